@@ -1,0 +1,1 @@
+"""Cards as text, the random streams, and the shuffle."""

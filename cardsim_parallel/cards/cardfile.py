@@ -1,0 +1,42 @@
+"""A user's file of cards: a line a shoe, in dealing order."""
+
+import io
+
+from cardsim_parallel.arrays import Bytes
+from cardsim_parallel.cards.shoes import Given
+from cardsim_parallel.cards.text import (
+    Detail,
+    card_words,
+    check_drawn_from,
+    parse_cards,
+    spellings,
+)
+from cardsim_parallel.errors import blaming
+from cardsim_parallel.textfiles import numbered_lines
+
+MAX_TITLE_WORDS = 12
+
+
+def read_cards(content: bytes, decks: int | None, needs: Detail) -> Given:
+    """With `decks` None, any stack of cards will do."""
+    shoes: dict[int, Bytes] = {}
+    for number, line in numbered_lines(io.BytesIO(content)):
+        if line.startswith("#") or (not shoes and _is_title(line)):
+            continue
+        with blaming(f"line {number}"):
+            cards = parse_cards(line, needs)
+            if decks:
+                check_drawn_from(cards, decks)
+        if len(cards):
+            shoes[number] = cards
+    return Given.of(shoes)
+
+
+def _is_title(line: str) -> bool:
+    """A few words, mostly not cards, or a spreadsheet's column names; a shoe is never either."""
+    words = card_words(line)
+    if all(word.startswith(("card", "col")) or word.isdigit() for word in words):
+        return any(not word.isdigit() for word in words)
+    names = sum(word.isalpha() and len(word) > 2 for word in words)
+    cards = sum(word in spellings() for word in words)
+    return names > 0 and len(words) <= MAX_TITLE_WORDS and 2 * cards <= len(words)

@@ -1,0 +1,34 @@
+"""The two ways things go wrong, which the command line turns into exit codes 2 and 1."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class InputError(ValueError):
+    """A config, flag or file cannot be used. The message names the cause and the cure."""
+
+
+class RunError(RuntimeError):
+    """A run failed after it had begun."""
+
+
+@contextmanager
+def blaming(source: object) -> Iterator[None]:
+    """Put the name of the file or key being read in front of any InputError."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """What to try in place of a word that is not known."""
+    choices = list(known)
+    nearest = difflib.get_close_matches(word.lower(), choices, n=1)
+    return f"did you mean {nearest[0]}?" if nearest else f"choose from {', '.join(choices)}"
+
+
+def excerpt(text: str) -> str:
+    """A user's text, quoted and short enough for a message."""
+    return repr(text if len(text) <= 40 else text[:40] + "...")
