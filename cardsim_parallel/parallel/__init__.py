@@ -1,0 +1,1 @@
+"""One ordered map over ranges of trials, local or on a cluster, and `parfor` on it."""

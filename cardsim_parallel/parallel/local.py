@@ -1,0 +1,105 @@
+"""A pool of worker processes on this machine: joblib's loky executor, with a spool for results."""
+
+import contextlib
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from concurrent.futures import wait
+from typing import Any
+
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+
+from cardsim_parallel import kernel_cache
+from cardsim_parallel.errors import RunError
+from cardsim_parallel.parallel import worker
+from cardsim_parallel.parallel.pool import Pending, WorkerLost
+from cardsim_parallel.parallel.spool import Spool
+from cardsim_parallel.parallel.task import Done, Work, read_answer
+
+IDLE_SECONDS = 300
+# Threaded sums round differently from one thread count to the next, and the cores are all busy.
+ONE_THREAD = dict.fromkeys(
+    (
+        "OMP_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "MKL_NUM_THREADS",
+        "BLIS_NUM_THREADS",
+        "VECLIB_MAXIMUM_THREADS",
+        "LOKY_MAX_CPU_COUNT",
+    ),
+    "1",
+)
+
+
+class LocalPool:
+    """Workers start with the first task, and again after `abandon`."""
+
+    def __init__(self, workers: int) -> None:
+        self.workers = workers
+        self._running: tuple[Any, Spool] | None = None
+
+    def submit(self, work: Work[Any], trials: range) -> Pending:
+        with _failures():
+            executor, spool = self._running = self._running or self._start()
+            work_file, slot = spool.work_file(work), spool.take_slot()
+            with _stops_blocked():  # submitting is what starts the processes
+                future = executor.submit(worker.do_task, str(work_file), trials, str(slot))
+
+        def collect(timeout: float) -> Done | None:
+            if not wait([future], timeout).done:
+                return None
+            with _failures():
+                future.result()
+                pickled = spool.read_slot(slot)
+            return read_answer(pickled)
+
+        return collect
+
+    def abandon(self) -> None:
+        if self._running:
+            (executor, spool), self._running = self._running, None
+            executor.shutdown(kill_workers=True)
+            spool.close()
+
+    def _start(self) -> tuple[Any, Spool]:
+        if sys.platform != "win32":
+            from multiprocessing import resource_tracker
+
+            resource_tracker.ensure_running()  # started later, it would unblock the signals
+        cache = {kernel_cache.ROOT_VARIABLE: str(kernel_cache.cache_folder().parent)}
+        spool = Spool()
+        executor = ProcessPoolExecutor(
+            self.workers,
+            timeout=IDLE_SECONDS,
+            initializer=worker.start,
+            initargs=(os.getpid(),),
+            env=ONE_THREAD | cache,
+        )
+        return executor, spool
+
+
+@contextlib.contextmanager
+def _failures() -> Iterator[None]:
+    try:
+        yield
+    except BrokenProcessPool as error:
+        raise WorkerLost from error
+    except OSError as error:
+        raise RunError(
+            f"cannot start workers or use the temporary folder ({error.strerror}); "
+            "free some space or point TMPDIR elsewhere"
+        ) from error
+
+
+@contextlib.contextmanager
+def _stops_blocked() -> Iterator[None]:
+    """Children inherit the mask, so Ctrl-C cannot reach one that is still starting."""
+    if sys.platform == "win32":
+        yield
+        return
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM))
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)

@@ -1,0 +1,71 @@
+"""Choosing a pool, and keeping local workers warm from one call to the next."""
+
+import atexit
+import contextlib
+import numbers
+import os
+import threading
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from cardsim_parallel.errors import InputError
+from cardsim_parallel.parallel.pool import Pool, ThisProcess
+
+if TYPE_CHECKING:
+    from cardsim_parallel.parallel.local import LocalPool
+
+MAX_WORKERS = 1024
+
+_warm: "list[LocalPool]" = []  # at most one, and only while no call is using it
+_warm_lock = threading.Lock()
+
+
+def whole_number(name: str, value: object, low: int, high: int) -> int:
+    """An argument from Python, where 1e6 is as good as 1_000_000."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, numbers.Integral) and not isinstance(value, bool):
+        if low <= int(value) <= high:
+            return int(value)
+    raise InputError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
+
+
+@contextlib.contextmanager
+def open_pool(workers: int | None, cluster: str | None) -> Iterator[Pool]:
+    """`workers` None means every core this process may use."""
+    if workers is not None:
+        workers = whole_number("workers", workers, 1, MAX_WORKERS)
+    if cluster is not None:
+        from cardsim_parallel.parallel.cluster import ClusterPool
+
+        with contextlib.closing(ClusterPool(cluster)) as remote:
+            yield remote
+        return
+    if workers is None:
+        from joblib import cpu_count
+
+        workers = min(cpu_count(), MAX_WORKERS)
+    if workers == 1:
+        yield ThisProcess()
+        return
+    from cardsim_parallel.parallel.local import LocalPool
+
+    with _warm_lock:
+        pool = _warm.pop() if _warm and _warm[0].workers == workers else LocalPool(workers)
+    try:
+        yield pool
+    finally:
+        dismiss_workers(keep=pool)
+
+
+@atexit.register
+def dismiss_workers(keep: "LocalPool | None" = None) -> None:
+    with _warm_lock:
+        while _warm:
+            _warm.pop().abandon()
+        if keep:
+            _warm.append(keep)
+
+
+if hasattr(os, "register_at_fork"):  # a forked child must not use or dismiss its parent's workers
+    os.register_at_fork(after_in_child=_warm.clear)

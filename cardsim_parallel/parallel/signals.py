@@ -1,0 +1,35 @@
+"""Turning the first Ctrl-C or SIGTERM into a request to stop."""
+
+import contextlib
+import signal
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+
+@dataclass
+class StopRequest:
+    signal: int | None = None
+
+    def __call__(self) -> bool:
+        return self.signal is not None
+
+
+@contextlib.contextmanager
+def stop_requests() -> Iterator[StopRequest]:
+    """A second Ctrl-C interrupts at once. Off the main thread, signals are not ours to take."""
+    request = StopRequest()
+
+    def handle(number: int, frame: object) -> None:
+        if request() and number == signal.SIGINT:
+            raise KeyboardInterrupt
+        request.signal = request.signal or number
+
+    on_main = threading.current_thread() is threading.main_thread()
+    stops = (signal.SIGINT, signal.SIGTERM) if on_main else ()
+    previous = {stop: signal.signal(stop, handle) for stop in stops}
+    try:
+        yield request
+    finally:
+        for stop, handler in previous.items():
+            signal.signal(stop, signal.SIG_DFL if handler is None else handler)

@@ -1,0 +1,67 @@
+"""A private temporary folder through which local workers get work and hand back results."""
+
+import contextlib
+import os
+import pickle
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from joblib.externals.loky.backend import resource_tracker
+
+from cardsim_parallel.parallel.task import Work
+
+PREFIX = "cardsim-spool-"
+
+
+class Spool:
+    def __init__(self) -> None:
+        _remove_abandoned()
+        self.folder = Path(tempfile.mkdtemp(prefix=PREFIX))
+        self._lock = FileLock(self.folder / "lock", thread_local=False)
+        self._lock.acquire()
+        # The tracker is a process of its own, which removes the folder if this one is killed.
+        resource_tracker.register(str(self.folder), "folder")
+        self._free: list[Path] = []
+        self._slots = 0
+        self._work: Path | None = None
+
+    def work_file(self, work: Work[Any]) -> Path:
+        path = self.folder / work.token
+        if path != self._work:
+            path.write_bytes(pickle.dumps((Path.cwd(), sys.path)) + work.pickled)
+            if self._work:
+                self._work.unlink()
+            self._work = path
+        return path
+
+    def take_slot(self) -> Path:
+        if not self._free:
+            self._slots += 1
+            self._free.append(self.folder / f"slot-{self._slots}")
+            self._free[0].touch()
+        return self._free.pop()
+
+    def read_slot(self, slot: Path) -> bytes:
+        self._free.append(slot)
+        return slot.read_bytes()
+
+    def close(self) -> None:
+        self._lock.release()
+        shutil.rmtree(self.folder, ignore_errors=True)
+        resource_tracker.unregister(str(self.folder), "folder")
+
+
+def _remove_abandoned() -> None:
+    """Clear up after runs whose whole process group was killed, tracker and all."""
+    for lock in Path(tempfile.gettempdir()).glob(f"{PREFIX}*/lock"):
+        with contextlib.suppress(OSError):  # held by a live run, or gone already
+            status = lock.parent.lstat()
+            ours = sys.platform == "win32" or status.st_uid == os.getuid()
+            if ours and time.time() - status.st_mtime > 60:  # a new one may not be locked yet
+                with FileLock(lock, timeout=0):
+                    shutil.rmtree(lock.parent, ignore_errors=True)

@@ -1,0 +1,70 @@
+"""The life of a local worker process."""
+
+import ctypes
+import functools
+import gc
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from cardsim_parallel.parallel.task import answer
+
+PR_SET_PDEATHSIG = 1
+_first_task = True
+
+
+def start(parent: int) -> None:
+    # Ctrl-C and a batch system's SIGTERM reach the whole group. The parent alone answers them.
+    stops = (signal.SIGINT, signal.SIGTERM)
+    for stop in stops:
+        signal.signal(stop, signal.SIG_IGN)
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, stops)
+    if sys.platform == "linux":  # unlike the watchdog, this works while a task holds the GIL
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+    gc.set_threshold(200_000)  # collecting during numba's import costs a quarter of start-up
+
+
+def do_task(work_file: str, trials: range, slot: str) -> None:
+    """Leave the answer in the slot file.
+
+    A worker killed halfway through writing to the executor's pipe would hang the parent for good,
+    so the pipe carries only a message small enough to be written at once.
+    """
+    global _first_task
+    pickled = answer(lambda: _load(work_file), trials)
+    with Path(slot).open("r+b") as file:  # overwriting spares the system allocating pages anew
+        file.write(pickled)
+        file.truncate()
+    if _first_task:
+        _first_task = False
+        gc.freeze()
+
+
+@functools.lru_cache(maxsize=1)
+def _load(work_file: str) -> Callable[[range], Any]:
+    with Path(work_file).open("rb") as file:
+        folder, sys.path[:] = pickle.load(file)  # a reused worker follows its parent's changes
+        os.chdir(folder)
+        function: Callable[[range], Any] = pickle.load(file)
+    return function
+
+
+def _exit_with(parent: int) -> None:
+    if sys.platform == "win32":
+        import psutil
+
+        try:
+            psutil.Process(parent).wait()
+        finally:
+            os._exit(1)
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(1)

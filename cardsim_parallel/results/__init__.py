@@ -1,0 +1,1 @@
+"""Exact tallies, the statistics drawn from them, and the results folder."""

@@ -1,0 +1,87 @@
+"""What a game returns for a batch of trials, and how it becomes a tally."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cardsim_parallel.arrays import Array, Bytes, Ints
+from cardsim_parallel.results.tally import Record, Tally, product_name
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The results of some trials, all in integers so that they merge exactly."""
+
+    # A row a trial. A column of two dimensions is several columns side by side.
+    columns: Mapping[str, Array]
+    # The columns whose ratio or covariance will be asked for. None: every two of one shape.
+    pairs: Sequence[tuple[str, str]] | None = None
+    # Counts by bin, already added over the batch.
+    histograms: Mapping[str, Array] = field(default_factory=dict)
+    # A value a trial, of which the run keeps the greatest, with its trial.
+    maxima: Mapping[str, Array] = field(default_factory=dict)
+    # ASCII, a row a trial, for score.txt.
+    score: Bytes | None = None
+
+
+@dataclass
+class BatchBuilder:
+    """For a game whose parts each add results of their own."""
+
+    columns: dict[str, Array] = field(default_factory=dict)
+    pairs: list[tuple[str, str]] = field(default_factory=list)
+    histograms: dict[str, Array] = field(default_factory=dict)
+    maxima: dict[str, Array] = field(default_factory=dict)
+
+    def add(self, name: str, column: Array, *paired_with: str) -> None:
+        self.columns[name] = column
+        self.pairs += [(name, other) for other in paired_with]
+
+    def build(self, score: Bytes | None = None) -> Batch:
+        return Batch(self.columns, self.pairs, self.histograms, self.maxima, score)
+
+
+def tally_batch(batch: Batch, trials: range) -> Tally:
+    columns = {name: _integers(name, values, len(trials)) for name, values in batch.columns.items()}
+    pairs = batch.pairs
+    if pairs is None:
+        every_two = itertools.combinations(columns, 2)
+        pairs = [(x, y) for x, y in every_two if columns[x].shape == columns[y].shape]
+    sums = {}
+    for name, column in columns.items():
+        sums[name], sums[product_name(name, name)] = _moments(column, column)
+    for x, y in pairs:
+        narrow, wide = sorted((columns[x], columns[y]), key=np.ndim)
+        if narrow.ndim == 2 and narrow.shape != wide.shape:
+            raise ValueError(f"the paired columns {x!r} and {y!r} differ in shape")
+        _, sums[product_name(x, y)] = _moments(wide, narrow)
+    maxima = {}
+    for name, values in batch.maxima.items():
+        row = int(_integers(name, values, len(trials)).argmax())
+        maxima[name] = Record(int(values[row]), trials[row] + 1)
+    histograms = {name: _integers(name, bins, len(bins)) for name, bins in batch.histograms.items()}
+    return Tally(len(trials), sums, histograms, maxima)
+
+
+def _integers(name: str, values: Array, rows: int) -> Ints:
+    values = np.asarray(values)
+    if not np.can_cast(values.dtype, np.int64) and values.dtype != np.uint64:
+        raise TypeError(f"{name!r} holds {values.dtype}; count in integers, such as cents")
+    if values.ndim not in (1, 2) or len(values) != rows:
+        raise ValueError(f"{name!r} has shape {values.shape}; it needs a row for each shoe")
+    return np.ascontiguousarray(values, np.int64)
+
+
+def _moments(x: Ints, y: Ints) -> tuple[list[int], list[int]]:
+    from cardsim_parallel.results.moments_kernel import column_moments, mixed_moments, table_moments
+
+    add_up = column_moments if x.ndim == 1 else mixed_moments if y.ndim == 1 else table_moments
+    width = 1 if x.ndim == 1 else x.shape[1]
+    sums, products = np.zeros(width, np.int64), np.zeros(width, np.int64)
+    largest = add_up(x, y, sums, products)
+    if largest**2 * len(x) >= 2**63:  # rare: stakes so high that squares need Python's integers
+        big_x, big_y = (column.reshape(len(x), -1).astype(object) for column in (x, y))
+        sums, products = big_x.sum(axis=0), (big_x * big_y).sum(axis=0)
+    return sums.tolist(), products.tolist()
