@@ -1,0 +1,3 @@
+from cardsim_parallel.cli import main
+
+main()

@@ -1,0 +1,60 @@
+"""The `cardsim-par` command. Commands import what they need when run, so --help is instant."""
+
+import gc
+import io
+import os
+import signal
+import sys
+from typing import Any
+
+import click
+
+from cardsim_parallel.cli import inspecting, running
+from cardsim_parallel.errors import InputError, RunError
+from cardsim_parallel.version import __version__
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (InputError, RunError) as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(2 if isinstance(error, InputError) else 1)
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(128 + signal.SIGINT)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=Commands,
+    commands=[*running.COMMANDS, *inspecting.COMMANDS],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="cardsim-par")
+def cli() -> None:
+    """Simulate baccarat and blackjack on every core, exactly repeatable from a seed.
+
+    \b
+    To begin:
+      cardsim-par init baccarat_8deck
+      cardsim-par run baccarat_8deck.toml
+    """
+
+
+def main() -> None:
+    # Start-up outweighs play in most runs: spare it BLAS's threads and the garbage collector.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(200_000)
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        cli(prog_name="cardsim-par")
+    finally:
+        if pools := sys.modules.get("cardsim_parallel.parallel.pools"):
+            pools.dismiss_workers()  # quicker than letting them exit politely
+        gc.freeze()

@@ -1,0 +1,171 @@
+"""Commands that answer a question without making a run."""
+
+import contextlib
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cardsim_parallel.cli import options
+from cardsim_parallel.errors import InputError, blaming
+from cardsim_parallel.progress import notify
+
+if TYPE_CHECKING:
+    from cardsim_parallel.config import Config
+    from cardsim_parallel.display import Page, Sheet
+    from cardsim_parallel.games.game import Game
+
+to_file = options.stacked(
+    click.option("--out", metavar="FILE", type=options.PATH, help="[default: standard output]"),
+    options.force,
+)
+
+
+@click.command()
+@options.folder
+@click.option("--shoe", "--trial", "trial", type=options.WHOLE, required=True, help="From 1.")
+@click.option("--picture", metavar="FILE.png", type=options.PATH, help="Also save a picture of it.")
+@options.force
+@options.as_json
+def show(folder: Path, trial: int, picture: Path | None, force: bool, as_json: bool) -> None:
+    """Replay one shoe of a run, hand by hand."""
+    config = _replayable(folder, [range(trial - 1, trial)])
+    page = config.game.show(config.source.shoes(range(trial - 1, trial)))
+    if picture:
+        from cardsim_parallel.report.plots import png
+
+        if page.picture is None:
+            raise InputError(f"there is no picture for the game {config.game.name}")
+        if picture.suffix.lower() != ".png":
+            raise InputError(f"{picture}: the picture is a PNG; end its name with .png")
+        content = png(page.picture)
+        with _new_file(picture, force, "b") as file:
+            file.write(content)
+    unit, seed = config.game.unit, config.source.seed
+    heading = f"{unit.title()} {trial} of {folder}, seed {seed}"
+    _print(
+        page,
+        as_json,
+        {"game": config.game.name, "seed": seed, "trial": trial, unit: trial},
+        heading,
+    )
+
+
+@click.command()
+@options.folder
+@click.option(
+    "--shoes", "--trials", "spans", metavar="1-1000", required=True, help="Or 7, or 1-5,9."
+)
+@to_file
+def export(folder: Path, spans: str, out: Path | None, force: bool) -> None:
+    """Write shoes of a baccarat run as CSV, a row a hand."""
+    from cardsim_parallel.runs.job import batches
+
+    parts = [re.fullmatch(r" *([0-9]{1,15})(?: *- *([0-9]{1,15}))? *", x) for x in spans.split(",")]
+    ranges = [range(int(part[1]) - 1, int(part[2] or part[1])) for part in parts if part]
+    if len(ranges) < len(parts) or not all(ranges) or re.search(r", *0", spans):
+        raise InputError(f"--shoes {spans!r} should look like 7, 1-1000 or 1-5,9")
+    config = _replayable(folder, ranges)
+    game, source = config.game, config.source
+    pieces = (piece for span in ranges for piece in batches(span, game.batch))
+    _write_sheets((game.export(source.shoes(piece), piece) for piece in pieces), out, force)
+
+
+@click.command()
+@options.config
+@click.option("--remove", metavar="CARDS", multiple=True, help='Cards gone, such as "8 8 9h Kd".')
+@options.settings
+@options.as_json
+def exact(config: Path, remove: tuple[str, ...], settings: dict[str, Any], as_json: bool) -> None:
+    """Give exact baccarat odds, edges and effects of removal."""
+    _print(_game(config, settings).exact(" ".join(remove)), as_json)
+
+
+@click.command()
+@click.argument("file", type=options.PATH)
+@click.option("--decks", type=click.IntRange(1, 1000), default=8, help="Of the fair shoe.  [8]")
+@click.option("--ties-break-streaks", is_flag=True, help="A tie ends a Banker or Player streak.")
+@options.as_json
+def analyze(file: Path, decks: int, ties_break_streaks: bool, as_json: bool) -> None:
+    """Compare your own B/P/T records with a fair shoe."""
+    from cardsim_parallel.games.baccarat import analysis
+    from cardsim_parallel.games.baccarat.records import read_records
+    from cardsim_parallel.textfiles import open_file
+
+    with blaming(file), open_file(file) as opened:
+        page = analysis.analyze(read_records(opened, notify), decks, ties_break_streaks)
+    _print(page, as_json)
+
+
+@click.command()
+@options.config
+@options.settings
+@to_file
+def chart(config: Path, settings: dict[str, Any], out: Path | None, force: bool) -> None:
+    """Write a blackjack config's strategy as a CSV chart to edit."""
+    _write_sheets([_game(config, settings).strategy_chart()], out, force)
+
+
+def _game(config: Path, settings: dict[str, Any]) -> "Game":
+    from cardsim_parallel.config import load_config
+
+    return load_config(config, {"run.trials": 1} | settings).game
+
+
+def _replayable(folder: Path, wanted: list[range]) -> "Config":
+    from cardsim_parallel.runs.merger import compile_once
+    from cardsim_parallel.runs.stored import open_run
+
+    checkpoint, config = open_run(folder)
+    last = checkpoint.trials if checkpoint.complete else config.trials
+    if any(span.start < 0 or span.stop > last for span in wanted):
+        raise InputError(f"{folder} has {config.game.unit}s 1 to {last:,}; choose among those")
+    compile_once(config, notify)
+    return config
+
+
+def _print(
+    page: "Page", as_json: bool, context: dict[str, Any] | None = None, heading: str = ""
+) -> None:
+    from cardsim_parallel.report.text import render
+    from cardsim_parallel.runs.outcome import json_text
+
+    if as_json:
+        click.echo(json_text((context or {}) | page.data), nl=False)
+    else:
+        click.echo(render([heading, *page.parts]))
+
+
+def _write_sheets(sheets: Iterable["Sheet"], out: Path | None, force: bool) -> None:
+    """The pieces of one long sheet."""
+    from cardsim_parallel.report.sheets import write_rows
+
+    pieces = iter(sheets)
+    first = next(pieces)  # before any file is made, since a game may have no such sheet
+    with _new_file(out, force, "t") if out else contextlib.nullcontext(sys.stdout) as file:
+        write_rows(file, [first.header])
+        write_rows(file, first.rows)
+        for piece in pieces:
+            write_rows(file, piece.rows)
+
+
+@contextlib.contextmanager
+def _new_file(path: Path, force: bool, kind: str) -> Iterator[Any]:
+    from cardsim_parallel.results.folder import write_errors
+
+    try:
+        file = path.open(("w" if force else "x") + kind, encoding="utf-8" if kind == "t" else None)
+    except FileExistsError:
+        raise InputError(
+            f"{path} exists; choose another name, or replace it with --force"
+        ) from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be written ({error.strerror})") from None
+    with write_errors(), file:
+        yield file
+
+
+COMMANDS = [show, export, exact, analyze, chart]

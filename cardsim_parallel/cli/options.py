@@ -1,0 +1,69 @@
+"""Arguments and flags that several commands share."""
+
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from cardsim_parallel.overrides import parse_set
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+class WholeNumber(click.ParamType[int]):
+    """Takes 1000000, 1_000_000, 1,000,000 and 1e6."""
+
+    name = "N"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        text = str(value).strip()
+        if re.fullmatch(r"\d{1,3}(,\d{3})+|-?\d+(_\d+)*(\.\d+)?([eE]\+?\d\d?)?", text):
+            number = Decimal(text.replace(",", ""))
+            if number == int(number):
+                return int(number)
+        self.fail(f"{value!r} is not a whole number", param, ctx)
+
+
+WHOLE = WholeNumber()
+PATH = click.Path(path_type=Path)
+
+
+def stacked(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+config = click.argument("config", type=PATH)
+folder = click.argument("folder", metavar="DIR", type=PATH)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else.")
+settings = click.option(
+    "--set",
+    "settings",
+    metavar="TABLE.KEY=VALUE",
+    multiple=True,
+    callback=lambda ctx, param, flags: dict(map(parse_set, flags)),
+    help="Override a key of the config. May be repeated.",
+)
+force = click.option("--force", is_flag=True, help="Replace what is there.")
+pool = stacked(
+    click.option("--workers", type=WHOLE, help="Worker processes.  [default: every core]"),
+    click.option("--cluster", metavar="tcp://HOST:PORT", help="Play on this dask cluster."),
+    click.option("--quiet", is_flag=True, help="No progress or notices."),
+)
+new_run = stacked(
+    config,
+    click.option("--shoes", "--trials", "trials", type=WHOLE, help="How many to play."),
+    click.option("--seed", type=WHOLE, help="From 0 to 2^53 - 1."),
+    settings,
+    click.option("--out", metavar="DIR", type=PATH, help="[default: under results/]"),
+    click.option("--force", is_flag=True, help="Let --out replace another run."),
+    pool,
+    as_json,
+)

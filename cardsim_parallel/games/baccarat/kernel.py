@@ -1,0 +1,111 @@
+"""Playing shoes: one table look-up a hand."""
+
+import numpy as np
+
+from cardsim_parallel.arrays import Array, Bytes, Ints
+from cardsim_parallel.games.baccarat.codes import FIELD, NO_HAND, RESULTS
+from cardsim_parallel.jit import at, helper, kernel
+
+SIDE_BY_SIDE = 4
+# A hand's place in the flat table of results, by the sum of each side's first two cards.
+PLAYER_PLACE = (np.arange(19) % 10 * 1000).astype(np.uint16)
+BANKER_PLACE = (np.arange(19) % 10 * 100).astype(np.uint16)
+BANKER, PLAYER, TIE, SPACE = (np.uint8(letter) for letter in b"BPT ")
+
+
+@helper
+def deal(points: Bytes, results: Bytes, hand: int, done: int, table: Bytes, steps: Ints) -> int:
+    """Play a shoe's next hand. Takes and returns the shoe's progress word."""
+    gone = done & FIELD
+    place = PLAYER_PLACE[points[gone] + points[gone + 2]]
+    place += BANKER_PLACE[points[gone + 1] + points[gone + 3]]
+    result = table[at(place + 10 * points[gone + 4] + points[gone + 5])]
+    results[at(hand)] = result
+    return int(done + steps[result])
+
+
+@kernel
+def play_shoes(
+    points: Bytes,
+    closing: int,
+    hands_left: Bytes,
+    table: Bytes,
+    steps: Ints,
+    results: Bytes,
+    progress: Ints,
+) -> None:
+    """Deal until `closing` cards are gone, then `hands_left[gone]` hands more.
+
+    `progress` comes in as the cards burned.
+    """
+    for first in range(0, len(points), SIDE_BY_SIDE):
+        shared = 0
+        # Each hand must wait for the last, so four shoes take turns while none can be closing.
+        if first + SIDE_BY_SIDE <= len(points):
+            a, b, c, d = first, first + 1, first + 2, first + 3
+            done_a, done_b, done_c, done_d = progress[a], progress[b], progress[c], progress[d]
+            while max(done_a & FIELD, done_b & FIELD, done_c & FIELD, done_d & FIELD) < closing:
+                done_a = deal(points[a], results[a], shared, done_a, table, steps)
+                done_b = deal(points[b], results[b], shared, done_b, table, steps)
+                done_c = deal(points[c], results[c], shared, done_c, table, steps)
+                done_d = deal(points[d], results[d], shared, done_d, table, steps)
+                shared += 1
+            progress[a], progress[b], progress[c], progress[d] = done_a, done_b, done_c, done_d
+        for shoe in range(first, min(first + SIDE_BY_SIDE, len(points))):
+            hand, done = shared, progress[shoe]
+            while done & FIELD < closing:
+                done = deal(points[shoe], results[shoe], hand, done, table, steps)
+                hand += 1
+            for extra in range(hands_left[done & FIELD]):
+                done = deal(points[shoe], results[shoe], hand + extra, done, table, steps)
+            progress[shoe] = done
+
+
+@kernel
+def write_letters(results: Bytes, first_of: Bytes, letters: Bytes) -> None:
+    """B, P, T or a space for each result. Comparisons vectorise, where a look-up would not."""
+    first_player, first_tie = first_of[1], first_of[2]
+    for i in range(len(results)):
+        result = results[i]
+        letter = BANKER if result < first_player else PLAYER
+        letter = letter if result < first_tie else TIE
+        letters[i] = SPACE if result == NO_HAND else letter
+
+
+@helper
+def pair(first: int, second: int, rank_of: Bytes) -> int:
+    """NO_PAIR, PAIR or PERFECT_PAIR."""
+    return int(rank_of[first] == rank_of[second]) + int(first == second)
+
+
+@kernel
+def add_pairs(
+    cards: Bytes, rank_of: Bytes, burned: Ints, hands: Ints, steps: Ints, codes: Array
+) -> None:
+    """Turn results into hand codes."""
+    for shoe in range(len(cards)):
+        row, gone = cards[shoe], burned[shoe]
+        for hand in range(hands[shoe]):
+            player = pair(row[at(gone)], row[at(gone + 2)], rank_of)
+            banker = pair(row[at(gone + 1)], row[at(gone + 3)], rank_of)
+            gone += steps[codes[shoe, hand]] & FIELD
+            codes[shoe, hand] += RESULTS * (3 * player + banker)
+
+
+@kernel
+def settle(codes: Array, hands: Ints, pays: Ints, nets: Ints, wins: Ints) -> None:
+    """For each shoe, the ticks won and the number of wins from one unit on every hand."""
+    for shoe in range(len(codes)):
+        net = won = 0
+        for hand in range(hands[shoe]):
+            pay = pays[codes[shoe, hand]]
+            net += pay
+            won += pay > 0
+        nets[shoe], wins[shoe] = net, won
+
+
+@kernel
+def count_codes(codes: Array, hands: Ints, histogram: Ints) -> None:
+    for shoe in range(len(codes)):
+        for hand in range(hands[shoe]):
+            histogram[codes[shoe, hand]] += 1

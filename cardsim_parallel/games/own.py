@@ -1,0 +1,92 @@
+"""A user's own game: a small class with `name`, `play` and `summarize`."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+from cardsim_parallel.cards.shoes import Shoes
+from cardsim_parallel.errors import InputError
+from cardsim_parallel.games import GAMES
+from cardsim_parallel.games.game import Game, Summary
+from cardsim_parallel.results.batch import Batch
+from cardsim_parallel.results.tally import Tally
+from cardsim_parallel.settings import as_table, read_settings
+
+
+class UserGame(Protocol):
+    """What `run` and `resume` take as `game=`. `revision` and `score_width` are optional."""
+
+    @property
+    def name(self) -> str: ...
+
+    def play(self, shoes: Shoes) -> Batch: ...
+
+    def summarize(self, tally: Tally) -> Summary: ...
+
+
+class OwnGame(Game):
+    """Gives a user's class the defaults that the runner relies on."""
+
+    needs = "ranks"
+
+    def __init__(self, game: UserGame | type[UserGame], table: Mapping[str, Any]) -> None:
+        """A class is built from the [game] table; an instance brings its own settings."""
+        self.game = _build(game, table) if isinstance(game, type) else game
+        for part in ("name", "play", "summarize"):
+            if not hasattr(self.game, part):
+                raise InputError(f"a game needs `{part}`; see examples/casino_war.py")
+        self.name = self.game.name
+        if self.name in GAMES:
+            raise InputError(f"{self.name} is a built-in game; give yours another name")
+        self.revision = getattr(self.game, "revision", 1)
+        self.decks = getattr(self.game, "decks", None)
+        self.score_width = getattr(self.game, "score_width", 0)
+        self.kernels = "own"
+        built_by_hand = isinstance(game, type) and not dataclasses.is_dataclass(game)
+        self.settings = dict(table) if built_by_hand else _settings_of(self.game)
+        for key, value in table.items():
+            if not isinstance(game, type) and self.settings.get(key) != value:
+                raise InputError(
+                    f"game.{key} is {value!r} in the config, but not in the game given"
+                )
+
+    def play(self, shoes: Shoes) -> Batch:
+        return self.game.play(shoes)
+
+    def summarize(self, tally: Tally) -> Summary:
+        summary = self.game.summarize(tally)
+        estimates = {
+            key: figure if figure.name else dataclasses.replace(figure, name=key)
+            for key, figure in summary.figures.items()
+            if isinstance(figure, type(summary.headline))
+        }
+        same = [estimates[key] for key in estimates if summary.figures[key] == summary.headline]
+        headline = same[0] if same else summary.headline
+        headline = dataclasses.replace(headline, name=headline.name or "headline")
+        listed = summary.estimates or [*([] if same else [headline]), *estimates.values()]
+        return dataclasses.replace(summary, headline=headline, estimates=listed)
+
+
+def _build(kind: type[UserGame], table: Mapping[str, Any]) -> UserGame:
+    if dataclasses.is_dataclass(kind):
+        return read_settings(table, kind, "game")
+    try:
+        return kind(**table)
+    except TypeError as error:
+        raise InputError(f"[game] does not fit {kind.__name__}: {error}") from None
+
+
+def _settings_of(game: object) -> dict[str, Any]:
+    """Its plain public attributes, so that resuming with other settings is noticed."""
+    if dataclasses.is_dataclass(game):
+        names = [field.name for field in dataclasses.fields(game) if field.init]
+    else:
+        names = [name for name in getattr(game, "__dict__", ()) if not name.startswith("_")]
+    settings = {}
+    for name in names:
+        try:
+            settings |= as_table({name: getattr(game, name)})
+        except TypeError:
+            continue  # arrays and functions have no place in a config
+    settings.pop("name", None)
+    return settings

@@ -1,0 +1,1 @@
+"""Terminal text, CSV, plots and HTML. Whatever a user named stays text in all of them."""

@@ -1,0 +1,53 @@
+"""Tables and scoreboards for the terminal."""
+
+from collections.abc import Iterable, Sequence
+
+import click
+
+from cardsim_parallel.display import Board, Table
+from cardsim_parallel.results.estimate import Estimate
+
+
+def render(parts: Iterable[str | Table | Board]) -> str:
+    def text(part: str | Table | Board) -> str:
+        if isinstance(part, str):
+            return part
+        return _table(part) if isinstance(part, Table) else _board(part)
+
+    return "\n\n".join(filter(None, map(text, parts)))
+
+
+def estimates_table(estimates: Sequence[Estimate], exact_note: str) -> Table:
+    with_exact = any(estimate.exact is not None for estimate in estimates)
+    rows = []
+    for estimate in estimates:
+        low, value, high = map(estimate.show, estimate.span)
+        exact = "" if estimate.exact is None else estimate.show(estimate.exact)
+        interval = f"{low} to {high}" if estimate.interval else "-"
+        row = [estimate.name, value, estimate.show(estimate.se), interval, exact]
+        rows.append(row if with_exact else row[:-1])
+    header = ["", "Estimate", "Std error", "95% interval", *(["Exact"] if with_exact else [])]
+    return Table("", header, rows, exact_note if with_exact else "")
+
+
+def _table(table: Table) -> str:
+    rows = [table.header, *table.rows]
+    widths = [max(len(row[i]) for row in rows) for i in range(len(table.header))]
+    lines = [
+        "  ".join(
+            cell.ljust(width) if i < table.left else cell.rjust(width)
+            for i, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    ]
+    return "\n".join(filter(None, [table.title, *lines, table.note]))
+
+
+def _board(board: Board) -> str:
+    """Two characters a cell, so that a whole shoe fits across a terminal."""
+    grid = [["· "] * board.columns for _ in range(board.rows)]
+    for mark in board.marks:
+        ties = " " if not mark.ties else str(mark.ties) if mark.ties < 10 else "+"
+        cell = click.style(mark.letter, fg=mark.colour) + click.style(ties, fg="green")
+        grid[mark.row][mark.column] = cell
+    return "\n".join([f"{board.title} (a digit counts ties)", *map("".join, grid)])

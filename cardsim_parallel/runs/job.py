@@ -1,0 +1,47 @@
+"""What a worker does with a range of trials."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from cardsim_parallel.arrays import Bytes
+from cardsim_parallel.cards.shoes import Source
+from cardsim_parallel.games.game import Game
+from cardsim_parallel.results.batch import tally_batch
+from cardsim_parallel.results.tally import Tally
+
+
+class Part(NamedTuple):
+    tally: Tally
+    score: list[Bytes]  # blocks of lines, endings included
+
+
+@dataclass(frozen=True)
+class Job:
+    game: Game
+    source: Source
+    line_ending: bytes | None  # None: the score is not kept
+
+    def __call__(self, trials: range) -> Part:
+        tally, blocks = Tally(), []
+        for batch_trials in batches(trials, self.game.batch):
+            batch = self.game.play(self.source.shoes(batch_trials))
+            tally += tally_batch(batch, batch_trials)
+            if self.line_ending:
+                blocks.append(self._lines(batch.score, len(batch_trials), self.line_ending))
+        return Part(tally, blocks)
+
+    def _lines(self, score: Bytes | None, trials: int, ending: bytes) -> Bytes:
+        width = self.game.score_width
+        if score is None or score.shape != (trials, width):
+            raise ValueError(f"Batch.score needs a row of {width} bytes for each shoe")
+        lines = np.empty((trials, width + len(ending)), np.uint8)
+        lines[:, :width] = score
+        lines[:, width:] = np.frombuffer(ending, np.uint8)
+        return lines
+
+
+def batches(trials: range, size: int) -> Iterator[range]:
+    return (trials[start : start + size] for start in range(0, len(trials), size))
