@@ -1,0 +1,99 @@
+"""Helpers shared by the tests."""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import tomli_w
+from click.testing import CliRunner
+
+from cardsim_parallel.cards.shoes import Given, Source
+from cardsim_parallel.cards.text import parse_cards
+from cardsim_parallel.cli import cli as commands
+from cardsim_parallel.config import load_config
+
+ROOT = Path(__file__).parents[1]
+CONFIGS, DATA = ROOT / "configs", ROOT / "tests" / "data"
+MAIN = CONFIGS / "baccarat_8deck.toml"
+COMMAND = [sys.executable, "-m", "cardsim_parallel"]
+SEED = 1  # every statistical test uses this seed and this bound; neither was tuned
+SIGMAS = 4
+
+
+def cli(*args, code=0):
+    """Run a command in this process."""
+    result = CliRunner().invoke(commands, [str(arg) for arg in args], catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result
+
+
+def cli_json(*args):
+    return json.loads(cli(*args, "--json").stdout)
+
+
+def refused(*args):
+    return cli(*args, code=2).stderr
+
+
+def spawn(*args, command=COMMAND, **options):
+    """Start a command in a process group of its own."""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen([*command, *map(str, args)], start_new_session=True, **pipes | options)
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.01)
+    return value
+
+
+def tables(name="baccarat", shoes=100, trips=None, output=None, **game):
+    config = {"run": {"shoes": shoes, "seed": SEED}, "game": {"name": name, **game}}
+    config["output"] = {"report": False} | (output or {})
+    return config | ({"trips": trips} if trips else {})
+
+
+def write_config(config, name="test.toml"):
+    Path(name).write_text(tomli_w.dumps(config), encoding="utf-8")
+    return name
+
+
+def game_of(name="baccarat", **settings):
+    return load_config(tables(name, **settings)).game
+
+
+def arranged(*lines):
+    """Shoes of cards written out, such as "As Td 9"."""
+    given = Given.of({i: parse_cards(line, "values") for i, line in enumerate(lines, start=1)})
+    return Source(SEED, given).shoes(range(len(lines)))
+
+
+def seeded(count, seed=SEED):
+    return Source(seed).shoes(range(count))
+
+
+def results_of(folder):
+    """The files that must repeat exactly."""
+    paths = [Path(folder, name) for name in ("summary.json", "score.txt")]
+    return {path.name: path.read_bytes() for path in paths if path.exists()}
+
+
+def assert_within(value, expected, *errors):
+    """`errors`: the standard errors of the two figures."""
+    assert abs(value - expected) <= SIGMAS * np.hypot.reduce([0, *errors]), (
+        value,
+        expected,
+        errors,
+    )
+
+
+def assert_uniform(counts, freedom, scale=1.0):
+    """Pearson's chi-square, in standard errors from its mean."""
+    expected = np.mean(counts)
+    statistic = scale * ((counts - expected) ** 2 / expected).sum()
+    assert_within(statistic, freedom, np.sqrt(2 * freedom))
