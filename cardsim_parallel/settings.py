@@ -81,7 +81,10 @@ def _tidy(value: Any, kind: inspect.Type, where: str) -> Any:
                 return _tidy_table(value, fields, where)
             if isinstance(option, inspect.DictType):
                 return {
-                    str(key): _tidy(item, option.value_type, f"{where}.{key}")
+                    # A ramp's "+2" is 2.
+                    re.sub(r"^\+(?=\d)", "", str(key)): _tidy(
+                        item, option.value_type, f"{where}.{key}"
+                    )
                     for key, item in value.items()
                 }
         if isinstance(option, inspect.VarTupleType) and isinstance(value, list | tuple):

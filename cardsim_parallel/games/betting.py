@@ -1,11 +1,17 @@
 """What a game tells `trips`: for each hand, whether a system bets, and what one unit wins."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import Annotated, NamedTuple, Protocol
+
+from msgspec import Meta
 
 from cardsim_parallel.arrays import Array, Ints
 from cardsim_parallel.cards.shoes import Shoes
 from cardsim_parallel.cards.text import Detail
+
+MAX_COUNT = 100
+Units = Annotated[int, Meta(ge=0, le=1000)]
+Ramp = dict[Annotated[int, Meta(ge=-MAX_COUNT, le=MAX_COUNT)], Units]  # from that count up
 
 
 class Wager(NamedTuple):
@@ -24,8 +30,15 @@ class Stakes(NamedTuple):
 
 
 class Betting(Protocol):
-    ticks: Sequence[int]  # to a unit of money, for each wager
-    exact_edges: Sequence[float | None]  # for wagers that are always the same bet
+    @property
+    def ticks(self) -> Sequence[int]:
+        """To a unit of money, for each wager."""
+
+    @property
+    def exact_edges(self) -> Sequence[float | None]:
+        """For wagers that are always the same bet."""
+
+    largest: int  # no hand wins or loses more ticks for a unit
     hands_per_shoe: float  # roughly
     needs: Detail
 

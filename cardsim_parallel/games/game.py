@@ -20,6 +20,11 @@ from cardsim_parallel.results.tally import Tally
 Attach: TypeAlias = Callable[[str, str], tuple[str, bytes]]
 
 
+def batch_size(cards: int) -> int:
+    """How many shoes of so many cards to play at a time, so that they stay in cache."""
+    return max(1, 850_000 // max(cards, 200))
+
+
 @dataclass(frozen=True)
 class Summary:
     """What a tally means."""

@@ -21,13 +21,11 @@ from cardsim_parallel.games.baccarat.selections import BaccaratBetting
 from cardsim_parallel.games.baccarat.settings import BaccaratSettings
 from cardsim_parallel.games.baccarat.streaks import Streaks
 from cardsim_parallel.games.betting import Betting, Wager
-from cardsim_parallel.games.game import Attach, Game, Played, Summary
+from cardsim_parallel.games.game import Attach, Game, Played, Summary, batch_size
 from cardsim_parallel.results.batch import Batch, BatchBuilder
 from cardsim_parallel.results.estimate import Estimate
 from cardsim_parallel.results.tally import Tally, nonzero_bins
 from cardsim_parallel.settings import as_table, check_names, read_settings
-
-CARDS_IN_CACHE = 850_000
 
 
 class Baccarat(Game):
@@ -53,7 +51,7 @@ class Baccarat(Game):
         self.needs = most_detailed(part.needs for part in (*self.bets, *self.counts))
         self.score_width = self.dealer.width
         self.cards_per_trial = self.dealer.depth
-        self.batch = max(1, CARDS_IN_CACHE // max(self.dealer.size, 200))
+        self.batch = batch_size(self.dealer.size)
         extras = {"bets": self.side_bets, "streaks": self.streaks, "counts": self.counts}
         self.kernels = "-".join([self.name, self.needs, *(key for key in extras if extras[key])])
 

@@ -62,6 +62,14 @@ def show_shoe(dealer: Dealer, shoe: Shoes) -> Page:
 
 def export_shoes(dealer: Dealer, shoes: Shoes, trials: range) -> Sheet:
     dealt = dealer.deal(shoes)
-    header = ["shoe", "hand", "player_cards", "banker_cards", "player_total", "banker_total", "winner"]
+    header = [
+        "shoe",
+        "hand",
+        "player_cards",
+        "banker_cards",
+        "player_total",
+        "banker_total",
+        "winner",
+    ]
     rows = ([trial + 1, *hand.row] for i, trial in enumerate(trials) for hand in hands_of(dealt, i))
     return Sheet(header, rows)

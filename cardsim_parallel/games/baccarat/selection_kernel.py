@@ -18,7 +18,7 @@ def place_bets(
 ) -> None:
     """A state machine: `choice[state]` is a row of `pays`, of which row 0 sits out."""
     for shoe in range(len(codes)):
-        state = following[0, 2]  # state 0, as a tie leaves it
+        state = 0
         for hand in range(hands[shoe]):
             code = codes[shoe, hand]
             units[shoe, hand] = choice[state] > 0

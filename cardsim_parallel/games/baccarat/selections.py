@@ -25,12 +25,8 @@ class Selection:
     def __init__(self, wager: Wager, book: BetBook) -> None:
         if wager.ramp is not None or wager.base_bet is not None:
             raise InputError("ramp and base_bet are for blackjack; baccarat systems take bet")
-        if wager.bet is None:
-            raise InputError('bet is missing; write bet = "banker", another bet, or "follow"')
-        if isinstance(wager.bet, str):
-            names = NAMED.get(wager.bet.lower(), {"": wager.bet})
-        else:
-            names = _read_patterns(wager.bet)
+        bet = "banker" if wager.bet is None else wager.bet
+        names = NAMED.get(bet.lower(), {"": bet}) if isinstance(bet, str) else _read_patterns(bet)
         patterns = {pattern: book.find(name) for pattern, name in names.items()}
         self.bets = list({bet.name: bet for bet in patterns.values()}.values())
         self.fixed = patterns.get("")
@@ -73,6 +69,7 @@ class BaccaratBetting:
         self.bets = [bet for selection in self.selections for bet in selection.bets]
         self.ticks = [selection.ticks for selection in self.selections]
         self.exact_edges = [exact_edge(s.fixed) if s.fixed else None for s in self.selections]
+        self.largest = max(int(np.abs(s.pays).max()) for s in self.selections)
         self.hands_per_shoe = max(1, dealer.closing / 5)
         self.needs = most_detailed(bet.needs for bet in self.bets)
 

@@ -1,0 +1,51 @@
+"""From each round's net for one unit to each shoe's totals."""
+
+from cardsim_parallel.arrays import Array, Ints
+from cardsim_parallel.jit import at, kernel
+
+
+@kernel
+def add_flat(nets: Array, hands: Ints, net: Ints, squares: Ints) -> None:
+    """`nets` has a row a shoe, of every seat's every round."""
+    for shoe in range(len(nets)):
+        total = square = 0
+        for hand in range(hands[shoe]):
+            total += nets[shoe, hand]
+            square += nets[shoe, hand] ** 2
+        net[shoe], squares[shoe] = total, square
+
+
+@kernel
+def add_ramped(
+    nets: Array,
+    counts: Array,
+    rounds: Ints,
+    ramp: Array,
+    bin_of: Ints,
+    totals: Ints,
+    by_count: Ints,
+) -> None:
+    """`totals`: net, squares, staked and flat net. `by_count`: hands and flat net."""
+    seats = nets.shape[2]
+    for shoe in range(len(nets)):
+        net = squares = staked = flat = 0
+        hands_at, flat_at = by_count[0, shoe], by_count[1, shoe]
+        for played in range(rounds[shoe]):
+            count = at(counts[shoe, played])
+            units, place = ramp[count], at(bin_of[count])
+            table = table_squares = 0
+            for seat in range(seats):
+                table += nets[shoe, played, seat]
+                table_squares += nets[shoe, played, seat] ** 2
+            net += units * table
+            squares += units * units * table_squares
+            staked += units * seats
+            flat += table
+            hands_at[place] += seats
+            flat_at[place] += table
+        totals[0, shoe], totals[1, shoe], totals[2, shoe], totals[3, shoe] = (
+            net,
+            squares,
+            staked,
+            flat,
+        )

@@ -1,0 +1,224 @@
+"""Playing rounds of blackjack. `counter` is None for a flat bettor, who then pays nothing for it."""
+
+import math
+from typing import Any, NamedTuple
+
+from cardsim_parallel.arrays import Array, Bytes, Floats, Ints
+from cardsim_parallel.games.blackjack.codes import (
+    ACE,
+    BLACKJACK,
+    BUST,
+    COUNT_ZERO,
+    DEALT,
+    DOUBLE,
+    END,
+    HIT,
+    INDEXED,
+    LAST_START,
+    NATURAL,
+    NEEDED,
+    ROUNDS,
+    SCORE,
+    SEAT,
+    SEAT_HANDS,
+    SPLIT,
+    SPLIT_AT_LIMIT,
+    SPLIT_WITH_ROOM,
+    STAKE,
+    STAND,
+    SURRENDER,
+    SURRENDERED,
+)
+from cardsim_parallel.jit import at, helper, kernel
+
+Tables = Any  # tables.Tables
+
+
+class Deal(NamedTuple):
+    seats: int
+    max_hands: int
+    hole_card: bool
+    burn: int
+    cut: int
+    size: int  # of the shoe; any cards after these are its reshuffled discards
+
+
+class Counter(NamedTuple):
+    tags: Ints  # by card
+    divisors: Floats  # by cards unseen
+    truncate: bool
+    initial: int
+    insure_from: int
+    running: Ints  # scratch: the running count after so many cards
+
+
+class Round(NamedTuple):
+    cards: Bytes
+    start: int
+    up: int
+    hole: int  # 0 without a hole card
+
+
+@helper
+def draw(cards: Bytes, gone: int) -> int:
+    """Past the end this repeats the last card, and the round is found out and dropped later."""
+    return int(cards[at(min(gone, len(cards) - 1))])
+
+
+@helper
+def count_now(deal: Deal, counter: Counter, now: Round, gone: int) -> int:
+    """The count of the cards seen so far."""
+    gone = min(gone, len(now.cards))
+    running = counter.running[at(gone)] - counter.tags[at(now.hole)]
+    unseen = deal.size - gone + deal.burn
+    if gone > deal.size:  # the discards are back in the shoe, and only the table is seen
+        running += counter.initial - counter.running[at(now.start)]
+        unseen = max(deal.size - gone + now.start, 0)
+    exact = 52 * running / counter.divisors[at(unseen + (now.hole > 0))]
+    count = int(exact) if counter.truncate else math.floor(exact)
+    return min(max(count, -COUNT_ZERO), COUNT_ZERO) + COUNT_ZERO
+
+
+@helper
+def by_count(play: int, deal: Deal, tables: Tables, counter: Any, now: Round, gone: int) -> int:
+    if counter is not None and play >= INDEXED:
+        return int(tables.by_count[at(play - INDEXED), at(count_now(deal, counter, now, gone))])
+    return int(play)
+
+
+@helper
+def play_seat(
+    seat: int,
+    gone: int,
+    noted: int,
+    notes: Ints,
+    deal: Deal,
+    tables: Tables,
+    counter: Any,
+    now: Round,
+) -> tuple[int, int]:
+    """Play one seat's hands, and note each. Takes and returns the cards gone and hands noted."""
+    cards, up = now.cards, at(now.up)
+    first, second = draw(cards, now.start + seat), draw(cards, now.start + deal.seats + 1 + seat)
+    situation, hands, waiting = DEALT, 1, 0
+    while True:
+        play = tables.opening[at(situation), up, at(first), at(second)]
+        play = (
+            STAND
+            if now.up + now.hole == BLACKJACK
+            else by_count(play, deal, tables, counter, now, gone)
+        )
+        if play == SPLIT:
+            hands, waiting = hands + 1, waiting + 1
+        else:
+            hand, stake = first + second, 1 + (play == DOUBLE)
+            if play == DOUBLE:
+                hand, gone = hand + draw(cards, gone), gone + 1
+            while play == HIT:
+                hand, gone = hand + draw(cards, gone), gone + 1
+                play = by_count(tables.drawing[up, at(hand)], deal, tables, counter, now, gone)
+            score = SURRENDERED if play == SURRENDER else tables.score[at(hand)]
+            note = notes[at(noted)]
+            note[SCORE] = NATURAL if (first + second == BLACKJACK) & (hands == 1) else score
+            note[SEAT], note[STAKE], note[SEAT_HANDS], note[END] = seat, stake, hands, gone
+            noted += 1
+            if waiting == 0:
+                return gone, noted
+            waiting -= 1
+        # A split hand gets its second card only when its turn comes.
+        second, gone = draw(cards, gone), gone + 1
+        situation = SPLIT_WITH_ROOM if hands < deal.max_hands else SPLIT_AT_LIMIT
+
+
+@helper
+def dealer_draws(cards: Bytes, gone: int, hand: int, hits: int, rule: Bytes) -> tuple[int, int]:
+    """Returns the cards gone and the hand. The first three draws need no unforeseeable branch."""
+    ahead, start = hand, gone
+    hits &= rule[at(hand)]
+    for card in range(3):
+        value = draw(cards, start + card)
+        ahead += value
+        hand, gone = hand + (value & -hits), gone + hits
+        hits &= rule[at(ahead)]
+    while hits:
+        hand, gone = hand + draw(cards, gone), gone + 1
+        hits = rule[at(hand)]
+    return gone, hand
+
+
+@helper
+def play_round(
+    cards: Bytes, start: int, nets: Array, notes: Ints, deal: Deal, tables: Tables, counter: Any
+) -> int:
+    """Fill in each seat's net for a bet of one unit, and return the cards gone."""
+    gone = start + 2 * deal.seats + 1
+    now = Round(cards, start, draw(cards, start + deal.seats), draw(cards, gone) * deal.hole_card)
+    gone += deal.hole_card
+    insured = False
+    if counter is not None and now.up == ACE:
+        insured = count_now(deal, counter, now, gone) >= counter.insure_from
+    noted = 0
+    for seat in range(deal.seats):
+        gone, noted = play_seat(seat, gone, noted, notes, deal, tables, counter, now)
+
+    live, undecided = False, insured  # hands that the dealer must beat; bets on a natural
+    for hand in range(noted):
+        live |= notes[hand, SCORE] < BUST
+        undecided |= notes[hand, SCORE] > BUST
+    dealer = now.up + now.hole
+    if not deal.hole_card and (live or (undecided and now.up >= 10)):
+        dealer, gone = dealer + draw(cards, gone), gone + 1
+    natural = dealer == BLACKJACK
+    gone, dealer = dealer_draws(cards, gone, dealer, int(live), tables.dealer_hits)
+    score = at(NATURAL if natural else tables.score[at(dealer)])
+
+    net, seat = 0, -1
+    for hand in range(noted):
+        note = notes[hand]
+        net = net if note[SEAT] == seat else insured * tables.insurance[score]
+        net += note[STAKE] * tables.pays[at(note[SCORE]), score]
+        seat = note[SEAT]
+        nets[at(seat)] = net
+    last = notes[at(noted)]
+    last[SEAT], last[SCORE], last[STAKE], last[END] = deal.seats, score, insured, gone
+    return gone
+
+
+@kernel
+def play_shoes(
+    shoes: Bytes,
+    available: Ints,
+    deal: Deal,
+    tables: Tables,
+    counter: Any,
+    notes: Ints,
+    nets: Array,
+    counts: Array,
+    endings: Ints,
+) -> None:
+    """Fill in `nets` by shoe, round and seat, and the `counts` that each round was bet on.
+
+    `notes` has a page for every round, to replay one shoe, or a single page to write over. The
+    dealer's note comes last on a page, and its stake says whether insurance was taken.
+    """
+    for shoe in range(len(shoes)):
+        cards = shoes[shoe, : available[shoe]]
+        if counter is not None:
+            running = counter.running[deal.burn] = counter.initial
+            for card in range(deal.burn, len(cards)):
+                running += counter.tags[cards[at(card)]]
+                counter.running[at(card + 1)] = running
+        rounds, start, gone = 0, deal.burn, deal.burn
+        while gone < deal.cut:
+            start = gone
+            if counter is not None:
+                counts[shoe, at(rounds)] = count_now(
+                    deal, counter, Round(cards, start, 0, 0), start
+                )
+            page = notes[at(min(rounds, len(notes) - 1))]
+            gone = play_round(cards, start, nets[shoe, at(rounds)], page, deal, tables, counter)
+            if gone > len(cards):
+                break
+            rounds += 1
+        ending = endings[shoe]
+        ending[ROUNDS], ending[LAST_START], ending[NEEDED] = rounds, start, gone

@@ -1,0 +1,58 @@
+"""A player's decision, from a chart and index plays. The kernel's tables are generated from it."""
+
+from dataclasses import dataclass
+
+from cardsim_parallel.games.blackjack.chart import ROWS, Chart, Row
+from cardsim_parallel.games.blackjack.codes import DOUBLE, HIT, SPLIT, STAND, SURRENDER
+from cardsim_parallel.games.blackjack.counting import Indices
+from cardsim_parallel.games.blackjack.rules import VALUES, Hand, dealer_hits, two_cards
+from cardsim_parallel.games.blackjack.settings import BlackjackSettings
+
+
+@dataclass(frozen=True)
+class Strategy:
+    chart: Chart
+    indices: Indices
+    double_after_split: bool
+
+    def decide(self, hand: Hand, up: int, count: int) -> int:
+        total_row, pair_row = _rows(hand)
+        cell = self.chart[pair_row or total_row, up]
+        indices = self.indices.plays.get((pair_row, up), {}) if pair_row else {}
+
+        def wants(play: str, by_chart: bool) -> bool:
+            return count >= indices[play] if play in indices else by_chart
+
+        chart_splits = cell in ("P", "Rp") or (cell == "Ph" and self.double_after_split)
+        splits = hand.may_split and wants("split", chart_splits)
+        if not splits:  # an index for a total does not apply to a pair that gets split
+            indices = self.indices.plays.get((total_row, up), {}) | indices
+            cell = self.chart[total_row, up] if chart_splits else cell
+        if hand.may_surrender and wants("surrender", cell.startswith("R")):
+            return SURRENDER
+        if splits:
+            return SPLIT
+        if hand.may_double and wants("double", cell.startswith("D")):
+            return DOUBLE
+        return STAND if not hand.may_hit or wants("stand", cell in ("S", "Ds", "Rs")) else HIT
+
+    def turning_points(self, hand: Hand, up: int) -> list[int]:
+        """The counts at which the decision may change."""
+        by_row = [self.indices.plays.get((row, up), {}) for row in _rows(hand) if row]
+        return sorted({index for indices in by_row for index in indices.values()})
+
+
+def _rows(hand: Hand) -> tuple[Row, Row | None]:
+    total_row = Row("soft" if hand.soft else "hard", hand.total)
+    return total_row, Row("pair", hand.pair) if hand.pair else None
+
+
+def mimic_dealer(rules: BlackjackSettings) -> Chart:
+    def hand(row: Row) -> Hand:
+        if row.kind == "pair":
+            return two_cards(rules, row.number, row.number, split=False, room=False)
+        return Hand(row.number, row.kind == "soft")
+
+    return {
+        (row, up): "H" if dealer_hits(rules, hand(row)) else "S" for row in ROWS for up in VALUES
+    }

@@ -1,0 +1,1 @@
+"""The simple bankroll game, a well-known programming exercise."""
