@@ -1,0 +1,44 @@
+"""One worker: seed, shuffle, play and tally, as a task of a run does."""
+
+from collections.abc import Callable
+from functools import partial
+
+from timing import CONFIGS, compare, report, seconds, yardstick
+
+from cardsim_parallel.config import load_config
+from cardsim_parallel.runs.merger import job_of
+
+ROUNDS = 41
+
+
+def one_worker(name: str, shoes: int, **game: object) -> tuple[Callable[[], float], float]:
+    """A measurement of seconds a shoe, and the hands in a shoe."""
+    overrides = {f"game.{key}": value for key, value in game.items()}
+    job = job_of(load_config(CONFIGS / f"{name}.toml", overrides))
+    hands = job(range(shoes)).tally.total("hands") / shoes
+    return lambda: seconds(lambda: job(range(shoes))) / shoes, hands
+
+
+def against_numpy(what: str, name: str, cards: int, target: str) -> None:
+    measure, hands = one_worker(name, 24_000)
+    ratio, numpy, ours = compare(partial(yardstick, cards), measure, ROUNDS)
+    found = f"{ratio:.1f}x ({1e6 * ours:.2f} against {1e6 * numpy:.2f} µs), {hands / ours / 1e6:.0f}M hands/s"
+    report(what, found, target)
+
+
+def main() -> None:
+    against_numpy("Baccarat", "baccarat_8deck", 416, "must 5x, aim 8x")
+    against_numpy("EZ baccarat, counts and streaks", "baccarat_ez", 416, "must 2x")
+    against_numpy("Blackjack", "blackjack_6deck", 312, "must 2x, aim 4x")
+    counting, flat = (one_worker(f"blackjack_{name}", 24_000)[0] for name in ("hilo", "6deck"))
+    ratio, *_ = compare(counting, flat, ROUNDS)
+    report(
+        "Blackjack, Hi-Lo with index plays", f"{ratio:.2f}x the time of flat play", "at most 1.5x"
+    )
+    fresh, _ = one_worker("blackjack_6deck", 300_000, cut=1)
+    ratio, _, ours = compare(partial(yardstick, 312), fresh, ROUNDS)
+    report("Blackjack, cut = 1", f"{ratio:.0f}x, {1e-6 / ours:.1f}M rounds/s", "must 8M")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,38 @@
+"""Timing against the yardstick: what NumPy needs only to shuffle a shoe.
+
+The machine drifts, so short timings of the two alternate, and the median ratio is reported.
+"""
+
+import statistics
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+CONFIGS = Path(__file__).parents[1] / "configs"
+ROWS = 512
+
+
+def seconds(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def yardstick(cards: int = 416, repeats: int = 8) -> float:
+    """Seconds a shoe for `Generator.permuted` on 512 rows of int64."""
+    rng, shoes = np.random.default_rng(0), np.tile(np.arange(cards), (ROWS, 1))
+    times = [seconds(lambda: rng.permuted(shoes, axis=1, out=shoes)) for _ in range(repeats)]
+    return statistics.mean(times) / ROWS
+
+
+def compare(slow: Callable[[], float], fast: Callable[[], float], rounds: int) -> tuple[float, ...]:
+    """The median ratio of two alternating measurements, then the median of each."""
+    pairs = [(slow(), fast()) for _ in range(rounds)]
+    ratio = statistics.median(a / b for a, b in pairs)
+    return ratio, *(statistics.median(times) for times in zip(*pairs, strict=True))
+
+
+def report(what: str, found: str, target: str) -> None:
+    print(f"{what:<44}{found:<48}{target}", flush=True)

@@ -1,0 +1,1 @@
+"""Bankrolls and betting systems, over the hand results of any game."""
