@@ -60,20 +60,16 @@ class Shoes:
         return self.shuffled(decks, depth, CODES)[:, :depth]
 
     def shuffled(self, decks: int, depth: int, labels: Bytes) -> Bytes:
-        """Whole rows of `labels[card]`, for kernels. Only the first `depth` of each may be used."""
-        size = DECK * decks
+        """`labels[card]` for the first `depth` cards. A file's shoes come whole, and padded."""
         if self.given:
-            return np.pad(
-                labels[self.given.cards],
-                [(0, 0), (0, max(0, size - self.given.cards.shape[1]))],
-                constant_values=labels[0],
-            )
+            padding = max(0, depth - self.given.cards.shape[1])
+            return labels[np.pad(self.given.cards, [(0, 0), (0, padding)])]
         from cardsim_parallel.cards.shuffle_kernel import shuffle_new
 
-        cards = np.empty((len(self), size), np.uint8)
-        deck = np.tile(labels[:DECK], decks)
-        shuffle_new(cards, deck, depth, self.keys, self.ks, rejection_thresholds(size))
-        return cards
+        deck = np.frombuffer(labels[:DECK].tobytes() * decks, np.uint8)
+        cards = np.empty(len(self) * depth + len(deck), np.uint8)
+        shuffle_new(cards, deck, depth, self.keys, self.ks, rejection_thresholds(len(deck)))
+        return cards[: len(self) * depth].reshape(len(self), depth)
 
     def reshuffled(self, cards: Bytes, discards: Ints) -> Bytes:
         """Each row's first `discards[row]` cards, in a new order."""
@@ -101,7 +97,7 @@ class Shoes:
                 f"{self.given.sizes[row]} cards; give the rest, or lower game.cut or game.decks"
             )
 
-    def take(self, rows: Array) -> Self:
+    def take(self, rows: slice | Array) -> Self:
         given = self.given.take(rows) if self.given else None
         return replace(self, keys=self.keys[rows], ks=self.ks[rows], given=given)
 

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cardsim_parallel.arrays import Array, Bytes, Ints, Words
-from cardsim_parallel.jit import helper, kernel
+from cardsim_parallel.jit import copy_bytes, helper, kernel
 
 Word: TypeAlias = Any  # a 64-bit unsigned integer
 State: TypeAlias = tuple[Word, Word, Word, Word]
@@ -66,11 +66,13 @@ def shuffle(cards: Bytes, size: int, depth: int, key: Words, k: Word, thresholds
 def shuffle_new(
     shoes: Bytes, deck: Bytes, depth: int, keys: Words, ks: Words, thresholds: Array
 ) -> None:
-    """Fill each row of `shoes` with its own shuffle of `deck`."""
-    for row in range(len(shoes)):
-        cards = shoes[row]
-        for i in range(len(deck)):
-            cards[i] = deck[i]
+    """Lay out the first `depth` cards of a shuffle of `deck` for each key, end to end.
+
+    Each is shuffled where it lies, and the next then overwrites its undealt cards.
+    """
+    for row in range(len(keys)):
+        cards = shoes[row * depth :]
+        copy_bytes(cards, deck, len(deck))
         shuffle(cards, len(deck), depth, keys[row], ks[row], thresholds)
 
 

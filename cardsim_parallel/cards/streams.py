@@ -20,7 +20,7 @@ def trial_keys(seed: int, trials: range) -> Words:
         bits = np.random.PCG64(np.random.SeedSequence(seed, spawn_key=(group,)))
         generator = np.random.Generator(bits.advance(KEY_WORDS * (start % GROUP)))
         parts.append(generator.bit_generator.random_raw(KEY_WORDS * (stop - start)))
-    return np.concatenate(parts).reshape(-1, KEY_WORDS)
+    return (parts[0] if len(parts) == 1 else np.concatenate(parts)).reshape(-1, KEY_WORDS)
 
 
 @functools.lru_cache(maxsize=8)

@@ -13,6 +13,9 @@ from cardsim_parallel.settings import exact_ratio
 
 MAX_TAG = 100
 MAX_SCALE = 100
+# A true count that is whole must not be rounded down to the next by floating point. One that
+# really falls short does so by far more than this.
+SLACK = 1e-11
 
 
 class Tags(NamedTuple):

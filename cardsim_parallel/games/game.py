@@ -21,8 +21,8 @@ Attach: TypeAlias = Callable[[str, str], tuple[str, bytes]]
 
 
 def batch_size(cards: int) -> int:
-    """How many shoes of so many cards to play at a time, so that they stay in cache."""
-    return max(1, 850_000 // max(cards, 200))
+    """Shoes to play at a time: enough to outweigh Python's overhead, in a few megabytes."""
+    return max(1, 3_400_000 // max(cards, 200))
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Game(ABC):
     decks: int | None = None  # that a cards file must come from; None takes any stack
     needs: Detail = "values"  # what a cards file must say of each card
     unit = "shoe"  # what a trial is called
-    batch = 2048  # trials for one call of `play`: its arrays should stay in cache
+    batch = 2048  # trials for one call of `play`
     cards_per_trial: float = float("inf")  # tells a tiny run, which is not worth starting workers
     score_width = 0
     kernels = ""  # names the compiled code that these settings need

@@ -1,7 +1,7 @@
 """What a game returns for a batch of trials, and how it becomes a tally."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -49,14 +49,10 @@ def tally_batch(batch: Batch, trials: range) -> Tally:
     if pairs is None:
         every_two = itertools.combinations(columns, 2)
         pairs = [(x, y) for x, y in every_two if columns[x].shape == columns[y].shape]
-    sums = {}
-    for name, column in columns.items():
-        sums[name], sums[product_name(name, name)] = _moments(column, column)
-    for x, y in pairs:
-        narrow, wide = sorted((columns[x], columns[y]), key=np.ndim)
-        if narrow.ndim == 2 and narrow.shape != wide.shape:
-            raise ValueError(f"the paired columns {x!r} and {y!r} differ in shape")
-        _, sums[product_name(x, y)] = _moments(wide, narrow)
+    try:
+        sums = _sums(columns, pairs, _kernel_moments)
+    except OverflowError:  # rare: stakes so high that squares need Python's integers
+        sums = _sums(columns, pairs, _python_moments)
     maxima = {}
     for name, values in batch.maxima.items():
         row = int(_integers(name, values, len(trials)).argmax())
@@ -74,14 +70,34 @@ def _integers(name: str, values: Array, rows: int) -> Ints:
     return np.ascontiguousarray(values, np.int64)
 
 
-def _moments(x: Ints, y: Ints) -> tuple[list[int], list[int]]:
+def _sums(
+    columns: dict[str, Ints],
+    pairs: Sequence[tuple[str, str]],
+    moments: Callable[[Ints, Ints], Array],
+) -> dict[str, list[int]]:
+    """Each column's sum and squares, and each pair's products."""
+    ordered = [(y, x) if columns[y].ndim > columns[x].ndim else (x, y) for x, y in pairs]
+    leading = {x for x, _ in ordered}  # a pair's pass also gives its first column's own sums
+    sums = {}
+    for x, y in ordered + [(name, name) for name in columns if name not in leading]:
+        if columns[y].ndim == 2 and columns[x].shape != columns[y].shape:
+            raise ValueError(f"the paired columns {x!r} and {y!r} differ in shape")
+        found = moments(columns[x], columns[y])
+        sums[x], sums[product_name(x, x)], sums[product_name(x, y)] = found.tolist()
+    return sums
+
+
+def _kernel_moments(x: Ints, y: Ints) -> Ints:
     from cardsim_parallel.results.moments_kernel import column_moments, mixed_moments, table_moments
 
     add_up = column_moments if x.ndim == 1 else mixed_moments if y.ndim == 1 else table_moments
-    width = 1 if x.ndim == 1 else x.shape[1]
-    sums, products = np.zeros(width, np.int64), np.zeros(width, np.int64)
-    largest = add_up(x, y, sums, products)
-    if largest**2 * len(x) >= 2**63:  # rare: stakes so high that squares need Python's integers
-        big_x, big_y = (column.reshape(len(x), -1).astype(object) for column in (x, y))
-        sums, products = big_x.sum(axis=0), (big_x * big_y).sum(axis=0)
-    return sums.tolist(), products.tolist()
+    sums = np.zeros((3, x.size // len(x)), np.int64)
+    # Every column is x in some pass, and if no square can overflow, neither can a product.
+    if add_up(x, y, sums) ** 2 * len(x) >= 2**63:
+        raise OverflowError
+    return sums
+
+
+def _python_moments(x: Ints, y: Ints) -> Array:
+    big_x, big_y = (column.reshape(len(x), -1).astype(object) for column in (x, y))
+    return np.array([terms.sum(axis=0) for terms in (big_x, big_x * big_x, big_x * big_y)])

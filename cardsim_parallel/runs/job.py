@@ -1,5 +1,6 @@
 """What a worker does with a range of trials."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 
 from cardsim_parallel.arrays import Bytes
 from cardsim_parallel.cards.shoes import Source
+from cardsim_parallel.cards.streams import GROUP
 from cardsim_parallel.games.game import Game
 from cardsim_parallel.results.batch import tally_batch
 from cardsim_parallel.results.tally import Tally
@@ -25,12 +27,15 @@ class Job:
     line_ending: bytes | None  # None: the score is not kept
 
     def __call__(self, trials: range) -> Part:
+        _keep_freed_memory()
         tally, blocks = Tally(), []
-        for batch_trials in batches(trials, self.game.batch):
-            batch = self.game.play(self.source.shoes(batch_trials))
-            tally += tally_batch(batch, batch_trials)
-            if self.line_ending:
-                blocks.append(self._lines(batch.score, len(batch_trials), self.line_ending))
+        for group in batches(trials, GROUP):  # seeding costs the same for one shoe as for many
+            shoes = self.source.shoes(group)
+            for rows in batches(range(len(group)), self.game.batch):
+                batch = self.game.play(shoes.take(slice(rows.start, rows.stop)))
+                tally += tally_batch(batch, group[rows.start : rows.stop])
+                if self.line_ending:
+                    blocks.append(self._lines(batch.score, len(rows), self.line_ending))
         return Part(tally, blocks)
 
     def _lines(self, score: Bytes | None, trials: int, ending: bytes) -> Bytes:
@@ -45,3 +50,12 @@ class Job:
 
 def batches(trials: range, size: int) -> Iterator[range]:
     return (trials[start : start + size] for start in range(0, len(trials), size))
+
+
+@functools.cache
+def _keep_freed_memory() -> None:
+    """Once glibc has seen a block this large freed, it stops returning smaller ones to the system.
+
+    Otherwise each batch faults its pages in afresh, which costs a tenth of baccarat's time.
+    """
+    np.empty(24_000_000, np.uint8)

@@ -13,5 +13,6 @@ HAND_CODES = 9 * RESULTS
 FIELD_BITS = 16
 FIELD = (1 << FIELD_BITS) - 1
 
-# What a hand does to a streak.
-BREAKS, SKIPS, EXTENDS = range(3)
+# What a hand adds to a streak counter's word: hits in the low half, and a clock in the high.
+CLOCK = 1 << 32
+SKIPS, BREAKS, EXTENDS = 0, CLOCK, CLOCK + 1

@@ -6,21 +6,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec import structs
 
-from cardsim_parallel.cards.tags import read_tags
+from cardsim_parallel.cards.tags import SLACK, read_tags
 from cardsim_parallel.cards.text import DECK, RANK_OF, Detail
 from cardsim_parallel.display import Panel, Series, Table, amount
 from cardsim_parallel.errors import InputError, excerpt, suggestion
 from cardsim_parallel.games.baccarat.bets import BetBook, builtin_spelling, most_detailed
+from cardsim_parallel.games.baccarat.codes import FIELD_BITS
 from cardsim_parallel.games.baccarat.dealer import Dealt
 from cardsim_parallel.games.baccarat.settings import CountSettings, builtin
 from cardsim_parallel.results.batch import BatchBuilder
 from cardsim_parallel.results.estimate import Estimate
 from cardsim_parallel.results.tally import Tally
 
-REACH = 8  # triggers go up to so many times the largest tag, and down half as far
-# A count that equals a trigger must meet it in spite of rounding. One that falls short does so
-# by far more than this.
-SLACK = 1e-11
+REACH = 6  # triggers go from below zero up to so many times the largest tag
 
 
 class Yield(NamedTuple):
@@ -49,31 +47,36 @@ class Count:
         self.name: str = settings["name"]
         self.bet, self.tags = book.find(settings["bet"]), read_tags(settings["tags"])
         self.trigger = amount(settings["trigger"])
-        by_rank: Detail = "ranks" if self.tags.tells_tens_apart else "values"
-        self.needs = most_detailed([self.bet.needs, by_rank])
+        detail: Detail = "ranks" if self.tags.tells_tens_apart else "values"
+        self.needs = most_detailed([self.bet.needs, detail])
 
         # The other triggers lie whole steps from the chosen one.
         step = math.ceil(self.tags.largest / 4)
         reach = REACH * self.tags.largest
-        below = min(max(4, math.floor((self.trigger + reach / 2) / step)), 60)
+        below = min(max(4, math.floor(self.trigger / step) + 2), 60)
         above = min(max(4, math.floor((reach - self.trigger) / step)), 60)
         self.triggers = [round(self.trigger + i * step, 9) for i in range(-below, above + 1)]
         self.chosen = below
-        unseen = np.maximum(np.arange(DECK * decks + 1), 1)
-        self._per_unseen = DECK / (unseen * self.tags.scale * step)
+        # Where points will do, they spare dealing the shoes again.
+        by_rank = self.tags.by_rank
+        tags = by_rank[RANK_OF] if self.tags.tells_tens_apart else np.roll(by_rank[:10], 1)
+        second, first = np.divmod(np.arange(256 * len(tags)), 256)
+        first = tags.take(first, mode="clip")
+        self._tags = np.array([0 * first, first, first + tags[second]], np.int32)
+        self._gains = (self.bet.pays << FIELD_BITS) + 1
+        unseen = np.arange(DECK * decks, 0, -1)
+        self._per_seen = DECK / (unseen * self.tags.scale * step)
         self._offset = 1 - self.triggers[0] / step + SLACK
 
     def play(self, dealt: Dealt, batch: BatchBuilder) -> None:
         from cardsim_parallel.games.baccarat.counting_kernel import Counter, bet_counts
 
-        if self.tags.tells_tens_apart:
-            cards, tags = dealt.cards, self.tags.by_rank[RANK_OF]
-        else:  # points will do, which spares dealing the shoes again
-            cards, tags = dealt.points, np.roll(self.tags.by_rank[:10], 1)
-        counter = Counter(tags, self.bet.pays, self._per_unseen, self._offset)
-        bets, nets = np.zeros((2, len(cards), len(self.triggers)), np.int64)
-        codes, steps = dealt.codes(self.bet.needs != "values"), dealt.dealer.tables.progress
-        bet_counts(cards, dealt.burned, codes, dealt.hands, steps, counter, bets, nets)
+        cards = dealt.cards if self.tags.tells_tens_apart else dealt.points
+        by_met = np.zeros(len(self.triggers) + 1, np.int64)
+        counter = Counter(self._tags, self._gains, dealt.dealer.tables.used, self._per_seen, self._offset, by_met)
+        bets, nets = np.empty((2, len(cards), len(self.triggers)), np.int64)
+        codes = dealt.codes(self.bet.needs != "values")
+        bet_counts(cards, dealt.burned, codes, dealt.hands, counter, bets, nets)
         batch.add(f"count bets:{self.name}", bets, "hands")
         batch.add(f"count net:{self.name}", nets, f"count bets:{self.name}")
 

@@ -3,50 +3,44 @@
 from typing import NamedTuple
 
 from cardsim_parallel.arrays import Array, Bytes, Floats, Ints
-from cardsim_parallel.games.baccarat.codes import FIELD, RESULTS
-from cardsim_parallel.jit import at, kernel
+from cardsim_parallel.games.baccarat.codes import FIELD, FIELD_BITS
+from cardsim_parallel.jit import at, kernel, two_at
 
 
 class Counter(NamedTuple):
-    tags: Ints  # by card
-    pays: Ints  # by hand code
-    # Triggers met = running count * per_unseen[cards unseen] + offset, rounded down.
-    per_unseen: Floats
+    # The tags of none, the first and both of two cards, by `first + 256 * second`.
+    tags: Array
+    gains: Ints  # by hand code: ticks won above FIELD_BITS, and 1, for the bet placed, below
+    used: Bytes  # by hand code: its number of cards
+    # Triggers met = running count * per_seen[cards seen] + offset, rounded down.
+    per_seen: Floats
     offset: float
+    by_met: Ints  # scratch: gains, by triggers met
 
 
 @kernel
 def bet_counts(
-    cards: Bytes,
-    burned: Ints,
-    codes: Array,
-    hands: Ints,
-    steps: Ints,
-    counter: Counter,
-    bets: Ints,
-    nets: Ints,
+    cards: Bytes, burned: Ints, codes: Array, hands: Ints, counter: Counter, bets: Ints, nets: Ints
 ) -> None:
     """For each shoe and trigger, the hands bet and the ticks won."""
-    tags, triggers = counter.tags, bets.shape[1]
+    tags, by_met, triggers = counter.tags, counter.by_met, bets.shape[1]
+    both, most = tags[2], float(triggers)
     for shoe in range(len(cards)):
-        row, gone = cards[shoe], burned[shoe]
-        shown = min(gone, 1)  # the other burned cards stay unseen
-        running, unseen = shown * tags[row[0]], len(counter.per_unseen) - 1 - shown
-        for hand in range(hands[shoe]):
-            code = codes[shoe, hand]
-            met = min(int(running * counter.per_unseen[at(unseen)] + counter.offset), triggers)
-            placed = met > 0
-            bets[shoe, at(max(met - 1, 0))] += placed
-            nets[shoe, at(max(met - 1, 0))] += placed * counter.pays[code]
-            used = steps[code & (RESULTS - 1)] & FIELD
-            for card in range(4):
-                running += tags[row[at(gone + card)]]
-            running += (used > 4) * tags[row[at(gone + 4)]] + (used > 5) * tags[row[at(gone + 5)]]
+        shown = min(burned[shoe], 1)  # the other burned cards stay unseen
+        running, gone = int(tags[shown, cards[shoe, 0]]), 0
+        row, per_gone = cards[shoe, burned[shoe] :], counter.per_seen[shown:]
+        for code in codes[shoe, : hands[shoe]]:
+            met = running * per_gone[at(gone)] + counter.offset
+            met = met if met < most else most
+            by_met[at(int(met if met > 0.0 else 0.0))] += counter.gains[code]
+            used = counter.used[code]
+            running += both[two_at(row, gone)] + both[two_at(row, gone + 2)]
+            running += tags[at(used - 4), two_at(row, gone + 4)]
             gone += used
-            unseen -= used
-        # A hand was entered under its highest trigger, and counts for every lower one.
-        bet = net = 0
-        for trigger in range(triggers - 1, -1, -1):
-            bet += bets[shoe, at(trigger)]
-            net += nets[shoe, at(trigger)]
-            bets[shoe, at(trigger)], nets[shoe, at(trigger)] = bet, net
+        # A hand counts for the highest trigger it met, and for every lower one.
+        total = by_met[0] = 0
+        for trigger in range(triggers, 0, -1):
+            total += by_met[at(trigger)]
+            by_met[at(trigger)] = 0
+            bets[shoe, at(trigger - 1)] = total & FIELD
+            nets[shoe, at(trigger - 1)] = total >> FIELD_BITS

@@ -11,12 +11,13 @@ from cardsim_parallel.cards.text import CODES, DECK, RANK_OF
 from cardsim_parallel.games.baccarat.codes import FIELD, FIELD_BITS, NO_HAND
 from cardsim_parallel.games.baccarat.procedures import BEHIND_CUT, Procedure, burned, hands_left
 from cardsim_parallel.games.baccarat.rules import LETTERS, WINNERS
-from cardsim_parallel.games.baccarat.tables import POINTS, Tables, tables
+from cardsim_parallel.games.baccarat.tables import POINTS, Tables, paired_tables, tables
 
 
 class Dealer:
     def __init__(self, decks: int, cut: int, procedure: Procedure) -> None:
         self.decks, self.size, self.tables = decks, DECK * decks, tables()
+        self._paired = paired_tables(self.tables.result_of)
         self.width = 13 * decks  # a hand takes at least four cards
         self.burns = np.array([burned(procedure, points) for points in range(10)], np.int64)
         self.depth = max(cut, int(self.burns.max())) + BEHIND_CUT
@@ -25,14 +26,13 @@ class Dealer:
         self.hands_left = np.array([count or 0 for count in left], np.uint8)
 
     def deal(self, shoes: Shoes) -> "Dealt":
-        from cardsim_parallel.games.baccarat.kernel import play_shoes
+        from cardsim_parallel.games.baccarat.kernel import Lookup, play_shoes
 
         points = shoes.shuffled(self.decks, self.depth, POINTS)
         burns = self.burns[points[:, 0]]
         results = np.full((len(shoes), self.width), NO_HAND, np.uint8)
-        progress, table = burns.copy(), self.tables.result_of.reshape(-1)
-        steps = self.tables.progress
-        play_shoes(points, self.closing, self.hands_left, table, steps, results, progress)
+        progress, lookup = burns.copy(), Lookup(*self._paired, self.tables.progress)
+        play_shoes(points, self.closing, self.hands_left, lookup, results, progress)
         shoes.require(progress & FIELD)
         wins = {name: progress >> FIELD_BITS * i & FIELD for i, name in enumerate(WINNERS, start=1)}
         hands = wins["banker"] + wins["player"] + wins["tie"]
@@ -56,19 +56,15 @@ class Dealt:
         return self.shoes.shuffled(self.dealer.decks, self.dealer.depth, CODES)
 
     @cached_property
-    def plain_codes(self) -> Array:
-        return self.results.astype(np.uint16)
-
-    @cached_property
     def pair_codes(self) -> Array:
         from cardsim_parallel.games.baccarat.kernel import add_pairs
 
         codes = self.results.astype(np.uint16)
-        add_pairs(self.cards, RANK_OF, self.burned, self.hands, self.dealer.tables.progress, codes)
+        add_pairs(self.cards, RANK_OF, self.burned, self.hands, self.dealer.tables.used, codes)
         return codes
 
     def codes(self, with_pairs: bool) -> Array:
-        return self.pair_codes if with_pairs else self.plain_codes
+        return self.pair_codes if with_pairs else self.results
 
     def letters(self) -> Bytes:
         from cardsim_parallel.games.baccarat.kernel import write_letters

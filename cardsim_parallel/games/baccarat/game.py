@@ -11,7 +11,7 @@ from cardsim_parallel.display import Page, Panel, Picture, Series, Sheet, percen
 from cardsim_parallel.errors import blaming
 from cardsim_parallel.games.baccarat import exact, replay
 from cardsim_parallel.games.baccarat.bets import Bet, BetBook, most_detailed
-from cardsim_parallel.games.baccarat.codes import HAND_CODES
+from cardsim_parallel.games.baccarat.codes import FIELD_BITS, HAND_CODES
 from cardsim_parallel.games.baccarat.counting import Count
 from cardsim_parallel.games.baccarat.dealer import Dealer, Dealt
 from cardsim_parallel.games.baccarat.records import given_records
@@ -81,7 +81,7 @@ class Baccarat(Game):
         count_codes(codes, dealt.hands, batch.histograms["codes"])
         for bet in self.side_bets:
             nets, wins = np.empty((2, len(codes)), np.int64)
-            settle(codes, dealt.hands, bet.pays, nets, wins)
+            settle(codes, (bet.pays << FIELD_BITS) + (bet.pays > 0), nets, wins)
             batch.add(f"net:{bet.name}", nets, "hands")
             batch.add(f"wins:{bet.name}", wins, "hands")
 

@@ -1,27 +1,33 @@
 """Playing shoes: one table look-up a hand."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from cardsim_parallel.arrays import Array, Bytes, Ints
-from cardsim_parallel.games.baccarat.codes import FIELD, NO_HAND, RESULTS
-from cardsim_parallel.jit import at, helper, kernel
+from cardsim_parallel.games.baccarat.codes import FIELD, FIELD_BITS, NO_HAND, RESULTS
+from cardsim_parallel.jit import at, helper, kernel, two_at
 
 SIDE_BY_SIDE = 4
-# A hand's place in the flat table of results, by the sum of each side's first two cards.
-PLAYER_PLACE = (np.arange(19) % 10 * 1000).astype(np.uint16)
-BANKER_PLACE = (np.arange(19) % 10 * 100).astype(np.uint16)
 BANKER, PLAYER, TIE, SPACE = (np.uint8(letter) for letter in b"BPT ")
 
 
+class Lookup(NamedTuple):
+    """Cards are read two at a time, as `first + 256 * second`."""
+
+    opening: Array  # by the sum of the first two such reads: where in `result` to look
+    result: Bytes  # by that place plus the third read
+    steps: Ints  # by result: what it adds to a shoe's progress word
+
+
 @helper
-def deal(points: Bytes, results: Bytes, hand: int, done: int, table: Bytes, steps: Ints) -> int:
+def deal(points: Bytes, results: Bytes, hand: int, done: int, lookup: Lookup) -> int:
     """Play a shoe's next hand. Takes and returns the shoe's progress word."""
     gone = done & FIELD
-    place = PLAYER_PLACE[points[gone] + points[gone + 2]]
-    place += BANKER_PLACE[points[gone + 1] + points[gone + 3]]
-    result = table[at(place + 10 * points[gone + 4] + points[gone + 5])]
+    place = lookup.opening[two_at(points, gone) + two_at(points, gone + 2)]
+    result = lookup.result[place + two_at(points, gone + 4)]
     results[at(hand)] = result
-    return int(done + steps[result])
+    return int(done + lookup.steps[result])
 
 
 @kernel
@@ -29,8 +35,7 @@ def play_shoes(
     points: Bytes,
     closing: int,
     hands_left: Bytes,
-    table: Bytes,
-    steps: Ints,
+    lookup: Lookup,
     results: Bytes,
     progress: Ints,
 ) -> None:
@@ -45,19 +50,19 @@ def play_shoes(
             a, b, c, d = first, first + 1, first + 2, first + 3
             done_a, done_b, done_c, done_d = progress[a], progress[b], progress[c], progress[d]
             while max(done_a & FIELD, done_b & FIELD, done_c & FIELD, done_d & FIELD) < closing:
-                done_a = deal(points[a], results[a], shared, done_a, table, steps)
-                done_b = deal(points[b], results[b], shared, done_b, table, steps)
-                done_c = deal(points[c], results[c], shared, done_c, table, steps)
-                done_d = deal(points[d], results[d], shared, done_d, table, steps)
+                done_a = deal(points[a], results[a], shared, done_a, lookup)
+                done_b = deal(points[b], results[b], shared, done_b, lookup)
+                done_c = deal(points[c], results[c], shared, done_c, lookup)
+                done_d = deal(points[d], results[d], shared, done_d, lookup)
                 shared += 1
             progress[a], progress[b], progress[c], progress[d] = done_a, done_b, done_c, done_d
         for shoe in range(first, min(first + SIDE_BY_SIDE, len(points))):
             hand, done = shared, progress[shoe]
             while done & FIELD < closing:
-                done = deal(points[shoe], results[shoe], hand, done, table, steps)
+                done = deal(points[shoe], results[shoe], hand, done, lookup)
                 hand += 1
             for extra in range(hands_left[done & FIELD]):
-                done = deal(points[shoe], results[shoe], hand + extra, done, table, steps)
+                done = deal(points[shoe], results[shoe], hand + extra, done, lookup)
             progress[shoe] = done
 
 
@@ -80,7 +85,7 @@ def pair(first: int, second: int, rank_of: Bytes) -> int:
 
 @kernel
 def add_pairs(
-    cards: Bytes, rank_of: Bytes, burned: Ints, hands: Ints, steps: Ints, codes: Array
+    cards: Bytes, rank_of: Bytes, burned: Ints, hands: Ints, used: Bytes, codes: Array
 ) -> None:
     """Turn results into hand codes."""
     for shoe in range(len(cards)):
@@ -88,20 +93,23 @@ def add_pairs(
         for hand in range(hands[shoe]):
             player = pair(row[at(gone)], row[at(gone + 2)], rank_of)
             banker = pair(row[at(gone + 1)], row[at(gone + 3)], rank_of)
-            gone += steps[codes[shoe, hand]] & FIELD
+            gone += used[codes[shoe, hand]]
             codes[shoe, hand] += RESULTS * (3 * player + banker)
 
 
 @kernel
-def settle(codes: Array, hands: Ints, pays: Ints, nets: Ints, wins: Ints) -> None:
-    """For each shoe, the ticks won and the number of wins from one unit on every hand."""
+def settle(codes: Array, gains: Ints, nets: Ints, wins: Ints) -> None:
+    """For each shoe, the ticks won and the number of wins from one unit on every hand.
+
+    `gains` holds both in one word. Rows always end in padding; looking for it keeps the compiler
+    from vectorising the look-ups, which is three times slower.
+    """
     for shoe in range(len(codes)):
-        net = won = 0
-        for hand in range(hands[shoe]):
-            pay = pays[codes[shoe, hand]]
-            net += pay
-            won += pay > 0
-        nets[shoe], wins[shoe] = net, won
+        hand = total = 0
+        while codes[shoe, at(hand)] != NO_HAND:
+            total += gains[codes[shoe, at(hand)]]
+            hand += 1
+        nets[shoe], wins[shoe] = total >> FIELD_BITS, total & FIELD
 
 
 @kernel

@@ -83,7 +83,7 @@ class BaccaratBetting:
                     f"records give only winners, and the bet {blind[0]} needs to know the cards; "
                     "bet on player, tie or the standard banker"
                 )
-            codes, hands = stand_ins(shoes.given.cards, known).astype(np.uint16), shoes.given.sizes
+            codes, hands = stand_ins(shoes.given.cards, known), shoes.given.sizes
         else:
             dealt = self.dealer.deal(shoes)
             codes, hands = dealt.codes(self.needs != "values"), dealt.hands

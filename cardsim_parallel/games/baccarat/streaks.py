@@ -26,14 +26,14 @@ class Streaks:
         winner_of = tables().winner_of
         ties = winner_of == WINNERS.index("tie")
         builtin = BetBook(BaccaratSettings(bets=()))
-        self.roles: dict[str, Bytes] = {}
+        self.roles: dict[str, Ints] = {}
         for kind in kinds:
             if kind in SIDE_BETS:
                 hits = builtin.find(kind).pays[:RESULTS] > 0
             else:
                 hits = winner_of == WINNERS.index(kind)
             skips = ties & (kind in ("banker", "player") and not ties_break)
-            self.roles[kind] = np.select([hits, skips], [EXTENDS, SKIPS], BREAKS).astype(np.uint8)
+            self.roles[kind] = np.select([hits, skips], [EXTENDS, SKIPS], BREAKS)
 
     def count(self, results: Bytes, hands: Ints, batch: BatchBuilder) -> None:
         from cardsim_parallel.games.baccarat.streaks_kernel import count_streaks
@@ -41,15 +41,15 @@ class Streaks:
         width = results.shape[1]
         times = np.empty(width + 1, np.int64)
         for kind, roles in self.roles.items():
-            by_length = np.zeros((2, width + 2), np.int64)
+            by_length = np.zeros((1 + (kind in SIDE_BETS), width + 2), np.int64)
             by_shoe = np.empty((2, len(results)), np.int64)
             count_streaks(results, hands, roles, times, by_length, by_shoe)
-            (reached, waits), (longest, hits) = by_length, by_shoe
+            reached, (longest, hits) = by_length[0], by_shoe
             batch.histograms[f"streaks:{kind}"] = np.append(0, reached[1:-1] - reached[2:])
             batch.histograms[f"longest:{kind}"] = np.bincount(longest)
             batch.maxima[f"longest:{kind}"] = longest
             if kind in SIDE_BETS:
-                batch.histograms[f"waits:{kind}"] = waits
+                batch.histograms[f"waits:{kind}"] = by_length[1]
                 batch.add(f"hits:{kind}", hits, "hands")
 
     def figures(self, tally: Tally) -> dict[str, Any]:

@@ -5,14 +5,14 @@ from cardsim_parallel.jit import at, kernel
 
 
 @kernel
-def add_flat(nets: Array, hands: Ints, net: Ints, squares: Ints) -> None:
+def add_flat(nets: Array, hands: Ints, units: int, net: Ints, squares: Ints) -> None:
     """`nets` has a row a shoe, of every seat's every round."""
     for shoe in range(len(nets)):
         total = square = 0
         for hand in range(hands[shoe]):
             total += nets[shoe, hand]
             square += nets[shoe, hand] ** 2
-        net[shoe], squares[shoe] = total, square
+        net[shoe], squares[shoe] = units * total, units * units * square
 
 
 @kernel
@@ -30,22 +30,13 @@ def add_ramped(
     for shoe in range(len(nets)):
         net = squares = staked = flat = 0
         hands_at, flat_at = by_count[0, shoe], by_count[1, shoe]
-        for played in range(rounds[shoe]):
-            count = at(counts[shoe, played])
-            units, place = ramp[count], at(bin_of[count])
-            table = table_squares = 0
-            for seat in range(seats):
-                table += nets[shoe, played, seat]
-                table_squares += nets[shoe, played, seat] ** 2
-            net += units * table
-            squares += units * units * table_squares
-            staked += units * seats
-            flat += table
-            hands_at[place] += seats
-            flat_at[place] += table
-        totals[0, shoe], totals[1, shoe], totals[2, shoe], totals[3, shoe] = (
-            net,
-            squares,
-            staked,
-            flat,
-        )
+        for seat in range(seats):
+            for played in range(rounds[shoe]):
+                count, won = at(counts[shoe, played]), nets[shoe, played, seat]
+                units, place = ramp[count], at(bin_of[count])
+                net, squares = net + units * won, squares + (units * won) ** 2
+                staked, flat = staked + units, flat + won
+                hands_at[place] += 1
+                flat_at[place] += won
+        totals[0, shoe], totals[1, shoe] = net, squares
+        totals[2, shoe], totals[3, shoe] = staked, flat

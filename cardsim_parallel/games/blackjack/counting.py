@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cardsim_parallel.arrays import Array, Floats, Ints
-from cardsim_parallel.cards.tags import read_tags
+from cardsim_parallel.cards.tags import SLACK, read_tags
 from cardsim_parallel.cards.text import DECK
 from cardsim_parallel.errors import InputError, blaming, excerpt
 from cardsim_parallel.games.blackjack.chart import CARDS, Row, read_label
@@ -48,14 +48,18 @@ class Count:
             "initial_count": self.initial,
         }
 
-    def divisors(self) -> Floats:
-        """By cards unseen: what 52 x the running count, in whole tags, is divided by."""
+    def per_unseen(self) -> Floats:
+        """By cards unseen: what turns the running count, in whole tags, into the count."""
         unseen = np.arange(DECK * self.decks + 2)
         if self.true_count == "running":
-            return np.full(len(unseen), float(DECK * self.tags.scale))
+            return np.full(len(unseen), 1 / self.tags.scale)
         step = ESTIMATE_CARDS[self.true_count]
         steps = np.maximum((2 * unseen + step) // (2 * step), 1)  # to the nearest, halves up
-        return (steps * step * self.tags.scale).astype(float)
+        return DECK / (steps * step * self.tags.scale)
+
+    def offsets(self) -> Floats:
+        """Added to a positive count, and to a negative one, before the kernel rounds down."""
+        return COUNT_ZERO + np.array([SLACK, 1 - SLACK if self.rounding == "truncate" else SLACK])
 
     def reported(self) -> range:
         """The counts that are reported apart. The two ends take in all beyond them."""

@@ -23,7 +23,7 @@ class Rounds(NamedTuple):
 
     @property
     def rounds(self) -> Ints:
-        return np.ascontiguousarray(self.endings[:, ROUNDS])
+        return self.endings[ROUNDS, :]
 
 
 class Dealer:
@@ -32,24 +32,24 @@ class Dealer:
         self.tables = build_tables(rules, strategy)
         self.size = DECK * rules.decks
         self.cut = max(rules.cut_card, rules.burn + 1)  # cut = 1 is one round, whatever is burned
-        # Enough for all but one last round in thousands; that shoe is then dealt again, in full.
-        self.depth = min(self.size, self.cut + 14 + 5 * rules.players)
+        # Enough for all but one last round in hundreds; that shoe is then dealt again, in full.
+        self.depth = min(self.size, self.cut + 9 + 4 * rules.players)
         self.most_rounds = -(-(self.cut - rules.burn) // (2 * rules.players + 1))
         if count:
             self._tags = np.zeros(codes.CARDS, np.int64)
             self._tags[LABELS[:10]] = count.tags.by_rank[:10]
-            self._divisors = count.divisors()
+            self._per_unseen = count.per_unseen()
             self._insure_from = COUNT_ZERO + strategy.indices.insurance
 
     def deal(self, shoes: Shoes) -> Rounds:
         decks = self.rules.decks
         available = np.minimum(shoes.sizes(decks), self.depth)
         played = self.play(shoes.shuffled(decks, self.depth, LABELS), available)
-        if (short := np.flatnonzero(played.endings[:, NEEDED] > available)).size:
-            discards = played.endings[short, LAST_START]
+        if (short := np.flatnonzero(played.endings[NEEDED] > available)).size:
+            discards = played.endings[LAST_START, short]
             again = self.play(*self.with_discards(shoes.take(short), discards, LABELS))
-            shoes.take(short).require(np.minimum(again.endings[:, NEEDED], self.size))
-            played.nets[short], played.endings[short] = again.nets, again.endings
+            shoes.take(short).require(np.minimum(again.endings[NEEDED], self.size))
+            played.nets[short], played.endings[:, short] = again.nets, again.endings
         return played
 
     def with_discards(self, shoes: Shoes, discards: Ints, labels: Bytes) -> tuple[Bytes, Ints]:
@@ -72,16 +72,16 @@ class Dealer:
         if count:
             counter = Counter(
                 self._tags,
-                self._divisors,
-                count.rounding == "truncate",
+                self._per_unseen,
+                count.offsets(),
                 count.initial * count.tags.scale,
                 self._insure_from,
-                np.zeros(cards.shape[1] + 1, np.int64),
+                np.zeros(cards.shape[1] + 1, np.int32),
             )
         pages = self.most_rounds if keep_notes else 1
         notes = np.zeros((pages, rules.players * rules.max_hands + 1, codes.NOTE_FIELDS), np.int64)
         nets = np.empty((len(cards), self.most_rounds, rules.players), np.int16)
         counts = np.empty((len(cards), self.most_rounds), np.uint16)
-        endings = np.empty((len(cards), codes.SHOE_FIELDS), np.int64)
+        endings = np.empty((codes.SHOE_FIELDS, len(cards)), np.int64)
         play_shoes(cards, available, deal, self.tables, counter, notes, nets, counts, endings)
         return Rounds(nets, counts, endings, notes)

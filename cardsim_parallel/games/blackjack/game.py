@@ -55,7 +55,7 @@ class Blackjack(Game):
         self.settings = as_table(rules) | {"cut": rules.cut_card, "strategy": strategy}
         self.settings |= self.count.resolved if self.count else {}
         self.cards_per_trial = 3 * self.dealer.depth
-        self.batch = batch_size(self.dealer.size)
+        self.batch = batch_size(max(self.dealer.depth + 8 * len(self.reported or ()), rules.decks))
         self.kernels = f"{self.name}-count" if self.count else self.name
 
     @classmethod
@@ -66,24 +66,22 @@ class Blackjack(Game):
         from cardsim_parallel.games.blackjack.bets_kernel import add_flat, add_ramped
 
         played, batch = self.dealer.deal(shoes), BatchBuilder()
-        rounds, units = played.rounds, self.rules.base_bet
-        hands, totals = rounds * self.rules.players, np.empty((4, len(shoes)), np.int64)
+        rounds, totals = played.rounds, np.empty((4, len(shoes)), np.int64)
         net, squares, staked, flat = totals
-        batch.add("rounds", rounds)
+        hands = rounds * self.rules.players
         batch.add("hands", hands)
         if self.reported is None:
-            add_flat(played.nets.reshape(len(shoes), -1), hands, net, squares)
-            net, squares, staked = net * units, squares * units**2, hands * units
+            add_flat(played.nets.reshape(len(shoes), -1), hands, self.rules.base_bet, net, squares)
         else:
             by_count = np.zeros((2, len(shoes), len(self.reported)), np.int64)
             bins = bin_of(self.reported)
             add_ramped(played.nets, played.counts, rounds, self.ramp, bins, totals, by_count)
+            batch.add("staked", staked, "hands", "net")
             batch.add("flat", flat, "hands")
             batch.add("hands at", by_count[0], "hands")
             batch.add("flat at", by_count[1], "hands at")
         batch.add("net", net, "hands")
         batch.add("squares", squares, "hands", "net")
-        batch.add("staked", staked, "hands", "net")
         return batch.build()
 
     def headline(self, tally: Tally) -> Estimate:
@@ -102,7 +100,7 @@ class Blackjack(Game):
     def _reading(self, tally: Tally) -> Reading:
         running = self.count and self.count.true_count == "running"
         name = "Running count" if running else "True count"
-        return Reading(tally, self.dealer.tables.ticks, self.reported, name)
+        return Reading(tally, self.rules, self.dealer.tables.ticks, self.reported, name)
 
     def show(self, shoe: Shoes) -> Page:
         return show_shoe(self.dealer, self.ramp, shoe)

@@ -1,6 +1,5 @@
 """Playing rounds of blackjack. `counter` is None for a flat bettor, who then pays nothing for it."""
 
-import math
 from typing import Any, NamedTuple
 
 from cardsim_parallel.arrays import Array, Bytes, Floats, Ints
@@ -8,7 +7,7 @@ from cardsim_parallel.games.blackjack.codes import (
     ACE,
     BLACKJACK,
     BUST,
-    COUNT_ZERO,
+    COUNTS,
     DEALT,
     DOUBLE,
     END,
@@ -45,11 +44,12 @@ class Deal(NamedTuple):
 
 class Counter(NamedTuple):
     tags: Ints  # by card
-    divisors: Floats  # by cards unseen
-    truncate: bool
+    # The count is running * per_unseen[cards unseen] + offsets[running < 0], rounded down.
+    per_unseen: Floats
+    offsets: Floats
     initial: int
     insure_from: int
-    running: Ints  # scratch: the running count after so many cards
+    running: Array  # scratch: the running count after so many cards
 
 
 class Round(NamedTuple):
@@ -74,9 +74,8 @@ def count_now(deal: Deal, counter: Counter, now: Round, gone: int) -> int:
     if gone > deal.size:  # the discards are back in the shoe, and only the table is seen
         running += counter.initial - counter.running[at(now.start)]
         unseen = max(deal.size - gone + now.start, 0)
-    exact = 52 * running / counter.divisors[at(unseen + (now.hole > 0))]
-    count = int(exact) if counter.truncate else math.floor(exact)
-    return min(max(count, -COUNT_ZERO), COUNT_ZERO) + COUNT_ZERO
+    exact = running * counter.per_unseen[at(unseen + (now.hole > 0))]
+    return min(max(int(exact + counter.offsets[at(running < 0)]), 0), COUNTS - 1)
 
 
 @helper
@@ -87,47 +86,48 @@ def by_count(play: int, deal: Deal, tables: Tables, counter: Any, now: Round, go
 
 
 @helper
-def play_seat(
-    seat: int,
-    gone: int,
-    noted: int,
-    notes: Ints,
-    deal: Deal,
-    tables: Tables,
-    counter: Any,
-    now: Round,
+def play_hand(
+    play: int, hand: int, gone: int, deal: Deal, tables: Tables, counter: Any, now: Round
 ) -> tuple[int, int]:
-    """Play one seat's hands, and note each. Takes and returns the cards gone and hands noted."""
-    cards, up = now.cards, at(now.up)
-    first, second = draw(cards, now.start + seat), draw(cards, now.start + deal.seats + 1 + seat)
-    situation, hands, waiting = DEALT, 1, 0
-    while True:
-        play = tables.opening[at(situation), up, at(first), at(second)]
-        play = (
-            STAND
-            if now.up + now.hole == BLACKJACK
-            else by_count(play, deal, tables, counter, now, gone)
-        )
-        if play == SPLIT:
-            hands, waiting = hands + 1, waiting + 1
-        else:
-            hand, stake = first + second, 1 + (play == DOUBLE)
-            if play == DOUBLE:
-                hand, gone = hand + draw(cards, gone), gone + 1
-            while play == HIT:
-                hand, gone = hand + draw(cards, gone), gone + 1
-                play = by_count(tables.drawing[up, at(hand)], deal, tables, counter, now, gone)
-            score = SURRENDERED if play == SURRENDER else tables.score[at(hand)]
-            note = notes[at(noted)]
-            note[SCORE] = NATURAL if (first + second == BLACKJACK) & (hands == 1) else score
-            note[SEAT], note[STAKE], note[SEAT_HANDS], note[END] = seat, stake, hands, gone
-            noted += 1
-            if waiting == 0:
-                return gone, noted
-            waiting -= 1
-        # A split hand gets its second card only when its turn comes.
-        second, gone = draw(cards, gone), gone + 1
-        situation = SPLIT_WITH_ROOM if hands < deal.max_hands else SPLIT_AT_LIMIT
+    """Follow a first play other than a split. Returns the cards gone and the score."""
+    if play == SURRENDER:
+        return gone, SURRENDERED
+    while play != STAND:
+        hand, gone = hand + draw(now.cards, gone), gone + 1
+        play = tables.drawing[at(now.up), at(hand)] * (play == HIT)  # a double takes one card
+        play = by_count(play, deal, tables, counter, now, gone)
+    return gone, int(tables.score[at(hand)])
+
+
+@helper
+def play_seats(
+    gone: int, notes: Ints, deal: Deal, tables: Tables, counter: Any, now: Round
+) -> tuple[int, int, int, int]:
+    """Play and note every hand. Returns the cards gone, the hands, and the extreme scores."""
+    cards, peeked = now.cards, now.up + now.hole == BLACKJACK
+    noted, least, most = 0, SURRENDERED, 0
+    for seat in range(deal.seats):
+        first, second = draw(cards, now.start + seat), draw(cards, now.start + deal.seats + 1 + seat)
+        situation, hands, unplayed = DEALT, 1, 1
+        while True:
+            play = tables.opening[at(situation), at(now.up), at(first), at(second)] * (not peeked)
+            play = by_count(play, deal, tables, counter, now, gone)
+            if play == SPLIT:
+                hands, unplayed = hands + 1, unplayed + 1
+            else:
+                gone, score = play_hand(play, first + second, gone, deal, tables, counter, now)
+                score += (NATURAL - 21) * ((first + second == BLACKJACK) & (hands == 1))
+                note = notes[at(noted)]
+                note[SEAT], note[SCORE], note[STAKE] = seat, score, 1 + (play == DOUBLE)
+                note[SEAT_HANDS], note[END] = hands, gone
+                noted, least, most = noted + 1, min(least, score), max(most, score)
+                unplayed -= 1
+                if unplayed == 0:
+                    break
+            # A split hand gets its second card only when its turn comes.
+            second, gone = draw(cards, gone), gone + 1
+            situation = SPLIT_WITH_ROOM if hands < deal.max_hands else SPLIT_AT_LIMIT
+    return gone, noted, least, most
 
 
 @helper
@@ -157,14 +157,9 @@ def play_round(
     insured = False
     if counter is not None and now.up == ACE:
         insured = count_now(deal, counter, now, gone) >= counter.insure_from
-    noted = 0
-    for seat in range(deal.seats):
-        gone, noted = play_seat(seat, gone, noted, notes, deal, tables, counter, now)
-
-    live, undecided = False, insured  # hands that the dealer must beat; bets on a natural
-    for hand in range(noted):
-        live |= notes[hand, SCORE] < BUST
-        undecided |= notes[hand, SCORE] > BUST
+    gone, noted, least, most = play_seats(gone, notes, deal, tables, counter, now)
+    live = least < BUST  # a hand that the dealer must try to beat
+    undecided = insured | (most > BUST)  # a bet that turns on the dealer's natural
     dealer = now.up + now.hole
     if not deal.hole_card and (live or (undecided and now.up >= 10)):
         dealer, gone = dealer + draw(cards, gone), gone + 1
@@ -204,10 +199,10 @@ def play_shoes(
     for shoe in range(len(shoes)):
         cards = shoes[shoe, : available[shoe]]
         if counter is not None:
-            running = counter.running[deal.burn] = counter.initial
-            for card in range(deal.burn, len(cards)):
-                running += counter.tags[cards[at(card)]]
-                counter.running[at(card + 1)] = running
+            running = counter.running[at(deal.burn)] = counter.initial
+            for card in range(at(deal.burn), at(len(cards))):
+                running += counter.tags[cards[card]]
+                counter.running[card + at(1)] = running
         rounds, start, gone = 0, deal.burn, deal.burn
         while gone < deal.cut:
             start = gone
@@ -220,5 +215,4 @@ def play_shoes(
             if gone > len(cards):
                 break
             rounds += 1
-        ending = endings[shoe]
-        ending[ROUNDS], ending[LAST_START], ending[NEEDED] = rounds, start, gone
+        endings[ROUNDS, shoe], endings[LAST_START, shoe], endings[NEEDED, shoe] = rounds, start, gone

@@ -21,7 +21,7 @@ ENDINGS = {BUST: "bust", NATURAL: "blackjack", SURRENDERED: "surrender"}
 
 def show_shoe(dealer: Dealer, ramp: Array, shoe: Shoes) -> Page:
     rules = dealer.rules
-    discards = dealer.deal(shoe).endings[:, LAST_START].copy()
+    discards = dealer.deal(shoe).endings[LAST_START]
     codes, available = dealer.with_discards(shoe, discards, CODES)
     played, names = dealer.play(LABELS[codes], available, keep_notes=True), card_names(codes[0])
     rounds, start = [], rules.burn

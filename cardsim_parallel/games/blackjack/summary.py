@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from cardsim_parallel.display import Panel, Picture, Series, Table
+from cardsim_parallel.games.blackjack.settings import BlackjackSettings
 from cardsim_parallel.games.game import Summary
 from cardsim_parallel.results.estimate import Estimate
 from cardsim_parallel.results.tally import Tally
@@ -16,6 +17,7 @@ RUIN_RISKS = ("0.01", "0.05", "0.135")
 @dataclass(frozen=True)
 class Reading:
     tally: Tally
+    rules: BlackjackSettings
     ticks: int
     reported: range | None  # the counts, if there is a count
     count_name: str = ""
@@ -36,10 +38,12 @@ class Reading:
     def summary(self) -> Summary:
         tally, ev = self.tally, self.ev
         hands, sd = tally.total("hands"), self._power_law(1, 0, 0.5).named("SD of a hand")
-        edge = (tally.ratio("net", "staked") / self.ticks).named("Edge on first bets", percent=True)
+        counted = self.reported is not None
+        edge = tally.ratio("net", "staked") / self.ticks if counted else ev / self.rules.base_bet
+        edge = edge.named("Edge on first bets", percent=True)
         figures: dict[str, Any] = {
             "shoes": tally.trials,
-            "rounds": tally.total("rounds"),
+            "rounds": hands // self.rules.players,
             "hands": hands,
             **ev.figures("ev", "se"),
             **sd.figures("sd"),
@@ -48,7 +52,7 @@ class Reading:
         lines = [f"Shoes played: {tally.trials}", f"Rounds played: {figures['rounds']}"]
         lines += [f"Hands played: {hands}", f"Player's edge: {edge}"]
         sentence = f"Over {hands:,} hands, the player's edge on first bets was {edge}"
-        if self.reported is None:
+        if not counted:
             return Summary(figures, ev, f"{sentence}.", lines, [ev, edge, sd])
 
         mean_bet = tally.ratio("staked", "hands").named("Mean first bet")
