@@ -67,7 +67,8 @@ def _integers(name: str, values: Array, rows: int) -> Ints:
         raise TypeError(f"{name!r} holds {values.dtype}; count in integers, such as cents")
     if values.ndim not in (1, 2) or len(values) != rows:
         raise ValueError(f"{name!r} has shape {values.shape}; it needs a row for each shoe")
-    return np.ascontiguousarray(values, np.int64)
+    narrow = values.ndim == 2 and values.dtype == np.int32  # wide tables are worth keeping small
+    return np.ascontiguousarray(values, np.int32 if narrow else np.int64)
 
 
 def _sums(

@@ -57,9 +57,14 @@ class Count:
         steps = np.maximum((2 * unseen + step) // (2 * step), 1)  # to the nearest, halves up
         return DECK / (steps * step * self.tags.scale)
 
-    def offsets(self) -> Floats:
-        """Added to a positive count, and to a negative one, before the kernel rounds down."""
-        return COUNT_ZERO + np.array([SLACK, 1 - SLACK if self.rounding == "truncate" else SLACK])
+    def rounders(self) -> tuple[float, float]:
+        """The kernel adds an offset, pulls the count toward zero, and rounds down.
+
+        Half a count each way truncates, with no branch on the sign.
+        """
+        if self.rounding == "truncate":
+            return COUNT_ZERO + 0.5, 0.5 - SLACK
+        return COUNT_ZERO + SLACK, 0.0
 
     def reported(self) -> range:
         """The counts that are reported apart. The two ends take in all beyond them."""

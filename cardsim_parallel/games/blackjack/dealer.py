@@ -73,7 +73,7 @@ class Dealer:
             counter = Counter(
                 self._tags,
                 self._per_unseen,
-                count.offsets(),
+                *count.rounders(),
                 count.initial * count.tags.scale,
                 self._insure_from,
                 np.zeros(cards.shape[1] + 1, np.int32),

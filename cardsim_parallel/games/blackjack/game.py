@@ -55,7 +55,7 @@ class Blackjack(Game):
         self.settings = as_table(rules) | {"cut": rules.cut_card, "strategy": strategy}
         self.settings |= self.count.resolved if self.count else {}
         self.cards_per_trial = 3 * self.dealer.depth
-        self.batch = batch_size(max(self.dealer.depth + 8 * len(self.reported or ()), rules.decks))
+        self.batch = batch_size(max(self.dealer.depth + 4 * len(self.reported or ()), rules.decks))
         self.kernels = f"{self.name}-count" if self.count else self.name
 
     @classmethod
@@ -73,7 +73,7 @@ class Blackjack(Game):
         if self.reported is None:
             add_flat(played.nets.reshape(len(shoes), -1), hands, self.rules.base_bet, net, squares)
         else:
-            by_count = np.zeros((2, len(shoes), len(self.reported)), np.int64)
+            by_count = np.zeros((2, len(shoes), len(self.reported)), np.int32)
             bins = bin_of(self.reported)
             add_ramped(played.nets, played.counts, rounds, self.ramp, bins, totals, by_count)
             batch.add("staked", staked, "hands", "net")

@@ -1,5 +1,6 @@
 """Playing rounds of blackjack. `counter` is None for a flat bettor, who then pays nothing for it."""
 
+import math
 from typing import Any, NamedTuple
 
 from cardsim_parallel.arrays import Array, Bytes, Floats, Ints
@@ -44,9 +45,9 @@ class Deal(NamedTuple):
 
 class Counter(NamedTuple):
     tags: Ints  # by card
-    # The count is running * per_unseen[cards unseen] + offsets[running < 0], rounded down.
-    per_unseen: Floats
-    offsets: Floats
+    per_unseen: Floats  # by cards unseen: what turns the running count into the count
+    offset: float  # these two set how it is rounded; see Count.rounders
+    pull: float
     initial: int
     insure_from: int
     running: Array  # scratch: the running count after so many cards
@@ -66,16 +67,32 @@ def draw(cards: Bytes, gone: int) -> int:
 
 
 @helper
+def count_cards(cards: Bytes, burn: int, counter: Counter) -> None:
+    """Note the running count after every card."""
+    running = counter.running[at(burn)] = counter.initial
+    for card in range(at(burn), at(len(cards))):
+        running += counter.tags[cards[card]]
+        counter.running[card + at(1)] = running
+
+
+@helper
+def count_of(counter: Counter, running: int, unseen: int) -> int:
+    count = running * counter.per_unseen[at(unseen)]
+    count += counter.offset - math.copysign(counter.pull, count)
+    return min(max(int(count), 0), COUNTS - 1)
+
+
+@helper
 def count_now(deal: Deal, counter: Counter, now: Round, gone: int) -> int:
     """The count of the cards seen so far."""
-    gone = min(gone, len(now.cards))
-    running = counter.running[at(gone)] - counter.tags[at(now.hole)]
-    unseen = deal.size - gone + deal.burn
-    if gone > deal.size:  # the discards are back in the shoe, and only the table is seen
-        running += counter.initial - counter.running[at(now.start)]
-        unseen = max(deal.size - gone + now.start, 0)
-    exact = running * counter.per_unseen[at(unseen + (now.hole > 0))]
-    return min(max(int(exact + counter.offsets[at(running < 0)]), 0), COUNTS - 1)
+    if gone <= min(deal.size, len(now.cards)):
+        running, unseen = int(counter.running[at(gone)]), deal.size - gone + deal.burn
+    else:  # the discards are back in the shoe, and only the table is seen
+        on_table = counter.running[at(min(gone, len(now.cards)))] - counter.running[at(now.start)]
+        running, unseen = counter.initial + on_table, max(deal.size - gone + now.start, 0)
+    if now.hole:
+        running, unseen = running - counter.tags[at(now.hole)], unseen + 1
+    return count_of(counter, running, unseen)
 
 
 @helper
@@ -199,17 +216,13 @@ def play_shoes(
     for shoe in range(len(shoes)):
         cards = shoes[shoe, : available[shoe]]
         if counter is not None:
-            running = counter.running[at(deal.burn)] = counter.initial
-            for card in range(at(deal.burn), at(len(cards))):
-                running += counter.tags[cards[card]]
-                counter.running[card + at(1)] = running
+            count_cards(cards, deal.burn, counter)
         rounds, start, gone = 0, deal.burn, deal.burn
         while gone < deal.cut:
             start = gone
             if counter is not None:
-                counts[shoe, at(rounds)] = count_now(
-                    deal, counter, Round(cards, start, 0, 0), start
-                )
+                unseen = deal.size + deal.burn - start
+                counts[shoe, at(rounds)] = count_of(counter, counter.running[at(start)], unseen)
             page = notes[at(min(rounds, len(notes) - 1))]
             gone = play_round(cards, start, nets[shoe, at(rounds)], page, deal, tables, counter)
             if gone > len(cards):
