@@ -33,7 +33,9 @@ def timed(config: Path, *flags: object) -> float:
 
 def playing(config: Path, trials: int, *flags: object) -> float:
     """Start-up aside: the time for so many trials beyond the first thousand."""
-    return timed(config, f"--trials={trials + 1000}", *flags) - timed(config, "--trials=1000", *flags)
+    return timed(config, f"--trials={trials + 1000}", *flags) - timed(
+        config, "--trials=1000", *flags
+    )
 
 
 def peak_megabytes(config: Path, *flags: object) -> float:
@@ -56,7 +58,11 @@ def main_job() -> None:
     config = CONFIGS / "baccarat_8deck.toml"
     timed(config, "--set=output.report=true")  # fills the caches
     ratio, numpy, ours = compare(lambda: MILLION * yardstick(repeats=100), lambda: timed(config), 9)
-    report("The million-shoe command", f"{ratio:.1f}x ({ours:.2f} against {numpy:.2f} s)", "must 2x, aim 3x")
+    report(
+        "The million-shoe command",
+        f"{ratio:.1f}x ({ours:.2f} against {numpy:.2f} s)",
+        "must 2x, aim 3x",
+    )
     extra = [timed(config, "--set=output.report=true") - timed(config) for _ in range(7)]
     report("The report", f"adds {statistics.median(extra):.2f} s", "at most 1.5 s")
     for score in ("true", "false"):
@@ -69,7 +75,9 @@ def main_job() -> None:
         found = f"{ratio:.2f}x ({two:.1f} against {one:.1f} s for 10M)"
         report(f"Two workers against one, score = {score}", found, "must 1.7x, aim 1.95x")
     small, large = (peak_megabytes(config, f"--shoes={n * MILLION}") for n in (1, 10))
-    report("Peak memory at 1M and 10M shoes", f"{small:.0f} and {large:.0f} MB", "under 300 MB, flat")
+    report(
+        "Peak memory at 1M and 10M shoes", f"{small:.0f} and {large:.0f} MB", "under 300 MB, flat"
+    )
 
 
 def trips() -> None:
@@ -79,11 +87,19 @@ def trips() -> None:
         config.write_text(f'run.seed = 1\ngame.name = "baccarat"\n{SIX_SYSTEMS}\n')
         timed(config, "--trials=1")
         ratio, numpy, ours = compare(
-            lambda: MILLION * yardstick(repeats=100), lambda: playing(config, 100_000, "--workers=2"), 5
+            lambda: MILLION * yardstick(repeats=100),
+            lambda: playing(config, 100_000, "--workers=2"),
+            5,
         )
-        report("100,000 trips, six systems", f"{ratio:.1f}x ({ours:.2f} against {numpy:.2f} s)", "must 1x")
+        report(
+            "100,000 trips, six systems",
+            f"{ratio:.1f}x ({ours:.2f} against {numpy:.2f} s)",
+            "must 1x",
+        )
         small, large = (peak_megabytes(config, f"--trials={n}") for n in (100_000, 500_000))
-        report("Peak memory at 100,000 and 500,000 trips", f"{small:.0f} and {large:.0f} MB", "flat")
+        report(
+            "Peak memory at 100,000 and 500,000 trips", f"{small:.0f} and {large:.0f} MB", "flat"
+        )
 
 
 if __name__ == "__main__":

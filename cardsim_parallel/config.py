@@ -99,7 +99,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(text)
     except UnicodeDecodeError:
         raise InputError("is not UTF-8 text; save it as UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
+    except ValueError as error:
         place = re.search(r"line (\d+)", str(error))
         line = text.strip().split("\n")[-1] if not place else text.split("\n")[int(place[1]) - 1]
         raise InputError(

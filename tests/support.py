@@ -1,8 +1,10 @@
 """Helpers shared by the tests."""
 
+import functools
 import json
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -10,6 +12,7 @@ import numpy as np
 import tomli_w
 from click.testing import CliRunner
 
+import cardsim_parallel as cp
 from cardsim_parallel.cards.shoes import Given, Source
 from cardsim_parallel.cards.text import parse_cards
 from cardsim_parallel.cli import cli as commands
@@ -97,3 +100,22 @@ def assert_uniform(counts, freedom, scale=1.0):
     expected = np.mean(counts)
     statistic = scale * ((counts - expected) ** 2 / expected).sum()
     assert_within(statistic, freedom, np.sqrt(2 * freedom))
+
+
+# A few seconds' play, slowed by counts so that its score stays small.
+LONG = tables(shoes=600_000, streaks=True, counts=[{"name": "panda8"}])
+LONG["game"]["counts"] += [
+    {"name": f"{n}", "bet": "tie", "trigger": n, "tags": {"7": 1}} for n in range(19)
+]
+
+
+@functools.cache
+def undisturbed():
+    with tempfile.TemporaryDirectory() as folder:
+        cp.run(LONG, out=folder, workers=1)
+        return results_of(folder)
+
+
+def checkpointed(folder):
+    path = Path(folder, "checkpoint.json")
+    return path.exists() and json.loads(path.read_text())["state"]["tally"]["trials"]

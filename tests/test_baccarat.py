@@ -17,19 +17,11 @@ from support import (
 )
 
 import cardsim_parallel as cp
+from cardsim_parallel.cards.shoes import Given, Source
 from cardsim_parallel.games.baccarat.rules import Result, finish_hand
 
 # Banker's total down, Player's third card across; the last column is for a Player who stood.
-BANKER_CARD = """
-0 DDDDDDDDDD D
-1 DDDDDDDDDD D
-2 DDDDDDDDDD D
-3 DDDDDDDDSD D
-4 SSDDDDDDSS D
-5 SSSSDDDDSS D
-6 SSSSSSDDSS S
-7 SSSSSSSSSS S
-""".split("\n")[1:-1]
+BANKER_CARD = ["", "0 DDDDDDDDDD D", "1 DDDDDDDDDD D", "2 DDDDDDDDDD D", "3 DDDDDDDDSD D", "4 SSDDDDDDSS D", "5 SSSSDDDDSS D", "6 SSSSSSDDSS S", "7 SSSSSSSSSS S", ""][1:-1]
 
 
 def plain_hand(points):
@@ -66,8 +58,6 @@ def test_every_cell_of_the_drawing_rules():
 
 
 def test_the_kernel_agrees_with_the_plain_rule_on_every_six_cards():
-    from cardsim_parallel.cards.shoes import Given, Source
-
     points = np.array(list(itertools.product(range(10), repeat=6)))
     cards, rows = ((points - 1) % 10).astype(np.uint8), len(points)
     shoes = Source(SEED, Given(cards, np.full(rows, 6), np.arange(rows))).shoes(range(rows))

@@ -63,8 +63,9 @@ def tally_batch(batch: Batch, trials: range) -> Tally:
 
 def _integers(name: str, values: Array, rows: int) -> Ints:
     values = np.asarray(values)
-    if not np.can_cast(values.dtype, np.int64) and values.dtype != np.uint64:
-        raise TypeError(f"{name!r} holds {values.dtype}; count in integers, such as cents")
+    fits = values.dtype == np.uint64 and values.max() < 2**63  # as sums of cards are
+    if not (fits or np.can_cast(values.dtype, np.int64)):
+        raise TypeError(f"{name!r} holds {values.dtype}; count in integers (int64), such as cents")
     if values.ndim not in (1, 2) or len(values) != rows:
         raise ValueError(f"{name!r} has shape {values.shape}; it needs a row for each shoe")
     narrow = values.ndim == 2 and values.dtype == np.int32  # wide tables are worth keeping small

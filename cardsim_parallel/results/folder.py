@@ -14,6 +14,7 @@ from typing import Any, Literal, NamedTuple
 from filelock import FileLock, Timeout
 
 from cardsim_parallel.errors import InputError, RunError
+from cardsim_parallel.results.checkpoint import read_checkpoint
 
 RUN_INFO = "run.json"
 SUMMARY = "summary.json"
@@ -128,6 +129,19 @@ def write_errors() -> Iterator[None]:
         if isinstance(error, BrokenPipeError) or error.errno is None:
             raise
         raise RunError(f"{error.filename or 'cannot write'}: {error.strerror}") from error
+
+
+@contextlib.contextmanager
+def reopened(path: Path) -> Iterator[Folder]:
+    """Lock a folder that holds a run already."""
+    read_checkpoint(path)  # before locking, which would create the folder
+    with locked(path) as folder:
+        if not folder.files:
+            raise InputError(
+                f"{path / RUN_INFO} is damaged or missing, so which files are the run's is unknown; "
+                f"`cardsim-par run {path / CONFIG}` plays it again"
+            )
+        yield folder
 
 
 def make_room(

@@ -63,11 +63,13 @@ class Tally:
         """The delta method: the standard error of a function of totals, given its slopes."""
         if self.trials < 2:
             return None
-        # Exact fractions, because these terms nearly cancel in a long run.
+        # In integers, because these terms nearly cancel in a long run.
+        scale = math.lcm(*(slope.denominator for slope in slopes.values()))
+        whole = {x: slope.numerator * (scale // slope.denominator) for x, slope in slopes.items()}
         scatter = sum(
-            slopes[x] * slopes[y] * self._co_scatter(x, y, at) for x in slopes for y in slopes
+            whole[x] * whole[y] * self._co_scatter(x, y, at) for x in whole for y in whole
         )
-        return math.sqrt(scatter / (self.trials - 1))
+        return math.sqrt(scatter / (scale**2 * (self.trials - 1)))
 
     def _co_scatter(self, x: str, y: str, at: int) -> int:
         product = self.total(product_name(x, y), at)

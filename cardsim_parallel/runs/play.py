@@ -20,6 +20,7 @@ from cardsim_parallel.results.folder import (
     Folder,
     locked,
     make_room,
+    reopened,
     write_errors,
 )
 from cardsim_parallel.results.score import SCORE, check_size
@@ -78,8 +79,7 @@ def resume(
     game: UserGame | type[UserGame] | None = None,
 ) -> Outcome:
     """Finish the run in a folder, or extend it to `trials` in all."""
-    read_checkpoint(path)  # before locking, which would create the folder
-    with locked(path) as folder, _resumable_errors(folder):
+    with reopened(path) as folder, _resumable_errors(folder):
         checkpoint, config = open_run(path, game)
         if trials is not None:
             with blaming(path):
@@ -96,10 +96,9 @@ def resume(
         if checkpoint.complete and checkpoint.score_width:
             check_size(path / SCORE, checkpoint.trials * line_size(checkpoint), exactly=True)
         check_disk(config, path, missing)
-        with open_pool(worker_count(config, missing), options.cluster) as pool:
-            with stop_requests() as stop:
-                store = FolderStore(folder, merger, checkpoint)
-                outcome = _play(merger, store, pool, options, stop)
+        count = worker_count(config, missing)
+        with open_pool(count, options.cluster) as pool, stop_requests() as stop:
+            outcome = _play(merger, FolderStore(folder, merger, checkpoint), pool, options, stop)
         return _present(outcome, folder, options)
 
 

@@ -8,9 +8,8 @@ import tomli_w
 from cardsim_parallel.display import Panel, Picture, Series, Table
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.report.text import estimates_table, render
-from cardsim_parallel.results.checkpoint import read_checkpoint
 from cardsim_parallel.results.estimate import Estimate
-from cardsim_parallel.results.folder import Folder, locked, write_errors
+from cardsim_parallel.results.folder import Folder, reopened, write_errors
 from cardsim_parallel.results.tally import Tally
 from cardsim_parallel.runs.outcome import Outcome
 from cardsim_parallel.runs.stored import open_run, resume_command, stored_score
@@ -81,8 +80,7 @@ def write_report(outcome: Outcome, folder: Folder, notify: Callable[[str], None]
 
 
 def report_again(path: Path, notify: Callable[[str], None]) -> Path:
-    read_checkpoint(path)  # before locking, which would create the folder
-    with locked(path) as folder, write_errors():
+    with reopened(path) as folder, write_errors():
         checkpoint, config = open_run(path)
         if not checkpoint.trials:
             raise InputError(f"{path} has no results yet; {resume_command(path)} plays them")

@@ -73,7 +73,9 @@ class Count:
 
         cards = dealt.cards if self.tags.tells_tens_apart else dealt.points
         by_met = np.zeros(len(self.triggers) + 1, np.int64)
-        counter = Counter(self._tags, self._gains, dealt.dealer.tables.used, self._per_seen, self._offset, by_met)
+        counter = Counter(
+            self._tags, self._gains, dealt.dealer.tables.used, self._per_seen, self._offset, by_met
+        )
         bets, nets = np.empty((2, len(cards), len(self.triggers)), np.int64)
         codes = dealt.codes(self.bet.needs != "values")
         bet_counts(cards, dealt.burned, codes, dealt.hands, counter, bets, nets)

@@ -145,10 +145,12 @@ def _section(line: str) -> Kind | None:
 
 
 def _holds_plays(row: list[str], first: int) -> bool:
-    """Titles, sections and legends have only a few cells."""
-    return sum(map(bool, row[first:])) > len(VALUES) // 2 and not all(
-        len(cell) > 3 and cell not in CELLS for cell in row[first:] if cell
-    )
+    """Titles, sections and legends have few cells, and no label that names a hand."""
+    filled = [cell for cell in row[first:] if cell]
+    names_a_hand = re.search(r"\d|^[at],?[at]$", "".join(row[:first]))
+    if names_a_hand and any(cell in CELLS for cell in filled):
+        return True
+    return sum(len(cell) <= 3 or cell in CELLS for cell in filled) > len(VALUES) // 2
 
 
 def _is_split_label(row: list[str], first: int) -> bool:

@@ -124,7 +124,10 @@ def play_seats(
     cards, peeked = now.cards, now.up + now.hole == BLACKJACK
     noted, least, most = 0, SURRENDERED, 0
     for seat in range(deal.seats):
-        first, second = draw(cards, now.start + seat), draw(cards, now.start + deal.seats + 1 + seat)
+        first, second = (
+            draw(cards, now.start + seat),
+            draw(cards, now.start + deal.seats + 1 + seat),
+        )
         situation, hands, unplayed = DEALT, 1, 1
         while True:
             play = tables.opening[at(situation), at(now.up), at(first), at(second)] * (not peeked)
@@ -228,4 +231,8 @@ def play_shoes(
             if gone > len(cards):
                 break
             rounds += 1
-        endings[ROUNDS, shoe], endings[LAST_START, shoe], endings[NEEDED, shoe] = rounds, start, gone
+        endings[ROUNDS, shoe], endings[LAST_START, shoe], endings[NEEDED, shoe] = (
+            rounds,
+            start,
+            gone,
+        )

@@ -1,0 +1,121 @@
+"""A real dask cluster, listening on 127.0.0.1 alone."""
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import distributed
+import pytest
+from support import (
+    LONG,
+    MAIN,
+    SEED,
+    cli,
+    refused,
+    results_of,
+    spawn,
+    undisturbed,
+    wait_for,
+    write_config,
+)
+
+import cardsim_parallel as cp
+from cardsim_parallel.parallel import cluster as pool
+
+LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+
+class Cluster:
+    def __init__(self):
+        self.processes = []
+        self._start("scheduler", "--port", 0, "--scheduler-file", "scheduler.json")
+        file = Path("scheduler.json")
+        wait_for(lambda: file.exists() and file.read_text().endswith("}"))
+        self.address = json.loads(file.read_text())["address"]
+
+    def _start(self, *args):
+        self.processes.append(spawn(*args, *LOCAL, command=[sys.executable, "-m", "dask"], **QUIET))
+
+    def hire(self, count, *flags):
+        for _ in range(count):
+            self._start(
+                "worker", self.address, "--nthreads", 1, "--local-directory", "dask", *flags
+            )
+        with distributed.Client(self.address) as client:
+            client.wait_for_workers(count, timeout=90)
+
+
+@pytest.fixture
+def cluster():
+    cluster = Cluster()
+    yield cluster
+    for process in cluster.processes:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def test_runs_and_parfor_give_local_results_though_a_worker_is_lost(cluster):
+    def body(i, rng):
+        return i + rng.normal()
+
+    cluster.hire(2, "--no-nanny")
+    remote = cp.parfor(body, 500, seed=SEED, cluster=cluster.address)
+    assert remote == cp.parfor(body, 500, seed=SEED, workers=1)
+    with pytest.raises(cp.IterationError, match="i=7 with seed=1"):
+        cp.parfor(lambda i, rng: 1 / (i - 7), 20, seed=1, cluster=cluster.address)
+
+    expected = undisturbed()
+    with spawn("run", write_config(LONG), "--out", "out", "--cluster", cluster.address) as process:
+        wait_for(
+            lambda: Path("out/score.txt").exists() and Path("out/score.txt").stat().st_size > 10**6
+        )
+        cluster.processes[1].kill()
+        assert process.poll() is None
+        assert (process.communicate(timeout=120)[1], process.returncode) == ("", 0)
+    assert results_of("out") == expected
+
+    with distributed.Client(cluster.address) as client:
+        client.run(exec, "import cardsim_parallel; cardsim_parallel.__version__ = '0.9'", {})
+    assert "has cardsim-parallel 0.9" in refused("run", MAIN, "--cluster", cluster.address)
+    assert not Path("results").exists()
+
+
+def test_a_task_that_keeps_killing_workers_and_a_lost_scheduler(cluster):
+    cluster.hire(2)
+    with pytest.raises(cp.RunError, match="again and again"):
+        cp.parfor(lambda i, rng: os._exit(1), 1, seed=SEED, cluster=cluster.address)
+
+    with spawn("run", MAIN, "--shoes=1e7", "--out", "out", "--cluster", cluster.address) as process:
+        wait_for(lambda: Path("out/score.txt").exists() and Path("out/score.txt").stat().st_size)
+        cluster.processes[0].kill()
+        stderr = process.communicate(timeout=120)[1]
+    assert process.returncode == 1
+    assert "cardsim-par resume out" in stderr
+    assert "Traceback" not in stderr
+    cli("verify", "out")
+
+
+def test_a_cluster_without_workers_is_an_error_in_the_end(cluster, monkeypatch):
+    monkeypatch.setattr(pool, "NO_WORKERS_SECONDS", 1)
+    with pytest.raises(cp.RunError, match="no workers"):
+        cp.parfor(lambda i, rng: i, 3, seed=SEED, cluster=cluster.address)
+
+
+def test_an_unreachable_scheduler_and_a_missing_extra(monkeypatch):
+    monkeypatch.setattr(pool, "CONNECT_SECONDS", 1)
+    with socket.socket() as closed:  # our own port, on which nothing listens
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        assert f"no dask scheduler answers at {address}" in refused(
+            "run", MAIN, "--cluster", address
+        )
+        monkeypatch.setitem(sys.modules, "distributed", None)
+        assert "[cluster]" in refused("run", MAIN, "--cluster", address)
+    assert not Path("results").exists()

@@ -1,0 +1,267 @@
+"""Real processes and real signals. The final files are always those of an undisturbed run."""
+
+import contextlib
+import fcntl
+import json
+import os
+import pty
+import random
+import re
+import resource
+import signal
+import struct
+import subprocess
+import sys
+import termios
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+from support import (
+    COMMAND,
+    LONG,
+    MAIN,
+    ROOT,
+    SEED,
+    checkpointed,
+    cli,
+    refused,
+    results_of,
+    spawn,
+    undisturbed,
+    wait_for,
+    write_config,
+)
+
+import cardsim_parallel as cp
+from cardsim_parallel.results.folder import Folder
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts commands, with a temporary folder of their own, and leaves none of them running."""
+    started = []
+    (tmp_path / "temp").mkdir()
+
+    def begin(*args, **options):
+        options.setdefault("env", os.environ | {"TMPDIR": str(tmp_path / "temp")})
+        started.append(spawn(*args, **options))
+        return started[-1]
+
+    yield begin
+    for process in started:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.communicate()
+
+
+def long_run(start, *flags, **options):
+    undisturbed()
+    return start("run", write_config(LONG), "--out", "out", "--workers", 2, *flags, **options)
+
+
+def workers_of(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        children = psutil.Process(process.pid).children()
+        return [child for child in children if "popen_loky" in " ".join(child.cmdline())]
+
+
+def assert_all_gone(processes):
+    def running(process):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return process.status() != psutil.STATUS_ZOMBIE
+
+    assert processes
+    wait_for(lambda: not any(map(running, processes)), seconds=2)
+
+
+def assert_resumes(folder="out"):
+    kept = checkpointed(folder)
+    cli("resume", folder, "--workers", 2)
+    assert results_of(folder) == undisturbed()
+    played = json.loads(Path(folder, "run.json").read_text())["timings"][-1]["trials"]
+    assert played == LONG["run"]["shoes"] - kept
+
+
+@pytest.mark.parametrize(
+    ("stop", "send", "workers"),
+    [(signal.SIGINT, os.killpg, 2), (signal.SIGTERM, os.killpg, 2), (signal.SIGTERM, os.kill, 1)],
+)
+def test_a_signal_keeps_the_finished_shoes(start, stop, send, workers):
+    process = long_run(start, "--workers", workers)
+    wait_for(lambda: Path("out/score.txt").exists() and Path("out/score.txt").stat().st_size)
+    assert "in use by another process" in refused("resume", "out")
+    send(process.pid, stop)
+    stdout, stderr = process.communicate(timeout=30)
+    kept = cp.load("out").summary
+    assert (process.returncode, stderr, kept["complete"]) == (128 + stop, "", False)
+    assert stdout.startswith(f"Shoes played: {kept['trials']} ")
+    assert re.search("INCOMPLETE.*cardsim-par resume out", stdout)
+    assert not list(Path("temp").iterdir())
+    assert_resumes()
+
+
+def test_ctrl_c_while_the_workers_are_starting(start):
+    process = long_run(start)
+    wait_for(lambda: workers_of(process))
+    os.killpg(process.pid, signal.SIGINT)
+    assert (process.communicate(timeout=30)[1], process.returncode) == ("", 130)
+    assert_resumes()
+
+
+def test_the_parent_killed_at_random_moments(start):
+    moments = random.Random(SEED)
+    process = long_run(start)
+    wait_for(lambda: Path("out/checkpoint.json").exists())
+    for kill in range(4):
+        wait_for(lambda process=process: workers_of(process))
+        if kill == 3:
+            wait_for(lambda: checkpointed("out"))
+        time.sleep(moments.uniform(0, 0.2 if kill == 3 else 0.8))
+        children = psutil.Process(process.pid).children(recursive=True)
+        process.kill()
+        process.wait()
+        assert_all_gone(children)
+        assert not cp.load("out").summary["complete"]
+        if kill < 3:
+            process = start("resume", "out", "--workers", 2)
+    assert not list(Path("temp").iterdir())
+    assert_resumes()
+
+
+def test_a_kill_between_any_two_writes_of_an_extension(monkeypatch):
+    class Killed(BaseException):
+        pass
+
+    def dying(folder, *args, write=Folder._replace, **options):
+        if not next(writes):
+            raise Killed
+        write(folder, *args, **options)
+
+    cp.run(LONG, shoes=90, out="whole")
+    for survived in range(7):
+        cp.run(LONG, shoes=40, out=f"{survived}")
+        writes = iter([True] * survived + [False] * 9)
+        with monkeypatch.context() as patch, contextlib.suppress(Killed):
+            patch.setattr(Folder, "_replace", dying)
+            cp.resume(f"{survived}", shoes=90)
+        seen = cp.load(f"{survived}").summary
+        assert (
+            not seen["complete"]
+            or Path(f"{survived}/score.txt").stat().st_size == 105 * seen["trials"]
+        )
+        assert cp.resume(f"{survived}").summary["trials"] in (40, 90)
+        cp.resume(f"{survived}", shoes=90)
+        assert results_of(f"{survived}") == results_of("whole")
+
+
+def test_killed_workers_are_replaced(start):
+    process = long_run(start)
+    for _ in range(3):
+        size = wait_for(
+            lambda: Path("out/score.txt").exists() and Path("out/score.txt").stat().st_size
+        )
+        wait_for(lambda size=size: Path("out/score.txt").stat().st_size > size)
+        workers_of(process)[0].kill()
+        time.sleep(0.3)
+    assert (process.communicate(timeout=90)[1], process.returncode) == ("", 0)
+    assert results_of("out") == undisturbed()
+
+
+def test_a_worker_killed_while_it_hands_back_a_large_result():
+    def body(i, rng, marker=Path("died").absolute()):
+        if i == 5 and not marker.exists():
+            marker.touch()
+            # The system kills the worker once it has written a megabyte of its answer.
+            signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, 10**6))
+        return rng.bytes(3 * 10**6)
+
+    found = cp.parfor(body, 12, seed=SEED, workers=2)
+    assert Path("died").exists()
+    assert found == cp.parfor(body, 12, seed=SEED, workers=1)
+
+
+def test_a_task_that_always_kills_its_worker_is_named():
+    def body(i, rng):
+        time.sleep(0.11)  # so that tasks hold one iteration each
+        return os.kill(os.getpid(), signal.SIGKILL) if i == 3 else i
+
+    with pytest.raises(cp.RunError, match="died again and again on iteration i=3 with seed=1"):
+        cp.parfor(body, 8, seed=1, workers=2)
+
+
+def test_a_worker_that_holds_the_gil_does_not_outlive_its_parent(start):
+    script = "import cardsim_parallel as cp; cp.parfor(lambda i, rng: (open(f'busy{i}', 'w'), sum(range(10**12))), 2, workers=2)"
+    process = start("-c", script, command=[sys.executable])
+    wait_for(lambda: len(list(Path().glob("busy*"))) == 2)
+    children = psutil.Process(process.pid).children(recursive=True)
+    process.kill()
+    process.wait()
+    assert_all_gone(children)
+
+
+def test_a_failed_write_is_a_clear_error_and_resumable(start):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000_000, 20_000_000))
+
+    process = long_run(start, preexec_fn=limit)
+    _, stderr = process.communicate(timeout=90)
+    assert process.returncode == 1
+    assert re.fullmatch(
+        "Error: out/score.txt: File too large. To go on: cardsim-par resume out\n", stderr
+    )
+    assert Path("out/score.txt").stat().st_size == 105 * checkpointed("out") > 0
+    assert_resumes()
+
+
+def test_a_disk_too_full_for_the_checkpoint_too(monkeypatch):
+    def full(*args):
+        raise OSError(28, "No space left on device")
+
+    cp.run(LONG, shoes=1000, out="out")
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full)
+        assert "No space left" in cli("resume", "out", "--shoes", 2000, code=1).stderr
+    assert cp.resume("out", shoes=2000).summary == cp.run(LONG, shoes=2000).summary
+
+
+def test_it_runs_with_nowhere_to_cache_and_says_that_it_compiles(start):
+    # Permissions do not stop root, but nobody can make a folder inside a file.
+    Path("home").touch()
+    environment = {"HOME": str(Path("home").absolute()), "PYTHONDONTWRITEBYTECODE": "1"}
+    environment["TMPDIR"] = str(Path("temp").absolute())
+    process = start("run", MAIN, "--shoes=1000", "--workers=2", env=environment)
+    assert (
+        process.communicate(timeout=120)[1] == "Compiling the kernels; later runs start at once.\n"
+    )
+    assert cp.load("results/baccarat_8deck").summary == cp.run(MAIN, shoes=1000).summary
+    assert Path("results/baccarat_8deck/report.html").exists()
+    assert not list((ROOT / "cardsim_parallel").rglob("*.nb[ci]"))
+    assert not list(Path("temp").iterdir())
+
+
+def test_a_terminal_gets_a_moving_bar():
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 100, 0, 0))
+    command = [*COMMAND, "run", write_config(LONG), "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=theirs) as process:
+        os.close(theirs)
+        shown = b""
+        with contextlib.suppress(OSError):
+            while chunk := os.read(ours, 4096):
+                shown += chunk
+        assert json.load(process.stdout)["complete"]
+    os.close(ours)
+    assert (
+        len(
+            set(
+                re.findall(
+                    rb"([\d.]+[kM])/[\d.]+[kM] \[\d+:\d+<\d+:\d+, +[\d.]+[kM]? shoes/s", shown
+                )
+            )
+        )
+        > 5
+    )
