@@ -22,8 +22,8 @@ def one_worker(name: str, shoes: int, **game: object) -> tuple[Callable[[], floa
 def against_numpy(what: str, name: str, cards: int, target: str) -> None:
     measure, hands = one_worker(name, 24_000)
     ratio, numpy, ours = compare(partial(yardstick, cards), measure, ROUNDS)
-    found = f"{ratio:.1f}x ({1e6 * ours:.2f} against {1e6 * numpy:.2f} µs), {hands / ours / 1e6:.0f}M hands/s"
-    report(what, found, target)
+    found = f"{ratio:.1f}x ({1e6 * ours:.2f} against {1e6 * numpy:.2f} µs)"
+    report(what, f"{found}, {hands / ours / 1e6:.0f}M hands/s", target)
 
 
 def main() -> None:

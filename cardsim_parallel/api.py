@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from cardsim_parallel.arrays import Bytes, Floats
+from cardsim_parallel.arrays import Array, Bytes
 from cardsim_parallel.config import ConfigSource, load_config
 from cardsim_parallel.errors import InputError, RunError
 from cardsim_parallel.games.own import UserGame
@@ -78,7 +78,7 @@ def load(folder: str | os.PathLike[str]) -> Result:
     return Result(summary, stored_score(path, checkpoint, trials), path)
 
 
-def blackjack_money(players: int, seed: int | None = None) -> Floats:
+def blackjack_money(players: int, seed: int | None = None) -> Array:
     """The Money matrix of one game of simple blackjack.
 
     A column a player; a first row of starting bankrolls, then a row after each round.

@@ -94,8 +94,9 @@ def load_config(
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    content = read_file(path, CONFIG_MB)
     try:
-        text = read_file(path, CONFIG_MB).decode("utf-8-sig")
+        text = content.decode("utf-8-sig")
         return tomllib.loads(text)
     except UnicodeDecodeError:
         raise InputError("is not UTF-8 text; save it as UTF-8") from None

@@ -21,7 +21,16 @@ from cardsim_parallel.cards.shoes import Given, Source
 from cardsim_parallel.games.baccarat.rules import Result, finish_hand
 
 # Banker's total down, Player's third card across; the last column is for a Player who stood.
-BANKER_CARD = ["", "0 DDDDDDDDDD D", "1 DDDDDDDDDD D", "2 DDDDDDDDDD D", "3 DDDDDDDDSD D", "4 SSDDDDDDSS D", "5 SSSSDDDDSS D", "6 SSSSSSDDSS S", "7 SSSSSSSSSS S", ""][1:-1]
+BANKER_CARD = [
+    "0 DDDDDDDDDD D",
+    "1 DDDDDDDDDD D",
+    "2 DDDDDDDDDD D",
+    "3 DDDDDDDDSD D",
+    "4 SSDDDDDDSS D",
+    "5 SSSSDDDDSS D",
+    "6 SSSSSSDDSS S",
+    "7 SSSSSSSSSS S",
+]
 
 
 def plain_hand(points):

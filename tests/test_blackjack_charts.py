@@ -86,7 +86,7 @@ def test_what_a_chart_says():
         (CLEAN.replace("R,R,Rs", "R,R,R,Rs"), "more plays"),
         (CLEAN.replace("12-15", "12-16"), "on an earlier line"),
         (CLEAN.replace("9,T,A", "9,9,A"), "each dealer card once"),
-        (CLEAN + "21,H,H\n", "line 15: hard 21 against 4 is empty"),
+        (CLEAN + "21,S,S\n", "line 15: hard 21 against 4 is empty"),
         (CLEAN.removeprefix(HEADER), "no header"),
     ],
 )

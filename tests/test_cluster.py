@@ -72,7 +72,9 @@ def test_runs_and_parfor_give_local_results_though_a_worker_is_lost(cluster):
         cp.parfor(lambda i, rng: 1 / (i - 7), 20, seed=1, cluster=cluster.address)
 
     expected = undisturbed()
-    with spawn("run", write_config(LONG), "--out", "out", "--cluster", cluster.address) as process:
+    with spawn(
+        "run", write_config(LONG), "--out", "out", "--quiet", "--cluster", cluster.address
+    ) as process:
         wait_for(
             lambda: Path("out/score.txt").exists() and Path("out/score.txt").stat().st_size > 10**6
         )

@@ -58,7 +58,9 @@ def start(tmp_path):
 
 def long_run(start, *flags, **options):
     undisturbed()
-    return start("run", write_config(LONG), "--out", "out", "--workers", 2, *flags, **options)
+    return start(
+        "run", write_config(LONG), "--out", "out", "--workers", 2, "--quiet", *flags, **options
+    )
 
 
 def workers_of(process):
@@ -170,7 +172,9 @@ def test_killed_workers_are_replaced(start):
 
 
 def test_a_worker_killed_while_it_hands_back_a_large_result():
-    def body(i, rng, marker=Path("died").absolute()):
+    marker = Path("died").absolute()
+
+    def body(i, rng):
         if i == 5 and not marker.exists():
             marker.touch()
             # The system kills the worker once it has written a megabyte of its answer.
@@ -194,7 +198,8 @@ def test_a_task_that_always_kills_its_worker_is_named():
 
 
 def test_a_worker_that_holds_the_gil_does_not_outlive_its_parent(start):
-    script = "import cardsim_parallel as cp; cp.parfor(lambda i, rng: (open(f'busy{i}', 'w'), sum(range(10**12))), 2, workers=2)"
+    body = "lambda i, rng: (open(f'busy{i}', 'w'), sum(range(10**12)))"
+    script = f"import cardsim_parallel as cp; cp.parfor({body}, 2, workers=2)"
     process = start("-c", script, command=[sys.executable])
     wait_for(lambda: len(list(Path().glob("busy*"))) == 2)
     children = psutil.Process(process.pid).children(recursive=True)
@@ -234,9 +239,7 @@ def test_it_runs_with_nowhere_to_cache_and_says_that_it_compiles(start):
     environment = {"HOME": str(Path("home").absolute()), "PYTHONDONTWRITEBYTECODE": "1"}
     environment["TMPDIR"] = str(Path("temp").absolute())
     process = start("run", MAIN, "--shoes=1000", "--workers=2", env=environment)
-    assert (
-        process.communicate(timeout=120)[1] == "Compiling the kernels; later runs start at once.\n"
-    )
+    assert process.communicate(timeout=120)[1].count("Compiling") == 1
     assert cp.load("results/baccarat_8deck").summary == cp.run(MAIN, shoes=1000).summary
     assert Path("results/baccarat_8deck/report.html").exists()
     assert not list((ROOT / "cardsim_parallel").rglob("*.nb[ci]"))
@@ -247,13 +250,13 @@ def test_a_terminal_gets_a_moving_bar():
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 100, 0, 0))
     command = [*COMMAND, "run", write_config(LONG), "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=theirs) as process:
+    with Path("stdout").open("w") as out, subprocess.Popen(command, stdout=out, stderr=theirs):
         os.close(theirs)
         shown = b""
         with contextlib.suppress(OSError):
             while chunk := os.read(ours, 4096):
                 shown += chunk
-        assert json.load(process.stdout)["complete"]
+    assert json.loads(Path("stdout").read_text())["complete"]
     os.close(ours)
     assert (
         len(

@@ -202,7 +202,8 @@ def test_init_lists_and_writes_the_shipped_configs():
 )
 def test_slow_imports_stay_out_of_the_parent(arguments, absent):
     cp.run(MAIN, shoes=1)  # warms the cache
-    code = "import sys, cardsim_parallel.cli as c; c.cli(sys.argv[1:], standalone_mode=False); print(*sys.modules)"
+    code = "import sys, cardsim_parallel.cli as c; c.cli(sys.argv[1:], standalone_mode=False)"
+    code += "; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code, *arguments], capture_output=True, text=True, check=True
     )

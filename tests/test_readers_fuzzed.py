@@ -31,12 +31,57 @@ SCRAPS = [
     "soft",
     "\ufeff",
 ]
-KEYS = ["run.shoes", "run.seed", "run.precision", "run.cards", "game.name", "game.decks", "game.cut", "game.burn", "game.bets", "game.counts", "game.count", "game.ramp", "game.deviations", "game.blackjack_pays", "game.strategy", "game.bet", "game.bankroll", "game.players", "game.initial_count", "game.true_count", "trips.hands", "trips.systems", "trips.paths", "trips.systems.0.bet", "trips.systems.0.ramp", "trips.systems.0.progression", "output.line_ending"]
+KEYS = [
+    "run.shoes",
+    "run.seed",
+    "run.precision",
+    "run.cards",
+    "game.name",
+    "game.decks",
+    "game.cut",
+    "game.burn",
+    "game.bets",
+    "game.counts",
+    "game.count",
+    "game.ramp",
+    "game.deviations",
+    "game.blackjack_pays",
+    "game.strategy",
+    "game.bet",
+    "game.bankroll",
+    "game.players",
+    "game.initial_count",
+    "game.true_count",
+    "trips.hands",
+    "trips.systems",
+    "trips.paths",
+    "trips.systems.0.bet",
+    "trips.systems.0.ramp",
+    "trips.systems.0.progression",
+    "output.line_ending",
+]
 WORDS = st.sampled_from(
     ["", "tie", "dragon7", "hi-lo", "ko", "running", "3:2", "16", "A", "a.csv", "stand"]
 )
 FIELDS = st.sampled_from(
-    [*["name", "pays", "lines", "bet", "tags", "trigger", "winner", "play", "index", "hand", "dealer", "1", "A", "BB"]]
+    [
+        *[
+            "name",
+            "pays",
+            "lines",
+            "bet",
+            "tags",
+            "trigger",
+            "winner",
+            "play",
+            "index",
+            "hand",
+            "dealer",
+            "1",
+            "A",
+            "BB",
+        ]
+    ]
 )
 SCALARS = st.one_of(
     WORDS, st.booleans(), st.integers(-3, 60), st.integers(), st.floats(), st.text(max_size=4)

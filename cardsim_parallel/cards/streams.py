@@ -27,4 +27,4 @@ def trial_keys(seed: int, trials: range) -> Words:
 def rejection_thresholds(size: int) -> Array:
     """For each number of cards left, how many of the 2^32 draws would bias the next two picks."""
     left = np.arange(size + 1, dtype=np.int64)
-    return (2**32 % np.maximum(left * (left - 1), 1)).astype(np.uint32)
+    return np.array(2**32 % np.maximum(left * (left - 1), 1), np.uint32)

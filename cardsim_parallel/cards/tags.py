@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +42,7 @@ def read_tags(table: Mapping[str, float]) -> Tags:
         if card % 13 in given:
             raise InputError(f"the rank {key} has two tags")
         given[card % 13] = exact_ratio(tag, f"the tag for {key}")
-    tags = [given.get(rank, given.get(min(rank, TEN), 0)) for rank in range(13)]
+    tags = [given.get(rank, given.get(min(rank, TEN), Fraction())) for rank in range(13)]
     scale = math.lcm(*(tag.denominator for tag in tags))
     if scale > MAX_SCALE or max(map(abs, tags)) > MAX_TAG:
         raise InputError(f"tags must lie from -{MAX_TAG} to {MAX_TAG}, with two decimals at most")

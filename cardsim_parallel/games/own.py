@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from typing import Any, Protocol
 
 from cardsim_parallel.cards.shoes import Shoes
-from cardsim_parallel.errors import InputError
+from cardsim_parallel.errors import InputError, suggestion
 from cardsim_parallel.games import GAMES
 from cardsim_parallel.games.game import Game, Summary
 from cardsim_parallel.results.batch import Batch
 from cardsim_parallel.results.tally import Tally
-from cardsim_parallel.settings import as_table, read_settings
+from cardsim_parallel.settings import as_table
 
 
 class UserGame(Protocol):
@@ -69,7 +69,9 @@ class OwnGame(Game):
 
 def _build(kind: type[UserGame], table: Mapping[str, Any]) -> UserGame:
     if dataclasses.is_dataclass(kind):
-        return read_settings(table, kind, "game")
+        known = [field.name for field in dataclasses.fields(kind)]
+        for key in table.keys() - known:
+            raise InputError(f"unknown key game.{key}; {suggestion(key, known)}")
     try:
         return kind(**table)
     except TypeError as error:
@@ -82,7 +84,7 @@ def _settings_of(game: object) -> dict[str, Any]:
         names = [field.name for field in dataclasses.fields(game) if field.init]
     else:
         names = [name for name in getattr(game, "__dict__", ()) if not name.startswith("_")]
-    settings = {}
+    settings: dict[str, Any] = {}
     for name in names:
         try:
             settings |= as_table({name: getattr(game, name)})

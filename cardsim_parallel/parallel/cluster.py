@@ -4,6 +4,7 @@ import contextlib
 import logging
 import pickle
 import re
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
@@ -19,6 +20,7 @@ from cardsim_parallel.version import __version__
 CONNECT_SECONDS = 5
 NO_WORKERS_SECONDS = 60
 CENSUS_SECONDS = 2
+CLIENT_LOG = logging.getLogger("distributed.client")
 
 _loaded: dict[str, Callable[[range], Any]] = {}  # on a worker
 
@@ -35,7 +37,6 @@ class ClusterPool:
             raise InputError(
                 'a cluster needs the extra: pip install ".[cluster]" in the cardsim-parallel folder'
             ) from None
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # we word its failures
         self._address = address
         self._client: Any
         try:
@@ -46,6 +47,7 @@ class ClusterPool:
             raise InputError(
                 f"no dask scheduler answers at {address}; start one with `dask scheduler`"
             ) from None
+        CLIENT_LOG.addFilter(self._hush)
         self._futures: set[Any] = set()
         self._sent: tuple[str, Any] = ("", None)
         self._threads = 0
@@ -84,12 +86,16 @@ class ClusterPool:
                 _do_task, __version__, work.token, self._sent[1], trials, pure=False
             )
         self._futures.add(future)
+        ready = threading.Event()  # dask's own result(timeout) can fail when the timeout is short
+        future.add_done_callback(lambda future: ready.set())
 
         def collect(timeout: float) -> Done | None:
+            if not ready.wait(timeout):
+                return None
             with self._failures():
                 try:
-                    pickled = future.result(timeout)
-                except TimeoutError:
+                    pickled = future.result(NO_WORKERS_SECONDS)
+                except TimeoutError:  # lost with its worker, and being played again
                     return None
             self._futures.discard(future)
             return read_answer(pickled)
@@ -104,6 +110,11 @@ class ClusterPool:
     def close(self) -> None:
         with contextlib.suppress(OSError):
             self._client.close(timeout=CONNECT_SECONDS)
+        CLIENT_LOG.removeFilter(self._hush)
+
+    def _hush(self, record: logging.LogRecord) -> bool:
+        """The client logs tracebacks for failures that we recover from, or word ourselves."""
+        return False
 
     @contextlib.contextmanager
     def _failures(self) -> Iterator[None]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import wait
 from typing import Any
 
+import psutil
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from cardsim_parallel import kernel_cache
@@ -18,6 +19,7 @@ from cardsim_parallel.parallel.spool import Spool
 from cardsim_parallel.parallel.task import Done, Work, read_answer
 
 IDLE_SECONDS = 300
+KILL_SECONDS = 5
 # Threaded sums round differently from one thread count to the next, and the cores are all busy.
 ONE_THREAD = dict.fromkeys(
     (
@@ -38,6 +40,7 @@ class LocalPool:
     def __init__(self, workers: int) -> None:
         self.workers = workers
         self._running: tuple[Any, Spool] | None = None
+        self._futures: set[Any] = set()
 
     def submit(self, work: Work[Any], trials: range) -> Pending:
         with _failures():
@@ -45,10 +48,12 @@ class LocalPool:
             work_file, slot = spool.work_file(work), spool.take_slot()
             with _stops_blocked():  # submitting is what starts the processes
                 future = executor.submit(worker.do_task, str(work_file), trials, str(slot))
+        self._futures.add(future)
 
         def collect(timeout: float) -> Done | None:
             if not wait([future], timeout).done:
                 return None
+            self._futures.discard(future)
             with _failures():
                 future.result()
                 pickled = spool.read_slot(slot)
@@ -59,6 +64,12 @@ class LocalPool:
     def abandon(self) -> None:
         if self._running:
             (executor, spool), self._running = self._running, None
+            # Not shutdown(kill_workers=True) alone, which trips over tasks that are still queued.
+            if not all(future.done() for future in self._futures):
+                for pid in list(executor._processes):
+                    _kill(pid)
+                wait(self._futures, KILL_SECONDS)
+            self._futures.clear()
             executor.shutdown(kill_workers=True)
             spool.close()
 
@@ -77,6 +88,11 @@ class LocalPool:
             env=ONE_THREAD | cache,
         )
         return executor, spool
+
+
+def _kill(pid: int) -> None:
+    with contextlib.suppress(psutil.NoSuchProcess):
+        psutil.Process(pid).kill()
 
 
 @contextlib.contextmanager

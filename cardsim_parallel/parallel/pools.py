@@ -24,7 +24,8 @@ def whole_number(name: str, value: object, low: int, high: int) -> int:
     """An argument from Python, where 1e6 is as good as 1_000_000."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    if isinstance(value, numbers.Integral) and value is not True and low <= int(value) <= high:
+    is_flag = isinstance(value, bool)
+    if isinstance(value, numbers.Integral) and not is_flag and low <= int(value) <= high:
         return int(value)
     raise InputError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
 

@@ -64,7 +64,7 @@ def read_versioned(path: Path) -> dict[str, Any]:
             raise InputError(_damaged(path)) from None
         if version > FORMAT:
             raise InputError(
-                f"has format {version}, newer than this release's {FORMAT}; upgrade cardsim-parallel"
+                f"has format {version}, newer than our {FORMAT}; upgrade cardsim-parallel"
             )
         return data
 

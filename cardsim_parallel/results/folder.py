@@ -138,7 +138,7 @@ def reopened(path: Path) -> Iterator[Folder]:
     with locked(path) as folder:
         if not folder.files:
             raise InputError(
-                f"{path / RUN_INFO} is damaged or missing, so which files are the run's is unknown; "
+                f"{path / RUN_INFO} is damaged or missing, so the run's files are unknown; "
                 f"`cardsim-par run {path / CONFIG}` plays it again"
             )
         yield folder

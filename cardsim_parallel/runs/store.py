@@ -41,7 +41,7 @@ def check_disk(config: Config, path: Path, trials: int, reclaimed: int = 0) -> N
     needed, free = score_bytes(config, trials), shutil.disk_usage(existing).free + reclaimed
     if needed > free and not config.precision:
         raise InputError(
-            f"{path / SCORE} would need {needed / 1e9:,.1f} GB, and the disk has {free / 1e9:,.1f}; "
+            f"{path / SCORE} would need {needed / 1e9:,.1f} GB; the disk has {free / 1e9:,.1f}; "
             "play fewer shoes, or set output.score = false"
         )
 

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec import structs
+
 from cardsim_parallel.arrays import Floats
 from cardsim_parallel.cards.cardfile import read_cards
 from cardsim_parallel.cards.shoes import Given, Shoes
@@ -13,13 +15,14 @@ from cardsim_parallel.results.estimate import Estimate
 from cardsim_parallel.results.tally import Tally
 from cardsim_parallel.settings import as_table, check_names, read_settings
 from cardsim_parallel.trips import codes, pictures
-from cardsim_parallel.trips.player import USUAL_LINE, Player
+from cardsim_parallel.trips.player import Player
 from cardsim_parallel.trips.settings import MAX_PATH_CELLS, TripSettings
 from cardsim_parallel.trips.summary import LEVELS, Ledger
 
 WINNINGS = "winnings.csv"
 SPREAD_TRIPS = 500
-BATCH_TRIPS, BATCH_HANDS = 512, 1_000_000
+BATCH_TRIPS = 512
+LINE_ENTRIES = 4_000_000  # a Labouchere line may grow by one on every hand
 ENDINGS = {codes.RUINED: "ruined", codes.WON: "stop_win"}
 
 
@@ -28,8 +31,10 @@ class Trips(Game):
     own_revision = 1
 
     def __init__(self, game: Game, table: Mapping[str, Any]) -> None:
-        self.game, self.trips = game, read_settings(table, TripSettings, "trips")
-        self.names = [system.title for system in self.trips.systems]
+        given = read_settings(table, TripSettings, "trips")
+        systems = tuple(system.resolved() for system in given.systems)
+        self.game, self.trips = game, structs.replace(given, systems=systems)
+        self.names = [system.name or "" for system in systems]
         check_names(self.names, "trips.systems")
         self.player = player = Player(game, self.trips)
         self.ledgers = [
@@ -39,13 +44,10 @@ class Trips(Game):
         self.name, self.settings, self.exact_note = game.name, game.settings, game.exact_note
         self.revision = 1000 * self.own_revision + game.revision
         self.trip_settings = as_table(self.trips)
-        for system, name in zip(self.trip_settings["systems"], self.names, strict=True):
-            system["name"] = name
-            if system["progression"] == "labouchere":
-                system.setdefault("line", list(USUAL_LINE))
         shoes = self.trips.hands / player.betting.hands_per_shoe + 1
         self.cards_per_trial = shoes * game.cards_per_trial + 8 * self.trips.hands * len(self.names)
-        self.batch = max(1, min(BATCH_TRIPS, game.batch, BATCH_HANDS // self.trips.hands))
+        lines = sum(bool(system.line) for system in systems) * self.trips.hands
+        self.batch = max(1, min(BATCH_TRIPS, game.batch, LINE_ENTRIES // max(lines, 1)))
         self.kernels = f"trips-{game.kernels}-{player.betting.needs}"
         self.sheet_names = (WINNINGS,) if self.trips.paths else ()
 

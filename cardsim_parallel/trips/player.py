@@ -14,7 +14,7 @@ from cardsim_parallel.trips.codes import HANDS, NET, PLAYING, STATUS
 from cardsim_parallel.trips.settings import System, TripSettings
 
 UNLIMITED = 2**62
-USUAL_LINE = (1, 2, 3, 4)
+FIRST_LEG_HANDS = 200
 
 
 def _fibonacci(terms: int) -> list[int]:
@@ -31,7 +31,7 @@ PROGRESSIONS = {
     "martingale": (codes.MARTINGALE, [2**losses for losses in range(40)]),
     "fibonacci": (codes.FIBONACCI, _fibonacci(60)),
     "dalembert": (codes.DALEMBERT, []),
-    "labouchere": (codes.LABOUCHERE, list(USUAL_LINE)),
+    "labouchere": (codes.LABOUCHERE, []),
     "oscars-grind": (codes.OSCARS_GRIND, []),
 }
 
@@ -71,6 +71,8 @@ class Player:
         while (playing := trips[:, :, STATUS] == PLAYING).any():
             going = np.flatnonzero(playing.any(axis=0))
             hands_left = settings.hands - trips[:, :, HANDS][playing].min()
+            if settings.bankroll or settings.stop_win:  # it may end long before: double each leg
+                hands_left = min(hands_left, max(FIRST_LEG_HANDS, settings.hands - hands_left))
             wanted = math.ceil(hands_left / self.betting.hands_per_shoe)
             leg = range(k, k + max(1, min(wanted, self.leg_shoes // len(going))))
             dealt, stakes = self.betting.deal(shoes.take(going).following(leg))

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import Meta, structs
 
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.games.betting import Ramp, Units, Wager
@@ -10,6 +10,7 @@ from cardsim_parallel.settings import Settings
 
 MAX_HANDS = 10_000_000
 MAX_PATH_CELLS = 5_000_000
+USUAL_LINE = (1, 2, 3, 4)
 
 Amount = Annotated[int, Meta(ge=1, le=10**9)]
 Step = Annotated[int, Meta(ge=1, le=10**6)]
@@ -32,11 +33,11 @@ class System(Settings, frozen=True):
         if self.line and self.progression != "labouchere":
             raise InputError('line has no effect without progression = "labouchere"')
 
-    @property
-    def title(self) -> str:
+    def resolved(self) -> "System":
         steps = self.progression
         usual = steps if isinstance(steps, str) else "-".join(map(str, steps))
-        return usual if self.name is None else self.name
+        line = self.line or (USUAL_LINE if steps == "labouchere" else None)
+        return structs.replace(self, name=usual if self.name is None else self.name, line=line)
 
     @property
     def wager(self) -> Wager:

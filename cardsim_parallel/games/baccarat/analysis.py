@@ -32,7 +32,7 @@ def analyze(records: Iterable[Shoe], decks: int, ties_break: bool) -> Page:
     compositions: Counter[tuple[int, int]] = Counter()
     for letters in _padded_batches(records):
         wins = [np.count_nonzero(letters == letter, axis=1) for letter in LETTERS.encode()]
-        batch, hands = BatchBuilder(), np.sum(wins, axis=0, dtype=np.int64)
+        batch, hands = BatchBuilder(), wins[0] + wins[1] + wins[2]
         batch.add("hands", hands)
         for name, column in zip(WINNERS, wins, strict=True):
             batch.add(name, column, "hands")

@@ -34,7 +34,9 @@ class Dealer:
         progress, lookup = burns.copy(), Lookup(*self._paired, self.tables.progress)
         play_shoes(points, self.closing, self.hands_left, lookup, results, progress)
         shoes.require(progress & FIELD)
-        wins = {name: progress >> FIELD_BITS * i & FIELD for i, name in enumerate(WINNERS, start=1)}
+        wins: dict[str, Ints] = {
+            name: progress >> FIELD_BITS * i & FIELD for i, name in enumerate(WINNERS, start=1)
+        }
         hands = wins["banker"] + wins["player"] + wins["tie"]
         return Dealt(self, shoes, points, burns, results, hands, wins)
 

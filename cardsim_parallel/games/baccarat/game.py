@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from msgspec import structs
 
 from cardsim_parallel.cards.shoes import Given, Shoes
 from cardsim_parallel.display import Page, Panel, Picture, Series, Sheet, percent
@@ -36,7 +37,7 @@ class Baccarat(Game):
 
     def __init__(self, settings: BaccaratSettings) -> None:
         self.decks = settings.decks
-        self.settings = as_table(settings) | {"cut": settings.cut_card}
+        self.settings = as_table(structs.replace(settings, cut=settings.cut_card))
         self.dealer = Dealer(settings.decks, settings.cut_card, settings.procedure)
         self.book = BetBook(settings)
         self.bets = self.book.listed
@@ -48,7 +49,7 @@ class Baccarat(Game):
         check_names([count.name for count in self.counts], "game.counts")
         # Bets on the winner alone follow from the outcomes, and cost nothing while playing.
         self.side_bets = [bet for bet in self.bets if bet.by_winner is None]
-        self.needs = most_detailed(part.needs for part in (*self.bets, *self.counts))
+        self.needs = most_detailed([x.needs for x in self.bets] + [x.needs for x in self.counts])
         self.score_width = self.dealer.width
         self.cards_per_trial = self.dealer.depth
         self.batch = batch_size(self.dealer.size)

@@ -23,7 +23,7 @@ def add_ramped(
     ramp: Array,
     bin_of: Ints,
     totals: Ints,
-    by_count: Ints,
+    by_count: Array,
 ) -> None:
     """`totals`: net, squares, staked and flat net. `by_count`: hands and flat net."""
     seats = nets.shape[2]

@@ -119,7 +119,7 @@ def _one_row(text: str, section: Kind) -> Row | None:
         # s8 is a soft A,8 to some tools and a split 8,8 to others; 8 under Pairs is 8,8 or 4,4.
         if kind == "pair" or (kind == "soft" and row.number < 12):
             raise InputError(
-                f"the label {excerpt(text)} is ambiguous; write a hand as hard 8, A8, soft 19 or 8,8"
+                f"the label {excerpt(text)} is ambiguous; write hard 8, A8, soft 19 or 8,8"
             )
     return row if row in ROWS else None
 

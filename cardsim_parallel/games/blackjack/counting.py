@@ -55,7 +55,7 @@ class Count:
             return np.full(len(unseen), 1 / self.tags.scale)
         step = ESTIMATE_CARDS[self.true_count]
         steps = np.maximum((2 * unseen + step) // (2 * step), 1)  # to the nearest, halves up
-        return DECK / (steps * step * self.tags.scale)
+        return np.asarray(DECK / (steps * step * self.tags.scale))
 
     def rounders(self) -> tuple[float, float]:
         """The kernel adds an offset, pulls the count toward zero, and rounds down.

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
+from msgspec import structs
 
 from cardsim_parallel.arrays import Ints
 from cardsim_parallel.cards.shoes import Shoes
@@ -52,8 +53,10 @@ class Blackjack(Game):
         player = Strategy(self.chart, read_indices(rules), rules.double_after_split)
         self.dealer = Dealer(rules, player, self.count)
         self.reported = self.count.reported() if self.count else None
-        self.settings = as_table(rules) | {"cut": rules.cut_card, "strategy": strategy}
-        self.settings |= self.count.resolved if self.count else {}
+        resolved = self.count.resolved if self.count else {}
+        self.settings = as_table(
+            structs.replace(rules, cut=rules.cut_card, strategy=strategy, **resolved)
+        )
         self.cards_per_trial = 3 * self.dealer.depth
         self.batch = batch_size(max(self.dealer.depth + 4 * len(self.reported or ()), rules.decks))
         self.kernels = f"{self.name}-count" if self.count else self.name

@@ -1,4 +1,4 @@
-"""Playing rounds of blackjack. `counter` is None for a flat bettor, who then pays nothing for it."""
+"""Playing rounds of blackjack. A flat bettor's `counter` is None, and is compiled away."""
 
 import math
 from typing import Any, NamedTuple

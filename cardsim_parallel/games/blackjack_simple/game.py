@@ -92,7 +92,7 @@ class SimpleBlackjack(Game):
         """The Money matrix of one game, in dollars."""
         after = self._play(shoe, keep_history=True).history[:, 0, :-1]
         bets = np.vstack([np.full(self.rules.players, self.bets), after]) * self.bet.numerator
-        return bets if self.bet.denominator == 1 else bets / self.bet.denominator
+        return np.asarray(bets if self.bet.denominator == 1 else bets / self.bet.denominator)
 
     def key_estimates(self, tally: Tally) -> list[Estimate]:
         return [

@@ -1,0 +1,98 @@
+"""The runner itself: parfor beside joblib, checkpoints, and the parent's cost per task."""
+
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import joblib
+import numpy as np
+from timing import compare, report, seconds
+
+import cardsim_parallel as cp
+from cardsim_parallel.parallel.local import LocalPool
+from cardsim_parallel.runs import store
+
+
+def cheap(i: int, rng: np.random.Generator) -> float:
+    return rng.normal()
+
+
+def heavy(i: int, rng: np.random.Generator) -> float:
+    return float(np.sort(rng.random(1_000_000))[i])
+
+
+def with_joblib(body: Callable[..., float], n: int) -> list[float]:
+    def call(i: int, seed: np.random.SeedSequence) -> float:
+        return body(i, np.random.default_rng(seed))
+
+    seeds = np.random.SeedSequence(1).spawn(n)
+    return joblib.Parallel(2)(joblib.delayed(call)(i, seed) for i, seed in enumerate(seeds))
+
+
+def beside_joblib(body: Callable[..., float], n: int) -> None:
+    if with_joblib(body, n) != cp.parfor(body, n, seed=1, workers=2):  # and both pools are warm
+        raise RuntimeError("the results differ")
+    ratio, theirs, ours = compare(
+        lambda: seconds(lambda: with_joblib(body, n)),
+        lambda: seconds(lambda: cp.parfor(body, n, seed=1, workers=2)),
+        7,
+    )
+    found = f"{ratio:.2f}x joblib's speed ({ours:.2f} against {theirs:.2f} s)"
+    report(f"parfor, {n:,} {body.__name__} iterations", found, "must 0.91x, aim above 1x")
+
+
+def run(score: bool, shoes: int = 8_000_000) -> float:
+    config = {"game": {"name": "baccarat"}, "output": {"score": score, "report": False}}
+    with tempfile.TemporaryDirectory() as out:
+        return seconds(lambda: cp.run(config, shoes=shoes, seed=1, workers=2, out=Path(out)))
+
+
+def checkpoints(score: bool) -> None:
+    """Wall time is too noisy to show 1%, so the CPU time of checkpointing is given too."""
+    spent = []
+
+    def clocked(method: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*args: Any) -> None:
+            start = time.thread_time()
+            method(*args)
+            spent.append(time.thread_time() - start)
+
+        return call
+
+    def without() -> float:
+        with mock.patch.object(store, "CHECKPOINT_SECONDS", 1e9):
+            return run(score)
+
+    ratio, *_ = compare(lambda: run(score), without, 7)
+    folder = store.FolderStore
+    with mock.patch.multiple(folder, tick=clocked(folder.tick), _save=clocked(folder._save)):
+        wall = run(score)
+    found = f"{ratio - 1:+.1%} wall time; {sum(spent) / (2 * wall):.2%} of the cores' time"
+    report(f"Checkpoints, score = {str(score).lower()}", found, "under 2%")
+
+
+def parent_cost(score: bool) -> None:
+    costs, real = [], LocalPool.submit
+    for _ in range(3):
+        with mock.patch.object(LocalPool, "submit", autospec=True, side_effect=real) as submit:
+            start = time.process_time()
+            wall = run(score)
+            costs.append((time.process_time() - start, submit.call_count, wall))
+    busy, tasks, wall = (statistics.median(column) for column in zip(*costs, strict=True))
+    task_seconds = (2 * wall - busy) / tasks
+    found = f"{1e3 * busy / tasks:.1f} ms for a task of {1e3 * task_seconds:.0f} ms"
+    feeds = f"so about {task_seconds * tasks / busy:.0f} workers"
+    report(f"The parent's cost, score = {str(score).lower()}", found, feeds)
+
+
+if __name__ == "__main__":
+    beside_joblib(cheap, 50_000)
+    beside_joblib(heavy, 200)
+    run(score=True, shoes=100_000)
+    for keep_score in (False, True):
+        checkpoints(keep_score)
+        parent_cost(keep_score)
