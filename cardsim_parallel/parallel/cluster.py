@@ -1,6 +1,7 @@
 """A pool that is an existing dask.distributed cluster."""
 
 import contextlib
+import io
 import logging
 import pickle
 import re
@@ -98,7 +99,7 @@ class ClusterPool:
                 except TimeoutError:  # lost with its worker, and being played again
                     return None
             self._futures.discard(future)
-            return read_answer(pickled)
+            return read_answer(io.BytesIO(pickled))
 
         return collect
 
@@ -158,4 +159,6 @@ def _do_task(version: str, token: str, pickled: bytes, trials: range) -> bytes:
             threadpool_limits(1)
         return function
 
-    return answer(load, trials)
+    file = io.BytesIO()
+    answer(load, trials, file)
+    return file.getvalue()

@@ -56,8 +56,9 @@ class LocalPool:
             self._futures.discard(future)
             with _failures():
                 future.result()
-                pickled = spool.read_slot(slot)
-            return read_answer(pickled)
+                file = spool.open_slot(slot)
+            with file:
+                return read_answer(file)
 
         return collect
 

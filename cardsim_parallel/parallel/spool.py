@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from filelock import FileLock
 from joblib.externals.loky.backend import resource_tracker
@@ -46,9 +46,9 @@ class Spool:
             self._free[0].touch()
         return self._free.pop()
 
-    def read_slot(self, slot: Path) -> bytes:
+    def open_slot(self, slot: Path) -> BinaryIO:
         self._free.append(slot)
-        return slot.read_bytes()
+        return slot.open("rb")
 
     def close(self) -> None:
         self._lock.release()

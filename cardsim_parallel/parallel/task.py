@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, BinaryIO, Generic, NamedTuple, TypeVar
 
 import cloudpickle
 
@@ -67,19 +67,20 @@ def timed(function: Callable[[range], Any], trials: range) -> Done:
     return Done(value, time.perf_counter() - start)
 
 
-def answer(load: Callable[[], Callable[[range], Any]], trials: range) -> bytes:
-    """Do a task in a worker, and pickle whatever came of it."""
+def answer(load: Callable[[], Callable[[range], Any]], trials: range, file: BinaryIO) -> None:
+    """Do a task in a worker, and pickle whatever came of it over the file's old contents."""
     try:
-        return bytes(cloudpickle.dumps(timed(load(), trials)))
+        cloudpickle.dump(timed(load(), trials), file)
     except BaseException as error:
-        return bytes(cloudpickle.dumps(Failed.of(error)))
+        file.seek(0)
+        cloudpickle.dump(Failed.of(error), file)
     finally:
         for stream in filter(None, (sys.stdout, sys.stderr)):  # workers are killed, not asked to go
             stream.flush()
 
 
-def read_answer(pickled: bytes) -> Done:
-    outcome: Done | Failed = pickle.loads(pickled)
+def read_answer(file: BinaryIO) -> Done:
+    outcome: Done | Failed = pickle.load(file)
     if isinstance(outcome, Failed):
         raise outcome.error from RemoteTraceback("\n" + outcome.trace)
-    return outcome._replace(size=len(pickled))
+    return outcome._replace(size=file.tell())

@@ -39,10 +39,8 @@ def do_task(work_file: str, trials: range, slot: str) -> None:
     so the pipe carries only a message small enough to be written at once.
     """
     global _first_task
-    pickled = answer(lambda: _load(work_file), trials)
     with Path(slot).open("r+b") as file:  # overwriting spares the system allocating pages anew
-        file.write(pickled)
-        file.truncate()
+        answer(lambda: _load(work_file), trials, file)
     if _first_task:
         _first_task = False
         gc.freeze()

@@ -67,7 +67,8 @@ def start_on(
         with stop_requests() as stop:
             names = [*core_files(config), *config.game.sheet_names]
             make_room(folder, destination, names, replaceable(folder, config), options.notify)
-            outcome = _play(merger, FolderStore(folder, merger), pool, options, stop)
+            with contextlib.closing(FolderStore(folder, merger)) as store:
+                outcome = _play(merger, store, pool, options, stop)
         return _present(outcome, folder, options)
 
 
@@ -97,8 +98,12 @@ def resume(
             check_size(path / SCORE, checkpoint.trials * line_size(checkpoint), exactly=True)
         check_disk(config, path, missing)
         count = worker_count(config, missing)
-        with open_pool(count, options.cluster) as pool, stop_requests() as stop:
-            outcome = _play(merger, FolderStore(folder, merger, checkpoint), pool, options, stop)
+        with (
+            open_pool(count, options.cluster) as pool,
+            stop_requests() as stop,
+            contextlib.closing(FolderStore(folder, merger, checkpoint)) as store,
+        ):
+            outcome = _play(merger, store, pool, options, stop)
         return _present(outcome, folder, options)
 
 

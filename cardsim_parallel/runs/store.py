@@ -97,15 +97,17 @@ class FolderStore:
             self._score = ScoreFile(folder.path / SCORE, size, earlier.score_digest)
         folder.info |= machine_info() | {"revision": config.game.revision}
         core = core_files(config)
-        folder.adopt(*core)
+        folder.adopt(*core, *config.game.sheet_names)
         if config.score_width and not self._score:
             self._score = ScoreFile(folder.path / SCORE)
         if not earlier:
             for name, content in config.copies.items():
                 folder.write(name, content)
-        outcome = Outcome(config, merger.tally, merger.milestones, complete=False)
-        self._write_summary(outcome)
-        folder.remove(set(folder.files) - {*core, RUN_INFO})  # pictures of a shorter run
+        finished = bool(earlier and earlier.complete and earlier.identity == identity_of(config))
+        outcome = Outcome(config, merger.tally, merger.milestones, complete=finished)
+        if not finished:
+            self._write_summary(outcome)
+            folder.remove(set(folder.files) - {*core, RUN_INFO})  # pictures of a shorter run
         folder.write(CHECKPOINT, self._checkpoint(outcome), self._durable)
         folder.write(CONFIG, tomli_w.dumps(config.tables).encode(), self._durable)
         self._earlier_run = None
@@ -130,11 +132,7 @@ class FolderStore:
 
     def finish(self, outcome: Outcome) -> None:
         self._writer.shutdown()
-        try:
-            self._save(self._checkpoint(outcome), None)
-        finally:
-            if self._score:
-                self._score.close()
+        self._save(self._checkpoint(outcome), None)
         config, outcome.folder = self.config, self.folder.path
         if config.score_width:
             shape = outcome.tally.trials, config.score_width, len(config.line_ending)
@@ -147,6 +145,11 @@ class FolderStore:
         self.folder.info["workers"] = outcome.workers
         self.folder.save_info()
         self._write_summary(outcome)
+
+    def close(self) -> None:
+        self._writer.shutdown()  # no checkpoint may be written once the folder is unlocked
+        if self._score:
+            self._score.close()
 
     def _write_summary(self, outcome: Outcome) -> None:
         self.folder.write(SUMMARY, json_text(outcome.summary_data()).encode(), self._durable)

@@ -1,0 +1,95 @@
+"""The manual's examples run, and it names everything that users can type."""
+
+import re
+import shlex
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import msgspec
+import pytest
+from support import MAIN, ROOT, cli
+
+import cardsim_parallel as cp
+from cardsim_parallel.cli import cli as commands
+from cardsim_parallel.config import load_config
+from cardsim_parallel.games import GAMES, game_class
+from cardsim_parallel.settings import Settings
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TEXTS = {page: page.read_text(encoding="utf-8") for page in PAGES}
+MANUAL = "\n".join(TEXTS.values())
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if re.search("```(sh|toml|python)", TEXTS[page])],
+    ids=lambda page: page.name,
+)
+def test_examples_run(page):
+    for language, code in re.findall(r"```(\w+)\n(.*?)```", TEXTS[page], re.S):
+        if language == "python":
+            exec(code, {"__name__": "example"})
+        elif language == "toml":
+            assert cp.run(tomllib.loads(code), trials=20).summary["complete"]
+        elif language == "sh":
+            for line in code.splitlines():
+                program, *arguments = shlex.split(line, comments=True)
+                assert program == "cardsim-par"
+                cli(*arguments)
+
+
+@every_page
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", TEXTS[page]):
+        path = (page.parent / target).resolve() if target else page
+        assert path.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", TEXTS[path], re.M)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_readme_shows_real_output():
+    printed = cli("run", MAIN, "--set", "output.report=false", "--set", "output.score=false").stdout
+    assert printed[: printed.index("Speed")] in TEXTS[PAGES[0]]
+
+
+def test_every_config_key_and_word_is_documented():
+    for name in GAMES:
+        game_class(name)
+    load_config(ROOT / "configs" / "baccarat_systems.toml")  # with that, all settings are imported
+    tables = Settings.__subclasses__()
+    assert len(tables) >= 11
+    for table in tables:
+        for field in msgspec.structs.fields(table):
+            assert f"`{field.name}`" in MANUAL, field.name
+            for words in re.findall(r"Literal\[(.*?)\]", str(field.type)):
+                for word in re.findall("'(.*?)'", words):
+                    assert re.search(f'[`"]{word}[`"]', MANUAL), word
+
+
+def test_every_command_flag_and_exported_name_is_documented():
+    for name, command in commands.commands.items():
+        assert f"`{name} " in MANUAL
+        assert "Usage" in cli(name, "--help").stdout
+        for flag in (flag for param in command.params for flag in param.opts if flag[0] == "-"):
+            assert flag in MANUAL
+    for name in cp.__all__:
+        assert f"`{name}" in TEXTS[ROOT / "docs" / "python.md"]
+        assert getattr(cp, name)
+
+
+@pytest.mark.parametrize(
+    ("script", "printed"),
+    [
+        ("casino_war", r"Return -2\.\d+% ± 0\.07\d%; exactly -2\.877%"),
+        ("parfor_pi", r"pi = 3\.14"),
+        ("simple_blackjack", r"After \d+ rounds"),
+    ],
+)
+def test_example_scripts(script, printed):
+    command = [sys.executable, ROOT / "examples" / f"{script}.py"]
+    assert re.match(printed, subprocess.check_output(command, encoding="utf-8", timeout=120))
+    assert not list(Path().iterdir())
