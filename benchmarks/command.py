@@ -1,4 +1,4 @@
-"""Whole commands, in real processes: the main job, scaling, memory, the report and trips."""
+"""Whole commands, in real processes: the main job, memory, the report and trips."""
 
 import json
 import statistics
@@ -65,15 +65,6 @@ def main_job() -> None:
     )
     extra = [timed(config, "--set=output.report=true") - timed(config) for _ in range(7)]
     report("The report", f"adds {statistics.median(extra):.2f} s", "at most 1.5 s")
-    for score in ("true", "false"):
-        flags = [10 * MILLION, f"--set=output.score={score}"]
-        ratio, one, two = compare(
-            lambda flags=flags: playing(config, *flags, "--workers=1"),
-            lambda flags=flags: playing(config, *flags, "--workers=2"),
-            5,
-        )
-        found = f"{ratio:.2f}x ({two:.1f} against {one:.1f} s for 10M)"
-        report(f"Two workers against one, score = {score}", found, "must 1.7x, aim 1.95x")
     small, large = (peak_megabytes(config, f"--shoes={n * MILLION}") for n in (1, 10))
     report(
         "Peak memory at 1M and 10M shoes", f"{small:.0f} and {large:.0f} MB", "under 300 MB, flat"

@@ -1,4 +1,4 @@
-"""The runner itself: parfor beside joblib, checkpoints, and the parent's cost per task."""
+"""The runner itself: parfor beside joblib, scaling, checkpoints, and the parent's cost per task."""
 
 import statistics
 import tempfile
@@ -45,10 +45,17 @@ def beside_joblib(body: Callable[..., float], n: int) -> None:
     report(f"parfor, {n:,} {body.__name__} iterations", found, "must 0.91x, aim above 1x")
 
 
-def run(score: bool, shoes: int = 8_000_000) -> float:
+def run(score: bool, shoes: int = 8_000_000, workers: int = 2) -> float:
     config = {"game": {"name": "baccarat"}, "output": {"score": score, "report": False}}
     with tempfile.TemporaryDirectory() as out:
-        return seconds(lambda: cp.run(config, shoes=shoes, seed=1, workers=2, out=Path(out)))
+        return seconds(lambda: cp.run(config, shoes=shoes, seed=1, workers=workers, out=Path(out)))
+
+
+def scaling(score: bool) -> None:
+    """Start-up aside: the workers are warm."""
+    ratio, one, two = compare(lambda: run(score, 4_000_000, 1), lambda: run(score, 4_000_000), 9)
+    found = f"{ratio:.2f}x ({two:.1f} against {one:.1f} s for 4M shoes)"
+    report(f"Two workers against one, score = {str(score).lower()}", found, "must 1.7x, aim 1.95x")
 
 
 def checkpoints(score: bool) -> None:
@@ -94,5 +101,6 @@ if __name__ == "__main__":
     beside_joblib(heavy, 200)
     run(score=True, shoes=100_000)
     for keep_score in (False, True):
+        scaling(keep_score)
         checkpoints(keep_score)
         parent_cost(keep_score)

@@ -103,7 +103,7 @@ def test_bad_arguments(arguments, cause):
 def test_work_waits_for_a_slow_consumer():
     def body(i, rng):
         Path(f"done {i}").touch()  # a reused worker has followed us to this folder
-        return bytes(4_000_000)
+        return bytes(8_000_000)
 
     def slowly(ahead, result):
         time.sleep(0.02)

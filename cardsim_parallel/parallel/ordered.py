@@ -12,7 +12,7 @@ from cardsim_parallel.parallel.task import Done, Work
 T = TypeVar("T")
 
 TASK_SECONDS = 0.1  # long beside the parent's cost per task, short enough for a lively bar
-TASK_BYTES = 4_000_000
+TASK_BYTES = 8_000_000
 TASKS_PER_WORKER = 4  # in flight, so that one slow task does not idle the others at once
 MAX_GROWTH = 8
 POLL_SECONDS = 0.05

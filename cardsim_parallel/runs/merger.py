@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from cardsim_parallel.cards.text import DECK
 from cardsim_parallel.config import Config
 from cardsim_parallel.kernel_cache import compiled_marker
-from cardsim_parallel.parallel.ordered import Sizer, ordered_map
+from cardsim_parallel.parallel.ordered import TASK_BYTES, Sizer, ordered_map
 from cardsim_parallel.parallel.pool import Pool
 from cardsim_parallel.parallel.task import Work
 from cardsim_parallel.results.checkpoint import Milestone, digest
@@ -17,7 +17,6 @@ from cardsim_parallel.runs.job import Job, Part
 
 TINY_RUN_CARDS = 200_000 * 8 * DECK  # played sooner than workers could start
 FIRST_TASK_CARDS = 10**6
-TASK_SCORE_BYTES = 3_000_000
 
 
 @dataclass
@@ -47,7 +46,7 @@ class Merger:
         sizer = Sizer(max(1, int(FIRST_TASK_CARDS / config.game.cards_per_trial)))
         sizer.boundary = next_milestone
         if config.score_width:
-            sizer.limit = max(1, TASK_SCORE_BYTES // config.score_width)
+            sizer.limit = max(1, TASK_BYTES // config.score_width)
         while not self.complete and not stopped():
             start, stop = self.tally.trials, config.trials
             if config.precision:  # start nothing that the next test might make needless
