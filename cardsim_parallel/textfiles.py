@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -10,6 +11,9 @@ from cardsim_parallel.errors import InputError
 
 MAX_LINE = 1_000_000
 DELIMITERS = "\t;,"
+# A comment needs its space, because #N/A is a spreadsheet's error. sep= is Excel's own hint.
+_ASIDE = re.compile(r"#+(\s|$)|sep=.?$", re.IGNORECASE)
+_GAP = re.compile(r"""[^,;\t"' ]["' ]*[,;\t]["' ]*[,;\t][,;\t"' ]*[^,;\t"' ]""")
 
 
 def open_file(path: Path) -> BinaryIO:
@@ -30,7 +34,7 @@ def read_file(path: Path, limit_mb: int) -> bytes:
 
 
 def numbered_lines(file: BinaryIO) -> Iterator[tuple[int, str]]:
-    """The lines that hold anything, stripped and numbered from 1, whatever their line ending."""
+    """The lines that are not blank or comments, stripped and numbered from 1, in any line ending."""
     # Our data is ASCII, so a title in another encoding does no harm, and a bad cell gets named.
     text = io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace")
     for number, line in enumerate(iter(lambda: text.readline(MAX_LINE), ""), start=1):
@@ -39,7 +43,7 @@ def numbered_lines(file: BinaryIO) -> Iterator[tuple[int, str]]:
         if len(line) == MAX_LINE:
             raise InputError(f"line {number} is past the limit of {MAX_LINE:,} characters")
         # Leading tabs stay: they are empty cells.
-        if content := line.rstrip().lstrip(" "):
+        if (content := line.rstrip().lstrip(" ")) and not _ASIDE.match(content):
             yield number, content
 
 
@@ -50,3 +54,8 @@ def cells(line: str, delimiter: str) -> list[str]:
     except csv.Error as error:
         raise InputError(f"is not CSV ({error})") from None
     return [cell.strip() for cell in row]
+
+
+def has_gap(line: str) -> bool:
+    """Whether an empty cell lies between two filled ones."""
+    return bool(_GAP.search(line))

@@ -121,7 +121,7 @@ def by_value(text, ten):
     [
         "\ufeff" + SHOES.upper().replace("\n", "\r\n\r\n"),
         SHOES.replace("T", "10").replace(" ", ", ").replace("\n", ",,\r"),
-        "My shoes\n# one deck\n" + SHOES.replace(" ", ";"),
+        "sep=;\nMy shoes\n# one deck\n" + SHOES.replace(" ", ";"),
         ",".join(f"Card {n}" for n in range(1, 53)) + "\n" + SHOES.replace(" ", ","),
         SHOES.translate(str.maketrans("", "", "cdhs")).replace(" ", "\t"),
         SHOES.translate(str.maketrans("cdhs", "♣♦♥♠")),
@@ -153,8 +153,9 @@ def test_cards_files_as_people_save_them(text):
         (by_value(SHOES, "K"), "--set game.bets=perfect-pair", "need the suits"),
         (SHOES, "--shoes 61", "holds 60 shoes"),
         ("\n", "", "holds no shoes"),
+        (SHOES.replace(" ", ",").replace("Kd", "", 1), "", "line 1: has an empty cell"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_bad_cards_files(text, flags, cause):
     Path("cards.txt").write_text(text)

@@ -70,6 +70,8 @@ def test_analyze_counts_and_names_the_title_it_passed_over():
         ("Banker,Playr,Tie\n", "line 1: 'PLAYR'"),
         ("BPB\nTotal: 3\n", "line 2"),
         ("1,B,,P\n", "line 1 has an empty cell"),
+        ("#N/A,B,P,P\n2,P,B\n", "line 1: '#N/A'"),
+        ("shoe,winner\n1,B\nn/a,P\n", "line 3: shoe 'n/a' follows '1'"),
         ("B\nP\nB\n", "one result on each line"),
         ("shoe,winner\n1,B\n1,\n", "line 3 has no winner"),
         ("shoe,winner\n1,B\n2,P\n1,P\n", "line 4: shoe '1' comes up again"),

@@ -11,8 +11,8 @@ from cardsim_parallel.cards.text import (
     parse_cards,
     spellings,
 )
-from cardsim_parallel.errors import blaming
-from cardsim_parallel.textfiles import numbered_lines
+from cardsim_parallel.errors import InputError, blaming
+from cardsim_parallel.textfiles import has_gap, numbered_lines
 
 MAX_TITLE_WORDS = 12
 
@@ -21,9 +21,11 @@ def read_cards(content: bytes, decks: int | None, needs: Detail) -> Given:
     """With `decks` None, any stack of cards will do."""
     shoes: dict[int, Bytes] = {}
     for number, line in numbered_lines(io.BytesIO(content)):
-        if line.startswith("#") or (not shoes and _is_title(line)):
+        if not shoes and _is_title(line):
             continue
         with blaming(f"line {number}"):
+            if has_gap(line):
+                raise InputError("has an empty cell between cards; fill or remove it")
             cards = parse_cards(line, needs)
             if decks:
                 check_drawn_from(cards, decks)

@@ -12,13 +12,12 @@ from cardsim_parallel.cards.shoes import Given
 from cardsim_parallel.errors import InputError, excerpt
 from cardsim_parallel.games.baccarat.rules import LETTERS, WINNERS
 from cardsim_parallel.progress import notify
-from cardsim_parallel.textfiles import DELIMITERS, MAX_LINE, cells, numbered_lines
+from cardsim_parallel.textfiles import DELIMITERS, MAX_LINE, cells, has_gap, numbered_lines
 
 WORDS = {winner.upper(): letter for winner, letter in zip(WINNERS, LETTERS, strict=True)}
 REMEMBERED_SHOES = 100_000  # enough to notice rows out of order, in bounded memory
 _SEPARATORS = re.compile(r"""[\s,;"'|-]+""")
 _SHOE_NUMBER = re.compile(r"""^[\s,;"']*(SHOE\s*)?#?\d+(\.0+)?[.:)]?(?![^\s,;"'|-])""")
-_EMPTY_CELL = re.compile(r"""[A-Z]["' ]*[,;\t]["' ]*[,;\t][,;\t"' ]*[A-Z]""")
 _NUMBERED = r"([\s_]*(no\.?|nr\.?|num|number|id|#))?"
 
 Shoe = tuple[int, str]  # the line it starts on, and its letters
@@ -57,8 +56,6 @@ def _shoe_lines(lines: Iterator[tuple[int, str]]) -> Iterator[Shoe]:
     shoes = hands = 0
     for number, line in lines:
         if line.strip(LETTERS):  # anything but a line of our own score.txt
-            if line.startswith("#") and not _SHOE_NUMBER.match(line):
-                continue
             line = _letters(number, _SHOE_NUMBER.sub("", line.upper()))
         if line:
             shoes, hands = shoes + 1, hands + len(line)
@@ -80,6 +77,11 @@ def _hand_rows(lines: Iterator[tuple[int, str]], header: _Header) -> Iterator[Sh
             continue
         row += [""] * (len(header.cells) - len(row))
         if row[header.shoe] not in ("", shoe):  # an empty cell goes on with the shoe above
+            if shoe and any(map(str.isdigit, shoe)) != any(map(str.isdigit, row[header.shoe])):
+                raise InputError(
+                    f"line {number}: shoe {excerpt(row[header.shoe])} follows {excerpt(shoe)}; "
+                    "give every shoe a number, or none"
+                )
             if letters:
                 yield start, "".join(letters)
             if len(finished) < REMEMBERED_SHOES:
@@ -110,7 +112,7 @@ def _hand_rows(lines: Iterator[tuple[int, str]], header: _Header) -> Iterator[Sh
 
 
 def _letters(number: int, text: str) -> str:
-    if _EMPTY_CELL.search(text):
+    if has_gap(text):
         raise InputError(f"line {number} has an empty cell between results; fill or remove it")
     words = [WORDS.get(word, word) for word in _SEPARATORS.split(text)]
     for word in words:
@@ -150,8 +152,6 @@ def _is_title(line: str) -> bool:
     numbered = _SHOE_NUMBER.match(line.upper())
     words = [word for word in _SEPARATORS.split(line.upper()) if word and not word.isdigit()]
     results = [word in WORDS or not word.strip(LETTERS) for word in words]
-    if line.startswith("#") and not numbered:
-        return True
     if not words:
         return len(_SEPARATORS.split(line.strip(",;"))) > 1  # hand numbers above the columns
     if all(results) or any(map(_mostly_letters, words)) or (numbered and any(results)):

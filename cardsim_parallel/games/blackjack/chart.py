@@ -49,8 +49,6 @@ def read_chart(content: bytes) -> Chart:
     for number, line in numbered_lines(io.BytesIO(content)):
         with blaming(f"line {number}"):
             line = line.lower()
-            if line.startswith("#"):
-                continue
             if header := _header(line):
                 delimiter, columns = header
                 section = _section(line) or section
