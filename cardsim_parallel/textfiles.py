@@ -34,7 +34,7 @@ def read_file(path: Path, limit_mb: int) -> bytes:
 
 
 def numbered_lines(file: BinaryIO) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank or comments, stripped and numbered from 1, in any line ending."""
+    """Lines with any ending, stripped and numbered from 1, less blank ones and comments."""
     # Our data is ASCII, so a title in another encoding does no harm, and a bad cell gets named.
     text = io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace")
     for number, line in enumerate(iter(lambda: text.readline(MAX_LINE), ""), start=1):

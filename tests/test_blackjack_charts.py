@@ -105,7 +105,8 @@ def test_the_built_in_chart_written_out_plays_the_same_and_is_kept_with_the_resu
     cli("run", "results/a/config.toml", "--out", "again")
     assert results_of("again") == results_of("results/a")
     Path("again/strategy.csv").write_text(CLEAN)
-    assert "strategy.csv has changed" in refused("resume", "again")
+    assert "strategy.csv: has changed" in refused("resume", "again")
+    assert "--force" in refused("run", "results/a/config.toml", "--out", "again")
     assert "no strategy chart" in refused("chart", CONFIGS / "baccarat_8deck.toml")
 
 

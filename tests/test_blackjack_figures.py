@@ -3,8 +3,9 @@ import math
 import numpy as np
 import published
 import pytest
+import single_deck
 from strategy_analyser import Rules, analyse
-from support import CONFIGS, SIGMAS, assert_within, game_of, tables
+from support import CONFIGS, SEED, SIGMAS, assert_within, game_of, seeded, tables
 
 import cardsim_parallel as cp
 
@@ -88,3 +89,16 @@ def test_standard_errors_match_the_scatter_between_seeds():
     ]:
         scatter = np.std([run[figure] for run in runs], ddof=1)
         assert_within(scatter / np.mean([run[error] for run in runs]), 1, (2 * 79) ** -0.5)
+
+
+def test_a_second_simulator_gets_the_same_totals_from_the_same_single_decks():
+    chart, scratch = single_deck.chart_array(), np.zeros((2, 4), np.int64)
+    values = np.array([11, *range(2, 11), 10, 10, 10])
+    net = rounds = 0
+    for deck in values[seeded(50_000).deal(1) % 13]:
+        gone = 0
+        while gone < single_deck.CUT:
+            gone, won = single_deck.play_round(np.tile(deck, 2), gone, chart, False, *scratch)
+            net, rounds = net + won, rounds + 1
+    summary = cp.run({"game": single_deck.RULES}, shoes=50_000, seed=SEED).summary
+    assert (summary["rounds"], summary["ev"]) == (rounds, net / rounds)

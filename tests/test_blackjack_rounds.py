@@ -116,6 +116,13 @@ def test_a_users_own_tags_and_index_play():
     assert outcome("A 6 8 K Q", **own, deviations=[play | {"index": 4}]) == ("A8", 1)
 
 
+@pytest.mark.parametrize(("hand", "play"), [("9", "double"), ("A8", "double")])
+def test_an_index_play_with_no_effect_is_refused(hand, play):
+    idle = {"hand": hand, "dealer": 6, "play": play, "index": -50}
+    with pytest.raises(ValueError, match="has no effect"):
+        game_of("blackjack", count="hi-lo", double_on="10-11", deviations=[idle])
+
+
 def test_the_bet_is_sized_before_the_deal_and_the_hole_card_counts_afterwards():
     counter = {"count": "hi-lo", "true_count": "running", "ramp": {"1": 5}}
     first, second = rounds("9 8 8 5 4  K 9 K 9", cut=6, **counter)

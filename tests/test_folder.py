@@ -162,6 +162,8 @@ def test_verify_checks_summaries_sheets_and_totals():
     assert "money.csv" in cli("verify", "out", code=1).stderr
     edit("out/summary.json", b'"ev": ', b'"ev": 0.5, "was": ')
     assert "summary.json differs from the replay at ev" in cli("verify", "out", code=1).stderr
+    Path("out/summary.json").write_text('{"format": 1, "complete": true}')
+    assert "summary.json differs from the replay at game" in cli("verify", "out", code=1).stderr
     stored = json.loads(Path("out/checkpoint.json").read_text())
     stored["state"]["tally"]["sums"]["net"][0] += 1
     Path("out/checkpoint.json").write_text(json.dumps(stored | {"sha256": digest(stored["state"])}))

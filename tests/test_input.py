@@ -154,8 +154,9 @@ def test_cards_files_as_people_save_them(text):
         (SHOES, "--shoes 61", "holds 60 shoes"),
         ("\n", "", "holds no shoes"),
         (SHOES.replace(" ", ",").replace("Kd", "", 1), "", "line 1: has an empty cell"),
+        ("1," + SHOES[:120], "", "line 1: starts with a row number"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_bad_cards_files(text, flags, cause):
     Path("cards.txt").write_text(text)

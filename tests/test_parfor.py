@@ -5,6 +5,7 @@ import threading
 import time
 import traceback
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -152,6 +153,21 @@ def test_an_own_games_settings_are_saved_and_checked():
     with pytest.raises(cp.InputError, match="did you mean decks"):
         cp.run(config | {"game": {"deck": 2}}, game=CasinoWar)
     assert "game=" in refused("resume", "out")
+
+
+@pytest.mark.parametrize("kind", [np.int64, Fraction, lambda n: {"pays": np.array([n, 1])}])
+def test_settings_that_toml_cannot_hold_are_checked_too(kind):
+    @dataclass(frozen=True)
+    class Priced(CasinoWar):
+        pays: object = None
+
+    config = {"run": {"shoes": 20, "seed": SEED}, "output": {"report": False}}
+    cp.run(config, game=Priced(pays=kind(11)), out="out", workers=1)
+    assert cp.resume("out", shoes=30, game=Priced(pays=kind(11)), workers=1).summary["complete"]
+    with pytest.raises(cp.InputError, match="game"):
+        cp.resume("out", shoes=40, game=Priced(pays=kind(50)))
+    with pytest.raises(cp.InputError, match="another run"):
+        cp.run(config, shoes=30, game=Priced(pays=kind(50)), out="out")
 
 
 def test_an_own_game_may_write_a_score_and_stop_at_a_precision():

@@ -36,6 +36,7 @@ FORMS = [
     "Table 4,,\n,,\n" + ("Shoe No,Hand #,Result\n" + HAND_ROWS).replace(",", ";"),
     ("shoe,hand,winner\n" + HAND_ROWS).replace(",", " "),
     "shoe,hand,winner\n" + HAND_ROWS.replace("2,1,", "shoe,hand,winner\n2,1,"),
+    "shoe,hand,winner\n" + HAND_ROWS.replace("1,1,B", "1,1,B,PP"),
     "winner,note,shoe\nBanker,x,a\nPlayer,,\nplayer,,\nTie,,\nB,,\nP,,b\nB,,b\nB,,b\n",
 ]
 
@@ -72,6 +73,10 @@ def test_analyze_counts_and_names_the_title_it_passed_over():
         ("1,B,,P\n", "line 1 has an empty cell"),
         ("#N/A,B,P,P\n2,P,B\n", "line 1: '#N/A'"),
         ("shoe,winner\n1,B\nn/a,P\n", "line 3: shoe 'n/a' follows '1'"),
+        ("shoe,hand,winner\n1,1,BP\n", "line 2 adds several results"),
+        ("date,shoe,result\nMon,1,BPPB\nTue,1,BBPP\n", "line 3 adds several results"),
+        ("Shoe1,Shoe2\nB,P\nP,P\n", "line 1 heads a column a shoe"),
+        ("Shoe 1\nBPPB\nPPBB\nShoe 2\nBBPP\n", "line 4 is a heading"),
         ("B\nP\nB\n", "one result on each line"),
         ("shoe,winner\n1,B\n1,\n", "line 3 has no winner"),
         ("shoe,winner\n1,B\n2,P\n1,P\n", "line 4: shoe '1' comes up again"),

@@ -133,6 +133,7 @@ def test_a_sweep_checks_every_combination_first_and_destroys_nothing():
     assert "limit of 1,000" in refused(
         "sweep", config, *(f"--vary=run.{x}={'1,' * 40}2" for x in ("seed", "shoes"))
     )
+    assert "also set" in refused("sweep", config, "--shoes", 5, "--vary", "run.shoes=1,2")
     assert not Path("results").exists()
     assert len(cli_json("sweep", config, "--vary", "game.decks=8,6")["points"]) == 2
     assert "Moved" not in cli("sweep", config, "--vary", "game.decks=8,6").stderr

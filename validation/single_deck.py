@@ -1,4 +1,4 @@
-"""Why the single-deck cut-card edge misses Hoppe's 0.170%.
+"""Why the single-deck cut-card edge lies a little below Hoppe's 0.170%.
 
 His simulator lets the dealer draw afresh against each split hand. That leaves a round's expectation
 alone, but uses more cards, and so moves the cut card. This small simulator, which shares only the
@@ -108,5 +108,5 @@ if __name__ == "__main__":
         "Difference": per_hand - usual,
     }.items():
         print(f"{name}: {edges.mean():.4f} ± {edges.std(ddof=1) / BATCHES**0.5:.4f}")
-    ours = cp.run({"game": RULES}, shoes=300_000_000, seed=2).summary
+    ours = cp.run({"game": RULES}, shoes=1_000_000_000, seed=2).summary
     print(f"The package, on another seed: {-100 * ours['ev']:.4f} ± {100 * ours['se']:.4f}")

@@ -5,6 +5,7 @@ import io
 from cardsim_parallel.arrays import Bytes
 from cardsim_parallel.cards.shoes import Given
 from cardsim_parallel.cards.text import (
+    NO_SUIT,
     Detail,
     card_words,
     check_drawn_from,
@@ -27,6 +28,10 @@ def read_cards(content: bytes, decks: int | None, needs: Detail) -> Given:
             if has_gap(line):
                 raise InputError("has an empty cell between cards; fill or remove it")
             cards = parse_cards(line, needs)
+            if len(cards) > 4 and cards[0] >= NO_SUIT > cards[1:].max():
+                raise InputError(
+                    "starts with a row number, or a card with no suit; remove or mend it"
+                )
             if decks:
                 check_drawn_from(cards, decks)
         if len(cards):

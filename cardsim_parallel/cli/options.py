@@ -13,7 +13,7 @@ from cardsim_parallel.overrides import parse_set
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-class WholeNumber(click.ParamType[int]):
+class WholeNumber(click.types.IntParamType):
     """Takes 1000000, 1_000_000, 1,000,000 and 1e6."""
 
     name = "N"

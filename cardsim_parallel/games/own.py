@@ -1,8 +1,14 @@
 """A user's own game: a small class with `name`, `play` and `summarize`."""
 
 import dataclasses
+import hashlib
+import numbers
 from collections.abc import Mapping
 from typing import Any, Protocol
+
+import msgspec
+import numpy as np
+import tomli_w
 
 from cardsim_parallel.cards.shoes import Shoes
 from cardsim_parallel.errors import InputError, suggestion
@@ -11,6 +17,8 @@ from cardsim_parallel.games.game import Game, Summary
 from cardsim_parallel.results.batch import Batch
 from cardsim_parallel.results.tally import Tally
 from cardsim_parallel.settings import as_table
+
+FINGERPRINT = "fingerprint"
 
 
 class UserGame(Protocol):
@@ -31,6 +39,7 @@ class OwnGame(Game):
 
     def __init__(self, game: UserGame | type[UserGame], table: Mapping[str, Any]) -> None:
         """A class is built from the [game] table; an instance brings its own settings."""
+        table = {key: value for key, value in table.items() if key != FINGERPRINT}
         self.game = _build(game, table) if isinstance(game, type) else game
         for part in ("name", "play", "summarize"):
             if not hasattr(self.game, part):
@@ -43,7 +52,7 @@ class OwnGame(Game):
         self.score_width = getattr(self.game, "score_width", 0)
         self.kernels = "own"
         built_by_hand = isinstance(game, type) and not dataclasses.is_dataclass(game)
-        self.settings = dict(table) if built_by_hand else _settings_of(self.game)
+        self.settings = _storable(table if built_by_hand else _attributes(self.game))
         for key, value in table.items():
             if not isinstance(game, type) and self.settings.get(key) != value:
                 raise InputError(
@@ -78,17 +87,34 @@ def _build(kind: type[UserGame], table: Mapping[str, Any]) -> UserGame:
         raise InputError(f"[game] does not fit {kind.__name__}: {error}") from None
 
 
-def _settings_of(game: object) -> dict[str, Any]:
-    """Its plain public attributes, so that resuming with other settings is noticed."""
+def _attributes(game: object) -> dict[str, Any]:
     if dataclasses.is_dataclass(game):
         names = [field.name for field in dataclasses.fields(game) if field.init]
     else:
         names = [name for name in getattr(game, "__dict__", ()) if not name.startswith("_")]
-    settings: dict[str, Any] = {}
-    for name in names:
+    return {name: getattr(game, name) for name in names if name != "name"}
+
+
+def _storable(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """What TOML cannot hold, such as an array of pay-offs, is stored as one digest."""
+    plain: dict[str, Any] = {}
+    others = {}
+    for name, value in settings.items():
+        value = value.item() if isinstance(value, np.generic) else value
         try:
-            settings |= as_table({name: getattr(game, name)})
+            tomli_w.dumps(table := as_table({name: value}))
+            plain |= table
         except TypeError:
-            continue  # arrays and functions have no place in a config
-    settings.pop("name", None)
-    return settings
+            others[name] = msgspec.to_builtins(value, enc_hook=_describe)
+    if others:
+        plain[FINGERPRINT] = hashlib.sha256(repr(others).encode()).hexdigest()[:16]
+    return plain
+
+
+def _describe(value: Any) -> Any:
+    """The same for equal values, in any process."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, numbers.Number | range):
+        return str(value)
+    return getattr(value, "__qualname__", None) or [type(value).__qualname__, _attributes(value)]

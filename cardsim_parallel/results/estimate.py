@@ -49,7 +49,7 @@ class Estimate:
             return "-"
         scale, unit = (100, "%") if self.percent else (1, "")
         digits = 1 - math.floor(math.log10(scale * self.se)) if self.se else 2
-        return f"{scale * value:,.{max(0, digits)}f}{unit}"
+        return f"{scale * value:z,.{max(0, digits)}f}{unit}"
 
     def __str__(self) -> str:
         return self.show(self.value) + ("" if self.se is None else f" ± {self.show(self.se)}")

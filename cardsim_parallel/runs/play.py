@@ -30,6 +30,7 @@ from cardsim_parallel.runs.outcome import Outcome
 from cardsim_parallel.runs.reporting import write_report
 from cardsim_parallel.runs.store import FolderStore, MemoryStore, check_disk, core_files
 from cardsim_parallel.runs.stored import (
+    check_unedited,
     first_difference,
     identity_of,
     line_size,
@@ -153,6 +154,7 @@ def replaceable(folder: Folder, config: Config) -> bool:
         return True
     try:
         stored = read_checkpoint(folder.path)
+        check_unedited(folder.path, stored)
     except InputError:
         return False
     fresh = identity_of(config)

@@ -1,5 +1,6 @@
 """Opening a results folder. Nothing in it is unpickled or run."""
 
+import hashlib
 import shlex
 import sys
 from collections.abc import Mapping
@@ -8,12 +9,13 @@ from typing import Any
 
 from cardsim_parallel.arrays import Bytes
 from cardsim_parallel.cards.streams import STREAM
-from cardsim_parallel.config import LINE_ENDINGS, Config, build_config, read_toml
+from cardsim_parallel.config import LINE_ENDINGS, SHOES_MB, Config, build_config, read_toml
 from cardsim_parallel.errors import InputError, blaming
 from cardsim_parallel.games.own import UserGame
 from cardsim_parallel.results.checkpoint import Checkpoint, Identity, read_checkpoint
 from cardsim_parallel.results.folder import CONFIG
 from cardsim_parallel.results.score import SCORE, map_score
+from cardsim_parallel.textfiles import read_file
 
 
 def identity_of(config: Config) -> Identity:
@@ -26,25 +28,32 @@ def open_run(
     """A stored run that this release would play the same way."""
     checkpoint = read_checkpoint(folder)
     stored = checkpoint.identity
-    if (folder / CONFIG).exists():  # a kill at the very start may have come before it
-        with blaming(folder / CONFIG):
-            found = read_toml(folder / CONFIG)
-            if checkpoint.earlier_run and found.get("run") == checkpoint.earlier_run:
-                found["run"] = stored.config["run"]
-            _check_unchanged(stored.config, found)
+    check_unedited(folder, checkpoint)
     with blaming(folder):
         config = build_config(stored.config, folder, {}, game)
         if game is not None:
             _check_unchanged({"game": stored.config["game"]}, {"game": config.tables["game"]})
-        for name, digest in config.digests.items():
-            if stored.copies.get(name) != digest:
-                raise InputError(f"{name} has changed since the run began; put the original back")
         if (stored.revision, stored.stream) != (config.game.revision, STREAM):
             raise InputError(
                 f"was played by revision {stored.revision} of {config.game.name}, whose results "
                 f"differ from revision {config.game.revision}'s; run its {CONFIG} afresh"
             )
     return checkpoint, config
+
+
+def check_unedited(folder: Path, checkpoint: Checkpoint) -> None:
+    """config.toml, and the copies that it names, must be as the run wrote them."""
+    stored = checkpoint.identity
+    if (folder / CONFIG).exists():  # a kill at the very start may have come before it
+        with blaming(folder / CONFIG):
+            found = read_toml(folder / CONFIG)
+            if checkpoint.earlier_run and found.get("run") == checkpoint.earlier_run:
+                found["run"] = stored.config["run"]
+            _check_unchanged(stored.config, found)
+    for name, digest in stored.copies.items():
+        with blaming(folder / name):
+            if hashlib.sha256(read_file(folder / name, SHOES_MB)).hexdigest() != digest:
+                raise InputError("has changed since the run began; put the original back")
 
 
 def resume_command(folder: Path) -> str:

@@ -102,8 +102,9 @@ class Sweep:
                 shift = (n - (len(groups) - 1) / 2) * min(0.1, 0.6 / len(groups))
                 x = [names.index(_label(self.points[i][0][0])) + shift for i in members]
                 series.append(Series.of(x, [figures[i] for i in members], label, "points"))
-            unit = "%, " if any(figure.percent for figure in figures) else ""
-            panels.append(Panel(name, key, f"{unit}95% interval", series, x_names=names))
+            unit = " (%)" if any(figure.percent for figure in figures) else ""
+            title = f"{name}, with 95% intervals"
+            panels.append(Panel(title, key, name + unit, series, x_names=names))
         return Picture("sweep", self.caveat, panels, footnote=self.caveat)
 
 
@@ -115,7 +116,8 @@ def sweep(
     options: Options,
 ) -> Sweep:
     result = Sweep(dict(varied), [])
-    if len(result.varied) < len(varied) or result.varied.keys() & {"run.workers", *overrides}:
+    keys = [key.replace("run.shoes", "run.trials") for key in (*(x for x, _ in varied), *overrides)]
+    if len(set(keys)) < len(keys) or "run.workers" in result.varied:
         raise InputError("--vary takes each key once, and none that is also set, nor run.workers")
     configs = _check_points(path, overrides, result.varied)
     names = [f"point-{number}" for number in range(1, len(configs) + 1)]

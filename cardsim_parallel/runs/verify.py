@@ -15,12 +15,13 @@ from cardsim_parallel.parallel.pools import open_pool
 from cardsim_parallel.progress import progress_bar
 from cardsim_parallel.report.sheets import csv_bytes
 from cardsim_parallel.results.checkpoint import Checkpoint, read_versioned
-from cardsim_parallel.results.folder import SUMMARY
+from cardsim_parallel.results.folder import SUMMARY, read_run_info
 from cardsim_parallel.results.score import SCORE
 from cardsim_parallel.runs.merger import Merger, compile_once, worker_count
 from cardsim_parallel.runs.outcome import Outcome
 from cardsim_parallel.runs.play import Options
 from cardsim_parallel.runs.stored import open_run
+from cardsim_parallel.version import __version__
 
 
 def verify(path: Path, workers: int | None, options: Options) -> str:
@@ -56,7 +57,10 @@ def verify(path: Path, workers: int | None, options: Options) -> str:
                 outcome = Outcome(config, merger.tally, merger.milestones, complete)
         if score and checkpoint.complete and score.read(1):
             raise RunError(f"{path / SCORE} goes on past its last shoe, {checkpoint.trials}")
-    if key := _disagreement(summary, outcome.summary_data(), "the top"):
+    fresh = outcome.summary_data()
+    same_release = read_run_info(path).get("cardsim_parallel", __version__) == __version__
+    lacking = _disagreement(fresh, summary, "") if same_release else None
+    if key := _disagreement(summary, fresh, "") or lacking:
         raise RunError(f"{path / SUMMARY} differs from the replay at {key}")
     for name, sheet in config.game.sheets(outcome.replay).items() if outcome.complete else ():
         if not (path / name).is_file() or (path / name).read_bytes() != csv_bytes(sheet):
@@ -94,7 +98,7 @@ def _compare_tallies(merger: Merger, checkpoint: Checkpoint, path: Path) -> None
 def _disagreement(stored: Any, fresh: Any, key: str) -> str | None:
     """A later release may add figures, and another machine may round a logarithm otherwise."""
     if isinstance(stored, Mapping) and isinstance(fresh, Mapping):
-        prefix = "" if key == "the top" else f"{key}."
+        prefix = f"{key}." if key else ""
         pairs = [(item, fresh.get(name, ...), prefix + name) for name, item in stored.items()]
     elif isinstance(stored, list) and isinstance(fresh, list) and len(stored) == len(fresh):
         pairs = [(item, fresh[i], f"{key}[{i}]") for i, item in enumerate(stored)]

@@ -85,6 +85,8 @@ class Trips(Game):
         note = (
             "A sample that misses a rare disaster flatters the mean net, but not the last column."
         )
+        if all(ledger.exact_edge is None for ledger in self.ledgers):
+            header, means, note = header[:-1], [row[:-1] for row in means], ""
         percentiles = [f"{100 * float(level):g}%" for level in LEVELS]
         tables = [
             Table("Means for a trip, and the worst drawdown", header, means, note),

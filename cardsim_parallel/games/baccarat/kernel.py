@@ -102,7 +102,7 @@ def settle(codes: Array, gains: Ints, nets: Ints, wins: Ints) -> None:
     """For each shoe, the ticks won and the number of wins from one unit on every hand.
 
     `gains` holds both in one word. Rows always end in padding; looking for it keeps the compiler
-    from vectorising the look-ups, which is three times slower.
+    from vectorising the look-ups, which measured slower.
     """
     for shoe in range(len(codes)):
         hand = total = 0

@@ -43,6 +43,8 @@ def read_records(file: BinaryIO, skipped: Callable[[str], None]) -> Iterator[Sho
         if not _is_title(line):
             yield from _shoe_lines(itertools.chain([(number, line)], lines))
             return
+        if len(re.findall(r"shoe\W*\d", line.lower())) > 1 and re.search("[,;\t]", line):
+            raise InputError(f"line {number} heads a column a shoe; turn it into a row a shoe")
         skipped(f"Line {number} is taken for a title, and not counted: {excerpt(line)}")
 
 
@@ -56,6 +58,8 @@ def _shoe_lines(lines: Iterator[tuple[int, str]]) -> Iterator[Shoe]:
     shoes = hands = 0
     for number, line in lines:
         if line.strip(LETTERS):  # anything but a line of our own score.txt
+            if re.fullmatch(r"shoe\W*\d+\W*?", line.lower()) and line[-1] not in ",;":
+                raise InputError(f"line {number} is a heading; put each whole shoe on one line")
             line = _letters(number, _SHOE_NUMBER.sub("", line.upper()))
         if line:
             shoes, hands = shoes + 1, hands + len(line)
@@ -100,10 +104,15 @@ def _hand_rows(lines: Iterator[tuple[int, str]], header: _Header) -> Iterator[Sh
                 )
             last_hand = int(row[header.hand])
         # Under a last column, a whole shoe may be spread over further cells.
-        spread = not any(header.cells[header.winner + 1 :])
+        spread = header.hand is None and not any(header.cells[header.winner + 1 :])
         winner = ",".join(row[header.winner :]) if spread else row[header.winner]
         if not shoe or not (results := _letters(number, winner.upper())):
             raise InputError(f"line {number} has no {'winner' if shoe else 'shoe'}; fill it in")
+        if len(results) > 1 and (letters or header.hand is not None):
+            raise InputError(
+                f"line {number} adds several results to shoe {excerpt(shoe)}; write a row a hand, "
+                "or a row a shoe with a number of its own"
+            )
         letters += results
         if len(letters) > MAX_LINE:
             raise InputError(f"line {number}: a shoe may have {MAX_LINE:,} hands at most")

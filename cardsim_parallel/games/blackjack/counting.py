@@ -24,6 +24,7 @@ ESTIMATE_CARDS = {"half-decks": DECK // 2, "whole-decks": DECK, "exact": 1}
 class Indices(NamedTuple):
     plays: dict[tuple[Row, int], dict[str, int]]  # by row and dealer's card, each play's index
     insurance: int
+    own: list[tuple[Row, int, str]]  # the plays that the user wrote
 
 
 class Count:
@@ -94,6 +95,7 @@ def bin_of(reported: range) -> Ints:
 def read_indices(rules: BlackjackSettings) -> Indices:
     """A later entry for the same hand and play replaces an earlier one."""
     plays: dict[tuple[Row, int], dict[str, int]] = {}
+    own: list[tuple[Row, int, str]] = []
     insurance = NEVER
     for i, entry in enumerate(rules.deviations):
         with blaming(f"game.deviations[{i}]"):
@@ -112,7 +114,8 @@ def read_indices(rules: BlackjackSettings) -> Indices:
                     if index_play.play == "split" and row.kind != "pair":
                         raise InputError(f"{row} is not a pair, and cannot be split")
                     plays.setdefault((row, up), {})[index_play.play] = index_play.index
-    return Indices(plays, insurance)
+                    own += [(row, up, index_play.play)] if entry is index_play else []
+    return Indices(plays, insurance, own)
 
 
 def _expand(entry: str | IndexPlay, rules: BlackjackSettings) -> list[IndexPlay]:

@@ -18,7 +18,7 @@ from cardsim_parallel.games.blackjack.counting import Count, bin_of, ramp_units,
 from cardsim_parallel.games.blackjack.dealer import Dealer
 from cardsim_parallel.games.blackjack.replay import show_shoe
 from cardsim_parallel.games.blackjack.settings import BlackjackSettings
-from cardsim_parallel.games.blackjack.strategy import Strategy, mimic_dealer
+from cardsim_parallel.games.blackjack.strategy import Strategy, check_index_plays, mimic_dealer
 from cardsim_parallel.games.blackjack.summary import Reading
 from cardsim_parallel.games.game import Attach, Game, Played, Summary, batch_size
 from cardsim_parallel.results.batch import Batch, BatchBuilder
@@ -51,6 +51,7 @@ class Blackjack(Game):
         with blaming("game"):
             self.ramp = ramp_units(rules.ramp, rules.base_bet)
         player = Strategy(self.chart, read_indices(rules), rules.double_after_split)
+        check_index_plays(rules, player)
         self.dealer = Dealer(rules, player, self.count)
         self.reported = self.count.reported() if self.count else None
         resolved = self.count.resolved if self.count else {}

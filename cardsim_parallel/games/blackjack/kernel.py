@@ -124,10 +124,8 @@ def play_seats(
     cards, peeked = now.cards, now.up + now.hole == BLACKJACK
     noted, least, most = 0, SURRENDERED, 0
     for seat in range(deal.seats):
-        first, second = (
-            draw(cards, now.start + seat),
-            draw(cards, now.start + deal.seats + 1 + seat),
-        )
+        first = draw(cards, now.start + seat)
+        second = draw(cards, now.start + deal.seats + 1 + seat)
         situation, hands, unplayed = DEALT, 1, 1
         while True:
             play = tables.opening[at(situation), at(now.up), at(first), at(second)] * (not peeked)
@@ -231,8 +229,5 @@ def play_shoes(
             if gone > len(cards):
                 break
             rounds += 1
-        endings[ROUNDS, shoe], endings[LAST_START, shoe], endings[NEEDED, shoe] = (
-            rounds,
-            start,
-            gone,
-        )
+        endings[ROUNDS, shoe], endings[LAST_START, shoe] = rounds, start
+        endings[NEEDED, shoe] = gone

@@ -1,9 +1,10 @@
 """A player's decision, from a chart and index plays. The kernel's tables are generated from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from cardsim_parallel.games.blackjack.chart import ROWS, Chart, Row
-from cardsim_parallel.games.blackjack.codes import DOUBLE, HIT, SPLIT, STAND, SURRENDER
+from cardsim_parallel.errors import InputError
+from cardsim_parallel.games.blackjack.chart import ROWS, Chart, Row, card_letter
+from cardsim_parallel.games.blackjack.codes import COUNT_ZERO, DOUBLE, HIT, SPLIT, STAND, SURRENDER
 from cardsim_parallel.games.blackjack.counting import Indices
 from cardsim_parallel.games.blackjack.rules import VALUES, Hand, dealer_hits, two_cards
 from cardsim_parallel.games.blackjack.settings import BlackjackSettings
@@ -40,6 +41,29 @@ class Strategy:
         """The counts at which the decision may change."""
         by_row = [self.indices.plays.get((row, up), {}) for row in _rows(hand) if row]
         return sorted({index for indices in by_row for index in indices.values()})
+
+
+def check_index_plays(rules: BlackjackSettings, strategy: Strategy) -> None:
+    """Refuse an index play of the user's that can never change a decision."""
+    situations = [(False, rules.max_hands > 1), (True, True), (True, False)]
+    hands = [two_cards(rules, a, b, *where) for a in VALUES for b in VALUES for where in situations]
+    hands += [Hand(row.number, row.kind == "soft") for row in ROWS if row.kind != "pair"]
+    plays = strategy.indices.plays
+    for row, up, play in strategy.indices.own:
+        others = {name: index for name, index in plays[row, up].items() if name != play}
+        without = replace(
+            strategy, indices=strategy.indices._replace(plays=plays | {(row, up): others})
+        )
+        if not any(
+            strategy.decide(hand, up, count) != without.decide(hand, up, count)
+            for hand in hands
+            if row in _rows(hand)
+            for count in (-COUNT_ZERO, *strategy.turning_points(hand, up))
+        ):
+            raise InputError(
+                f"game.deviations: {play} on {row} against {card_letter(up)} has no effect; the "
+                "rules forbid it, or the chart or another index play always comes first"
+            )
 
 
 def _rows(hand: Hand) -> tuple[Row, Row | None]:
