@@ -1,5 +1,6 @@
 """The runner itself: parfor beside joblib, scaling, checkpoints, and the parent's cost per task."""
 
+import dataclasses
 import statistics
 import tempfile
 import time
@@ -13,8 +14,10 @@ import numpy as np
 from timing import compare, report, seconds
 
 import cardsim_parallel as cp
+from cardsim_parallel.config import load_config
 from cardsim_parallel.parallel.local import LocalPool
 from cardsim_parallel.runs import store
+from cardsim_parallel.runs.merger import job_of
 
 
 def cheap(i: int, rng: np.random.Generator) -> float:
@@ -53,9 +56,25 @@ def run(score: bool, shoes: int = 8_000_000, workers: int = 2) -> float:
 
 def scaling(score: bool) -> None:
     """Start-up aside: the workers are warm."""
-    ratio, one, two = compare(lambda: run(score, 4_000_000, 1), lambda: run(score, 4_000_000), 9)
-    found = f"{ratio:.2f}x ({two:.1f} against {one:.1f} s for 4M shoes)"
+    ratio, one, two = compare(lambda: run(score, 15_000_000, 1), lambda: run(score, 15_000_000), 5)
+    found = f"{ratio:.2f}x ({two:.1f} against {one:.1f} s for 15M shoes)"
     report(f"Two workers against one, score = {str(score).lower()}", found, "must 1.7x, aim 1.95x")
+
+
+def machine_ceiling() -> None:
+    """What two cores give when two processes play with no runner between them."""
+    job = job_of(load_config({"run": {"shoes": 1}, "game": {"name": "baccarat"}}))
+    job = dataclasses.replace(job, line_ending=None)
+
+    def alone(i: int, rng: np.random.Generator) -> float:
+        return seconds(lambda: job(range(1_000_000)))
+
+    def each(processes: int) -> float:
+        return max(cp.parfor(alone, processes, seed=1, workers=2)) / processes
+
+    each(2)
+    ratio, *_ = compare(lambda: each(1), lambda: each(2), 9)
+    report("Two separate processes against one", f"{ratio:.2f}x", "the machine's own limit")
 
 
 def checkpoints(score: bool) -> None:
@@ -100,6 +119,7 @@ if __name__ == "__main__":
     beside_joblib(cheap, 50_000)
     beside_joblib(heavy, 200)
     run(score=True, shoes=100_000)
+    machine_ceiling()
     for keep_score in (False, True):
         scaling(keep_score)
         checkpoints(keep_score)
