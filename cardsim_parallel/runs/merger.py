@@ -84,7 +84,7 @@ def compile_once(config: Config, notify: Callable[[str], None]) -> None:
     given = "-given" if config.source.given else ""
     marker = compiled_marker(config.game.kernels + given)
     if not marker.exists():
-        notify("Compiling the kernels; later runs start at once.")
+        notify("Compiling the kernels, which takes a few seconds.")
         job_of(config)(range(1))
         with contextlib.suppress(OSError):
             marker.touch()

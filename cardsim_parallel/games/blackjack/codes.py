@@ -12,7 +12,7 @@ HANDS = 1024
 # Plays. From INDEXED up, a table's entry is a row of plays by count.
 STAND, HIT, SPLIT, DOUBLE, SURRENDER, INDEXED = range(6)
 # Where two cards stand.
-DEALT, SPLIT_WITH_ROOM, SPLIT_AT_LIMIT = range(3)
+DEALT, SPLIT_WITH_ROOM, SPLIT_AT_LIMIT = SITUATIONS = range(3)
 # A finished hand's score is its total, or one of these.
 BUST, NATURAL, SURRENDERED, SCORES = range(22, 26)
 

@@ -3,7 +3,7 @@
 from fractions import Fraction
 from typing import NamedTuple
 
-from cardsim_parallel.games.blackjack.codes import BUST, NATURAL, SURRENDERED
+from cardsim_parallel.games.blackjack.codes import BUST, DEALT, NATURAL, SPLIT_AT_LIMIT, SURRENDERED
 from cardsim_parallel.games.blackjack.settings import BlackjackSettings
 
 ACE_VALUE = 11
@@ -27,8 +27,9 @@ def hand_of(hard_total: int, has_ace: bool) -> Hand:
     return Hand(hard_total + 10 * soft, soft)
 
 
-def two_cards(rules: BlackjackSettings, first: int, second: int, split: bool, room: bool) -> Hand:
-    """`room`: the seat has fewer than `max_hands`. After a split, `first` is the card split."""
+def two_cards(rules: BlackjackSettings, first: int, second: int, situation: int) -> Hand:
+    """After a split, `first` is the card that was split."""
+    split, room = situation != DEALT, situation != SPLIT_AT_LIMIT and rules.max_hands > 1
     values = [1 if card == ACE_VALUE else card for card in (first, second)]
     total, soft, *_ = hand_of(sum(values), 1 in values)
     split_ace = split and first == ACE_VALUE

@@ -4,7 +4,16 @@ from dataclasses import dataclass, replace
 
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.games.blackjack.chart import ROWS, Chart, Row, card_letter
-from cardsim_parallel.games.blackjack.codes import COUNT_ZERO, DOUBLE, HIT, SPLIT, STAND, SURRENDER
+from cardsim_parallel.games.blackjack.codes import (
+    COUNT_ZERO,
+    DEALT,
+    DOUBLE,
+    HIT,
+    SITUATIONS,
+    SPLIT,
+    STAND,
+    SURRENDER,
+)
 from cardsim_parallel.games.blackjack.counting import Indices
 from cardsim_parallel.games.blackjack.rules import VALUES, Hand, dealer_hits, two_cards
 from cardsim_parallel.games.blackjack.settings import BlackjackSettings
@@ -45,8 +54,7 @@ class Strategy:
 
 def check_index_plays(rules: BlackjackSettings, strategy: Strategy) -> None:
     """Refuse an index play of the user's that can never change a decision."""
-    situations = [(False, rules.max_hands > 1), (True, True), (True, False)]
-    hands = [two_cards(rules, a, b, *where) for a in VALUES for b in VALUES for where in situations]
+    hands = [two_cards(rules, a, b, where) for a in VALUES for b in VALUES for where in SITUATIONS]
     hands += [Hand(row.number, row.kind == "soft") for row in ROWS if row.kind != "pair"]
     plays = strategy.indices.plays
     for row, up, play in strategy.indices.own:
@@ -74,7 +82,7 @@ def _rows(hand: Hand) -> tuple[Row, Row | None]:
 def mimic_dealer(rules: BlackjackSettings) -> Chart:
     def hand(row: Row) -> Hand:
         if row.kind == "pair":
-            return two_cards(rules, row.number, row.number, split=False, room=False)
+            return two_cards(rules, row.number, row.number, DEALT)
         return Hand(row.number, row.kind == "soft")
 
     return {

@@ -63,14 +63,9 @@ def build_tables(rules: BlackjackSettings, strategy: Strategy) -> Tables:
             raise InputError("game.deviations has too many different index plays; drop some")
         return INDEXED + rows.setdefault(bytes(plays), len(rows))
 
-    situations = {
-        codes.DEALT: (False, rules.max_hands > 1),
-        codes.SPLIT_WITH_ROOM: (True, True),
-        codes.SPLIT_AT_LIMIT: (True, False),
-    }
-    opening = np.zeros((len(situations), codes.CARDS, codes.CARDS, codes.CARDS), np.uint8)
-    for situation, first, second in itertools.product(situations, VALUES, VALUES):
-        hand = two_cards(rules, first, second, *situations[situation])
+    opening = np.zeros((len(codes.SITUATIONS), codes.CARDS, codes.CARDS, codes.CARDS), np.uint8)
+    for situation, first, second in itertools.product(codes.SITUATIONS, VALUES, VALUES):
+        hand = two_cards(rules, first, second, situation)
         natural = hand.total == 21 and situation == codes.DEALT
         for up in () if natural else VALUES:
             opening[situation, _label(up), _label(first), _label(second)] = entry(hand, up)
