@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from msgspec import Meta, structs
 
-from cardsim_parallel.cards.shoes import Given, Source
+from cardsim_parallel.cards.shoes import Given, Source, batches
 from cardsim_parallel.errors import InputError, blaming, excerpt, suggestion
 from cardsim_parallel.games import GAMES, game_class
 from cardsim_parallel.games.game import Game
@@ -226,6 +226,5 @@ def _length_with_file(asked: int | None, held: int, key: str, overrides: Mapping
 
 def _check_shoes_last(config: Config) -> None:
     """Only playing a user's shoes shows whether one ends too soon."""
-    for start in range(0, config.trials, config.game.batch):
-        stop = min(start + config.game.batch, config.trials)
-        config.game.play(config.source.shoes(range(start, stop)))
+    for trials in batches(range(config.trials), config.game.batch):
+        config.game.play(config.source.shoes(trials))

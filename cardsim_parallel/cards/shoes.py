@@ -1,5 +1,6 @@
 """The shoes a game is handed: all its cards, and all its randomness."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -119,3 +120,7 @@ class Source(NamedTuple):
         """The first shoe of each of these trials, which count from 0."""
         given = self.given.take(slice(trials.start, trials.stop)) if self.given else None
         return Shoes(trial_keys(self.seed, trials), np.zeros(len(trials), np.uint64), given)
+
+
+def batches(trials: range, size: int) -> Iterator[range]:
+    return (trials[start : start + size] for start in range(0, len(trials), size))

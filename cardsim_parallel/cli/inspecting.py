@@ -62,7 +62,7 @@ def show(folder: Path, trial: int, picture: Path | None, force: bool, as_json: b
 @to_file
 def export(folder: Path, spans: str, out: Path | None, force: bool) -> None:
     """Write shoes of a baccarat run as CSV, a row a hand."""
-    from cardsim_parallel.runs.job import batches
+    from cardsim_parallel.cards.shoes import batches
 
     parts = [re.fullmatch(r" *([0-9]{1,15})(?: *- *([0-9]{1,15}))? *", x) for x in spans.split(",")]
     ranges = [range(int(part[1]) - 1, int(part[2] or part[1])) for part in parts if part]

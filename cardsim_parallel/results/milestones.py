@@ -17,3 +17,8 @@ def next_milestone(trials: int) -> int:
 
 def is_milestone(trials: int) -> bool:
     return next_milestone(trials - 1) == trials
+
+
+def is_precise(error: float | None, precision: float) -> bool:
+    """An error of zero means only that nothing has varied yet."""
+    return 0 < (error or 0) < precision

@@ -1,14 +1,13 @@
 """What a worker does with a range of trials."""
 
 import functools
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from cardsim_parallel.arrays import Bytes
-from cardsim_parallel.cards.shoes import Source
+from cardsim_parallel.cards.shoes import Source, batches
 from cardsim_parallel.cards.streams import GROUP
 from cardsim_parallel.games.game import Game
 from cardsim_parallel.results.batch import tally_batch
@@ -46,10 +45,6 @@ class Job:
         lines[:, :width] = score
         lines[:, width:] = np.frombuffer(ending, np.uint8)
         return lines
-
-
-def batches(trials: range, size: int) -> Iterator[range]:
-    return (trials[start : start + size] for start in range(0, len(trials), size))
 
 
 @functools.cache

@@ -11,7 +11,7 @@ from cardsim_parallel.parallel.ordered import TASK_BYTES, Sizer, ordered_map
 from cardsim_parallel.parallel.pool import Pool
 from cardsim_parallel.parallel.task import Work
 from cardsim_parallel.results.checkpoint import Milestone, digest
-from cardsim_parallel.results.milestones import FIRST_STOP, is_milestone, next_milestone
+from cardsim_parallel.results.milestones import FIRST_STOP, is_milestone, is_precise, next_milestone
 from cardsim_parallel.results.tally import Tally
 from cardsim_parallel.runs.job import Job, Part
 
@@ -66,7 +66,7 @@ class Merger:
         trials = self.tally.trials
         if not self.config.precision or trials < FIRST_STOP or not is_milestone(trials):
             return False
-        return 0 < (self.config.game.headline(self.tally).se or 0) < self.config.precision
+        return is_precise(self.config.game.headline(self.tally).se, self.config.precision)
 
 
 def job_of(config: Config) -> Job:

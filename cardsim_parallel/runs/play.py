@@ -128,11 +128,10 @@ def _play(
                 store.tick(merger)
                 advance(len(trials))
         seconds, workers = time.perf_counter() - started, pool.workers
-    except BaseException as error:
-        # Keep what was merged, unless the interruption may have come between score and tally.
-        if isinstance(error, OSError | RunError):
-            with contextlib.suppress(OSError):
-                store.finish(Outcome(config, merger.tally, merger.milestones, complete=False))
+    except (OSError, RunError):
+        # Keep what was merged. Any other interruption may have come between score and tally.
+        with contextlib.suppress(OSError):
+            store.finish(Outcome(config, merger.tally, merger.milestones, complete=False))
         raise
     outcome = Outcome(config, merger.tally, merger.milestones, merger.complete)
     outcome.played, outcome.seconds, outcome.workers = merger.tally.trials - first, seconds, workers

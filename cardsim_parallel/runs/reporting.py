@@ -10,6 +10,7 @@ from cardsim_parallel.errors import InputError
 from cardsim_parallel.report.text import estimates_table, render
 from cardsim_parallel.results.estimate import Estimate
 from cardsim_parallel.results.folder import Folder, reopened, write_errors
+from cardsim_parallel.results.milestones import is_precise
 from cardsim_parallel.results.tally import Tally
 from cardsim_parallel.runs.outcome import Outcome
 from cardsim_parallel.runs.stored import open_run, resume_command, stored_score
@@ -45,7 +46,7 @@ def _status(outcome: Outcome) -> str:
     if not config.precision or not outcome.summary:
         return ""
     headline = outcome.summary.headline
-    met = 0 < (headline.se or 0) < config.precision
+    met = is_precise(headline.se, config.precision)
     return (
         f"Precision {config.precision:g} on {headline.name}: {'' if met else 'not '}reached "
         f"{'after' if met else 'within the cap of'} {done:,} {config.game.unit}s."

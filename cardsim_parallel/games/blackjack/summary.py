@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 from cardsim_parallel.display import Panel, Picture, Series, Table
@@ -71,7 +72,7 @@ class Reading:
             "bankroll": {risk: units.figures("units", "se") for risk, units in bankrolls.items()},
             "by_count": {
                 str(count): frequency.figures("frequency") | edge_there.figures("ev", "se")
-                for count, (frequency, edge_there) in self._by_count().items()
+                for count, (frequency, edge_there) in self._by_count.items()
             },
         }
         estimates = [ev, edge, sd, mean_bet, self.flat_ev, self.score, n0, *bankrolls.values()]
@@ -83,7 +84,7 @@ class Reading:
             return []
         # The two ends stand for many counts each, and so have no place on the axis.
         counts = list(self.reported[1:-1])
-        frequencies, edges = ([self._by_count()[count][i] for count in counts] for i in (0, 1))
+        frequencies, edges = ([self._by_count[count][i] for count in counts] for i in (0, 1))
         name, points = self.count_name, Series.of(counts, edges, "", "points")
         panels = [
             Panel(f"Edge by {name.lower()}", name, "Player's edge (%)", [points], ("", 0)),
@@ -97,6 +98,7 @@ class Reading:
         caption = "The edge on one unit at each count before the deal, with 95% intervals."
         return [Picture("edge_by_count", caption, panels)]
 
+    @cached_property
     def _by_count(self) -> dict[int, tuple[Estimate, Estimate]]:
         return {
             count: (
@@ -107,7 +109,7 @@ class Reading:
         }
 
     def _count_table(self) -> Table:
-        by_count = self._by_count()
+        by_count = self._by_count
         ends = {min(by_count): " or less", max(by_count): " or more"}
         rows = [
             [f"{count:+}{ends.get(count, '')}", str(frequency), str(edge)]
