@@ -1,0 +1,73 @@
+"""What 1.0.0 gave and stored. If one of these fails, the code is wrong, not the pin."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import release_cases as cases
+from support import DATA, cli
+
+import cardsim_parallel as cp
+
+RELEASE = DATA / "release-1.0"
+PINS = json.loads((RELEASE / "pins.json").read_text())
+
+
+def assert_holds(pinned, found, where=""):
+    """A later release may add keys, and another machine may round a logarithm otherwise."""
+    if isinstance(pinned, dict):
+        assert pinned.keys() <= found.keys(), where
+        for key, item in pinned.items():
+            assert_holds(item, found[key], f"{where}.{key}")
+    elif isinstance(pinned, list):
+        assert len(found) == len(pinned), where
+        for i, item in enumerate(pinned):
+            assert_holds(item, found[i], f"{where}[{i}]")
+    elif isinstance(pinned, float):
+        assert found == pytest.approx(pinned, rel=1e-12, abs=0), where
+    else:
+        assert found == pinned, where
+
+
+@pytest.mark.parametrize("name", PINS["runs"])
+def test_figures_and_scores(name):
+    assert_holds(PINS["runs"][name], cases.run_pins(name))
+
+
+@pytest.mark.parametrize("name", PINS["commands"])
+def test_what_commands_print(name):
+    assert_holds(PINS["commands"][name], cases.command_pins(name))
+
+
+def test_a_sweeps_json_and_columns():
+    assert_holds(PINS["sweep"], cases.sweep_pins())
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_parfor(workers):
+    assert cases.parfor_pins(workers) == PINS["parfor"]
+
+
+def test_commands_flags_names_and_parameters():
+    assert_holds(PINS["interface"], cases.interface_pins())
+
+
+@pytest.mark.parametrize("name", cases.STORED)
+def test_a_stored_run_loads_verifies_reports_and_extends(name):
+    shutil.copytree(RELEASE / "folders" / name, "run")
+    game = cases.own_game(name)
+    assert cp.load("run").summary == json.loads(Path("run/summary.json").read_text())
+    if game is None:
+        cli("verify", "run")
+        cli("report", "run")
+        assert Path("run/report.html").is_file()
+    cp.resume("run", trials=cases.CASES[name]["run"]["trials"], game=game, workers=1)
+    assert_holds(PINS["runs"][name], cases.folder_pins("run"))
+
+
+def test_the_points_of_a_stored_sweep_load_and_verify():
+    shutil.copytree(RELEASE / "folders" / "sweep", "sweep")
+    for number, point in enumerate(PINS["sweep"]["json"]["points"], start=1):
+        assert cp.load(f"sweep/point-{number}").summary == point["summary"]
+        cli("verify", f"sweep/point-{number}")
