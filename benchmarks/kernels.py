@@ -5,8 +5,8 @@ from functools import partial
 
 from timing import CONFIGS, compare, report, seconds, yardstick
 
-from cardsim_parallel.config import load_config
-from cardsim_parallel.runs.merger import job_of
+from cardsim_parallel.engine.merger import job_of
+from cardsim_parallel.registry import load_config
 
 ROUNDS = 41
 

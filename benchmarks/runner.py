@@ -14,10 +14,10 @@ import numpy as np
 from timing import compare, report, seconds
 
 import cardsim_parallel as cp
-from cardsim_parallel.config import load_config
+from cardsim_parallel.engine import store
+from cardsim_parallel.engine.merger import job_of
 from cardsim_parallel.parallel.local import LocalPool
-from cardsim_parallel.runs import store
-from cardsim_parallel.runs.merger import job_of
+from cardsim_parallel.registry import load_config
 
 
 def cheap(i: int, rng: np.random.Generator) -> float:

@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from cardsim_parallel.arrays import Array, Bytes
-from cardsim_parallel.config import ConfigSource, load_config
+from cardsim_parallel.casino.own_game import UserGame
+from cardsim_parallel.engine import play
+from cardsim_parallel.engine.outcome import Outcome
+from cardsim_parallel.engine.stored import stored_score
 from cardsim_parallel.errors import InputError, RunError
-from cardsim_parallel.games.own import UserGame
-from cardsim_parallel.overrides import run_overrides
-from cardsim_parallel.progress import notify
-from cardsim_parallel.results.checkpoint import read_checkpoint, read_versioned
-from cardsim_parallel.results.folder import SUMMARY, Destination
-from cardsim_parallel.runs import play
-from cardsim_parallel.runs.outcome import Outcome
-from cardsim_parallel.runs.stored import stored_score
+from cardsim_parallel.inputs.overrides import run_overrides
+from cardsim_parallel.notices import notify
+from cardsim_parallel.registry import ConfigSource, load_config
+from cardsim_parallel.storage.checkpoint import read_checkpoint, read_versioned
+from cardsim_parallel.storage.folder import SUMMARY, Destination
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +83,7 @@ def blackjack_money(players: int, seed: int | None = None) -> Array:
 
     A column a player; a first row of starting bankrolls, then a row after each round.
     """
-    from cardsim_parallel.games.blackjack_simple.game import SimpleBlackjack
+    from cardsim_parallel.casino.blackjack.simple.game import SimpleBlackjack
 
     tables = {"run": {"trials": 1}, "game": {"name": SimpleBlackjack.name, "players": players}}
     config = load_config(tables, run_overrides(seed=seed))

@@ -14,7 +14,7 @@ class RunError(RuntimeError):
 
 
 @contextmanager
-def blaming(source: object) -> Iterator[None]:
+def error_context(source: object) -> Iterator[None]:
     """Put the name of the file or key being read in front of any InputError."""
     try:
         yield

@@ -13,10 +13,10 @@ import tomli_w
 from click.testing import CliRunner
 
 import cardsim_parallel as cp
-from cardsim_parallel.cards.shoes import Given, Source
-from cardsim_parallel.cards.text import parse_cards
+from cardsim_parallel.casino.cards.shoes import FileShoes, ShoeSource
+from cardsim_parallel.casino.cards.text import parse_cards
 from cardsim_parallel.cli import cli as commands
-from cardsim_parallel.config import load_config
+from cardsim_parallel.registry import load_config
 
 ROOT = Path(__file__).parents[1]
 CONFIGS, DATA = ROOT / "configs", ROOT / "tests" / "data"
@@ -72,12 +72,12 @@ def game_of(name="baccarat", **settings):
 
 def arranged(*lines):
     """Shoes of cards written out, such as "As Td 9"."""
-    given = Given.of({i: parse_cards(line, "values") for i, line in enumerate(lines, start=1)})
-    return Source(SEED, given).shoes(range(len(lines)))
+    given = FileShoes.of({i: parse_cards(line, "values") for i, line in enumerate(lines, start=1)})
+    return ShoeSource(SEED, given).shoes(range(len(lines)))
 
 
 def seeded(count, seed=SEED):
-    return Source(seed).shoes(range(count))
+    return ShoeSource(seed).shoes(range(count))
 
 
 def results_of(folder):

@@ -4,13 +4,13 @@ import fnmatch
 import pytest
 from support import ROOT
 
-from cardsim_parallel.kernel_cache import KERNEL_SOURCES
+from cardsim_parallel.native.cache import KERNEL_SOURCES
 
 PACKAGE = ROOT / "cardsim_parallel"
 # Each may import only those before it.
 LAYERS = """
-version errors arrays progress kernel_cache jit textfiles settings overrides cards results display
-parallel report games trips config runs api cli __main__ __init__
+version errors notices arrays native inputs stats storage parallel report casino registry engine api
+cli __main__ __init__
 """
 
 
@@ -32,9 +32,8 @@ def test_imports_run_one_way():
 @pytest.mark.parametrize(
     ("part", "unknown"),
     [
-        ("parallel", {"cards", "results"}),
-        ("games", {"parallel", "report"}),
-        ("trips", {"parallel"}),
+        ("parallel", {"casino", "stats"}),
+        ("casino", {"parallel"}),
     ],
 )
 def test_the_runner_knows_no_cards_and_games_no_processes(part, unknown):

@@ -17,8 +17,8 @@ from support import (
 )
 
 import cardsim_parallel as cp
-from cardsim_parallel.cards.shoes import Given, Source
-from cardsim_parallel.games.baccarat.rules import Result, finish_hand
+from cardsim_parallel.casino.baccarat.rules import Result, finish_hand
+from cardsim_parallel.casino.cards.shoes import FileShoes, ShoeSource
 
 # Banker's total down, Player's third card across; the last column is for a Player who stood.
 BANKER_CARD = [
@@ -69,7 +69,7 @@ def test_every_cell_of_the_drawing_rules():
 def test_the_kernel_agrees_with_the_plain_rule_on_every_six_cards():
     points = np.array(list(itertools.product(range(10), repeat=6)))
     cards, rows = ((points - 1) % 10).astype(np.uint8), len(points)
-    shoes = Source(SEED, Given(cards, np.full(rows, 6), np.arange(rows))).shoes(range(rows))
+    shoes = ShoeSource(SEED, FileShoes(cards, np.full(rows, 6), np.arange(rows))).shoes(range(rows))
     dealer = game_of(decks=1, cut=1, procedure="plain").dealer
     totals = np.array(list(itertools.product(range(10), repeat=4)))
     expected = np.array([plain_hand([p, b, 0, 0, x, y]) for p, b, x, y in totals.tolist()])

@@ -12,7 +12,7 @@ import pytest
 from support import CONFIGS, SEED, assert_within, cli, cli_json, refused, tables
 
 import cardsim_parallel as cp
-from cardsim_parallel.games.baccarat.roads import bead_plate, big_road, derived_colours
+from cardsim_parallel.casino.baccarat.roads import bead_plate, big_road, derived_colours
 
 
 def exported(folder, shoes):

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from plain_blackjack import TAGS, Table
 from support import SEED, arranged, game_of, seeded
 
-from cardsim_parallel.cards.shoes import Given, Source
-from cardsim_parallel.cards.text import CODES, card_names
+from cardsim_parallel.casino.cards.shoes import FileShoes, ShoeSource
+from cardsim_parallel.casino.cards.text import CODES, card_names
 
 I18 = {"count": "hi-lo", "deviations": ["illustrious-18"]}
 BOTH_SETS = {"count": "hi-lo", "surrender": "late", "deviations": ["illustrious-18", "fab-4"]}
@@ -204,7 +204,7 @@ def test_the_kernel_agrees_with_a_plain_player_round_by_round(rules, seed):
     # Half of the shoes are partly sorted, which makes splits and extreme counts common.
     for row in cards[3:]:
         row[:] = row[np.argsort(row % 13 + np.random.default_rng(seed).normal(0, 2, size))]
-    source = Source(SEED, Given(cards, np.full(6, size), np.arange(6)))
+    source = ShoeSource(SEED, FileShoes(cards, np.full(6, size), np.arange(6)))
     nets = []
     for trial in range(6):
         shoe = source.shoes(range(trial, trial + 1))

@@ -10,11 +10,11 @@ from casino_war import CasinoWar
 from support import CONFIGS, MAIN, cli, cli_json, results_of, seeded, tables, write_config
 
 import cardsim_parallel as cp
-from cardsim_parallel.config import load_config
-from cardsim_parallel.games import GAMES
+from cardsim_parallel.casino import GAMES
+from cardsim_parallel.engine.merger import Merger, job_of
 from cardsim_parallel.parallel import ordered
-from cardsim_parallel.results.tally import Tally
-from cardsim_parallel.runs.merger import Merger, job_of
+from cardsim_parallel.registry import load_config
+from cardsim_parallel.stats.tally import Tally
 
 TRIALS = 260
 

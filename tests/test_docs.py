@@ -12,10 +12,10 @@ import pytest
 from support import MAIN, ROOT, cli
 
 import cardsim_parallel as cp
+from cardsim_parallel.casino import GAMES, game_class
 from cardsim_parallel.cli import cli as commands
-from cardsim_parallel.config import load_config
-from cardsim_parallel.games import GAMES, game_class
-from cardsim_parallel.settings import Settings
+from cardsim_parallel.inputs.settings import Settings
+from cardsim_parallel.registry import load_config
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TEXTS = {page: page.read_text(encoding="utf-8") for page in PAGES}

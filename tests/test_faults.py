@@ -35,7 +35,7 @@ from support import (
 )
 
 import cardsim_parallel as cp
-from cardsim_parallel.results.folder import Folder
+from cardsim_parallel.storage.folder import Folder
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ import pytest
 from support import DATA, cli, cli_json, refused, results_of, tables, write_config
 
 import cardsim_parallel as cp
-from cardsim_parallel.games.baccarat.game import Baccarat
-from cardsim_parallel.results.checkpoint import digest
-from cardsim_parallel.results.folder import locked
+from cardsim_parallel.casino.baccarat.game import Baccarat
+from cardsim_parallel.storage.checkpoint import digest
+from cardsim_parallel.storage.folder import locked
 
 STORED = DATA / "format1"
 

@@ -8,7 +8,7 @@ import pytest
 from support import CONFIGS, DATA, MAIN, cli, cli_json, refused, tables, write_config
 
 import cardsim_parallel as cp
-from cardsim_parallel.overrides import parse_vary
+from cardsim_parallel.inputs.overrides import parse_vary
 
 CLEAN = '[run]\nshoes = 100\nseed = 1\n[game]\nname = "baccarat"\n[output]\nreport = false\n'
 BLACKJACK = CONFIGS / "blackjack_6deck.toml"

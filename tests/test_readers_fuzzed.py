@@ -11,13 +11,13 @@ from support import CONFIGS, DATA, seeded
 from test_blackjack_charts import FORMS as CHARTS
 from test_records import FORMS as RECORDS
 
-from cardsim_parallel.cards.cardfile import read_cards
-from cardsim_parallel.config import load_config
+from cardsim_parallel.casino.baccarat.records import read_records
+from cardsim_parallel.casino.blackjack.chart import ROWS, read_chart
+from cardsim_parallel.casino.cards.cardfile import read_cards
 from cardsim_parallel.errors import InputError
-from cardsim_parallel.games.baccarat.records import read_records
-from cardsim_parallel.games.blackjack.chart import ROWS, read_chart
-from cardsim_parallel.overrides import parse_set, parse_vary
-from cardsim_parallel.results.checkpoint import read_checkpoint
+from cardsim_parallel.inputs.overrides import parse_set, parse_vary
+from cardsim_parallel.registry import load_config
+from cardsim_parallel.storage.checkpoint import read_checkpoint
 
 SHIPPED = sorted(CONFIGS.glob("*.toml"))
 SCRAPS = [

@@ -9,9 +9,9 @@ import pytest
 from support import SEED, SIGMAS, assert_within, cli, cli_json, refused, tables
 
 import cardsim_parallel as cp
-from cardsim_parallel.games.baccarat.analysis import analyze
-from cardsim_parallel.games.baccarat.records import read_records
-from cardsim_parallel.games.baccarat.streakiness import runs_test
+from cardsim_parallel.casino.baccarat.analysis import analyze
+from cardsim_parallel.casino.baccarat.records import read_records
+from cardsim_parallel.casino.baccarat.runs_test import runs_test
 
 HAND_ROWS = "1,1,B\n1,2,P\n1,3,P\n1,4,T\n1,5,B\n2,1,P\n2,2,B\n2,3,B\n"
 FORMS = [

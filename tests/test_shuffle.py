@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from support import SEED, assert_uniform, assert_within, seeded
 
-from cardsim_parallel.cards.shoes import Source
-from cardsim_parallel.cards.shuffle_kernel import place_two
-from cardsim_parallel.cards.streams import rejection_thresholds
-from cardsim_parallel.cards.text import card_names
+from cardsim_parallel.casino.cards.shoes import ShoeSource
+from cardsim_parallel.casino.cards.shuffle_kernel import place_two
+from cardsim_parallel.casino.cards.streams import rejection_thresholds
+from cardsim_parallel.casino.cards.text import card_names
 
 
 def documented_shuffle(seed, trial, k, cards):
@@ -39,7 +39,7 @@ def documented_shuffle(seed, trial, k, cards):
     [(0, 0, 0, 1), (2018, 65535, 0, 8), (2018, 65536, 3, 6), (2**53 - 1, 10**12, 999, 2)],
 )
 def test_the_shuffle_is_the_documented_one(seed, trial, k, decks):
-    shoe = Source(seed).shoes(range(trial, trial + 1)).following(range(k, k + 1))
+    shoe = ShoeSource(seed).shoes(range(trial, trial + 1)).numbered(range(k, k + 1))
     assert (
         shoe.deal(decks)[0].tolist() == documented_shuffle(seed, trial, k, [*range(52)] * decks)[0]
     )
@@ -72,7 +72,7 @@ def test_pinned_cards():
         " ".join(card_names(seeded(1, 2018).deal(8)[0, :12]))
         == "3s 8s Js 2h 2d 3h 8d 2d Jd Qs 3s 3s"
     )
-    shoes = Source(2018).shoes(range(65_000, 66_000)).following(range(3)).deal(8)
+    shoes = ShoeSource(2018).shoes(range(65_000, 66_000)).numbered(range(3)).deal(8)
     assert hashlib.sha256(shoes.tobytes()).hexdigest()[:16] == "0e4dcf8912734e6a"
 
 
@@ -102,9 +102,9 @@ def test_neighbouring_trials_shuffles_and_seeds_are_uncorrelated():
     n = 100_000
     base = seeded(n).deal(1)
     neighbours = {
-        "trial": Source(SEED).shoes(range(1, n + 1)).deal(1),
-        "group": Source(SEED).shoes(range(65536 * 2, 65536 * 2 + n)).deal(1),
-        "k": seeded(n).following(range(1, 2)).deal(1),
+        "trial": ShoeSource(SEED).shoes(range(1, n + 1)).deal(1),
+        "group": ShoeSource(SEED).shoes(range(65536 * 2, 65536 * 2 + n)).deal(1),
+        "k": seeded(n).numbered(range(1, 2)).deal(1),
         "seed": seeded(n, SEED + 1).deal(1),
         "discards": seeded(n).reshuffled(np.sort(base), np.full(n, 52)),
     }

@@ -3,8 +3,8 @@ import pytest
 from support import SEED
 
 from cardsim_parallel import Batch, Estimate
-from cardsim_parallel.results.batch import tally_batch
-from cardsim_parallel.results.estimate import proportion
+from cardsim_parallel.stats.batch import tally_batch
+from cardsim_parallel.stats.estimate import proportion
 
 
 def test_a_ratios_error_is_the_delta_methods():

@@ -7,9 +7,9 @@ import pytest
 from support import CONFIGS, SEED, assert_within, cli, cli_json, refused, tables, write_config
 
 import cardsim_parallel as cp
-from cardsim_parallel.config import load_config
-from cardsim_parallel.games import game as seam
-from cardsim_parallel.trips.quantiles import histogram, quantiles
+from cardsim_parallel.casino import game as seam
+from cardsim_parallel.casino.trips.quantiles import histogram, quantiles
+from cardsim_parallel.registry import load_config
 
 PLAYER, BANKER = 2_230_518_282_592_256, 2_292_252_566_437_888
 WIN = PLAYER / (PLAYER + BANKER)  # a Player bet, ties aside
@@ -96,7 +96,7 @@ def test_progressions_carry_across_shoes_and_selections_do_not():
     }
     config, plain = load_config(tables(decks=1, trips=trips)), load_config(tables(decks=1)).game
     shoe = config.source.shoes(range(4, 5))
-    score = plain.play(shoe.following(range(60))).score
+    score = plain.play(shoe.numbered(range(60))).score
     stake, expected = 1, []
     for line in score:
         last = None
@@ -183,7 +183,7 @@ def test_blackjack_systems_have_their_own_ramps_on_the_same_cards():
     rules = {"count": "hi-lo", "ramp": {"1": 3}, "deviations": ["illustrious-18"], "players": 2}
     config = load_config(tables("blackjack", trips={"hands": 200, "systems": systems}, **rules))
     plain, shoe = load_config(tables("blackjack", **rules)).game, config.source.shoes(range(1))
-    shoes = (plain.show(shoe.following(range(k, k + 1))).data["rounds"] for k in range(10))
+    shoes = (plain.show(shoe.numbered(range(k, k + 1))).data["rounds"] for k in range(10))
     rounds = list(itertools.chain(*shoes))[:200]
     shown = config.game.show(shoe).data["systems"]
     assert shown["game's"]["winnings"] == np.cumsum([x["seats"][0]["net"] for x in rounds]).tolist()

@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 
 import cardsim_parallel as cp
-from cardsim_parallel.config import load_config
+from cardsim_parallel.registry import load_config
 
 CUT, BATCHES, DECKS_A_BATCH = 26, 400, 400_000
 RULES = {"name": "blackjack", "decks": 1, "hit_soft_17": True, "cut": CUT}

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cardsim_parallel.cli import options
-from cardsim_parallel.errors import InputError, blaming
-from cardsim_parallel.progress import notify
+from cardsim_parallel.errors import InputError, error_context
+from cardsim_parallel.notices import notify
 
 if TYPE_CHECKING:
-    from cardsim_parallel.config import Config
-    from cardsim_parallel.display import Page, Sheet
-    from cardsim_parallel.games.game import Game
+    from cardsim_parallel.casino.game import Game
+    from cardsim_parallel.registry import Config
+    from cardsim_parallel.report.content import Page, Sheet
 
 to_file = options.stacked(
     click.option("--out", metavar="FILE", type=options.PATH, help="[default: standard output]"),
@@ -62,7 +62,7 @@ def show(folder: Path, trial: int, picture: Path | None, force: bool, as_json: b
 @to_file
 def export(folder: Path, spans: str, out: Path | None, force: bool) -> None:
     """Write shoes of a baccarat run as CSV, a row a hand."""
-    from cardsim_parallel.cards.shoes import batches
+    from cardsim_parallel.casino.cards.shoes import batches
 
     parts = [re.fullmatch(r" *([0-9]{1,15})(?: *- *([0-9]{1,15}))? *", x) for x in spans.split(",")]
     ranges = [range(int(part[1]) - 1, int(part[2] or part[1])) for part in parts if part]
@@ -91,11 +91,11 @@ def exact(config: Path, remove: tuple[str, ...], settings: dict[str, Any], as_js
 @options.as_json
 def analyze(file: Path, decks: int, ties_break_streaks: bool, as_json: bool) -> None:
     """Compare your own B/P/T records with a fair shoe."""
-    from cardsim_parallel.games.baccarat import analysis
-    from cardsim_parallel.games.baccarat.records import read_records
-    from cardsim_parallel.textfiles import open_file
+    from cardsim_parallel.casino.baccarat import analysis
+    from cardsim_parallel.casino.baccarat.records import read_records
+    from cardsim_parallel.inputs.textfiles import open_file
 
-    with blaming(file), open_file(file) as opened:
+    with error_context(file), open_file(file) as opened:
         page = analysis.analyze(read_records(opened, notify), decks, ties_break_streaks)
     _print(page, as_json)
 
@@ -110,14 +110,14 @@ def chart(config: Path, settings: dict[str, Any], out: Path | None, force: bool)
 
 
 def _game(config: Path, settings: dict[str, Any]) -> "Game":
-    from cardsim_parallel.config import load_config
+    from cardsim_parallel.registry import load_config
 
     return load_config(config, {"run.trials": 1} | settings).game
 
 
 def _replayable(folder: Path, wanted: list[range]) -> "Config":
-    from cardsim_parallel.runs.merger import compile_once
-    from cardsim_parallel.runs.stored import open_run
+    from cardsim_parallel.engine.merger import compile_once
+    from cardsim_parallel.engine.stored import open_run
 
     checkpoint, config = open_run(folder)
     last = checkpoint.trials if checkpoint.complete else config.trials
@@ -130,8 +130,8 @@ def _replayable(folder: Path, wanted: list[range]) -> "Config":
 def _print(
     page: "Page", as_json: bool, context: dict[str, Any] | None = None, heading: str = ""
 ) -> None:
+    from cardsim_parallel.engine.outcome import json_text
     from cardsim_parallel.report.text import render
-    from cardsim_parallel.runs.outcome import json_text
 
     if as_json:
         click.echo(json_text((context or {}) | page.data), nl=False)
@@ -154,7 +154,7 @@ def _write_sheets(sheets: Iterable["Sheet"], out: Path | None, force: bool) -> N
 
 @contextlib.contextmanager
 def _new_file(path: Path, force: bool, kind: str) -> Iterator[Any]:
-    from cardsim_parallel.results.folder import write_errors
+    from cardsim_parallel.storage.folder import write_errors
 
     try:
         file = path.open(("w" if force else "x") + kind, encoding="utf-8" if kind == "t" else None)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
-from cardsim_parallel.overrides import parse_set
+from cardsim_parallel.inputs.overrides import parse_set
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -1,6 +1,7 @@
 """Commands that set up and play runs."""
 
 import sys
+from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,23 +9,22 @@ import click
 
 from cardsim_parallel.cli import options
 from cardsim_parallel.errors import InputError, suggestion
-from cardsim_parallel.overrides import parse_vary, run_overrides
-from cardsim_parallel.progress import notify
+from cardsim_parallel.inputs.overrides import parse_vary, run_overrides
+from cardsim_parallel.notices import notify
 
 if TYPE_CHECKING:
-    from cardsim_parallel.results.folder import Destination
-    from cardsim_parallel.runs.outcome import Outcome
-    from cardsim_parallel.runs.play import Options
+    from cardsim_parallel.engine.outcome import Outcome
+    from cardsim_parallel.engine.play import Options
+    from cardsim_parallel.storage.folder import Destination
 
 
 @click.command()
 @click.argument("name", required=False)
 def init(name: str | None) -> None:
     """Write a shipped config here; without NAME, list them."""
-    package = Path(__file__).parents[1]
-    # A wheel carries the configs inside the package; a checkout has them beside it.
-    folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
-    shipped = {path.stem: path.read_bytes() for path in sorted(folder.glob("*.toml"))}
+    folder = resources.files("cardsim_parallel") / "configs"
+    files = sorted(folder.iterdir(), key=lambda file: file.name)
+    shipped = {Path(x.name).stem: x.read_bytes() for x in files if x.name.endswith(".toml")}
     if name is None:
         for stem, content in shipped.items():
             click.echo(f"{stem:<20}{content.decode().splitlines()[0].lstrip('# ')}")
@@ -58,8 +58,8 @@ def run(
     **run_keys: object,
 ) -> None:
     """Play a config, print its summary, and write a results folder."""
-    from cardsim_parallel.config import load_config
-    from cardsim_parallel.runs.play import start
+    from cardsim_parallel.engine.play import start
+    from cardsim_parallel.registry import load_config
 
     loaded = load_config(config, settings | run_overrides(**run_keys))
     destination = _destination(out, force, config.stem)
@@ -80,7 +80,7 @@ def resume(
     as_json: bool,
 ) -> None:
     """Finish an interrupted run, or extend a finished one."""
-    from cardsim_parallel.runs import play
+    from cardsim_parallel.engine import play
 
     _exit_as_signalled(
         play.resume(folder, trials, workers, _options(cluster, quiet, as_json)).signal
@@ -92,7 +92,7 @@ def resume(
 @options.pool
 def verify(folder: Path, workers: int | None, cluster: str | None, quiet: bool) -> None:
     """Play a run again; exit 0 only if its stored results agree."""
-    from cardsim_parallel.runs import verify
+    from cardsim_parallel.engine import verify
 
     click.echo(verify.verify(folder, workers, _options(cluster, quiet)))
 
@@ -118,9 +118,9 @@ def sweep(
     **run_keys: object,
 ) -> None:
     """Run each combination of some settings, into one table and plot."""
+    from cardsim_parallel.engine import sweep
+    from cardsim_parallel.engine.outcome import json_text
     from cardsim_parallel.report.text import render
-    from cardsim_parallel.runs import sweep
-    from cardsim_parallel.runs.outcome import json_text
 
     destination = _destination(out, force, f"{config.stem}_sweep")
     varied, overrides = list(map(parse_vary, vary)), settings | run_overrides(**run_keys)
@@ -139,13 +139,13 @@ def sweep(
 @options.folder
 def report(folder: Path) -> None:
     """Write a run's report.html and plots again."""
-    from cardsim_parallel.runs.reporting import report_again
+    from cardsim_parallel.engine.reporting import report_again
 
     click.echo(report_again(folder, notify))
 
 
 def _destination(out: Path | None, force: bool, name: str) -> "Destination":
-    from cardsim_parallel.results.folder import Destination
+    from cardsim_parallel.storage.folder import Destination
 
     if out is None:
         return Destination(Path("results", name.strip(".") or "run"), "move-aside")
@@ -154,9 +154,9 @@ def _destination(out: Path | None, force: bool, name: str) -> "Destination":
 
 def _options(cluster: str | None, quiet: bool, as_json: bool | None = None) -> "Options":
     """With `as_json` None, runs print no summary of their own."""
-    from cardsim_parallel.runs.outcome import json_text
-    from cardsim_parallel.runs.play import Options
-    from cardsim_parallel.runs.reporting import summary_text
+    from cardsim_parallel.engine.outcome import json_text
+    from cardsim_parallel.engine.play import Options
+    from cardsim_parallel.engine.reporting import summary_text
 
     def announce(outcome: "Outcome") -> None:
         if as_json:

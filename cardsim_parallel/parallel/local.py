@@ -11,8 +11,8 @@ from typing import Any
 import psutil
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
-from cardsim_parallel import kernel_cache
 from cardsim_parallel.errors import RunError
+from cardsim_parallel.native import cache as kernel_cache
 from cardsim_parallel.parallel import worker
 from cardsim_parallel.parallel.pool import Pending, WorkerLost
 from cardsim_parallel.parallel.spool import Spool

@@ -3,11 +3,11 @@
 import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from importlib import resources
 
 import jinja2
 
-from cardsim_parallel.display import Picture, Table
+from cardsim_parallel.report.content import Picture, Table
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Report:
 
 
 def html(report: Report, pictures: Sequence[tuple[Picture, bytes]]) -> str:
-    source = Path(__file__).with_name("report.html").read_text(encoding="utf-8")
+    source = (resources.files(__package__) / "report.html").read_text("utf-8")
     template = jinja2.Template(source, autoescape=True, trim_blocks=True)
     encoded = [(picture, base64.b64encode(png).decode()) for picture, png in pictures]
     return str(template.render(vars(report), pictures=encoded))

@@ -13,9 +13,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
-from cardsim_parallel.display import Panel, Picture, Series
 from cardsim_parallel.report import palette
 from cardsim_parallel.report.boards import draw_boards
+from cardsim_parallel.report.content import Panel, Picture, Series
 
 DPI = 130
 STYLE: dict[Any, Any] = {

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Sequence
 from typing import TextIO
 
-from cardsim_parallel.display import Sheet
+from cardsim_parallel.report.content import Sheet
 
 
 def write_rows(file: TextIO, rows: Iterable[Sequence[object]]) -> None:

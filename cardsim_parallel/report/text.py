@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import click
 
-from cardsim_parallel.display import Board, Table
-from cardsim_parallel.results.estimate import Estimate
+from cardsim_parallel.report.content import Board, Table
+from cardsim_parallel.stats.estimate import Estimate
 
 
 def render(parts: Iterable[str | Table | Board]) -> str:

@@ -1,0 +1,16 @@
+from .api import Result as Result
+from .api import blackjack_money as blackjack_money
+from .api import load as load
+from .api import resume as resume
+from .api import run as run
+from .casino.cards.shoes import Shoes as Shoes
+from .casino.game import Summary as Summary
+from .errors import InputError as InputError
+from .errors import RunError as RunError
+from .parallel.parfor import IterationError as IterationError
+from .parallel.parfor import parfor as parfor
+from .parallel.parfor import rerun as rerun
+from .stats.batch import Batch as Batch
+from .stats.estimate import Estimate as Estimate
+from .stats.tally import Tally as Tally
+from .version import __version__ as __version__

@@ -1,0 +1,108 @@
+"""Baccarat for trips: a fixed bet, or one chosen by the shoe's results so far."""
+
+import itertools
+import math
+import re
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from cardsim_parallel.arrays import Ints
+from cardsim_parallel.casino.baccarat.bets import MAX_TICKS, Bet, BetBook, most_detailed
+from cardsim_parallel.casino.baccarat.codes import HAND_CODES
+from cardsim_parallel.casino.baccarat.dealer import Dealer, codes_from_letters
+from cardsim_parallel.casino.betting import Stakes, Wager
+from cardsim_parallel.casino.cards.shoes import Shoes
+from cardsim_parallel.errors import InputError, error_context, excerpt
+
+MAX_PATTERN = 12
+NAMED = {"follow": {"B": "banker", "P": "player"}, "opposite": {"B": "player", "P": "banker"}}
+
+
+class Selection:
+    """A state is the last few results, ties aside."""
+
+    def __init__(self, wager: Wager, book: BetBook) -> None:
+        if wager.ramp is not None or wager.base_bet is not None:
+            raise InputError("ramp and base_bet are for blackjack; baccarat systems take bet")
+        bet = "banker" if wager.bet is None else wager.bet
+        names = NAMED.get(bet.lower(), {"": bet}) if isinstance(bet, str) else _read_patterns(bet)
+        patterns = {pattern: book.find(name) for pattern, name in names.items()}
+        self.bets = list({bet.name: bet for bet in patterns.values()}.values())
+        self.fixed = patterns.get("")
+        self.ticks = math.lcm(*(bet.ticks for bet in self.bets))
+        if self.ticks > MAX_TICKS:
+            raise InputError("its bets' pay-offs are too fine to combine; round them")
+        pays = [bet.pays * (self.ticks // bet.ticks) for bet in self.bets]
+        self.pays = np.array([np.zeros(HAND_CODES), *pays], np.int32)
+
+        memory = max(map(len, patterns))
+        pasts = ["".join(p) for n in range(memory + 1) for p in itertools.product("BP", repeat=n)]
+        state = {past: i for i, past in enumerate(pasts)}
+        row = {bet.name: i for i, bet in enumerate(self.bets, start=1)}
+
+        def chosen(past: str) -> int:
+            endings = (past[start:] for start in range(len(past) + 1))  # the longest first
+            return next((row[patterns[end].name] for end in endings if end in patterns), 0)
+
+        def remembered(past: str) -> int:
+            return state[past[max(0, len(past) - memory) :]]
+
+        self.choice = np.array([chosen(past) for past in pasts], np.uint8)
+        following = [[remembered(past + result) for result in ("B", "P", "")] for past in pasts]
+        self.following = np.array(following, np.uint16)
+
+
+class BaccaratBetting:
+    def __init__(
+        self,
+        dealer: Dealer,
+        book: BetBook,
+        wagers: Mapping[str, Wager],
+        exact_edge: Callable[[Bet], float],
+    ) -> None:
+        self.dealer = dealer
+        self.selections = []
+        for where, wager in wagers.items():
+            with error_context(where):
+                self.selections.append(Selection(wager, book))
+        self.bets = [bet for selection in self.selections for bet in selection.bets]
+        self.ticks = [selection.ticks for selection in self.selections]
+        self.exact_edges = [exact_edge(s.fixed) if s.fixed else None for s in self.selections]
+        self.largest = max(int(np.abs(s.pays).max()) for s in self.selections)
+        self.hands_per_shoe = max(1, dealer.closing / 5)
+        self.needs = most_detailed(bet.needs for bet in self.bets)
+
+    def deal(self, shoes: Shoes) -> tuple[Ints, list[Stakes]]:
+        from cardsim_parallel.casino.baccarat.selection_kernel import place_bets
+
+        known = self.dealer.tables
+        if shoes.from_file and shoes.from_file.recorded:
+            if blind := [bet.name for bet in self.bets if bet.by_winner is None]:
+                raise InputError(
+                    f"records give only winners, and the bet {blind[0]} needs to know the cards; "
+                    "bet on player, tie or the standard banker"
+                )
+            codes, hands = codes_from_letters(shoes.from_file.cards, known), shoes.from_file.sizes
+        else:
+            dealt = self.dealer.deal(shoes)
+            codes, hands = dealt.codes(self.needs != "values"), dealt.hands
+        stakes = []
+        for s in self.selections:
+            units, nets = np.empty((2, *codes.shape), np.int32)
+            place_bets(codes, hands, known.winner_of, s.choice, s.following, s.pays, units, nets)
+            stakes.append(Stakes(units, nets))
+        return hands, stakes
+
+
+def _read_patterns(table: Mapping[str, str]) -> dict[str, str]:
+    patterns = {pattern.upper(): name for pattern, name in table.items()}
+    for pattern in patterns:
+        if not re.fullmatch(f"[BP]{{1,{MAX_PATTERN}}}", pattern):
+            raise InputError(
+                f"the pattern {excerpt(pattern)} must be 1 to {MAX_PATTERN} letters B and P; "
+                "selections ignore ties"
+            )
+    if not patterns or len(patterns) < len(table):
+        raise InputError('bet needs distinct patterns, as in { BB = "player", PP = "banker" }')
+    return patterns

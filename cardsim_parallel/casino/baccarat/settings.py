@@ -1,0 +1,84 @@
+"""The [game] table for baccarat."""
+
+import functools
+import tomllib
+from importlib import resources
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from cardsim_parallel.casino.baccarat.procedures import BEHIND_CUT, Procedure
+from cardsim_parallel.casino.baccarat.rules import Winner
+from cardsim_parallel.casino.cards.text import DECK, MAX_DECKS
+from cardsim_parallel.errors import InputError
+from cardsim_parallel.inputs.settings import Settings
+
+Total = Annotated[int, Meta(ge=0, le=9)]
+Cards = Annotated[int, Meta(ge=2, le=3)]
+Pair = bool | Literal["perfect"]
+
+
+class Line(Settings, frozen=True):
+    """Pays when all its conditions hold. A condition is a value or a list of values."""
+
+    pays: float | str
+    winner: Winner | tuple[Winner, ...] | None = None
+    margin: Total | tuple[Total, ...] | None = None
+    natural: bool | tuple[bool, ...] | None = None
+    player_total: Total | tuple[Total, ...] | None = None
+    banker_total: Total | tuple[Total, ...] | None = None
+    player_cards: Cards | tuple[Cards, ...] | None = None
+    banker_cards: Cards | tuple[Cards, ...] | None = None
+    player_pair: Pair | tuple[Pair, ...] | None = None
+    banker_pair: Pair | tuple[Pair, ...] | None = None
+
+
+class BetSettings(Settings, frozen=True):
+    name: str
+    pays: float | str | None = None
+    lines: Annotated[tuple[Line, ...], Meta(min_length=1, max_length=200)] | None = None
+
+    def __post_init__(self) -> None:
+        if self.pays is not None and self.lines:
+            raise InputError("give pays (to reprice a built-in bet) or lines, not both")
+
+
+class CountSettings(Settings, frozen=True):
+    """What is left out comes from the built-in count of that name."""
+
+    name: str
+    bet: str | None = None
+    trigger: Annotated[float, Meta(ge=-1000, le=1000)] | None = None
+    tags: dict[str, float] | None = None
+
+
+class BaccaratSettings(Settings, frozen=True):
+    decks: Annotated[int, Meta(ge=1, le=MAX_DECKS)] = 8
+    cut: Annotated[int, Meta(ge=1)] | None = None
+    procedure: Procedure = "casino"
+    variant: Literal["standard", "ez", "no-commission"] = "standard"
+    bets: Annotated[tuple[str | BetSettings, ...], Meta(max_length=100)] = (
+        "banker",
+        "player",
+        "tie",
+    )
+    streaks: bool = False
+    ties_break_streaks: bool = False
+    counts: Annotated[tuple[str | CountSettings, ...], Meta(max_length=20)] = ()
+
+    def __post_init__(self) -> None:
+        deepest = DECK * self.decks - BEHIND_CUT
+        if self.cut and self.cut > deepest:
+            raise InputError(
+                f"cut = {self.cut} leaves fewer than {BEHIND_CUT} cards behind the cut card; "
+                f"with decks = {self.decks} it can be {deepest} at most"
+            )
+
+    @property
+    def cut_card(self) -> int:
+        return self.cut or DECK * self.decks - 16
+
+
+@functools.cache
+def builtin() -> dict[str, Any]:
+    return tomllib.loads((resources.files(__package__) / "builtin.toml").read_text("utf-8"))

@@ -1,0 +1,124 @@
+"""Streaks: maximal runs of one result inside a shoe."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cardsim_parallel.arrays import Bytes, Ints
+from cardsim_parallel.casino.baccarat.bets import BetBook
+from cardsim_parallel.casino.baccarat.codes import BREAKS, EXTENDS, RESULTS, SKIPS
+from cardsim_parallel.casino.baccarat.rules import WINNERS
+from cardsim_parallel.casino.baccarat.settings import BaccaratSettings
+from cardsim_parallel.casino.baccarat.tables import tables
+from cardsim_parallel.report.content import Colour, Panel, Picture, Series, Table
+from cardsim_parallel.stats.batch import BatchBuilder
+from cardsim_parallel.stats.estimate import Estimate, proportion
+from cardsim_parallel.stats.tally import Tally, nonzero_bins
+
+SIDE_BETS = ("dragon7", "panda8")
+TITLES = {name: name.title() for name in WINNERS} | {"dragon7": "Dragon 7", "panda8": "Panda 8"}
+COLOURS: dict[str, Colour] = {"banker": "red", "player": "blue", "tie": "green"}
+
+
+class Streaks:
+    def __init__(self, ties_break: bool, kinds: Sequence[str] = (*WINNERS, *SIDE_BETS)) -> None:
+        winner_of = tables().winner_of
+        ties = winner_of == WINNERS.index("tie")
+        builtin = BetBook(BaccaratSettings(bets=()))
+        self.roles: dict[str, Ints] = {}
+        for kind in kinds:
+            if kind in SIDE_BETS:
+                hits = builtin.find(kind).pays[:RESULTS] > 0
+            else:
+                hits = winner_of == WINNERS.index(kind)
+            skips = ties & (kind in ("banker", "player") and not ties_break)
+            self.roles[kind] = np.select([hits, skips], [EXTENDS, SKIPS], BREAKS)
+
+    def count(self, results: Bytes, hands: Ints, batch: BatchBuilder) -> None:
+        from cardsim_parallel.casino.baccarat.streaks_kernel import count_streaks
+
+        width = results.shape[1]
+        times = np.empty(width + 1, np.int64)
+        for kind, roles in self.roles.items():
+            by_length = np.zeros((1 + (kind in SIDE_BETS), width + 2), np.int64)
+            by_shoe = np.empty((2, len(results)), np.int64)
+            count_streaks(results, hands, roles, times, by_length, by_shoe)
+            reached, (longest, hits) = by_length[0], by_shoe
+            batch.histograms[f"streaks:{kind}"] = np.append(0, reached[1:-1] - reached[2:])
+            batch.histograms[f"longest:{kind}"] = np.bincount(longest)
+            batch.maxima[f"longest:{kind}"] = longest
+            if kind in SIDE_BETS:
+                batch.histograms[f"waits:{kind}"] = by_length[1]
+                batch.add(f"hits:{kind}", hits, "hands")
+
+    def figures(self, tally: Tally) -> dict[str, Any]:
+        figures: dict[str, Any] = {"streaks": {}, "longest_streaks": {}, "shoes_with_streak": {}}
+        for kind in self.roles:
+            length, shoe = tally.maxima[f"longest:{kind}"]
+            figures["streaks"][kind] = nonzero_bins(tally.histograms[f"streaks:{kind}"])
+            figures["longest_streaks"][kind] = {"length": length, "shoe": shoe if length else None}
+            figures["shoes_with_streak"][kind] = {
+                str(at_least): share.figures("share", "se")
+                for at_least, share in enumerate(_shoes_with(tally, kind), start=1)
+            }
+            if kind in SIDE_BETS:
+                figures.setdefault("waits", {})[kind] = {
+                    **self._hands_per_hit(tally, kind).figures("mean", "se"),
+                    "within_a_shoe": nonzero_bins(tally.histograms[f"waits:{kind}"]),
+                }
+        return figures
+
+    def estimates(self, tally: Tally) -> list[Estimate]:
+        return [self._hands_per_hit(tally, kind) for kind in self.roles if kind in SIDE_BETS]
+
+    def tables(self, tally: Tally) -> list[Table]:
+        header = ["Length", *(TITLES[kind] for kind in self.roles)]
+        records = [tally.maxima[f"longest:{kind}"] for kind in self.roles]
+        lengths = range(1, max(record.value for record in records) + 1)
+        counts = [nonzero_bins(tally.histograms[f"streaks:{kind}"]) for kind in self.roles]
+        shares = [dict(enumerate(_shoes_with(tally, kind), start=1)) for kind in self.roles]
+        count_rows = [
+            [str(n), *(f"{bins[str(n)]:,}" if str(n) in bins else "" for bins in counts)]
+            for n in lengths
+        ]
+        count_rows.append(["Longest", *(str(record.value) for record in records)])
+        count_rows.append(["in shoe", *(str(x.trial) if x.value else "" for x in records)])
+        share_rows = [[str(n), *(str(kind.get(n, "")) for kind in shares)] for n in lengths]
+        return [
+            Table("Streaks by length", header, count_rows),
+            Table("Shoes with a streak of at least that length", header, share_rows),
+        ]
+
+    def pictures(self, tally: Tally) -> list[Picture]:
+        def series(histogram: str, kind: str) -> Series:
+            counts = tally.histograms[f"{histogram}:{kind}"]
+            seen = np.flatnonzero(counts)
+            return Series(seen, counts[seen], TITLES[kind], "points", colour=COLOURS.get(kind))
+
+        lengths = [series("streaks", kind) for kind in self.roles]
+        waits = [series("waits", kind) for kind in SIDE_BETS]
+        return [
+            Picture(
+                "streaks",
+                "How many streaks of each length were dealt. Each further hand is rarer by about "
+                "the same factor, as it is for coin tosses.",
+                [Panel("Streak lengths", "Length (hands)", "Streaks", lengths, log_y=True)],
+            ),
+            Picture(
+                "waits",
+                "Hands from one Dragon 7 or Panda 8 to the next in the same shoe. The end of the "
+                "shoe cuts long waits short.",
+                [Panel("Waits within a shoe", "Wait (hands)", "Waits", waits, log_y=True)],
+            ),
+        ]
+
+    def _hands_per_hit(self, tally: Tally, kind: str) -> Estimate:
+        return tally.ratio("hands", f"hits:{kind}").named(f"Hands between {TITLES[kind]}s")
+
+
+def _shoes_with(tally: Tally, kind: str) -> list[Estimate]:
+    """The share of shoes with a streak of at least 1, 2, 3... hands."""
+    longest = np.trim_zeros(tally.histograms[f"longest:{kind}"], "b")
+    at_least = np.cumsum(longest[::-1])[::-1]
+    return [proportion(count, tally.trials) for count in at_least[1:].tolist()]

@@ -1,0 +1,52 @@
+"""Look-up tables for the kernels, generated from `rules`."""
+
+import functools
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from cardsim_parallel.arrays import Array, Bytes, Ints
+from cardsim_parallel.casino.baccarat.codes import FIELD, FIELD_BITS, HAND_CODES, RESULTS
+from cardsim_parallel.casino.baccarat.rules import WINNERS, Result, finish_hand
+from cardsim_parallel.casino.cards.text import VALUE_OF
+
+POINTS = VALUE_OF % 10
+
+
+class Tables(NamedTuple):
+    results: list[Result]  # all that can happen: Banker's wins, then Player's, then ties
+    result_of: Bytes  # by Player's total, Banker's total, fifth card and sixth card
+    winner_of: Bytes  # by result, as an index into WINNERS
+    first_of: Bytes  # the first result of each winner
+    used: Bytes  # cards, by hand code
+    progress: Ints  # what each result adds to a shoe's progress word
+
+
+@functools.cache
+def tables() -> Tables:
+    hands = list(itertools.starmap(finish_hand, itertools.product(range(10), repeat=4)))
+    results = sorted(set(hands), key=lambda result: (WINNERS.index(result.winner), result))
+    index = {result: i for i, result in enumerate(results)}
+    result_of = np.array([index[hand] for hand in hands], np.uint8).reshape(10, 10, 10, 10)
+    winner_of, progress = np.full(RESULTS, len(WINNERS), np.uint8), np.zeros(RESULTS, np.int64)
+    for i, result in enumerate(results):
+        winner_of[i] = winner = WINNERS.index(result.winner)
+        progress[i] = result.cards + (1 << FIELD_BITS * (1 + winner))
+    first_of = np.searchsorted(winner_of, range(len(WINNERS))).astype(np.uint8)
+    used = np.resize(progress & FIELD, HAND_CODES).astype(np.uint8)
+    return Tables(results, result_of, winner_of, first_of, used, progress)
+
+
+def paired_tables(result_of: Bytes) -> tuple[Array, Bytes]:
+    """`result_of` rearranged for a kernel that reads two cards at once, as `first + 256 * second`.
+
+    Such a read uses only ten of every 256 places, so 25 openings share the gaps.
+    """
+    player, banker, fifth, sixth = np.indices(result_of.shape)
+    block, slot = np.divmod(10 * player + banker, 25)
+    place = 2560 * block + 10 * slot
+    result = np.zeros(4 * 2560, np.uint8)
+    result[place + fifth + 256 * sixth] = result_of
+    banker_sum, player_sum = np.divmod(np.arange(19 * 256), 256)
+    return place[player_sum % 10, banker_sum % 10, 0, 0].astype(np.uint16), result

@@ -1,0 +1,147 @@
+"""Casino blackjack as a Game."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from msgspec import structs
+
+from cardsim_parallel.arrays import Ints
+from cardsim_parallel.casino.betting import Betting, Stakes, Wager
+from cardsim_parallel.casino.blackjack.basic import basic_strategy
+from cardsim_parallel.casino.blackjack.chart import chart_sheet, read_chart
+from cardsim_parallel.casino.blackjack.counting import Count, bin_of, ramp_units, read_indices
+from cardsim_parallel.casino.blackjack.dealer import Dealer
+from cardsim_parallel.casino.blackjack.replay import show_shoe
+from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
+from cardsim_parallel.casino.blackjack.strategy import Strategy, check_index_plays, mimic_dealer
+from cardsim_parallel.casino.blackjack.summary import BlackjackFigures
+from cardsim_parallel.casino.cards.shoes import Shoes
+from cardsim_parallel.casino.cards.text import Detail
+from cardsim_parallel.casino.game import Attach, Game, Played, Summary, batch_size
+from cardsim_parallel.errors import InputError, error_context
+from cardsim_parallel.inputs.settings import as_table, read_settings
+from cardsim_parallel.report.content import Page, Picture, Sheet
+from cardsim_parallel.stats.batch import Batch, BatchBuilder
+from cardsim_parallel.stats.estimate import Estimate
+from cardsim_parallel.stats.tally import Tally
+
+STRATEGIES = {"basic": basic_strategy, "mimic-dealer": mimic_dealer}
+
+
+class Blackjack(Game):
+    name = "blackjack"
+    revision = 1
+
+    def __init__(self, rules: BlackjackSettings, attach: Attach) -> None:
+        self.rules, self.decks = rules, rules.decks
+        strategy = "-".join(rules.strategy.lower().replace("_", " ").split())
+        if strategy in STRATEGIES:
+            self.chart = STRATEGIES[strategy](rules)
+        elif "." not in strategy and "/" not in strategy:
+            raise InputError(
+                f"game.strategy cannot be {rules.strategy!r}; choose {', '.join(STRATEGIES)} "
+                "or the path of a .csv chart"
+            )
+        else:
+            strategy, content = attach("strategy", rules.strategy)
+            with error_context(rules.strategy):
+                self.chart = read_chart(content)
+        self.count = None if rules.count == "none" else Count(rules)
+        with error_context("game"):
+            self.ramp = ramp_units(rules.ramp, rules.base_bet)
+        player = Strategy(self.chart, read_indices(rules), rules.double_after_split)
+        check_index_plays(rules, player)
+        self.dealer = Dealer(rules, player, self.count)
+        self.reported = self.count.reported() if self.count else None
+        resolved = self.count.resolved if self.count else {}
+        self.settings = as_table(
+            structs.replace(rules, cut=rules.cut_card, strategy=strategy, **resolved)
+        )
+        self.cards_per_trial = 3 * self.dealer.depth
+        self.batch = batch_size(max(self.dealer.depth + 4 * len(self.reported or ()), rules.decks))
+        self.kernels = f"{self.name}-count" if self.count else self.name
+
+    @classmethod
+    def from_table(cls, table: Mapping[str, Any], attach: Attach) -> Self:
+        return cls(read_settings(table, BlackjackSettings, "game"), attach)
+
+    def play(self, shoes: Shoes) -> Batch:
+        from cardsim_parallel.casino.blackjack.bets_kernel import add_flat, add_ramped
+
+        played, batch = self.dealer.deal(shoes), BatchBuilder()
+        rounds, totals = played.rounds, np.empty((4, len(shoes)), np.int64)
+        net, squares, staked, flat = totals
+        hands = rounds * self.rules.players
+        batch.add("hands", hands)
+        if self.reported is None:
+            add_flat(played.nets.reshape(len(shoes), -1), hands, self.rules.base_bet, net, squares)
+        else:
+            by_count = np.zeros((2, len(shoes), len(self.reported)), np.int32)
+            bins = bin_of(self.reported)
+            add_ramped(played.nets, played.counts, rounds, self.ramp, bins, totals, by_count)
+            batch.add("staked", staked, "hands", "net")
+            batch.add("flat", flat, "hands")
+            batch.add("hands at", by_count[0], "hands")
+            batch.add("flat at", by_count[1], "hands at")
+        batch.add("net", net, "hands")
+        batch.add("squares", squares, "hands", "net")
+        return batch.build()
+
+    def headline(self, tally: Tally) -> Estimate:
+        return self._figures(tally).ev
+
+    def key_estimates(self, tally: Tally) -> list[Estimate]:
+        figures = self._figures(tally)
+        return [figures.ev, *([figures.flat_ev, figures.score] if self.count else [])]
+
+    def summarize(self, tally: Tally) -> Summary:
+        return self._figures(tally).summary()
+
+    def pictures(self, played: Played) -> list[Picture]:
+        return self._figures(played.tally).pictures()
+
+    def _figures(self, tally: Tally) -> BlackjackFigures:
+        running = self.count and self.count.true_count == "running"
+        name = "Running count" if running else "True count"
+        return BlackjackFigures(tally, self.rules, self.dealer.tables.ticks, self.reported, name)
+
+    def show(self, shoe: Shoes) -> Page:
+        return show_shoe(self.dealer, self.ramp, shoe)
+
+    def strategy_chart(self) -> Sheet:
+        return chart_sheet(self.chart)
+
+    def betting(self, wagers: Mapping[str, Wager]) -> Betting:
+        return BlackjackBetting(self.dealer, wagers)
+
+
+class BlackjackBetting:
+    """Trips follow the first seat."""
+
+    needs: Detail = "values"
+
+    def __init__(self, dealer: Dealer, wagers: Mapping[str, Wager]) -> None:
+        rules, self.dealer = dealer.rules, dealer
+        self.ramps = []
+        for where, wager in wagers.items():
+            with error_context(where):
+                if wager.bet is not None:
+                    raise InputError(
+                        "bet is for baccarat; blackjack systems take ramp and base_bet"
+                    )
+                if wager.ramp and not dealer.count:
+                    raise InputError('a ramp needs a count; add count = "hi-lo" under [game]')
+                ramp = rules.ramp if wager.ramp is None else wager.ramp
+                base_bet = rules.base_bet if wager.base_bet is None else wager.base_bet
+                self.ramps.append(ramp_units(ramp, base_bet))
+        self.ticks = [dealer.tables.ticks] * len(wagers)
+        self.largest = (2 * rules.max_hands + 10) * dealer.tables.ticks
+        self.exact_edges = [None] * len(wagers)
+        self.hands_per_shoe = max(1, (dealer.cut - rules.burn) / (2.7 * (rules.players + 1)))
+
+    def deal(self, shoes: Shoes) -> tuple[Ints, list[Stakes]]:
+        played = self.dealer.deal(shoes)
+        nets = played.nets[:, :, 0].astype(np.int32)
+        # Counts past a shoe's last round, or with no count at all, are unset but never matter.
+        return played.rounds, [Stakes(r.take(played.counts, mode="clip"), nets) for r in self.ramps]

@@ -1,0 +1,89 @@
+"""A shoe round by round, with its cards, from the kernel's notes."""
+
+from typing import Any
+
+from cardsim_parallel.arrays import Array
+from cardsim_parallel.casino.blackjack.codes import (
+    BUST,
+    COUNT_ZERO,
+    LAST_START,
+    NATURAL,
+    SURRENDERED,
+)
+from cardsim_parallel.casino.blackjack.dealer import Dealer
+from cardsim_parallel.casino.blackjack.tables import LABELS
+from cardsim_parallel.casino.cards.shoes import Shoes
+from cardsim_parallel.casino.cards.text import CODES, card_names
+from cardsim_parallel.report.content import Page, Table, amount
+
+ENDINGS = {BUST: "bust", NATURAL: "blackjack", SURRENDERED: "surrender"}
+
+
+def show_shoe(dealer: Dealer, ramp: Array, shoe: Shoes) -> Page:
+    rules = dealer.rules
+    discards = dealer.deal(shoe).endings[LAST_START]
+    codes, available = dealer.with_discards(shoe, discards, CODES)
+    played, names = dealer.play(LABELS[codes], available, keep_notes=True), card_names(codes[0])
+    rounds, start = [], rules.burn
+    for number in range(played.rounds[0]):
+        count = int(played.counts[0, number]) if dealer.count else COUNT_ZERO
+        units = int(ramp[count])
+        table, start = _read_notes(dealer, played.notes[number].tolist(), names, start)
+        for seat, net in zip(table["seats"], played.nets[0, number].tolist(), strict=True):
+            seat["net"] = amount(units * net / dealer.tables.ticks)
+        counted = {"count": count - COUNT_ZERO} if dealer.count else {}
+        rounds.append({"round": number + 1, **counted, "bet": units, **table})
+    data = {
+        "cards": shoe.names(rules.decks),
+        "burned": names[: rules.burn],
+        "reshuffled": names[dealer.size : start],
+        "rounds": rounds,
+    }
+    rows = [
+        [
+            f"{played['round']}.{i + 1}" if rules.players > 1 else str(played["round"]),
+            " | ".join(map(_hand_text, seat["hands"])) + ", insured" * played["insured"],
+            _hand_text(played["dealer"]),
+            *([f"{played['count']:+}"] if dealer.count else []),
+            str(played["bet"]),
+            f"{seat['net']:+g}",
+        ]
+        for played in rounds
+        for i, seat in enumerate(played["seats"])
+    ]
+    header = ["Round", "Player", "Dealer", *(["Count"] if dealer.count else []), "Bet", "Net"]
+    note = "The shoe ran out, and its discards were reshuffled." if data["reshuffled"] else ""
+    return Page(data, [Table("", header, rows, note, left=3)])
+
+
+def _read_notes(
+    dealer: Dealer, notes: list[list[int]], names: list[str], start: int
+) -> tuple[dict[str, Any], int]:
+    """One round's hands, and the cards gone after it."""
+    players, hole_card = dealer.rules.players, dealer.rules.hole_card
+    gone = start + 2 * players + 1 + hole_card
+    seats: list[dict[str, Any]] = []
+    for seat, score, stake, hands, end in notes:
+        drawn, gone = names[gone:end], end
+        if seat == players:
+            hole = [names[start + 2 * players + 1]] if hole_card else []
+            hand = _hand([names[start + players], *hole, *drawn], score)
+            return {"insured": bool(stake), "dealer": hand, "seats": seats}, gone
+        if seat == len(seats):
+            seats.append({"hands": []})
+            waiting, known = [names[start + seat], names[start + players + 1 + seat]], 2
+        if hands > 1:  # cards that matched again and were split off came before this hand's own
+            waiting += drawn[: hands - known]
+            cards, known = [waiting.pop(0), *drawn[hands - known :]], hands
+        else:
+            cards = [*waiting, *drawn]
+        seats[seat]["hands"].append(_hand(cards, score) | {"doubled": stake == 2})
+    raise AssertionError("every page ends with the dealer's note")
+
+
+def _hand(cards: list[str], score: int) -> dict[str, Any]:
+    return {"cards": cards, "score": ENDINGS.get(score, score)}
+
+
+def _hand_text(hand: dict[str, Any]) -> str:
+    return f"{' '.join(hand['cards'])} ({hand['score']}{', doubled' * hand.get('doubled', False)})"

@@ -1,0 +1,156 @@
+"""The simple game as a Game. A trial is one whole game."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+import numpy as np
+from msgspec import Meta
+
+from cardsim_parallel.arrays import Array, Bytes, Ints
+from cardsim_parallel.casino.cards.shoes import Shoes
+from cardsim_parallel.casino.cards.text import CODES, DECK, MAX_DECKS, VALUE_OF, card_names
+from cardsim_parallel.casino.game import Attach, Game, Played, Summary, batch_size
+from cardsim_parallel.errors import InputError
+from cardsim_parallel.inputs.settings import Settings, as_table, exact_ratio, read_settings
+from cardsim_parallel.report.content import Page, Panel, Picture, Series, Sheet, Table, amount
+from cardsim_parallel.stats.batch import Batch
+from cardsim_parallel.stats.estimate import Estimate
+from cardsim_parallel.stats.tally import Tally
+
+VALUES = np.where(VALUE_OF == 1, 11, VALUE_OF).astype(np.uint8)
+MONEY = "money.csv"
+Dollars = Annotated[float, Meta(ge=0.01, le=1e9)]
+
+
+class SimpleSettings(Settings, frozen=True):
+    players: Annotated[int, Meta(ge=1, le=5)] = 5
+    decks: Annotated[int, Meta(ge=1, le=MAX_DECKS)] = 1000
+    shuffle: Literal["each-deck", "together"] = "each-deck"
+    bankroll: Dollars = 100
+    bet: Dollars = 1
+
+
+class Games(NamedTuple):
+    rounds: Ints
+    hands: Ints
+    money: Ints  # at the end, in bets
+    history: Ints
+
+
+class SimpleBlackjack(Game):
+    name = "blackjack-simple"
+    revision = 1
+    unit = "game"
+    kernels = name
+    sheet_names = (MONEY,)
+
+    def __init__(self, rules: SimpleSettings) -> None:
+        self.rules, self.bet = rules, exact_ratio(rules.bet, "game.bet")
+        bets = exact_ratio(rules.bankroll, "game.bankroll") / self.bet
+        if bets.denominator != 1:
+            raise InputError(f"game.bankroll must be a whole number of bets of {rules.bet:g}")
+        self.bets = int(bets)
+        self.settings = as_table(rules) | {
+            "bankroll": amount(rules.bankroll),
+            "bet": amount(rules.bet),
+        }
+        self.cards_per_trial = 5 * DECK * rules.decks
+        self.batch = batch_size(DECK * rules.decks)
+
+    @classmethod
+    def from_table(cls, table: Mapping[str, Any], attach: Attach) -> Self:
+        return cls(read_settings(table, SimpleSettings, "game"))
+
+    def play(self, shoes: Shoes) -> Batch:
+        games = self._play(shoes, keep_history=False)
+        columns = {
+            "rounds": games.rounds,
+            "hands": games.hands,
+            "net": (games.money - self.bets).sum(axis=1),
+            "broke": (games.money == 0).sum(axis=1),
+        }
+        return Batch(columns, [("net", "hands")])
+
+    def _stacks(self, shoes: Shoes, labels: Bytes) -> Bytes:
+        decks = self.rules.decks
+        if self.rules.shuffle == "together":
+            return shoes.shuffled(decks, DECK * decks, labels)
+        return shoes.numbered(range(decks)).shuffled(1, DECK, labels).reshape(len(shoes), -1)
+
+    def _play(self, shoes: Shoes, keep_history: bool) -> Games:
+        from cardsim_parallel.casino.blackjack.simple.kernel import play_games
+
+        stacks, players = self._stacks(shoes, VALUES), self.rules.players
+        pages = stacks.shape[1] // 4 if keep_history else 1
+        history = np.zeros((pages, 2, players + 1), np.int64)
+        money = np.full((len(shoes), players), self.bets, np.int64)
+        counts, totals = np.empty((2, len(shoes)), np.int64), np.zeros(players, np.int64)
+        play_games(stacks, shoes.sizes(self.rules.decks), money, totals, history, counts)
+        return Games(counts[0], counts[1], money, history[: counts[0, 0]])
+
+    def money(self, shoe: Shoes) -> Array:
+        """The Money matrix of one game, in dollars."""
+        after = self._play(shoe, keep_history=True).history[:, 0, :-1]
+        bets = np.vstack([np.full(self.rules.players, self.bets), after]) * self.bet.numerator
+        return np.asarray(bets if self.bet.denominator == 1 else bets / self.bet.denominator)
+
+    def key_estimates(self, tally: Tally) -> list[Estimate]:
+        return [
+            tally.ratio("net", "hands").named("Net per hand, of the bet", percent=True),
+            (tally.mean("broke") / self.rules.players).named("Players ruined", percent=True),
+            tally.mean("rounds").named("Rounds a game"),
+        ]
+
+    def summarize(self, tally: Tally) -> Summary:
+        ev, ruin, length = estimates = self.key_estimates(tally)
+        figures = {
+            "rounds": tally.total("rounds"),
+            "hands": tally.total("hands"),
+            **ev.figures("ev", "se"),
+            **ruin.figures("ruin"),
+            **length.figures("rounds_per_game"),
+        }
+        lines = [f"Games played: {tally.trials}", f"Rounds played: {figures['rounds']}"]
+        lines.append(f"Hands played: {figures['hands']}")
+        sentence = f"Players netted {ev} of the bet on each hand, and {ruin} of them went broke."
+        return Summary(figures, ev, sentence, lines, estimates)
+
+    def sheets(self, played: Played) -> dict[str, Sheet]:
+        return {MONEY: Sheet(self._players, self.money(played.source.shoes(range(1))).tolist())}
+
+    def pictures(self, played: Played) -> list[Picture]:
+        return [self._picture(self.money(played.source.shoes(range(1))), "the first game")]
+
+    @property
+    def _players(self) -> list[str]:
+        return [f"Player {number}" for number in range(1, self.rules.players + 1)]
+
+    def _picture(self, money: Array, which: str) -> Picture:
+        hands = np.arange(len(money))
+        series = [Series(hands, money[:, i], name) for i, name in enumerate(self._players)]
+        start = ("Starting bankroll", self.rules.bankroll)
+        panel = Panel(
+            "Simple blackjack: each player's bankroll", "Hand", "Bankroll ($)", series, start
+        )
+        return Picture("bankroll", f"Each player's money after every hand of {which}.", [panel])
+
+    def show(self, shoe: Shoes) -> Page:
+        names = card_names(self._stacks(shoe, CODES)[0, : shoe.sizes(self.rules.decks)[0]])
+        money, history = self.money(shoe), self._play(shoe, keep_history=True).history
+        rounds, rows, start = [], [], 0
+        for number, ends in enumerate(history[:, 1].tolist(), start=1):
+            dealt_to = [*np.flatnonzero(money[number - 1]).tolist(), self.rules.players]
+            hands: list[list[str]] = [[] for _ in ends]
+            gone = start + 2 * len(dealt_to)
+            for seat, who in enumerate(dealt_to):
+                first_two = [names[start + seat], names[start + len(dealt_to) + seat]]
+                hands[who], gone = first_two + names[gone : ends[who]], ends[who]
+            start, after = gone, money[number].tolist()
+            rounds.append({"round": number, "players": hands[:-1], "dealer": hands[-1]})
+            cells = [
+                f"{' '.join(hand)} ${left:g}" for hand, left in zip(hands, after, strict=False)
+            ]
+            rows.append([str(number), " ".join(hands[-1]), *cells])
+        data = {"cards": names, "rounds": rounds, "money": money.tolist()}
+        table = Table("", ["Round", "Dealer", *self._players], rows, left=2)
+        return Page(data, [table], self._picture(money, "the game"))

@@ -1,0 +1,49 @@
+"""A user's file of cards: a line a shoe, in dealing order."""
+
+import io
+
+from cardsim_parallel.arrays import Bytes
+from cardsim_parallel.casino.cards.shoes import FileShoes
+from cardsim_parallel.casino.cards.text import (
+    NO_SUIT,
+    Detail,
+    card_words,
+    check_drawn_from,
+    parse_cards,
+    spellings,
+)
+from cardsim_parallel.errors import InputError, error_context
+from cardsim_parallel.inputs.textfiles import has_gap, numbered_lines
+
+MAX_TITLE_WORDS = 12
+
+
+def read_cards(content: bytes, decks: int | None, needs: Detail) -> FileShoes:
+    """With `decks` None, any stack of cards will do."""
+    shoes: dict[int, Bytes] = {}
+    for number, line in numbered_lines(io.BytesIO(content)):
+        if not shoes and _is_title(line):
+            continue
+        with error_context(f"line {number}"):
+            if has_gap(line):
+                raise InputError("has an empty cell between cards; fill or remove it")
+            cards = parse_cards(line, needs)
+            if len(cards) > 4 and cards[0] >= NO_SUIT > cards[1:].max():
+                raise InputError(
+                    "starts with a row number, or a card with no suit; remove or mend it"
+                )
+            if decks:
+                check_drawn_from(cards, decks)
+        if len(cards):
+            shoes[number] = cards
+    return FileShoes.of(shoes)
+
+
+def _is_title(line: str) -> bool:
+    """A few words, mostly not cards, or a spreadsheet's column names; a shoe is never either."""
+    words = card_words(line)
+    if all(word.startswith(("card", "col")) or word.isdigit() for word in words):
+        return any(not word.isdigit() for word in words)
+    names = sum(word.isalpha() and len(word) > 2 for word in words)
+    cards = sum(word in spellings() for word in words)
+    return names > 0 and len(words) <= MAX_TITLE_WORDS and 2 * cards <= len(words)

@@ -1,0 +1,138 @@
+"""The shoes a game is handed: all its cards, and all its randomness."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from cardsim_parallel.arrays import Array, Bytes, Ints, Words
+from cardsim_parallel.casino.cards.streams import DISCARDS, rejection_thresholds, trial_keys
+from cardsim_parallel.casino.cards.text import CODES, DECK, MAX_DECKS, card_names
+from cardsim_parallel.errors import InputError
+
+
+class FileShoes(NamedTuple):
+    """Shoes from a user's file, a row each, padded to one width."""
+
+    cards: Bytes
+    sizes: Ints
+    lines: Ints  # where each stood in the file
+    recorded: bool = False  # the rows hold the letters of hands' winners, not cards
+
+    @classmethod
+    def of(cls, rows: dict[int, Bytes], recorded: bool = False) -> "FileShoes":
+        """From shoes keyed by line number."""
+        sizes = np.array([len(row) for row in rows.values()], np.int64)
+        if not rows:
+            raise InputError("holds no shoes; write a line for each")
+        if len(sizes) * sizes.max() > 2 * sizes.sum() + 10**7:
+            line = list(rows)[sizes.argmax()]
+            raise InputError(f"line {line} is far longer than the others; write a line a shoe")
+        cards = np.zeros((len(sizes), sizes.max()), np.uint8)
+        for padded, row in zip(cards, rows.values(), strict=True):
+            padded[: len(row)] = row
+        return cls(cards, sizes, np.array(list(rows), np.int64), recorded)
+
+    def take(self, rows: slice | Array) -> "FileShoes":
+        return FileShoes(self.cards[rows], self.sizes[rows], self.lines[rows], self.recorded)
+
+
+@dataclass(frozen=True)
+class Shoes:
+    """One shoe for each trial of a batch. `len(shoes)` and `deal` are the public part."""
+
+    keys: Words
+    shoe_numbers: Words  # which of its trial's shoes each one is
+    from_file: FileShoes | None = None
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def deal(self, decks: int, depth: int | None = None) -> Bytes:
+        """The cards, a row a shoe, in dealing order: `card % 13` is the rank, from ace = 0.
+
+        With `depth`, only so many cards of each shoe: the same ones, for less work.
+        """
+        if not 1 <= decks <= MAX_DECKS:
+            raise InputError(f"a shoe holds 1 to {MAX_DECKS} decks, not {decks}")
+        depth = DECK * decks if depth is None else min(depth, DECK * decks)
+        self.require(np.full(len(self), depth))
+        return self.shuffled(decks, depth, CODES)[:, :depth]
+
+    def shuffled(self, decks: int, depth: int, labels: Bytes) -> Bytes:
+        """`labels[card]` for the first `depth` cards. A file's shoes come whole, and padded."""
+        if self.from_file:
+            padding = max(0, depth - self.from_file.cards.shape[1])
+            return labels[np.pad(self.from_file.cards, [(0, 0), (0, padding)])]
+        from cardsim_parallel.casino.cards.shuffle_kernel import shuffle_new
+
+        deck = np.frombuffer(labels[:DECK].tobytes() * decks, np.uint8)
+        cards = np.empty(len(self) * depth + len(deck), np.uint8)
+        shuffle_new(
+            cards, deck, depth, self.keys, self.shoe_numbers, rejection_thresholds(len(deck))
+        )
+        return cards[: len(self) * depth].reshape(len(self), depth)
+
+    def reshuffled(self, cards: Bytes, discards: Ints) -> Bytes:
+        """Each row's first `discards[row]` cards, in a new order."""
+        from cardsim_parallel.casino.cards.shuffle_kernel import shuffle_piles
+
+        piles = cards.copy()
+        thresholds = rejection_thresholds(cards.shape[1])
+        shuffle_piles(piles, discards, self.keys, self.shoe_numbers + DISCARDS, thresholds)
+        return piles
+
+    def sizes(self, decks: int) -> Ints:
+        """How many cards each shoe holds. One from a file may stop short of its decks."""
+        return (
+            self.from_file.sizes if self.from_file else np.full(len(self), DECK * decks, np.int64)
+        )
+
+    def names(self, decks: int) -> list[str]:
+        """Every card of the first shoe, as text."""
+        return card_names(self.shuffled(decks, DECK * decks, CODES)[0, : self.sizes(decks)[0]])
+
+    def require(self, needed: Ints) -> None:
+        """Refuse shoes from a file that hold fewer cards than the game dealt."""
+        if self.from_file and (short := needed > self.from_file.sizes).any():
+            row = short.argmax()
+            raise InputError(
+                f"line {self.from_file.lines[row]}: the shoe ends too soon, after "
+                f"{self.from_file.sizes[row]} cards; give the rest, or lower game.cut or game.decks"
+            )
+
+    def take(self, rows: slice | Array) -> Self:
+        from_file = self.from_file.take(rows) if self.from_file else None
+        return replace(
+            self, keys=self.keys[rows], shoe_numbers=self.shoe_numbers[rows], from_file=from_file
+        )
+
+    def numbered(self, shoe_numbers: range) -> Self:
+        """The k-th shoes of each trial, trial after trial. A file has only the first."""
+        if self.from_file:
+            return self
+        numbers = np.tile(
+            np.arange(shoe_numbers.start, shoe_numbers.stop, dtype=np.uint64), len(self)
+        )
+        return replace(
+            self, keys=np.repeat(self.keys, len(shoe_numbers), axis=0), shoe_numbers=numbers
+        )
+
+
+class ShoeSource(NamedTuple):
+    """Where a run's shoes come from."""
+
+    seed: int
+    from_file: FileShoes | None = None
+
+    def shoes(self, trials: range) -> Shoes:
+        """The first shoe of each of these trials, which count from 0."""
+        from_file = (
+            self.from_file.take(slice(trials.start, trials.stop)) if self.from_file else None
+        )
+        return Shoes(trial_keys(self.seed, trials), np.zeros(len(trials), np.uint64), from_file)
+
+
+def batches(trials: range, size: int) -> Iterator[range]:
+    return (trials[start : start + size] for start in range(0, len(trials), size))

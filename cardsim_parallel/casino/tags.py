@@ -1,0 +1,51 @@
+"""A card counter's tags, as users write them for either game."""
+
+import math
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from cardsim_parallel.arrays import Ints
+from cardsim_parallel.casino.cards.text import TEN, spellings
+from cardsim_parallel.errors import InputError, excerpt
+from cardsim_parallel.inputs.settings import exact_ratio
+
+MAX_TAG = 100
+MAX_SCALE = 100
+# A true count that is whole must not be rounded down to the next by floating point. One that
+# really falls short does so by far more than this.
+SLACK = 1e-11
+
+
+class Tags(NamedTuple):
+    by_rank: Ints  # whole numbers: each tag times `scale`
+    scale: int
+
+    @property
+    def largest(self) -> float:
+        return float(np.abs(self.by_rank).max() / self.scale)
+
+    @property
+    def tells_tens_apart(self) -> bool:
+        return bool((self.by_rank[TEN:] != self.by_rank[TEN]).any())
+
+
+def read_tags(table: Mapping[str, float]) -> Tags:
+    """Tags keyed by rank. A rank left out counts 0, and a face left out counts as T."""
+    given = {}
+    for key, tag in table.items():
+        card = spellings().get(key.strip().lower())
+        if card is None or len(key.strip()) > 1 + (key.strip() == "10"):
+            raise InputError(f"the tag {excerpt(key)} is not for a rank; use A, 2 to 9 and T")
+        if card % 13 in given:
+            raise InputError(f"the rank {key} has two tags")
+        given[card % 13] = exact_ratio(tag, f"the tag for {key}")
+    tags = [given.get(rank, given.get(min(rank, TEN), Fraction())) for rank in range(13)]
+    scale = math.lcm(*(tag.denominator for tag in tags))
+    if scale > MAX_SCALE or max(map(abs, tags)) > MAX_TAG:
+        raise InputError(f"tags must lie from -{MAX_TAG} to {MAX_TAG}, with two decimals at most")
+    if not any(tags):
+        raise InputError("every tag is 0; give at least one rank a tag")
+    return Tags(np.array([int(tag * scale) for tag in tags], np.int64), scale)

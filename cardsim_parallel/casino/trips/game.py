@@ -1,0 +1,194 @@
+"""Trips over a game are themselves a Game. A trial is one player's trip."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import structs
+
+from cardsim_parallel.arrays import Floats
+from cardsim_parallel.casino.cards.cardfile import read_cards
+from cardsim_parallel.casino.cards.shoes import FileShoes, Shoes
+from cardsim_parallel.casino.game import Game, Played, Summary
+from cardsim_parallel.casino.trips import codes, pictures
+from cardsim_parallel.casino.trips.player import TripPlayer
+from cardsim_parallel.casino.trips.settings import MAX_PATH_CELLS, TripSettings
+from cardsim_parallel.casino.trips.summary import LEVELS, SystemFigures
+from cardsim_parallel.inputs.settings import as_table, check_names, read_settings
+from cardsim_parallel.report.content import Page, Picture, Sheet, Table, amount, number
+from cardsim_parallel.stats.batch import Batch, BatchBuilder
+from cardsim_parallel.stats.estimate import Estimate
+from cardsim_parallel.stats.tally import Tally
+
+WINNINGS = "winnings.csv"
+SPREAD_TRIPS = 500
+BATCH_TRIPS = 512
+LINE_ENTRIES = 4_000_000  # a Labouchere line may grow by one on every hand
+ENDINGS = {codes.RUINED: "ruined", codes.WON: "stop_win"}
+
+
+class Trips(Game):
+    unit = "trip"
+    own_revision = 1
+
+    def __init__(self, game: Game, table: Mapping[str, Any]) -> None:
+        given = read_settings(table, TripSettings, "trips")
+        systems = tuple(system.resolved() for system in given.systems)
+        self.game, self.trips = game, structs.replace(given, systems=systems)
+        self.names = [system.name or "" for system in systems]
+        check_names(self.names, "trips.systems")
+        self.player = player = TripPlayer(game, self.trips)
+        self.systems = [
+            SystemFigures(name, ticks, player.betting.exact_edges[wager])
+            for name, ticks, wager in zip(self.names, player.ticks, player.wager_of, strict=True)
+        ]
+        self.name, self.settings, self.exact_note = game.name, game.settings, game.exact_note
+        self.revision = 1000 * self.own_revision + game.revision
+        self.trip_settings = as_table(self.trips)
+        shoes = self.trips.hands / player.betting.hands_per_shoe + 1
+        self.cards_per_trial = shoes * game.cards_per_trial + 8 * self.trips.hands * len(self.names)
+        lines = sum(bool(system.line) for system in systems) * self.trips.hands
+        self.batch = max(1, min(BATCH_TRIPS, game.batch, LINE_ENTRIES // max(lines, 1)))
+        self.kernels = f"trips-{game.kernels}-{player.betting.needs}"
+        self.sheet_names = (WINNINGS,) if self.trips.paths else ()
+
+    def play(self, shoes: Shoes) -> Batch:
+        trips, batch = self.player.play(shoes).trips, BatchBuilder()
+        batch.add("hands", trips[:, :, codes.HANDS].max(axis=0))
+        for system, its_trips in zip(self.systems, trips, strict=True):
+            system.enter(its_trips, batch)
+        return batch.build()
+
+    def key_estimates(self, tally: Tally) -> list[Estimate]:
+        ruins = [system.share(tally, "ruin") for system in self.systems if self.trips.bankroll]
+        return ruins + [system.mean(tally, "net") for system in self.systems]
+
+    def headline(self, tally: Tally) -> Estimate:
+        """The least certain ruin; with an unlimited bankroll, the least certain mean net."""
+        candidates = self.key_estimates(tally)[: len(self.systems)]
+        return max(candidates, key=lambda estimate: estimate.se or 0)
+
+    def summarize(self, tally: Tally) -> Summary:
+        systems = {system.name: system.figures(tally) for system in self.systems}
+        estimates, means, spreads = [], [], []
+        for system, figures in zip(self.systems, systems.values(), strict=True):
+            estimates += [system.share(tally, "ruin")] if self.trips.bankroll else []
+            estimates += [
+                system.share(tally, "ahead"),
+                system.mean(tally, "net"),
+                system.edge(tally),
+            ]
+            columns = [system.mean(tally, of) for of in ("hands", "staked", "drawdown")]
+            worst = number(figures["worst_drawdown"]["units"], 1)
+            means.append([system.name, *map(str, columns), worst, str(system.expected_net(tally))])
+            spreads.append([system.name, *(number(x, 1) for x in figures["quantiles"].values())])
+        header = ["System", "Hands", "Staked", "Drawdown", "Worst", "Exact edge x staked"]
+        note = (
+            "A sample that misses a rare disaster flatters the mean net, but not the last column."
+        )
+        if all(system.exact_edge is None for system in self.systems):
+            header, means, note = header[:-1], [row[:-1] for row in means], ""
+        percentiles = [f"{100 * float(level):g}%" for level in LEVELS]
+        tables = [
+            Table("Means for a trip, and the worst drawdown", header, means, note),
+            Table("Quantiles of a trip's result, in units", ["System", *percentiles], spreads),
+        ]
+        lines = [f"Trips played: {tally.trials} (of {self.trips.hands} hands at most)"]
+        figures = {"hands": tally.total("hands"), "systems": systems}
+        return Summary(
+            figures, self.headline(tally), self._sentence(tally), lines, estimates, tables
+        )
+
+    def _sentence(self, tally: Tally) -> str:
+        verb, of = ("was ruined", "ruin") if self.trips.bankroll else ("ended ahead", "ahead")
+        ranked = sorted(self.systems, key=lambda system: system.share(tally, of).value or 0)
+        low, high = ranked[0], ranked[-1]
+        sentence = (
+            f"Over {tally.trials:,} trips, {low.name} {verb} in {low.share(tally, of)} of them"
+        )
+        if low is high:
+            return f"{sentence}, with a mean result of {low.mean(tally, 'net')} units."
+        return f"{sentence}, the fewest, and {high.name} in {high.share(tally, of)}, the most."
+
+    def sheets(self, played: Played) -> dict[str, Sheet]:
+        if not self.trips.paths:
+            return {}
+        paths = self._first_paths(played, self.trips.paths)[:, :, 1:]
+        header = [
+            f"{name} " * (len(self.names) > 1) + f"Player {trip + 1}"
+            for name in self.names
+            for trip in range(paths.shape[1])
+        ]
+        hands = paths.reshape(len(header), -1).T
+        return {WINNINGS: Sheet(header, (list(map(amount, row.tolist())) for row in hands))}
+
+    def pictures(self, played: Played) -> list[Picture]:
+        tally, drawn = played.tally, []
+        if self.trips.paths:
+            paths = self._first_paths(played, self.trips.paths)
+            drawn.append(pictures.winnings(self.names, paths))
+        if len(self.systems) > 1:
+            shares = {"Ruined": "ruin"} if self.trips.bankroll else {}
+            figures = {
+                title: [system.share(tally, of) for system in self.systems]
+                for title, of in (shares | {"Ended ahead": "ahead"}).items()
+            }
+            figures["Mean result"] = [system.mean(tally, "net") for system in self.systems]
+            drawn.append(pictures.outcomes(self.names, figures))
+        affordable = MAX_PATH_CELLS // (self.trips.hands * len(self.names))
+        if tally.trials > self.trips.paths and affordable:
+            paths = self._first_paths(played, min(SPREAD_TRIPS, affordable))
+            drawn.append(pictures.spread(self.names, paths))
+        return drawn
+
+    def _first_paths(self, played: Played, count: int) -> Floats:
+        shoes = played.source.shoes(range(min(count, played.tally.trials)))
+        return self.player.paths(self.player.play(shoes, keep_paths=True))
+
+    def show(self, shoe: Shoes) -> Page:
+        results = self.player.play(shoe, keep_paths=True)
+        lengths, statuses = results.trips[:, 0, [codes.HANDS, codes.STATUS]].T.tolist()
+        paths = self.player.paths(results)[:, :, : max(lengths) + 1]
+        systems: dict[str, dict[str, Any]] = {
+            name: {
+                "ending": ENDINGS.get(status, "hands"),
+                "winnings": list(map(amount, path[0, 1 : length + 1].tolist())),
+            }
+            for name, path, length, status in zip(self.names, paths, lengths, statuses, strict=True)
+        }
+        columns = [[f"{x:.10g}" for x in system["winnings"]] for system in systems.values()]
+        rows = [
+            [str(hand + 1), *(column[hand] if hand < len(column) else "" for column in columns)]
+            for hand in range(max(lengths))
+        ]
+        rows.append(["Ending", *(system["ending"] for system in systems.values())])
+        dealt = (
+            [] if shoe.from_file and shoe.from_file.recorded else self._shoes(shoe, max(lengths))
+        )
+        data = {"cards": dealt[0] if dealt else [], "shoes": dealt, "systems": systems}
+        table = Table("Winnings after each hand, in units", ["Hand", *self.names], rows)
+        return Page(data, [table], pictures.spread(self.names, paths))
+
+    def _shoes(self, first: Shoes, hands: int) -> list[list[str]]:
+        """The cards of each shoe that a trip of so many hands meets."""
+        assert self.game.decks
+        shoes: list[list[str]] = []
+        while hands > 0 and not (shoes and first.from_file):
+            shoe = first.numbered(range(len(shoes), len(shoes) + 1))
+            hands -= int(self.player.betting.deal(shoe)[0][0])
+            shoes.append(shoe.names(self.game.decks))
+        return shoes
+
+    def exact(self, removed: str) -> Page:
+        return self.game.exact(removed)
+
+    def strategy_chart(self) -> Sheet:
+        return self.game.strategy_chart()
+
+    def read_cards(self, content: bytes) -> FileShoes:
+        return read_cards(content, self.game.decks, self.player.betting.needs)
+
+    def read_records(self, content: bytes) -> FileShoes:
+        return self.game.recorded_hands(content)
+
+    def export(self, shoes: Shoes, trials: range) -> Sheet:
+        self._lacks("export of trips")

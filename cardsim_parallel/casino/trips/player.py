@@ -1,0 +1,99 @@
+"""Taking every system through the same shoes, a leg of several shoes at a time."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cardsim_parallel.arrays import Floats, Ints
+from cardsim_parallel.casino.cards.shoes import Shoes
+from cardsim_parallel.casino.game import Game
+from cardsim_parallel.casino.trips import codes
+from cardsim_parallel.casino.trips.codes import HANDS, NET, PLAYING, STATUS
+from cardsim_parallel.casino.trips.settings import System, TripSettings
+from cardsim_parallel.errors import InputError
+
+UNLIMITED = 2**62
+FIRST_LEG_HANDS = 200
+
+
+def _fibonacci(terms: int) -> list[int]:
+    numbers = [1, 1]
+    while len(numbers) < terms:
+        numbers.append(numbers[-1] + numbers[-2])
+    return numbers
+
+
+# The endless ones are listed until they pass any table limit.
+PROGRESSIONS = {
+    "flat": (codes.LIST, [1]),
+    "paroli": (codes.LIST, [1, 2, 4]),
+    "martingale": (codes.MARTINGALE, [2**losses for losses in range(40)]),
+    "fibonacci": (codes.FIBONACCI, _fibonacci(60)),
+    "dalembert": (codes.DALEMBERT, []),
+    "labouchere": (codes.LABOUCHERE, []),
+    "oscars-grind": (codes.OSCARS_GRIND, []),
+}
+
+
+class TripResults(NamedTuple):
+    trips: Ints  # by system and trip: the fields in codes.py
+    paths: Ints  # by system, trip and hand
+
+
+class TripPlayer:
+    def __init__(self, game: Game, settings: TripSettings) -> None:
+        self.settings, self.leg_shoes = settings, game.batch
+        wagers = [system.wager for system in settings.systems]
+        firsts = sorted({wagers.index(wager) for wager in wagers})  # alike ones are dealt once
+        self.betting = game.betting({f"trips.systems[{i}]": wagers[i] for i in firsts})
+        self.wager_of = [firsts.index(wagers.index(wager)) for wager in wagers]
+        self.ticks = [self.betting.ticks[wager] for wager in self.wager_of]
+        if settings.hands * settings.table_max * self.betting.largest >= UNLIMITED // 2:
+            raise InputError("trips: hands x table_max is too large to count exactly; lower one")
+
+    def play(self, shoes: Shoes, keep_paths: bool = False) -> TripResults:
+        from cardsim_parallel.casino.trips.kernel import Plan, play_leg
+
+        settings, systems = self.settings, self.settings.systems
+        trips = np.zeros((len(systems), len(shoes), codes.FIELDS), np.int64)
+        paths = np.zeros((len(systems), len(shoes), 1 + keep_paths * settings.hands), np.int64)
+        plans, lines = [], []
+        for system, ticks in zip(systems, self.ticks, strict=True):
+            kind, steps = _progression(system)
+            ends = [x * ticks if x else UNLIMITED for x in (settings.bankroll, settings.stop_win)]
+            plans.append(
+                Plan(kind, steps, system.base, ticks, settings.hands, settings.table_max, *ends)
+            )
+            room = len(steps) + settings.hands + 1 if kind == codes.LABOUCHERE else 1
+            lines.append(np.empty((len(shoes), room), np.int64))
+        k = 0
+        while (playing := trips[:, :, STATUS] == PLAYING).any():
+            going = np.flatnonzero(playing.any(axis=0))
+            hands_left = settings.hands - trips[:, :, HANDS][playing].min()
+            if settings.bankroll or settings.stop_win:  # it may end long before: double each leg
+                hands_left = min(hands_left, max(FIRST_LEG_HANDS, settings.hands - hands_left))
+            wanted = math.ceil(hands_left / self.betting.hands_per_shoe)
+            leg = range(k, k + max(1, min(wanted, self.leg_shoes // len(going))))
+            dealt, stakes = self.betting.deal(shoes.take(going).numbered(leg))
+            for i, wager in enumerate(self.wager_of):
+                play_leg(plans[i], going, dealt, *stakes[wager], trips[i], lines[i], paths[i])
+            k = leg.stop
+            if shoes.from_file:  # a trip for each of the user's shoes
+                break
+        return TripResults(trips, paths)
+
+    def paths(self, results: TripResults) -> Floats:
+        """Winnings in units by system, trip and hand, from hand 0. They stay put once it ends."""
+        trips, paths = results.trips[..., None], results.paths
+        ended = np.arange(paths.shape[2]) > trips[:, :, HANDS]
+        held: Floats = (
+            np.where(ended, trips[:, :, NET], paths) / np.array(self.ticks)[:, None, None]
+        )
+        return held
+
+
+def _progression(system: System) -> tuple[int, Ints]:
+    named = system.progression
+    kind, steps = PROGRESSIONS[named] if isinstance(named, str) else (codes.LIST, list(named))
+    return kind, np.array(system.line or steps, np.int64)

@@ -1,0 +1,57 @@
+"""The [trips] table. Amounts are in units of the table minimum."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, structs
+
+from cardsim_parallel.casino.betting import Ramp, Units, Wager
+from cardsim_parallel.errors import InputError
+from cardsim_parallel.inputs.settings import Settings
+
+MAX_HANDS = 10_000_000
+MAX_PATH_CELLS = 5_000_000
+USUAL_LINE = (1, 2, 3, 4)
+
+Amount = Annotated[int, Meta(ge=1, le=10**9)]
+Step = Annotated[int, Meta(ge=1, le=10**6)]
+Steps = Annotated[tuple[Step, ...], Meta(min_length=1, max_length=100)]
+Progression = Literal[
+    "flat", "martingale", "paroli", "fibonacci", "dalembert", "labouchere", "oscars-grind"
+]
+
+
+class System(Settings, frozen=True):
+    name: str | None = None
+    progression: Progression | Steps = "flat"
+    base: Step = 1
+    line: Steps | None = None
+    bet: str | dict[str, str] | None = None
+    ramp: Ramp | None = None
+    base_bet: Units | None = None
+
+    def __post_init__(self) -> None:
+        if self.line and self.progression != "labouchere":
+            raise InputError('line has no effect without progression = "labouchere"')
+
+    def resolved(self) -> "System":
+        steps = self.progression
+        usual = steps if isinstance(steps, str) else "-".join(map(str, steps))
+        line = self.line or (USUAL_LINE if steps == "labouchere" else None)
+        return structs.replace(self, name=usual if self.name is None else self.name, line=line)
+
+    @property
+    def wager(self) -> Wager:
+        return Wager(self.bet, self.ramp, self.base_bet)
+
+
+class TripSettings(Settings, frozen=True):
+    hands: Annotated[int, Meta(ge=1, le=MAX_HANDS)] = 800
+    bankroll: Amount | None = None
+    stop_win: Amount | None = None
+    table_max: Amount = 1000
+    paths: Annotated[int, Meta(ge=0, le=100)] = 0
+    systems: Annotated[tuple[System, ...], Meta(min_length=1, max_length=32)] = (System(),)
+
+    def __post_init__(self) -> None:
+        if self.paths * self.hands * len(self.systems) > MAX_PATH_CELLS:
+            raise InputError(f"paths x hands x systems is past the limit of {MAX_PATH_CELLS:,}")

@@ -1,0 +1,85 @@
+"""One system's results: what is tallied for it, and what that means."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from cardsim_parallel.arrays import Ints
+from cardsim_parallel.casino.trips import codes
+from cardsim_parallel.casino.trips.quantiles import histogram, quantiles
+from cardsim_parallel.report.content import amount
+from cardsim_parallel.stats.batch import BatchBuilder
+from cardsim_parallel.stats.estimate import Estimate, proportion
+from cardsim_parallel.stats.tally import Tally
+
+LEVELS = ("0.01", "0.05", "0.25", "0.5", "0.75", "0.95", "0.99")
+
+
+@dataclass(frozen=True)
+class SystemFigures:
+    name: str
+    ticks: int
+    exact_edge: float | None
+
+    def enter(self, trips: Ints, batch: BatchBuilder) -> None:
+        net, status = trips[:, codes.NET], trips[:, codes.STATUS]
+        batch.add(self._key("staked"), trips[:, codes.STAKED])
+        batch.add(self._key("net"), net, self._key("staked"))
+        batch.add(self._key("hands"), trips[:, codes.HANDS])
+        batch.add(self._key("drawdown"), trips[:, codes.DRAWDOWN])
+        batch.add(self._key("ruin"), status == codes.RUINED)
+        batch.add(self._key("stop_win"), status == codes.WON)
+        batch.add(self._key("ahead"), net > 0)
+        batch.histograms[self._key("net")] = histogram(net)
+        batch.maxima[self._key("drawdown")] = trips[:, codes.DRAWDOWN]
+        batch.maxima[self._key("best")] = net
+        batch.maxima[self._key("worst")] = -net
+
+    def share(self, tally: Tally, of: str) -> Estimate:
+        share = proportion(tally.total(self._key(of)), tally.trials)
+        return replace(share, name=f"{self.name}: {of}")
+
+    def mean(self, tally: Tally, of: str) -> Estimate:
+        mean = tally.mean(self._key(of)) / (self.ticks if of in ("net", "drawdown") else 1)
+        return mean.named(f"{self.name}: mean {of}")
+
+    def edge(self, tally: Tally) -> Estimate:
+        edge = tally.ratio(self._key("net"), self._key("staked")) / self.ticks
+        return edge.named(f"{self.name}: edge", exact=self.exact_edge, percent=True)
+
+    def expected_net(self, tally: Tally) -> Estimate:
+        """Unlike the mean net, this is not fooled by a sample that missed a rare disaster."""
+        if not self.exact_edge:
+            return Estimate(self.exact_edge, self.exact_edge)
+        return self.mean(tally, "staked") / (1 / self.exact_edge)
+
+    def figures(self, tally: Tally) -> dict[str, Any]:
+        def record(of: str, sign: int = 1) -> dict[str, Any]:
+            value, trial = tally.maxima[self._key(of)]
+            return {"units": amount(sign * value / self.ticks), "trial": trial}
+
+        ruin, worst, best = self.share(tally, "ruin"), record("worst", -1), record("best")
+        levels = quantiles(tally.histograms[self._key("net")], LEVELS)
+        return {
+            **ruin.figures("ruin"),
+            "ruin_interval": ruin.interval,
+            **self.share(tally, "ahead").figures("ahead"),
+            **self.share(tally, "stop_win").figures("stop_win"),
+            **self.mean(tally, "net").figures("mean_net"),
+            "total_net": amount(tally.total(self._key("net")) / self.ticks),
+            "quantiles": {
+                level: amount(min(max(ticks / self.ticks, worst["units"]), best["units"]))
+                for level, ticks in zip(LEVELS, levels, strict=True)
+            },
+            "worst": worst,
+            "best": best,
+            **self.mean(tally, "drawdown").figures("mean_drawdown"),
+            "worst_drawdown": record("drawdown"),
+            **self.mean(tally, "hands").figures("mean_hands"),
+            **self.mean(tally, "staked").figures("mean_staked"),
+            **self.edge(tally).figures("edge"),
+            "exact_edge": self.exact_edge,
+            **self.expected_net(tally).figures("expected_net"),
+        }
+
+    def _key(self, figure: str) -> str:
+        return f"{figure}:{self.name}"

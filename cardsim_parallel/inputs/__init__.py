@@ -1,0 +1,1 @@
+"""What users hand us: configs, settings, flags that override them, and text files."""

@@ -1,0 +1,1 @@
+"""Compiling kernels to machine code, keeping that code, and calling it."""

@@ -1,0 +1,122 @@
+"""What a game wants shown, as plain data. `report` turns it into text, CSV, pictures and HTML."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
+
+from cardsim_parallel.arrays import Array
+from cardsim_parallel.stats.estimate import Estimate
+
+Numbers: TypeAlias = Sequence[float] | Array
+Colour: TypeAlias = Literal["red", "blue", "green", "black"]
+Style: TypeAlias = Literal["line", "faint", "points", "bars"]
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    note: str = ""
+    left: int = 1  # columns of words; the rest are numbers, and align to the right
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A CSV file."""
+
+    header: Sequence[str]
+    rows: Iterable[Sequence[object]]
+
+
+@dataclass(frozen=True)
+class Series:
+    """`low` and `high` are a band around a line, or error bars on points and bars."""
+
+    x: Numbers
+    y: Numbers
+    label: str = ""
+    style: Style = "line"
+    low: Numbers | None = None
+    high: Numbers | None = None
+    colour: Colour | None = None
+
+    @classmethod
+    def of(cls, x: Numbers, estimates: Sequence[Estimate], label: str, style: Style) -> Self:
+        """Estimates with their 95% intervals, in the units they are shown in."""
+        points = [
+            [math.nan if y is None else y * (100 if e.percent else 1) for y in e.span]
+            for e in estimates
+        ]
+        low, values, high = ([point[i] for point in points] for i in range(3))
+        return cls(x, values, label, style, low, high)
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One pair of axes. `level` is a labelled horizontal line, such as an exact value."""
+
+    title: str
+    x_label: str
+    y_label: str
+    series: Sequence[Series]
+    level: tuple[str, float] | None = None
+    log_x: bool = False
+    log_y: bool = False
+    x_names: Sequence[str] = ()
+
+
+class Mark(NamedTuple):
+    column: int
+    row: int
+    colour: Colour
+    letter: str = ""
+    ties: int = 0
+
+
+@dataclass(frozen=True)
+class Board:
+    """A scoreboard: marks on a grid."""
+
+    title: str
+    shape: Literal["bead", "ring", "dot", "slash"]
+    marks: Sequence[Mark]
+    rows: int
+
+    @property
+    def columns(self) -> int:
+        return max((mark.column + 1 for mark in self.marks), default=0)
+
+
+@dataclass(frozen=True)
+class Picture:
+    """One PNG file, of panels or of boards."""
+
+    name: str
+    caption: str
+    panels: Sequence[Panel] = ()
+    boards: Sequence[Board] = ()
+    footnote: str = ""  # drawn into the picture, for one that travels without its caption
+
+
+@dataclass(frozen=True)
+class Page:
+    """An answer for the terminal, with its JSON twin."""
+
+    data: dict[str, Any]
+    parts: Sequence[str | Table | Board] = field(default=())
+    picture: Picture | None = None
+
+
+def percent(value: float | None, digits: int = 4, sign: str = "") -> str:
+    return "-" if value is None else f"{100 * value:{sign}.{digits}f}%"
+
+
+def number(value: float | None, digits: int = 2, sign: str = "") -> str:
+    return "-" if value is None else f"{value:{sign},.{digits}f}"
+
+
+def amount(value: float) -> int | float:
+    """Money as people write it: 3, not 3.0."""
+    return int(value) if value == int(value) else value

@@ -1,1 +1,0 @@
-"""Exact tallies, the statistics drawn from them, and the results folder."""

@@ -1,0 +1,1 @@
+"""Results that merge exactly, and the estimates drawn from them."""

@@ -1,0 +1,105 @@
+"""What a game returns for a batch of trials, and how it becomes a tally."""
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cardsim_parallel.arrays import Array, Bytes, Ints
+from cardsim_parallel.stats.tally import Record, Tally, product_name
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The results of some trials, all in integers so that they merge exactly."""
+
+    # A row a trial. A column of two dimensions is several columns side by side.
+    columns: Mapping[str, Array]
+    # The columns whose ratio or covariance will be asked for. None: every two of one shape.
+    pairs: Sequence[tuple[str, str]] | None = None
+    # Counts by bin, already added over the batch.
+    histograms: Mapping[str, Array] = field(default_factory=dict)
+    # A value a trial, of which the run keeps the greatest, with its trial.
+    maxima: Mapping[str, Array] = field(default_factory=dict)
+    # ASCII, a row a trial, for score.txt.
+    score: Bytes | None = None
+
+
+@dataclass
+class BatchBuilder:
+    """For a game whose parts each add results of their own."""
+
+    columns: dict[str, Array] = field(default_factory=dict)
+    pairs: list[tuple[str, str]] = field(default_factory=list)
+    histograms: dict[str, Array] = field(default_factory=dict)
+    maxima: dict[str, Array] = field(default_factory=dict)
+
+    def add(self, name: str, column: Array, *paired_with: str) -> None:
+        self.columns[name] = column
+        self.pairs += [(name, other) for other in paired_with]
+
+    def build(self, score: Bytes | None = None) -> Batch:
+        return Batch(self.columns, self.pairs, self.histograms, self.maxima, score)
+
+
+def tally_batch(batch: Batch, trials: range) -> Tally:
+    columns = {name: _integers(name, values, len(trials)) for name, values in batch.columns.items()}
+    pairs = batch.pairs
+    if pairs is None:
+        every_two = itertools.combinations(columns, 2)
+        pairs = [(x, y) for x, y in every_two if columns[x].shape == columns[y].shape]
+    try:
+        sums = _sums(columns, pairs, _kernel_moments)
+    except OverflowError:  # rare: stakes so high that squares need Python's integers
+        sums = _sums(columns, pairs, _python_moments)
+    maxima = {}
+    for name, values in batch.maxima.items():
+        row = int(_integers(name, values, len(trials)).argmax())
+        maxima[name] = Record(int(values[row]), trials[row] + 1)
+    histograms = {name: _integers(name, bins, len(bins)) for name, bins in batch.histograms.items()}
+    return Tally(len(trials), sums, histograms, maxima)
+
+
+def _integers(name: str, values: Array, rows: int) -> Ints:
+    values = np.asarray(values)
+    fits = values.dtype == np.uint64 and values.max() < 2**63  # as sums of cards are
+    if not (fits or np.can_cast(values.dtype, np.int64)):
+        raise TypeError(f"{name!r} holds {values.dtype}; count in integers (int64), such as cents")
+    if values.ndim not in (1, 2) or len(values) != rows:
+        raise ValueError(f"{name!r} has shape {values.shape}; it needs a row for each shoe")
+    narrow = values.ndim == 2 and values.dtype == np.int32  # wide tables are worth keeping small
+    return np.ascontiguousarray(values, np.int32 if narrow else np.int64)
+
+
+def _sums(
+    columns: dict[str, Ints],
+    pairs: Sequence[tuple[str, str]],
+    moments: Callable[[Ints, Ints], Array],
+) -> dict[str, list[int]]:
+    """Each column's sum and squares, and each pair's products."""
+    ordered = [(y, x) if columns[y].ndim > columns[x].ndim else (x, y) for x, y in pairs]
+    leading = {x for x, _ in ordered}  # a pair's pass also gives its first column's own sums
+    sums = {}
+    for x, y in ordered + [(name, name) for name in columns if name not in leading]:
+        if columns[y].ndim == 2 and columns[x].shape != columns[y].shape:
+            raise ValueError(f"the paired columns {x!r} and {y!r} differ in shape")
+        found = moments(columns[x], columns[y])
+        sums[x], sums[product_name(x, x)], sums[product_name(x, y)] = found.tolist()
+    return sums
+
+
+def _kernel_moments(x: Ints, y: Ints) -> Ints:
+    from cardsim_parallel.stats.moments_kernel import column_moments, mixed_moments, table_moments
+
+    add_up = column_moments if x.ndim == 1 else mixed_moments if y.ndim == 1 else table_moments
+    sums = np.zeros((3, x.size // len(x)), np.int64)
+    # Every column is x in some pass, and if no square can overflow, neither can a product.
+    if add_up(x, y, sums) ** 2 * len(x) >= 2**63:
+        raise OverflowError
+    return sums
+
+
+def _python_moments(x: Ints, y: Ints) -> Array:
+    big_x, big_y = (column.reshape(len(x), -1).astype(object) for column in (x, y))
+    return np.array([terms.sum(axis=0) for terms in (big_x, big_x * big_x, big_x * big_y)])

@@ -1,0 +1,1 @@
+"""The results folder: its lock and list of files, the checkpoint, the score, and migrations."""

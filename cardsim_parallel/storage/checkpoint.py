@@ -1,0 +1,88 @@
+"""checkpoint.json: all that is needed to go on with a run. It is plain, versioned data."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from cardsim_parallel.errors import InputError, error_context
+from cardsim_parallel.inputs.textfiles import read_file
+
+FORMAT = 1  # of the whole results folder
+CHECKPOINT = "checkpoint.json"
+JSON_MB = 256
+
+
+class Milestone(msgspec.Struct, frozen=True):
+    trials: int
+    digest: str  # of the tally, which lets `verify` narrow down a difference
+    estimates: dict[str, tuple[float | None, float | None]]  # value and standard error
+
+
+class Identity(msgspec.Struct, frozen=True):
+    """Everything that the results depend on."""
+
+    stream: int
+    revision: int
+    config: dict[str, Any]
+    copies: dict[str, str]  # the SHA-256 of each file that the config names
+
+
+class Checkpoint(msgspec.Struct, frozen=True):
+    identity: Identity
+    complete: bool
+    tally: dict[str, Any]
+    milestones: list[Milestone]
+    score_width: int  # 0 if there is no score.txt
+    score_digest: str
+    # The [run] table before an extension: a kill may have come before config.toml was rewritten.
+    earlier_run: dict[str, Any] | None = None
+
+    @property
+    def trials(self) -> int:
+        return int(self.tally["trials"])
+
+    def to_bytes(self) -> bytes:
+        state = msgspec.to_builtins(self)
+        return json.dumps({"format": FORMAT, "sha256": digest(state), "state": state}).encode()
+
+
+def digest(data: object) -> str:
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
+
+
+def read_versioned(path: Path) -> dict[str, Any]:
+    """One of our JSON files, in a format that this release knows."""
+    with error_context(path):
+        content = read_file(path, JSON_MB)
+        try:
+            data: dict[str, Any] = json.loads(content)
+            version = int(data["format"])
+        except (ValueError, KeyError, TypeError, RecursionError, OverflowError):
+            raise InputError(_damaged(path)) from None
+        if version > FORMAT:
+            raise InputError(
+                f"has format {version}, newer than our {FORMAT}; upgrade cardsim-parallel"
+            )
+        return data
+
+
+def read_checkpoint(folder: Path) -> Checkpoint:
+    path = folder / CHECKPOINT
+    if not path.is_file():
+        raise InputError(f"{folder} holds no run: it has no {CHECKPOINT}; name a results folder")
+    data = read_versioned(path)
+    try:
+        if data.get("sha256") == digest(data.get("state")):
+            return msgspec.convert(data["state"], Checkpoint)
+    except (KeyError, msgspec.ValidationError):
+        pass
+    raise InputError(f"{path}: {_damaged(path)}")
+
+
+def _damaged(path: Path) -> str:
+    return (
+        f"is damaged or truncated; `cardsim-par run {path.parent / 'config.toml'}` plays it again"
+    )
