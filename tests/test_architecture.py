@@ -1,10 +1,7 @@
 import ast
-import fnmatch
 
 import pytest
 from support import ROOT
-
-from cardsim_parallel.native.cache import KERNEL_SOURCES
 
 PACKAGE = ROOT / "cardsim_parallel"
 # Each may import only those before it.
@@ -40,12 +37,3 @@ def test_the_runner_knows_no_cards_and_games_no_processes(part, unknown):
     used = {module[0] for path in (PACKAGE / part).rglob("*.py") for module in imports(path)}
     assert used
     assert not used & unknown
-
-
-def test_kernels_import_only_what_the_cache_key_covers():
-    kernels = list(PACKAGE.rglob("*kernel.py"))
-    assert len(kernels) > 5
-    for path in [*kernels, *PACKAGE.rglob("codes.py")]:
-        for *_, name in imports(path):
-            covered = any(fnmatch.fnmatch(f"{name}.py", pattern) for pattern in KERNEL_SOURCES)
-            assert covered or name == "arrays", (path, name)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from cardsim_parallel.casino.cards.text import DECK
 from cardsim_parallel.engine.job import Job, Part
-from cardsim_parallel.native.cache import compiled_marker
+from cardsim_parallel.native.kernel import announcing_compilation
 from cardsim_parallel.parallel.ordered import TASK_BYTES, Sizer, ordered_map
 from cardsim_parallel.parallel.pool import Pool
 from cardsim_parallel.parallel.task import Work
@@ -81,10 +81,5 @@ def worker_count(config: Config, trials: int) -> int | None:
 
 def compile_once(config: Config, notify: Callable[[str], None]) -> None:
     """With a cold cache, compile here and not in every worker."""
-    given = "-given" if config.source.from_file else ""
-    marker = compiled_marker(config.game.kernels + given)
-    if not marker.exists():
-        notify("Compiling the kernels, which takes a few seconds.")
+    with announcing_compilation(notify):
         job_of(config)(range(1))
-        with contextlib.suppress(OSError):
-            marker.touch()

@@ -1,1 +1,7 @@
-"""Compiling kernels to machine code, keeping that code, and calling it."""
+"""The boundary between Python and compiled code.
+
+kernel.py      @kernel and @helper, and calling a kernel's machine code
+primitives.py  three small operations that kernels use, in plain Python
+compiler.py    the only module that imports numba; needed only while the cache is cold
+cache.py       machine code on disk
+"""

@@ -1,56 +1,60 @@
-"""Where compiled kernels are kept. It does not import numba, which the parent can do without.
+"""Machine code on disk: a file for each version of each kernel, with a checksum.
 
-numba's own cache misses changes to a callee in another file, and fails where neither the package
-nor the home folder is writable. A folder named after the kernels' sources cures both.
+The cache only saves time. A file that is missing, damaged or cannot be written means compiling
+again, and files are replaced whole, so processes need no lock.
 """
 
 import atexit
+import contextlib
 import functools
 import hashlib
-import importlib.util
 import os
-import platform
 import shutil
-import sys
 import tempfile
 from pathlib import Path
 
-ROOT_VARIABLE = "CARDSIM_CACHE"
-PACKAGE = Path(__file__).parents[1]
-# Kernels freeze the constants they read, so they may import only from files with these names.
-KERNEL_SOURCES = ("*kernel.py", "codes.py", "jit.py")
+FOLDER_VARIABLE = "CARDSIM_CACHE"
+SUFFIX = ".kernel"
 
 
 @functools.cache
 def cache_folder() -> Path:
-    """A writable folder for the compiled code of exactly these sources."""
-    home_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    root = Path(os.environ.get(ROOT_VARIABLE) or Path(home_cache, "cardsim-parallel"))
-    folder = root / _fingerprint()
+    """The usual folder if it can be written, and otherwise one that lasts for this process."""
+    folder = Path(os.environ.get(FOLDER_VARIABLE) or _users_cache()).absolute()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError:
-        root = Path(tempfile.mkdtemp(prefix="cardsim-cache-"))
-        atexit.register(shutil.rmtree, root, ignore_errors=True)
-        folder = root / folder.name
-        folder.mkdir()
+        folder = Path(tempfile.mkdtemp(prefix="cardsim-cache-"))
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return folder
 
 
-def compiled_marker(kernels: str) -> Path:
-    """A file that exists once those kernels are compiled for this machine."""
-    return cache_folder() / f"{kernels}.{platform.node()}.compiled"
+def read(key: str) -> bytes | None:
+    try:
+        content = (cache_folder() / f"{key}{SUFFIX}").read_bytes()
+    except OSError:
+        return None
+    checksum, code = content[:32], content[32:]
+    return code if checksum == _checksum(key, code) else None
 
 
-def _fingerprint() -> str:
-    sources = sorted(path for pattern in KERNEL_SOURCES for path in PACKAGE.rglob(pattern))
-    digest = hashlib.sha256(sys.version.encode())
-    for path in sources:
-        digest.update(path.read_bytes())
-    # numba also recompiles when a source has moved or been touched, or it was itself replaced.
-    numba = importlib.util.find_spec("numba")
-    assert numba and numba.origin
-    for path in [*sources, Path(numba.origin)]:
-        digest.update(f"{path} {path.stat().st_mtime_ns}".encode())
-    return digest.hexdigest()[:16]
+def write(key: str, code: bytes) -> None:
+    with contextlib.suppress(OSError):
+        draft = cache_folder() / f"{key}.{os.getpid()}{SUFFIX}"
+        try:
+            draft.write_bytes(_checksum(key, code) + code)
+            draft.replace(draft.with_name(f"{key}{SUFFIX}"))
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def _checksum(key: str, code: bytes) -> bytes:
+    """It covers the key, so that one kernel's file under another's name is noticed too."""
+    return hashlib.sha256(key.encode() + code).digest()
+
+
+def _users_cache() -> Path:
+    import platformdirs  # here, since workers are told the folder
+
+    return platformdirs.user_cache_path("cardsim-parallel", appauthor=False)

@@ -12,7 +12,7 @@ import psutil
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from cardsim_parallel.errors import RunError
-from cardsim_parallel.native import cache as kernel_cache
+from cardsim_parallel.native.cache import FOLDER_VARIABLE, cache_folder
 from cardsim_parallel.parallel import worker
 from cardsim_parallel.parallel.pool import Pending, WorkerLost
 from cardsim_parallel.parallel.spool import Spool
@@ -79,7 +79,7 @@ class LocalPool:
             from multiprocessing import resource_tracker
 
             resource_tracker.ensure_running()  # started later, it would unblock the signals
-        cache = {kernel_cache.ROOT_VARIABLE: str(kernel_cache.cache_folder().parent)}
+        cache = {FOLDER_VARIABLE: str(cache_folder())}
         spool = Spool()
         executor = ProcessPoolExecutor(
             self.workers,

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cardsim_parallel.arrays import Array, Bytes, Ints
+from cardsim_parallel.stats.moments_kernel import moments
 from cardsim_parallel.stats.tally import Record, Tally, product_name
 
 
@@ -50,7 +51,7 @@ def tally_batch(batch: Batch, trials: range) -> Tally:
         every_two = itertools.combinations(columns, 2)
         pairs = [(x, y) for x, y in every_two if columns[x].shape == columns[y].shape]
     try:
-        sums = _sums(columns, pairs, _kernel_moments)
+        sums = _sums(columns, pairs, moments)
     except OverflowError:  # rare: stakes so high that squares need Python's integers
         sums = _sums(columns, pairs, _python_moments)
     maxima = {}
@@ -75,7 +76,7 @@ def _integers(name: str, values: Array, rows: int) -> Ints:
 def _sums(
     columns: dict[str, Ints],
     pairs: Sequence[tuple[str, str]],
-    moments: Callable[[Ints, Ints], Array],
+    add_up: Callable[[Ints, Ints], Array],
 ) -> dict[str, list[int]]:
     """Each column's sum and squares, and each pair's products."""
     ordered = [(y, x) if columns[y].ndim > columns[x].ndim else (x, y) for x, y in pairs]
@@ -84,19 +85,8 @@ def _sums(
     for x, y in ordered + [(name, name) for name in columns if name not in leading]:
         if columns[y].ndim == 2 and columns[x].shape != columns[y].shape:
             raise ValueError(f"the paired columns {x!r} and {y!r} differ in shape")
-        found = moments(columns[x], columns[y])
+        found = add_up(columns[x], columns[y])
         sums[x], sums[product_name(x, x)], sums[product_name(x, y)] = found.tolist()
-    return sums
-
-
-def _kernel_moments(x: Ints, y: Ints) -> Ints:
-    from cardsim_parallel.stats.moments_kernel import column_moments, mixed_moments, table_moments
-
-    add_up = column_moments if x.ndim == 1 else mixed_moments if y.ndim == 1 else table_moments
-    sums = np.zeros((3, x.size // len(x)), np.int64)
-    # Every column is x in some pass, and if no square can overflow, neither can a product.
-    if add_up(x, y, sums) ** 2 * len(x) >= 2**63:
-        raise OverflowError
     return sums
 
 

@@ -1,14 +1,30 @@
-"""Sums of x, x * x and x * y over the trials of a batch, into the three rows of `sums`.
+"""Sums of x, x * x and x * y over the trials of a batch, for integer columns.
 
-Each kernel returns a bound on the size of x, by which the caller detects overflow.
+Each kernel fills the three rows of `sums`, and returns a bound on the size of x.
 """
 
+import numpy as np
+
 from cardsim_parallel.arrays import Ints
-from cardsim_parallel.native.jit import helper, kernel
+from cardsim_parallel.native.kernel import helper, kernel, require
+
+
+def moments(x: Ints, y: Ints) -> Ints:
+    """The three sums, a row each, for every column in x. OverflowError if 64 bits may not do.
+
+    y has x's shape, or is a single column. It must get its own turn as x, since that is what shows
+    that products fit: if no square can overflow, neither can a product.
+    """
+    require(x.ndim in (1, 2), y.shape in (x.shape, x.shape[:1]))
+    add_up = _column_moments if x.ndim == 1 else _mixed_moments if y.ndim == 1 else _table_moments
+    sums = np.zeros((3, x.size // len(x)), np.int64)
+    if add_up(x, y, sums) ** 2 * len(x) >= 2**63:
+        raise OverflowError
+    return sums
 
 
 @kernel
-def column_moments(x: Ints, y: Ints, sums: Ints) -> int:
+def _column_moments(x: Ints, y: Ints, sums: Ints) -> int:
     """For single columns."""
     total = square = product = bits = 0
     for trial in range(len(x)):
@@ -29,7 +45,7 @@ def enter(x: int, y: int, i: int, sums: Ints) -> int:
 
 
 @kernel
-def table_moments(x: Ints, y: Ints, sums: Ints) -> int:
+def _table_moments(x: Ints, y: Ints, sums: Ints) -> int:
     """For columns side by side, a row a trial."""
     bits = 0
     for trial in range(len(x)):
@@ -39,7 +55,7 @@ def table_moments(x: Ints, y: Ints, sums: Ints) -> int:
 
 
 @kernel
-def mixed_moments(x: Ints, y: Ints, sums: Ints) -> int:
+def _mixed_moments(x: Ints, y: Ints, sums: Ints) -> int:
     """For columns side by side against a single one."""
     bits = 0
     for trial in range(len(x)):

@@ -1,18 +1,25 @@
-"""How the kernels hold a hand.
+"""How the kernels hold a hand, and the words in which they keep several counts at once.
 
-A result is one byte, its index in `tables.results()`. A hand's code is that byte plus
-`RESULTS * (3 * Player's pair + Banker's pair)`.
+A *result* is one byte: the index of a `rules.Result` in `Tables.results`. A *hand code* also says
+which sides have a pair: it is `result + RESULTS * (3 * Player's pair + Banker's pair)`.
+
+Adding one packed word is quicker than adding its counts one by one. From the low bits up:
+
+    progress word   | cards gone, 16 | Banker wins, 16 | Player wins, 16 | ties, 16 |
+    gain word       | hands counted, 16 | ticks won, 48 and signed |
+    streak word     | hits, 32 | clock, 32 |
 """
 
 RESULTS = 256
 NO_HAND = RESULTS - 1  # pads a shoe's row of results
 NO_PAIR, PAIR, PERFECT_PAIR = range(3)
 HAND_CODES = 9 * RESULTS
+MOST_CARDS = 6  # of one hand
 
-# A shoe's progress is four counts in one word: cards gone, then Banker, Player and Tie results.
 FIELD_BITS = 16
-FIELD = (1 << FIELD_BITS) - 1
+FIELD = (1 << FIELD_BITS) - 1  # picks the lowest count out of a progress word or a gain word
 
-# What a hand adds to a streak counter's word: hits in the low half, and a clock in the high.
-CLOCK = 1 << 32
-SKIPS, BREAKS, EXTENDS = 0, CLOCK, CLOCK + 1
+# What a hand adds to a streak word. The clock counts the hands that are not skipped.
+CLOCK_SHIFT = 32
+HITS = (1 << CLOCK_SHIFT) - 1
+SKIPS, BREAKS, EXTENDS = 0, 1 << CLOCK_SHIFT, (1 << CLOCK_SHIFT) + 1

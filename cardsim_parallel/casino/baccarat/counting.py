@@ -8,8 +8,10 @@ from msgspec import structs
 
 from cardsim_parallel.casino.baccarat.bets import BetBook, builtin_spelling, most_detailed
 from cardsim_parallel.casino.baccarat.codes import FIELD_BITS
+from cardsim_parallel.casino.baccarat.counting_kernel import Counter, bet_counts
 from cardsim_parallel.casino.baccarat.dealer import Dealt
 from cardsim_parallel.casino.baccarat.settings import CountSettings, builtin
+from cardsim_parallel.casino.baccarat.tables import tables
 from cardsim_parallel.casino.cards.text import DECK, RANK_OF, Detail
 from cardsim_parallel.casino.tags import SLACK, read_tags
 from cardsim_parallel.errors import InputError, excerpt, suggestion
@@ -57,28 +59,30 @@ class Count:
         above = min(max(4, math.floor((reach - self.trigger) / step)), 60)
         self.triggers = [round(self.trigger + i * step, 9) for i in range(-below, above + 1)]
         self.chosen = below
-        # Where points will do, they spare dealing the shoes again.
+        self._counter = self._build_counter(decks, step)
+
+    def _build_counter(self, decks: int, step: int) -> Counter:
+        # Unless tens and faces have different tags, the count is kept from the cards' points. Those
+        # are at hand already, where the cards themselves would take a second shuffle.
         by_rank = self.tags.by_rank
         tags = by_rank[RANK_OF] if self.tags.tells_tens_apart else np.roll(by_rank[:10], 1)
         second, first = np.divmod(np.arange(256 * len(tags)), 256)
-        first = tags.take(first, mode="clip")
-        self._tags = np.array([0 * first, first, first + tags[second]], np.int32)
-        self._gains = (self.bet.pays << FIELD_BITS) + 1
+        first_tag = tags.take(first, mode="clip")
         unseen = np.arange(DECK * decks, 0, -1)
-        self._per_seen = DECK / (unseen * self.tags.scale * step)
-        self._offset = 1 - self.triggers[0] / step + SLACK
+        return Counter(
+            tags=np.array([0 * first_tag, first_tag, first_tag + tags[second]], np.int32),
+            gains=(self.bet.pays << FIELD_BITS) + 1,
+            used=tables().used,
+            per_seen=DECK / (unseen * self.tags.scale * step),
+            offset=1 - self.triggers[0] / step + SLACK,
+        )
 
     def play(self, dealt: Dealt, batch: BatchBuilder) -> None:
-        from cardsim_parallel.casino.baccarat.counting_kernel import Counter, bet_counts
-
         cards = dealt.cards if self.tags.tells_tens_apart else dealt.points
-        by_met = np.zeros(len(self.triggers) + 1, np.int64)
-        counter = Counter(
-            self._tags, self._gains, dealt.dealer.tables.used, self._per_seen, self._offset, by_met
-        )
-        bets, nets = np.empty((2, len(cards), len(self.triggers)), np.int64)
         codes = dealt.codes(self.bet.needs != "values")
-        bet_counts(cards, dealt.burned, codes, dealt.hands, counter, bets, nets)
+        bets, nets = bet_counts(
+            cards, dealt.burned, codes, dealt.hands, self._counter, len(self.triggers)
+        )
         batch.add(f"count bets:{self.name}", bets, "hands")
         batch.add(f"count net:{self.name}", nets, f"count bets:{self.name}")
 

@@ -2,28 +2,51 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from cardsim_parallel.arrays import Array, Bytes, Floats, Ints
 from cardsim_parallel.casino.baccarat.codes import FIELD, FIELD_BITS
-from cardsim_parallel.native.jit import kernel, two_at, unsigned
+from cardsim_parallel.casino.baccarat.kernel import holds_hands
+from cardsim_parallel.native.kernel import kernel, require
+from cardsim_parallel.native.primitives import read_two, unsigned
 
 
 class Counter(NamedTuple):
-    # The tags of none, the first and both of two cards, by `first + 256 * second`.
+    # Three rows, each by `first + 256 * second`: no tag, the first card's, and both cards'.
     tags: Array
-    gains: Ints  # by hand code: ticks won above FIELD_BITS, and 1, for the bet placed, below
+    gains: Ints  # by hand code: the gain word of one bet on that hand
     used: Bytes  # by hand code: its number of cards
     # Triggers met = running count * per_seen[cards seen] + offset, rounded down.
     per_seen: Floats
     offset: float
-    by_met: Ints  # scratch: gains, by triggers met
+
+
+def bet_counts(
+    cards: Bytes, burned: Ints, codes: Array, hands: Ints, counter: Counter, triggers: int
+) -> tuple[Ints, Ints]:
+    """The hands bet and the ticks won, each by shoe and trigger. `codes` came from `cards`."""
+    require(
+        len(cards) == len(burned) == len(hands),
+        holds_hands(codes, hands),
+        cards.shape[1] <= len(counter.per_seen),
+    )
+    bets, nets = np.empty((2, len(cards), triggers), np.int64)
+    _bet_counts(cards, burned, codes, hands, counter, np.zeros(triggers + 1, np.int64), bets, nets)
+    return bets, nets
 
 
 @kernel
-def bet_counts(
-    cards: Bytes, burned: Ints, codes: Array, hands: Ints, counter: Counter, bets: Ints, nets: Ints
+def _bet_counts(
+    cards: Bytes,
+    burned: Ints,
+    codes: Array,
+    hands: Ints,
+    counter: Counter,
+    by_met: Ints,  # scratch: one shoe's gain words, by the number of triggers met
+    bets: Ints,
+    nets: Ints,
 ) -> None:
-    """For each shoe and trigger, the hands bet and the ticks won."""
-    tags, by_met, triggers = counter.tags, counter.by_met, bets.shape[1]
+    tags, triggers = counter.tags, bets.shape[1]
     both, most = tags[2], float(triggers)
     for shoe in range(len(cards)):
         shown = min(burned[shoe], 1)  # the other burned cards stay unseen
@@ -34,8 +57,8 @@ def bet_counts(
             met = met if met < most else most
             by_met[unsigned(int(met if met > 0.0 else 0.0))] += counter.gains[code]
             used = counter.used[code]
-            running += both[two_at(row, gone)] + both[two_at(row, gone + 2)]
-            running += tags[unsigned(used - 4), two_at(row, gone + 4)]
+            running += both[read_two(row, gone)] + both[read_two(row, gone + 2)]
+            running += tags[unsigned(used - 4), read_two(row, gone + 4)]
             gone += used
         # A hand counts for the highest trigger it met, and for every lower one.
         total = by_met[0] = 0

@@ -9,14 +9,12 @@ import numpy as np
 
 from cardsim_parallel.arrays import Array, Ints
 from cardsim_parallel.casino.baccarat.bets import Bet, most_detailed
-from cardsim_parallel.casino.baccarat.codes import RESULTS
+from cardsim_parallel.casino.baccarat.codes import MOST_CARDS, RESULTS
 from cardsim_parallel.casino.baccarat.rules import WINNERS
 from cardsim_parallel.casino.baccarat.tables import POINTS, tables
 from cardsim_parallel.casino.cards.text import DECK, RANK_OF, RANKS, cards_left, parse_cards
 from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.report.content import Page, Table, number, percent
-
-HAND_CARDS = 6
 
 
 def sequences(left: Ints, with_pairs: bool) -> Array:
@@ -100,8 +98,8 @@ def exact_page(decks: int, bets: Sequence[Bet], removed_text: str) -> Page:
     with error_context("--remove"):
         removed = parse_cards(removed_text, needs)
         left = cards_left(removed, decks)
-        if left.sum() < HAND_CARDS:
-            raise InputError(f"leaves {left.sum()} cards, and a hand may need {HAND_CARDS}")
+        if left.sum() < MOST_CARDS:
+            raise InputError(f"leaves {left.sum()} cards, and a hand may need {MOST_CARDS}")
     hands = sequences(left, needs != "values")
     counts = by_winner(hands)
     total = sum(counts.values())
@@ -150,6 +148,6 @@ def _one_card_fewer(left: Ints) -> dict[str, Ints | None]:
     shoes: dict[str, Ints | None] = {}
     for rank, letter in enumerate(RANKS[:10]):
         piles = left * (POINTS[:DECK] == POINTS[rank])
-        possible = piles.any() and left.sum() > HAND_CARDS
+        possible = piles.any() and left.sum() > MOST_CARDS
         shoes[letter] = left - (np.arange(DECK) == piles.argmax()) if possible else None
     return shoes

@@ -9,9 +9,10 @@ from msgspec import structs
 
 from cardsim_parallel.casino.baccarat import exact, replay
 from cardsim_parallel.casino.baccarat.bets import Bet, BetBook, most_detailed
-from cardsim_parallel.casino.baccarat.codes import FIELD_BITS, HAND_CODES
+from cardsim_parallel.casino.baccarat.codes import HAND_CODES
 from cardsim_parallel.casino.baccarat.counting import Count
 from cardsim_parallel.casino.baccarat.dealer import Dealer, Dealt
+from cardsim_parallel.casino.baccarat.kernel import count_codes, settle
 from cardsim_parallel.casino.baccarat.records import records_as_shoes
 from cardsim_parallel.casino.baccarat.roads import roads_picture
 from cardsim_parallel.casino.baccarat.rules import WINNERS
@@ -75,14 +76,10 @@ class Baccarat(Game):
         return batch.build(dealt.letters())
 
     def _settle(self, dealt: Dealt, batch: BatchBuilder) -> None:
-        from cardsim_parallel.casino.baccarat.kernel import count_codes, settle
-
         codes = dealt.codes(any(bet.needs != "values" for bet in self.side_bets))
-        batch.histograms["codes"] = np.zeros(HAND_CODES, np.int64)
-        count_codes(codes, dealt.hands, batch.histograms["codes"])
+        batch.histograms["codes"] = count_codes(codes, dealt.hands)
         for bet in self.side_bets:
-            nets, wins = np.empty((2, len(codes)), np.int64)
-            settle(codes, (bet.pays << FIELD_BITS) + (bet.pays > 0), nets, wins)
+            nets, wins = settle(codes, bet.pays)
             batch.add(f"net:{bet.name}", nets, "hands")
             batch.add(f"wins:{bet.name}", wins, "hands")
 

@@ -5,17 +5,26 @@ from typing import NamedTuple
 import numpy as np
 
 from cardsim_parallel.arrays import Array, Bytes, Ints
-from cardsim_parallel.casino.baccarat.codes import FIELD, FIELD_BITS, NO_HAND, RESULTS
-from cardsim_parallel.native.jit import helper, kernel, two_at, unsigned
+from cardsim_parallel.casino.baccarat.codes import (
+    FIELD,
+    FIELD_BITS,
+    HAND_CODES,
+    MOST_CARDS,
+    NO_HAND,
+    RESULTS,
+)
+from cardsim_parallel.casino.cards.text import RANK_OF
+from cardsim_parallel.native.kernel import helper, kernel, require
+from cardsim_parallel.native.primitives import read_two, unsigned
 
 SIDE_BY_SIDE = 4
 BANKER, PLAYER, TIE, SPACE = (np.uint8(letter) for letter in b"BPT ")
 
 
 class Lookup(NamedTuple):
-    """Cards are read two at a time, as `first + 256 * second`."""
+    """From a hand's six cards to its result. `tables.paired_tables` explains the first two."""
 
-    opening: Array  # by the sum of the first two such reads: where in `result` to look
+    opening: Array  # by the sum of the first two reads of two cards: where in `result` to look
     result: Bytes  # by that place plus the third read
     steps: Ints  # by result: what it adds to a shoe's progress word
 
@@ -24,14 +33,14 @@ class Lookup(NamedTuple):
 def deal(points: Bytes, results: Bytes, hand: int, done: int, lookup: Lookup) -> int:
     """Play a shoe's next hand. Takes and returns the shoe's progress word."""
     gone = done & FIELD
-    place = lookup.opening[two_at(points, gone) + two_at(points, gone + 2)]
-    result = lookup.result[place + two_at(points, gone + 4)]
+    place = lookup.opening[read_two(points, gone) + read_two(points, gone + 2)]
+    result = lookup.result[place + read_two(points, gone + 4)]
     results[unsigned(hand)] = result
     return int(done + lookup.steps[result])
 
 
 @kernel
-def play_shoes(
+def _play_shoes(
     points: Bytes,
     closing: int,
     hands_left: Bytes,
@@ -39,10 +48,6 @@ def play_shoes(
     results: Bytes,
     progress: Ints,
 ) -> None:
-    """Deal until `closing` cards are gone, then `hands_left[gone]` hands more.
-
-    `progress` comes in as the cards burned.
-    """
     for first in range(0, len(points), SIDE_BY_SIDE):
         shared = 0
         # Each hand must wait for the last, so four shoes take turns while none can be closing.
@@ -66,15 +71,43 @@ def play_shoes(
             progress[shoe] = done
 
 
+def play_shoes(
+    points: Bytes, burned: Ints, closing: int, hands_left: Bytes, lookup: Lookup, width: int
+) -> tuple[Bytes, Ints]:
+    """Deal until `closing` cards are gone, then `hands_left[gone]` hands more.
+
+    Returns each shoe's results, padded to `width` with NO_HAND, and its last progress word.
+    """
+    # The most cards that can be gone when a shoe starts to close.
+    latest = max(closing + MOST_CARDS - 1 if closing else 0, int(burned.max(initial=0)))
+    closings = np.arange(closing, latest + 1)
+    require(
+        len(burned) == len(points),
+        (closings + MOST_CARDS * hands_left[closings].astype(int) <= points.shape[1]).all(),
+        points.shape[1] <= 4 * width,  # a hand takes four cards or more, so padding is left
+    )
+    results, progress = np.full((len(points), width), NO_HAND, np.uint8), burned.copy()
+    _play_shoes(points, closing, hands_left, lookup, results, progress)
+    return results, progress
+
+
 @kernel
-def write_letters(results: Bytes, first_of: Bytes, letters: Bytes) -> None:
-    """B, P, T or a space for each result. Comparisons vectorise, where a look-up would not."""
+def _write_letters(results: Bytes, first_of: Bytes, letters: Bytes) -> None:
+    # Comparisons vectorise, where a look-up would not.
     first_player, first_tie = first_of[1], first_of[2]
     for i in range(len(results)):
         result = results[i]
         letter = BANKER if result < first_player else PLAYER
         letter = letter if result < first_tie else TIE
         letters[i] = SPACE if result == NO_HAND else letter
+
+
+def write_letters(results: Bytes, first_of: Bytes) -> Bytes:
+    """B, P, T or a space for each result. `first_of` is each winner's first result."""
+    require(len(first_of) == 3)
+    letters = np.empty_like(results)
+    _write_letters(results.reshape(-1), first_of, letters.reshape(-1))
+    return letters
 
 
 @helper
@@ -84,10 +117,9 @@ def pair(first: int, second: int, rank_of: Bytes) -> int:
 
 
 @kernel
-def add_pairs(
+def _add_pairs(
     cards: Bytes, rank_of: Bytes, burned: Ints, hands: Ints, used: Bytes, codes: Array
 ) -> None:
-    """Turn results into hand codes."""
     for shoe in range(len(cards)):
         row, gone = cards[shoe], burned[shoe]
         for hand in range(hands[shoe]):
@@ -97,13 +129,17 @@ def add_pairs(
             codes[shoe, hand] += RESULTS * (3 * player + banker)
 
 
-@kernel
-def settle(codes: Array, gains: Ints, nets: Ints, wins: Ints) -> None:
-    """For each shoe, the ticks won and the number of wins from one unit on every hand.
+def add_pairs(cards: Bytes, burned: Ints, results: Bytes, hands: Ints, used: Bytes) -> Array:
+    """The hand codes of the results that these cards gave."""
+    require(len(cards) == len(burned), holds_hands(results, hands), len(cards) == len(hands))
+    codes = results.astype(np.uint16)
+    _add_pairs(cards, RANK_OF, burned, hands, used, codes)
+    return codes
 
-    `gains` holds both in one word. Rows always end in padding; looking for it keeps the compiler
-    from vectorising the look-ups, which measured slower.
-    """
+
+@kernel
+def _settle(codes: Array, gains: Ints, nets: Ints, wins: Ints) -> None:
+    # Looking for the padding keeps the compiler from vectorising the look-ups, which is slower.
     for shoe in range(len(codes)):
         hand = total = 0
         while codes[shoe, unsigned(hand)] != NO_HAND:
@@ -112,8 +148,29 @@ def settle(codes: Array, gains: Ints, nets: Ints, wins: Ints) -> None:
         nets[shoe], wins[shoe] = total >> FIELD_BITS, total & FIELD
 
 
+def settle(codes: Array, pays: Ints) -> tuple[Ints, Ints]:
+    """For each shoe, the ticks won and the number of wins from one unit on every hand."""
+    require(len(pays) == HAND_CODES, (codes[:, -1] == NO_HAND).all())
+    nets, wins = np.empty((2, len(codes)), np.int64)
+    _settle(codes, (pays << FIELD_BITS) + (pays > 0), nets, wins)
+    return nets, wins
+
+
 @kernel
-def count_codes(codes: Array, hands: Ints, histogram: Ints) -> None:
+def _count_codes(codes: Array, hands: Ints, histogram: Ints) -> None:
     for shoe in range(len(codes)):
         for hand in range(hands[shoe]):
             histogram[codes[shoe, hand]] += 1
+
+
+def count_codes(codes: Array, hands: Ints) -> Ints:
+    """How many hands had each hand code."""
+    require(holds_hands(codes, hands))
+    histogram = np.zeros(HAND_CODES, np.int64)
+    _count_codes(codes, hands, histogram)
+    return histogram
+
+
+def holds_hands(codes: Array, hands: Ints) -> bool:
+    """Whether `codes` has a row for each shoe, long enough for its hands."""
+    return len(codes) == len(hands) and hands.max(initial=0) <= codes.shape[1]

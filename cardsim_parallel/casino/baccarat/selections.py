@@ -11,6 +11,8 @@ from cardsim_parallel.arrays import Ints
 from cardsim_parallel.casino.baccarat.bets import MAX_TICKS, Bet, BetBook, most_detailed
 from cardsim_parallel.casino.baccarat.codes import HAND_CODES
 from cardsim_parallel.casino.baccarat.dealer import Dealer, codes_from_letters
+from cardsim_parallel.casino.baccarat.selection_kernel import Selector, place_bets
+from cardsim_parallel.casino.baccarat.tables import tables
 from cardsim_parallel.casino.betting import Stakes, Wager
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.errors import InputError, error_context, excerpt
@@ -20,7 +22,7 @@ NAMED = {"follow": {"B": "banker", "P": "player"}, "opposite": {"B": "player", "
 
 
 class Selection:
-    """A state is the last few results, ties aside."""
+    """What one system bets on. Each state of its machine is the last few results, ties aside."""
 
     def __init__(self, wager: Wager, book: BetBook) -> None:
         if wager.ramp is not None or wager.base_bet is not None:
@@ -48,9 +50,13 @@ class Selection:
         def remembered(past: str) -> int:
             return state[past[max(0, len(past) - memory) :]]
 
-        self.choice = np.array([chosen(past) for past in pasts], np.uint8)
-        following = [[remembered(past + result) for result in ("B", "P", "")] for past in pasts]
-        self.following = np.array(following, np.uint16)
+        after = [[remembered(past + result) for result in ("B", "P", "")] for past in pasts]
+        self.selector = Selector(
+            choice=np.array([chosen(past) for past in pasts], np.uint8),
+            next_state=np.array(after, np.uint16),
+            pays=self.pays,
+            winner_of=tables().winner_of,
+        )
 
 
 class BaccaratBetting:
@@ -74,8 +80,6 @@ class BaccaratBetting:
         self.needs = most_detailed(bet.needs for bet in self.bets)
 
     def deal(self, shoes: Shoes) -> tuple[Ints, list[Stakes]]:
-        from cardsim_parallel.casino.baccarat.selection_kernel import place_bets
-
         known = self.dealer.tables
         if shoes.from_file and shoes.from_file.recorded:
             if blind := [bet.name for bet in self.bets if bet.by_winner is None]:
@@ -87,12 +91,7 @@ class BaccaratBetting:
         else:
             dealt = self.dealer.deal(shoes)
             codes, hands = dealt.codes(self.needs != "values"), dealt.hands
-        stakes = []
-        for s in self.selections:
-            units, nets = np.empty((2, *codes.shape), np.int32)
-            place_bets(codes, hands, known.winner_of, s.choice, s.following, s.pays, units, nets)
-            stakes.append(Stakes(units, nets))
-        return hands, stakes
+        return hands, [place_bets(codes, hands, x.selector) for x in self.selections]
 
 
 def _read_patterns(table: Mapping[str, str]) -> dict[str, str]:

@@ -10,6 +10,7 @@ from cardsim_parallel.casino.baccarat.bets import BetBook
 from cardsim_parallel.casino.baccarat.codes import BREAKS, EXTENDS, RESULTS, SKIPS
 from cardsim_parallel.casino.baccarat.rules import WINNERS
 from cardsim_parallel.casino.baccarat.settings import BaccaratSettings
+from cardsim_parallel.casino.baccarat.streaks_kernel import count_streaks
 from cardsim_parallel.casino.baccarat.tables import tables
 from cardsim_parallel.report.content import Colour, Panel, Picture, Series, Table
 from cardsim_parallel.stats.batch import BatchBuilder
@@ -36,20 +37,13 @@ class Streaks:
             self.roles[kind] = np.select([hits, skips], [EXTENDS, SKIPS], BREAKS)
 
     def count(self, results: Bytes, hands: Ints, batch: BatchBuilder) -> None:
-        from cardsim_parallel.casino.baccarat.streaks_kernel import count_streaks
-
-        width = results.shape[1]
-        times = np.empty(width + 1, np.int64)
         for kind, roles in self.roles.items():
-            by_length = np.zeros((1 + (kind in SIDE_BETS), width + 2), np.int64)
-            by_shoe = np.empty((2, len(results)), np.int64)
-            count_streaks(results, hands, roles, times, by_length, by_shoe)
-            reached, (longest, hits) = by_length[0], by_shoe
+            reached, waits, longest, hits = count_streaks(results, hands, roles, kind in SIDE_BETS)
             batch.histograms[f"streaks:{kind}"] = np.append(0, reached[1:-1] - reached[2:])
             batch.histograms[f"longest:{kind}"] = np.bincount(longest)
             batch.maxima[f"longest:{kind}"] = longest
             if kind in SIDE_BETS:
-                batch.histograms[f"waits:{kind}"] = by_length[1]
+                batch.histograms[f"waits:{kind}"] = waits
                 batch.add(f"hits:{kind}", hits, "hands")
 
     def figures(self, tally: Tally) -> dict[str, Any]:

@@ -1,34 +1,50 @@
-"""Counting streaks."""
+"""Counting streaks of one kind, such as Banker's."""
+
+from typing import NamedTuple
+
+import numpy as np
 
 from cardsim_parallel.arrays import Bytes, Ints
-from cardsim_parallel.casino.baccarat.codes import CLOCK
-from cardsim_parallel.native.jit import kernel, unsigned
+from cardsim_parallel.casino.baccarat.codes import CLOCK_SHIFT, HITS, RESULTS
+from cardsim_parallel.casino.baccarat.kernel import holds_hands
+from cardsim_parallel.native.kernel import kernel, require
+from cardsim_parallel.native.primitives import unsigned
+
+
+class StreakCounts(NamedTuple):
+    reached: Ints  # by length: the streaks that got at least so long
+    waits: Ints  # by length: the waits from one hit to the next, if asked for
+    longest: Ints  # by shoe
+    hits: Ints  # by shoe
+
+
+def count_streaks(results: Bytes, hands: Ints, roles: Ints, count_waits: bool) -> StreakCounts:
+    """`roles` says of each result whether it EXTENDS a streak, BREAKS it, or SKIPS."""
+    require(holds_hands(results, hands), len(roles) == RESULTS)
+    shoes, width = results.shape
+    counts = StreakCounts(*np.zeros((2, width + 2), np.int64), *np.empty((2, shoes), np.int64))
+    _count_streaks(results, hands, roles, count_waits, np.empty(width + 1, np.int64), counts)
+    return counts
 
 
 @kernel
-def count_streaks(
-    results: Bytes, hands: Ints, roles: Ints, times: Ints, by_length: Ints, by_shoe: Ints
+def _count_streaks(
+    results: Bytes, hands: Ints, roles: Ints, count_waits: bool, times: Ints, counts: StreakCounts
 ) -> None:
-    """Streaks of one kind, which `roles` describes. `times` is scratch space.
-
-    `by_length` gains the streaks of at least each length, and in a second row any waits.
-    `by_shoe` gets each shoe's longest streak, and its number of hits.
-    """
-    reached, waits, count_waits = by_length[0], by_length[-1], len(by_length) > 1
     for shoe in range(len(results)):
         # First note when the hits came. No branch depends on a hand, since none can be foreseen.
         word = 0
         for hand in range(hands[shoe]):
-            times[unsigned(word & (CLOCK - 1))] = word
+            times[unsigned(word & HITS)] = word
             word += roles[results[shoe, hand]]
-        hits = word & (CLOCK - 1)
+        hits = word & HITS
         length = longest = min(hits, 1)
-        reached[1] += length
+        counts.reached[1] += length
         for hit in range(1, hits):
-            wait = (times[unsigned(hit)] - times[unsigned(hit - 1)]) >> 32
+            wait = (times[unsigned(hit)] - times[unsigned(hit - 1)]) >> CLOCK_SHIFT
             length = length * (wait == 1) + 1
-            reached[unsigned(length)] += 1
+            counts.reached[unsigned(length)] += 1
             if count_waits:
-                waits[unsigned(wait)] += 1
+                counts.waits[unsigned(wait)] += 1
             longest = max(longest, length)
-        by_shoe[0, shoe], by_shoe[1, shoe] = longest, hits
+        counts.longest[shoe], counts.hits[shoe] = longest, hits

@@ -41,7 +41,13 @@ def tables() -> Tables:
 def paired_tables(result_of: Bytes) -> tuple[Array, Bytes]:
     """`result_of` rearranged for a kernel that reads two cards at once, as `first + 256 * second`.
 
-    Such a read uses only ten of every 256 places, so 25 openings share the gaps.
+    Cards go to Player and Banker in turn, so adding the first two reads gives
+    `Player's sum + 256 * Banker's sum`. By that number, the first table (19 x 256 long) gives a
+    place in the second (4 x 2560 long), and that place plus the third read holds the result.
+    The third read reaches only ten of every 256 places, so 25 openings share each block.
+
+    With points 7 2 8 4 3 9, the reads are 519, 1032 and 2307. 519 + 1032 is 15 + 256 * 6: Player
+    has 5 and Banker 6. That is opening 56, at place 2 * 2560 + 6 * 10. The result is 2307 further.
     """
     player, banker, fifth, sixth = np.indices(result_of.shape)
     block, slot = np.divmod(10 * player + banker, 25)

@@ -16,10 +16,9 @@ DEALT, SPLIT_WITH_ROOM, SPLIT_AT_LIMIT = SITUATIONS = range(3)
 # A finished hand's score is its total, or one of these.
 BUST, NATURAL, SURRENDERED, SCORES = range(22, 26)
 
-# The kernel's note of a finished hand: a seat's hands so far, and the cards gone when it ended.
-SEAT, SCORE, STAKE, SEAT_HANDS, END, NOTE_FIELDS = range(6)
-# And of a shoe. It ran out if it needed more cards than it had.
-ROUNDS, LAST_START, NEEDED, SHOE_FIELDS = range(4)
+# The fields of the kernel's note of a finished hand. The dealer's note follows the players', with a
+# SEAT one past theirs. SEAT_HANDS is the seat's hands so far, and END the cards gone at that point.
+SEAT, SCORE, STAKE, SEAT_HANDS, END, INSURED, NOTE_FIELDS = range(7)
 
 # Counts are held as their distance from the lowest. Any beyond these are taken as these.
 COUNT_ZERO = 128

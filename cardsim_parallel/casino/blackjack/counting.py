@@ -88,7 +88,8 @@ def ramp_units(ramp: Mapping[int, int], base_bet: int) -> Array:
     return units
 
 
-def bin_of(reported: range) -> Ints:
+def column_of(reported: range) -> Ints:
+    """For each count, its place among the reported ones."""
     return np.clip(np.arange(COUNTS) - COUNT_ZERO - reported.start, 0, len(reported) - 1)
 
 

@@ -9,8 +9,9 @@ from msgspec import structs
 from cardsim_parallel.arrays import Ints
 from cardsim_parallel.casino.betting import Betting, Stakes, Wager
 from cardsim_parallel.casino.blackjack.basic import basic_strategy
+from cardsim_parallel.casino.blackjack.bets_kernel import add_flat, add_ramped
 from cardsim_parallel.casino.blackjack.chart import chart_sheet, read_chart
-from cardsim_parallel.casino.blackjack.counting import Count, bin_of, ramp_units, read_indices
+from cardsim_parallel.casino.blackjack.counting import Count, column_of, ramp_units, read_indices
 from cardsim_parallel.casino.blackjack.dealer import Dealer
 from cardsim_parallel.casino.blackjack.replay import show_shoe
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
@@ -67,23 +68,17 @@ class Blackjack(Game):
         return cls(read_settings(table, BlackjackSettings, "game"), attach)
 
     def play(self, shoes: Shoes) -> Batch:
-        from cardsim_parallel.casino.blackjack.bets_kernel import add_flat, add_ramped
-
         played, batch = self.dealer.deal(shoes), BatchBuilder()
-        rounds, totals = played.rounds, np.empty((4, len(shoes)), np.int64)
-        net, squares, staked, flat = totals
-        hands = rounds * self.rules.players
-        batch.add("hands", hands)
+        batch.add("hands", played.rounds * self.rules.players)
         if self.reported is None:
-            add_flat(played.nets.reshape(len(shoes), -1), hands, self.rules.base_bet, net, squares)
+            net, squares = add_flat(played, self.rules.base_bet)
         else:
-            by_count = np.zeros((2, len(shoes), len(self.reported)), np.int32)
-            bins = bin_of(self.reported)
-            add_ramped(played.nets, played.counts, rounds, self.ramp, bins, totals, by_count)
-            batch.add("staked", staked, "hands", "net")
-            batch.add("flat", flat, "hands")
-            batch.add("hands at", by_count[0], "hands")
-            batch.add("flat at", by_count[1], "hands at")
+            totals = add_ramped(played, self.ramp, column_of(self.reported))
+            net, squares = totals.net, totals.squares
+            batch.add("staked", totals.staked, "hands", "net")
+            batch.add("flat", totals.flat, "hands")
+            batch.add("hands at", totals.hands_at, "hands")
+            batch.add("flat at", totals.flat_at, "hands at")
         batch.add("net", net, "hands")
         batch.add("squares", squares, "hands", "net")
         return batch.build()

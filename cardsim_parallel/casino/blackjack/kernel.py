@@ -1,7 +1,9 @@
 """Playing rounds of blackjack. A flat bettor's `counter` is None, and is compiled away."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import numpy as np
 
 from cardsim_parallel.arrays import Array, Bytes, Floats, Ints
 from cardsim_parallel.casino.blackjack.codes import (
@@ -14,10 +16,9 @@ from cardsim_parallel.casino.blackjack.codes import (
     END,
     HIT,
     INDEXED,
-    LAST_START,
+    INSURED,
     NATURAL,
-    NEEDED,
-    ROUNDS,
+    NOTE_FIELDS,
     SCORE,
     SEAT,
     SEAT_HANDS,
@@ -29,9 +30,9 @@ from cardsim_parallel.casino.blackjack.codes import (
     SURRENDER,
     SURRENDERED,
 )
-from cardsim_parallel.native.jit import helper, kernel, unsigned
-
-Tables = Any  # tables.Tables
+from cardsim_parallel.casino.blackjack.tables import Tables
+from cardsim_parallel.native.kernel import helper, kernel, require
+from cardsim_parallel.native.primitives import unsigned
 
 
 class Deal(NamedTuple):
@@ -51,6 +52,17 @@ class Counter(NamedTuple):
     initial: int
     insure_from: int
     running: Array  # scratch: the running count after so many cards
+
+
+class Rounds(NamedTuple):
+    """Some shoes, played out."""
+
+    nets: Array  # ticks for a bet of one unit, by shoe, round and seat
+    counts: Array  # by shoe and round: what the bet was sized on, as codes.py holds counts
+    rounds: Ints  # by shoe, like the next two
+    last_start: Ints  # the cards gone before its last round
+    needed: Ints  # and after it; if that is more than the shoe had, the round is not counted
+    notes: Ints  # by page, hand and field: a page a round, or one page that each round writes over
 
 
 class Round(NamedTuple):
@@ -99,7 +111,9 @@ def count_now(deal: Deal, counter: Counter, now: Round, gone: int) -> int:
 
 
 @helper
-def by_count(play: int, deal: Deal, tables: Tables, counter: Any, now: Round, gone: int) -> int:
+def by_count(
+    play: int, deal: Deal, tables: Tables, counter: Counter | None, now: Round, gone: int
+) -> int:
     if counter is not None and play >= INDEXED:
         return int(
             tables.by_count[unsigned(play - INDEXED), unsigned(count_now(deal, counter, now, gone))]
@@ -109,7 +123,7 @@ def by_count(play: int, deal: Deal, tables: Tables, counter: Any, now: Round, go
 
 @helper
 def play_hand(
-    play: int, hand: int, gone: int, deal: Deal, tables: Tables, counter: Any, now: Round
+    play: int, hand: int, gone: int, deal: Deal, tables: Tables, counter: Counter | None, now: Round
 ) -> tuple[int, int]:
     """Follow a first play other than a split. Returns the cards gone and the score."""
     if play == SURRENDER:
@@ -125,7 +139,7 @@ def play_hand(
 
 @helper
 def play_seats(
-    gone: int, notes: Ints, deal: Deal, tables: Tables, counter: Any, now: Round
+    gone: int, notes: Ints, deal: Deal, tables: Tables, counter: Counter | None, now: Round
 ) -> tuple[int, int, int, int]:
     """Play and note every hand. Returns the cards gone, the hands, and the extreme scores."""
     cards, peeked = now.cards, now.up + now.hole == BLACKJACK
@@ -175,7 +189,13 @@ def dealer_draws(cards: Bytes, gone: int, hand: int, hits: int, rule: Bytes) -> 
 
 @helper
 def play_round(
-    cards: Bytes, start: int, nets: Array, notes: Ints, deal: Deal, tables: Tables, counter: Any
+    cards: Bytes,
+    start: int,
+    nets: Array,
+    notes: Ints,
+    deal: Deal,
+    tables: Tables,
+    counter: Counter | None,
 ) -> int:
     """Fill in each seat's net for a bet of one unit, and return the cards gone."""
     gone = start + 2 * deal.seats + 1
@@ -202,27 +222,20 @@ def play_round(
         seat = note[SEAT]
         nets[unsigned(seat)] = net
     last = notes[unsigned(noted)]
-    last[SEAT], last[SCORE], last[STAKE], last[END] = deal.seats, score, insured, gone
+    last[SEAT], last[SCORE], last[INSURED], last[END] = deal.seats, score, insured, gone
     return gone
 
 
 @kernel
-def play_shoes(
+def _play_shoes(
     shoes: Bytes,
     available: Ints,
     deal: Deal,
     tables: Tables,
-    counter: Any,
-    notes: Ints,
-    nets: Array,
-    counts: Array,
-    endings: Ints,
+    counter: Counter | None,
+    played: Rounds,
 ) -> None:
-    """Fill in `nets` by shoe, round and seat, and the `counts` that each round was bet on.
-
-    `notes` has a page for every round, to replay one shoe, or a single page to write over. The
-    dealer's note comes last on a page, and its stake says whether insurance was taken.
-    """
+    nets, counts, notes = played.nets, played.counts, played.notes
     for shoe in range(len(shoes)):
         cards = shoes[shoe, : available[shoe]]
         if counter is not None:
@@ -242,5 +255,34 @@ def play_shoes(
             if gone > len(cards):
                 break
             rounds += 1
-        endings[ROUNDS, shoe], endings[LAST_START, shoe] = rounds, start
-        endings[NEEDED, shoe] = gone
+        played.rounds[shoe], played.last_start[shoe], played.needed[shoe] = rounds, start, gone
+
+
+def play_shoes(
+    shoes: Bytes,
+    available: Ints,
+    deal: Deal,
+    tables: Tables,
+    counter: Counter | None,
+    keep_notes: bool,
+) -> Rounds:
+    """Play the first `available[row]` cards of each row. `keep_notes` is for replaying one shoe."""
+    require(
+        len(available) == len(shoes),
+        ((available >= 1) & (available <= shoes.shape[1])).all(),
+        deal.burn < min(deal.cut, shoes.shape[1]),
+        counter is None or len(counter.running) > shoes.shape[1],
+        counter is None or len(counter.per_unseen) > deal.size + 1,
+    )
+    most_rounds = math.ceil((deal.cut - deal.burn) / (2 * deal.seats + 1))
+    hands = deal.seats * deal.max_hands + 1
+    played = Rounds(
+        nets=np.empty((len(shoes), most_rounds, deal.seats), np.int16),
+        counts=np.empty((len(shoes), most_rounds), np.uint16),
+        rounds=np.empty(len(shoes), np.int64),
+        last_start=np.empty(len(shoes), np.int64),
+        needed=np.empty(len(shoes), np.int64),
+        notes=np.zeros((most_rounds if keep_notes else 1, hands, NOTE_FIELDS), np.int64),
+    )
+    _play_shoes(shoes, available, deal, tables, counter, played)
+    return played

@@ -6,7 +6,6 @@ from cardsim_parallel.arrays import Array
 from cardsim_parallel.casino.blackjack.codes import (
     BUST,
     COUNT_ZERO,
-    LAST_START,
     NATURAL,
     SURRENDERED,
 )
@@ -21,7 +20,7 @@ ENDINGS = {BUST: "bust", NATURAL: "blackjack", SURRENDERED: "surrender"}
 
 def show_shoe(dealer: Dealer, ramp: Array, shoe: Shoes) -> Page:
     rules = dealer.rules
-    discards = dealer.deal(shoe).endings[LAST_START]
+    discards = dealer.deal(shoe).last_start
     codes, available = dealer.with_discards(shoe, discards, CODES)
     played, names = dealer.play(LABELS[codes], available, keep_notes=True), card_names(codes[0])
     rounds, start = [], rules.burn
@@ -63,12 +62,12 @@ def _read_notes(
     players, hole_card = dealer.rules.players, dealer.rules.hole_card
     gone = start + 2 * players + 1 + hole_card
     seats: list[dict[str, Any]] = []
-    for seat, score, stake, hands, end in notes:
+    for seat, score, stake, hands, end, insured in notes:
         drawn, gone = names[gone:end], end
         if seat == players:
             hole = [names[start + 2 * players + 1]] if hole_card else []
             hand = _hand([names[start + players], *hole, *drawn], score)
-            return {"insured": bool(stake), "dealer": hand, "seats": seats}, gone
+            return {"insured": bool(insured), "dealer": hand, "seats": seats}, gone
         if seat == len(seats):
             seats.append({"hands": []})
             waiting, known = [names[start + seat], names[start + players + 1 + seat]], 2

@@ -7,7 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cardsim_parallel.arrays import Array, Bytes, Ints, Words
-from cardsim_parallel.casino.cards.streams import DISCARDS, rejection_thresholds, trial_keys
+from cardsim_parallel.casino.cards.shuffle_kernel import shuffle_new, shuffle_piles
+from cardsim_parallel.casino.cards.streams import DISCARDS, trial_keys
 from cardsim_parallel.casino.cards.text import CODES, DECK, MAX_DECKS, card_names
 from cardsim_parallel.errors import InputError
 
@@ -65,23 +66,12 @@ class Shoes:
         if self.from_file:
             padding = max(0, depth - self.from_file.cards.shape[1])
             return labels[np.pad(self.from_file.cards, [(0, 0), (0, padding)])]
-        from cardsim_parallel.casino.cards.shuffle_kernel import shuffle_new
-
         deck = np.frombuffer(labels[:DECK].tobytes() * decks, np.uint8)
-        cards = np.empty(len(self) * depth + len(deck), np.uint8)
-        shuffle_new(
-            cards, deck, depth, self.keys, self.shoe_numbers, rejection_thresholds(len(deck))
-        )
-        return cards[: len(self) * depth].reshape(len(self), depth)
+        return shuffle_new(deck, depth, self.keys, self.shoe_numbers)
 
     def reshuffled(self, cards: Bytes, discards: Ints) -> Bytes:
         """Each row's first `discards[row]` cards, in a new order."""
-        from cardsim_parallel.casino.cards.shuffle_kernel import shuffle_piles
-
-        piles = cards.copy()
-        thresholds = rejection_thresholds(cards.shape[1])
-        shuffle_piles(piles, discards, self.keys, self.shoe_numbers + DISCARDS, thresholds)
-        return piles
+        return shuffle_piles(cards, discards, self.keys, self.shoe_numbers + DISCARDS)
 
     def sizes(self, decks: int) -> Ints:
         """How many cards each shoe holds. One from a file may stop short of its decks."""

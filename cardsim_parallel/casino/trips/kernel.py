@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from cardsim_parallel.arrays import Array, Ints
+from cardsim_parallel.casino.betting import Stakes
 from cardsim_parallel.casino.trips.codes import (
     DALEMBERT,
     DRAWDOWN,
@@ -22,10 +23,11 @@ from cardsim_parallel.casino.trips.codes import (
     STEP,
     WON,
 )
-from cardsim_parallel.native.jit import helper, kernel, unsigned
+from cardsim_parallel.native.kernel import helper, kernel, require
+from cardsim_parallel.native.primitives import unsigned
 
 
-class Plan(NamedTuple):
+class Staking(NamedTuple):
     progression: int
     steps: Ints  # the stakes to walk along, or Labouchere's first line
     base: int
@@ -36,38 +38,46 @@ class Plan(NamedTuple):
     stop_win: int
 
 
+class TripStates(NamedTuple):
+    """One system's trips, a row each."""
+
+    trips: Ints  # the fields in codes.py
+    lines: Ints  # Labouchere's line
+    paths: Ints  # the net after each hand; or a single column, which each hand writes over
+
+
 @helper
-def level(plan: Plan, step: int, memory: int, line: Ints) -> int:
+def level(staking: Staking, step: int, memory: int, line: Ints) -> int:
     """What the progression stakes now, in multiples of its base."""
-    if plan.progression in (LIST, MARTINGALE, FIBONACCI):
+    if staking.progression in (LIST, MARTINGALE, FIBONACCI):
         return int(
-            plan.steps[unsigned(min(step, len(plan.steps) - 1))]
+            staking.steps[unsigned(min(step, len(staking.steps) - 1))]
         )  # the last is past any limit
-    if plan.progression == LABOUCHERE:  # the line is line[step:memory]
+    if staking.progression == LABOUCHERE:  # the line is line[step:memory]
         return int(line[unsigned(step)] + (memory - step > 1) * line[unsigned(memory - 1)])
     return step + 1
 
 
 @helper
 def advance(
-    plan: Plan, step: int, memory: int, line: Ints, staked: int, won: int
+    staking: Staking, step: int, memory: int, line: Ints, staked: int, won: int
 ) -> tuple[int, int]:
     """The progression after a win or a loss of `won` ticks, on `staked` multiples of its base."""
     win = won > 0
-    if plan.progression == LIST:
-        return (step + 1) * (win & (step + 1 < len(plan.steps))), 0
-    if plan.progression == MARTINGALE:
+    if staking.progression == LIST:
+        return (step + 1) * (win & (step + 1 < len(staking.steps))), 0
+    if staking.progression == MARTINGALE:
         return (step + 1) * (not win), 0
-    if plan.progression == FIBONACCI:
+    if staking.progression == FIBONACCI:
         return max(step + 1 - 3 * win, 0), 0
-    if plan.progression == DALEMBERT:
+    if staking.progression == DALEMBERT:
         return max(step + 1 - 2 * win, 0), 0
-    if plan.progression == LABOUCHERE:
+    if staking.progression == LABOUCHERE:
         line[unsigned(memory)] = staked  # it joins the line only after a loss
         step, memory = step + win, memory + 1 - 2 * win
-        return (step, memory) if step < memory else new_line(plan, line)
+        return (step, memory) if step < memory else new_line(staking, line)
     # Oscar's grind: memory is the cycle's net.
-    one = plan.base * plan.ticks
+    one = staking.base * staking.ticks
     short = one - (memory + won)
     if short <= 0:
         return 0, 0
@@ -75,70 +85,74 @@ def advance(
 
 
 @helper
-def new_line(plan: Plan, line: Ints) -> tuple[int, int]:
-    for i in range(len(plan.steps)):
-        line[i] = plan.steps[i]
-    return 0, len(plan.steps)
+def new_line(staking: Staking, line: Ints) -> tuple[int, int]:
+    for i in range(len(staking.steps)):
+        line[i] = staking.steps[i]
+    return 0, len(staking.steps)
 
 
 @helper
 def play_shoe(
-    plan: Plan, units: Array, nets: Array, dealt: int, trip: Ints, line: Ints, path: Ints
+    staking: Staking, units: Array, nets: Array, dealt: int, trip: Ints, line: Ints, path: Ints
 ) -> None:
     net, peak, drawdown, staked = trip[NET], trip[PEAK], trip[DRAWDOWN], trip[STAKED]
     hands, step, memory = trip[HANDS], trip[STEP], trip[MEMORY]
-    if hands == 0 and plan.progression == LABOUCHERE:
-        step, memory = new_line(plan, line)
-    for hand in range(min(dealt, plan.hands - hands)):
+    if hands == 0 and staking.progression == LABOUCHERE:
+        step, memory = new_line(staking, line)
+    for hand in range(min(dealt, staking.hands - hands)):
         multiple, unit = (
-            min(level(plan, step, memory, line), plan.table_max),
-            plan.base * units[hand],
+            min(level(staking, step, memory, line), staking.table_max),
+            staking.base * units[hand],
         )
         stake = multiple * unit
-        if stake > plan.table_max or stake * plan.ticks > plan.bankroll + net:
-            stake = min(stake, plan.table_max, (plan.bankroll + net) // plan.ticks)
+        if stake > staking.table_max or stake * staking.ticks > staking.bankroll + net:
+            stake = min(stake, staking.table_max, (staking.bankroll + net) // staking.ticks)
             multiple = (stake + unit - 1) // unit
         won = stake * nets[hand]
         net, staked, hands = net + won, staked + stake, hands + 1
         peak = max(peak, net)
         drawdown = max(drawdown, peak - net)
         if won != 0:  # a push, or a hand sat out, leaves a progression where it was
-            step, memory = advance(plan, step, memory, line, multiple, won)
+            step, memory = advance(staking, step, memory, line, multiple, won)
         path[unsigned(min(hands, len(path) - 1))] = net
-        if plan.bankroll + net < plan.ticks or net >= plan.stop_win:
-            trip[STATUS] = WON if net >= plan.stop_win else RUINED
+        if staking.bankroll + net < staking.ticks or net >= staking.stop_win:
+            trip[STATUS] = WON if net >= staking.stop_win else RUINED
             break
-    if trip[STATUS] == PLAYING and hands == plan.hands:
+    if trip[STATUS] == PLAYING and hands == staking.hands:
         trip[STATUS] = OUT_OF_HANDS
     trip[NET], trip[PEAK], trip[DRAWDOWN], trip[STAKED] = net, peak, drawdown, staked
     trip[HANDS], trip[STEP], trip[MEMORY] = hands, step, memory
 
 
 @kernel
-def play_leg(
-    plan: Plan,
-    going: Ints,
-    dealt: Ints,
-    units: Array,
-    nets: Array,
-    trips: Ints,
-    lines: Ints,
-    paths: Ints,
+def _play_leg(
+    staking: Staking, going: Ints, dealt: Ints, stakes: Stakes, state: TripStates
 ) -> None:
-    """Take the trips in `going` through the next few shoes each.
-
-    `paths` has a column for every hand, to replay trips, or a single one to write over.
-    """
     shoes_each = len(dealt) // len(going)
     for i, trip in enumerate(going):
+        fields, line, path = state.trips[trip], state.lines[trip], state.paths[trip]
         for shoe in range(i * shoes_each, (i + 1) * shoes_each):
-            if trips[trip, STATUS] == PLAYING:
-                play_shoe(
-                    plan,
-                    units[shoe],
-                    nets[shoe],
-                    dealt[shoe],
-                    trips[trip],
-                    lines[trip],
-                    paths[trip],
-                )
+            if fields[STATUS] == PLAYING:
+                units, nets = stakes.units[shoe], stakes.nets[shoe]
+                play_shoe(staking, units, nets, dealt[shoe], fields, line, path)
+
+
+def play_leg(staking: Staking, going: Ints, dealt: Ints, stakes: Stakes, state: TripStates) -> None:
+    """Take the trips numbered in `going` through the next few shoes each.
+
+    `dealt` (the hands in each shoe) and `stakes` list the first trip's shoes, then the second's.
+    """
+    require(
+        len(dealt) % len(going) == 0,
+        going.max() < len(state.trips) == len(state.lines) == len(state.paths),
+        stakes.units.shape == stakes.nets.shape,
+        len(stakes.nets) == len(dealt),
+        dealt.max() <= stakes.nets.shape[1],
+        state.lines.shape[1] >= line_room(staking),
+    )
+    _play_leg(staking, going, dealt, stakes, state)
+
+
+def line_room(staking: Staking) -> int:
+    """The entries that a trip's Labouchere line may need: it can grow by one on every hand."""
+    return len(staking.steps) + staking.hands + 1 if staking.progression == LABOUCHERE else 1

@@ -10,6 +10,7 @@ from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.game import Game
 from cardsim_parallel.casino.trips import codes
 from cardsim_parallel.casino.trips.codes import HANDS, NET, PLAYING, STATUS
+from cardsim_parallel.casino.trips.kernel import Staking, TripStates, line_room, play_leg
 from cardsim_parallel.casino.trips.settings import System, TripSettings
 from cardsim_parallel.errors import InputError
 
@@ -53,32 +54,30 @@ class TripPlayer:
             raise InputError("trips: hands x table_max is too large to count exactly; lower one")
 
     def play(self, shoes: Shoes, keep_paths: bool = False) -> TripResults:
-        from cardsim_parallel.casino.trips.kernel import Plan, play_leg
-
         settings, systems = self.settings, self.settings.systems
         trips = np.zeros((len(systems), len(shoes), codes.FIELDS), np.int64)
         paths = np.zeros((len(systems), len(shoes), 1 + keep_paths * settings.hands), np.int64)
-        plans, lines = [], []
+        stakings, lines = [], []
         for system, ticks in zip(systems, self.ticks, strict=True):
             kind, steps = _progression(system)
             ends = [x * ticks if x else UNLIMITED for x in (settings.bankroll, settings.stop_win)]
-            plans.append(
-                Plan(kind, steps, system.base, ticks, settings.hands, settings.table_max, *ends)
+            stakings.append(
+                Staking(kind, steps, system.base, ticks, settings.hands, settings.table_max, *ends)
             )
-            room = len(steps) + settings.hands + 1 if kind == codes.LABOUCHERE else 1
-            lines.append(np.empty((len(shoes), room), np.int64))
-        k = 0
+            lines.append(np.empty((len(shoes), line_room(stakings[-1])), np.int64))
+        next_shoe = 0
         while (playing := trips[:, :, STATUS] == PLAYING).any():
             going = np.flatnonzero(playing.any(axis=0))
             hands_left = settings.hands - trips[:, :, HANDS][playing].min()
             if settings.bankroll or settings.stop_win:  # it may end long before: double each leg
                 hands_left = min(hands_left, max(FIRST_LEG_HANDS, settings.hands - hands_left))
             wanted = math.ceil(hands_left / self.betting.hands_per_shoe)
-            leg = range(k, k + max(1, min(wanted, self.leg_shoes // len(going))))
+            leg = range(next_shoe, next_shoe + max(1, min(wanted, self.leg_shoes // len(going))))
             dealt, stakes = self.betting.deal(shoes.take(going).numbered(leg))
             for i, wager in enumerate(self.wager_of):
-                play_leg(plans[i], going, dealt, *stakes[wager], trips[i], lines[i], paths[i])
-            k = leg.stop
+                state = TripStates(trips[i], lines[i], paths[i])
+                play_leg(stakings[i], going, dealt, stakes[wager], state)
+            next_shoe = leg.stop
             if shoes.from_file:  # a trip for each of the user's shoes
                 break
         return TripResults(trips, paths)

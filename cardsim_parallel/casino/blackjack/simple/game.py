@@ -1,12 +1,13 @@
 """The simple game as a Game. A trial is one whole game."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from msgspec import Meta
 
-from cardsim_parallel.arrays import Array, Bytes, Ints
+from cardsim_parallel.arrays import Array, Bytes
+from cardsim_parallel.casino.blackjack.simple.kernel import Games, play_games
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import CODES, DECK, MAX_DECKS, VALUE_OF, card_names
 from cardsim_parallel.casino.game import Attach, Game, Played, Summary, batch_size
@@ -28,13 +29,6 @@ class SimpleSettings(Settings, frozen=True):
     shuffle: Literal["each-deck", "together"] = "each-deck"
     bankroll: Dollars = 100
     bet: Dollars = 1
-
-
-class Games(NamedTuple):
-    rounds: Ints
-    hands: Ints
-    money: Ints  # at the end, in bets
-    history: Ints
 
 
 class SimpleBlackjack(Game):
@@ -78,19 +72,12 @@ class SimpleBlackjack(Game):
         return shoes.numbered(range(decks)).shuffled(1, DECK, labels).reshape(len(shoes), -1)
 
     def _play(self, shoes: Shoes, keep_history: bool) -> Games:
-        from cardsim_parallel.casino.blackjack.simple.kernel import play_games
-
-        stacks, players = self._stacks(shoes, VALUES), self.rules.players
-        pages = stacks.shape[1] // 4 if keep_history else 1
-        history = np.zeros((pages, 2, players + 1), np.int64)
-        money = np.full((len(shoes), players), self.bets, np.int64)
-        counts, totals = np.empty((2, len(shoes)), np.int64), np.zeros(players, np.int64)
-        play_games(stacks, shoes.sizes(self.rules.decks), money, totals, history, counts)
-        return Games(counts[0], counts[1], money, history[: counts[0, 0]])
+        stacks, sizes = self._stacks(shoes, VALUES), shoes.sizes(self.rules.decks)
+        return play_games(stacks, sizes, self.rules.players, self.bets, keep_history)
 
     def money(self, shoe: Shoes) -> Array:
         """The Money matrix of one game, in dollars."""
-        after = self._play(shoe, keep_history=True).history[:, 0, :-1]
+        after = self._play(shoe, keep_history=True).money_after
         bets = np.vstack([np.full(self.rules.players, self.bets), after]) * self.bet.numerator
         return np.asarray(bets if self.bet.denominator == 1 else bets / self.bet.denominator)
 
@@ -136,9 +123,9 @@ class SimpleBlackjack(Game):
 
     def show(self, shoe: Shoes) -> Page:
         names = card_names(self._stacks(shoe, CODES)[0, : shoe.sizes(self.rules.decks)[0]])
-        money, history = self.money(shoe), self._play(shoe, keep_history=True).history
+        money, game = self.money(shoe), self._play(shoe, keep_history=True)
         rounds, rows, start = [], [], 0
-        for number, ends in enumerate(history[:, 1].tolist(), start=1):
+        for number, ends in enumerate(game.ends.tolist(), start=1):
             dealt_to = [*np.flatnonzero(money[number - 1]).tolist(), self.rules.players]
             hands: list[list[str]] = [[] for _ in ends]
             gone = start + 2 * len(dealt_to)

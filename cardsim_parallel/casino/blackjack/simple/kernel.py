@@ -1,9 +1,24 @@
 """The simple game's rules. An ace is always 11."""
 
+from typing import NamedTuple
+
+import numpy as np
+
 from cardsim_parallel.arrays import Bytes, Ints
-from cardsim_parallel.native.jit import helper, kernel, unsigned
+from cardsim_parallel.native.kernel import helper, kernel, require
+from cardsim_parallel.native.primitives import unsigned
 
 MIN_CARDS = 30
+
+
+class Games(NamedTuple):
+    """Money is in bets. The last two are the history of a single game, if it was kept."""
+
+    rounds: Ints  # by game, like the next two
+    hands: Ints
+    money: Ints  # each player's, at the end
+    money_after: Ints  # by round and player
+    ends: Ints  # by round: the cards gone after each player's hand, then after the dealer's
 
 
 @helper
@@ -41,25 +56,36 @@ def play_round(cards: Bytes, start: int, money: Ints, totals: Ints, ends: Ints) 
 
 
 @kernel
-def play_games(
-    stacks: Bytes, sizes: Ints, money: Ints, totals: Ints, history: Ints, counts: Ints
-) -> None:
-    """Play each row of `money`, in bets, to its end. `counts` gets each game's rounds and hands.
-
-    `history` has a page for every round, to replay one game, or a single page to write over. A
-    page holds the money after the round, then the cards gone after each hand.
-    """
+def _play_games(stacks: Bytes, sizes: Ints, totals: Ints, games: Games) -> None:
     for game in range(len(stacks)):
-        cards, purses = stacks[game, : sizes[game]], money[game]
+        cards, money = stacks[game, : sizes[game]], games.money[game]
         gone = rounds = hands = 0
-        playing = len(purses)
+        playing = len(money)
         while playing and len(cards) - gone >= MIN_CARDS:
-            page = history[min(rounds, len(history) - 1)]
-            gone = play_round(cards, gone, purses, totals, page[1])
+            row = min(rounds, len(games.ends) - 1)
+            gone = play_round(cards, gone, money, totals, games.ends[row])
             if gone > len(cards):
                 break
             rounds, hands, playing = rounds + 1, hands + playing, 0
-            for player in range(len(purses)):
-                page[0, player] = purses[player]
-                playing += purses[player] > 0
-        counts[0, game], counts[1, game] = rounds, hands
+            for player in range(len(money)):
+                games.money_after[row, player] = money[player]
+                playing += money[player] > 0
+        games.rounds[game], games.hands[game] = rounds, hands
+
+
+def play_games(stacks: Bytes, sizes: Ints, players: int, bets: int, keep_history: bool) -> Games:
+    """Play each row's first `sizes[row]` cards, with players who start with so many `bets`."""
+    require(
+        len(sizes) == len(stacks), sizes.max() <= stacks.shape[1], 2 * (players + 1) <= MIN_CARDS
+    )
+    rows = stacks.shape[1] // 4 + 1 if keep_history else 1  # a round takes four cards or more
+    games = Games(
+        rounds=np.empty(len(stacks), np.int64),
+        hands=np.empty(len(stacks), np.int64),
+        money=np.full((len(stacks), players), bets, np.int64),
+        money_after=np.zeros((rows, players), np.int64),
+        ends=np.zeros((rows, players + 1), np.int64),
+    )
+    _play_games(stacks, sizes, np.zeros(players, np.int64), games)
+    played = games.rounds[0]
+    return games._replace(money_after=games.money_after[:played], ends=games.ends[:played])

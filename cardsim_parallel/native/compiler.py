@@ -1,0 +1,110 @@
+"""From a kernel's Python to machine code that needs nothing of numba when it runs."""
+
+import contextlib
+import functools
+import types
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import llvmlite.binding as llvm
+import numba
+import numpy as np
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from cardsim_parallel.native import primitives
+from cardsim_parallel.native.kernel import CHECK_BOUNDS, ENTRY, globals_read, target_machine
+
+# Without numba's runtime (_nrt) kernels cannot allocate, and in return pass arrays to their helpers
+# without counting references. NumPy's error model spares each division a test for zero.
+OPTIONS: dict[str, Any] = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
+
+
+def compile_kernel(
+    function: Callable[..., Any], arguments: tuple[object, ...], values: int
+) -> bytes:
+    """An object file whose ENTRY takes these arguments, spread out into so many `values`."""
+    signature = tuple(map(_numba_type, arguments))
+    with _numba_settings(DISABLE_JIT=False, BOUNDSCHECK=CHECK_BOUNDS):
+        compiled = numba.njit(**OPTIONS)(_with_compiled_helpers(function))
+        compiled.compile(signature)
+        module = llvm.parse_assembly(compiled.inspect_llvm(signature))
+    result = compiled.overloads[signature]
+    entry = module.get_function(result.fndesc.mangled_name)
+    entry.name = ENTRY
+    # Each of these would crash the process if it were found only when the code ran.
+    outside = [x.name for x in module.functions if x.is_declaration and x.name[:5] != "llvm."]
+    if outside:
+        raise TypeError(f"the kernel {function.__name__} may not call {', '.join(outside)}")
+    if result.signature.return_type not in (numba.none, numba.int64):
+        raise TypeError(f"the kernel {function.__name__} must return an int64, or nothing")
+    if len(list(entry.arguments)) != 2 + values:
+        raise RuntimeError(f"numba {numba.__version__} passes arguments in a way we do not know")
+    return bytes(target_machine().emit_object(module))
+
+
+def _numba_type(argument: Any) -> Any:
+    if isinstance(argument, np.ndarray):
+        return numba.types.Array(numba.from_dtype(argument.dtype), argument.ndim, "C")
+    if isinstance(argument, tuple):
+        return numba.types.BaseTuple.from_types(list(map(_numba_type, argument)), type(argument))
+    if argument is None:
+        return numba.none
+    return numba.float64 if isinstance(argument, float) else numba.int64
+
+
+def _with_compiled_helpers(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A copy of the function that calls compiled helpers in place of the plain ones."""
+    namespace = dict(function.__globals__)
+    for name, value in globals_read(function).items():
+        if isinstance(value, types.FunctionType):
+            namespace[name] = _compiled_helper(value)
+    return types.FunctionType(function.__code__, namespace, function.__name__)
+
+
+@functools.cache
+def _compiled_helper(function: Callable[..., Any]) -> Any:
+    fast = {primitives.read_two: _read_two, primitives.copy_bytes: _copy_bytes}
+    if function in fast and not CHECK_BOUNDS:
+        return fast[function]
+    if function not in fast and not vars(function).get("is_helper"):
+        raise TypeError(f"a kernel calls {function.__name__}, which is not marked @helper")
+    return numba.njit(forceinline=True, **OPTIONS)(_with_compiled_helpers(function))
+
+
+@contextlib.contextmanager
+def _numba_settings(**settings: object) -> Iterator[None]:
+    """What users set for their own numba code must not reach ours, nor ours theirs."""
+    config = vars(numba.config)
+    theirs = {name: config[name] for name in settings}
+    config.update(settings)
+    try:
+        yield
+    finally:
+        config.update(theirs)
+
+
+@intrinsic
+def _read_two(typing_context: Any, cards: Any, place: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start = context.make_array(cards)(context, builder, arguments[0]).data
+        two_bytes = context.get_value_type(numba.uint16).as_pointer()
+        return builder.load(builder.bitcast(builder.gep(start, [arguments[1]]), two_bytes), align=1)
+
+    return numba.uint16(cards, place), generate
+
+
+@intrinsic
+def _copy_bytes(typing_context: Any, target: Any, source: Any, count: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        to = context.make_array(target)(context, builder, arguments[0]).data
+        start = context.make_array(source)(context, builder, arguments[1]).data
+        cgutils.raw_memcpy(builder, to, start, arguments[2], 1)
+        return context.get_dummy_value()
+
+    return numba.void(target, source, count), generate

@@ -1,0 +1,191 @@
+"""Kernels: plain Python functions that run as machine code.
+
+A kernel takes C-contiguous arrays, numbers, None, and NamedTuples of those. It returns an integer
+or nothing. It cannot allocate and does not check its indices, so each has one wrapper beside it,
+which makes its arrays and checks their sizes with `require`.
+
+It is compiled for the types of its arguments when first called. After that its machine code is
+loaded with llvmlite alone, which takes a tenth of the time of starting numba.
+"""
+
+import contextlib
+import ctypes
+import dis
+import functools
+import hashlib
+import os
+import sys
+import threading
+import types
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from importlib import resources
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from cardsim_parallel.native import cache
+from cardsim_parallel.notices import Notify
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# With this set, kernels check every index, and raise IndexError. The tests use it.
+CHECK_BOUNDS = bool(os.environ.get("CARDSIM_CHECK_BOUNDS"))
+ENTRY = "kernel_entry"  # what the compiled function is called in its machine code
+RETURNED = (0, -2)  # numba's statuses for a function that returned a value, or None
+
+_loading = threading.Lock()
+_announcer: ContextVar[list[Notify] | None] = ContextVar("announcer", default=None)
+
+
+def kernel(function: Function) -> Function:
+    """Mark a function that Python calls."""
+    return cast(Function, Kernel(function))
+
+
+def helper(function: Function) -> Function:
+    """Mark a function that kernels call. It is compiled into each of them."""
+    vars(function)["is_helper"] = True
+    return function
+
+
+def require(*conditions: object) -> None:
+    """For a kernel's wrapper. A failure is a fault of ours, which would have corrupted memory."""
+    for number, holds in enumerate(conditions, start=1):
+        if not holds:
+            raise AssertionError(f"a kernel was called without its condition number {number}")
+
+
+@contextlib.contextmanager
+def announcing_compilation(notify: Notify) -> Iterator[None]:
+    """Say so, once, if a kernel called in this block has to be compiled."""
+    token = _announcer.set([notify])
+    try:
+        yield
+    finally:
+        _announcer.reset(token)
+
+
+class Kernel:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        self._versions: dict[tuple[object, ...], Callable[..., int]] = {}
+
+    def __call__(self, *arguments: object) -> int:
+        kinds: list[object] = []
+        values: list[float] = []
+        _flatten(arguments, kinds, values)
+        compiled = self._versions.get(tuple(kinds)) or self._load(arguments, tuple(kinds), values)
+        # numba's functions first take where to put their result, and where to put an exception.
+        result, exception = ctypes.c_int64(), ctypes.c_int64()
+        if compiled(ctypes.addressof(result), ctypes.addressof(exception), *values) not in RETURNED:
+            raise IndexError(f"the kernel {self.function.__name__} went outside an array")
+        return result.value
+
+    def _load(
+        self, arguments: tuple[object, ...], kinds: tuple[object, ...], values: list[float]
+    ) -> Callable[..., int]:
+        with _loading:
+            description = repr([_environment(), _describe(self.function), kinds])
+            key = hashlib.sha256(description.encode()).hexdigest()[:24]
+            code = cache.read(key)
+            if code is None:
+                if waiting := _announcer.get():
+                    waiting.pop()("Compiling the kernels, which takes a few seconds.")
+                from cardsim_parallel.native.compiler import compile_kernel
+
+                code = compile_kernel(self.function, arguments, len(values))
+                cache.write(key, code)
+            self._versions[kinds] = _link(code, values)
+            return self._versions[kinds]
+
+
+@functools.cache
+def globals_read(function: Callable[..., Any]) -> dict[str, Any]:
+    """The constants, helpers and modules that a function names."""
+    names = [x.argval for x in dis.get_instructions(function) if x.opname == "LOAD_GLOBAL"]
+    return {name: function.__globals__[name] for name in names if name in function.__globals__}
+
+
+def target_machine() -> Any:
+    """LLVM's code generator for this very processor."""
+    llvm = _llvm()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    # As numba does: x86 code is placed statically, and other processors take LLVM's default.
+    placement = "static" if target.name.startswith("x86") else "default"
+    return target.create_target_machine(
+        *_processor(), opt=3, reloc=placement, codemodel="jitdefault", jit=True
+    )
+
+
+def _flatten(arguments: tuple[object, ...], kinds: list[object], values: list[float]) -> None:
+    """Spread arguments out into the 64-bit values that numba's calling convention passes."""
+    for argument in arguments:
+        if isinstance(argument, np.ndarray):
+            if not (argument.flags.c_contiguous and argument.flags.aligned):
+                raise TypeError("a kernel's arrays must be contiguous")
+            kinds.append((argument.dtype.str, argument.ndim))
+            owner = (0, 0)  # two pointers that only numba's own memory management uses
+            values += (*owner, argument.size, argument.itemsize, argument.ctypes.data)
+            values += argument.shape + argument.strides
+        elif isinstance(argument, tuple):
+            kinds.append(cast(Any, argument)._fields)
+            _flatten(argument, kinds, values)
+        elif isinstance(argument, float):
+            kinds.append("float")
+            values.append(argument)
+        else:
+            kinds.append("none" if argument is None else "int")
+            values.append(int(cast(Any, argument) or 0))
+
+
+def _link(code: bytes, values: list[float]) -> Callable[..., int]:
+    """Machine code as a function of such values. ctypes releases the GIL while it runs."""
+    llvm = _llvm()
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    c_types = [ctypes.c_double if isinstance(value, float) else ctypes.c_int64 for value in values]
+    prototype = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_int64, ctypes.c_int64, *c_types)
+    function = prototype(engine.get_function_address(ENTRY))
+    vars(function)["engine"] = engine  # which owns the code's memory
+    return function
+
+
+def _describe(value: Any) -> object:
+    """All that a kernel's machine code depends on, so that stale code is never loaded."""
+    if isinstance(value, types.FunctionType):
+        code = value.__code__
+        read = {name: _describe(item) for name, item in globals_read(value).items()}
+        return code.co_code, code.co_consts, code.co_names, code.co_varnames, read
+    if isinstance(value, type | types.ModuleType):
+        return value.__name__, getattr(value, "_fields", ())
+    return type(value).__name__, value
+
+
+@functools.cache
+def _environment() -> object:
+    ours = resources.files(__package__)
+    sources = [(ours / name).read_bytes() for name in ("kernel.py", "compiler.py")]
+    llvm = _llvm()
+    platform = sys.implementation.cache_tag, llvm.get_process_triple(), llvm.llvm_version_info
+    return hashlib.sha256(b"".join(sources)).hexdigest(), platform, _processor(), CHECK_BOUNDS
+
+
+@functools.cache
+def _processor() -> tuple[str, str]:
+    """Its name and features: machines that share a home folder may differ in both."""
+    llvm = _llvm()
+    try:
+        return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+    except RuntimeError:  # LLVM cannot list the features of every processor
+        return llvm.get_host_cpu_name(), ""
+
+
+@functools.cache
+def _llvm() -> Any:
+    import llvmlite.binding as llvm
+
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return llvm
