@@ -5,8 +5,9 @@ from functools import partial
 
 from timing import CONFIGS, compare, report, seconds, yardstick
 
-from cardsim_parallel.engine.merger import job_of
-from cardsim_parallel.registry import load_config
+from cardsim_parallel import Tally
+from cardsim_parallel.engine.job import Job
+from cardsim_parallel.registry import load_plan
 
 ROUNDS = 41
 
@@ -14,9 +15,16 @@ ROUNDS = 41
 def one_worker(name: str, shoes: int, **game: object) -> tuple[Callable[[], float], float]:
     """A measurement of seconds a shoe, and the hands in a shoe."""
     overrides = {f"game.{key}": value for key, value in game.items()}
-    job = job_of(load_config(CONFIGS / f"{name}.toml", overrides))
-    hands = job(range(shoes)).tally.total("hands") / shoes
-    return lambda: seconds(lambda: job(range(shoes))) / shoes, hands
+    job = Job(load_plan(CONFIGS / f"{name}.toml", overrides))
+    hands = play(job, shoes).total("hands") / shoes
+    return lambda: seconds(lambda: play(job, shoes)) / shoes, hands
+
+
+def play(job: Job, shoes: int) -> Tally:
+    tally = Tally()
+    while tally.trials < shoes:
+        tally += job.play(range(tally.trials, shoes), seconds=1).tally
+    return tally
 
 
 def against_numpy(what: str, name: str, cards: int, target: str) -> None:

@@ -1,6 +1,5 @@
 """The runner itself: parfor beside joblib, scaling, checkpoints, and the parent's cost per task."""
 
-import dataclasses
 import statistics
 import tempfile
 import time
@@ -14,10 +13,10 @@ import numpy as np
 from timing import compare, report, seconds
 
 import cardsim_parallel as cp
-from cardsim_parallel.engine import store
-from cardsim_parallel.engine.merger import job_of
+from cardsim_parallel.engine import saving
+from cardsim_parallel.engine.job import Job
 from cardsim_parallel.parallel.local import LocalPool
-from cardsim_parallel.registry import load_config
+from cardsim_parallel.registry import load_plan
 
 
 def cheap(i: int, rng: np.random.Generator) -> float:
@@ -63,11 +62,10 @@ def scaling(score: bool) -> None:
 
 def machine_ceiling() -> None:
     """What two cores give when two processes play with no runner between them."""
-    job = job_of(load_config({"run": {"shoes": 1}, "game": {"name": "baccarat"}}))
-    job = dataclasses.replace(job, line_ending=None)
+    job = Job(load_plan({"game": {"name": "baccarat"}}, {"run.shoes": 1, "output.score": False}))
 
     def alone(i: int, rng: np.random.Generator) -> float:
-        return seconds(lambda: job(range(1_000_000)))
+        return seconds(lambda: job.play(range(1_000_000), seconds=60))
 
     def each(processes: int) -> float:
         return max(cp.parfor(alone, processes, seed=1, workers=2)) / processes
@@ -90,12 +88,13 @@ def checkpoints(score: bool) -> None:
         return call
 
     def without() -> float:
-        with mock.patch.object(store, "CHECKPOINT_SECONDS", 1e9):
+        with mock.patch.object(saving, "CHECKPOINT_SECONDS", 1e9):
             return run(score)
 
     ratio, *_ = compare(lambda: run(score), without, 7)
-    folder = store.FolderStore
-    with mock.patch.multiple(folder, tick=clocked(folder.tick), _save=clocked(folder._save)):
+    folder = saving.FolderSaver
+    clocks = {name: clocked(getattr(folder, name)) for name in ("checkpoint_if_due", "_save")}
+    with mock.patch.multiple(folder, **clocks):
         wall = run(score)
     found = f"{ratio - 1:+.1%} wall time; {sum(spent) / (2 * wall):.2%} of the cores' time"
     report(f"Checkpoints, score = {str(score).lower()}", found, "under 2%")

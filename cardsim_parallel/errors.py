@@ -6,11 +6,17 @@ from contextlib import contextmanager
 
 
 class InputError(ValueError):
-    """A config, flag or file cannot be used. The message names the cause and the cure."""
+    """A config, argument or file cannot be used. The message names the cause and the cure.
+
+    Nothing has been played, and no stored result has been changed.
+    """
 
 
 class RunError(RuntimeError):
-    """A run failed after it had begun."""
+    """A run failed after it had begun: the disk filled, say, or workers kept dying.
+
+    If it had a results folder, the finished trials are there, and `resume` goes on from them.
+    """
 
 
 @contextmanager

@@ -16,7 +16,7 @@ import cardsim_parallel as cp
 from cardsim_parallel.casino.cards.shoes import FileShoes, ShoeSource
 from cardsim_parallel.casino.cards.text import parse_cards
 from cardsim_parallel.cli import cli as commands
-from cardsim_parallel.registry import load_config
+from cardsim_parallel.registry import load_plan
 
 ROOT = Path(__file__).parents[1]
 CONFIGS, DATA = ROOT / "configs", ROOT / "tests" / "data"
@@ -67,7 +67,7 @@ def write_config(config, name="test.toml"):
 
 
 def game_of(name="baccarat", **settings):
-    return load_config(tables(name, **settings)).game
+    return load_plan(tables(name, **settings)).simulation.game
 
 
 def arranged(*lines):

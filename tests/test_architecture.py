@@ -1,39 +1,105 @@
+"""The seams: who may import whom, and what the public names promise."""
+
 import ast
+import doctest
+import inspect
+import subprocess
+import sys
+import typing
 
 import pytest
 from support import ROOT
 
+import cardsim_parallel as cp
+
 PACKAGE = ROOT / "cardsim_parallel"
 # Each may import only those before it.
 LAYERS = """
-version errors notices arrays native inputs stats storage parallel report casino registry engine api
+version errors notices arrays native inputs stats storage parallel report engine casino registry api
 cli __main__ __init__
 """
 
 
 def imports(path):
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("cardsim_parallel"):
-            inner = node.module.split(".")[1:]
-            yield from [inner] if inner else ([alias.name] for alias in node.names)
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def importers(package):
+    """The modules of ours, by path, that import from this package."""
+    paths = PACKAGE.rglob("*.py")
+    users = [x for x in paths if any(f"{name}.".startswith(f"{package}.") for name in imports(x))]
+    return {path.relative_to(PACKAGE).as_posix() for path in users}
+
+
+def layer_of(path):
+    return path.split("/")[0].removesuffix(".py")
 
 
 def test_imports_run_one_way():
     order = LAYERS.split()
+    assert {layer_of(x.relative_to(PACKAGE).as_posix()) for x in PACKAGE.rglob("*.py")} == {*order}
+    for place, layer in enumerate(order):
+        for path in importers(f"cardsim_parallel.{layer}"):
+            assert order.index(layer_of(path)) >= place, (path, layer)
+
+
+def test_only_the_front_ends_and_the_registry_know_cards():
+    users = set(map(layer_of, importers("cardsim_parallel.casino")))
+    assert users == {"casino", "registry", "api", "cli"}
+
+
+def test_one_module_imports_numba():
+    assert importers("numba") == {"native/compiler.py"}
+
+
+def test_a_kernel_is_called_only_by_the_wrapper_beside_it():
+    kernels = 0
     for path in PACKAGE.rglob("*.py"):
-        layer = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        for module in imports(path):
-            assert order.index(module[0]) <= order.index(layer), (path, module)
+        tree = ast.parse(path.read_text(encoding="utf-8"))
+        functions = [node for node in tree.body if isinstance(node, ast.FunctionDef)]
+        names = {x: {y.id for y in ast.walk(x) if isinstance(y, ast.Name)} for x in functions}
+        for function in functions:
+            if "kernel" in map(ast.unparse, function.decorator_list):
+                kernels += 1
+                (wrapper,) = (used for used in names.values() if function.name in used)
+                assert function.name.startswith("_")
+                assert "require" in wrapper, function.name
+    assert kernels > 10
 
 
-@pytest.mark.parametrize(
-    ("part", "unknown"),
-    [
-        ("parallel", {"casino", "stats"}),
-        ("casino", {"parallel"}),
-    ],
-)
-def test_the_runner_knows_no_cards_and_games_no_processes(part, unknown):
-    used = {module[0] for path in (PACKAGE / part).rglob("*.py") for module in imports(path)}
-    assert used
-    assert not used & unknown
+def test_the_engine_runs_a_simulation_that_has_no_cards():
+    script = ROOT / "tests" / "dice.py"
+    loaded = subprocess.check_output([sys.executable, script], text=True, timeout=120).split()
+    assert "cardsim_parallel.engine.verify" in loaded
+    assert not [name for name in loaded if "casino" in name]
+
+
+@pytest.mark.parametrize("name", sorted({*cp.__all__} - {"__version__", "ConfigSource"}))
+def test_a_public_name_explains_itself_with_examples_that_run(name):
+    value = getattr(cp, name)
+    assert not value.__doc__.startswith(f"{name}(")  # what a dataclass gets without one
+    members = [x for key, x in vars(value).items() if inspect.isfunction(x) and key[0] != "_"]
+    assert all(member.__doc__ for member in members)
+    if inspect.isfunction(value):
+        assert ">>>" in value.__doc__
+    runner = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE)
+    for example in doctest.DocTestFinder().find(value):
+        assert runner.run(example).failed == 0
+
+
+def test_the_types_in_public_signatures_are_public():
+    def ours(kind):
+        for inner in kind if isinstance(kind, list) else typing.get_args(kind):
+            yield from ours(inner)
+        if inspect.isclass(kind) and kind.__module__.startswith("cardsim_parallel"):
+            yield kind.__name__
+
+    found = set()
+    for value in (getattr(cp, name) for name in cp.__all__ if name != "Shoes"):
+        if inspect.isfunction(value) or inspect.isclass(value):
+            found.update(*map(ours, typing.get_type_hints(value).values()))
+    assert {"Result", "Table"} <= found <= set(cp.__all__)

@@ -10,10 +10,10 @@ from casino_war import CasinoWar
 from support import CONFIGS, MAIN, cli, cli_json, results_of, seeded, tables, write_config
 
 import cardsim_parallel as cp
-from cardsim_parallel.casino import GAMES
-from cardsim_parallel.engine.merger import Merger, job_of
-from cardsim_parallel.parallel import ordered
-from cardsim_parallel.registry import load_config
+from cardsim_parallel.casino.config import GAMES
+from cardsim_parallel.engine import job, run
+from cardsim_parallel.registry import load_plan
+from cardsim_parallel.stats.batch import tally_batch
 from cardsim_parallel.stats.tally import Tally
 
 TRIALS = 260
@@ -51,17 +51,21 @@ def test_the_same_bytes_with_any_number_of_workers(workers):
 @every_game
 def test_the_same_bytes_at_any_task_size(config, game, monkeypatch):
     cp.run(config, game=game, workers=1, out="usual")
-    monkeypatch.setattr(ordered.Sizer, "learn", lambda sizer, *_: setattr(sizer, "size", 3))
+    monkeypatch.setattr(job, "BATCH_SECONDS", 0)  # a trial at a time
+    monkeypatch.setattr(job, "PART_BYTES", 0)
     cp.run(config, game=game, workers=1, out="small")
     assert results_of("small") == results_of("usual")
 
 
 @every_game
 def test_tallies_merge_exactly_and_a_trial_replays_alone(config, game):
-    job = job_of(load_config(config, {}, game))
+    def tally(trials):
+        return tally_batch(simulation.play(trials), trials)
+
+    simulation = load_plan(config, {}, game).simulation
     trials = range(65_530, 65_545)  # across two Generators
-    singly = sum((job(range(trial, trial + 1)).tally for trial in reversed(trials)), Tally())
-    assert singly.to_data() == job(trials).tally.to_data()
+    singly = sum((tally(range(trial, trial + 1)) for trial in reversed(trials)), Tally())
+    assert singly.to_data() == tally(trials).to_data()
     assert Tally.from_data(json.loads(json.dumps(singly.to_data()))).to_data() == singly.to_data()
 
 
@@ -114,15 +118,15 @@ def test_shown_cards_replay_to_the_same_result_and_verify(case):
 
 def test_rules_do_not_change_the_shuffle():
     games = [tables(decks=6, cut=20), tables("blackjack", cut=1), tables("blackjack", players=7)]
-    cards = [load_config(config).game.show(seeded(1)).data["cards"] for config in games]
+    cards = [load_plan(config).simulation.game.show(seeded(1)).data["cards"] for config in games]
     assert cards[0] == cards[1] == cards[2]
 
 
 def test_the_last_shoe_of_a_huge_run_is_shown_without_playing_the_rest(monkeypatch):
-    monkeypatch.setattr(Merger, "missing_parts", lambda *_: (part for part in ()))
+    monkeypatch.setattr(run, "missing_parts", lambda *_: (part for part in ()))
     cli("run", MAIN, "--shoes", "1e13", "--set", "output.score=false", "--out", "huge")
     shown = cli_json("show", "huge", "--shoe", 10**13)
-    dealt = load_config(MAIN).source.shoes(range(10**13 - 2, 10**13)).deal(8)[1]
+    dealt = load_plan(MAIN).simulation.source.shoes(range(10**13 - 2, 10**13)).deal(8)[1]
     assert [card[0] for card in shown["cards"]] == ["A23456789TJQK"[card % 13] for card in dealt]
 
 

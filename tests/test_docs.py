@@ -12,10 +12,10 @@ import pytest
 from support import MAIN, ROOT, cli
 
 import cardsim_parallel as cp
-from cardsim_parallel.casino import GAMES, game_class
+from cardsim_parallel.casino.config import GAMES, game_class
 from cardsim_parallel.cli import cli as commands
 from cardsim_parallel.inputs.settings import Settings
-from cardsim_parallel.registry import load_config
+from cardsim_parallel.registry import load_plan
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TEXTS = {page: page.read_text(encoding="utf-8") for page in PAGES}
@@ -59,7 +59,7 @@ def test_the_readme_shows_real_output():
 def test_every_config_key_and_word_is_documented():
     for name in GAMES:
         game_class(name)
-    load_config(ROOT / "configs" / "baccarat_systems.toml")  # with that, all settings are imported
+    load_plan(ROOT / "configs" / "baccarat_systems.toml")  # with that, all settings are imported
     tables = Settings.__subclasses__()
     assert len(tables) >= 11
     for table in tables:

@@ -242,7 +242,7 @@ def test_it_runs_with_nowhere_to_cache_and_says_that_it_compiles(start):
     assert process.communicate(timeout=120)[1].count("Compiling") == 1
     assert cp.load("results/baccarat_8deck").summary == cp.run(MAIN, shoes=1000).summary
     assert Path("results/baccarat_8deck/report.html").exists()
-    assert not list((ROOT / "cardsim_parallel").rglob("*.nb[ci]"))
+    assert not list((ROOT / "cardsim_parallel").rglob("*.kernel"))
     assert not list(Path("temp").iterdir())
 
 

@@ -111,7 +111,7 @@ def test_work_waits_for_a_slow_consumer():
         return [*ahead, len(list(Path().iterdir())) - len(ahead)]
 
     ahead = cp.parfor(body, 60, seed=SEED, workers=2, reduce=slowly, initial=[])
-    assert 1 < max(ahead) <= 9  # four tasks for each worker, and the one in hand
+    assert 1 < max(ahead) <= 9  # for each worker two tasks and 16 MB waiting; and one in hand
 
 
 def test_parfor_inside_parfor_and_on_threads():

@@ -1,13 +1,12 @@
 """Whatever a reader is given, it gives a result or an InputError."""
 
-import contextlib
 import io
 import tomllib
 from pathlib import Path
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import CONFIGS, DATA, seeded
+from support import CONFIGS, DATA
 from test_blackjack_charts import FORMS as CHARTS
 from test_records import FORMS as RECORDS
 
@@ -16,10 +15,12 @@ from cardsim_parallel.casino.blackjack.chart import ROWS, read_chart
 from cardsim_parallel.casino.cards.cardfile import read_cards
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.overrides import parse_set, parse_vary
-from cardsim_parallel.registry import load_config
+from cardsim_parallel.registry import load_plan
+from cardsim_parallel.stats.batch import tally_batch
 from cardsim_parallel.storage.checkpoint import read_checkpoint
 
 SHIPPED = sorted(CONFIGS.glob("*.toml"))
+FINISHED = DATA / "format1" / "finished"
 SCRAPS = [
     *"\n\r\t ,;\"'#=[]{}.-+0²٣\0",
     "10",
@@ -103,73 +104,95 @@ def damaged(draw, samples):
     return content
 
 
-@contextlib.contextmanager
-def or_a_clear_error():
+def accepted(read, *arguments):
+    """What the reader gives, or None if it refuses with a clear error. Only it may raise one."""
     try:
-        yield
+        return read(*arguments)
     except InputError as error:
         assert 10 < len(str(error)) < 1000
+        return None
 
 
-@settings(max_examples=300)
-@given(damaged([path.read_text() for path in SHIPPED]))
+def fuzz(examples, *strategies):
+    """Run a check that returns whether its input was accepted. Some must be, and some not."""
+
+    def decorate(check):
+        def test():
+            verdicts = set()
+
+            @settings(max_examples=examples)
+            @given(st.tuples(*strategies))
+            def run(arguments):
+                verdicts.add(bool(check(*arguments)))
+
+            run()
+            assert verdicts == {True, False}
+
+        return test
+
+    return decorate
+
+
+@fuzz(300, damaged([path.read_text() for path in SHIPPED]))
 def test_config_files(content):
     Path("config.toml").write_bytes(content)
-    with or_a_clear_error():
-        assert load_config("config.toml").trials >= 1
+    if plan := accepted(load_plan, "config.toml"):
+        assert load_plan(plan.tables).tables == plan.tables
+    return plan
 
 
-@settings(max_examples=600)
-@given(
-    st.sampled_from(SHIPPED), st.dictionaries(st.sampled_from(KEYS), VALUES, min_size=1, max_size=2)
+@fuzz(
+    1500,
+    st.sampled_from(SHIPPED),
+    st.dictionaries(st.sampled_from(KEYS), VALUES, min_size=1, max_size=2),
 )
 def test_settings_that_load_also_play(path, overrides):
-    with or_a_clear_error():
-        config = load_config(tomllib.loads(path.read_text()), overrides)
-        assert load_config(config.tables).tables == config.tables
-        if config.game.cards_per_trial < 10**6:
-            assert all(len(column) == 2 for column in config.game.play(seeded(2)).columns.values())
+    if plan := accepted(load_plan, tomllib.loads(path.read_text()), overrides):
+        assert load_plan(plan.tables).tables == plan.tables
+        if plan.profile.seconds < 0.01:
+            batch = plan.simulation.play(range(2))
+            assert plan.simulation.summarize(tally_batch(batch, range(2))).figures
+    return plan
 
 
-@settings(max_examples=300)
-@given(damaged(["game.decks=6", "game.ramp={1=2},{2=4}", "a.b=[1,'x']"]))
+@fuzz(300, damaged(["game.decks=6", "game.ramp={1=2},{2=4}", "a.b=[1,'x']"]))
 def test_flags(content):
-    for parse in (parse_set, parse_vary):
-        with or_a_clear_error():
-            assert "." in parse(content.decode(errors="replace"))[0]
+    parsed = [
+        accepted(parse, content.decode(errors="replace")) for parse in (parse_set, parse_vary)
+    ]
+    assert all("." in key for key, _ in filter(None, parsed))
+    return any(parsed)
 
 
-@settings(max_examples=400)
-@given(
-    damaged([(DATA / "matlab" / "1deck_cut36.cards.txt").read_text()[:312], "Title\n1,0,9\n10;J"])
+@fuzz(
+    400,
+    damaged([(DATA / "matlab" / "1deck_cut36.cards.txt").read_text()[:312], "Title\n1,0,9\n10;J"]),
 )
 def test_cards_files(content):
-    with or_a_clear_error():
-        assert 0 < read_cards(content, 1, "values").sizes.max() <= 52
+    if shoes := accepted(read_cards, content, 1, "values"):
+        assert 0 < shoes.sizes.max() <= 52
+    return shoes
 
 
-@settings(max_examples=600)
-@given(damaged(list(CHARTS.values())))
+@fuzz(600, damaged(list(CHARTS.values())))
 def test_charts(content):
-    with or_a_clear_error():
-        assert len(read_chart(content)) == 10 * len(ROWS)
+    if chart := accepted(read_chart, content):
+        assert len(chart) == 10 * len(ROWS)
+    return chart
 
 
-@settings(max_examples=1000)
-@given(damaged(RECORDS))
+@fuzz(1000, damaged(RECORDS))
 def test_records(content):
-    with or_a_clear_error():
-        for _, letters in read_records(io.BytesIO(content), lambda notice: None):
-            assert letters
-            assert set(letters) <= set("BPT")
+    shoes = accepted(list, read_records(io.BytesIO(content), lambda notice: None))
+    for _, letters in shoes or ():
+        assert letters
+        assert set(letters) <= set("BPT")
+    return shoes
 
 
-@settings(max_examples=200)
-@given(st.data())
-def test_checkpoints(data):
-    stored = DATA / "format1" / "finished"
-    Path("checkpoint.json").write_bytes(
-        data.draw(damaged([(stored / "checkpoint.json").read_text()]))
-    )
-    with or_a_clear_error():
-        assert read_checkpoint(Path()) == read_checkpoint(stored)
+@fuzz(200, damaged([(FINISHED / "checkpoint.json").read_text()]))
+def test_checkpoints(content):
+    Path("checkpoint.json").write_bytes(content)
+    if checkpoint := accepted(read_checkpoint, Path()):
+        assert checkpoint == read_checkpoint(FINISHED)
+    return checkpoint

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 from matplotlib import rc_context
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -30,7 +31,7 @@ def drawn(monkeypatch):
             FigureCanvasAgg(figure).draw()
             left, bottom, right, top = figure.get_tightbbox().extents
         assert min(left, bottom) >= 0
-        assert (right, top) <= tuple(figure.get_size_inches())
+        assert (np.array([right, top]) <= figure.get_size_inches()).all()
         assert all(axes.get_xlabel() and axes.get_ylabel() for axes in figure.axes)
         texts.extend(
             text.get_text().strip() for text in figure.findobj(lambda x: hasattr(x, "get_text"))

@@ -61,9 +61,8 @@ def test_a_biased_draw_is_rejected_and_its_neighbour_is_not():
     # 2^32 = 6 x 715827882 + 4, so four draws must go; the draw 0 is one of them.
     for draw, placed in ((0, 0), (1, 2)):
         arguments = map(np.uint64, (3, 0, draw))
-        assert (
-            place_two(np.arange(3, dtype=np.uint8), *arguments, rejection_thresholds(3)) == placed
-        )
+        thresholds = rejection_thresholds(3)
+        assert place_two(np.arange(3, dtype=np.uint8), *arguments, thresholds) == placed
 
 
 def test_pinned_cards():

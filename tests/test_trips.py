@@ -9,7 +9,7 @@ from support import CONFIGS, SEED, assert_within, cli, cli_json, refused, tables
 import cardsim_parallel as cp
 from cardsim_parallel.casino import game as seam
 from cardsim_parallel.casino.trips.quantiles import histogram, quantiles
-from cardsim_parallel.registry import load_config
+from cardsim_parallel.registry import load_plan
 
 PLAYER, BANKER = 2_230_518_282_592_256, 2_292_252_566_437_888
 WIN = PLAYER / (PLAYER + BANKER)  # a Player bet, ties aside
@@ -28,10 +28,12 @@ PROGRESSIONS = [
 def recorded(letters, system, **trips):
     """Each hand's net, and how the trip ended, on one recorded shoe."""
     Path("records.txt").write_text(letters)
-    config = load_config(
-        tables(trips={"systems": [system], **trips}), {"run.records": "records.txt"}
+    config = load_plan(tables(trips={"systems": [system], **trips}), {"run.records": "records.txt"})
+    (shown,) = (
+        config.simulation.game.show(config.simulation.source.shoes(range(1)))
+        .data["systems"]
+        .values()
     )
-    (shown,) = config.game.show(config.source.shoes(range(1))).data["systems"].values()
     return np.diff([0, *shown["winnings"]]).round(9).tolist(), shown["ending"]
 
 
@@ -94,8 +96,11 @@ def test_progressions_carry_across_shoes_and_selections_do_not():
         "table_max": 10**6,
         "systems": [{"progression": "dalembert", "bet": "follow"}],
     }
-    config, plain = load_config(tables(decks=1, trips=trips)), load_config(tables(decks=1)).game
-    shoe = config.source.shoes(range(4, 5))
+    config, plain = (
+        load_plan(tables(decks=1, trips=trips)),
+        load_plan(tables(decks=1)).simulation.game,
+    )
+    shoe = config.simulation.source.shoes(range(4, 5))
     score = plain.play(shoe.numbered(range(60))).score
     stake, expected = 1, []
     for line in score:
@@ -110,7 +115,7 @@ def test_progressions_carry_across_shoes_and_selections_do_not():
             )
             expected.append(stake * won)
             stake, last = max(1, stake - np.sign(won)), last if letter == "T" else letter
-    shown = config.game.show(shoe).data
+    shown = config.simulation.game.show(shoe).data
     assert shown["systems"]["dalembert"]["winnings"] == pytest.approx(np.cumsum(expected[:300]))
     assert len(shown["shoes"]) > 30
 
@@ -181,11 +186,14 @@ def test_quantiles_are_exact_when_small_and_within_a_thousandth_when_large():
 def test_blackjack_systems_have_their_own_ramps_on_the_same_cards():
     systems = [{"name": "game's"}, {"name": "watcher", "base_bet": 0, "ramp": {"2": 10}}]
     rules = {"count": "hi-lo", "ramp": {"1": 3}, "deviations": ["illustrious-18"], "players": 2}
-    config = load_config(tables("blackjack", trips={"hands": 200, "systems": systems}, **rules))
-    plain, shoe = load_config(tables("blackjack", **rules)).game, config.source.shoes(range(1))
+    config = load_plan(tables("blackjack", trips={"hands": 200, "systems": systems}, **rules))
+    plain, shoe = (
+        load_plan(tables("blackjack", **rules)).simulation.game,
+        config.simulation.source.shoes(range(1)),
+    )
     shoes = (plain.show(shoe.numbered(range(k, k + 1))).data["rounds"] for k in range(10))
     rounds = list(itertools.chain(*shoes))[:200]
-    shown = config.game.show(shoe).data["systems"]
+    shown = config.simulation.game.show(shoe).data["systems"]
     assert shown["game's"]["winnings"] == np.cumsum([x["seats"][0]["net"] for x in rounds]).tolist()
     watched = [10 * (x["count"] >= 2) * x["seats"][0]["net"] / x["bet"] for x in rounds]
     assert any(watched)
@@ -207,9 +215,11 @@ def test_the_classic_demonstration():
     assert (len(header), winnings.shape) == (5, (15_000, 5))
     assert winnings[-1].sum() == summary["systems"]["flat"]["total_net"]
     assert len(set(map(tuple, winnings.T))) == 5
-    config = load_config(path)
+    config = load_plan(path)
     tally = cp.Tally(trials=5)
-    (panel,) = config.game.pictures(seam.Played(tally, config.source))[0].panels
+    (panel,) = config.simulation.game.pictures(seam.RunSoFar(tally, config.simulation.source))[
+        0
+    ].panels
     assert panel.title == f"5 x 15000 hands, total = $ {winnings[-1].sum():g}"
     assert Path("out/winnings.png").exists()
 

@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 
 import cardsim_parallel as cp
-from cardsim_parallel.registry import load_config
+from cardsim_parallel.registry import load_plan
 
 CUT, BATCHES, DECKS_A_BATCH = 26, 400, 400_000
 RULES = {"name": "blackjack", "decks": 1, "hit_soft_17": True, "cut": CUT}
@@ -18,7 +18,7 @@ HIT, STAND, DOUBLE, DOUBLE_OR_STAND, SPLIT = range(5)
 
 
 def chart_array():
-    chart = load_config({"run": {"shoes": 1}, "game": RULES}).game.chart
+    chart = load_plan({"run": {"shoes": 1}, "game": RULES}).simulation.game.chart
     plays = np.full((len(KINDS), 32, 12), STAND)
     for ((kind, number), up), cell in chart.items():
         plays[KINDS.index(kind), number, up] = ("H", "S", "Dh", "Ds", "P").index(cell)

@@ -1,120 +1,115 @@
-"""The seam between the runner, which knows no cards, and games, which know no files."""
+"""What a card game is. `CardGame` is all that one needs; each protocol after it adds a feature."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, NoReturn, Self, TypeAlias
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 from cardsim_parallel.arrays import Bytes
 from cardsim_parallel.casino.betting import Betting, Wager
-from cardsim_parallel.casino.cards.cardfile import read_cards
 from cardsim_parallel.casino.cards.shoes import FileShoes, Shoes, ShoeSource
 from cardsim_parallel.casino.cards.text import Detail
+from cardsim_parallel.engine.simulation import Profile, Summary
 from cardsim_parallel.errors import InputError
-from cardsim_parallel.report.content import Page, Picture, Sheet, Table
+from cardsim_parallel.report.content import Page, Picture, Sheet
 from cardsim_parallel.stats.batch import Batch
-from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally
 
-# Given a key of [game] and the path it holds: the name of the file's stored copy, and its bytes.
+Feature = TypeVar("Feature")
+
+# Takes a key of [game] and the path that it holds. Gives the name under which the results folder
+# will keep a copy of that file, and its bytes.
 Attach: TypeAlias = Callable[[str, str], tuple[str, bytes]]
 
-
-def batch_size(cards: int) -> int:
-    """Shoes to play at a time: enough to outweigh Python's overhead, in a few megabytes."""
-    return max(1, 3_400_000 // max(cards, 200))
+SECONDS_A_CARD = 2e-9  # to shuffle and play it, roughly
 
 
-@dataclass(frozen=True)
-class Summary:
-    """What a tally means."""
+class CardGame(Protocol):
+    @property
+    def profile(self) -> Profile: ...
 
-    figures: Mapping[str, Any]  # for summary.json; an Estimate becomes {"value", "se"}
-    headline: Estimate  # the figure that run.precision watches
-    sentence: str = ""  # the answer, at the top of the report
-    lines: Sequence[str] = ()  # the text summary opens with these
-    estimates: Sequence[Estimate] = ()  # listed with their intervals and exact values
-    tables: Sequence[Table] = ()
+    @property
+    def revision(self) -> int:
+        """Raised when a result is corrected, for those settings alone whose results change."""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The [game] table, less its name, with every default filled in."""
+
+    @property
+    def decks(self) -> int | None:
+        """That a cards file must come from. None takes any stack of cards."""
+
+    @property
+    def needs(self) -> Detail:
+        """What a cards file must say of each card."""
+
+    def play(self, shoes: Shoes) -> Batch: ...
+
+    def summarize(self, tally: Tally) -> Summary: ...
 
 
-class Played(NamedTuple):
-    """A run so far. Whatever concerns a single trial comes from replaying it out of `source`."""
+class RunSoFar(NamedTuple):
+    """Whatever concerns a single trial comes from replaying it out of `source`."""
 
     tally: Tally
     source: ShoeSource
     score: Bytes | None = None
 
 
-class Game(ABC):
-    """`play` and `summarize` make a game. The rest is optional."""
+@runtime_checkable
+class DrawsPictures(Protocol):
+    def pictures(self, run: RunSoFar) -> list[Picture]: ...
 
-    name: str
-    revision: int  # raised when results change; a run does not resume across revisions
-    settings: dict[str, Any]  # the [game] table, with every default filled in
-    decks: int | None = None  # that a cards file must come from; None takes any stack
-    needs: Detail = "values"  # what a cards file must say of each card
-    unit = "shoe"  # what a trial is called
-    batch = 2048  # trials for one call of `play`
-    cards_per_trial: float = float("inf")  # tells a tiny run, which is not worth starting workers
-    score_width = 0
-    kernels = ""  # names the compiled code that these settings need
-    exact_note = ""  # what the exact values beside the estimates are
-    sheet_names: Sequence[str] = ()  # the CSV files that `sheets` gives
 
-    @classmethod
-    def from_table(cls, table: Mapping[str, Any], attach: Attach) -> Self:
-        """From the config's [game] table, less its name."""
-        raise NotImplementedError
+@runtime_checkable
+class WritesSheets(Protocol):
+    def sheets(self, run: RunSoFar) -> dict[str, Sheet]:
+        """The CSV files of `Profile.sheet_names`."""
 
-    @abstractmethod
-    def play(self, shoes: Shoes) -> Batch: ...
 
-    @abstractmethod
-    def summarize(self, tally: Tally) -> Summary: ...
-
-    def key_estimates(self, tally: Tally) -> list[Estimate]:
-        """The figures that milestones and sweeps follow."""
-        return [self.headline(tally)]
-
-    def headline(self, tally: Tally) -> Estimate:
-        return self.summarize(tally).headline
-
-    def sheets(self, played: Played) -> dict[str, Sheet]:
-        """CSV files for the results folder, by name."""
-        return {}
-
-    def pictures(self, played: Played) -> list[Picture]:
-        return []
-
+@runtime_checkable
+class Replays(Protocol):
     def show(self, shoe: Shoes) -> Page:
         """One trial, hand by hand."""
-        self._lacks("replay")
 
-    def export(self, shoes: Shoes, trials: range) -> Sheet:
-        self._lacks("export")
 
-    def exact(self, removed: str) -> Page:
-        self._lacks("exact odds")
+@runtime_checkable
+class Exports(Protocol):
+    def export(self, shoes: Shoes, trials: range) -> Sheet: ...
 
-    def strategy_chart(self) -> Sheet:
-        self._lacks("strategy chart")
 
+@runtime_checkable
+class HasExactOdds(Protocol):
+    def exact(self, removed: str) -> Page: ...
+
+
+@runtime_checkable
+class HasStrategyChart(Protocol):
+    def strategy_chart(self) -> Sheet: ...
+
+
+@runtime_checkable
+class TakesSystems(Protocol):
     def betting(self, wagers: Mapping[str, Wager]) -> Betting:
         """Hand results for trips. The wagers are keyed by where they stand in the config."""
-        self._lacks("trips")
 
-    def read_cards(self, content: bytes) -> FileShoes:
-        return read_cards(content, self.decks, self.needs)
 
-    def read_records(self, content: bytes) -> FileShoes:
-        raise InputError(
-            "records are for trips: add a [trips] table, or use `cardsim-par analyze` for their "
-            "counts and streaks"
-        )
-
+@runtime_checkable
+class ReadsRecords(Protocol):
     def recorded_hands(self, content: bytes) -> FileShoes:
         """A user's records of hands, in a form that `betting` can deal."""
-        self._lacks("form of records")
 
-    def _lacks(self, feature: str) -> NoReturn:
-        raise InputError(f"there is no {feature} for the game {self.name}")
+
+def feature(game: CardGame, protocol: Callable[..., Feature], words: str) -> Feature:
+    """The game as one that meets the protocol. If it does not, `words` says what it lacks."""
+    assert isinstance(protocol, type)
+    if not isinstance(game, protocol):
+        raise InputError(f"there is no {words} for the game {game.profile.name}")
+    found: Feature = game  # type: ignore[assignment]
+    return found
+
+
+def built_in_profile(name: str, *, cards: float, room: int, **details: Any) -> Profile:
+    """For a game whose trial is as much work as playing `cards`, and takes `room` bytes."""
+    batch = max(1, 3_400_000 // max(room, 200))  # outweighs Python's overhead, in a few megabytes
+    usual: dict[str, Any] = {"unit": "shoe", "events": "hands", "compiled": True}
+    return Profile(name, batch=batch, seconds=cards * SECONDS_A_CARD, **usual | details)

@@ -10,9 +10,9 @@ import msgspec
 import numpy as np
 import tomli_w
 
-from cardsim_parallel.casino import GAMES
 from cardsim_parallel.casino.cards.shoes import Shoes
-from cardsim_parallel.casino.game import Game, Summary
+from cardsim_parallel.casino.cards.text import Detail
+from cardsim_parallel.engine.simulation import Profile, Summary
 from cardsim_parallel.errors import InputError, suggestion
 from cardsim_parallel.inputs.settings import as_table
 from cardsim_parallel.stats.batch import Batch
@@ -21,48 +21,67 @@ from cardsim_parallel.stats.tally import Tally
 FINGERPRINT = "fingerprint"
 
 
-class UserGame(Protocol):
-    """What `run` and `resume` take as `game=`. `revision` and `score_width` are optional."""
+class OwnGame(Protocol):
+    """A card game of your own: what `run` and `resume` take as `game=`.
+
+    Any class with these three members will do; it need not inherit from this one. Its public
+    attributes are its settings, and are saved with its results. These are optional:
+
+        revision: Raise it when you change the game's results. The default is 1.
+        score_width: The bytes in a row of `Batch.score`, if it writes a score.txt.
+        decks: How many decks a cards file must come from.
+    """
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """What summary.json and the report call it."""
 
-    def play(self, shoes: Shoes) -> Batch: ...
+    def play(self, shoes: Shoes) -> Batch:
+        """Play every shoe, taking all randomness from `shoes`."""
 
-    def summarize(self, tally: Tally) -> Summary: ...
+    def summarize(self, tally: Tally) -> Summary:
+        """Say what the totals mean."""
 
 
-class OwnGame(Game):
-    """Gives a user's class the defaults that the runner relies on."""
+class AdaptedGame:
+    """A user's game as a CardGame."""
 
-    needs = "ranks"
+    needs: Detail = "ranks"
 
-    def __init__(self, game: UserGame | type[UserGame], table: Mapping[str, Any]) -> None:
+    def __init__(self, game: OwnGame | type[OwnGame], table: Mapping[str, Any], stored: bool):
         """A class is built from the [game] table; an instance brings its own settings."""
+        keys = set(table)
         table = {key: value for key, value in table.items() if key != FINGERPRINT}
         self.game = _build(game, table) if isinstance(game, type) else game
         for part in ("name", "play", "summarize"):
             if not hasattr(self.game, part):
                 raise InputError(f"a game needs `{part}`; see examples/casino_war.py")
-        self.name = self.game.name
-        if self.name in GAMES:
-            raise InputError(f"{self.name} is a built-in game; give yours another name")
-        self.revision = getattr(self.game, "revision", 1)
-        self.decks = getattr(self.game, "decks", None)
-        self.score_width = getattr(self.game, "score_width", 0)
-        self.kernels = "own"
+        self.revision: int = getattr(self.game, "revision", 1)
+        self.decks: int | None = getattr(self.game, "decks", None)
+        width = getattr(self.game, "score_width", 0)
+        self.profile = Profile(self.game.name, "shoe", score_width=width, events="hands")
         built_by_hand = isinstance(game, type) and not dataclasses.is_dataclass(game)
         self.settings = _storable(table if built_by_hand else _attributes(self.game))
+        if not isinstance(game, type):
+            self._check_instance(table, new_keys=self.settings.keys() - keys if stored else set())
+
+    def _check_instance(self, table: Mapping[str, Any], new_keys: set[str]) -> None:
+        """A setting that a stored run did not have must be at its default."""
         for key, value in table.items():
-            if not isinstance(game, type) and self.settings.get(key) != value:
+            if self.settings.get(key) != value:
                 raise InputError(
                     f"game.{key} is {value!r} in the config, but not in the game given"
                 )
+        defaults = _storable({key: getattr(type(self.game), key, None) for key in new_keys})
+        for key in new_keys:
+            if self.settings[key] != defaults.get(key):
+                raise InputError(f"game.{key} is set in the game given, but was not in this run")
 
     def play(self, shoes: Shoes) -> Batch:
         return self.game.play(shoes)
 
     def summarize(self, tally: Tally) -> Summary:
+        """The user's summary, with its Estimates named after their keys, and listed."""
         summary = self.game.summarize(tally)
         estimates = {
             key: figure if figure.name else dataclasses.replace(figure, name=key)
@@ -76,7 +95,7 @@ class OwnGame(Game):
         return dataclasses.replace(summary, headline=headline, estimates=listed)
 
 
-def _build(kind: type[UserGame], table: Mapping[str, Any]) -> UserGame:
+def _build(kind: type[OwnGame], table: Mapping[str, Any]) -> OwnGame:
     if dataclasses.is_dataclass(kind):
         known = [field.name for field in dataclasses.fields(kind)]
         for key in table.keys() - known:

@@ -55,6 +55,6 @@ def main() -> None:
     try:
         cli(prog_name="cardsim-par")
     finally:
-        if pools := sys.modules.get("cardsim_parallel.parallel.pools"):
-            pools.dismiss_workers()  # quicker than letting them exit politely
+        if choice := sys.modules.get("cardsim_parallel.parallel.choice"):
+            choice.dismiss_workers()  # quicker than letting them exit politely
         gc.freeze()

@@ -14,8 +14,8 @@ from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.notices import notify
 
 if TYPE_CHECKING:
-    from cardsim_parallel.casino.game import Game
-    from cardsim_parallel.registry import Config
+    from cardsim_parallel.casino.game import CardGame
+    from cardsim_parallel.casino.simulation import CardSimulation
     from cardsim_parallel.report.content import Page, Sheet
 
 to_file = options.stacked(
@@ -32,26 +32,26 @@ to_file = options.stacked(
 @options.as_json
 def show(folder: Path, trial: int, picture: Path | None, force: bool, as_json: bool) -> None:
     """Replay one shoe of a run, hand by hand."""
-    config = _replayable(folder, [range(trial - 1, trial)])
-    page = config.game.show(config.source.shoes(range(trial - 1, trial)))
+    from cardsim_parallel.casino.game import Replays, feature
+    from cardsim_parallel.native.kernel import announcing_compilation
+
+    simulation = _replayable(folder, [range(trial - 1, trial)])
+    name, unit, seed = simulation.profile.name, simulation.profile.unit, simulation.source.seed
+    with announcing_compilation(notify):
+        shoe = simulation.source.shoes(range(trial - 1, trial))
+        page = feature(simulation.game, Replays, "replay").show(shoe)
     if picture:
         from cardsim_parallel.report.plots import png
 
         if page.picture is None:
-            raise InputError(f"there is no picture for the game {config.game.name}")
+            raise InputError(f"there is no picture for the game {name}")
         if picture.suffix.lower() != ".png":
             raise InputError(f"{picture}: the picture is a PNG; end its name with .png")
         content = png(page.picture)
         with _new_file(picture, force, "b") as file:
             file.write(content)
-    unit, seed = config.game.unit, config.source.seed
     heading = f"{unit.title()} {trial} of {folder}, seed {seed}"
-    _print(
-        page,
-        as_json,
-        {"game": config.game.name, "seed": seed, "trial": trial, unit: trial},
-        heading,
-    )
+    _print(page, as_json, {"game": name, "seed": seed, "trial": trial, unit: trial}, heading)
 
 
 @click.command()
@@ -63,14 +63,16 @@ def show(folder: Path, trial: int, picture: Path | None, force: bool, as_json: b
 def export(folder: Path, spans: str, out: Path | None, force: bool) -> None:
     """Write shoes of a baccarat run as CSV, a row a hand."""
     from cardsim_parallel.casino.cards.shoes import batches
+    from cardsim_parallel.casino.game import Exports, feature
 
     parts = [re.fullmatch(r" *([0-9]{1,15})(?: *- *([0-9]{1,15}))? *", x) for x in spans.split(",")]
     ranges = [range(int(part[1]) - 1, int(part[2] or part[1])) for part in parts if part]
     if len(ranges) < len(parts) or not all(ranges) or re.search(r", *0", spans):
         raise InputError(f"--shoes {spans!r} should look like 7, 1-1000 or 1-5,9")
-    config = _replayable(folder, ranges)
-    game, source = config.game, config.source
-    pieces = (piece for span in ranges for piece in batches(span, game.batch))
+    simulation = _replayable(folder, ranges)
+    profile, source = simulation.profile, simulation.source
+    game = feature(simulation.game, Exports, f"export of {profile.unit}s")
+    pieces = (piece for span in ranges for piece in batches(span, profile.batch))
     _write_sheets((game.export(source.shoes(piece), piece) for piece in pieces), out, force)
 
 
@@ -81,7 +83,10 @@ def export(folder: Path, spans: str, out: Path | None, force: bool) -> None:
 @options.as_json
 def exact(config: Path, remove: tuple[str, ...], settings: dict[str, Any], as_json: bool) -> None:
     """Give exact baccarat odds, edges and effects of removal."""
-    _print(_game(config, settings).exact(" ".join(remove)), as_json)
+    from cardsim_parallel.casino.game import HasExactOdds, feature
+
+    game = feature(_table_game(config, settings), HasExactOdds, "exact odds")
+    _print(game.exact(" ".join(remove)), as_json)
 
 
 @click.command()
@@ -106,31 +111,35 @@ def analyze(file: Path, decks: int, ties_break_streaks: bool, as_json: bool) -> 
 @to_file
 def chart(config: Path, settings: dict[str, Any], out: Path | None, force: bool) -> None:
     """Write a blackjack config's strategy as a CSV chart to edit."""
-    _write_sheets([_game(config, settings).strategy_chart()], out, force)
+    from cardsim_parallel.casino.game import HasStrategyChart, feature
+
+    game = feature(_table_game(config, settings), HasStrategyChart, "strategy chart")
+    _write_sheets([game.strategy_chart()], out, force)
 
 
-def _game(config: Path, settings: dict[str, Any]) -> "Game":
-    from cardsim_parallel.registry import load_config
+def _table_game(config: Path, settings: dict[str, Any]) -> "CardGame":
+    from cardsim_parallel.casino.simulation import card_simulation
+    from cardsim_parallel.registry import load_plan
 
-    return load_config(config, {"run.trials": 1} | settings).game
+    return card_simulation(load_plan(config, {"run.trials": 1} | settings)).table_game
 
 
-def _replayable(folder: Path, wanted: list[range]) -> "Config":
-    from cardsim_parallel.engine.merger import compile_once
-    from cardsim_parallel.engine.stored import open_run
+def _replayable(folder: Path, wanted: list[range]) -> "CardSimulation":
+    from cardsim_parallel.casino.simulation import card_simulation
+    from cardsim_parallel.engine.opening import open_run
+    from cardsim_parallel.registry import stored_loader
 
-    checkpoint, config = open_run(folder)
-    last = checkpoint.trials if checkpoint.complete else config.trials
+    checkpoint, plan = open_run(folder, stored_loader())
+    last = checkpoint.trials if checkpoint.complete else plan.trials
     if any(span.start < 0 or span.stop > last for span in wanted):
-        raise InputError(f"{folder} has {config.game.unit}s 1 to {last:,}; choose among those")
-    compile_once(config, notify)
-    return config
+        raise InputError(f"{folder} has {plan.profile.unit}s 1 to {last:,}; choose among those")
+    return card_simulation(plan)
 
 
 def _print(
     page: "Page", as_json: bool, context: dict[str, Any] | None = None, heading: str = ""
 ) -> None:
-    from cardsim_parallel.engine.outcome import json_text
+    from cardsim_parallel.report.json_text import json_text
     from cardsim_parallel.report.text import render
 
     if as_json:

@@ -1,5 +1,6 @@
 """Commands that set up and play runs."""
 
+import functools
 import sys
 from importlib import resources
 from pathlib import Path
@@ -13,8 +14,8 @@ from cardsim_parallel.inputs.overrides import parse_vary, run_overrides
 from cardsim_parallel.notices import notify
 
 if TYPE_CHECKING:
+    from cardsim_parallel.engine.options import Options
     from cardsim_parallel.engine.outcome import Outcome
-    from cardsim_parallel.engine.play import Options
     from cardsim_parallel.storage.folder import Destination
 
 
@@ -58,10 +59,10 @@ def run(
     **run_keys: object,
 ) -> None:
     """Play a config, print its summary, and write a results folder."""
-    from cardsim_parallel.engine.play import start
-    from cardsim_parallel.registry import load_config
+    from cardsim_parallel.engine.run import start
+    from cardsim_parallel.registry import load_plan
 
-    loaded = load_config(config, settings | run_overrides(**run_keys))
+    loaded = load_plan(config, settings | run_overrides(**run_keys))
     destination = _destination(out, force, config.stem)
     _exit_as_signalled(start(loaded, destination, _options(cluster, quiet, as_json)).signal)
 
@@ -80,10 +81,13 @@ def resume(
     as_json: bool,
 ) -> None:
     """Finish an interrupted run, or extend a finished one."""
-    from cardsim_parallel.engine import play
+    from cardsim_parallel.engine import run
+    from cardsim_parallel.registry import stored_loader
 
     _exit_as_signalled(
-        play.resume(folder, trials, workers, _options(cluster, quiet, as_json)).signal
+        run.resume(
+            folder, stored_loader(), trials, workers, _options(cluster, quiet, as_json)
+        ).signal
     )
 
 
@@ -93,8 +97,9 @@ def resume(
 def verify(folder: Path, workers: int | None, cluster: str | None, quiet: bool) -> None:
     """Play a run again; exit 0 only if its stored results agree."""
     from cardsim_parallel.engine import verify
+    from cardsim_parallel.registry import stored_loader
 
-    click.echo(verify.verify(folder, workers, _options(cluster, quiet)))
+    click.echo(verify.verify(folder, stored_loader(), workers, _options(cluster, quiet)))
 
 
 @click.command()
@@ -119,16 +124,23 @@ def sweep(
 ) -> None:
     """Run each combination of some settings, into one table and plot."""
     from cardsim_parallel.engine import sweep
-    from cardsim_parallel.engine.outcome import json_text
+    from cardsim_parallel.registry import load_plan
+    from cardsim_parallel.report.json_text import json_text
     from cardsim_parallel.report.text import render
 
     destination = _destination(out, force, f"{config.stem}_sweep")
     varied, overrides = list(map(parse_vary, vary)), settings | run_overrides(**run_keys)
-    result = sweep.sweep(config, overrides, varied, destination, _options(cluster, quiet))
+    result = sweep.sweep(
+        functools.partial(load_plan, config),
+        overrides,
+        varied,
+        destination,
+        _options(cluster, quiet),
+    )
     if as_json:
         click.echo(json_text(result.data()), nl=False)
     else:
-        seeds = dict.fromkeys(str(outcome.config.source.seed) for _, outcome in result.points)
+        seeds = dict.fromkeys(str(outcome.plan.seed) for _, outcome in result.points)
         status = "INCOMPLETE: only the finished points are shown." if result.signal else ""
         facts = f"Seed: {', '.join(seeds)}\nResults: {destination.path}"
         click.echo(render([result.table(), status, facts]))
@@ -139,9 +151,10 @@ def sweep(
 @options.folder
 def report(folder: Path) -> None:
     """Write a run's report.html and plots again."""
-    from cardsim_parallel.engine.reporting import report_again
+    from cardsim_parallel.engine.presentation import report_again
+    from cardsim_parallel.registry import stored_loader
 
-    click.echo(report_again(folder, notify))
+    click.echo(report_again(folder, stored_loader(), _options(None, quiet=False)))
 
 
 def _destination(out: Path | None, force: bool, name: str) -> "Destination":
@@ -154,9 +167,9 @@ def _destination(out: Path | None, force: bool, name: str) -> "Destination":
 
 def _options(cluster: str | None, quiet: bool, as_json: bool | None = None) -> "Options":
     """With `as_json` None, runs print no summary of their own."""
-    from cardsim_parallel.engine.outcome import json_text
-    from cardsim_parallel.engine.play import Options
-    from cardsim_parallel.engine.reporting import summary_text
+    from cardsim_parallel.engine.options import Options
+    from cardsim_parallel.engine.presentation import summary_text
+    from cardsim_parallel.report.json_text import json_text
 
     def announce(outcome: "Outcome") -> None:
         if as_json:

@@ -1,1 +1,1 @@
-"""Runs from start to finish: a config played on a pool, into a results folder."""
+"""The engine: it plays any `Simulation` on a pool, into a results folder. It knows no cards."""

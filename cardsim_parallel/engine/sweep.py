@@ -3,18 +3,20 @@
 import itertools
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from cardsim_parallel.engine.merger import worker_count
+from cardsim_parallel.engine.opening import holds_only
+from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.outcome import Outcome
-from cardsim_parallel.engine.play import Options, replaceable, start_on
-from cardsim_parallel.engine.store import machine_info
+from cardsim_parallel.engine.plan import Plan
+from cardsim_parallel.engine.run import start_on
+from cardsim_parallel.engine.saving import machine_info
+from cardsim_parallel.engine.simulation import key_estimates
+from cardsim_parallel.engine.totals import worker_count
 from cardsim_parallel.errors import InputError, error_context
-from cardsim_parallel.parallel.pools import open_pool
-from cardsim_parallel.registry import Config, load_config
+from cardsim_parallel.parallel.choice import open_pool
 from cardsim_parallel.report.content import Panel, Picture, Series, Sheet, Table
 from cardsim_parallel.report.sheets import csv_bytes
 from cardsim_parallel.stats.estimate import Estimate
@@ -45,7 +47,7 @@ class Sweep:
         found = [
             {
                 estimate.name: estimate
-                for estimate in outcome.config.game.key_estimates(outcome.tally)
+                for estimate in key_estimates(outcome.plan.simulation, outcome.tally)
             }
             for _, outcome in self.points
         ]
@@ -72,7 +74,7 @@ class Sweep:
             [
                 *(value if _is_number(value) else _label(value) for value in values),
                 outcome.tally.trials,
-                outcome.config.source.seed,
+                outcome.plan.seed,
                 *(x for figures in estimates.values() for x in (figures[i].value, figures[i].se)),
             ]
             for i, (values, outcome) in enumerate(self.points)
@@ -109,7 +111,7 @@ class Sweep:
 
 
 def sweep(
-    path: Path,
+    load: Callable[[Mapping[str, Any]], Plan],
     overrides: Mapping[str, Any],
     varied: Sequence[tuple[str, list[Any]]],
     destination: Destination,
@@ -119,25 +121,25 @@ def sweep(
     keys = [key.replace("run.shoes", "run.trials") for key in (*(x for x, _ in varied), *overrides)]
     if len(set(keys)) < len(keys) or "run.workers" in result.varied:
         raise InputError("--vary takes each key once, and none that is also set, nor run.workers")
-    configs = _check_points(path, overrides, result.varied)
-    names = [f"point-{number}" for number in range(1, len(configs) + 1)]
+    plans = _check_points(load, overrides, result.varied)
+    names = [f"point-{number}" for number in range(1, len(plans) + 1)]
     identity = digest(
-        [[config.tables, config.digests, config.game.revision] for _, config in configs]
+        [[plan.tables, plan.identity.copies, plan.identity.revision] for _, plan in plans]
     )
-    longest = max((config for _, config in configs), key=lambda config: config.trials)
-    workers = worker_count(longest, sum(config.trials for _, config in configs))
+    longest = max((plan for _, plan in plans), key=lambda plan: plan.trials)
+    workers = worker_count(longest, sum(plan.trials for _, plan in plans))
     with open_pool(workers, options.cluster) as pool, locked(destination.path) as folder:
         with write_errors():
             same = folder.info.get("finished_sweep") == identity and all(
-                replaceable(Folder(folder.path / name), config)  # one may have been extended
-                for name, (_, config) in zip(names, configs, strict=True)
+                holds_only(Folder(folder.path / name), plan)  # one may have been extended
+                for name, (_, plan) in zip(names, plans, strict=True)
             )
             make_room(folder, destination, [TABLE, PLOT, *names], same, options.notify)
             folder.info |= machine_info()
             folder.adopt(*names)
-        for name, (values, config) in zip(names, configs, strict=True):
+        for name, (values, plan) in zip(names, plans, strict=True):
             options.notify(f"{name} of {len(names)}: {_describe(result.varied, values)}")
-            outcome = start_on(pool, config, Destination(folder.path / name, "refuse"), options)
+            outcome = start_on(pool, plan, Destination(folder.path / name, "refuse"), options)
             if outcome.complete:
                 result.points.append((values, outcome))
             if outcome.signal:
@@ -155,8 +157,10 @@ def sweep(
 
 
 def _check_points(
-    path: Path, overrides: Mapping[str, Any], varied: dict[str, list[Any]]
-) -> list[tuple[tuple[Any, ...], Config]]:
+    load: Callable[[Mapping[str, Any]], Plan],
+    overrides: Mapping[str, Any],
+    varied: dict[str, list[Any]],
+) -> list[tuple[tuple[Any, ...], Plan]]:
     if (count := math.prod(map(len, varied.values()))) > MAX_POINTS:
         raise InputError(f"{count:,} combinations are past the limit of {MAX_POINTS:,}")
     # Points need only their figures; `cardsim-par report` draws one's report on request.
@@ -164,9 +168,9 @@ def _check_points(
     points = []
     for values in itertools.product(*varied.values()):
         with error_context(f"with {_describe(varied, values)}"):
-            config = load_config(path, shared | dict(zip(varied, values, strict=True)))
-        shared.setdefault("run.seed", config.source.seed)
-        points.append((values, config))
+            plan = load(shared | dict(zip(varied, values, strict=True)))
+        shared.setdefault("run.seed", plan.seed)
+        points.append((values, plan))
     return points
 
 

@@ -9,6 +9,8 @@ from typing import BinaryIO
 
 from cardsim_parallel.errors import InputError
 
+CONFIG_MB = 1  # the limit for configs and charts
+DATA_MB = 64  # and for the other files that a config names
 MAX_LINE = 1_000_000
 DELIMITERS = "\t;,"
 # A comment needs its space, because #N/A is a spreadsheet's error. sep= is Excel's own hint.

@@ -1,1 +1,1 @@
-"""One ordered map over ranges of trials, local or on a cluster, and `parfor` on it."""
+"""Numbered trials spread over workers, local or on a cluster, and `parfor` on them."""

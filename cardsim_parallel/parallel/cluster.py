@@ -4,8 +4,8 @@ import contextlib
 import io
 import logging
 import pickle
+import queue
 import re
-import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
@@ -14,8 +14,8 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from cardsim_parallel.errors import InputError, RunError
-from cardsim_parallel.parallel.pool import Pending
-from cardsim_parallel.parallel.task import Done, Work, answer, read_answer
+from cardsim_parallel.parallel.pool import Answer
+from cardsim_parallel.parallel.task import Pieces, Receipt, Task, Work, do_task
 from cardsim_parallel.version import __version__
 
 CONNECT_SECONDS = 5
@@ -23,11 +23,13 @@ NO_WORKERS_SECONDS = 60
 CENSUS_SECONDS = 2
 CLIENT_LOG = logging.getLogger("distributed.client")
 
-_loaded: dict[str, Callable[[range], Any]] = {}  # on a worker
+_loaded: dict[str, Callable[[Task], Pieces[Any]]] = {}  # on a worker, by token
 
 
 class ClusterPool:
     """Dask itself moves the tasks of a lost worker, and gives up on one that keeps killing."""
+
+    shares_cache = False
 
     def __init__(self, address: str) -> None:
         if not re.fullmatch(r"((tcp|tls)://)?[\w.:\[\]-]+:\d{1,5}/?", address):
@@ -49,7 +51,8 @@ class ClusterPool:
                 f"no dask scheduler answers at {address}; start one with `dask scheduler`"
             ) from None
         CLIENT_LOG.addFilter(self._hush)
-        self._futures: set[Any] = set()
+        self._running: dict[Any, Task] = {}  # by future
+        self._ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._sent: tuple[str, Any] = ("", None)
         self._threads = 0
         self._counted = self._last_staffed = time.monotonic() - CENSUS_SECONDS
@@ -65,6 +68,10 @@ class ClusterPool:
 
     @property
     def workers(self) -> int:
+        self._count_workers()
+        return max(1, self._threads)
+
+    def _count_workers(self) -> None:
         now = time.monotonic()
         if now - self._counted >= CENSUS_SECONDS:
             with self._failures():
@@ -76,37 +83,41 @@ class ClusterPool:
                     f"the cluster at {self._address} has had no workers for "
                     f"{NO_WORKERS_SECONDS} s; start some with `dask worker`"
                 )
-        return max(1, self._threads)
 
-    def submit(self, work: Work[Any], trials: range) -> Pending:
+    def start(self) -> None:
+        pass  # its workers are running already
+
+    def submit(self, work: Work[Any], task: Task) -> None:
+        pickled = None if self._sent[0] == work.token else work.pickled()
         with self._failures():
-            if self._sent[0] != work.token:
+            if pickled:
                 # As a task's result, unlike scattered data, it outlives the worker that holds it.
-                self._sent = work.token, self._client.submit(bytes, work.pickled, pure=False)
-            future = self._client.submit(
-                _do_task, __version__, work.token, self._sent[1], trials, pure=False
-            )
-        self._futures.add(future)
-        ready = threading.Event()  # dask's own result(timeout) can fail when the timeout is short
-        future.add_done_callback(lambda future: ready.set())
+                self._sent = work.token, self._client.submit(bytes, pickled, pure=False)
+            arguments = __version__, work.token, self._sent[1], pickle.dumps(task)
+            future = self._client.submit(_answer, *arguments, pure=False)
+        self._running[future] = task
+        future.add_done_callback(self._ended.put)  # dask's own waits fail if the timeout is short
 
-        def collect(timeout: float) -> Done | None:
-            if not ready.wait(timeout):
-                return None
-            with self._failures():
-                try:
-                    pickled = future.result(NO_WORKERS_SECONDS)
-                except TimeoutError:  # lost with its worker, and being played again
-                    return None
-            self._futures.discard(future)
-            return read_answer(io.BytesIO(pickled))
-
-        return collect
+    def wait(self, seconds: float) -> list[Answer]:
+        self._count_workers()
+        try:
+            future = self._ended.get(timeout=seconds)
+        except queue.Empty:
+            return []
+        if future not in self._running:  # abandoned
+            return []
+        with self._failures():
+            try:
+                receipt, results = future.result(NO_WORKERS_SECONDS)
+            except TimeoutError:  # lost with its worker, and being played again
+                self._ended.put(future)
+                return []
+        return [Answer(self._running.pop(future), Receipt(*receipt), lambda: io.BytesIO(results))]
 
     def abandon(self) -> None:
-        for future in self._futures:
+        for future in self._running:
             future.release()
-        self._futures.clear()
+        self._running.clear()
 
     def close(self) -> None:
         with contextlib.suppress(OSError):
@@ -149,8 +160,8 @@ def _mismatch(worker: str, found: str | None, wanted: str) -> str:
     return f"{worker} has {has}; install version {wanted} on every worker"
 
 
-def _do_task(version: str, token: str, pickled: bytes, trials: range) -> bytes:
-    def load() -> Callable[[range], Any]:
+def _answer(version: str, token: str, pickled: bytes, task: bytes) -> tuple[tuple[Any, ...], bytes]:
+    def load() -> Callable[[Task], Pieces[Any]]:
         if version != __version__:  # a worker that joined after the first check
             raise RunError(_mismatch("a dask worker", __version__, version))
         if (function := _loaded.get(token)) is None:
@@ -160,5 +171,4 @@ def _do_task(version: str, token: str, pickled: bytes, trials: range) -> bytes:
         return function
 
     file = io.BytesIO()
-    answer(load, trials, file)
-    return file.getvalue()
+    return tuple(do_task(load, pickle.loads(task), file)), file.getvalue()

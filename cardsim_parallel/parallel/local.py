@@ -1,11 +1,13 @@
 """A pool of worker processes on this machine: joblib's loky executor, with a spool for results."""
 
 import contextlib
+import functools
 import os
 import signal
 import sys
 from collections.abc import Iterator
-from concurrent.futures import wait
+from concurrent.futures import FIRST_COMPLETED, wait
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -14,9 +16,9 @@ from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 from cardsim_parallel.errors import RunError
 from cardsim_parallel.native.cache import FOLDER_VARIABLE, cache_folder
 from cardsim_parallel.parallel import worker
-from cardsim_parallel.parallel.pool import Pending, WorkerLost
+from cardsim_parallel.parallel.pool import Answer, WorkerLost
 from cardsim_parallel.parallel.spool import Spool
-from cardsim_parallel.parallel.task import Done, Work, read_answer
+from cardsim_parallel.parallel.task import Task, Work
 
 IDLE_SECONDS = 300
 KILL_SECONDS = 5
@@ -35,78 +37,91 @@ ONE_THREAD = dict.fromkeys(
 
 
 class LocalPool:
-    """Workers start with the first task, and again after `abandon`."""
+    """Workers start when first needed, and again after a death or `abandon`."""
+
+    shares_cache = True
 
     def __init__(self, workers: int) -> None:
         self.workers = workers
-        self._running: tuple[Any, Spool] | None = None
-        self._futures: set[Any] = set()
+        self._executor: Any = None
+        self._spool: Spool | None = None
+        self._running: dict[Any, tuple[Task, Path, Path]] = {}  # by future: its work file and slot
 
-    def submit(self, work: Work[Any], trials: range) -> Pending:
-        with _failures():
-            executor, spool = self._running = self._running or self._start()
-            work_file, slot = spool.work_file(work), spool.take_slot()
-            with _stops_blocked():  # submitting is what starts the processes
-                future = executor.submit(worker.do_task, str(work_file), trials, str(slot))
-        self._futures.add(future)
+    def start(self) -> None:
+        if self._executor is None:
+            with contextlib.suppress(WorkerLost), self._failures():
+                self._send(int)
 
-        def collect(timeout: float) -> Done | None:
-            if not wait([future], timeout).done:
-                return None
-            self._futures.discard(future)
-            with _failures():
-                future.result()
-                file = spool.open_slot(slot)
-            with file:
-                return read_answer(file)
+    def submit(self, work: Work[Any], task: Task) -> None:
+        with self._failures():
+            spool = self._spool = self._spool or Spool()
+            work_file = spool.work_file(work, in_use={x[1] for x in self._running.values()})
+            slot = spool.take_slot()
+            future = self._send(worker.answer, str(work_file), task, str(slot))
+        self._running[future] = task, work_file, slot
 
-        return collect
+    def wait(self, seconds: float) -> list[Answer]:
+        ended = wait(self._running, seconds, FIRST_COMPLETED).done
+        answers = []
+        # The tasks that succeeded go first. A death will still be there at the next call.
+        for future in [future for future in ended if not future.exception()] or ended:
+            with self._failures():
+                receipt = future.result()
+            task, _, slot = self._running.pop(future)
+            assert self._spool
+            answers.append(Answer(task, receipt, functools.partial(self._spool.open_slot, slot)))
+        return answers
 
     def abandon(self) -> None:
-        if self._running:
-            (executor, spool), self._running = self._running, None
+        self._stop_workers()
+        if self._spool:
+            self._spool.close()
+            self._spool = None
+
+    def _send(self, *call: object) -> Any:
+        if self._executor is None:
+            if sys.platform != "win32":
+                from multiprocessing import resource_tracker
+
+                resource_tracker.ensure_running()  # started later, it would unblock the signals
+            self._executor = ProcessPoolExecutor(
+                self.workers,
+                timeout=IDLE_SECONDS,
+                initializer=worker.start,
+                initargs=(os.getpid(),),
+                env=ONE_THREAD | {FOLDER_VARIABLE: str(cache_folder())},
+            )
+        with _stops_blocked():  # submitting is what starts the processes
+            return self._executor.submit(*call)
+
+    def _stop_workers(self) -> None:
+        if self._executor:
+            executor, self._executor = self._executor, None
             # Not shutdown(kill_workers=True) alone, which trips over tasks that are still queued.
-            if not all(future.done() for future in self._futures):
-                for pid in list(executor._processes):
-                    _kill(pid)
-                wait(self._futures, KILL_SECONDS)
-            self._futures.clear()
+            # `_processes` is private, so pyproject.toml bounds joblib's version.
+            for pid in list(executor._processes):
+                _kill(pid)
+            wait(self._running, KILL_SECONDS)
+            self._running.clear()
             executor.shutdown(kill_workers=True)
-            spool.close()
 
-    def _start(self) -> tuple[Any, Spool]:
-        if sys.platform != "win32":
-            from multiprocessing import resource_tracker
-
-            resource_tracker.ensure_running()  # started later, it would unblock the signals
-        cache = {FOLDER_VARIABLE: str(cache_folder())}
-        spool = Spool()
-        executor = ProcessPoolExecutor(
-            self.workers,
-            timeout=IDLE_SECONDS,
-            initializer=worker.start,
-            initargs=(os.getpid(),),
-            env=ONE_THREAD | cache,
-        )
-        return executor, spool
+    @contextlib.contextmanager
+    def _failures(self) -> Iterator[None]:
+        try:
+            yield
+        except BrokenProcessPool as error:
+            self._stop_workers()
+            raise WorkerLost from error
+        except OSError as error:
+            raise RunError(
+                f"cannot start workers or use the temporary folder ({error.strerror}); "
+                "free some space or point TMPDIR elsewhere"
+            ) from error
 
 
 def _kill(pid: int) -> None:
     with contextlib.suppress(psutil.NoSuchProcess):
         psutil.Process(pid).kill()
-
-
-@contextlib.contextmanager
-def _failures() -> Iterator[None]:
-    try:
-        yield
-    except BrokenProcessPool as error:
-        raise WorkerLost from error
-    except OSError as error:
-        raise RunError(
-            f"cannot start workers or use the temporary folder ({error.strerror}); "
-            "free some space or point TMPDIR elsewhere"
-        ) from error
 
 
 @contextlib.contextmanager

@@ -1,33 +1,46 @@
-"""What the ordered map needs of a pool of workers, and the pool that is this process."""
+"""What the scheduler needs of a pool of workers."""
 
 from collections.abc import Callable
-from typing import Any, Protocol, TypeAlias
+from typing import Any, BinaryIO, NamedTuple, Protocol, TypeAlias
 
-from cardsim_parallel.parallel.task import Done, Work, timed
-
-# Waits up to so many seconds for a task: None if it is still running.
-Pending: TypeAlias = Callable[[float], Done | None]
+from cardsim_parallel.parallel.task import Receipt, Task, Work
 
 
 class WorkerLost(Exception):
-    """A worker died, and the tasks in flight must be submitted again."""
+    """A worker died. Every task that had not been answered must be submitted again."""
 
 
-class Pool(Protocol):
+class Answer(NamedTuple):
+    """A task that has ended. Its results stay pickled until their turn comes."""
+
+    task: Task
+    receipt: Receipt
+    open_results: Callable[[], BinaryIO]
+
+
+class WorkerPool(Protocol):
+    shares_cache: bool  # its workers load the kernels that this process compiles
+
     @property
     def workers(self) -> int: ...
 
-    def submit(self, work: Work[Any], trials: range) -> Pending: ...
+    def start(self) -> None:
+        """Let the workers start up while this process does something else."""
+
+    def submit(self, work: Work[Any], task: Task) -> None: ...
+
+    def wait(self, seconds: float) -> list[Answer]:
+        """The tasks that have ended, as soon as there is one; none after so many seconds."""
 
     def abandon(self) -> None:
-        """Drop every task in flight. The pool stays usable."""
+        """Drop every task and answer. The pool stays usable."""
 
 
 class ThisProcess:
+    """In place of a pool: the scheduler does the work itself."""
+
     workers = 1
+    shares_cache = True
 
-    def submit(self, work: Work[Any], trials: range) -> Pending:
-        return lambda timeout: timed(work.function, trials)
 
-    def abandon(self) -> None:
-        pass
+Pool: TypeAlias = WorkerPool | ThisProcess

@@ -28,18 +28,20 @@ class Spool:
         resource_tracker.register(str(self.folder), "folder")
         self._free: list[Path] = []
         self._slots = 0
-        self._work: Path | None = None
+        self._work_files: set[Path] = set()
 
-    def work_file(self, work: Work[Any]) -> Path:
+    def work_file(self, work: Work[Any], in_use: set[Path]) -> Path:
+        """The file from which workers load the work. A new one replaces those not `in_use`."""
         path = self.folder / work.token
-        if path != self._work:
-            path.write_bytes(pickle.dumps((Path.cwd(), sys.path)) + work.pickled)
-            if self._work:
-                self._work.unlink()
-            self._work = path
+        if path not in self._work_files:
+            path.write_bytes(pickle.dumps((Path.cwd(), sys.path)) + work.pickled())
+            for unused in self._work_files - in_use:
+                unused.unlink()
+            self._work_files = (self._work_files & in_use) | {path}
         return path
 
     def take_slot(self) -> Path:
+        """A file for one task's results. It is used again once they have been read."""
         if not self._free:
             self._slots += 1
             self._free.append(self.folder / f"slot-{self._slots}")

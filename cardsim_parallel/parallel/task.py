@@ -5,10 +5,9 @@ import sys
 import time
 import traceback
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, BinaryIO, Generic, NamedTuple, TypeVar
+from typing import Any, BinaryIO, Generic, NamedTuple, TypeAlias, TypeVar
 
 import cloudpickle
 
@@ -16,15 +15,26 @@ from cardsim_parallel.errors import InputError
 
 T = TypeVar("T")
 
+ROOM_BYTES = 12_000_000  # a task hands back the rest of its trials once it has written so much
+
+
+class Task(NamedTuple):
+    stream: int  # which of the scheduler's sequences of trials these belong to
+    trials: range
+    seconds: float  # it hands back the rest of its trials after so long
+
+
+# The results of a task, from its first trial on: a number of trials, and what they gave.
+Pieces: TypeAlias = Generator[tuple[int, T], None, None]
+
 
 @dataclass
 class Work(Generic[T]):
-    """A function of a range of trials. It is pickled once, and each worker unpickles it once."""
+    """What workers do with tasks. It is sent to each worker once."""
 
-    function: Callable[[range], T]
+    function: Callable[[Task], Pieces[T]]
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
 
-    @cached_property
     def pickled(self) -> bytes:
         try:
             return bytes(cloudpickle.dumps(self.function))
@@ -35,52 +45,66 @@ class Work(Generic[T]):
             ) from error
 
 
-class Done(NamedTuple):
-    value: Any
+class Receipt(NamedTuple):
+    """What a worker says of the file in which it left a task's results."""
+
+    trials: int  # done; any after them are handed back
+    pieces: int
+    size: int  # of the pieces, in bytes
     seconds: float
-    size: int = 0  # bytes, where the value had to travel
+    failed: bool  # the next trial raised an error, which follows the pieces in the file
 
 
 class RemoteTraceback(Exception):
     """Where an error arose in a worker."""
 
 
-class Failed(NamedTuple):
-    """An error is sent back like a result, so a long traceback cannot clog a pipe either."""
-
-    error: BaseException
-    trace: str
-
-    @classmethod
-    def of(cls, error: BaseException) -> "Failed":
-        trace = "".join(traceback.format_exception(error))
-        try:
-            pickle.loads(cloudpickle.dumps(error))
-        except Exception:
-            error = RuntimeError(f"{type(error).__name__}: {error}")
-        return cls(error, trace)
-
-
-def timed(function: Callable[[range], Any], trials: range) -> Done:
-    start = time.perf_counter()
-    value = function(trials)
-    return Done(value, time.perf_counter() - start)
-
-
-def answer(load: Callable[[], Callable[[range], Any]], trials: range, file: BinaryIO) -> None:
-    """Do a task in a worker, and pickle whatever came of it over the file's old contents."""
+def do_task(
+    load: Callable[[], Callable[[Task], Pieces[Any]]], task: Task, file: BinaryIO
+) -> Receipt:
+    """In a worker: pickle a task's results into the file, for as long as time and room allow."""
+    pickler = cloudpickle.Pickler(file)
+    trials = count = size = 0
+    started, failed = time.perf_counter(), False
     try:
-        cloudpickle.dump(timed(load(), trials), file)
-    except BaseException as error:
-        file.seek(0)
-        cloudpickle.dump(Failed.of(error), file)
+        pieces = load()(task)
+        started = time.perf_counter()
+        for done, value in pieces:
+            try:
+                pickler.dump(value)
+            except Exception as error:
+                pieces.throw(error)  # the work knows which trial to blame
+                raise
+            trials, count, size = trials + done, count + 1, file.tell()
+            if size >= ROOM_BYTES or time.perf_counter() - started >= task.seconds:
+                break
+    except BaseException as error:  # sent like a result, so a long traceback cannot clog a pipe
+        file.seek(size)
+        cloudpickle.dump(_sendable(error), file)
+        failed = True
     finally:
         for stream in filter(None, (sys.stdout, sys.stderr)):  # workers are killed, not asked to go
             stream.flush()
+    return Receipt(trials, count, size, time.perf_counter() - started, failed)
 
 
-def read_answer(file: BinaryIO) -> Done:
-    outcome: Done | Failed = pickle.load(file)
-    if isinstance(outcome, Failed):
-        raise outcome.error from RemoteTraceback("\n" + outcome.trace)
-    return outcome._replace(size=file.tell())
+def read_results(file: BinaryIO, receipt: Receipt) -> tuple[list[Any], BaseException | None]:
+    """In the parent: the values of a task's pieces, and the error that ended it, if one did."""
+    unpickler = pickle.Unpickler(file)
+    values = [unpickler.load() for _ in range(receipt.pieces)]
+    if not receipt.failed:
+        return values, None
+    file.seek(receipt.size)
+    error, trace = pickle.load(file)
+    error.__cause__ = RemoteTraceback("\n" + trace)
+    return values, error
+
+
+def _sendable(error: BaseException) -> tuple[BaseException, str]:
+    """The error, or a stand-in if it would not survive pickling, and its traceback."""
+    trace = "".join(traceback.format_exception(error))
+    try:
+        pickle.loads(cloudpickle.dumps(error))
+    except Exception:
+        error = RuntimeError(f"{type(error).__name__}: {error}")
+    return error, trace

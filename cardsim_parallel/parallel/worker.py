@@ -13,7 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from cardsim_parallel.parallel.task import answer
+from cardsim_parallel.parallel.task import Pieces, Receipt, Task, do_task
 
 PR_SET_PDEATHSIG = 1
 _first_task = True
@@ -29,29 +29,30 @@ def start(parent: int) -> None:
     if sys.platform == "linux":  # unlike the watchdog, this works while a task holds the GIL
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
-    gc.set_threshold(200_000)  # collecting during numba's import costs a quarter of start-up
+    gc.set_threshold(200_000)  # collecting during imports costs a quarter of start-up
 
 
-def do_task(work_file: str, trials: range, slot: str) -> None:
-    """Leave the answer in the slot file.
+def answer(work_file: str, task: Task, slot: str) -> Receipt:
+    """Do a task, and leave its results in the slot file.
 
     A worker killed halfway through writing to the executor's pipe would hang the parent for good,
-    so the pipe carries only a message small enough to be written at once.
+    so the pipe carries only a receipt, which is small enough to be written at once.
     """
     global _first_task
     with Path(slot).open("r+b") as file:  # overwriting spares the system allocating pages anew
-        answer(lambda: _load(work_file), trials, file)
+        receipt = do_task(lambda: _load(work_file), task, file)
     if _first_task:
         _first_task = False
-        gc.freeze()
+        gc.freeze()  # what has been imported by now need never be searched for garbage
+    return receipt
 
 
-@functools.lru_cache(maxsize=1)
-def _load(work_file: str) -> Callable[[range], Any]:
+@functools.lru_cache(maxsize=2)
+def _load(work_file: str) -> Callable[[Task], Pieces[Any]]:
     with Path(work_file).open("rb") as file:
         folder, sys.path[:] = pickle.load(file)  # a reused worker follows its parent's changes
         os.chdir(folder)
-        function: Callable[[range], Any] = pickle.load(file)
+        function: Callable[[Task], Pieces[Any]] = pickle.load(file)
     return function
 
 

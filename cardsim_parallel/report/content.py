@@ -1,4 +1,4 @@
-"""What a game wants shown, as plain data. `report` turns it into text, CSV, pictures and HTML."""
+"""What to show, as plain data. The other modules here turn it into text, CSV, PNG and HTML."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -15,11 +15,21 @@ Style: TypeAlias = Literal["line", "faint", "points", "bars"]
 
 @dataclass(frozen=True)
 class Table:
+    """A table of text, for `Summary.tables`.
+
+    Attributes:
+        title: What stands above it.
+        header: The name of each column.
+        rows: The cells, already formatted.
+        note: What stands below it.
+        left: How many columns hold words. The rest hold numbers, and align to the right.
+    """
+
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     note: str = ""
-    left: int = 1  # columns of words; the rest are numbers, and align to the right
+    left: int = 1
 
 
 @dataclass(frozen=True)

@@ -8,22 +8,31 @@ import numpy as np
 
 from cardsim_parallel.arrays import Array, Bytes, Ints
 from cardsim_parallel.stats.moments_kernel import moments
-from cardsim_parallel.stats.tally import Record, Tally, product_name
+from cardsim_parallel.stats.tally import Maximum, Tally, product_name
 
 
 @dataclass(frozen=True)
 class Batch:
-    """The results of some trials, all in integers so that they merge exactly."""
+    """The results of some trials: what a game's `play` returns.
 
-    # A row a trial. A column of two dimensions is several columns side by side.
+    They are integers, so that they add up exactly. Count money in cents or other small steps.
+
+    Attributes:
+        columns: Arrays with a row for each trial. One of two dimensions is several columns side by
+            side. Every batch of a run must have the same columns.
+        pairs: The columns whose ratio will be asked for. By default, every two of one shape.
+        histograms: Counts by bin, already added over the batch, as `np.bincount` gives them.
+        maxima: Arrays with a value for each trial, of which the run keeps the greatest.
+        score: ASCII bytes for score.txt: a row of the game's `score_width` for each trial.
+
+    >>> list(Batch({"net": np.array([1, -1, 2]), "hands": np.array([1, 1, 2])}).columns)
+    ['net', 'hands']
+    """
+
     columns: Mapping[str, Array]
-    # The columns whose ratio or covariance will be asked for. None: every two of one shape.
     pairs: Sequence[tuple[str, str]] | None = None
-    # Counts by bin, already added over the batch.
     histograms: Mapping[str, Array] = field(default_factory=dict)
-    # A value a trial, of which the run keeps the greatest, with its trial.
     maxima: Mapping[str, Array] = field(default_factory=dict)
-    # ASCII, a row a trial, for score.txt.
     score: Bytes | None = None
 
 
@@ -57,7 +66,7 @@ def tally_batch(batch: Batch, trials: range) -> Tally:
     maxima = {}
     for name, values in batch.maxima.items():
         row = int(_integers(name, values, len(trials)).argmax())
-        maxima[name] = Record(int(values[row]), trials[row] + 1)
+        maxima[name] = Maximum(int(values[row]), trials[row] + 1)
     histograms = {name: _integers(name, bins, len(bins)) for name, bins in batch.histograms.items()}
     return Tally(len(trials), sums, histograms, maxima)
 

@@ -9,16 +9,29 @@ Z95 = 1.959963984540054
 
 @dataclass(frozen=True)
 class Estimate:
-    """`value` and `se` are None where the trials so far leave them undefined."""
+    """A simulated figure with its standard error. Dividing it by a number changes its units.
+
+    Attributes:
+        value: The figure, or None where the trials so far leave it undefined.
+        se: Its standard error, or None likewise.
+        name: What tables and plots call it.
+        exact: The true value, where that is known.
+        percent: Show it as a percentage. The numbers here stay fractions.
+        bounds: A 95% interval, where a better one than `value` ± 1.96 `se` is known.
+
+    >>> print(Estimate(-1.06, 0.03) / 100)
+    -0.01060 ± 0.00030
+    """
 
     value: float | None
     se: float | None
     name: str = ""
     exact: float | None = None
-    percent: bool = False  # shown as a percentage; the numbers here stay fractions
-    bounds: tuple[float, float] | None = None  # where a better interval than value ± se is known
+    percent: bool = False
+    bounds: tuple[float, float] | None = None
 
     def named(self, name: str, *, exact: float | None = None, percent: bool = False) -> Self:
+        """The same figure, with a name and, if you like, its exact value."""
         return replace(self, name=name, exact=exact, percent=percent)
 
     def __truediv__(self, divisor: float) -> Self:

@@ -1,18 +1,14 @@
-"""The trial counts at which a run takes stock. No task straddles one, and they never change."""
+"""The trial counts at which a run takes stock. They are part of the stored format."""
 
-import itertools
-from collections.abc import Iterator
+import bisect
 
 STEPS = (10, 13, 16, 20, 25, 32, 40, 50, 63, 80)  # ten to a decade, evenly on a log scale
+MILESTONES: list[int] = [step * 10**power for power in range(15) for step in STEPS]
 FIRST_STOP = 1000  # an error estimated from fewer trials is too rough to stop on
 
 
-def milestones() -> Iterator[int]:
-    return (step * 10**power for power in itertools.count() for step in STEPS)
-
-
 def next_milestone(trials: int) -> int:
-    return next(milestone for milestone in milestones() if milestone > trials)
+    return MILESTONES[bisect.bisect_right(MILESTONES, trials)]
 
 
 def is_milestone(trials: int) -> bool:

@@ -14,24 +14,36 @@ from cardsim_parallel.stats.estimate import Estimate
 T = TypeVar("T")
 
 
-class Record(NamedTuple):
+class Maximum(NamedTuple):
+    """The greatest value of a run, and the first trial that had it, counted from 1."""
+
     value: int
-    trial: int  # from 1
+    trial: int
 
 
 @dataclass(frozen=True, eq=False)
 class Tally:
-    """Errors are taken over trials, since the hands of one shoe are not independent.
+    """Exact totals over the trials played so far: what a game's `summarize` is given.
 
-    `at` picks one of several columns that stand side by side under one name.
+    Standard errors are taken over trials, since the hands of one shoe are not independent. Where a
+    column of a Batch has two dimensions, the argument `at` picks one of its columns.
+
+    Attributes:
+        trials: How many trials.
+        sums: The totals of each column, and of the products of columns. Use the methods instead.
+        histograms: The counts by bin of each of `Batch.histograms`.
+        maxima: A Maximum for each of `Batch.maxima`.
     """
 
     trials: int = 0
     sums: dict[str, list[int]] = field(default_factory=dict)
     histograms: dict[str, Ints] = field(default_factory=dict)
-    maxima: dict[str, Record] = field(default_factory=dict)
+    maxima: dict[str, Maximum] = field(default_factory=dict)
 
     def __add__(self, other: "Tally") -> "Tally":
+        if self.trials and other.trials and self.sums.keys() != other.sums.keys():
+            odd = min(self.sums.keys() ^ other.sums.keys(), key=len)
+            raise ValueError(f"the column {odd!r} is in some batches, but not in others")
         return Tally(
             self.trials + other.trials,
             _merge(self.sums, other.sums, _add_sums),
@@ -39,7 +51,26 @@ class Tally:
             _merge(self.maxima, other.maxima, _greater),
         )
 
+    @property
+    def names(self) -> set[str]:
+        """Of everything that it counts."""
+        histograms, maxima = (
+            map("histogram {}".format, self.histograms),
+            map("maximum {}".format, self.maxima),
+        )
+        return {*self.sums, *histograms, *maxima}
+
+    def only(self, names: set[str]) -> "Tally":
+        """The part of it that has these `names`."""
+        return Tally(
+            self.trials,
+            {name: x for name, x in self.sums.items() if name in names},
+            {name: x for name, x in self.histograms.items() if f"histogram {name}" in names},
+            {name: x for name, x in self.maxima.items() if f"maximum {name}" in names},
+        )
+
     def total(self, column: str, at: int = 0) -> int:
+        """The column's sum over all trials."""
         totals = self.sums[column]
         return totals[at if len(totals) > 1 else 0]
 
@@ -72,6 +103,7 @@ class Tally:
         return math.sqrt(scatter / (scale**2 * (self.trials - 1)))
 
     def _co_scatter(self, x: str, y: str, at: int) -> int:
+        """The covariance of two columns, times trials x (trials - 1)."""
         product = self.total(product_name(x, y), at)
         return self.trials * product - self.total(x, at) * self.total(y, at)
 
@@ -88,8 +120,9 @@ class Tally:
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> "Tally":
+        """The reverse of `to_data`."""
         histograms = {name: np.array(bins, np.int64) for name, bins in data["histograms"].items()}
-        maxima = {name: Record(*record) for name, record in data["maxima"].items()}
+        maxima = {name: Maximum(*record) for name, record in data["maxima"].items()}
         return cls(data["trials"], data["sums"], histograms, maxima)
 
 
@@ -113,7 +146,7 @@ def _add_sums(a: list[int], b: list[int]) -> list[int]:
     return [x + y for x, y in zip(a, b, strict=True)]
 
 
-def _greater(a: Record, b: Record) -> Record:
+def _greater(a: Maximum, b: Maximum) -> Maximum:
     return max(a, b, key=lambda record: (record.value, -record.trial))
 
 

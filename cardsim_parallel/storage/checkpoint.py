@@ -7,8 +7,12 @@ from typing import Any
 
 import msgspec
 
+from cardsim_parallel.arrays import Bytes
 from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.inputs.textfiles import read_file
+from cardsim_parallel.stats.tally import Tally
+from cardsim_parallel.storage.migrations import upgraded
+from cardsim_parallel.storage.score import LINE_ENDINGS, SCORE, map_score
 
 FORMAT = 1  # of the whole results folder
 CHECKPOINT = "checkpoint.json"
@@ -24,9 +28,9 @@ class Milestone(msgspec.Struct, frozen=True):
 class Identity(msgspec.Struct, frozen=True):
     """Everything that the results depend on."""
 
-    stream: int
-    revision: int
-    config: dict[str, Any]
+    stream: int  # the version of the random stream
+    revision: int  # raised, for the settings concerned, when a result is corrected
+    config: dict[str, Any]  # the tables of config.toml
     copies: dict[str, str]  # the SHA-256 of each file that the config names
 
 
@@ -37,12 +41,22 @@ class Checkpoint(msgspec.Struct, frozen=True):
     milestones: list[Milestone]
     score_width: int  # 0 if there is no score.txt
     score_digest: str
-    # The [run] table before an extension: a kill may have come before config.toml was rewritten.
-    earlier_run: dict[str, Any] | None = None
+    # What config.toml held before this sitting: a kill may have come before it was rewritten.
+    earlier_config: dict[str, Any] | None = None
 
     @property
     def trials(self) -> int:
         return int(self.tally["trials"])
+
+    @property
+    def line_size(self) -> int:
+        """Of a line of score.txt, with its ending."""
+        ending = LINE_ENDINGS[self.identity.config["output"]["line_ending"]]
+        return self.score_width + len(ending) if self.score_width else 0
+
+    def mapped_score(self, folder: Path, trials: int) -> Bytes | None:
+        width = self.score_width
+        return map_score(folder / SCORE, trials, width, self.line_size - width) if width else None
 
     def to_bytes(self) -> bytes:
         state = msgspec.to_builtins(self)
@@ -51,6 +65,10 @@ class Checkpoint(msgspec.Struct, frozen=True):
 
 def digest(data: object) -> str:
     return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
+
+
+def tally_digest(tally: Tally) -> str:
+    return digest(tally.to_data())[:16]
 
 
 def read_versioned(path: Path) -> dict[str, Any]:
@@ -76,7 +94,7 @@ def read_checkpoint(folder: Path) -> Checkpoint:
     data = read_versioned(path)
     try:
         if data.get("sha256") == digest(data.get("state")):
-            return msgspec.convert(data["state"], Checkpoint)
+            return msgspec.convert(upgraded(data["state"]), Checkpoint)
     except (KeyError, msgspec.ValidationError):
         pass
     raise InputError(f"{path}: {_damaged(path)}")

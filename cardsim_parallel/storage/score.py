@@ -10,6 +10,7 @@ from cardsim_parallel.arrays import Bytes
 from cardsim_parallel.errors import InputError
 
 SCORE = "score.txt"
+LINE_ENDINGS = {"lf": b"\n", "cr": b"\r", "crlf": b"\r\n"}
 CHUNK = 1 << 22
 
 

@@ -1,4 +1,4 @@
-"""Baccarat as a Game: playing batches of shoes, and saying what their tally means."""
+"""Baccarat as a CardGame: playing batches of shoes, and saying what their tally means."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -21,7 +21,12 @@ from cardsim_parallel.casino.baccarat.settings import BaccaratSettings
 from cardsim_parallel.casino.baccarat.streaks import Streaks
 from cardsim_parallel.casino.betting import Betting, Wager
 from cardsim_parallel.casino.cards.shoes import FileShoes, Shoes
-from cardsim_parallel.casino.game import Attach, Game, Played, Summary, batch_size
+from cardsim_parallel.casino.game import (
+    Attach,
+    RunSoFar,
+    built_in_profile,
+)
+from cardsim_parallel.engine.simulation import Summary
 from cardsim_parallel.errors import error_context
 from cardsim_parallel.inputs.settings import as_table, check_names, read_settings
 from cardsim_parallel.report.content import Page, Panel, Picture, Series, Sheet, percent
@@ -29,12 +34,11 @@ from cardsim_parallel.stats.batch import Batch, BatchBuilder
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally, nonzero_bins
 
+EXACT_NOTE = "Exact values are for a fresh shoe; a cut card shifts long runs very slightly."
 
-class Baccarat(Game):
-    name = "baccarat"
+
+class Baccarat:
     revision = 1
-    decks: int
-    exact_note = "Exact values are for a fresh shoe; a cut card shifts long runs very slightly."
 
     def __init__(self, settings: BaccaratSettings) -> None:
         self.decks = settings.decks
@@ -51,11 +55,13 @@ class Baccarat(Game):
         # Bets on the winner alone follow from the outcomes, and cost nothing while playing.
         self.side_bets = [bet for bet in self.bets if bet.by_winner is None]
         self.needs = most_detailed([x.needs for x in self.bets] + [x.needs for x in self.counts])
-        self.score_width = self.dealer.width
-        self.cards_per_trial = self.dealer.depth
-        self.batch = batch_size(self.dealer.size)
-        extras = {"bets": self.side_bets, "streaks": self.streaks, "counts": self.counts}
-        self.kernels = "-".join([self.name, self.needs, *(key for key in extras if extras[key])])
+        self.profile = built_in_profile(
+            "baccarat",
+            cards=self.dealer.depth,
+            room=self.dealer.size,
+            score_width=self.dealer.width,
+            exact_note=EXACT_NOTE,
+        )
 
     @classmethod
     def from_table(cls, table: Mapping[str, Any], attach: Attach) -> Self:
@@ -83,12 +89,10 @@ class Baccarat(Game):
             batch.add(f"net:{bet.name}", nets, "hands")
             batch.add(f"wins:{bet.name}", wins, "hands")
 
-    def headline(self, tally: Tally) -> Estimate:
-        return self._share(tally, "banker")
-
     def key_estimates(self, tally: Tally) -> list[Estimate]:
         units = [count.at_trigger(tally, count.chosen).units_per_shoe for count in self.counts]
-        return [self.headline(tally), *(self._edge(tally, bet) for bet in self.bets), *units]
+        edges = [self._edge(tally, bet) for bet in self.bets]
+        return [self._share(tally, "banker"), *edges, *units]
 
     def summarize(self, tally: Tally) -> Summary:
         hands, wins = tally.total("hands"), {name: tally.total(name) for name in WINNERS}
@@ -158,8 +162,8 @@ class Baccarat(Game):
         hands = exact.fresh_sequences(self.decks, self.needs != "values")
         return exact.shares(hands), {bet.name: bet.odds(hands).ev for bet in self.bets}
 
-    def pictures(self, played: Played) -> list[Picture]:
-        tally = played.tally
+    def pictures(self, run: RunSoFar) -> list[Picture]:
+        tally = run.tally
         counts = tally.histograms["hands"]
         seen = np.flatnonzero(counts)
         bars = Series(seen, 100 * counts[seen] / tally.trials, style="bars")
@@ -170,9 +174,9 @@ class Baccarat(Game):
         if self.counts:
             caption = "What each count wins at each trigger, with 95% intervals."
             pictures.append(Picture("counts", caption, [c.panel(tally) for c in self.counts]))
-        score = played.score  # reading it spares loading the kernels
+        score = run.score
         if score is None:
-            score = self.dealer.deal(played.source.shoes(range(1))).letters()
+            score = self.dealer.deal(run.source.shoes(range(1))).letters()
         return [*pictures, roads_picture(score[0].tobytes().decode().rstrip(), "the first shoe")]
 
     def show(self, shoe: Shoes) -> Page:

@@ -1,4 +1,4 @@
-"""Casino blackjack as a Game."""
+"""Casino blackjack as a CardGame."""
 
 from collections.abc import Mapping
 from typing import Any, Self
@@ -19,7 +19,12 @@ from cardsim_parallel.casino.blackjack.strategy import Strategy, check_index_pla
 from cardsim_parallel.casino.blackjack.summary import BlackjackFigures
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import Detail
-from cardsim_parallel.casino.game import Attach, Game, Played, Summary, batch_size
+from cardsim_parallel.casino.game import (
+    Attach,
+    RunSoFar,
+    built_in_profile,
+)
+from cardsim_parallel.engine.simulation import Summary
 from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.inputs.settings import as_table, read_settings
 from cardsim_parallel.report.content import Page, Picture, Sheet
@@ -30,9 +35,9 @@ from cardsim_parallel.stats.tally import Tally
 STRATEGIES = {"basic": basic_strategy, "mimic-dealer": mimic_dealer}
 
 
-class Blackjack(Game):
-    name = "blackjack"
+class Blackjack:
     revision = 1
+    needs: Detail = "values"
 
     def __init__(self, rules: BlackjackSettings, attach: Attach) -> None:
         self.rules, self.decks = rules, rules.decks
@@ -59,9 +64,10 @@ class Blackjack(Game):
         self.settings = as_table(
             structs.replace(rules, cut=rules.cut_card, strategy=strategy, **resolved)
         )
-        self.cards_per_trial = 3 * self.dealer.depth
-        self.batch = batch_size(max(self.dealer.depth + 4 * len(self.reported or ()), rules.decks))
-        self.kernels = f"{self.name}-count" if self.count else self.name
+        room = self.dealer.depth + 4 * len(self.reported or ())
+        self.profile = built_in_profile(
+            "blackjack", cards=3 * self.dealer.depth, room=max(room, rules.decks)
+        )
 
     @classmethod
     def from_table(cls, table: Mapping[str, Any], attach: Attach) -> Self:
@@ -83,9 +89,6 @@ class Blackjack(Game):
         batch.add("squares", squares, "hands", "net")
         return batch.build()
 
-    def headline(self, tally: Tally) -> Estimate:
-        return self._figures(tally).ev
-
     def key_estimates(self, tally: Tally) -> list[Estimate]:
         figures = self._figures(tally)
         return [figures.ev, *([figures.flat_ev, figures.score] if self.count else [])]
@@ -93,8 +96,8 @@ class Blackjack(Game):
     def summarize(self, tally: Tally) -> Summary:
         return self._figures(tally).summary()
 
-    def pictures(self, played: Played) -> list[Picture]:
-        return self._figures(played.tally).pictures()
+    def pictures(self, run: RunSoFar) -> list[Picture]:
+        return self._figures(run.tally).pictures()
 
     def _figures(self, tally: Tally) -> BlackjackFigures:
         running = self.count and self.count.true_count == "running"

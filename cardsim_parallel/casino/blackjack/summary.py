@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
-from cardsim_parallel.casino.game import Summary
+from cardsim_parallel.engine.simulation import Summary
 from cardsim_parallel.report.content import Panel, Picture, Series, Table
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally

@@ -41,9 +41,13 @@ class FileShoes(NamedTuple):
 
 @dataclass(frozen=True)
 class Shoes:
-    """One shoe for each trial of a batch. `len(shoes)` and `deal` are the public part."""
+    """A shoe for each trial of a batch: what a game's `play` is given.
 
-    keys: Words
+    `len(shoes)` is their number, and `deal` gives their cards. The other members are for the
+    built-in games, and may change.
+    """
+
+    keys: Words  # a row for each shoe: its trial's key, from streams.py
     shoe_numbers: Words  # which of its trial's shoes each one is
     from_file: FileShoes | None = None
 
@@ -51,9 +55,15 @@ class Shoes:
         return len(self.keys)
 
     def deal(self, decks: int, depth: int | None = None) -> Bytes:
-        """The cards, a row a shoe, in dealing order: `card % 13` is the rank, from ace = 0.
+        """The shuffled cards. Every call gives the same ones: it does not deal on.
 
-        With `depth`, only so many cards of each shoe: the same ones, for less work.
+        Args:
+            decks: How many decks of 52 a shoe holds, up to 1,000.
+            depth: Give only the first so many cards of each shoe, which is less work.
+
+        Returns:
+            uint8, with a row for each shoe in dealing order. A card is `13 * suit + rank`, with the
+            ranks A23456789TJQK and the suits cdhs counted from 0.
         """
         if not 1 <= decks <= MAX_DECKS:
             raise InputError(f"a shoe holds 1 to {MAX_DECKS} decks, not {decks}")
@@ -93,13 +103,14 @@ class Shoes:
             )
 
     def take(self, rows: slice | Array) -> Self:
+        """Some of the shoes."""
         from_file = self.from_file.take(rows) if self.from_file else None
         return replace(
             self, keys=self.keys[rows], shoe_numbers=self.shoe_numbers[rows], from_file=from_file
         )
 
     def numbered(self, shoe_numbers: range) -> Self:
-        """The k-th shoes of each trial, trial after trial. A file has only the first."""
+        """These shoes of each trial, from 0, trial after trial. A file has only the first."""
         if self.from_file:
             return self
         numbers = np.tile(

@@ -1,18 +1,22 @@
-"""Trips over a game are themselves a Game. A trial is one player's trip."""
+"""Trips over a game are themselves a CardGame. A trial is one player's trip."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from msgspec import structs
 
 from cardsim_parallel.arrays import Floats
-from cardsim_parallel.casino.cards.cardfile import read_cards
-from cardsim_parallel.casino.cards.shoes import FileShoes, Shoes
-from cardsim_parallel.casino.game import Game, Played, Summary
+from cardsim_parallel.casino.cards.shoes import Shoes
+from cardsim_parallel.casino.game import (
+    CardGame,
+    RunSoFar,
+)
 from cardsim_parallel.casino.trips import codes, pictures
 from cardsim_parallel.casino.trips.player import TripPlayer
 from cardsim_parallel.casino.trips.settings import MAX_PATH_CELLS, TripSettings
 from cardsim_parallel.casino.trips.summary import LEVELS, SystemFigures
+from cardsim_parallel.engine.simulation import Summary
 from cardsim_parallel.inputs.settings import as_table, check_names, read_settings
 from cardsim_parallel.report.content import Page, Picture, Sheet, Table, amount, number
 from cardsim_parallel.stats.batch import Batch, BatchBuilder
@@ -23,14 +27,14 @@ WINNINGS = "winnings.csv"
 SPREAD_TRIPS = 500
 BATCH_TRIPS = 512
 LINE_ENTRIES = 4_000_000  # a Labouchere line may grow by one on every hand
+SECONDS_A_BET = 16e-9  # roughly
 ENDINGS = {codes.RUINED: "ruined", codes.WON: "stop_win"}
 
 
-class Trips(Game):
-    unit = "trip"
+class Trips:
     own_revision = 1
 
-    def __init__(self, game: Game, table: Mapping[str, Any]) -> None:
+    def __init__(self, game: CardGame, table: Mapping[str, Any]) -> None:
         given = read_settings(table, TripSettings, "trips")
         systems = tuple(system.resolved() for system in given.systems)
         self.game, self.trips = game, structs.replace(given, systems=systems)
@@ -41,15 +45,22 @@ class Trips(Game):
             SystemFigures(name, ticks, player.betting.exact_edges[wager])
             for name, ticks, wager in zip(self.names, player.ticks, player.wager_of, strict=True)
         ]
-        self.name, self.settings, self.exact_note = game.name, game.settings, game.exact_note
+        self.settings, self.decks, self.needs = game.settings, game.decks, player.betting.needs
         self.revision = 1000 * self.own_revision + game.revision
         self.trip_settings = as_table(self.trips)
-        shoes = self.trips.hands / player.betting.hands_per_shoe + 1
-        self.cards_per_trial = shoes * game.cards_per_trial + 8 * self.trips.hands * len(self.names)
-        lines = sum(bool(system.line) for system in systems) * self.trips.hands
-        self.batch = max(1, min(BATCH_TRIPS, game.batch, LINE_ENTRIES // max(lines, 1)))
-        self.kernels = f"trips-{game.kernels}-{player.betting.needs}"
-        self.sheet_names = (WINNINGS,) if self.trips.paths else ()
+        hands = self.trips.hands
+        shoes = hands / player.betting.hands_per_shoe + 1
+        line_entries = sum(bool(system.line) for system in systems) * hands
+        self.profile = replace(
+            game.profile,
+            unit="trip",
+            batch=max(
+                1, min(BATCH_TRIPS, game.profile.batch, LINE_ENTRIES // max(line_entries, 1))
+            ),
+            seconds=shoes * (game.profile.seconds or 0) + SECONDS_A_BET * hands * len(systems),
+            score_width=0,
+            sheet_names=(WINNINGS,) if self.trips.paths else (),
+        )
 
     def play(self, shoes: Shoes) -> Batch:
         trips, batch = self.player.play(shoes).trips, BatchBuilder()
@@ -62,7 +73,7 @@ class Trips(Game):
         ruins = [system.share(tally, "ruin") for system in self.systems if self.trips.bankroll]
         return ruins + [system.mean(tally, "net") for system in self.systems]
 
-    def headline(self, tally: Tally) -> Estimate:
+    def _headline(self, tally: Tally) -> Estimate:
         """The least certain ruin; with an unlimited bankroll, the least certain mean net."""
         candidates = self.key_estimates(tally)[: len(self.systems)]
         return max(candidates, key=lambda estimate: estimate.se or 0)
@@ -95,7 +106,7 @@ class Trips(Game):
         lines = [f"Trips played: {tally.trials} (of {self.trips.hands} hands at most)"]
         figures = {"hands": tally.total("hands"), "systems": systems}
         return Summary(
-            figures, self.headline(tally), self._sentence(tally), lines, estimates, tables
+            figures, self._headline(tally), self._sentence(tally), lines, estimates, tables
         )
 
     def _sentence(self, tally: Tally) -> str:
@@ -109,10 +120,10 @@ class Trips(Game):
             return f"{sentence}, with a mean result of {low.mean(tally, 'net')} units."
         return f"{sentence}, the fewest, and {high.name} in {high.share(tally, of)}, the most."
 
-    def sheets(self, played: Played) -> dict[str, Sheet]:
+    def sheets(self, run: RunSoFar) -> dict[str, Sheet]:
         if not self.trips.paths:
             return {}
-        paths = self._first_paths(played, self.trips.paths)[:, :, 1:]
+        paths = self._first_paths(run, self.trips.paths)[:, :, 1:]
         header = [
             f"{name} " * (len(self.names) > 1) + f"Player {trip + 1}"
             for name in self.names
@@ -121,10 +132,10 @@ class Trips(Game):
         hands = paths.reshape(len(header), -1).T
         return {WINNINGS: Sheet(header, (list(map(amount, row.tolist())) for row in hands))}
 
-    def pictures(self, played: Played) -> list[Picture]:
-        tally, drawn = played.tally, []
+    def pictures(self, run: RunSoFar) -> list[Picture]:
+        tally, drawn = run.tally, []
         if self.trips.paths:
-            paths = self._first_paths(played, self.trips.paths)
+            paths = self._first_paths(run, self.trips.paths)
             drawn.append(pictures.winnings(self.names, paths))
         if len(self.systems) > 1:
             shares = {"Ruined": "ruin"} if self.trips.bankroll else {}
@@ -136,12 +147,12 @@ class Trips(Game):
             drawn.append(pictures.outcomes(self.names, figures))
         affordable = MAX_PATH_CELLS // (self.trips.hands * len(self.names))
         if tally.trials > self.trips.paths and affordable:
-            paths = self._first_paths(played, min(SPREAD_TRIPS, affordable))
+            paths = self._first_paths(run, min(SPREAD_TRIPS, affordable))
             drawn.append(pictures.spread(self.names, paths))
         return drawn
 
-    def _first_paths(self, played: Played, count: int) -> Floats:
-        shoes = played.source.shoes(range(min(count, played.tally.trials)))
+    def _first_paths(self, run: RunSoFar, count: int) -> Floats:
+        shoes = run.source.shoes(range(min(count, run.tally.trials)))
         return self.player.paths(self.player.play(shoes, keep_paths=True))
 
     def show(self, shoe: Shoes) -> Page:
@@ -177,18 +188,3 @@ class Trips(Game):
             hands -= int(self.player.betting.deal(shoe)[0][0])
             shoes.append(shoe.names(self.game.decks))
         return shoes
-
-    def exact(self, removed: str) -> Page:
-        return self.game.exact(removed)
-
-    def strategy_chart(self) -> Sheet:
-        return self.game.strategy_chart()
-
-    def read_cards(self, content: bytes) -> FileShoes:
-        return read_cards(content, self.game.decks, self.player.betting.needs)
-
-    def read_records(self, content: bytes) -> FileShoes:
-        return self.game.recorded_hands(content)
-
-    def export(self, shoes: Shoes, trials: range) -> Sheet:
-        self._lacks("export of trips")

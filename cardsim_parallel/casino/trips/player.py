@@ -7,7 +7,11 @@ import numpy as np
 
 from cardsim_parallel.arrays import Floats, Ints
 from cardsim_parallel.casino.cards.shoes import Shoes
-from cardsim_parallel.casino.game import Game
+from cardsim_parallel.casino.game import (
+    CardGame,
+    TakesSystems,
+    feature,
+)
 from cardsim_parallel.casino.trips import codes
 from cardsim_parallel.casino.trips.codes import HANDS, NET, PLAYING, STATUS
 from cardsim_parallel.casino.trips.kernel import Staking, TripStates, line_room, play_leg
@@ -43,11 +47,13 @@ class TripResults(NamedTuple):
 
 
 class TripPlayer:
-    def __init__(self, game: Game, settings: TripSettings) -> None:
-        self.settings, self.leg_shoes = settings, game.batch
+    def __init__(self, game: CardGame, settings: TripSettings) -> None:
+        self.settings, self.leg_shoes = settings, game.profile.batch
         wagers = [system.wager for system in settings.systems]
         firsts = sorted({wagers.index(wager) for wager in wagers})  # alike ones are dealt once
-        self.betting = game.betting({f"trips.systems[{i}]": wagers[i] for i in firsts})
+        self.betting = feature(game, TakesSystems, "trips").betting(
+            {f"trips.systems[{i}]": wagers[i] for i in firsts}
+        )
         self.wager_of = [firsts.index(wagers.index(wager)) for wager in wagers]
         self.ticks = [self.betting.ticks[wager] for wager in self.wager_of]
         if settings.hands * settings.table_max * self.betting.largest >= UNLIMITED // 2:

@@ -1,4 +1,4 @@
-"""The simple game as a Game. A trial is one whole game."""
+"""The simple game as a CardGame. A trial is one whole game."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
@@ -9,8 +9,13 @@ from msgspec import Meta
 from cardsim_parallel.arrays import Array, Bytes
 from cardsim_parallel.casino.blackjack.simple.kernel import Games, play_games
 from cardsim_parallel.casino.cards.shoes import Shoes
-from cardsim_parallel.casino.cards.text import CODES, DECK, MAX_DECKS, VALUE_OF, card_names
-from cardsim_parallel.casino.game import Attach, Game, Played, Summary, batch_size
+from cardsim_parallel.casino.cards.text import CODES, DECK, MAX_DECKS, VALUE_OF, Detail, card_names
+from cardsim_parallel.casino.game import (
+    Attach,
+    RunSoFar,
+    built_in_profile,
+)
+from cardsim_parallel.engine.simulation import Summary
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.settings import Settings, as_table, exact_ratio, read_settings
 from cardsim_parallel.report.content import Page, Panel, Picture, Series, Sheet, Table, amount
@@ -31,12 +36,11 @@ class SimpleSettings(Settings, frozen=True):
     bet: Dollars = 1
 
 
-class SimpleBlackjack(Game):
+class SimpleBlackjack:
     name = "blackjack-simple"
     revision = 1
-    unit = "game"
-    kernels = name
-    sheet_names = (MONEY,)
+    decks = None  # any stack of cards will do
+    needs: Detail = "values"
 
     def __init__(self, rules: SimpleSettings) -> None:
         self.rules, self.bet = rules, exact_ratio(rules.bet, "game.bet")
@@ -48,8 +52,10 @@ class SimpleBlackjack(Game):
             "bankroll": amount(rules.bankroll),
             "bet": amount(rules.bet),
         }
-        self.cards_per_trial = 5 * DECK * rules.decks
-        self.batch = batch_size(DECK * rules.decks)
+        cards = DECK * rules.decks
+        self.profile = built_in_profile(
+            self.name, cards=5 * cards, room=cards, unit="game", sheet_names=(MONEY,)
+        )
 
     @classmethod
     def from_table(cls, table: Mapping[str, Any], attach: Attach) -> Self:
@@ -102,11 +108,11 @@ class SimpleBlackjack(Game):
         sentence = f"Players netted {ev} of the bet on each hand, and {ruin} of them went broke."
         return Summary(figures, ev, sentence, lines, estimates)
 
-    def sheets(self, played: Played) -> dict[str, Sheet]:
-        return {MONEY: Sheet(self._players, self.money(played.source.shoes(range(1))).tolist())}
+    def sheets(self, run: RunSoFar) -> dict[str, Sheet]:
+        return {MONEY: Sheet(self._players, self.money(run.source.shoes(range(1))).tolist())}
 
-    def pictures(self, played: Played) -> list[Picture]:
-        return [self._picture(self.money(played.source.shoes(range(1))), "the first game")]
+    def pictures(self, run: RunSoFar) -> list[Picture]:
+        return [self._picture(self.money(run.source.shoes(range(1))), "the first game")]
 
     @property
     def _players(self) -> list[str]:

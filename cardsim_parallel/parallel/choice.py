@@ -1,14 +1,13 @@
-"""Choosing a pool, and keeping local workers warm from one call to the next."""
+"""The choice of a pool. Local workers stay warm from one call to the next."""
 
 import atexit
 import contextlib
-import numbers
 import os
 import threading
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from cardsim_parallel.errors import InputError
+from cardsim_parallel.inputs.arguments import whole_number
 from cardsim_parallel.parallel.pool import Pool, ThisProcess
 
 if TYPE_CHECKING:
@@ -18,16 +17,6 @@ MAX_WORKERS = 1024
 
 _warm: "list[LocalPool]" = []  # at most one, and only while no call is using it
 _warm_lock = threading.Lock()
-
-
-def whole_number(name: str, value: object, low: int, high: int) -> int:
-    """An argument from Python, where 1e6 is as good as 1_000_000."""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    is_flag = isinstance(value, bool)
-    if isinstance(value, numbers.Integral) and not is_flag and low <= int(value) <= high:
-        return int(value)
-    raise InputError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
 
 
 @contextlib.contextmanager

@@ -1,0 +1,80 @@
+"""This checkout against release 1.0.0, in turn. It needs the git history.
+
+Each version runs in processes of its own, through its public names alone.
+"""
+
+import os
+import subprocess
+import sys
+import tarfile
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from timing import CONFIGS, compare, report, seconds
+
+RELEASE, ROUNDS = "c0be67d", 15
+CHECKOUT = CONFIGS.parent
+ONE_WORKER = {  # the config, its shoes, and any change to its [game]
+    "Baccarat, one worker": ("baccarat_8deck", 400_000, {}),
+    "The EZ config": ("baccarat_ez", 100_000, {}),
+    "Blackjack, flat": ("blackjack_6deck", 250_000, {}),
+    "Blackjack, cut = 1": ("blackjack_6deck", 3_000_000, {"cut": 1}),
+    "Hi-Lo with index plays": ("blackjack_hilo", 200_000, {}),
+    "Hi-Lo, four seats": ("blackjack_hilo", 200_000, {"players": 4}),
+    "Eight systems": ("baccarat_systems", 10_000, {}),
+}
+# Plays the run once for each line that it reads, and prints the seconds that took.
+TIMER = """
+import sys, time, tomllib, cardsim_parallel as cp
+config = tomllib.load(open({path!r}, "rb"))
+config["game"] |= {game!r}
+for line in sys.stdin:
+    start = time.perf_counter()
+    cp.run(config, trials={shoes}, workers=1)
+    print(time.perf_counter() - start, flush=True)
+"""
+
+
+def environment(version: Path) -> dict[str, str]:
+    return os.environ | {"PYTHONPATH": str(version)}
+
+
+def one_worker(what: str, release: Path, name: str, shoes: int, game: dict[str, int]) -> None:
+    def ask(timer: subprocess.Popen[str]) -> float:
+        print(file=timer.stdin, flush=True)
+        return float(timer.stdout.readline())
+
+    script = TIMER.format(path=str(CONFIGS / f"{name}.toml"), game=game, shoes=shoes)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    start = partial(subprocess.Popen, [sys.executable, "-Pc", script], **pipes)
+    with start(env=environment(release)) as old, start(env=environment(CHECKOUT)) as new:
+        ask(old), ask(new)  # which loads the kernels
+        show(what, *compare(partial(ask, old), partial(ask, new), ROUNDS))
+
+
+def main_command(release: Path) -> None:
+    def timed(version: Path) -> float:
+        config = CONFIGS / "baccarat_8deck.toml"
+        command = [sys.executable, "-m", "cardsim_parallel", "run", config, "--quiet"]
+        with tempfile.TemporaryDirectory() as folder:
+            options = {"cwd": folder, "env": environment(version), "stdout": subprocess.DEVNULL}
+            return seconds(lambda: subprocess.run(command, check=True, **options))
+
+    timed(release), timed(CHECKOUT)  # which fills the caches
+    show("The main command", *compare(partial(timed, release), partial(timed, CHECKOUT), ROUNDS))
+
+
+def show(what: str, ratio: float, old: float, new: float) -> None:
+    report(what, f"{ratio:.2f}x the speed of 1.0.0 ({new:.2f} against {old:.2f} s)", "")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        archive, release = Path(scratch, "release.tar"), Path(scratch, "release")
+        subprocess.run(["git", "archive", "-o", archive, RELEASE], cwd=CHECKOUT, check=True)
+        with tarfile.open(archive) as files:
+            files.extractall(release, filter="data")
+        main_command(release)
+        for what, case in ONE_WORKER.items():
+            one_worker(what, release, *case)

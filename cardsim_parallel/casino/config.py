@@ -1,0 +1,152 @@
+"""From a config's tables to the plan of a card run, validated before any work."""
+
+import hashlib
+import importlib
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from cardsim_parallel.casino.cards.cardfile import read_cards
+from cardsim_parallel.casino.cards.shoes import FileShoes, ShoeSource, batches
+from cardsim_parallel.casino.cards.streams import STREAM
+from cardsim_parallel.casino.game import CardGame, ReadsRecords, feature
+from cardsim_parallel.casino.own_game import AdaptedGame, OwnGame
+from cardsim_parallel.casino.simulation import CardSimulation
+from cardsim_parallel.casino.trips.game import Trips
+from cardsim_parallel.engine.plan import OutputSettings, Plan, Precision, Seed, Trials, Workers
+from cardsim_parallel.errors import InputError, error_context, excerpt, suggestion
+from cardsim_parallel.inputs.settings import Settings, read_settings
+from cardsim_parallel.inputs.textfiles import CONFIG_MB, DATA_MB, read_file
+from cardsim_parallel.parallel.seeds import fresh_seed
+from cardsim_parallel.storage.checkpoint import Identity
+
+# The module and class of each built-in game. A run imports only the game that it plays.
+GAMES = {
+    "baccarat": ("baccarat.game", "Baccarat"),
+    "blackjack": ("blackjack.game", "Blackjack"),
+    "blackjack-simple": ("blackjack.simple.game", "SimpleBlackjack"),
+}
+
+
+class RunSettings(Settings, frozen=True):
+    shoes: Trials | None = None
+    trials: Trials | None = None
+    seed: Seed | None = None
+    workers: Workers | None = None
+    precision: Precision | None = None
+    cards: str | None = None
+    records: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.shoes and self.trials:
+            raise InputError("shoes and trials are two spellings of one key; keep one")
+        if self.cards is not None and self.records is not None:
+            raise InputError("give cards or records, not both")
+
+
+def card_plan(
+    tables: Mapping[str, Any],
+    folder: Path,
+    overrides: Mapping[str, Any],
+    own: OwnGame | type[OwnGame] | None,
+    stored: bool,
+) -> Plan:
+    """The `overrides` are in the tables already. `stored` tables come from a results folder."""
+    run = read_settings(tables.get("run", {}), RunSettings, "run")
+    output = read_settings(tables.get("output", {}), OutputSettings, "output")
+    files = _Files(folder, overrides)
+    game = _build_game(tables.get("game", {}), files, own, stored)
+    seed = fresh_seed() if run.seed is None else run.seed
+    resolved: dict[str, Any] = {"run": {"seed": seed}}
+    resolved["game"] = {"name": game.profile.name, **game.settings}
+    if "trips" in tables:
+        game = trips = Trips(game, tables["trips"])
+        resolved["trips"] = trips.trip_settings
+
+    key, path = ("cards", run.cards) if run.records is None else ("records", run.records)
+    from_file, trials = None, run.shoes or run.trials
+    if path is not None:
+        resolved["run"][key], content = files.attach(f"run.{key}", path, f"{key}.txt", DATA_MB)
+        with error_context(path):
+            from_file = _read_shoes(game, key, content)
+            trials = _length_with_file(trials, len(from_file.sizes), key, overrides)
+            # Only playing a user's shoes shows whether one ends too soon.
+            for batch in batches(range(trials), game.profile.batch):
+                game.play(ShoeSource(seed, from_file).shoes(batch))
+    if trials is None:
+        raise InputError("run.shoes is missing; add, say, shoes = 10_000 under [run]")
+
+    digests = {name: hashlib.sha256(data).hexdigest() for name, data in files.copies.items()}
+    identity = Identity(STREAM, game.revision, resolved, digests)
+    simulation = CardSimulation(game, ShoeSource(seed, from_file), identity)
+    return Plan(
+        simulation, trials, run.precision, run.workers, output, files.copies, run.seed is None
+    )
+
+
+def game_class(name: str) -> Any:
+    """A built-in game's class, whose `from_table` takes the [game] table and an `Attach`."""
+    module, attribute = GAMES[name]
+    return getattr(importlib.import_module(f"{__package__}.{module}"), attribute)
+
+
+class _Files:
+    """Reads the files that a config names, and keeps their bytes to store beside the results."""
+
+    def __init__(self, folder: Path, overrides: Mapping[str, Any]) -> None:
+        self.folder, self.overrides = folder, overrides
+        self.copies: dict[str, bytes] = {}
+
+    def attach(self, key: str, path: str, name: str, limit_mb: int) -> tuple[str, bytes]:
+        with error_context(f"{key}: {path}"):
+            folder = Path() if key in self.overrides else self.folder
+            self.copies[name] = read_file(folder / path, limit_mb)
+        return name, self.copies[name]
+
+
+def _build_game(
+    table: Mapping[str, Any], files: _Files, own: OwnGame | type[OwnGame] | None, stored: bool
+) -> CardGame:
+    settings = dict(table)
+    name = settings.pop("name", None)
+    if own is not None:
+        adapted = AdaptedGame(own, settings, stored)
+        if (own_name := adapted.profile.name) in GAMES:
+            raise InputError(f"{own_name} is a built-in game; give yours another name")
+        if name not in (None, own_name):
+            raise InputError(f"game.name is {name!r}, but the game given is {own_name!r}")
+        return adapted
+    if name is None:
+        raise InputError(f"game.name is missing; choose from {', '.join(GAMES)}")
+    known = re.sub(r"[\s_]", "-", str(name).strip().lower())
+    if known not in GAMES:
+        raise InputError(
+            f"game.name cannot be {excerpt(str(name))}; {suggestion(known, GAMES)} "
+            "(a game of your own runs from Python, with game=)"
+        )
+    game: CardGame = game_class(known).from_table(
+        settings, lambda key, path: files.attach(f"game.{key}", path, f"{key}.csv", CONFIG_MB)
+    )
+    return game
+
+
+def _read_shoes(game: CardGame, key: str, content: bytes) -> FileShoes:
+    if key == "cards":
+        return read_cards(content, game.decks, game.needs)
+    if not isinstance(game, Trips):
+        raise InputError(
+            "records are for trips: add a [trips] table, or use `cardsim-par analyze` for their "
+            "counts and streaks"
+        )
+    return feature(game.game, ReadsRecords, "form of records").recorded_hands(content)
+
+
+def _length_with_file(asked: int | None, held: int, key: str, overrides: Mapping[str, Any]) -> int:
+    """A file given as a flag is played whole, unless another flag asks for less."""
+    by_flag = "run.shoes" in overrides or "run.trials" in overrides
+    if asked is None or (f"run.{key}" in overrides and not by_flag):
+        return held
+    if asked > held:
+        raise InputError(f"holds {held:,} shoes, but {asked:,} were asked for; ask for fewer")
+    return asked

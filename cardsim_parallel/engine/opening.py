@@ -1,0 +1,86 @@
+"""Opening a results folder. Nothing in it is unpickled or run."""
+
+import hashlib
+import shlex
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from cardsim_parallel.engine.plan import Loader, Plan
+from cardsim_parallel.errors import InputError, error_context
+from cardsim_parallel.inputs.tables import Difference, first_difference, read_toml
+from cardsim_parallel.inputs.textfiles import DATA_MB, read_file
+from cardsim_parallel.storage.checkpoint import Checkpoint, read_checkpoint
+from cardsim_parallel.storage.folder import CONFIG, RUN_INFO, Folder
+
+
+def open_run(
+    folder: Path, loader: Loader, overrides: Mapping[str, Any] | None = None
+) -> tuple[Checkpoint, Plan]:
+    """A stored run that this release would play the same way. Overrides may change its length."""
+    checkpoint = read_checkpoint(folder)
+    check_unedited(folder, checkpoint)
+    stored = checkpoint.identity
+    with error_context(folder):
+        plan = loader(stored.config, folder, overrides or {})
+        # The loader has filled in today's defaults for any keys that the run did not know.
+        settings = {name: table for name, table in stored.config.items() if name != "run"}
+        _refuse(first_difference(settings, plan.tables, new_keys=True))
+        today = plan.identity
+        if (stored.revision, stored.stream) != (today.revision, today.stream):
+            raise InputError(
+                f"was played by revision {stored.revision} of {plan.profile.name}, whose results "
+                f"differ from revision {today.revision}'s; run its {CONFIG} afresh"
+            )
+    return checkpoint, plan
+
+
+def holds_only(folder: Folder, plan: Plan) -> bool:
+    """Whether the folder holds this very run, finished, or none at all: so nothing can be lost."""
+    if set(folder.files) <= {RUN_INFO}:
+        return True
+    try:
+        checkpoint = read_checkpoint(folder.path)
+        check_unedited(folder.path, checkpoint)
+        stored, fresh = checkpoint.identity, plan.identity
+        was, now = (_without_report(identity.config) for identity in (stored, fresh))
+        if was != now and plan.loader and not first_difference(was, now, new_keys=True):
+            was = _without_report(open_run(folder.path, plan.loader)[1].tables)  # with defaults
+    except InputError:
+        return False
+    same_code = (stored.revision, stored.stream) == (fresh.revision, fresh.stream)
+    return checkpoint.complete and was == now and same_code and stored.copies == fresh.copies
+
+
+def check_unedited(folder: Path, checkpoint: Checkpoint) -> None:
+    """config.toml, and the copies that it names, must be as the run wrote them."""
+    stored = checkpoint.identity
+    if (folder / CONFIG).exists():  # a kill at the very start may have come before it
+        with error_context(folder / CONFIG):
+            found = read_toml(folder / CONFIG)
+            if found != checkpoint.earlier_config:
+                _refuse(first_difference(stored.config, found))
+    for name, digest in stored.copies.items():
+        with error_context(folder / name):
+            if hashlib.sha256(read_file(folder / name, DATA_MB)).hexdigest() != digest:
+                raise InputError("has changed since the run began; put the original back")
+
+
+def resume_command(folder: Path) -> str:
+    quoted = f'"{folder}"' if sys.platform == "win32" else shlex.quote(str(folder))
+    return f"cardsim-par resume {quoted}"
+
+
+def _without_report(tables: Mapping[str, Any]) -> dict[str, Any]:
+    """Whether a report was drawn makes no difference to a run."""
+    return {**tables, "output": tables["output"] | {"report": None}}
+
+
+def _refuse(difference: Difference | None) -> None:
+    if difference:
+        key, was, now = difference
+        raise InputError(
+            f"the settings have changed since the run began: {key} was {was!r} and is now "
+            f"{now!r}; put it back, or start a new run (`resume --shoes N` extends this one)"
+        )

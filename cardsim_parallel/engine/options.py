@@ -1,0 +1,17 @@
+"""How to go about a run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from cardsim_parallel.engine.outcome import Outcome
+from cardsim_parallel.notices import Notify, notify
+
+
+@dataclass(frozen=True)
+class Options:
+    """None of this changes a run's results."""
+
+    cluster: str | None = None
+    progress: bool = False
+    notify: Notify = notify
+    announce: Callable[[Outcome], None] = lambda outcome: None  # called before the report is drawn

@@ -1,0 +1,77 @@
+"""A plan: a simulation, how much of it to play, and what to write."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeAlias
+
+from msgspec import Meta, structs
+
+from cardsim_parallel.engine.simulation import Profile, Simulation
+from cardsim_parallel.inputs.settings import Settings, as_table
+from cardsim_parallel.parallel.choice import MAX_WORKERS
+from cardsim_parallel.parallel.seeds import MAX_SEED
+from cardsim_parallel.storage.checkpoint import Identity
+from cardsim_parallel.storage.score import LINE_ENDINGS
+
+MAX_TRIALS = 10**13
+
+Trials = Annotated[int, Meta(ge=1, le=MAX_TRIALS)]
+Seed = Annotated[int, Meta(ge=0, le=MAX_SEED)]
+Workers = Annotated[int, Meta(ge=1, le=MAX_WORKERS)]
+Precision = Annotated[float, Meta(gt=0)]
+
+# Makes a plan from a config's tables, the folder that their paths start from, and overrides by
+# dotted key. It is how the engine opens a stored run without knowing what that run simulates.
+Loader: TypeAlias = Callable[[Mapping[str, Any], Path, Mapping[str, Any]], "Plan"]
+
+
+class OutputSettings(Settings, frozen=True):
+    score: bool = True
+    line_ending: Literal["lf", "cr", "crlf"] = "lf"
+    report: bool = True
+
+
+@dataclass(frozen=True)
+class Plan:
+    simulation: Simulation
+    trials: int  # with a precision, the most
+    precision: float | None = None
+    workers: int | None = None
+    output: OutputSettings = field(default_factory=OutputSettings)
+    copies: dict[str, bytes] = field(default_factory=dict)  # of its input files, by stored name
+    fresh_seed: bool = False  # the user gave none
+    loader: Loader | None = None  # that made it
+
+    @property
+    def profile(self) -> Profile:
+        return self.simulation.profile
+
+    @property
+    def seed(self) -> int:
+        return int(self.simulation.identity.config["run"]["seed"])
+
+    @property
+    def tables(self) -> dict[str, Any]:
+        """config.toml: every setting, defaults included, but not the workers."""
+        own = self.simulation.identity.config
+        length = {"shoes" if self.profile.unit == "shoe" else "trials": self.trials}
+        run = length | own["run"] | as_table({"precision": self.precision})
+        return own | {"run": run, "output": as_table(self.output)}
+
+    @property
+    def identity(self) -> Identity:
+        return structs.replace(self.simulation.identity, config=self.tables)
+
+    @property
+    def score_width(self) -> int:
+        """0 if no score is kept."""
+        return self.profile.score_width if self.output.score else 0
+
+    @property
+    def line_ending(self) -> bytes:
+        """What follows each row of the score; nothing if no score is kept."""
+        return LINE_ENDINGS[self.output.line_ending] if self.score_width else b""
+
+    def score_bytes(self, trials: int) -> int:
+        return trials * (self.score_width + len(self.line_ending))

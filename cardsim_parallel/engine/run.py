@@ -1,0 +1,132 @@
+"""Starting a run, or going on with one."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from cardsim_parallel.engine.opening import holds_only, open_run, resume_command
+from cardsim_parallel.engine.options import Options
+from cardsim_parallel.engine.outcome import Outcome
+from cardsim_parallel.engine.plan import Loader, Plan
+from cardsim_parallel.engine.presentation import write_report
+from cardsim_parallel.engine.replay import stored_totals
+from cardsim_parallel.engine.saving import FolderSaver, MemorySaver, check_disk, core_files
+from cardsim_parallel.engine.totals import Totals, compile_for, missing_parts, worker_count
+from cardsim_parallel.errors import InputError, RunError
+from cardsim_parallel.parallel.choice import open_pool
+from cardsim_parallel.parallel.pool import Pool
+from cardsim_parallel.parallel.progress import progress_bar
+from cardsim_parallel.parallel.signals import StopRequest, stop_requests
+from cardsim_parallel.storage.checkpoint import CHECKPOINT
+from cardsim_parallel.storage.folder import (
+    Destination,
+    Folder,
+    locked,
+    make_room,
+    reopened,
+    write_errors,
+)
+from cardsim_parallel.storage.score import SCORE, check_size
+
+
+def start(plan: Plan, destination: Destination | None, options: Options) -> Outcome:
+    """Play a plan from its first trial. Without a destination, no file is written."""
+    with open_pool(worker_count(plan, plan.trials), options.cluster) as pool:
+        return start_on(pool, plan, destination, options)
+
+
+def start_on(pool: Pool, plan: Plan, destination: Destination | None, options: Options) -> Outcome:
+    totals = Totals(plan)
+    if destination is None:
+        with stop_requests() as stop:
+            return _play(totals, MemorySaver(plan), pool, options, stop)
+    old_score = destination.path / SCORE
+    replaced = destination.if_occupied != "move-aside" and old_score.is_file()
+    check_disk(plan, destination.path, plan.trials, old_score.stat().st_size if replaced else 0)
+    with locked(destination.path) as folder, _resumable_errors(folder):
+        with stop_requests() as stop:
+            names = [*core_files(plan), *plan.profile.sheet_names]
+            make_room(folder, destination, names, holds_only(folder, plan), options.notify)
+            with contextlib.closing(FolderSaver(folder, totals)) as saver:
+                outcome = _play(totals, saver, pool, options, stop)
+        return _present(outcome, folder, options)
+
+
+def resume(
+    path: Path, loader: Loader, trials: int | None, workers: int | None, options: Options
+) -> Outcome:
+    """Finish the run in a folder, or extend it to `trials` in all."""
+    overrides = {} if trials is None else {"run.trials": trials, "run.precision": None}
+    with reopened(path) as folder, _resumable_errors(folder):
+        checkpoint, plan = open_run(path, loader, overrides)
+        if plan.trials < checkpoint.trials:
+            raise InputError(
+                f"{path} already holds {checkpoint.trials:,} {plan.profile.unit}s, "
+                f"and cannot shrink to {plan.trials:,}; give the length wanted in all"
+            )
+        if checkpoint.complete and checkpoint.score_width:
+            check_size(path / SCORE, checkpoint.trials * checkpoint.line_size, exactly=True)
+        plan = replace(plan, workers=workers)
+        totals = stored_totals(path, checkpoint, plan, options)
+        missing = 0 if totals.complete else plan.trials - checkpoint.trials
+        check_disk(plan, path, missing)
+        with (
+            open_pool(worker_count(plan, missing), options.cluster) as pool,
+            stop_requests() as stop,
+            contextlib.closing(FolderSaver(folder, totals, checkpoint)) as saver,
+        ):
+            outcome = _play(totals, saver, pool, options, stop)
+        return _present(outcome, folder, options)
+
+
+def _play(
+    totals: Totals,
+    saver: MemorySaver | FolderSaver,
+    pool: Pool,
+    options: Options,
+    stop: StopRequest,
+) -> Outcome:
+    plan, first = totals.plan, totals.tally.trials
+    try:
+        if not totals.complete:
+            compile_for(pool, plan, options.notify)
+        started = time.perf_counter()
+        bar = progress_bar(first, plan.trials, plan.profile.unit, options.progress)
+        with bar as advance, contextlib.closing(missing_parts(totals, pool, stop)) as parts:
+            for part in parts:
+                saver.append(part.score)
+                totals.add(part.tally)
+                saver.checkpoint_if_due(totals)
+                advance(part.tally.trials)
+        seconds, workers = time.perf_counter() - started, pool.workers
+    except (OSError, RunError):
+        # Keep what was merged. Any other interruption may have come between score and tally.
+        with contextlib.suppress(OSError):
+            saver.finish(Outcome(plan, totals.tally, totals.milestones, complete=False))
+        raise
+    outcome = Outcome(plan, totals.tally, totals.milestones, totals.complete)
+    outcome.played, outcome.seconds, outcome.workers = totals.tally.trials - first, seconds, workers
+    saver.finish(outcome)
+    outcome.signal = stop.signal
+    return outcome
+
+
+def _present(outcome: Outcome, folder: Folder, options: Options) -> Outcome:
+    options.announce(outcome)
+    if outcome.complete and outcome.plan.output.report and not outcome.signal:
+        write_report(outcome, folder, options.notify)
+    return outcome
+
+
+@contextlib.contextmanager
+def _resumable_errors(folder: Folder) -> Iterator[None]:
+    """Add to a failure how to go on after it."""
+    try:
+        with write_errors():
+            yield
+    except RunError as error:
+        if not (folder.path / CHECKPOINT).exists():
+            raise
+        raise RunError(f"{error}. To go on: {resume_command(folder.path)}") from error

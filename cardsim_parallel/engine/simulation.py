@@ -1,0 +1,101 @@
+"""The seam between the engine and what it simulates.
+
+`Simulation` is all that the engine needs. The other protocols are extras, which it uses where a
+simulation has them.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+from cardsim_parallel.arrays import Bytes
+from cardsim_parallel.report.content import Picture, Sheet, Table
+from cardsim_parallel.stats.batch import Batch
+from cardsim_parallel.stats.estimate import Estimate
+from cardsim_parallel.stats.tally import Tally
+from cardsim_parallel.storage.checkpoint import Identity
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What a tally means: what a game's `summarize` returns.
+
+    Attributes:
+        figures: What goes into summary.json, by name. An Estimate becomes `{"value", "se"}`.
+        headline: The figure whose standard error `run.precision` watches.
+        sentence: The answer, for the top of the report.
+        lines: The opening lines of the text summary.
+        estimates: Figures to list with their intervals. By default, the Estimates in `figures`.
+        tables: Further tables, for the text summary and the report.
+
+    >>> edge = Estimate(-0.01, 0.002)
+    >>> Summary({"edge": edge}, headline=edge).headline.value
+    -0.01
+    """
+
+    figures: Mapping[str, Any]
+    headline: Estimate
+    sentence: str = ""
+    lines: Sequence[str] = ()
+    estimates: Sequence[Estimate] = ()
+    tables: Sequence[Table] = ()
+
+
+@dataclass(frozen=True)
+class Profile:
+    """How to run a simulation, and how to speak of it."""
+
+    name: str
+    unit: str = "trial"  # what a trial is called
+    batch: int = 2048  # the most trials for one call of `play`
+    seconds: float | None = None  # for a trial, roughly; a tiny run is not worth starting workers
+    compiled: bool = False  # it has kernels, which the parent compiles once for all workers
+    score_width: int = 0  # of a row of `Batch.score`
+    sheet_names: Sequence[str] = ()  # the CSV files that `sheets` gives
+    events: str = ""  # a figure that counts something within trials, whose rate is worth showing
+    exact_note: str = ""  # what the exact values beside its estimates are
+
+
+class Simulation(Protocol):
+    @property
+    def identity(self) -> Identity:
+        """All that a trial depends on, besides its number. It must match for a run to resume."""
+
+    @property
+    def profile(self) -> Profile: ...
+
+    def play(self, trials: range) -> Batch:
+        """A row for each trial, which is the same whatever trials are played with it."""
+
+    def summarize(self, tally: Tally) -> Summary: ...
+
+
+@runtime_checkable
+class HasKeyEstimates(Protocol):
+    def key_estimates(self, tally: Tally) -> list[Estimate]:
+        """The few figures that milestones record and sweeps compare, the headline among them."""
+
+
+@runtime_checkable
+class HasSheets(Protocol):
+    def sheets(self, tally: Tally) -> dict[str, Sheet]:
+        """CSV files for the folder of a finished run, by name."""
+
+
+@runtime_checkable
+class HasPictures(Protocol):
+    def pictures(self, tally: Tally, score: Bytes | None) -> list[Picture]: ...
+
+
+class Summarizes(Protocol):
+    def summarize(self, tally: Tally) -> Summary: ...
+
+
+def key_estimates(simulation: Summarizes, tally: Tally) -> list[Estimate]:
+    if isinstance(simulation, HasKeyEstimates):
+        return simulation.key_estimates(tally)
+    return [simulation.summarize(tally).headline]
+
+
+def sheets(simulation: Simulation, tally: Tally) -> dict[str, Sheet]:
+    return simulation.sheets(tally) if isinstance(simulation, HasSheets) else {}

@@ -1,0 +1,228 @@
+"""The scheduler: it keeps every worker busy, and delivers results in order of trial.
+
+Trials come in numbered *streams*, such as the conditions of a study. Each stream's results are
+delivered in order, and streams do not wait for each other.
+
+What a trial costs is not known ahead, and may change at any point. So a task is sized from the last
+one, and hands back whatever it then has no time or room for. Results that end before their turn
+wait, pickled; only when too many bytes wait does a worker go idle.
+"""
+
+import bisect
+import contextlib
+import math
+from collections.abc import Callable, Generator, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from cardsim_parallel.errors import RunError
+from cardsim_parallel.parallel.pool import Answer, Pool, ThisProcess, WorkerLost, WorkerPool
+from cardsim_parallel.parallel.task import Task, Work, read_results
+
+T = TypeVar("T")
+
+TASK_SECONDS = 0.1  # long beside the parent's cost for a task, short enough for a lively bar
+TASK_BYTES = 8_000_000
+SHORTEST_SECONDS = 0.003  # a shorter task costs more to send than to do
+SOONEST_HAND_BACK = 0.02
+TASKS_PER_WORKER = 2  # one running, and one ready
+WAITING_BYTES_PER_WORKER = 16_000_000
+LEAST_WAITING_BYTES = 16_000  # what even an empty result is taken to cost, since it takes a file
+POLL_SECONDS = 0.05
+MAX_DEATHS = 3
+
+
+class Cost(NamedTuple):
+    """Of one trial."""
+
+    seconds: float
+    size: float = 0.0
+
+
+class Delivery(NamedTuple, Generic[T]):
+    stream: int
+    trials: range
+    values: list[T]  # one for each piece
+
+
+class _Stretch(NamedTuple):
+    """Trials that no worker has yet. Stretches sort in the order in which they are wanted."""
+
+    stream: int
+    start: int
+    stop: int
+
+
+@dataclass
+class _Stream:
+    work: Work[Any]
+    next_trial: int  # to deliver
+    block: int  # tasks end at multiples of this
+    cost: Cost | None
+    waiting: dict[int, Answer] = field(default_factory=dict)  # by first trial
+
+
+class Scheduler(Generic[T]):
+    def __init__(
+        self,
+        pool: Pool,
+        describe: Callable[[int, range], str],
+        stopped: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """`describe` words a stream's trials for an error message."""
+        self._pool, self._describe, self._stopped = pool, describe, stopped
+        self._streams: dict[int, _Stream] = {}
+        self._todo: list[_Stretch] = []
+        self._todo_trials = 0
+        self._running: list[Task] = []
+        self._latest_cost: Cost | None = None  # the best guess for a stream not yet timed
+        # A death takes down every running task. Those then run one at a time, so that a task which
+        # kills its worker is told from its neighbours, and from bad luck.
+        self._suspects: list[Task] = []
+        self._deaths = 0
+
+    def add(
+        self, stream: int, work: Work[T], trials: range, cost: Cost | None = None, block: int = 1
+    ) -> None:
+        """Start a stream, or lengthen one from where it ended. This may be done between results."""
+        self._streams.setdefault(stream, _Stream(work, trials.start, block, cost))
+        self._put(_Stretch(stream, trials.start, trials.stop))
+
+    def results(self) -> contextlib.closing[Generator[Delivery[T], None, None]]:
+        """Use as `with scheduler.results() as results`. They end early once `stopped()`.
+
+        An error in the work is raised in its turn, after the results of all earlier trials.
+        """
+        pool = self._pool
+        return contextlib.closing(self._here() if isinstance(pool, ThisProcess) else self._on(pool))
+
+    def _here(self) -> Generator[Delivery[T], None, None]:
+        while self._todo and not self._stopped():
+            stream, start, stop = self._todo.pop(0)
+            task = Task(stream, range(start, stop), TASK_SECONDS)
+            for count, value in self._streams[stream].work.function(task):
+                yield Delivery(stream, range(start, start + count), [value])
+                start += count
+                if self._stopped():
+                    return
+
+    def _on(self, pool: WorkerPool) -> Generator[Delivery[T], None, None]:
+        try:
+            while (self._todo or self._running or self._suspects) and not self._stopped():
+                answers = self._keep_busy(pool, POLL_SECONDS)
+                while answers:
+                    stream = answers.pop().task.stream
+                    for delivery in self._deliver(stream):
+                        yield delivery
+                        if self._stopped():
+                            return
+                        answers += self._keep_busy(pool, 0)  # however slow the caller is
+        finally:
+            waiting = any(stream.waiting for stream in self._streams.values())
+            if self._running or self._suspects or waiting:
+                pool.abandon()
+
+    def _keep_busy(self, pool: WorkerPool, seconds: float) -> list[Answer]:
+        """Wait up to so long for tasks to end, and replace those that have."""
+        answers = []
+        try:
+            self._submit(pool)
+            answers = pool.wait(seconds)
+            for answer in answers:
+                self._accept(answer, pool.workers)
+            self._submit(pool)
+        except WorkerLost:
+            self._note_death()
+        return answers
+
+    def _submit(self, pool: WorkerPool) -> None:
+        while len(self._running) < (1 if self._suspects else TASKS_PER_WORKER * pool.workers):
+            task = self._suspects[0] if self._suspects else self._next_task(pool.workers)
+            if task is None:
+                return
+            self._running.append(task)
+            pool.submit(self._streams[task.stream].work, task)
+
+    def _next_task(self, workers: int) -> Task | None:
+        room = WAITING_BYTES_PER_WORKER * workers
+        stretch = next((x for x in self._todo if self._bytes_waiting_before(x) < room), None)
+        if stretch is None:
+            return None
+        stream = self._streams[stretch.stream]
+        cost, size = stream.cost or self._latest_cost, 1.0
+        if cost:
+            # Tasks shrink near the end, so that the workers finish together.
+            share = max(self._todo_trials / (2 * workers), SHORTEST_SECONDS / cost.seconds)
+            size = min(share, TASK_SECONDS / cost.seconds, TASK_BYTES / max(cost.size, 1))
+        end = min(_round_up(stretch.start + max(1, int(size)), stream.block), stretch.stop)
+        self._remove(stretch)
+        self._put(stretch._replace(start=end))
+        expected = min((end - stretch.start) * cost.seconds, TASK_SECONDS) if cost else 0
+        return Task(stretch.stream, range(stretch.start, end), max(2 * expected, SOONEST_HAND_BACK))
+
+    def _bytes_waiting_before(self, stretch: _Stretch) -> int:
+        """Results further on do not count: they cannot leave until this stretch is done."""
+        waiting = self._streams[stretch.stream].waiting
+        return sum(
+            max(answer.receipt.size, LEAST_WAITING_BYTES)
+            for start, answer in waiting.items()
+            if start < stretch.start
+        )
+
+    def _accept(self, answer: Answer, workers: int) -> None:
+        task, receipt = answer.task, answer.receipt
+        stream = self._streams[task.stream]
+        self._running.remove(task)
+        self._suspects, self._deaths = self._suspects[1:], 0
+        stream.waiting[task.trials.start] = answer
+        if receipt.failed:  # nothing after the error is wanted
+            for stretch in [x for x in self._todo if x.stream == task.stream]:
+                if stretch.start > task.trials.start:
+                    self._remove(stretch)
+            return
+        cost = Cost(max(receipt.seconds / receipt.trials, 1e-10), receipt.size / receipt.trials)
+        stream.cost = self._latest_cost = cost
+        # What comes back is dearer than it looked, so every worker gets a part of it.
+        start, stop = task.trials.start + receipt.trials, task.trials.stop
+        part = math.ceil((stop - start) / workers)
+        while start < stop:
+            end = min(_round_up(start + part, stream.block), stop)
+            self._put(_Stretch(task.stream, start, end))
+            start = end
+
+    def _deliver(self, number: int) -> Iterator[Delivery[T]]:
+        stream = self._streams[number]
+        while answer := stream.waiting.pop(stream.next_trial, None):
+            with answer.open_results() as file:
+                values, error = read_results(file, answer.receipt)
+            trials = range(stream.next_trial, stream.next_trial + answer.receipt.trials)
+            stream.next_trial = trials.stop
+            if trials:
+                yield Delivery(number, trials, values)
+            if error:
+                raise error
+
+    def _note_death(self) -> None:
+        self._suspects = self._suspects or sorted(
+            self._running, key=lambda task: (task.stream, task.trials.start)
+        )
+        self._running, self._deaths = [], self._deaths + 1
+        if self._deaths > MAX_DEATHS:
+            culprit = self._describe(self._suspects[0].stream, self._suspects[0].trials)
+            raise RunError(
+                f"a worker died again and again on {culprit}; it may be running out of memory, "
+                "or crashing in compiled code"
+            ) from None
+
+    def _put(self, stretch: _Stretch) -> None:
+        if stretch.start < stretch.stop:
+            bisect.insort(self._todo, stretch)
+            self._todo_trials += stretch.stop - stretch.start
+
+    def _remove(self, stretch: _Stretch) -> None:
+        self._todo.remove(stretch)
+        self._todo_trials -= stretch.stop - stretch.start
+
+
+def _round_up(number: int, multiple: int) -> int:
+    return -(-number // multiple) * multiple

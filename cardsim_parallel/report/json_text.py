@@ -1,0 +1,26 @@
+"""Strict JSON, for summary.json and `--json`."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from cardsim_parallel.stats.estimate import Estimate
+
+
+def json_text(data: Mapping[str, Any]) -> str:
+    return json.dumps(plain_data(data), indent=2, allow_nan=False) + "\n"
+
+
+def plain_data(value: Any) -> Any:
+    """Dicts, lists, text and numbers alone. An undefined figure becomes None."""
+    if isinstance(value, Estimate):
+        exact = {} if value.exact is None else {"exact": value.exact}
+        value = value.figures("value", "se") | exact
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): plain_data(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain_data(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
