@@ -28,24 +28,48 @@ OPTIONS: dict[str, Any] = {
 def compile_kernel(
     function: Callable[..., Any], arguments: tuple[object, ...], values: int
 ) -> bytes:
-    """An object file whose ENTRY takes these arguments, spread out into so many `values`."""
+    """An object file for arguments of these types, which spread out into so many `values`."""
     signature = tuple(map(_numba_type, arguments))
     with _numba_settings(DISABLE_JIT=False, BOUNDSCHECK=CHECK_BOUNDS):
         compiled = numba.njit(**OPTIONS)(_with_compiled_helpers(function))
         compiled.compile(signature)
         module = llvm.parse_assembly(compiled.inspect_llvm(signature))
     result = compiled.overloads[signature]
-    entry = module.get_function(result.fndesc.mangled_name)
-    entry.name = ENTRY
+    inner = module.get_function(result.fndesc.mangled_name)
+    parameters = [str(parameter.type) for parameter in inner.arguments]
     # Each of these would crash the process if it were found only when the code ran.
     outside = [x.name for x in module.functions if x.is_declaration and x.name[:5] != "llvm."]
     if outside:
         raise TypeError(f"the kernel {function.__name__} may not call {', '.join(outside)}")
     if result.signature.return_type not in (numba.none, numba.int64):
         raise TypeError(f"the kernel {function.__name__} must return an int64, or nothing")
-    if len(list(entry.arguments)) != 2 + values:
+    if len(parameters) != 2 + values:
         raise RuntimeError(f"numba {numba.__version__} passes arguments in a way we do not know")
+    module.link_in(llvm.parse_assembly(_entry_point(inner.name, parameters, module)))
     return bytes(target_machine().emit_object(module))
+
+
+def _entry_point(name: str, parameters: list[str], module: Any) -> str:
+    """ENTRY(result, values), in LLVM's language. It calls numba's function with each value in turn.
+
+    That function first takes where to put its result, and where to put an exception.
+    """
+    result, exception, *kinds = parameters
+    lines = [
+        f'target triple = "{module.triple}"',
+        f'target datalayout = "{module.data_layout}"',
+        f'declare i32 @"{name}"({", ".join(parameters)})',
+        f"define i32 @{ENTRY}(ptr %result, ptr %values) {{",
+        "%exception = alloca i64",
+    ]
+    for i, kind in enumerate(kinds):
+        lines.append(f"%place{i} = getelementptr i64, ptr %values, i64 {i}")
+        lines.append(f"%value{i} = load {kind}, ptr %place{i}")
+    arguments = [f"{result} %result", f"{exception} %exception"]
+    arguments += [f"{kind} %value{i}" for i, kind in enumerate(kinds)]
+    return "\n".join(
+        [*lines, f'%status = call i32 @"{name}"({", ".join(arguments)})', "ret i32 %status", "}"]
+    )
 
 
 def _numba_type(argument: Any) -> Any:

@@ -14,6 +14,7 @@ import dis
 import functools
 import hashlib
 import os
+import struct
 import sys
 import threading
 import types
@@ -34,6 +35,7 @@ CHECK_BOUNDS = bool(os.environ.get("CARDSIM_CHECK_BOUNDS"))
 ENTRY = "kernel_entry"  # what the compiled function is called in its machine code
 RETURNED = (0, -2)  # numba's statuses for a function that returned a value, or None
 
+_from_buffer: Any = (ctypes.c_char * 0).from_buffer
 _loading = threading.Lock()
 _announcer: ContextVar[list[Notify] | None] = ContextVar("announcer", default=None)
 
@@ -69,22 +71,21 @@ def announcing_compilation(notify: Notify) -> Iterator[None]:
 class Kernel:
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
-        self._versions: dict[tuple[object, ...], Callable[..., int]] = {}
+        self._versions: dict[tuple[object, ...], tuple[Callable[..., int], struct.Struct]] = {}
 
     def __call__(self, *arguments: object) -> int:
         kinds: list[object] = []
         values: list[float] = []
         _flatten(arguments, kinds, values)
-        compiled = self._versions.get(tuple(kinds)) or self._load(arguments, tuple(kinds), values)
-        # numba's functions first take where to put their result, and where to put an exception.
-        result, exception = ctypes.c_int64(), ctypes.c_int64()
-        if compiled(ctypes.addressof(result), ctypes.addressof(exception), *values) not in RETURNED:
+        entry, layout = self._versions.get(tuple(kinds)) or self._load(arguments, kinds, values)
+        result = ctypes.c_int64()
+        if entry(result, layout.pack(*values)) not in RETURNED:
             raise IndexError(f"the kernel {self.function.__name__} went outside an array")
         return result.value
 
     def _load(
-        self, arguments: tuple[object, ...], kinds: tuple[object, ...], values: list[float]
-    ) -> Callable[..., int]:
+        self, arguments: tuple[object, ...], kinds: list[object], values: list[float]
+    ) -> tuple[Callable[..., int], struct.Struct]:
         with _loading:
             description = repr([_environment(), _describe(self.function), kinds])
             key = hashlib.sha256(description.encode()).hexdigest()[:24]
@@ -96,8 +97,9 @@ class Kernel:
 
                 code = compile_kernel(self.function, arguments, len(values))
                 cache.write(key, code)
-            self._versions[kinds] = _link(code, values)
-            return self._versions[kinds]
+            layout = struct.Struct("".join("d" if isinstance(x, float) else "q" for x in values))
+            self._versions[tuple(kinds)] = version = _link(code), layout
+            return version
 
 
 @functools.cache
@@ -118,35 +120,35 @@ def target_machine() -> Any:
     )
 
 
-def _flatten(arguments: tuple[object, ...], kinds: list[object], values: list[float]) -> None:
+def _flatten(arguments: tuple[Any, ...], kinds: list[object], values: list[float]) -> None:
     """Spread arguments out into the 64-bit values that numba's calling convention passes."""
     for argument in arguments:
         if isinstance(argument, np.ndarray):
-            if not (argument.flags.c_contiguous and argument.flags.aligned):
-                raise TypeError("a kernel's arrays must be contiguous")
-            kinds.append((argument.dtype.str, argument.ndim))
-            owner = (0, 0)  # two pointers that only numba's own memory management uses
-            values += (*owner, argument.size, argument.itemsize, argument.ctypes.data)
+            try:  # the quickest way to an array's address
+                address = ctypes.addressof(_from_buffer(argument))
+            except TypeError:  # it is read-only, or worse
+                if not argument.flags.c_contiguous:
+                    raise TypeError("a kernel's arrays must be contiguous") from None
+                address = argument.ctypes.data
+            kinds += argument.dtype, argument.ndim
+            # The two zeros are pointers that only numba's own memory management uses.
+            values += 0, 0, argument.size, argument.itemsize, address
             values += argument.shape + argument.strides
         elif isinstance(argument, tuple):
             kinds.append(cast(Any, argument)._fields)
             _flatten(argument, kinds, values)
-        elif isinstance(argument, float):
-            kinds.append("float")
-            values.append(argument)
         else:
-            kinds.append("none" if argument is None else "int")
-            values.append(int(cast(Any, argument) or 0))
+            kinds.append(None if argument is None else isinstance(argument, float))
+            values.append(0 if argument is None else argument)
 
 
-def _link(code: bytes, values: list[float]) -> Callable[..., int]:
-    """Machine code as a function of such values. ctypes releases the GIL while it runs."""
+def _link(code: bytes) -> Callable[..., int]:
+    """Machine code as a function. ctypes releases the GIL while it runs."""
     llvm = _llvm()
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
-    c_types = [ctypes.c_double if isinstance(value, float) else ctypes.c_int64 for value in values]
-    prototype = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_int64, ctypes.c_int64, *c_types)
+    prototype = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.POINTER(ctypes.c_int64), ctypes.c_char_p)
     function = prototype(engine.get_function_address(ENTRY))
     vars(function)["engine"] = engine  # which owns the code's memory
     return function
