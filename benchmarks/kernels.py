@@ -5,8 +5,8 @@ from functools import partial
 
 from timing import CONFIGS, compare, report, seconds, yardstick
 
-from cardsim_parallel import Tally
-from cardsim_parallel.engine.job import Job
+from cardsim_parallel.engine.job import Job, Member
+from cardsim_parallel.parallel.task import Task
 from cardsim_parallel.registry import load_plan
 
 ROUNDS = 41
@@ -15,16 +15,14 @@ ROUNDS = 41
 def one_worker(name: str, shoes: int, **game: object) -> tuple[Callable[[], float], float]:
     """A measurement of seconds a shoe, and the hands in a shoe."""
     overrides = {f"game.{key}": value for key, value in game.items()}
-    job = Job(load_plan(CONFIGS / f"{name}.toml", overrides))
-    hands = play(job, shoes).total("hands") / shoes
-    return lambda: seconds(lambda: play(job, shoes)) / shoes, hands
+    plan = load_plan(CONFIGS / f"{name}.toml", overrides | {"run.shoes": shoes})
+    job = Job({0: [Member.of(plan, done=0)]})
 
+    def play() -> int:
+        tasks = job(Task(0, range(shoes), seconds=1))
+        return sum(parts[0].tally.total("hands") for _, parts in tasks)
 
-def play(job: Job, shoes: int) -> Tally:
-    tally = Tally()
-    while tally.trials < shoes:
-        tally += job.play(range(tally.trials, shoes), seconds=1).tally
-    return tally
+    return lambda: seconds(play) / shoes, play() / shoes
 
 
 def against_numpy(what: str, name: str, cards: int, target: str) -> None:

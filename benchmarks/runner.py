@@ -14,9 +14,8 @@ from timing import compare, report, seconds
 
 import cardsim_parallel as cp
 from cardsim_parallel.engine import saving
-from cardsim_parallel.engine.job import Job
 from cardsim_parallel.parallel.local import LocalPool
-from cardsim_parallel.registry import load_plan
+from cardsim_parallel.storage import pacing
 
 
 def cheap(i: int, rng: np.random.Generator) -> float:
@@ -62,10 +61,10 @@ def scaling(score: bool) -> None:
 
 def machine_ceiling() -> None:
     """What two cores give when two processes play with no runner between them."""
-    job = Job(load_plan({"game": {"name": "baccarat"}}, {"run.shoes": 1, "output.score": False}))
+    config = {"game": {"name": "baccarat"}, "output": {"score": False}}
 
     def alone(i: int, rng: np.random.Generator) -> float:
-        return seconds(lambda: job.play(range(1_000_000), seconds=60))
+        return seconds(lambda: cp.run(config, shoes=1_000_000, seed=1, workers=1))
 
     def each(processes: int) -> float:
         return max(cp.parfor(alone, processes, seed=1, workers=2)) / processes
@@ -88,7 +87,7 @@ def checkpoints(score: bool) -> None:
         return call
 
     def without() -> float:
-        with mock.patch.object(saving, "CHECKPOINT_SECONDS", 1e9):
+        with mock.patch.object(pacing, "CHECKPOINT_SECONDS", 1e9):
             return run(score)
 
     ratio, *_ = compare(lambda: run(score), without, 7)

@@ -1,7 +1,7 @@
 """A parallel Monte Carlo runner whose results depend on the seed alone, and card games on it.
 
-Start with `parfor` for a loop of your own, or `run` for a baccarat or blackjack config. The names
-in `__all__` are the whole public interface.
+Start with `parfor` for a loop of your own, `study` for estimates over a grid of conditions, or
+`run` for a baccarat or blackjack config. The names in `__all__` are the whole public interface.
 """
 
 import lazy_loader

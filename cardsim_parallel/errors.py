@@ -25,7 +25,7 @@ def error_context(source: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{source}: {error}") from None
+        raise InputError(f"{source}: {error}" if source else str(error)) from None
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

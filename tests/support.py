@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -114,6 +115,28 @@ def undisturbed():
     with tempfile.TemporaryDirectory() as folder:
         cp.run(LONG, out=folder, workers=1)
         return results_of(folder)
+
+
+LONG_JOB = [sys.executable, ROOT / "tests" / "long_job.py"]
+
+
+def long_job_output(kind, folder, **environment):
+    """What it prints, and the files that must repeat exactly."""
+    printed = subprocess.check_output([*LONG_JOB, kind, folder], env=os.environ | environment)
+    paths = [
+        x for pattern in ("summary.json", "*.csv", "*.bin") for x in Path(folder).glob(pattern)
+    ]
+    return printed, {path.name: path.read_bytes() for path in paths}
+
+
+@functools.cache
+def undisturbed_job(kind):
+    with tempfile.TemporaryDirectory() as folder:
+        return long_job_output(kind, Path(folder, "out"), QUICK="1")
+
+
+def calls_made():
+    return Path("out.calls").stat().st_size if Path("out.calls").exists() else 0
 
 
 def checkpointed(folder):

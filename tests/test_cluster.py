@@ -3,23 +3,29 @@
 import contextlib
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import distributed
 import pytest
 from support import (
     LONG,
+    LONG_JOB,
     MAIN,
     SEED,
+    calls_made,
     cli,
+    long_job_output,
     refused,
     results_of,
     spawn,
     undisturbed,
+    undisturbed_job,
     wait_for,
     write_config,
 )
@@ -87,6 +93,27 @@ def test_runs_and_parfor_give_local_results_though_a_worker_is_lost(cluster):
         client.run(exec, "import cardsim_parallel; cardsim_parallel.__version__ = '0.9'", {})
     assert "has cardsim-parallel 0.9" in refused("run", MAIN, "--cluster", cluster.address)
     assert not Path("results").exists()
+
+
+def test_a_study_and_a_kept_parfor_on_a_cluster_that_loses_workers(cluster, monkeypatch):
+    cluster.hire(3, "--no-nanny")
+    for kind, doomed in (("study", 1), ("reduce", 2)):
+        with spawn(kind, "out", cluster.address, command=LONG_JOB) as process:
+            wait_for(lambda: calls_made() > 200)
+            cluster.processes[doomed].kill()
+            assert (process.communicate(timeout=120)[1], process.returncode) == ("", 0)
+        assert long_job_output(kind, "out") == undisturbed_job(kind)
+        shutil.rmtree("out")
+        Path("out.calls").unlink()
+
+    monkeypatch.setenv("SECRET", "mine")
+    with pytest.warns(UserWarning, match="SECRET is None"):
+        cp.parfor(
+            lambda i, rng: warnings.warn(f"SECRET is {os.environ.get('SECRET')}", stacklevel=1),
+            1,
+            seed=SEED,
+            cluster=cluster.address,
+        )
 
 
 def test_a_task_that_keeps_killing_workers_and_a_lost_scheduler(cluster):

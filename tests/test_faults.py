@@ -18,18 +18,23 @@ from pathlib import Path
 
 import psutil
 import pytest
+from long_job import CALLS
 from support import (
     COMMAND,
     LONG,
+    LONG_JOB,
     MAIN,
     ROOT,
     SEED,
+    calls_made,
     checkpointed,
     cli,
+    long_job_output,
     refused,
     results_of,
     spawn,
     undisturbed,
+    undisturbed_job,
     wait_for,
     write_config,
 )
@@ -169,6 +174,65 @@ def test_killed_workers_are_replaced(start):
         time.sleep(0.3)
     assert (process.communicate(timeout=90)[1], process.returncode) == ("", 0)
     assert results_of("out") == undisturbed()
+
+
+def job_saved():
+    """The trials in the checkpoint of long_job.py."""
+    if Path("out/grid.json").exists():
+        runs = json.loads(Path("out/grid.json").read_text())["state"]["runs"]
+        return sum(run["tally"]["trials"] for run in runs.values())
+    path = Path("out/parfor.json")
+    return path.exists() and json.loads(path.read_text())["state"]["done"]
+
+
+@pytest.mark.parametrize("kind", ["study", "list", "reduce"])
+def test_a_study_or_a_kept_parfor_goes_on_after_every_kind_of_stop(start, kind):
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
+        calls, saved = calls_made(), job_saved()
+        process = start(kind, "out", command=LONG_JOB)
+        if stop == signal.SIGKILL:
+            wait_for(lambda saved=saved: job_saved() > saved)
+        else:
+            wait_for(lambda calls=calls: calls_made() > calls + 150)
+        children = psutil.Process(process.pid).children(recursive=True)
+        os.killpg(process.pid, stop) if stop == signal.SIGINT else os.kill(process.pid, stop)
+        stderr = process.communicate(timeout=30)[1]
+        assert process.returncode == -stop
+        assert ("the same call goes on" in stderr) == (stop != signal.SIGKILL)
+        assert_all_gone(children)
+        assert saved < job_saved() < CALLS
+    calls, saved = calls_made(), job_saved()
+    assert long_job_output(kind, "out", QUICK="1") == undisturbed_job(kind)
+    assert calls_made() - calls == CALLS - saved
+
+
+@pytest.mark.parametrize("kind", ["study", "list"])
+def test_a_study_or_a_kept_parfor_outlives_its_workers(start, kind):
+    process = start(kind, "out", command=LONG_JOB)
+    for calls in (200, 600):
+        wait_for(lambda calls=calls: calls_made() > calls)
+        workers_of(process)[0].kill()
+    assert (process.communicate(timeout=90)[1], process.returncode) == ("", 0)
+    assert long_job_output(kind, "out") == undisturbed_job(kind)
+
+
+def test_a_killed_sweep_resumes(start):
+    sweep = [
+        "sweep",
+        write_config(LONG),
+        "--shoes=50000",
+        "--vary=game.cut=390,400,404",
+        "--compare",
+    ]
+    process = start(*sweep, "--set=output.score=true", "--out=out", "--workers=1")
+    wait_for(job_saved)
+    process.kill()
+    process.wait()
+    assert not cp.load("out").summary["complete"]
+    cli("resume", "out")
+    cli(*sweep, "--set=output.score=true", "--out=whole")
+    for folder in ("", "/point-1", "/point-3"):
+        assert results_of(f"out{folder}") == results_of(f"whole{folder}")
 
 
 def test_a_worker_killed_while_it_hands_back_a_large_result():

@@ -91,6 +91,9 @@ def test_a_fresh_seed_is_reported_and_repeats(capsys):
         ({"n": 2.5}, "n must be"),
         ({"seed": 2**53}, "seed must be"),
         ({"workers": 0}, "workers must be"),
+        ({"n": {1, 2}}, "not a set"),
+        ({"on_error": "skip"}, "on_error must be"),
+        ({"force": True}, "without out"),
         ({"initial": 0}, "without reduce"),
         ({"n": 0, "reduce": max}, "initial"),
         ({"body": lambda i, rng, lock=threading.Lock(): i, "workers": 2}, "cannot be sent"),  # noqa: B008

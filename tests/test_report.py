@@ -123,7 +123,7 @@ def test_a_sweep_is_one_run_for_each_combination_on_one_seed(drawn):
             summary["se"],
         )
     assert cp.load("results/test_sweep/point-4").summary == summary
-    assert "do not test differences" in printed
+    assert "do not test differences" in " ".join(printed.split())
     assert "game.blackjack_pays = 6:5" in drawn
     assert Path("results/test_sweep/sweep.png").exists()
 

@@ -35,7 +35,8 @@ def test_the_lowest_trial_keeps_a_tied_record():
 @pytest.mark.parametrize(
     ("column", "cause"),
     [
-        ([0.5, 1], "count in integers"),
+        ([0.5, np.nan], "NaN or infinity"),
+        (["a", "b"], "count in integers"),
         ([1], "a row for each"),
         (np.array([2**63, 1], np.uint64), "64"),
     ],

@@ -14,9 +14,15 @@ from cardsim_parallel.casino.game import CardGame, ReadsRecords, feature
 from cardsim_parallel.casino.own_game import AdaptedGame, OwnGame
 from cardsim_parallel.casino.simulation import CardSimulation
 from cardsim_parallel.casino.trips.game import Trips
-from cardsim_parallel.engine.plan import OutputSettings, Plan, Precision, Seed, Trials, Workers
+from cardsim_parallel.engine.plan import (
+    OutputSettings,
+    Plan,
+    Precision,
+    RunSettings,
+    Trials,
+)
 from cardsim_parallel.errors import InputError, error_context, excerpt, suggestion
-from cardsim_parallel.inputs.settings import Settings, read_settings
+from cardsim_parallel.inputs.settings import read_settings
 from cardsim_parallel.inputs.textfiles import CONFIG_MB, DATA_MB, read_file
 from cardsim_parallel.parallel.seeds import fresh_seed
 from cardsim_parallel.storage.checkpoint import Identity
@@ -29,16 +35,14 @@ GAMES = {
 }
 
 
-class RunSettings(Settings, frozen=True):
+class CardRunSettings(RunSettings, frozen=True):
     shoes: Trials | None = None
-    trials: Trials | None = None
-    seed: Seed | None = None
-    workers: Workers | None = None
     precision: Precision | None = None
     cards: str | None = None
     records: str | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.shoes and self.trials:
             raise InputError("shoes and trials are two spellings of one key; keep one")
         if self.cards is not None and self.records is not None:
@@ -53,7 +57,7 @@ def card_plan(
     stored: bool,
 ) -> Plan:
     """The `overrides` are in the tables already. `stored` tables come from a results folder."""
-    run = read_settings(tables.get("run", {}), RunSettings, "run")
+    run = read_settings(tables.get("run", {}), CardRunSettings, "run")
     output = read_settings(tables.get("output", {}), OutputSettings, "output")
     files = _Files(folder, overrides)
     game = _build_game(tables.get("game", {}), files, own, stored)
@@ -123,7 +127,7 @@ def _build_game(
     if known not in GAMES:
         raise InputError(
             f"game.name cannot be {excerpt(str(name))}; {suggestion(known, GAMES)} "
-            "(a game of your own runs from Python, with game=)"
+            "(a game of your own needs its code: --code FILE.py, or game= from Python)"
         )
     game: CardGame = game_class(known).from_table(
         settings, lambda key, path: files.attach(f"game.{key}", path, f"{key}.csv", CONFIG_MB)

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import numbers
 from collections.abc import Mapping
+from types import ModuleType
 from typing import Any, Protocol
 
 import msgspec
@@ -15,8 +16,11 @@ from cardsim_parallel.casino.cards.text import Detail
 from cardsim_parallel.engine.simulation import Profile, Summary
 from cardsim_parallel.errors import InputError, suggestion
 from cardsim_parallel.inputs.settings import as_table
+from cardsim_parallel.report.content import Page, Table
 from cardsim_parallel.stats.batch import Batch
+from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally
+from cardsim_parallel.usercode.parts import class_members
 
 FINGERPRINT = "fingerprint"
 
@@ -68,6 +72,9 @@ class AdaptedGame:
     def _check_instance(self, table: Mapping[str, Any], new_keys: set[str]) -> None:
         """A setting that a stored run did not have must be at its default."""
         for key, value in table.items():
+            is_set = isinstance(getattr(self.game, key, None), set | frozenset)
+            if is_set and sorted(value, key=repr) == self.settings.get(key):
+                self.settings[key] = value  # 1.0.0 stored a set in any order
             if self.settings.get(key) != value:
                 raise InputError(
                     f"game.{key} is {value!r} in the config, but not in the game given"
@@ -76,6 +83,31 @@ class AdaptedGame:
         for key in new_keys:
             if self.settings[key] != defaults.get(key):
                 raise InputError(f"game.{key} is set in the game given, but was not in this run")
+
+    def users_code(self) -> object:
+        """Its methods and attributes.
+
+        Not `summarize`, nor the settings that are compared by name.
+        """
+        classes = reversed(type(self.game).__mro__[:-1])
+        members = {name: x for kind in classes for name, x in class_members(kind).items()}
+        members |= getattr(self.game, "__dict__", {})
+        return {
+            name: members[name] for name in sorted(members.keys() - {"summarize", *self.settings})
+        }
+
+    def key_estimates(self, tally: Tally) -> list[Estimate]:
+        summary = self.summarize(tally)
+        return [
+            summary.headline,
+            *(x for x in summary.estimates if x.name != summary.headline.name),
+        ]
+
+    def show(self, shoe: Shoes) -> Page:
+        """What the game gave for one shoe, by column."""
+        columns = {name: np.asarray(x)[0].tolist() for name, x in self.play(shoe).columns.items()}
+        rows = [[name, str(value)] for name, value in columns.items()]
+        return Page({"columns": columns}, [Table("", ["Column", "Value"], rows)])
 
     def play(self, shoes: Shoes) -> Batch:
         return self.game.play(shoes)
@@ -92,7 +124,23 @@ class AdaptedGame:
         headline = same[0] if same else summary.headline
         headline = dataclasses.replace(headline, name=headline.name or "headline")
         listed = summary.estimates or [*([] if same else [headline]), *estimates.values()]
-        return dataclasses.replace(summary, headline=headline, estimates=listed)
+        figures = {**summary.figures, **estimates}
+        return dataclasses.replace(summary, figures=figures, headline=headline, estimates=listed)
+
+
+def game_in(code: ModuleType, table: Mapping[str, Any]) -> OwnGame | type[OwnGame] | None:
+    """The game in a user's file that a [game] table means. A class is preferred to an instance."""
+    games = [
+        x for x in vars(code).values() if all(hasattr(x, part) for part in ("play", "summarize"))
+    ]
+    # Only an instance can supply settings that TOML cannot hold.
+    games.sort(key=lambda game: isinstance(game, type) == (FINGERPRINT in table))
+    named = [game for game in games if getattr(game, "name", None) == table.get("name")]
+    classes = [game for game in games if isinstance(game, type)]
+    unnamed = [
+        x for x in classes if "name" not in table or not isinstance(getattr(x, "name", None), str)
+    ]
+    return named[0] if named and "name" in table else unnamed[0] if len(unnamed) == 1 else None
 
 
 def _build(kind: type[OwnGame], table: Mapping[str, Any]) -> OwnGame:
@@ -119,7 +167,7 @@ def _storable(settings: Mapping[str, Any]) -> dict[str, Any]:
     plain: dict[str, Any] = {}
     others = {}
     for name, value in settings.items():
-        value = value.item() if isinstance(value, np.generic) else value
+        value = _in_order(value.item() if isinstance(value, np.generic) else value)
         try:
             tomli_w.dumps(table := as_table({name: value}))
             plain |= table
@@ -130,10 +178,22 @@ def _storable(settings: Mapping[str, Any]) -> dict[str, Any]:
     return plain
 
 
+def _in_order(value: Any) -> Any:
+    """With sets as sorted lists, since their own order differs from one process to the next."""
+    if isinstance(value, set | frozenset):
+        return sorted(map(_in_order, value), key=repr)
+    if type(value) is dict:
+        return {key: _in_order(item) for key, item in value.items()}
+    return type(value)(map(_in_order, value)) if type(value) in (list, tuple) else value
+
+
 def _describe(value: Any) -> Any:
     """The same for equal values, in any process."""
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, numbers.Number | range):
         return str(value)
-    return getattr(value, "__qualname__", None) or [type(value).__qualname__, _attributes(value)]
+    return getattr(value, "__qualname__", None) or [
+        type(value).__qualname__,
+        _in_order(_attributes(value)),
+    ]

@@ -7,7 +7,13 @@ from cardsim_parallel.casino.cards.shoes import ShoeSource
 from cardsim_parallel.casino.game import CardGame, DrawsPictures, RunSoFar, WritesSheets
 from cardsim_parallel.casino.trips.game import Trips
 from cardsim_parallel.engine.plan import Plan
-from cardsim_parallel.engine.simulation import Profile, Summary, key_estimates
+from cardsim_parallel.engine.simulation import (
+    HasMainFigures,
+    Profile,
+    Summary,
+    key_estimates,
+    users_code,
+)
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.report.content import Picture, Sheet
 from cardsim_parallel.stats.batch import Batch
@@ -39,6 +45,12 @@ class CardSimulation:
 
     def key_estimates(self, tally: Tally) -> list[Estimate]:
         return key_estimates(self.game, tally)
+
+    def main_figures(self) -> list[str]:
+        return self.game.main_figures() if isinstance(self.game, HasMainFigures) else []
+
+    def users_code(self) -> object:
+        return users_code(self.game)
 
     def sheets(self, tally: Tally) -> dict[str, Sheet]:
         run = RunSoFar(tally, self.source)

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -29,13 +30,25 @@ to_file = options.stacked(
 @click.option("--shoe", "--trial", "trial", type=options.WHOLE, required=True, help="From 1.")
 @click.option("--picture", metavar="FILE.png", type=options.PATH, help="Also save a picture of it.")
 @options.force
+@options.code
 @options.as_json
-def show(folder: Path, trial: int, picture: Path | None, force: bool, as_json: bool) -> None:
-    """Replay one shoe of a run, hand by hand."""
+def show(
+    folder: Path,
+    trial: int,
+    picture: Path | None,
+    force: bool,
+    code: ModuleType | None,
+    as_json: bool,
+) -> None:
+    """Replay one shoe of a run hand by hand, or one trial of a study."""
     from cardsim_parallel.casino.game import Replays, feature
     from cardsim_parallel.native.kernel import announcing_compilation
+    from cardsim_parallel.storage.folder import holds_grid
 
-    simulation = _replayable(folder, [range(trial - 1, trial)])
+    if holds_grid(folder):
+        _show_study(folder, trial, picture, code, as_json)
+        return
+    simulation = _replayable(folder, [range(trial - 1, trial)], code)
     name, unit, seed = simulation.profile.name, simulation.profile.unit, simulation.source.seed
     with announcing_compilation(notify):
         shoe = simulation.source.shoes(range(trial - 1, trial))
@@ -124,12 +137,36 @@ def _table_game(config: Path, settings: dict[str, Any]) -> "CardGame":
     return card_simulation(load_plan(config, {"run.trials": 1} | settings)).table_game
 
 
-def _replayable(folder: Path, wanted: list[range]) -> "CardSimulation":
+def _show_study(
+    folder: Path, trial: int, picture: Path | None, code: ModuleType | None, as_json: bool
+) -> None:
+    from cardsim_parallel.engine.grid.run import open_grid
+    from cardsim_parallel.engine.options import Options
+    from cardsim_parallel.registry import grid_loader
+    from cardsim_parallel.studies.showing import show_trial
+
+    grid, _ = open_grid(folder, grid_loader(code), Options())
+    if grid.kind == "sweep":
+        raise InputError(
+            f"{folder} holds a sweep; show one of its points, such as {folder / 'point-1'}"
+        )
+    if picture:
+        raise InputError("there is no picture for a trial of a study")
+    if not 1 <= trial <= (last := grid.points[0].plan.trials):
+        raise InputError(f"{folder} has trials 1 to {last:,}; choose among those")
+    heading = f"Trial {trial} (i={trial - 1}) of {folder}, seed {grid.seed}"
+    _print(show_trial(grid, trial - 1), as_json, {"seed": grid.seed, "trial": trial}, heading)
+
+
+def _replayable(
+    folder: Path, wanted: list[range], code: ModuleType | None = None
+) -> "CardSimulation":
     from cardsim_parallel.casino.simulation import card_simulation
     from cardsim_parallel.engine.opening import open_run
+    from cardsim_parallel.engine.options import Options
     from cardsim_parallel.registry import stored_loader
 
-    checkpoint, plan = open_run(folder, stored_loader())
+    checkpoint, plan = open_run(folder, stored_loader(code), Options())
     last = checkpoint.trials if checkpoint.complete else plan.trials
     if any(span.start < 0 or span.stop > last for span in wanted):
         raise InputError(f"{folder} has {plan.profile.unit}s 1 to {last:,}; choose among those")

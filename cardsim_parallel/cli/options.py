@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar
 
 import click
@@ -31,6 +32,14 @@ WHOLE = WholeNumber()
 PATH = click.Path(path_type=Path)
 
 
+def _load_code(path: Path | None) -> ModuleType | None:
+    if path is None:
+        return None
+    from cardsim_parallel.usercode.files import load_code
+
+    return load_code(path)
+
+
 def stacked(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for decorator in reversed(decorators):
@@ -52,6 +61,16 @@ settings = click.option(
     help="Override a key of the config. May be repeated.",
 )
 force = click.option("--force", is_flag=True, help="Replace what is there.")
+code = click.option(
+    "--code",
+    metavar="FILE.py",
+    type=PATH,
+    callback=lambda ctx, param, path: _load_code(path),
+    help="Load a study's function, or a game of your own, from this file.",
+)
+accept_changed_code = click.option(
+    "--accept-changed-code", is_flag=True, help="Go on although that code has changed."
+)
 pool = stacked(
     click.option("--workers", type=WHOLE, help="Worker processes.  [default: every core]"),
     click.option("--cluster", metavar="tcp://HOST:PORT", help="Play on this dask cluster."),
@@ -62,6 +81,8 @@ new_run = stacked(
     click.option("--shoes", "--trials", "trials", type=WHOLE, help="How many to play."),
     click.option("--seed", type=WHOLE, help="From 0 to 2^53 - 1."),
     settings,
+    code,
+    accept_changed_code,
     click.option("--out", metavar="DIR", type=PATH, help="[default: under results/]"),
     click.option("--force", is_flag=True, help="Let --out replace another run."),
     pool,

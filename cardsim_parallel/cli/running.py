@@ -1,9 +1,9 @@
 """Commands that set up and play runs."""
 
-import functools
 import sys
 from importlib import resources
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,11 +11,9 @@ import click
 from cardsim_parallel.cli import options
 from cardsim_parallel.errors import InputError, suggestion
 from cardsim_parallel.inputs.overrides import parse_vary, run_overrides
-from cardsim_parallel.notices import notify
 
 if TYPE_CHECKING:
-    from cardsim_parallel.engine.options import Options
-    from cardsim_parallel.engine.outcome import Outcome
+    from cardsim_parallel.cli.output import Output
     from cardsim_parallel.storage.folder import Destination
 
 
@@ -51,55 +49,67 @@ def init(name: str | None) -> None:
 def run(
     config: Path,
     settings: dict[str, Any],
+    code: ModuleType | None,
     out: Path | None,
     force: bool,
-    cluster: str | None,
-    quiet: bool,
-    as_json: bool,
-    **run_keys: object,
+    **flags: Any,
 ) -> None:
     """Play a config, print its summary, and write a results folder."""
+    from cardsim_parallel.engine.grid.model import Grid
+    from cardsim_parallel.engine.grid.run import play_grid
     from cardsim_parallel.engine.run import start
-    from cardsim_parallel.registry import load_plan
+    from cardsim_parallel.registry import load_work
 
-    loaded = load_plan(config, settings | run_overrides(**run_keys))
+    output = _output(flags)
     destination = _destination(out, force, config.stem)
-    _exit_as_signalled(start(loaded, destination, _options(cluster, quiet, as_json)).signal)
+    work = load_work(config, settings | run_overrides(**flags), code, destination)
+    if isinstance(work, Grid):
+        _exit_as_signalled(play_grid(work, destination, output.options, output.grid).signal)
+    else:
+        _exit_as_signalled(start(work, destination, output.options).signal)
 
 
 @click.command()
 @options.folder
 @click.option("--shoes", "--trials", "trials", type=options.WHOLE, help="Extend to so many in all.")
+@options.code
+@options.accept_changed_code
 @options.pool
 @options.as_json
 def resume(
-    folder: Path,
-    trials: int | None,
-    workers: int | None,
-    cluster: str | None,
-    quiet: bool,
-    as_json: bool,
+    folder: Path, trials: int | None, code: ModuleType | None, workers: int | None, **flags: Any
 ) -> None:
-    """Finish an interrupted run, or extend a finished one."""
+    """Finish an interrupted run, study or sweep, or extend a finished one."""
     from cardsim_parallel.engine import run
-    from cardsim_parallel.registry import stored_loader
+    from cardsim_parallel.engine.grid.run import resume_grid
+    from cardsim_parallel.registry import grid_loader, stored_loader
+    from cardsim_parallel.storage.folder import holds_grid
 
-    _exit_as_signalled(
-        run.resume(
-            folder, stored_loader(), trials, workers, _options(cluster, quiet, as_json)
-        ).signal
-    )
+    output = _output(flags)
+    if holds_grid(folder):
+        grid = resume_grid(folder, grid_loader(code), trials, workers, output.options, output.grid)
+        _exit_as_signalled(grid.signal)
+    else:
+        _exit_as_signalled(
+            run.resume(folder, stored_loader(code), trials, workers, output.options).signal
+        )
 
 
 @click.command()
 @options.folder
+@options.code
 @options.pool
-def verify(folder: Path, workers: int | None, cluster: str | None, quiet: bool) -> None:
-    """Play a run again; exit 0 only if its stored results agree."""
+def verify(folder: Path, code: ModuleType | None, workers: int | None, **flags: Any) -> None:
+    """Play a folder's trials again; exit 0 only if its stored results agree."""
     from cardsim_parallel.engine import verify
-    from cardsim_parallel.registry import stored_loader
+    from cardsim_parallel.engine.grid.verify import verify_grid
+    from cardsim_parallel.registry import grid_loader, stored_loader
+    from cardsim_parallel.storage.folder import holds_grid
 
-    click.echo(verify.verify(folder, stored_loader(), workers, _options(cluster, quiet)))
+    if holds_grid(folder):
+        click.echo(verify_grid(folder, grid_loader(code), workers, _output(flags).options))
+    else:
+        click.echo(verify.verify(folder, stored_loader(code), workers, _output(flags).options))
 
 
 @click.command()
@@ -110,51 +120,46 @@ def verify(folder: Path, workers: int | None, cluster: str | None, quiet: bool) 
     required=True,
     help="A key and its values. Repeat it to try every combination.",
 )
+@click.option("--compare", is_flag=True, help="Add paired differences from the first point.")
+@click.option("--figures", metavar="A,B", multiple=True, help="The figures to show, such as ev,sd.")
 @options.new_run
 def sweep(
     config: Path,
     vary: tuple[str, ...],
+    compare: bool,
+    figures: tuple[str, ...],
     settings: dict[str, Any],
+    code: ModuleType | None,
     out: Path | None,
     force: bool,
-    cluster: str | None,
-    quiet: bool,
-    as_json: bool,
-    **run_keys: object,
+    **flags: Any,
 ) -> None:
     """Run each combination of some settings, into one table and plot."""
-    from cardsim_parallel.engine import sweep
-    from cardsim_parallel.registry import load_plan
-    from cardsim_parallel.report.json_text import json_text
-    from cardsim_parallel.report.text import render
+    from cardsim_parallel.engine.grid.run import play_grid
+    from cardsim_parallel.registry import load_sweep
 
+    output = _output(flags)
     destination = _destination(out, force, f"{config.stem}_sweep")
-    varied, overrides = list(map(parse_vary, vary)), settings | run_overrides(**run_keys)
-    result = sweep.sweep(
-        functools.partial(load_plan, config),
-        overrides,
-        varied,
-        destination,
-        _options(cluster, quiet),
-    )
-    if as_json:
-        click.echo(json_text(result.data()), nl=False)
-    else:
-        seeds = dict.fromkeys(str(outcome.plan.seed) for _, outcome in result.points)
-        status = "INCOMPLETE: only the finished points are shown." if result.signal else ""
-        facts = f"Seed: {', '.join(seeds)}\nResults: {destination.path}"
-        click.echo(render([result.table(), status, facts]))
-    _exit_as_signalled(result.signal)
+    varied, overrides = list(map(parse_vary, vary)), settings | run_overrides(**flags)
+    shown = [key.strip() for keys in figures for key in keys.split(",")] or None
+    grid = load_sweep(config, overrides, varied, compare, shown, code, destination)
+    _exit_as_signalled(play_grid(grid, destination, output.options, output.grid).signal)
 
 
 @click.command()
 @options.folder
-def report(folder: Path) -> None:
-    """Write a run's report.html and plots again."""
+@options.code
+def report(folder: Path, code: ModuleType | None) -> None:
+    """Write a folder's report.html and plots again."""
+    from cardsim_parallel.engine.grid.run import report_grid
     from cardsim_parallel.engine.presentation import report_again
-    from cardsim_parallel.registry import stored_loader
+    from cardsim_parallel.registry import grid_loader, stored_loader
+    from cardsim_parallel.storage.folder import holds_grid
 
-    click.echo(report_again(folder, stored_loader(), _options(None, quiet=False)))
+    if holds_grid(folder):
+        click.echo(report_grid(folder, grid_loader(code, plays=False), _output({}).options))
+    else:
+        click.echo(report_again(folder, stored_loader(code), _output({}).options))
 
 
 def _destination(out: Path | None, force: bool, name: str) -> "Destination":
@@ -165,21 +170,12 @@ def _destination(out: Path | None, force: bool, name: str) -> "Destination":
     return Destination(out, "replace" if force else "refuse")
 
 
-def _options(cluster: str | None, quiet: bool, as_json: bool | None = None) -> "Options":
-    """With `as_json` None, runs print no summary of their own."""
-    from cardsim_parallel.engine.options import Options
-    from cardsim_parallel.engine.presentation import summary_text
-    from cardsim_parallel.report.json_text import json_text
+def _output(flags: dict[str, Any]) -> "Output":
+    """Takes its own flags out of `flags`. What is left are keys of [run]."""
+    from cardsim_parallel.cli.output import Output
 
-    def announce(outcome: "Outcome") -> None:
-        if as_json:
-            click.echo(json_text(outcome.summary_data()), nl=False)
-            if not outcome.complete and not quiet:
-                notify(summary_text(outcome))
-        elif as_json is not None:
-            click.echo(summary_text(outcome))
-
-    return Options(cluster, not quiet, (lambda message: None) if quiet else notify, announce)
+    own = ("cluster", "quiet", "as_json", "accept_changed_code")
+    return Output(**{name: flags.pop(name) for name in own if name in flags})
 
 
 def _exit_as_signalled(signal: int | None) -> None:

@@ -2,68 +2,143 @@
 
 import functools
 import time
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from cardsim_parallel.arrays import Bytes
+from cardsim_parallel.engine.compare import Paired
 from cardsim_parallel.engine.plan import Plan
+from cardsim_parallel.engine.simulation import Simulation
 from cardsim_parallel.parallel.task import Pieces, Task
-from cardsim_parallel.stats.batch import tally_batch
+from cardsim_parallel.stats.batch import Batch
 from cardsim_parallel.stats.milestones import next_milestone
+from cardsim_parallel.stats.samples import Samples, tally_trials
 from cardsim_parallel.stats.tally import Tally
 
 BATCH_SECONDS = 0.05  # a longer batch could not be interrupted or handed back soon enough
 PART_BYTES = 4_000_000
 
 
-class Part(NamedTuple):
-    """The results of some consecutive trials. No part reaches across a milestone."""
+@dataclass
+class Part:
+    """One run's results for some consecutive trials. No part reaches across a milestone."""
 
-    tally: Tally
-    score: list[Bytes]  # blocks of lines, endings included
+    tally: Tally = field(default_factory=Tally)
+    score: list[Bytes] = field(default_factory=list)  # blocks of lines, or of a study's values
+
+
+Parts: TypeAlias = dict[int, Part]  # of the same trials, by the run's place in its team
+
+
+class Member(NamedTuple):
+    """A run, as a worker needs to know it."""
+
+    simulation: Simulation
+    trials: range  # that it lacks
+    line_ending: bytes
+
+    @classmethod
+    def of(cls, plan: Plan, done: int) -> Self:
+        return cls(plan.simulation, range(done, plan.trials), plan.line_ending)
 
 
 class Job:
-    def __init__(self, plan: Plan) -> None:
-        self.simulation, self.line_ending = plan.simulation, plan.line_ending
-        self._seconds = plan.profile.seconds  # for a trial, as last timed
+    """Plays teams: runs that go through their trials together. Each team is a stream."""
 
-    def __call__(self, task: Task) -> Pieces[Part]:
+    def __init__(self, teams: Mapping[int, Sequence[Member]]) -> None:
+        self.teams = teams
+        self._seconds: dict[int, float] = {}  # for a trial of each team, as last timed
+
+    def __call__(self, task: Task) -> Pieces[Parts]:
         _keep_freed_memory()
+        team, batches = self.teams[task.stream], _Batches()
+        edges = {edge for member in team for edge in (member.trials.start, member.trials.stop)}
         start = task.trials.start
         while start < task.trials.stop:
-            stop = min(task.trials.stop, next_milestone(start))
-            part = self.play(range(start, stop), task.seconds)
-            yield part.tally.trials, part
-            start += part.tally.trials
+            stop = min(task.trials.stop, next_milestone(start), *(x for x in edges if x > start))
+            deadline, parts, done = time.perf_counter() + task.seconds, Parts(), start
+            try:
+                while done < stop:
+                    done = self._play(task.stream, range(done, stop), batches, parts)
+                    if time.perf_counter() >= deadline or _size(parts) >= PART_BYTES:
+                        break
+            except Exception:
+                if done > start:  # the trials before an error are kept
+                    yield done - start, parts
+                raise
+            yield done - start, parts
+            start = done
 
-    def play(self, trials: range, seconds: float) -> Part:
-        """The first of these trials: as many as fit in so many seconds, and in PART_BYTES."""
-        tally, score = Tally(), list[Bytes]()
-        deadline = (now := time.perf_counter()) + seconds
-        while rest := trials[tally.trials :]:
-            fitting = int(BATCH_SECONDS / self._seconds) if self._seconds else 1
-            batch_trials = rest[: max(1, min(fitting, self.simulation.profile.batch))]
-            batch = self.simulation.play(batch_trials)
-            tally += tally_batch(batch, batch_trials)
-            if self.line_ending:
-                score.append(self._lines(batch.score, len(batch_trials)))
-            began, now = now, time.perf_counter()
-            self._seconds = (now - began) / len(batch_trials)
-            if now >= deadline or sum(block.size for block in score) >= PART_BYTES:
-                break
-        return Part(tally, score)
+    def _play(self, stream: int, trials: range, batches: "_Batches", parts: Parts) -> int:
+        """Add one batch from the front of these trials to the parts, and say where it ended."""
+        team = {i: x for i, x in enumerate(self.teams[stream]) if trials.start in x.trials}
+        profiles = [member.simulation.profile for member in team.values()]
+        seconds = self._seconds.get(stream) or sum(profile.seconds or 1 for profile in profiles)
+        size = min(int(BATCH_SECONDS / seconds), *(profile.batch for profile in profiles))
+        end = trials.start + max(1, size)
+        trials = trials[: end + -end % profiles[0].block - trials.start]
 
-    def _lines(self, score: Bytes | None, trials: int) -> Bytes:
-        profile = self.simulation.profile
-        width = profile.score_width
-        if score is None or score.shape != (trials, width):
-            raise ValueError(f"Batch.score needs a row of {width} bytes for each {profile.unit}")
-        lines = np.empty((trials, width + len(self.line_ending)), np.uint8)
-        lines[:, :width] = score
-        lines[:, width:] = np.frombuffer(self.line_ending, np.uint8)
-        return lines
+        began = time.perf_counter()
+        trials, drawn = batches.play([member.simulation for member in team.values()], trials)
+        added = {}
+        for i, member in team.items():
+            batch, earlier = batches.of(member.simulation, trials), parts.get(i, Part())
+            score = _score(member, batch, trials)
+            added[i] = Part(earlier.tally + tally_trials(batch, trials), earlier.score + score)
+        parts |= added
+        if drawn:
+            self._seconds[stream] = (time.perf_counter() - began) / drawn
+        return trials.stop
+
+
+class _Batches:
+    """Each simulation's latest batch. Pairs share it, and a block may outlast a milestone."""
+
+    def __init__(self) -> None:
+        self._latest: dict[int, Batch] = {}
+
+    def play(self, simulations: list[Simulation], trials: range) -> tuple[range, int]:
+        """Returns the trials that they all now have, and the most that any drew to get them."""
+        sides = [(x.first, x.other) if isinstance(x, Paired) else (x,) for x in simulations]
+        drawn = 0
+        for key, simulation in {id(side): side for both in sides for side in both}.items():
+            batch = self._latest.get(key)
+            if not (isinstance(batch, Samples) and (trials.start in batch.trials or batch.error)):
+                batch = self._latest[key] = simulation.play(trials)
+                drawn = max(drawn, len(batch.trials if isinstance(batch, Samples) else trials))
+            if isinstance(batch, Samples):
+                if batch.error and batch.trials.stop <= trials.start:
+                    raise batch.error
+                trials = trials[: batch.trials.stop - trials.start]
+        return trials, drawn
+
+    def of(self, simulation: Simulation, trials: range) -> Batch:
+        if isinstance(simulation, Paired):
+            sides = self.of(simulation.first, trials), self.of(simulation.other, trials)
+            return simulation.combine(*sides, trials)
+        return self._latest[id(simulation)]
+
+
+def _score(member: Member, batch: Batch, trials: range) -> list[Bytes]:
+    profile, ending = member.simulation.profile, member.line_ending
+    if profile.keeps_values and isinstance(batch, Samples):
+        return [batch.only(trials).kept_values()]
+    if not ending:
+        return []
+    width = profile.score_width
+    if batch.score is None or batch.score.shape != (len(trials), width):
+        raise ValueError(f"Batch.score needs a row of {width} bytes for each {profile.unit}")
+    lines = np.empty((len(trials), width + len(ending)), np.uint8)
+    lines[:, :width] = batch.score
+    lines[:, width:] = np.frombuffer(ending, np.uint8)
+    return [lines]
+
+
+def _size(parts: Parts) -> int:
+    return sum(block.size for part in parts.values() for block in part.score)
 
 
 @functools.cache

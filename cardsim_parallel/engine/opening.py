@@ -7,33 +7,55 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from msgspec import structs
+
+from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.plan import Loader, Plan
+from cardsim_parallel.engine.simulation import users_code
 from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.inputs.tables import Difference, first_difference, read_toml
 from cardsim_parallel.inputs.textfiles import DATA_MB, read_file
-from cardsim_parallel.storage.checkpoint import Checkpoint, read_checkpoint
+from cardsim_parallel.storage.checkpoint import Checkpoint, Identity, read_checkpoint
 from cardsim_parallel.storage.folder import CONFIG, RUN_INFO, Folder
+from cardsim_parallel.usercode.fingerprint import CodeRecord, fingerprint
 
 
 def open_run(
-    folder: Path, loader: Loader, overrides: Mapping[str, Any] | None = None
+    folder: Path, loader: Loader, options: Options, overrides: Mapping[str, Any] | None = None
 ) -> tuple[Checkpoint, Plan]:
-    """A stored run that this release would play the same way. Overrides may change its length."""
+    """A stored run that would be played the same way today. Overrides may change its length."""
     checkpoint = read_checkpoint(folder)
     check_unedited(folder, checkpoint)
-    stored = checkpoint.identity
     with error_context(folder):
-        plan = loader(stored.config, folder, overrides or {})
-        # The loader has filled in today's defaults for any keys that the run did not know.
-        settings = {name: table for name, table in stored.config.items() if name != "run"}
-        _refuse(first_difference(settings, plan.tables, new_keys=True))
-        today = plan.identity
-        if (stored.revision, stored.stream) != (today.revision, today.stream):
-            raise InputError(
-                f"was played by revision {stored.revision} of {plan.profile.name}, whose results "
-                f"differ from revision {today.revision}'s; run its {CONFIG} afresh"
+        plan = reloaded(checkpoint.identity, folder, loader, overrides or {})
+        if code := code_fingerprint(plan):
+            record = checkpoint.code or CodeRecord()
+            record = record.checked(
+                code, options.accept_changed_code, checkpoint.trials, "the game"
             )
+            checkpoint = structs.replace(checkpoint, code=record)
     return checkpoint, plan
+
+
+def reloaded(stored: Identity, folder: Path, loader: Loader, overrides: Mapping[str, Any]) -> Plan:
+    """The plan of a stored run. The loader fills in today's defaults for keys that it lacked."""
+    plan = loader(stored.config, folder, overrides)
+    settings = {name: table for name, table in stored.config.items() if name != "run"}
+    _refuse(first_difference(settings, plan.tables, new_keys=True))
+    today = plan.identity
+    if (stored.revision, stored.stream) != (today.revision, today.stream):
+        raise InputError(
+            f"was played by revision {stored.revision} of {plan.profile.name}, whose results "
+            f"differ from revision {today.revision}'s; run its {CONFIG} afresh"
+        )
+    if stored.copies != today.copies:
+        raise InputError(f"{', '.join(stored.copies)}: has changed since the run began")
+    return plan
+
+
+def code_fingerprint(plan: Plan) -> str | None:
+    code = users_code(plan.simulation)
+    return None if code is None else fingerprint(code)
 
 
 def holds_only(folder: Folder, plan: Plan) -> bool:
@@ -46,10 +68,12 @@ def holds_only(folder: Folder, plan: Plan) -> bool:
         stored, fresh = checkpoint.identity, plan.identity
         was, now = (_without_report(identity.config) for identity in (stored, fresh))
         if was != now and plan.loader and not first_difference(was, now, new_keys=True):
-            was = _without_report(open_run(folder.path, plan.loader)[1].tables)  # with defaults
+            was = _without_report(reloaded(stored, folder.path, plan.loader, {}).tables)
     except InputError:
         return False
     same_code = (stored.revision, stored.stream) == (fresh.revision, fresh.stream)
+    if checkpoint.code and code_fingerprint(plan) not in checkpoint.code.fingerprints:
+        return False
     return checkpoint.complete and was == now and same_code and stored.copies == fresh.copies
 
 

@@ -9,9 +9,10 @@ from cardsim_parallel.notices import Notify, notify
 
 @dataclass(frozen=True)
 class Options:
-    """None of this changes a run's results."""
+    """None of this changes what a trial gives."""
 
     cluster: str | None = None
     progress: bool = False
+    accept_changed_code: bool = False
     notify: Notify = notify
     announce: Callable[[Outcome], None] = lambda outcome: None  # called before the report is drawn

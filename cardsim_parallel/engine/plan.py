@@ -8,8 +8,9 @@ from typing import Annotated, Any, Literal, TypeAlias
 from msgspec import Meta, structs
 
 from cardsim_parallel.engine.simulation import Profile, Simulation
+from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.settings import Settings, as_table
-from cardsim_parallel.parallel.choice import MAX_WORKERS
+from cardsim_parallel.parallel.choice import EVERY_CORE, MAX_WORKERS
 from cardsim_parallel.parallel.seeds import MAX_SEED
 from cardsim_parallel.storage.checkpoint import Identity
 from cardsim_parallel.storage.score import LINE_ENDINGS
@@ -18,12 +19,24 @@ MAX_TRIALS = 10**13
 
 Trials = Annotated[int, Meta(ge=1, le=MAX_TRIALS)]
 Seed = Annotated[int, Meta(ge=0, le=MAX_SEED)]
-Workers = Annotated[int, Meta(ge=1, le=MAX_WORKERS)]
+Workers = Annotated[int, Meta(ge=EVERY_CORE, le=MAX_WORKERS)]
 Precision = Annotated[float, Meta(gt=0)]
 
 # Makes a plan from a config's tables, the folder that their paths start from, and overrides by
 # dotted key. It is how the engine opens a stored run without knowing what that run simulates.
 Loader: TypeAlias = Callable[[Mapping[str, Any], Path, Mapping[str, Any]], "Plan"]
+
+
+class RunSettings(Settings, frozen=True, kw_only=True):
+    """What the [run] table has for any simulation."""
+
+    trials: Trials | None = None
+    seed: Seed | None = None
+    workers: Workers | None = None
+
+    def __post_init__(self) -> None:
+        if self.workers == 0:
+            raise InputError(f"run.workers must be 1 or more, or {EVERY_CORE} for every core")
 
 
 class OutputSettings(Settings, frozen=True):
@@ -36,7 +49,7 @@ class OutputSettings(Settings, frozen=True):
 class Plan:
     simulation: Simulation
     trials: int  # with a precision, the most
-    precision: float | None = None
+    precision: float | Mapping[str, float] | None = None  # a study's may be by figure
     workers: int | None = None
     output: OutputSettings = field(default_factory=OutputSettings)
     copies: dict[str, bytes] = field(default_factory=dict)  # of its input files, by stored name
@@ -72,6 +85,11 @@ class Plan:
     def line_ending(self) -> bytes:
         """What follows each row of the score; nothing if no score is kept."""
         return LINE_ENDINGS[self.output.line_ending] if self.score_width else b""
+
+    @property
+    def keeps_rows(self) -> bool:
+        """Whether something is kept of every trial: a line of score, or a study's values."""
+        return bool(self.score_width or self.profile.keeps_values)
 
     def score_bytes(self, trials: int) -> int:
         return trials * (self.score_width + len(self.line_ending))

@@ -1,5 +1,6 @@
 """What is said of a run: its text summary, and its report."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import tomli_w
@@ -13,6 +14,7 @@ from cardsim_parallel.engine.simulation import HasPictures
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.notices import Notify
 from cardsim_parallel.report.content import Panel, Picture, Series, Table
+from cardsim_parallel.report.page import Report, html
 from cardsim_parallel.report.text import estimates_table, render
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.milestones import is_precise
@@ -47,7 +49,7 @@ def _status(outcome: Outcome) -> str:
     if not outcome.complete:
         status = f"INCOMPLETE: {done:,} of {plan.trials:,} {plan.profile.unit}s."
         return status + (f" To go on: {resume_command(outcome.folder)}" if outcome.folder else "")
-    if not plan.precision or not outcome.summary:
+    if not isinstance(plan.precision, int | float) or not outcome.summary:
         return ""
     headline = outcome.summary.headline
     met = is_precise(headline.se, plan.precision)
@@ -58,16 +60,12 @@ def _status(outcome: Outcome) -> str:
 
 
 def write_report(outcome: Outcome, folder: Folder, notify: Notify) -> None:
-    from cardsim_parallel.report.page import Report, html
-    from cardsim_parallel.report.plots import png
-
     plan, summary = outcome.plan, outcome.summary
     assert summary
     simulation, pictures = plan.simulation, []
     if isinstance(simulation, HasPictures):
         pictures = simulation.pictures(outcome.tally, outcome.score)
-    pictures[1:1] = _convergence(outcome, summary.headline)
-    drawn = [(picture, png(picture)) for picture in pictures]
+    pictures[1:1] = convergence(outcome, summary.headline)
     done = outcome.tally.trials
     report = Report(
         title=f"{plan.profile.name}: {done:,} {plan.profile.unit}{'s' * (done != 1)}",
@@ -75,9 +73,19 @@ def write_report(outcome: Outcome, folder: Folder, notify: Notify) -> None:
         sentence=summary.sentence or f"{summary.headline.name}: {summary.headline}.",
         estimates=estimates_table(summary.estimates, plan.profile.exact_note),
         tables=summary.tables,
-        seed=plan.seed,
+        settings_note=(
+            f"Seed {plan.seed}. Saved as a config, these settings give the same results on any "
+            "machine."
+        ),
         settings=tomli_w.dumps(plan.tables),
     )
+    write_page(folder, report, pictures, notify)
+
+
+def write_page(folder: Folder, report: Report, pictures: Sequence[Picture], notify: Notify) -> None:
+    from cardsim_parallel.report.plots import png
+
+    drawn = [(picture, png(picture)) for picture in pictures]
     files = {f"{picture.name}.png": content for picture, content in drawn}
     for name, content in (files | {REPORT: html(report, drawn).encode()}).items():
         if folder.is_foreign(name):
@@ -88,7 +96,7 @@ def write_report(outcome: Outcome, folder: Folder, notify: Notify) -> None:
 
 def report_again(path: Path, loader: Loader, options: Options) -> Path:
     with reopened(path) as folder, write_errors():
-        checkpoint, plan = open_run(path, loader)
+        checkpoint, plan = open_run(path, loader, options)
         if not checkpoint.trials:
             raise InputError(f"{path} has no results yet; {resume_command(path)} plays them")
         if folder.is_foreign(REPORT):
@@ -100,7 +108,7 @@ def report_again(path: Path, loader: Loader, options: Options) -> Path:
     return path / REPORT
 
 
-def _convergence(outcome: Outcome, headline: Estimate) -> list[Picture]:
+def convergence(outcome: Outcome, headline: Estimate) -> list[Picture]:
     done = outcome.tally.trials
     points = {
         milestone.trials: Estimate(*figures, percent=headline.percent)

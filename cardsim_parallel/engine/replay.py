@@ -1,77 +1,85 @@
-"""Playing a stored run again: to check it, or to get totals that its release did not keep."""
+"""Playing stored trials again: to check them, or to get totals that their release did not keep."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
+from typing import Any, Protocol
 
 from cardsim_parallel.engine.job import Part
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.plan import Plan
-from cardsim_parallel.engine.totals import (
-    Totals,
-    compile_for,
-    first_trial,
-    missing_parts,
-    worker_count,
-)
+from cardsim_parallel.engine.playing import compile_for, first_trial, missing_parts, worker_count
+from cardsim_parallel.engine.totals import Team, Totals
 from cardsim_parallel.errors import InputError, RunError
 from cardsim_parallel.parallel.choice import open_pool
 from cardsim_parallel.parallel.progress import progress_bar
 from cardsim_parallel.stats.tally import Tally
-from cardsim_parallel.storage.checkpoint import Checkpoint, tally_digest
+from cardsim_parallel.storage.checkpoint import Milestone, tally_digest
 
 
-def stored_totals(path: Path, checkpoint: Checkpoint, plan: Plan, options: Options) -> Totals:
-    """A folder's totals, with every column that the simulation keeps today."""
-    stored = Tally.from_data(checkpoint.tally)
-    if not stored.trials:
+class StoredTotals(Protocol):
+    @property
+    def tally(self) -> dict[str, Any]: ...
+
+    @property
+    def milestones(self) -> list[Milestone]: ...
+
+
+class Replay(Totals):
+    """Totals that must agree with stored ones wherever those were recorded. `where` names them."""
+
+    def __init__(self, plan: Plan, stored: StoredTotals, where: object) -> None:
+        self.stored, self.where, self._agreed = Tally.from_data(stored.tally), where, 0
+        super().__init__(replace(plan, trials=self.stored.trials, precision=None))
+        self._digests = {milestone.trials: milestone.digest for milestone in stored.milestones}
+        self._digests[self.stored.trials] = tally_digest(self.stored)
+
+    def check(self) -> None:
+        if self.trials in self._digests:
+            # Only what was stored is compared: today's tally may hold more.
+            if tally_digest(self.tally.only(self.stored.names)) != self._digests[self.trials]:
+                stretch = f"{self.plan.profile.unit}s {self._agreed + 1} to {self.trials}"
+                raise RunError(f"{self.where}: the totals first differ within {stretch}")
+            self._agreed = self.trials
+
+
+def replayed_parts(teams: Sequence[Team], options: Options) -> Iterator[tuple[Replay, Part]]:
+    """Play teams of Replays. Each part is yielded just before it is added and checked."""
+    runs = [run for team in teams for run in team.runs]
+    missing = [(run.plan, run.plan.trials - run.trials) for run in runs]
+    done, total = sum(run.trials for run in runs), sum(run.plan.trials for run in runs)
+    with (
+        open_pool(worker_count(missing), options.cluster) as pool,
+        progress_bar(done, total, runs[0].plan.profile.unit, options.progress) as advance,
+        contextlib.closing(missing_parts(teams, pool)) as parts,
+    ):
+        compile_for(pool, [run.plan for run in runs], options.notify)
+        for team, replay, part in parts:
+            assert isinstance(replay, Replay)
+            yield replay, part
+            replay.add(part.tally)
+            replay.check()
+            advance(part.tally.trials if replay in team.runs else 0)
+
+
+def stored_totals(where: object, stored: StoredTotals, plan: Plan, options: Options) -> Totals:
+    """Stored totals, with every column that the simulation keeps today."""
+    tally = Tally.from_data(stored.tally)
+    if not tally.trials:
         return Totals(plan)
     today = first_trial(plan, options.notify)
-    if dropped := stored.sums.keys() - today.sums.keys():
+    if dropped := tally.sums.keys() - today.sums.keys():
         raise InputError(
-            f"{path} holds totals of {min(dropped)!r}, which {plan.profile.name} no longer "
-            "keeps; put that column back, or start a new run"
+            f"{where} holds totals of {min(dropped, key=len)!r}, which {plan.profile.name} no "
+            "longer keeps; put that column back, or start a new run"
         )
-    if not (lacking := today.names - stored.names):
-        return Totals(plan, stored, checkpoint.milestones)
+    if today.names <= tally.names:
+        return Totals(plan, tally, stored.milestones)
     options.notify(
-        f"{path} was played before {min(lacking, key=len)!r} was counted, so its "
-        f"{stored.trials:,} {plan.profile.unit}s are played again."
+        f"{where} lacks totals that are kept today, so its {tally.trials:,} "
+        f"{plan.profile.unit}s are played again."
     )
-    totals = Totals(plan)
-    for _ in replayed_parts(path, checkpoint, totals, options):
+    replay = Replay(plan, stored, where)
+    for _ in replayed_parts([Team([replay])], options):
         pass
-    totals.plan = plan
-    return totals
-
-
-def replayed_parts(
-    path: Path, checkpoint: Checkpoint, totals: Totals, options: Options, pause: int = 0
-) -> Iterator[Part]:
-    """Play the stored trials into `totals`. RunError where the stored totals differ.
-
-    Each part is yielded just before it is added, and none reaches across trial number `pause`.
-    """
-    plan, stored = totals.plan, Tally.from_data(checkpoint.tally)
-    digests = {milestone.trials: milestone.digest for milestone in checkpoint.milestones}
-    digests[stored.trials] = tally_digest(stored)
-    with (
-        open_pool(worker_count(plan, stored.trials), options.cluster) as pool,
-        progress_bar(0, stored.trials, plan.profile.unit, options.progress) as advance,
-    ):
-        compile_for(pool, plan, options.notify)
-        agreed = 0
-        for stop in (pause, stored.trials):
-            totals.plan = replace(plan, trials=stop, precision=None)
-            with contextlib.closing(missing_parts(totals, pool, lambda: False)) as parts:
-                for part in parts:
-                    yield part
-                    totals.add(part.tally)
-                    advance(part.tally.trials)
-                    if (trials := totals.tally.trials) in digests:
-                        # Only what was stored is compared: today's tally may hold more.
-                        if tally_digest(totals.tally.only(stored.names)) != digests[trials]:
-                            where = f"{plan.profile.unit}s {agreed + 1} to {trials}"
-                            raise RunError(f"{path}: the totals first differ within {where}")
-                        agreed = trials
+    return Totals(plan, replay.tally, replay.milestones)

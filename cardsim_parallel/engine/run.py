@@ -1,6 +1,7 @@
 """Starting a run, or going on with one."""
 
 import contextlib
+import functools
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,10 +11,11 @@ from cardsim_parallel.engine.opening import holds_only, open_run, resume_command
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.outcome import Outcome
 from cardsim_parallel.engine.plan import Loader, Plan
+from cardsim_parallel.engine.playing import compile_for, missing_parts, worker_count
 from cardsim_parallel.engine.presentation import write_report
 from cardsim_parallel.engine.replay import stored_totals
 from cardsim_parallel.engine.saving import FolderSaver, MemorySaver, check_disk, core_files
-from cardsim_parallel.engine.totals import Totals, compile_for, missing_parts, worker_count
+from cardsim_parallel.engine.totals import Team, Totals
 from cardsim_parallel.errors import InputError, RunError
 from cardsim_parallel.parallel.choice import open_pool
 from cardsim_parallel.parallel.pool import Pool
@@ -33,18 +35,18 @@ from cardsim_parallel.storage.score import SCORE, check_size
 
 def start(plan: Plan, destination: Destination | None, options: Options) -> Outcome:
     """Play a plan from its first trial. Without a destination, no file is written."""
-    with open_pool(worker_count(plan, plan.trials), options.cluster) as pool:
-        return start_on(pool, plan, destination, options)
+    with open_pool(worker_count([(plan, plan.trials)]), options.cluster) as pool:
+        return _start_on(pool, plan, destination, options)
 
 
-def start_on(pool: Pool, plan: Plan, destination: Destination | None, options: Options) -> Outcome:
+def _start_on(pool: Pool, plan: Plan, destination: Destination | None, options: Options) -> Outcome:
     totals = Totals(plan)
     if destination is None:
         with stop_requests() as stop:
             return _play(totals, MemorySaver(plan), pool, options, stop)
     old_score = destination.path / SCORE
     replaced = destination.if_occupied != "move-aside" and old_score.is_file()
-    check_disk(plan, destination.path, plan.trials, old_score.stat().st_size if replaced else 0)
+    check_disk([(plan, plan.trials)], destination.path, old_score.stat().st_size if replaced else 0)
     with locked(destination.path) as folder, _resumable_errors(folder):
         with stop_requests() as stop:
             names = [*core_files(plan), *plan.profile.sheet_names]
@@ -60,7 +62,7 @@ def resume(
     """Finish the run in a folder, or extend it to `trials` in all."""
     overrides = {} if trials is None else {"run.trials": trials, "run.precision": None}
     with reopened(path) as folder, _resumable_errors(folder):
-        checkpoint, plan = open_run(path, loader, overrides)
+        checkpoint, plan = open_run(path, loader, options, overrides)
         if plan.trials < checkpoint.trials:
             raise InputError(
                 f"{path} already holds {checkpoint.trials:,} {plan.profile.unit}s, "
@@ -70,10 +72,10 @@ def resume(
             check_size(path / SCORE, checkpoint.trials * checkpoint.line_size, exactly=True)
         plan = replace(plan, workers=workers)
         totals = stored_totals(path, checkpoint, plan, options)
-        missing = 0 if totals.complete else plan.trials - checkpoint.trials
-        check_disk(plan, path, missing)
+        missing = 0 if Team([totals]).complete else plan.trials - checkpoint.trials
+        check_disk([(plan, missing)], path)
         with (
-            open_pool(worker_count(plan, missing), options.cluster) as pool,
+            open_pool(worker_count([(plan, missing)]), options.cluster) as pool,
             stop_requests() as stop,
             contextlib.closing(FolderSaver(folder, totals, checkpoint)) as saver,
         ):
@@ -88,25 +90,23 @@ def _play(
     options: Options,
     stop: StopRequest,
 ) -> Outcome:
-    plan, first = totals.plan, totals.tally.trials
+    plan, first, team = totals.plan, totals.trials, Team([totals])
     try:
-        if not totals.complete:
-            compile_for(pool, plan, options.notify)
+        if not team.complete:
+            compile_for(pool, [plan], options.notify)
         started = time.perf_counter()
         bar = progress_bar(first, plan.trials, plan.profile.unit, options.progress)
-        with bar as advance, contextlib.closing(missing_parts(totals, pool, stop)) as parts:
-            for part in parts:
-                saver.append(part.score)
-                totals.add(part.tally)
+        with bar as advance, contextlib.closing(missing_parts([team], pool, stop)) as parts:
+            for _, _, part in parts:
+                totals.add(part.tally, functools.partial(saver.append, part.score))
                 saver.checkpoint_if_due(totals)
                 advance(part.tally.trials)
         seconds, workers = time.perf_counter() - started, pool.workers
-    except (OSError, RunError):
-        # Keep what was merged. Any other interruption may have come between score and tally.
-        with contextlib.suppress(OSError):
+    except Exception:  # not a second Ctrl-C, which may have come between score and tally
+        with contextlib.suppress(Exception):
             saver.finish(Outcome(plan, totals.tally, totals.milestones, complete=False))
         raise
-    outcome = Outcome(plan, totals.tally, totals.milestones, totals.complete)
+    outcome = Outcome(plan, totals.tally, totals.milestones, team.complete)
     outcome.played, outcome.seconds, outcome.workers = totals.tally.trials - first, seconds, workers
     saver.finish(outcome)
     outcome.signal = stop.signal

@@ -1,9 +1,9 @@
 """Where a run's results go as it is played: into memory, or into a folder with checkpoints."""
 
+import functools
 import platform
 import shutil
-import time
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +11,22 @@ import numpy as np
 import tomli_w
 
 from cardsim_parallel.arrays import Bytes
+from cardsim_parallel.engine.opening import code_fingerprint
 from cardsim_parallel.engine.outcome import Outcome
 from cardsim_parallel.engine.plan import Plan
 from cardsim_parallel.engine.simulation import sheets
-from cardsim_parallel.engine.totals import Totals
+from cardsim_parallel.engine.totals import Team, Totals
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.report.json_text import json_text
 from cardsim_parallel.report.sheets import csv_bytes
-from cardsim_parallel.storage.checkpoint import CHECKPOINT, FORMAT, Checkpoint
+from cardsim_parallel.storage.checkpoint import CHECKPOINT, FORMAT, Checkpoint, sealed
 from cardsim_parallel.storage.folder import CONFIG, RUN_INFO, SUMMARY, Folder
-from cardsim_parallel.storage.score import SCORE, ScoreFile, map_score
+from cardsim_parallel.storage.pacing import Pacer
+from cardsim_parallel.storage.score import SCORE, AppendedFile, map_score
+from cardsim_parallel.usercode.fingerprint import CodeRecord
 from cardsim_parallel.version import __version__
 
-CHECKPOINT_SECONDS = 1.0
+IN_SWEEP = "written_by_sweep"  # in the run.json of a sweep's point
 MEMORY_SCORE_BYTES = 4 * 10**9
 
 
@@ -31,14 +34,17 @@ def core_files(plan: Plan) -> list[str]:
     return [SUMMARY, CHECKPOINT, CONFIG, *plan.copies, *([SCORE] if plan.score_width else [])]
 
 
-def check_disk(plan: Plan, path: Path, trials: int, reclaimed: int = 0) -> None:
-    """With a precision the length is only a cap, and a full disk can be resumed from."""
+def check_disk(plans: Sequence[tuple[Plan, int]], path: Path, reclaimed: int = 0) -> None:
+    """For so many more trials of each plan.
+
+    With a precision the length is only a cap, and a full disk can be resumed from.
+    """
     existing = next(folder for folder in (path, *path.absolute().parents) if folder.exists())
-    needed, free = plan.score_bytes(trials), shutil.disk_usage(existing).free + reclaimed
-    if needed > free and not plan.precision:
+    needed = sum(plan.score_bytes(trials) for plan, trials in plans if not plan.precision)
+    if needed > (free := shutil.disk_usage(existing).free + reclaimed):
         raise InputError(
             f"{path / SCORE} would need {needed / 1e9:,.1f} GB; the disk has {free / 1e9:,.1f}; "
-            f"play fewer {plan.profile.unit}s, or set output.score = false"
+            f"play fewer {plans[0][0].profile.unit}s, or set output.score = false"
         )
 
 
@@ -79,86 +85,59 @@ class FolderSaver:
 
     def __init__(self, folder: Folder, totals: Totals, earlier: Checkpoint | None = None) -> None:
         self.folder, self.plan = folder, totals.plan
-        plan, identity = self.plan, self.plan.identity
-        self._earlier_config = earlier.identity.config if earlier else None
-        self._score: ScoreFile | None = None
-        self._writer = ThreadPoolExecutor(1)
-        self._writing: Future[None] | None = None
-        self._due: float | None = None
+        plan, path = self.plan, folder.path / SCORE
+        self._score = None
+        if plan.score_width:  # first, so that a damaged folder is left as it is
+            stored = (earlier.trials * earlier.line_size, earlier.score_digest) if earlier else ()
+            self._score = AppendedFile(path, *stored)
+        code = None if earlier else code_fingerprint(plan)
+        self._code = earlier.code if earlier else CodeRecord([code]) if code else None
         # A run so short that it never waited for the disk is cheaper to repeat than to sync.
         self._durable = earlier is not None
-        if earlier and plan.score_width:  # first, so that a damaged folder is left as it is
-            size = earlier.trials * earlier.line_size
-            self._score = ScoreFile(folder.path / SCORE, size, earlier.score_digest)
-        folder.info |= machine_info() | {"stream": identity.stream, "revision": identity.revision}
-        core = core_files(plan)
-        folder.adopt(*core, *plan.profile.sheet_names)
-        if plan.score_width and not self._score:
-            self._score = ScoreFile(folder.path / SCORE)
-        if not earlier:
-            for name, content in plan.copies.items():
-                folder.write(name, content)
-        finished = bool(earlier and earlier.complete) and totals.complete
+        folder.info.pop(IN_SWEEP, None)  # a point that is resumed by itself goes its own way
+        begin_folder(folder, plan)
+        if self._score:
+            self._score.cut_back()
+        finished = bool(earlier and earlier.complete) and Team([totals]).complete
         outcome = Outcome(plan, totals.tally, totals.milestones, complete=finished)
         if not finished:
-            self._write_summary(outcome)
-            folder.remove(set(folder.files) - {*core, RUN_INFO})  # pictures of a shorter run
-        folder.write(CHECKPOINT, self._checkpoint(outcome), self._durable)
+            folder.write(SUMMARY, summary_bytes(outcome), self._durable)
+            folder.remove(set(folder.files) - {*core_files(plan), RUN_INFO})  # of a shorter run
+        earlier_config = earlier.identity.config if earlier else None
+        folder.write(CHECKPOINT, self._checkpoint(outcome, earlier_config), self._durable)
         folder.write(CONFIG, tomli_w.dumps(plan.tables).encode(), self._durable)
-        self._earlier_config = None
+        self._pacer = Pacer()
 
     def append(self, blocks: list[Bytes]) -> None:
         if self._score:
             self._score.append(blocks)
 
     def checkpoint_if_due(self, totals: Totals) -> None:
-        """Checkpoint now and then, on a thread, so that waiting for the disk stalls no worker."""
-        now = time.monotonic()
-        self._due = self._due or now + CHECKPOINT_SECONDS
-        if now >= self._due and (self._writing is None or self._writing.done()):
-            if self._writing:
-                self._writing.result()
+        def snapshot() -> Callable[[], None]:
             self._durable = True
             outcome = Outcome(self.plan, totals.tally, totals.milestones, complete=False)
-            summary = json_text(outcome.summary_data()).encode()
-            self._writing = self._writer.submit(self._save, self._checkpoint(outcome), summary)
-            # A large tally is slow to write out, and so is written less often.
-            self._due = now + max(CHECKPOINT_SECONDS, 200 * (time.monotonic() - now))
+            return functools.partial(self._save, self._checkpoint(outcome), summary_bytes(outcome))
+
+        self._pacer.save_if_due(snapshot)
 
     def finish(self, outcome: Outcome) -> None:
-        self._writer.shutdown()
+        self._pacer.close()
+        if self._code and (code := code_fingerprint(self.plan)):
+            self._code = self._code.also(code)
         self._save(self._checkpoint(outcome), None)
         plan, outcome.folder = self.plan, self.folder.path
         if plan.score_width:
             shape = outcome.tally.trials, plan.score_width, len(plan.line_ending)
             outcome.score = map_score(self.folder.path / SCORE, *shape)
-        if outcome.complete:
-            for name, sheet in sheets(plan.simulation, outcome.tally).items():
-                self.folder.write(name, csv_bytes(sheet))
-        sitting = {"trials": outcome.played, "workers": outcome.workers, "seconds": outcome.seconds}
-        self.folder.info.setdefault("timings", []).append(sitting)
-        self.folder.info["workers"] = outcome.workers
-        self.folder.save_info()
-        self._write_summary(outcome)
+        write_sheets(self.folder, outcome)
+        note_sitting(self.folder, outcome.played, outcome.workers, outcome.seconds)
+        self.folder.write(SUMMARY, summary_bytes(outcome), self._durable)
 
     def close(self) -> None:
-        self._writer.shutdown()  # no checkpoint may be written once the folder is unlocked
-        if self._score:
-            self._score.close()
+        self._pacer.close()
 
-    def _write_summary(self, outcome: Outcome) -> None:
-        self.folder.write(SUMMARY, json_text(outcome.summary_data()).encode(), self._durable)
-
-    def _checkpoint(self, outcome: Outcome) -> bytes:
-        return Checkpoint(
-            self.plan.identity,
-            outcome.complete,
-            outcome.tally.to_data(),
-            outcome.milestones,
-            self.plan.score_width,
-            self._score.digest if self._score else "",
-            self._earlier_config,
-        ).to_bytes()
+    def _checkpoint(self, outcome: Outcome, earlier_config: dict[str, Any] | None = None) -> bytes:
+        return checkpoint_bytes(outcome, self._score, self._code, earlier_config)
 
     def _save(self, checkpoint: bytes, summary: bytes | None) -> None:
         if self._score and self._durable:
@@ -166,3 +145,46 @@ class FolderSaver:
         self.folder.write(CHECKPOINT, checkpoint, self._durable)
         if summary:
             self.folder.write(SUMMARY, summary)
+
+
+def begin_folder(folder: Folder, plan: Plan) -> None:
+    """List a run's files, and keep a copy of each of its inputs."""
+    identity = plan.identity
+    folder.info |= machine_info() | {"stream": identity.stream, "revision": identity.revision}
+    folder.adopt(*core_files(plan), *plan.profile.sheet_names)
+    folder.save_info()
+    for name, content in plan.copies.items():
+        if not (folder.path / name).exists():
+            folder.write(name, content)
+
+
+def checkpoint_bytes(
+    outcome: Outcome,
+    score: AppendedFile | None,
+    code: CodeRecord | None,
+    earlier_config: dict[str, Any] | None = None,
+) -> bytes:
+    plan, digest = outcome.plan, score.digest if score else ""
+    totals = outcome.tally.to_data(), outcome.milestones
+    return sealed(
+        Checkpoint(
+            plan.identity, outcome.complete, *totals, plan.score_width, digest, earlier_config, code
+        )
+    )
+
+
+def summary_bytes(outcome: Outcome) -> bytes:
+    return json_text(outcome.summary_data()).encode()
+
+
+def write_sheets(folder: Folder, outcome: Outcome) -> None:
+    if outcome.complete:
+        for name, sheet in sheets(outcome.plan.simulation, outcome.tally).items():
+            folder.write(name, csv_bytes(sheet))
+
+
+def note_sitting(folder: Folder, trials: int, workers: int, seconds: float) -> None:
+    sitting = {"trials": trials, "workers": workers, "seconds": seconds}
+    folder.info.setdefault("timings", []).append(sitting)
+    folder.info["workers"] = workers
+    folder.save_info()

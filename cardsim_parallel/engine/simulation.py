@@ -51,6 +51,8 @@ class Profile:
     seconds: float | None = None  # for a trial, roughly; a tiny run is not worth starting workers
     compiled: bool = False  # it has kernels, which the parent compiles once for all workers
     score_width: int = 0  # of a row of `Batch.score`
+    block: int = 1  # its trials are drawn so many at a time, from multiples of this
+    keeps_values: bool = False  # in place of a score: see `Samples.kept_values`
     sheet_names: Sequence[str] = ()  # the CSV files that `sheets` gives
     events: str = ""  # a figure that counts something within trials, whose rate is worth showing
     exact_note: str = ""  # what the exact values beside its estimates are
@@ -73,7 +75,14 @@ class Simulation(Protocol):
 @runtime_checkable
 class HasKeyEstimates(Protocol):
     def key_estimates(self, tally: Tally) -> list[Estimate]:
-        """The few figures that milestones record and sweeps compare, the headline among them."""
+        """The few figures that milestones record, the headline among them."""
+
+
+@runtime_checkable
+class WatchesEveryFigure(Protocol):
+    """A precision applies to its figures by key, and not to its headline alone."""
+
+    def stopping_errors(self, tally: Tally) -> dict[str, float | None]: ...
 
 
 @runtime_checkable
@@ -87,6 +96,18 @@ class HasPictures(Protocol):
     def pictures(self, tally: Tally, score: Bytes | None) -> list[Picture]: ...
 
 
+@runtime_checkable
+class HasMainFigures(Protocol):
+    def main_figures(self) -> list[str]:
+        """The keys of the figures that its settings are about. A sweep shows these."""
+
+
+@runtime_checkable
+class RunsUsersCode(Protocol):
+    def users_code(self) -> object:
+        """All of it that can affect a trial, or None. It is fingerprinted and watched."""
+
+
 class Summarizes(Protocol):
     def summarize(self, tally: Tally) -> Summary: ...
 
@@ -95,6 +116,10 @@ def key_estimates(simulation: Summarizes, tally: Tally) -> list[Estimate]:
     if isinstance(simulation, HasKeyEstimates):
         return simulation.key_estimates(tally)
     return [simulation.summarize(tally).headline]
+
+
+def users_code(simulation: object) -> object:
+    return simulation.users_code() if isinstance(simulation, RunsUsersCode) else None
 
 
 def sheets(simulation: Simulation, tally: Tally) -> dict[str, Sheet]:

@@ -1,91 +1,129 @@
-"""A run's totals so far, and playing the trials that it still lacks."""
+"""A run's totals so far, and teams of runs that go through their trials together."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from cardsim_parallel.engine.job import Job, Part
+from cardsim_parallel.engine.compare import differences
 from cardsim_parallel.engine.plan import Plan
-from cardsim_parallel.engine.simulation import key_estimates
-from cardsim_parallel.native.kernel import announcing_compilation
-from cardsim_parallel.notices import Notify
-from cardsim_parallel.parallel.pool import Pool, ThisProcess
-from cardsim_parallel.parallel.scheduler import Cost, Scheduler
-from cardsim_parallel.parallel.task import Work
-from cardsim_parallel.stats.batch import tally_batch
+from cardsim_parallel.engine.simulation import WatchesEveryFigure, key_estimates
+from cardsim_parallel.errors import InputError, suggestion
+from cardsim_parallel.report.figures import estimates_among
+from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.milestones import FIRST_STOP, is_milestone, is_precise, next_milestone
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.checkpoint import Milestone, tally_digest
 
-TINY_RUN_SECONDS = 0.17  # played sooner than workers could start
 
-
-@dataclass
+@dataclass(eq=False)
 class Totals:
     plan: Plan
     tally: Tally = field(default_factory=Tally)
     milestones: list[Milestone] = field(default_factory=list)
 
     @property
+    def trials(self) -> int:
+        return self.tally.trials
+
+    def add(self, tally: Tally, first: Callable[[], None] = lambda: None) -> None:
+        """`first` is called once nothing else can fail, so that both happen or neither does."""
+        merged, reached = self.tally + tally, []
+        if is_milestone(merged.trials):
+            estimates = key_estimates(self.plan.simulation, merged)
+            figures = {estimate.name: (estimate.value, estimate.se) for estimate in estimates}
+            reached.append(Milestone(merged.trials, tally_digest(merged), figures))
+        first()
+        self.tally, self.milestones = merged, self.milestones + reached
+
+    def estimates(self) -> dict[str, Estimate]:
+        """By their keys in a flat row."""
+        return (
+            estimates_among(self.plan.simulation.summarize(self.tally).figures)
+            if self.trials
+            else {}
+        )
+
+
+@dataclass(eq=False)
+class Team:
+    """One run alone; or several, with a pair for each after the first, which stop together."""
+
+    runs: list[Totals]
+    pairs: list[Totals] = field(default_factory=list)
+
+    @property
+    def members(self) -> list[Totals]:
+        return self.runs + self.pairs
+
+    @property
+    def last(self) -> Totals:
+        """The member whose part of any trials comes last."""
+        return (self.pairs or self.runs)[-1]
+
+    @property
     def complete(self) -> bool:
-        return self.tally.trials >= self.plan.trials or self._precise_enough()
+        return all(x.trials >= x.plan.trials for x in self.members) or self.precise
 
     @property
     def next_stop(self) -> int:
         """How far to play before looking again, so that a precision makes no trial needless."""
-        if not self.plan.precision:
-            return self.plan.trials
-        return min(self.plan.trials, next_milestone(max(self.tally.trials, FIRST_STOP - 1)))
+        counts, plan = {member.trials for member in self.members}, self.runs[0].plan
+        longest = max(member.plan.trials for member in self.members)
+        if not plan.precision:
+            return longest
+        if len(counts) > 1:  # some must catch up first
+            return max(counts)
+        stop = next_milestone(max(*counts, FIRST_STOP - 1))
+        return min(longest, stop + -stop % plan.profile.block)  # a block is drawn whole anyway
 
-    def add(self, tally: Tally) -> None:
-        self.tally += tally
-        if is_milestone(self.tally.trials):
-            estimates = key_estimates(self.plan.simulation, self.tally)
-            figures = {estimate.name: (estimate.value, estimate.se) for estimate in estimates}
-            self.milestones.append(Milestone(self.tally.trials, tally_digest(self.tally), figures))
-
-    def _precise_enough(self) -> bool:
-        trials = self.tally.trials
-        if not self.plan.precision or trials < FIRST_STOP or not is_milestone(trials):
+    @property
+    def precise(self) -> bool:
+        """Whether it stands at a milestone, with errors as small as its plans ask."""
+        trials = self.runs[0].trials
+        if not self.runs[0].plan.precision or trials < FIRST_STOP or not is_milestone(trials):
             return False
-        headline = self.plan.simulation.summarize(self.tally).headline
-        return is_precise(headline.se, self.plan.precision)
+        return all(x.trials == trials for x in self.members) and self.meets_precision()
 
+    def meets_precision(self) -> bool:
+        precision = self.runs[0].plan.precision or {}
+        errors = self._stopping_errors()
+        if not isinstance(precision, Mapping):
+            return bool(errors) and all(is_precise(error, precision) for _, error in errors)
+        watched = [is_precise(error, precision[key]) for key, error in errors if key in precision]
+        return bool(watched) and all(watched)
 
-def missing_parts(
-    totals: Totals, pool: Pool, stopped: Callable[[], bool]
-) -> Generator[Part, None, None]:
-    """The rest of a run, in order. The caller adds each part before asking for the next."""
-    plan = totals.plan
-    profile, work = plan.profile, Work(Job(plan))
-    cost = Cost(profile.seconds, plan.score_width) if profile.seconds else None
-    scheduler: Scheduler[Part] = Scheduler(
-        pool, lambda stream, span: f"{profile.unit}s {span.start + 1:,} to {span.stop:,}", stopped
-    )
-    while not totals.complete and not stopped():
-        scheduler.add(0, work, range(totals.tally.trials, totals.next_stop), cost)
-        with scheduler.results() as deliveries:
-            for delivery in deliveries:
-                yield from delivery.values
+    def check_precision(self) -> None:
+        """A precision by figure can be checked only once some trial has given its figures."""
+        precision, tally = self.runs[0].plan.precision, self.runs[0].tally
+        if isinstance(precision, Mapping) and tally.samples:
+            for key in precision.keys() - set(tally.columns):
+                raise InputError(
+                    f"precision names {key!r}, which is not a figure; "
+                    f"{suggestion(key, tally.columns)}"
+                )
 
+    def differences(self) -> list[dict[str, Estimate]]:
+        """For each run after the first. A pair that has yet to catch up has none."""
+        first = self.runs[0].estimates() if self.pairs else {}
+        return [
+            differences(pair.tally, first, run.estimates())
+            if pair.trials == run.trials == self.runs[0].trials
+            else {}
+            for run, pair in zip(self.runs[1:], self.pairs, strict=True)
+        ]
 
-def worker_count(plan: Plan, trials: int) -> int | None:
-    """For playing so many trials. None leaves it to the pool, which takes every core."""
-    seconds = plan.profile.seconds
-    tiny = trials == 0 or (seconds is not None and trials * seconds <= TINY_RUN_SECONDS)
-    return plan.workers or (1 if tiny else None)
-
-
-def first_trial(plan: Plan, notify: Notify) -> Tally:
-    """Playing it shows which totals a simulation keeps, and compiles whatever kernels it calls."""
-    with announcing_compilation(notify):
-        return tally_batch(plan.simulation.play(range(1)), range(1))
-
-
-def compile_for(pool: Pool, plan: Plan, notify: Notify) -> None:
-    """With a cold cache, compile here and not in every worker. A cluster has its own caches."""
-    if not plan.profile.compiled:
-        return
-    if not isinstance(pool, ThisProcess):
-        pool.start()
-    if pool.shares_cache:
-        first_trial(plan, notify)
+    def _stopping_errors(self) -> list[tuple[str, float | None]]:
+        first = self.runs[0]
+        simulation = first.plan.simulation
+        if isinstance(simulation, WatchesEveryFigure):
+            if not self.pairs:
+                return list(simulation.stopping_errors(first.tally).items())
+            return [(key, x.se) for found in self.differences() for key, x in found.items()]
+        headline = simulation.summarize(first.tally).headline
+        if not self.pairs:
+            return [("", headline.se)]
+        keys = [key for key, x in first.estimates().items() if x.slopes == headline.slopes][:1]
+        return [
+            ("", found[key].se if key in found else None)
+            for found in self.differences()
+            for key in keys
+        ]

@@ -14,12 +14,11 @@ from cardsim_parallel.engine.opening import open_run
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.outcome import Outcome
 from cardsim_parallel.engine.plan import Loader
-from cardsim_parallel.engine.replay import replayed_parts
+from cardsim_parallel.engine.replay import Replay, replayed_parts
 from cardsim_parallel.engine.simulation import sheets
-from cardsim_parallel.engine.totals import Totals
+from cardsim_parallel.engine.totals import Team
 from cardsim_parallel.errors import RunError, excerpt
 from cardsim_parallel.report.sheets import csv_bytes
-from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.checkpoint import read_versioned
 from cardsim_parallel.storage.folder import SUMMARY, read_run_info
 from cardsim_parallel.storage.score import SCORE
@@ -28,7 +27,7 @@ from cardsim_parallel.version import __version__
 
 def verify(path: Path, loader: Loader, workers: int | None, options: Options) -> str:
     """What was checked. Raises RunError at the first difference."""
-    checkpoint, plan = open_run(path, loader)
+    checkpoint, plan = open_run(path, loader, options)
     summary, unit = read_versioned(path / SUMMARY), plan.profile.unit
     # After a kill, the summary may be one checkpoint behind.
     claimed = summary.get("trials")
@@ -37,29 +36,38 @@ def verify(path: Path, loader: Loader, workers: int | None, options: Options) ->
     if plan.score_width and not (path / SCORE).is_file():
         raise RunError(f"{path / SCORE} is missing")
 
-    totals, earlier = Totals(replace(plan, workers=workers)), None
+    totals = Replay(replace(plan, workers=workers), checkpoint, path)
     with (path / SCORE).open("rb") if plan.score_width else contextlib.nullcontext() as score:
-        for part in replayed_parts(path, checkpoint, totals, options, pause=summarized):
-            if totals.tally.trials == summarized:
-                earlier = totals.tally
-            if score:
-                _compare_lines(score, np.concatenate(part.score), totals.tally.trials, unit)
+        tallies = []
+        for stop in (summarized, checkpoint.trials):
+            totals.plan = replace(totals.plan, trials=stop)
+            for _, part in (
+                replayed_parts([Team([totals])], options) if stop > totals.trials else ()
+            ):
+                if score:
+                    _compare_lines(score, np.concatenate(part.score), totals.trials, unit)
+            tallies.append(totals.tally)
         if score and checkpoint.complete and score.read(1):
             raise RunError(f"{path / SCORE} goes on past its last {unit}, {checkpoint.trials}")
 
     complete = bool(summary.get("complete")) and checkpoint.complete
-    fresh = Outcome(plan, earlier or totals.tally, [], complete).summary_data()
+    fresh = Outcome(plan, tallies[0], [], complete).summary_data()
     # An earlier release may have had fewer figures, but this one's summary must have them all.
     same_release = read_run_info(path).get("cardsim_parallel", __version__) == __version__
-    same_columns = Tally.from_data(checkpoint.tally).names == totals.tally.names
-    lacking = _disagreement(fresh, summary, "") if same_release and same_columns else None
-    if key := _disagreement(summary, fresh, "") or lacking:
+    same_columns = totals.stored.names == totals.tally.names
+    lacking = disagreement(fresh, summary, "") if same_release and same_columns else None
+    if key := disagreement(summary, fresh, "") or lacking:
         raise RunError(f"{path / SUMMARY} differs from the replay at {key}")
-    for name, sheet in sheets(plan.simulation, totals.tally).items() if complete else ():
-        if not (path / name).is_file() or (path / name).read_bytes() != csv_bytes(sheet):
-            raise RunError(f"{path / name} is missing, or differs from the replay")
+    check_sheets(path, Outcome(plan, totals.tally, [], complete))
     state = "" if checkpoint.complete else " so far"
     return f"Verified: all {checkpoint.trials:,} {unit}s{state} in {path} agree."
+
+
+def check_sheets(path: Path, outcome: Outcome) -> None:
+    fresh = sheets(outcome.plan.simulation, outcome.tally) if outcome.complete else {}
+    for name, sheet in fresh.items():
+        if not (path / name).is_file() or (path / name).read_bytes() != csv_bytes(sheet):
+            raise RunError(f"{path / name} is missing, or differs from the replay")
 
 
 def _compare_lines(score: BinaryIO, lines: Bytes, first_trial: int, unit: str) -> None:
@@ -76,7 +84,7 @@ def _compare_lines(score: BinaryIO, lines: Bytes, first_trial: int, unit: str) -
     )
 
 
-def _disagreement(stored: Any, fresh: Any, key: str) -> str | None:
+def disagreement(stored: Any, fresh: Any, key: str) -> str | None:
     """The first key of `stored` with another value in `fresh`.
 
     Floats need only be close, since another machine may round a logarithm otherwise.
@@ -90,4 +98,4 @@ def _disagreement(stored: Any, fresh: Any, key: str) -> str | None:
         return None if math.isclose(stored, fresh, rel_tol=1e-12) else key
     else:
         return None if stored == fresh else key
-    return next(filter(None, (_disagreement(*pair) for pair in pairs)), None)
+    return next(filter(None, (disagreement(*pair) for pair in pairs)), None)

@@ -1,8 +1,17 @@
 """Checks on the arguments of public functions."""
 
 import numbers
+from typing import Literal, TypeAlias
 
 from cardsim_parallel.errors import InputError
+
+OnError: TypeAlias = Literal["raise", "record"]
+
+
+def records_errors(on_error: object) -> bool:
+    if on_error not in ("raise", "record"):
+        raise InputError(f'on_error must be "raise" or "record", not {on_error!r}')
+    return on_error == "record"
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:

@@ -30,14 +30,14 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def read_settings(table: object, kind: type[T], where: str) -> T:
-    """Validate one table of the config, whose name there is `where`."""
+    """Validate one table of the config, whose name there is `where`. Arguments have none."""
     table = _tidy(table, inspect.type_info(kind), where)
     try:
         return msgspec.convert(table, kind, str_keys=True)
     except msgspec.ValidationError as error:
         problem, _, path = str(error).partition(" - at `")
         key = where + path.rstrip("`").partition("$")[2]
-        raise InputError(f"{key}: {_plain_words(problem)}") from None
+        raise InputError(f"{key.lstrip('.')}: {_plain_words(problem)}") from None
 
 
 def as_table(settings: object) -> dict[str, Any]:
@@ -69,7 +69,7 @@ def _tidy(value: Any, kind: inspect.Type, where: str) -> Any:
         value = value.tolist()
     if isinstance(value, float):
         if not math.isfinite(value):
-            raise InputError(f"{where}: expected a finite number, got {value}")
+            raise InputError(f"{where.lstrip('.')}: expected a finite number, got {value}")
         return int(value) if value.is_integer() else value
     options = kind.types if isinstance(kind, inspect.UnionType) else (kind,)
     for option in options:
@@ -110,7 +110,7 @@ def _known_word(word: str, known: list[str], where: str) -> str:
     for choice in known:
         if letters(choice) == letters(word):
             return choice
-    raise InputError(f"{where} cannot be {excerpt(word)}; {suggestion(word, known)}")
+    raise InputError(f"{where.lstrip('.')} cannot be {excerpt(word)}; {suggestion(word, known)}")
 
 
 def _plain_words(problem: str) -> str:

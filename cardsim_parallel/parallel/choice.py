@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from cardsim_parallel.parallel.local import LocalPool
 
 MAX_WORKERS = 1024
+EVERY_CORE = -1
 
 _warm: "list[LocalPool]" = []  # at most one, and only while no call is using it
 _warm_lock = threading.Lock()
@@ -21,7 +22,8 @@ _warm_lock = threading.Lock()
 
 @contextlib.contextmanager
 def open_pool(workers: int | None, cluster: str | None) -> Iterator[Pool]:
-    """`workers` None means every core this process may use."""
+    """`workers` None or -1 means every core that this process may use."""
+    workers = None if workers == EVERY_CORE else workers
     if workers is not None:
         workers = whole_number("workers", workers, 1, MAX_WORKERS)
     if cluster is not None:

@@ -6,16 +6,16 @@ import logging
 import pickle
 import queue
 import re
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from cardsim_parallel.errors import InputError, RunError
 from cardsim_parallel.parallel.pool import Answer
-from cardsim_parallel.parallel.task import Pieces, Receipt, Task, Work, do_task
+from cardsim_parallel.parallel.task import Receipt, Task, Work, do_task
+from cardsim_parallel.parallel.threads import one_thread
 from cardsim_parallel.version import __version__
 
 CONNECT_SECONDS = 5
@@ -23,7 +23,10 @@ NO_WORKERS_SECONDS = 60
 CENSUS_SECONDS = 2
 CLIENT_LOG = logging.getLogger("distributed.client")
 
-_loaded: dict[str, Callable[[Task], Pieces[Any]]] = {}  # on a worker, by token
+# On a worker, each thread has its own copy of the work. A user's code may still share a module's
+# state, or the global random states, so only one thread at a time runs it.
+_this_thread = threading.local()
+_users_code_running = threading.Lock()
 
 
 class ClusterPool:
@@ -161,14 +164,19 @@ def _mismatch(worker: str, found: str | None, wanted: str) -> str:
 
 
 def _answer(version: str, token: str, pickled: bytes, task: bytes) -> tuple[tuple[Any, ...], bytes]:
-    def load() -> Callable[[Task], Pieces[Any]]:
+    """On a worker, in one of its threads: a task's receipt, and its pickled results."""
+
+    def load() -> Work[Any]:
         if version != __version__:  # a worker that joined after the first check
             raise RunError(_mismatch("a dask worker", __version__, version))
-        if (function := _loaded.get(token)) is None:
-            _loaded.clear()
-            function = _loaded[token] = pickle.loads(pickled)
-            threadpool_limits(1)
-        return function
+        if getattr(_this_thread, "token", None) != token:
+            _this_thread.work, _this_thread.token = pickle.loads(pickled), token
+        work: Work[Any] = _this_thread.work
+        if work.users_code is not None:
+            held.enter_context(_users_code_running)
+            held.enter_context(one_thread())
+        return work
 
     file = io.BytesIO()
-    return tuple(do_task(load, pickle.loads(task), file)), file.getvalue()
+    with contextlib.ExitStack() as held:
+        return tuple(do_task(load, pickle.loads(task), file)), file.getvalue()

@@ -19,21 +19,10 @@ from cardsim_parallel.parallel import worker
 from cardsim_parallel.parallel.pool import Answer, WorkerLost
 from cardsim_parallel.parallel.spool import Spool
 from cardsim_parallel.parallel.task import Task, Work
+from cardsim_parallel.parallel.threads import ONE_THREAD
 
 IDLE_SECONDS = 300
 KILL_SECONDS = 5
-# Threaded sums round differently from one thread count to the next, and the cores are all busy.
-ONE_THREAD = dict.fromkeys(
-    (
-        "OMP_NUM_THREADS",
-        "OPENBLAS_NUM_THREADS",
-        "MKL_NUM_THREADS",
-        "BLIS_NUM_THREADS",
-        "VECLIB_MAXIMUM_THREADS",
-        "LOKY_MAX_CPU_COUNT",
-    ),
-    "1",
-)
 
 
 class LocalPool:

@@ -1,20 +1,25 @@
 """`parfor`: a parallel loop whose result depends on the seed alone."""
 
-import functools
-from collections.abc import Callable, Iterator
-from typing import Any, TypeVar, overload
+import contextlib
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from pathlib import Path
+from typing import Any, Literal, TypedDict, TypeVar, Unpack, overload
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from cardsim_parallel.errors import InputError, RunError
-from cardsim_parallel.inputs.arguments import whole_number
+from cardsim_parallel.errors import InputError
+from cardsim_parallel.inputs.arguments import OnError, records_errors, whole_number
 from cardsim_parallel.notices import notify
 from cardsim_parallel.parallel.choice import open_pool
+from cardsim_parallel.parallel.collector import Collector, kept_loop
+from cardsim_parallel.parallel.iterations import IterationError, Iterations
 from cardsim_parallel.parallel.progress import progress_bar
 from cardsim_parallel.parallel.scheduler import Scheduler
 from cardsim_parallel.parallel.seeds import MAX_SEED, fresh_seed
-from cardsim_parallel.parallel.task import Pieces, Task, Work
+from cardsim_parallel.parallel.signals import StopRequest, pass_on, stop_requests
+from cardsim_parallel.parallel.task import Work
+from cardsim_parallel.parallel.threads import one_thread
 
 T = TypeVar("T")
 Total = TypeVar("Total")
@@ -23,65 +28,67 @@ MAX_ITERATIONS = 10**15
 _NO_INITIAL: Any = object()
 
 
-class IterationError(RunError):
-    """The body of a `parfor` raised an error, which is this one's `__cause__`.
+class _Options(TypedDict, total=False):
+    """The arguments of `parfor` that have no bearing on the type of its result."""
 
-    Attributes:
-        i: The iteration that raised it.
-        seed: The loop's seed. `rerun(body, error.i, seed=error.seed)` repeats that iteration.
-    """
-
-    def __init__(self, i: int, seed: int, cause: str) -> None:
-        super().__init__(i, seed, cause)
-        self.i, self.seed = i, seed
-
-    def __str__(self) -> str:
-        return f"iteration i={self.i} with seed={self.seed} raised {self.args[2]}"
+    seed: int | None
+    workers: int | None
+    progress: bool
+    cluster: str | None
+    out: str | os.PathLike[str] | None
+    force: bool
+    accept_changed_code: bool
+    seed_globals: bool
 
 
 @overload
 def parfor(
-    body: Callable[[int, np.random.Generator], T],
-    n: int,
+    body: Callable[[Any, np.random.Generator], T],
+    n: int | Iterable[Any],
     *,
-    seed: int | None = None,
-    workers: int | None = None,
     reduce: None = None,
-    progress: bool = False,
-    cluster: str | None = None,
+    on_error: Literal["raise"] = "raise",
+    **options: Unpack[_Options],
 ) -> list[T]: ...
 
 
 @overload
 def parfor(
-    body: Callable[[int, np.random.Generator], T],
-    n: int,
+    body: Callable[[Any, np.random.Generator], T],
+    n: int | Iterable[Any],
     *,
-    seed: int | None = None,
-    workers: int | None = None,
+    reduce: None = None,
+    on_error: Literal["record"],
+    **options: Unpack[_Options],
+) -> list[T | IterationError]: ...
+
+
+@overload
+def parfor(
+    body: Callable[[Any, np.random.Generator], T],
+    n: int | Iterable[Any],
+    *,
     reduce: Callable[[T, T], T],
-    progress: bool = False,
-    cluster: str | None = None,
+    on_error: Literal["raise"] = "raise",
+    **options: Unpack[_Options],
 ) -> T: ...
 
 
 @overload
 def parfor(
-    body: Callable[[int, np.random.Generator], T],
-    n: int,
+    body: Callable[[Any, np.random.Generator], T],
+    n: int | Iterable[Any],
     *,
-    seed: int | None = None,
-    workers: int | None = None,
-    reduce: Callable[[Total, T], Total],
+    reduce: Callable[[Total, Any], Total],
     initial: Total,
-    progress: bool = False,
-    cluster: str | None = None,
+    on_error: OnError = "raise",
+    **options: Unpack[_Options],
 ) -> Total: ...
 
 
 def parfor(
-    body: Callable[[int, np.random.Generator], Any],
-    n: int,
+    body: Callable[[Any, np.random.Generator], Any],
+    n: int | Iterable[Any],
     *,
     seed: int | None = None,
     workers: int | None = None,
@@ -89,20 +96,32 @@ def parfor(
     initial: Any = _NO_INITIAL,
     progress: bool = False,
     cluster: str | None = None,
+    out: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    accept_changed_code: bool = False,
+    on_error: OnError = "raise",
+    seed_globals: bool = False,
 ) -> Any:
     """A parallel `[body(i, rng) for i in range(n)]`, whose result depends on the seed alone.
 
     Args:
         body: A function of the iteration's number and of a NumPy Generator that is its own. It
             may be a lambda or a closure.
-        n: How many iterations.
-        seed: From 0 to 2**53 - 1. Without one, a fresh seed is printed to stderr.
-        workers: How many processes; by default, one for each core. With 1, the loop runs here.
+        n: How many iterations; or a sequence, whose items the body gets in place of `i`.
+        seed: From 0 to 2**53 - 1. Without one, that of `out`, or a fresh one printed to stderr.
+        workers: How many processes; by default, or with -1, one for each core. With 1, the loop
+            runs here.
         reduce: A function that folds each result into a total, in order of `i`, as
             `functools.reduce` does. The results are then not all held in memory.
         initial: The total before the first result.
         progress: Show a progress bar.
         cluster: The address of a dask scheduler, whose workers are used instead.
+        out: A folder that keeps the results so far. After Ctrl-C, an error or a kill, the same
+            call goes on from there. It holds pickles, so trust it as you would code.
+        force: Start again, and replace what `out` holds.
+        accept_changed_code: Go on in `out` although the body has changed.
+        on_error: With "record", an iteration that raises gives its IterationError as its result.
+        seed_globals: Seed `np.random` and `random` for each iteration, for code that uses them.
 
     Returns:
         The results in order of `i`; with `reduce`, their total.
@@ -112,47 +131,71 @@ def parfor(
 
     >>> parfor(lambda i, rng: i * i, 5, seed=1)
     [0, 1, 4, 9, 16]
-    >>> parfor(lambda i, rng: rng.random(), 1000, seed=1, reduce=max) < 1
-    True
+    >>> parfor(lambda size, rng: len(rng.random(size)), [10, 20, 30], seed=1, reduce=max)
+    30
     """
-    n = whole_number("n", n, 0, MAX_ITERATIONS)
+    items, has_initial = _items(n), initial is not _NO_INITIAL
     if not callable(body):
         raise InputError(f"body must be a function of (i, rng), not {body!r}")
-    if reduce is None and initial is not _NO_INITIAL:
+    if reduce is None and has_initial:
         raise InputError("initial has no meaning without reduce")
-    if reduce is not None and n == 0 and initial is _NO_INITIAL:
+    if reduce is not None and not items and not has_initial:
         raise InputError("reducing no iterations needs an initial value")
-    if seed is None:
-        seed = fresh_seed()
-        notify(f"parfor: seed={seed}")
-    seed = whole_number("seed", seed, 0, MAX_SEED)
-    with (
-        open_pool(workers, cluster) as pool,
-        threadpool_limits(1),
-        progress_bar(0, n, "iteration", progress) as advance,
-    ):
-        scheduler: Scheduler[Any] = Scheduler(pool, lambda stream, span: _describe(span, seed))
-        scheduler.add(0, Work(functools.partial(_iterate, body, seed)), range(n))
-        with scheduler.results() as deliveries:
+    if out is None and (force or accept_changed_code):
+        raise InputError("force and accept_changed_code have no effect without out")
+    given_seed = None if seed is None else whole_number("seed", seed, 0, MAX_SEED)
+    iterations = Iterations(
+        body,
+        items,
+        fresh_seed() if given_seed is None else given_seed,
+        seed_globals,
+        records_errors(on_error),
+    )
+    collector, stop = Collector(reduce, [initial] if has_initial else []), StopRequest()
+    with contextlib.ExitStack() as stack:
+        pool = stack.enter_context(open_pool(workers, cluster))
+        if out is not None:
+            stop = stack.enter_context(stop_requests())
+            kept = kept_loop(
+                Path(out), iterations, collector, seed is None, force, accept_changed_code
+            )
+            iterations = stack.enter_context(kept)
+        if seed is None:
+            notify(f"parfor: seed={iterations.seed}")
+        stack.enter_context(one_thread())
+        missing = range(min(collector.done, len(items)), len(items))
+        advance = stack.enter_context(
+            progress_bar(missing.start, len(items), "iteration", progress)
+        )
+        scheduler: Scheduler[Any] = Scheduler(
+            pool, lambda _, span: _describe(span, iterations), stop
+        )
+        scheduler.add(0, Work(iterations, users_code=body), missing)
+        for _, span, results in stack.enter_context(scheduler.results()):
+            collector.add(results)
+            advance(len(span))
+    if stop.signal:
+        notice = f"Stopped after {collector.done:,} iterations; the same call goes on."
+        pass_on(stop.signal, notice, complete=collector.done >= len(items))
+    return collector.held[0] if reduce else collector.held[: len(items)]
 
-            def results() -> Iterator[Any]:
-                for _, span, values in deliveries:
-                    yield from values
-                    advance(len(span))
 
-            if reduce is None:
-                return list(results())
-            first = [] if initial is _NO_INITIAL else [initial]
-            return functools.reduce(reduce, results(), *first)
-
-
-def rerun(body: Callable[[int, np.random.Generator], T], i: int, *, seed: int) -> T:
+def rerun(
+    body: Callable[[Any, np.random.Generator], T],
+    i: int,
+    *,
+    seed: int,
+    items: Iterable[Any] | None = None,
+    seed_globals: bool = False,
+) -> T:
     """Run one iteration of a `parfor` alone, in this process, where a debugger can follow it.
 
     Args:
         body: The loop's body.
         i: The iteration, from 0.
         seed: The loop's seed.
+        items: The loop's sequence, if it had one in place of a count.
+        seed_globals: As for the loop.
 
     Returns:
         What `parfor(body, n, seed=seed)[i]` is.
@@ -161,23 +204,23 @@ def rerun(body: Callable[[int, np.random.Generator], T], i: int, *, seed: int) -
     >>> rerun(body, 7, seed=1) == parfor(body, 10, seed=1)[7]
     True
     """
-    i, seed = whole_number("i", i, 0, MAX_ITERATIONS), whole_number("seed", seed, 0, MAX_SEED)
-    with threadpool_limits(1):
-        return body(i, _generator(seed, i))
+    sequence = range(MAX_ITERATIONS + 1) if items is None else _items(items)
+    i, seed = whole_number("i", i, 0, len(sequence) - 1), whole_number("seed", seed, 0, MAX_SEED)
+    with one_thread():
+        result: T = Iterations(body, sequence, seed, seed_globals).run(i)
+    return result
 
 
-def _generator(seed: int, i: int) -> np.random.Generator:
-    return np.random.Generator(np.random.PCG64(np.random.SeedSequence(seed, spawn_key=(i,))))
+def _items(n: Any) -> Sequence[Any]:
+    if isinstance(n, range):
+        return n
+    if isinstance(n, Set | Mapping | str | bytes):
+        raise InputError(f"n must be a count or a sequence, not a {type(n).__name__}; try list(n)")
+    if isinstance(n, Iterable) and getattr(n, "shape", None) != ():
+        return list(n)
+    return range(whole_number("n", n.item() if isinstance(n, np.ndarray) else n, 0, MAX_ITERATIONS))
 
 
-def _iterate(body: Callable[[int, np.random.Generator], T], seed: int, task: Task) -> Pieces[T]:
-    for i in task.trials:
-        try:
-            yield 1, body(i, _generator(seed, i))
-        except (Exception, SystemExit) as error:  # from the body, or from pickling its result
-            raise IterationError(i, seed, f"{type(error).__name__}: {error}") from error
-
-
-def _describe(span: range, seed: int) -> str:
+def _describe(span: range, iterations: Iterations) -> str:
     which = f"iteration i={span[0]}" if len(span) == 1 else f"iterations {span[0]} to {span[-1]}"
-    return f"{which} with seed={seed}"
+    return f"{which} with seed={iterations.seed}"

@@ -4,33 +4,45 @@ import contextlib
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from typing import Protocol
 
 from cardsim_parallel.notices import notify
 
 PLAIN_LINE_SECONDS = 10
 
 
+class Advance(Protocol):
+    def __call__(self, finished: int, needless: int = 0) -> object:
+        """So many more trials are finished, and so many will now never be played."""
+
+
 @contextlib.contextmanager
-def progress_bar(
-    done: int, total: int, unit: str, shown: bool
-) -> Iterator[Callable[[int], object]]:
-    """Yields a function to call with the number of trials just finished."""
+def progress_bar(done: int, total: int, unit: str, shown: bool) -> Iterator[Advance]:
     if not shown:
-        yield lambda trials: None
+        yield lambda finished, needless=0: None
     elif sys.stderr.isatty() or "ipykernel" in sys.modules:
         from tqdm import tqdm
 
-        tqdm.set_lock(threading.RLock())  # its own lock is a semaphore, which a kill would leak
-        with tqdm(
+        class Bar(tqdm):  # type: ignore[type-arg]
+            """A class of our own, so that the user's bars keep tqdm's usual lock."""
+
+        Bar.set_lock(threading.RLock())  # the usual one is a semaphore, which a kill would leak
+        scaled = total >= 10_000
+        with Bar(
             total=total,
             initial=done,
             unit=f" {unit}s",
-            unit_scale=total >= 10_000,
+            unit_scale=scaled,
             miniters=1,
             dynamic_ncols=True,
         ) as bar:
-            yield bar.update
+
+            def advance(finished: int, needless: int = 0) -> None:
+                bar.total = (bar.total or 0) - needless
+                bar.update(finished)
+
+            yield advance
     else:
         yield _PlainLines(done, total, unit)
 
@@ -39,17 +51,20 @@ class _PlainLines:
     """For a log file: a line now and then."""
 
     def __init__(self, done: int, total: int, unit: str) -> None:
-        self.first = self.done = done
-        self.total, self.unit = total, unit
-        self.started = self.printed = time.monotonic()
+        self.done, self.total, self.unit = done, total, unit
+        self.printed = time.monotonic()
+        self._since: tuple[float, int] | None = None
 
-    def __call__(self, trials: int) -> None:
-        self.done += trials
+    def __call__(self, finished: int, needless: int = 0) -> None:
+        self.done, self.total = self.done + finished, self.total - needless
         now = time.monotonic()
+        # The rate is taken from the first result on, since the wait for it includes start-up.
+        start, done_then = self._since = self._since or (now, self.done)
         if now - self.printed >= PLAIN_LINE_SECONDS:
             self.printed = now
-            rate = (self.done - self.first) / (now - self.started)
-            left = (self.total - self.done) / rate
-            notify(
-                f"{self.done:,} of {self.total:,} {self.unit}s, {rate:,.0f}/s, {left:,.0f} s left"
-            )
+            line = f"{self.done:,} of {self.total:,} {self.unit}s"
+            if self.done > done_then and now - start >= PLAIN_LINE_SECONDS / 2:
+                rate = (self.done - done_then) / (now - start)
+                speed = f"{rate:,.0f}" if rate >= 10 else f"{rate:.2g}"
+                line += f", {speed}/s, {(self.total - self.done) / rate:,.0f} s left"
+            notify(line)

@@ -10,7 +10,10 @@ wait, pickled; only when too many bytes wait does a worker go idle.
 
 import bisect
 import contextlib
+import inspect
 import math
+import time
+import warnings
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -18,6 +21,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from cardsim_parallel.errors import RunError
 from cardsim_parallel.parallel.pool import Answer, Pool, ThisProcess, WorkerLost, WorkerPool
 from cardsim_parallel.parallel.task import Task, Work, read_results
+from cardsim_parallel.usercode.stray_random import stray_warning
 
 T = TypeVar("T")
 
@@ -80,6 +84,7 @@ class Scheduler(Generic[T]):
         # kills its worker is told from its neighbours, and from bad luck.
         self._suspects: list[Task] = []
         self._deaths = 0
+        self._warned = False
 
     def add(
         self, stream: int, work: Work[T], trials: range, cost: Cost | None = None, block: int = 1
@@ -99,8 +104,12 @@ class Scheduler(Generic[T]):
     def _here(self) -> Generator[Delivery[T], None, None]:
         while self._todo and not self._stopped():
             stream, start, stop = self._todo.pop(0)
-            task = Task(stream, range(start, stop), TASK_SECONDS)
-            for count, value in self._streams[stream].work.function(task):
+            work, task = self._streams[stream].work, Task(stream, range(start, stop), TASK_SECONDS)
+            watch, next_look = work.random_watch, 0.0
+            for count, value in work.function(task):
+                if watch and (time.monotonic() >= next_look or start + count == stop):
+                    self._warn_of(watch.drawn_from())
+                    next_look = time.monotonic() + TASK_SECONDS
                 yield Delivery(stream, range(start, start + count), [value])
                 start += count
                 if self._stopped():
@@ -194,13 +203,21 @@ class Scheduler(Generic[T]):
         stream = self._streams[number]
         while answer := stream.waiting.pop(stream.next_trial, None):
             with answer.open_results() as file:
-                values, error = read_results(file, answer.receipt)
+                values, afterword = read_results(file, answer.receipt)
+            for warning in afterword.warnings:
+                warning.show()
+            self._warn_of(afterword.stray_random)
             trials = range(stream.next_trial, stream.next_trial + answer.receipt.trials)
             stream.next_trial = trials.stop
             if trials:
                 yield Delivery(number, trials, values)
-            if error:
-                raise error
+            if afterword.error:
+                raise afterword.error
+
+    def _warn_of(self, stray_random: set[str]) -> None:
+        if stray_random and not self._warned:
+            self._warned = True
+            warnings.warn(stray_warning(stray_random), stacklevel=_levels_to_caller())
 
     def _note_death(self) -> None:
         self._suspects = self._suspects or sorted(
@@ -222,6 +239,13 @@ class Scheduler(Generic[T]):
     def _remove(self, stretch: _Stretch) -> None:
         self._todo.remove(stretch)
         self._todo_trials -= stretch.stop - stretch.start
+
+
+def _levels_to_caller() -> int:
+    """The `stacklevel` at which a warning points to the user's own line."""
+    frames = inspect.stack(context=0)[1:]
+    ours = [x.frame.f_globals.get("__name__", "").startswith("cardsim_parallel.") for x in frames]
+    return 1 + [*ours, False].index(False)
 
 
 def _round_up(number: int, multiple: int) -> int:

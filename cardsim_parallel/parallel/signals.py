@@ -6,6 +6,9 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from cardsim_parallel.errors import RunError
+from cardsim_parallel.notices import notify
+
 
 @dataclass
 class StopRequest:
@@ -13,6 +16,14 @@ class StopRequest:
 
     def __call__(self) -> bool:
         return self.signal is not None
+
+
+def pass_on(number: int, notice: str, complete: bool) -> None:
+    """Once the results are safe, let the signal that stopped a call do what it would have done."""
+    notify(notice)
+    signal.raise_signal(number)
+    if not complete:  # the caller's own handler let the program go on
+        raise RunError(f"stopped by {signal.Signals(number).name}")
 
 
 @contextlib.contextmanager

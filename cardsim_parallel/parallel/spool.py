@@ -34,7 +34,9 @@ class Spool:
         """The file from which workers load the work. A new one replaces those not `in_use`."""
         path = self.folder / work.token
         if path not in self._work_files:
-            path.write_bytes(pickle.dumps((Path.cwd(), sys.path)) + work.pickled())
+            path.write_bytes(
+                pickle.dumps((Path.cwd(), sys.path, dict(os.environ))) + work.pickled()
+            )
             for unused in self._work_files - in_use:
                 unused.unlink()
             self._work_files = (self._work_files & in_use) | {path}

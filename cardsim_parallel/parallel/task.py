@@ -1,17 +1,21 @@
 """What travels between the parent and a worker, local or remote."""
 
+import contextlib
+import functools
 import pickle
 import sys
 import time
 import traceback
 import uuid
-from collections.abc import Callable, Generator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Generator, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any, BinaryIO, Generic, NamedTuple, TypeAlias, TypeVar
 
 import cloudpickle
 
 from cardsim_parallel.errors import InputError
+from cardsim_parallel.parallel.surroundings import Raised, Surroundings
+from cardsim_parallel.usercode.stray_random import RandomWatch
 
 T = TypeVar("T")
 
@@ -33,16 +37,34 @@ class Work(Generic[T]):
     """What workers do with tasks. It is sent to each worker once."""
 
     function: Callable[[Task], Pieces[T]]
+    # The user's own code that it runs, if any. That code gets the caller's surroundings, and is
+    # watched for random numbers that ignore the seed.
+    users_code: object = None
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
+    surroundings: Surroundings | None = None
 
     def pickled(self) -> bytes:
+        surroundings = None if self.users_code is None else Surroundings()
         try:
-            return bytes(cloudpickle.dumps(self.function))
+            return bytes(cloudpickle.dumps(replace(self, surroundings=surroundings)))
         except Exception as error:
             raise InputError(
                 f"the work cannot be sent to other processes ({error}); "
                 "create such objects inside it, or use workers=1"
             ) from error
+
+    @functools.cached_property
+    def random_watch(self) -> RandomWatch | None:
+        return None if self.users_code is None else RandomWatch(self.users_code)
+
+
+class Afterword(NamedTuple):
+    """What follows a task's pieces in its file."""
+
+    warnings: list[Raised]
+    stray_random: set[str]
+    error: BaseException | None = None  # that the next trial raised
+    trace: str = ""
 
 
 class Receipt(NamedTuple):
@@ -52,52 +74,62 @@ class Receipt(NamedTuple):
     pieces: int
     size: int  # of the pieces, in bytes
     seconds: float
-    failed: bool  # the next trial raised an error, which follows the pieces in the file
+    failed: bool  # the next trial raised an error
 
 
 class RemoteTraceback(Exception):
     """Where an error arose in a worker."""
 
 
-def do_task(
-    load: Callable[[], Callable[[Task], Pieces[Any]]], task: Task, file: BinaryIO
-) -> Receipt:
+def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receipt:
     """In a worker: pickle a task's results into the file, for as long as time and room allow."""
-    pickler = cloudpickle.Pickler(file)
+    pickler, afterword = cloudpickle.Pickler(file), Afterword([], set())
     trials = count = size = 0
-    started, failed = time.perf_counter(), False
+    started = time.perf_counter()
     try:
-        pieces = load()(task)
-        started = time.perf_counter()
-        for done, value in pieces:
-            try:
-                pickler.dump(value)
-            except Exception as error:
-                pieces.throw(error)  # the work knows which trial to blame
-                raise
-            trials, count, size = trials + done, count + 1, file.tell()
-            if size >= ROOM_BYTES or time.perf_counter() - started >= task.seconds:
-                break
+        work = load()
+        with _surrounded(work, afterword):
+            started, pieces = time.perf_counter(), work.function(task)
+            for done, value in pieces:
+                try:
+                    pickler.dump(value)
+                except Exception as error:
+                    pieces.throw(error)  # the work knows which trial to blame
+                    raise
+                trials, count, size = trials + done, count + 1, file.tell()
+                if size >= ROOM_BYTES or time.perf_counter() - started >= task.seconds:
+                    break
     except BaseException as error:  # sent like a result, so a long traceback cannot clog a pipe
-        file.seek(size)
-        cloudpickle.dump(_sendable(error), file)
-        failed = True
+        afterword = Afterword(afterword.warnings, afterword.stray_random, *_sendable(error))
     finally:
         for stream in filter(None, (sys.stdout, sys.stderr)):  # workers are killed, not asked to go
             stream.flush()
-    return Receipt(trials, count, size, time.perf_counter() - started, failed)
+    seconds = time.perf_counter() - started
+    file.seek(size)
+    cloudpickle.dump(afterword, file)
+    return Receipt(trials, count, size, seconds, failed=afterword.error is not None)
 
 
-def read_results(file: BinaryIO, receipt: Receipt) -> tuple[list[Any], BaseException | None]:
-    """In the parent: the values of a task's pieces, and the error that ended it, if one did."""
+def read_results(file: BinaryIO, receipt: Receipt) -> tuple[list[Any], Afterword]:
+    """In the parent: the value of each of a task's pieces, and what followed them."""
     unpickler = pickle.Unpickler(file)
     values = [unpickler.load() for _ in range(receipt.pieces)]
-    if not receipt.failed:
-        return values, None
     file.seek(receipt.size)
-    error, trace = pickle.load(file)
-    error.__cause__ = RemoteTraceback("\n" + trace)
-    return values, error
+    afterword: Afterword = pickle.load(file)
+    if afterword.error:
+        afterword.error.__cause__ = RemoteTraceback("\n" + afterword.trace)
+    return values, afterword
+
+
+@contextlib.contextmanager
+def _surrounded(work: Work[Any], afterword: Afterword) -> Iterator[None]:
+    if work.surroundings is None or work.random_watch is None:
+        yield
+        return
+    work.random_watch.drawn_from()  # what other work drew is not this one's doing
+    with work.surroundings.entered(afterword.warnings):
+        yield
+    afterword.stray_random.update(work.random_watch.drawn_from())
 
 
 def _sendable(error: BaseException) -> tuple[BaseException, str]:

@@ -9,11 +9,12 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from cardsim_parallel.parallel.task import Pieces, Receipt, Task, do_task
+from cardsim_parallel.native.cache import FOLDER_VARIABLE
+from cardsim_parallel.parallel.task import Receipt, Task, Work, do_task
+from cardsim_parallel.parallel.threads import ONE_THREAD
 
 PR_SET_PDEATHSIG = 1
 _first_task = True
@@ -48,12 +49,19 @@ def answer(work_file: str, task: Task, slot: str) -> Receipt:
 
 
 @functools.lru_cache(maxsize=2)
-def _load(work_file: str) -> Callable[[Task], Pieces[Any]]:
+def _load(work_file: str) -> Work[Any]:
     with Path(work_file).open("rb") as file:
-        folder, sys.path[:] = pickle.load(file)  # a reused worker follows its parent's changes
+        # A warm worker follows the changes that its parent has made since it started.
+        folder, sys.path[:], environment = pickle.load(file)
         os.chdir(folder)
-        function: Callable[[Task], Pieces[Any]] = pickle.load(file)
-    return function
+        own = {
+            name: os.environ[name] for name in (*ONE_THREAD, FOLDER_VARIABLE) if name in os.environ
+        }
+        for name in os.environ.keys() - environment.keys():
+            del os.environ[name]
+        os.environ.update(environment | own)
+        work: Work[Any] = pickle.load(file)
+    return work
 
 
 def _exit_with(parent: int) -> None:

@@ -10,7 +10,7 @@ from cardsim_parallel.stats.estimate import Estimate
 
 Numbers: TypeAlias = Sequence[float] | Array
 Colour: TypeAlias = Literal["red", "blue", "green", "black"]
-Style: TypeAlias = Literal["line", "faint", "points", "bars"]
+Style: TypeAlias = Literal["line", "faint", "points", "joined", "bars"]
 
 
 @dataclass(frozen=True)

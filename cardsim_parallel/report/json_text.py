@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from cardsim_parallel.stats.estimate import Estimate
+from cardsim_parallel.stats.estimate import Estimate, ValueOf
 
 
 def json_text(data: Mapping[str, Any]) -> str:
@@ -17,6 +17,8 @@ def plain_data(value: Any) -> Any:
     if isinstance(value, Estimate):
         exact = {} if value.exact is None else {"exact": value.exact}
         value = value.figures("value", "se") | exact
+    if isinstance(value, ValueOf):
+        value = value.estimate.value
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping):

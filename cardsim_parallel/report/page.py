@@ -3,9 +3,8 @@
 import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import resources
-
-import jinja2
+from html import escape
+from typing import Any
 
 from cardsim_parallel.report.content import Picture, Table
 
@@ -17,12 +16,23 @@ class Report:
     sentence: str
     estimates: Table
     tables: Sequence[Table]
-    seed: int
+    settings_note: str
     settings: str
 
 
 def html(report: Report, pictures: Sequence[tuple[Picture, bytes]]) -> str:
-    source = (resources.files(__package__) / "report.html").read_text("utf-8")
-    template = jinja2.Template(source, autoescape=True, trim_blocks=True)
     encoded = [(picture, base64.b64encode(png).decode()) for picture, png in pictures]
-    return str(template.render(vars(report), pictures=encoded))
+    return str(_template("report.html").render(vars(report), pictures=encoded))
+
+
+def table_html(table: Table) -> str:
+    """One table alone, for a notebook."""
+    title = f"<p>{escape(table.title)}</p>" if table.title else ""
+    return title + str(_template("table.html").module.show(table))
+
+
+def _template(name: str) -> Any:
+    import jinja2  # here, since only a page needs it
+
+    loader = jinja2.PackageLoader(__package__, ".")
+    return jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True).get_template(name)

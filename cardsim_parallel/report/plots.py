@@ -5,11 +5,13 @@ import math
 import textwrap
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
@@ -86,7 +88,7 @@ def _draw_panel(axes: Axes, panel: Panel, characters: int) -> dict[str, Any]:
         if log and any(len(series.x) for series in panel.series):
             scale("log")
             axis.set_minor_locator(NullLocator())
-        axis.set_major_formatter(FuncFormatter(_short if log else _plain))
+        axis.set_major_formatter(FuncFormatter(_short if log else partial(_plain, axis)))
     if panel.x_names:
         crowded = max(map(len, panel.x_names)) * len(panel.x_names) > characters * 0.8
         names = [textwrap.fill(name, 24) for name in panel.x_names]
@@ -94,8 +96,9 @@ def _draw_panel(axes: Axes, panel: Panel, characters: int) -> dict[str, Any]:
         axes.set_xticks(range(len(names)), names, **tilt)
         axes.set_xlim(-0.5, len(names) - 0.5)
     elif not panel.log_x:
+        whole = all((np.asarray(series.x) % 1 == 0).all() for series in panel.series)
         axes.xaxis.set_major_locator(
-            MaxNLocator(characters // 7, integer=True, steps=[1, 2, 5, 10])
+            MaxNLocator(characters // 7, integer=whole, steps=[1, 2, 5, 10])
         )
     return legend
 
@@ -123,11 +126,14 @@ def _draw_series(axes: Axes, series: Series, index: int) -> Any:
     if series.style == "bars":
         return axes.bar(x, y, yerr=errors, color=colour, capsize=3)
     marker = palette.MARKERS[index % len(palette.MARKERS)]
-    return axes.errorbar(x, y, errors, color=colour, fmt=marker, markersize=4.5, capsize=2)
+    look = {"linestyle": "-" if series.style == "joined" else "", "linewidth": 1, "markersize": 4.5}
+    return axes.errorbar(x, y, errors, color=colour, marker=marker, capsize=2, **look)
 
 
-def _plain(value: float, position: object) -> str:
-    return f"{round(value, 10) + 0:,.10g}"
+def _plain(axis: Axis, value: float, position: object) -> str:
+    """With as many digits as tell the ticks apart, and no more."""
+    low, high = axis.get_view_interval()
+    return f"{round(value, 4 - math.floor(math.log10(abs(high - low)))) + 0:,.15g}"
 
 
 def _short(value: float, position: object) -> str:

@@ -1,11 +1,14 @@
 """Tables and scoreboards for the terminal."""
 
+import textwrap
 from collections.abc import Iterable, Sequence
 
 import click
 
 from cardsim_parallel.report.content import Board, Table
 from cardsim_parallel.stats.estimate import Estimate
+
+NOTE_WIDTH = 100
 
 
 def render(parts: Iterable[str | Table | Board]) -> str:
@@ -40,7 +43,10 @@ def _table(table: Table) -> str:
         ).rstrip()
         for row in rows
     ]
-    return "\n".join(filter(None, [table.title, *lines, table.note]))
+    note = [
+        textwrap.fill(line, NOTE_WIDTH, break_on_hyphens=False) for line in table.note.splitlines()
+    ]
+    return "\n".join(filter(None, [table.title, *lines, *note]))
 
 
 def _board(board: Board) -> str:

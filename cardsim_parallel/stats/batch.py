@@ -7,22 +7,25 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cardsim_parallel.arrays import Array, Bytes, Ints
+from cardsim_parallel.errors import InputError
+from cardsim_parallel.stats.float_sums import exact_sums
 from cardsim_parallel.stats.moments_kernel import moments
-from cardsim_parallel.stats.tally import Maximum, Tally, product_name
+from cardsim_parallel.stats.tally import Exact, Maximum, Tally, product_name
 
 
 @dataclass(frozen=True)
 class Batch:
     """The results of some trials: what a game's `play` returns.
 
-    They are integers, so that they add up exactly. Count money in cents or other small steps.
+    They are added up exactly, in any grouping. Integers are much quicker to add than floats.
 
     Attributes:
-        columns: Arrays with a row for each trial. One of two dimensions is several columns side by
-            side. Every batch of a run must have the same columns.
-        pairs: The columns whose ratio will be asked for. By default, every two of one shape.
+        columns: Integers, bools or floats, with a row for each trial. An array of two dimensions is
+            several columns side by side. Every batch of a run must have the same columns.
+        pairs: The columns whose ratio or difference will be asked for. By default, every two of
+            one shape.
         histograms: Counts by bin, already added over the batch, as `np.bincount` gives them.
-        maxima: Arrays with a value for each trial, of which the run keeps the greatest.
+        maxima: Integers, one for each trial, of which the run keeps the greatest.
         score: ASCII bytes for score.txt: a row of the game's `score_width` for each trial.
 
     >>> list(Batch({"net": np.array([1, -1, 2]), "hands": np.array([1, 1, 2])}).columns)
@@ -54,15 +57,17 @@ class BatchBuilder:
 
 
 def tally_batch(batch: Batch, trials: range) -> Tally:
-    columns = {name: _integers(name, values, len(trials)) for name, values in batch.columns.items()}
+    columns = {name: _column(name, values, len(trials)) for name, values in batch.columns.items()}
     pairs = batch.pairs
     if pairs is None:
         every_two = itertools.combinations(columns, 2)
         pairs = [(x, y) for x, y in every_two if columns[x].shape == columns[y].shape]
+    for name in {name for pair in pairs for name in pair} - columns.keys():
+        raise InputError(f"Batch.pairs names {name!r}, which is not one of its columns")
     try:
-        sums = _sums(columns, pairs, moments)
+        sums = _sums(columns, pairs, _quick_moments)
     except OverflowError:  # rare: stakes so high that squares need Python's integers
-        sums = _sums(columns, pairs, _python_moments)
+        sums = _sums(columns, pairs, _exact_moments)
     maxima = {}
     for name, values in batch.maxima.items():
         row = int(_integers(name, values, len(trials)).argmax())
@@ -71,22 +76,36 @@ def tally_batch(batch: Batch, trials: range) -> Tally:
     return Tally(len(trials), sums, histograms, maxima)
 
 
+def _column(name: str, values: Array, rows: int) -> Array:
+    values = np.asarray(values)
+    if values.dtype.kind != "f":
+        return _integers(name, values, rows)
+    _check_shape(name, values, rows)
+    if not np.isfinite(values).all():
+        raise ValueError(f"{name!r} holds NaN or infinity, which cannot be averaged")
+    return values.astype(np.float64, copy=False)
+
+
+def _check_shape(name: str, values: Array, rows: int) -> None:
+    if values.ndim not in (1, 2) or len(values) != rows:
+        raise ValueError(f"{name!r} has shape {values.shape}; it needs a row for each trial")
+
+
 def _integers(name: str, values: Array, rows: int) -> Ints:
     values = np.asarray(values)
     fits = values.dtype == np.uint64 and values.max() < 2**63  # as sums of cards are
     if not (fits or np.can_cast(values.dtype, np.int64)):
         raise TypeError(f"{name!r} holds {values.dtype}; count in integers (int64), such as cents")
-    if values.ndim not in (1, 2) or len(values) != rows:
-        raise ValueError(f"{name!r} has shape {values.shape}; it needs a row for each shoe")
+    _check_shape(name, values, rows)
     narrow = values.ndim == 2 and values.dtype == np.int32  # wide tables are worth keeping small
     return np.ascontiguousarray(values, np.int32 if narrow else np.int64)
 
 
 def _sums(
-    columns: dict[str, Ints],
+    columns: dict[str, Array],
     pairs: Sequence[tuple[str, str]],
-    add_up: Callable[[Ints, Ints], Array],
-) -> dict[str, list[int]]:
+    add_up: Callable[[Array, Array], list[list[Exact]]],
+) -> dict[str, list[Exact]]:
     """Each column's sum and squares, and each pair's products."""
     ordered = [(y, x) if columns[y].ndim > columns[x].ndim else (x, y) for x, y in pairs]
     leading = {x for x, _ in ordered}  # a pair's pass also gives its first column's own sums
@@ -94,11 +113,20 @@ def _sums(
     for x, y in ordered + [(name, name) for name in columns if name not in leading]:
         if columns[y].ndim == 2 and columns[x].shape != columns[y].shape:
             raise ValueError(f"the paired columns {x!r} and {y!r} differ in shape")
-        found = add_up(columns[x], columns[y])
-        sums[x], sums[product_name(x, x)], sums[product_name(x, y)] = found.tolist()
+        sums[x], sums[product_name(x, x)], sums[product_name(x, y)] = add_up(columns[x], columns[y])
     return sums
 
 
-def _python_moments(x: Ints, y: Ints) -> Array:
-    big_x, big_y = (column.reshape(len(x), -1).astype(object) for column in (x, y))
-    return np.array([terms.sum(axis=0) for terms in (big_x, big_x * big_x, big_x * big_y)])
+def _quick_moments(x: Array, y: Array) -> list[list[Exact]]:
+    if "f" in (x.dtype.kind, y.dtype.kind):
+        return _exact_moments(x, y)
+    sums: list[list[Exact]] = moments(x, y).tolist()
+    return sums
+
+
+def _exact_moments(x: Array, y: Array) -> list[list[Exact]]:
+    """What the kernel gives, for floats and for integers of any size."""
+    tables = np.broadcast_arrays(x.reshape(len(x), -1).T, y.reshape(len(y), -1).T)
+    found = [exact_sums({"x": a, "y": b}, [("x", "y")]) for a, b in zip(*tables, strict=True)]
+    names = "x", product_name("x", "x"), product_name("x", "y")
+    return [[sums[name] for sums in found] for name in names]

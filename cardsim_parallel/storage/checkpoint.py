@@ -3,7 +3,7 @@
 import hashlib
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -13,10 +13,15 @@ from cardsim_parallel.inputs.textfiles import read_file
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.migrations import upgraded
 from cardsim_parallel.storage.score import LINE_ENDINGS, SCORE, map_score
+from cardsim_parallel.usercode.fingerprint import CodeRecord
 
 FORMAT = 1  # of the whole results folder
 CHECKPOINT = "checkpoint.json"
+GRID = "grid.json"  # the checkpoint of a study or a sweep
+LOOP = "parfor.json"  # and of a parfor
 JSON_MB = 256
+
+State = TypeVar("State", bound=msgspec.Struct)
 
 
 class Milestone(msgspec.Struct, frozen=True):
@@ -43,6 +48,7 @@ class Checkpoint(msgspec.Struct, frozen=True):
     score_digest: str
     # What config.toml held before this sitting: a kill may have come before it was rewritten.
     earlier_config: dict[str, Any] | None = None
+    code: CodeRecord | None = None  # of a user's own game
 
     @property
     def trials(self) -> int:
@@ -58,9 +64,21 @@ class Checkpoint(msgspec.Struct, frozen=True):
         width = self.score_width
         return map_score(folder / SCORE, trials, width, self.line_size - width) if width else None
 
-    def to_bytes(self) -> bytes:
-        state = msgspec.to_builtins(self)
-        return json.dumps({"format": FORMAT, "sha256": digest(state), "state": state}).encode()
+
+def sealed(state: msgspec.Struct) -> bytes:
+    """As a JSON file that carries its format and a checksum of itself."""
+    data = msgspec.to_builtins(state)
+    return json.dumps({"format": FORMAT, "sha256": digest(data), "state": data}).encode()
+
+
+def read_sealed(path: Path, kind: type[State]) -> State:
+    data = read_versioned(path)
+    try:
+        if data.get("sha256") == digest(data.get("state")):
+            return msgspec.convert(upgraded(data["state"]), kind)
+    except (KeyError, msgspec.ValidationError):
+        pass
+    raise InputError(f"{path}: {_damaged(path)}")
 
 
 def digest(data: object) -> str:
@@ -88,19 +106,23 @@ def read_versioned(path: Path) -> dict[str, Any]:
 
 
 def read_checkpoint(folder: Path) -> Checkpoint:
-    path = folder / CHECKPOINT
-    if not path.is_file():
+    refuse_loop(folder)
+    if (folder / GRID).is_file():
+        raise InputError(f"{folder} holds a study or a sweep, not a single run")
+    if not (folder / CHECKPOINT).is_file():
         raise InputError(f"{folder} holds no run: it has no {CHECKPOINT}; name a results folder")
-    data = read_versioned(path)
-    try:
-        if data.get("sha256") == digest(data.get("state")):
-            return msgspec.convert(upgraded(data["state"]), Checkpoint)
-    except (KeyError, msgspec.ValidationError):
-        pass
-    raise InputError(f"{path}: {_damaged(path)}")
+    return read_sealed(folder / CHECKPOINT, Checkpoint)
+
+
+def refuse_loop(folder: Path) -> None:
+    if (folder / LOOP).is_file():
+        raise InputError(
+            f"{folder} holds a parfor's results. They are pickles, which can run code, so only "
+            "the same parfor call opens them"
+        )
 
 
 def _damaged(path: Path) -> str:
-    return (
-        f"is damaged or truncated; `cardsim-par run {path.parent / 'config.toml'}` plays it again"
-    )
+    config = path.with_name("config.toml")
+    cure = f"`cardsim-par run {config}` plays" if config.exists() else "force=True (--force) starts"
+    return f"is damaged or truncated; {cure} it again"

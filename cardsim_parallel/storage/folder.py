@@ -7,6 +7,7 @@ import contextlib
 import itertools
 import json
 import os
+import shutil
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -14,12 +15,14 @@ from typing import Any, Literal, NamedTuple
 from filelock import FileLock, Timeout
 
 from cardsim_parallel.errors import InputError, RunError
-from cardsim_parallel.storage.checkpoint import read_checkpoint
+from cardsim_parallel.storage.checkpoint import GRID, read_checkpoint
+from cardsim_parallel.version import __version__
 
 RUN_INFO = "run.json"
 SUMMARY = "summary.json"
 CONFIG = "config.toml"
 LOCK = ".cardsim.lock"
+MOVED_TO = "moved_to"  # in run.json, while a run is being moved aside
 
 
 class Destination(NamedTuple):
@@ -40,9 +43,27 @@ class Folder:
     def is_foreign(self, name: str) -> bool:
         return name not in self.files and os.path.lexists(self.path / name)
 
+    def check_free(self, names: Iterable[str]) -> None:
+        """Refuse to write where a file is that is not ours.
+
+        A point's folder is checked by itself.
+        """
+        for name in names:
+            if self.is_foreign(name) and not (
+                name.startswith("point-")
+                and (self.path / name).is_dir()
+                and not read_run_info(self.path / name)
+            ):
+                raise InputError(
+                    f"{self.path / name} is in the way, and no run is known to have written it; "
+                    "move it, or choose another folder with --out"
+                )
+
     def adopt(self, *names: str) -> None:
         """List files before they exist, so that a kill leaves none that looks foreign."""
-        if new := [name for name in (RUN_INFO, *names) if name not in self.files]:
+        listed = set(self.files)
+        if new := [name for name in (RUN_INFO, *names) if name not in listed]:
+            self.info.setdefault("cardsim_parallel", __version__)  # which marks run.json as ours
             self.files.extend(dict.fromkeys(new))
             self.save_info()
 
@@ -54,29 +75,58 @@ class Folder:
         self.adopt(name)
         self._replace(name, content, durable)
 
+    @property
+    def points(self) -> list[Path]:
+        """A sweep's folders."""
+        paths = (self.path / name for name in self.files)
+        return [path for path in paths if path.is_dir() and not path.is_symlink()]
+
     def remove(self, names: Iterable[str]) -> None:
         # The summary goes first, since it vouches for the rest; the list of our files, last.
+        points = set(self.points)
         for name in sorted(names, key=lambda name: (name != SUMMARY, name == RUN_INFO)):
             path = self.path / name
-            if path.is_dir() and not path.is_symlink():  # a point of a sweep
-                with locked(path) as inner:
-                    inner.remove(inner.files)
-                (path / LOCK).unlink(missing_ok=True)
+            if path in points:
+                inner = Folder(path)
+                inner.remove([*inner.files, LOCK])
                 with contextlib.suppress(OSError):  # it stays if the user keeps files there
                     path.rmdir()
             else:
                 path.unlink(missing_ok=True)
 
     def move_aside(self) -> Path:
-        for number in itertools.count(1):
-            aside = self.path.with_name(f"{self.path.name}.{number}")
-            with contextlib.suppress(FileExistsError):
-                aside.mkdir()
-                break
-        for name in sorted(self.files, key=lambda name: name == RUN_INFO):
-            with contextlib.suppress(FileNotFoundError):
-                (self.path / name).rename(aside / name)
+        """To `<name>.1`, or the next free number. After a kill the run is whole, here or there."""
+        draft = self.path / ".cardsim.moving"
+        shutil.rmtree(draft, ignore_errors=True)
+        self._link_into(draft)
+        asides = (self.path.with_name(f"{self.path.name}.{n}") for n in itertools.count(1))
+        aside = next(path for path in asides if not os.path.lexists(path))
+        self.info[MOVED_TO] = aside.name
+        self.save_info()
+        draft.rename(aside)
+        self.finish_moving()
         return aside
+
+    def finish_moving(self) -> None:
+        """Once a run has arrived in its new folder, its files here are only second names."""
+        if name := self.info.pop(MOVED_TO, None):
+            if (self.path.parent / name / RUN_INFO).exists():
+                self.remove(self.files)
+                self.info = {}
+            else:
+                self.save_info()
+
+    def _link_into(self, target: Path) -> None:
+        target.mkdir()
+        points = set(self.points)
+        for path in (self.path / name for name in self.files):
+            if path in points:
+                Folder(path)._link_into(target / path.name)
+            elif path.exists():
+                try:
+                    os.link(path, target / path.name)
+                except OSError:  # a file system without links
+                    shutil.copy2(path, target / path.name)
 
     def _replace(self, name: str, content: bytes, durable: bool) -> None:
         draft = self.path / f".cardsim.{name}.tmp"
@@ -104,7 +154,25 @@ def read_run_info(path: Path) -> dict[str, Any]:
 
 @contextlib.contextmanager
 def locked(path: Path) -> Iterator[Folder]:
-    lock = FileLock(path / LOCK, timeout=0)
+    """A sweep and its points shut each other out: each takes its lock, then tries the others."""
+    with _lock(path):
+        folder = Folder(path)
+        parent = path.absolute().parent
+        if path.absolute().name in read_run_info(parent).get("files", ()):
+            with _lock(parent, seconds=1):  # another point may be trying it just now
+                pass
+        for point in folder.points:
+            if (point / LOCK).exists():
+                with _lock(point):
+                    pass
+        with write_errors():
+            folder.finish_moving()
+        yield folder
+
+
+@contextlib.contextmanager
+def _lock(path: Path, seconds: float = 0) -> Iterator[None]:
+    lock = FileLock(path / LOCK, timeout=seconds)
     try:
         path.mkdir(parents=True, exist_ok=True)
         lock.acquire()
@@ -115,7 +183,7 @@ def locked(path: Path) -> Iterator[Folder]:
     except OSError as error:
         raise InputError(f"{path} cannot be a results folder ({error.strerror})") from None
     try:
-        yield Folder(path)
+        yield
     finally:
         lock.release()
 
@@ -131,10 +199,16 @@ def write_errors() -> Iterator[None]:
         raise RunError(f"{error.filename or 'cannot write'}: {error.strerror}") from error
 
 
+def holds_grid(path: Path) -> bool:
+    """A study or a sweep. A sweep of 1.0.0 has only its points."""
+    return (path / GRID).is_file() or "point-1" in read_run_info(path).get("files", ())
+
+
 @contextlib.contextmanager
 def reopened(path: Path) -> Iterator[Folder]:
-    """Lock a folder that holds a run already."""
-    read_checkpoint(path)  # before locking, which would create the folder
+    """Lock a folder that holds a run, a study or a sweep already."""
+    if not holds_grid(path):
+        read_checkpoint(path)  # before locking, which would create the folder
     with locked(path) as folder:
         if not folder.files:
             raise InputError(
@@ -150,21 +224,17 @@ def make_room(
     names: Iterable[str],
     replaceable: bool,
     notify: Callable[[str], None],
+    holding: str = "another run, or an unfinished one",
 ) -> None:
     """Clear our earlier files away, for a run that will write `names`."""
-    for name in (RUN_INFO, *names):
-        if folder.is_foreign(name):
-            raise InputError(
-                f"{folder.path / name} is in the way, and no run is known to have written it; "
-                "move it, or choose another folder with --out"
-            )
+    folder.check_free([RUN_INFO, *names])
     if replaceable or not folder.files or destination.if_occupied == "replace":
         folder.remove(folder.files)
     elif destination.if_occupied == "move-aside":
         notify(f"Moved the earlier results in {folder.path} to {folder.move_aside()}")
     else:
         raise InputError(
-            f"{folder.path} holds another run, or an unfinished one; choose another folder, "
-            "finish it with `cardsim-par resume`, or replace it with --force"
+            f"{folder.path} holds {holding}; choose another folder, "
+            "go on with it by `cardsim-par resume`, or replace it with --force"
         )
     folder.info = {}

@@ -1,6 +1,7 @@
-"""score.txt: a fixed-width line a trial, written in order, with a running checksum."""
+"""score.txt and its like: files written in order of trial, with a running checksum."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,36 +15,44 @@ LINE_ENDINGS = {"lf": b"\n", "cr": b"\r", "crlf": b"\r\n"}
 CHUNK = 1 << 22
 
 
-class ScoreFile:
-    """Appends after the first `size` bytes, which must have the checksum `expected`."""
+class AppendedFile:
+    """Appends after the first `size` bytes, which must have the checksum `expected`.
+
+    It is open only while it is written, since a grid may have a thousand.
+    """
 
     def __init__(self, path: Path, size: int = 0, expected: str | None = None) -> None:
-        self._hash = xxhash.xxh3_64() if expected is None else checked_hash(path, size, expected)
-        self._file = path.open("ab", buffering=0)
-        self._file.truncate(size)  # lines past the checkpoint get played again
-        self._size = size
+        self._hash = checked_hash(path, size, expected) if expected else xxhash.xxh3_64()
+        self.path, self.size = path, size
         self.digest = self._hash.hexdigest()
+        self._synced = 0
 
-    def append(self, blocks: list[Bytes]) -> None:
+    def cut_back(self) -> None:
+        """Make the file, or drop what lies past the checkpoint, which gets played again."""
+        with self.path.open("ab") as file:
+            file.truncate(self.size)
+
+    def append(self, blocks: Sequence[Bytes]) -> None:
         """All of the blocks or, if the disk fails, none."""
-        try:
-            for block in blocks:
-                rest = block.reshape(-1).data
-                while rest:
-                    rest = rest[self._file.write(rest) :]
-        except OSError as error:
-            self._file.truncate(self._size)
-            raise OSError(error.errno, error.strerror, self._file.name) from None
-        for block in blocks:
-            self._hash.update(block.data)
-            self._size += block.size
+        views = [block.reshape(-1).data for block in blocks]
+        with self.path.open("ab", buffering=0) as file:
+            try:
+                for rest in views:
+                    while rest:
+                        rest = rest[file.write(rest) :]
+            except OSError as error:
+                file.truncate(self.size)
+                raise OSError(error.errno, error.strerror, str(self.path)) from None
+        for view in views:
+            self._hash.update(view)
+            self.size += len(view)
         self.digest = self._hash.hexdigest()
 
     def sync(self) -> None:
-        os.fsync(self._file.fileno())
-
-    def close(self) -> None:
-        self._file.close()
+        if (size := self.size) > self._synced:
+            with self.path.open("ab") as file:
+                os.fsync(file.fileno())
+            self._synced = size
 
 
 def check_size(path: Path, size: int, exactly: bool) -> None:
@@ -62,8 +71,7 @@ def checked_hash(path: Path, size: int, expected: str) -> xxhash.xxh3_64:
                 running.update(file.read(min(CHUNK, size - start)))
     if running.hexdigest() != expected:
         raise InputError(
-            f"{path} is damaged: its checksum differs from the checkpoint's; "
-            f"`cardsim-par verify` finds the line, and {_cure(path)}"
+            f"{path} is damaged: its checksum differs from the checkpoint's; {_cure(path)}"
         )
     return running
 
@@ -77,4 +85,7 @@ def map_score(path: Path, trials: int, width: int, ending: int) -> Bytes:
 
 
 def _cure(path: Path) -> str:
-    return f"`cardsim-par run {path.parent / 'config.toml'}` plays the run again"
+    config = path.with_name("config.toml")
+    if not config.exists():
+        return "start again with force=True (--force)"
+    return f"`cardsim-par verify` finds the place, and `cardsim-par run {config}` plays it again"

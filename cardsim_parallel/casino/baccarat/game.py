@@ -94,6 +94,11 @@ class Baccarat:
         edges = [self._edge(tally, bet) for bet in self.bets]
         return [self._share(tally, "banker"), *edges, *units]
 
+    def main_figures(self) -> list[str]:
+        """What the counts gain; without any, the returns of the bets."""
+        gains = [f"counts.{x.name}.{key}" for key in ("units_per_shoe", "ev") for x in self.counts]
+        return gains or [f"bets.{bet.name}.ev" for bet in self.side_bets or self.bets]
+
     def summarize(self, tally: Tally) -> Summary:
         hands, wins = tally.total("hands"), {name: tally.total(name) for name in WINNERS}
         shares = {name: self._share(tally, name) for name in WINNERS}

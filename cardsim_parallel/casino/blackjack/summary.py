@@ -1,7 +1,7 @@
 """What a blackjack tally means: the edge, its spread, and what a counter needs."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -121,12 +121,14 @@ class BlackjackFigures:
     def _power_law(self, factor: float, of_ev: int, of_variance: float) -> Estimate:
         """factor x ev^a x variance^b in units, as the SD, SCORE, N0 and bankrolls all are."""
         hands, net, squares = map(self.tally.total, ("hands", "net", "squares"))
+        columns = ("net", 0), ("squares", 0), ("hands", 0)
+        undefined = Estimate(None, None, slopes=dict.fromkeys(columns, Fraction()))
         if hands == 0 or (of_ev and net <= 0):
-            return Estimate(None, None)
+            return undefined
         ev = Fraction(net, hands)
         variance = Fraction(squares, hands) - ev**2
         if variance == 0:
-            return Estimate(None if of_ev else 0.0, None)
+            return undefined if of_ev else replace(undefined, value=0.0)
         value = (
             factor
             * float(ev / self.ticks) ** of_ev
@@ -136,6 +138,7 @@ class BlackjackFigures:
         by_square = Fraction(of_variance) / variance
         by_net = (of_ev / ev if of_ev else 0) - 2 * ev * by_square
         by_hands = -(by_net * net + by_square * squares) / hands
-        slopes = {"net": by_net / hands, "squares": by_square / hands, "hands": by_hands / hands}
-        error = self.tally.error(slopes)
-        return Estimate(value, None if error is None else value * error)
+        slopes = dict(
+            zip(columns, (by_net / hands, by_square / hands, by_hands / hands), strict=True)
+        )
+        return self.tally.estimate(1, slopes) * float(value)

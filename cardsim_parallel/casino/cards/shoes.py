@@ -1,5 +1,6 @@
 """The shoes a game is handed: all its cards, and all its randomness."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -43,8 +44,8 @@ class FileShoes(NamedTuple):
 class Shoes:
     """A shoe for each trial of a batch: what a game's `play` is given.
 
-    `len(shoes)` is their number, and `deal` gives their cards. The other members are for the
-    built-in games, and may change.
+    `len(shoes)` is their number, `deal` gives their cards, and `rng` any other randomness. The
+    other members are for the built-in games, and may change.
     """
 
     keys: Words  # a row for each shoe: its trial's key, from streams.py
@@ -70,6 +71,22 @@ class Shoes:
         depth = DECK * decks if depth is None else min(depth, DECK * decks)
         self.require(np.full(len(self), depth))
         return self.shuffled(decks, depth, CODES)[:, :depth]
+
+    def rng(self, row: int) -> np.random.Generator:
+        """A Generator for the shoe in this row, for randomness beyond its cards.
+
+        It depends on the seed and the shoe's number alone. Calling again gives the same Generator,
+        which goes on from where it was.
+        """
+        row = range(len(self))[row]
+        if row not in self._generators:
+            entropy = [*self.keys[row].tolist(), int(self.shoe_numbers[row])]
+            self._generators[row] = np.random.Generator(np.random.PCG64(entropy))
+        return self._generators[row]
+
+    @functools.cached_property
+    def _generators(self) -> dict[int, np.random.Generator]:
+        return {}
 
     def shuffled(self, decks: int, depth: int, labels: Bytes) -> Bytes:
         """`labels[card]` for the first `depth` cards. A file's shoes come whole, and padded."""

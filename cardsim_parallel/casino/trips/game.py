@@ -41,10 +41,11 @@ class Trips:
         self.names = [system.name or "" for system in systems]
         check_names(self.names, "trips.systems")
         self.player = player = TripPlayer(game, self.trips)
-        self.systems = [
+        first, *others = (
             SystemFigures(name, ticks, player.betting.exact_edges[wager])
             for name, ticks, wager in zip(self.names, player.ticks, player.wager_of, strict=True)
-        ]
+        )
+        self.systems = [first, *(replace(system, first=first) for system in others)]
         self.settings, self.decks, self.needs = game.settings, game.decks, player.betting.needs
         self.revision = 1000 * self.own_revision + game.revision
         self.trip_settings = as_table(self.trips)
@@ -103,11 +104,22 @@ class Trips:
             Table("Means for a trip, and the worst drawdown", header, means, note),
             Table("Quantiles of a trip's result, in units", ["System", *percentiles], spreads),
         ]
+        if len(self.systems) > 1:
+            tables.append(self._differences(tally))
         lines = [f"Trips played: {tally.trials} (of {self.trips.hands} hands at most)"]
         figures = {"hands": tally.total("hands"), "systems": systems}
         return Summary(
             figures, self._headline(tally), self._sentence(tally), lines, estimates, tables
         )
+
+    def _differences(self, tally: Tally) -> Table:
+        first, *others = self.systems
+        shown = {"Mean net": "net", "Ruin": "ruin", "Ahead": "ahead"}
+        if not self.trips.bankroll:
+            del shown["Ruin"]
+        rows = [[x.name, *(str(x.difference(tally, of)) for of in shown.values())] for x in others]
+        title = f"Differences from {first.name}, paired on the same cards"
+        return Table(title, ["System", *shown], rows)
 
     def _sentence(self, tally: Tally) -> str:
         verb, of = ("was ruined", "ruin") if self.trips.bankroll else ("ended ahead", "ahead")

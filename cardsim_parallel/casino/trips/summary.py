@@ -8,10 +8,11 @@ from cardsim_parallel.casino.trips import codes
 from cardsim_parallel.casino.trips.quantiles import histogram, quantiles
 from cardsim_parallel.report.content import amount
 from cardsim_parallel.stats.batch import BatchBuilder
-from cardsim_parallel.stats.estimate import Estimate, proportion
+from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally
 
 LEVELS = ("0.01", "0.05", "0.25", "0.5", "0.75", "0.95", "0.99")
+COMPARED = {"mean_net": "net", "ruin": "ruin", "ahead": "ahead"}  # key in summary.json: column
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,9 @@ class SystemFigures:
     name: str
     ticks: int
     exact_edge: float | None
+    first: "SystemFigures | None" = (
+        None  # the system that it is compared with, unless it is that one
+    )
 
     def enter(self, trips: Ints, batch: BatchBuilder) -> None:
         net, status = trips[:, codes.NET], trips[:, codes.STATUS]
@@ -29,18 +33,25 @@ class SystemFigures:
         batch.add(self._key("ruin"), status == codes.RUINED)
         batch.add(self._key("stop_win"), status == codes.WON)
         batch.add(self._key("ahead"), net > 0)
+        if self.first:
+            batch.pairs += [(self._key(of), self.first._key(of)) for of in COMPARED.values()]
         batch.histograms[self._key("net")] = histogram(net)
         batch.maxima[self._key("drawdown")] = trips[:, codes.DRAWDOWN]
         batch.maxima[self._key("best")] = net
         batch.maxima[self._key("worst")] = -net
 
     def share(self, tally: Tally, of: str) -> Estimate:
-        share = proportion(tally.total(self._key(of)), tally.trials)
+        share = tally.share(self._key(of))
         return replace(share, name=f"{self.name}: {of}")
 
     def mean(self, tally: Tally, of: str) -> Estimate:
         mean = tally.mean(self._key(of)) / (self.ticks if of in ("net", "drawdown") else 1)
         return mean.named(f"{self.name}: mean {of}")
+
+    def difference(self, tally: Tally, of: str) -> Estimate:
+        """From the first system, on the same cards."""
+        figure = SystemFigures.mean if of == "net" else SystemFigures.share
+        return tally.difference(figure(self, tally, of), figure(self.first or self, tally, of))
 
     def edge(self, tally: Tally) -> Estimate:
         edge = tally.ratio(self._key("net"), self._key("staked")) / self.ticks
@@ -59,7 +70,7 @@ class SystemFigures:
 
         ruin, worst, best = self.share(tally, "ruin"), record("worst", -1), record("best")
         levels = quantiles(tally.histograms[self._key("net")], LEVELS)
-        return {
+        figures = {
             **ruin.figures("ruin"),
             "ruin_interval": ruin.interval,
             **self.share(tally, "ahead").figures("ahead"),
@@ -80,6 +91,9 @@ class SystemFigures:
             "exact_edge": self.exact_edge,
             **self.expected_net(tally).figures("expected_net"),
         }
+        for key, of in COMPARED.items() if self.first else ():
+            figures |= self.difference(tally, of).figures(f"{key}_diff")
+        return figures
 
     def _key(self, figure: str) -> str:
         return f"{figure}:{self.name}"

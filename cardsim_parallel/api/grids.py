@@ -1,0 +1,145 @@
+"""Studies and sweeps from Python."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from cardsim_parallel.api.results import Result, result_of
+from cardsim_parallel.api.runs import length, named_folder
+from cardsim_parallel.casino.own_game import OwnGame
+from cardsim_parallel.engine.grid.model import Grid
+from cardsim_parallel.engine.grid.run import play_grid
+from cardsim_parallel.engine.options import Options
+from cardsim_parallel.errors import InputError
+from cardsim_parallel.inputs.arguments import OnError
+from cardsim_parallel.inputs.overrides import run_overrides
+from cardsim_parallel.inputs.settings import read_settings
+from cardsim_parallel.notices import notify
+from cardsim_parallel.registry import ConfigSource, earlier_grid, load_sweep
+from cardsim_parallel.storage.folder import Destination
+from cardsim_parallel.studies.conditions import listed
+from cardsim_parallel.studies.grid import StudyRunSettings, StudySettings, study_grid
+from cardsim_parallel.usercode.files import refuse_while_loading
+
+
+def study(
+    trial: Callable[..., Any],
+    grid: Mapping[str, Iterable[Any]] | Iterable[Mapping[str, Any]] | None = None,
+    *,
+    trials: int | None = None,
+    seed: int | None = None,
+    precision: float | Mapping[str, float] | None = None,
+    batch: int | None = None,
+    keep: bool = False,
+    compare: bool = False,
+    on_error: OnError = "raise",
+    seed_globals: bool = False,
+    workers: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    accept_changed_code: bool = False,
+    progress: bool = False,
+    cluster: str | None = None,
+) -> Result:
+    """Try a function many times under each of some conditions, and estimate what it returns.
+
+    Args:
+        trial: A function of `(rng, **condition)` that returns a number, true or false, or a dict
+            of those. `rng` is a NumPy Generator, and must supply all of its randomness.
+        grid: Lists by name, whose every combination is tried; or a list of conditions; or None.
+        trials: How many for each condition; with a precision, the most.
+        seed: From 0 to 2**53 - 1. Without one, that of `out`, or a fresh one printed to stderr.
+        precision: Stop each condition once its standard errors are below this: one number for
+            every figure, or a dict by figure.
+        batch: For NumPy code. `trial(rng, size, **condition)` then returns arrays of so many
+            trials.
+        keep: Also keep every trial's figures, for `Result.values`.
+        compare: Add each row's paired difference from the first, as `x_diff` and `x_diff_se`.
+        on_error: With "record", a trial that raises, or gives NaN, is counted in `failed`.
+        seed_globals: Seed `np.random` and `random` for each trial, for code that uses them.
+        workers: How many processes; by default, or with -1, one for each core.
+        out: A folder for the results, study.csv and a report. Calling again with it finishes,
+            extends or tightens the study, and plays only what is missing.
+        force: Start again, and replace what `out` holds.
+        accept_changed_code: Go on in `out` although the function has changed.
+        progress: Show a progress bar.
+        cluster: The address of a dask scheduler, whose workers are used instead.
+
+    Raises:
+        InputError: If the grid, the function or its figures do not fit, or `out` holds other
+            results.
+        IterationError: If a trial fails. The trials before it are kept in `out`.
+
+    >>> def trial(rng, sides):
+    ...     return {"six": rng.integers(1, sides + 1) == 6}
+    >>> result = study(trial, {"sides": [6, 20]}, trials=2000, seed=1)
+    >>> [row["six_low"] < 1 / row["sides"] < row["six_high"] for row in result.rows]
+    [True, True]
+    """
+    refuse_while_loading("study")
+    named = getattr(trial, "func", trial)  # a partial is known by its function
+    arguments = {"batch": batch, "keep": keep, "compare": compare, "on_error": on_error}
+    arguments |= {
+        "seed_globals": seed_globals,
+        "function": getattr(named, "__name__", type(named).__name__),
+    }
+    settings = read_settings(arguments, StudySettings, "")
+    run = read_settings(
+        {"trials": trials, "seed": seed, "workers": workers, "precision": precision},
+        StudyRunSettings,
+        "",
+    )
+    destination = named_folder(out, force)
+    planned = study_grid(trial, grid, run, settings, earlier_grid(destination))
+    return _play(planned, destination, Options(cluster, progress, accept_changed_code))
+
+
+def sweep(
+    config: ConfigSource,
+    vary: Mapping[str, Iterable[Any]],
+    *,
+    shoes: int | None = None,
+    trials: int | None = None,
+    seed: int | None = None,
+    compare: bool = False,
+    figures: Iterable[str] | None = None,
+    workers: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    game: OwnGame | type[OwnGame] | None = None,
+    accept_changed_code: bool = False,
+    progress: bool = False,
+    cluster: str | None = None,
+) -> Result:
+    """Play a card game's config under each combination of some settings, on the same cards.
+
+    The rows name figures after summary.json, such as `ev` or `bets.tie.ev`. The arguments that are
+    not listed here are as for `run`.
+
+    Args:
+        vary: The values to try, by dotted key.
+        compare: Add each row's paired difference from the first, as `x_diff` and `x_diff_se`.
+        figures: The figures to print and plot. The rows have them all.
+        out: A results folder. Calling again with it finishes or extends the sweep.
+        accept_changed_code: Go on in `out` although the code of `game` has changed.
+
+    >>> config = {"game": {"name": "blackjack"}}
+    >>> pays = {"game.blackjack_pays": ["3:2", "6:5"]}
+    >>> round(sweep(config, pays, shoes=2000, seed=1, compare=True).rows[1]["ev_diff"], 3)
+    -0.014
+    """
+    refuse_while_loading("sweep")
+    if not isinstance(vary, Mapping) or not vary or not all("." in str(key) for key in vary):
+        raise InputError("vary must give lists by dotted key, as in {'game.decks': [1, 6]}")
+    varied = [(key, listed(values, f"vary[{key!r}]")) for key, values in vary.items()]
+    overrides = run_overrides(trials=length(shoes, trials), seed=seed, workers=workers)
+    shown = [figures] if isinstance(figures, str) else list(figures or ()) or None
+    destination = named_folder(out, force)
+    planned = load_sweep(config, overrides, varied, compare, shown, game, destination)
+    return _play(planned, destination, Options(cluster, progress, accept_changed_code))
+
+
+def _play(grid: Grid, destination: Destination | None, options: Options) -> Result:
+    if grid.fresh_seed:
+        notify(f"Seed: {grid.seed}")
+    return result_of(play_grid(grid, destination, options))

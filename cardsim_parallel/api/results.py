@@ -1,0 +1,197 @@
+"""What runs, studies and sweeps return, and opening their folders."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cardsim_parallel.arrays import Array, Bytes
+from cardsim_parallel.engine.grid.model import GridOutcome
+from cardsim_parallel.engine.grid.rows import figure_columns, grid_summary
+from cardsim_parallel.engine.outcome import Outcome
+from cardsim_parallel.errors import InputError
+from cardsim_parallel.parallel.signals import pass_on
+from cardsim_parallel.report.content import Table
+from cardsim_parallel.report.figures import flat_figures
+from cardsim_parallel.report.grids import grid_table
+from cardsim_parallel.report.page import table_html
+from cardsim_parallel.report.text import render
+from cardsim_parallel.stats.estimate import Estimate
+from cardsim_parallel.storage.checkpoint import GRID, read_checkpoint, read_versioned, refuse_loop
+from cardsim_parallel.storage.folder import SUMMARY, holds_grid
+from cardsim_parallel.storage.grid_state import read_grid_state
+from cardsim_parallel.storage.score import check_size
+from cardsim_parallel.studies.grid import shown_conditions
+
+HEADER = ("format", "game", "seed", "complete")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """What `run`, `study`, `sweep`, `resume` and `load` return. It prints as a table.
+
+    Attributes:
+        summary: What summary.json holds. Shares are fractions, and `x_se` (or `se`) is a standard
+            error.
+        score: score.txt as uint8 ASCII, with a row for each shoe; None if there is none. When it is
+            on disk it is mapped, and read only as it is used.
+        folder: The results folder; None if the results were kept in memory.
+        rows: A flat dict for each condition of a study or sweep, or one for a run, ready for
+            `pandas.DataFrame`. A figure `x` comes with `x_se`, and its 95% interval as `x_low` and
+            `x_high`.
+    """
+
+    summary: dict[str, Any]
+    score: Bytes | None
+    folder: Path | None
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    _kept: Mapping[str, bytearray] = field(default_factory=dict)
+
+    def values(self, row: int | Mapping[str, Any] = 0) -> dict[str, Array]:
+        """Every trial's figures, by name, from a study with `keep=True`.
+
+        Failed trials are left out.
+
+        Args:
+            row: One of `rows`, or its place among them, or enough of a condition to pick it out.
+        """
+        if not self.summary.get("values") or "kind" not in self.summary:
+            raise InputError("only a study with keep=True keeps the values of its trials")
+        kept = self.summary["values"][self._place(row)]
+        names = sorted(kept["types"])
+        count = kept["rows"] * len(names)
+        if self.folder:
+            check_size(self.folder / kept["file"], 8 * count, exactly=False)
+            flat = np.fromfile(self.folder / kept["file"], "<f8", count)
+        else:
+            flat = np.frombuffer(self._kept.get(kept["file"], b""), "<f8", count)
+        table = flat.reshape(kept["rows"], len(names))
+        return {
+            name: table[:, names.index(name)].astype(kind) for name, kind in kept["types"].items()
+        }
+
+    def __repr__(self) -> str:
+        return render([self._table()])
+
+    def _repr_html_(self) -> str:
+        return table_html(self._table())
+
+    def _place(self, row: int | Mapping[str, Any]) -> int:
+        if not isinstance(row, Mapping):
+            return range(len(self.rows))[row]
+        places = [i for i, own in enumerate(self.rows) if own is row] or [
+            i for i, own in enumerate(self.rows) if all(own.get(key) == row[key] for key in row)
+        ]
+        if len(places) == 1:
+            return places[0]
+        raise InputError(
+            f"{len(places)} rows match {dict(row)}; give one of result.rows, or its place"
+        )
+
+    def _table(self) -> Table:
+        summary = self.summary
+        if "game" not in summary:
+            return grid_table(summary)
+        rows = [
+            [key, x.show(x.value), x.show(x.se)]
+            if isinstance(x, Estimate)
+            else [key, _plain(x), ""]
+            for key, x in _run_figures(summary).items()
+        ]
+        title = f"{summary['game']}, seed {summary['seed']}" + ", INCOMPLETE" * (
+            not summary["complete"]
+        )
+        return Table(title, ["Figure", "Value", "Std error"], rows)
+
+
+def load(folder: str | os.PathLike[str]) -> Result:
+    """Open the folder of a run, a study or a sweep, finished or not.
+
+    It needs no code, and runs none.
+
+    >>> from cardsim_parallel import run
+    >>> _ = run({"game": {"name": "baccarat"}}, shoes=100, seed=1, out="saved")
+    >>> load("saved").score.shape
+    (100, 104)
+    """
+    path = Path(folder)
+    refuse_loop(path)
+    if holds_grid(path):
+        return _loaded_grid(path)
+    summary = read_versioned(path / SUMMARY)  # first: a live run's checkpoint is never behind it
+    checkpoint = read_checkpoint(path)
+    trials = summary.get("trials")
+    if not isinstance(trials, int) or not 0 <= trials <= checkpoint.trials:
+        raise InputError(f"{path / SUMMARY} disagrees with the checkpoint; `resume` rewrites it")
+    return _of_run(summary, checkpoint.mapped_score(path, trials), path)
+
+
+def result_of(outcome: Outcome | GridOutcome) -> Result:
+    """If a signal stopped it, the finished trials are safe, and the signal now takes its course."""
+    if isinstance(outcome, Outcome):
+        done = f"{outcome.tally.trials:,} {outcome.plan.profile.unit}s"
+        going_on = f"cardsim_parallel.resume({str(outcome.folder)!r}) goes on"
+        result = _of_run(outcome.summary_data(), outcome.score, outcome.folder)
+    else:
+        summary, grid = grid_summary(outcome), outcome.grid
+        done, going_on = f"{summary['trials']:,} {grid.unit}s", "the same call goes on"
+        result = Result(
+            summary, None, outcome.folder, _grid_rows(summary, grid.recipe), outcome.kept
+        )
+    if outcome.signal:
+        advice = f"; {going_on}" if outcome.folder else ""
+        pass_on(outcome.signal, f"Stopped after {done}{advice}.", outcome.complete)
+    return result
+
+
+def _of_run(summary: dict[str, Any], score: Bytes | None, folder: Path | None) -> Result:
+    return Result(summary, score, folder, [figure_columns(_run_figures(summary))])
+
+
+def _run_figures(summary: Mapping[str, Any]) -> dict[str, Estimate | float | None]:
+    return flat_figures({key: value for key, value in summary.items() if key not in HEADER})
+
+
+def _loaded_grid(path: Path) -> Result:
+    state = read_grid_state(path)
+    if (path / GRID).exists():
+        summary = read_versioned(path / SUMMARY)
+        if "rows" not in summary:
+            raise InputError(f"{path / SUMMARY} disagrees with {GRID}; `resume` rewrites it")
+    else:
+        summary = _summary_of_points(path, [point["condition"] for point in state.recipe["points"]])
+    return Result(summary, None, path, _grid_rows(summary, state.recipe))
+
+
+def _summary_of_points(path: Path, conditions: list[dict[str, Any]]) -> dict[str, Any]:
+    """For a sweep of 1.0.0, which had no summary of its own."""
+    points = [load(path / f"point-{number}") for number in range(1, len(conditions) + 1)]
+    estimates = [
+        key for key, x in _run_figures(points[0].summary).items() if isinstance(x, Estimate)
+    ]
+    columns = dict.fromkeys(key for point in points for key in point.rows[0])
+    return {
+        "kind": "sweep",
+        "complete": True,
+        "conditions": list(conditions[0]),
+        "figures": {
+            x: {"name": x, "percent": False, "shown": x in estimates[:3]} for x in estimates
+        },
+        "notes": [],
+        "failures": [],
+        "rows": [x | columns | point.rows[0] for x, point in zip(conditions, points, strict=True)],
+    }
+
+
+def _grid_rows(summary: Mapping[str, Any], recipe: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """JSON has no tuples or infinity, so a study's conditions are taken from its recipe."""
+    rows = summary["rows"]
+    given = shown_conditions(recipe) if summary["kind"] == "study" else [{}] * len(rows)
+    return [row | condition for row, condition in zip(rows, given, strict=True)]
+
+
+def _plain(number: float | None) -> str:
+    return "-" if number is None else f"{number:,}" if isinstance(number, int) else f"{number:.6g}"

@@ -1,0 +1,1 @@
+"""One resumable grid of runs, behind both studies and sweeps."""

@@ -1,0 +1,100 @@
+"""Playing the trials that runs still lack, on a pool."""
+
+import contextlib
+from collections.abc import Callable, Generator, Sequence
+
+from cardsim_parallel.engine.job import Job, Member, Part, Parts
+from cardsim_parallel.engine.plan import Plan
+from cardsim_parallel.engine.simulation import users_code
+from cardsim_parallel.engine.totals import Team, Totals
+from cardsim_parallel.native.kernel import announcing_compilation
+from cardsim_parallel.notices import Notify
+from cardsim_parallel.parallel.pool import Pool, ThisProcess
+from cardsim_parallel.parallel.scheduler import Cost, Scheduler
+from cardsim_parallel.parallel.task import Work
+from cardsim_parallel.parallel.threads import one_thread
+from cardsim_parallel.stats.samples import tally_trials
+from cardsim_parallel.stats.tally import Tally
+
+TINY_RUN_SECONDS = 0.17  # played sooner than workers could start
+TEAMS_SENT_TOGETHER = 32  # they share a user's code, but a worker need not hold a whole sweep
+
+
+def missing_parts(
+    teams: Sequence[Team], pool: Pool, stopped: Callable[[], bool] = lambda: False
+) -> Generator[tuple[Team, Totals, Part], None, None]:
+    """Each run's parts in order.
+
+    The caller adds a part to its totals before asking for the next.
+    """
+    teams = [team for team in teams if not team.complete]
+    works = [
+        _work(teams, range(len(teams))[first : first + TEAMS_SENT_TOGETHER])
+        for first in range(0, len(teams), TEAMS_SENT_TOGETHER)
+    ]
+    scheduler: Scheduler[Parts] = Scheduler(
+        pool, lambda i, span: _describe(teams[i], span), stopped
+    )
+    asked: dict[int, int] = {}  # how far each team's trials have been asked for
+
+    def ask_for_more(stream: int, start: int) -> None:
+        team, work = teams[stream], works[stream // TEAMS_SENT_TOGETHER]
+        asked[stream], block = team.next_stop, team.runs[0].plan.profile.block
+        scheduler.add(stream, work, range(start, asked[stream]), _cost(team), block)
+
+    for stream, team in enumerate(teams):
+        ask_for_more(stream, min(x.trials for x in team.members if x.trials < x.plan.trials))
+    with contextlib.ExitStack() as stack:
+        if any(work.users_code is not None for work in works):
+            stack.enter_context(one_thread())
+        for stream, trials, pieces in stack.enter_context(scheduler.results()):
+            team = teams[stream]
+            for parts in pieces if stream in asked else ():
+                members = team.members
+                yield from ((team, members[i], part) for i, part in parts.items())
+                team.check_precision()
+                if team.complete:  # perhaps at a milestone within a block, whose rest is dropped
+                    del asked[stream]
+                    break
+            if asked.get(stream) == trials.stop:
+                ask_for_more(stream, trials.stop)
+
+
+def worker_count(plans: Sequence[tuple[Plan, int]]) -> int | None:
+    """For playing so many trials of each plan.
+
+    None leaves it to the pool, which takes every core.
+    """
+    seconds = sum(trials * (plan.profile.seconds or 1) for plan, trials in plans)
+    return plans[0][0].workers or (1 if seconds <= TINY_RUN_SECONDS else None)
+
+
+def first_trial(plan: Plan, notify: Notify) -> Tally:
+    """Playing it shows which totals a simulation keeps, and compiles whatever kernels it calls."""
+    with announcing_compilation(notify):
+        return tally_trials(plan.simulation.play(range(1)), range(1))
+
+
+def compile_for(pool: Pool, plans: Sequence[Plan], notify: Notify) -> None:
+    """With a cold cache, compile here and not in every worker. A cluster has its own caches."""
+    if compiled := [plan for plan in plans if plan.profile.compiled]:
+        if not isinstance(pool, ThisProcess):
+            pool.start()
+        with announcing_compilation(notify):
+            for plan in compiled if pool.shares_cache else ():
+                tally_trials(plan.simulation.play(range(1)), range(1))
+
+
+def _work(teams: Sequence[Team], streams: range) -> Work[Parts]:
+    members = {i: [Member.of(x.plan, x.trials) for x in teams[i].members] for i in streams}
+    code = [users_code(run.plan.simulation) for i in streams for run in teams[i].runs]
+    return Work(Job(members), None if code[0] is None else code)
+
+
+def _cost(team: Team) -> Cost | None:
+    seconds = sum(run.plan.profile.seconds or 0 for run in team.runs)
+    return Cost(seconds, sum(run.plan.score_width for run in team.runs)) if seconds else None
+
+
+def _describe(team: Team, trials: range) -> str:
+    return f"{team.runs[0].plan.profile.unit}s {trials.start + 1:,} to {trials.stop:,}"

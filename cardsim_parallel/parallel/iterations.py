@@ -1,0 +1,64 @@
+"""Running the body of a `parfor`, in a worker or here."""
+
+import traceback
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cardsim_parallel.errors import RunError
+from cardsim_parallel.parallel.seeds import iteration_generator, seeded_globals
+from cardsim_parallel.parallel.task import Pieces, Task
+
+
+class IterationError(RunError):
+    """The body of a `parfor`, or the function of a study, raised an error.
+
+    Attributes:
+        i: The iteration that raised it. In a study, that is the trial or the block, from 0.
+        seed: The seed. `rerun(body, error.i, seed=error.seed)` repeats that iteration.
+    """
+
+    def __init__(self, i: int, seed: int, cause: str, where: str = "") -> None:
+        super().__init__(i, seed, cause, where)
+        self.i, self.seed = i, seed
+
+    def __str__(self) -> str:
+        _, _, cause, where = self.args
+        return f"{where or 'iteration'} i={self.i} with seed={self.seed} raised {cause}"
+
+
+@dataclass(frozen=True)
+class Iterations:
+    body: Callable[[Any, np.random.Generator], Any]
+    items: Sequence[Any]
+    seed: int
+    seed_globals: bool
+    record_errors: bool = False
+
+    def __call__(self, task: Task) -> Pieces[Any]:
+        for i in task.trials:
+            try:
+                yield 1, self._recorded(i) if self.record_errors else self.run(i)
+            except (Exception, SystemExit) as error:  # from the body, or from pickling its result
+                raise self._error(i, error) from error
+
+    def run(self, i: int) -> Any:
+        if not self.seed_globals:
+            return self.body(self.items[i], iteration_generator(self.seed, i))
+        with seeded_globals(self.seed, i):
+            return self.body(self.items[i], iteration_generator(self.seed, i))
+
+    def _recorded(self, i: int) -> Any:
+        try:
+            return self.run(i)
+        except (Exception, SystemExit) as error:
+            recorded = self._error(i, error)
+            recorded.add_note(
+                "".join(traceback.format_exception(error))
+            )  # a note survives pickling
+            return recorded
+
+    def _error(self, i: int, error: BaseException) -> IterationError:
+        return IterationError(i, self.seed, f"{type(error).__name__}: {error}")

@@ -1,0 +1,57 @@
+"""One thread for numerical libraries, in a worker or in this process.
+
+Threaded sums round differently from one thread count to the next, and the cores are all busy.
+"""
+
+import contextlib
+import sys
+import threading
+from collections.abc import Iterator
+
+from threadpoolctl import threadpool_limits
+
+# A worker's environment. It also covers libraries that are first imported later.
+ONE_THREAD = dict.fromkeys(
+    (
+        "OMP_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "MKL_NUM_THREADS",
+        "BLIS_NUM_THREADS",
+        "VECLIB_MAXIMUM_THREADS",
+        "NUMBA_NUM_THREADS",
+        "NUMEXPR_NUM_THREADS",
+        "LOKY_MAX_CPU_COUNT",
+    ),
+    "1",
+)
+
+_lock = threading.Lock()
+_users = 0
+_restore = contextlib.ExitStack()
+
+
+@contextlib.contextmanager
+def one_thread() -> Iterator[None]:
+    """The limits belong to the whole process, so the last of its threads to leave lifts them."""
+    global _users
+    with contextlib.ExitStack() as own:
+        with _lock:
+            _restore.enter_context(threadpool_limits(1, user_api="blas"))
+            if numexpr := sys.modules.get("numexpr"):
+                _restore.callback(numexpr.set_num_threads, numexpr.set_num_threads(1))
+            _users += 1
+        own.callback(_leave)
+        # These two limits belong to the thread that sets them.
+        own.enter_context(threadpool_limits(1, user_api="openmp"))
+        if numba := sys.modules.get("numba"):
+            own.callback(numba.set_num_threads, numba.get_num_threads())
+            numba.set_num_threads(1)
+        yield
+
+
+def _leave() -> None:
+    global _users
+    with _lock:
+        _users -= 1
+        if not _users:
+            _restore.close()

@@ -1,0 +1,30 @@
+"""Checkpoints now and then, written on a thread, so that waiting for the disk stalls no worker."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+
+CHECKPOINT_SECONDS = 1.0
+MOST_OF_THE_TIME = (
+    0.01  # the share of it that taking snapshots may cost; large ones come less often
+)
+
+
+class Pacer:
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1)
+        self._writing: Future[None] | None = None
+        self._due = time.monotonic() + CHECKPOINT_SECONDS
+
+    def save_if_due(self, snapshot: Callable[[], Callable[[], None]]) -> None:
+        """`snapshot` is called here, and returns what the thread is to do."""
+        now = time.monotonic()
+        if now >= self._due and (self._writing is None or self._writing.done()):
+            if self._writing:
+                self._writing.result()  # which raises its error, if it had one
+            self._writing = self._thread.submit(snapshot())
+            self._due = now + max(CHECKPOINT_SECONDS, (time.monotonic() - now) / MOST_OF_THE_TIME)
+
+    def close(self) -> None:
+        """Wait for the thread: no checkpoint may be written once the folder is unlocked."""
+        self._thread.shutdown()

@@ -1,0 +1,1 @@
+"""Studies: a user's function, tried over a grid of conditions."""

@@ -1,0 +1,117 @@
+"""A study's grid as a list of conditions, and those as plain data."""
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping, Set
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from cardsim_parallel.errors import InputError
+from cardsim_parallel.usercode.fingerprint import fingerprint
+
+Conditions: TypeAlias = Mapping[str, Iterable[Any]] | Iterable[Mapping[str, Any]] | None
+
+MAX_CONDITIONS = 10_000
+OWN_COLUMNS = ("trials", "failed")
+FORMS = (
+    "lists by name, as in {'n': [10, 30]}, or a list of conditions, as in [{'n': 10}, {'n': 30}]"
+)
+
+
+def read_grid(grid: Conditions) -> list[dict[str, Any]]:
+    """Lists by name are crossed, with the last varying fastest."""
+    if grid is None:
+        return [{}]
+    if isinstance(grid, Mapping):
+        lists = {name: listed(values, f"grid[{name!r}]") for name, values in grid.items()}
+        _check_count(math.prod(map(len, lists.values())))
+        conditions = [dict(zip(lists, x, strict=True)) for x in itertools.product(*lists.values())]
+    else:
+        rows: list[Any] = listed(grid, "grid") if _is_list(grid) else [grid]
+        if not all(isinstance(row, Mapping) for row in rows):
+            raise InputError(f"grid must be {FORMS}")
+        conditions = [dict(row) for row in rows]
+    for name in {name for condition in conditions for name in condition}:
+        if not isinstance(name, str):
+            raise InputError(
+                f"the grid's names are arguments of the function, so {name!r} must be text"
+            )
+        if name in OWN_COLUMNS:
+            raise InputError(
+                f"the grid cannot have a key {name!r}, which is a column of every row; rename it"
+            )
+    # A NumPy number is given as the Python number that it stands for, and that a folder can keep.
+    return [
+        {k: v.item() if isinstance(v, np.number | np.bool_ | np.str_) else v for k, v in x.items()}
+        for x in conditions
+    ]
+
+
+def listed(values: Any, name: str) -> list[Any]:
+    """The values to try for one setting."""
+    if isinstance(values, Set):
+        raise InputError(f"{name} is a set, which has no order; write sorted(...) or a list")
+    if not _is_list(values):
+        raise InputError(f"{name} must be a list of values; for just one, write [{values!r}]")
+    found = list(itertools.islice(values, MAX_CONDITIONS + 1))
+    _check_count(len(found))
+    if not found:
+        raise InputError(f"{name} is empty; give it at least one value")
+    return found
+
+
+def encoded(value: Any) -> Any:
+    """As JSON, from which `decoded` gets it back. Any other object has only a fingerprint."""
+    if type(value) is float and not math.isfinite(value):
+        return {"float": repr(value)}
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    if type(value) in (list, tuple):
+        items = list(map(encoded, value))
+        return items if isinstance(value, list) else {"tuple": items}
+    if type(value) is dict and all(type(key) is str for key in value):
+        return {"dict": {key: encoded(item) for key, item in value.items()}}
+    return {"object": _name(value), "fingerprint": fingerprint(value)}
+
+
+def decoded(data: Any, or_name: bool = False) -> Any:
+    """With `or_name`, an object that a folder cannot keep is given as its name."""
+    if isinstance(data, list):
+        return [decoded(item, or_name) for item in data]
+    if not isinstance(data, dict):
+        return data
+    if "float" in data:
+        return float(data["float"])
+    if "tuple" in data:
+        return tuple(decoded(data["tuple"], or_name))
+    if "dict" in data:
+        return {key: decoded(item, or_name) for key, item in data["dict"].items()}
+    if or_name:
+        return data["object"]
+    raise InputError(
+        f"its grid holds {data['object']}, which a folder cannot keep; go on from Python, by "
+        "calling cardsim_parallel.study again"
+    )
+
+
+def _name(value: Any) -> str:
+    """The same in any process, and so with no address in it."""
+    if name := getattr(value, "__name__", None):
+        return str(name)
+    text = " ".join(str(sorted(value, key=repr) if isinstance(value, Set) else value).split())
+    return (
+        text
+        if len(text) <= 60 and " at 0x" not in text
+        else f"{type(value).__name__} {fingerprint(value)[:6]}"
+    )
+
+
+def _is_list(values: Any) -> bool:
+    scalar = isinstance(values, str | bytes | Mapping) or getattr(values, "shape", None) == ()
+    return isinstance(values, Iterable) and not scalar
+
+
+def _check_count(count: int) -> None:
+    if count > MAX_CONDITIONS:
+        raise InputError(f"the grid is past the limit of {MAX_CONDITIONS:,} conditions")

@@ -1,0 +1,24 @@
+"""`show` for a study: one trial's figures under every condition."""
+
+from cardsim_parallel.engine.grid.model import Grid
+from cardsim_parallel.report.content import Page, Table
+from cardsim_parallel.report.grids import short_label
+from cardsim_parallel.stats.samples import Samples
+
+
+def show_trial(grid: Grid, i: int) -> Page:
+    rows = []
+    for point in grid.points:
+        samples = point.plan.simulation.play(range(i, i + 1))
+        assert isinstance(samples, Samples)
+        if samples.error and i not in samples.trials:
+            rows.append(point.condition | {"failed": str(samples.error)})
+        elif (trial := samples.only(range(i, i + 1))).failed:
+            rows.append(point.condition | {"failed": ": ".join(trial.failed[0][:2])})
+        else:
+            rows.append(point.condition | {name: x[0].item() for name, x in trial.columns.items()})
+    header = list(dict.fromkeys(key for row in rows for key in row))
+    cells = [[short_label(row.get(key, "")) for key in header] for row in rows]
+    return Page(
+        {"i": i, "rows": rows}, [Table("", header, cells, left=len(grid.points[0].condition))]
+    )

@@ -1,0 +1,197 @@
+"""A user's function, under one condition, as a Simulation."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from cardsim_parallel.arrays import Array, Ints
+from cardsim_parallel.engine.simulation import Profile, Summary
+from cardsim_parallel.errors import InputError, error_context
+from cardsim_parallel.parallel.iterations import IterationError
+from cardsim_parallel.parallel.seeds import iteration_generator, seeded_globals
+from cardsim_parallel.stats.estimate import Z95, Estimate, student_95
+from cardsim_parallel.stats.samples import Failed, Samples
+from cardsim_parallel.stats.tally import Tally
+from cardsim_parallel.storage.checkpoint import Identity
+from cardsim_parallel.studies.figures import as_column, as_figures, check_names
+
+FEW_TRIALS = 100  # below this, intervals use Student's t
+
+
+@dataclass(frozen=True)
+class Trials:
+    """How a study's trials are drawn, whatever the condition."""
+
+    function: Callable[..., Any] | None  # None where only stored results are wanted
+    seed: int
+    batch: int | None
+    seed_globals: bool
+    record_errors: bool
+    grid_keys: Sequence[str]
+
+
+@dataclass(frozen=True)
+class ConditionSimulation:
+    how: Trials
+    condition: Mapping[str, Any]
+    description: str  # of the condition
+    identity: Identity
+    profile: Profile
+    _checked: set[tuple[str, ...]] = field(default_factory=set)  # names found to be good
+
+    def users_code(self) -> object:
+        return self.how.function
+
+    def play(self, trials: range) -> Samples:
+        """Whole blocks. It ends early at a trial that fails, unless failures are being recorded."""
+        block = self.profile.block
+        calls = range(trials.start // block, (trials.stop + block - 1) // block)
+        with error_context(self.description and f"with {self.description}"):
+            columns, raised = self._call_all(calls)
+        rows = range(calls.start * block, calls.stop * block)
+        failed = [
+            Failed(type(error).__name__, str(error), np.arange(i * block, (i + 1) * block))
+            for i, error in raised.items()
+        ]
+        samples = Samples(columns, (), trials=rows, block=block, failed=failed)
+        samples = replace(samples, failed=[*failed, *_not_finite(samples)])
+        if self.how.record_errors or not samples.failed:
+            return samples
+        kind, message, (trial, *_) = min(samples.failed, key=lambda failure: failure.trials[0])
+        where = ("block" if self.how.batch else "trial") + f" ({self.description})" * bool(
+            self.description
+        )
+        error = IterationError(int(trial) // block, self.how.seed, f"{kind}: {message}", where)
+        error.__cause__ = raised.get(error.i)
+        return replace(samples.only(range(rows.start, int(trial))), error=error)
+
+    def summarize(self, tally: Tally) -> Summary:
+        estimates, figures = self.key_estimates(tally), dict[str, Any]()
+        for estimate in estimates:
+            figures |= {estimate.name: estimate, f"{estimate.name}_sd": tally.sd(estimate.name)}
+        return Summary(figures, estimates[0] if estimates else Estimate(None, None))
+
+    def key_estimates(self, tally: Tally) -> list[Estimate]:
+        return [replace(_estimate(tally, name), name=name) for name in tally.columns]
+
+    def stopping_errors(self, tally: Tally) -> dict[str, float | None]:
+        """For a share, Wilson's half-width / 1.96, which is above zero even at 0% or 100%."""
+        return {
+            x.name: (x.bounds[1] - x.bounds[0]) / (2 * Z95) if x.percent and x.bounds else x.se
+            for x in self.key_estimates(tally)
+        }
+
+    def _call_all(self, calls: range) -> tuple[dict[str, Array], dict[int, BaseException]]:
+        """The columns, with zeros for calls that raised; and their errors, by call."""
+        how, raised = self.how, dict[int, BaseException]()
+        if how.function is None:
+            raise InputError("a study runs its function; name the file that has it with --code")
+        call = functools.partial(how.function, **self.condition)
+        size = () if how.batch is None else (how.batch,)
+        gathered = _Blocks(len(calls), how.batch) if how.batch else _Rows(len(calls))
+        first: tuple[int, Any] | None = None
+        for place, i in enumerate(calls):
+            try:
+                if how.seed_globals:
+                    with seeded_globals(how.seed, i):
+                        result = call(iteration_generator(how.seed, i), *size)
+                else:
+                    result = call(iteration_generator(how.seed, i), *size)
+                if result is None:
+                    raise NoResult("the function returned None")
+            except (Exception, SystemExit) as error:
+                raised[i] = error
+                if how.record_errors:
+                    continue
+                break
+            figures = as_figures(result)
+            if first is None:
+                first = i, dict.fromkeys(figures).keys()
+                self._check_names(tuple(figures))
+            elif figures.keys() != first[1]:
+                raise InputError(
+                    f"i={i} gives the figures {list(figures)}, but i={first[0]} gave "
+                    f"{list(first[1])}; return the same figures every time"
+                )
+            gathered.add(place, figures)
+        return gathered.columns(), raised
+
+    def _check_names(self, names: tuple[str, ...]) -> None:
+        if names not in self._checked:
+            check_names(names, self.how.grid_keys)
+            self._checked.add(names)
+
+
+class NoResult(Exception):
+    """A trial that returns None has failed, as one that raises has."""
+
+
+class _Rows:
+    """Gathers the figures of single trials."""
+
+    def __init__(self, trials: int) -> None:
+        self.trials, self.values = trials, dict[str, list[Any]]()
+
+    def add(self, place: int, figures: Mapping[str, Any]) -> None:
+        if not self.values:
+            self.values = {name: [False] * self.trials for name in figures}
+        for name, value in figures.items():
+            self.values[name][place] = value
+
+    def columns(self) -> dict[str, Array]:
+        return {x: as_column(x, values, self.trials, False) for x, values in self.values.items()}
+
+
+class _Blocks:
+    """Gathers the figures of blocks.
+
+    They are copied at once, as a function may reuse its arrays.
+    """
+
+    def __init__(self, blocks: int, size: int) -> None:
+        self.shape, self.values = (blocks, size), dict[str, Array]()
+        self._filled = np.zeros(blocks, bool)
+
+    def add(self, place: int, figures: Mapping[str, Any]) -> None:
+        for name, values in figures.items():
+            block = as_column(name, values, self.shape[1], True)
+            if name not in self.values:
+                self.values[name] = np.empty(self.shape, block.dtype)
+            elif self.values[name].dtype == bool != block.dtype:
+                self.values[name] = self.values[name].astype(np.float64)
+            self.values[name][place] = block
+        self._filled[place] = True
+
+    def columns(self) -> dict[str, Array]:
+        for table in self.values.values() if not self._filled.all() else ():
+            table[~self._filled] = 0
+        return {name: table.reshape(-1) for name, table in self.values.items()}
+
+
+def _not_finite(samples: Samples) -> list[Failed]:
+    """Each such trial counts once, under its first such figure."""
+    failed: list[Failed] = []
+    for name, column in samples.columns.items():
+        if column.dtype != bool and not np.isfinite(column).all():
+            for kind, test in (("NaN", np.isnan), ("infinity", np.isinf)):
+                trials: Ints = np.flatnonzero(test(column)) + samples.trials.start
+                for earlier in failed:
+                    trials = np.setdiff1d(trials, earlier.trials)
+                words = "NaN or None" if kind == "NaN" else "infinite"
+                failed += [Failed(kind, f"the figure {name!r} is {words}", trials)] * bool(
+                    len(trials)
+                )
+    return failed
+
+
+def _estimate(tally: Tally, name: str) -> Estimate:
+    if isinstance(tally.total(name), int):  # it has only ever been true or false
+        return tally.share(name)
+    mean = tally.mean(name)
+    if tally.samples >= FEW_TRIALS or mean.value is None or mean.se is None:
+        return mean
+    reach = student_95(tally.samples - 1) * mean.se
+    return replace(mean, bounds=(mean.value - reach, mean.value + reach))

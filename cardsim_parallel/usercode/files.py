@@ -1,0 +1,49 @@
+"""`--code FILE.py`: the one way that a command runs a user's code."""
+
+import sys
+import traceback
+import types
+from pathlib import Path
+
+import cloudpickle
+
+from cardsim_parallel.errors import InputError, error_context
+from cardsim_parallel.inputs.textfiles import DATA_MB, read_file
+
+MODULE = "cardsim_user_code"
+
+_loading: list[Path] = []
+
+
+def load_code(path: Path) -> types.ModuleType:
+    """Run the file as an import would, so that its `if __name__ == "__main__"` part is skipped."""
+    with error_context(path):
+        source = read_file(path, DATA_MB)
+        module = sys.modules[MODULE] = types.ModuleType(MODULE)
+        module.__file__ = str(path.absolute())
+        sys.path.insert(0, str(path.absolute().parent))  # as for a script, for its own imports
+        cloudpickle.register_pickle_by_value(module)  # workers, even on a cluster, need no file
+        _loading.append(path)
+        try:
+            exec(compile(source, module.__file__, "exec"), vars(module))
+        except InputError:
+            raise
+        except (Exception, SystemExit) as error:
+            frames = [
+                x
+                for x in traceback.extract_tb(error.__traceback__)
+                if x.filename == module.__file__
+            ]
+            line = f"line {frames[-1].lineno} " if frames else ""
+            raise InputError(f"{line}raised {type(error).__name__}: {error}") from None
+        finally:
+            _loading.pop()
+    return module
+
+
+def refuse_while_loading(function: str) -> None:
+    """A script's own study must not start, and take hours, when only its function is wanted."""
+    if _loading:
+        raise InputError(
+            f'calls {function} as it loads; put that under `if __name__ == "__main__":`'
+        )

@@ -1,0 +1,67 @@
+"""Fingerprints of users' code, so that other code is never merged into stored results."""
+
+import hashlib
+
+import msgspec
+import numpy as np
+
+from cardsim_parallel.errors import InputError
+from cardsim_parallel.usercode.parts import SCALARS, parts_of
+
+MAX_DEPTH = 200  # beyond it, as in a long linked list, values are not followed
+
+
+class CodeRecord(msgspec.Struct, frozen=True):
+    """The code that stored results came from."""
+
+    # Any of these is that code. Playing may change it, by filling a cache that it has captured.
+    fingerprints: list[str] = []
+    changed_after: list[int] = []  # the trials done each time that changed code was accepted
+
+    def checked(self, found: str, accept_changed: bool, done: int, what: str) -> "CodeRecord":
+        """The record for going on with the code `found`. A folder of 1.0.0 has no fingerprint."""
+        if not self.fingerprints or not done or found in self.fingerprints:
+            return self.also(found) if done else CodeRecord([found], self.changed_after)
+        if not accept_changed:
+            raise InputError(
+                f"{what} has changed since these results were stored: its code, or a constant, "
+                "closure or partial that it uses, or the version of Python. If the stored trials "
+                "still hold, go on with accept_changed_code=True (--accept-changed-code); "
+                "otherwise choose another folder, or start again with force=True (--force)"
+            )
+        return CodeRecord([found], [*self.changed_after, done])
+
+    def also(self, fingerprint: str) -> "CodeRecord":
+        known = fingerprint in self.fingerprints
+        return self if known else CodeRecord([*self.fingerprints, fingerprint], self.changed_after)
+
+
+def fingerprint(value: object) -> str:
+    """The same for the same code and values, in any process of one version of Python."""
+    done: dict[int, tuple[object, bytes]] = {}  # holding each value keeps its id its own
+    path: list[int] = []
+
+    def digest(value: object) -> bytes:
+        if type(value) in SCALARS:
+            return hashlib.sha256(_text(value)).digest()
+        if id(value) in done:
+            return done[id(value)][1]
+        if id(value) in path or len(path) > MAX_DEPTH:  # it refers to itself
+            return b"again"
+        label, inner, ordered = parts_of(value)
+        path.append(id(value))
+        digests = [digest(item) for item in inner]
+        path.pop()
+        total = hashlib.sha256(_text(label) + b"".join(digests if ordered else sorted(digests)))
+        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            total.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
+        done[id(value)] = value, total.digest()
+        return total.digest()
+
+    return digest(value).hex()[:32]
+
+
+def _text(label: object) -> bytes:
+    if isinstance(label, int):  # repr refuses a very long one
+        return f"{type(label).__name__} {label:x}".encode()
+    return repr(label).encode()

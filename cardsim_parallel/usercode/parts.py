@@ -1,0 +1,170 @@
+"""What a function is made of: its instructions, and every value that it can reach.
+
+A user's own functions, classes and modules are followed all the way down. Those of installed
+libraries are known by name alone.
+"""
+
+import contextlib
+import copyreg
+import dis
+import functools
+import inspect
+import random
+import site
+import sys
+import sysconfig
+import types
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+SCALARS = (type(None), bool, int, float, complex, str, bytes, range, type(...))
+# These differ with what else was compiled in the same file or notebook cell.
+_PADDING = {"CACHE", "EXTENDED_ARG", "NOP", "PUSH_NULL", "RESUME"}
+_ALIKE = {"LOAD_METHOD": "LOAD_ATTR"}
+_LIBRARY_FOLDERS = (
+    *(sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")),
+    site.getusersitepackages(),
+    str(Path(__file__).parents[1]),
+    "<frozen ",
+)
+
+
+class Parts(NamedTuple):
+    label: object  # what is particular to a value; its repr is the same in any process
+    inner: Sequence[object] = ()
+    ordered: bool = True
+
+
+def parts_of(value: Any) -> Parts:
+    kind = type(value)
+    if kind in SCALARS:
+        return Parts(value)
+    if kind in (list, tuple):
+        flat = all(type(item) in SCALARS for item in value)
+        return Parts(value) if flat else Parts(kind.__name__, value)
+    if isinstance(value, set | frozenset):
+        return Parts("set", list(value), ordered=False)
+    if kind in (dict, types.MappingProxyType):
+        return Parts("dict", [list(value), list(value.values())])
+    if isinstance(value, np.ndarray) and not np.ma.isMaskedArray(value):
+        return Parts(
+            (str(value.dtype), value.shape), [value.tolist()] if value.dtype.hasobject else ()
+        )
+    if isinstance(value, types.CodeType):
+        return _code_parts(value)
+    if isinstance(value, types.FunctionType):
+        return _function_parts(value)
+    if isinstance(value, types.MethodType):
+        return Parts("method", [value.__func__, value.__self__])
+    if isinstance(value, type):
+        if not is_users(sys.modules.get(value.__module__)):
+            return Parts((value.__module__, value.__qualname__))
+        return Parts(value.__name__, [value.__bases__, class_members(value)])
+    if isinstance(value, types.ModuleType):
+        return Parts(value.__name__)
+    return _object_parts(value)
+
+
+def class_members(kind: type) -> dict[str, object]:
+    """What the user wrote in a class, without what Python and dataclasses add to it."""
+    members = {}
+    for name, member in sorted(vars(kind).items()):
+        code = (
+            getattr(inspect.unwrap(member), "__code__", None)
+            if inspect.isfunction(member)
+            else None
+        )
+        written = code and code.co_filename != "<string>" and not name.startswith("__annotate")
+        if written or not (name.startswith("__") or name == "_abc_impl"):
+            members[name] = member
+    return members
+
+
+def is_users(module: types.ModuleType | None) -> bool:
+    if module is None or module.__name__ == "__main__":
+        return True
+    file = getattr(module, "__file__", None)
+    return bool(file) and not _in_library(str(file))
+
+
+def global_generators() -> dict[str, Any]:
+    """The states that code draws from when it is given no Generator. SciPy uses NumPy's."""
+    return {"np.random": vars(np.random.mtrand)["_rand"], "random": vars(random)["_inst"]}
+
+
+def _in_library(file: str) -> bool:
+    return file.startswith(_LIBRARY_FOLDERS) or "site-packages" in file or "dist-packages" in file
+
+
+def _function_parts(function: types.FunctionType) -> Parts:
+    code, cells = function.__code__, []
+    for cell in function.__closure__ or ():
+        with contextlib.suppress(ValueError):  # not yet assigned
+            cells.append(cell.cell_contents)
+    captured = [function.__defaults__, function.__kwdefaults__, cells]
+    if _in_library(code.co_filename):  # but one that a library made for the user holds their values
+        return Parts(code.co_qualname, captured if "<locals>" in code.co_qualname else ())
+    instructions = list(_all_instructions(code))
+    names = sorted({x.argval for x in instructions if x.opname in ("LOAD_GLOBAL", "LOAD_NAME")})
+    read = {name: function.__globals__[name] for name in names if name in function.__globals__}
+    attributes = sorted({x.argval for x in instructions if x.opcode in dis.hasname})
+    # Of a user's module, only the attributes that this code names can matter.
+    reached = [x for x in (*read.values(), *cells) if inspect.ismodule(x) and is_users(x)]
+    from_modules = []
+    for module in reached:  # the list grows, as a package leads to its modules
+        found = {name: vars(module)[name] for name in attributes if name in vars(module)}
+        reached += [
+            x for x in found.values() if inspect.ismodule(x) and is_users(x) and x not in reached
+        ]
+        from_modules.append(found)
+    return Parts("function", [code, captured, read, from_modules, vars(function)])
+
+
+def _all_instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _all_instructions(constant)
+
+
+def _code_parts(code: types.CodeType) -> Parts:
+    """Line numbers, comments and docstrings are no part of it."""
+    instructions = list(dis.get_instructions(code))
+    kept = [x for x in instructions if x.opname not in _PADDING]
+
+    def place(offset: int) -> int:
+        return sum(x.offset < offset for x in kept)
+
+    steps = [
+        (_ALIKE.get(x.opname, x.opname), place(x.argval) if x.opcode in dis.hasjrel else x.argval)
+        if x.opcode not in dis.hasconst
+        else (x.opname, code.co_consts[x.arg or 0])
+        for x in kept
+    ]
+    handlers = getattr(dis.Bytecode(code), "exception_entries", ())
+    guarded = [(place(x.start), place(x.end), place(x.target)) for x in handlers]
+    parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    return Parts((parameters, guarded), steps)
+
+
+def _object_parts(value: Any) -> Parts:
+    for name, generator in global_generators().items():
+        if value is generator:  # whose state differs in every process
+            return Parts(name)
+    if isinstance(value, property):
+        return Parts("property", [value.fget])
+    if isinstance(value, functools.cached_property):
+        return Parts("property", [value.func])
+    if wrapped := inspect.getattr_static(value, "__wrapped__", None):  # as by njit or lru_cache
+        return Parts("wrapped", [getattr(value, "__wrapped__", wrapped)])
+    try:  # what pickle would save of it
+        reduce = copyreg.dispatch_table.get(type(value))
+        recipe: Any = reduce(value) if reduce else value.__reduce_ex__(2)
+    except Exception:  # a lock, an open file or the like
+        return Parts("opaque", [type(value)])
+    if isinstance(recipe, str):
+        return Parts(recipe, [type(value)])
+    return Parts("object", [list(x) if isinstance(x, Iterator) else x for x in recipe])
