@@ -7,6 +7,7 @@ It notes each trial played in FOLDER.calls, and prints its result.
 
 import operator
 import os
+import signal
 import sys
 import time
 from pathlib import Path
@@ -25,6 +26,7 @@ def trial(rng, sd):
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits none
     kind, out, *cluster = sys.argv[1:]
     LOG = str(Path(f"{out}.calls").absolute())
     options = {"seed": 1, "out": out} | ({"cluster": cluster[0]} if cluster else {"workers": 2})

@@ -79,7 +79,7 @@ def test_the_replay_for_a_new_figure_still_checks_the_old_ones(new_figure):
 
 
 def test_tallies_with_other_columns_never_merge():
-    with pytest.raises(ValueError, match="'y' is in some batches"):
+    with pytest.raises(ValueError, match="'y' is given by some trials"):
         cp.Tally(1, {"x": [1]}) + cp.Tally(1, {"x": [1], "y": [1]})
 
 

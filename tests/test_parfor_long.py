@@ -3,6 +3,8 @@
 import operator
 import os
 import random
+import subprocess
+import sys
 import warnings
 from pathlib import Path
 
@@ -88,6 +90,17 @@ def test_a_recorded_error_takes_its_iterations_place(workers):
             1,
         )
         assert "ZeroDivisionError" in error.__notes__[0]
+
+
+def test_a_scripts_cached_function_reaches_the_workers():
+    script = """
+import functools, cardsim_parallel as cp
+@functools.cache
+def fibonacci(n):
+    return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+print(cp.parfor(lambda n, rng: fibonacci(n), [10, 80], seed=1, workers=2))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script]) == b"[55, 23416728348467685]\n"
 
 
 @one_and_many

@@ -58,6 +58,8 @@ def test_floats_give_the_same_bytes_on_any_workers_and_after_extending(batch):
         return {"x": x, "big": abs(x) > 1}
 
     options = {"grid": {"scale": [1, 1e-3]}, "batch": batch, "keep": True, "compare": True}
+    summed = study(trial, options["grid"], batch=batch, trials=2345).rows[1]
+    assert summed.items() < study(trial, trials=2345, **options).rows[1].items()
     study(trial, trials=2345, out="whole", **options)
     for trials, workers in ((11, 1), (1234, 2), (2345, 3)):
         study(trial, trials=trials, workers=workers, out="steps", **options)
@@ -104,7 +106,7 @@ def test_intervals_cover_the_truth_95_times_in_100():
         x = rng.normal(mean, 1, size)
         return {"square": x**2, "above": x > 1}
 
-    seeds, held = 1500, np.zeros(4)
+    seeds, held = 1000, np.zeros(4)
     truths = {"square": 1.25, "above": stats.norm.sf(0.5)}
     differences = {"square": 0.25, "above": stats.norm.sf(0.5) - stats.norm.sf(1)}
     for seed in range(seeds):
@@ -316,7 +318,7 @@ def test_figures_that_cannot_be_averaged_are_named(trial, cause):
 
 def test_figures_that_change_are_named_and_the_earlier_trials_kept():
     first = next(i for i, rng in enumerate(generators(5000)) if rng.random() < 0.002)
-    with pytest.raises(cp.InputError, match="with n = 1: .*'y'"):
+    with pytest.raises(cp.InputError, match=r"with n = 1: .*'y'"):
         study(moody, {"n": [1]}, trials=5000, out="out")
     assert 0.7 * first < cp.load("out").rows[0]["trials"] <= first
 

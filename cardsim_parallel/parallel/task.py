@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import io
 import pickle
 import sys
 import time
@@ -15,10 +16,12 @@ import cloudpickle
 
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.parallel.surroundings import Raised, Surroundings
+from cardsim_parallel.usercode.files import USERS_MODULE
 from cardsim_parallel.usercode.stray_random import RandomWatch
 
 T = TypeVar("T")
 
+_CACHED_FUNCTION = type(functools.cache(len))
 ROOM_BYTES = 12_000_000  # a task hands back the rest of its trials once it has written so much
 
 
@@ -46,7 +49,8 @@ class Work(Generic[T]):
     def pickled(self) -> bytes:
         surroundings = None if self.users_code is None else Surroundings()
         try:
-            return bytes(cloudpickle.dumps(replace(self, surroundings=surroundings)))
+            _WorkPickler(file := io.BytesIO()).dump(replace(self, surroundings=surroundings))
+            return file.getvalue()
         except Exception as error:
             raise InputError(
                 f"the work cannot be sent to other processes ({error}); "
@@ -56,6 +60,18 @@ class Work(Generic[T]):
     @functools.cached_property
     def random_watch(self) -> RandomWatch | None:
         return None if self.users_code is None else RandomWatch(self.users_code)
+
+
+class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        """cloudpickle sends a script's `@functools.cache` function by a name that workers lack."""
+        if type(value) is _CACHED_FUNCTION and value.__module__ in ("__main__", USERS_MODULE):
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        return super().reducer_override(value)
+
+
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
 
 
 class Afterword(NamedTuple):

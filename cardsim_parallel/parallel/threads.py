@@ -4,11 +4,13 @@ Threaded sums round differently from one thread count to the next, and the cores
 """
 
 import contextlib
+import functools
 import sys
 import threading
 from collections.abc import Iterator
+from typing import Any
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 # A worker's environment. It also covers libraries that are first imported later.
 ONE_THREAD = dict.fromkeys(
@@ -34,19 +36,26 @@ _restore = contextlib.ExitStack()
 def one_thread() -> Iterator[None]:
     """The limits belong to the whole process, so the last of its threads to leave lifts them."""
     global _users
+    libraries = _libraries(len(sys.modules))
     with contextlib.ExitStack() as own:
         with _lock:
-            _restore.enter_context(threadpool_limits(1, user_api="blas"))
+            _restore.enter_context(libraries.limit(limits=1, user_api="blas"))
             if numexpr := sys.modules.get("numexpr"):
                 _restore.callback(numexpr.set_num_threads, numexpr.set_num_threads(1))
             _users += 1
         own.callback(_leave)
         # These two limits belong to the thread that sets them.
-        own.enter_context(threadpool_limits(1, user_api="openmp"))
+        own.enter_context(libraries.limit(limits=1, user_api="openmp"))
         if numba := sys.modules.get("numba"):
             own.callback(numba.set_num_threads, numba.get_num_threads())
             numba.set_num_threads(1)
         yield
+
+
+@functools.lru_cache(maxsize=1)
+def _libraries(modules: int) -> Any:
+    """Finding them is slow, and there can be new ones only if more modules have been imported."""
+    return ThreadpoolController()
 
 
 def _leave() -> None:

@@ -34,10 +34,12 @@ def grid_table(summary: Summary) -> Table:
     for key, figure in summary["figures"].items():
         if figure["shown"]:
             header.append(key if figure["name"] in header else figure["name"])
-            columns.append([str(_estimate(summary, row, key)) for row in rows])
+            columns.append([str(row_estimate(summary, row, key)) for row in rows])
             if f"{key}_diff" in rows[0]:
                 header.append("Difference")
-                columns.append(["", *(str(_estimate(summary, x, key, "_diff")) for x in rows[1:])])
+                columns.append(
+                    ["", *(str(row_estimate(summary, x, key, "_diff")) for x in rows[1:])]
+                )
     cells = [
         [
             *(short_label(row[key]) for key in conditions),
@@ -74,7 +76,7 @@ def _pictures(name: str, caption: str, panels: list[Panel]) -> list[Picture]:
     ]
 
 
-def _estimate(summary: Summary, row: Row, key: str, suffix: str = "") -> Estimate:
+def row_estimate(summary: Summary, row: Row, key: str, suffix: str = "") -> Estimate:
     low, high = row.get(f"{key}{suffix}_low"), row.get(f"{key}{suffix}_high")
     return Estimate(
         row[f"{key}{suffix}"],
@@ -97,7 +99,7 @@ def _panel(summary: Summary, key: str, suffix: str) -> Panel:
         else:  # side by side, so that error bars do not hide each other
             shift = (n - (len(groups) - 1) / 2) * min(0.1, 0.6 / len(groups))
             x = [ticks.index(short_label(values[i])) + shift for i in members]
-        estimates = [_estimate(summary, rows[i], key, suffix) for i in members]
+        estimates = [row_estimate(summary, rows[i], key, suffix) for i in members]
         series.append(
             Series.of(x, estimates, label, "joined" if numbers and axis != "Row" else "points")
         )

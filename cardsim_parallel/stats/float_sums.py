@@ -5,6 +5,7 @@ That is slow beside a vectorised trial, whose blocks are therefore each added up
 first. A block is always the same trials, so its rounding is always the same.
 """
 
+import itertools
 import operator
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
@@ -57,51 +58,69 @@ def block_sums(
     columns: Mapping[str, Array], pairs: Sequence[tuple[str, str]], ends: Sequence[int]
 ) -> Sums:
     """The same, after rounding within each block of rows. `ends` are where the blocks end."""
-    blocks = [
-        slice(start, end) for start, end in zip([0, *ends], ends, strict=False) if start < end
-    ]
+    blocks = [slice(start, end) for start, end in itertools.pairwise([0, *ends]) if start < end]
     sums: Sums = {}
     for x, y in [(name, name) for name in columns] + list(pairs):
-        if columns[x].dtype == columns[y].dtype == bool:
-            total: Exact = int(np.count_nonzero(columns[x]))
-            both = total if x == y else int(np.count_nonzero(columns[x] & columns[y]))
-            product: Exact = both
-        else:
-            total, product = _rounded_sums(columns[x], columns[y], blocks)
+        running = BlockSums()
+        for block in blocks:
+            running.add(columns[x][block], None if x == y else columns[y][block])
+        total, product = running.totals()
         sums |= ({x: total} if x == y else {}) | {product_name(x, y): product}
     return sums
 
 
-def _rounded_sums(x: Array, y: Array, blocks: list[slice]) -> tuple[Fraction, Fraction]:
-    """The sums of x and of x * y.
+class BlockSums:
+    """The sums of x and of x * y, a block at a time.
 
-    Each block is taken about its first values, x0 and y0, which keeps the digits of 1e9 + noise:
+    Each block is taken about some x0 and y0, which keeps the digits of 1e9 + noise:
     sum(x * y) = n x0 y0 + x0 sum(dy) + y0 sum(dx) + sum(dx * dy).
     """
-    total = product = Fraction()
-    rounded = []
-    for block in blocks:
-        x0, y0 = float(x[block.start]), float(y[block.start])
-        with np.errstate(all="ignore"):
-            dx: Floats = x[block] - x0
-            dy = dx if y is x else y[block] - y0
-            sum_dx = float(np.add.reduce(dx))
-            sum_dy = sum_dx if y is x else float(np.add.reduce(dy))
-            dx *= dy  # not np.dot, whose rounding depends on the processor
-            sum_dxdy = float(np.add.reduce(dx))
-        constant = sum_dxdy == 0 and ((x[block] == x0).all() or (y[block] == y0).all())
-        if SAFE_SQUARES[0] < abs(sum_dxdy) < SAFE_SQUARES[1] or constant:
-            n = block.stop - block.start
-            rounded.append([n, x0, y0, sum_dx, sum_dy, sum_dxdy])
+
+    def __init__(self) -> None:
+        self._total: Exact = 0
+        self._product: Exact = 0
+        self._rounded: list[float] = []  # for each block: n, x0, y0, and the three sums
+
+    def add(self, x: Array, y: Array | None = None) -> None:
+        """Blocks of float64 or bool; y is x unless given. ValueError if a value is not finite."""
+        if x.dtype == bool and (y is None or y.dtype == bool):
+            self._total += (count := int(np.count_nonzero(x)))
+            self._product += count if y is None else int(np.count_nonzero(x & y))
+            return
+        x0, dx, sum_dx = _centred(x)
+        y0, dy, sum_dy = (x0, dx, sum_dx) if y is None else _centred(y)
+        sum_dxdy = float(np.einsum("i,i", dx, dy))  # not np.dot, whose rounding varies by processor
+        if SAFE_SQUARES[0] < abs(sum_dxdy) < SAFE_SQUARES[1] or not (dx.any() and dy.any()):
+            self._rounded += len(x), x0, y0, sum_dx, sum_dy, sum_dxdy
+        elif np.isfinite(x).all():
+            whole = _Whole.of(x)
+            self._total += whole.total()
+            self._product += whole.dot(whole if y is None else _Whole.of(y))
         else:
-            whole_x, whole_y = _Whole.of(x[block]), _Whole.of(y[block])
-            total, product = total + whole_x.total(), product + whole_x.dot(whole_y)
-    if not rounded:
-        return total, product
-    # With all six on one scale, integers do the rest. A lone term is multiplied by 1 on that scale.
-    (one, *terms), unit = _Whole.of(np.append(1.0, rounded))
-    whole_total = whole_product = 0
-    for n, x_0, y_0, d_x, d_y, d_xy in zip(*[iter(terms)] * 6, strict=True):
-        whole_total += n // one * x_0 + d_x
-        whole_product += n // one * x_0 * y_0 + x_0 * d_y + y_0 * d_x + one * d_xy
-    return total + whole_total * unit, product + whole_product * unit**2
+            raise ValueError("a value is not finite")
+
+    def totals(self) -> tuple[Exact, Exact]:
+        if not self._rounded:
+            return self._total, self._product
+        # With all on one scale, integers do the rest. A lone term is multiplied by 1 on that scale.
+        (one, *terms), unit = _Whole.of(np.array([1.0, *self._rounded]))
+        total = product = 0
+        for n, x0, y0, dx, dy, dxdy in zip(*[iter(terms)] * 6, strict=True):
+            total += n // one * x0 + dx
+            product += n // one * x0 * y0 + x0 * dy + y0 * dx + one * dxdy
+        return self._total + total * unit, self._product + product * unit**2
+
+
+def _centred(block: Floats) -> tuple[float, Floats, float]:
+    """A centre, the block less that centre, and the sum of what is left.
+
+    Zero will do, and saves a pass, if the first few values are far apart beside their own size.
+    """
+    block = block.astype(np.float64, copy=False)
+    first_few = block[:8].tolist()
+    centre = first_few[0]
+    if abs(centre) < 8 * (max(first_few) - min(first_few)):
+        return 0.0, block, float(np.einsum("i->", block))
+    with np.errstate(all="ignore"):  # a block whose sums overflow is added exactly instead
+        rest = block - centre
+    return centre, rest, float(np.einsum("i->", rest))

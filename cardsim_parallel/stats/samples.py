@@ -1,7 +1,7 @@
 """The batches of a study, whose trials may fail, and may be drawn in blocks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,7 @@ class Samples(Batch):
     trials: range  # its rows: whole blocks, and so perhaps more than were asked for
     block: int = 1
     failed: Sequence[Failed] = ()  # their rows mean nothing
+    sums: Sums | None = None  # of all its trials, in place of columns that nothing else needs
     error: Exception | None = None  # it ends the run, at the trial after the last row
 
     def only(self, trials: range) -> "Samples":
@@ -64,6 +65,9 @@ def tally_trials(batch: Batch, trials: range) -> Tally:
     if not isinstance(batch, Samples):
         return tally_batch(batch, trials)
     tally = Tally(len(trials))
+    if batch.sums:
+        assert trials == batch.trials
+        return replace(tally, sums={name: [total] for name, total in batch.sums.items()})
     for kind, message, failed in batch.only(trials).failed if batch.failed else ():
         tally += Tally(failures={kind: Failure(len(failed), int(failed[0]), message)})
     if not tally.samples:

@@ -40,6 +40,8 @@ def as_figures(result: Any) -> Mapping[str, Any]:
 
 def as_column(name: str, values: Any, rows: int, batched: bool) -> Array:
     """bool or float64. None becomes NaN."""
+    if type(values) is np.ndarray and values.shape == (rows,) and values.dtype.char in "d?":
+        return values
     try:
         column = (
             np.ma.filled(values.astype(float), np.nan)

@@ -124,12 +124,12 @@ def _grid(
         "report": report,
     }
     keys = list(dict.fromkeys(name for condition in conditions for name in condition))
-    how = Trials(
-        function, run.seed, study.batch, study.seed_globals, study.on_error == "record", keys
-    )
+    records = study.on_error == "record"
+    needs_values = records or study.keep or study.compare
+    how = Trials(function, run.seed, study.batch, study.seed_globals, records, needs_values, keys)
     identity = Identity(STREAM, 1, {"run": {"seed": run.seed}, "study": recipe["study"]}, {})
     block = study.batch or 1
-    calls = min(max(VALUES_A_BATCH // block, 1), CALLS_A_BATCH)
+    calls = min(max(VALUES_A_BATCH // block, 1), CALLS_A_BATCH) if needs_values else CALLS_A_BATCH
     profile = Profile(study.function, batch=calls * block, block=block, keeps_values=study.keep)
     points, seen = [], Counter[str]()
     for condition, stored, shown in zip(conditions, data, shown_conditions(recipe), strict=True):

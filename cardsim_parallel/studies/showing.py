@@ -1,19 +1,21 @@
 """`show` for a study: one trial's figures under every condition."""
 
+from dataclasses import replace
+
 from cardsim_parallel.engine.grid.model import Grid
 from cardsim_parallel.report.content import Page, Table
 from cardsim_parallel.report.grids import short_label
-from cardsim_parallel.stats.samples import Samples
+from cardsim_parallel.studies.simulation import ConditionSimulation
 
 
 def show_trial(grid: Grid, i: int) -> Page:
     rows = []
     for point in grid.points:
-        samples = point.plan.simulation.play(range(i, i + 1))
-        assert isinstance(samples, Samples)
-        if samples.error and i not in samples.trials:
-            rows.append(point.condition | {"failed": str(samples.error)})
-        elif (trial := samples.only(range(i, i + 1))).failed:
+        simulation = point.plan.simulation
+        assert isinstance(simulation, ConditionSimulation)
+        how = replace(simulation.how, needs_values=True, record_errors=True)
+        samples = replace(simulation, how=how).play(range(i, i + 1))
+        if (trial := samples.only(range(i, i + 1))).failed:
             rows.append(point.condition | {"failed": ": ".join(trial.failed[0][:2])})
         else:
             rows.append(point.condition | {name: x[0].item() for name, x in trial.columns.items()})

@@ -1,13 +1,15 @@
 """A user's function, under one condition, as a Simulation."""
 
 import functools
+import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from cardsim_parallel.arrays import Array, Ints
+from cardsim_parallel.arrays import Ints
 from cardsim_parallel.engine.simulation import Profile, Summary
 from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.parallel.iterations import IterationError
@@ -16,7 +18,10 @@ from cardsim_parallel.stats.estimate import Z95, Estimate, student_95
 from cardsim_parallel.stats.samples import Failed, Samples
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.checkpoint import Identity
-from cardsim_parallel.studies.figures import as_column, as_figures, check_names
+from cardsim_parallel.studies.figures import as_figures, check_names
+from cardsim_parallel.studies.gathering import Blocks, Rows, SummedBlocks
+
+Gatherer = Rows | Blocks | SummedBlocks
 
 FEW_TRIALS = 100  # below this, intervals use Student's t
 
@@ -30,6 +35,7 @@ class Trials:
     batch: int | None
     seed_globals: bool
     record_errors: bool
+    needs_values: bool  # to keep them, to pair them, or to leave out those that failed
     grid_keys: Sequence[str]
 
 
@@ -49,15 +55,23 @@ class ConditionSimulation:
         """Whole blocks. It ends early at a trial that fails, unless failures are being recorded."""
         block = self.profile.block
         calls = range(trials.start // block, (trials.stop + block - 1) // block)
-        with error_context(self.description and f"with {self.description}"):
-            columns, raised = self._call_all(calls)
         rows = range(calls.start * block, calls.stop * block)
+        if self.how.batch and not self.how.needs_values and rows == trials:
+            summed = SummedBlocks(block)
+            if not self._call_all(calls, summed) and summed.all_finite:
+                return Samples({}, trials=rows, block=block, sums=summed.sums())
+            # A trial has failed, which ends the study. Playing them again finds which.
+        gathered = Blocks(len(calls), block) if self.how.batch else Rows(len(calls))
+        raised = self._call_all(calls, gathered)
+        with self._naming_the_condition():
+            columns = gathered.columns()
         failed = [
             Failed(type(error).__name__, str(error), np.arange(i * block, (i + 1) * block))
             for i, error in raised.items()
         ]
         samples = Samples(columns, (), trials=rows, block=block, failed=failed)
-        samples = replace(samples, failed=[*failed, *_not_finite(samples)])
+        if not_finite := _not_finite(samples):
+            samples = replace(samples, failed=[*failed, *not_finite])
         if self.how.record_errors or not samples.failed:
             return samples
         kind, message, (trial, *_) = min(samples.failed, key=lambda failure: failure.trials[0])
@@ -84,14 +98,20 @@ class ConditionSimulation:
             for x in self.key_estimates(tally)
         }
 
-    def _call_all(self, calls: range) -> tuple[dict[str, Array], dict[int, BaseException]]:
-        """The columns, with zeros for calls that raised; and their errors, by call."""
+    def _naming_the_condition(self) -> AbstractContextManager[None]:
+        return error_context(self.description and f"with {self.description}")
+
+    def _call_all(self, calls: range, gathered: Gatherer) -> dict[int, BaseException]:
+        """Returns the errors of the calls that raised one."""
+        with self._naming_the_condition():
+            return self._gather(calls, gathered)
+
+    def _gather(self, calls: range, gathered: Gatherer) -> dict[int, BaseException]:
         how, raised = self.how, dict[int, BaseException]()
         if how.function is None:
             raise InputError("a study runs its function; name the file that has it with --code")
         call = functools.partial(how.function, **self.condition)
         size = () if how.batch is None else (how.batch,)
-        gathered = _Blocks(len(calls), how.batch) if how.batch else _Rows(len(calls))
         first: tuple[int, Any] | None = None
         for place, i in enumerate(calls):
             try:
@@ -117,7 +137,7 @@ class ConditionSimulation:
                     f"{list(first[1])}; return the same figures every time"
                 )
             gathered.add(place, figures)
-        return gathered.columns(), raised
+        return raised
 
     def _check_names(self, names: tuple[str, ...]) -> None:
         if names not in self._checked:
@@ -129,53 +149,12 @@ class NoResult(Exception):
     """A trial that returns None has failed, as one that raises has."""
 
 
-class _Rows:
-    """Gathers the figures of single trials."""
-
-    def __init__(self, trials: int) -> None:
-        self.trials, self.values = trials, dict[str, list[Any]]()
-
-    def add(self, place: int, figures: Mapping[str, Any]) -> None:
-        if not self.values:
-            self.values = {name: [False] * self.trials for name in figures}
-        for name, value in figures.items():
-            self.values[name][place] = value
-
-    def columns(self) -> dict[str, Array]:
-        return {x: as_column(x, values, self.trials, False) for x, values in self.values.items()}
-
-
-class _Blocks:
-    """Gathers the figures of blocks.
-
-    They are copied at once, as a function may reuse its arrays.
-    """
-
-    def __init__(self, blocks: int, size: int) -> None:
-        self.shape, self.values = (blocks, size), dict[str, Array]()
-        self._filled = np.zeros(blocks, bool)
-
-    def add(self, place: int, figures: Mapping[str, Any]) -> None:
-        for name, values in figures.items():
-            block = as_column(name, values, self.shape[1], True)
-            if name not in self.values:
-                self.values[name] = np.empty(self.shape, block.dtype)
-            elif self.values[name].dtype == bool != block.dtype:
-                self.values[name] = self.values[name].astype(np.float64)
-            self.values[name][place] = block
-        self._filled[place] = True
-
-    def columns(self) -> dict[str, Array]:
-        for table in self.values.values() if not self._filled.all() else ():
-            table[~self._filled] = 0
-        return {name: table.reshape(-1) for name, table in self.values.items()}
-
-
 def _not_finite(samples: Samples) -> list[Failed]:
     """Each such trial counts once, under its first such figure."""
     failed: list[Failed] = []
     for name, column in samples.columns.items():
-        if column.dtype != bool and not np.isfinite(column).all():
+        # Adding is quicker than testing each value, and any NaN or infinity spoils the sum.
+        if column.dtype != bool and not math.isfinite(np.einsum("i->", column)):
             for kind, test in (("NaN", np.isnan), ("infinity", np.isinf)):
                 trials: Ints = np.flatnonzero(test(column)) + samples.trials.start
                 for earlier in failed:

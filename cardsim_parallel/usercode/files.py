@@ -10,7 +10,7 @@ import cloudpickle
 from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.inputs.textfiles import DATA_MB, read_file
 
-MODULE = "cardsim_user_code"
+USERS_MODULE = "cardsim_user_code"
 
 _loading: list[Path] = []
 
@@ -19,7 +19,7 @@ def load_code(path: Path) -> types.ModuleType:
     """Run the file as an import would, so that its `if __name__ == "__main__"` part is skipped."""
     with error_context(path):
         source = read_file(path, DATA_MB)
-        module = sys.modules[MODULE] = types.ModuleType(MODULE)
+        module = sys.modules[USERS_MODULE] = types.ModuleType(USERS_MODULE)
         module.__file__ = str(path.absolute())
         sys.path.insert(0, str(path.absolute().parent))  # as for a script, for its own imports
         cloudpickle.register_pickle_by_value(module)  # workers, even on a cluster, need no file

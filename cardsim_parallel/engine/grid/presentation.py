@@ -1,5 +1,6 @@
 """What is written of a grid besides its totals: the CSV file, the plots and the page."""
 
+import operator
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -12,7 +13,7 @@ from cardsim_parallel.engine.presentation import convergence, write_page
 from cardsim_parallel.engine.simulation import key_estimates
 from cardsim_parallel.notices import Notify
 from cardsim_parallel.report.content import Picture, Sheet
-from cardsim_parallel.report.grids import grid_pictures, grid_table
+from cardsim_parallel.report.grids import grid_pictures, grid_table, row_estimate, short_label
 from cardsim_parallel.report.page import Report
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.storage.folder import Folder
@@ -35,11 +36,14 @@ def write_grid_report(
     table = grid_table(summary)
     sentence = f"{summary['trials']:,} {grid.unit}s"
     if rows > 1:
-        sentence += f" in all, over {rows:,} combinations of {', '.join(summary['conditions'])}."
+        sentence += f" in all. {_range_of_first_figure(summary)}"
     else:
         first = len(summary["conditions"]) + 1 + bool(summary["failures"])
         figures = zip(table.header[first:], table.rows[0][first:], strict=True)
         sentence += f". {'; '.join(f'{name}: {cell}' for name, cell in figures)}."
+    tables = grid.points[0].plan.tables
+    if grid.kind == "study":
+        del tables["output"]  # which is about scores
     report = Report(
         title=f"{grid.kind.title()} of {grid.name}",
         warning="" if summary["complete"] else "Incomplete.",
@@ -47,9 +51,21 @@ def write_grid_report(
         estimates=table,
         tables=(),
         settings_note=f"Seed {grid.seed}." + " These are the first row's." * (grid.kind == "sweep"),
-        settings=tomli_w.dumps(grid.points[0].plan.tables),
+        settings=tomli_w.dumps(tables),
     )
     write_page(folder, report, pictures, notify)
+
+
+def _range_of_first_figure(summary: Mapping[str, Any]) -> str:
+    def at(row: Mapping[str, Any]) -> str:
+        where = ", ".join(f"{x} = {short_label(row[x])}" for x in summary["conditions"])
+        return f"{row_estimate(summary, row, key)} ({where})"
+
+    for key, figure in summary["figures"].items():
+        if figure["shown"] and (rows := [x for x in summary["rows"] if x[key] is not None]):
+            low, high = (pick(rows, key=operator.itemgetter(key)) for pick in (min, max))
+            return f'The figure "{figure["name"]}" runs from {at(low)} to {at(high)}.'
+    return ""
 
 
 def _key_columns(outcome: GridOutcome) -> list[dict[str, float | None]]:

@@ -1,0 +1,76 @@
+"""Three ways to gather what the calls of a study's function return."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from cardsim_parallel.arrays import Array
+from cardsim_parallel.stats.float_sums import BlockSums, Sums
+from cardsim_parallel.stats.tally import product_name
+from cardsim_parallel.studies.figures import as_column
+
+
+class Rows:
+    """Gathers the figures of single trials."""
+
+    def __init__(self, trials: int) -> None:
+        self.trials, self.values = trials, dict[str, list[Any]]()
+
+    def add(self, place: int, figures: Mapping[str, Any]) -> None:
+        if not self.values:
+            self.values = {name: [False] * self.trials for name in figures}
+        for name, value in figures.items():
+            self.values[name][place] = value
+
+    def columns(self) -> dict[str, Array]:
+        return {x: as_column(x, values, self.trials, False) for x, values in self.values.items()}
+
+
+class Blocks:
+    """Gathers the figures of blocks.
+
+    Each is copied at once, as a function may reuse an array.
+    """
+
+    def __init__(self, blocks: int, size: int) -> None:
+        self.shape, self.values = (blocks, size), dict[str, Array]()
+        self._filled = np.zeros(blocks, bool)
+
+    def add(self, place: int, figures: Mapping[str, Any]) -> None:
+        for name, values in figures.items():
+            block = as_column(name, values, self.shape[1], True)
+            if name not in self.values:
+                self.values[name] = np.empty(self.shape, block.dtype)
+            elif self.values[name].dtype == bool != block.dtype:
+                self.values[name] = self.values[name].astype(np.float64)
+            self.values[name][place] = block
+        self._filled[place] = True
+
+    def columns(self) -> dict[str, Array]:
+        for table in self.values.values() if not self._filled.all() else ():
+            table[~self._filled] = 0
+        return {name: table.reshape(-1) for name, table in self.values.items()}
+
+
+class SummedBlocks:
+    """Adds each block up while it is still in the processor's cache, and keeps no values."""
+
+    def __init__(self, size: int) -> None:
+        self.size, self.all_finite = size, True
+        self._running: defaultdict[str, BlockSums] = defaultdict(BlockSums)
+
+    def add(self, place: int, figures: Mapping[str, Any]) -> None:
+        for name, values in figures.items():
+            block = np.ascontiguousarray(as_column(name, values, self.size, True))
+            try:
+                self._running[name].add(block)
+            except ValueError:
+                self.all_finite = False
+
+    def sums(self) -> Sums:
+        sums: Sums = {}
+        for name, running in self._running.items():
+            sums[name], sums[product_name(name, name)] = running.totals()
+        return sums
