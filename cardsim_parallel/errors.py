@@ -31,8 +31,12 @@ def error_context(source: object) -> Iterator[None]:
 def suggestion(word: str, known: Iterable[str]) -> str:
     """What to try in place of a word that is not known."""
     choices = list(known)
-    nearest = difflib.get_close_matches(word.lower(), choices, n=1)
-    return f"did you mean {nearest[0]}?" if nearest else f"choose from {', '.join(choices)}"
+    by_lower = {choice.lower(): choice for choice in choices}
+    nearest = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=0.8)
+    nearest += [choice for choice in by_lower if sorted(choice) == sorted(word.lower())]
+    return (
+        f"did you mean {by_lower[nearest[0]]}?" if nearest else f"choose from {', '.join(choices)}"
+    )
 
 
 def excerpt(text: str) -> str:

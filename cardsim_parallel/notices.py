@@ -1,5 +1,7 @@
 """Notices go to stderr, so that stdout holds only results."""
 
+import contextlib
+import functools
 import sys
 from collections.abc import Callable
 from typing import TypeAlias
@@ -8,4 +10,10 @@ Notify: TypeAlias = Callable[[str], None]
 
 
 def notify(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    with contextlib.suppress(OSError):  # a notice that nobody is reading must not end a run
+        print(message, file=sys.stderr, flush=True)
+
+
+@functools.cache
+def notify_once(message: str) -> None:
+    notify(message)

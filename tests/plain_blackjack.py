@@ -47,6 +47,8 @@ class Table:
         if "illustrious-18" in rules["deviations"]:
             self.indices |= {play: dict(indices) for play, indices in ILLUSTRIOUS_18.items()}
             self.indices["double"] |= {(11, 11): -math.inf} if rules["hit_soft_17"] else {}
+        if not rules["hole_card"]:
+            self.indices["double"] = {x: n for x, n in self.indices["double"].items() if x[1] < 10}
         if "fab-4" in rules["deviations"]:
             self.indices["surrender"] = FAB_4 | (
                 {(15, 11): -math.inf} if rules["hit_soft_17"] else {}

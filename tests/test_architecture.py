@@ -15,8 +15,8 @@ import cardsim_parallel as cp
 PACKAGE = ROOT / "cardsim_parallel"
 # Each may import only those before it.
 LAYERS = """
-version errors notices arrays native inputs usercode stats storage parallel report engine studies
-casino registry api cli __main__ __init__
+version errors notices advice arrays native inputs usercode stats storage parallel report engine
+studies casino registry api cli __main__ __init__
 """
 
 

@@ -6,7 +6,7 @@ from support import CONFIGS, cli, refused, results_of, tables, write_config
 from test_blackjack_rounds import outcome
 
 import cardsim_parallel as cp
-from cardsim_parallel.casino.blackjack.chart import read_chart
+from cardsim_parallel.casino.blackjack.chart_file import read_chart
 from cardsim_parallel.errors import InputError
 
 CLEAN = """hand,2,3,4,5,6,7,8,9,T,A

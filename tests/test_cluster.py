@@ -8,10 +8,12 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 import warnings
 from pathlib import Path
 
 import distributed
+import numpy as np
 import pytest
 from support import (
     LONG,
@@ -116,6 +118,30 @@ def test_a_study_and_a_kept_parfor_on_a_cluster_that_loses_workers(cluster, monk
         )
 
 
+def test_a_client_with_threaded_workers_gives_the_local_result(cluster, monkeypatch):
+    class Scratch:
+        name = "scratch"
+        _ranks = np.zeros(2048, int)
+
+        def play(self, shoes):
+            self._ranks[: len(shoes)] = shoes.deal(1, 1)[:, 0]
+            time.sleep(0.02)
+            return cp.Batch({"rank": self._ranks[: len(shoes)].copy()})
+
+        def summarize(self, tally):
+            return cp.Summary({"total": tally.total("rank")}, tally.mean("rank"))
+
+    cluster.hire(1, "--nthreads", 4)
+    config = {"run": {"shoes": 30_000, "seed": SEED}}
+    with distributed.Client(cluster.address) as client:
+        remote = cp.run(config, game=Scratch, cluster=client).summary
+        assert remote == cp.run(config, game=Scratch, workers=1).summary
+        monkeypatch.setattr(pool, "_versions", lambda: ("3.99", cp.__version__))
+        with pytest.raises(cp.InputError, match=r"has Python 3\.\d+, .* use 3\.99"):
+            cp.run(config, game=Scratch, cluster=client)
+        assert client.status == "running"
+
+
 def test_a_task_that_keeps_killing_workers_and_a_lost_scheduler(cluster):
     cluster.hire(2)
     with pytest.raises(cp.RunError, match="again and again"):
@@ -145,6 +171,7 @@ def test_an_unreachable_scheduler_and_a_missing_extra(monkeypatch):
         assert f"no dask scheduler answers at {address}" in refused(
             "run", MAIN, "--cluster", address
         )
+        assert "certificates" in refused("run", MAIN, "--cluster", address.replace("tcp", "tls"))
         monkeypatch.setitem(sys.modules, "distributed", None)
         assert "[cluster]" in refused("run", MAIN, "--cluster", address)
     assert not Path("results").exists()

@@ -4,6 +4,7 @@ import io
 import tomllib
 from pathlib import Path
 
+import test_files_as_saved as saved
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import CONFIGS, DATA
@@ -11,7 +12,8 @@ from test_blackjack_charts import FORMS as CHARTS
 from test_records import FORMS as RECORDS
 
 from cardsim_parallel.casino.baccarat.records import read_records
-from cardsim_parallel.casino.blackjack.chart import ROWS, read_chart
+from cardsim_parallel.casino.blackjack.chart import ROWS
+from cardsim_parallel.casino.blackjack.chart_file import read_chart
 from cardsim_parallel.casino.cards.cardfile import read_cards
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.overrides import parse_set, parse_vary
@@ -174,14 +176,14 @@ def test_cards_files(content):
     return shoes
 
 
-@fuzz(600, damaged(list(CHARTS.values())))
+@fuzz(600, damaged([*CHARTS.values(), *saved.CHARTS.values()]))
 def test_charts(content):
     if chart := accepted(read_chart, content):
         assert len(chart) == 10 * len(ROWS)
     return chart
 
 
-@fuzz(1000, damaged(RECORDS))
+@fuzz(1000, damaged([*RECORDS, *saved.RECORDS.values()]))
 def test_records(content):
     shoes = accepted(list, read_records(io.BytesIO(content), lambda notice: None))
     for _, letters in shoes or ():

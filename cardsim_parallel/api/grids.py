@@ -39,7 +39,7 @@ def study(
     force: bool = False,
     accept_changed_code: bool = False,
     progress: bool = False,
-    cluster: str | None = None,
+    cluster: str | Any | None = None,
 ) -> Result:
     """Try a function many times under each of some conditions, and estimate what it returns.
 
@@ -63,7 +63,7 @@ def study(
         force: Start again, and replace what `out` holds.
         accept_changed_code: Go on in `out` although the function has changed.
         progress: Show a progress bar.
-        cluster: The address of a dask scheduler, whose workers are used instead.
+        cluster: A dask scheduler's address, or a dask Client, whose workers are used instead.
 
     Raises:
         InputError: If the grid, the function or its figures do not fit, or `out` holds other
@@ -109,7 +109,7 @@ def sweep(
     game: OwnGame | type[OwnGame] | None = None,
     accept_changed_code: bool = False,
     progress: bool = False,
-    cluster: str | None = None,
+    cluster: str | Any | None = None,
 ) -> Result:
     """Play a card game's config under each combination of some settings, on the same cards.
 

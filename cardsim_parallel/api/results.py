@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from cardsim_parallel import advice
 from cardsim_parallel.arrays import Array, Bytes
 from cardsim_parallel.engine.grid.model import GridOutcome
 from cardsim_parallel.engine.grid.rows import figure_columns, grid_summary
@@ -23,7 +24,7 @@ from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.storage.checkpoint import GRID, read_checkpoint, read_versioned, refuse_loop
 from cardsim_parallel.storage.folder import SUMMARY, holds_grid
 from cardsim_parallel.storage.grid_state import read_grid_state
-from cardsim_parallel.storage.score import check_size
+from cardsim_parallel.storage.score import check_size, score_holders
 from cardsim_parallel.studies.grid import shown_conditions
 
 HEADER = ("format", "game", "seed", "complete")
@@ -79,6 +80,13 @@ class Result:
     def _repr_html_(self) -> str:
         return table_html(self._table())
 
+    def _unmap(self, path: Path) -> None:
+        if (
+            isinstance(self.score, np.memmap)
+            and Path(self.score.filename or "").resolve() == path.resolve()
+        ):
+            object.__setattr__(self, "score", np.array(self.score))
+
     def _place(self, row: int | Mapping[str, Any]) -> int:
         if not isinstance(row, Mapping):
             return range(len(self.rows))[row]
@@ -133,7 +141,7 @@ def result_of(outcome: Outcome | GridOutcome) -> Result:
     """If a signal stopped it, the finished trials are safe, and the signal now takes its course."""
     if isinstance(outcome, Outcome):
         done = f"{outcome.tally.trials:,} {outcome.plan.profile.unit}s"
-        going_on = f"cardsim_parallel.resume({str(outcome.folder)!r}) goes on"
+        going_on = f"{advice.command('resume', outcome.folder or Path())} goes on"
         result = _of_run(outcome.summary_data(), outcome.score, outcome.folder)
     else:
         summary, grid = grid_summary(outcome), outcome.grid
@@ -142,13 +150,15 @@ def result_of(outcome: Outcome | GridOutcome) -> Result:
             summary, None, outcome.folder, _grid_rows(summary, grid.recipe), outcome.kept
         )
     if outcome.signal:
-        advice = f"; {going_on}" if outcome.folder else ""
-        pass_on(outcome.signal, f"Stopped after {done}{advice}.", outcome.complete)
+        ending = f"; {going_on}" if outcome.folder else ""
+        pass_on(outcome.signal, f"Stopped after {done}{ending}.", outcome.complete)
     return result
 
 
 def _of_run(summary: dict[str, Any], score: Bytes | None, folder: Path | None) -> Result:
-    return Result(summary, score, folder, [figure_columns(_run_figures(summary))])
+    result = Result(summary, score, folder, [figure_columns(_run_figures(summary))])
+    score_holders.add(result)
+    return result
 
 
 def _run_figures(summary: Mapping[str, Any]) -> dict[str, Estimate | float | None]:

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from cardsim_parallel.api.results import Result, result_of
 from cardsim_parallel.arrays import Array
@@ -29,7 +30,7 @@ def run(
     force: bool = False,
     game: OwnGame | type[OwnGame] | None = None,
     progress: bool = False,
-    cluster: str | None = None,
+    cluster: str | Any | None = None,
 ) -> Result:
     """Play a card game's config, as `cardsim-par run` does.
 
@@ -43,7 +44,7 @@ def run(
         force: Let `out` replace another run's files.
         game: A game of your own: an instance, or a class to build from the [game] table.
         progress: Show a progress bar.
-        cluster: The address of a dask scheduler, whose workers are used instead.
+        cluster: A dask scheduler's address, or a dask Client, whose workers are used instead.
 
     Raises:
         InputError: If the config or an argument cannot be used.
@@ -69,7 +70,7 @@ def resume(
     workers: int | None = None,
     game: OwnGame | type[OwnGame] | None = None,
     progress: bool = False,
-    cluster: str | None = None,
+    cluster: str | Any | None = None,
     accept_changed_code: bool = False,
 ) -> Result:
     """Finish an interrupted run or sweep, or extend a finished one. It plays only what is missing.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cardsim_parallel.arrays import Ints
-from cardsim_parallel.casino.cards.text import TEN, spellings
+from cardsim_parallel.casino.cards.text import ANY_TEN, NO_SUIT, TEN, spellings
 from cardsim_parallel.errors import InputError, excerpt
 from cardsim_parallel.inputs.settings import exact_ratio
 
@@ -37,7 +37,7 @@ def read_tags(table: Mapping[str, float]) -> Tags:
     given = {}
     for key, tag in table.items():
         card = spellings().get(key.strip().lower())
-        if card is None or len(key.strip()) > 1 + (key.strip() == "10"):
+        if card is None or not NO_SUIT <= card <= ANY_TEN:
             raise InputError(f"the tag {excerpt(key)} is not for a rank; use A, 2 to 9 and T")
         if card % 13 in given:
             raise InputError(f"the rank {key} has two tags")

@@ -1,5 +1,6 @@
 """The `cardsim-par` command. Commands import what they need when run, so --help is instant."""
 
+import errno
 import gc
 import io
 import os
@@ -9,21 +10,30 @@ from typing import Any
 
 import click
 
+from cardsim_parallel import advice
 from cardsim_parallel.cli import inspecting, running
 from cardsim_parallel.errors import InputError, RunError
+from cardsim_parallel.notices import notify
 from cardsim_parallel.version import __version__
 
 
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with advice.in_shell():
+                super().invoke(ctx)
+            sys.stdout.flush()  # here, where a full disk can still be reported
         except (InputError, RunError) as error:
-            click.echo(f"Error: {error}", err=True)
+            notify(f"Error: {error}")
             ctx.exit(2 if isinstance(error, InputError) else 1)
         except KeyboardInterrupt:
-            click.echo("Interrupted.", err=True)
+            notify("Interrupted.")
             ctx.exit(128 + signal.SIGINT)
+        except OSError as error:
+            if error.errno != errno.ENOSPC:  # click itself deals with a closed pipe
+                raise
+            notify(f"Error: cannot write: {error.strerror}")
+            ctx.exit(1)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
@@ -45,6 +55,15 @@ def cli() -> None:
     """
 
 
+def _drop_unwritable_output() -> None:
+    """Python would try once more as it exits, and complain."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def main() -> None:
     # Start-up outweighs play in most runs: spare it BLAS's threads and the garbage collector.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -55,6 +74,8 @@ def main() -> None:
     try:
         cli(prog_name="cardsim-par")
     finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # one more Ctrl-C would leave a traceback
+        _drop_unwritable_output()
         if choice := sys.modules.get("cardsim_parallel.parallel.choice"):
             choice.dismiss_workers()  # quicker than letting them exit politely
         gc.freeze()

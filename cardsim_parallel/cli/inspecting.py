@@ -54,7 +54,7 @@ def show(
         shoe = simulation.source.shoes(range(trial - 1, trial))
         page = feature(simulation.game, Replays, "replay").show(shoe)
     if picture:
-        from cardsim_parallel.report.plots import png
+        from cardsim_parallel.report.drawing import png
 
         if page.picture is None:
             raise InputError(f"there is no picture for the game {name}")
@@ -190,7 +190,12 @@ def _write_sheets(sheets: Iterable["Sheet"], out: Path | None, force: bool) -> N
     from cardsim_parallel.report.sheets import write_rows
 
     pieces = iter(sheets)
-    first = next(pieces)  # before any file is made, since a game may have no such sheet
+    first = next(pieces)  # before any file is made, since it may fail
+    if out and out.suffix.lower() not in ("", ".csv", ".txt"):
+        notify(
+            f"{out} is written as CSV, whatever its name says; spreadsheets expect it to end in "
+            ".csv."
+        )
     with _new_file(out, force, "t") if out else contextlib.nullcontext(sys.stdout) as file:
         write_rows(file, [first.header])
         write_rows(file, first.rows)

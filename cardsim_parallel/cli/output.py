@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import click
 
+from cardsim_parallel import advice
 from cardsim_parallel.engine.grid.model import GridOutcome
 from cardsim_parallel.engine.grid.rows import grid_summary
-from cardsim_parallel.engine.opening import resume_command
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.outcome import Outcome
 from cardsim_parallel.engine.presentation import summary_text
@@ -49,7 +49,8 @@ class Output:
         if outcome.folder and not outcome.complete:
             needs_code = users_code(grid.points[0].plan.simulation) is not None
             facts.append(
-                f"To go on: {resume_command(outcome.folder)}" + " --code FILE.py" * needs_code
+                f"To go on: {advice.command('resume', outcome.folder)}"
+                + " --code FILE.py" * needs_code
             )
         click.echo(render([grid_table(summary), "\n".join(facts)]))
 

@@ -1,14 +1,13 @@
 """Opening a results folder. Nothing in it is unpickled or run."""
 
 import hashlib
-import shlex
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from msgspec import structs
 
+from cardsim_parallel import advice
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.plan import Loader, Plan
 from cardsim_parallel.engine.simulation import users_code
@@ -16,7 +15,7 @@ from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.inputs.tables import Difference, first_difference, read_toml
 from cardsim_parallel.inputs.textfiles import DATA_MB, read_file
 from cardsim_parallel.storage.checkpoint import Checkpoint, Identity, read_checkpoint
-from cardsim_parallel.storage.folder import CONFIG, RUN_INFO, Folder
+from cardsim_parallel.storage.folder import CONFIG, Folder
 from cardsim_parallel.usercode.fingerprint import CodeRecord, fingerprint
 
 
@@ -59,9 +58,7 @@ def code_fingerprint(plan: Plan) -> str | None:
 
 
 def holds_only(folder: Folder, plan: Plan) -> bool:
-    """Whether the folder holds this very run, finished, or none at all: so nothing can be lost."""
-    if set(folder.files) <= {RUN_INFO}:
-        return True
+    """Whether the folder holds this very run, finished, so that replacing it loses nothing."""
     try:
         checkpoint = read_checkpoint(folder.path)
         check_unedited(folder.path, checkpoint)
@@ -91,11 +88,6 @@ def check_unedited(folder: Path, checkpoint: Checkpoint) -> None:
                 raise InputError("has changed since the run began; put the original back")
 
 
-def resume_command(folder: Path) -> str:
-    quoted = f'"{folder}"' if sys.platform == "win32" else shlex.quote(str(folder))
-    return f"cardsim-par resume {quoted}"
-
-
 def _without_report(tables: Mapping[str, Any]) -> dict[str, Any]:
     """Whether a report was drawn makes no difference to a run."""
     return {**tables, "output": tables["output"] | {"report": None}}
@@ -106,5 +98,6 @@ def _refuse(difference: Difference | None) -> None:
         key, was, now = difference
         raise InputError(
             f"the settings have changed since the run began: {key} was {was!r} and is now "
-            f"{now!r}; put it back, or start a new run (`resume --shoes N` extends this one)"
+            f"{now!r}; put it back, or start a new run (resume with {advice.option('shoes')} "
+            "extends this one)"
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from cardsim_parallel.engine.outcome import Outcome
 from cardsim_parallel.notices import Notify, notify
@@ -11,7 +12,7 @@ from cardsim_parallel.notices import Notify, notify
 class Options:
     """None of this changes what a trial gives."""
 
-    cluster: str | None = None
+    cluster: str | Any | None = None
     progress: bool = False
     accept_changed_code: bool = False
     notify: Notify = notify

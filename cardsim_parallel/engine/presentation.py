@@ -5,7 +5,8 @@ from pathlib import Path
 
 import tomli_w
 
-from cardsim_parallel.engine.opening import open_run, resume_command
+from cardsim_parallel import advice
+from cardsim_parallel.engine.opening import open_run
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.outcome import Outcome
 from cardsim_parallel.engine.plan import Loader
@@ -14,6 +15,7 @@ from cardsim_parallel.engine.simulation import HasPictures
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.notices import Notify
 from cardsim_parallel.report.content import Panel, Picture, Series, Table
+from cardsim_parallel.report.drawing import png
 from cardsim_parallel.report.page import Report, html
 from cardsim_parallel.report.text import estimates_table, render
 from cardsim_parallel.stats.estimate import Estimate
@@ -48,7 +50,9 @@ def _status(outcome: Outcome) -> str:
     plan, done = outcome.plan, outcome.tally.trials
     if not outcome.complete:
         status = f"INCOMPLETE: {done:,} of {plan.trials:,} {plan.profile.unit}s."
-        return status + (f" To go on: {resume_command(outcome.folder)}" if outcome.folder else "")
+        return status + (
+            f" To go on: {advice.command('resume', outcome.folder)}" if outcome.folder else ""
+        )
     if not isinstance(plan.precision, int | float) or not outcome.summary:
         return ""
     headline = outcome.summary.headline
@@ -83,8 +87,6 @@ def write_report(outcome: Outcome, folder: Folder, notify: Notify) -> None:
 
 
 def write_page(folder: Folder, report: Report, pictures: Sequence[Picture], notify: Notify) -> None:
-    from cardsim_parallel.report.plots import png
-
     drawn = [(picture, png(picture)) for picture in pictures]
     files = {f"{picture.name}.png": content for picture, content in drawn}
     for name, content in (files | {REPORT: html(report, drawn).encode()}).items():
@@ -98,7 +100,9 @@ def report_again(path: Path, loader: Loader, options: Options) -> Path:
     with reopened(path) as folder, write_errors():
         checkpoint, plan = open_run(path, loader, options)
         if not checkpoint.trials:
-            raise InputError(f"{path} has no results yet; {resume_command(path)} plays them")
+            raise InputError(
+                f"{path} has no results yet; {advice.command('resume', path)} plays them"
+            )
         if folder.is_foreign(REPORT):
             raise InputError(f"{path / REPORT} was not written by a run; move it out of the way")
         totals = stored_totals(path, checkpoint, plan, options)

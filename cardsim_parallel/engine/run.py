@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from cardsim_parallel.engine.opening import holds_only, open_run, resume_command
+from cardsim_parallel import advice
+from cardsim_parallel.engine.opening import holds_only, open_run
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.outcome import Outcome
 from cardsim_parallel.engine.plan import Loader, Plan
@@ -35,6 +36,8 @@ from cardsim_parallel.storage.score import SCORE, check_size
 
 def start(plan: Plan, destination: Destination | None, options: Options) -> Outcome:
     """Play a plan from its first trial. Without a destination, no file is written."""
+    for notice in plan.profile.notices:
+        options.notify(notice)
     with open_pool(worker_count([(plan, plan.trials)]), options.cluster) as pool:
         return _start_on(pool, plan, destination, options)
 
@@ -114,9 +117,11 @@ def _play(
 
 
 def _present(outcome: Outcome, folder: Folder, options: Options) -> Outcome:
-    options.announce(outcome)
-    if outcome.complete and outcome.plan.output.report and not outcome.signal:
-        write_report(outcome, folder, options.notify)
+    try:
+        options.announce(outcome)
+    finally:  # even if nobody is reading the summary
+        if outcome.complete and outcome.plan.output.report and not outcome.signal:
+            write_report(outcome, folder, options.notify)
     return outcome
 
 
@@ -129,4 +134,4 @@ def _resumable_errors(folder: Folder) -> Iterator[None]:
     except RunError as error:
         if not (folder.path / CHECKPOINT).exists():
             raise
-        raise RunError(f"{error}. To go on: {resume_command(folder.path)}") from error
+        raise RunError(f"{error}. To go on: {advice.command('resume', folder.path)}") from error

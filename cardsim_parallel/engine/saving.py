@@ -92,8 +92,8 @@ class FolderSaver:
             self._score = AppendedFile(path, *stored)
         code = None if earlier else code_fingerprint(plan)
         self._code = earlier.code if earlier else CodeRecord([code]) if code else None
-        # A run so short that it never waited for the disk is cheaper to repeat than to sync.
-        self._durable = earlier is not None
+        if earlier:
+            folder.make_durable()
         folder.info.pop(IN_SWEEP, None)  # a point that is resumed by itself goes its own way
         begin_folder(folder, plan)
         if self._score:
@@ -101,11 +101,11 @@ class FolderSaver:
         finished = bool(earlier and earlier.complete) and Team([totals]).complete
         outcome = Outcome(plan, totals.tally, totals.milestones, complete=finished)
         if not finished:
-            folder.write(SUMMARY, summary_bytes(outcome), self._durable)
+            folder.write(SUMMARY, summary_bytes(outcome))
             folder.remove(set(folder.files) - {*core_files(plan), RUN_INFO})  # of a shorter run
         earlier_config = earlier.identity.config if earlier else None
-        folder.write(CHECKPOINT, self._checkpoint(outcome, earlier_config), self._durable)
-        folder.write(CONFIG, tomli_w.dumps(plan.tables).encode(), self._durable)
+        folder.write(CHECKPOINT, self._checkpoint(outcome, earlier_config))
+        folder.write(CONFIG, tomli_w.dumps(plan.tables).encode())
         self._pacer = Pacer()
 
     def append(self, blocks: list[Bytes]) -> None:
@@ -114,9 +114,10 @@ class FolderSaver:
 
     def checkpoint_if_due(self, totals: Totals) -> None:
         def snapshot() -> Callable[[], None]:
-            self._durable = True
             outcome = Outcome(self.plan, totals.tally, totals.milestones, complete=False)
-            return functools.partial(self._save, self._checkpoint(outcome), summary_bytes(outcome))
+            return functools.partial(
+                self._save_durably, self._checkpoint(outcome), summary_bytes(outcome)
+            )
 
         self._pacer.save_if_due(snapshot)
 
@@ -124,14 +125,14 @@ class FolderSaver:
         self._pacer.close()
         if self._code and (code := code_fingerprint(self.plan)):
             self._code = self._code.also(code)
-        self._save(self._checkpoint(outcome), None)
+        self._save(self._checkpoint(outcome))
         plan, outcome.folder = self.plan, self.folder.path
         if plan.score_width:
             shape = outcome.tally.trials, plan.score_width, len(plan.line_ending)
             outcome.score = map_score(self.folder.path / SCORE, *shape)
         write_sheets(self.folder, outcome)
         note_sitting(self.folder, outcome.played, outcome.workers, outcome.seconds)
-        self.folder.write(SUMMARY, summary_bytes(outcome), self._durable)
+        self.folder.write(SUMMARY, summary_bytes(outcome))
 
     def close(self) -> None:
         self._pacer.close()
@@ -139,12 +140,15 @@ class FolderSaver:
     def _checkpoint(self, outcome: Outcome, earlier_config: dict[str, Any] | None = None) -> bytes:
         return checkpoint_bytes(outcome, self._score, self._code, earlier_config)
 
-    def _save(self, checkpoint: bytes, summary: bytes | None) -> None:
-        if self._score and self._durable:
+    def _save_durably(self, checkpoint: bytes, summary: bytes) -> None:
+        self.folder.make_durable()
+        self._save(checkpoint)
+        self.folder.write(SUMMARY, summary)
+
+    def _save(self, checkpoint: bytes) -> None:
+        if self._score and self.folder.durable:
             self._score.sync()
-        self.folder.write(CHECKPOINT, checkpoint, self._durable)
-        if summary:
-            self.folder.write(SUMMARY, summary)
+        self.folder.write(CHECKPOINT, checkpoint)
 
 
 def begin_folder(folder: Folder, plan: Plan) -> None:

@@ -55,6 +55,7 @@ class Profile:
     keeps_values: bool = False  # in place of a score: see `Samples.kept_values`
     sheet_names: Sequence[str] = ()  # the CSV files that `sheets` gives
     events: str = ""  # a figure that counts something within trials, whose rate is worth showing
+    notices: Sequence[str] = ()  # of settings that have no effect, or perhaps not the one meant
     exact_note: str = ""  # what the exact values beside its estimates are
 
 

@@ -35,7 +35,7 @@ def sweep_grid(
     names = [name for name, _ in varied]
     keys = [key.replace("run.shoes", "run.trials") for key in (*names, *overrides)]
     if len(set(keys)) < len(keys) or "run.workers" in names:
-        raise InputError("--vary takes each key once, and none that is also set, nor run.workers")
+        raise InputError("a sweep varies each key once, and none that is also set, nor run.workers")
     if (count := math.prod(len(values) for _, values in varied)) > MAX_POINTS:
         raise InputError(f"{count:,} combinations are past the limit of {MAX_POINTS:,}")
     # Points need only their figures; `cardsim-par report` draws one's report on request.

@@ -36,8 +36,28 @@ def read_settings(table: object, kind: type[T], where: str) -> T:
         return msgspec.convert(table, kind, str_keys=True)
     except msgspec.ValidationError as error:
         problem, _, path = str(error).partition(" - at `")
-        key = where + path.rstrip("`").partition("$")[2]
-        raise InputError(f"{key.lstrip('.')}: {_plain_words(problem)}") from None
+        path = path.rstrip("`").partition("$")[2]
+        words = _plain_words(problem)
+        if found := _offending_value(table, path, problem):
+            words = f"{words.partition(', got ')[0]}, got {found}"
+        raise InputError(f"{(where + path).lstrip('.')}: {words}") from None
+
+
+def _offending_value(table: Any, path: str, problem: str) -> str | None:
+    """The value that msgspec's path leads to, as it was written. A `[...]` stands for any key."""
+    values = [table]
+    try:
+        for name, index in re.findall(r"\.(\w+)|\[(\d+|\.\.\.)\]", path):
+            if index == "...":
+                values = [item for value in values for item in value.values()]
+            else:
+                values = [value[name or int(index)] for value in values]
+    except (LookupError, TypeError, AttributeError):
+        return None
+    values = [x for x in values if len(values) == 1 or f"got `{type(x).__name__}`" in problem]
+    if not problem.startswith("Expected") or not values or isinstance(values[0], Mapping | list):
+        return None
+    return excerpt(values[0]) if isinstance(values[0], str) else str(values[0]).lower()[:40]
 
 
 def as_table(settings: object) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -37,13 +38,14 @@ def read_file(path: Path, limit_mb: int) -> bytes:
 
 def numbered_lines(file: BinaryIO) -> Iterator[tuple[int, str]]:
     """Lines with any ending, stripped and numbered from 1, less blank ones and comments."""
-    # Our data is ASCII, so a title in another encoding does no harm, and a bad cell gets named.
+    # A title in another encoding does no harm, and a bad cell gets named.
     text = io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace")
     for number, line in enumerate(iter(lambda: text.readline(MAX_LINE), ""), start=1):
         if "\0" in line:
             raise InputError(f"line {number} is not UTF-8 text; save the file as UTF-8 text or CSV")
         if len(line) == MAX_LINE:
             raise InputError(f"line {number} is past the limit of {MAX_LINE:,} characters")
+        line = unicodedata.normalize("NFKC", line)  # full-width digits, hard spaces and their like
         # Leading tabs stay: they are empty cells.
         if (content := line.rstrip().lstrip(" ")) and not _ASIDE.match(content):
             yield number, content
@@ -56,6 +58,21 @@ def cells(line: str, delimiter: str) -> list[str]:
     except csv.Error as error:
         raise InputError(f"is not CSV ({error})") from None
     return [cell.strip() for cell in row]
+
+
+def plain_number(cell: str) -> str:
+    """A whole number as it was before a spreadsheet respelled it: 1.0, 1,00, 01, '1 or 1,000."""
+    if cell.isascii() and cell.isdigit():
+        return cell.lstrip("0") or "0"
+    found = re.fullmatch(r"'?([0-9]{1,3}(?:[, ][0-9]{3})+|[0-9]+)(?:[.,]0*)?", cell)
+    if not found:
+        # Only where the exponent drops no digit: 1.23E+11 may stand for many numbers.
+        power = re.fullmatch(r"([0-9])[.,]([0-9]+)[eE]\+?0?([0-9])", cell)
+        whole = (
+            power and int(power[3]) <= len(power[2]) and not power[2][int(power[3]) :].strip("0")
+        )
+        return power[1] + power[2][: int(power[3])] if power and whole else cell
+    return re.sub("[, ]", "", found[1]).lstrip("0") or "0"
 
 
 def has_gap(line: str) -> bool:

@@ -9,12 +9,15 @@ import contextlib
 import functools
 import hashlib
 import os
+import re
 import shutil
 import tempfile
+import time
 from pathlib import Path
 
 FOLDER_VARIABLE = "CARDSIM_CACHE"
 SUFFIX = ".kernel"
+UNUSED_SECONDS = 30 * 24 * 3600
 
 
 @functools.cache
@@ -32,21 +35,36 @@ def cache_folder() -> Path:
 
 def read(key: str) -> bytes | None:
     try:
-        content = (cache_folder() / f"{key}{SUFFIX}").read_bytes()
+        content = (path := cache_folder() / f"{key}{SUFFIX}").read_bytes()
     except OSError:
         return None
+    with contextlib.suppress(OSError):
+        os.utime(path)  # which shows that it is still in use
     checksum, code = content[:32], content[32:]
     return code if checksum == _checksum(key, code) else None
 
 
 def write(key: str, code: bytes) -> None:
     with contextlib.suppress(OSError):
+        _prune()
         draft = cache_folder() / f"{key}.{os.getpid()}{SUFFIX}"
         try:
             draft.write_bytes(_checksum(key, code) + code)
             draft.replace(draft.with_name(f"{key}{SUFFIX}"))
         finally:
             draft.unlink(missing_ok=True)
+
+
+@functools.cache
+def _prune() -> None:
+    """Remove our files that have long been unused, and the folders that 1.0.0 left."""
+    for path in cache_folder().iterdir():
+        with contextlib.suppress(OSError):
+            if time.time() - path.stat().st_mtime > UNUSED_SECONDS:
+                if re.fullmatch(rf"[0-9a-f]{{24}}(\.\d+)?\{SUFFIX}", path.name):
+                    path.unlink()
+                elif re.fullmatch("[0-9a-f]{16}", path.name) and any(path.glob("*/*.nbi")):
+                    shutil.rmtree(path)
 
 
 def _checksum(key: str, code: bytes) -> bytes:

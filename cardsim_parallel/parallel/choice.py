@@ -3,9 +3,10 @@
 import atexit
 import contextlib
 import os
+import signal
 import threading
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from cardsim_parallel.inputs.arguments import whole_number
 from cardsim_parallel.parallel.pool import Pool, ThisProcess
@@ -21,7 +22,7 @@ _warm_lock = threading.Lock()
 
 
 @contextlib.contextmanager
-def open_pool(workers: int | None, cluster: str | None) -> Iterator[Pool]:
+def open_pool(workers: int | None, cluster: str | Any | None) -> Iterator[Pool]:
     """`workers` None or -1 means every core that this process may use."""
     workers = None if workers == EVERY_CORE else workers
     if workers is not None:
@@ -49,13 +50,19 @@ def open_pool(workers: int | None, cluster: str | None) -> Iterator[Pool]:
         dismiss_workers(keep=pool)
 
 
-@atexit.register
 def dismiss_workers(keep: "LocalPool | None" = None) -> None:
     with _warm_lock:
         while _warm:
             _warm.pop().abandon()
         if keep:
             _warm.append(keep)
+
+
+@atexit.register
+def _dismiss_at_exit() -> None:
+    if _warm:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # one more Ctrl-C would leave a traceback
+        dismiss_workers()
 
 
 if hasattr(os, "register_at_fork"):  # a forked child must not use or dismiss its parent's workers

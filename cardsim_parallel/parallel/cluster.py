@@ -6,11 +6,13 @@ import logging
 import pickle
 import queue
 import re
+import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Iterator
 from concurrent.futures import CancelledError
-from typing import Any
+from typing import Any, TypeAlias
 
 from cardsim_parallel.errors import InputError, RunError
 from cardsim_parallel.parallel.pool import Answer
@@ -23,6 +25,14 @@ NO_WORKERS_SECONDS = 60
 CENSUS_SECONDS = 2
 CLIENT_LOG = logging.getLogger("distributed.client")
 
+Versions: TypeAlias = tuple[str, str]  # of Python, and of this package
+# Text, since a function would travel as bytecode, which crashes another version of Python.
+VERSIONS_PROBE = """(
+    "{}.{}".format(*__import__("sys").version_info),
+    __import__("importlib.util").util.find_spec("cardsim_parallel")
+    and getattr(__import__("cardsim_parallel"), "__version__", None),
+)"""
+
 # On a worker, each thread has its own copy of the work. A user's code may still share a module's
 # state, or the global random states, so only one thread at a time runs it.
 _this_thread = threading.local()
@@ -34,25 +44,16 @@ class ClusterPool:
 
     shares_cache = False
 
-    def __init__(self, address: str) -> None:
-        if not re.fullmatch(r"((tcp|tls)://)?[\w.:\[\]-]+:\d{1,5}/?", address):
-            raise InputError(f"the cluster address {address!r} should look like tcp://HOST:8786")
-        try:
-            import distributed
-        except ImportError:
-            raise InputError(
-                'a cluster needs the extra: pip install ".[cluster]" in the cardsim-parallel folder'
-            ) from None
-        self._address = address
-        self._client: Any
-        try:
-            self._client = distributed.Client(
-                address.rstrip("/"), timeout=CONNECT_SECONDS, set_as_default=False
-            )
-        except (OSError, ValueError, RuntimeError):
-            raise InputError(
-                f"no dask scheduler answers at {address}; start one with `dask scheduler`"
-            ) from None
+    def __init__(self, cluster: Any) -> None:
+        """An address, a Client (which stays open), or a cluster object such as a LocalCluster."""
+        self._own_client = not hasattr(cluster, "nthreads")
+        if self._own_client:
+            self._address = getattr(cluster, "scheduler_address", cluster)
+            self._client = _connect(self._address, getattr(cluster, "security", None))
+        elif cluster.status == "running":
+            self._address, self._client = cluster.scheduler.address, cluster
+        else:
+            raise InputError("the dask Client given as cluster is closed; open a new one")
         CLIENT_LOG.addFilter(self._hush)
         self._running: dict[Any, Task] = {}  # by future
         self._ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -60,11 +61,11 @@ class ClusterPool:
         self._threads = 0
         self._counted = self._last_staffed = time.monotonic() - CENSUS_SECONDS
         try:
-            for worker, version in self._client.run(_version_probe()).items():
-                if version != __version__:
-                    raise InputError(
-                        _mismatch(f"the dask worker at {worker}", version, __version__)
-                    )
+            with self._failures():
+                found = self._client.run(eval, VERSIONS_PROBE, {})
+            for worker, versions in found.items():
+                if problem := _mismatch(tuple(versions), _versions()):
+                    raise InputError(f"the dask worker at {worker} {problem}")
         except BaseException:
             self.close()
             raise
@@ -96,7 +97,7 @@ class ClusterPool:
             if pickled:
                 # As a task's result, unlike scattered data, it outlives the worker that holds it.
                 self._sent = work.token, self._client.submit(bytes, pickled, pure=False)
-            arguments = __version__, work.token, self._sent[1], pickle.dumps(task)
+            arguments = _versions(), work.token, self._sent[1], pickle.dumps(task)
             future = self._client.submit(_answer, *arguments, pure=False)
         self._running[future] = task
         future.add_done_callback(self._ended.put)  # dask's own waits fail if the timeout is short
@@ -123,8 +124,10 @@ class ClusterPool:
         self._running.clear()
 
     def close(self) -> None:
+        self.abandon()
         with contextlib.suppress(OSError):
-            self._client.close(timeout=CONNECT_SECONDS)
+            if self._own_client:
+                self._client.close(timeout=CONNECT_SECONDS)
         CLIENT_LOG.removeFilter(self._hush)
 
     def _hush(self, record: logging.LogRecord) -> bool:
@@ -146,29 +149,65 @@ class ClusterPool:
             raise RunError(f"the cluster at {self._address} failed: {error!r}") from error
 
 
-def _version_probe() -> Callable[[], str | None]:
-    # A nested function travels by value, so it runs even where this package is missing.
-    def probe() -> str | None:
-        try:
-            import cardsim_parallel
-        except ImportError:
-            return None
-        return cardsim_parallel.__version__
+def _connect(address: object, security: object) -> Any:
+    if not isinstance(address, str) or not re.fullmatch(
+        r"((tcp|tls)://)?[\w.:\[\]-]+:\d{1,5}/?", address
+    ):
+        raise InputError(
+            f"the cluster {address!r} should look like tcp://HOST:8786, or be a dask Client"
+        )
+    try:
+        import distributed
+    except ImportError:
+        raise InputError(
+            'a cluster needs the extra: pip install ".[cluster]" in the cardsim-parallel folder'
+        ) from None
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Mismatched versions")  # we name those that matter
+            return distributed.Client(
+                address.rstrip("/"),
+                timeout=CONNECT_SECONDS,
+                set_as_default=False,
+                security=security,
+            )
+    except TypeError:
+        if not address.startswith("tls"):
+            raise
+        raise InputError(
+            f"{address} needs certificates; set them in dask's configuration, under "
+            "distributed.comm.tls, or from Python give a Client that has them"
+        ) from None
+    except (OSError, ValueError, RuntimeError):
+        raise InputError(
+            f"no dask scheduler answers at {address}; start one with `dask scheduler`"
+        ) from None
 
-    return probe
+
+def _versions() -> Versions:
+    return "{}.{}".format(*sys.version_info), __version__
 
 
-def _mismatch(worker: str, found: str | None, wanted: str) -> str:
-    has = f"cardsim-parallel {found}" if found else "no cardsim-parallel"
-    return f"{worker} has {has}; install version {wanted} on every worker"
+def _mismatch(found: tuple[str | None, ...], wanted: Versions) -> str | None:
+    if found[0] != wanted[0]:
+        return (
+            f"has Python {found[0]}, and functions cannot be sent to it; use {wanted[0]} on every "
+            "machine"
+        )
+    has = f"cardsim-parallel {found[1]}" if found[1] else "no cardsim-parallel"
+    return (
+        None if found[1] == wanted[1] else f"has {has}; install version {wanted[1]} on every worker"
+    )
 
 
-def _answer(version: str, token: str, pickled: bytes, task: bytes) -> tuple[tuple[Any, ...], bytes]:
+def _answer(
+    versions: Versions, token: str, pickled: bytes, task: bytes
+) -> tuple[tuple[Any, ...], bytes]:
     """On a worker, in one of its threads: a task's receipt, and its pickled results."""
 
     def load() -> Work[Any]:
-        if version != __version__:  # a worker that joined after the first check
-            raise RunError(_mismatch("a dask worker", __version__, version))
+        if problem := _mismatch(_versions(), versions):  # it joined after the first check
+            raise RunError(f"a dask worker {problem}")
         if getattr(_this_thread, "token", None) != token:
             _this_thread.work, _this_thread.token = pickle.loads(pickled), token
         work: Work[Any] = _this_thread.work

@@ -3,10 +3,12 @@
 import contextlib
 import functools
 import os
+import queue
 import signal
 import sys
-from collections.abc import Iterator
-from concurrent.futures import FIRST_COMPLETED, wait
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
 from typing import Any
 
@@ -80,8 +82,15 @@ class LocalPool:
                 initargs=(os.getpid(),),
                 env=ONE_THREAD | {FOLDER_VARIABLE: str(cache_folder())},
             )
-        with _stops_blocked():  # submitting is what starts the processes
-            return self._executor.submit(*call)
+        executor = self._executor
+
+        def submit() -> Any:
+            with _stops_blocked():  # submitting is what starts the processes
+                return executor.submit(*call)
+
+        # Linux kills a worker when the thread that started it ends, so that must be one that lasts.
+        on_main = threading.current_thread() is threading.main_thread()
+        return submit() if on_main else _on_lasting_thread(submit)
 
     def _stop_workers(self) -> None:
         if self._executor:
@@ -110,7 +119,36 @@ class LocalPool:
 
 def _kill(pid: int) -> None:
     with contextlib.suppress(psutil.NoSuchProcess):
-        psutil.Process(pid).kill()
+        process = psutil.Process(pid)
+        for each in [
+            process,
+            *process.children(recursive=True),
+        ]:  # and any programs that it started
+            with contextlib.suppress(psutil.NoSuchProcess):
+                each.kill()
+
+
+def _on_lasting_thread(call: Callable[[], Any]) -> Any:
+    done: Future[Any] = Future()
+    _lasting_thread(os.getpid()).put((call, done))
+    return done.result()
+
+
+@functools.cache
+def _lasting_thread(pid: int) -> "queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]]":
+    """Its queue of calls. A forked process has another pid, and so starts a thread of its own."""
+    calls: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
+
+    def serve() -> None:
+        while True:
+            call, done = calls.get()
+            try:
+                done.set_result(call())
+            except BaseException as error:
+                done.set_exception(error)
+
+    threading.Thread(target=serve, name="cardsim-starter", daemon=True).start()
+    return calls
 
 
 @contextlib.contextmanager

@@ -34,7 +34,7 @@ class _Options(TypedDict, total=False):
     seed: int | None
     workers: int | None
     progress: bool
-    cluster: str | None
+    cluster: str | Any | None
     out: str | os.PathLike[str] | None
     force: bool
     accept_changed_code: bool
@@ -95,7 +95,7 @@ def parfor(
     reduce: Callable[[Any, Any], Any] | None = None,
     initial: Any = _NO_INITIAL,
     progress: bool = False,
-    cluster: str | None = None,
+    cluster: str | Any | None = None,
     out: str | os.PathLike[str] | None = None,
     force: bool = False,
     accept_changed_code: bool = False,
@@ -115,7 +115,7 @@ def parfor(
             `functools.reduce` does. The results are then not all held in memory.
         initial: The total before the first result.
         progress: Show a progress bar.
-        cluster: The address of a dask scheduler, whose workers are used instead.
+        cluster: A dask scheduler's address, or a dask Client, whose workers are used instead.
         out: A folder that keeps the results so far. After Ctrl-C, an error or a kill, the same
             call goes on from there. It holds pickles, so trust it as you would code.
         force: Start again, and replace what `out` holds.
@@ -172,6 +172,8 @@ def parfor(
         )
         scheduler.add(0, Work(iterations, users_code=body), missing)
         for _, span, results in stack.enter_context(scheduler.results()):
+            if stop() and any(isinstance(result, IterationError) for result in results):
+                break  # the signal itself may have made it fail
             collector.add(results)
             advance(len(span))
     if stop.signal:

@@ -119,7 +119,7 @@ class Scheduler(Generic[T]):
         try:
             while (self._todo or self._running or self._suspects) and not self._stopped():
                 answers = self._keep_busy(pool, POLL_SECONDS)
-                while answers:
+                while answers and not self._stopped():
                     stream = answers.pop().task.stream
                     for delivery in self._deliver(stream):
                         yield delivery

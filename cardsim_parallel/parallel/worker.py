@@ -17,16 +17,18 @@ from cardsim_parallel.parallel.task import Receipt, Task, Work, do_task
 from cardsim_parallel.parallel.threads import ONE_THREAD
 
 PR_SET_PDEATHSIG = 1
+STOPS = (signal.SIGINT, signal.SIGTERM)
 _first_task = True
 
 
 def start(parent: int) -> None:
     # Ctrl-C and a batch system's SIGTERM reach the whole group. The parent alone answers them.
-    stops = (signal.SIGINT, signal.SIGTERM)
-    for stop in stops:
-        signal.signal(stop, signal.SIG_IGN)
+    # They get an idle handler, since a program started from here would inherit being ignored.
+    for stop in STOPS:
+        signal.signal(stop, lambda number, frame: None)
     if sys.platform != "win32":
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, stops)
+        os.register_at_fork(after_in_child=_heed_stops)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPS)
     if sys.platform == "linux":  # unlike the watchdog, this works while a task holds the GIL
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
@@ -62,6 +64,11 @@ def _load(work_file: str) -> Work[Any]:
         os.environ.update(environment | own)
         work: Work[Any] = pickle.load(file)
     return work
+
+
+def _heed_stops() -> None:
+    for stop in STOPS:
+        signal.signal(stop, signal.SIG_DFL)
 
 
 def _exit_with(parent: int) -> None:

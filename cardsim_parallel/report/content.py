@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 from cardsim_parallel.arrays import Array
@@ -125,6 +126,11 @@ def percent(value: float | None, digits: int = 4, sign: str = "") -> str:
 
 def number(value: float | None, digits: int = 2, sign: str = "") -> str:
     return "-" if value is None else f"{value:{sign},.{digits}f}"
+
+
+def every_digit(value: float, sign: str = "") -> str:
+    """An amount in full: 1999999 and 0.95, with no exponent and no trailing zeros."""
+    return f"{Decimal(f'{value:.15g}'):{sign}f}"
 
 
 def amount(value: float) -> int | float:

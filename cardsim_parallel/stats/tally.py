@@ -199,18 +199,25 @@ class Tally:
                 name: np.trim_zeros(bins, "b").tolist() for name, bins in self.histograms.items()
             },
             "maxima": {name: list(record) for name, record in self.maxima.items()},
+            "bins": {name: len(bins) for name, bins in self.histograms.items()},
         } | ({"failures": failures} if failures else {})
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> "Tally":
         """The reverse of `to_data`."""
+        sizes = data.get("bins", {})  # empty bins at the end are not written out
         return cls(
             data["trials"],
             {
                 name: [x if isinstance(x, int) else Fraction(x) for x in totals]
                 for name, totals in data["sums"].items()
             },
-            {name: np.array(bins, np.int64) for name, bins in data["histograms"].items()},
+            {
+                name: add_histograms(
+                    np.array(bins, np.int64), np.zeros(sizes.get(name, 0), np.int64)
+                )
+                for name, bins in data["histograms"].items()
+            },
             {name: Maximum(*record) for name, record in data["maxima"].items()},
             {kind: Failure(*failure) for kind, failure in data.get("failures", {}).items()},
         )

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from cardsim_parallel import advice
 from cardsim_parallel.arrays import Bytes
 from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.inputs.textfiles import read_file
@@ -86,7 +87,9 @@ def digest(data: object) -> str:
 
 
 def tally_digest(tally: Tally) -> str:
-    return digest(tally.to_data())[:16]
+    data = tally.to_data()
+    del data["bins"]  # which 1.0.0 did not keep
+    return digest(data)[:16]
 
 
 def read_versioned(path: Path) -> dict[str, Any]:
@@ -123,6 +126,4 @@ def refuse_loop(folder: Path) -> None:
 
 
 def _damaged(path: Path) -> str:
-    config = path.with_name("config.toml")
-    cure = f"`cardsim-par run {config}` plays" if config.exists() else "force=True (--force) starts"
-    return f"is damaged or truncated; {cure} it again"
+    return f"is damaged or truncated; {advice.play_again(path.parent)}"

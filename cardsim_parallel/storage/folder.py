@@ -8,20 +8,31 @@ import itertools
 import json
 import os
 import shutil
+import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from filelock import FileLock, Timeout
 
+from cardsim_parallel import advice
 from cardsim_parallel.errors import InputError, RunError
-from cardsim_parallel.storage.checkpoint import GRID, read_checkpoint
+from cardsim_parallel.storage.checkpoint import (
+    CHECKPOINT,
+    GRID,
+    LOOP,
+    read_checkpoint,
+    read_versioned,
+)
+from cardsim_parallel.storage.score import SCORE, remove_score
 from cardsim_parallel.version import __version__
 
 RUN_INFO = "run.json"
 SUMMARY = "summary.json"
 CONFIG = "config.toml"
 LOCK = ".cardsim.lock"
+# Windows will not replace a file while anyone is reading it. These add up to five seconds.
+READER_PAUSES = [0.01 * 2**attempt for attempt in range(9)]
 MOVED_TO = "moved_to"  # in run.json, while a run is being moved aside
 
 
@@ -34,6 +45,7 @@ class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.info = read_run_info(path)
+        self.durable = False  # a run so short that it never syncs is cheaper to repeat than to sync
 
     @property
     def files(self) -> list[str]:
@@ -56,7 +68,7 @@ class Folder:
             ):
                 raise InputError(
                     f"{self.path / name} is in the way, and no run is known to have written it; "
-                    "move it, or choose another folder with --out"
+                    f"move it, or choose another folder with {advice.option('out')}"
                 )
 
     def adopt(self, *names: str) -> None:
@@ -67,13 +79,35 @@ class Folder:
             self.files.extend(dict.fromkeys(new))
             self.save_info()
 
-    def save_info(self) -> None:
-        self._replace(RUN_INFO, json.dumps(self.info, indent=2).encode() + b"\n", durable=False)
+    def has_no_results(self) -> bool:
+        """As after a kill that came before the first checkpoint."""
+        folders = [self.path, *self.points]
+        if any((folder / name).exists() for folder in folders for name in (CHECKPOINT, GRID, LOOP)):
+            return False
+        try:
+            return SUMMARY not in self.files or not read_versioned(self.path / SUMMARY)["trials"]
+        except (InputError, KeyError):
+            return not (self.path / SUMMARY).exists()
 
-    def write(self, name: str, content: bytes, durable: bool = False) -> None:
-        """`durable` waits for the disk, so that the file survives a power cut."""
+    def save_info(self) -> None:
+        self._replace(RUN_INFO, json.dumps(self.info, indent=2).encode() + b"\n")
+
+    def write(self, name: str, content: bytes) -> None:
         self.adopt(name)
-        self._replace(name, content, durable)
+        self._replace(name, content)
+
+    def make_durable(self) -> None:
+        """Wait until its files would survive a power cut, and do so for every file from now on."""
+        if not self.durable:
+            self.durable = True
+            for path in (self.path / name for name in self.files):
+                if path.is_dir():
+                    Folder(path).make_durable()
+                elif path.exists():
+                    with path.open("ab") as file:
+                        os.fsync(file.fileno())
+            _sync_names(self.path)
+            _sync_names(self.path.absolute().parent)
 
     @property
     def points(self) -> list[Path]:
@@ -82,8 +116,10 @@ class Folder:
         return [path for path in paths if path.is_dir() and not path.is_symlink()]
 
     def remove(self, names: Iterable[str]) -> None:
-        # The summary goes first, since it vouches for the rest; the list of our files, last.
-        points = set(self.points)
+        names, points = list(names), set(self.points)
+        if SCORE in names:  # first, since it alone may refuse to go
+            remove_score(self.path / SCORE)
+        # Then the summary, since it vouches for the rest; and the list of our files, last.
         for name in sorted(names, key=lambda name: (name != SUMMARY, name == RUN_INFO)):
             path = self.path / name
             if path in points:
@@ -128,18 +164,36 @@ class Folder:
                 except OSError:  # a file system without links
                     shutil.copy2(path, target / path.name)
 
-    def _replace(self, name: str, content: bytes, durable: bool) -> None:
+    def _replace(self, name: str, content: bytes) -> None:
         draft = self.path / f".cardsim.{name}.tmp"
         try:
             with draft.open("wb") as file:
                 file.write(content)
-                if durable:
+                if self.durable:
                     file.flush()
                     os.fsync(file.fileno())
-            draft.replace(self.path / name)
+            for pause in READER_PAUSES:
+                with contextlib.suppress(PermissionError):
+                    draft.replace(self.path / name)
+                    break
+                time.sleep(pause)
+            else:
+                draft.replace(self.path / name)
+            if self.durable:
+                _sync_names(self.path)
         except OSError as error:
             draft.unlink(missing_ok=True)
             raise OSError(error.errno, error.strerror, str(self.path / name)) from None
+
+
+def _sync_names(folder: Path) -> None:
+    """Put a folder's list of files on disk. Windows, and some file systems, have no way to."""
+    with contextlib.suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def read_run_info(path: Path) -> dict[str, Any]:
@@ -178,7 +232,8 @@ def _lock(path: Path, seconds: float = 0) -> Iterator[None]:
         lock.acquire()
     except Timeout:
         raise InputError(
-            f"{path} is in use by another process; wait for it, or choose another folder with --out"
+            f"{path} is in use by another process; wait for it, or choose another folder with "
+            f"{advice.option('out')}"
         ) from None
     except OSError as error:
         raise InputError(f"{path} cannot be a results folder ({error.strerror})") from None
@@ -213,7 +268,7 @@ def reopened(path: Path) -> Iterator[Folder]:
         if not folder.files:
             raise InputError(
                 f"{path / RUN_INFO} is damaged or missing, so the run's files are unknown; "
-                f"`cardsim-par run {path / CONFIG}` plays it again"
+                f"{advice.play_again(path)}"
             )
         yield folder
 
@@ -228,13 +283,15 @@ def make_room(
 ) -> None:
     """Clear our earlier files away, for a run that will write `names`."""
     folder.check_free([RUN_INFO, *names])
-    if replaceable or not folder.files or destination.if_occupied == "replace":
+    if replaceable or folder.has_no_results() or destination.if_occupied == "replace":
         folder.remove(folder.files)
     elif destination.if_occupied == "move-aside":
         notify(f"Moved the earlier results in {folder.path} to {folder.move_aside()}")
     else:
+        unfinished = holding.endswith("unfinished one")
+        going_on = f"go on with it by `{advice.command('resume', folder.path)}`, " * unfinished
         raise InputError(
-            f"{folder.path} holds {holding}; choose another folder, "
-            "go on with it by `cardsim-par resume`, or replace it with --force"
+            f"{folder.path} holds {holding}; choose another folder, {going_on}or replace it with "
+            f"{advice.switch('force')}"
         )
     folder.info = {}

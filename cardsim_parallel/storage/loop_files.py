@@ -62,7 +62,8 @@ class LoopFiles:
                 raise InputError(f"{path} is damaged or missing; start again with force=True")
             stored = pickle.loads(content)
         self.folder.adopt(*LOOP_FILES)
-        self.folder.write(LOOP, sealed(state), durable=True)
+        self.folder.make_durable()
+        self.folder.write(LOOP, sealed(state))
         return stored
 
     def save_if_due(self, done: int, held: list[Any]) -> None:
@@ -88,11 +89,14 @@ class LoopFiles:
             else:
                 file = TOTALS[earlier.file == TOTALS[0]]
                 size, checksum = len(content), hashlib.sha256(content).hexdigest()
-                self.folder.write(file, content, durable=True)
-            self.state = msgspec.structs.replace(
+                self.folder.write(file, content)
+            state = msgspec.structs.replace(
                 earlier, done=done, file=file, size=size, checksum=checksum
             )
-            self.folder.write(LOOP, sealed(self.state), durable=True)
+            if results:  # they are in their file now, even if the next line fails
+                self.state = state
+            self.folder.write(LOOP, sealed(state))
+            self.state = state
             if not results and earlier.file:
                 (self.folder.path / earlier.file).unlink(missing_ok=True)
 

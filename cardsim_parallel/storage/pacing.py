@@ -1,5 +1,6 @@
 """Checkpoints now and then, written on a thread, so that waiting for the disk stalls no worker."""
 
+import contextlib
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -21,7 +22,9 @@ class Pacer:
         now = time.monotonic()
         if now >= self._due and (self._writing is None or self._writing.done()):
             if self._writing:
-                self._writing.result()  # which raises its error, if it had one
+                # On Windows a reader can keep a file from being replaced. The next one may get by.
+                with contextlib.suppress(PermissionError):
+                    self._writing.result()  # which raises its error, if it had one
             self._writing = self._thread.submit(snapshot())
             self._due = now + max(CHECKPOINT_SECONDS, (time.monotonic() - now) / MOST_OF_THE_TIME)
 

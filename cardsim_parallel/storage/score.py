@@ -1,18 +1,29 @@
 """score.txt and its like: files written in order of trial, with a running checksum."""
 
 import os
+import weakref
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import xxhash
 
+from cardsim_parallel import advice
 from cardsim_parallel.arrays import Bytes
 from cardsim_parallel.errors import InputError
 
 SCORE = "score.txt"
 LINE_ENDINGS = {"lf": b"\n", "cr": b"\r", "crlf": b"\r\n"}
 CHUNK = 1 << 22
+
+
+class ScoreHolder(Protocol):
+    def _unmap(self, path: Path) -> None:
+        """If it maps this file, read it into memory instead."""
+
+
+score_holders: weakref.WeakSet[ScoreHolder] = weakref.WeakSet()
 
 
 class AppendedFile:
@@ -30,7 +41,10 @@ class AppendedFile:
     def cut_back(self) -> None:
         """Make the file, or drop what lies past the checkpoint, which gets played again."""
         with self.path.open("ab") as file:
-            file.truncate(self.size)
+            if (
+                file.tell() != self.size
+            ):  # Windows will not cut a file that is mapped, even by nothing
+                file.truncate(self.size)
 
     def append(self, blocks: Sequence[Bytes]) -> None:
         """All of the blocks or, if the disk fails, none."""
@@ -59,7 +73,9 @@ def check_size(path: Path, size: int, exactly: bool) -> None:
     found = path.stat().st_size if path.is_file() else 0
     if found < size or (exactly and found > size):
         state = "too long" if found > size else "truncated" if path.exists() else "missing"
-        raise InputError(f"{path} is {state}: {found:,} bytes, not {size:,}; {_cure(path)}")
+        raise InputError(
+            f"{path} is {state}: {found:,} bytes, not {size:,}; {advice.play_again(path.parent)}"
+        )
 
 
 def checked_hash(path: Path, size: int, expected: str) -> xxhash.xxh3_64:
@@ -71,9 +87,26 @@ def checked_hash(path: Path, size: int, expected: str) -> xxhash.xxh3_64:
                 running.update(file.read(min(CHUNK, size - start)))
     if running.hexdigest() != expected:
         raise InputError(
-            f"{path} is damaged: its checksum differs from the checkpoint's; {_cure(path)}"
+            f"{path} is damaged: its checksum differs from the checkpoint's; "
+            f"{advice.play_again(path.parent)}"
         )
     return running
+
+
+def remove_score(path: Path) -> None:
+    """Windows cannot delete a mapped file, so there the results that map it must first let go."""
+    try:
+        path.unlink(missing_ok=True)
+    except PermissionError:
+        for holder in list(score_holders):
+            holder._unmap(path)
+        try:
+            path.unlink()
+        except PermissionError:
+            raise InputError(
+                f"{path} is held open, by an array taken from an earlier result or by another "
+                "program; let go of it, or choose another folder"
+            ) from None
 
 
 def map_score(path: Path, trials: int, width: int, ending: int) -> Bytes:
@@ -82,10 +115,3 @@ def map_score(path: Path, trials: int, width: int, ending: int) -> Bytes:
         return np.zeros((0, width), np.uint8)
     check_size(path, trials * (width + ending), exactly=False)
     return np.memmap(path, np.uint8, "r", shape=(trials, width + ending))[:, :width]
-
-
-def _cure(path: Path) -> str:
-    config = path.with_name("config.toml")
-    if not config.exists():
-        return "start again with force=True (--force)"
-    return f"`cardsim-par verify` finds the place, and `cardsim-par run {config}` plays it again"

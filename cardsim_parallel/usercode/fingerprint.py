@@ -5,6 +5,7 @@ import hashlib
 import msgspec
 import numpy as np
 
+from cardsim_parallel import advice
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.usercode.parts import SCALARS, parts_of
 
@@ -26,8 +27,8 @@ class CodeRecord(msgspec.Struct, frozen=True):
             raise InputError(
                 f"{what} has changed since these results were stored: its code, or a constant, "
                 "closure or partial that it uses, or the version of Python. If the stored trials "
-                "still hold, go on with accept_changed_code=True (--accept-changed-code); "
-                "otherwise choose another folder, or start again with force=True (--force)"
+                f"still hold, go on with {advice.switch('accept_changed_code')}; otherwise "
+                f"choose another folder, or start again with {advice.switch('force')}"
             )
         return CodeRecord([found], [*self.changed_after, done])
 

@@ -15,7 +15,7 @@ from cardsim_parallel.casino.baccarat.tables import tables
 from cardsim_parallel.casino.cards.text import DECK, RANK_OF, Detail
 from cardsim_parallel.casino.tags import SLACK, read_tags
 from cardsim_parallel.errors import InputError, excerpt, suggestion
-from cardsim_parallel.report.content import Panel, Series, Table, amount
+from cardsim_parallel.report.content import Panel, Series, Table, amount, every_digit
 from cardsim_parallel.stats.batch import BatchBuilder
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally
@@ -104,7 +104,7 @@ class Count:
             "trigger": self.trigger,
             **self.at_trigger(tally, self.chosen).figures(),
             "triggers": {
-                f"{trigger:g}": self.at_trigger(tally, i).figures()
+                every_digit(trigger): self.at_trigger(tally, i).figures()
                 for i, trigger in enumerate(self.triggers)
             },
         }
@@ -112,7 +112,7 @@ class Count:
     def table(self, tally: Tally) -> Table:
         rows = [
             [
-                f"{self.triggers[i]:+g}" + " *" * (i == self.chosen),
+                every_digit(self.triggers[i], "+") + " *" * (i == self.chosen),
                 *map(str, self.at_trigger(tally, i)),
             ]
             for i in range(self.chosen - 4, self.chosen + 5)
@@ -122,7 +122,8 @@ class Count:
         )
         note = (
             f"* the chosen trigger. Of all {len(self.triggers)} in summary.json, "
-            f"{self.triggers[best]:+g} won most; the best of many is a little flattered."
+            f"{every_digit(self.triggers[best], '+')} won most; the best of many is a little "
+            "flattered."
         )
         header = ["Trigger", "Hands bet", "Edge", "Units a shoe"]
         return Table(f"Count {self.name}, betting {self.bet.name}", header, rows, note)

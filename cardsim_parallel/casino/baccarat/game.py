@@ -35,6 +35,7 @@ from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally, nonzero_bins
 
 EXACT_NOTE = "Exact values are for a fresh shoe; a cut card shifts long runs very slightly."
+NO_STREAKS = "game.ties_break_streaks has no effect without streaks = true."
 
 
 class Baccarat:
@@ -61,6 +62,7 @@ class Baccarat:
             room=self.dealer.size,
             score_width=self.dealer.width,
             exact_note=EXACT_NOTE,
+            notices=[NO_STREAKS] if settings.ties_break_streaks and not settings.streaks else [],
         )
 
     @classmethod

@@ -3,49 +3,63 @@
 import io
 import itertools
 import re
-from collections.abc import Callable, Iterator
-from typing import BinaryIO, NamedTuple
+from collections.abc import Iterator
+from typing import BinaryIO, TypeAlias
 
 import numpy as np
 
-from cardsim_parallel.casino.baccarat.rules import LETTERS, WINNERS
+from cardsim_parallel.casino.baccarat.record_lines import read_lines, split_number
+from cardsim_parallel.casino.baccarat.record_rows import read_rows
+from cardsim_parallel.casino.baccarat.record_words import (
+    BARE_E,
+    END,
+    Header,
+    mostly_letters,
+    read_header,
+    read_results,
+    word_results,
+    words_of,
+)
 from cardsim_parallel.casino.cards.shoes import FileShoes
-from cardsim_parallel.errors import InputError, excerpt
-from cardsim_parallel.inputs.textfiles import DELIMITERS, MAX_LINE, cells, has_gap, numbered_lines
-from cardsim_parallel.notices import notify
+from cardsim_parallel.errors import InputError, error_context, excerpt
+from cardsim_parallel.inputs.textfiles import MAX_LINE, numbered_lines
+from cardsim_parallel.notices import Notify, notify
 
-WORDS = {winner.upper(): letter for winner, letter in zip(WINNERS, LETTERS, strict=True)}
-REMEMBERED_SHOES = 100_000  # enough to notice rows out of order, in bounded memory
-_SEPARATORS = re.compile(r"""[\s,;"'|-]+""")
-_SHOE_NUMBER = re.compile(r"""^[\s,;"']*(SHOE\s*)?#?\d+(\.0+)?[.:)]?(?![^\s,;"'|-])""")
-_NUMBERED = r"([\s_]*(no\.?|nr\.?|num|number|id|#))?"
-
-Shoe = tuple[int, str]  # the line it starts on, and its letters
+MOST_TITLES = 20  # more than this are data that we cannot read
+Shoe: TypeAlias = tuple[int, str]  # the line it starts on, and its letters
 
 
-class _Header(NamedTuple):
-    delimiter: str
-    cells: list[str]
-    shoe: int
-    winner: int
-    hand: int | None
-
-
-def read_records(file: BinaryIO, skipped: Callable[[str], None]) -> Iterator[Shoe]:
-    """A line a shoe, or a row a hand under a header. `skipped` hears of each title line."""
+def read_records(file: BinaryIO, skipped: Notify) -> Iterator[Shoe]:
+    """A line a shoe, or a row a hand. `skipped` hears of each title line above them."""
     lines = numbered_lines(file)
-    for number, line in lines:
-        if header := _header(line):
-            yield from _hand_rows(lines, header)
-            return
-        if not _SEPARATORS.sub("", line):
+    titles: list[tuple[int, str]] = []
+    header: Header | None = None
+    for number, as_written in lines:
+        line = as_written.upper()
+        found = read_header(line)
+        if found and found.winner is not None and len(found.names) > 1:
+            pieces = read_rows(lines, found)
+        elif not words_of(line):
             continue
-        if not _is_title(line):
-            yield from _shoe_lines(itertools.chain([(number, line)], lines))
-            return
-        if len(re.findall(r"shoe\W*\d", line.lower())) > 1 and re.search("[,;\t]", line):
+        elif not _is_title(line):
+            pieces = _explained(
+                read_lines(itertools.chain([(number, line)], lines)), number, header
+            )
+        elif len(re.findall(r"SHOE\W*\d", line)) > 1 and re.search("[,;\t]", line):
             raise InputError(f"line {number} heads a column a shoe; turn it into a row a shoe")
-        skipped(f"Line {number} is taken for a title, and not counted: {excerpt(line)}")
+        elif len(titles) < MOST_TITLES:
+            titles.append((number, as_written))
+            header = found or header
+            continue
+        else:
+            break
+        for title_number, title in titles:
+            skipped(f"Line {title_number} is taken for a title, and not counted: {excerpt(title)}")
+        yield from _shoes(pieces)
+        return
+    if titles:  # there was nothing else, so say why the last of them is not a record
+        number, line = titles[-1]
+        list(_explained(_one_line(number, line.upper()), number, header))
 
 
 def records_as_shoes(content: bytes) -> FileShoes:
@@ -54,119 +68,64 @@ def records_as_shoes(content: bytes) -> FileShoes:
     return FileShoes.of(rows, recorded=True)
 
 
-def _shoe_lines(lines: Iterator[tuple[int, str]]) -> Iterator[Shoe]:
-    shoes = hands = 0
-    for number, line in lines:
-        if line.strip(LETTERS):  # anything but a line of our own score.txt
-            if re.fullmatch(r"shoe\W*\d+\W*?", line.lower()) and line[-1] not in ",;":
-                raise InputError(f"line {number} is a heading; put each whole shoe on one line")
-            line = _letters(number, _SHOE_NUMBER.sub("", line.upper()))
-        if line:
-            shoes, hands = shoes + 1, hands + len(line)
-            yield number, line
-    if hands == shoes > 1:
+def _shoes(pieces: Iterator[tuple[int, str]]) -> Iterator[Shoe]:
+    """Join pieces of results, by line, into shoes.
+
+    Each shoe of a line gets a number past the last.
+    """
+    start, shoe, size = 0, list[str](), 0
+    tied, doubtful = False, 0
+    for number, letters in itertools.chain(pieces, [(0, END)]):
+        tied = tied or "T" in letters
+        doubtful = doubtful or number * (BARE_E in letters.removesuffix(BARE_E + END))
+        for i, part in enumerate(letters.replace(BARE_E, END).split(END)):
+            if i and shoe:
+                yield start, "".join(shoe)
+                shoe, size = [], 0
+            if part:
+                start = start if shoe else max(number, start + 1)
+                shoe.append(part)
+                if (size := size + len(part)) > MAX_LINE:
+                    raise InputError(f"line {number}: a shoe may have {MAX_LINE:,} hands at most")
+    if doubtful and not tied:
         raise InputError(
-            "has one result on each line, so where its shoes end is unknown; write a line a "
-            "shoe, or add a header row with a shoe column and a winner column"
+            f"line {doubtful}: with no tie anywhere, E may be a tie or a shoe's end; write T or END"
         )
 
 
-def _hand_rows(lines: Iterator[tuple[int, str]], header: _Header) -> Iterator[Shoe]:
-    shoe, start, last_hand = "", 0, -1
-    letters: list[str] = []
-    finished: set[str] = set()
-    for number, line in lines:
-        row = _cells(line, header.delimiter)
-        if not any(row) or [cell.lower() for cell in row] == header.cells:
-            continue
-        row += [""] * (len(header.cells) - len(row))
-        if row[header.shoe] not in ("", shoe):  # an empty cell goes on with the shoe above
-            if shoe and any(map(str.isdigit, shoe)) != any(map(str.isdigit, row[header.shoe])):
-                raise InputError(
-                    f"line {number}: shoe {excerpt(row[header.shoe])} follows {excerpt(shoe)}; "
-                    "give every shoe a number, or none"
-                )
-            if letters:
-                yield start, "".join(letters)
-            if len(finished) < REMEMBERED_SHOES:
-                finished.add(shoe)
-            shoe, start, last_hand, letters = row[header.shoe], number, -1, []
-            if shoe in finished:
-                raise InputError(
-                    f"line {number}: shoe {excerpt(shoe)} comes up again; sort the rows by shoe "
-                    "and hand, and give each shoe a number of its own"
-                )
-        if header.hand is not None and re.fullmatch(r"[0-9]{1,9}", row[header.hand]):
-            if int(row[header.hand]) <= last_hand:
-                raise InputError(
-                    f"line {number}: hand {row[header.hand]} comes after hand {last_hand}; "
-                    "sort the rows by shoe and hand"
-                )
-            last_hand = int(row[header.hand])
-        # Under a last column, a whole shoe may be spread over further cells.
-        spread = header.hand is None and not any(header.cells[header.winner + 1 :])
-        winner = ",".join(row[header.winner :]) if spread else row[header.winner]
-        if not shoe or not (results := _letters(number, winner.upper())):
-            raise InputError(f"line {number} has no {'winner' if shoe else 'shoe'}; fill it in")
-        if len(results) > 1 and (letters or header.hand is not None):
+def _explained(
+    pieces: Iterator[tuple[int, str]], first: int, header: Header | None
+) -> Iterator[tuple[int, str]]:
+    """If the first line of data fails under a header, the header is the likelier cause."""
+    try:
+        yield from pieces
+    except InputError as error:
+        if (
+            header
+            and header.winner is None
+            and len(header.names) > 1
+            and str(error).startswith((f"line {first}:", f"line {first} "))
+        ):
             raise InputError(
-                f"line {number} adds several results to shoe {excerpt(shoe)}; write a row a hand, "
-                "or a row a shoe with a number of its own"
-            )
-        letters += results
-        if len(letters) > MAX_LINE:
-            raise InputError(f"line {number}: a shoe may have {MAX_LINE:,} hands at most")
-    if letters:
-        yield start, "".join(letters)
+                f"the header above line {first} has no column of winners; name that column winner "
+                "or result, and write B, P or T in it"
+            ) from None
+        raise
 
 
-def _letters(number: int, text: str) -> str:
-    if has_gap(text):
-        raise InputError(f"line {number} has an empty cell between results; fill or remove it")
-    words = [WORDS.get(word, word) for word in _SEPARATORS.split(text)]
-    for word in words:
-        if stray := word.strip(LETTERS):
-            shown = stray[0] if _mostly_letters(word) else word
-            raise InputError(
-                f"line {number}: {excerpt(shown)} is not a result; write B, P and T, or Banker, "
-                "Player and Tie"
-            )
-    return "".join(words)
-
-
-def _header(line: str) -> _Header | None:
-    def column(names: list[str], *patterns: str) -> int | None:
-        found = (i for p in patterns for i, name in enumerate(names) if re.fullmatch(p, name))
-        return next(found, None)
-
-    for delimiter in DELIMITERS + " ":
-        names = _cells(line.lower(), delimiter)
-        shoe, winner = (
-            column(names, "shoe" + _NUMBERED),
-            column(names, "winner", "result", "outcome"),
-        )
-        hand = column(names, "hand" + _NUMBERED)
-        prose = delimiter == " " and len(names) > 2 and hand is None
-        if shoe is not None and winner is not None and not prose:
-            return _Header(delimiter, names, shoe, winner, hand)
-    return None
-
-
-def _cells(line: str, delimiter: str) -> list[str]:
-    return line.split() if delimiter == " " else cells(line, delimiter)
+def _one_line(number: int, line: str) -> Iterator[tuple[int, str]]:
+    with error_context(f"line {number}"):
+        yield number, read_results(" ".join(x for x in words_of(line) if not x.isdigit()))
 
 
 def _is_title(line: str) -> bool:
     """A line that is mostly results is a record with a slip in it, and must be refused."""
-    numbered = _SHOE_NUMBER.match(line.upper())
-    words = [word for word in _SEPARATORS.split(line.upper()) if word and not word.isdigit()]
-    results = [word in WORDS or not word.strip(LETTERS) for word in words]
+    words = [word for word in words_of(line) if not word.isdigit()]
+    results = [word_results(word) not in (None, "", END, BARE_E) for word in words]
     if not words:
-        return len(_SEPARATORS.split(line.strip(",;"))) > 1  # hand numbers above the columns
-    if all(results) or any(map(_mostly_letters, words)) or (numbered and any(results)):
+        return len(words_of(line)) > 1  # hand numbers above the columns
+    if any(results) and (
+        all(word_results(word) is not None for word in words) or split_number(line)[0]
+    ):
         return False
-    return sum(results) < max(2, len(words) / 2)
-
-
-def _mostly_letters(word: str) -> bool:
-    return len(word) >= 3 and sum(map(word.count, LETTERS)) > 0.6 * len(word)
+    return not any(map(mostly_letters, words)) and sum(results) < max(2, len(words) / 2)

@@ -1,8 +1,5 @@
 """The [game] table for baccarat."""
 
-import functools
-import tomllib
-from importlib import resources
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
@@ -12,6 +9,7 @@ from cardsim_parallel.casino.baccarat.rules import Winner
 from cardsim_parallel.casino.cards.text import DECK, MAX_DECKS
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.settings import Settings
+from cardsim_parallel.inputs.vocabulary import shipped_toml
 
 Total = Annotated[int, Meta(ge=0, le=9)]
 Cards = Annotated[int, Meta(ge=2, le=3)]
@@ -79,6 +77,5 @@ class BaccaratSettings(Settings, frozen=True):
         return self.cut or DECK * self.decks - 16
 
 
-@functools.cache
 def builtin() -> dict[str, Any]:
-    return tomllib.loads((resources.files(__package__) / "builtin.toml").read_text("utf-8"))
+    return shipped_toml(__package__, "builtin.toml")

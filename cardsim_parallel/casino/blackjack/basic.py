@@ -1,6 +1,8 @@
 """Total-dependent basic strategy. validation/strategy_analyser.py derives it independently."""
 
-from cardsim_parallel.casino.blackjack.chart import CARDS, Chart, read_chart, read_label
+from cardsim_parallel.casino.blackjack.chart import Chart
+from cardsim_parallel.casino.blackjack.chart_file import read_chart
+from cardsim_parallel.casino.blackjack.chart_words import CARDS, read_label
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
 
 # Six decks, the dealer stands on soft 17 and peeks, doubling after a split, no surrender.

@@ -1,21 +1,20 @@
 """A counter's system: tags, the true count, the bet ramp and index plays."""
 
-import functools
 import math
-import tomllib
 from collections.abc import Mapping
-from importlib import resources
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cardsim_parallel.arrays import Array, Floats, Ints
-from cardsim_parallel.casino.blackjack.chart import CARDS, Row, read_label
+from cardsim_parallel.casino.blackjack.chart import Row
+from cardsim_parallel.casino.blackjack.chart_words import CARDS, read_label
 from cardsim_parallel.casino.blackjack.codes import COUNT_ZERO, COUNTS
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings, IndexPlay
 from cardsim_parallel.casino.cards.text import DECK
 from cardsim_parallel.casino.tags import SLACK, read_tags
 from cardsim_parallel.errors import InputError, error_context, excerpt
+from cardsim_parallel.inputs.vocabulary import shipped_toml
 
 ALWAYS, NEVER = -COUNT_ZERO, COUNT_ZERO + 1
 ESTIMATE_CARDS = {"half-decks": DECK // 2, "whole-decks": DECK, "exact": 1}
@@ -25,6 +24,7 @@ class Indices(NamedTuple):
     plays: dict[tuple[Row, int], dict[str, int]]  # by row and dealer's card, each play's index
     insurance: int
     own: list[tuple[Row, int, str]]  # the plays that the user wrote
+    left_out: list[tuple[Row, int]]  # a built-in set's doubles, which these rules make losing
 
 
 class Count:
@@ -97,6 +97,7 @@ def read_indices(rules: BlackjackSettings) -> Indices:
     """A later entry for the same hand and play replaces an earlier one."""
     plays: dict[tuple[Row, int], dict[str, int]] = {}
     own: list[tuple[Row, int, str]] = []
+    left_out: list[tuple[Row, int]] = []
     insurance = NEVER
     for i, entry in enumerate(rules.deviations):
         with error_context(f"game.deviations[{i}]"):
@@ -111,12 +112,20 @@ def read_indices(rules: BlackjackSettings) -> Indices:
                     )
                 if index_play.play == "surrender" and rules.surrender == "none":
                     raise InputError('surrender indices have no effect without surrender = "late"')
-                for row in read_label(str(index_play.hand)):
+                if not (rows := read_label(str(index_play.hand))):
+                    raise InputError(f"no hand is a {index_play.hand}")
+                for row in rows:
                     if index_play.play == "split" and row.kind != "pair":
                         raise InputError(f"{row} is not a pair, and cannot be split")
+                    # With no hole card, the dealer may yet take the doubled bet with a blackjack.
+                    exposed = index_play.play == "double" and up >= 10 and not rules.hole_card
+                    if exposed and entry is not index_play:
+                        left_out.append((row, up))
+                        continue
                     plays.setdefault((row, up), {})[index_play.play] = index_play.index
                     own += [(row, up, index_play.play)] if entry is index_play else []
-    return Indices(plays, insurance, own)
+    left_out = [x for x in dict.fromkeys(left_out) if "double" not in plays.get(x, {})]
+    return Indices(plays, insurance, own, left_out)
 
 
 def _expand(entry: str | IndexPlay, rules: BlackjackSettings) -> list[IndexPlay]:
@@ -131,6 +140,5 @@ def _expand(entry: str | IndexPlay, rules: BlackjackSettings) -> list[IndexPlay]
     return plays + [IndexPlay(**play, index=ALWAYS) for play in always]
 
 
-@functools.cache
 def _builtin() -> dict[str, Any]:
-    return tomllib.loads((resources.files(__package__) / "counting.toml").read_text("utf-8"))
+    return shipped_toml(__package__, "counting.toml")

@@ -1,6 +1,6 @@
 """Casino blackjack as a CardGame."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -10,12 +10,18 @@ from cardsim_parallel.arrays import Ints
 from cardsim_parallel.casino.betting import Betting, Stakes, Wager
 from cardsim_parallel.casino.blackjack.basic import basic_strategy
 from cardsim_parallel.casino.blackjack.bets_kernel import add_flat, add_ramped
-from cardsim_parallel.casino.blackjack.chart import chart_sheet, read_chart
+from cardsim_parallel.casino.blackjack.chart import card_letter, chart_sheet
+from cardsim_parallel.casino.blackjack.chart_file import read_chart
 from cardsim_parallel.casino.blackjack.counting import Count, column_of, ramp_units, read_indices
 from cardsim_parallel.casino.blackjack.dealer import Dealer
 from cardsim_parallel.casino.blackjack.replay import show_shoe
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
-from cardsim_parallel.casino.blackjack.strategy import Strategy, check_index_plays, mimic_dealer
+from cardsim_parallel.casino.blackjack.strategy import (
+    Strategy,
+    check_index_plays,
+    differs_from_1_0,
+    mimic_dealer,
+)
 from cardsim_parallel.casino.blackjack.summary import BlackjackFigures
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import Detail
@@ -36,7 +42,6 @@ STRATEGIES = {"basic": basic_strategy, "mimic-dealer": mimic_dealer}
 
 
 class Blackjack:
-    revision = 1
     needs: Detail = "values"
 
     def __init__(self, rules: BlackjackSettings, attach: Attach) -> None:
@@ -58,6 +63,7 @@ class Blackjack:
             self.ramp = ramp_units(rules.ramp, rules.base_bet)
         player = Strategy(self.chart, read_indices(rules), rules.double_after_split)
         check_index_plays(rules, player)
+        self.revision = 2 if differs_from_1_0(rules, player) else 1
         self.dealer = Dealer(rules, player, self.count)
         self.reported = self.count.reported() if self.count else None
         resolved = self.count.resolved if self.count else {}
@@ -66,7 +72,10 @@ class Blackjack:
         )
         room = self.dealer.depth + 4 * len(self.reported or ())
         self.profile = built_in_profile(
-            "blackjack", cards=3 * self.dealer.depth, room=max(room, rules.decks)
+            "blackjack",
+            cards=3 * self.dealer.depth,
+            room=max(room, rules.decks),
+            notices=list(_notices(rules, player)),
         )
 
     @classmethod
@@ -112,6 +121,20 @@ class Blackjack:
 
     def betting(self, wagers: Mapping[str, Wager]) -> Betting:
         return BlackjackBetting(self.dealer, wagers)
+
+
+def _notices(rules: BlackjackSettings, player: Strategy) -> Iterator[str]:
+    if left_out := player.indices.left_out:
+        plays = ", ".join(f"{row.number} v {card_letter(up)}" for row, up in left_out)
+        yield (
+            "With no hole card a dealer's blackjack takes a doubled bet, so these doubles are "
+            "left "
+            f"out of illustrious-18: {plays}."
+        )
+    if rules.resplit_aces and rules.max_hands < 3:
+        yield f"game.resplit_aces has no effect with max_hands = {rules.max_hands}."
+    if rules.hit_split_aces and rules.max_hands < 2:
+        yield "game.hit_split_aces has no effect with max_hands = 1."
 
 
 class BlackjackBetting:

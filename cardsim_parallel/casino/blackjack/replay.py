@@ -13,7 +13,7 @@ from cardsim_parallel.casino.blackjack.dealer import Dealer
 from cardsim_parallel.casino.blackjack.tables import LABELS
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import CODES, card_names
-from cardsim_parallel.report.content import Page, Table, amount
+from cardsim_parallel.report.content import Page, Table, amount, every_digit
 
 ENDINGS = {BUST: "bust", NATURAL: "blackjack", SURRENDERED: "surrender"}
 
@@ -45,7 +45,7 @@ def show_shoe(dealer: Dealer, ramp: Array, shoe: Shoes) -> Page:
             _hand_text(played["dealer"]),
             *([f"{played['count']:+}"] if dealer.count else []),
             str(played["bet"]),
-            f"{seat['net']:+g}",
+            every_digit(seat["net"], "+"),
         ]
         for played in rounds
         for i, seat in enumerate(played["seats"])

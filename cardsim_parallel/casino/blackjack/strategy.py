@@ -13,7 +13,7 @@ from cardsim_parallel.casino.blackjack.codes import (
     STAND,
     SURRENDER,
 )
-from cardsim_parallel.casino.blackjack.counting import Indices
+from cardsim_parallel.casino.blackjack.counting import NEVER, Indices
 from cardsim_parallel.casino.blackjack.rules import VALUES, Hand, dealer_hits, two_cards
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
 from cardsim_parallel.errors import InputError
@@ -35,16 +35,26 @@ class Strategy:
 
         chart_splits = cell in ("P", "Rp") or (cell == "Ph" and self.double_after_split)
         splits = hand.may_split and wants("split", chart_splits)
+        instead = self.instead_of_splitting(hand, up, count) if splits else None
         if not splits:  # an index for a total does not apply to a pair that gets split
             indices = self.indices.plays.get((total_row, up), {}) | indices
             cell = self.chart[total_row, up] if chart_splits else cell
         if hand.may_surrender and wants("surrender", cell.startswith("R")):
             return SURRENDER
         if splits:
-            return SPLIT
+            return SPLIT if instead is None else instead
         if hand.may_double and wants("double", cell.startswith("D")):
             return DOUBLE
         return STAND if not hand.may_hit or wants("stand", cell in ("S", "Ds", "Rs")) else HIT
+
+    def instead_of_splitting(self, hand: Hand, up: int, count: int) -> int | None:
+        """A pair's own index to double or stand overrules a split that only the chart asks for."""
+        indices = self.indices.plays.get((Row("pair", hand.pair or 0), up), {})
+        if "split" in indices:
+            return None
+        if hand.may_double and count >= indices.get("double", NEVER):
+            return DOUBLE
+        return STAND if count >= indices.get("stand", NEVER) else None
 
     def turning_points(self, hand: Hand, up: int) -> list[int]:
         """The counts at which the decision may change."""
@@ -72,6 +82,22 @@ def check_index_plays(rules: BlackjackSettings, strategy: Strategy) -> None:
                 f"game.deviations: {play} on {row} against {card_letter(up)} has no effect; the "
                 "rules forbid it, or the chart or another index play always comes first"
             )
+
+
+def differs_from_1_0(rules: BlackjackSettings, strategy: Strategy) -> bool:
+    """Whether 1.0.0 doubled into a possible blackjack, or split a pair in spite of an index."""
+    pairs = [
+        (two_cards(rules, row.number, row.number, DEALT), up)
+        for row, up, _ in strategy.indices.own
+        if row.kind == "pair"
+    ]
+    return bool(strategy.indices.left_out) or any(
+        hand.may_split
+        and strategy.chart[Row("pair", hand.pair or 0), up]
+        in ("P", "Rp", *["Ph"] * rules.double_after_split)
+        and strategy.instead_of_splitting(hand, up, COUNT_ZERO) is not None
+        for hand, up in pairs
+    )
 
 
 def _rows(hand: Hand) -> tuple[Row, Row | None]:

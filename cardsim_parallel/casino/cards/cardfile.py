@@ -44,6 +44,6 @@ def _is_title(line: str) -> bool:
     words = card_words(line)
     if all(word.startswith(("card", "col")) or word.isdigit() for word in words):
         return any(not word.isdigit() for word in words)
-    names = sum(word.isalpha() and len(word) > 2 for word in words)
+    names = sum(word.isalpha() and len(word) > 2 and word not in spellings() for word in words)
     cards = sum(word in spellings() for word in words)
     return names > 0 and len(words) <= MAX_TITLE_WORDS and 2 * cards <= len(words)

@@ -1,6 +1,7 @@
 """The shoes a game is handed: all its cards, and all its randomness."""
 
 import functools
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -12,6 +13,8 @@ from cardsim_parallel.casino.cards.shuffle_kernel import shuffle_new, shuffle_pi
 from cardsim_parallel.casino.cards.streams import DISCARDS, trial_keys
 from cardsim_parallel.casino.cards.text import CODES, DECK, MAX_DECKS, card_names
 from cardsim_parallel.errors import InputError
+from cardsim_parallel.inputs.arguments import whole_number
+from cardsim_parallel.notices import notify_once
 
 
 class FileShoes(NamedTuple):
@@ -66,9 +69,14 @@ class Shoes:
             uint8, with a row for each shoe in dealing order. A card is `13 * suit + rank`, with the
             ranks A23456789TJQK and the suits cdhs counted from 0.
         """
-        if not 1 <= decks <= MAX_DECKS:
-            raise InputError(f"a shoe holds 1 to {MAX_DECKS} decks, not {decks}")
-        depth = DECK * decks if depth is None else min(depth, DECK * decks)
+        decks = whole_number("decks", decks, 1, MAX_DECKS)
+        depth = DECK * decks if depth is None else whole_number("depth", depth, 0, sys.maxsize)
+        if depth > DECK * decks:
+            notify_once(
+                f"deal({decks}, {depth}) gives only the {DECK * decks} cards that such a shoe "
+                "holds."
+            )
+            depth = DECK * decks
         self.require(np.full(len(self), depth))
         return self.shuffled(decks, depth, CODES)[:, :depth]
 

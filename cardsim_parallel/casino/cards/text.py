@@ -15,6 +15,22 @@ from cardsim_parallel.errors import InputError, excerpt
 
 RANKS = "A23456789TJQK"
 SUITS = "cdhs"
+RANK_NAMES = [
+    "ace",
+    "two",
+    "three",
+    "four",
+    "five",
+    "six",
+    "seven",
+    "eight",
+    "nine",
+    "ten",
+    "jack",
+    "queen",
+    "king",
+]
+SUIT_NAMES = ["clubs", "diamonds", "hearts", "spades"]
 DECK = 52
 MAX_DECKS = 1000
 TEN = RANKS.index("T")
@@ -27,7 +43,9 @@ VALUE_OF = np.minimum(RANK_OF + 1, 10).astype(np.uint8)  # ace 1, faces 10
 
 Detail: TypeAlias = Literal["values", "ranks", "suits"]
 
-_SEPARATORS = re.compile(r"""[\s,;"'\[\]]+""")
+_SEPARATORS = re.compile(r"""[\s,;|"'\[\]]+""")
+_SUITED = "(?:10|[2-9tjqka])[cdhs♣♦♥♠]"  # such cards may be written with nothing between them
+_PLURALS = {f"{name}s" for name in RANK_NAMES}  # "tens" is not the ten of spades
 
 
 def card_name(card: int) -> str:
@@ -42,16 +60,36 @@ def card_names(cards: Bytes) -> list[str]:
 
 
 def card_words(text: str) -> list[str]:
-    return [word for word in _SEPARATORS.split(text.lower()) if word]
+    """A word for each card, in lower case, however the cards were parted or spelled out."""
+    text = text.lower().replace("\N{VARIATION SELECTOR-16}", "")  # which makes a suit an emoji
+    if " of " in text:
+        text = re.sub(r"(\w+) of (\w+)", r"\1\2", text)
+    words = [word for word in _SEPARATORS.split(text) if word]
+    if all(word in spellings() for word in words):
+        return words
+    return [
+        x
+        for word in words
+        for x in (re.findall(_SUITED, word) if re.fullmatch(f"({_SUITED}){{2,}}", word) else [word])
+    ]
 
 
 @functools.cache
 def spellings() -> dict[str, int]:
     """Every way to write a card, in lower case."""
     ranks = {letter.lower(): rank for rank, letter in enumerate(RANKS)} | {"1": 0, "10": TEN}
-    suits = [("", 4), *((mark, i % 4) for i, mark in enumerate(SUITS + "♣♦♥♠"))]
-    cards = {name + mark: 13 * suit + rank for name, rank in ranks.items() for mark, suit in suits}
-    return cards | {"0": ANY_TEN}
+    marks = {mark: i % 4 for i, mark in enumerate(SUITS + "♣♦♥♠♧♢♡♤")}
+    cards = {"0": ANY_TEN}
+    for mark, suit in marks.items():
+        cards |= {mark + name: 13 * suit + rank for name, rank in ranks.items()}
+    ranks |= {name: rank for rank, name in enumerate(RANK_NAMES)}
+    for mark, suit in (marks | {name: i for i, name in enumerate(SUIT_NAMES)} | {"": 4}).items():
+        cards |= {
+            name + mark: 13 * suit + rank
+            for name, rank in ranks.items()
+            if name + mark not in _PLURALS
+        }
+    return cards
 
 
 def parse_cards(text: str, needs: Detail) -> Bytes:

@@ -18,7 +18,7 @@ from cardsim_parallel.casino.trips.settings import MAX_PATH_CELLS, TripSettings
 from cardsim_parallel.casino.trips.summary import LEVELS, SystemFigures
 from cardsim_parallel.engine.simulation import Summary
 from cardsim_parallel.inputs.settings import as_table, check_names, read_settings
-from cardsim_parallel.report.content import Page, Picture, Sheet, Table, amount, number
+from cardsim_parallel.report.content import Page, Picture, Sheet, Table, amount, every_digit, number
 from cardsim_parallel.stats.batch import Batch, BatchBuilder
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally
@@ -52,6 +52,11 @@ class Trips:
         hands = self.trips.hands
         shoes = hands / player.betting.hands_per_shoe + 1
         line_entries = sum(bool(system.line) for system in systems) * hands
+        idle = [
+            f"game.{key} has no effect with [trips]; play it in a run without that table."
+            for key in ("counts", "streaks")
+            if game.settings.get(key)
+        ]
         self.profile = replace(
             game.profile,
             unit="trip",
@@ -60,6 +65,7 @@ class Trips:
             ),
             seconds=shoes * (game.profile.seconds or 0) + SECONDS_A_BET * hands * len(systems),
             score_width=0,
+            notices=[*game.profile.notices, *idle],
             sheet_names=(WINNINGS,) if self.trips.paths else (),
         )
 
@@ -165,12 +171,12 @@ class Trips:
 
     def _first_paths(self, run: RunSoFar, count: int) -> Floats:
         shoes = run.source.shoes(range(min(count, run.tally.trials)))
-        return self.player.paths(self.player.play(shoes, keep_paths=True))
+        return self.player.paths(self.player.play(shoes, keep_paths=True), self.trips.hands)
 
     def show(self, shoe: Shoes) -> Page:
         results = self.player.play(shoe, keep_paths=True)
         lengths, statuses = results.trips[:, 0, [codes.HANDS, codes.STATUS]].T.tolist()
-        paths = self.player.paths(results)[:, :, : max(lengths) + 1]
+        paths = self.player.paths(results, max(lengths))
         systems: dict[str, dict[str, Any]] = {
             name: {
                 "ending": ENDINGS.get(status, "hands"),
@@ -178,7 +184,7 @@ class Trips:
             }
             for name, path, length, status in zip(self.names, paths, lengths, statuses, strict=True)
         }
-        columns = [[f"{x:.10g}" for x in system["winnings"]] for system in systems.values()]
+        columns = [list(map(every_digit, system["winnings"])) for system in systems.values()]
         rows = [
             [str(hand + 1), *(column[hand] if hand < len(column) else "" for column in columns)]
             for hand in range(max(lengths))

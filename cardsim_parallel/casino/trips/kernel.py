@@ -142,17 +142,18 @@ def play_leg(staking: Staking, going: Ints, dealt: Ints, stakes: Stakes, state: 
 
     `dealt` (the hands in each shoe) and `stakes` list the first trip's shoes, then the second's.
     """
+    reach = state.trips[:, HANDS].max() + len(dealt) // len(going) * dealt.max()
     require(
         len(dealt) % len(going) == 0,
         going.max() < len(state.trips) == len(state.lines) == len(state.paths),
         stakes.units.shape == stakes.nets.shape,
         len(stakes.nets) == len(dealt),
         dealt.max() <= stakes.nets.shape[1],
-        state.lines.shape[1] >= line_room(staking),
+        state.lines.shape[1] >= line_room(staking, min(reach, staking.hands)),
     )
     _play_leg(staking, going, dealt, stakes, state)
 
 
-def line_room(staking: Staking) -> int:
-    """The entries that a trip's Labouchere line may need: it can grow by one on every hand."""
-    return len(staking.steps) + staking.hands + 1 if staking.progression == LABOUCHERE else 1
+def line_room(staking: Staking, hands: int) -> int:
+    """The entries that a Labouchere line may need after so many hands: each can add one."""
+    return len(staking.steps) + hands + 1 if staking.progression == LABOUCHERE else 1

@@ -62,15 +62,22 @@ class TripPlayer:
     def play(self, shoes: Shoes, keep_paths: bool = False) -> TripResults:
         settings, systems = self.settings, self.settings.systems
         trips = np.zeros((len(systems), len(shoes), codes.FIELDS), np.int64)
-        paths = np.zeros((len(systems), len(shoes), 1 + keep_paths * settings.hands), np.int64)
-        stakings, lines = [], []
+        stakings = []
         for system, ticks in zip(systems, self.ticks, strict=True):
-            kind, steps = _progression(system)
             ends = [x * ticks if x else UNLIMITED for x in (settings.bankroll, settings.stop_win)]
             stakings.append(
-                Staking(kind, steps, system.base, ticks, settings.hands, settings.table_max, *ends)
+                Staking(
+                    *_progression(system),
+                    system.base,
+                    ticks,
+                    settings.hands,
+                    settings.table_max,
+                    *ends,
+                )
             )
-            lines.append(np.empty((len(shoes), line_room(stakings[-1])), np.int64))
+        # These grow as the trips go on, since most trips may end long before the last hand allowed.
+        paths = np.zeros((len(systems), len(shoes), 1), np.int64)
+        lines = [np.zeros((len(shoes), 1), np.int64) for _ in systems]
         next_shoe = 0
         while (playing := trips[:, :, STATUS] == PLAYING).any():
             going = np.flatnonzero(playing.any(axis=0))
@@ -80,7 +87,10 @@ class TripPlayer:
             wanted = math.ceil(hands_left / self.betting.hands_per_shoe)
             leg = range(next_shoe, next_shoe + max(1, min(wanted, self.leg_shoes // len(going))))
             dealt, stakes = self.betting.deal(shoes.take(going).numbered(leg))
+            reach = min(settings.hands, int(trips[:, :, HANDS].max() + len(leg) * dealt.max()))
+            paths = _widened(paths, 1 + reach * keep_paths)
             for i, wager in enumerate(self.wager_of):
+                lines[i] = _widened(lines[i], line_room(stakings[i], reach))
                 state = TripStates(trips[i], lines[i], paths[i])
                 play_leg(stakings[i], going, dealt, stakes[wager], state)
             next_shoe = leg.stop
@@ -88,14 +98,29 @@ class TripPlayer:
                 break
         return TripResults(trips, paths)
 
-    def paths(self, results: TripResults) -> Floats:
-        """Winnings in units by system, trip and hand, from hand 0. They stay put once it ends."""
-        trips, paths = results.trips[..., None], results.paths
+    def paths(self, results: TripResults, hands: int) -> Floats:
+        """Winnings in units by system, trip and hand, from 0 to `hands`.
+
+        An ended trip's stay put.
+        """
+        trips, paths = (
+            results.trips[..., None],
+            _widened(results.paths, hands + 1)[..., : hands + 1],
+        )
         ended = np.arange(paths.shape[2]) > trips[:, :, HANDS]
         held: Floats = (
             np.where(ended, trips[:, :, NET], paths) / np.array(self.ticks)[:, None, None]
         )
         return held
+
+
+def _widened(table: Ints, width: int) -> Ints:
+    """With zeros added along its last axis, if it is narrower than that."""
+    if table.shape[-1] >= width:
+        return table
+    wider = np.zeros((*table.shape[:-1], width), np.int64)
+    wider[..., : table.shape[-1]] = table
+    return wider
 
 
 def _progression(system: System) -> tuple[int, Ints]:

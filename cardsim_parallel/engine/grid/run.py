@@ -48,6 +48,8 @@ def play_grid(
     grid: Grid, destination: Destination | None, options: Options, announce: Announce | None = None
 ) -> GridOutcome:
     """Play what the destination does not hold already. Without one, no file is written."""
+    for notice in dict.fromkeys(x for point in grid.points for x in point.plan.profile.notices):
+        options.notify(notice)
     if grid.figures:
         check_figures(grid, (first_trial(point.plan, options.notify) for point in grid.points))
     plans = [(point.plan, point.plan.trials) for point in grid.points]
@@ -194,10 +196,12 @@ def _play_into(
         workers = _play(outcome, saver, pool, options, stop)
         played = sum(run.trials for run in runs) - before
         note_sitting(folder, played, workers, time.perf_counter() - started)
-    if announce:
-        announce(outcome)
-    if outcome.complete and grid.report and not outcome.signal:
-        write_grid_report(outcome, grid_summary(outcome), folder, options.notify)
+    try:
+        if announce:
+            announce(outcome)
+    finally:  # even if nobody is reading the table
+        if outcome.complete and grid.report and not outcome.signal:
+            write_grid_report(outcome, grid_summary(outcome), folder, options.notify)
     return outcome
 
 
@@ -221,6 +225,8 @@ def _play(
             contextlib.closing(missing_parts(teams, pool, stop)) as parts,
         ):
             for team, run, part in parts:
+                if stop() and part.tally.failures:  # the signal itself may have made them fail
+                    break
                 with error_context(conditions.get(run) and f"with {conditions[run]}"):
                     run.add(part.tally, functools.partial(saver.append, keys[run], part.score))
                 advance(part.tally.trials if run in conditions else 0)

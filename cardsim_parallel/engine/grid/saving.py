@@ -97,7 +97,9 @@ class GridSaver:
                 stored = (run.score_size, run.score_digest) if run else ()
                 self._scores[point.key] = AppendedFile(folder.path / point.score_file, *stored)
         self._check_names_are_free()
-        self._pacer, self._durable = Pacer(), bool(state.runs)
+        self._pacer = Pacer()
+        if state.runs:
+            folder.make_durable()
         folder.info |= machine_info()
         folder.adopt(*grid_files(outcome))
         for team, points in self._unwritten.items():
@@ -116,11 +118,7 @@ class GridSaver:
             self._scores[key].append(blocks)
 
     def checkpoint_if_due(self) -> None:
-        def snapshot() -> Callable[[], None]:
-            self._durable = True
-            return self._snapshot()
-
-        self._pacer.save_if_due(snapshot)
+        self._pacer.save_if_due(lambda: self._snapshot(durable=True))
 
     def finish_team(self, team: Team) -> None:
         """Write the folders of a sweep's points."""
@@ -159,11 +157,11 @@ class GridSaver:
         folder = Folder(self.folder.path / point.key)
         if will_grow:
             folder.remove(set(folder.files) - {RUN_INFO, SCORE, *point.plan.copies})
-        folder.info[IN_SWEEP] = True
+        folder.info[IN_SWEEP], folder.durable = True, self.folder.durable
         begin_folder(folder, point.plan)
         folder.write(CONFIG, tomli_w.dumps(point.plan.tables).encode())
 
-    def _snapshot(self) -> Callable[[], None]:
+    def _snapshot(self, durable: bool = False) -> Callable[[], None]:
         state = self.state
         for key, run in self.outcome.runs.items():
             stored, score = state.runs.get(key), self._scores.get(key)
@@ -173,10 +171,12 @@ class GridSaver:
                 state.runs[key] = StoredRun(run.tally.to_data(), run.milestones, *kept)
         summary = grid_summary(self.outcome)
         state.complete = summary["complete"]
-        return functools.partial(self._write, sealed(state), json_text(summary).encode())
+        return functools.partial(self._write, sealed(state), json_text(summary).encode(), durable)
 
-    def _write(self, state: bytes, summary: bytes) -> None:
-        for score in self._scores.values() if self._durable else ():
+    def _write(self, state: bytes, summary: bytes, durable: bool) -> None:
+        if durable:
+            self.folder.make_durable()
+        for score in self._scores.values() if self.folder.durable else ():
             score.sync()
-        self.folder.write(GRID, state, self._durable)
-        self.folder.write(SUMMARY, summary, self._durable)
+        self.folder.write(GRID, state)
+        self.folder.write(SUMMARY, summary)

@@ -18,7 +18,16 @@ from cardsim_parallel.casino.game import (
 from cardsim_parallel.engine.simulation import Summary
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.settings import Settings, as_table, exact_ratio, read_settings
-from cardsim_parallel.report.content import Page, Panel, Picture, Series, Sheet, Table, amount
+from cardsim_parallel.report.content import (
+    Page,
+    Panel,
+    Picture,
+    Series,
+    Sheet,
+    Table,
+    amount,
+    every_digit,
+)
 from cardsim_parallel.stats.batch import Batch
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally
@@ -46,7 +55,9 @@ class SimpleBlackjack:
         self.rules, self.bet = rules, exact_ratio(rules.bet, "game.bet")
         bets = exact_ratio(rules.bankroll, "game.bankroll") / self.bet
         if bets.denominator != 1:
-            raise InputError(f"game.bankroll must be a whole number of bets of {rules.bet:g}")
+            raise InputError(
+                f"game.bankroll must be a whole number of bets of {every_digit(rules.bet)}"
+            )
         self.bets = int(bets)
         self.settings = as_table(rules) | {
             "bankroll": amount(rules.bankroll),
@@ -141,7 +152,8 @@ class SimpleBlackjack:
             start, after = gone, money[number].tolist()
             rounds.append({"round": number, "players": hands[:-1], "dealer": hands[-1]})
             cells = [
-                f"{' '.join(hand)} ${left:g}" for hand, left in zip(hands, after, strict=False)
+                f"{' '.join(hand)} ${every_digit(left)}"
+                for hand, left in zip(hands, after, strict=False)
             ]
             rows.append([str(number), " ".join(hands[-1]), *cells])
         data = {"cards": names, "rounds": rounds, "money": money.tolist()}
