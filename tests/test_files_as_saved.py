@@ -81,15 +81,8 @@ CHARTS = {
     ),
     "never split left out": re.sub("(55|TT),.*\n", "", chart()),
     "notes": chart(
-        below=(
-            "\nNotes:\n16 v 10: stand on three cards, hit otherwise\nDh,double,Ds,double or "
-            "stand\n"
-        )
-        "1. Never "
-        "take "
-        "insurance\nSplit "
-        "8s, "
-        "always\n"
+        below="\nNotes:\n16 v 10: stand on three cards, hit otherwise\n"
+        "Dh,double,Ds,double or stand\n1. Never take insurance\nSplit 8s, always\n"
     ),
 }
 

@@ -93,6 +93,7 @@ def test_a_fresh_seed_is_reported_and_repeats(capsys):
         ({"workers": 0}, "workers must be"),
         ({"n": {1, 2}}, "not a set"),
         ({"on_error": "skip"}, "on_error must be"),
+        ({"reduce": "+"}, "function of two values"),
         ({"force": True}, "without out"),
         ({"initial": 0}, "without reduce"),
         ({"n": 0, "reduce": max}, "initial"),

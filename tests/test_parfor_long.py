@@ -1,5 +1,7 @@
 """parfor for long work: sequences, folders, recorded errors, and what the body finds around it."""
 
+import dataclasses
+import importlib
 import operator
 import os
 import random
@@ -103,6 +105,44 @@ print(cp.parfor(lambda n, rng: fibonacci(n), [10, 80], seed=1, workers=2))
     assert subprocess.check_output([sys.executable, "-c", script]) == b"[55, 23416728348467685]\n"
 
 
+def test_workers_follow_the_callers_own_modules(monkeypatch):
+    def seen():
+        return cp.parfor(model.body, 4, seed=SEED, workers=2)[3]
+
+    source = "RATE = 1\nclass Box:\n    size = 10\nbox = Box()\nbox.lid = 100\n"
+    source += "def body(i, rng):\n    return RATE + Box.size + box.lid\n"
+    Path("own_model.py").write_text(source)
+    monkeypatch.syspath_prepend(Path.cwd())
+    model = importlib.import_module("own_model")
+    assert seen() == 111
+    model.RATE, model.Box.size, model.box.lid = 2, 20, 200
+    assert seen() == 222
+    Path("own_model.py").write_text(source.replace("return ", "return 1000 + "))
+    importlib.reload(model)
+    assert seen() == 1111
+
+
+@one_and_many
+def test_arrays_that_a_body_or_a_reduction_uses_again(workers):
+    def refill(i, rng, buffer=np.zeros(1)):  # noqa: B008
+        buffer[:] = i
+        return buffer
+
+    one, options = np.ones(1), {"seed": SEED, "workers": workers}
+    assert cp.parfor(refill, 1000, reduce=operator.add, **options) == 499_500
+    assert cp.parfor(lambda i, rng: one, 10, reduce=operator.iadd, **options) == 10
+
+
+def test_instances_of_a_local_class_come_back_as_such():
+    @dataclasses.dataclass
+    class Point:
+        x: int
+
+    assert cp.parfor(lambda i, rng: Point(i), 500, seed=SEED, workers=2) == list(
+        map(Point, range(500))
+    )
+
+
 @one_and_many
 def test_the_body_sees_the_callers_environment(workers, monkeypatch):
     def seen():
@@ -162,8 +202,9 @@ def test_random_numbers_that_ignore_the_seed_get_one_warning(workers, source):
 
 def test_seed_globals_makes_ported_code_repeat_and_restores_the_callers_states():
     def body(i, rng):
-        return np.random.rand(), random.random(), rng.random()
+        return rand(), uniform(), rng.random()
 
+    rand, uniform = np.random.rand, random.random  # as `from random import random` leaves them
     np.random.seed(5)
     random.seed(5)
     with warnings.catch_warnings(action="error"):

@@ -337,6 +337,34 @@ def test_conditions_reach_the_function_as_they_were_given():
         assert_within(row["value"], expected, row["value_se"])
 
 
+@pytest.mark.parametrize("missing", [{"hit": None}, {"hit": math.nan}, None, math.nan])
+def test_a_failed_trial_leaves_a_true_or_false_figure_as_it_is(missing):
+    def trial(rng):
+        return missing if rng.random() < 0.01 else {"hit": False}
+
+    (row,) = study(trial, trials=5000, precision=0.01, on_error="record").rows
+    assert row["trials"] == 1000 > row["failed"] > 0
+    assert row["hit_high"] == pytest.approx(3.8415 / (1000 - row["failed"] + 3.8415), rel=1e-4)
+
+
+def test_changed_code_that_gave_no_trial_leaves_no_mark():
+    options = {"trials": 20, "out": "out"}
+    study(lambda rng: {"a": 1}, trials=10, out="out")
+    with pytest.raises(cp.InputError, match="'b'"):
+        study(lambda rng: {"a": 1, "b": 2}, accept_changed_code=True, **options)
+    assert cp.load("out").summary["code_changed_after"] == []
+    assert study(lambda rng: {"a": 1}, **options).summary["code_changed_after"] == []
+
+
+def test_tables_distributions_and_arrays_as_conditions():
+    table = pd.DataFrame({"law": [stats.norm(0, 2), stats.t(df=3)]})
+    result = study(lambda rng, law: law.rvs(random_state=rng), table, trials=3, keep=True)
+    assert [row["law"] for row in result.rows] == ["norm(0, 2)", "t(df=3)"]
+    assert (result.values({"law": table["law"][1]})["value"] == result.values(1)["value"]).all()
+    with pytest.raises(cp.IterationError, match="read-only"):
+        study(lambda rng, x: rng.shuffle(x), {"x": [np.arange(3)]}, trials=1)
+
+
 def test_names_stay_text():
     hostile = "<script>=$x^$"
     result = study(lambda rng, a: {hostile: 1.0}, {"a": ["=1+1", hostile]}, trials=3, out="out")

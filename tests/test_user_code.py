@@ -17,7 +17,7 @@ import cardsim_parallel as cp
 from cardsim_parallel.usercode.fingerprint import fingerprint
 
 SOURCE = """
-import functools, operator, threading
+import dataclasses, functools, operator, threading
 import numpy as np
 RATE, NAMES, TABLE, LOCK = 0.5, {"a", "b", "c"}, np.arange(4), threading.Lock()
 scale = functools.partial(operator.mul, 1)
@@ -27,15 +27,25 @@ class Model:
     def draw(self, rng):
         return rng.normal() + self.bias
 
+@dataclasses.dataclass
+class Options:
+    sizes: list = dataclasses.field(default_factory=lambda: [11])
+
+class Times:
+    def __init__(self, factor, function):
+        functools.update_wrapper(self, function)
+        self.factor = factor
+
 def make(power):
     return lambda x, shift=0: x**power + shift
 
 helper, model = make(2), Model()
+extras = Options, Times(12, helper), np.frompyfunc(lambda x: x + 13, 1, 1)
 
 def trial(rng):
     'What it does.'
     with LOCK:
-        x = np.mean(TABLE) * RATE + len(NAMES) + ("q" in {"p", "q", "r"})
+        x = np.mean(TABLE) * RATE + len(NAMES) + len(extras) + ("q" in {"p", "q", "r"})
     return scale(helper(x)) + model.draw(rng) + 7
 """
 
@@ -63,6 +73,9 @@ def fingerprint_of(*cells):
         ("bias = 3", "bias = 4"),
         ("rng.normal", "rng.random"),
         ("np.mean", "np.median"),
+        ("[11]", "[9]"),
+        ("Times(12", "Times(9"),
+        ("x + 13", "x + 9"),
     ],
 )
 def test_a_change_that_can_matter_changes_the_fingerprint(old, new):

@@ -25,6 +25,7 @@ from cardsim_parallel.storage.checkpoint import GRID, read_checkpoint, read_vers
 from cardsim_parallel.storage.folder import SUMMARY, holds_grid
 from cardsim_parallel.storage.grid_state import read_grid_state
 from cardsim_parallel.storage.score import check_size, score_holders
+from cardsim_parallel.studies.conditions import decoded, encoded
 from cardsim_parallel.studies.grid import shown_conditions
 
 HEADER = ("format", "game", "seed", "complete")
@@ -90,8 +91,10 @@ class Result:
     def _place(self, row: int | Mapping[str, Any]) -> int:
         if not isinstance(row, Mapping):
             return range(len(self.rows))[row]
+        given = {key: x.item() if isinstance(x, np.generic) else x for key, x in row.items()}
+        wanted = {key: decoded(encoded(value), or_name=True) for key, value in given.items()}
         places = [i for i, own in enumerate(self.rows) if own is row] or [
-            i for i, own in enumerate(self.rows) if all(own.get(key) == row[key] for key in row)
+            i for i, own in enumerate(self.rows) if wanted.items() <= own.items()
         ]
         if len(places) == 1:
             return places[0]

@@ -94,7 +94,7 @@ def differences(
 def _combine_samples(first: Samples, other: Samples, trials: range) -> Samples:
     """A trial that failed on either side fails in the pair."""
     rows = range(trials.start - trials.start % first.block, trials.stop)
-    sides = {FIRST: first.only(rows), OTHER: other.only(rows)}
+    sides = {FIRST: first.of_trials(rows), OTHER: other.of_trials(rows)}
     shared = [name for name in first.columns if name in other.columns]
     columns = {_name(side, name, 0): sides[side].columns[name] for name in shared for side in sides}
     pairs = [(_name(FIRST, name, 0), _name(OTHER, name, 0)) for name in shared]

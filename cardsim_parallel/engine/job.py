@@ -125,7 +125,7 @@ class _Batches:
 def _score(member: Member, batch: Batch, trials: range) -> list[Bytes]:
     profile, ending = member.simulation.profile, member.line_ending
     if profile.keeps_values and isinstance(batch, Samples):
-        return [batch.only(trials).kept_values()]
+        return [batch.of_trials(trials).kept_values()]
     if not ending:
         return []
     width = profile.score_width

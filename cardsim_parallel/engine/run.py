@@ -105,7 +105,9 @@ def _play(
                 saver.checkpoint_if_due(totals)
                 advance(part.tally.trials)
         seconds, workers = time.perf_counter() - started, pool.workers
-    except Exception:  # not a second Ctrl-C, which may have come between score and tally
+    # Save what has been added. A second Ctrl-C is not caught here: it can land halfway through
+    # adding a part, so after it the last checkpoint stands.
+    except Exception:
         with contextlib.suppress(Exception):
             saver.finish(Outcome(plan, totals.tally, totals.milestones, complete=False))
         raise

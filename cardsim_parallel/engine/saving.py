@@ -131,7 +131,7 @@ class FolderSaver:
             shape = outcome.tally.trials, plan.score_width, len(plan.line_ending)
             outcome.score = map_score(self.folder.path / SCORE, *shape)
         write_sheets(self.folder, outcome)
-        note_sitting(self.folder, outcome.played, outcome.workers, outcome.seconds)
+        record_timing(self.folder, outcome.played, outcome.workers, outcome.seconds)
         self.folder.write(SUMMARY, summary_bytes(outcome))
 
     def close(self) -> None:
@@ -187,8 +187,8 @@ def write_sheets(folder: Folder, outcome: Outcome) -> None:
             folder.write(name, csv_bytes(sheet))
 
 
-def note_sitting(folder: Folder, trials: int, workers: int, seconds: float) -> None:
-    sitting = {"trials": trials, "workers": workers, "seconds": seconds}
-    folder.info.setdefault("timings", []).append(sitting)
+def record_timing(folder: Folder, trials: int, workers: int, seconds: float) -> None:
+    timing = {"trials": trials, "workers": workers, "seconds": seconds}
+    folder.info.setdefault("timings", []).append(timing)
     folder.info["workers"] = workers
     folder.save_info()

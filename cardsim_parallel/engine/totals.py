@@ -8,7 +8,7 @@ from cardsim_parallel.engine.plan import Plan
 from cardsim_parallel.engine.simulation import WatchesEveryFigure, key_estimates
 from cardsim_parallel.errors import InputError, suggestion
 from cardsim_parallel.report.figures import estimates_among
-from cardsim_parallel.stats.estimate import Estimate
+from cardsim_parallel.stats.estimate import Z95, Estimate
 from cardsim_parallel.stats.milestones import FIRST_STOP, is_milestone, is_precise, next_milestone
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.checkpoint import Milestone, tally_digest
@@ -117,7 +117,10 @@ class Team:
         if isinstance(simulation, WatchesEveryFigure):
             if not self.pairs:
                 return list(simulation.stopping_errors(first.tally).items())
-            return [(key, x.se) for found in self.differences() for key, x in found.items()]
+            # Shares that have not differed yet get the error of an event that has not happened yet.
+            unseen = Z95 / 2 / (first.trials + Z95**2)
+            differences = [item for found in self.differences() for item in found.items()]
+            return [(key, unseen if x.percent and x.se == 0 else x.se) for key, x in differences]
         headline = simulation.summarize(first.tally).headline
         if not self.pairs:
             return [("", headline.se)]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -30,7 +31,7 @@ def open_file(path: Path) -> BinaryIO:
 
 def read_file(path: Path, limit_mb: int) -> bytes:
     with open_file(path) as file:
-        content = file.read(limit_mb * 10**6 + 1)
+        content = b"".join(itertools.islice(iter(lambda: file.read(10**6), b""), limit_mb + 1))
     if len(content) > limit_mb * 10**6:
         raise InputError(f"is larger than the limit of {limit_mb} MB for such a file")
     return content

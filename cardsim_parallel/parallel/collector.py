@@ -1,6 +1,7 @@
 """Collecting a `parfor`'s results, and keeping them in a folder."""
 
 import contextlib
+import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,17 +21,17 @@ class Collector:
     held: list[Any]  # the results so far; with `reduce`, their total alone, once there is one
     done: int = 0
     files: LoopFiles | None = None
-    sound: bool = True  # False while `held` and `done` may disagree
+    consistent: bool = True  # False while `held` and `done` may disagree
 
     def add(self, results: list[Any]) -> None:
-        self.sound = False
+        self.consistent = False
         if self.reduce is None:
             self.held += results
         else:
             for result in results:
-                self.held = [self.reduce(self.held[0], result) if self.held else result]
+                self.held = [self.reduce(self.held[0], result) if self.held else _copied(result)]
         self.done += len(results)
-        self.sound = True
+        self.consistent = True
         if self.files:
             with write_errors():
                 self.files.save_if_due(self.done, self.held)
@@ -82,7 +83,7 @@ def kept_loop(
             yield replace(iterations, seed=state.seed)
         finally:
             files.close()
-            if collector.sound:
+            if collector.consistent:
                 files.state.code = files.state.code.also(code())
                 with write_errors():
                     files.save(collector.done, collector.held)
@@ -108,6 +109,14 @@ def _continued(
     stored.code = stored.code.checked(found, accept_changed_code, stored.done, "the loop's body")
     stored.items, stored.items_fingerprint = asked.items, asked.items_fingerprint
     return stored
+
+
+def _copied(first: Any) -> Any:
+    """A reduction may change its total in place, and the body may still hold the first result."""
+    try:
+        return copy.deepcopy(first)
+    except Exception:  # what cannot be copied could not have come from a worker either
+        return first
 
 
 def _first(items: Any, count: int) -> object:

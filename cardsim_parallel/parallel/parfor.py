@@ -137,6 +137,10 @@ def parfor(
     items, has_initial = _items(n), initial is not _NO_INITIAL
     if not callable(body):
         raise InputError(f"body must be a function of (i, rng), not {body!r}")
+    if not (reduce is None or callable(reduce)):
+        raise InputError(
+            f"reduce must be a function of two values, such as operator.add, not {reduce!r}"
+        )
     if reduce is None and has_initial:
         raise InputError("initial has no meaning without reduce")
     if reduce is not None and not items and not has_initial:
@@ -218,6 +222,10 @@ def _items(n: Any) -> Sequence[Any]:
         return n
     if isinstance(n, Set | Mapping | str | bytes):
         raise InputError(f"n must be a count or a sequence, not a {type(n).__name__}; try list(n)")
+    if hasattr(n, "itertuples"):
+        raise InputError(
+            "n is a table, whose items are its column names; give n.to_dict('records')"
+        )
     if isinstance(n, Iterable) and getattr(n, "shape", None) != ():
         return list(n)
     return range(whole_number("n", n.item() if isinstance(n, np.ndarray) else n, 0, MAX_ITERATIONS))

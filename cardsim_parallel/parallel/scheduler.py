@@ -203,16 +203,22 @@ class Scheduler(Generic[T]):
         stream = self._streams[number]
         while answer := stream.waiting.pop(stream.next_trial, None):
             with answer.open_results() as file:
-                values, afterword = read_results(file, answer.receipt)
-            for warning in afterword.warnings:
+                try:
+                    values, ending = read_results(file, answer.receipt)
+                except Exception as error:
+                    which = self._describe(number, answer.task.trials)
+                    raise RunError(
+                        f"a result of {which} cannot be unpickled ({error!r}); return plain values"
+                    ) from error
+            for warning in ending.warnings:
                 warning.show()
-            self._warn_of(afterword.stray_random)
+            self._warn_of(ending.stray_random)
             trials = range(stream.next_trial, stream.next_trial + answer.receipt.trials)
             stream.next_trial = trials.stop
             if trials:
                 yield Delivery(number, trials, values)
-            if afterword.error:
-                raise afterword.error
+            if ending.error:
+                raise ending.error
 
     def _warn_of(self, stray_random: set[str]) -> None:
         if stray_random and not self._warned:

@@ -15,13 +15,13 @@ from typing import Any, BinaryIO, Generic, NamedTuple, TypeAlias, TypeVar
 import cloudpickle
 
 from cardsim_parallel.errors import InputError
+from cardsim_parallel.parallel.pickling import ResultPickler, WorkPickler
 from cardsim_parallel.parallel.surroundings import Raised, Surroundings
-from cardsim_parallel.usercode.files import USERS_MODULE
+from cardsim_parallel.usercode.modules import module_states
 from cardsim_parallel.usercode.stray_random import RandomWatch
 
 T = TypeVar("T")
 
-_CACHED_FUNCTION = type(functools.cache(len))
 ROOM_BYTES = 12_000_000  # a task hands back the rest of its trials once it has written so much
 
 
@@ -47,9 +47,11 @@ class Work(Generic[T]):
     surroundings: Surroundings | None = None
 
     def pickled(self) -> bytes:
-        surroundings = None if self.users_code is None else Surroundings()
+        """For `load_work`."""
+        ours, file = self.users_code is None, io.BytesIO()
         try:
-            _WorkPickler(file := io.BytesIO()).dump(replace(self, surroundings=surroundings))
+            pickle.dump([] if ours else module_states(self.users_code), file)
+            WorkPickler(file).dump(replace(self, surroundings=None if ours else Surroundings()))
             return file.getvalue()
         except Exception as error:
             raise InputError(
@@ -62,19 +64,7 @@ class Work(Generic[T]):
         return None if self.users_code is None else RandomWatch(self.users_code)
 
 
-class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def reducer_override(self, value: Any) -> Any:
-        """cloudpickle sends a script's `@functools.cache` function by a name that workers lack."""
-        if type(value) is _CACHED_FUNCTION and value.__module__ in ("__main__", USERS_MODULE):
-            return _cached, (value.__wrapped__, value.cache_parameters())
-        return super().reducer_override(value)
-
-
-def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
-    return functools.lru_cache(**parameters)(function)
-
-
-class Afterword(NamedTuple):
+class TaskEnding(NamedTuple):
     """What follows a task's pieces in its file."""
 
     warnings: list[Raised]
@@ -97,14 +87,21 @@ class RemoteTraceback(Exception):
     """Where an error arose in a worker."""
 
 
+def load_work(file: BinaryIO) -> Work[Any]:
+    for module in pickle.load(file):
+        module.apply()
+    work: Work[Any] = pickle.load(file)
+    return work
+
+
 def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receipt:
     """In a worker: pickle a task's results into the file, for as long as time and room allow."""
-    pickler, afterword = cloudpickle.Pickler(file), Afterword([], set())
+    pickler, ending = ResultPickler(file), TaskEnding([], set())
     trials = count = size = 0
     started = time.perf_counter()
     try:
         work = load()
-        with _surrounded(work, afterword):
+        with _surrounded(work, ending):
             started, pieces = time.perf_counter(), work.function(task)
             for done, value in pieces:
                 try:
@@ -116,36 +113,35 @@ def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receip
                 if size >= ROOM_BYTES or time.perf_counter() - started >= task.seconds:
                     break
     except BaseException as error:  # sent like a result, so a long traceback cannot clog a pipe
-        afterword = Afterword(afterword.warnings, afterword.stray_random, *_sendable(error))
+        ending = TaskEnding(ending.warnings, ending.stray_random, *_sendable(error))
     finally:
         for stream in filter(None, (sys.stdout, sys.stderr)):  # workers are killed, not asked to go
             stream.flush()
     seconds = time.perf_counter() - started
     file.seek(size)
-    cloudpickle.dump(afterword, file)
-    return Receipt(trials, count, size, seconds, failed=afterword.error is not None)
+    cloudpickle.dump(ending, file)
+    return Receipt(trials, count, size, seconds, failed=ending.error is not None)
 
 
-def read_results(file: BinaryIO, receipt: Receipt) -> tuple[list[Any], Afterword]:
+def read_results(file: BinaryIO, receipt: Receipt) -> tuple[list[Any], TaskEnding]:
     """In the parent: the value of each of a task's pieces, and what followed them."""
-    unpickler = pickle.Unpickler(file)
-    values = [unpickler.load() for _ in range(receipt.pieces)]
+    values = [pickle.load(file) for _ in range(receipt.pieces)]
     file.seek(receipt.size)
-    afterword: Afterword = pickle.load(file)
-    if afterword.error:
-        afterword.error.__cause__ = RemoteTraceback("\n" + afterword.trace)
-    return values, afterword
+    ending: TaskEnding = pickle.load(file)
+    if ending.error:
+        ending.error.__cause__ = RemoteTraceback("\n" + ending.trace)
+    return values, ending
 
 
 @contextlib.contextmanager
-def _surrounded(work: Work[Any], afterword: Afterword) -> Iterator[None]:
+def _surrounded(work: Work[Any], ending: TaskEnding) -> Iterator[None]:
     if work.surroundings is None or work.random_watch is None:
         yield
         return
     work.random_watch.drawn_from()  # what other work drew is not this one's doing
-    with work.surroundings.entered(afterword.warnings):
+    with work.surroundings.entered(ending.warnings):
         yield
-    afterword.stray_random.update(work.random_watch.drawn_from())
+    ending.stray_random.update(work.random_watch.drawn_from())
 
 
 def _sendable(error: BaseException) -> tuple[BaseException, str]:

@@ -39,13 +39,13 @@ def one_thread() -> Iterator[None]:
     libraries = _libraries(len(sys.modules))
     with contextlib.ExitStack() as own:
         with _lock:
-            _restore.enter_context(libraries.limit(limits=1, user_api="blas"))
+            _restore.enter_context(libraries.select(user_api="blas").limit(limits=1))
             if numexpr := sys.modules.get("numexpr"):
                 _restore.callback(numexpr.set_num_threads, numexpr.set_num_threads(1))
             _users += 1
         own.callback(_leave)
         # These two limits belong to the thread that sets them.
-        own.enter_context(libraries.limit(limits=1, user_api="openmp"))
+        own.enter_context(libraries.select(user_api="openmp").limit(limits=1))
         if numba := sys.modules.get("numba"):
             own.callback(numba.set_num_threads, numba.get_num_threads())
             numba.set_num_threads(1)

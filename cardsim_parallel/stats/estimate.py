@@ -87,8 +87,13 @@ class Estimate:
             return "-"
         scale, unit = (100, "%") if self.percent else (1, "")
         shown = scale * value
-        if not self.se:
-            return f"{shown:z.3g}{unit}" if 0 < abs(shown) < 0.1 else f"{shown:z,.2f}{unit}"
+        if not self.se or self.se < 1e-14 * abs(self.value or 0):  # that much is only rounding
+            shown = 0 if value == self.se else shown
+            return (
+                f"{float(shown):z.3g}{unit}"
+                if 0 < abs(shown) < 0.1
+                else f"{float(shown):z,.2f}{unit}"
+            )
         digits = 1 - math.floor(math.log10(scale * self.se))
         if abs(digits) > 12:  # the decimals alone would fill a line
             significant = digits + math.floor(math.log10(abs(shown) or scale * self.se))

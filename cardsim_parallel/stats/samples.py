@@ -30,7 +30,7 @@ class Samples(Batch):
     sums: Sums | None = None  # of all its trials, in place of columns that nothing else needs
     error: Exception | None = None  # it ends the run, at the trial after the last row
 
-    def only(self, trials: range) -> "Samples":
+    def of_trials(self, trials: range) -> "Samples":
         """Some of its trials."""
         rows = slice(trials.start - self.trials.start, trials.stop - self.trials.start)
         columns = {name: values[rows] for name, values in self.columns.items()}
@@ -68,15 +68,15 @@ def tally_trials(batch: Batch, trials: range) -> Tally:
     if batch.sums:
         assert trials == batch.trials
         return replace(tally, sums={name: [total] for name, total in batch.sums.items()})
-    for kind, message, failed in batch.only(trials).failed if batch.failed else ():
+    for kind, message, failed in batch.of_trials(trials).failed if batch.failed else ():
         tally += Tally(failures={kind: Failure(len(failed), int(failed[0]), message)})
     if not tally.samples:
         return tally
     # The part of a block is its rounded sums so far, less its rounded sums before that part. So the
     # parts of a block add up to the same, wherever it was cut.
     first = trials.start - trials.start % batch.block
-    before = _sums(batch.only(range(first, trials.start))) if first < trials.start else {}
-    for name, total in _sums(batch.only(range(first, trials.stop))).items():
+    before = _sums(batch.of_trials(range(first, trials.start))) if first < trials.start else {}
+    for name, total in _sums(batch.of_trials(range(first, trials.stop))).items():
         tally.sums[name] = [total - before[name] if before else total]
     return tally
 

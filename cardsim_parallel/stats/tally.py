@@ -107,6 +107,10 @@ class Tally:
         total = self._sum(column, at)
         return total if isinstance(total, int) else float(total)
 
+    def is_whole(self, column: str) -> bool:
+        """Whether the column has held only integers, or only true and false."""
+        return isinstance(self._sum(column, 0), int)
+
     def mean(self, column: str, at: int = 0) -> Estimate:
         """The column's mean for one trial."""
         mean = float(Fraction(self._sum(column, at), self.samples))
@@ -114,6 +118,10 @@ class Tally:
 
     def share(self, column: str) -> Estimate:
         """The share of trials in which a true-or-false column is true, with Wilson's interval."""
+        if not self.is_whole(column) or self.total(column) != self.total(
+            product_name(column, column)
+        ):
+            raise InputError(f"the column {column!r} is not true or false; use mean")
         share = proportion(self.total(column), self.samples)
         return replace(share, slopes={(column, 0): Fraction(1, self.samples)})
 

@@ -40,11 +40,13 @@ class GridState(msgspec.Struct):
 
 def read_grid_state(folder: Path) -> GridState:
     return (
-        read_sealed(folder / GRID, GridState) if (folder / GRID).exists() else _sweep_of_1_0(folder)
+        read_sealed(folder / GRID, GridState)
+        if (folder / GRID).exists()
+        else _first_release_sweep(folder)
     )
 
 
-def _sweep_of_1_0(folder: Path) -> GridState:
+def _first_release_sweep(folder: Path) -> GridState:
     """1.0.0 kept only a folder for each point, and sweep.csv, which says what was varied."""
     names = [name for name in read_run_info(folder).get("files", ()) if name.startswith("point-")]
     table = folder / "sweep.csv"

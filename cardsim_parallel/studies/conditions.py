@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterable, Mapping, Set
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -23,6 +23,8 @@ def read_grid(grid: Conditions) -> list[dict[str, Any]]:
     """Lists by name are crossed, with the last varying fastest."""
     if grid is None:
         return [{}]
+    if hasattr(grid, "itertuples"):  # a DataFrame, with a row for each condition
+        grid = cast(Any, grid).to_dict("records")
     if isinstance(grid, Mapping):
         lists = {name: listed(values, f"grid[{name!r}]") for name, values in grid.items()}
         _check_count(math.prod(map(len, lists.values())))
@@ -41,11 +43,20 @@ def read_grid(grid: Conditions) -> list[dict[str, Any]]:
             raise InputError(
                 f"the grid cannot have a key {name!r}, which is a column of every row; rename it"
             )
-    # A NumPy number is given as the Python number that it stands for, and that a folder can keep.
-    return [
-        {k: v.item() if isinstance(v, np.number | np.bool_ | np.str_) else v for k, v in x.items()}
-        for x in conditions
-    ]
+    return [{name: _unwrapped(value) for name, value in x.items()} for x in conditions]
+
+
+def read_only(condition: Mapping[str, Any]) -> dict[str, Any]:
+    """A trial that changed an array would change it for only some of the later ones."""
+    views = {name: x.view() for name, x in condition.items() if isinstance(x, np.ndarray)}
+    for view in views.values():
+        view.flags.writeable = False
+    return {**condition, **views}
+
+
+def _unwrapped(value: Any) -> Any:
+    """A NumPy number as the Python number that it stands for, which a folder can keep."""
+    return value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
 
 
 def listed(values: Any, name: str) -> list[Any]:
@@ -53,7 +64,9 @@ def listed(values: Any, name: str) -> list[Any]:
     if isinstance(values, Set):
         raise InputError(f"{name} is a set, which has no order; write sorted(...) or a list")
     if not _is_list(values):
-        raise InputError(f"{name} must be a list of values; for just one, write [{values!r}]")
+        raise InputError(
+            f"{name} must be a list of values; for just one, write [{repr(values)[:40]}]"
+        )
     found = list(itertools.islice(values, MAX_CONDITIONS + 1))
     _check_count(len(found))
     if not found:
@@ -97,8 +110,11 @@ def decoded(data: Any, or_name: bool = False) -> Any:
 
 def _name(value: Any) -> str:
     """The same in any process, and so with no address in it."""
-    if name := getattr(value, "__name__", None):
+    if (name := getattr(value, "__name__", "<lambda>")) != "<lambda>":
         return str(name)
+    if hasattr(value, "dist") and hasattr(value, "kwds"):  # one of SciPy's distributions
+        arguments = [*map(str, value.args), *(f"{key}={x}" for key, x in value.kwds.items())]
+        return f"{value.dist.name}({', '.join(arguments)})"
     text = " ".join(str(sorted(value, key=repr) if isinstance(value, Set) else value).split())
     return (
         text
@@ -108,7 +124,11 @@ def _name(value: Any) -> str:
 
 
 def _is_list(values: Any) -> bool:
-    scalar = isinstance(values, str | bytes | Mapping) or getattr(values, "shape", None) == ()
+    scalar = (
+        isinstance(values, str | bytes | Mapping)
+        or hasattr(values, "itertuples")
+        or getattr(values, "shape", None) == ()
+    )
     return isinstance(values, Iterable) and not scalar
 
 

@@ -63,7 +63,8 @@ def as_column(name: str, values: Any, rows: int, batched: bool) -> Array:
     if column.dtype.kind in "biuf":
         return column if column.dtype == bool else column.astype(np.float64, copy=False)
     for value in values:
-        if value is not None and not isinstance(value, numbers.Real | Decimal | np.bool_):
+        is_real = isinstance(value, numbers.Real | Decimal | np.bool_)
+        if isinstance(value, np.timedelta64) or not (is_real or value is None):
             raise InputError(
                 f"the figure {name!r} is {excerpt(str(value))}, a {type(value).__name__}; a figure "
                 "must be a real number, or true or false"

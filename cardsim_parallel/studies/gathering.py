@@ -24,6 +24,11 @@ class Rows:
         for name, value in figures.items():
             self.values[name][place] = value
 
+    def blank(self, places: list[int]) -> None:
+        for values in self.values.values():
+            for place in places:
+                values[place] = False
+
     def columns(self) -> dict[str, Array]:
         return {x: as_column(x, values, self.trials, False) for x, values in self.values.items()}
 

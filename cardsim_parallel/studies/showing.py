@@ -15,7 +15,7 @@ def show_trial(grid: Grid, i: int) -> Page:
         assert isinstance(simulation, ConditionSimulation)
         how = replace(simulation.how, needs_values=True, record_errors=True)
         samples = replace(simulation, how=how).play(range(i, i + 1))
-        if (trial := samples.only(range(i, i + 1))).failed:
+        if (trial := samples.of_trials(range(i, i + 1))).failed:
             rows.append(point.condition | {"failed": ": ".join(trial.failed[0][:2])})
         else:
             rows.append(point.condition | {name: x[0].item() for name, x in trial.columns.items()})

@@ -18,6 +18,7 @@ from cardsim_parallel.stats.estimate import Z95, Estimate, student_95
 from cardsim_parallel.stats.samples import Failed, Samples
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.checkpoint import Identity
+from cardsim_parallel.studies.conditions import read_only
 from cardsim_parallel.studies.figures import as_figures, check_names
 from cardsim_parallel.studies.gathering import Blocks, Rows, SummedBlocks
 
@@ -66,12 +67,15 @@ class ConditionSimulation:
         with self._naming_the_condition():
             columns = gathered.columns()
         failed = [
-            Failed(type(error).__name__, str(error), np.arange(i * block, (i + 1) * block))
+            Failed(*_kind_and_message(error), np.arange(i * block, (i + 1) * block))
             for i, error in raised.items()
         ]
         samples = Samples(columns, (), trials=rows, block=block, failed=failed)
         if not_finite := _not_finite(samples):
             samples = replace(samples, failed=[*failed, *not_finite])
+            if isinstance(gathered, Rows):  # a NaN must not make numbers of a true-or-false figure
+                gathered.blank(np.flatnonzero(~samples.succeeded()).tolist())
+                samples = replace(samples, columns=gathered.columns())
         if self.how.record_errors or not samples.failed:
             return samples
         kind, message, (trial, *_) = min(samples.failed, key=lambda failure: failure.trials[0])
@@ -80,7 +84,7 @@ class ConditionSimulation:
         )
         error = IterationError(int(trial) // block, self.how.seed, f"{kind}: {message}", where)
         error.__cause__ = raised.get(error.i)
-        return replace(samples.only(range(rows.start, int(trial))), error=error)
+        return replace(samples.of_trials(range(rows.start, int(trial))), error=error)
 
     def summarize(self, tally: Tally) -> Summary:
         estimates, figures = self.key_estimates(tally), dict[str, Any]()
@@ -110,7 +114,7 @@ class ConditionSimulation:
         how, raised = self.how, dict[int, BaseException]()
         if how.function is None:
             raise InputError("a study runs its function; name the file that has it with --code")
-        call = functools.partial(how.function, **self.condition)
+        call = functools.partial(how.function, **read_only(self.condition))
         size = () if how.batch is None else (how.batch,)
         first: tuple[int, Any] | None = None
         for place, i in enumerate(calls):
@@ -121,7 +125,12 @@ class ConditionSimulation:
                 else:
                     result = call(iteration_generator(how.seed, i), *size)
                 if result is None:
-                    raise NoResult("the function returned None")
+                    raise NoResult("None", "the function returned None")
+                if isinstance(result, float) and not math.isfinite(result):
+                    raise NoResult(
+                        "NaN" if math.isnan(result) else "infinity",
+                        f"the function returned {result}",
+                    )
             except (Exception, SystemExit) as error:
                 raised[i] = error
                 if how.record_errors:
@@ -146,7 +155,12 @@ class ConditionSimulation:
 
 
 class NoResult(Exception):
-    """A trial that returns None has failed, as one that raises has."""
+    """A trial that returns None or a bare NaN has failed, as one that raises has."""
+
+
+def _kind_and_message(error: BaseException) -> tuple[str, str]:
+    kind, message = error.args if isinstance(error, NoResult) else (type(error).__name__, error)
+    return kind, str(message)
 
 
 def _not_finite(samples: Samples) -> list[Failed]:
@@ -167,7 +181,7 @@ def _not_finite(samples: Samples) -> list[Failed]:
 
 
 def _estimate(tally: Tally, name: str) -> Estimate:
-    if isinstance(tally.total(name), int):  # it has only ever been true or false
+    if tally.is_whole(name):  # it has only ever been true or false
         return tally.share(name)
     mean = tally.mean(name)
     if tally.samples >= FEW_TRIALS or mean.value is None or mean.se is None:

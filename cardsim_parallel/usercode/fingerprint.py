@@ -18,11 +18,17 @@ class CodeRecord(msgspec.Struct, frozen=True):
     # Any of these is that code. Playing may change it, by filling a cache that it has captured.
     fingerprints: list[str] = []
     changed_after: list[int] = []  # the trials done each time that changed code was accepted
+    before_change: list[str] = []  # the fingerprints before the last of those
 
     def checked(self, found: str, accept_changed: bool, done: int, what: str) -> "CodeRecord":
         """The record for going on with the code `found`. A folder of 1.0.0 has no fingerprint."""
-        if not self.fingerprints or not done or found in self.fingerprints:
-            return self.also(found) if done else CodeRecord([found], self.changed_after)
+        if self.changed_after[-1:] == [done]:  # the changed code never gave a trial, so forget it
+            earlier = CodeRecord(self.before_change, self.changed_after[:-1])
+            return earlier.checked(found, accept_changed or found in self.fingerprints, done, what)
+        if not self.fingerprints or not done:
+            return CodeRecord([found])
+        if found in self.fingerprints:
+            return self
         if not accept_changed:
             raise InputError(
                 f"{what} has changed since these results were stored: its code, or a constant, "
@@ -30,11 +36,15 @@ class CodeRecord(msgspec.Struct, frozen=True):
                 f"still hold, go on with {advice.switch('accept_changed_code')}; otherwise "
                 f"choose another folder, or start again with {advice.switch('force')}"
             )
-        return CodeRecord([found], [*self.changed_after, done])
+        return CodeRecord([found], [*self.changed_after, done], self.fingerprints)
 
     def also(self, fingerprint: str) -> "CodeRecord":
         known = fingerprint in self.fingerprints
-        return self if known else CodeRecord([*self.fingerprints, fingerprint], self.changed_after)
+        return (
+            self
+            if known
+            else msgspec.structs.replace(self, fingerprints=[*self.fingerprints, fingerprint])
+        )
 
 
 def fingerprint(value: object) -> str:

@@ -6,14 +6,17 @@ libraries are known by name alone.
 
 import contextlib
 import copyreg
+import dataclasses
 import dis
 import functools
+import gc
 import inspect
 import random
 import site
 import sys
 import sysconfig
 import types
+from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,6 +24,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 SCALARS = (type(None), bool, int, float, complex, str, bytes, range, type(...))
+MAX_SEARCHED = 5000  # values: a search must not walk through a large data set
 # These differ with what else was compiled in the same file or notebook cell.
 _PADDING = {"CACHE", "EXTENDED_ARG", "NOP", "PUSH_NULL", "RESUME"}
 _ALIKE = {"LOAD_METHOD": "LOAD_ATTR"}
@@ -68,6 +72,19 @@ def parts_of(value: Any) -> Parts:
     return _object_parts(value)
 
 
+def reached_by(code: object) -> list[object]:
+    """The values nearest to it, and all of them unless there are very many."""
+    found: dict[int, object] = {}
+    waiting = deque([code])
+    while waiting and len(found) < MAX_SEARCHED:
+        value = waiting.popleft()
+        if id(value) not in found and type(value) not in SCALARS:
+            found[id(value)] = value
+            if not (type(value) in (list, tuple, dict, set) and len(value) > MAX_SEARCHED):  # type: ignore[arg-type]
+                waiting.extend(parts_of(value).inner)
+    return list(found.values())
+
+
 def class_members(kind: type) -> dict[str, object]:
     """What the user wrote in a class, without what Python and dataclasses add to it."""
     members = {}
@@ -80,6 +97,9 @@ def class_members(kind: type) -> dict[str, object]:
         written = code and code.co_filename != "<string>" and not name.startswith("__annotate")
         if written or not (name.startswith("__") or name == "_abc_impl"):
             members[name] = member
+    for field in vars(kind).get("__dataclass_fields__", {}).values():
+        if field.default_factory is not dataclasses.MISSING:
+            members[field.name] = field.default_factory
     return members
 
 
@@ -110,7 +130,7 @@ def _function_parts(function: types.FunctionType) -> Parts:
     instructions = list(_all_instructions(code))
     names = sorted({x.argval for x in instructions if x.opname in ("LOAD_GLOBAL", "LOAD_NAME")})
     read = {name: function.__globals__[name] for name in names if name in function.__globals__}
-    attributes = sorted({x.argval for x in instructions if x.opcode in dis.hasname})
+    attributes = sorted(names_used(function))
     # Of a user's module, only the attributes that this code names can matter.
     reached = [x for x in (*read.values(), *cells) if inspect.ismodule(x) and is_users(x)]
     from_modules = []
@@ -121,6 +141,11 @@ def _function_parts(function: types.FunctionType) -> Parts:
         ]
         from_modules.append(found)
     return Parts("function", [code, captured, read, from_modules, vars(function)])
+
+
+def names_used(function: types.FunctionType) -> set[str]:
+    """The globals and attributes that it names."""
+    return {x.argval for x in _all_instructions(function.__code__) if x.opcode in dis.hasname}
 
 
 def _all_instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
@@ -158,13 +183,15 @@ def _object_parts(value: Any) -> Parts:
         return Parts("property", [value.fget])
     if isinstance(value, functools.cached_property):
         return Parts("property", [value.func])
-    if wrapped := inspect.getattr_static(value, "__wrapped__", None):  # as by njit or lru_cache
+    wrapped = inspect.getattr_static(value, "__wrapped__", None)
+    if wrapped and not is_users(sys.modules.get(type(value).__module__)):  # as by njit or lru_cache
         return Parts("wrapped", [getattr(value, "__wrapped__", wrapped)])
     try:  # what pickle would save of it
         reduce = copyreg.dispatch_table.get(type(value))
         recipe: Any = reduce(value) if reduce else value.__reduce_ex__(2)
     except Exception:  # a lock, an open file or the like
-        return Parts("opaque", [type(value)])
+        recipe = "opaque"
     if isinstance(recipe, str):
-        return Parts(recipe, [type(value)])
+        held = [x for x in gc.get_referents(value) if inspect.isfunction(x)]  # as by np.frompyfunc
+        return Parts(recipe, [type(value), held])
     return Parts("object", [list(x) if isinstance(x, Iterator) else x for x in recipe])

@@ -3,14 +3,12 @@
 import pickle
 import random
 import sys
-from collections import deque
 from typing import Any
 
 import numpy as np
 
-from cardsim_parallel.usercode.parts import SCALARS, global_generators, parts_of
+from cardsim_parallel.usercode.parts import global_generators, reached_by
 
-MAX_SEARCHED = 5000  # values, nearest first: a search must not walk through a large data set
 CAPTURED = "a Generator that it captured"
 
 
@@ -18,7 +16,7 @@ class RandomWatch:
     def __init__(self, code: object) -> None:
         numpy_state, python_state = global_generators().values()
         self._watched = [("np.random (or SciPy without random_state=)", numpy_state)]
-        reached = _reached_by(code)
+        reached = reached_by(code)
         # Dask's own threads draw from `random`, so there it is watched only if the code names it.
         names_random = any(x is random or x is python_state for x in reached)
         if names_random or "distributed" not in sys.modules:
@@ -45,18 +43,6 @@ def stray_warning(sources: set[str]) -> str:
         "results will not repeat, and workers may draw the same numbers. Draw from the `rng` "
         f"argument instead (for SciPy, random_state=rng){cure}"
     )
-
-
-def _reached_by(code: object) -> list[object]:
-    found: dict[int, object] = {}
-    waiting = deque([code])
-    while waiting and len(found) < MAX_SEARCHED:
-        value = waiting.popleft()
-        if id(value) not in found and type(value) not in SCALARS:
-            found[id(value)] = value
-            if not (type(value) in (list, tuple, dict, set) and len(value) > MAX_SEARCHED):  # type: ignore[arg-type]
-                waiting.extend(parts_of(value).inner)
-    return list(found.values())
 
 
 def _state(generator: Any) -> object:

@@ -19,8 +19,8 @@ from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
 from cardsim_parallel.casino.blackjack.strategy import (
     Strategy,
     check_index_plays,
-    differs_from_1_0,
     mimic_dealer,
+    was_corrected,
 )
 from cardsim_parallel.casino.blackjack.summary import BlackjackFigures
 from cardsim_parallel.casino.cards.shoes import Shoes
@@ -63,7 +63,7 @@ class Blackjack:
             self.ramp = ramp_units(rules.ramp, rules.base_bet)
         player = Strategy(self.chart, read_indices(rules), rules.double_after_split)
         check_index_plays(rules, player)
-        self.revision = 2 if differs_from_1_0(rules, player) else 1
+        self.revision = 2 if was_corrected(rules, player) else 1
         self.dealer = Dealer(rules, player, self.count)
         self.reported = self.count.reported() if self.count else None
         resolved = self.count.resolved if self.count else {}

@@ -84,7 +84,7 @@ def check_index_plays(rules: BlackjackSettings, strategy: Strategy) -> None:
             )
 
 
-def differs_from_1_0(rules: BlackjackSettings, strategy: Strategy) -> bool:
+def was_corrected(rules: BlackjackSettings, strategy: Strategy) -> bool:
     """Whether 1.0.0 doubled into a possible blackjack, or split a pair in spite of an index."""
     pairs = [
         (two_cards(rules, row.number, row.number, DEALT), up)

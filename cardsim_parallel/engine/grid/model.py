@@ -12,6 +12,7 @@ from cardsim_parallel.engine.plan import OutputSettings, Plan
 from cardsim_parallel.engine.totals import Team, Totals
 from cardsim_parallel.storage.grid_state import GridState
 
+PAIR_KEY = " less "  # joins the keys of two points into the key of their pair
 # Builds the grid that a folder holds, perhaps with another number of trials for each point.
 GridLoader: TypeAlias = Callable[[Path, GridState, int | None], "Grid"]
 
@@ -52,7 +53,7 @@ class Grid:
         for point in others if self.compare else ():
             paired = Paired(first.plan.simulation, point.plan.simulation)
             plan = replace(point.plan, simulation=paired, output=OutputSettings(score=False))
-            plans[f"{point.key} less {first.key}"] = plan
+            plans[point.key + PAIR_KEY + first.key] = plan
         return plans
 
     def teams(self, runs: Mapping[str, Totals]) -> list[Team]:
@@ -67,6 +68,7 @@ class GridOutcome:
     runs: dict[str, Totals]  # by key, as in `Grid.plans`
     code_changes: list[int] = field(default_factory=list)
     folder: Path | None = None
+    other_trials: int = 0  # stored for conditions that are not in this grid
     signal: int | None = None  # that stopped it
     kept: dict[str, bytearray] = field(default_factory=dict)  # with no folder: values, by file
 
@@ -76,6 +78,12 @@ class GridOutcome:
     @property
     def complete(self) -> bool:
         return all(team.complete for team in self.teams)
+
+    @property
+    def mixed_after(self) -> list[int]:
+        """The changes of code that trials have since been played under."""
+        done = self.other_trials + sum(self.runs[point.key].trials for point in self.grid.points)
+        return [trials for trials in self.code_changes if trials < done]
 
     def team_of(self, number: int) -> Team:
         """That of a point, by its place in the grid."""

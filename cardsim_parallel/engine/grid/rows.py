@@ -57,7 +57,7 @@ def grid_summary(outcome: GridOutcome) -> dict[str, Any]:
             if x
         },
         "notes": list(_notes(outcome, [key for key in estimates if key not in shown])),
-        "code_changed_after": outcome.code_changes,
+        "code_changed_after": outcome.mixed_after,
         "failures": [
             {"row": number, "error": kind, **failure._asdict()}
             for number, run in enumerate(runs)
@@ -135,7 +135,7 @@ def _shown(grid: Grid, runs: list[Totals], estimates: Mapping[str, Estimate]) ->
 
 def _kept(point: Point, tally: Tally) -> dict[str, Any]:
     """How to read a point's kept values."""
-    types = {x: "bool" if isinstance(tally.total(x), int) else "float" for x in tally.columns}
+    types = {x: "bool" if tally.is_whole(x) else "float" for x in tally.columns}
     return {"file": point.score_file, "rows": tally.samples, "types": types}
 
 
@@ -169,9 +169,9 @@ def _notes(outcome: GridOutcome, left_out: list[str]) -> Iterable[str]:
             f"The precision was not reached{rows} within the trials allowed. An error of 0 does "
             "not count: it means only that nothing has varied yet."
         )
-    if outcome.code_changes:
+    if outcome.mixed_after:
         yield (
-            f"The code was changed after {outcome.code_changes[-1]:,} trials, and these results "
+            f"The code was changed after {outcome.mixed_after[-1]:,} trials, and these results "
             "mix both versions."
         )
     if grid.compare and len(grid.points) > 1:

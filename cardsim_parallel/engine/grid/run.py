@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cardsim_parallel.engine.grid.model import (
+    PAIR_KEY,
     Grid,
     GridLoader,
     GridOutcome,
@@ -21,7 +22,7 @@ from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.playing import compile_for, first_trial, missing_parts, worker_count
 from cardsim_parallel.engine.presentation import REPORT
 from cardsim_parallel.engine.replay import stored_totals
-from cardsim_parallel.engine.saving import check_disk, note_sitting
+from cardsim_parallel.engine.saving import check_disk, record_timing
 from cardsim_parallel.engine.totals import Totals
 from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.parallel.choice import open_pool
@@ -157,7 +158,7 @@ def _longer_than(grid: Grid, state: GridState) -> str | None:
 def _code_record(grid: Grid, state: GridState, options: Options) -> CodeRecord | None:
     if (found := grid_fingerprint(grid)) is None:
         return state.code
-    done = sum(run.trials for key, run in state.runs.items() if " less " not in key)
+    done = sum(run.trials for key, run in state.runs.items() if PAIR_KEY not in key)
     what = "the function" if grid.kind == "study" else "the game"
     return (state.code or CodeRecord()).checked(found, options.accept_changed_code, done, what)
 
@@ -171,7 +172,10 @@ def _stored_outcome(path: Path, grid: Grid, state: GridState, options: Options) 
             runs[key] = stored_totals(path / key, stored, plan, options)
         else:  # a study's columns are its function's figures, which no release adds to
             runs[key] = Totals(plan, Tally.from_data(stored.tally), stored.milestones)
-    return GridOutcome(grid, runs, state.code.changed_after if state.code else [], path)
+    others = sum(
+        x.trials for key, x in state.runs.items() if key not in runs and PAIR_KEY not in key
+    )
+    return GridOutcome(grid, runs, state.code.changed_after if state.code else [], path, others)
 
 
 def _play_into(
@@ -195,7 +199,7 @@ def _play_into(
     ):
         workers = _play(outcome, saver, pool, options, stop)
         played = sum(run.trials for run in runs) - before
-        note_sitting(folder, played, workers, time.perf_counter() - started)
+        record_timing(folder, played, workers, time.perf_counter() - started)
     try:
         if announce:
             announce(outcome)
@@ -235,7 +239,9 @@ def _play(
                     saver.finish_team(team)
                 saver.checkpoint_if_due()
         workers = pool.workers
-    except Exception:  # not a second Ctrl-C, which may have come between values and tally
+    # Save what has been added. A second Ctrl-C is not caught here: it can land halfway through
+    # adding a part, so after it the last checkpoint stands.
+    except Exception:
         with contextlib.suppress(Exception):
             saver.finish()
         raise

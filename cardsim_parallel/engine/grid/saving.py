@@ -83,10 +83,10 @@ class GridSaver:
         grid = outcome.grid
         self._unwritten: dict[Team, list[Point]] = {}  # the points of a sweep, until they finish
         self._scores: dict[str, AppendedFile] = {}
-        from_1_0 = not (folder.path / GRID).exists()
+        made_by_1_0_0 = not (folder.path / GRID).exists()
         for number, point in enumerate(grid.points):  # first, so that damage leaves all as it is
             if grid.kind == "sweep":
-                if not from_1_0 and is_detached(Folder(folder.path / point.key)):
+                if not made_by_1_0_0 and is_detached(Folder(folder.path / point.key)):
                     notify(
                         f"{folder.path / point.key} was resumed by itself, and is left as it is."
                     )

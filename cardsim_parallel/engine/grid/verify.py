@@ -46,10 +46,10 @@ def verify_grid(path: Path, loader: GridLoader, workers: int | None, options: Op
             hashes[replay].update(block.reshape(-1).data)
 
     runs = {key: Totals(plans[key], x.tally, x.milestones) for key, x in replays.items()}
-    outcome, from_1_0 = GridOutcome(grid, runs), not (path / GRID).exists()
+    outcome, made_by_1_0_0 = GridOutcome(grid, runs), not (path / GRID).exists()
     for point in grid.points:
         stored, run = state.runs.get(point.key, NOTHING), runs[point.key]
-        if grid.kind == "sweep" and not from_1_0 and is_detached(Folder(path / point.key)):
+        if grid.kind == "sweep" and not made_by_1_0_0 and is_detached(Folder(path / point.key)):
             continue
         if point.plan.keeps_rows and stored.trials:
             try:
@@ -68,7 +68,7 @@ def verify_grid(path: Path, loader: GridLoader, workers: int | None, options: Op
             check_sheets(path / point.key, alone)
     if state.complete:  # after a kill, these may be one checkpoint behind
         summary = grid_summary(outcome)
-        if not from_1_0:
+        if not made_by_1_0_0:
             _check_summary(
                 path, {"rows": summary["rows"], "failures": summary["failures"]}, only=True
             )
