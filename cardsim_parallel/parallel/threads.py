@@ -39,7 +39,9 @@ def one_thread() -> Iterator[None]:
     libraries = _libraries(len(sys.modules))
     with contextlib.ExitStack() as own:
         with _lock:
-            _restore.enter_context(libraries.select(user_api="blas").limit(limits=1))
+            for library in libraries.select(user_api="blas").lib_controllers:
+                _restore.callback(_set_threads, library, library.num_threads)
+                _set_threads(library, 1)
             if numexpr := sys.modules.get("numexpr"):
                 _restore.callback(numexpr.set_num_threads, numexpr.set_num_threads(1))
             _users += 1
@@ -56,6 +58,14 @@ def one_thread() -> Iterator[None]:
 def _libraries(modules: int) -> Any:
     """Finding them is slow, and there can be new ones only if more modules have been imported."""
     return ThreadpoolController()
+
+
+def _set_threads(library: Any, threads: int) -> None:
+    """Recent threadpoolctl heeds only the first thread that set OpenBLAS's limit, unless told."""
+    release = getattr(library, "clear_controlling_thread", lambda force: None)
+    release(force=True)
+    library.set_num_threads(threads)
+    release(force=True)
 
 
 def _leave() -> None:

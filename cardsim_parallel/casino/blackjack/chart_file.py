@@ -153,7 +153,8 @@ def _header(line: str) -> _Header | None:
             # With no corner cell over the labels, every column is one further on.
             shift = 1 - min(columns) if delimiter == SPACES else min(columns) == 0
             return _Header(delimiter, {i + shift: up for i, up in columns.items()})
-        if len(set(columns.values())) > len(VALUES) // 2 and 2 * len(columns) > len(list(filter(None, row))) + 2:
+        mostly_cards = 2 * len(columns) > sum(map(bool, row)) + 2
+        if mostly_cards and len(set(columns.values())) > len(VALUES) // 2:
             raise InputError("a header needs each dealer card once: 2 to 10 (or T), and A (or 11)")
     return None
 
