@@ -1,3 +1,7 @@
+from .api.answers import exact as exact
+from .api.answers import hand as hand
+from .api.answers import indices as indices
+from .api.answers import ramp as ramp
 from .api.grids import study as study
 from .api.grids import sweep as sweep
 from .api.results import Result as Result

@@ -38,8 +38,9 @@ def total(cards):
 
 
 class Table:
-    def __init__(self, rules, chart, cards, reshuffle):
+    def __init__(self, rules, chart, basic, cards, reshuffle):
         """`rules` has every setting; `reshuffle(n)` reorders the first n cards."""
+        self.basic, self.seated = basic, False
         self.rules, self.chart, self.reshuffle = rules, chart, reshuffle
         self.shoe, self.gone = cards[rules["burn"] :], rules["burn"]
         self.seen, self.unseen = [], len(cards)
@@ -47,17 +48,28 @@ class Table:
         if "illustrious-18" in rules["deviations"]:
             self.indices |= {play: dict(indices) for play, indices in ILLUSTRIOUS_18.items()}
             self.indices["double"] |= {(11, 11): -math.inf} if rules["hit_soft_17"] else {}
-        if not rules["hole_card"]:
+        if not rules["hole_card"] and not rules["original_bets_only"]:
             self.indices["double"] = {x: n for x, n in self.indices["double"].items() if x[1] < 10}
         if "fab-4" in rules["deviations"]:
             self.indices["surrender"] = FAB_4 | (
                 {(15, 11): -math.inf} if rules["hit_soft_17"] else {}
             )
+        self.insure_from = 3 if "illustrious-18" in rules["deviations"] else math.inf
+        self.below = set()  # the plays that are made below their index
+        for own in (x for x in rules["deviations"] if isinstance(x, dict)):
+            index = Fraction(str(own["index"]))
+            if own["play"] == "insure":
+                self.insure_from = index
+                continue
+            play = "stand" if own["play"] == "hit" else own["play"]
+            self.indices[play] = self.indices[play] | {(own["hand"], own["dealer"]): index}
+            self.below |= {(play, own["hand"], own["dealer"])} if own.get("below") else set()
 
     def rounds(self):
         try:
             yield self.round()
-            while self.gone < self.rules["cut"]:
+            leave = self.rules.get("wong", {}).get("leave", -math.inf)
+            while self.gone < self.rules["cut"] and math.floor(self.count()) > leave:
                 yield self.round()
         except OutOfCards:
             return
@@ -88,30 +100,36 @@ class Table:
         if step:
             steps = max(1, math.floor(Fraction(self.unseen, step) + Fraction(1, 2)))
             running = Fraction(running * 52, steps * step)
-        return max(
-            -128, min(128, math.floor(running) if rules["rounding"] == "floor" else int(running))
-        )
+        rounded = {"floor": math.floor, "truncate": int, "none": Fraction}[rules["rounding"]]
+        return max(-128, min(128, rounded(running)))
 
     def round(self):
         rules = self.rules
         self.start, self.seen_before, self.face_down = self.gone, len(self.seen), 0
-        count = self.count()
-        reached = [int(at) for at in rules["ramp"] if int(at) <= count]
-        bet = rules["ramp"][str(max(reached))] if reached else rules["base_bet"]
-        seats = [[self.draw()] for _ in range(rules["players"])]
+        count, others = math.floor(self.count()), rules["others"]
+
+        def at_count(steps, below):
+            reached = [int(at) for at in steps if int(at) <= count]
+            return steps[str(max(reached))] if reached and self.seated else below
+
+        self.seated |= count >= rules.get("wong", {}).get("enter", -math.inf)
+        bet = Fraction(str(at_count(rules["ramp"], rules["base_bet"] * self.seated)))
+        seats = [[self.draw()] for _ in range(others + at_count(rules["spots"], rules["players"]))]
         dealer = [self.draw()]
         for seat in seats:
             seat.append(self.draw())
         hole = self.draw(face_up=False) if rules["hole_card"] else None
         self.up = value(dealer[0])
-        insured = "illustrious-18" in rules["deviations"] and self.up == 11 and self.count() >= 3
+        insured = self.up == 11 and self.count() >= self.insure_from
         peeked = hole and total([*dealer, hole])[0] == 21
-        played = [self.seat(cards, peeked) for cards in seats]
+        played = [self.seat(cards, peeked, i >= others) for i, cards in enumerate(seats)]
 
         states = {state for hands in played for _, _, state in hands}
+        refund = rules["original_bets_only"] and any(sum(x[1] for x in s) > 1 for s in played)
+        undecided = insured or refund or states - {"bust", "early"}
         if hole:
             dealer.append(self.turn(hole))
-        elif "live" in states or (self.up >= 10 and (insured or states - {"bust"})):
+        elif "live" in states or (self.up >= 10 and undecided):
             dealer.append(self.draw())
         natural = total(dealer)[0] == 21
         while "live" in states and (
@@ -119,9 +137,10 @@ class Table:
         ):
             dealer.append(self.draw())
         insurance = insured * (1 if natural else Fraction(-1, 2))
-        nets = [insurance + sum(self.settle(*hand, dealer, natural) for hand in x) for x in played]
+        nets = [sum(self.settle(*hand, dealer, natural) for hand in x) for x in played[others:]]
+        nets = [insurance + (max(x, -1) if natural and refund else x) for x in nets]
         return {
-            "bet": bet,
+            "bet": float(bet),
             "count": count,
             "insured": insured,
             "dealer": dealer,
@@ -129,7 +148,7 @@ class Table:
             "nets": [float(bet * net) for net in nets],
         }
 
-    def seat(self, cards, peeked):
+    def seat(self, cards, peeked, ours):
         """Each hand's cards, stake and state."""
         if total(cards)[0] == 21:
             return [(cards, 1, "natural")]
@@ -139,7 +158,10 @@ class Table:
             if len(hand) == 1:
                 hand.append(self.draw())
             hands = 1 + len(waiting) + len(done)
-            play = "stand" if peeked else self.decide(hand, hands)
+            play, early = self.decide(hand, hands, ours), "early" in self.rules["surrender"]
+            if play == "surrender" and early:
+                return [(hand, 1, "early")]
+            play = "stand" if peeked else play
             if play == "split":
                 waiting = [hand[:1], *waiting, hand[1:]]
                 continue
@@ -147,37 +169,42 @@ class Table:
                 hand, stake = [*hand, self.draw()], 2
             while play == "hit":
                 hand.append(self.draw())
-                play = "stand" if total(hand)[0] > 21 else self.decide(hand, hands)
-            state = "bust" if total(hand)[0] > 21 else "live"
+                done_drawing = total(hand)[0] > 21 or len(hand) == self.rules.get("charlie")
+                play = "stand" if done_drawing else self.decide(hand, hands, ours)
+            state = "charlie" if len(hand) == self.rules.get("charlie") else "live"
+            state = "bust" if total(hand)[0] > 21 else state
             done.append((hand, stake, "surrender" if play == "surrender" else state))
         return done
 
-    def decide(self, hand, hands):
+    def decide(self, hand, hands, ours):
+        chart = self.chart if ours else self.basic
         rules, (points, soft), two = self.rules, total(hand), len(hand) == 2
         split_aces = hands > 1 and value(hand[0]) == 11
         pair = two and value(hand[0]) == value(hand[1])
         may_split = (
             pair and hands < rules["max_hands"] and (rules["resplit_aces"] or not split_aces)
         )
-        cell = self.chart[("soft" if soft else "hard", points), self.up]
+        cell = chart[("soft" if soft else "hard", points), self.up]
         splits = False
         if pair:
-            own = self.chart[("pair", value(hand[0])), self.up]
+            own = chart[("pair", value(hand[0])), self.up]
             splits = own in ("P", "Rp") or (own == "Ph" and rules["double_after_split"])
             cell = cell if splits and not may_split else own
 
         def chosen(play, by_chart):
             index = (
                 None
-                if soft or (splits and may_split)
+                if soft or not ours or (splits and may_split)
                 else self.indices[play].get((points, self.up))
             )
-            return by_chart if index is None else self.count() >= index
+            below = (play, points, self.up) in self.below
+            return by_chart if index is None else (self.count() >= index) != below
 
         if (
             two
             and hands == 1
-            and rules["surrender"] == "late"
+            and rules["surrender"] != "none"
+            and not (rules["surrender"] == "early-ten" and self.up == 11)
             and chosen("surrender", cell[0] == "R")
         ):
             return "surrender"
@@ -199,8 +226,12 @@ class Table:
                 if dealer_natural
                 else Fraction(*map(int, self.rules["blackjack_pays"].split(":")))
             )
+        if state == "early":
+            return Fraction(-1, 2)
         if dealer_natural or state == "bust":
             return -stake
+        if state == "charlie":
+            return stake
         if state == "surrender":
             return Fraction(-1, 2)
         ours, theirs = total(cards)[0], total(dealer)[0]

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from plain_blackjack import TAGS, Table
 from support import SEED, arranged, game_of, seeded
 
+from cardsim_parallel.casino.blackjack.basic import basic_strategy
 from cardsim_parallel.casino.cards.shoes import FileShoes, ShoeSource
 from cardsim_parallel.casino.cards.text import CODES, card_names
 
@@ -98,6 +99,50 @@ def test_insurance_pays_two_to_one_on_soft_hands_too(cards, expected):
     assert not rounds(cards, **I18)[0]["insured"]
 
 
+def test_early_surrender_saves_half_the_bet_from_a_blackjack():
+    assert outcome("K A 4 K", surrender="early") == ("K4", -0.5)
+    assert outcome("K A 4 K", surrender="early-ten") == ("K4", -1)
+    assert outcome("K K 4 A", surrender="early-ten") == ("K4", -0.5)
+    assert outcome("K K 4", surrender="early", hole_card=False) == ("K4", -0.5)  # no second card
+
+
+def test_with_original_bets_only_a_blackjack_takes_one_bet_even_from_busted_splits():
+    rules = {"hole_card": False, "original_bets_only": True}
+    assert outcome("6 K 5 9 A", **rules) == ("659", -1)
+    assert outcome("8 K 8 5 Q 5 Q A", **rules) == ("85Q 85Q", -1)
+    assert outcome("8 K 8 5 Q 5 Q 9", **rules) == ("85Q 85Q", -2)
+
+
+def test_a_charlie_wins_at_once_after_a_split_too_but_loses_to_a_blackjack():
+    assert outcome("2 K 3 K 2 3 4", charlie=5) == ("23234", 1)
+    assert outcome("2 K 3 2 3 4 A", charlie=5, hole_card=False) == ("23234", -1)
+    assert outcome("8 K 8 K 4 A A 2 9", charlie=5) == ("84AA2 89", 0)
+    assert outcome("2 K 3 K 4 5 Q", charlie=5) == ("2345Q", -1)
+
+
+def test_other_seats_play_basic_before_us_and_their_cards_are_counted():
+    mimic = {"strategy": "mimic-dealer", "count": "hi-lo", "true_count": "running", "others": 1}
+    first, second = rounds("5 9 6  6 4 K  2  5  Q   K K 9  K K 9", cut=10, **mimic)
+    assert first["others"] == [{"hands": [{"cards": list("562"), "score": 13, "doubled": True}]}]
+    assert [seat["net"] for seat in first["seats"]] == [1]
+    assert second["count"] == 4
+
+
+def test_hit_is_made_below_its_index_and_the_chart_holds_from_there_up():
+    def hit(hand, dealer, count):
+        play = {"hand": hand, "dealer": dealer, "play": "hit", "index": 0}
+        tags = {"count": {"7": 1, "8": -1}, "true_count": "running"}
+        return tags | {"initial_count": count, "deviations": [play]}
+
+    assert outcome("K 4 2 K 9 5", **hit(12, 4, -1)) == ("K29", 1)
+    assert outcome("K 4 2 K 5", **hit(12, 4, 0)) == ("K2", -1)
+    assert outcome("5 3 4 K K Q", **hit(9, 3, -1)) == ("54K", 1)
+    assert outcome("5 3 4 K K Q", **hit(9, 3, 0)) == ("54K", 2)
+    assert outcome("6 2 6 K 9 5", **hit("66", 2, -1)) == ("669", 1)
+    with pytest.raises(ValueError, match="the chart hits hard 11 against A anyway"):
+        game_of("blackjack", **hit(11, "A", 0))
+
+
 def test_surrender_comes_before_the_stand_index():
     assert outcome("K K 5 9", **BOTH_SETS, initial_count=40) == ("K5", -0.5)
     assert outcome("K K 5 9", **I18, initial_count=40) == ("K5", -1)
@@ -178,25 +223,40 @@ def rule_sets(draw):
         "decks": decks,
         "cut": draw(st.sampled_from([1, 26 * decks, 52 * decks - 5, 52 * decks])),
         "burn": draw(st.integers(0, 3)),
-        "players": draw(st.integers(1, 7)),
+        "players": (players := draw(st.sampled_from([1, 1, 1, 2, 4, 7]))),
+        "others": draw(st.integers(0, min(4, 7 - players))),
         "double_on": draw(st.sampled_from(["any", "9-11", "10-11"])),
         "max_hands": draw(st.integers(1, 5)),
-        "surrender": draw(st.sampled_from(["none", "late"])),
+        "surrender": draw(st.sampled_from(["none", "late", "late", "early", "early-ten"])),
+        "charlie": draw(st.sampled_from([None, None, None, 5, 6])),
         "blackjack_pays": draw(st.sampled_from(["3:2", "6:5", "7:5", "1:1"])),
         "strategy": draw(st.sampled_from(["basic"] * 5 + ["mimic-dealer"])),
         "count": draw(st.sampled_from(["hi-lo"] * 6 + ["none"] * 3 + list(TAGS))),
     }
+    rules["original_bets_only"] = not rules["hole_card"] and draw(st.booleans())
     if rules["count"] != "none":
-        rules |= {"ramp": {"-1": 1, "1": 2, "3": 8}, "base_bet": draw(st.integers(0, 2))}
-        rules["rounding"] = draw(st.sampled_from(["floor", "truncate"]))
+        rules["ramp"] = {"-1": 1, "1": draw(st.sampled_from([2, 1.75])), "3": 8}
+        rules["base_bet"] = draw(st.integers(0, 2))
+        rules["rounding"] = draw(st.sampled_from(["floor", "truncate", "none"]))
+        spots = draw(st.sampled_from([{}, {"1": 2}, {"-2": 3, "0": 1, "2": 2}]))
+        rules["spots"] = spots if players == 1 else {}
     if rules["count"] not in ("none", "ko"):
         rules["true_count"] = draw(st.sampled_from(["half-decks", "whole-decks", "exact"]))
+        wongs = [None, None, {"enter": 1}, {"leave": -2}, {"enter": 2, "leave": -1}]
+        rules["wong"] = draw(st.sampled_from(wongs))
     if rules["count"] == "hi-lo":
         rules["deviations"] = ["illustrious-18", "fab-4"][: 1 + (rules["surrender"] == "late")]
+    if rules["count"] not in ("none", "hi-lo"):
+        part = 0.25 * (rules["rounding"] == "none")
+        rules["deviations"] = [
+            {"play": "insure", "index": 1 + part},
+            {"hand": 13, "dealer": 4, "play": "hit", "index": -part},
+            {"hand": 15, "dealer": 7, "play": "stand", "index": part - 1, "below": True},
+        ]
     return rules
 
 
-@settings(max_examples=120)
+@settings(max_examples=150)
 @given(rule_sets(), st.integers(0, 2**32))
 def test_the_kernel_agrees_with_a_plain_player_round_by_round(rules, seed):
     game, size = game_of("blackjack", **rules), 52 * rules["decks"]
@@ -205,7 +265,7 @@ def test_the_kernel_agrees_with_a_plain_player_round_by_round(rules, seed):
     for row in cards[3:]:
         row[:] = row[np.argsort(row % 13 + np.random.default_rng(seed).normal(0, 2, size))]
     source = ShoeSource(SEED, FileShoes(cards, np.full(6, size), np.arange(6)))
-    nets = []
+    nets, staked, basic = [], [], basic_strategy(game.rules)
     for trial in range(6):
         shoe = source.shoes(range(trial, trial + 1))
 
@@ -213,23 +273,30 @@ def test_the_kernel_agrees_with_a_plain_player_round_by_round(rules, seed):
             pile = shoe.reshuffled(shoe.shuffled(rules["decks"], size, CODES), np.array([count]))
             return card_names(pile[0, :count])
 
-        expected = list(
-            Table(game.settings, game.chart, card_names(cards[trial]), reshuffle).rounds()
-        )
+        table = Table(game.settings, game.chart, basic, card_names(cards[trial]), reshuffle)
+        expected = list(table.rounds())
         found = [
             {
                 "bet": played["bet"],
                 "count": played.get("count", 0),
                 "insured": played["insured"],
                 "dealer": played["dealer"]["cards"],
-                "hands": [[hand["cards"] for hand in seat["hands"]] for seat in played["seats"]],
+                "hands": [
+                    [hand["cards"] for hand in seat["hands"]]
+                    for seat in played.get("others", []) + played["seats"]
+                ],
                 "nets": [seat["net"] for seat in played["seats"]],
             }
             for played in game.show(shoe).data["rounds"]
         ]
         assert found == expected
-        nets.append([net for played in expected for net in played["nets"]])
-    columns, ticks = game.play(source.shoes(range(6))).columns, game.dealer.tables.ticks
+        ours = [[sum(x["nets"])] if rules.get("spots") else x["nets"] for x in expected]
+        nets.append([net for played in ours for net in played])
+        staked.append(sum(played["bet"] * len(played["nets"]) for played in expected))
+    columns, chips = game.play(source.shoes(range(6))).columns, game.bets.chips
+    ticks = game.dealer.tables.ticks * chips
+    if game.count:
+        assert columns["staked"] / chips == pytest.approx(staked)
     assert columns["hands"].tolist() == [len(shoe) for shoe in nets]
     assert columns["net"] / ticks == pytest.approx([sum(shoe) for shoe in nets])
     assert columns["squares"] / ticks**2 == pytest.approx([np.square(shoe).sum() for shoe in nets])

@@ -10,35 +10,41 @@ from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import Detail
 
 MAX_COUNT = 100
-Units = Annotated[int, Meta(ge=0, le=1000)]
-Ramp = dict[Annotated[int, Meta(ge=-MAX_COUNT, le=MAX_COUNT)], Units]  # from that count up
+MAX_UNITS = 1000
+Units = Annotated[int, Meta(ge=0, le=MAX_UNITS)] | Annotated[float, Meta(ge=0, le=MAX_UNITS)]
+WholeCount = Annotated[int, Meta(ge=-MAX_COUNT, le=MAX_COUNT)]
+Ramp = dict[WholeCount, Units]  # from that count up
 
 
 class Wager(NamedTuple):
     """The part of a system that only the game understands."""
 
     bet: str | Mapping[str, str] | None
-    ramp: Mapping[int, int] | None
-    base_bet: int | None
+    ramp: Mapping[int, float] | None
+    base_bet: float | None
 
 
 class Stakes(NamedTuple):
     """One wager over some shoes: a row a shoe, a column a hand."""
 
-    units: Array  # int32; multiplies the progression's stake, and 0 sits the hand out
-    nets: Array  # int32; ticks won for each unit staked
+    chips: Array  # int32; multiplies the progression's stake, and 0 sits the hand out
+    nets: Array  # int32; ticks won for each chip staked
 
 
 class Betting(Protocol):
     @property
     def ticks(self) -> Sequence[int]:
-        """To a unit of money, for each wager."""
+        """To a chip, for each wager."""
+
+    @property
+    def chips(self) -> Sequence[int]:
+        """To a unit of money, for each wager: 1, unless it bets fractions of a unit."""
 
     @property
     def exact_edges(self) -> Sequence[float | None]:
         """For wagers that are always the same bet."""
 
-    largest: int  # no hand wins or loses more ticks for a unit
+    largest: int  # no hand wins or loses more ticks for a unit of money
     hands_per_shoe: float  # roughly
     needs: Detail
 

@@ -9,13 +9,14 @@ from cardsim_parallel.casino.trips.game import Trips
 from cardsim_parallel.engine.plan import Plan
 from cardsim_parallel.engine.simulation import (
     HasMainFigures,
+    HasReportSections,
     Profile,
     Summary,
     key_estimates,
     users_code,
 )
 from cardsim_parallel.errors import InputError
-from cardsim_parallel.report.content import Picture, Sheet
+from cardsim_parallel.report.content import ColourChart, Picture, Sheet, Table
 from cardsim_parallel.stats.batch import Batch
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally
@@ -48,6 +49,9 @@ class CardSimulation:
 
     def main_figures(self) -> list[str]:
         return self.game.main_figures() if isinstance(self.game, HasMainFigures) else []
+
+    def report_sections(self, tally: Tally) -> list[Table | ColourChart]:
+        return self.game.report_sections(tally) if isinstance(self.game, HasReportSections) else []
 
     def users_code(self) -> object:
         return users_code(self.game)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cardsim_parallel.arrays import Ints
+from cardsim_parallel.arrays import Array, Ints
 from cardsim_parallel.casino.cards.text import ANY_TEN, NO_SUIT, TEN, spellings
 from cardsim_parallel.errors import InputError, excerpt
 from cardsim_parallel.inputs.settings import exact_ratio
@@ -49,3 +49,10 @@ def read_tags(table: Mapping[str, float]) -> Tags:
     if not any(tags):
         raise InputError("every tag is 0; give at least one rank a tag")
     return Tags(np.array([int(tag * scale) for tag in tags], np.int64), scale)
+
+
+def correlation(tags: Array, effects: Array, cards: Array) -> float | None:
+    """Of tags with effects of removal, over a shoe with so many `cards` of each kind."""
+    x, y = (values - np.average(values, weights=cards) for values in (tags, effects))
+    spread = math.sqrt((cards @ x**2) * (cards @ y**2))
+    return float(cards @ (x * y)) / spread if spread > 1e-18 else None

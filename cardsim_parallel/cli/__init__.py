@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from cardsim_parallel import advice
-from cardsim_parallel.cli import inspecting, running
+from cardsim_parallel.cli import inspecting, running, solving
 from cardsim_parallel.errors import InputError, RunError
 from cardsim_parallel.notices import notify
 from cardsim_parallel.version import __version__
@@ -41,7 +41,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[*running.COMMANDS, *inspecting.COMMANDS],
+    commands=[*running.COMMANDS, *inspecting.COMMANDS, *solving.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="cardsim-par")

@@ -1,28 +1,19 @@
-"""Commands that answer a question without making a run."""
+"""Commands that look into shoes: those of a run, or a user's own records."""
 
-import contextlib
 import re
-import sys
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from cardsim_parallel.cli import options
+from cardsim_parallel.cli.printing import print_page, write_sheets
 from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.notices import notify
 
 if TYPE_CHECKING:
-    from cardsim_parallel.casino.game import CardGame
     from cardsim_parallel.casino.simulation import CardSimulation
-    from cardsim_parallel.report.content import Page, Sheet
-
-to_file = options.stacked(
-    click.option("--out", metavar="FILE", type=options.PATH, help="[default: standard output]"),
-    options.force,
-)
 
 
 @click.command()
@@ -55,16 +46,15 @@ def show(
         page = feature(simulation.game, Replays, "replay").show(shoe)
     if picture:
         from cardsim_parallel.report.drawing import png
+        from cardsim_parallel.storage.new_file import write_new_file
 
         if page.picture is None:
             raise InputError(f"there is no picture for the game {name}")
         if picture.suffix.lower() != ".png":
             raise InputError(f"{picture}: the picture is a PNG; end its name with .png")
-        content = png(page.picture)
-        with _new_file(picture, force, "b") as file:
-            file.write(content)
+        write_new_file(picture, png(page.picture), force)
     heading = f"{unit.title()} {trial} of {folder}, seed {seed}"
-    _print(page, as_json, {"game": name, "seed": seed, "trial": trial, unit: trial}, heading)
+    print_page(page, as_json, {"game": name, "seed": seed, "trial": trial, unit: trial}, heading)
 
 
 @click.command()
@@ -72,7 +62,7 @@ def show(
 @click.option(
     "--shoes", "--trials", "spans", metavar="1-1000", required=True, help="Or 7, or 1-5,9."
 )
-@to_file
+@options.to_file
 def export(folder: Path, spans: str, out: Path | None, force: bool) -> None:
     """Write shoes of a baccarat run as CSV, a row a hand."""
     from cardsim_parallel.casino.cards.shoes import batches
@@ -86,20 +76,7 @@ def export(folder: Path, spans: str, out: Path | None, force: bool) -> None:
     profile, source = simulation.profile, simulation.source
     game = feature(simulation.game, Exports, f"export of {profile.unit}s")
     pieces = (piece for span in ranges for piece in batches(span, profile.batch))
-    _write_sheets((game.export(source.shoes(piece), piece) for piece in pieces), out, force)
-
-
-@click.command()
-@options.config
-@click.option("--remove", metavar="CARDS", multiple=True, help='Cards gone, such as "8 8 9h Kd".')
-@options.settings
-@options.as_json
-def exact(config: Path, remove: tuple[str, ...], settings: dict[str, Any], as_json: bool) -> None:
-    """Give exact baccarat odds, edges and effects of removal."""
-    from cardsim_parallel.casino.game import HasExactOdds, feature
-
-    game = feature(_table_game(config, settings), HasExactOdds, "exact odds")
-    _print(game.exact(" ".join(remove)), as_json)
+    write_sheets((game.export(source.shoes(piece), piece) for piece in pieces), out, force)
 
 
 @click.command()
@@ -115,26 +92,7 @@ def analyze(file: Path, decks: int, ties_break_streaks: bool, as_json: bool) -> 
 
     with error_context(file), open_file(file) as opened:
         page = analysis.analyze(read_records(opened, notify), decks, ties_break_streaks)
-    _print(page, as_json)
-
-
-@click.command()
-@options.config
-@options.settings
-@to_file
-def chart(config: Path, settings: dict[str, Any], out: Path | None, force: bool) -> None:
-    """Write a blackjack config's strategy as a CSV chart to edit."""
-    from cardsim_parallel.casino.game import HasStrategyChart, feature
-
-    game = feature(_table_game(config, settings), HasStrategyChart, "strategy chart")
-    _write_sheets([game.strategy_chart()], out, force)
-
-
-def _table_game(config: Path, settings: dict[str, Any]) -> "CardGame":
-    from cardsim_parallel.casino.simulation import card_simulation
-    from cardsim_parallel.registry import load_plan
-
-    return card_simulation(load_plan(config, {"run.trials": 1} | settings)).table_game
+    print_page(page, as_json)
 
 
 def _show_study(
@@ -155,7 +113,7 @@ def _show_study(
     if not 1 <= trial <= (last := grid.points[0].plan.trials):
         raise InputError(f"{folder} has trials 1 to {last:,}; choose among those")
     heading = f"Trial {trial} (i={trial - 1}) of {folder}, seed {grid.seed}"
-    _print(show_trial(grid, trial - 1), as_json, {"seed": grid.seed, "trial": trial}, heading)
+    print_page(show_trial(grid, trial - 1), as_json, {"seed": grid.seed, "trial": trial}, heading)
 
 
 def _replayable(
@@ -173,50 +131,4 @@ def _replayable(
     return card_simulation(plan)
 
 
-def _print(
-    page: "Page", as_json: bool, context: dict[str, Any] | None = None, heading: str = ""
-) -> None:
-    from cardsim_parallel.report.json_text import json_text
-    from cardsim_parallel.report.text import render
-
-    if as_json:
-        click.echo(json_text((context or {}) | page.data), nl=False)
-    else:
-        click.echo(render([heading, *page.parts]))
-
-
-def _write_sheets(sheets: Iterable["Sheet"], out: Path | None, force: bool) -> None:
-    """The pieces of one long sheet."""
-    from cardsim_parallel.report.sheets import write_rows
-
-    pieces = iter(sheets)
-    first = next(pieces)  # before any file is made, since it may fail
-    if out and out.suffix.lower() not in ("", ".csv", ".txt"):
-        notify(
-            f"{out} is written as CSV, whatever its name says; spreadsheets expect it to end in "
-            ".csv."
-        )
-    with _new_file(out, force, "t") if out else contextlib.nullcontext(sys.stdout) as file:
-        write_rows(file, [first.header])
-        write_rows(file, first.rows)
-        for piece in pieces:
-            write_rows(file, piece.rows)
-
-
-@contextlib.contextmanager
-def _new_file(path: Path, force: bool, kind: str) -> Iterator[Any]:
-    from cardsim_parallel.storage.folder import write_errors
-
-    try:
-        file = path.open(("w" if force else "x") + kind, encoding="utf-8" if kind == "t" else None)
-    except FileExistsError:
-        raise InputError(
-            f"{path} exists; choose another name, or replace it with --force"
-        ) from None
-    except OSError as error:
-        raise InputError(f"{path} cannot be written ({error.strerror})") from None
-    with write_errors(), file:
-        yield file
-
-
-COMMANDS = [show, export, exact, analyze, chart]
+COMMANDS = [show, export, analyze]

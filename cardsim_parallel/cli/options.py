@@ -28,7 +28,24 @@ class WholeNumber(click.types.IntParamType):
         self.fail(f"{value!r} is not a whole number", param, ctx)
 
 
-WHOLE = WholeNumber()
+class Amount(click.types.FloatParamType):
+    """Takes 10000, 10,000, $10,000, 7.50 and, for a share, 5%."""
+
+    name = "X"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        text = str(value).strip().strip("$€£")
+        if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d*)?", text):
+            text = text.replace(",", "")
+        try:
+            return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        except ValueError:
+            self.fail(f"{value!r} is not a number", param, ctx)
+
+
+WHOLE, AMOUNT = WholeNumber(), Amount()
 PATH = click.Path(path_type=Path)
 
 
@@ -61,6 +78,10 @@ settings = click.option(
     help="Override a key of the config. May be repeated.",
 )
 force = click.option("--force", is_flag=True, help="Replace what is there.")
+to_file = stacked(
+    click.option("--out", metavar="FILE", type=PATH, help="[default: standard output]"), force
+)
+quiet = click.option("--quiet", is_flag=True, help="No progress or notices.")
 code = click.option(
     "--code",
     metavar="FILE.py",
@@ -74,7 +95,7 @@ accept_changed_code = click.option(
 pool = stacked(
     click.option("--workers", type=WHOLE, help="Worker processes.  [default: every core]"),
     click.option("--cluster", metavar="tcp://HOST:PORT", help="Play on this dask cluster."),
-    click.option("--quiet", is_flag=True, help="No progress or notices."),
+    quiet,
 )
 new_run = stacked(
     config,

@@ -11,7 +11,7 @@ from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.outcome import Outcome
 from cardsim_parallel.engine.plan import Loader
 from cardsim_parallel.engine.replay import stored_totals
-from cardsim_parallel.engine.simulation import HasPictures
+from cardsim_parallel.engine.simulation import HasPictures, HasReportSections
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.notices import Notify
 from cardsim_parallel.report.content import Panel, Picture, Series, Table
@@ -29,7 +29,8 @@ ROUGH_START = 1000  # convergence is drawn over the last so-many-fold growth, to
 def summary_text(outcome: Outcome) -> str:
     plan, summary, unit = outcome.plan, outcome.summary, outcome.plan.profile.unit
     opening = [*(summary.lines if summary else ()), *filter(None, [_status(outcome)])]
-    facts = [f"Seed: {plan.seed}"]
+    facts = [f"Rules: {plan.profile.rules}"] if plan.profile.rules else []
+    facts.append(f"Seed: {plan.seed}")
     if outcome.played and outcome.seconds:
         rate = outcome.played / outcome.seconds
         speed = f"{rate:,.0f} {unit}s/s"
@@ -82,6 +83,10 @@ def write_report(outcome: Outcome, folder: Folder, notify: Notify) -> None:
             "machine."
         ),
         settings=tomli_w.dumps(plan.tables),
+        rules=plan.profile.rules,
+        sections=simulation.report_sections(outcome.tally)
+        if isinstance(simulation, HasReportSections)
+        else (),
     )
     write_page(folder, report, pictures, notify)
 

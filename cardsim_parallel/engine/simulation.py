@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
 from cardsim_parallel.arrays import Bytes
-from cardsim_parallel.report.content import Picture, Sheet, Table
+from cardsim_parallel.report.content import ColourChart, Picture, Sheet, Table
 from cardsim_parallel.stats.batch import Batch
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally
@@ -56,6 +56,7 @@ class Profile:
     sheet_names: Sequence[str] = ()  # the CSV files that `sheets` gives
     events: str = ""  # a figure that counts something within trials, whose rate is worth showing
     notices: Sequence[str] = ()  # of settings that have no effect, or perhaps not the one meant
+    rules: str = ""  # its settings in a line, so that a slip in them shows
     exact_note: str = ""  # what the exact values beside its estimates are
 
 
@@ -95,6 +96,12 @@ class HasSheets(Protocol):
 @runtime_checkable
 class HasPictures(Protocol):
     def pictures(self, tally: Tally, score: Bytes | None) -> list[Picture]: ...
+
+
+@runtime_checkable
+class HasReportSections(Protocol):
+    def report_sections(self, tally: Tally) -> list[Table | ColourChart]:
+        """What the report shows before its pictures, and the text summary does not."""
 
 
 @runtime_checkable

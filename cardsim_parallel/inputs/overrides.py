@@ -6,7 +6,8 @@ from typing import Any
 
 from cardsim_parallel.errors import InputError, excerpt
 
-SPELLINGS = {"run.shoes": "trials", "run.trials": "shoes"}
+# Ways to say one thing. A flag that gives one of them replaces whichever the config has.
+ALTERNATIVES = [("run.shoes", "run.trials"), ("game.cut", "game.penetration", "game.cut_behind")]
 
 
 def parse_set(flag: str) -> tuple[str, Any]:
@@ -40,8 +41,8 @@ def apply_overrides(tables: dict[str, Any], overrides: Mapping[str, Any]) -> Non
             place[int(last) if isinstance(place, list) else last] = value
         except (AttributeError, IndexError, TypeError, ValueError):
             raise InputError(f"{key} cannot be set: the config has no such table or item") from None
-        if key in SPELLINGS:
-            place.pop(SPELLINGS[key], None)
+        for other in (x for keys in ALTERNATIVES if key in keys for x in keys if x != key):
+            place.pop(other.partition(".")[2], None)
 
 
 def _split(flag: str, name: str, example: str) -> tuple[str, str]:

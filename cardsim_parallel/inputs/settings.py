@@ -94,7 +94,7 @@ def _tidy(value: Any, kind: inspect.Type, where: str) -> Any:
     options = kind.types if isinstance(kind, inspect.UnionType) else (kind,)
     for option in options:
         if isinstance(option, inspect.LiteralType) and isinstance(value, str):
-            return _known_word(value, [str(word) for word in option.values], where)
+            return known_word(value, [str(word) for word in option.values], where)
         if isinstance(value, Mapping):
             if isinstance(option, inspect.StructType | inspect.DataclassType):
                 fields = {field.name: field.type for field in option.fields}
@@ -123,7 +123,7 @@ def _tidy_table(
     return {key: _tidy(value, fields[key], f"{where}.{key}") for key, value in table.items()}
 
 
-def _known_word(word: str, known: list[str], where: str) -> str:
+def known_word(word: str, known: list[str], where: str) -> str:
     def letters(text: str) -> str:
         return re.sub(r"[\s_-]", "", text.lower())
 
@@ -136,6 +136,7 @@ def _known_word(word: str, known: list[str], where: str) -> str:
 def _plain_words(problem: str) -> str:
     def reword(names: re.Match[str]) -> str:
         kinds = [name for name in names[1].split(" | ") if name != "null"] or ["nothing"]
+        kinds = [name for name in kinds if name != "int" or "float" not in kinds]
         return " or ".join(_TYPE_WORDS.get(name, name) for name in kinds)
 
     problem = problem.replace("Object missing required field", "missing the key")

@@ -1,7 +1,7 @@
 """What to show, as plain data. The other modules here turn it into text, CSV, PNG and HTML."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
@@ -31,6 +31,23 @@ class Table:
     rows: Sequence[Sequence[str]]
     note: str = ""
     left: int = 1
+
+
+class ChartCell(NamedTuple):
+    text: str
+    colour: Literal["white", "yellow", "green", "blue", "red"]
+    remarks: Sequence[str] = ()  # small lines below the text
+
+
+@dataclass(frozen=True)
+class ColourChart:
+    """A card to print: blocks of coloured cells, each with a label for every row."""
+
+    title: str
+    columns: Sequence[str]
+    blocks: Mapping[str, Mapping[str, Sequence[ChartCell]]]  # by block's name, then row's label
+    legend: Sequence[ChartCell]
+    note: str = ""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
-from cardsim_parallel.report.content import Picture, Table
+from cardsim_parallel.report.content import ColourChart, Picture, Table
 
 
 @dataclass(frozen=True)
@@ -14,10 +14,12 @@ class Report:
     title: str
     warning: str
     sentence: str
-    estimates: Table
-    tables: Sequence[Table]
-    settings_note: str
-    settings: str
+    estimates: Table | None = None
+    tables: Sequence[Table] = ()
+    settings_note: str = ""
+    settings: str = ""
+    rules: str = ""
+    sections: Sequence[Table | ColourChart] = ()  # before the pictures
 
 
 def html(report: Report, pictures: Sequence[tuple[Picture, bytes]]) -> str:

@@ -30,7 +30,10 @@ class ModuleState(NamedTuple):
 
     def apply(self) -> None:
         """In a worker."""
-        module = importlib.import_module(self.name)
+        try:
+            module = importlib.import_module(self.name)
+        except ImportError:  # on another machine; a lambda from it has travelled whole
+            return
         if self._differs(module) and self._differs(importlib.reload(module)):
             warnings.warn(
                 f"the workers' {self.name} has other code than the one that you have imported; "

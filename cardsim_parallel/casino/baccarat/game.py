@@ -43,7 +43,7 @@ class Baccarat:
 
     def __init__(self, settings: BaccaratSettings) -> None:
         self.decks = settings.decks
-        self.settings = as_table(structs.replace(settings, cut=settings.cut_card))
+        self.settings = as_table(structs.replace(settings, **settings.resolved_cut))
         self.dealer = Dealer(settings.decks, settings.cut_card, settings.procedure)
         self.book = BetBook(settings)
         self.bets = self.book.listed
@@ -62,7 +62,10 @@ class Baccarat:
             room=self.dealer.size,
             score_width=self.dealer.width,
             exact_note=EXACT_NOTE,
-            notices=[NO_STREAKS] if settings.ties_break_streaks and not settings.streaks else [],
+            notices=settings.depth_notices()
+            + [NO_STREAKS] * (settings.ties_break_streaks and not settings.streaks),
+            rules=f"{settings.depth_words()}; {settings.procedure} procedure; "
+            f"{settings.variant} pays",
         )
 
     @classmethod

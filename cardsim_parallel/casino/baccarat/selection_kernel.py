@@ -37,6 +37,6 @@ def _place_bets(codes: Array, hands: Ints, selector: Selector, stakes: Stakes) -
         state = 0
         for hand in range(hands[shoe]):
             code, choice = codes[shoe, hand], selector.choice[state]
-            stakes.units[shoe, hand] = choice > 0
+            stakes.chips[shoe, hand] = choice > 0
             stakes.nets[shoe, hand] = selector.pays[choice, code]
             state = selector.next_state[state, selector.winner_of[code & (RESULTS - 1)]]

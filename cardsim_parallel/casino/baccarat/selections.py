@@ -74,6 +74,7 @@ class BaccaratBetting:
                 self.selections.append(Selection(wager, book))
         self.bets = [bet for selection in self.selections for bet in selection.bets]
         self.ticks = [selection.ticks for selection in self.selections]
+        self.chips = [1] * len(self.selections)
         self.exact_edges = [exact_edge(s.fixed) if s.fixed else None for s in self.selections]
         self.largest = max(int(np.abs(s.pays).max()) for s in self.selections)
         self.hands_per_shoe = max(1, dealer.closing / 5)

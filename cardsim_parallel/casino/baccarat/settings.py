@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from cardsim_parallel.casino.baccarat.procedures import BEHIND_CUT, Procedure
 from cardsim_parallel.casino.baccarat.rules import Winner
-from cardsim_parallel.casino.cards.text import DECK, MAX_DECKS
+from cardsim_parallel.casino.depth import Decks, ShoeSettings
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.settings import Settings
 from cardsim_parallel.inputs.vocabulary import shipped_toml
@@ -50,9 +50,8 @@ class CountSettings(Settings, frozen=True):
     tags: dict[str, float] | None = None
 
 
-class BaccaratSettings(Settings, frozen=True):
-    decks: Annotated[int, Meta(ge=1, le=MAX_DECKS)] = 8
-    cut: Annotated[int, Meta(ge=1)] | None = None
+class BaccaratSettings(ShoeSettings, frozen=True):
+    decks: Decks = 8
     procedure: Procedure = "casino"
     variant: Literal["standard", "ez", "no-commission"] = "standard"
     bets: Annotated[tuple[str | BetSettings, ...], Meta(max_length=100)] = (
@@ -65,16 +64,17 @@ class BaccaratSettings(Settings, frozen=True):
     counts: Annotated[tuple[str | CountSettings, ...], Meta(max_length=20)] = ()
 
     def __post_init__(self) -> None:
-        deepest = DECK * self.decks - BEHIND_CUT
-        if self.cut and self.cut > deepest:
+        super().__post_init__()
+        deepest = self.cards - BEHIND_CUT
+        if self.cut_card > deepest:
             raise InputError(
-                f"cut = {self.cut} leaves fewer than {BEHIND_CUT} cards behind the cut card; "
-                f"with decks = {self.decks} it can be {deepest} at most"
+                f"{self.cut_as_given} leaves fewer than {BEHIND_CUT} cards behind the cut card; "
+                f"with decks = {self.decks} the cut can be {deepest} at most"
             )
 
     @property
-    def cut_card(self) -> int:
-        return self.cut or DECK * self.decks - 16
+    def usual_cut(self) -> int:
+        return self.cards - 16
 
 
 def builtin() -> dict[str, Any]:

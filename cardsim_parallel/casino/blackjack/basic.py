@@ -1,5 +1,7 @@
 """Total-dependent basic strategy. validation/strategy_analyser.py derives it independently."""
 
+from msgspec import structs
+
 from cardsim_parallel.casino.blackjack.chart import Chart
 from cardsim_parallel.casino.blackjack.chart_file import read_chart
 from cardsim_parallel.casino.blackjack.chart_words import CARDS, read_label
@@ -34,6 +36,18 @@ AA,     P,  P,  P,  P,  P,  P,  P,  P,  P,  P
 
 
 def basic_strategy(rules: BlackjackSettings) -> Chart:
+    """The printed chart for common rules; for others, one derived from the nearest of those."""
+    # Losing only the first bet to a blackjack comes to the same as a peek.
+    nearest = structs.replace(rules, hole_card=not rules.loses_every_bet, original_bets_only=False)
+    chart = _printed_chart(nearest)
+    if rules.surrenders_early or rules.charlie:
+        from cardsim_parallel.casino.blackjack.analysis.best_chart import best_chart
+
+        return best_chart(rules, chart)
+    return chart
+
+
+def _printed_chart(rules: BlackjackSettings) -> Chart:
     chart = read_chart(SIX_DECKS)
     changes = _changes(rules) + (_surrenders(rules) if rules.surrender == "late" else [])
     for label, ups, cell, applies in changes:

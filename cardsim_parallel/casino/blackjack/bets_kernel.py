@@ -12,57 +12,78 @@ from cardsim_parallel.native.primitives import unsigned
 
 
 class RampedTotals(NamedTuple):
-    """A row a shoe. Money is in ticks, but `staked` is in units."""
+    """A row a shoe. A hand here is one player's round, on however many spots.
+
+    Money is in ticks of a chip. Rounds that are only watched add nothing.
+    """
 
     net: Ints
     squares: Ints  # of each hand's net
-    staked: Ints
-    flat: Ints  # the net of the same play at one unit
-    hands_at: Array  # a column for each reported count, like the next
+    staked: Ints  # in chips
+    flat: Ints  # the net of the same play at one chip
+    rounds_bet: Ints  # the hands with a stake
+    bets_placed: Ints  # and their spots
+    extra_spots: Ints  # beyond one for each hand
+    hands_at: Array  # a column for each reported count, like the next two
     flat_at: Array
+    flat_squares_at: Ints
 
 
-def add_flat(played: Rounds, units: int) -> tuple[Ints, Ints]:
+def add_flat(played: Rounds, chips: int) -> tuple[Ints, Ints]:
     """Each shoe's net, and the sum of the squares of its hands' nets."""
     shoes, most_rounds, seats = played.nets.shape
     require(played.rounds.max() <= most_rounds)
     net, squares = np.empty((2, shoes), np.int64)
-    _add_flat(played.nets.reshape(shoes, -1), played.rounds * seats, units, net, squares)
+    _add_flat(played.nets.reshape(shoes, -1), played.rounds * seats, chips, net, squares)
     return net, squares
 
 
 @kernel
-def _add_flat(nets: Array, hands: Ints, units: int, net: Ints, squares: Ints) -> None:
+def _add_flat(nets: Array, hands: Ints, chips: int, net: Ints, squares: Ints) -> None:
     for shoe in range(len(nets)):
         total = square = 0
         for hand in range(hands[shoe]):
             total += nets[shoe, hand]
             square += nets[shoe, hand] ** 2
-        net[shoe], squares[shoe] = units * total, units * units * square
+        net[shoe], squares[shoe] = chips * total, chips * chips * square
 
 
-def add_ramped(played: Rounds, ramp: Array, column_of: Ints) -> RampedTotals:
-    """`ramp` gives the units bet at each count, and `column_of` where that count is reported."""
+def add_ramped(played: Rounds, bets: Array, column_of: Ints) -> RampedTotals:
+    """`bets` gives the chips bet at each count, and `column_of` where that count is reported."""
     shoes, most_rounds, _ = played.nets.shape
-    require(played.rounds.max() <= most_rounds, len(ramp) == len(column_of) == COUNTS)
-    by_count = np.zeros((2, shoes, column_of.max() + 1), np.int32)
-    totals = RampedTotals(*np.empty((4, shoes), np.int64), *by_count)
-    _add_ramped(played, ramp, column_of, totals)
+    require(played.rounds.max() <= most_rounds, len(bets) == len(column_of) == COUNTS)
+    by_count = shoes, column_of.max() + 1
+    totals = RampedTotals(
+        *np.empty((7, shoes), np.int64),
+        *(np.zeros(by_count, kind) for kind in (np.int32, np.int32, np.int64)),
+    )
+    _add_ramped(played, bets, column_of, totals)
     return totals
 
 
 @kernel
-def _add_ramped(played: Rounds, ramp: Array, column_of: Ints, totals: RampedTotals) -> None:
-    for shoe in range(len(played.nets)):
-        net = squares = staked = flat = 0
-        hands_at, flat_at = totals.hands_at[shoe], totals.flat_at[shoe]
-        for seat in range(played.nets.shape[2]):
-            for i in range(played.rounds[shoe]):
-                count, won = unsigned(played.counts[shoe, i]), played.nets[shoe, i, seat]
-                units, column = ramp[count], unsigned(column_of[count])
-                net, squares = net + units * won, squares + (units * won) ** 2
-                staked, flat = staked + units, flat + won
-                hands_at[column] += 1
-                flat_at[column] += won
+def _add_ramped(played: Rounds, bets: Array, column_of: Ints, totals: RampedTotals) -> None:
+    shoes, _, players = played.nets.shape
+    for shoe in range(shoes):
+        net = squares = staked = flat = rounds_bet = bets_placed = extra_spots = 0
+        for i in range(played.rounds[shoe]):
+            count, spots = unsigned(played.counts[shoe, i]), played.spots[shoe, i]
+            if spots == 0:
+                continue
+            chips, column = bets[count], unsigned(column_of[count])
+            won = square = 0
+            for player in range(players):
+                won += played.nets[shoe, i, player]
+                square += played.nets[shoe, i, player] ** 2
+            net, squares = net + chips * won, squares + chips * chips * square
+            staked, flat = staked + chips * spots, flat + won
+            rounds_bet += players * (chips > 0)
+            bets_placed += spots * (chips > 0)
+            extra_spots += spots - players
+            totals.hands_at[shoe, column] += players
+            totals.flat_at[shoe, column] += won
+            totals.flat_squares_at[shoe, column] += square
         totals.net[shoe], totals.squares[shoe] = net, squares
         totals.staked[shoe], totals.flat[shoe] = staked, flat
+        totals.rounds_bet[shoe], totals.bets_placed[shoe] = rounds_bet, bets_placed
+        totals.extra_spots[shoe] = extra_spots

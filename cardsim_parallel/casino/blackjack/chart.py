@@ -19,6 +19,13 @@ class Row(NamedTuple):
     def __str__(self) -> str:
         return 2 * card_letter(self.number) if self.kind == "pair" else f"{self.kind} {self.number}"
 
+    @property
+    def label(self) -> str:
+        """As players write it: 16, A8 or TT."""
+        if self.kind == "soft" and self.number > 12:
+            return f"A{card_letter(self.number - ACE_VALUE)}"
+        return str(self.number if self.kind == "hard" else self)
+
 
 Chart: TypeAlias = dict[tuple[Row, int], str]  # by row and dealer's card
 

@@ -11,13 +11,18 @@ HANDS = 1024
 
 # Plays. From INDEXED up, a table's entry is a row of plays by count.
 STAND, HIT, SPLIT, DOUBLE, SURRENDER, INDEXED = range(6)
+PLAY_NAMES = ("stand", "hit", "split", "double", "surrender")
+# Whose tables: ours, or those of the other seats.
+OURS, OTHERS = range(2)
 # Where two cards stand.
 DEALT, SPLIT_WITH_ROOM, SPLIT_AT_LIMIT = SITUATIONS = range(3)
 # A finished hand's score is its total, or one of these.
-BUST, NATURAL, SURRENDERED, SCORES = range(22, 26)
+# Those from NATURAL up are settled by whether the dealer has a natural, and by nothing else.
+BUST, SURRENDERED_EARLY, NATURAL, SURRENDERED, CHARLIE, SCORES = range(22, 28)
 
-# The fields of the kernel's note of a finished hand. The dealer's note follows the players', with a
-# SEAT one past theirs. SEAT_HANDS is the seat's hands so far, and END the cards gone at that point.
+# The fields of the kernel's note of a finished hand. The dealer's note follows the players', with
+# DEALER as its SEAT. SEAT_HANDS is the seat's hands so far, and END the cards gone at that point.
+DEALER = -1
 SEAT, SCORE, STAKE, SEAT_HANDS, END, INSURED, NOTE_FIELDS = range(7)
 
 # Counts are held as their distance from the lowest. Any beyond these are taken as these.

@@ -1,34 +1,48 @@
 """From shoes to rounds, for the run, trips and `show`."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from cardsim_parallel.arrays import Bytes, Ints
 from cardsim_parallel.casino.blackjack import codes
 from cardsim_parallel.casino.blackjack.codes import COUNT_ZERO
-from cardsim_parallel.casino.blackjack.counting import Count
-from cardsim_parallel.casino.blackjack.kernel import Counter, Deal, Rounds, play_shoes
+from cardsim_parallel.casino.blackjack.counting import Count, by_count
+from cardsim_parallel.casino.blackjack.kernel import NO_CHARLIE, Counter, Deal, Rounds, play_shoes
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
 from cardsim_parallel.casino.blackjack.strategy import Strategy
 from cardsim_parallel.casino.blackjack.tables import LABELS, build_tables
 from cardsim_parallel.casino.cards.shoes import Shoes
-from cardsim_parallel.casino.cards.text import DECK
+from cardsim_parallel.errors import InputError
 
 
 class Dealer:
-    def __init__(self, rules: BlackjackSettings, strategy: Strategy, count: Count | None) -> None:
+    def __init__(
+        self, rules: BlackjackSettings, strategies: Sequence[Strategy], count: Count | None
+    ) -> None:
+        """`strategies` holds ours, and then that of the other seats, if there are any."""
         self.rules, self.count = rules, count
-        self.tables = build_tables(rules, strategy)
-        self.size = DECK * rules.decks
+        self.tables = build_tables(rules, strategies)
+        self.size = rules.cards
         self.cut = max(rules.cut_card, rules.burn + 1)  # cut = 1 is one round, whatever is burned
         # Enough for all but one last round in hundreds; that shoe is then dealt again, in full.
-        self.depth = min(self.size, self.cut + 9 + 4 * rules.players)
-        if count:
-            self._tags = np.zeros(codes.CARDS, np.int64)
-            self._tags[LABELS[:10]] = count.tags.by_rank[:10]
-            self._per_unseen = count.per_unseen()
-            self._insure_from = COUNT_ZERO + strategy.indices.insurance
+        self.depth = min(self.size, self.cut + 9 + 4 * (rules.others + rules.our_seats))
+        self._deal = Deal(
+            rules.others,
+            rules.our_seats,
+            rules.max_hands,
+            rules.hole_card,
+            rules.original_bets_only,
+            codes.SURRENDERED_EARLY if rules.surrenders_early else codes.SURRENDERED,
+            rules.charlie or NO_CHARLIE,
+            rules.burn,
+            self.cut,
+            self.size,
+        )
+        self.counter = _counter(rules, count) if count else None
 
     def deal(self, shoes: Shoes) -> Rounds:
+        """With our nets alone. With `spots` they are added up, as one player's round."""
         decks = self.rules.decks
         available = np.minimum(shoes.sizes(decks), self.depth)
         played = self.play(shoes.shuffled(decks, self.depth, LABELS), available)
@@ -37,7 +51,10 @@ class Dealer:
             again = self.play(*self.with_discards(shoes.take(short), discards, LABELS))
             shoes.take(short).require(np.minimum(again.needed, self.size))
             played.nets[short], played.rounds[short] = again.nets, again.rounds
-        return played
+        nets = played.nets[:, :, self.rules.others :]
+        if self.rules.spots:
+            nets = nets.sum(axis=2, keepdims=True, dtype=nets.dtype)
+        return played._replace(nets=np.ascontiguousarray(nets))
 
     def with_discards(self, shoes: Shoes, discards: Ints, labels: Bytes) -> tuple[Bytes, Ints]:
         """Whole shoes followed by their reshuffled discards, and how many cards that makes.
@@ -50,17 +67,30 @@ class Dealer:
         return np.hstack([cards, shoes.reshuffled(cards, discards)]), available
 
     def play(self, cards: Bytes, available: Ints, keep_notes: bool = False) -> Rounds:
-        rules, count, counter = self.rules, self.count, None
-        deal = Deal(
-            rules.players, rules.max_hands, rules.hole_card, rules.burn, self.cut, self.size
+        counter = self.counter
+        if counter:
+            counter = counter._replace(running=np.zeros(cards.shape[1] + 1, np.int32))
+        return play_shoes(cards, available, self._deal, self.tables, counter, keep_notes)
+
+
+def _counter(rules: BlackjackSettings, count: Count) -> Counter:
+    tags = np.zeros(codes.CARDS, np.int64)
+    tags[LABELS[:10]] = count.tags.by_rank[:10]
+    enter, leave = (rules.wong.enter, rules.wong.leave) if rules.wong else (None, None)
+    counter = Counter(
+        tags,
+        count.per_unseen(),
+        *count.rounders(),
+        initial=count.initial * count.tags.scale,
+        spots=by_count(rules.spots, rules.players),
+        enter=0 if enter is None else COUNT_ZERO + enter,
+        leave=-1 if leave is None else COUNT_ZERO + leave,
+        running=np.zeros(0, np.int32),
+    )
+    first = count.of(np.array(counter.initial), np.array(rules.cards))
+    if leave is not None and first <= leave:
+        raise InputError(
+            f"game.wong: a fresh shoe's count is {first}, so leave = {leave} would "
+            "leave every shoe at once; make it lower"
         )
-        if count:
-            counter = Counter(
-                self._tags,
-                self._per_unseen,
-                *count.rounders(),
-                count.initial * count.tags.scale,
-                self._insure_from,
-                np.zeros(cards.shape[1] + 1, np.int32),
-            )
-        return play_shoes(cards, available, deal, self.tables, counter, keep_notes)
+    return counter

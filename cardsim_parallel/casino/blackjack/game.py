@@ -1,19 +1,22 @@
 """Casino blackjack as a CardGame."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Any, Self
 
-import numpy as np
 from msgspec import structs
 
-from cardsim_parallel.arrays import Ints
-from cardsim_parallel.casino.betting import Betting, Stakes, Wager
+from cardsim_parallel.casino.betting import Betting, Wager
 from cardsim_parallel.casino.blackjack.basic import basic_strategy
+from cardsim_parallel.casino.blackjack.bets import Bets, read_bets
 from cardsim_parallel.casino.blackjack.bets_kernel import add_flat, add_ramped
-from cardsim_parallel.casino.blackjack.chart import card_letter, chart_sheet
+from cardsim_parallel.casino.blackjack.card import bets_table, strategy_card
+from cardsim_parallel.casino.blackjack.chart import Chart, card_letter, chart_sheet
 from cardsim_parallel.casino.blackjack.chart_file import read_chart
-from cardsim_parallel.casino.blackjack.counting import Count, column_of, ramp_units, read_indices
+from cardsim_parallel.casino.blackjack.codes import COUNT_ZERO
+from cardsim_parallel.casino.blackjack.counting import Count, column_of
 from cardsim_parallel.casino.blackjack.dealer import Dealer
+from cardsim_parallel.casino.blackjack.deviations import Indices, read_indices
 from cardsim_parallel.casino.blackjack.replay import show_shoe
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
 from cardsim_parallel.casino.blackjack.strategy import (
@@ -23,6 +26,8 @@ from cardsim_parallel.casino.blackjack.strategy import (
     was_corrected,
 )
 from cardsim_parallel.casino.blackjack.summary import BlackjackFigures
+from cardsim_parallel.casino.blackjack.trip_betting import BlackjackBetting
+from cardsim_parallel.casino.blackjack.words import rules_line
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import Detail
 from cardsim_parallel.casino.game import (
@@ -33,49 +38,49 @@ from cardsim_parallel.casino.game import (
 from cardsim_parallel.engine.simulation import Summary
 from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.inputs.settings import as_table, read_settings
-from cardsim_parallel.report.content import Page, Picture, Sheet
+from cardsim_parallel.report.content import ColourChart, Page, Picture, Sheet, Table
 from cardsim_parallel.stats.batch import Batch, BatchBuilder
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally
 
 STRATEGIES = {"basic": basic_strategy, "mimic-dealer": mimic_dealer}
+EXACT_NOTE = "The exact value is that of the chart, off the top of a shoe."
 
 
 class Blackjack:
+    """The analyser is imported only by the methods that use it, since workers never do."""
+
     needs: Detail = "values"
 
     def __init__(self, rules: BlackjackSettings, attach: Attach) -> None:
         self.rules, self.decks = rules, rules.decks
-        strategy = "-".join(rules.strategy.lower().replace("_", " ").split())
-        if strategy in STRATEGIES:
-            self.chart = STRATEGIES[strategy](rules)
-        elif "." not in strategy and "/" not in strategy:
-            raise InputError(
-                f"game.strategy cannot be {rules.strategy!r}; choose {', '.join(STRATEGIES)} "
-                "or the path of a .csv chart"
-            )
-        else:
-            strategy, content = attach("strategy", rules.strategy)
-            with error_context(rules.strategy):
-                self.chart = read_chart(content)
+        strategy, self.chart = _read_strategy(rules, attach)
         self.count = None if rules.count == "none" else Count(rules)
         with error_context("game"):
-            self.ramp = ramp_units(rules.ramp, rules.base_bet)
-        player = Strategy(self.chart, read_indices(rules), rules.double_after_split)
-        check_index_plays(rules, player)
-        self.revision = 2 if was_corrected(rules, player) else 1
-        self.dealer = Dealer(rules, player, self.count)
+            self.bets = read_bets(rules.ramp, rules.base_bet)
+        indices, deviations = read_indices(rules, self.chart, attach)
+        self.player = Strategy(self.chart, indices, rules.double_after_split)
+        check_index_plays(rules, self.player)
+        self.revision = 2 if was_corrected(rules, self.player) else 1
+        strategies = [self.player]
+        if rules.others:
+            basic = self.chart if strategy == "basic" else basic_strategy(rules)
+            strategies.append(Strategy(basic, Indices(), rules.double_after_split))
+        self.dealer = Dealer(rules, strategies, self.count)
+        _check_bets_fit(self.dealer, self.bets)
         self.reported = self.count.reported() if self.count else None
-        resolved = self.count.resolved if self.count else {}
+        resolved = rules.resolved_cut | (self.count.resolved if self.count else {})
         self.settings = as_table(
-            structs.replace(rules, cut=rules.cut_card, strategy=strategy, **resolved)
+            structs.replace(rules, strategy=strategy, deviations=deviations, **resolved)
         )
         room = self.dealer.depth + 4 * len(self.reported or ())
         self.profile = built_in_profile(
             "blackjack",
             cards=3 * self.dealer.depth,
             room=max(room, rules.decks),
-            notices=list(_notices(rules, player)),
+            notices=[*rules.depth_notices(), *_notices(rules, self.player, self.count)],
+            rules=rules_line(rules),
+            exact_note=EXACT_NOTE,
         )
 
     @classmethod
@@ -86,83 +91,122 @@ class Blackjack:
         played, batch = self.dealer.deal(shoes), BatchBuilder()
         batch.add("hands", played.rounds * self.rules.players)
         if self.reported is None:
-            net, squares = add_flat(played, self.rules.base_bet)
+            net, squares = add_flat(played, int(self.bets.by_count[0]))
         else:
-            totals = add_ramped(played, self.ramp, column_of(self.reported))
+            totals = add_ramped(played, self.bets.by_count, column_of(self.reported))
             net, squares = totals.net, totals.squares
             batch.add("staked", totals.staked, "hands", "net")
             batch.add("flat", totals.flat, "hands")
             batch.add("hands at", totals.hands_at, "hands")
             batch.add("flat at", totals.flat_at, "hands at")
+            batch.add("flat squares at", totals.flat_squares_at)
+            if self.rules.spots:
+                batch.add("extra spots", totals.extra_spots)
+            if self.rules.spots or self.rules.wong or not self.bets.by_count.all():
+                batch.add("rounds bet", totals.rounds_bet, "hands")
+                batch.add("bets placed", totals.bets_placed, "staked")
         batch.add("net", net, "hands")
         batch.add("squares", squares, "hands", "net")
         return batch.build()
 
+    def figures(self, tally: Tally) -> BlackjackFigures:
+        return BlackjackFigures(tally, self.rules, self.dealer.tables.ticks, self.bets, self.count)
+
     def key_estimates(self, tally: Tally) -> list[Estimate]:
-        figures = self._figures(tally)
+        figures = self.figures(tally)
         return [figures.ev, *([figures.flat_ev, figures.score] if self.count else [])]
 
     def summarize(self, tally: Tally) -> Summary:
-        return self._figures(tally).summary()
+        return self.figures(tally).summary(self._exact_edge)
+
+    @cached_property
+    def _exact_edge(self) -> float | None:
+        """It is known for a fresh shuffle every round, unless a full table may run out of cards."""
+        seats = self.rules.others + self.rules.players
+        if self.rules.cut_card > 1 or self.count or seats > 2 * self.decks:
+            return None
+        from cardsim_parallel.casino.blackjack.analysis.answers import chart_ev
+
+        return chart_ev(self.rules, self.player)
 
     def pictures(self, run: RunSoFar) -> list[Picture]:
-        return self._figures(run.tally).pictures()
+        return self.figures(run.tally).pictures()
 
-    def _figures(self, tally: Tally) -> BlackjackFigures:
-        running = self.count and self.count.true_count == "running"
-        name = "Running count" if running else "True count"
-        return BlackjackFigures(tally, self.rules, self.dealer.tables.ticks, self.reported, name)
+    def report_sections(self, tally: Tally) -> list[Table | ColourChart]:
+        figures = self.figures(tally)
+        if not self.count:
+            return [self.card(), figures.hourly_table()]
+        counts = figures.means_by_count().counts
+        units = [self.bets.by_count[COUNT_ZERO + count] / self.bets.chips for count in counts]
+        bets = bets_table(f"Bets by {self.count.name.lower()}", figures, counts, {"Units": units})
+        return [self.card(), bets, figures.hourly_table()]
+
+    def card(self) -> ColourChart:
+        return strategy_card(self.rules, self.player, self.count.name if self.count else "")
 
     def show(self, shoe: Shoes) -> Page:
-        return show_shoe(self.dealer, self.ramp, shoe)
+        return show_shoe(self.dealer, self.bets, shoe)
 
     def strategy_chart(self) -> Sheet:
         return chart_sheet(self.chart)
+
+    def exact(self, removed: str) -> Page:
+        from cardsim_parallel.casino.blackjack.analysis.answers import exact_page
+
+        return exact_page(self.rules, self.player.without_indices(), self.count, removed)
+
+    def hand(self, cards: str, up: str, removed: str) -> Page:
+        from cardsim_parallel.casino.blackjack.analysis.answers import hand_page
+
+        return hand_page(self.rules, cards, up, removed)
+
+    def indices(self, top: int | None, progress: bool) -> Page:
+        from cardsim_parallel.casino.blackjack.analysis.indices import indices_page
+
+        if not self.count:
+            raise InputError('index plays need a count; add count = "hi-lo" under [game]')
+        return indices_page(self.dealer, self.bets, self.player.without_indices(), top, progress)
 
     def betting(self, wagers: Mapping[str, Wager]) -> Betting:
         return BlackjackBetting(self.dealer, wagers)
 
 
-def _notices(rules: BlackjackSettings, player: Strategy) -> Iterator[str]:
+def _read_strategy(rules: BlackjackSettings, attach: Attach) -> tuple[str, Chart]:
+    """Its name in the stored settings, and its chart."""
+    name = "-".join(rules.strategy.lower().replace("_", " ").split())
+    if name in STRATEGIES:
+        return name, STRATEGIES[name](rules)
+    if "." not in name and "/" not in name:
+        raise InputError(
+            f"game.strategy cannot be {rules.strategy!r}; choose {', '.join(STRATEGIES)} "
+            "or the path of a .csv chart"
+        )
+    name, content = attach("strategy", rules.strategy)
+    with error_context(rules.strategy):
+        return name, read_chart(content)
+
+
+def _check_bets_fit(dealer: Dealer, bets: Bets) -> None:
+    """A shoe's sum of squares must fit in 64 bits. A round takes three cards at least."""
+    rules = dealer.rules
+    most = (2 * rules.max_hands + 10) * rules.our_seats * dealer.tables.ticks
+    if bets.chips > 1 and (most * int(bets.by_count.max())) ** 2 * dealer.cut // 3 >= 2**63:
+        raise InputError("game.ramp: these bets are too large for such fine fractions; round them")
+
+
+def _notices(rules: BlackjackSettings, player: Strategy, count: Count | None) -> Iterator[str]:
     if left_out := player.indices.left_out:
         plays = ", ".join(f"{row.number} v {card_letter(up)}" for row, up in left_out)
         yield (
             "With no hole card a dealer's blackjack takes a doubled bet, so these doubles are "
-            "left "
-            f"out of illustrious-18: {plays}."
+            f"left out of illustrious-18: {plays}."
+        )
+    if count and not count.is_balanced and rules.count != "ko" and not rules.true_count:
+        yield (
+            "game.count is unbalanced: its tags do not add up to 0 over a deck. It is divided by "
+            'the decks left all the same; for a running count, add true_count = "running".'
         )
     if rules.resplit_aces and rules.max_hands < 3:
         yield f"game.resplit_aces has no effect with max_hands = {rules.max_hands}."
     if rules.hit_split_aces and rules.max_hands < 2:
         yield "game.hit_split_aces has no effect with max_hands = 1."
-
-
-class BlackjackBetting:
-    """Trips follow the first seat."""
-
-    needs: Detail = "values"
-
-    def __init__(self, dealer: Dealer, wagers: Mapping[str, Wager]) -> None:
-        rules, self.dealer = dealer.rules, dealer
-        self.ramps = []
-        for where, wager in wagers.items():
-            with error_context(where):
-                if wager.bet is not None:
-                    raise InputError(
-                        "bet is for baccarat; blackjack systems take ramp and base_bet"
-                    )
-                if wager.ramp and not dealer.count:
-                    raise InputError('a ramp needs a count; add count = "hi-lo" under [game]')
-                ramp = rules.ramp if wager.ramp is None else wager.ramp
-                base_bet = rules.base_bet if wager.base_bet is None else wager.base_bet
-                self.ramps.append(ramp_units(ramp, base_bet))
-        self.ticks = [dealer.tables.ticks] * len(wagers)
-        self.largest = (2 * rules.max_hands + 10) * dealer.tables.ticks
-        self.exact_edges = [None] * len(wagers)
-        self.hands_per_shoe = max(1, (dealer.cut - rules.burn) / (2.7 * (rules.players + 1)))
-
-    def deal(self, shoes: Shoes) -> tuple[Ints, list[Stakes]]:
-        played = self.dealer.deal(shoes)
-        nets = played.nets[:, :, 0].astype(np.int32)
-        # Counts past a shoe's last round, or with no count at all, are unset but never matter.
-        return played.rounds, [Stakes(r.take(played.counts, mode="clip"), nets) for r in self.ramps]

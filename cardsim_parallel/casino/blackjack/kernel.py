@@ -10,7 +10,10 @@ from cardsim_parallel.casino.blackjack.codes import (
     ACE,
     BLACKJACK,
     BUST,
+    CHARLIE,
+    COUNT_ZERO,
     COUNTS,
+    DEALER,
     DEALT,
     DOUBLE,
     END,
@@ -20,6 +23,7 @@ from cardsim_parallel.casino.blackjack.codes import (
     NATURAL,
     NOTE_FIELDS,
     SCORE,
+    SCORES,
     SEAT,
     SEAT_HANDS,
     SPLIT,
@@ -28,17 +32,23 @@ from cardsim_parallel.casino.blackjack.codes import (
     STAKE,
     STAND,
     SURRENDER,
-    SURRENDERED,
+    SURRENDERED_EARLY,
 )
 from cardsim_parallel.casino.blackjack.tables import Tables
 from cardsim_parallel.native.kernel import helper, kernel, require
 from cardsim_parallel.native.primitives import unsigned
 
+NO_CHARLIE = 99
+
 
 class Deal(NamedTuple):
-    seats: int
+    others: int  # the seats before ours
+    ours: int  # at most
     max_hands: int
     hole_card: bool
+    original_bets_only: bool
+    surrendered: int  # the score of such a hand
+    charlie: int  # the cards that win at once, or NO_CHARLIE
     burn: int
     cut: int
     size: int  # of the shoe; any cards after these are its reshuffled discards
@@ -50,7 +60,9 @@ class Counter(NamedTuple):
     offset: float  # these two set how it is rounded; see Count.rounders
     pull: float
     initial: int
-    insure_from: int
+    spots: Ints  # our hands, by count
+    enter: int  # we watch until this count, and leave at the next; both as codes.py holds counts
+    leave: int
     running: Array  # scratch: the running count after so many cards
 
 
@@ -58,7 +70,9 @@ class Rounds(NamedTuple):
     """Some shoes, played out."""
 
     nets: Array  # ticks for a bet of one unit, by shoe, round and seat
-    counts: Array  # by shoe and round: what the bet was sized on, as codes.py holds counts
+    starts: Array  # by shoe and round, like the next two: the cards gone before it
+    counts: Array  # what the bet was sized on, as codes.py holds counts; unset without a count
+    spots: Bytes  # the hands that we bet on, which is none while watching; likewise
     rounds: Ints  # by shoe, like the next two
     last_start: Ints  # the cards gone before its last round
     needed: Ints  # and after it; if that is more than the shoe had, the round is not counted
@@ -68,6 +82,7 @@ class Rounds(NamedTuple):
 class Round(NamedTuple):
     cards: Bytes
     start: int
+    seats: int
     up: int
     hole: int  # 0 without a hole card
 
@@ -88,15 +103,16 @@ def count_cards(cards: Bytes, burn: int, counter: Counter) -> None:
 
 
 @helper
-def count_of(counter: Counter, running: int, unseen: int) -> int:
-    count = running * counter.per_unseen[unsigned(unseen)]
-    count += counter.offset - math.copysign(counter.pull, count)
-    return min(max(int(count), 0), COUNTS - 1)
+def count_of(counter: Counter, running: int, unseen: int, steps: int) -> int:
+    """From the lowest count, in so many steps to a whole one."""
+    count = running * counter.per_unseen[unsigned(unseen)] * steps
+    count += COUNT_ZERO * steps + counter.offset - math.copysign(counter.pull, count)
+    return min(max(int(count), 0), (COUNTS - 1) * steps)
 
 
 @helper
-def count_now(deal: Deal, counter: Counter, now: Round, gone: int) -> int:
-    """The count of the cards seen so far."""
+def count_now(deal: Deal, tables: Tables, counter: Counter, now: Round, gone: int) -> int:
+    """The count of the cards seen so far, in the steps of the tables."""
     if gone <= min(deal.size, len(now.cards)):
         running, unseen = int(counter.running[unsigned(gone)]), deal.size - gone + deal.burn
     else:  # the discards are back in the shoe, and only the table is seen
@@ -107,7 +123,7 @@ def count_now(deal: Deal, counter: Counter, now: Round, gone: int) -> int:
         running, unseen = counter.initial + on_table, max(deal.size - gone + now.start, 0)
     if now.hole:
         running, unseen = running - counter.tags[unsigned(now.hole)], unseen + 1
-    return count_of(counter, running, unseen)
+    return count_of(counter, running, unseen, tables.steps)
 
 
 @helper
@@ -115,24 +131,31 @@ def by_count(
     play: int, deal: Deal, tables: Tables, counter: Counter | None, now: Round, gone: int
 ) -> int:
     if counter is not None and play >= INDEXED:
-        return int(
-            tables.by_count[unsigned(play - INDEXED), unsigned(count_now(deal, counter, now, gone))]
-        )
+        count = count_now(deal, tables, counter, now, gone)
+        return int(tables.by_count[unsigned(play - INDEXED), unsigned(count)])
     return int(play)
 
 
 @helper
 def play_hand(
-    play: int, hand: int, gone: int, deal: Deal, tables: Tables, counter: Counter | None, now: Round
+    play: int,
+    hand: int,
+    gone: int,
+    drawing: Bytes,
+    deal: Deal,
+    tables: Tables,
+    counter: Counter | None,
+    now: Round,
 ) -> tuple[int, int]:
     """Follow a first play other than a split. Returns the cards gone and the score."""
     if play == SURRENDER:
-        return gone, SURRENDERED
+        return gone, deal.surrendered
+    charlie_at = gone + deal.charlie - 2
     while play != STAND:
         hand, gone = hand + draw(now.cards, gone), gone + 1
-        play = tables.drawing[unsigned(now.up), unsigned(hand)] * (
-            play == HIT
-        )  # a double takes one card
+        if gone == charlie_at and tables.score[unsigned(hand)] != BUST:
+            return gone, CHARLIE
+        play = drawing[unsigned(hand)] * (play == HIT)  # a double takes one card
         play = by_count(play, deal, tables, counter, now, gone)
     return gone, int(tables.score[unsigned(hand)])
 
@@ -142,21 +165,25 @@ def play_seats(
     gone: int, notes: Ints, deal: Deal, tables: Tables, counter: Counter | None, now: Round
 ) -> tuple[int, int, int, int]:
     """Play and note every hand. Returns the cards gone, the hands, and the extreme scores."""
-    cards, peeked = now.cards, now.up + now.hole == BLACKJACK
-    noted, least, most = 0, SURRENDERED, 0
-    for seat in range(deal.seats):
+    cards, up, peeked = now.cards, unsigned(now.up), now.up + now.hole == BLACKJACK
+    noted, least, most = 0, SCORES, 0
+    for seat in range(now.seats):
+        whose = unsigned(seat < deal.others)
+        drawing = tables.drawing[whose, up]
         first = draw(cards, now.start + seat)
-        second = draw(cards, now.start + deal.seats + 1 + seat)
+        second = draw(cards, now.start + now.seats + 1 + seat)
         situation, hands, unplayed = DEALT, 1, 1
         while True:
-            play = tables.opening[
-                unsigned(situation), unsigned(now.up), unsigned(first), unsigned(second)
-            ] * (not peeked)
+            play = tables.opening[whose, unsigned(situation), up, unsigned(first), unsigned(second)]
             play = by_count(play, deal, tables, counter, now, gone)
+            if peeked and (play != SURRENDER or deal.surrendered != SURRENDERED_EARLY):
+                play = STAND
             if play == SPLIT:
                 hands, unplayed = hands + 1, unplayed + 1
             else:
-                gone, score = play_hand(play, first + second, gone, deal, tables, counter, now)
+                gone, score = play_hand(
+                    play, first + second, gone, drawing, deal, tables, counter, now
+                )
                 score += (NATURAL - 21) * ((first + second == BLACKJACK) & (hands == 1))
                 note = notes[unsigned(noted)]
                 note[SEAT], note[SCORE], note[STAKE] = seat, score, 1 + (play == DOUBLE)
@@ -191,6 +218,7 @@ def dealer_draws(cards: Bytes, gone: int, hand: int, hits: int, rule: Bytes) -> 
 def play_round(
     cards: Bytes,
     start: int,
+    seats: int,
     nets: Array,
     notes: Ints,
     deal: Deal,
@@ -198,15 +226,18 @@ def play_round(
     counter: Counter | None,
 ) -> int:
     """Fill in each seat's net for a bet of one unit, and return the cards gone."""
-    gone = start + 2 * deal.seats + 1
-    now = Round(cards, start, draw(cards, start + deal.seats), draw(cards, gone) * deal.hole_card)
+    gone = start + 2 * seats + 1
+    now = Round(cards, start, seats, draw(cards, start + seats), draw(cards, gone) * deal.hole_card)
     gone += deal.hole_card
     insured = False
     if counter is not None and now.up == ACE:
-        insured = count_now(deal, counter, now, gone) >= counter.insure_from
+        insured = tables.insures[unsigned(count_now(deal, tables, counter, now, gone))] != 0
     gone, noted, least, most = play_seats(gone, notes, deal, tables, counter, now)
     live = least < BUST  # a hand that the dealer must try to beat
-    undecided = insured | (most > BUST)  # a bet that turns on the dealer's natural
+    undecided = insured | (most >= NATURAL)  # a bet that turns on the dealer's natural
+    if deal.original_bets_only:  # which would give back a double or a split, though it has bust
+        for hand in range(noted):
+            undecided |= notes[hand, STAKE] * notes[hand, SEAT_HANDS] > 1
     dealer = now.up + now.hole
     if not deal.hole_card and (live or (undecided and now.up >= 10)):
         dealer, gone = dealer + draw(cards, gone), gone + 1
@@ -214,15 +245,16 @@ def play_round(
     gone, dealer = dealer_draws(cards, gone, dealer, int(live), tables.dealer_hits)
     score = unsigned(NATURAL if natural else tables.score[unsigned(dealer)])
 
-    net, seat = 0, -1
+    net, seat, first_bets_only = 0, -1, natural and deal.original_bets_only
     for hand in range(noted):
         note = notes[hand]
         net = net if note[SEAT] == seat else insured * tables.insurance[score]
-        net += note[STAKE] * tables.pays[unsigned(note[SCORE]), score]
+        stake = int(note[SEAT] != seat) if first_bets_only else note[STAKE]
+        net += stake * tables.pays[unsigned(note[SCORE]), score]
         seat = note[SEAT]
         nets[unsigned(seat)] = net
     last = notes[unsigned(noted)]
-    last[SEAT], last[SCORE], last[INSURED], last[END] = deal.seats, score, insured, gone
+    last[SEAT], last[SCORE], last[INSURED], last[END] = DEALER, score, insured, gone
     return gone
 
 
@@ -235,23 +267,25 @@ def _play_shoes(
     counter: Counter | None,
     played: Rounds,
 ) -> None:
-    nets, counts, notes = played.nets, played.counts, played.notes
     for shoe in range(len(shoes)):
         cards = shoes[shoe, : available[shoe]]
         if counter is not None:
             count_cards(cards, deal.burn, counter)
-        rounds, start, gone = 0, deal.burn, deal.burn
+        rounds, start, gone, seated, ours = 0, deal.burn, deal.burn, False, deal.ours
         while gone < deal.cut:
-            start = gone
+            at = unsigned(rounds)
             if counter is not None:
-                unseen = deal.size + deal.burn - start
-                counts[shoe, unsigned(rounds)] = count_of(
-                    counter, counter.running[unsigned(start)], unseen
-                )
-            page = notes[unsigned(min(rounds, len(notes) - 1))]
-            gone = play_round(
-                cards, start, nets[shoe, unsigned(rounds)], page, deal, tables, counter
-            )
+                unseen = deal.size + deal.burn - gone
+                count = count_of(counter, counter.running[unsigned(gone)], unseen, 1)
+                if count <= counter.leave:
+                    break
+                seated |= count >= counter.enter
+                # While we watch, someone else plays the fewest hands that we would.
+                ours = counter.spots[unsigned(count * seated)]
+                played.counts[shoe, at], played.spots[shoe, at] = count, ours * seated
+            start = played.starts[shoe, at] = gone
+            nets, page = played.nets[shoe, at], played.notes[min(rounds, len(played.notes) - 1)]
+            gone = play_round(cards, start, deal.others + ours, nets, page, deal, tables, counter)
             if gone > len(cards):
                 break
             rounds += 1
@@ -271,18 +305,24 @@ def play_shoes(
         len(available) == len(shoes),
         ((available >= 1) & (available <= shoes.shape[1])).all(),
         deal.burn < min(deal.cut, shoes.shape[1]),
+        len(tables.opening) > (deal.others > 0),
         counter is None or len(counter.running) > shoes.shape[1],
         counter is None or len(counter.per_unseen) > deal.size + 1,
+        counter is None or 1 <= counter.spots.min() <= counter.spots.max() <= deal.ours,
     )
-    most_rounds = math.ceil((deal.cut - deal.burn) / (2 * deal.seats + 1))
-    hands = deal.seats * deal.max_hands + 1
+    seats = deal.others + deal.ours
+    fewest = seats if counter is None else deal.others + int(counter.spots.min())
+    by_round = len(shoes), math.ceil((deal.cut - deal.burn) / (2 * fewest + 1))
+    pages = by_round[1] if keep_notes else 1
     played = Rounds(
-        nets=np.empty((len(shoes), most_rounds, deal.seats), np.int16),
-        counts=np.empty((len(shoes), most_rounds), np.uint16),
+        nets=(np.empty if fewest == seats else np.zeros)((*by_round, seats), np.int16),
+        starts=np.empty(by_round, np.uint16),
+        counts=np.empty(by_round, np.uint16),
+        spots=np.empty(by_round, np.uint8),
         rounds=np.empty(len(shoes), np.int64),
         last_start=np.empty(len(shoes), np.int64),
         needed=np.empty(len(shoes), np.int64),
-        notes=np.zeros((most_rounds if keep_notes else 1, hands, NOTE_FIELDS), np.int64),
+        notes=np.zeros((pages, seats * deal.max_hands + 1, NOTE_FIELDS), np.int64),
     )
     _play_shoes(shoes, available, deal, tables, counter, played)
     return played

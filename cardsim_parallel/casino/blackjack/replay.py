@@ -2,23 +2,28 @@
 
 from typing import Any
 
-from cardsim_parallel.arrays import Array
+from cardsim_parallel.casino.blackjack.bets import Bets
 from cardsim_parallel.casino.blackjack.codes import (
     BUST,
+    CHARLIE,
     COUNT_ZERO,
+    DEALER,
     NATURAL,
+    SEAT,
     SURRENDERED,
+    SURRENDERED_EARLY,
 )
 from cardsim_parallel.casino.blackjack.dealer import Dealer
 from cardsim_parallel.casino.blackjack.tables import LABELS
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import CODES, card_names
-from cardsim_parallel.report.content import Page, Table, amount, every_digit
+from cardsim_parallel.report.content import Page, Table, amount
 
-ENDINGS = {BUST: "bust", NATURAL: "blackjack", SURRENDERED: "surrender"}
+ENDINGS = {BUST: "bust", NATURAL: "blackjack", CHARLIE: "charlie"}
+ENDINGS |= dict.fromkeys([SURRENDERED, SURRENDERED_EARLY], "surrender")
 
 
-def show_shoe(dealer: Dealer, ramp: Array, shoe: Shoes) -> Page:
+def show_shoe(dealer: Dealer, bets: Bets, shoe: Shoes) -> Page:
     rules = dealer.rules
     discards = dealer.deal(shoe).last_start
     codes, available = dealer.with_discards(shoe, discards, CODES)
@@ -26,12 +31,16 @@ def show_shoe(dealer: Dealer, ramp: Array, shoe: Shoes) -> Page:
     rounds, start = [], rules.burn
     for number in range(played.rounds[0]):
         count = int(played.counts[0, number]) if dealer.count else COUNT_ZERO
-        units = int(ramp[count])
-        table, start = _read_notes(dealer, played.notes[number].tolist(), names, start)
-        for seat, net in zip(table["seats"], played.nets[0, number].tolist(), strict=True):
-            seat["net"] = amount(units * net / dealer.tables.ticks)
+        watched = bool(dealer.count) and not played.spots[0, number]
+        chips = 0 if watched else int(bets.by_count[count])
+        table, start = _read_notes(rules.hole_card, played.notes[number].tolist(), names, start)
+        for seat, net in zip(table["seats"], played.nets[0, number].tolist(), strict=False):
+            seat["net"] = amount(chips * net / (dealer.tables.ticks * bets.chips))
+        if rules.others:
+            table["others"] = [{"hands": x["hands"]} for x in table["seats"][: rules.others]]
+            del table["seats"][: rules.others]
         counted = {"count": count - COUNT_ZERO} if dealer.count else {}
-        rounds.append({"round": number + 1, **counted, "bet": units, **table})
+        rounds.append({"round": number + 1, **counted, "bet": amount(chips / bets.chips), **table})
     data = {
         "cards": shoe.names(rules.decks),
         "burned": names[: rules.burn],
@@ -40,15 +49,17 @@ def show_shoe(dealer: Dealer, ramp: Array, shoe: Shoes) -> Page:
     }
     rows = [
         [
-            f"{played['round']}.{i + 1}" if rules.players > 1 else str(played["round"]),
-            " | ".join(map(_hand_text, seat["hands"])) + ", insured" * played["insured"],
+            f"{played['round']}.{i + 1}"
+            if rules.others + rules.our_seats > 1
+            else str(played["round"]),
+            " | ".join(map(_hand_text, seat["hands"]))
+            + ", insured" * (played["insured"] and "net" in seat),
             _hand_text(played["dealer"]),
             *([f"{played['count']:+}"] if dealer.count else []),
-            str(played["bet"]),
-            every_digit(seat["net"], "+"),
+            *([f"{played['bet']:.5g}", f"{seat['net']:+z.6g}"] if "net" in seat else ["", ""]),
         ]
         for played in rounds
-        for i, seat in enumerate(played["seats"])
+        for i, seat in enumerate(played.get("others", []) + played["seats"])
     ]
     header = ["Round", "Player", "Dealer", *(["Count"] if dealer.count else []), "Bet", "Net"]
     note = "The shoe ran out, and its discards were reshuffled." if data["reshuffled"] else ""
@@ -56,15 +67,15 @@ def show_shoe(dealer: Dealer, ramp: Array, shoe: Shoes) -> Page:
 
 
 def _read_notes(
-    dealer: Dealer, notes: list[list[int]], names: list[str], start: int
+    hole_card: bool, notes: list[list[int]], names: list[str], start: int
 ) -> tuple[dict[str, Any], int]:
     """One round's hands, and the cards gone after it."""
-    players, hole_card = dealer.rules.players, dealer.rules.hole_card
+    players = 1 + notes[[note[SEAT] for note in notes].index(DEALER) - 1][SEAT]
     gone = start + 2 * players + 1 + hole_card
     seats: list[dict[str, Any]] = []
     for seat, score, stake, hands, end, insured in notes:
         drawn, gone = names[gone:end], end
-        if seat == players:
+        if seat == DEALER:
             hole = [names[start + 2 * players + 1]] if hole_card else []
             hand = _hand([names[start + players], *hole, *drawn], score)
             return {"insured": bool(insured), "dealer": hand, "seats": seats}, gone

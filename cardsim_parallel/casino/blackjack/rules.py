@@ -5,15 +5,20 @@ from typing import NamedTuple
 
 from cardsim_parallel.casino.blackjack.codes import (
     BUST,
+    CHARLIE,
     DEALT,
     NATURAL,
     SPLIT_AT_LIMIT,
     SURRENDERED,
+    SURRENDERED_EARLY,
 )
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
+from cardsim_parallel.errors import InputError
+from cardsim_parallel.inputs.settings import exact_ratio
 
 ACE_VALUE = 11
 VALUES = range(2, ACE_VALUE + 1)
+MAX_PAY, MAX_DENOMINATOR = 10, 100
 DOUBLE_TOTALS = {"9-11": (9, 10, 11), "10-11": (10, 11)}
 
 
@@ -33,7 +38,7 @@ def hand_of(hard_total: int, has_ace: bool) -> Hand:
     return Hand(hard_total + 10 * soft, soft)
 
 
-def two_cards(rules: BlackjackSettings, first: int, second: int, situation: int) -> Hand:
+def two_cards(rules: BlackjackSettings, first: int, second: int, situation: int, up: int) -> Hand:
     """After a split, `first` is the card that was split."""
     split, room = situation != DEALT, situation != SPLIT_AT_LIMIT and rules.max_hands > 1
     values = [1 if card == ACE_VALUE else card for card in (first, second)]
@@ -50,25 +55,31 @@ def two_cards(rules: BlackjackSettings, first: int, second: int, situation: int)
         may_hit=may_hit,
         may_double=may_hit and total_may_double and (rules.double_after_split or not split),
         may_split=first == second and room and (rules.resplit_aces or not split_ace),
-        may_surrender=rules.surrender == "late" and not split,
+        may_surrender=may_surrender(rules, up) and not split,
     )
+
+
+def may_surrender(rules: BlackjackSettings, up: int) -> bool:
+    return rules.surrender != "none" and (rules.surrender, up) != ("early-ten", ACE_VALUE)
 
 
 def dealer_hits(rules: BlackjackSettings, hand: Hand) -> bool:
     return hand.total < 17 or (hand.total == 17 and hand.soft and rules.hit_soft_17)
 
 
-def pay_off(player: int, dealer: int, blackjack_pays: Fraction) -> Fraction:
+def pay_off(player: int, dealer: int, natural_pays: Fraction) -> Fraction:
     """For each unit on a hand, from the two scores."""
+    if player == SURRENDERED_EARLY:
+        return Fraction(-1, 2)
     if dealer == NATURAL:
         return Fraction(0 if player == NATURAL else -1)
     if player == NATURAL:
-        return blackjack_pays
+        return natural_pays
     if player == SURRENDERED:
         return Fraction(-1, 2)
     if player == BUST:
         return Fraction(-1)
-    if dealer == BUST or player > dealer:
+    if player == CHARLIE or dealer == BUST or player > dealer:
         return Fraction(1)
     return Fraction(0 if player == dealer else -1)
 
@@ -76,3 +87,13 @@ def pay_off(player: int, dealer: int, blackjack_pays: Fraction) -> Fraction:
 def insurance_pay_off(dealer: int) -> Fraction:
     """Half the bet, at 2 to 1."""
     return Fraction(1) if dealer == NATURAL else Fraction(-1, 2)
+
+
+def blackjack_pays(rules: BlackjackSettings) -> Fraction:
+    pays = exact_ratio(rules.blackjack_pays, "game.blackjack_pays")
+    if not 0 <= pays <= MAX_PAY or pays.denominator > MAX_DENOMINATOR:
+        raise InputError(
+            f'game.blackjack_pays must be a ratio such as "3:2", from 0 to {MAX_PAY}, '
+            f"with a denominator of {MAX_DENOMINATOR} at most"
+        )
+    return pays

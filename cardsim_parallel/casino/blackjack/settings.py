@@ -4,63 +4,116 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from cardsim_parallel.casino.betting import MAX_COUNT, Ramp, Units
-from cardsim_parallel.casino.cards.text import DECK, MAX_DECKS
+from cardsim_parallel.casino.betting import MAX_COUNT, Ramp, Units, WholeCount
+from cardsim_parallel.casino.depth import Decks, ShoeSettings
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.settings import Settings
 
-Index = Annotated[int, Meta(ge=-MAX_COUNT, le=MAX_COUNT)]
+MAX_SEATS = 7
+MAX_INDEX_PLAYS = 500
+Index = WholeCount | Annotated[float, Meta(ge=-MAX_COUNT, le=MAX_COUNT)]
+Seats = Annotated[int, Meta(ge=1, le=MAX_SEATS)]
 CountName = Literal["none", "hi-lo", "ko", "hi-opt-1", "hi-opt-2", "omega-2", "zen", "halves"]
-IndexSet = Literal["illustrious-18", "fab-4"]
 
 
 class IndexPlay(Settings, frozen=True):
-    """Make the play at or above the index, and not below it."""
+    """Make the play at or above the index, and not below it; or the reverse, with `below`."""
 
-    play: Literal["stand", "double", "split", "surrender", "insure"]
+    play: Literal["stand", "hit", "double", "split", "surrender", "insure"]
     index: Index
     hand: str | int | None = None
     dealer: str | int | None = None
+    below: bool | None = None
+    gain: float | None = None  # as `indices` gives it; ignored
 
     def __post_init__(self) -> None:
         if (self.hand is None, self.dealer is None) != (self.play == "insure",) * 2:
             raise InputError("insure takes no hand or dealer; every other play needs both")
+        if self.play == "hit" and self.below is False:
+            raise InputError(
+                'hit is always made below its index; to hit from an index up, write play = "stand" '
+                "and below = true"
+            )
 
 
-class BlackjackSettings(Settings, frozen=True):
-    decks: Annotated[int, Meta(ge=1, le=MAX_DECKS)] = 6
-    cut: Annotated[int, Meta(ge=1)] | None = None
+class Wong(Settings, frozen=True):
+    enter: WholeCount | None = None
+    leave: WholeCount | None = None
+
+    def __post_init__(self) -> None:
+        if self.enter is None and self.leave is None:
+            raise InputError("give enter, leave or both, such as { enter = 2, leave = -1 }")
+        if self.enter is not None and self.leave is not None and self.leave >= self.enter:
+            raise InputError("leave must be a lower count than enter")
+
+
+class BlackjackSettings(ShoeSettings, frozen=True):
+    decks: Decks = 6
     burn: Annotated[int, Meta(ge=0)] = 0
-    players: Annotated[int, Meta(ge=1, le=7)] = 1
+    players: Seats = 1
+    others: Annotated[int, Meta(ge=0, lt=MAX_SEATS)] = 0
     hit_soft_17: bool = False
     double_on: Literal["any", "9-11", "10-11"] = "any"
     double_after_split: bool = True
     max_hands: Annotated[int, Meta(ge=1, le=8)] = 4
     resplit_aces: bool = False
     hit_split_aces: bool = False
-    surrender: Literal["none", "late"] = "none"
+    surrender: Literal["none", "late", "early", "early-ten"] = "none"
     hole_card: bool = True
+    original_bets_only: bool = False
+    charlie: Annotated[int, Meta(ge=5, le=7)] | None = None
     blackjack_pays: float | str = "3:2"
     strategy: str = "basic"
     count: CountName | dict[str, float] = "none"
     true_count: Literal["half-decks", "whole-decks", "exact", "running"] | None = None
-    rounding: Literal["floor", "truncate"] | None = None
+    rounding: Literal["floor", "truncate", "none"] | None = None
     initial_count: Annotated[int, Meta(ge=-10_000, le=10_000)] | None = None
     ramp: Ramp = {}  # noqa: RUF012
     base_bet: Units = 1
-    deviations: Annotated[tuple[IndexSet | IndexPlay, ...], Meta(max_length=200)] = ()
+    spots: dict[WholeCount, Seats] = {}  # noqa: RUF012
+    wong: Wong | None = None
+    # Text is a built-in set's name, or a CSV file's path.
+    deviations: Annotated[tuple[str | IndexPlay, ...], Meta(max_length=MAX_INDEX_PLAYS)] = ()
 
     def __post_init__(self) -> None:
-        cards = DECK * self.decks
-        if self.cut_card > cards:
-            raise InputError(f"cut = {self.cut} is past the {cards} cards of decks = {self.decks}")
-        if self.burn > cards // 2 or self.burn >= self.cut_card > 1:
+        super().__post_init__()
+        if self.cut_card > self.cards:
+            raise InputError(
+                f"cut = {self.cut} is past the {self.cards} cards of decks = {self.decks}"
+            )
+        if self.burn > self.cards // 2 or self.burn >= self.cut_card > 1:
             raise InputError(f"burn = {self.burn} must be below the cut, and half the shoe at most")
+        if self.original_bets_only and self.hole_card:
+            raise InputError(
+                "original_bets_only has no effect while the dealer peeks; add hole_card = false"
+            )
+        if self.spots and self.players > 1:
+            raise InputError("spots and players both set our hands; for other seats, use others")
+        if self.others + self.our_seats > MAX_SEATS:
+            raise InputError(
+                f"others = {self.others} and {self.our_seats} of ours are more than the table's "
+                f"{MAX_SEATS} seats"
+            )
         if self.count == "none":
-            for key in ("ramp", "deviations", "true_count", "rounding", "initial_count"):
+            keys = "ramp deviations true_count rounding initial_count spots wong"
+            for key in keys.split():
                 if getattr(self, key):
                     raise InputError(f'{key} has no effect without a count; add count = "hi-lo"')
 
     @property
-    def cut_card(self) -> int:
-        return self.cut or 3 * DECK * self.decks // 4
+    def usual_cut(self) -> int:
+        return 3 * self.cards // 4
+
+    @property
+    def our_seats(self) -> int:
+        """At most."""
+        return max([self.players, *self.spots.values()])
+
+    @property
+    def loses_every_bet(self) -> bool:
+        """Whether a dealer's blackjack takes doubles and splits too."""
+        return not self.hole_card and not self.original_bets_only
+
+    @property
+    def surrenders_early(self) -> bool:
+        return self.surrender in ("early", "early-ten")

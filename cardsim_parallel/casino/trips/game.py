@@ -42,8 +42,8 @@ class Trips:
         check_names(self.names, "trips.systems")
         self.player = player = TripPlayer(game, self.trips)
         first, *others = (
-            SystemFigures(name, ticks, player.betting.exact_edges[wager])
-            for name, ticks, wager in zip(self.names, player.ticks, player.wager_of, strict=True)
+            SystemFigures(name, player.ticks[i], player.chips[i], player.betting.exact_edges[wager])
+            for i, (name, wager) in enumerate(zip(self.names, player.wager_of, strict=True))
         )
         self.systems = [first, *(replace(system, first=first) for system in others)]
         self.settings, self.decks, self.needs = game.settings, game.decks, player.betting.needs

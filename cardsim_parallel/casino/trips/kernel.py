@@ -31,9 +31,10 @@ class Staking(NamedTuple):
     progression: int
     steps: Ints  # the stakes to walk along, or Labouchere's first line
     base: int
-    ticks: int
+    ticks: int  # to a chip
+    chips: int  # to a unit
     hands: int
-    table_max: int
+    table_max: int  # in chips
     bankroll: int  # in ticks, like the next
     stop_win: int
 
@@ -77,7 +78,7 @@ def advance(
         step, memory = step + win, memory + 1 - 2 * win
         return (step, memory) if step < memory else new_line(staking, line)
     # Oscar's grind: memory is the cycle's net.
-    one = staking.base * staking.ticks
+    one = staking.base * staking.chips * staking.ticks
     short = one - (memory + won)
     if short <= 0:
         return 0, 0
@@ -93,7 +94,7 @@ def new_line(staking: Staking, line: Ints) -> tuple[int, int]:
 
 @helper
 def play_shoe(
-    staking: Staking, units: Array, nets: Array, dealt: int, trip: Ints, line: Ints, path: Ints
+    staking: Staking, chips: Array, nets: Array, dealt: int, trip: Ints, line: Ints, path: Ints
 ) -> None:
     net, peak, drawdown, staked = trip[NET], trip[PEAK], trip[DRAWDOWN], trip[STAKED]
     hands, step, memory = trip[HANDS], trip[STEP], trip[MEMORY]
@@ -102,7 +103,7 @@ def play_shoe(
     for hand in range(min(dealt, staking.hands - hands)):
         multiple, unit = (
             min(level(staking, step, memory, line), staking.table_max),
-            staking.base * units[hand],
+            staking.base * chips[hand],
         )
         stake = multiple * unit
         if stake > staking.table_max or stake * staking.ticks > staking.bankroll + net:
@@ -115,7 +116,7 @@ def play_shoe(
         if won != 0:  # a push, or a hand sat out, leaves a progression where it was
             step, memory = advance(staking, step, memory, line, multiple, won)
         path[unsigned(min(hands, len(path) - 1))] = net
-        if staking.bankroll + net < staking.ticks or net >= staking.stop_win:
+        if staking.bankroll + net < staking.chips * staking.ticks or net >= staking.stop_win:
             trip[STATUS] = WON if net >= staking.stop_win else RUINED
             break
     if trip[STATUS] == PLAYING and hands == staking.hands:
@@ -133,8 +134,8 @@ def _play_leg(
         fields, line, path = state.trips[trip], state.lines[trip], state.paths[trip]
         for shoe in range(i * shoes_each, (i + 1) * shoes_each):
             if fields[STATUS] == PLAYING:
-                units, nets = stakes.units[shoe], stakes.nets[shoe]
-                play_shoe(staking, units, nets, dealt[shoe], fields, line, path)
+                chips, nets = stakes.chips[shoe], stakes.nets[shoe]
+                play_shoe(staking, chips, nets, dealt[shoe], fields, line, path)
 
 
 def play_leg(staking: Staking, going: Ints, dealt: Ints, stakes: Stakes, state: TripStates) -> None:
@@ -146,7 +147,7 @@ def play_leg(staking: Staking, going: Ints, dealt: Ints, stakes: Stakes, state: 
     require(
         len(dealt) % len(going) == 0,
         going.max() < len(state.trips) == len(state.lines) == len(state.paths),
-        stakes.units.shape == stakes.nets.shape,
+        stakes.chips.shape == stakes.nets.shape,
         len(stakes.nets) == len(dealt),
         dealt.max() <= stakes.nets.shape[1],
         state.lines.shape[1] >= line_room(staking, min(reach, staking.hands)),

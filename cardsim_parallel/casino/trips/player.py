@@ -55,7 +55,9 @@ class TripPlayer:
             {f"trips.systems[{i}]": wagers[i] for i in firsts}
         )
         self.wager_of = [firsts.index(wagers.index(wager)) for wager in wagers]
-        self.ticks = [self.betting.ticks[wager] for wager in self.wager_of]
+        # To a unit of money, for each system.
+        self.chips = [self.betting.chips[wager] for wager in self.wager_of]
+        self.ticks = [self.betting.ticks[x] * self.betting.chips[x] for x in self.wager_of]
         if settings.hands * settings.table_max * self.betting.largest >= UNLIMITED // 2:
             raise InputError("trips: hands x table_max is too large to count exactly; lower one")
 
@@ -63,15 +65,16 @@ class TripPlayer:
         settings, systems = self.settings, self.settings.systems
         trips = np.zeros((len(systems), len(shoes), codes.FIELDS), np.int64)
         stakings = []
-        for system, ticks in zip(systems, self.ticks, strict=True):
+        for system, ticks, chips in zip(systems, self.ticks, self.chips, strict=True):
             ends = [x * ticks if x else UNLIMITED for x in (settings.bankroll, settings.stop_win)]
             stakings.append(
                 Staking(
                     *_progression(system),
                     system.base,
-                    ticks,
+                    ticks // chips,
+                    chips,
                     settings.hands,
-                    settings.table_max,
+                    settings.table_max * chips,
                     *ends,
                 )
             )

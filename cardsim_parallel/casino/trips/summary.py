@@ -18,11 +18,10 @@ COMPARED = {"mean_net": "net", "ruin": "ruin", "ahead": "ahead"}  # key in summa
 @dataclass(frozen=True)
 class SystemFigures:
     name: str
-    ticks: int
+    ticks: int  # to a unit, like the next
+    chips: int
     exact_edge: float | None
-    first: "SystemFigures | None" = (
-        None  # the system that it is compared with, unless it is that one
-    )
+    first: "SystemFigures | None" = None  # that it is compared with, unless it is that one
 
     def enter(self, trips: Ints, batch: BatchBuilder) -> None:
         net, status = trips[:, codes.NET], trips[:, codes.STATUS]
@@ -45,7 +44,8 @@ class SystemFigures:
         return replace(share, name=f"{self.name}: {of}")
 
     def mean(self, tally: Tally, of: str) -> Estimate:
-        mean = tally.mean(self._key(of)) / (self.ticks if of in ("net", "drawdown") else 1)
+        scale = {"net": self.ticks, "drawdown": self.ticks, "staked": self.chips}.get(of, 1)
+        mean = tally.mean(self._key(of)) / scale
         return mean.named(f"{self.name}: mean {of}")
 
     def difference(self, tally: Tally, of: str) -> Estimate:
@@ -54,7 +54,7 @@ class SystemFigures:
         return tally.difference(figure(self, tally, of), figure(self.first or self, tally, of))
 
     def edge(self, tally: Tally) -> Estimate:
-        edge = tally.ratio(self._key("net"), self._key("staked")) / self.ticks
+        edge = tally.ratio(self._key("net"), self._key("staked")) / (self.ticks // self.chips)
         return edge.named(f"{self.name}: edge", exact=self.exact_edge, percent=True)
 
     def expected_net(self, tally: Tally) -> Estimate:

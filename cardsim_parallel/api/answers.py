@@ -1,0 +1,141 @@
+"""Exact odds and the best play from Python. Each returns what its command prints with `--json`."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from cardsim_parallel.api import questions
+from cardsim_parallel.engine.options import Options
+from cardsim_parallel.inputs.arguments import whole_number
+from cardsim_parallel.registry import ConfigSource
+from cardsim_parallel.report.page import html
+from cardsim_parallel.report.sheets import csv_bytes
+from cardsim_parallel.storage.new_file import write_new_file
+
+
+def exact(
+    config: ConfigSource,
+    *,
+    remove: str | Iterable[str | int] = "",
+    set: Mapping[str, Any] | None = None,
+) -> dict[str, Any]:
+    """The exact odds of the next hand of baccarat or blackjack, and the effects of removal.
+
+    Args:
+        config: The path of a TOML file, or a dict of its tables.
+        remove: str | Iterable[str | int] that are gone from the shoe, as text ("5 5 Kd") or a list.
+        set: Keys to override, such as `{"game.decks": 2}`.
+
+    >>> round(100 * exact({"game": {"name": "blackjack", "decks": 1}})["optimal_ev"], 4)
+    0.1819
+    """
+    return questions.exact_page(config, set or {}, _text(remove)).data
+
+
+def hand(
+    config: ConfigSource,
+    cards: str | Iterable[str | int],
+    up: str | int,
+    *,
+    remove: str | Iterable[str | int] = "",
+    set: Mapping[str, Any] | None = None,
+) -> dict[str, Any]:
+    """The exact value of each play of one blackjack hand, in `plays`, and the `best` of them.
+
+    Args:
+        config: The path of a TOML file, or a dict of its tables.
+        cards: The hand, as text ("A 7") or a list.
+        up: The dealer's card.
+        remove: Other cards that are gone from the shoe.
+        set: Keys to override, such as `{"game.decks": 2}`.
+
+    >>> hand({"game": {"name": "blackjack"}}, "8 8", up="T")["best"]
+    'split'
+    """
+    return questions.hand_page(config, set or {}, _text(cards), str(up), _text(remove)).data
+
+
+def indices(
+    config: ConfigSource,
+    *,
+    top: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    set: Mapping[str, Any] | None = None,
+    progress: bool = False,
+) -> dict[str, Any]:
+    """The index plays for a blackjack config's rules, count and bets, the most valuable first.
+
+    Args:
+        config: The path of a TOML file, or a dict of its tables.
+        top: Give only so many.
+        out: Also write them to this CSV file, which `deviations` takes.
+        force: Let `out` replace a file.
+        set: Keys to override, such as `{"game.count": "zen"}`.
+        progress: Show a progress bar.
+
+    Returns:
+        `indices`, a list that `deviations` takes as it is, and their `gain` in units a round.
+
+    >>> best = indices({"game": {"name": "blackjack", "count": "hi-lo", "ramp": {2: 8}}}, top=1)
+    >>> [(play["play"], play["index"]) for play in best["indices"]]
+    [('insure', 3)]
+    """
+    from cardsim_parallel.casino.blackjack.index_file import index_sheet
+
+    top = None if top is None else whole_number("top", top, 1, 10**6)
+    data = questions.indices_page(config, set or {}, top, Options(progress=progress)).data
+    if out is not None:
+        write_new_file(Path(out), csv_bytes(index_sheet(data["indices"])), force)
+    return data
+
+
+def ramp(
+    folder: str | os.PathLike[str],
+    *,
+    bankroll: float,
+    min: float,
+    spread: float,
+    chip: float | None = None,
+    rounds_per_hour: float = 100,
+    hours: float | None = None,
+    risk: float = 0.05,
+    out: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    progress: bool = False,
+) -> dict[str, Any]:
+    """The best bets by count from a finished blackjack run, with the win an hour and the risk.
+
+    Args:
+        folder: The results folder of a run with a count.
+        bankroll: In money, like `min` and `chip`.
+        min: The smallest bet.
+        spread: The largest bet, in multiples of `min`.
+        chip: Bets above `min` are multiples of this. By default 5 or 1, whichever divides `min`.
+        rounds_per_hour: Watched ones included.
+        hours: Also give the risk of ruin within a trip so long.
+        risk: Give the bankroll that these bets need for this lifetime risk. It changes no bet.
+        out: Also write a page to print, with the chart and the bets.
+        force: Let `out` replace a file.
+        progress: Show a progress bar, if an old folder has to be played again.
+
+    Returns:
+        `ramp` and `base_bet` as a config takes them, `win_per_hour`, `risk` and more for playing
+        every round; and the same under `back_counting` and `own`.
+
+    >>> from cardsim_parallel import run
+    >>> _ = run({"game": {"name": "blackjack", "count": "hi-lo"}}, shoes=20_000, seed=1, out="flat")
+    >>> max(ramp("flat", bankroll=10_000, min=10, spread=12)["ramp"].values())
+    12
+    """
+    purse = {"bankroll": bankroll, "min": min, "spread": spread, "chip": chip}
+    purse |= {"rounds_per_hour": rounds_per_hour, "hours": hours, "risk": risk}
+    page, card = questions.ramp_page(Path(folder), purse, Options(progress=progress))
+    if out is not None:
+        write_new_file(Path(out), html(card, []).encode(), force)
+    return page.data
+
+
+def _text(cards: str | Iterable[str | int]) -> str:
+    return str(cards) if isinstance(cards, str | int) else " ".join(map(str, cards))

@@ -1,0 +1,61 @@
+"""A split, resplits and all, as a signed sum of single hands.
+
+While each hand is played by its own cards alone, the cards drawn to the other hands do not change
+its expectation. What does is what resplitting reveals: which second cards matched the pair. The
+knowledge "this one did not match" is "it was any card" less "it matched", and an unknown card can
+be ignored. So every term is one hand, played with some extra cards of the pair's rank gone.
+
+With no resplits there is one term: twice the hand, with one extra card gone.
+"""
+
+import functools
+import math
+from collections import Counter
+
+import numpy as np
+
+from cardsim_parallel.arrays import Floats
+from cardsim_parallel.casino.blackjack.analysis.hands import ACE, RANKS
+from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
+
+
+def most_hands(rules: BlackjackSettings, rank: int) -> int:
+    return rules.max_hands if rank != ACE or rules.resplit_aces else min(rules.max_hands, 2)
+
+
+@functools.cache
+def split_terms(limit: int) -> dict[int, tuple[int, int]]:
+    """By extra cards gone: the multiples of a hand that is known not to match, and of any hand."""
+    unmatched: Counter[int] = Counter()
+    free: Counter[int] = Counter()
+    # The orders of second cards that lead to so many hands, so many of which did not match.
+    orders = Counter({(2, 0): 1})
+    for hands in range(2, limit + 1):
+        for misses in range(hands + 1):
+            ways = orders[hands, misses]
+            if hands < limit and misses < hands:
+                orders[hands + 1, misses] += ways
+                orders[hands, misses + 1] += ways
+                continue
+            for matched in range(misses + 1):
+                signed, extra = (-1) ** matched * ways, hands - 1 + matched
+                free[extra] += signed * (hands - misses) * math.comb(misses, matched)
+                unmatched[extra] += signed * misses * math.comb(max(misses - 1, 0), matched)
+    return {x: (unmatched[x], free[x]) for x in sorted(free) if unmatched[x] or free[x]}
+
+
+def split_weights(shoe: Floats, rank: int, limit: int) -> dict[int, Floats]:
+    """By extra cards gone: each hand's weight, by its second card and the up card."""
+    left = shoe[:, None] - np.eye(10)  # by rank and up card
+    left[rank] -= 2
+    cards, all_matched, weights = shoe.sum() - 3, np.ones(10), {}
+    terms = split_terms(limit)
+    for extra in range(1, max(terms, default=0) + 1):
+        chances = left / max(cards, 1)
+        unmatched, free = terms.get(extra, (0, 0))
+        multiples = free + unmatched * (np.array(RANKS) != rank)
+        weights[extra] = all_matched * multiples[:, None] * chances
+        all_matched = all_matched * chances[rank]
+        left[rank] -= 1
+        cards -= 1
+    return {extra: weights[extra] for extra in terms}

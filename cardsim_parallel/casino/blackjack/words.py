@@ -1,0 +1,38 @@
+"""Rules and counts as players write them."""
+
+from fractions import Fraction
+
+from cardsim_parallel.casino.blackjack.rules import blackjack_pays
+from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
+
+SURRENDERS = {
+    "none": "no surrender",
+    "late": "late surrender",
+    "early": "early surrender",
+    "early-ten": "early surrender, but not against an ace",
+}
+
+
+def rules_line(rules: BlackjackSettings) -> str:
+    pays = blackjack_pays(rules)
+    doubles = "any two cards" if rules.double_on == "any" else rules.double_on
+    parts = [
+        rules.depth_words(),
+        f"dealer {'hits' if rules.hit_soft_17 else 'stands on'} soft 17",
+        f"blackjack pays {pays.numerator}:{pays.denominator}",
+        f"double {doubles}, {'also' if rules.double_after_split else 'not'} after a split",
+        f"split to {rules.max_hands} hands" if rules.max_hands > 1 else "no splitting",
+        "resplit aces" * rules.resplit_aces,
+        "hit split aces" * rules.hit_split_aces,
+        SURRENDERS[rules.surrender],
+        "no hole card" * (not rules.hole_card),
+        "original bets only" * rules.original_bets_only,
+        f"{rules.charlie}-card Charlie" if rules.charlie else "",
+        f"{rules.others} other seat{'s' * (rules.others > 1)}" if rules.others else "",
+    ]
+    return "; ".join(filter(None, parts))
+
+
+def count_text(count: float | Fraction) -> str:
+    """+2, 0 or -1.5."""
+    return f"{float(count):+g}" if count else "0"

@@ -1,0 +1,75 @@
+"""How deep a shoe is dealt. Both games take it in three ways."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from cardsim_parallel.casino.cards.text import DECK, MAX_DECKS
+from cardsim_parallel.errors import InputError
+from cardsim_parallel.inputs.settings import Settings, exact_ratio
+
+Decks = Annotated[int, Meta(ge=1, le=MAX_DECKS)]
+SHALLOW = 0.4  # of the shoe: no casino deals less
+
+
+class ShoeSettings(Settings, frozen=True):
+    decks: Decks
+    cut: Annotated[int, Meta(ge=1)] | None = None
+    penetration: Annotated[float, Meta(gt=0)] | None = None
+    cut_behind: Annotated[int, Meta(ge=0)] | None = None
+
+    def __post_init__(self) -> None:
+        if len(self._given) > 1:
+            raise InputError(f"{' and '.join(self._given)} each place the cut card; keep one")
+        if self.penetration and self.penetration > 1:
+            raise InputError(f"{self.cut_as_given} is a share of the shoe; write 83% as 0.83")
+        if self.cut_card < 1:
+            raise InputError(f"{self.cut_as_given} leaves none of the {self.cards} cards to deal")
+
+    @property
+    def cards(self) -> int:
+        return DECK * self.decks
+
+    @property
+    def usual_cut(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def cut_card(self) -> int:
+        """The cards in front of it."""
+        if self.penetration is not None:
+            return round(exact_ratio(self.penetration, "penetration") * self.cards)
+        if self.cut_behind is not None:
+            return self.cards - self.cut_behind
+        return self.cut or self.usual_cut
+
+    @property
+    def cut_as_given(self) -> str:
+        return ", ".join(f"{key} = {value:g}" for key, value in self._given.items())
+
+    @property
+    def resolved_cut(self) -> dict[str, Any]:
+        """For the stored settings, which say it in one way."""
+        return {"cut": self.cut_card, "penetration": None, "cut_behind": None}
+
+    def depth_words(self) -> str:
+        decks = f"{self.decks} deck{'s' * (self.decks > 1)}"
+        if self.cut_card == 1:
+            return f"{decks}, shuffled after every round"
+        share = self.cut_card / self.cards
+        return f"{decks}, cut after {self.cut_card} of {self.cards} cards ({share:.0%})"
+
+    def depth_notices(self) -> list[str]:
+        if not self.cut or not 1 < self.cut < SHALLOW * self.cards:
+            return []
+        share = f"; for {self.cut}% of the shoe, penetration = {self.cut / 100:g}"
+        return [
+            f"game.cut = {self.cut} deals only {self.cut} of the {self.cards} cards. To leave "
+            f"{self.cut} behind the cut card, write cut_behind = {self.cut}"
+            f"{share * (100 * SHALLOW <= self.cut <= 100)}."
+        ]
+
+    @property
+    def _given(self) -> dict[str, float]:
+        ways = {"cut": self.cut, "penetration": self.penetration, "cut_behind": self.cut_behind}
+        return {key: value for key, value in ways.items() if value is not None}

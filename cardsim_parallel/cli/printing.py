@@ -1,0 +1,45 @@
+"""What the commands that only answer a question print or write."""
+
+import contextlib
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cardsim_parallel.notices import notify
+
+if TYPE_CHECKING:
+    from cardsim_parallel.report.content import Page, Sheet
+
+
+def print_page(
+    page: "Page", as_json: bool, context: dict[str, Any] | None = None, heading: str = ""
+) -> None:
+    from cardsim_parallel.report.json_text import json_text
+    from cardsim_parallel.report.text import render
+
+    if as_json:
+        click.echo(json_text((context or {}) | page.data), nl=False)
+    else:
+        click.echo(render([heading, *page.parts]))
+
+
+def write_sheets(sheets: Iterable["Sheet"], out: Path | None, force: bool) -> None:
+    """The pieces of one long sheet."""
+    from cardsim_parallel.report.sheets import write_rows
+    from cardsim_parallel.storage.new_file import new_file
+
+    pieces = iter(sheets)
+    first = next(pieces)  # before any file is made, since it may fail
+    if out and out.suffix.lower() not in ("", ".csv", ".txt"):
+        notify(
+            f"{out} is written as CSV, whatever its name says; spreadsheets expect it to end in "
+            ".csv."
+        )
+    with new_file(out, force, "t") if out else contextlib.nullcontext(sys.stdout) as file:
+        write_rows(file, [first.header])
+        write_rows(file, first.rows)
+        for piece in pieces:
+            write_rows(file, piece.rows)

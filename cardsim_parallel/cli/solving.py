@@ -1,0 +1,121 @@
+"""Commands that work an answer out: exact odds, the best play and the best bets."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cardsim_parallel.cli import options
+from cardsim_parallel.cli.printing import print_page, write_sheets
+from cardsim_parallel.errors import InputError
+
+removed_cards = click.option(
+    "--remove", metavar="CARDS", multiple=True, help='Cards gone, such as "8 8 9h Kd".'
+)
+
+
+@click.command()
+@options.config
+@removed_cards
+@options.settings
+@options.as_json
+def exact(config: Path, remove: tuple[str, ...], settings: dict[str, Any], as_json: bool) -> None:
+    """Give a game's exact edges and effects of removal."""
+    from cardsim_parallel.api.questions import exact_page
+
+    print_page(exact_page(config, settings, " ".join(remove)), as_json)
+
+
+@click.command()
+@options.config
+@click.argument("cards", nargs=-1, required=True)
+@click.option("--up", metavar="CARD", required=True, help="The dealer's card.")
+@removed_cards
+@options.settings
+@options.as_json
+def hand(
+    config: Path,
+    cards: tuple[str, ...],
+    up: str,
+    remove: tuple[str, ...],
+    settings: dict[str, Any],
+    as_json: bool,
+) -> None:
+    """Give the exact value of each play of a blackjack hand, such as "A 7"."""
+    from cardsim_parallel.api.questions import hand_page
+
+    print_page(hand_page(config, settings, " ".join(cards), up, " ".join(remove)), as_json)
+
+
+@click.command()
+@options.config
+@options.settings
+@options.to_file
+def chart(config: Path, settings: dict[str, Any], out: Path | None, force: bool) -> None:
+    """Write a blackjack config's strategy as a CSV chart to edit."""
+    from cardsim_parallel.api.questions import table_game
+    from cardsim_parallel.casino.game import HasStrategyChart, feature
+
+    game = feature(table_game(config, settings), HasStrategyChart, "strategy chart")
+    write_sheets([game.strategy_chart()], out, force)
+
+
+@click.command()
+@options.config
+@click.option("--top", metavar="N", type=click.IntRange(1), help="Only the most valuable.")
+@click.option("--out", metavar="FILE.csv", type=options.PATH, help="Write them for deviations.")
+@options.force
+@options.settings
+@options.quiet
+@options.as_json
+def indices(
+    config: Path,
+    top: int | None,
+    out: Path | None,
+    force: bool,
+    settings: dict[str, Any],
+    quiet: bool,
+    as_json: bool,
+) -> None:
+    """Find the index plays for a blackjack config's rules, count and bets."""
+    from cardsim_parallel.api.questions import indices_page
+    from cardsim_parallel.casino.blackjack.index_file import index_sheet
+    from cardsim_parallel.cli.output import Output
+
+    page = indices_page(config, settings, top, Output(quiet=quiet).options)
+    if out:
+        write_sheets([index_sheet(page.data["indices"])], out, force)
+    print_page(page, as_json)
+
+
+@click.command()
+@options.folder
+@click.option("--bankroll", type=options.AMOUNT, required=True, help="In money, like the next.")
+@click.option("--min", type=options.AMOUNT, required=True, help="The smallest bet.")
+@click.option("--spread", type=options.AMOUNT, required=True, help="The largest, in times --min.")
+@click.option("--chip", type=options.AMOUNT, help="Bet multiples of this.  [default: 5, or 1]")
+@click.option("--rounds-per-hour", type=options.AMOUNT, help="[default: 100]")
+@click.option("--hours", type=options.AMOUNT, help="Also give the risk for a trip so long.")
+@click.option("--risk", type=options.AMOUNT, help="Give the bankroll for it.  [default: 0.05]")
+@click.option("--out", metavar="FILE.html", type=options.PATH, help="Write a card to print.")
+@options.force
+@options.quiet
+@options.as_json
+def ramp(
+    folder: Path, out: Path | None, force: bool, quiet: bool, as_json: bool, **purse: float | None
+) -> None:
+    """Find the best bets by count from a blackjack run, with the win an hour and the risk."""
+    from cardsim_parallel.api.questions import ramp_page
+    from cardsim_parallel.cli.output import Output
+    from cardsim_parallel.report.page import html
+    from cardsim_parallel.storage.new_file import write_new_file
+
+    if out and out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{out}: the card is a web page; end its name with .html")
+    page, card = ramp_page(folder, purse, Output(quiet=quiet).options)
+    if out:
+        write_new_file(out, html(card, []).encode(), force)
+    print_page(page, as_json)
+
+
+COMMANDS = [exact, hand, chart, indices, ramp]
