@@ -32,7 +32,7 @@ def expected_net(rules, cards, decide):
             return over_draws(shoe, lambda x, rest: dealer(rest, tuple(sorted((*held, x))), done))
         fixed = {"bust": -1, "surrender": -0.5, "charlie": 1}
         return sum(
-            stake * (fixed[x] if x in fixed else 1 if points > 21 or x > points else -(x < points))
+            stake * (fixed.get(x) or (1 if points > 21 or x > points else -(x < points)))
             for x, stake in done
         )
 

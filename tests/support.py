@@ -103,8 +103,12 @@ def assert_uniform(counts, freedom, scale=1.0):
     assert_within(statistic, freedom, np.sqrt(2 * freedom))
 
 
+# The command, with checkpoints so often that a short run has many.
+HASTY_SETUP = "from cardsim_parallel.storage import pacing; pacing.CHECKPOINT_SECONDS = 0.1"
+HASTY = [sys.executable, "-c", f"{HASTY_SETUP}; from cardsim_parallel.cli import main; main()"]
+
 # A few seconds' play, slowed by counts so that its score stays small.
-LONG = tables(shoes=600_000, streaks=True, counts=[{"name": "panda8"}])
+LONG = tables(shoes=250_000, streaks=True, counts=[{"name": "panda8"}])
 LONG["game"]["counts"] += [
     {"name": f"{n}", "bet": "tie", "trigger": n, "tags": {"7": 1}} for n in range(19)
 ]

@@ -201,7 +201,11 @@ def test_the_simulator_agrees_where_nothing_is_published(rules):
 
 def test_the_independent_analyser_agrees_with_no_hole_card_and_hitting_split_aces():
     rules = NO_HOLE | {"decks": 2, "hit_split_aces": True, "resplit_aces": True}
-    assert by_chart(**rules) == pytest.approx(-100 * analyse(Rules(**rules)).house_edge, abs=1e-9)
+    game, theirs = game_of("blackjack", **rules), analyse(Rules(**rules))
+    for up in range(2, 12):  # it may double two aces that cannot be split again; basic hits them
+        values = theirs.opening["pair", 11, up]
+        game.chart[("soft", 12), up] = "Dh" if values["double"] > values["hit"] else "H"
+    assert chart_ev(game.rules, game.player) == pytest.approx(-theirs.house_edge, abs=1e-12)
 
 
 def test_basic_strategy_for_the_new_rules():

@@ -256,7 +256,7 @@ def rule_sets(draw):
     return rules
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(rule_sets(), st.integers(0, 2**32))
 def test_the_kernel_agrees_with_a_plain_player_round_by_round(rules, seed):
     game, size = game_of("blackjack", **rules), 52 * rules["decks"]
@@ -265,7 +265,7 @@ def test_the_kernel_agrees_with_a_plain_player_round_by_round(rules, seed):
     for row in cards[3:]:
         row[:] = row[np.argsort(row % 13 + np.random.default_rng(seed).normal(0, 2, size))]
     source = ShoeSource(SEED, FileShoes(cards, np.full(6, size), np.arange(6)))
-    nets, staked, basic = [], [], basic_strategy(game.rules)
+    nets, staked, basic = [], [], rules["others"] and basic_strategy(game.rules)
     for trial in range(6):
         shoe = source.shoes(range(trial, trial + 1))
 

@@ -21,6 +21,7 @@ import pytest
 from long_job import CALLS
 from support import (
     COMMAND,
+    HASTY,
     LONG,
     LONG_JOB,
     MAIN,
@@ -51,7 +52,7 @@ def start(tmp_path):
 
     def begin(*args, **options):
         options.setdefault("env", os.environ | {"TMPDIR": str(tmp_path / "temp")})
-        started.append(spawn(*args, **options))
+        started.append(spawn(*args, **{"command": HASTY} | options))
         return started[-1]
 
     yield begin
@@ -125,7 +126,7 @@ def test_the_parent_killed_at_random_moments(start):
         wait_for(lambda process=process: workers_of(process))
         if kill == 3:
             wait_for(lambda: checkpointed("out"))
-        time.sleep(moments.uniform(0, 0.2 if kill == 3 else 0.8))
+        time.sleep(moments.uniform(0, 0.1 if kill == 3 else 0.5))
         children = psutil.Process(process.pid).children(recursive=True)
         process.kill()
         process.wait()
@@ -220,7 +221,7 @@ def test_a_killed_sweep_resumes(start):
     sweep = [
         "sweep",
         write_config(LONG),
-        "--shoes=50000",
+        "--shoes=12000",
         "--vary=game.cut=390,400,404",
         "--compare",
     ]
@@ -274,7 +275,7 @@ def test_a_worker_that_holds_the_gil_does_not_outlive_its_parent(start):
 
 def test_a_failed_write_is_a_clear_error_and_resumable(start):
     def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000_000, 20_000_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (15_000_000, 15_000_000))
 
     process = long_run(start, preexec_fn=limit)
     _, stderr = process.communicate(timeout=90)

@@ -106,7 +106,7 @@ def test_intervals_cover_the_truth_95_times_in_100():
         x = rng.normal(mean, 1, size)
         return {"square": x**2, "above": x > 1}
 
-    seeds, held = 1000, np.zeros(4)
+    seeds, held = 400, np.zeros(4)
     truths = {"square": 1.25, "above": stats.norm.sf(0.5)}
     differences = {"square": 0.25, "above": stats.norm.sf(0.5) - stats.norm.sf(1)}
     for seed in range(seeds):

@@ -25,7 +25,7 @@ from cardsim_parallel.parallel.progress import progress_bar
 AVERAGE_SHOES = 31
 MOST_TILT = 0.7  # the most by which any rank's share changes; Hi-Lo is then at 28
 LONGEST_HAND = 7  # cards; longer ones are too rare to matter
-CARDS_DEALT = 10_000_000
+CARDS_DEALT = 5_000_000
 SAMPLE = 6000  # of the rounds dealt
 INSURE = len(PLAY_NAMES)  # what insurance adds is kept as one more play
 
@@ -75,12 +75,13 @@ def values_by_count(
         these = (groups[0] == seen) & (groups[1] == cards)
         unseen = np.maximum(rounds.unseen - cards, 1)
         after = _blend((unseen_tags - seen) / unseen, (shoes_tags - seen) / (rules.cards - cards))
-        found = (before @ often[:, these])[..., None] * np.tensordot(after, values[:, these], 1)
         counts = count.of(count.initial * count.tags.scale + rounds.running + seen, unseen, steps)
         places = np.clip(counts + MAX_COUNT * steps, 0, len(worth) - 1)
-        order = places.argsort(kind="stable")
-        met, firsts = np.unique(places[order], return_index=True)
-        worth[met[:, None], groups[2, these]] += np.add.reduceat(found[order], firsts)
+        met = np.unique(places)
+        # The money at each count, by the average shoe before the deal and the one after it.
+        money = np.array([before[places == x].T @ after[places == x] for x in met])
+        gains = often[:, None, these, None] * values[None, :, these]
+        worth[met[:, None], groups[2, these]] += np.tensordot(money, gains, 2)
     return ValuesByCount(worth.transpose(1, 2, 0), steps, float(rounds.bet.sum()))
 
 

@@ -48,6 +48,8 @@ class ShoeAnalysis:
         taken = np.einsum("pf,pfu->pu", _TAKEN[at.hand], dealer_totals(rules, shoes)[at.gone])
         taken[SIZE[at.hand] == rules.charlie] = 0
         self._standing = np.vstack([2 * (1 - natural[:-1]) - taken, np.zeros(10)])
+        # Positions that the shoe cannot give have no weight, but their wild values would add noise.
+        self._standing[:-1][((shoes <= 0) | (shoes.min(axis=1, keepdims=True) <= -1))[at.gone]] = 0
         # What another bet on a position costs: it is not lost to a blackjack, unless all bets are.
         self._stake = 1 - natural * (not rules.loses_every_bet)
         self.natural = natural[at.unsplit]  # the dealer's chance of one, by hand and up card
@@ -133,7 +135,7 @@ def full_shoe(decks: int) -> Floats:
 
 def chosen(values: Floats, plays: Array) -> Floats:
     """From values whose last axis is the play, those of the given plays."""
-    return np.take_along_axis(values, plays[..., None], axis=-1).squeeze(-1)
+    return np.asarray(np.take_along_axis(values, plays[..., None], axis=-1)[..., 0])
 
 
 def _best(values: Floats, legal: Array) -> Array:
