@@ -116,6 +116,7 @@ def _figures(way: _Way, purse: Purse, rounds: int) -> dict[str, Any]:
     ev, variance = money = Prospect(
         way.prospect.ev * purse.min, way.prospect.variance * purse.min**2
     )
+    can_lose = purse.bankroll - purse.min  # with less than the minimum left, a trip is over
     hour, units = purse.rounds_per_hour, way.units
     changes = [
         (count, bet) for (_, last), (count, bet) in itertools.pairwise(units.items()) if bet != last
@@ -128,7 +129,7 @@ def _figures(way: _Way, purse: Purse, rounds: int) -> dict[str, Any]:
         "win_per_hour_se": hour * math.sqrt(variance / rounds),  # rounds are all but uncorrelated
         "sd_per_hour": math.sqrt(hour * variance),
         "risk": money.lifetime_risk(purse.bankroll),
-        "trip_risk": purse.hours and money.trip_risk(purse.bankroll, purse.hours * hour),
+        "trip_risk": purse.hours and money.trip_risk(can_lose, purse.hours * hour),
         "bankroll_needed": money.bankroll_for(purse.risk),
         "n0": money.n0,
         "score_index": money.n0 and 1e6 / money.n0,

@@ -14,6 +14,8 @@ import numpy as np
 from cardsim_parallel.arrays import Floats
 
 SCALES_TRIED = 4000
+# Ruin cannot come between rounds. That is worth so many standard deviations of one (Siegmund).
+BETWEEN_ROUNDS = 0.5826
 
 
 class ByCount(NamedTuple):
@@ -43,9 +45,10 @@ class Prospect(NamedTuple):
         return -math.log(risk) * self.variance / (2 * self.ev) if self.ev > 0 else None
 
     def trip_risk(self, bankroll: float, rounds: float) -> float:
-        """The chance that a Brownian motion with this drift ever falls so far."""
+        """The chance that a Brownian motion with this drift falls so far within the trip."""
         if not self.variance:
             return 0.0
+        bankroll += BETWEEN_ROUNDS * math.sqrt(self.variance)
         spread, drift = math.sqrt(self.variance * rounds), self.ev * rounds
         ends_ruined, mirrored = ((x - bankroll) / spread for x in (-drift, drift))
         if mirrored > -30:
