@@ -130,7 +130,7 @@ class ShoeAnalysis:
 
 
 def full_shoe(decks: int) -> Floats:
-    return np.array([4.0] * 9 + [16.0]) * decks
+    return np.array([4.0 * decks] * 9 + [16.0 * decks])
 
 
 def chosen(values: Floats, plays: Array) -> Floats:
