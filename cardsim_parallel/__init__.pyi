@@ -4,6 +4,7 @@ from .api.answers import indices as indices
 from .api.answers import ramp as ramp
 from .api.grids import study as study
 from .api.grids import sweep as sweep
+from .api.protection import protect as protect
 from .api.results import Result as Result
 from .api.results import load as load
 from .api.runs import blackjack_money as blackjack_money

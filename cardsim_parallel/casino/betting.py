@@ -31,6 +31,13 @@ class Stakes(NamedTuple):
     nets: Array  # int32; ticks won for each chip staked
 
 
+class HandWords(NamedTuple):
+    """One shoe's hands, for people to check a system against."""
+
+    winners: list[str]
+    selections: list[list[str]]  # for each wager: what it bets on, or "" for nothing
+
+
 class Betting(Protocol):
     @property
     def ticks(self) -> Sequence[int]:
@@ -50,3 +57,5 @@ class Betting(Protocol):
 
     def deal(self, shoes: Shoes) -> tuple[Ints, list[Stakes]]:
         """The number of hands in each shoe, and the stakes of each wager."""
+
+    def describe(self, shoe: Shoes) -> HandWords: ...

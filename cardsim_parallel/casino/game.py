@@ -4,6 +4,9 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 from cardsim_parallel.arrays import Bytes
+from cardsim_parallel.casino.bets.bet import Bet
+from cardsim_parallel.casino.bets.book import BetBook
+from cardsim_parallel.casino.bets.dealt import DealtHands
 from cardsim_parallel.casino.betting import Betting, Wager
 from cardsim_parallel.casino.cards.shoes import FileShoes, Shoes, ShoeSource
 from cardsim_parallel.casino.cards.text import Detail
@@ -74,7 +77,11 @@ class Replays(Protocol):
 
 @runtime_checkable
 class Exports(Protocol):
-    def export(self, shoes: Shoes, trials: range) -> Sheet: ...
+    def export(self, shoes: Shoes, trials: range) -> Sheet:
+        """A row a hand."""
+
+    def export_trials(self, shoes: Shoes, trials: range) -> Sheet:
+        """A row a trial."""
 
 
 @runtime_checkable
@@ -91,6 +98,17 @@ class HasStrategyChart(Protocol):
 class TakesSystems(Protocol):
     def betting(self, wagers: Mapping[str, Wager]) -> Betting:
         """Hand results for trips. The wagers are keyed by where they stand in the config."""
+
+
+@runtime_checkable
+class HasSideBets(Protocol):
+    @property
+    def book(self) -> BetBook[Bet]: ...
+
+    def dealt_hands(self, shoes: Shoes) -> DealtHands: ...
+
+    def main_bet(self) -> Bet | None:
+        """The cheapest bet that a side bet can be made beside, if a pay table gives its cost."""
 
 
 @runtime_checkable

@@ -1,16 +1,17 @@
 """A card counter's tags, as users write them for either game."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
 from cardsim_parallel.arrays import Array, Ints
-from cardsim_parallel.casino.cards.text import ANY_TEN, NO_SUIT, TEN, spellings
+from cardsim_parallel.casino.cards.text import ANY_TEN, NO_SUIT, RANKS, TEN, spellings
 from cardsim_parallel.errors import InputError, excerpt
 from cardsim_parallel.inputs.settings import exact_ratio
+from cardsim_parallel.report.content import amount
 
 MAX_TAG = 100
 MAX_SCALE = 100
@@ -31,9 +32,21 @@ class Tags(NamedTuple):
     def tells_tens_apart(self) -> bool:
         return bool((self.by_rank[TEN:] != self.by_rank[TEN]).any())
 
+    @property
+    def listed(self) -> list[float]:
+        """As they are published: from A to T, or to K if the faces differ."""
+        by_rank = self.by_rank if self.tells_tens_apart else self.by_rank[: TEN + 1]
+        return [amount(tag / self.scale) for tag in by_rank.tolist()]
 
-def read_tags(table: Mapping[str, float]) -> Tags:
-    """Tags keyed by rank. A rank left out counts 0, and a face left out counts as T."""
+
+def read_tags(table: Mapping[str, float] | Sequence[float]) -> Tags:
+    """Tags listed from A, or keyed by rank. A rank left out counts 0, and a face as T."""
+    if not isinstance(table, Mapping):
+        if len(table) not in (TEN + 1, len(RANKS)):
+            raise InputError(
+                f"a list of tags runs A, 2 to 9, T (and perhaps J, Q, K), but this has {len(table)}"
+            )
+        table = dict(zip(RANKS, table, strict=False))
     given = {}
     for key, tag in table.items():
         card = spellings().get(key.strip().lower())

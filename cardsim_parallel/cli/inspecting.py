@@ -1,19 +1,24 @@
 """Commands that look into shoes: those of a run, or a user's own records."""
 
+import io
+import os
 import re
+import sys
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
 from cardsim_parallel.cli import options
-from cardsim_parallel.cli.printing import print_page, write_sheets
+from cardsim_parallel.cli.printing import print_page, save_picture, write_sheets
 from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.notices import notify
 
 if TYPE_CHECKING:
     from cardsim_parallel.casino.simulation import CardSimulation
+
+EXPORT_BATCH = 1000  # trials, whose every pay-off and count is held at once
 
 
 @click.command()
@@ -44,15 +49,9 @@ def show(
     with announcing_compilation(notify):
         shoe = simulation.source.shoes(range(trial - 1, trial))
         page = feature(simulation.game, Replays, "replay").show(shoe)
-    if picture:
-        from cardsim_parallel.report.drawing import png
-        from cardsim_parallel.storage.new_file import write_new_file
-
-        if page.picture is None:
-            raise InputError(f"there is no picture for the game {name}")
-        if picture.suffix.lower() != ".png":
-            raise InputError(f"{picture}: the picture is a PNG; end its name with .png")
-        write_new_file(picture, png(page.picture), force)
+    if picture and page.picture is None:
+        raise InputError(f"there is no picture for the game {name}")
+    save_picture(page, picture, force)
     heading = f"{unit.title()} {trial} of {folder}, seed {seed}"
     print_page(page, as_json, {"game": name, "seed": seed, "trial": trial, unit: trial}, heading)
 
@@ -62,9 +61,15 @@ def show(
 @click.option(
     "--shoes", "--trials", "spans", metavar="1-1000", required=True, help="Or 7, or 1-5,9."
 )
+@click.option(
+    "--per",
+    type=click.Choice(["hand", "shoe", "trip"], case_sensitive=False),
+    default="hand",
+    help="What a row is.  [default: hand]",
+)
 @options.to_file
-def export(folder: Path, spans: str, out: Path | None, force: bool) -> None:
-    """Write shoes of a baccarat run as CSV, a row a hand."""
+def export(folder: Path, spans: str, per: str, out: Path | None, force: bool) -> None:
+    """Write shoes or trips of a run as CSV, a row a hand or a row each."""
     from cardsim_parallel.casino.cards.shoes import batches
     from cardsim_parallel.casino.game import Exports, feature
 
@@ -75,24 +80,51 @@ def export(folder: Path, spans: str, out: Path | None, force: bool) -> None:
     simulation = _replayable(folder, ranges)
     profile, source = simulation.profile, simulation.source
     game = feature(simulation.game, Exports, f"export of {profile.unit}s")
-    pieces = (piece for span in ranges for piece in batches(span, profile.batch))
-    write_sheets((game.export(source.shoes(piece), piece) for piece in pieces), out, force)
+    if per not in ("hand", profile.unit):
+        raise InputError(f"{folder} holds {profile.unit}s; give --per {profile.unit} or --per hand")
+    sheet = game.export if per == "hand" else game.export_trials
+    pieces = (piece for span in ranges for piece in batches(span, min(profile.batch, EXPORT_BATCH)))
+    write_sheets((sheet(source.shoes(piece), piece) for piece in pieces), out, force)
 
 
 @click.command()
 @click.argument("file", type=options.PATH)
 @click.option("--decks", type=click.IntRange(1, 1000), default=8, help="Of the fair shoe.  [8]")
 @click.option("--ties-break-streaks", is_flag=True, help="A tie ends a Banker or Player streak.")
+@click.option("--shoe", type=options.WHOLE, default=1, help="Draw the roads of this one.  [1]")
+@click.option("--picture", metavar="FILE.png", type=options.PATH, help="Also save its roads.")
+@options.force
 @options.as_json
-def analyze(file: Path, decks: int, ties_break_streaks: bool, as_json: bool) -> None:
-    """Compare your own B/P/T records with a fair shoe."""
+def analyze(
+    file: Path,
+    decks: int,
+    ties_break_streaks: bool,
+    shoe: int,
+    picture: Path | None,
+    force: bool,
+    as_json: bool,
+) -> None:
+    """Draw the roads of your own B/P/T records, and compare them with a fair shoe.
+
+    FILE may also be one shoe's results themselves, such as BPPTB, or - for standard input.
+    """
     from cardsim_parallel.casino.baccarat import analysis
     from cardsim_parallel.casino.baccarat.records import read_records
+
+    with error_context(file), _history(file) as opened:
+        page = analysis.analyze(read_records(opened, notify), decks, ties_break_streaks, shoe)
+    save_picture(page, picture, force)
+    print_page(page, as_json)
+
+
+def _history(file: Path) -> BinaryIO:
     from cardsim_parallel.inputs.textfiles import open_file
 
-    with error_context(file), open_file(file) as opened:
-        page = analysis.analyze(read_records(opened, notify), decks, ties_break_streaks)
-    print_page(page, as_json)
+    if str(file) == "-":
+        return sys.stdin.buffer
+    if re.fullmatch(r"[BPT\s,;]+", str(file), re.IGNORECASE) and not os.path.lexists(file):
+        return io.BytesIO(str(file).encode())
+    return open_file(file)
 
 
 def _show_study(

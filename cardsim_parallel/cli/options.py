@@ -97,15 +97,19 @@ pool = stacked(
     click.option("--cluster", metavar="tcp://HOST:PORT", help="Play on this dask cluster."),
     quiet,
 )
+seed = click.option("--seed", type=WHOLE, help="From 0 to 2^53 - 1.")
+to_folder = stacked(
+    click.option("--out", metavar="DIR", type=PATH, help="[default: under results/]"),
+    click.option("--force", is_flag=True, help="Let --out replace another run."),
+)
 new_run = stacked(
     config,
     click.option("--shoes", "--trials", "trials", type=WHOLE, help="How many to play."),
-    click.option("--seed", type=WHOLE, help="From 0 to 2^53 - 1."),
+    seed,
     settings,
     code,
     accept_changed_code,
-    click.option("--out", metavar="DIR", type=PATH, help="[default: under results/]"),
-    click.option("--force", is_flag=True, help="Let --out replace another run."),
+    to_folder,
     pool,
     as_json,
 )

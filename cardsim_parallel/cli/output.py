@@ -1,6 +1,7 @@
-"""What the commands that play print when they are done."""
+"""Where the commands that play write, and what they print when they are done."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import click
 
@@ -15,6 +16,7 @@ from cardsim_parallel.notices import notify
 from cardsim_parallel.report.grids import grid_table
 from cardsim_parallel.report.json_text import json_text
 from cardsim_parallel.report.text import render
+from cardsim_parallel.storage.folder import Destination
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,12 @@ class Output:
                 + " --code FILE.py" * needs_code
             )
         click.echo(render([grid_table(summary), "\n".join(facts)]))
+
+
+def destination(out: Path | None, force: bool, usual_name: str) -> Destination:
+    if out is None:
+        return Destination(Path("results", usual_name.strip(".") or "run"), "move-aside")
+    return Destination(out, "replace" if force else "refuse")
 
 
 def _finished_points(outcome: GridOutcome) -> list[dict[str, object]]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from cardsim_parallel.errors import InputError
 from cardsim_parallel.notices import notify
 
 if TYPE_CHECKING:
@@ -24,6 +25,16 @@ def print_page(
         click.echo(json_text((context or {}) | page.data), nl=False)
     else:
         click.echo(render([heading, *page.parts]))
+
+
+def save_picture(page: "Page", path: Path | None, force: bool) -> None:
+    from cardsim_parallel.report.drawing import png
+    from cardsim_parallel.storage.new_file import write_new_file
+
+    if path and page.picture:
+        if path.suffix.lower() != ".png":
+            raise InputError(f"{path}: the picture is a PNG; end its name with .png")
+        write_new_file(path, png(page.picture), force)
 
 
 def write_sheets(sheets: Iterable["Sheet"], out: Path | None, force: bool) -> None:

@@ -14,7 +14,6 @@ from cardsim_parallel.inputs.overrides import parse_vary, run_overrides
 
 if TYPE_CHECKING:
     from cardsim_parallel.cli.output import Output
-    from cardsim_parallel.storage.folder import Destination
 
 
 @click.command()
@@ -55,18 +54,19 @@ def run(
     **flags: Any,
 ) -> None:
     """Play a config, print its summary, and write a results folder."""
+    from cardsim_parallel.cli.output import destination
     from cardsim_parallel.engine.grid.model import Grid
     from cardsim_parallel.engine.grid.run import play_grid
     from cardsim_parallel.engine.run import start
     from cardsim_parallel.registry import load_work
 
     output = _output(flags)
-    destination = _destination(out, force, config.stem)
-    work = load_work(config, settings | run_overrides(**flags), code, destination)
+    folder = destination(out, force, config.stem)
+    work = load_work(config, settings | run_overrides(**flags), code, folder)
     if isinstance(work, Grid):
-        _exit_as_signalled(play_grid(work, destination, output.options, output.grid).signal)
+        _exit_as_signalled(play_grid(work, folder, output.options, output.grid).signal)
     else:
-        _exit_as_signalled(start(work, destination, output.options).signal)
+        _exit_as_signalled(start(work, folder, output.options).signal)
 
 
 @click.command()
@@ -135,15 +135,16 @@ def sweep(
     **flags: Any,
 ) -> None:
     """Run each combination of some settings, into one table and plot."""
+    from cardsim_parallel.cli.output import destination
     from cardsim_parallel.engine.grid.run import play_grid
     from cardsim_parallel.registry import load_sweep
 
     output = _output(flags)
-    destination = _destination(out, force, f"{config.stem}_sweep")
+    folder = destination(out, force, f"{config.stem}_sweep")
     varied, overrides = list(map(parse_vary, vary)), settings | run_overrides(**flags)
     shown = [key.strip() for keys in figures for key in keys.split(",")] or None
-    grid = load_sweep(config, overrides, varied, compare, shown, code, destination)
-    _exit_as_signalled(play_grid(grid, destination, output.options, output.grid).signal)
+    grid = load_sweep(config, overrides, varied, compare, shown, code, folder)
+    _exit_as_signalled(play_grid(grid, folder, output.options, output.grid).signal)
 
 
 @click.command()
@@ -160,14 +161,6 @@ def report(folder: Path, code: ModuleType | None) -> None:
         click.echo(report_grid(folder, grid_loader(code, plays=False), _output({}).options))
     else:
         click.echo(report_again(folder, stored_loader(code), _output({}).options))
-
-
-def _destination(out: Path | None, force: bool, name: str) -> "Destination":
-    from cardsim_parallel.storage.folder import Destination
-
-    if out is None:
-        return Destination(Path("results", name.strip(".") or "run"), "move-aside")
-    return Destination(out, "replace" if force else "refuse")
 
 
 def _output(flags: dict[str, Any]) -> "Output":

@@ -1,5 +1,7 @@
 """Commands that work an answer out: exact odds, the best play and the best bets."""
 
+import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +10,7 @@ import click
 from cardsim_parallel.cli import options
 from cardsim_parallel.cli.printing import print_page, write_sheets
 from cardsim_parallel.errors import InputError
+from cardsim_parallel.inputs.overrides import run_overrides
 
 removed_cards = click.option(
     "--remove", metavar="CARDS", multiple=True, help='Cards gone, such as "8 8 9h Kd".'
@@ -118,4 +121,42 @@ def ramp(
     print_page(page, as_json)
 
 
-COMMANDS = [exact, hand, chart, indices, ramp]
+@click.command()
+@options.config
+@click.option("--bet", metavar="NAME", required=True, help="Built in, or from the config.")
+@click.option("--cuts", metavar="364,390,402", help="Cards dealt.  [default: the config's cut]")
+@click.option("--shoes", type=options.WHOLE, help="How many measure the gains.  [default: 60,000]")
+@options.seed
+@options.settings
+@options.to_folder
+@options.pool
+@options.as_json
+def protect(
+    config: Path,
+    bet: str,
+    cuts: str | None,
+    shoes: int | None,
+    settings: dict[str, Any],
+    out: Path | None,
+    force: bool,
+    cluster: str | None,
+    quiet: bool,
+    as_json: bool,
+    **flags: int | None,
+) -> None:
+    """Report what the best count, and a computer, can win from a bet."""
+    from cardsim_parallel.api.protection import protection
+    from cardsim_parallel.cli.output import Output, destination
+
+    if cuts is not None and not re.fullmatch(r" *[0-9]{1,9}([, ]+[0-9]{1,9})*[, ]*", cuts):
+        raise InputError(f"--cuts {cuts!r} should be numbers of cards, such as 364,390,402")
+    depths = None if cuts is None else map(int, re.findall("[0-9]+", cuts))
+    name = re.sub(r"[^\w+]+", "-", bet.lower())[:80]  # as a folder may be called anywhere
+    folder = destination(out, force, f"{config.stem}_protect_{name}")
+    overrides, how = settings | run_overrides(**flags), Output(cluster, quiet).options
+    page = protection(config, overrides, bet, depths, shoes, folder, how)
+    facts = f"Seed: {page.data['seed']}\nResults: {folder.path}"
+    print_page(replace(page, parts=[*page.parts, facts]), as_json)
+
+
+COMMANDS = [exact, protect, hand, chart, indices, ramp]

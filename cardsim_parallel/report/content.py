@@ -1,5 +1,6 @@
 """What to show, as plain data. The other modules here turn it into text, CSV, PNG and HTML."""
 
+import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -56,6 +57,13 @@ class Sheet:
 
     header: Sequence[str]
     rows: Iterable[Sequence[object]]
+
+    @classmethod
+    def of(cls, rows: Iterable[Mapping[str, object]]) -> Self:
+        """From one row or more, each keyed by the same columns."""
+        rest = iter(rows)
+        first = next(rest)
+        return cls(list(first), (list(row.values()) for row in itertools.chain([first], rest)))
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,13 @@ def _board(board: Board) -> str:
     grid = [["· "] * board.columns for _ in range(board.rows)]
     for mark in board.marks:
         ties = " " if not mark.ties else str(mark.ties) if mark.ties < 10 else "+"
-        cell = click.style(mark.letter, fg=mark.colour) + click.style(ties, fg="green")
+        cell = click.style(mark.letter or mark.colour[0], fg=mark.colour) + click.style(
+            ties, fg="green"
+        )
         grid[mark.row][mark.column] = cell
-    return "\n".join([f"{board.title} (a digit counts ties)", *map("".join, grid)])
+    return "\n".join(
+        [
+            board.title + " (a digit counts ties)" * any(x.ties for x in board.marks),
+            *map("".join, grid),
+        ]
+    )

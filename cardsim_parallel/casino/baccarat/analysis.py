@@ -7,8 +7,9 @@ import numpy as np
 
 from cardsim_parallel.arrays import Bytes, Floats, Ints
 from cardsim_parallel.casino.baccarat.dealer import codes_from_letters
-from cardsim_parallel.casino.baccarat.exact import fresh_sequences, shares
+from cardsim_parallel.casino.baccarat.exact import fresh_shares
 from cardsim_parallel.casino.baccarat.records import Shoe
+from cardsim_parallel.casino.baccarat.roads import roads_picture
 from cardsim_parallel.casino.baccarat.rules import LETTERS, WINNERS
 from cardsim_parallel.casino.baccarat.runs_test import FALSE_ALARM_RATE, RunsTest, runs_test
 from cardsim_parallel.casino.baccarat.streaks import Streaks
@@ -26,11 +27,14 @@ VERDICTS = {
 }
 
 
-def analyze(records: Iterable[Shoe], decks: int, ties_break: bool) -> Page:
+def analyze(records: Iterable[Shoe], decks: int, ties_break: bool, drawn_shoe: int) -> Page:
+    """`drawn_shoe` counts from 1."""
     streaks = Streaks(ties_break, WINNERS)
-    tally, runs = Tally(), 0
+    tally, runs, drawn = Tally(), 0, ""
     compositions: Counter[tuple[int, int]] = Counter()
     for letters in _padded_batches(records):
+        if 0 <= (place := drawn_shoe - 1 - tally.trials) < len(letters):
+            drawn = letters[place].tobytes().decode().rstrip("\0")
         wins = [np.count_nonzero(letters == letter, axis=1) for letter in LETTERS.encode()]
         batch, hands = BatchBuilder(), wins[0] + wins[1] + wins[2]
         batch.add("hands", hands)
@@ -44,8 +48,11 @@ def analyze(records: Iterable[Shoe], decks: int, ties_break: bool) -> Page:
         runs += _runs(letters)
     if not tally.trials:
         raise InputError("holds no results; write a line of B, P and T for each shoe")
+    if not drawn:
+        raise InputError(f"has shoes 1 to {tally.trials:,}; choose among those with --shoe")
 
-    fair = shares(fresh_sequences(decks, False))
+    roads = roads_picture(drawn, f"shoe {drawn_shoe}")
+    fair = fresh_shares(decks)
     found = {name: tally.ratio(name, "hands").named(name, percent=True) for name in WINNERS}
     test, figures = runs_test(runs, compositions), streaks.figures(tally)
     lengths = range(1, max(record.value for record in tally.maxima.values()) + 1)
@@ -81,7 +88,10 @@ def analyze(records: Iterable[Shoe], decks: int, ties_break: bool) -> Page:
             Table("", ["Outcome", "Count", "Share", f"Fair {decks}-deck shoe"], outcome_rows),
             Table("Streaks", streak_header, streak_rows, note),
             _verdict(test),
+            f"The roads of shoe {drawn_shoe}. In the derived ones, r is red and b is blue.",
+            *(board for board in roads.boards if board.marks),
         ],
+        roads,
     )
 
 

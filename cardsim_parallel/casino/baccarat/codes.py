@@ -6,18 +6,15 @@ which sides have a pair: it is `result + RESULTS * (3 * Player's pair + Banker's
 Adding one packed word is quicker than adding its counts one by one. From the low bits up:
 
     progress word   | cards gone, 16 | Banker wins, 16 | Player wins, 16 | ties, 16 |
-    gain word       | hands counted, 16 | ticks won, 48 and signed |
     streak word     | hits, 32 | clock, 32 |
 """
 
 RESULTS = 256
-NO_HAND = RESULTS - 1  # pads a shoe's row of results
-NO_PAIR, PAIR, PERFECT_PAIR = range(3)
 HAND_CODES = 9 * RESULTS
 MOST_CARDS = 6  # of one hand
 
 FIELD_BITS = 16
-FIELD = (1 << FIELD_BITS) - 1  # picks the lowest count out of a progress word or a gain word
+FIELD = (1 << FIELD_BITS) - 1  # picks the lowest count out of a progress word
 
 # What a hand adds to a streak word. The clock counts the hands that are not skipped.
 CLOCK_SHIFT = 32

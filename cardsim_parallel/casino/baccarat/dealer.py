@@ -1,18 +1,32 @@
 """From shoes to hands, for everything that needs them: the run, trips, `show` and `export`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NoReturn
 
 import numpy as np
 
 from cardsim_parallel.arrays import Array, Bytes, Ints
-from cardsim_parallel.casino.baccarat.codes import FIELD, FIELD_BITS, NO_HAND
-from cardsim_parallel.casino.baccarat.kernel import Lookup, add_pairs, play_shoes, write_letters
+from cardsim_parallel.casino.baccarat.bets import SHARED_CODES, BaccaratBet
+from cardsim_parallel.casino.baccarat.codes import FIELD, FIELD_BITS, MOST_CARDS
+from cardsim_parallel.casino.baccarat.kernel import (
+    Lookup,
+    add_pairs,
+    find_lines,
+    hand_starts,
+    play_shoes,
+    write_letters,
+)
 from cardsim_parallel.casino.baccarat.procedures import BEHIND_CUT, Procedure, burned, hands_left
 from cardsim_parallel.casino.baccarat.rules import LETTERS, WINNERS
-from cardsim_parallel.casino.baccarat.tables import POINTS, Tables, paired_tables, tables
+from cardsim_parallel.casino.baccarat.tables import Tables, paired_tables, tables
+from cardsim_parallel.casino.bets.bet import NO_HAND, Bet
+from cardsim_parallel.casino.bets.dealt import Seen
 from cardsim_parallel.casino.cards.shoes import Shoes
-from cardsim_parallel.casino.cards.text import CODES, DECK
+from cardsim_parallel.casino.cards.text import ALIKE, CODES, DECK, POINTS
+from cardsim_parallel.errors import InputError
+
+CARD_OF_POINTS = np.roll(np.arange(10), 1)  # a ten for 0, an ace for 1
 
 
 class Dealer:
@@ -27,6 +41,8 @@ class Dealer:
         self.hands_left = np.array([count or 0 for count in left], np.uint8)
 
     def deal(self, shoes: Shoes) -> "Dealt":
+        if shoes.from_file and shoes.from_file.holds == "hands":
+            return self._follow_hands(shoes, shoes.from_file.sizes)
         points = shoes.shuffled(self.decks, self.depth, POINTS)
         burns = self.burns[points[:, 0]]
         results, progress = play_shoes(
@@ -37,6 +53,22 @@ class Dealer:
             name: progress >> FIELD_BITS * i & FIELD for i, name in enumerate(WINNERS, start=1)
         }
         hands = wins["banker"] + wins["player"] + wins["tie"]
+        return Dealt(self, shoes, points, burns, results, hands, wins)
+
+    def _follow_hands(self, shoes: Shoes, sizes: Ints) -> "Dealt":
+        """For a file of the hands alone: no burn, and no cut card but the end of the cards."""
+        points = shoes.shuffled(self.decks, self.size + MOST_CARDS, POINTS)
+        burns, no_more = np.zeros(len(shoes), np.int64), np.zeros(points.shape[1], np.uint8)
+        played, _ = play_shoes(points, burns, self.size, no_more, self._lookup, self.width + 2)
+        ends = self.tables.used[played].cumsum(axis=1)
+        hands = 1 + (ends < sizes[:, None].astype(ends.dtype)).sum(axis=1)
+        shoes.require(ends[np.arange(len(shoes)), hands - 1].astype(np.int64))
+        if hands.max() >= self.width:
+            raise InputError(f"has more hands in a shoe than game.decks = {self.decks} can deal")
+        dealt = np.arange(self.width) < hands[:, None]
+        results = np.where(dealt, played[:, : self.width], NO_HAND).astype(np.uint8)
+        winners = self.tables.winner_of[results]
+        wins: dict[str, Ints] = {name: (winners == i).sum(axis=1) for i, name in enumerate(WINNERS)}
         return Dealt(self, shoes, points, burns, results, hands, wins)
 
 
@@ -51,21 +83,61 @@ class Dealt:
     results: Bytes
     hands: Ints
     wins: dict[str, Ints]
+    _own_codes: dict[Bet, Array] = field(default_factory=dict)
 
     @cached_property
     def cards(self) -> Bytes:
-        return self.shoes.shuffled(self.dealer.decks, self.dealer.depth, CODES)
+        return self.shoes.shuffled(self.dealer.decks, self.points.shape[1], CODES)
+
+    @cached_property
+    def seen(self) -> Seen:
+        starts = hand_starts(self.burned, self.results, self.hands, self.dealer.tables.used)
+        return Seen(self.hands, np.minimum(self.burned, 1), self.burned, starts)
 
     @cached_property
     def pair_codes(self) -> Array:
-        used = self.dealer.tables.used
-        return add_pairs(self.cards, self.burned, self.results, self.hands, used)
+        return add_pairs(self.cards, self.seen, self.results)
 
-    def codes(self, with_pairs: bool) -> Array:
-        return self.pair_codes if with_pairs else self.results
+    def codes(self, bet: Bet) -> Array:
+        if bet.histogram == SHARED_CODES:
+            return self.results if bet.needs == "values" else self.pair_codes
+        if bet not in self._own_codes:
+            assert isinstance(bet, BaccaratBet)
+            by_points = bet.needs == "values"  # which spares shuffling again for the cards
+            cards, like = (
+                (self.points, CARD_OF_POINTS) if by_points else (self.cards, ALIKE["suits"])
+            )
+            class_of = bet.finder.class_of[np.ix_(like, like)]
+            self._own_codes[bet] = find_lines(
+                cards, self.points, self.seen, class_of, bet.finder.lines
+            )
+        return self._own_codes[bet]
 
     def letters(self) -> Bytes:
         return write_letters(self.results, self.dealer.tables.first_of)
+
+
+class Recorded:
+    """A user's records, which give only the winners."""
+
+    def __init__(self, shoes: Shoes) -> None:
+        assert shoes.from_file
+        self.hands = shoes.from_file.sizes
+        self.results = codes_from_letters(np.pad(shoes.from_file.cards, [(0, 0), (0, 1)]), tables())
+
+    def codes(self, bet: Bet) -> Array:
+        if bet.by_column is None:
+            raise InputError(
+                f"records give only winners, and the bet {bet.name} needs to know the cards; "
+                "bet on player, tie or the standard banker"
+            )
+        return self.results
+
+    @property
+    def cards(self) -> NoReturn:
+        raise InputError("records give only winners, and a count needs to know the cards")
+
+    points = seen = cards
 
 
 def codes_from_letters(letters: Bytes, known: Tables) -> Bytes:

@@ -7,12 +7,12 @@ import numpy as np
 from cardsim_parallel.arrays import Array, Bytes, Ints
 from cardsim_parallel.casino.baccarat.codes import (
     FIELD,
-    FIELD_BITS,
-    HAND_CODES,
     MOST_CARDS,
-    NO_HAND,
     RESULTS,
 )
+from cardsim_parallel.casino.bets.bet import NO_HAND
+from cardsim_parallel.casino.bets.dealt import Seen
+from cardsim_parallel.casino.bets.kernel import holds_hands
 from cardsim_parallel.casino.cards.text import RANK_OF
 from cardsim_parallel.native.kernel import helper, kernel, require
 from cardsim_parallel.native.primitives import read_two, unsigned
@@ -110,6 +110,14 @@ def write_letters(results: Bytes, first_of: Bytes) -> Bytes:
     return letters
 
 
+def add_pairs(cards: Bytes, seen: Seen, results: Bytes) -> Array:
+    """The hand codes of the results that these cards gave."""
+    require(seen.fits(cards), results.shape == seen.starts.shape)
+    codes = results.astype(np.uint16)
+    _add_pairs(cards, RANK_OF, seen, codes)
+    return codes
+
+
 @helper
 def pair(first: int, second: int, rank_of: Bytes) -> int:
     """NO_PAIR, PAIR or PERFECT_PAIR."""
@@ -117,60 +125,50 @@ def pair(first: int, second: int, rank_of: Bytes) -> int:
 
 
 @kernel
-def _add_pairs(
-    cards: Bytes, rank_of: Bytes, burned: Ints, hands: Ints, used: Bytes, codes: Array
-) -> None:
+def _add_pairs(cards: Bytes, rank_of: Bytes, seen: Seen, codes: Array) -> None:
     for shoe in range(len(cards)):
-        row, gone = cards[shoe], burned[shoe]
-        for hand in range(hands[shoe]):
-            player = pair(row[unsigned(gone)], row[unsigned(gone + 2)], rank_of)
-            banker = pair(row[unsigned(gone + 1)], row[unsigned(gone + 3)], rank_of)
-            gone += used[codes[shoe, hand]]
+        for hand in range(seen.hands[shoe]):
+            four = cards[shoe, seen.starts[shoe, hand] :]
+            player, banker = pair(four[0], four[2], rank_of), pair(four[1], four[3], rank_of)
             codes[shoe, hand] += RESULTS * (3 * player + banker)
 
 
-def add_pairs(cards: Bytes, burned: Ints, results: Bytes, hands: Ints, used: Bytes) -> Array:
-    """The hand codes of the results that these cards gave."""
-    require(len(cards) == len(burned), holds_hands(results, hands), len(cards) == len(hands))
-    codes = results.astype(np.uint16)
-    _add_pairs(cards, RANK_OF, burned, hands, used, codes)
-    return codes
+def hand_starts(burned: Ints, results: Bytes, hands: Ints, used: Bytes) -> Array:
+    """By shoe and hand: the cards gone before it."""
+    require(len(burned) == len(hands), holds_hands(results, hands), len(used) == RESULTS)
+    starts = np.zeros(results.shape, np.uint16)
+    _hand_starts(burned, results, hands, used, starts)
+    return starts
 
 
 @kernel
-def _settle(codes: Array, gains: Ints, nets: Ints, wins: Ints) -> None:
-    # Looking for the padding keeps the compiler from vectorising the look-ups, which is slower.
-    for shoe in range(len(codes)):
-        hand = total = 0
-        while codes[shoe, unsigned(hand)] != NO_HAND:
-            total += gains[codes[shoe, unsigned(hand)]]
-            hand += 1
-        nets[shoe], wins[shoe] = total >> FIELD_BITS, total & FIELD
-
-
-def settle(codes: Array, pays: Ints) -> tuple[Ints, Ints]:
-    """For each shoe, the ticks won and the number of wins from one unit on every hand."""
-    require(len(pays) == HAND_CODES, (codes[:, -1] == NO_HAND).all())
-    nets, wins = np.empty((2, len(codes)), np.int64)
-    _settle(codes, (pays << FIELD_BITS) + (pays > 0), nets, wins)
-    return nets, wins
-
-
-@kernel
-def _count_codes(codes: Array, hands: Ints, histogram: Ints) -> None:
-    for shoe in range(len(codes)):
+def _hand_starts(burned: Ints, results: Bytes, hands: Ints, used: Bytes, starts: Array) -> None:
+    for shoe in range(len(results)):
+        gone = burned[shoe]
         for hand in range(hands[shoe]):
-            histogram[codes[shoe, hand]] += 1
+            starts[shoe, hand] = gone
+            gone += used[results[shoe, hand]]
 
 
-def count_codes(codes: Array, hands: Ints) -> Ints:
-    """How many hands had each hand code."""
-    require(holds_hands(codes, hands))
-    histogram = np.zeros(HAND_CODES, np.int64)
-    _count_codes(codes, hands, histogram)
-    return histogram
+def find_lines(cards: Bytes, points: Bytes, seen: Seen, class_of: Bytes, lines: Bytes) -> Bytes:
+    """The line that each hand meets. The tables are a LineFinder's, but by what `cards` holds."""
+    require(
+        seen.fits(cards),
+        cards.shape == points.shape,
+        int(seen.starts.max()) + MOST_CARDS <= cards.shape[1],
+    )
+    found = np.full(seen.starts.shape, NO_HAND, np.uint8)
+    _find_lines(cards, points, seen, class_of, lines, found)
+    return found
 
 
-def holds_hands(codes: Array, hands: Ints) -> bool:
-    """Whether `codes` has a row for each shoe, long enough for its hands."""
-    return len(codes) == len(hands) and hands.max(initial=0) <= codes.shape[1]
+@kernel
+def _find_lines(
+    cards: Bytes, points: Bytes, seen: Seen, class_of: Bytes, lines: Bytes, found: Bytes
+) -> None:
+    for shoe in range(len(cards)):
+        for hand in range(seen.hands[shoe]):
+            start = seen.starts[shoe, hand]
+            six, worth = cards[shoe, start:], points[shoe, start:]
+            player, banker = class_of[six[0], six[2]], class_of[six[1], six[3]]
+            found[shoe, hand] = lines[player, banker, worth[4], worth[5]]

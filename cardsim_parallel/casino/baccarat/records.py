@@ -65,7 +65,7 @@ def read_records(file: BinaryIO, skipped: Notify) -> Iterator[Shoe]:
 def records_as_shoes(content: bytes) -> FileShoes:
     shoes = read_records(io.BytesIO(content), notify)
     rows = {number: np.frombuffer(letters.encode(), np.uint8) for number, letters in shoes}
-    return FileShoes.of(rows, recorded=True)
+    return FileShoes.of(rows, "winners")
 
 
 def _shoes(pieces: Iterator[tuple[int, str]]) -> Iterator[Shoe]:

@@ -6,9 +6,24 @@ from typing import NamedTuple
 from cardsim_parallel.casino.baccarat.dealer import Dealer, Dealt
 from cardsim_parallel.casino.baccarat.roads import big_road, roads_picture
 from cardsim_parallel.casino.baccarat.rules import Result, sides
+from cardsim_parallel.casino.baccarat.settings import MAIN_BETS
+from cardsim_parallel.casino.bets.bet import Bet
+from cardsim_parallel.casino.bets.book import BetBook
+from cardsim_parallel.casino.bets.by_hand import BetsByHand
+from cardsim_parallel.casino.cards.exported import WHOLE_SHOE, whole_shoe
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import card_names
 from cardsim_parallel.report.content import Page, Sheet, Table
+
+EXPORTED = (
+    "shoe",
+    "hand",
+    "player_cards",
+    "banker_cards",
+    "player_total",
+    "banker_total",
+    "winner",
+)
 
 
 class Hand(NamedTuple):
@@ -32,10 +47,11 @@ def hands_of(dealt: Dealt, shoe: int) -> Iterator[Hand]:
         gone += result.cards
 
 
-def show_shoe(dealer: Dealer, shoe: Shoes) -> Page:
+def show_shoe(dealer: Dealer, book: BetBook[Bet], shoe: Shoes) -> Page:
     dealt, cards = dealer.deal(shoe), shoe.names(dealer.decks)
     hands, burned = list(hands_of(dealt, 0)), cards[: dealt.burned[0]]
     letters = dealt.letters()[0].tobytes().decode().rstrip()
+    bets = BetsByHand(book.bets, book.counts, dealt)
     data = {
         "cards": cards,
         "burned": burned,
@@ -48,28 +64,49 @@ def show_shoe(dealer: Dealer, shoe: Shoes) -> Page:
                 "player_total": hand.result.player_total,
                 "banker_total": hand.result.banker_total,
                 "winner": hand.result.winner,
+                **bets.of_hand(0, hand.number - 1),
             }
             for hand in hands
         ],
     }
-    header = ["Hand", "Player", "Banker", "P", "B", "Winner"]
-    table = Table("", header, [[str(cell) for cell in hand.row] for hand in hands], left=3)
+    header = ["Hand", "Player", "Banker", "P", "B", "Winner", *bets.header]
+    rows = [[*map(str, hand.row), *bets.cells(0, i)] for i, hand in enumerate(hands)]
+    table = Table("", header, rows, bets.note, left=3)
     burn = [f"Shown {burned[0]}; burned {' '.join(burned[1:])}"] if burned else []
     return Page(
         data, [*burn, table, letters, big_road(letters)], roads_picture(letters, "the shoe")
     )
 
 
-def export_shoes(dealer: Dealer, shoes: Shoes, trials: range) -> Sheet:
+def export_hands(dealer: Dealer, book: BetBook[Bet], shoes: Shoes, trials: range) -> Sheet:
+    """A config with no more than the main bets gives the plain columns alone."""
     dealt = dealer.deal(shoes)
-    header = [
-        "shoe",
-        "hand",
-        "player_cards",
-        "banker_cards",
-        "player_total",
-        "banker_total",
-        "winner",
-    ]
-    rows = ([trial + 1, *hand.row] for i, trial in enumerate(trials) for hand in hands_of(dealt, i))
-    return Sheet(header, rows)
+    plain = not book.counts and all(bet.name in MAIN_BETS for bet in book.bets)
+    bets = None if plain else BetsByHand(book.bets, book.counts, dealt)
+
+    def rows() -> Iterator[dict[str, object]]:
+        for shoe, trial in enumerate(trials):
+            for i, hand in enumerate(hands_of(dealt, shoe)):
+                row = dict(zip(EXPORTED, [trial + 1, *hand.row], strict=True))
+                if bets:  # a count needs the burn card, which the hands do not give
+                    cards = "" if i else whole_shoe(shoes, shoe, dealer.decks)
+                    row |= bets.hand_columns(shoe, i) | {WHOLE_SHOE: cards}
+                yield row
+
+    return Sheet.of(rows())
+
+
+def export_shoes(dealer: Dealer, book: BetBook[Bet], shoes: Shoes, trials: range) -> Sheet:
+    dealt = dealer.deal(shoes)
+    bets, letters = BetsByHand(book.bets, book.counts, dealt), dealt.letters()
+    return Sheet.of(
+        {
+            "shoe": trial + 1,
+            "hands": int(dealt.hands[shoe]),
+            **{f"{name}_wins": int(wins[shoe]) for name, wins in dealt.wins.items()},
+            "results": letters[shoe].tobytes().decode().rstrip(),
+            **bets.shoe_columns(shoe),
+            WHOLE_SHOE: whole_shoe(shoes, shoe, dealer.decks),
+        }
+        for shoe, trial in enumerate(trials)
+    )

@@ -3,18 +3,21 @@
 import itertools
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
-from cardsim_parallel.arrays import Ints
-from cardsim_parallel.casino.baccarat.bets import MAX_TICKS, Bet, BetBook, most_detailed
+from cardsim_parallel.arrays import Bytes, Ints
 from cardsim_parallel.casino.baccarat.codes import HAND_CODES
-from cardsim_parallel.casino.baccarat.dealer import Dealer, codes_from_letters
+from cardsim_parallel.casino.baccarat.dealer import Dealer, Dealt, Recorded
+from cardsim_parallel.casino.baccarat.rules import WINNERS
 from cardsim_parallel.casino.baccarat.selection_kernel import Selector, place_bets
 from cardsim_parallel.casino.baccarat.tables import tables
-from cardsim_parallel.casino.betting import Stakes, Wager
+from cardsim_parallel.casino.bets.bet import MAX_TICKS, Bet
+from cardsim_parallel.casino.bets.book import BetBook
+from cardsim_parallel.casino.betting import HandWords, Stakes, Wager
 from cardsim_parallel.casino.cards.shoes import Shoes
+from cardsim_parallel.casino.cards.text import most_detailed
 from cardsim_parallel.errors import InputError, error_context, excerpt
 
 MAX_PATTERN = 12
@@ -24,18 +27,18 @@ NAMED = {"follow": {"B": "banker", "P": "player"}, "opposite": {"B": "player", "
 class Selection:
     """What one system bets on. Each state of its machine is the last few results, ties aside."""
 
-    def __init__(self, wager: Wager, book: BetBook) -> None:
+    def __init__(self, wager: Wager, book: BetBook[Bet]) -> None:
         if wager.ramp is not None or wager.base_bet is not None:
             raise InputError("ramp and base_bet are for blackjack; baccarat systems take bet")
         bet = "banker" if wager.bet is None else wager.bet
         names = NAMED.get(bet.lower(), {"": bet}) if isinstance(bet, str) else _read_patterns(bet)
-        patterns = {pattern: book.find(name) for pattern, name in names.items()}
+        patterns = {pattern: book.bet(name) for pattern, name in names.items()}
         self.bets = list({bet.name: bet for bet in patterns.values()}.values())
         self.fixed = patterns.get("")
         self.ticks = math.lcm(*(bet.ticks for bet in self.bets))
         if self.ticks > MAX_TICKS:
             raise InputError("its bets' pay-offs are too fine to combine; round them")
-        pays = [bet.pays * (self.ticks // bet.ticks) for bet in self.bets]
+        pays = [np.resize(x.pays, HAND_CODES) * (self.ticks // x.ticks) for x in self.bets]
         self.pays = np.array([np.zeros(HAND_CODES), *pays], np.int32)
 
         memory = max(map(len, patterns))
@@ -58,41 +61,47 @@ class Selection:
             winner_of=tables().winner_of,
         )
 
+    def place(self, dealt: Dealt | Recorded) -> tuple[Stakes, Bytes]:
+        """The stakes, and the bet chosen for each hand."""
+        by_bet = [dealt.codes(bet) for bet in (self.bets[0], *self.bets)]
+        layers = {id(codes): codes for codes in by_bet}  # most bets share theirs
+        layer_of = np.array([list(layers).index(id(codes)) for codes in by_bet], np.uint8)
+        codes = np.stack(list(layers.values())) if len(layers) > 1 else by_bet[0][None]
+        return place_bets(dealt.results, dealt.hands, codes, layer_of, self.selector)
+
 
 class BaccaratBetting:
-    def __init__(
-        self,
-        dealer: Dealer,
-        book: BetBook,
-        wagers: Mapping[str, Wager],
-        exact_edge: Callable[[Bet], float],
-    ) -> None:
+    def __init__(self, dealer: Dealer, book: BetBook[Bet], wagers: Mapping[str, Wager]) -> None:
         self.dealer = dealer
         self.selections = []
         for where, wager in wagers.items():
             with error_context(where):
                 self.selections.append(Selection(wager, book))
-        self.bets = [bet for selection in self.selections for bet in selection.bets]
         self.ticks = [selection.ticks for selection in self.selections]
         self.chips = [1] * len(self.selections)
-        self.exact_edges = [exact_edge(s.fixed) if s.fixed else None for s in self.selections]
-        self.largest = max(int(np.abs(s.pays).max()) for s in self.selections)
+        self.exact_edges = [
+            x.fixed.fresh_odds(dealer.decks).ev if x.fixed else None for x in self.selections
+        ]
+        self.largest = max(int(np.abs(x.pays).max()) for x in self.selections)
         self.hands_per_shoe = max(1, dealer.closing / 5)
-        self.needs = most_detailed(bet.needs for bet in self.bets)
+        self.needs = most_detailed(bet.needs for x in self.selections for bet in x.bets)
 
     def deal(self, shoes: Shoes) -> tuple[Ints, list[Stakes]]:
-        known = self.dealer.tables
-        if shoes.from_file and shoes.from_file.recorded:
-            if blind := [bet.name for bet in self.bets if bet.by_winner is None]:
-                raise InputError(
-                    f"records give only winners, and the bet {blind[0]} needs to know the cards; "
-                    "bet on player, tie or the standard banker"
-                )
-            codes, hands = codes_from_letters(shoes.from_file.cards, known), shoes.from_file.sizes
-        else:
-            dealt = self.dealer.deal(shoes)
-            codes, hands = dealt.codes(self.needs != "values"), dealt.hands
-        return hands, [place_bets(codes, hands, x.selector) for x in self.selections]
+        dealt = self._dealt(shoes)
+        return dealt.hands, [selection.place(dealt)[0] for selection in self.selections]
+
+    def describe(self, shoe: Shoes) -> HandWords:
+        dealt = self._dealt(shoe)
+        hands = slice(dealt.hands[0])
+        selections = []
+        for selection in self.selections:
+            names = ["", *(bet.name for bet in selection.bets)]
+            selections.append([names[bet] for bet in selection.place(dealt)[1][0, hands]])
+        winners = [WINNERS[winner] for winner in tables().winner_of[dealt.results[0, hands]]]
+        return HandWords(winners, selections)
+
+    def _dealt(self, shoes: Shoes) -> Dealt | Recorded:
+        return Recorded(shoes) if shoes.only_winners else self.dealer.deal(shoes)
 
 
 def _read_patterns(table: Mapping[str, str]) -> dict[str, str]:

@@ -1,67 +1,69 @@
 """The [game] table for baccarat."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
 from cardsim_parallel.casino.baccarat.procedures import BEHIND_CUT, Procedure
 from cardsim_parallel.casino.baccarat.rules import Winner
+from cardsim_parallel.casino.bets.settings import (
+    MAX_BETS,
+    MAX_LINES,
+    BetSettings,
+    Counts,
+    Pair,
+    Pattern,
+    PayLine,
+    Truth,
+)
 from cardsim_parallel.casino.depth import Decks, ShoeSettings
 from cardsim_parallel.errors import InputError
-from cardsim_parallel.inputs.settings import Settings
-from cardsim_parallel.inputs.vocabulary import shipped_toml
 
+MAIN_BETS = ("banker", "player", "tie")
 Total = Annotated[int, Meta(ge=0, le=9)]
-Cards = Annotated[int, Meta(ge=2, le=3)]
-Pair = bool | Literal["perfect"]
+Totals = Total | tuple[Total, ...] | None
+SideCards = Annotated[int, Meta(ge=2, le=3)]
+HandCards = Annotated[int, Meta(ge=4, le=6)]
+Sides = Annotated[int, Meta(ge=0, le=2)]
 
 
-class Line(Settings, frozen=True):
-    """Pays when all its conditions hold. A condition is a value or a list of values."""
-
-    pays: float | str
+class Line(PayLine, frozen=True):
     winner: Winner | tuple[Winner, ...] | None = None
-    margin: Total | tuple[Total, ...] | None = None
-    natural: bool | tuple[bool, ...] | None = None
-    player_total: Total | tuple[Total, ...] | None = None
-    banker_total: Total | tuple[Total, ...] | None = None
-    player_cards: Cards | tuple[Cards, ...] | None = None
-    banker_cards: Cards | tuple[Cards, ...] | None = None
-    player_pair: Pair | tuple[Pair, ...] | None = None
-    banker_pair: Pair | tuple[Pair, ...] | None = None
+    margin: Totals = None
+    natural: Truth = None
+    player_total: Totals = None
+    banker_total: Totals = None
+    player_cards: SideCards | tuple[SideCards, ...] | None = None
+    banker_cards: SideCards | tuple[SideCards, ...] | None = None
+    cards: HandCards | tuple[HandCards, ...] | None = None
+    player_pair: Pair = None
+    banker_pair: Pair = None
+    pairs: Sides | tuple[Sides, ...] | None = None
+    twin_pairs: Truth = None
+    player_two_card_total: Totals = None
+    banker_two_card_total: Totals = None
+    player_third: Totals = None
+    banker_third: Totals = None
+    player_hand: Pattern = None
+    banker_hand: Pattern = None
+    player_suited: Truth = None
+    banker_suited: Truth = None
+    player_same_colour: Truth = None
+    banker_same_colour: Truth = None
 
 
-class BetSettings(Settings, frozen=True):
-    name: str
-    pays: float | str | None = None
-    lines: Annotated[tuple[Line, ...], Meta(min_length=1, max_length=200)] | None = None
-
-    def __post_init__(self) -> None:
-        if self.pays is not None and self.lines:
-            raise InputError("give pays (to reprice a built-in bet) or lines, not both")
-
-
-class CountSettings(Settings, frozen=True):
-    """What is left out comes from the built-in count of that name."""
-
-    name: str
-    bet: str | None = None
-    trigger: Annotated[float, Meta(ge=-1000, le=1000)] | None = None
-    tags: dict[str, float] | None = None
+class BaccaratBetSettings(BetSettings, frozen=True):
+    lines: Annotated[tuple[Line, ...], Meta(min_length=1, max_length=MAX_LINES)] | None = None
 
 
 class BaccaratSettings(ShoeSettings, frozen=True):
     decks: Decks = 8
     procedure: Procedure = "casino"
     variant: Literal["standard", "ez", "no-commission"] = "standard"
-    bets: Annotated[tuple[str | BetSettings, ...], Meta(max_length=100)] = (
-        "banker",
-        "player",
-        "tie",
-    )
+    bets: Annotated[tuple[str | BaccaratBetSettings, ...], Meta(max_length=MAX_BETS)] = MAIN_BETS
     streaks: bool = False
     ties_break_streaks: bool = False
-    counts: Annotated[tuple[str | CountSettings, ...], Meta(max_length=20)] = ()
+    counts: Counts = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -75,7 +77,3 @@ class BaccaratSettings(ShoeSettings, frozen=True):
     @property
     def usual_cut(self) -> int:
         return self.cards - 16
-
-
-def builtin() -> dict[str, Any]:
-    return shipped_toml(__package__, "builtin.toml")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cardsim_parallel.arrays import Bytes, Ints
-from cardsim_parallel.casino.baccarat.bets import BetBook
+from cardsim_parallel.casino.baccarat.bets import bet_book
 from cardsim_parallel.casino.baccarat.codes import BREAKS, EXTENDS, RESULTS, SKIPS
 from cardsim_parallel.casino.baccarat.rules import WINNERS
 from cardsim_parallel.casino.baccarat.settings import BaccaratSettings
@@ -26,11 +26,11 @@ class Streaks:
     def __init__(self, ties_break: bool, kinds: Sequence[str] = (*WINNERS, *SIDE_BETS)) -> None:
         winner_of = tables().winner_of
         ties = winner_of == WINNERS.index("tie")
-        builtin = BetBook(BaccaratSettings(bets=()))
+        builtin = bet_book(BaccaratSettings(bets=()))
         self.roles: dict[str, Ints] = {}
         for kind in kinds:
             if kind in SIDE_BETS:
-                hits = builtin.find(kind).pays[:RESULTS] > 0
+                hits = builtin.bet(kind).pays[:RESULTS] > 0
             else:
                 hits = winner_of == WINNERS.index(kind)
             skips = ties & (kind in ("banker", "player") and not ties_break)

@@ -6,7 +6,7 @@ import numpy as np
 
 from cardsim_parallel.arrays import Bytes, Ints
 from cardsim_parallel.casino.baccarat.codes import CLOCK_SHIFT, HITS, RESULTS
-from cardsim_parallel.casino.baccarat.kernel import holds_hands
+from cardsim_parallel.casino.bets.kernel import holds_hands
 from cardsim_parallel.native.kernel import kernel, require
 from cardsim_parallel.native.primitives import unsigned
 

@@ -7,11 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cardsim_parallel.arrays import Array, Bytes, Ints
-from cardsim_parallel.casino.baccarat.codes import FIELD, FIELD_BITS, HAND_CODES, RESULTS
+from cardsim_parallel.casino.baccarat.codes import FIELD, FIELD_BITS, RESULTS
 from cardsim_parallel.casino.baccarat.rules import WINNERS, Result, finish_hand
-from cardsim_parallel.casino.cards.text import VALUE_OF
-
-POINTS = VALUE_OF % 10
 
 
 class Tables(NamedTuple):
@@ -19,7 +16,7 @@ class Tables(NamedTuple):
     result_of: Bytes  # by Player's total, Banker's total, fifth card and sixth card
     winner_of: Bytes  # by result, as an index into WINNERS
     first_of: Bytes  # the first result of each winner
-    used: Bytes  # cards, by hand code
+    used: Bytes  # cards, by result
     progress: Ints  # what each result adds to a shoe's progress word
 
 
@@ -34,7 +31,7 @@ def tables() -> Tables:
         winner_of[i] = winner = WINNERS.index(result.winner)
         progress[i] = result.cards + (1 << FIELD_BITS * (1 + winner))
     first_of = np.searchsorted(winner_of, range(len(WINNERS))).astype(np.uint8)
-    used = np.resize(progress & FIELD, HAND_CODES).astype(np.uint8)
+    used = (progress & FIELD).astype(np.uint8)
     return Tables(results, result_of, winner_of, first_of, used, progress)
 
 

@@ -51,6 +51,7 @@ class Dealer:
             again = self.play(*self.with_discards(shoes.take(short), discards, LABELS))
             shoes.take(short).require(np.minimum(again.needed, self.size))
             played.nets[short], played.rounds[short] = again.nets, again.rounds
+            played.dealers_second[short] = again.dealers_second
         nets = played.nets[:, :, self.rules.others :]
         if self.rules.spots:
             nets = nets.sum(axis=2, keepdims=True, dtype=nets.dtype)

@@ -1,12 +1,17 @@
 """Casino blackjack as a CardGame."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
 from msgspec import structs
 
+from cardsim_parallel.casino.bets.dealt import DealtHands
+from cardsim_parallel.casino.bets.exact import bet_tables, effects_by_rank, exact_bet
+from cardsim_parallel.casino.bets.totals import BetTotals
 from cardsim_parallel.casino.betting import Betting, Wager
+from cardsim_parallel.casino.blackjack import replay
 from cardsim_parallel.casino.blackjack.basic import basic_strategy
 from cardsim_parallel.casino.blackjack.bets import Bets, read_bets
 from cardsim_parallel.casino.blackjack.bets_kernel import add_flat, add_ramped
@@ -17,8 +22,9 @@ from cardsim_parallel.casino.blackjack.codes import COUNT_ZERO
 from cardsim_parallel.casino.blackjack.counting import Count, column_of
 from cardsim_parallel.casino.blackjack.dealer import Dealer
 from cardsim_parallel.casino.blackjack.deviations import Indices, read_indices
-from cardsim_parallel.casino.blackjack.replay import show_shoe
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
+from cardsim_parallel.casino.blackjack.side_bets import SideBet, side_bet_book
+from cardsim_parallel.casino.blackjack.side_rounds import SideRounds
 from cardsim_parallel.casino.blackjack.strategy import (
     Strategy,
     check_index_plays,
@@ -29,7 +35,7 @@ from cardsim_parallel.casino.blackjack.summary import BlackjackFigures
 from cardsim_parallel.casino.blackjack.trip_betting import BlackjackBetting
 from cardsim_parallel.casino.blackjack.words import rules_line
 from cardsim_parallel.casino.cards.shoes import Shoes
-from cardsim_parallel.casino.cards.text import Detail
+from cardsim_parallel.casino.cards.text import cards_left, parse_cards
 from cardsim_parallel.casino.game import (
     Attach,
     RunSoFar,
@@ -44,13 +50,11 @@ from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally
 
 STRATEGIES = {"basic": basic_strategy, "mimic-dealer": mimic_dealer}
-EXACT_NOTE = "The exact value is that of the chart, off the top of a shoe."
+EXACT_NOTE = "Exact values are off the top of a shoe, and the main bet's is that of the chart."
 
 
 class Blackjack:
     """The analyser is imported only by the methods that use it, since workers never do."""
-
-    needs: Detail = "values"
 
     def __init__(self, rules: BlackjackSettings, attach: Attach) -> None:
         self.rules, self.decks = rules, rules.decks
@@ -68,6 +72,8 @@ class Blackjack:
             strategies.append(Strategy(basic, Indices(), rules.double_after_split))
         self.dealer = Dealer(rules, strategies, self.count)
         _check_bets_fit(self.dealer, self.bets)
+        self.book = side_bet_book(rules)
+        self.side, self.needs = BetTotals(self.book), self.book.needs
         self.reported = self.count.reported() if self.count else None
         resolved = rules.resolved_cut | (self.count.resolved if self.count else {})
         self.settings = as_table(
@@ -107,6 +113,9 @@ class Blackjack:
                 batch.add("bets placed", totals.bets_placed, "staked")
         batch.add("net", net, "hands")
         batch.add("squares", squares, "hands", "net")
+        if self.book.every_bet:
+            batch.add(SideBet.hands_column, played.rounds)
+            self.side.play(SideRounds(self.dealer, shoes, played), batch)
         return batch.build()
 
     def figures(self, tally: Tally) -> BlackjackFigures:
@@ -114,10 +123,23 @@ class Blackjack:
 
     def key_estimates(self, tally: Tally) -> list[Estimate]:
         figures = self.figures(tally)
-        return [figures.ev, *([figures.flat_ev, figures.score] if self.count else [])]
+        counted = [figures.flat_ev, figures.score] if self.count else []
+        return [figures.ev, *counted, *self.side.key_estimates(tally)]
+
+    def main_figures(self) -> list[str]:
+        side = self.side.main_figures()
+        return ["ev", *side] if side else []
 
     def summarize(self, tally: Tally) -> Summary:
-        return self.figures(tally).summary(self._exact_edge)
+        summary, side = self.figures(tally).summary(self._exact_edge), self.side
+        if not self.book.every_bet:
+            return summary
+        return replace(
+            summary,
+            figures={**summary.figures, **side.figures(tally)},
+            estimates=[*summary.estimates, *side.edges(tally), *side.count_estimates(tally)],
+            tables=[*summary.tables, *side.tables(tally)],
+        )
 
     @cached_property
     def _exact_edge(self) -> float | None:
@@ -130,7 +152,7 @@ class Blackjack:
         return chart_ev(self.rules, self.player)
 
     def pictures(self, run: RunSoFar) -> list[Picture]:
-        return self.figures(run.tally).pictures()
+        return self.figures(run.tally).pictures() + self.side.pictures(run.tally)
 
     def report_sections(self, tally: Tally) -> list[Table | ColourChart]:
         figures = self.figures(tally)
@@ -145,7 +167,26 @@ class Blackjack:
         return strategy_card(self.rules, self.player, self.count.name if self.count else "")
 
     def show(self, shoe: Shoes) -> Page:
-        return show_shoe(self.dealer, self.bets, shoe)
+        return replay.show_shoe(self.dealer, self.bets, self.book, shoe)
+
+    def export(self, shoes: Shoes, trials: range) -> Sheet:
+        return replay.export_rounds(self.dealer, self.bets, self.book, shoes, trials)
+
+    def export_trials(self, shoes: Shoes, trials: range) -> Sheet:
+        return replay.export_shoes(self.dealer, self.book, shoes, trials, self._totals(shoes))
+
+    def _totals(self, shoes: Shoes) -> dict[str, list[float]]:
+        """Each shoe's first bets and net, in units."""
+        columns, chips = self.play(shoes).columns, self.bets.chips
+        staked = columns.get("staked", columns["hands"] * int(self.bets.by_count[0]))
+        net = columns["net"] / (chips * self.dealer.tables.ticks)
+        return {"staked": (staked / chips).tolist(), "net": net.tolist()}
+
+    def dealt_hands(self, shoes: Shoes) -> DealtHands:
+        return SideRounds(self.dealer, shoes, self.dealer.deal(shoes))
+
+    def main_bet(self) -> None:
+        """Its cost depends on the play, and a counter's may be none."""
 
     def strategy_chart(self) -> Sheet:
         return chart_sheet(self.chart)
@@ -153,7 +194,14 @@ class Blackjack:
     def exact(self, removed: str) -> Page:
         from cardsim_parallel.casino.blackjack.analysis.answers import exact_page
 
-        return exact_page(self.rules, self.player.without_indices(), self.count, removed)
+        page = exact_page(self.rules, self.player.without_indices(), self.count, removed)
+        if not (bets := self.book.every_bet):
+            return page
+        with error_context("--remove"):
+            left = cards_left(parse_cards(removed, self.needs), self.decks)
+        priced = [exact_bet(bet, left, effects_by_rank(bet, left)) for bet in bets]
+        data = page.data | {"bets": {bet.name: figures for bet, figures in priced}}
+        return Page(data, [*page.parts, *bet_tables(priced)])
 
     def hand(self, cards: str, up: str, removed: str) -> Page:
         from cardsim_parallel.casino.blackjack.analysis.answers import hand_page

@@ -70,7 +70,8 @@ class Rounds(NamedTuple):
     """Some shoes, played out."""
 
     nets: Array  # ticks for a bet of one unit, by shoe, round and seat
-    starts: Array  # by shoe and round, like the next two: the cards gone before it
+    starts: Array  # by shoe and round, like the next three: the cards gone before it
+    dealers_second: Array  # the place of that card, or of the next one if the dealer took none
     counts: Array  # what the bet was sized on, as codes.py holds counts; unset without a count
     spots: Bytes  # the hands that we bet on, which is none while watching; likewise
     rounds: Ints  # by shoe, like the next two
@@ -224,8 +225,8 @@ def play_round(
     deal: Deal,
     tables: Tables,
     counter: Counter | None,
-) -> int:
-    """Fill in each seat's net for a bet of one unit, and return the cards gone."""
+) -> tuple[int, int]:
+    """Fill in each seat's net for one unit. Returns the cards gone, and `dealers_second`."""
     gone = start + 2 * seats + 1
     now = Round(cards, start, seats, draw(cards, start + seats), draw(cards, gone) * deal.hole_card)
     gone += deal.hole_card
@@ -238,7 +239,7 @@ def play_round(
     if deal.original_bets_only:  # which would give back a double or a split, though it has bust
         for hand in range(noted):
             undecided |= notes[hand, STAKE] * notes[hand, SEAT_HANDS] > 1
-    dealer = now.up + now.hole
+    dealer, second = now.up + now.hole, start + 2 * seats + 1 if deal.hole_card else gone
     if not deal.hole_card and (live or (undecided and now.up >= 10)):
         dealer, gone = dealer + draw(cards, gone), gone + 1
     natural = dealer == BLACKJACK
@@ -255,7 +256,7 @@ def play_round(
         nets[unsigned(seat)] = net
     last = notes[unsigned(noted)]
     last[SEAT], last[SCORE], last[INSURED], last[END] = DEALER, score, insured, gone
-    return gone
+    return gone, second
 
 
 @kernel
@@ -285,7 +286,9 @@ def _play_shoes(
                 played.counts[shoe, at], played.spots[shoe, at] = count, ours * seated
             start = played.starts[shoe, at] = gone
             nets, page = played.nets[shoe, at], played.notes[min(rounds, len(played.notes) - 1)]
-            gone = play_round(cards, start, deal.others + ours, nets, page, deal, tables, counter)
+            seats = deal.others + ours
+            gone, second = play_round(cards, start, seats, nets, page, deal, tables, counter)
+            played.dealers_second[shoe, at] = second
             if gone > len(cards):
                 break
             rounds += 1
@@ -317,6 +320,7 @@ def play_shoes(
     played = Rounds(
         nets=(np.empty if fewest == seats else np.zeros)((*by_round, seats), np.int16),
         starts=np.empty(by_round, np.uint16),
+        dealers_second=np.empty(by_round, np.uint16),
         counts=np.empty(by_round, np.uint16),
         spots=np.empty(by_round, np.uint8),
         rounds=np.empty(len(shoes), np.int64),

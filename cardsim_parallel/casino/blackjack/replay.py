@@ -1,7 +1,11 @@
 """A shoe round by round, with its cards, from the kernel's notes."""
 
+from collections.abc import Iterator
 from typing import Any
 
+from cardsim_parallel.casino.bets.bet import Bet
+from cardsim_parallel.casino.bets.book import BetBook
+from cardsim_parallel.casino.bets.by_hand import BetsByHand
 from cardsim_parallel.casino.blackjack.bets import Bets
 from cardsim_parallel.casino.blackjack.codes import (
     BUST,
@@ -14,19 +18,20 @@ from cardsim_parallel.casino.blackjack.codes import (
     SURRENDERED_EARLY,
 )
 from cardsim_parallel.casino.blackjack.dealer import Dealer
+from cardsim_parallel.casino.blackjack.side_rounds import SideRounds
 from cardsim_parallel.casino.blackjack.tables import LABELS
+from cardsim_parallel.casino.cards.exported import WHOLE_SHOE, whole_shoe
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import CODES, card_names
-from cardsim_parallel.report.content import Page, Table, amount
+from cardsim_parallel.report.content import Page, Sheet, Table, amount
 
 ENDINGS = {BUST: "bust", NATURAL: "blackjack", CHARLIE: "charlie"}
 ENDINGS |= dict.fromkeys([SURRENDERED, SURRENDERED_EARLY], "surrender")
 
 
-def show_shoe(dealer: Dealer, bets: Bets, shoe: Shoes) -> Page:
+def replay_shoe(dealer: Dealer, bets: Bets, shoe: Shoes) -> dict[str, Any]:
     rules = dealer.rules
-    discards = dealer.deal(shoe).last_start
-    codes, available = dealer.with_discards(shoe, discards, CODES)
+    codes, available = dealer.with_discards(shoe, dealer.deal(shoe).last_start, CODES)
     played, names = dealer.play(LABELS[codes], available, keep_notes=True), card_names(codes[0])
     rounds, start = [], rules.burn
     for number in range(played.rounds[0]):
@@ -41,12 +46,18 @@ def show_shoe(dealer: Dealer, bets: Bets, shoe: Shoes) -> Page:
             del table["seats"][: rules.others]
         counted = {"count": count - COUNT_ZERO} if dealer.count else {}
         rounds.append({"round": number + 1, **counted, "bet": amount(chips / bets.chips), **table})
-    data = {
+    return {
         "cards": shoe.names(rules.decks),
         "burned": names[: rules.burn],
         "reshuffled": names[dealer.size : start],
         "rounds": rounds,
     }
+
+
+def show_shoe(dealer: Dealer, bets: Bets, book: BetBook[Bet], shoe: Shoes) -> Page:
+    rules, data, side = dealer.rules, replay_shoe(dealer, bets, shoe), _side(dealer, book, shoe)
+    for number, played in enumerate(data["rounds"]):
+        played |= side.of_hand(0, number)
     rows = [
         [
             f"{played['round']}.{i + 1}"
@@ -57,13 +68,60 @@ def show_shoe(dealer: Dealer, bets: Bets, shoe: Shoes) -> Page:
             _hand_text(played["dealer"]),
             *([f"{played['count']:+}"] if dealer.count else []),
             *([f"{played['bet']:.5g}", f"{seat['net']:+z.6g}"] if "net" in seat else ["", ""]),
+            *(cell * (i == rules.others) for cell in side.cells(0, number)),
         ]
-        for played in rounds
+        for number, played in enumerate(data["rounds"])
         for i, seat in enumerate(played.get("others", []) + played["seats"])
     ]
     header = ["Round", "Player", "Dealer", *(["Count"] if dealer.count else []), "Bet", "Net"]
-    note = "The shoe ran out, and its discards were reshuffled." if data["reshuffled"] else ""
-    return Page(data, [Table("", header, rows, note, left=3)])
+    note = "The shoe ran out, and its discards were reshuffled. " * bool(data["reshuffled"])
+    return Page(data, [Table("", header + side.header, rows, (note + side.note).strip(), left=3)])
+
+
+def export_rounds(
+    dealer: Dealer, bets: Bets, book: BetBook[Bet], shoes: Shoes, trials: range
+) -> Sheet:
+    """A row a round, with all our seats in it."""
+    side = _side(dealer, book, shoes)
+
+    def rows() -> Iterator[dict[str, object]]:
+        for shoe, trial in enumerate(trials):
+            data = replay_shoe(dealer, bets, shoes.take(slice(shoe, shoe + 1)))
+            for i, played in enumerate(data["rounds"]):
+                hands = [hand for seat in played["seats"] for hand in seat["hands"]]
+                yield {
+                    "shoe": trial + 1,
+                    "round": played["round"],
+                    "player": " | ".join(map(_hand_text, hands)),
+                    "dealer": _hand_text(played["dealer"]),
+                    **({"count": played["count"]} if dealer.count else {}),
+                    "bet": played["bet"],
+                    "net": amount(round(sum(seat["net"] for seat in played["seats"]), 9)),
+                    **side.hand_columns(shoe, i),
+                    WHOLE_SHOE: "" if i else " ".join(data["cards"]),
+                }
+
+    return Sheet.of(rows())
+
+
+def export_shoes(
+    dealer: Dealer, book: BetBook[Bet], shoes: Shoes, trials: range, totals: dict[str, list[float]]
+) -> Sheet:
+    side, rounds = _side(dealer, book, shoes), dealer.deal(shoes).rounds.tolist()
+    return Sheet.of(
+        {
+            "shoe": trial + 1,
+            "rounds": rounds[shoe],
+            **{name: amount(column[shoe]) for name, column in totals.items()},
+            **side.shoe_columns(shoe),
+            WHOLE_SHOE: whole_shoe(shoes, shoe, dealer.rules.decks),
+        }
+        for shoe, trial in enumerate(trials)
+    )
+
+
+def _side(dealer: Dealer, book: BetBook[Bet], shoes: Shoes) -> BetsByHand:
+    return BetsByHand(book.bets, book.counts, SideRounds(dealer, shoes, dealer.deal(shoes)))
 
 
 def _read_notes(

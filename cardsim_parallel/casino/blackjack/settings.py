@@ -4,6 +4,16 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from cardsim_parallel.casino.bets.settings import (
+    MAX_BETS,
+    MAX_LINES,
+    BetSettings,
+    Counts,
+    Pair,
+    Pattern,
+    PayLine,
+    Truth,
+)
 from cardsim_parallel.casino.betting import MAX_COUNT, Ramp, Units, WholeCount
 from cardsim_parallel.casino.depth import Decks, ShoeSettings
 from cardsim_parallel.errors import InputError
@@ -13,6 +23,7 @@ MAX_SEATS = 7
 MAX_INDEX_PLAYS = 500
 Index = WholeCount | Annotated[float, Meta(ge=-MAX_COUNT, le=MAX_COUNT)]
 Seats = Annotated[int, Meta(ge=1, le=MAX_SEATS)]
+Total = Annotated[int, Meta(ge=4, le=30)]
 CountName = Literal["none", "hi-lo", "ko", "hi-opt-1", "hi-opt-2", "omega-2", "zen", "halves"]
 
 
@@ -47,6 +58,25 @@ class Wong(Settings, frozen=True):
             raise InputError("leave must be a lower count than enter")
 
 
+class SideLine(PayLine, frozen=True):
+    hand: Pattern = None
+    total: Total | tuple[Total, ...] | None = None
+    pair: Pair = None
+    suited: Truth = None
+    same_colour: Truth = None
+    up: Pattern = None
+    # These four take the up card as a third.
+    three_card_total: Total | tuple[Total, ...] | None = None
+    flush: Truth = None
+    straight: Truth = None
+    three_of_a_kind: Truth = None
+    dealer_blackjack: Truth = None
+
+
+class SideBetSettings(BetSettings, frozen=True):
+    lines: Annotated[tuple[SideLine, ...], Meta(min_length=1, max_length=MAX_LINES)] | None = None
+
+
 class BlackjackSettings(ShoeSettings, frozen=True):
     decks: Decks = 6
     burn: Annotated[int, Meta(ge=0)] = 0
@@ -64,7 +94,7 @@ class BlackjackSettings(ShoeSettings, frozen=True):
     charlie: Annotated[int, Meta(ge=5, le=7)] | None = None
     blackjack_pays: float | str = "3:2"
     strategy: str = "basic"
-    count: CountName | dict[str, float] = "none"
+    count: CountName | dict[str, float] | tuple[float, ...] = "none"
     true_count: Literal["half-decks", "whole-decks", "exact", "running"] | None = None
     rounding: Literal["floor", "truncate", "none"] | None = None
     initial_count: Annotated[int, Meta(ge=-10_000, le=10_000)] | None = None
@@ -74,6 +104,8 @@ class BlackjackSettings(ShoeSettings, frozen=True):
     wong: Wong | None = None
     # Text is a built-in set's name, or a CSV file's path.
     deviations: Annotated[tuple[str | IndexPlay, ...], Meta(max_length=MAX_INDEX_PLAYS)] = ()
+    side_bets: Annotated[tuple[str | SideBetSettings, ...], Meta(max_length=MAX_BETS)] = ()
+    side_counts: Counts = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()

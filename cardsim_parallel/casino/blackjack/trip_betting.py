@@ -6,12 +6,14 @@ from collections.abc import Mapping
 import numpy as np
 
 from cardsim_parallel.arrays import Ints
-from cardsim_parallel.casino.betting import Stakes, Wager
+from cardsim_parallel.casino.betting import HandWords, Stakes, Wager
 from cardsim_parallel.casino.blackjack.bets import read_bets
 from cardsim_parallel.casino.blackjack.dealer import Dealer
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import Detail
 from cardsim_parallel.errors import InputError, error_context
+
+WINNERS = {1: "player", -1: "dealer", 0: "push"}  # by the sign of a round's net
 
 
 class BlackjackBetting:
@@ -50,3 +52,10 @@ class BlackjackBetting:
             nets = nets * self._parts // np.maximum(spots, 1)
             chips = [on_each * spots for on_each in chips]
         return played.rounds, [Stakes(staked, nets) for staked in chips]
+
+    def describe(self, shoe: Shoes) -> HandWords:
+        rounds, stakes = self.deal(shoe)
+        played = slice(rounds[0])
+        winners = [WINNERS[sign] for sign in np.sign(stakes[0].nets[0, played]).tolist()]
+        bets = [["player" if chips else "" for chips in x.chips[0, played]] for x in stakes]
+        return HandWords(winners, bets)

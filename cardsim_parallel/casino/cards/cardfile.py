@@ -1,9 +1,11 @@
-"""A user's file of cards: a line a shoe, in dealing order."""
+"""A user's file of cards: a line a shoe, in dealing order; or what `export` wrote."""
 
 import io
+from collections.abc import Iterator
 
 from cardsim_parallel.arrays import Bytes
-from cardsim_parallel.casino.cards.shoes import FileShoes
+from cardsim_parallel.casino.cards.exported import ExportedColumns
+from cardsim_parallel.casino.cards.shoes import FileShoes, Holding
 from cardsim_parallel.casino.cards.text import (
     NO_SUIT,
     Detail,
@@ -21,9 +23,8 @@ MAX_TITLE_WORDS = 12
 def read_cards(content: bytes, decks: int | None, needs: Detail) -> FileShoes:
     """With `decks` None, any stack of cards will do."""
     shoes: dict[int, Bytes] = {}
-    for number, line in numbered_lines(io.BytesIO(content)):
-        if not shoes and _is_title(line):
-            continue
+    holdings: set[Holding] = set()
+    for number, line, holding in _shoe_lines(content):
         with error_context(f"line {number}"):
             if has_gap(line):
                 raise InputError("has an empty cell between cards; fill or remove it")
@@ -34,9 +35,21 @@ def read_cards(content: bytes, decks: int | None, needs: Detail) -> FileShoes:
                 )
             if decks:
                 check_drawn_from(cards, decks)
+            if len(holdings := holdings | {holding}) > 1:
+                raise InputError("some shoes have their cards column filled and others do not")
         if len(cards):
             shoes[number] = cards
-    return FileShoes.of(shoes)
+    return FileShoes.of(shoes, *holdings)
+
+
+def _shoe_lines(content: bytes) -> Iterator[tuple[int, str, Holding]]:
+    lines, begun = numbered_lines(io.BytesIO(content)), False
+    for number, line in lines:
+        if not begun and (columns := ExportedColumns.of(line)):
+            yield from columns.shoes(lines)
+        elif begun or (card_words(line) and not _is_title(line)):
+            begun = True
+            yield number, line, "shoes"
 
 
 def _is_title(line: str) -> bool:

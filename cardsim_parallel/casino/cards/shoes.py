@@ -4,7 +4,7 @@ import functools
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.arguments import whole_number
 from cardsim_parallel.notices import notify_once
 
+# What a file's rows are: whole shoes, only the cards of baccarat hands, or their winners' letters.
+Holding: TypeAlias = Literal["shoes", "hands", "winners"]
+
 
 class FileShoes(NamedTuple):
     """Shoes from a user's file, a row each, padded to one width."""
@@ -23,10 +26,10 @@ class FileShoes(NamedTuple):
     cards: Bytes
     sizes: Ints
     lines: Ints  # where each stood in the file
-    recorded: bool = False  # the rows hold the letters of hands' winners, not cards
+    holds: Holding = "shoes"
 
     @classmethod
-    def of(cls, rows: dict[int, Bytes], recorded: bool = False) -> "FileShoes":
+    def of(cls, rows: dict[int, Bytes], holds: Holding = "shoes") -> "FileShoes":
         """From shoes keyed by line number."""
         sizes = np.array([len(row) for row in rows.values()], np.int64)
         if not rows:
@@ -37,10 +40,10 @@ class FileShoes(NamedTuple):
         cards = np.zeros((len(sizes), sizes.max()), np.uint8)
         for padded, row in zip(cards, rows.values(), strict=True):
             padded[: len(row)] = row
-        return cls(cards, sizes, np.array(list(rows), np.int64), recorded)
+        return cls(cards, sizes, np.array(list(rows), np.int64), holds)
 
     def take(self, rows: slice | Array) -> "FileShoes":
-        return FileShoes(self.cards[rows], self.sizes[rows], self.lines[rows], self.recorded)
+        return FileShoes(self.cards[rows], self.sizes[rows], self.lines[rows], self.holds)
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,10 @@ class Shoes:
 
     def __len__(self) -> int:
         return len(self.keys)
+
+    @property
+    def only_winners(self) -> bool:
+        return self.from_file is not None and self.from_file.holds == "winners"
 
     def deal(self, decks: int, depth: int | None = None) -> Bytes:
         """The shuffled cards. Every call gives the same ones: it does not deal on.

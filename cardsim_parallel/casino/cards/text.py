@@ -6,11 +6,12 @@ A card is `13 * suit + rank`, with ranks A23456789TJQK and suits cdhs counted fr
 
 import functools
 import re
+from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from cardsim_parallel.arrays import Bytes, Ints
+from cardsim_parallel.arrays import Array, Bytes, Ints
 from cardsim_parallel.errors import InputError, excerpt
 
 RANKS = "A23456789TJQK"
@@ -40,12 +41,30 @@ ANY_TEN = NO_SUIT + 13 + TEN
 CODES = np.arange(ANY_TEN + 1, dtype=np.uint8)
 RANK_OF = CODES % 13
 VALUE_OF = np.minimum(RANK_OF + 1, 10).astype(np.uint8)  # ace 1, faces 10
+POINTS = VALUE_OF % 10  # as baccarat counts them
 
 Detail: TypeAlias = Literal["values", "ranks", "suits"]
+DETAILS: tuple[Detail, ...] = ("values", "ranks", "suits")
+# By card: the first of the 52 that is like it, in so much detail.
+ALIKE: dict[Detail, Bytes] = {
+    "values": VALUE_OF - 1,
+    "ranks": RANK_OF,
+    "suits": np.where(CODES < NO_SUIT, CODES, RANK_OF),
+}
 
 _SEPARATORS = re.compile(r"""[\s,;|"'\[\]]+""")
 _SUITED = "(?:10|[2-9tjqka])[cdhs♣♦♥♠]"  # such cards may be written with nothing between them
 _PLURALS = {f"{name}s" for name in RANK_NAMES}  # "tens" is not the ten of spades
+
+
+def most_detailed(needs: Iterable[Detail]) -> Detail:
+    return max(needs, key=DETAILS.index, default="values")
+
+
+def detail_in(table: Array, axes: int) -> Detail:
+    """How much a table needs to know of the cards that its first so many axes run over."""
+    grids = {detail: np.ix_(*[ALIKE[detail][:DECK]] * axes) for detail in DETAILS}
+    return next(detail for detail, grid in grids.items() if (table[grid] == table).all())
 
 
 def card_name(card: int) -> str:

@@ -1,8 +1,11 @@
 """How the kernel holds a trip."""
 
-LIST, MARTINGALE, FIBONACCI, DALEMBERT, LABOUCHERE, OSCARS_GRIND = range(6)
-PLAYING, RUINED, WON, OUT_OF_HANDS = range(4)
+LIST, LOSS_LIST, MARTINGALE, FIBONACCI, DALEMBERT, LABOUCHERE, OSCARS_GRIND = range(7)
+PLAYING, RUINED, WON, STOPPED_LOSS, OUT_OF_HANDS = range(5)
 
-# A trip's state. Money is in ticks, but STAKED is in units. STEP and MEMORY belong to the
-# progression, and start at 0.
-STATUS, HANDS, NET, PEAK, DRAWDOWN, STAKED, STEP, MEMORY, FIELDS = range(9)
+# A trip's state. Money is in ticks, but STAKED is in chips. STEP and MEMORY belong to the
+# progression, and start at 0. LOSSES is how many hands running the selection has lost.
+STATUS, HANDS, NET, PEAK, DRAWDOWN, STAKED, STEP, MEMORY, LOSSES, FIELDS = range(10)
+
+# What a trip's path holds for each hand: the net so far, and the chips staked on that hand.
+PATH_NET, PATH_STAKE, PATH_SIDE_STAKE, PATH_FIELDS = range(4)

@@ -12,13 +12,13 @@ from cardsim_parallel.casino.game import (
     CardGame,
     RunSoFar,
 )
-from cardsim_parallel.casino.trips import codes, pictures
+from cardsim_parallel.casino.trips import codes, pictures, replay
 from cardsim_parallel.casino.trips.player import TripPlayer
 from cardsim_parallel.casino.trips.settings import MAX_PATH_CELLS, TripSettings
 from cardsim_parallel.casino.trips.summary import LEVELS, SystemFigures
 from cardsim_parallel.engine.simulation import Summary
-from cardsim_parallel.inputs.settings import as_table, check_names, read_settings
-from cardsim_parallel.report.content import Page, Picture, Sheet, Table, amount, every_digit, number
+from cardsim_parallel.inputs.settings import as_table, read_settings
+from cardsim_parallel.report.content import Page, Picture, Sheet, Table, amount, number
 from cardsim_parallel.stats.batch import Batch, BatchBuilder
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally
@@ -28,7 +28,6 @@ SPREAD_TRIPS = 500
 BATCH_TRIPS = 512
 LINE_ENTRIES = 4_000_000  # a Labouchere line may grow by one on every hand
 SECONDS_A_BET = 16e-9  # roughly
-ENDINGS = {codes.RUINED: "ruined", codes.WON: "stop_win"}
 
 
 class Trips:
@@ -38,25 +37,19 @@ class Trips:
         given = read_settings(table, TripSettings, "trips")
         systems = tuple(system.resolved() for system in given.systems)
         self.game, self.trips = game, structs.replace(given, systems=systems)
-        self.names = [system.name or "" for system in systems]
-        check_names(self.names, "trips.systems")
         self.player = player = TripPlayer(game, self.trips)
+        self.names, stops_loss = player.names, bool(given.stop_loss)
         first, *others = (
-            SystemFigures(name, player.ticks[i], player.chips[i], player.betting.exact_edges[wager])
-            for i, (name, wager) in enumerate(zip(self.names, player.wager_of, strict=True))
+            SystemFigures(name, player.ticks[i], player.chips[i], player.exact_edges[i], stops_loss)
+            for i, name in enumerate(self.names)
         )
         self.systems = [first, *(replace(system, first=first) for system in others)]
-        self.settings, self.decks, self.needs = game.settings, game.decks, player.betting.needs
+        self.settings, self.decks, self.needs = game.settings, game.decks, player.needs
         self.revision = 1000 * self.own_revision + game.revision
         self.trip_settings = as_table(self.trips)
         hands = self.trips.hands
         shoes = hands / player.betting.hands_per_shoe + 1
         line_entries = sum(bool(system.line) for system in systems) * hands
-        idle = [
-            f"game.{key} has no effect with [trips]; play it in a run without that table."
-            for key in ("counts", "streaks")
-            if game.settings.get(key)
-        ]
         self.profile = replace(
             game.profile,
             unit="trip",
@@ -65,7 +58,7 @@ class Trips:
             ),
             seconds=shoes * (game.profile.seconds or 0) + SECONDS_A_BET * hands * len(systems),
             score_width=0,
-            notices=[*game.profile.notices, *idle],
+            notices=[*game.profile.notices, *_idle_settings(game, self.trips)],
             sheet_names=(WINNINGS,) if self.trips.paths else (),
         )
 
@@ -90,6 +83,7 @@ class Trips:
         estimates, means, spreads = [], [], []
         for system, figures in zip(self.systems, systems.values(), strict=True):
             estimates += [system.share(tally, "ruin")] if self.trips.bankroll else []
+            estimates += [system.share(tally, "stop_loss")] if self.trips.stop_loss else []
             estimates += [
                 system.share(tally, "ahead"),
                 system.mean(tally, "net"),
@@ -174,35 +168,22 @@ class Trips:
         return self.player.paths(self.player.play(shoes, keep_paths=True), self.trips.hands)
 
     def show(self, shoe: Shoes) -> Page:
-        results = self.player.play(shoe, keep_paths=True)
-        lengths, statuses = results.trips[:, 0, [codes.HANDS, codes.STATUS]].T.tolist()
-        paths = self.player.paths(results, max(lengths))
-        systems: dict[str, dict[str, Any]] = {
-            name: {
-                "ending": ENDINGS.get(status, "hands"),
-                "winnings": list(map(amount, path[0, 1 : length + 1].tolist())),
-            }
-            for name, path, length, status in zip(self.names, paths, lengths, statuses, strict=True)
-        }
-        columns = [list(map(every_digit, system["winnings"])) for system in systems.values()]
-        rows = [
-            [str(hand + 1), *(column[hand] if hand < len(column) else "" for column in columns)]
-            for hand in range(max(lengths))
-        ]
-        rows.append(["Ending", *(system["ending"] for system in systems.values())])
-        dealt = (
-            [] if shoe.from_file and shoe.from_file.recorded else self._shoes(shoe, max(lengths))
-        )
-        data = {"cards": dealt[0] if dealt else [], "shoes": dealt, "systems": systems}
-        table = Table("Winnings after each hand, in units", ["Hand", *self.names], rows)
-        return Page(data, [table], pictures.spread(self.names, paths))
+        return replay.show_trip(self.player, shoe)
 
-    def _shoes(self, first: Shoes, hands: int) -> list[list[str]]:
-        """The cards of each shoe that a trip of so many hands meets."""
-        assert self.game.decks
-        shoes: list[list[str]] = []
-        while hands > 0 and not (shoes and first.from_file):
-            shoe = first.numbered(range(len(shoes), len(shoes) + 1))
-            hands -= int(self.player.betting.deal(shoe)[0][0])
-            shoes.append(shoe.names(self.game.decks))
-        return shoes
+    def export(self, shoes: Shoes, trials: range) -> Sheet:
+        return replay.export_hands(self.player, shoes, trials)
+
+    def export_trials(self, shoes: Shoes, trials: range) -> Sheet:
+        return replay.export_trips(self.player, shoes, trials)
+
+
+def _idle_settings(game: CardGame, trips: TripSettings) -> list[str]:
+    wagers = [wager for system in trips.systems for wager in system.side_bets]
+    idle = ["streaks"] + ["side_bets"] * (not wagers)
+    idle += ["counts", "side_counts"] * (not any(wager.count for wager in wagers))
+    return [
+        f"game.{key} has no effect with [trips]; play it in a run without that table"
+        + (", or name it in a system's side_bets." if key != "streaks" else ".")
+        for key in idle
+        if game.settings.get(key)
+    ]

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cardsim_parallel.arrays import Array, Ints
+from cardsim_parallel.arrays import Ints
 from cardsim_parallel.casino.betting import Stakes
 from cardsim_parallel.casino.trips.codes import (
     DALEMBERT,
@@ -11,16 +11,22 @@ from cardsim_parallel.casino.trips.codes import (
     HANDS,
     LABOUCHERE,
     LIST,
+    LOSS_LIST,
+    LOSSES,
     MARTINGALE,
     MEMORY,
     NET,
     OUT_OF_HANDS,
+    PATH_NET,
+    PATH_SIDE_STAKE,
+    PATH_STAKE,
     PEAK,
     PLAYING,
     RUINED,
     STAKED,
     STATUS,
     STEP,
+    STOPPED_LOSS,
     WON,
 )
 from cardsim_parallel.native.kernel import helper, kernel, require
@@ -35,8 +41,10 @@ class Staking(NamedTuple):
     chips: int  # to a unit
     hands: int
     table_max: int  # in chips
-    bankroll: int  # in ticks, like the next
+    bankroll: int  # in ticks, like the next two
     stop_win: int
+    stop_loss: int
+    virtual_losses: int
 
 
 class TripStates(NamedTuple):
@@ -44,16 +52,15 @@ class TripStates(NamedTuple):
 
     trips: Ints  # the fields in codes.py
     lines: Ints  # Labouchere's line
-    paths: Ints  # the net after each hand; or a single column, which each hand writes over
+    paths: Ints  # by trip, field and hand; or with one hand, if no path is kept
 
 
 @helper
 def level(staking: Staking, step: int, memory: int, line: Ints) -> int:
     """What the progression stakes now, in multiples of its base."""
-    if staking.progression in (LIST, MARTINGALE, FIBONACCI):
-        return int(
-            staking.steps[unsigned(min(step, len(staking.steps) - 1))]
-        )  # the last is past any limit
+    if staking.progression in (LIST, LOSS_LIST, MARTINGALE, FIBONACCI):
+        # An endless one stays on its last step, which is past any limit.
+        return int(staking.steps[unsigned(min(step, len(staking.steps) - 1))])
     if staking.progression == LABOUCHERE:  # the line is line[step:memory]
         return int(line[unsigned(step)] + (memory - step > 1) * line[unsigned(memory - 1)])
     return step + 1
@@ -67,6 +74,8 @@ def advance(
     win = won > 0
     if staking.progression == LIST:
         return (step + 1) * (win & (step + 1 < len(staking.steps))), 0
+    if staking.progression == LOSS_LIST:
+        return (step + 1) * ((not win) & (step + 1 < len(staking.steps))), 0
     if staking.progression == MARTINGALE:
         return (step + 1) * (not win), 0
     if staking.progression == FIBONACCI:
@@ -94,54 +103,81 @@ def new_line(staking: Staking, line: Ints) -> tuple[int, int]:
 
 @helper
 def play_shoe(
-    staking: Staking, chips: Array, nets: Array, dealt: int, trip: Ints, line: Ints, path: Ints
+    staking: Staking,
+    stakes: Stakes,
+    side: Stakes | None,
+    shoe: int,
+    dealt: int,
+    trip: Ints,
+    line: Ints,
+    path: Ints,
 ) -> None:
     net, peak, drawdown, staked = trip[NET], trip[PEAK], trip[DRAWDOWN], trip[STAKED]
-    hands, step, memory = trip[HANDS], trip[STEP], trip[MEMORY]
+    hands, step, memory, losses = trip[HANDS], trip[STEP], trip[MEMORY], trip[LOSSES]
     if hands == 0 and staking.progression == LABOUCHERE:
         step, memory = new_line(staking, line)
+    chips, nets = stakes.chips[shoe], stakes.nets[shoe]
+    broke = staking.chips * staking.ticks - staking.bankroll - 1  # less than a unit is left
+    lowest = max(broke, -staking.stop_loss)
     for hand in range(min(dealt, staking.hands - hands)):
-        multiple, unit = (
-            min(level(staking, step, memory, line), staking.table_max),
-            staking.base * chips[hand],
-        )
-        stake = multiple * unit
-        if stake > staking.table_max or stake * staking.ticks > staking.bankroll + net:
-            stake = min(stake, staking.table_max, (staking.bankroll + net) // staking.ticks)
+        unit = staking.base * chips[hand]
+        if staking.virtual_losses and unit:
+            unit *= losses >= staking.virtual_losses
+            losses = 0 if nets[hand] > 0 else losses + (nets[hand] < 0)
+        multiple = min(level(staking, step, memory, line), staking.table_max)
+        stake, purse = multiple * unit, staking.bankroll + net
+        if stake > staking.table_max or stake * staking.ticks > purse:
+            stake = min(stake, staking.table_max, purse // staking.ticks)
             multiple = (stake + unit - 1) // unit
-        won = stake * nets[hand]
-        net, staked, hands = net + won, staked + stake, hands + 1
+        won, beside = stake * nets[hand], 0
+        if side is not None and stake and (stake + side.chips[shoe, hand]) * staking.ticks <= purse:
+            beside, net = side.chips[shoe, hand], net + side.nets[shoe, hand]
+        net, staked, hands = net + won, staked + stake + beside, hands + 1
         peak = max(peak, net)
         drawdown = max(drawdown, peak - net)
         if won != 0:  # a push, or a hand sat out, leaves a progression where it was
             step, memory = advance(staking, step, memory, line, multiple, won)
-        path[unsigned(min(hands, len(path) - 1))] = net
-        if staking.bankroll + net < staking.chips * staking.ticks or net >= staking.stop_win:
-            trip[STATUS] = WON if net >= staking.stop_win else RUINED
+        if path.shape[1] > 1:
+            path[PATH_NET, hands], path[PATH_STAKE, hands] = net, stake
+            path[PATH_SIDE_STAKE, hands] = beside
+        if net <= lowest or net >= staking.stop_win:
+            trip[STATUS] = RUINED if net <= broke else STOPPED_LOSS if net <= lowest else WON
             break
     if trip[STATUS] == PLAYING and hands == staking.hands:
         trip[STATUS] = OUT_OF_HANDS
     trip[NET], trip[PEAK], trip[DRAWDOWN], trip[STAKED] = net, peak, drawdown, staked
-    trip[HANDS], trip[STEP], trip[MEMORY] = hands, step, memory
+    trip[HANDS], trip[STEP], trip[MEMORY], trip[LOSSES] = hands, step, memory, losses
 
 
 @kernel
 def _play_leg(
-    staking: Staking, going: Ints, dealt: Ints, stakes: Stakes, state: TripStates
+    staking: Staking,
+    going: Ints,
+    dealt: Ints,
+    stakes: Stakes,
+    side: Stakes | None,
+    state: TripStates,
 ) -> None:
     shoes_each = len(dealt) // len(going)
     for i, trip in enumerate(going):
         fields, line, path = state.trips[trip], state.lines[trip], state.paths[trip]
         for shoe in range(i * shoes_each, (i + 1) * shoes_each):
             if fields[STATUS] == PLAYING:
-                chips, nets = stakes.chips[shoe], stakes.nets[shoe]
-                play_shoe(staking, chips, nets, dealt[shoe], fields, line, path)
+                play_shoe(staking, stakes, side, shoe, dealt[shoe], fields, line, path)
 
 
-def play_leg(staking: Staking, going: Ints, dealt: Ints, stakes: Stakes, state: TripStates) -> None:
+def play_leg(
+    staking: Staking,
+    going: Ints,
+    dealt: Ints,
+    stakes: Stakes,
+    side: Stakes | None,
+    state: TripStates,
+) -> None:
     """Take the trips numbered in `going` through the next few shoes each.
 
     `dealt` (the hands in each shoe) and `stakes` list the first trip's shoes, then the second's.
+    So does `side`, which holds the side bets' chips, and all the ticks that those chips win.
     """
     reach = state.trips[:, HANDS].max() + len(dealt) // len(going) * dealt.max()
     require(
@@ -150,9 +186,11 @@ def play_leg(staking: Staking, going: Ints, dealt: Ints, stakes: Stakes, state: 
         stakes.chips.shape == stakes.nets.shape,
         len(stakes.nets) == len(dealt),
         dealt.max() <= stakes.nets.shape[1],
+        side is None or side.chips.shape == side.nets.shape == (len(dealt), dealt.max()),
+        state.paths.shape[2] == 1 or state.paths.shape[2] > min(reach, staking.hands),
         state.lines.shape[1] >= line_room(staking, min(reach, staking.hands)),
     )
-    _play_leg(staking, going, dealt, stakes, state)
+    _play_leg(staking, going, dealt, stakes, side, state)
 
 
 def line_room(staking: Staking, hands: int) -> int:

@@ -7,16 +7,20 @@ import numpy as np
 
 from cardsim_parallel.arrays import Floats, Ints
 from cardsim_parallel.casino.cards.shoes import Shoes
+from cardsim_parallel.casino.cards.text import most_detailed
 from cardsim_parallel.casino.game import (
     CardGame,
+    HasSideBets,
     TakesSystems,
     feature,
 )
 from cardsim_parallel.casino.trips import codes
 from cardsim_parallel.casino.trips.codes import HANDS, NET, PLAYING, STATUS
 from cardsim_parallel.casino.trips.kernel import Staking, TripStates, line_room, play_leg
-from cardsim_parallel.casino.trips.settings import System, TripSettings
-from cardsim_parallel.errors import InputError
+from cardsim_parallel.casino.trips.settings import OnLoss, System, TripSettings
+from cardsim_parallel.casino.trips.side_wagers import SideWagers
+from cardsim_parallel.errors import InputError, error_context
+from cardsim_parallel.inputs.settings import check_names
 
 UNLIMITED = 2**62
 FIRST_LEG_HANDS = 200
@@ -43,59 +47,92 @@ PROGRESSIONS = {
 
 class TripResults(NamedTuple):
     trips: Ints  # by system and trip: the fields in codes.py
-    paths: Ints  # by system, trip and hand
+    paths: Ints  # by system, trip, field and hand
 
 
 class TripPlayer:
     def __init__(self, game: CardGame, settings: TripSettings) -> None:
         self.settings, self.leg_shoes = settings, game.profile.batch
+        self.names = [system.name or "" for system in settings.systems]
+        check_names(self.names, "trips.systems")
         wagers = [system.wager for system in settings.systems]
         firsts = sorted({wagers.index(wager) for wager in wagers})  # alike ones are dealt once
         self.betting = feature(game, TakesSystems, "trips").betting(
             {f"trips.systems[{i}]": wagers[i] for i in firsts}
         )
         self.wager_of = [firsts.index(wagers.index(wager)) for wager in wagers]
+        self.game = game
+        self.sides = [self._side_wagers(i) for i in range(len(wagers))]
+        self.needs = most_detailed([self.betting.needs, *(x.needs for x in self.sides if x)])
+        self.stakings = [self._staking(i) for i in range(len(wagers))]
         # To a unit of money, for each system.
-        self.chips = [self.betting.chips[wager] for wager in self.wager_of]
-        self.ticks = [self.betting.ticks[x] * self.betting.chips[x] for x in self.wager_of]
-        if settings.hands * settings.table_max * self.betting.largest >= UNLIMITED // 2:
+        self.chips = [staking.chips for staking in self.stakings]
+        self.ticks = [staking.chips * staking.ticks for staking in self.stakings]
+        self.exact_edges = [
+            None if side else self.betting.exact_edges[wager]
+            for side, wager in zip(self.sides, self.wager_of, strict=True)
+        ]
+
+    def _side_wagers(self, system: int) -> SideWagers | None:
+        if not (wagers := self.settings.systems[system].side_bets):
+            return None
+        main, book = self.wager_of[system], feature(self.game, HasSideBets, "side bet").book
+        with error_context(f"trips.systems[{system}].side_bets"):
+            return SideWagers(wagers, book, self.betting.chips[main], self.betting.ticks[main])
+
+    def _staking(self, number: int) -> Staking:
+        settings, side, main = self.settings, self.sides[number], self.wager_of[number]
+        chips, ticks = self.betting.chips[main], self.betting.ticks[main]
+        most = settings.table_max * self.betting.largest  # that one hand can win or lose
+        if side:
+            most = most * (side.chips * side.ticks) // (chips * ticks) + side.largest
+            chips, ticks = side.chips, side.ticks
+        if settings.hands * most >= UNLIMITED // 2:
             raise InputError("trips: hands x table_max is too large to count exactly; lower one")
+        ends = settings.bankroll, settings.stop_win, settings.stop_loss
+        bankroll, stop_win, stop_loss = (
+            min((x or UNLIMITED) * chips * ticks, UNLIMITED) for x in ends
+        )
+        system = settings.systems[number]
+        return Staking(
+            *_progression(system),
+            base=system.base,
+            ticks=ticks,
+            chips=chips,
+            hands=settings.hands,
+            table_max=settings.table_max * chips,
+            bankroll=bankroll,
+            stop_win=stop_win,
+            stop_loss=stop_loss,
+            virtual_losses=system.virtual_losses,
+        )
 
     def play(self, shoes: Shoes, keep_paths: bool = False) -> TripResults:
         settings, systems = self.settings, self.settings.systems
         trips = np.zeros((len(systems), len(shoes), codes.FIELDS), np.int64)
-        stakings = []
-        for system, ticks, chips in zip(systems, self.ticks, self.chips, strict=True):
-            ends = [x * ticks if x else UNLIMITED for x in (settings.bankroll, settings.stop_win)]
-            stakings.append(
-                Staking(
-                    *_progression(system),
-                    system.base,
-                    ticks // chips,
-                    chips,
-                    settings.hands,
-                    settings.table_max * chips,
-                    *ends,
-                )
-            )
         # These grow as the trips go on, since most trips may end long before the last hand allowed.
-        paths = np.zeros((len(systems), len(shoes), 1), np.int64)
+        paths = np.zeros((len(systems), len(shoes), codes.PATH_FIELDS, 1), np.int64)
         lines = [np.zeros((len(shoes), 1), np.int64) for _ in systems]
         next_shoe = 0
         while (playing := trips[:, :, STATUS] == PLAYING).any():
             going = np.flatnonzero(playing.any(axis=0))
             hands_left = settings.hands - trips[:, :, HANDS][playing].min()
-            if settings.bankroll or settings.stop_win:  # it may end long before: double each leg
+            # A trip that may end long before then is played in legs that double.
+            if settings.bankroll or settings.stop_win or settings.stop_loss:
                 hands_left = min(hands_left, max(FIRST_LEG_HANDS, settings.hands - hands_left))
             wanted = math.ceil(hands_left / self.betting.hands_per_shoe)
             leg = range(next_shoe, next_shoe + max(1, min(wanted, self.leg_shoes // len(going))))
-            dealt, stakes = self.betting.deal(shoes.take(going).numbered(leg))
+            its_shoes = shoes.take(going).numbered(leg)
+            dealt, stakes = self.betting.deal(its_shoes)
+            if any(self.sides):
+                side_hands = feature(self.game, HasSideBets, "side bet").dealt_hands(its_shoes)
             reach = min(settings.hands, int(trips[:, :, HANDS].max() + len(leg) * dealt.max()))
             paths = _widened(paths, 1 + reach * keep_paths)
-            for i, wager in enumerate(self.wager_of):
-                lines[i] = _widened(lines[i], line_room(stakings[i], reach))
-                state = TripStates(trips[i], lines[i], paths[i])
-                play_leg(stakings[i], going, dealt, stakes[wager], state)
+            for i, (staking, side) in enumerate(zip(self.stakings, self.sides, strict=True)):
+                lines[i] = _widened(lines[i], line_room(staking, reach))
+                main, state = stakes[self.wager_of[i]], TripStates(trips[i], lines[i], paths[i])
+                main, beside = (side.main(main), side.place(side_hands)) if side else (main, None)
+                play_leg(staking, going, dealt, main, beside, state)
             next_shoe = leg.stop
             if shoes.from_file:  # a trip for each of the user's shoes
                 break
@@ -108,7 +145,7 @@ class TripPlayer:
         """
         trips, paths = (
             results.trips[..., None],
-            _widened(results.paths, hands + 1)[..., : hands + 1],
+            _widened(results.paths[:, :, codes.PATH_NET], hands + 1)[..., : hands + 1],
         )
         ended = np.arange(paths.shape[2]) > trips[:, :, HANDS]
         held: Floats = (
@@ -128,5 +165,7 @@ def _widened(table: Ints, width: int) -> Ints:
 
 def _progression(system: System) -> tuple[int, Ints]:
     named = system.progression
+    if isinstance(named, OnLoss):
+        return codes.LOSS_LIST, np.array(named.on_loss, np.int64)
     kind, steps = PROGRESSIONS[named] if isinstance(named, str) else (codes.LIST, list(named))
     return kind, np.array(system.line or steps, np.int64)

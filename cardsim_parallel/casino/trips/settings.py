@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, structs
 
-from cardsim_parallel.casino.betting import Ramp, Units, Wager
+from cardsim_parallel.casino.betting import MAX_UNITS, Ramp, Units, Wager
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.settings import Settings
 
@@ -20,14 +20,26 @@ Progression = Literal[
 ]
 
 
+class OnLoss(Settings, frozen=True):
+    on_loss: Steps
+
+
+class SideWager(Settings, frozen=True):
+    bet: str
+    units: Annotated[float, Meta(ge=0.01, le=MAX_UNITS)] = 1
+    count: str | None = None
+
+
 class System(Settings, frozen=True):
     name: str | None = None
-    progression: Progression | Steps = "flat"
+    progression: Progression | Steps | OnLoss = "flat"
     base: Step = 1
     line: Steps | None = None
     bet: str | dict[str, str] | None = None
     ramp: Ramp | None = None
     base_bet: Units | None = None
+    virtual_losses: Annotated[int, Meta(ge=0, le=1000)] = 0
+    side_bets: Annotated[tuple[SideWager, ...], Meta(max_length=20)] = ()
 
     def __post_init__(self) -> None:
         if self.line and self.progression != "labouchere":
@@ -35,7 +47,10 @@ class System(Settings, frozen=True):
 
     def resolved(self) -> "System":
         steps = self.progression
-        usual = steps if isinstance(steps, str) else "-".join(map(str, steps))
+        if isinstance(steps, OnLoss):
+            usual = f"{'-'.join(map(str, steps.on_loss))} on loss"
+        else:
+            usual = steps if isinstance(steps, str) else "-".join(map(str, steps))
         line = self.line or (USUAL_LINE if steps == "labouchere" else None)
         return structs.replace(self, name=usual if self.name is None else self.name, line=line)
 
@@ -48,10 +63,13 @@ class TripSettings(Settings, frozen=True):
     hands: Annotated[int, Meta(ge=1, le=MAX_HANDS)] = 800
     bankroll: Amount | None = None
     stop_win: Amount | None = None
+    stop_loss: Amount | None = None
     table_max: Amount = 1000
     paths: Annotated[int, Meta(ge=0, le=100)] = 0
     systems: Annotated[tuple[System, ...], Meta(min_length=1, max_length=32)] = (System(),)
 
     def __post_init__(self) -> None:
+        if self.stop_loss and self.bankroll and self.stop_loss >= self.bankroll:
+            raise InputError("stop_loss has no effect unless it is less than the bankroll")
         if self.paths * self.hands * len(self.systems) > MAX_PATH_CELLS:
             raise InputError(f"paths x hands x systems is past the limit of {MAX_PATH_CELLS:,}")

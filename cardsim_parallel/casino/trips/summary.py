@@ -21,6 +21,7 @@ class SystemFigures:
     ticks: int  # to a unit, like the next
     chips: int
     exact_edge: float | None
+    stops_loss: bool
     first: "SystemFigures | None" = None  # that it is compared with, unless it is that one
 
     def enter(self, trips: Ints, batch: BatchBuilder) -> None:
@@ -31,6 +32,8 @@ class SystemFigures:
         batch.add(self._key("drawdown"), trips[:, codes.DRAWDOWN])
         batch.add(self._key("ruin"), status == codes.RUINED)
         batch.add(self._key("stop_win"), status == codes.WON)
+        if self.stops_loss:
+            batch.add(self._key("stop_loss"), status == codes.STOPPED_LOSS)
         batch.add(self._key("ahead"), net > 0)
         if self.first:
             batch.pairs += [(self._key(of), self.first._key(of)) for of in COMPARED.values()]
@@ -75,6 +78,7 @@ class SystemFigures:
             "ruin_interval": ruin.interval,
             **self.share(tally, "ahead").figures("ahead"),
             **self.share(tally, "stop_win").figures("stop_win"),
+            **(self.share(tally, "stop_loss").figures("stop_loss") if self.stops_loss else {}),
             **self.mean(tally, "net").figures("mean_net"),
             "total_net": amount(tally.total(self._key("net")) / self.ticks),
             "quantiles": {

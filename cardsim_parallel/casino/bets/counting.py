@@ -4,17 +4,13 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from msgspec import structs
 
-from cardsim_parallel.casino.baccarat.bets import BetBook, builtin_spelling, most_detailed
-from cardsim_parallel.casino.baccarat.codes import FIELD_BITS
-from cardsim_parallel.casino.baccarat.counting_kernel import Counter, bet_counts
-from cardsim_parallel.casino.baccarat.dealer import Dealt
-from cardsim_parallel.casino.baccarat.settings import CountSettings, builtin
-from cardsim_parallel.casino.baccarat.tables import tables
-from cardsim_parallel.casino.cards.text import DECK, RANK_OF, Detail
-from cardsim_parallel.casino.tags import SLACK, read_tags
-from cardsim_parallel.errors import InputError, excerpt, suggestion
+from cardsim_parallel.arrays import Array, Floats
+from cardsim_parallel.casino.bets.bet import Bet
+from cardsim_parallel.casino.bets.counting_kernel import Triggers, bet_counts, running_counts
+from cardsim_parallel.casino.bets.dealt import DealtHands
+from cardsim_parallel.casino.cards.text import DECK, RANK_OF, Detail, most_detailed
+from cardsim_parallel.casino.tags import SLACK, Tags
 from cardsim_parallel.report.content import Panel, Series, Table, amount, every_digit
 from cardsim_parallel.stats.batch import BatchBuilder
 from cardsim_parallel.stats.estimate import Estimate
@@ -33,22 +29,23 @@ class CountReturn(NamedTuple):
         return frequency | self.edge.figures("ev", "se") | units.figures("units_per_shoe")
 
 
+def true_counts(tags: Tags, dealt: DealtHands, decks: int) -> Floats:
+    """By shoe and hand. Add SLACK before comparing one with a trigger."""
+    seen = dealt.seen
+    unseen = DECK * decks + (seen.burned - seen.shown)[:, None] - seen.starts
+    return np.asarray(_running_counts(tags, dealt) * (DECK / (unseen * tags.scale)))
+
+
+def _running_counts(tags: Tags, dealt: DealtHands) -> Array:
+    if tags.tells_tens_apart:
+        return running_counts(dealt.cards, tags.by_rank[RANK_OF], dealt.seen)
+    return running_counts(dealt.points, np.roll(tags.by_rank[:10], 1), dealt.seen)
+
+
 class Count:
-    def __init__(self, entry: str | CountSettings, book: BetBook, decks: int) -> None:
-        given = CountSettings(entry) if isinstance(entry, str) else entry
-        known = builtin()["counts"]
-        own = {key: value for key, value in structs.asdict(given).items() if value is not None}
-        if isinstance(entry, str):
-            own["name"] = builtin_spelling(entry)
-        settings = known.get(builtin_spelling(given.name), {}) | own
-        if missing := [key for key in ("bet", "trigger", "tags") if key not in settings]:
-            raise InputError(
-                f"{excerpt(given.name)} is not a built-in count ({suggestion(given.name, known)}); "
-                f"a count of your own needs {', '.join(missing)}"
-            )
-        self.name: str = settings["name"]
-        self.bet, self.tags = book.find(settings["bet"]), read_tags(settings["tags"])
-        self.trigger = amount(settings["trigger"])
+    def __init__(self, name: str, bet: Bet, tags: Tags, trigger: float, decks: int) -> None:
+        self.name, self.bet, self.tags, self.decks = name, bet, tags, decks
+        self.trigger = amount(trigger)
         detail: Detail = "ranks" if self.tags.tells_tens_apart else "values"
         self.needs = most_detailed([self.bet.needs, detail])
 
@@ -59,37 +56,24 @@ class Count:
         above = min(max(4, math.floor((reach - self.trigger) / step)), 60)
         self.triggers = [round(self.trigger + i * step, 9) for i in range(-below, above + 1)]
         self.chosen = below
-        self._counter = self._build_counter(decks, step)
+        per_seen = DECK / (np.arange(DECK * decks, 0, -1) * self.tags.scale * step)
+        self._triggers = Triggers(len(self.triggers), per_seen, 1 - self.triggers[0] / step + SLACK)
 
-    def _build_counter(self, decks: int, step: int) -> Counter:
-        # Unless tens and faces have different tags, the count is kept from the cards' points. Those
-        # are at hand already, where the cards themselves would take a second shuffle.
-        by_rank = self.tags.by_rank
-        tags = by_rank[RANK_OF] if self.tags.tells_tens_apart else np.roll(by_rank[:10], 1)
-        second, first = np.divmod(np.arange(256 * len(tags)), 256)
-        first_tag = tags.take(first, mode="clip")
-        unseen = np.arange(DECK * decks, 0, -1)
-        return Counter(
-            tags=np.array([0 * first_tag, first_tag, first_tag + tags[second]], np.int32),
-            gains=(self.bet.pays << FIELD_BITS) + 1,
-            used=tables().used,
-            per_seen=DECK / (unseen * self.tags.scale * step),
-            offset=1 - self.triggers[0] / step + SLACK,
-        )
+    def by_hand(self, dealt: DealtHands) -> tuple[Floats, Array]:
+        """By shoe and hand: the true count, and whether it is at the trigger."""
+        counts = true_counts(self.tags, dealt, self.decks)
+        return counts, counts + SLACK >= self.trigger
 
-    def play(self, dealt: Dealt, batch: BatchBuilder) -> None:
-        cards = dealt.cards if self.tags.tells_tens_apart else dealt.points
-        codes = dealt.codes(self.bet.needs != "values")
-        bets, nets = bet_counts(
-            cards, dealt.burned, codes, dealt.hands, self._counter, len(self.triggers)
-        )
-        batch.add(f"count bets:{self.name}", bets, "hands")
+    def play(self, dealt: DealtHands, batch: BatchBuilder) -> None:
+        running, codes = _running_counts(self.tags, dealt), dealt.codes(self.bet)
+        bets, nets = bet_counts(running, dealt.seen, codes, self.bet.pays, self._triggers)
+        batch.add(f"count bets:{self.name}", bets, self.bet.hands_column)
         batch.add(f"count net:{self.name}", nets, f"count bets:{self.name}")
 
     def at_trigger(self, tally: Tally, trigger: int) -> CountReturn:
         bets, net, ticks = f"count bets:{self.name}", f"count net:{self.name}", self.bet.ticks
         return CountReturn(
-            tally.ratio(bets, "hands", trigger).named(
+            tally.ratio(bets, self.bet.hands_column, trigger).named(
                 f"{self.name} count: hands bet", percent=True
             ),
             (tally.ratio(net, bets, trigger) / ticks).named(

@@ -1,0 +1,186 @@
+"""`protect`, for the shell and for Python."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import tomli_w
+
+from cardsim_parallel.api.runs import named_folder
+from cardsim_parallel.casino.cards.text import DECK
+from cardsim_parallel.casino.game import CardGame, HasSideBets, feature
+from cardsim_parallel.casino.protect.findings import find
+from cardsim_parallel.casino.protect.presentation import protection_page
+from cardsim_parallel.casino.simulation import card_simulation
+from cardsim_parallel.engine.options import Options
+from cardsim_parallel.engine.plan import Plan
+from cardsim_parallel.engine.presentation import REPORT, write_page
+from cardsim_parallel.engine.run import start
+from cardsim_parallel.engine.simulation import Simulation
+from cardsim_parallel.errors import InputError, error_context
+from cardsim_parallel.inputs.arguments import whole_number
+from cardsim_parallel.inputs.overrides import run_overrides
+from cardsim_parallel.notices import notify
+from cardsim_parallel.registry import ConfigSource, load_plan
+from cardsim_parallel.report.content import Page, Table
+from cardsim_parallel.report.json_text import json_text
+from cardsim_parallel.report.page import Report
+from cardsim_parallel.stats.tally import Tally
+from cardsim_parallel.storage.checkpoint import FORMAT, read_versioned
+from cardsim_parallel.storage.folder import (
+    SUMMARY,
+    Destination,
+    Folder,
+    locked,
+    make_room,
+    write_errors,
+)
+
+USUAL_SHOES = 60_000
+MAX_CUTS = 20
+LEAST_BEHIND = 12  # cards behind the cut card, so that every bet is settled from the shoe
+DEPTH_STEPS = 16  # to a shoe, in the picture
+
+
+def protect(
+    config: ConfigSource,
+    bet: str,
+    *,
+    cuts: Iterable[int] | None = None,
+    shoes: int | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    set: Mapping[str, Any] | None = None,
+    progress: bool = False,
+    cluster: str | Any | None = None,
+) -> dict[str, Any]:
+    """What the best count, and a computer, can win from one bet of baccarat or blackjack.
+
+    Args:
+        config: The path of a TOML file, or a dict of its tables.
+        bet: The name of a built-in bet, or of one in the config.
+        cuts: The cards in front of the cut card, for each depth. By default, the config's.
+        shoes: How many measure the gains; by default 60,000, whatever the config says.
+        seed: In place of the config's. With neither, a fresh seed is printed to stderr.
+        workers: How many processes; by default, one for each core.
+        out: A folder for report.html and summary.json. Without one, no file is written.
+        force: Let `out` replace other results.
+        set: Keys to override, such as `{"game.decks": 6}`.
+        progress: Show progress bars.
+        cluster: A dask scheduler's address, or a dask Client, whose workers are used instead.
+
+    Returns:
+        What `cardsim-par protect --json` prints: the `verdict`, the return table, the best
+        `counts`, and under `cuts` what `perfect` play and the best `count` win at each.
+
+    >>> found = protect({"game": {"name": "baccarat"}}, "dragon7", shoes=300, seed=1)
+    >>> found["counts"][0]["tags"]
+    [0, 0, 0, 0, 0, -1, -1, 1, 1, 0]
+    """
+    overrides = {**(set or {}), **run_overrides(seed=seed, workers=workers)}
+    options, folder = Options(cluster, progress), named_folder(out, force)
+    return protection(config, overrides, bet, cuts, shoes, folder, options).data
+
+
+def protection(
+    config: ConfigSource,
+    overrides: Mapping[str, Any],
+    bet_name: str,
+    cuts: Iterable[int] | None,
+    shoes: int | None,
+    destination: Destination | None,
+    options: Options,
+) -> Page:
+    plan = load_plan(config, {**overrides, "run.trials": 1})
+    simulation = card_simulation(plan)
+    game, shoes = (
+        simulation.table_game,
+        whole_number("shoes", USUAL_SHOES if shoes is None else shoes, 2, 10**9),
+    )
+    if simulation.source.from_file:
+        raise InputError("protect deals its own shoes; take cards or records out of [run]")
+    bet = feature(game, HasSideBets, "protection report").book.bet(bet_name)
+    asked = [game.settings["cut"]] if cuts is None else cuts
+    asked = sorted({whole_number("a cut", cut, 1, 10**6) for cut in asked})
+    games = _games_by_cut(config, overrides, game, asked)
+    if plan.fresh_seed:
+        notify(f"Seed: {plan.seed}")
+    header = {
+        "format": FORMAT,
+        "game": game.profile.name,
+        "seed": plan.seed,
+        "trials": shoes,
+        "settings": {"bet": bet.name, "cuts": asked, "game": plan.tables["game"]},
+        "files": simulation.identity.copies,
+    }
+
+    def play(attack: Simulation, trials: int) -> Tally:
+        outcome = start(Plan(attack, trials, workers=plan.workers), None, options)
+        if outcome.signal:
+            raise KeyboardInterrupt
+        return outcome.tally
+
+    with contextlib.ExitStack() as stack:
+        if destination:
+            folder = stack.enter_context(locked(destination.path))
+            stack.enter_context(write_errors())
+            same = _holds_the_same(folder, header)
+            make_room(folder, destination, [SUMMARY, REPORT], same, options.notify, "other results")
+        page = protection_page(find(games, bet, shoes, simulation.identity, play), asked, shoes)
+        page = replace(page, data=header | page.data)
+        if destination:
+            folder.write(SUMMARY, json_text(page.data).encode())
+            assert page.picture
+            write_page(folder, _report(page, game), [page.picture], options.notify)
+    return page
+
+
+def _games_by_cut(
+    config: ConfigSource, overrides: Mapping[str, Any], game: CardGame, asked: list[int]
+) -> dict[int, HasSideBets]:
+    """At the cuts asked for, and for the picture at shallower ones, back to half the shoe."""
+    if not 1 <= len(asked) <= MAX_CUTS:
+        raise InputError(f"give 1 to {MAX_CUTS} cuts")
+    cards = DECK * game.settings["decks"]
+    if asked[-1] > cards - LEAST_BEHIND:
+        raise InputError(
+            f"a cut of {asked[-1]} leaves fewer than {LEAST_BEHIND} of the {cards} cards behind "
+            f"it; protect takes cuts up to {cards - LEAST_BEHIND}"
+        )
+    shallowest = max(cards // 2, game.settings.get("burn", 0) + 1)
+    games = {}
+    for cut in sorted({*asked, *range(asked[-1], shallowest - 1, -(cards // DEPTH_STEPS))}):
+        with error_context(f"a cut of {cut}"):
+            plan = load_plan(config, {**overrides, "game.cut": cut, "run.trials": 1})
+        games[cut] = feature(card_simulation(plan).table_game, HasSideBets, "protection report")
+    return games
+
+
+def _holds_the_same(folder: Folder, header: Mapping[str, Any]) -> bool:
+    try:
+        stored = read_versioned(folder.path / SUMMARY)
+    except InputError:
+        return False
+    return all(stored.get(key) == value for key, value in header.items())
+
+
+def _report(page: Page, game: CardGame) -> Report:
+    data = page.data
+    tables = {"run": {"seed": data["seed"]}, "game": data["settings"]["game"]}
+    cuts = ",".join(map(str, data["settings"]["cuts"]))
+    return Report(
+        title=f"Game protection: {data['bet']}",
+        warning="",
+        sentence=data["verdict"],
+        rules=game.profile.rules,
+        tables=[part for part in page.parts if isinstance(part, Table)],
+        settings_note=(
+            f"Saved as a config, and given to protect with --cuts {cuts} --shoes {data['trials']}, "
+            "these settings give the same results on any machine."
+        ),
+        settings=tomli_w.dumps(tables),
+    )

@@ -1,0 +1,102 @@
+"""A bet is a pay table: the first line that holds pays, and with none the bet is lost.
+
+One table serves the simulation, exact odds, counting, trips and `protect` alike. Each game says,
+in a subclass, which line a hand meets.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from cardsim_parallel.arrays import Array, Bytes, Ints
+from cardsim_parallel.casino.bets.settings import PayLine
+from cardsim_parallel.casino.cards.text import DECK, Detail
+from cardsim_parallel.errors import InputError
+from cardsim_parallel.inputs.settings import exact_ratio
+
+MAX_PAY = 100_000
+MAX_TICKS = 10_000
+NO_HAND = 255  # the code that pads a shoe's row of hands
+
+
+class BetOdds(NamedTuple):
+    ev: float
+    sd: float
+    hit_rate: float
+
+
+class LinesByCards(NamedTuple):
+    """A bet as a function of the next few cards, in whatever order."""
+
+    kind_of: Bytes  # by card: cards of one kind are alike to the bet
+    lines: Bytes  # an axis for each card, by its kind
+
+
+class Bet(ABC):
+    needs: Detail  # what a cards file must say for the bet to be settled
+    hands_column: str  # of the tally, which counts the hands that it is made on
+    # Where the game counts hands by a tally column that settles the bet: the ticks won, by column.
+    by_column: Mapping[str, int] | None = None
+
+    def __init__(self, name: str, lines: Sequence[PayLine]) -> None:
+        self.name, self.lines = name, lines
+        amounts = [exact_ratio(line.pays, "pays") for line in lines]
+        self.ticks = math.lcm(*(x.denominator for x in amounts))  # to a unit, so that all are whole
+        if self.ticks > MAX_TICKS or not all(-1 <= amount <= MAX_PAY for amount in amounts):
+            raise InputError(f"pays must lie from -1 to {MAX_PAY:,}, with four decimals at most")
+        # Wherever lines are numbered, a loss is one more after the last.
+        self.line_pays: Ints = np.array(
+            [int(x * self.ticks) for x in [*amounts, Fraction(-1)]], np.int64
+        )
+        # A dealt hand has a code. Unless a game has codes that its bets share, it is the line met.
+        self.line_of_code: Array = np.minimum(np.arange(NO_HAND + 1), len(lines))
+        self.histogram = f"lines:{name}"  # in the tally, of those codes
+        self._odds: dict[bytes, BetOdds] = {}
+
+    @abstractmethod
+    def ways(self, left: Ints) -> list[int]:
+        """How many deals meet each line, with `left` of each of the 52 cards."""
+
+    @abstractmethod
+    def by_cards(self) -> LinesByCards | None:
+        """None if that table would be too large."""
+
+    @cached_property
+    def pays(self) -> Ints:
+        """Ticks won, by code."""
+        return self.line_pays[self.line_of_code]
+
+    def odds(self, left: Ints) -> BetOdds:
+        if (key := left.tobytes()) not in self._odds:
+            self._odds[key] = self.odds_over(self.ways(left), self.line_pays.tolist())
+        return self._odds[key]
+
+    def fresh_odds(self, decks: int) -> BetOdds:
+        return self.odds(np.full(DECK, decks))
+
+    def odds_over(self, hands: Iterable[int], pays: Iterable[int]) -> BetOdds:
+        """Over so many hands at each of these pay-offs."""
+        cases = list(zip(hands, pays, strict=True))
+        total = sum(count for count, _ in cases)
+        ev = Fraction(sum(count * pay for count, pay in cases), total * self.ticks)
+        square = Fraction(sum(count * pay**2 for count, pay in cases), total * self.ticks**2)
+        wins = sum(count for count, pay in cases if pay > 0)
+        return BetOdds(float(ev), math.sqrt(square - ev**2), wins / total)
+
+
+def first_lines(holding: Iterable[Array], shape: Sequence[int], refuse_idle: bool = True) -> Bytes:
+    """The first line that holds in each case, from the cases in which each line holds."""
+    lines, unsettled = np.zeros(shape, np.uint8), np.ones(shape, bool)
+    for i, holds in enumerate(holding):
+        if refuse_idle and not (holds & unsettled).any():
+            raise InputError(
+                f"lines[{i}] can never pay: no hand meets it, or an earlier line takes them all"
+            )
+        unsettled &= ~holds
+        lines += unsettled
+    return lines

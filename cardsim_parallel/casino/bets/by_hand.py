@@ -1,0 +1,80 @@
+"""Pay-offs and counts hand by hand, for `show` and `export`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cardsim_parallel.arrays import Array
+from cardsim_parallel.casino.bets.bet import Bet
+from cardsim_parallel.casino.bets.counting import Count
+from cardsim_parallel.casino.bets.dealt import DealtHands
+from cardsim_parallel.report.content import amount, every_digit
+
+
+class BetsByHand:
+    """Each array is by shoe and hand, and nets are in ticks."""
+
+    def __init__(self, bets: Sequence[Bet], counts: Sequence[Count], dealt: DealtHands) -> None:
+        played = np.arange(dealt.hands.max()) < dealt.hands[:, None]
+
+        def nets(bet: Bet) -> Array:
+            return np.asarray(bet.pays[dealt.codes(bet)[:, : played.shape[1]]] * played)
+
+        self._bets = [(bet, nets(bet)) for bet in bets]
+        self._counts = []
+        for count in counts:
+            true_counts, at_trigger = count.by_hand(dealt)
+            placed = at_trigger[:, : played.shape[1]] & played
+            self._counts.append((count, true_counts, placed, nets(count.bet) * placed))
+
+    def of_hand(self, shoe: int, hand: int) -> dict[str, Any]:
+        """As JSON has it."""
+        at = shoe, hand
+        bets = {bet.name: amount(int(nets[at]) / bet.ticks) for bet, nets in self._bets}
+        counts = {
+            count.name: {
+                "true_count": float(true_counts[at]),
+                "bet": bool(placed[at]),
+                "net": amount(int(nets[at]) / count.bet.ticks),
+            }
+            for count, true_counts, placed, nets in self._counts
+        }
+        return {key: value for key, value in {"bets": bets, "counts": counts}.items() if value}
+
+    def hand_columns(self, shoe: int, hand: int) -> dict[str, object]:
+        """As a CSV file has it."""
+        data = self.of_hand(shoe, hand)
+        columns: dict[str, object] = {f"net {x}": net for x, net in data.get("bets", {}).items()}
+        for name, count in data.get("counts", {}).items():
+            columns[f"count {name}"] = round(count["true_count"], 4) + 0
+            columns[f"count {name} bets"] = int(count["bet"])
+            columns[f"count {name} net"] = count["net"]
+        return columns
+
+    def shoe_columns(self, shoe: int) -> dict[str, object]:
+        columns: dict[str, object] = {
+            f"net {bet.name}": amount(int(nets[shoe].sum()) / bet.ticks) for bet, nets in self._bets
+        }
+        for count, _, placed, nets in self._counts:
+            columns[f"count {count.name} bets"] = int(placed[shoe].sum())
+            columns[f"count {count.name} net"] = amount(int(nets[shoe].sum()) / count.bet.ticks)
+        return columns
+
+    @property
+    def header(self) -> list[str]:
+        return [x.name for x, _ in self._bets] + [f"{x.name} count" for x, *_ in self._counts]
+
+    @property
+    def note(self) -> str:
+        words = ["A bet's column is its net for one unit."] * bool(self._bets)
+        words += ["Where a true count is at its trigger, the net follows it."] * bool(self._counts)
+        return " ".join(words)
+
+    def cells(self, shoe: int, hand: int) -> list[str]:
+        """For a table under `header`."""
+        data = self.of_hand(shoe, hand)
+        return [every_digit(net, "+") for net in data.get("bets", {}).values()] + [
+            f"{count['true_count']:+z.1f}" + f" ({every_digit(count['net'], '+')})" * count["bet"]
+            for count in data.get("counts", {}).values()
+        ]

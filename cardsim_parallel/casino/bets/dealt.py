@@ -1,0 +1,40 @@
+"""What a game shows of some shoes, so that bets can be settled and counted."""
+
+from typing import NamedTuple, Protocol
+
+from cardsim_parallel.arrays import Array, Bytes, Ints
+from cardsim_parallel.casino.bets.bet import Bet
+
+
+class Seen(NamedTuple):
+    """Which cards a player has seen before each hand: those shown, and those after the burn."""
+
+    hands: Ints  # by shoe, like the next two
+    shown: Ints  # of the cards burned, from the first
+    burned: Ints
+    starts: Array  # uint16, by shoe and hand: the cards gone before it; 0 after the last hand
+
+    def fits(self, cards: Bytes) -> bool:
+        """For the wrappers of kernels. The hands came from these cards, so they lie within them."""
+        rows = {len(cards), *map(len, self)}
+        return len(rows) == 1 and bool(self.hands.max(initial=0) <= self.starts.shape[1])
+
+
+class DealtHands(Protocol):
+    """Each array has a row for each shoe."""
+
+    @property
+    def hands(self) -> Ints: ...
+
+    @property
+    def seen(self) -> Seen: ...
+
+    @property
+    def cards(self) -> Bytes: ...
+
+    @property
+    def points(self) -> Bytes:
+        """The cards as baccarat's points, which that game has without shuffling again."""
+
+    def codes(self, bet: Bet) -> Array:
+        """By hand: where to look in `bet.pays`. At least one NO_HAND follows the last hand."""

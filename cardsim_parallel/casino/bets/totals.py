@@ -1,0 +1,86 @@
+"""What a run keeps of a config's bets and counts, and what it says of them."""
+
+from functools import cached_property
+from typing import Any
+
+from cardsim_parallel.casino.bets.bet import Bet
+from cardsim_parallel.casino.bets.book import BetBook
+from cardsim_parallel.casino.bets.dealt import DealtHands
+from cardsim_parallel.casino.bets.kernel import count_codes, settle
+from cardsim_parallel.casino.cards.text import DETAILS
+from cardsim_parallel.report.content import Picture, Table
+from cardsim_parallel.stats.batch import BatchBuilder
+from cardsim_parallel.stats.estimate import Estimate
+from cardsim_parallel.stats.tally import Tally
+
+
+class BetTotals:
+    def __init__(self, book: BetBook[Bet]) -> None:
+        self.bets, self.counts, self.decks = book.bets, book.counts, book.decks
+        # The others follow from the game's own columns, and cost nothing while playing.
+        self.settled = [bet for bet in self.bets if bet.by_column is None]
+        # Where bets share a histogram, the codes of the most detailed serve them all.
+        by_detail = sorted(self.settled, key=lambda bet: DETAILS.index(bet.needs))
+        self._histograms = {bet.histogram: bet for bet in by_detail}
+
+    def play(self, dealt: DealtHands, batch: BatchBuilder) -> None:
+        for name, bet in self._histograms.items():
+            batch.histograms[name] = count_codes(dealt.codes(bet), dealt.hands, len(bet.pays))
+        for bet in self.settled:
+            nets, wins = settle(dealt.codes(bet), bet.pays)
+            batch.add(f"net:{bet.name}", nets, bet.hands_column)
+            batch.add(f"wins:{bet.name}", wins, bet.hands_column)
+        for count in self.counts:
+            count.play(dealt, batch)
+
+    def key_estimates(self, tally: Tally) -> list[Estimate]:
+        units = [count.at_trigger(tally, count.chosen).units_per_shoe for count in self.counts]
+        return self.edges(tally) + units
+
+    def main_figures(self) -> list[str]:
+        """What the counts gain; without any, the returns of the bets."""
+        gains = [f"counts.{x.name}.{key}" for key in ("units_per_shoe", "ev") for x in self.counts]
+        return gains or [f"bets.{bet.name}.ev" for bet in self.settled or self.bets]
+
+    def edges(self, tally: Tally) -> list[Estimate]:
+        return [self._edge(tally, bet) for bet in self.bets]
+
+    def count_estimates(self, tally: Tally) -> list[Estimate]:
+        return [part for count in self.counts for part in count.at_trigger(tally, count.chosen)]
+
+    def figures(self, tally: Tally) -> dict[str, Any]:
+        counts = {count.name: count.figures(tally) for count in self.counts}
+        bets = {bet.name: self._bet_figures(tally, bet) for bet in self.bets}
+        return {"bets": bets} | ({"counts": counts} if counts else {})
+
+    def tables(self, tally: Tally) -> list[Table]:
+        return [count.table(tally) for count in self.counts]
+
+    def pictures(self, tally: Tally) -> list[Picture]:
+        panels = [count.panel(tally) for count in self.counts]
+        caption = "What each count wins at each trigger, with 95% intervals."
+        return [Picture("counts", caption, panels)] if panels else []
+
+    def _edge(self, tally: Tally, bet: Bet) -> Estimate:
+        edge = tally.ratio(bet.by_column or f"net:{bet.name}", bet.hands_column) / bet.ticks
+        return edge.named(f"Return on {bet.name}", exact=self._exact[bet.name], percent=True)
+
+    def _bet_figures(self, tally: Tally, bet: Bet) -> dict[str, Any]:
+        edge = self._edge(tally, bet)
+        if bet.by_column:
+            wins = {column: int(pay > 0) for column, pay in bet.by_column.items()}
+            hits = tally.ratio(wins, bet.hands_column)
+            hands, pays = list(map(tally.total, bet.by_column)), list(bet.by_column.values())
+        else:
+            hits = tally.ratio(f"wins:{bet.name}", bet.hands_column)
+            hands, pays = tally.histograms[bet.histogram].tolist(), bet.pays.tolist()
+        return {
+            **edge.figures("ev", "se"),
+            "sd": bet.odds_over(hands, pays).sd if any(hands) else None,
+            **hits.figures("hit_rate"),
+            "exact": edge.exact,
+        }
+
+    @cached_property
+    def _exact(self) -> dict[str, float]:
+        return {bet.name: bet.fresh_odds(self.decks).ev for bet in self.bets}

@@ -1,0 +1,72 @@
+"""Conditions on a hand's first two cards, which both games have."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from cardsim_parallel.arrays import Array
+from cardsim_parallel.casino.cards.text import (
+    DECK,
+    NO_SUIT,
+    RANK_OF,
+    SUIT_NAMES,
+    TEN,
+    card_words,
+    spellings,
+)
+from cardsim_parallel.errors import InputError, excerpt
+
+NO_PAIR, PAIR, PERFECT_PAIR = range(3)
+PAIR_STATES = {False: [NO_PAIR], True: [PAIR, PERFECT_PAIR], "perfect": [PERFECT_PAIR]}
+
+# By card.
+RANK, SUIT = RANK_OF[:DECK], np.arange(DECK) // 13
+RED = np.isin(SUIT, [SUIT_NAMES.index("diamonds"), SUIT_NAMES.index("hearts")])
+KINDS_OF_CARD = (
+    {
+        "any": RANK >= 0,
+        "red": RED,
+        "black": ~RED,
+        "t": RANK >= TEN,  # as in tags, where faces count as T
+        "0": RANK >= TEN,
+        "face": RANK > TEN,
+    }
+    | {word: suit == SUIT for suit, name in enumerate(SUIT_NAMES) for word in (name, name[:-1])}
+)
+# By first card and second card.
+PAIR_STATE = np.equal.outer(RANK, RANK) + np.eye(DECK, dtype=np.int64)
+
+
+def two_cards_hold(conditions: Mapping[str, Sequence[Any]], prefix: str = "") -> Array:
+    """By first and second card: whether those conditions hold whose keys have this prefix."""
+    holds = np.ones((DECK, DECK), bool)
+    for key, fact in {"suited": SUIT, "same_colour": RED}.items():
+        holds &= np.isin(np.equal.outer(fact, fact), conditions.get(prefix + key, (False, True)))
+    pairs = conditions.get(f"{prefix}pair", (False, True))
+    holds &= np.isin(PAIR_STATE, [state for pair in pairs for state in PAIR_STATES[pair]])
+    matches = np.zeros_like(holds)
+    for pattern in conditions.get(f"{prefix}hand", ["any any"]):
+        one, other = cards_matching(pattern, 2)
+        matches |= np.outer(one, other) | np.outer(other, one)
+    return holds & matches
+
+
+def cards_matching(pattern: str, count: int) -> list[Array]:
+    """For each word of a pattern such as "Qh red", which cards it stands for."""
+    run_together = re.fullmatch("[2-9ATJQK]{2}", pattern.upper())  # as in KQ or 77
+    words = card_words(" ".join(pattern) if run_together else pattern)
+    if len(words) != count or not all(x in KINDS_OF_CARD or x in spellings() for x in words):
+        raise InputError(
+            f"{excerpt(pattern)} should be {'two cards' if count == 2 else 'one card'}; write a "
+            "card (Qh), a rank (Q), a suit (hearts), red, black, face or any"
+        )
+    return [
+        np.asarray(KINDS_OF_CARD[word]) if word in KINDS_OF_CARD else _named(word) for word in words
+    ]
+
+
+def _named(word: str) -> Array:
+    card = spellings()[word]
+    return np.asarray(np.arange(DECK) == card if card < NO_SUIT else card % 13 == RANK)

@@ -1,0 +1,39 @@
+"""Finding the line of a side bet that each round meets."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cardsim_parallel.arrays import Array, Bytes
+from cardsim_parallel.casino.bets.bet import NO_HAND
+from cardsim_parallel.casino.bets.dealt import Seen
+from cardsim_parallel.native.kernel import kernel, require
+
+
+class Places(NamedTuple):
+    """Where a round's cards lie. Each seat gets a card, then the dealer, then each seat again."""
+
+    seat: int  # ours, from 0
+    seats: Bytes  # by shoe and round, like the next
+    dealers_second: Array  # its place in the shoe
+
+
+def find_lines(cards: Bytes, seen: Seen, places: Places, blackjack: Array, lines: Bytes) -> Bytes:
+    """The last two are `side_bets.DEALER_BLACKJACK` and a bet's `line_of_cards`."""
+    shoes, rounds = seen.starts.shape
+    require(seen.fits(cards), places.seats.shape == places.dealers_second.shape == (shoes, rounds))
+    found = np.full((shoes, rounds + 1), NO_HAND, np.uint8)
+    _find_lines(cards, seen, places, blackjack.view(np.uint8), lines, found)
+    return found
+
+
+@kernel
+def _find_lines(
+    cards: Bytes, seen: Seen, places: Places, blackjack: Bytes, lines: Bytes, found: Bytes
+) -> None:
+    for shoe in range(len(cards)):
+        for i in range(seen.hands[shoe]):
+            dealt, seats = cards[shoe, seen.starts[shoe, i] :], places.seats[shoe, i]
+            first, up, second = dealt[places.seat], dealt[seats], dealt[seats + 1 + places.seat]
+            hole = cards[shoe, places.dealers_second[shoe, i]]
+            found[shoe, i] = lines[first, second, up, blackjack[up, hole]]

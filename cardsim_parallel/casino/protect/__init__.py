@@ -1,0 +1,1 @@
+"""`protect`: what a counter, and a computer, can win from one bet."""

@@ -1,0 +1,105 @@
+"""Working out a polynomial of edges.py before every hand."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cardsim_parallel.arrays import Array, Bytes, Floats
+from cardsim_parallel.casino.bets.dealt import Seen
+from cardsim_parallel.casino.cards.text import ALIKE
+from cardsim_parallel.native.kernel import helper, kernel, require
+
+MOST_CARDS = 6  # that any bet looks at
+LANES = 128  # states go through the tree side by side, which the compiler vectorises
+
+
+class Polynomial(NamedTuple):
+    """A tree, with a node for each card of a term. Every node comes after its branches."""
+
+    kind_of: Bytes  # by card
+    depth: Bytes  # by node, like the next four: which card of its term it is, from 1
+    kind: Bytes
+    repeats: Bytes  # the earlier cards of the term that are of the same kind
+    has_branches: Bytes
+    gain: Floats  # of the term that ends here
+    constant: float
+
+
+class Scratch(NamedTuple):
+    """Each has a column for each lane."""
+
+    unseen: Floats  # by kind
+    chance: Floats  # of one particular card, after so many others
+    sums: Floats  # by depth: the worth of the branches finished so far
+
+
+def unseen_cards(cards: Bytes, seen: Seen, kind_of: Bytes, decks: int) -> Array:
+    """How many of each kind are unseen, in a row for each hand, shoe after shoe."""
+    require(seen.fits(cards))
+    fresh = (decks * np.bincount(kind_of)).astype(np.uint16)
+    states = np.empty((seen.hands.sum(), len(fresh)), np.uint16)
+    _unseen_cards(cards, seen, kind_of[ALIKE["suits"]], fresh, fresh.copy(), states)
+    return states
+
+
+@kernel
+def _unseen_cards(
+    cards: Bytes, seen: Seen, kind_of: Bytes, fresh: Array, left: Array, states: Array
+) -> None:
+    state = 0
+    for shoe in range(len(cards)):
+        for kind in range(len(left)):
+            left[kind] = fresh[kind]
+        for card in cards[shoe, : seen.shown[shoe]]:
+            left[kind_of[card]] -= 1
+        gone = seen.burned[shoe]
+        for start in seen.starts[shoe, : seen.hands[shoe]]:
+            for card in cards[shoe, gone:start]:
+                left[kind_of[card]] -= 1
+            for kind in range(len(left)):
+                states[state, kind] = left[kind]
+            gone, state = int(start), state + 1
+
+
+def exact_edges(polynomial: Polynomial, states: Array) -> Floats:
+    """For each row of unseen cards. The order of the arithmetic is fixed, and so is each result."""
+    kinds = int(polynomial.kind_of.max()) + 1
+    require(states.shape[1] == kinds, polynomial.depth.max(initial=0) <= MOST_CARDS)
+    scratch = Scratch(*(np.zeros((rows, LANES)) for rows in (kinds, *[MOST_CARDS + 1] * 2)))
+    edges = np.empty(len(states))
+    _exact_edges(polynomial, states, scratch, edges)
+    return edges
+
+
+@kernel
+def _exact_edges(polynomial: Polynomial, states: Array, scratch: Scratch, edges: Floats) -> None:
+    for first in range(0, len(states), LANES):
+        some = states[first : first + LANES]
+        load_states(some, scratch)
+        for node in range(len(polynomial.depth)):
+            depth, gain = polynomial.depth[node], polynomial.gain[node]
+            unseen, repeats = scratch.unseen[polynomial.kind[node]], float(polynomial.repeats[node])
+            trunk, branches = scratch.sums[depth - 1], scratch.sums[depth]
+            chance = scratch.chance[depth]
+            if polynomial.has_branches[node]:
+                for lane in range(LANES):
+                    trunk[lane] += (unseen[lane] - repeats) * (gain + branches[lane] * chance[lane])
+                    branches[lane] = 0.0
+            else:
+                for lane in range(LANES):
+                    trunk[lane] += (unseen[lane] - repeats) * gain
+        for lane in range(len(some)):
+            worth = scratch.sums[0, lane] * scratch.chance[0, lane]
+            edges[first + lane] = polynomial.constant + worth
+
+
+@helper
+def load_states(states: Array, scratch: Scratch) -> None:
+    for lane in range(len(states)):
+        cards = 0.0
+        for kind in range(states.shape[1]):
+            scratch.unseen[kind, lane] = states[lane, kind]
+            cards += states[lane, kind]
+        for drawn in range(MOST_CARDS):
+            scratch.chance[drawn, lane] = 1 / (cards - drawn)
+        scratch.sums[0, lane] = 0.0

@@ -1,0 +1,173 @@
+"""From the games at each cut to what an attack on their bet wins."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cardsim_parallel.casino.bets.bet import Bet
+from cardsim_parallel.casino.bets.exact import ExactBet, effects_by_rank, exact_bet
+from cardsim_parallel.casino.cards.shoes import ShoeSource
+from cardsim_parallel.casino.cards.text import DECK
+from cardsim_parallel.casino.game import HasSideBets
+from cardsim_parallel.casino.protect.attack import (
+    GRAINS,
+    PERFECT,
+    SQUARE_PARTS,
+    Choosing,
+    Measuring,
+)
+from cardsim_parallel.casino.protect.best_tags import LEVELS, best_tags, betting_correlation
+from cardsim_parallel.casino.protect.edges import polynomial_of
+from cardsim_parallel.casino.tags import Tags
+from cardsim_parallel.engine.simulation import Simulation
+from cardsim_parallel.stats.estimate import Estimate
+from cardsim_parallel.stats.tally import Tally
+from cardsim_parallel.storage.checkpoint import Identity
+
+CHOOSING_SHARE = 3  # one shoe chooses triggers for every so many that measure
+
+
+class Candidate(NamedTuple):
+    """A count to try against the bet."""
+
+    name: str
+    tags: Tags
+    correlation: float | None
+
+    def figures(self) -> dict[str, Any]:
+        return {"name": self.name, "tags": self.tags.listed, "correlation": self.correlation}
+
+
+@dataclass(frozen=True)
+class Gain:
+    """What one way of betting wins at one cut."""
+
+    frequency: Estimate
+    edge: Estimate
+    units_per_100: Estimate
+    units_per_shoe: Estimate
+    desirability: float | None
+    break_even_stake: float | None
+    share_of_perfect: Estimate
+    count: Candidate | None = None
+    trigger: int | None = None
+
+    def figures(self) -> dict[str, Any]:
+        return {
+            **self.frequency.figures("frequency"),
+            **self.edge.figures("ev", "se"),
+            **self.units_per_100.figures("units_per_100"),
+            **self.units_per_shoe.figures("units_per_shoe"),
+            "desirability_index": self.desirability,
+            "break_even_stake": self.break_even_stake,
+        }
+
+    def count_figures(self) -> dict[str, Any]:
+        count = (
+            self.count.figures() if self.count else dict.fromkeys(["name", "tags", "correlation"])
+        )
+        share = self.share_of_perfect.figures("share_of_perfect")
+        return count | {"trigger": self.trigger} | self.figures() | share
+
+
+class AtCut(NamedTuple):
+    cut: int
+    perfect: Gain | None
+    best: Gain  # of the counts, on the shoes that chose the triggers
+    counts: list[Gain]
+
+    def figures(self) -> dict[str, Any]:
+        return {
+            "cut": self.cut,
+            "perfect": self.perfect.figures() if self.perfect else None,
+            "count": self.best.count_figures(),
+            "counts": [gain.count_figures() for gain in self.counts],
+        }
+
+
+class Findings(NamedTuple):
+    priced: ExactBet
+    main_bet: Bet | None
+    candidates: list[Candidate]
+    by_depth: list[AtCut]
+
+
+def find(
+    games: Mapping[int, HasSideBets],
+    bet: Bet,
+    shoes: int,
+    identity: Identity,
+    play: Callable[[Simulation, int], Tally],
+) -> Findings:
+    """`games` is by cut, the deepest last. `play` runs so many trials of a simulation."""
+    game = games[max(games)]
+    fresh = np.full(DECK, game.book.decks)
+    priced = exact_bet(bet, fresh, effects_by_rank(bet, fresh))
+    candidates = _candidates(game, bet, list(priced.figures["effects_of_removal"].values()))
+    tags, source = [x.tags for x in candidates], ShoeSource(identity.config["run"]["seed"])
+    attack = list(games.values()), bet, polynomial_of(bet), tags, source, identity
+    choosing, chosen = Choosing(*attack), []
+    if candidates:
+        tally = play(choosing, math.ceil(shoes / CHOOSING_SHARE))
+        chosen = [choosing.best_triggers(tally, i) for i in range(len(candidates))]
+    tally = play(Measuring(*attack, [[trigger for trigger, _ in x] for x in chosen]), shoes)
+
+    main_bet = game.main_bet()
+    cost = -main_bet.fresh_odds(game.book.decks).ev if main_bet else None
+    by_depth = []
+    for at, cut in enumerate(games):
+        counts = [
+            _gain(tally, i, at, cost, candidate, chosen[i][at][0])
+            for i, candidate in enumerate(candidates)
+        ]
+        won = [by_cut[at][1] for by_cut in chosen]
+        best = counts[won.index(max(won))] if counts else _NO_COUNT
+        perfect = _gain(tally, PERFECT, at, cost) if choosing.polynomial else None
+        by_depth.append(AtCut(cut, perfect, best, counts))
+    return Findings(priced, main_bet, candidates, by_depth)
+
+
+_UNKNOWN, _NOTHING = Estimate(None, None), Estimate(0.0, 0.0)
+_NO_COUNT = Gain(_NOTHING, _UNKNOWN, _NOTHING, _NOTHING, None, None, _UNKNOWN)
+
+
+def _candidates(game: HasSideBets, bet: Bet, effects: Sequence[float]) -> list[Candidate]:
+    found = [(f"level {level}", best_tags(effects, level)) for level in LEVELS]
+    given = [(f"config's {x.name}", x.tags) for x in game.book.counts if x.bet.name == bet.name]
+    return [
+        Candidate(name, tags, betting_correlation(tags, effects))
+        for name, tags in [*found, *given]
+        if tags
+    ]
+
+
+def _gain(
+    tally: Tally,
+    column: object,
+    at: int,
+    main_bet_cost: float | None,
+    count: Candidate | None = None,
+    trigger: int | None = None,
+) -> Gain:
+    bets, worth, ceiling = f"bets:{column}", f"worth:{column}", f"worth:{PERFECT}"
+    per_hand = tally.ratio(worth, "hands", at) / GRAINS
+    mean, desirability, stake = per_hand.value or 0, None, None
+    if mean > 0:
+        square = tally.total(f"squares:{column}", at) / (SQUARE_PARTS * tally.total("hands", at))
+        desirability = 1000 * mean / math.sqrt(square - mean**2) if square > mean**2 else None
+        stake = None if main_bet_cost is None else max(main_bet_cost, 0) / mean
+    share = tally.ratio(worth, ceiling, at) if count and ceiling in tally.sums else _UNKNOWN
+    return Gain(
+        tally.ratio(bets, "hands", at).named("", percent=True),
+        (tally.ratio(worth, bets, at) / GRAINS).named("", percent=True),
+        100 * per_hand,
+        tally.mean(worth, at) / GRAINS,
+        desirability,
+        stake,
+        share.named("", percent=True),
+        count,
+        trigger,
+    )
