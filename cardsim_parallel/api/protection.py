@@ -135,7 +135,7 @@ def protection(
         if destination:
             folder.write(SUMMARY, json_text(page.data).encode())
             assert page.picture
-            write_page(folder, _report(page, game), [page.picture], options.notify)
+            write_page(folder, _report(page, games[asked[-1]]), [page.picture], options.notify)
     return page
 
 
@@ -168,7 +168,7 @@ def _holds_the_same(folder: Folder, header: Mapping[str, Any]) -> bool:
     return all(stored.get(key) == value for key, value in header.items())
 
 
-def _report(page: Page, game: CardGame) -> Report:
+def _report(page: Page, game: HasSideBets) -> Report:
     data = page.data
     tables = {"run": {"seed": data["seed"]}, "game": data["settings"]["game"]}
     cuts = ",".join(map(str, data["settings"]["cuts"]))

@@ -137,7 +137,9 @@ def _build_game(
 
 def _read_shoes(game: CardGame, key: str, content: bytes) -> FileShoes:
     if key == "cards":
-        return read_cards(content, game.decks, game.needs)
+        table = game.game if isinstance(game, Trips) else game
+        in_order = table.cards_in_order if isinstance(table, ReadsRecords) else None
+        return read_cards(content, game.decks, game.needs, in_order)
     if not isinstance(game, Trips):
         raise InputError(
             "records are for trips: add a [trips] table, or use `cardsim-par analyze` for their "

@@ -101,7 +101,7 @@ class TakesSystems(Protocol):
 
 
 @runtime_checkable
-class HasSideBets(Protocol):
+class HasSideBets(CardGame, Protocol):
     @property
     def book(self) -> BetBook[Bet]: ...
 
@@ -115,6 +115,9 @@ class HasSideBets(Protocol):
 class ReadsRecords(Protocol):
     def recorded_hands(self, content: bytes) -> FileShoes:
         """A user's records of hands, in a form that `betting` can deal."""
+
+    def cards_in_order(self, player: str, banker: str) -> list[str]:
+        """A recorded hand's cards, as they left the shoe."""
 
 
 def feature(game: CardGame, protocol: Callable[..., Feature], words: str) -> Feature:

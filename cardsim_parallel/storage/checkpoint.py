@@ -113,7 +113,9 @@ def read_checkpoint(folder: Path) -> Checkpoint:
     if (folder / GRID).is_file():
         raise InputError(f"{folder} holds a study or a sweep, not a single run")
     if not (folder / CHECKPOINT).is_file():
-        raise InputError(f"{folder} holds no run: it has no {CHECKPOINT}; name a results folder")
+        raise InputError(
+            f"{folder} holds no run: it has no {CHECKPOINT}; name a run's results folder"
+        )
     return read_sealed(folder / CHECKPOINT, Checkpoint)
 
 

@@ -62,7 +62,6 @@ class Dealer:
         played, _ = play_shoes(points, burns, self.size, no_more, self._lookup, self.width + 2)
         ends = self.tables.used[played].cumsum(axis=1)
         hands = 1 + (ends < sizes[:, None].astype(ends.dtype)).sum(axis=1)
-        shoes.require(ends[np.arange(len(shoes)), hands - 1].astype(np.int64))
         if hands.max() >= self.width:
             raise InputError(f"has more hands in a shoe than game.decks = {self.decks} can deal")
         dealt = np.arange(self.width) < hands[:, None]

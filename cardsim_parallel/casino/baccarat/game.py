@@ -158,3 +158,6 @@ class Baccarat:
 
     def recorded_hands(self, content: bytes) -> FileShoes:
         return records_as_shoes(content)
+
+    def cards_in_order(self, player: str, banker: str) -> list[str]:
+        return replay.cards_in_order(player, banker)

@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 from cardsim_parallel.casino.baccarat.dealer import Dealer, Dealt
 from cardsim_parallel.casino.baccarat.roads import big_road, roads_picture
-from cardsim_parallel.casino.baccarat.rules import Result, sides
+from cardsim_parallel.casino.baccarat.rules import Result, finish_hand, sides
 from cardsim_parallel.casino.baccarat.settings import MAIN_BETS
 from cardsim_parallel.casino.bets.bet import Bet
 from cardsim_parallel.casino.bets.book import BetBook
 from cardsim_parallel.casino.bets.by_hand import BetsByHand
 from cardsim_parallel.casino.cards.exported import WHOLE_SHOE, whole_shoe
 from cardsim_parallel.casino.cards.shoes import Shoes
-from cardsim_parallel.casino.cards.text import card_names
+from cardsim_parallel.casino.cards.text import POINTS, card_names, card_words, parse_cards
+from cardsim_parallel.errors import InputError
 from cardsim_parallel.report.content import Page, Sheet, Table
 
 EXPORTED = (
@@ -110,3 +111,15 @@ def export_shoes(dealer: Dealer, book: BetBook[Bet], shoes: Shoes, trials: range
         }
         for shoe, trial in enumerate(trials)
     )
+
+
+def cards_in_order(player_text: str, banker_text: str) -> list[str]:
+    """The reverse of `sides`."""
+    player, banker = card_words(player_text), card_words(banker_text)
+    cards = [*player[:1], *banker[:1], *player[1:2], *banker[1:2], *player[2:], *banker[2:]]
+    points = [*POINTS[parse_cards(" ".join(cards), "values")].tolist(), 0, 0, 0, 0, 0, 0]
+    totals = (points[0] + points[2]) % 10, (points[1] + points[3]) % 10
+    result = finish_hand(*totals, points[4], points[5])
+    if (result.player_cards, result.banker_cards) != (len(player), len(banker)):
+        raise InputError("the drawing rules do not give these hands; check each side's third card")
+    return cards

@@ -105,7 +105,7 @@ def _repriced(name: str, lines: Sequence[PayLine], pays: Pay | tuple[Pay, ...]) 
     if not isinstance(pays, tuple) or len(pays) != len(lines):
         raise InputError(
             f"{name} has several pay-offs, so pays needs a value for each of its lines; they are "
-            f"usually {usual}"
+            f"usually [{', '.join(f'{pay:g}' for pay in usual)}]"
             if len(lines) > 1
             else f"{name} has one line, so pays is one value"
         )

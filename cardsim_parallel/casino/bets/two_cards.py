@@ -24,17 +24,19 @@ PAIR_STATES = {False: [NO_PAIR], True: [PAIR, PERFECT_PAIR], "perfect": [PERFECT
 # By card.
 RANK, SUIT = RANK_OF[:DECK], np.arange(DECK) // 13
 RED = np.isin(SUIT, [SUIT_NAMES.index("diamonds"), SUIT_NAMES.index("hearts")])
-KINDS_OF_CARD = (
-    {
-        "any": RANK >= 0,
-        "red": RED,
-        "black": ~RED,
-        "t": RANK >= TEN,  # as in tags, where faces count as T
-        "0": RANK >= TEN,
-        "face": RANK > TEN,
-    }
-    | {word: suit == SUIT for suit, name in enumerate(SUIT_NAMES) for word in (name, name[:-1])}
-)
+KINDS_OF_CARD: dict[str, Array] = {
+    "any": np.ones(DECK, bool),
+    "red": RED,
+    "black": ~RED,
+    "t": RANK >= TEN,  # as in tags, where faces count as T
+    "0": RANK >= TEN,
+    "face": RANK > TEN,
+    **{
+        word: np.equal(SUIT, suit)
+        for suit, name in enumerate(SUIT_NAMES)
+        for word in (name, name[:-1])
+    },
+}
 # By first card and second card.
 PAIR_STATE = np.equal.outer(RANK, RANK) + np.eye(DECK, dtype=np.int64)
 
@@ -62,9 +64,7 @@ def cards_matching(pattern: str, count: int) -> list[Array]:
             f"{excerpt(pattern)} should be {'two cards' if count == 2 else 'one card'}; write a "
             "card (Qh), a rank (Q), a suit (hearts), red, black, face or any"
         )
-    return [
-        np.asarray(KINDS_OF_CARD[word]) if word in KINDS_OF_CARD else _named(word) for word in words
-    ]
+    return [KINDS_OF_CARD[word] if word in KINDS_OF_CARD else _named(word) for word in words]
 
 
 def _named(word: str) -> Array:

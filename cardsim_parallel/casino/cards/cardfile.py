@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 
 from cardsim_parallel.arrays import Bytes
-from cardsim_parallel.casino.cards.exported import ExportedColumns
+from cardsim_parallel.casino.cards.exported import ExportedColumns, InOrder
 from cardsim_parallel.casino.cards.shoes import FileShoes, Holding
 from cardsim_parallel.casino.cards.text import (
     NO_SUIT,
@@ -20,11 +20,13 @@ from cardsim_parallel.inputs.textfiles import has_gap, numbered_lines
 MAX_TITLE_WORDS = 12
 
 
-def read_cards(content: bytes, decks: int | None, needs: Detail) -> FileShoes:
-    """With `decks` None, any stack of cards will do."""
+def read_cards(
+    content: bytes, decks: int | None, needs: Detail, in_order: InOrder | None = None
+) -> FileShoes:
+    """With `decks` None, any stack of cards will do. `in_order` is for a game with two sides."""
     shoes: dict[int, Bytes] = {}
     holdings: set[Holding] = set()
-    for number, line, holding in _shoe_lines(content):
+    for number, line, holding in _shoe_lines(content, in_order):
         with error_context(f"line {number}"):
             if has_gap(line):
                 raise InputError("has an empty cell between cards; fill or remove it")
@@ -42,11 +44,11 @@ def read_cards(content: bytes, decks: int | None, needs: Detail) -> FileShoes:
     return FileShoes.of(shoes, *holdings)
 
 
-def _shoe_lines(content: bytes) -> Iterator[tuple[int, str, Holding]]:
+def _shoe_lines(content: bytes, in_order: InOrder | None) -> Iterator[tuple[int, str, Holding]]:
     lines, begun = numbered_lines(io.BytesIO(content)), False
     for number, line in lines:
         if not begun and (columns := ExportedColumns.of(line)):
-            yield from columns.shoes(lines)
+            yield from columns.shoes(lines, in_order)
         elif begun or (card_words(line) and not _is_title(line)):
             begun = True
             yield number, line, "shoes"

@@ -124,7 +124,7 @@ class Measuring(Attack):
             add_up = functools.partial(np.einsum, "csh,sh->sc", placed)
             batch.add(f"bets:{name}", placed.sum(axis=2).T, "hands")
             batch.add(f"worth:{name}", add_up(scored.worth), "hands", f"bets:{name}")
-            batch.add(f"squares:{name}", add_up(squares))
+            batch.add(f"squares:{name}", add_up(squares), "hands", f"worth:{name}")
             if name != PERFECT and self.polynomial:
                 batch.pairs.append((f"worth:{name}", f"worth:{PERFECT}"))
         return batch.build()

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,8 +50,8 @@ class Gain:
     edge: Estimate
     units_per_100: Estimate
     units_per_shoe: Estimate
-    desirability: float | None
-    break_even_stake: float | None
+    desirability: Estimate
+    break_even_stake: Estimate
     share_of_perfect: Estimate
     count: Candidate | None = None
     trigger: int | None = None
@@ -61,8 +62,8 @@ class Gain:
             **self.edge.figures("ev", "se"),
             **self.units_per_100.figures("units_per_100"),
             **self.units_per_shoe.figures("units_per_shoe"),
-            "desirability_index": self.desirability,
-            "break_even_stake": self.break_even_stake,
+            **self.desirability.figures("desirability_index"),
+            **self.break_even_stake.figures("break_even_stake"),
         }
 
     def count_figures(self) -> dict[str, Any]:
@@ -131,7 +132,7 @@ def find(
 
 
 _UNKNOWN, _NOTHING = Estimate(None, None), Estimate(0.0, 0.0)
-_NO_COUNT = Gain(_NOTHING, _UNKNOWN, _NOTHING, _NOTHING, None, None, _UNKNOWN)
+_NO_COUNT = Gain(_NOTHING, _UNKNOWN, _NOTHING, _NOTHING, _UNKNOWN, _UNKNOWN, _UNKNOWN)
 
 
 def _candidates(game: HasSideBets, bet: Bet, effects: Sequence[float]) -> list[Candidate]:
@@ -154,11 +155,12 @@ def _gain(
 ) -> Gain:
     bets, worth, ceiling = f"bets:{column}", f"worth:{column}", f"worth:{PERFECT}"
     per_hand = tally.ratio(worth, "hands", at) / GRAINS
-    mean, desirability, stake = per_hand.value or 0, None, None
-    if mean > 0:
-        square = tally.total(f"squares:{column}", at) / (SQUARE_PARTS * tally.total("hands", at))
-        desirability = 1000 * mean / math.sqrt(square - mean**2) if square > mean**2 else None
-        stake = None if main_bet_cost is None else max(main_bet_cost, 0) / mean
+    desirability = stake = _UNKNOWN
+    if (mean := per_hand.value or 0) > 0:
+        desirability = _desirability(tally, worth, f"squares:{column}", at)
+        if main_bet_cost is not None:
+            units = max(main_bet_cost, 0) / mean
+            stake = Estimate(units, per_hand.se and units * per_hand.se / mean)
     share = tally.ratio(worth, ceiling, at) if count and ceiling in tally.sums else _UNKNOWN
     return Gain(
         tally.ratio(bets, "hands", at).named("", percent=True),
@@ -171,3 +173,16 @@ def _gain(
         count,
         trigger,
     )
+
+
+def _desirability(tally: Tally, worth: str, squares: str, at: int) -> Estimate:
+    """1,000 x the mean win of a hand dealt, over its SD."""
+    won, square, hands = (tally.total(column, at) for column in (worth, squares, "hands"))
+    mean, mean_square = Fraction(won, GRAINS * hands), Fraction(square, SQUARE_PARTS * hands)
+    if (variance := mean_square - mean**2) <= 0:
+        return _UNKNOWN
+    weight = mean_square / variance
+    # The slopes of its logarithm.
+    slopes = {worth: weight / won, squares: -weight / (2 * square), "hands": -weight / (2 * hands)}
+    relative = tally.estimate(1, {(column, at): slope for column, slope in slopes.items()})
+    return relative * (1000 * float(mean) / math.sqrt(variance))

@@ -65,10 +65,10 @@ def _verdict(findings: Findings, at: AtCut) -> str:
         if perfect:
             share = percent(best.share_of_perfect.value, 0)
             words.append(f"That is {share} of the {perfect.units_per_100} that a computer wins.")
-        if findings.main_bet and best.break_even_stake:
+        if findings.main_bet and best.break_even_stake.value:
             words.append(
                 f"It pays for a {findings.main_bet.name} bet on every hand if it is "
-                f"{best.break_even_stake:.3g} times as large."
+                f"{best.break_even_stake.value:.3g} times as large as that bet."
             )
     elif perfect:
         why = "suits" if bet.needs == "suits" else "how unevenly the cards are left"
@@ -102,13 +102,13 @@ def _gain_table(findings: Findings, at: AtCut, shoes: int, with_note: bool) -> T
             percent(gain.edge.value, 2),
             str(gain.units_per_100),
             "" if gain is at.perfect else percent(gain.share_of_perfect.value, 0),
-            number(gain.desirability, 1),
-            number(gain.break_even_stake, 2),
+            number(gain.desirability.value, 1),
+            number(gain.break_even_stake.value, 2),
         ]
         for name, gain in _ways(at).items()
     ]
     note = (
-        f"From {shoes:,} shoes, with standard errors. Other shoes chose the triggers, and the "
+        f"From {shoes:,} shoes; ± is a standard error. Other shoes chose the triggers, and the "
         "count marked *. Perfect play bets whenever the unseen cards favour it. DI, the "
         "desirability index, is 1,000 x a hand's mean win over its SD."
     )

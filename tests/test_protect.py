@@ -1,0 +1,121 @@
+"""`protect`, beside a separate simulation's figures and Eliot Jacobson's counts."""
+
+import itertools
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from published_protection import BACCARAT, BLACKJACK, JACOBSON
+from support import SEED, assert_within, cli, cli_json, refused, tables, write_config
+
+import cardsim_parallel as cp
+from cardsim_parallel.casino.protect.best_tags import best_tags, betting_correlation
+
+SHOES = 3000
+
+
+@pytest.mark.parametrize("bet", BACCARAT)
+def test_perfect_play_and_the_counts_found(bet):
+    config = tables(cut=403, counts=[bet] * (bet in JACOBSON))
+    found = cp.protect(config, bet, shoes=SHOES, workers=1)
+    (at_cut,) = found["cuts"]
+    perfect, best = at_cut["perfect"], at_cut["count"]
+    units, error, _ = BACCARAT[bet]
+    assert_within(perfect["units_per_100"], units, perfect["units_per_100_se"], error)
+    assert all(x["units_per_100"] <= perfect["units_per_100"] for x in at_cut["counts"])
+    ceilings = [x["perfect"]["units_per_shoe"] for x in found["by_depth"]]
+    assert ceilings == sorted(ceilings) and len(ceilings) == 8
+    if bet in JACOBSON:
+        his = at_cut["counts"][-1]
+        assert_within(
+            his["units_per_100"], JACOBSON[bet][0], his["units_per_100_se"], JACOBSON[bet][1]
+        )
+        assert best["units_per_100"] >= 0.97 * his["units_per_100"]
+        assert "a count beats it" in found["verdict"]
+    if bet == "player-pair":
+        assert "no count of ranks can work" in found["verdict"]
+        assert (best["tags"], best["units_per_100"]) == (None, 0)
+
+
+@pytest.mark.parametrize("bet", BLACKJACK)
+def test_blackjack_side_bets(bet):
+    found = cp.protect(tables("blackjack", cut=260), bet, shoes=SHOES, workers=1)
+    perfect = found["cuts"][0]["perfect"]
+    assert_within(
+        perfect["units_per_100"], BLACKJACK[bet][0], perfect["units_per_100_se"], BLACKJACK[bet][1]
+    )
+    assert ("turns on suits" in found["verdict"]) == (bet == "21+3")
+    assert perfect["break_even_stake"] is None
+
+
+def test_scoring_by_exact_edge_agrees_with_an_ordinary_run_of_the_same_count():
+    best = cp.protect(tables(cut=403), "dragon7", shoes=SHOES, workers=1)["cuts"][0]["count"]
+    count = {"name": "found", "bet": "dragon7", "trigger": best["trigger"], "tags": best["tags"]}
+    config = tables(shoes=1_000_000, cut=403, counts=[count], output={"score": False})
+    summary = cp.run(config, seed=SEED + 1, workers=1).summary
+    run = summary["counts"]["found"]
+    for key in ("units_per_shoe", "frequency"):
+        assert_within(best[key], run[key], best[f"{key}_se"], run[f"{key}_se"])
+    # One bet wins 40 or loses 1, so its mean square follows from its edge.
+    square = run["frequency"] * (1 + 1599 * (1 + run["ev"]) / 41)
+    mean = run["frequency"] * run["ev"]
+    index = 1000 * mean / (square - mean**2) ** 0.5
+    assert_within(
+        best["desirability_index"],
+        index,
+        best["desirability_index_se"],
+        index * run["se"] / run["ev"],
+    )
+    assert best["break_even_stake"] * best["units_per_100"] == pytest.approx(1.0579, abs=1e-4)
+
+
+def test_no_balanced_tags_correlate_better():
+    effects = np.random.default_rng(SEED).normal(size=10)
+    every = np.array(list(itertools.product([-1, 0, 1], repeat=10)))
+    every = every[(every @ ([1] * 9 + [4]) == 0) & every.any(axis=1)]
+    by_rank = [*range(10), 9, 9, 9]
+    best = max(np.corrcoef(tags[by_rank], effects[by_rank])[0, 1] for tags in every)
+    found = [betting_correlation(best_tags(effects, level), effects) for level in (1, 2, 4, 8)]
+    assert found[0] == pytest.approx(best) and found == sorted(found)
+    assert best_tags([3, -3, 0, 0, 0, 0, 0, 0, 0, 0], 8).listed == [1, -1, 0, 0, 0, 0, 0, 0, 0, 0]
+
+
+def test_the_command_repeats_on_any_workers_and_destroys_nothing():
+    command = ["protect", write_config(tables(decks=2)), "--bet", "Lucky 6", "--shoes", 700]
+    command += ["--cuts", "90, 70"]
+    one = cli_json(*command, "--workers", 1)
+    assert [x["cut"] for x in one["cuts"]] == [70, 90]
+    assert cli_json(*command, "--workers", 2) == one
+    folder = Path("results/test_protect_lucky-6")
+    assert list(folder.parent.iterdir()) == [folder]
+    assert json.loads((folder / "summary.json").read_text()) == one
+    page = (folder / "report.html").read_text()
+    assert page.index("a count beats it") < page.index("<img") < page.index("<table")
+    assert "holds other results" in refused(*command, "--seed", 5, "--out", folder)
+    assert "Moved the earlier results" in cli(*command, "--seed", 5).stderr
+    assert "holds no run" in refused("verify", folder)
+
+
+def test_a_bet_that_is_out_of_reach_is_scored_by_pay_offs():
+    lines = [{"player_suited": True, "cards": 6, "winner": "player", "pays": 22}]
+    config = tables(decks=1, bets=[{"name": "<b>", "lines": lines}])
+    found = cp.protect(config, "<b>", shoes=300, out="out")
+    assert "out of reach" in found["verdict"]
+    assert (found["scored_by"], found["cuts"][0]["perfect"]) == ("pay-offs", None)
+    assert "<b>" not in Path("out/report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "words"),
+    [
+        ("baccarat", "--bet dragon", "did you mean dragon7"),
+        ("baccarat", "--bet tie --cuts 410", "up to 404"),
+        ("baccarat", "--bet tie --cuts 0.9", "numbers of cards"),
+        ("blackjack", "--bet dragon7", "choose from perfect-pairs"),
+        ("blackjack-simple", "--bet tie", "no protection report"),
+    ],
+)
+def test_bad_input_is_refused_before_any_work(name, flags, words):
+    assert words in refused("protect", write_config(tables(name)), *flags.split())
+    assert not Path("results").exists()
