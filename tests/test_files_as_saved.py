@@ -249,4 +249,4 @@ def test_messages_suggest_only_what_is_near_and_show_the_value():
     assert "did you mean" not in refused("run", MAIN, "--set", "game.bets=tiger")
     assert "did you mean tie?" in refused("run", MAIN, "--set", "game.bets=tei")
     assert "expected a whole number, got 6.5" in refused("run", MAIN, "--set", "game.decks=6.5")
-    assert "got 2.5" in refused("run", CONFIGS / "blackjack_hilo.toml", "--set=game.ramp.2=2.5")
+    assert "got 2.5" in refused("run", CONFIGS / "blackjack_hilo.toml", "--set=game.spots.2=2.5")

@@ -24,7 +24,7 @@ def exact(
 
     Args:
         config: The path of a TOML file, or a dict of its tables.
-        remove: str | Iterable[str | int] that are gone from the shoe, as text ("5 5 Kd") or a list.
+        remove: Cards that are gone from the shoe, as text ("5 5 Kd") or a list.
         set: Keys to override, such as `{"game.decks": 2}`.
 
     >>> round(100 * exact({"game": {"name": "blackjack", "decks": 1}})["optimal_ev"], 4)
@@ -78,9 +78,9 @@ def indices(
     Returns:
         `indices`, a list that `deviations` takes as it is, and their `gain` in units a round.
 
-    >>> best = indices({"game": {"name": "blackjack", "count": "hi-lo", "ramp": {2: 8}}}, top=1)
-    >>> [(play["play"], play["index"]) for play in best["indices"]]
-    [('insure', 3)]
+    >>> best = indices({"game": {"name": "blackjack", "count": "hi-lo", "ramp": {2: 8}}}, top=2)
+    >>> [(play.get("hand"), play["play"], play["index"]) for play in best["indices"]]
+    [('16', 'stand', 0), (None, 'insure', 3)]
     """
     from cardsim_parallel.casino.blackjack.index_file import index_sheet
 
