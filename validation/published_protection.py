@@ -39,7 +39,8 @@ def main() -> None:
         shares = f"{100 * found['perfect']['frequency']:.2f}" + "".join(f" ({x})" for x in share)
         print(f"| `{bet}` | {cells} | {shares} |", flush=True)
         passed.append(agrees)
-        counts += [(bet, found["counts"][-1], found["count"])] * (bet in JACOBSON)
+        if bet in JACOBSON:
+            counts.append((bet, found["counts"][-1], found["count"]))
 
     print("\n| Jacobson's count | Ours | Reference | z | The count found | Of his |")
     print("|---|--:|--:|--:|--:|--:|")

@@ -1,6 +1,7 @@
 """From shoes to rounds, for the run, trips and `show`."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -9,11 +10,15 @@ from cardsim_parallel.casino.blackjack import codes
 from cardsim_parallel.casino.blackjack.codes import COUNT_ZERO
 from cardsim_parallel.casino.blackjack.counting import Count, by_count
 from cardsim_parallel.casino.blackjack.kernel import NO_CHARLIE, Counter, Deal, Rounds, play_shoes
+from cardsim_parallel.casino.blackjack.machine import build_machine, has_machine
+from cardsim_parallel.casino.blackjack.machine_kernel import Machine, run_machine
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
 from cardsim_parallel.casino.blackjack.strategy import Strategy
 from cardsim_parallel.casino.blackjack.tables import LABELS, build_tables
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.errors import InputError
+
+FEWEST_FOR_MACHINE = 20  # cards before the cut; the machine also plays those behind it
 
 
 class Dealer:
@@ -41,11 +46,25 @@ class Dealer:
         )
         self.counter = _counter(rules, count) if count else None
 
-    def deal(self, shoes: Shoes) -> Rounds:
-        """With our nets alone. With `spots` they are added up, as one player's round."""
+    @cached_property
+    def machine(self) -> Machine | None:
+        worth_it = self.cut - self.rules.burn >= FEWEST_FOR_MACHINE
+        return (
+            build_machine(self._deal, self.tables) if worth_it and has_machine(self._deal) else None
+        )
+
+    def deal(self, shoes: Shoes, plainly: bool = False) -> Rounds:
+        """With our nets alone. With `spots` they are added up, as one player's round.
+
+        Only the plain kernel gives `dealers_second`.
+        """
         decks = self.rules.decks
+        cards = shoes.shuffled(decks, self.depth, LABELS)
         available = np.minimum(shoes.sizes(decks), self.depth)
-        played = self.play(shoes.shuffled(decks, self.depth, LABELS), available)
+        if plainly or shoes.from_file or not self.machine:
+            played = self.play(cards, available)
+        else:
+            played = run_machine(cards, self.machine, self._deal, self.tables, self.counter)
         if (short := np.flatnonzero(played.needed > available)).size:
             discards = played.last_start[short]
             again = self.play(*self.with_discards(shoes.take(short), discards, LABELS))
@@ -68,10 +87,7 @@ class Dealer:
         return np.hstack([cards, shoes.reshuffled(cards, discards)]), available
 
     def play(self, cards: Bytes, available: Ints, keep_notes: bool = False) -> Rounds:
-        counter = self.counter
-        if counter:
-            counter = counter._replace(running=np.zeros(cards.shape[1] + 1, np.int32))
-        return play_shoes(cards, available, self._deal, self.tables, counter, keep_notes)
+        return play_shoes(cards, available, self._deal, self.tables, self.counter, keep_notes)
 
 
 def _counter(rules: BlackjackSettings, count: Count) -> Counter:
@@ -86,7 +102,6 @@ def _counter(rules: BlackjackSettings, count: Count) -> Counter:
         spots=by_count(rules.spots, rules.players),
         enter=0 if enter is None else COUNT_ZERO + enter,
         leave=-1 if leave is None else COUNT_ZERO + leave,
-        running=np.zeros(0, np.int32),
     )
     first = count.of(np.array(counter.initial), np.array(rules.cards))
     if leave is not None and first <= leave:

@@ -94,7 +94,8 @@ class Blackjack:
         return cls(read_settings(table, BlackjackSettings, "game"), attach)
 
     def play(self, shoes: Shoes) -> Batch:
-        played, batch = self.dealer.deal(shoes), BatchBuilder()
+        side = SideRounds(self.dealer, shoes) if self.book.every_bet else None
+        played, batch = side.played if side else self.dealer.deal(shoes), BatchBuilder()
         batch.add("hands", played.rounds * self.rules.players)
         if self.reported is None:
             net, squares = add_flat(played, int(self.bets.by_count[0]))
@@ -113,9 +114,9 @@ class Blackjack:
                 batch.add("bets placed", totals.bets_placed, "staked")
         batch.add("net", net, "hands")
         batch.add("squares", squares, "hands", "net")
-        if self.book.every_bet:
+        if side:
             batch.add(SideBet.hands_column, played.rounds)
-            self.side.play(SideRounds(self.dealer, shoes, played), batch)
+            self.side.play(side, batch)
         return batch.build()
 
     def figures(self, tally: Tally) -> BlackjackFigures:
@@ -183,7 +184,7 @@ class Blackjack:
         return {"staked": (staked / chips).tolist(), "net": net.tolist()}
 
     def dealt_hands(self, shoes: Shoes) -> DealtHands:
-        return SideRounds(self.dealer, shoes, self.dealer.deal(shoes))
+        return SideRounds(self.dealer, shoes)
 
     def main_bet(self) -> None:
         """Its cost depends on the play, and a counter's may be none."""

@@ -1,4 +1,7 @@
-"""Playing rounds of blackjack. A flat bettor's `counter` is None, and is compiled away."""
+"""Playing rounds of blackjack plainly, under any rules. machine_kernel.py is quicker for one seat.
+
+A flat bettor's `counter` is None, and is compiled away.
+"""
 
 import math
 from typing import NamedTuple
@@ -63,7 +66,6 @@ class Counter(NamedTuple):
     spots: Ints  # our hands, by count
     enter: int  # we watch until this count, and leave at the next; both as codes.py holds counts
     leave: int
-    running: Array  # scratch: the running count after so many cards
 
 
 class Rounds(NamedTuple):
@@ -82,6 +84,7 @@ class Rounds(NamedTuple):
 
 class Round(NamedTuple):
     cards: Bytes
+    running: Array  # the running count after so many cards; unset without a count
     start: int
     seats: int
     up: int
@@ -95,12 +98,12 @@ def draw(cards: Bytes, gone: int) -> int:
 
 
 @helper
-def count_cards(cards: Bytes, burn: int, counter: Counter) -> None:
+def count_cards(cards: Bytes, burn: int, counter: Counter, running: Array) -> None:
     """Note the running count after every card."""
-    running = counter.running[unsigned(burn)] = counter.initial
+    count = running[unsigned(burn)] = counter.initial
     for card in range(unsigned(burn), unsigned(len(cards))):
-        running += counter.tags[cards[card]]
-        counter.running[card + unsigned(1)] = running
+        count += counter.tags[cards[card]]
+        running[card + unsigned(1)] = count
 
 
 @helper
@@ -115,11 +118,10 @@ def count_of(counter: Counter, running: int, unseen: int, steps: int) -> int:
 def count_now(deal: Deal, tables: Tables, counter: Counter, now: Round, gone: int) -> int:
     """The count of the cards seen so far, in the steps of the tables."""
     if gone <= min(deal.size, len(now.cards)):
-        running, unseen = int(counter.running[unsigned(gone)]), deal.size - gone + deal.burn
+        running, unseen = int(now.running[unsigned(gone)]), deal.size - gone + deal.burn
     else:  # the discards are back in the shoe, and only the table is seen
         on_table = (
-            counter.running[unsigned(min(gone, len(now.cards)))]
-            - counter.running[unsigned(now.start)]
+            now.running[unsigned(min(gone, len(now.cards)))] - now.running[unsigned(now.start)]
         )
         running, unseen = counter.initial + on_table, max(deal.size - gone + now.start, 0)
     if now.hole:
@@ -218,6 +220,7 @@ def dealer_draws(cards: Bytes, gone: int, hand: int, hits: int, rule: Bytes) -> 
 @helper
 def play_round(
     cards: Bytes,
+    running: Array,
     start: int,
     seats: int,
     nets: Array,
@@ -228,7 +231,8 @@ def play_round(
 ) -> tuple[int, int]:
     """Fill in each seat's net for one unit. Returns the cards gone, and `dealers_second`."""
     gone = start + 2 * seats + 1
-    now = Round(cards, start, seats, draw(cards, start + seats), draw(cards, gone) * deal.hole_card)
+    up, hole = draw(cards, start + seats), draw(cards, gone) * deal.hole_card
+    now = Round(cards, running, start, seats, up, hole)
     gone += deal.hole_card
     insured = False
     if counter is not None and now.up == ACE:
@@ -259,6 +263,23 @@ def play_round(
     return gone, second
 
 
+@helper
+def take_seats(
+    count: int, seated: bool, counter: Counter, played: Rounds, shoe: int, at: int
+) -> tuple[int, bool]:
+    """Note the count before a round. Returns our seats' hands, and whether we have sat down."""
+    seated |= count >= counter.enter
+    # While we watch, someone else plays the fewest hands that we would.
+    ours = counter.spots[unsigned(count * seated)]
+    played.counts[shoe, at], played.spots[shoe, at] = count, ours * seated
+    return ours, seated
+
+
+@helper
+def betting_count(deal: Deal, counter: Counter, running: Array, gone: int) -> int:
+    return count_of(counter, running[unsigned(gone)], deal.size + deal.burn - gone, 1)
+
+
 @kernel
 def _play_shoes(
     shoes: Bytes,
@@ -266,29 +287,26 @@ def _play_shoes(
     deal: Deal,
     tables: Tables,
     counter: Counter | None,
+    running: Array,
     played: Rounds,
 ) -> None:
     for shoe in range(len(shoes)):
         cards = shoes[shoe, : available[shoe]]
         if counter is not None:
-            count_cards(cards, deal.burn, counter)
+            count_cards(cards, deal.burn, counter, running)
         rounds, start, gone, seated, ours = 0, deal.burn, deal.burn, False, deal.ours
         while gone < deal.cut:
             at = unsigned(rounds)
             if counter is not None:
-                unseen = deal.size + deal.burn - gone
-                count = count_of(counter, counter.running[unsigned(gone)], unseen, 1)
+                count = betting_count(deal, counter, running, gone)
                 if count <= counter.leave:
                     break
-                seated |= count >= counter.enter
-                # While we watch, someone else plays the fewest hands that we would.
-                ours = counter.spots[unsigned(count * seated)]
-                played.counts[shoe, at], played.spots[shoe, at] = count, ours * seated
+                ours, seated = take_seats(count, seated, counter, played, shoe, at)
             start = played.starts[shoe, at] = gone
             nets, page = played.nets[shoe, at], played.notes[min(rounds, len(played.notes) - 1)]
-            seats = deal.others + ours
-            gone, second = play_round(cards, start, seats, nets, page, deal, tables, counter)
-            played.dealers_second[shoe, at] = second
+            gone, played.dealers_second[shoe, at] = play_round(
+                cards, running, start, deal.others + ours, nets, page, deal, tables, counter
+            )
             if gone > len(cards):
                 break
             rounds += 1
@@ -304,12 +322,19 @@ def play_shoes(
     keep_notes: bool,
 ) -> Rounds:
     """Play the first `available[row]` cards of each row. `keep_notes` is for replaying one shoe."""
+    require(len(available) == len(shoes), ((available >= 1) & (available <= shoes.shape[1])).all())
+    played = room_for_rounds(shoes, deal, tables, counter, keep_notes)
+    running = np.empty(shoes.shape[1] + 1, np.int32)
+    _play_shoes(shoes, available, deal, tables, counter, running, played)
+    return played
+
+
+def room_for_rounds(
+    shoes: Bytes, deal: Deal, tables: Tables, counter: Counter | None, keep_notes: bool
+) -> Rounds:
     require(
-        len(available) == len(shoes),
-        ((available >= 1) & (available <= shoes.shape[1])).all(),
         deal.burn < min(deal.cut, shoes.shape[1]),
         len(tables.opening) > (deal.others > 0),
-        counter is None or len(counter.running) > shoes.shape[1],
         counter is None or len(counter.per_unseen) > deal.size + 1,
         counter is None or 1 <= counter.spots.min() <= counter.spots.max() <= deal.ours,
     )
@@ -317,7 +342,7 @@ def play_shoes(
     fewest = seats if counter is None else deal.others + int(counter.spots.min())
     by_round = len(shoes), math.ceil((deal.cut - deal.burn) / (2 * fewest + 1))
     pages = by_round[1] if keep_notes else 1
-    played = Rounds(
+    return Rounds(
         nets=(np.empty if fewest == seats else np.zeros)((*by_round, seats), np.int16),
         starts=np.empty(by_round, np.uint16),
         dealers_second=np.empty(by_round, np.uint16),
@@ -328,5 +353,3 @@ def play_shoes(
         needed=np.empty(len(shoes), np.int64),
         notes=np.zeros((pages, seats * deal.max_hands + 1, NOTE_FIELDS), np.int64),
     )
-    _play_shoes(shoes, available, deal, tables, counter, played)
-    return played

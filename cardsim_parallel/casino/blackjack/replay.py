@@ -31,7 +31,7 @@ ENDINGS |= dict.fromkeys([SURRENDERED, SURRENDERED_EARLY], "surrender")
 
 def replay_shoe(dealer: Dealer, bets: Bets, shoe: Shoes) -> dict[str, Any]:
     rules = dealer.rules
-    codes, available = dealer.with_discards(shoe, dealer.deal(shoe).last_start, CODES)
+    codes, available = dealer.with_discards(shoe, dealer.deal(shoe, plainly=True).last_start, CODES)
     played, names = dealer.play(LABELS[codes], available, keep_notes=True), card_names(codes[0])
     rounds, start = [], rules.burn
     for number in range(played.rounds[0]):
@@ -107,7 +107,7 @@ def export_rounds(
 def export_shoes(
     dealer: Dealer, book: BetBook[Bet], shoes: Shoes, trials: range, totals: dict[str, list[float]]
 ) -> Sheet:
-    side, rounds = _side(dealer, book, shoes), dealer.deal(shoes).rounds.tolist()
+    side, rounds = _side(dealer, book, shoes), dealer.deal(shoes, plainly=True).rounds.tolist()
     return Sheet.of(
         {
             "shoe": trial + 1,
@@ -121,7 +121,7 @@ def export_shoes(
 
 
 def _side(dealer: Dealer, book: BetBook[Bet], shoes: Shoes) -> BetsByHand:
-    return BetsByHand(book.bets, book.counts, SideRounds(dealer, shoes, dealer.deal(shoes)))
+    return BetsByHand(book.bets, book.counts, SideRounds(dealer, shoes))
 
 
 def _read_notes(

@@ -8,7 +8,6 @@ from cardsim_parallel.arrays import Array, Bytes
 from cardsim_parallel.casino.bets.bet import Bet
 from cardsim_parallel.casino.bets.dealt import Seen
 from cardsim_parallel.casino.blackjack.dealer import Dealer
-from cardsim_parallel.casino.blackjack.kernel import Rounds
 from cardsim_parallel.casino.blackjack.side_bets import DEALER_BLACKJACK, SideBet
 from cardsim_parallel.casino.blackjack.side_rounds_kernel import Places, find_lines
 from cardsim_parallel.casino.cards.shoes import Shoes
@@ -16,8 +15,9 @@ from cardsim_parallel.casino.cards.text import ALIKE, CODES, POINTS
 
 
 class SideRounds:
-    def __init__(self, dealer: Dealer, shoes: Shoes, played: Rounds) -> None:
-        self.dealer, self.shoes, self.played, self.hands = dealer, shoes, played, played.rounds
+    def __init__(self, dealer: Dealer, shoes: Shoes) -> None:
+        self.dealer, self.shoes, self.played = dealer, shoes, dealer.deal(shoes, plainly=True)
+        self.hands = self.played.rounds
         self._codes: dict[Bet, Array] = {}
 
     @cached_property

@@ -13,7 +13,7 @@ from cardsim_parallel.arrays import Array, Bytes, Ints
 from cardsim_parallel.casino.bets.bet import Bet, LinesByCards
 from cardsim_parallel.casino.protect.edges_kernel import Polynomial
 
-MAX_NODES = 100_000  # a state takes about a tenth of a nanosecond for each
+MAX_NODES = 100_000  # beyond this, the usual number of shoes takes more than a few minutes
 
 
 def polynomial_of(bet: Bet) -> Polynomial | None:

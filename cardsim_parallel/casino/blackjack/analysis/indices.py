@@ -79,7 +79,7 @@ def _as_deviation(found: Found) -> dict[str, Any]:
         "play": found.play,
         "index": amount(float(found.threshold.count)),
         **({"below": True} if found.threshold.below else {}),
-        "gain": found.gain,
+        "gain": float(found.gain),
     }
 
 
