@@ -4,6 +4,7 @@ import functools
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -17,6 +18,7 @@ from cardsim_parallel.stats.batch import Batch
 from cardsim_parallel.stats.milestones import next_milestone
 from cardsim_parallel.stats.samples import Samples, tally_trials
 from cardsim_parallel.stats.tally import Tally
+from cardsim_parallel.storage.score import write_lines
 
 BATCH_SECONDS = 0.05  # a longer batch could not be interrupted or handed back soon enough
 PART_BYTES = 4_000_000
@@ -28,6 +30,7 @@ class Part:
 
     tally: Tally = field(default_factory=Tally)
     score: list[Bytes] = field(default_factory=list)  # blocks of lines, or of a study's values
+    written: int = 0  # bytes of lines that the worker has put in the score file itself
 
 
 Parts: TypeAlias = dict[int, Part]  # of the same trials, by the run's place in its team
@@ -39,10 +42,11 @@ class Member(NamedTuple):
     simulation: Simulation
     trials: range  # that it lacks
     line_ending: bytes
+    score_file: Path | None  # to write its lines in, where they belong
 
     @classmethod
-    def of(cls, plan: Plan, done: int) -> Self:
-        return cls(plan.simulation, range(done, plan.trials), plan.line_ending)
+    def of(cls, plan: Plan, done: int, score_file: Path | None = None) -> Self:
+        return cls(plan.simulation, range(done, plan.trials), plan.line_ending, score_file)
 
 
 class Job:
@@ -86,8 +90,13 @@ class Job:
         added = {}
         for i, member in team.items():
             batch, earlier = batches.of(member.simulation, trials), parts.get(i, Part())
+            tally = earlier.tally + tally_trials(batch, trials)
             score = _score(member, batch, trials)
-            added[i] = Part(earlier.tally + tally_trials(batch, trials), earlier.score + score)
+            if member.score_file:
+                write_lines(member.score_file, trials.start, score[0])
+                added[i] = Part(tally, [], earlier.written + score[0].size)
+            else:
+                added[i] = Part(tally, earlier.score + score)
         parts |= added
         if drawn:
             self._seconds[stream] = (time.perf_counter() - began) / drawn

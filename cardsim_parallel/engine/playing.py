@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Generator, Sequence
+from pathlib import Path
 
 from cardsim_parallel.engine.job import Job, Member, Part, Parts
 from cardsim_parallel.engine.plan import Plan
@@ -21,15 +22,21 @@ TEAMS_SENT_TOGETHER = 32  # they share a user's code, but a worker need not hold
 
 
 def missing_parts(
-    teams: Sequence[Team], pool: Pool, stopped: Callable[[], bool] = lambda: False
+    teams: Sequence[Team],
+    pool: Pool,
+    stopped: Callable[[], bool] = lambda: False,
+    score_file: Path | None = None,
 ) -> Generator[tuple[Team, Totals, Part], None, None]:
     """Each run's parts in order.
 
-    The caller adds a part to its totals before asking for the next.
+    The caller adds a part to its totals before asking for the next. Workers on this machine write
+    a single run's lines straight into its `score_file`, so that the parent need not copy them.
     """
     teams = [team for team in teams if not team.complete]
+    if isinstance(pool, ThisProcess) or not pool.on_this_machine:
+        score_file = None
     works = [
-        _work(teams, range(len(teams))[first : first + TEAMS_SENT_TOGETHER])
+        _work(teams, range(len(teams))[first : first + TEAMS_SENT_TOGETHER], score_file)
         for first in range(0, len(teams), TEAMS_SENT_TOGETHER)
     ]
     scheduler: Scheduler[Parts] = Scheduler(
@@ -81,12 +88,14 @@ def compile_for(pool: Pool, plans: Sequence[Plan], notify: Notify) -> None:
         if not isinstance(pool, ThisProcess):
             pool.start()
         with announcing_compilation(notify):
-            for plan in compiled if pool.shares_cache else ():
+            for plan in compiled if pool.on_this_machine else ():
                 tally_trials(plan.simulation.play(range(1)), range(1))
 
 
-def _work(teams: Sequence[Team], streams: range) -> Work[Parts]:
-    members = {i: [Member.of(x.plan, x.trials) for x in teams[i].members] for i in streams}
+def _work(teams: Sequence[Team], streams: range, score_file: Path | None) -> Work[Parts]:
+    members = {
+        i: [Member.of(x.plan, x.trials, score_file) for x in teams[i].members] for i in streams
+    }
     code = [users_code(run.plan.simulation) for i in streams for run in teams[i].runs]
     return Work(Job(members), None if code[0] is None else code)
 

@@ -99,9 +99,10 @@ def _play(
             compile_for(pool, [plan], options.notify)
         started = time.perf_counter()
         bar = progress_bar(first, plan.trials, plan.profile.unit, options.progress)
-        with bar as advance, contextlib.closing(missing_parts([team], pool, stop)) as parts:
+        missing = missing_parts([team], pool, stop, saver.score_file)
+        with bar as advance, contextlib.closing(missing) as parts:
             for _, _, part in parts:
-                totals.add(part.tally, functools.partial(saver.append, part.score))
+                totals.add(part.tally, functools.partial(saver.append, part))
                 saver.checkpoint_if_due(totals)
                 advance(part.tally.trials)
         seconds, workers = time.perf_counter() - started, pool.workers

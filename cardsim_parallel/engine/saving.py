@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import tomli_w
 
-from cardsim_parallel.arrays import Bytes
+from cardsim_parallel.engine.job import Part
 from cardsim_parallel.engine.opening import code_fingerprint
 from cardsim_parallel.engine.outcome import Outcome
 from cardsim_parallel.engine.plan import Plan
@@ -59,6 +59,8 @@ def machine_info() -> dict[str, Any]:
 
 
 class MemorySaver:
+    score_file = None
+
     def __init__(self, plan: Plan) -> None:
         if plan.score_bytes(plan.trials) > MEMORY_SCORE_BYTES:
             raise InputError(
@@ -68,8 +70,8 @@ class MemorySaver:
         self._score = np.empty((plan.trials, plan.score_width), np.uint8)
         self._rows = 0
 
-    def append(self, blocks: list[Bytes]) -> None:
-        for block in blocks:
+    def append(self, part: Part) -> None:
+        for block in part.score:
             self._score[self._rows : self._rows + len(block)] = block[:, : self._score.shape[1]]
             self._rows += len(block)
 
@@ -108,9 +110,15 @@ class FolderSaver:
         folder.write(CONFIG, tomli_w.dumps(plan.tables).encode())
         self._pacer = Pacer()
 
-    def append(self, blocks: list[Bytes]) -> None:
-        if self._score:
-            self._score.append(blocks)
+    @property
+    def score_file(self) -> Path | None:
+        return self._score.path.absolute() if self._score else None
+
+    def append(self, part: Part) -> None:
+        if self._score and part.written:
+            self._score.take_in(part.written)
+        elif self._score:
+            self._score.append(part.score)
 
     def checkpoint_if_due(self, totals: Totals) -> None:
         def snapshot() -> Callable[[], None]:
@@ -123,6 +131,8 @@ class FolderSaver:
 
     def finish(self, outcome: Outcome) -> None:
         self._pacer.close()
+        if self._score:  # workers, all stopped by now, may have written beyond the last part
+            self._score.cut_back()
         if self._code and (code := code_fingerprint(self.plan)):
             self._code = self._code.also(code)
         self._save(self._checkpoint(outcome))

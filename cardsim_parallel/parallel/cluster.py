@@ -42,7 +42,7 @@ _users_code_running = threading.Lock()
 class ClusterPool:
     """Dask itself moves the tasks of a lost worker, and gives up on one that keeps killing."""
 
-    shares_cache = False
+    on_this_machine = False
 
     def __init__(self, cluster: Any) -> None:
         """An address, a Client (which stays open), or a cluster object such as a LocalCluster."""

@@ -30,7 +30,7 @@ KILL_SECONDS = 5
 class LocalPool:
     """Workers start when first needed, and again after a death or `abandon`."""
 
-    shares_cache = True
+    on_this_machine = True
 
     def __init__(self, workers: int) -> None:
         self.workers = workers

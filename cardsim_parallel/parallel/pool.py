@@ -19,7 +19,9 @@ class Answer(NamedTuple):
 
 
 class WorkerPool(Protocol):
-    shares_cache: bool  # its workers load the kernels that this process compiles
+    on_this_machine: (
+        bool  # so its workers share this process's files, and the kernels that it compiles
+    )
 
     @property
     def workers(self) -> int: ...
@@ -40,7 +42,7 @@ class ThisProcess:
     """In place of a pool: the scheduler does the work itself."""
 
     workers = 1
-    shares_cache = True
+    on_this_machine = True
 
 
 Pool: TypeAlias = WorkerPool | ThisProcess

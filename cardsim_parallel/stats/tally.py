@@ -1,5 +1,6 @@
 """Totals over trials, which add exactly in any grouping, and the estimates they give."""
 
+import itertools
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -171,7 +172,10 @@ class Tally:
         # In exact numbers, because these terms nearly cancel in a long run.
         scale = math.lcm(*(slope.denominator for slope in slopes.values()))
         whole = {x: slope.numerator * (scale // slope.denominator) for x, slope in slopes.items()}
-        scatter = sum(whole[x] * whole[y] * self._co_scatter(x, y) for x in whole for y in whole)
+        scatter = sum(
+            whole[x] * whole[y] * self._co_scatter(x, y) * (1 if x == y else 2)
+            for x, y in itertools.combinations_with_replacement(whole, 2)
+        )
         return _square_root(Fraction(max(scatter, 0), scale**2 * (self.samples - 1) * over))
 
     def _co_scatter(self, x: tuple[str, int], y: tuple[str, int]) -> Exact:

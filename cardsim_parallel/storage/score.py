@@ -11,11 +11,11 @@ import xxhash
 
 from cardsim_parallel import advice
 from cardsim_parallel.arrays import Bytes
-from cardsim_parallel.errors import InputError
+from cardsim_parallel.errors import InputError, RunError
 
 SCORE = "score.txt"
 LINE_ENDINGS = {"lf": b"\n", "cr": b"\r", "crlf": b"\r\n"}
-CHUNK = 1 << 22
+CHUNK = 1 << 18  # it stays in the processor's cache between reading and hashing
 
 
 class ScoreHolder(Protocol):
@@ -41,32 +41,61 @@ class AppendedFile:
     def cut_back(self) -> None:
         """Make the file, or drop what lies past the checkpoint, which gets played again."""
         with self.path.open("ab") as file:
-            if (
-                file.tell() != self.size
-            ):  # Windows will not cut a file that is mapped, even by nothing
+            # Windows will not cut a file that is mapped, even by nothing.
+            if file.tell() != self.size:
                 file.truncate(self.size)
 
     def append(self, blocks: Sequence[Bytes]) -> None:
         """All of the blocks or, if the disk fails, none."""
         views = [block.reshape(-1).data for block in blocks]
-        with self.path.open("ab", buffering=0) as file:
-            try:
-                for rest in views:
-                    while rest:
-                        rest = rest[file.write(rest) :]
-            except OSError as error:
-                file.truncate(self.size)
-                raise OSError(error.errno, error.strerror, str(self.path)) from None
+        try:
+            _write_at(self.path, self.size, views)
+        except OSError:
+            self.cut_back()
+            raise
         for view in views:
             self._hash.update(view)
             self.size += len(view)
         self.digest = self._hash.hexdigest()
+
+    def take_in(self, size: int) -> None:
+        """Count the next so many bytes, which workers have written with `write_lines`."""
+        self._hash = _hashed(self._hash.copy(), self.path, range(self.size, self.size + size))
+        self.size, self.digest = self.size + size, self._hash.hexdigest()
 
     def sync(self) -> None:
         if (size := self.size) > self._synced:
             with self.path.open("ab") as file:
                 os.fsync(file.fileno())
             self._synced = size
+
+
+def write_lines(path: Path, first: int, lines: Bytes) -> None:
+    """Lines have one width, so workers can write theirs in any order. `first` counts from 0."""
+    _write_at(path, first * lines.shape[1], [lines.reshape(-1).data])
+
+
+def _write_at(path: Path, start: int, views: Sequence[memoryview]) -> None:
+    try:
+        with path.open("r+b", buffering=0) as file:
+            file.seek(start)
+            for rest in views:
+                while rest:
+                    rest = rest[file.write(rest) :]
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+def _hashed(running: xxhash.xxh3_64, path: Path, span: range) -> xxhash.xxh3_64:
+    chunk = memoryview(bytearray(CHUNK))
+    with path.open("rb", buffering=0) as file:
+        file.seek(span.start)
+        while span:
+            if not (size := file.readinto(chunk[: len(span)])):
+                raise RunError(f"{path} was cut short while it was in use")
+            running.update(chunk[:size])
+            span = span[size:]
+    return running
 
 
 def check_size(path: Path, size: int, exactly: bool) -> None:
@@ -80,11 +109,7 @@ def check_size(path: Path, size: int, exactly: bool) -> None:
 
 def checked_hash(path: Path, size: int, expected: str) -> xxhash.xxh3_64:
     check_size(path, size, exactly=False)
-    running = xxhash.xxh3_64()
-    if size:
-        with path.open("rb") as file:
-            for start in range(0, size, CHUNK):
-                running.update(file.read(min(CHUNK, size - start)))
+    running = _hashed(xxhash.xxh3_64(), path, range(size)) if size else xxhash.xxh3_64()
     if running.hexdigest() != expected:
         raise InputError(
             f"{path} is damaged: its checksum differs from the checkpoint's; "

@@ -8,10 +8,13 @@ import numpy as np
 from cardsim_parallel.arrays import Bytes, Ints
 from cardsim_parallel.casino.baccarat.lines import (
     CODE_KEYS,
+    RESULT_KEYS,
     LineFinder,
+    add_by,
     line_finder,
     lines_by_code,
     ways_by_line,
+    ways_by_result,
 )
 from cardsim_parallel.casino.baccarat.rules import WINNERS
 from cardsim_parallel.casino.baccarat.settings import BaccaratBetSettings, BaccaratSettings, Line
@@ -45,6 +48,8 @@ class BaccaratBet(Bet):
         return line_finder(self._lines, refuse_idle=self.histogram != SHARED_CODES)
 
     def ways(self, left: Ints) -> list[int]:
+        if all(line.conditions.keys() <= {*RESULT_KEYS} for line in self.lines):
+            return add_by(self.line_of_code, ways_by_result(left), len(self.line_pays))
         return ways_by_line(self.finder, len(self.line_pays), left)
 
     def by_cards(self) -> LinesByCards | None:

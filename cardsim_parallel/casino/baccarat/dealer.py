@@ -13,7 +13,6 @@ from cardsim_parallel.casino.baccarat.kernel import (
     Lookup,
     add_pairs,
     find_lines,
-    hand_starts,
     play_shoes,
     write_letters,
 )
@@ -90,8 +89,8 @@ class Dealt:
 
     @cached_property
     def seen(self) -> Seen:
-        starts = hand_starts(self.burned, self.results, self.hands, self.dealer.tables.used)
-        return Seen(self.hands, np.minimum(self.burned, 1), self.burned, starts)
+        shown = np.minimum(self.burned, 1)
+        return Seen(self.hands, shown, self.burned, self.results, self.dealer.tables.used)
 
     @cached_property
     def pair_codes(self) -> Array:

@@ -7,9 +7,9 @@ import numpy as np
 
 from cardsim_parallel.arrays import Ints
 from cardsim_parallel.casino.baccarat.codes import MOST_CARDS
-from cardsim_parallel.casino.baccarat.lines import line_finder, ways_by_line
+from cardsim_parallel.casino.baccarat.lines import add_by, ways_by_result
 from cardsim_parallel.casino.baccarat.rules import WINNERS
-from cardsim_parallel.casino.baccarat.settings import Line
+from cardsim_parallel.casino.baccarat.tables import tables
 from cardsim_parallel.casino.bets.bet import Bet
 from cardsim_parallel.casino.bets.exact import Effects, bet_tables, effect_of_removing, exact_bet
 from cardsim_parallel.casino.cards.text import (
@@ -26,8 +26,8 @@ from cardsim_parallel.report.content import Page, Table, percent
 
 def by_winner(left: Ints) -> dict[str, int]:
     """How many sequences each side wins, with `left` of each card."""
-    finder = line_finder([Line(pays=0, winner=name) for name in WINNERS])
-    return dict(zip(WINNERS, ways_by_line(finder, len(WINNERS), left), strict=True))
+    ways = add_by(tables().winner_of, ways_by_result(left), len(WINNERS))
+    return dict(zip(WINNERS, ways, strict=True))
 
 
 @functools.lru_cache(maxsize=16)

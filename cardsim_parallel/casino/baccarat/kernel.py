@@ -12,7 +12,6 @@ from cardsim_parallel.casino.baccarat.codes import (
 )
 from cardsim_parallel.casino.bets.bet import NO_HAND
 from cardsim_parallel.casino.bets.dealt import Seen
-from cardsim_parallel.casino.bets.kernel import holds_hands
 from cardsim_parallel.casino.cards.text import RANK_OF
 from cardsim_parallel.native.kernel import helper, kernel, require
 from cardsim_parallel.native.primitives import read_two, unsigned
@@ -112,7 +111,7 @@ def write_letters(results: Bytes, first_of: Bytes) -> Bytes:
 
 def add_pairs(cards: Bytes, seen: Seen, results: Bytes) -> Array:
     """The hand codes of the results that these cards gave."""
-    require(seen.fits(cards), results.shape == seen.starts.shape)
+    require(seen.fits(cards), results.shape == seen.sizes.shape)
     codes = results.astype(np.uint16)
     _add_pairs(cards, RANK_OF, seen, codes)
     return codes
@@ -127,37 +126,18 @@ def pair(first: int, second: int, rank_of: Bytes) -> int:
 @kernel
 def _add_pairs(cards: Bytes, rank_of: Bytes, seen: Seen, codes: Array) -> None:
     for shoe in range(len(cards)):
+        gone = seen.burned[shoe]
         for hand in range(seen.hands[shoe]):
-            four = cards[shoe, seen.starts[shoe, hand] :]
+            four = cards[shoe, gone:]
+            gone += seen.cards_of[seen.sizes[shoe, hand]]
             player, banker = pair(four[0], four[2], rank_of), pair(four[1], four[3], rank_of)
             codes[shoe, hand] += RESULTS * (3 * player + banker)
 
 
-def hand_starts(burned: Ints, results: Bytes, hands: Ints, used: Bytes) -> Array:
-    """By shoe and hand: the cards gone before it."""
-    require(len(burned) == len(hands), holds_hands(results, hands), len(used) == RESULTS)
-    starts = np.zeros(results.shape, np.uint16)
-    _hand_starts(burned, results, hands, used, starts)
-    return starts
-
-
-@kernel
-def _hand_starts(burned: Ints, results: Bytes, hands: Ints, used: Bytes, starts: Array) -> None:
-    for shoe in range(len(results)):
-        gone = burned[shoe]
-        for hand in range(hands[shoe]):
-            starts[shoe, hand] = gone
-            gone += used[results[shoe, hand]]
-
-
 def find_lines(cards: Bytes, points: Bytes, seen: Seen, class_of: Bytes, lines: Bytes) -> Bytes:
     """The line that each hand meets. The tables are a LineFinder's, but by what `cards` holds."""
-    require(
-        seen.fits(cards),
-        cards.shape == points.shape,
-        int(seen.starts.max()) + MOST_CARDS <= cards.shape[1],
-    )
-    found = np.full(seen.starts.shape, NO_HAND, np.uint8)
+    require(seen.fits(cards), cards.shape == points.shape)
+    found = np.full(seen.sizes.shape, NO_HAND, np.uint8)
     _find_lines(cards, points, seen, class_of, lines, found)
     return found
 
@@ -167,8 +147,9 @@ def _find_lines(
     cards: Bytes, points: Bytes, seen: Seen, class_of: Bytes, lines: Bytes, found: Bytes
 ) -> None:
     for shoe in range(len(cards)):
+        gone = seen.burned[shoe]
         for hand in range(seen.hands[shoe]):
-            start = seen.starts[shoe, hand]
-            six, worth = cards[shoe, start:], points[shoe, start:]
+            six, worth = cards[shoe, gone:], points[shoe, gone:]
+            gone += seen.cards_of[seen.sizes[shoe, hand]]
             player, banker = class_of[six[0], six[2]], class_of[six[1], six[3]]
             found[shoe, hand] = lines[player, banker, worth[4], worth[5]]

@@ -1,5 +1,6 @@
 """Which line of a pay table a hand of baccarat meets, and how many deals meet each."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -101,14 +102,38 @@ def _results_hold(conditions: Conditions) -> Array:
     results, holds = tables().results, np.zeros(RESULTS, bool)
     holds[: len(results)] = True
     for key in conditions.keys() & RESULT_KEYS:
-        holds[: len(results)] &= [getattr(result, key) in conditions[key] for result in results]
+        holds[: len(results)] &= [fact in conditions[key] for fact in _of_each_result(key)]
     return holds
+
+
+@functools.cache
+def _of_each_result(key: str) -> list[object]:
+    return [getattr(result, key) for result in tables().results]
 
 
 def _all_hold(conditions: Conditions, facts: Mapping[str, Array], holds: Array) -> Array:
     for key in conditions.keys() & facts.keys():
         holds = holds & np.isin(facts[key], conditions[key])
     return holds
+
+
+def ways_by_result(left: Ints) -> list[int]:
+    """Every bet on the results alone follows from these."""
+    return _ways_by_result(tuple(left.tolist()))
+
+
+@functools.lru_cache(maxsize=16)
+def _ways_by_result(left: tuple[int, ...]) -> list[int]:
+    finder = LineFinder(TWO_CARD_TOTAL, tables().result_of, "values")
+    return ways_by_line(finder, len(tables().results), np.array(left))
+
+
+def add_by(groups: Array, ways: Sequence[int], size: int) -> list[int]:
+    """As `np.bincount`, in Python's integers."""
+    totals = [0] * size
+    for group, count in zip(groups.tolist(), ways, strict=False):
+        totals[group] += count
+    return totals
 
 
 def ways_by_line(finder: LineFinder, lines: int, left: Ints) -> list[int]:

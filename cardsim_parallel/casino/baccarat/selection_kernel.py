@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cardsim_parallel.arrays import Array, Bytes, Ints
+from cardsim_parallel.casino.baccarat.codes import HAND_CODES
 from cardsim_parallel.casino.bets.kernel import holds_hands
 from cardsim_parallel.casino.betting import Stakes
 from cardsim_parallel.native.kernel import kernel, require
@@ -19,37 +20,26 @@ class Selector(NamedTuple):
     winner_of: Bytes  # by result
 
 
-def place_bets(
-    results: Bytes, hands: Ints, codes: Array, layer_of: Bytes, selector: Selector
-) -> tuple[Stakes, Bytes]:
-    """Returns the stakes, and the bet chosen for each hand.
-
-    Each bet finds its codes in `codes[layer_of[bet]]`.
-    """
+def place_bets(results: Bytes, hands: Ints, codes: Array, selector: Selector) -> Stakes:
     require(
         holds_hands(results, hands),
-        codes.shape == (layer_of.max() + 1, *results.shape),
-        len(layer_of) == len(selector.pays),
+        codes.shape == results.shape,
         selector.next_state.shape == (len(selector.choice), 3),
+        selector.pays.shape[1] == HAND_CODES,
     )
-    chosen, nets = np.zeros(results.shape, np.uint8), np.empty(results.shape, np.int32)
-    _place_bets(results, hands, codes, layer_of, selector, chosen, nets)
-    return Stakes((chosen > 0).astype(np.int32), nets), chosen
+    stakes = Stakes(*np.empty((2, *results.shape), np.int32))
+    _place_bets(results, hands, codes, selector, stakes)
+    return stakes
 
 
 @kernel
 def _place_bets(
-    results: Bytes,
-    hands: Ints,
-    codes: Array,
-    layer_of: Bytes,
-    selector: Selector,
-    chosen: Bytes,
-    nets: Array,
+    results: Bytes, hands: Ints, codes: Array, selector: Selector, stakes: Stakes
 ) -> None:
     for shoe in range(len(results)):
         state = 0
         for hand in range(hands[shoe]):
-            bet = chosen[shoe, hand] = selector.choice[state]
-            nets[shoe, hand] = selector.pays[bet, codes[layer_of[bet], shoe, hand]]
+            bet = selector.choice[state]
+            stakes.chips[shoe, hand] = bet > 0
+            stakes.nets[shoe, hand] = selector.pays[bet, codes[shoe, hand]]
             state = selector.next_state[state, selector.winner_of[results[shoe, hand]]]

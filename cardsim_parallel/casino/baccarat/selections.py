@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cardsim_parallel.arrays import Bytes, Ints
+from cardsim_parallel.arrays import Array, Ints
 from cardsim_parallel.casino.baccarat.codes import HAND_CODES
 from cardsim_parallel.casino.baccarat.dealer import Dealer, Dealt, Recorded
 from cardsim_parallel.casino.baccarat.rules import WINNERS
@@ -61,13 +61,20 @@ class Selection:
             winner_of=tables().winner_of,
         )
 
-    def place(self, dealt: Dealt | Recorded) -> tuple[Stakes, Bytes]:
-        """The stakes, and the bet chosen for each hand."""
-        by_bet = [dealt.codes(bet) for bet in (self.bets[0], *self.bets)]
-        layers = {id(codes): codes for codes in by_bet}  # most bets share theirs
-        layer_of = np.array([list(layers).index(id(codes)) for codes in by_bet], np.uint8)
-        codes = np.stack(list(layers.values())) if len(layers) > 1 else by_bet[0][None]
-        return place_bets(dealt.results, dealt.hands, codes, layer_of, self.selector)
+    def place(self, dealt: Dealt | Recorded) -> Stakes:
+        codes = [dealt.codes(bet) for bet in self.bets]
+        if all(x is codes[0] for x in codes):  # as they are for most bets
+            return place_bets(dealt.results, dealt.hands, codes[0], self.selector)
+        chosen = self.chosen(dealt)
+        nets = [pays[x] for pays, x in zip(self.pays[1:], codes, strict=True)]
+        picked = np.select([chosen == bet for bet in range(1, len(self.pays))], nets)
+        return Stakes((chosen > 0).astype(np.int32), picked.astype(np.int32))
+
+    def chosen(self, dealt: Dealt | Recorded) -> Array:
+        """By shoe and hand: the bet's number, found by having each bet pay that number."""
+        numbers = np.indices(self.pays.shape, np.int32)[0]
+        selector = self.selector._replace(pays=numbers)
+        return place_bets(dealt.results, dealt.hands, dealt.results, selector).nets
 
 
 class BaccaratBetting:
@@ -88,7 +95,7 @@ class BaccaratBetting:
 
     def deal(self, shoes: Shoes) -> tuple[Ints, list[Stakes]]:
         dealt = self._dealt(shoes)
-        return dealt.hands, [selection.place(dealt)[0] for selection in self.selections]
+        return dealt.hands, [selection.place(dealt) for selection in self.selections]
 
     def describe(self, shoe: Shoes) -> HandWords:
         dealt = self._dealt(shoe)
@@ -96,7 +103,7 @@ class BaccaratBetting:
         selections = []
         for selection in self.selections:
             names = ["", *(bet.name for bet in selection.bets)]
-            selections.append([names[bet] for bet in selection.place(dealt)[1][0, hands]])
+            selections.append([names[bet] for bet in selection.chosen(dealt)[0, hands]])
         winners = [WINNERS[winner] for winner in tables().winner_of[dealt.results[0, hands]]]
         return HandWords(winners, selections)
 

@@ -1,15 +1,16 @@
 """Counting a bet: the true count is the running count x 52 / unseen cards, before the hand."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cardsim_parallel.arrays import Array, Floats
+from cardsim_parallel.arrays import Array, Bytes, Floats, Ints
+from cardsim_parallel.casino.bets import counting_kernel as kernel
 from cardsim_parallel.casino.bets.bet import Bet
-from cardsim_parallel.casino.bets.counting_kernel import Triggers, bet_counts, running_counts
 from cardsim_parallel.casino.bets.dealt import DealtHands
-from cardsim_parallel.casino.cards.text import DECK, RANK_OF, Detail, most_detailed
+from cardsim_parallel.casino.cards.text import RANK_OF, Detail, most_detailed
 from cardsim_parallel.casino.tags import SLACK, Tags
 from cardsim_parallel.report.content import Panel, Series, Table, amount, every_digit
 from cardsim_parallel.stats.batch import BatchBuilder
@@ -31,15 +32,30 @@ class CountReturn(NamedTuple):
 
 def true_counts(tags: Tags, dealt: DealtHands, decks: int) -> Floats:
     """By shoe and hand. Add SLACK before comparing one with a trigger."""
-    seen = dealt.seen
-    unseen = DECK * decks + (seen.burned - seen.shown)[:, None] - seen.starts
-    return np.asarray(_running_counts(tags, dealt) * (DECK / (unseen * tags.scale)))
+    cards, (by_card,) = _cards_and_tags(dealt, [tags])
+    counter = kernel.counter(by_card, dealt.seen, decks)
+    return kernel.true_counts(cards, counter, dealt.seen) / tags.scale
 
 
-def _running_counts(tags: Tags, dealt: DealtHands) -> Array:
-    if tags.tells_tens_apart:
-        return running_counts(dealt.cards, tags.by_rank[RANK_OF], dealt.seen)
-    return running_counts(dealt.points, np.roll(tags.by_rank[:10], 1), dealt.seen)
+def play_counts(counts: Sequence["Count"], dealt: DealtHands, batch: BatchBuilder) -> None:
+    for first in range(0, len(counts), 2):
+        two = counts[first : first + 2]
+        cards, by_card = _cards_and_tags(dealt, [count.tags for count in two])
+        both = by_card[0] + (by_card[1] << kernel.SECOND_SHIFT if two[1:] else 0)
+        bettors = [count.bettor(dealt) for count in two]
+        second = bettors[1] if two[1:] else None
+        counter = kernel.counter(both, dealt.seen, two[0].decks)
+        kernel.bet_counts(cards, counter, dealt.seen, bettors[0], second)
+        for count, played in zip(two, bettors, strict=True):
+            batch.add(f"count bets:{count.name}", played.bets, count.bet.hands_column)
+            batch.add(f"count net:{count.name}", played.nets, f"count bets:{count.name}")
+
+
+def _cards_and_tags(dealt: DealtHands, tags: Sequence[Tags]) -> tuple[Bytes, list[Ints]]:
+    """Points will do, unless some tags tell tens and faces apart."""
+    if any(x.tells_tens_apart for x in tags):
+        return dealt.cards, [x.by_rank[RANK_OF] for x in tags]
+    return dealt.points, [np.roll(x.by_rank[:10], 1) for x in tags]
 
 
 class Count:
@@ -56,19 +72,17 @@ class Count:
         above = min(max(4, math.floor((reach - self.trigger) / step)), 60)
         self.triggers = [round(self.trigger + i * step, 9) for i in range(-below, above + 1)]
         self.chosen = below
-        per_seen = DECK / (np.arange(DECK * decks, 0, -1) * self.tags.scale * step)
-        self._triggers = Triggers(len(self.triggers), per_seen, 1 - self.triggers[0] / step + SLACK)
+        self._scale = 1 / (self.tags.scale * step)
+        self._offset = 1 - self.triggers[0] / step + SLACK
 
     def by_hand(self, dealt: DealtHands) -> tuple[Floats, Array]:
         """By shoe and hand: the true count, and whether it is at the trigger."""
         counts = true_counts(self.tags, dealt, self.decks)
         return counts, counts + SLACK >= self.trigger
 
-    def play(self, dealt: DealtHands, batch: BatchBuilder) -> None:
-        running, codes = _running_counts(self.tags, dealt), dealt.codes(self.bet)
-        bets, nets = bet_counts(running, dealt.seen, codes, self.bet.pays, self._triggers)
-        batch.add(f"count bets:{self.name}", bets, self.bet.hands_column)
-        batch.add(f"count net:{self.name}", nets, f"count bets:{self.name}")
+    def bettor(self, dealt: DealtHands) -> kernel.Bettor:
+        codes = dealt.codes(self.bet)
+        return kernel.bettor(self._scale, self._offset, len(self.triggers), codes, self.bet.pays)
 
     def at_trigger(self, tally: Tally, trigger: int) -> CountReturn:
         bets, net, ticks = f"count bets:{self.name}", f"count net:{self.name}", self.bet.ticks

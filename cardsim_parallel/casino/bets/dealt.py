@@ -12,12 +12,14 @@ class Seen(NamedTuple):
     hands: Ints  # by shoe, like the next two
     shown: Ints  # of the cards burned, from the first
     burned: Ints
-    starts: Array  # uint16, by shoe and hand: the cards gone before it; 0 after the last hand
+    # A hand takes `cards_of[sizes[shoe, hand]]` cards. Baccarat's results serve as sizes.
+    sizes: Bytes
+    cards_of: Bytes
 
     def fits(self, cards: Bytes) -> bool:
-        """For the wrappers of kernels. The hands came from these cards, so they lie within them."""
-        rows = {len(cards), *map(len, self)}
-        return len(rows) == 1 and bool(self.hands.max(initial=0) <= self.starts.shape[1])
+        """For the wrappers of kernels. A game leaves six cards from the start of each hand."""
+        rows = {len(cards), len(self.shown), len(self.burned), len(self.sizes), len(self.hands)}
+        return len(rows) == 1 and bool(self.hands.max(initial=0) <= self.sizes.shape[1])
 
 
 class DealtHands(Protocol):

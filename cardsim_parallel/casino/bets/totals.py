@@ -5,6 +5,7 @@ from typing import Any
 
 from cardsim_parallel.casino.bets.bet import Bet
 from cardsim_parallel.casino.bets.book import BetBook
+from cardsim_parallel.casino.bets.counting import play_counts
 from cardsim_parallel.casino.bets.dealt import DealtHands
 from cardsim_parallel.casino.bets.kernel import count_codes, settle
 from cardsim_parallel.casino.cards.text import DETAILS
@@ -30,8 +31,7 @@ class BetTotals:
             nets, wins = settle(dealt.codes(bet), bet.pays)
             batch.add(f"net:{bet.name}", nets, bet.hands_column)
             batch.add(f"wins:{bet.name}", wins, bet.hands_column)
-        for count in self.counts:
-            count.play(dealt, batch)
+        play_counts(self.counts, dealt, batch)
 
     def key_estimates(self, tally: Tally) -> list[Estimate]:
         units = [count.at_trigger(tally, count.chosen).units_per_shoe for count in self.counts]

@@ -44,6 +44,8 @@ PAIR_STATE = np.equal.outer(RANK, RANK) + np.eye(DECK, dtype=np.int64)
 def two_cards_hold(conditions: Mapping[str, Sequence[Any]], prefix: str = "") -> Array:
     """By first and second card: whether those conditions hold whose keys have this prefix."""
     holds = np.ones((DECK, DECK), bool)
+    if not any(prefix + key in conditions for key in ("suited", "same_colour", "pair", "hand")):
+        return holds
     for key, fact in {"suited": SUIT, "same_colour": RED}.items():
         holds &= np.isin(np.equal.outer(fact, fact), conditions.get(prefix + key, (False, True)))
     pairs = conditions.get(f"{prefix}pair", (False, True))

@@ -66,23 +66,26 @@ def _add_ramped(played: Rounds, bets: Array, column_of: Ints, totals: RampedTota
     shoes, _, players = played.nets.shape
     for shoe in range(shoes):
         net = squares = staked = flat = rounds_bet = bets_placed = extra_spots = 0
-        for i in range(played.rounds[shoe]):
-            count, spots = unsigned(played.counts[shoe, i]), played.spots[shoe, i]
-            if spots == 0:
-                continue
-            chips, column = bets[count], unsigned(column_of[count])
-            won = square = 0
-            for player in range(players):
-                won += played.nets[shoe, i, player]
-                square += played.nets[shoe, i, player] ** 2
-            net, squares = net + chips * won, squares + chips * chips * square
-            staked, flat = staked + chips * spots, flat + won
-            rounds_bet += players * (chips > 0)
-            bets_placed += spots * (chips > 0)
-            extra_spots += spots - players
-            totals.hands_at[shoe, column] += players
-            totals.flat_at[shoe, column] += won
-            totals.flat_squares_at[shoe, column] += square
+        hands_at, flat_at = totals.hands_at[shoe], totals.flat_at[shoe]
+        squares_at = totals.flat_squares_at[shoe]
+        for player in range(players):
+            for i in range(played.rounds[shoe]):
+                spots = played.spots[shoe, i]
+                if spots == 0:
+                    continue
+                count, won = played.counts[shoe, i], played.nets[shoe, i, player]
+                chips, column = bets[count], unsigned(column_of[count])
+                extra = spots - players  # only a single player can have several spots
+                net, squares = net + chips * won, squares + (chips * won) ** 2
+                staked, rounds_bet = staked + chips, rounds_bet + (chips > 0)
+                if extra:
+                    staked, extra_spots = staked + chips * extra, extra_spots + extra
+                    bets_placed += extra * (chips > 0)
+                flat += won
+                hands_at[column] += 1
+                flat_at[column] += won
+                squares_at[column] += won * won
+        bets_placed += rounds_bet
         totals.net[shoe], totals.squares[shoe] = net, squares
         totals.staked[shoe], totals.flat[shoe] = staked, flat
         totals.rounds_bet[shoe], totals.bets_placed[shoe] = rounds_bet, bets_placed

@@ -8,6 +8,7 @@ The machine has two doors. At an index play it names a *choice*, which the count
 split or an insurance bet it says LEAVE, and the plain kernel plays that round.
 """
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
@@ -68,12 +69,17 @@ class _Builder:
     def __init__(self, deal: Deal, tables: Tables) -> None:
         self.deal, self.insurance_row = deal, len(tables.by_count)
         self.opening = tables.opening[codes.OURS, codes.DEALT]
-        self.drawing, self.score = tables.drawing[codes.OURS], tables.score.tolist()
+        self.drawing, self.score = (
+            tables.drawing[codes.OURS, :, :64].tolist(),
+            tables.score.tolist(),
+        )
         self.dealer_hits, self.pays = tables.dealer_hits.tolist(), tables.pays.tolist()
         self.ever_insures = bool(tables.insures.any())
         self.states: list[State] = []
         self.choices: dict[Choice, int] = {}
         self._numbers: dict[State, int] = {}
+        for name in ("decide", "settle", "dealers_card"):  # most are asked the same many times
+            setattr(self, name, functools.cache(getattr(self, name)))
 
     def wait(self, method: Callable[..., int], *memory: int) -> int:
         """For the next card, which that method is then given after this memory."""
@@ -117,7 +123,7 @@ class _Builder:
 
     def hit(self, hand: int, up: int, hole: int, card: int) -> int:
         hand = _add(hand, card)
-        return self.decide(int(self.drawing[up, hand]), hand, up, hole)
+        return self.decide(self.drawing[up][hand], hand, up, hole)
 
     def double(self, hand: int, up: int, hole: int, card: int) -> int:
         return self.settle(self.score[_add(hand, card)], 2, up, hole)

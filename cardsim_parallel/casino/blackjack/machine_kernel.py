@@ -1,7 +1,10 @@
 """Playing one seat by the state machine of machine.py: one look-up a card.
 
-entry      | the next state, 16 | LEAVE, 1 | CHOICE, 1 | the net, if the round ends, 14 |
-log word   | cards gone, 16 | the entry that ended the round, 48 |
+An entry holds, from its low bits up:
+
+    | the next state, 16 | LEAVE, 1 | CHOICE, 1 | the net, if the round ends, 14 |
+
+A round ends in START, which is 0. So its last entry plus the cards gone is all that is logged.
 """
 
 from typing import NamedTuple
@@ -33,8 +36,6 @@ START = 0
 SKIPPING, MOST_SKIPPED = STATE_SIZE, 200
 LEAVE, CHOICE, NET_SHIFT = 1 << 16, 1 << 17, 18
 STATE = (1 << NET_SHIFT) - 1  # picks an entry's state, with its two doors
-GONE_BITS = 16
-GONE = (1 << GONE_BITS) - 1
 
 
 class Machine(NamedTuple):
@@ -50,7 +51,7 @@ class Lanes(NamedTuple):
 
     state: Ints
     logged: Ints  # rounds
-    log: Ints  # a word for each round. The word after the last is rewritten at every card
+    log: Array  # a word for each round. The word after the last is rewritten at every card
     running: Array
     net: Array  # for the plain kernel, which all lanes share
 
@@ -76,7 +77,7 @@ def take_card(
             count = unsigned(count_now(deal, tables, counter, now, gone))
             play = machine.by_count[unsigned(machine.choice_row[choice]), count]
             entry = int(machine.choice_entries[choice, play])
-    lanes.log[lane, unsigned(logged)] = entry << GONE_BITS | gone
+    lanes.log[lane, unsigned(logged)] = entry + gone
     state = entry & STATE
     return state, logged + (state == START)
 
@@ -94,10 +95,10 @@ def play_plainly(
 ) -> None:
     """The round that a lane has left, from its first card. The machine then skips the rest."""
     logged = lanes.logged[lane]
-    start = lanes.log[lane, logged - 1] & GONE if logged else deal.burn
+    start = lanes.log[lane, logged - 1] & STATE if logged else deal.burn
     running, notes = lanes.running[lane], played.notes[0]
     end, _ = play_round(cards, running, start, 1, lanes.net, notes, deal, tables, counter)
-    lanes.log[lane, logged] = lanes.net[0] << NET_SHIFT + GONE_BITS | end
+    lanes.log[lane, logged] = (lanes.net[0] << NET_SHIFT) + end
     lanes.state[lane], lanes.logged[lane] = SKIPPING + STATE_SIZE * (end - gone), logged + 1
 
 
@@ -117,7 +118,7 @@ def read_log(
                 break
             _, seated = take_seats(count, seated, counter, played, shoe, at)
         start = played.starts[shoe, at] = gone
-        gone, played.nets[shoe, at, 0] = log[at] & GONE, log[at] >> NET_SHIFT + GONE_BITS
+        gone, played.nets[shoe, at, 0] = log[at] & STATE, log[at] >> NET_SHIFT
         rounds += 1
     played.rounds[shoe] = rounds - (gone > depth)
     played.last_start[shoe], played.needed[shoe] = start, gone
@@ -190,7 +191,7 @@ def run_machine(
     played = room_for_rounds(shoes, deal, tables, counter, keep_notes=False)
     state, logged = np.zeros((2, LANES), np.int64)
     log, running = (
-        np.empty((LANES, depth // 3 + 2), np.int64),
+        np.empty((LANES, depth // 3 + 2), np.int32),
         np.empty((LANES, depth + 1), np.int32),
     )
     lanes = Lanes(state, logged, log, running, np.zeros(1, np.int64))

@@ -22,9 +22,10 @@ class SideRounds:
 
     @cached_property
     def seen(self) -> Seen:
-        starts = self.played.starts * (np.arange(self.played.starts.shape[1]) < self.hands[:, None])
+        sizes = np.diff(self.played.starts, append=np.uint16(0)).astype(np.uint8)
+        sizes *= np.arange(1, 1 + sizes.shape[1]) < self.hands[:, None]  # the last does not matter
         burned = np.full(len(self.hands), self.dealer.rules.burn)
-        return Seen(self.hands, 0 * burned, burned, starts)
+        return Seen(self.hands, 0 * burned, burned, sizes, np.arange(256, dtype=np.uint8))
 
     @cached_property
     def cards(self) -> Bytes:
@@ -36,6 +37,7 @@ class SideRounds:
             cards, _ = dealer.with_discards(self.shoes, self.played.last_start, CODES)
         else:
             cards = self.shoes.shuffled(dealer.rules.decks, int(needed.max()), CODES)
+        cards = np.pad(cards, [(0, 0), (0, 2)])  # a count reads six cards from a round's first
         return ALIKE["suits"][cards] if self.shoes.from_file else cards
 
     @cached_property

@@ -20,7 +20,7 @@ class Places(NamedTuple):
 
 def find_lines(cards: Bytes, seen: Seen, places: Places, blackjack: Array, lines: Bytes) -> Bytes:
     """The last two are `side_bets.DEALER_BLACKJACK` and a bet's `line_of_cards`."""
-    shoes, rounds = seen.starts.shape
+    shoes, rounds = seen.sizes.shape
     require(seen.fits(cards), places.seats.shape == places.dealers_second.shape == (shoes, rounds))
     found = np.full((shoes, rounds + 1), NO_HAND, np.uint8)
     _find_lines(cards, seen, places, blackjack.view(np.uint8), lines, found)
@@ -32,8 +32,10 @@ def _find_lines(
     cards: Bytes, seen: Seen, places: Places, blackjack: Bytes, lines: Bytes, found: Bytes
 ) -> None:
     for shoe in range(len(cards)):
+        gone = seen.burned[shoe]
         for i in range(seen.hands[shoe]):
-            dealt, seats = cards[shoe, seen.starts[shoe, i] :], places.seats[shoe, i]
+            dealt, seats = cards[shoe, gone:], places.seats[shoe, i]
+            gone += seen.cards_of[seen.sizes[shoe, i]]
             first, up, second = dealt[places.seat], dealt[seats], dealt[seats + 1 + places.seat]
             hole = cards[shoe, places.dealers_second[shoe, i]]
             found[shoe, i] = lines[first, second, up, blackjack[up, hole]]

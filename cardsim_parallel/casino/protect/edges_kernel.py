@@ -53,12 +53,12 @@ def _unseen_cards(
         for card in cards[shoe, : seen.shown[shoe]]:
             left[kind_of[card]] -= 1
         gone = seen.burned[shoe]
-        for start in seen.starts[shoe, : seen.hands[shoe]]:
-            for card in cards[shoe, gone:start]:
-                left[kind_of[card]] -= 1
+        for size in seen.sizes[shoe, : seen.hands[shoe]]:
             for kind in range(len(left)):
                 states[state, kind] = left[kind]
-            gone, state = int(start), state + 1
+            for card in cards[shoe, gone : gone + seen.cards_of[size]]:
+                left[kind_of[card]] -= 1
+            gone, state = gone + seen.cards_of[size], state + 1
 
 
 def exact_edges(polynomial: Polynomial, states: Array) -> Floats:

@@ -44,7 +44,14 @@ class Staking(NamedTuple):
     bankroll: int  # in ticks, like the next two
     stop_win: int
     stop_loss: int
+
+
+class Extras(NamedTuple):
+    """What few trips need. Without any of it, the kernel is compiled without it too."""
+
     virtual_losses: int
+    side: Stakes  # the side bets' chips, and all the ticks that those chips win; or no shoes' worth
+    paths: Ints  # by trip, field and hand; or with one hand, if no path is kept
 
 
 class TripStates(NamedTuple):
@@ -52,7 +59,6 @@ class TripStates(NamedTuple):
 
     trips: Ints  # the fields in codes.py
     lines: Ints  # Labouchere's line
-    paths: Ints  # by trip, field and hand; or with one hand, if no path is kept
 
 
 @helper
@@ -105,13 +111,13 @@ def new_line(staking: Staking, line: Ints) -> tuple[int, int]:
 def play_shoe(
     staking: Staking,
     stakes: Stakes,
-    side: Stakes | None,
     shoe: int,
     dealt: int,
-    trip: Ints,
-    line: Ints,
-    path: Ints,
+    number: int,
+    state: TripStates,
+    extras: Extras | None,
 ) -> None:
+    trip, line = state.trips[number], state.lines[number]
     net, peak, drawdown, staked = trip[NET], trip[PEAK], trip[DRAWDOWN], trip[STAKED]
     hands, step, memory, losses = trip[HANDS], trip[STEP], trip[MEMORY], trip[LOSSES]
     if hands == 0 and staking.progression == LABOUCHERE:
@@ -121,8 +127,8 @@ def play_shoe(
     lowest = max(broke, -staking.stop_loss)
     for hand in range(min(dealt, staking.hands - hands)):
         unit = staking.base * chips[hand]
-        if staking.virtual_losses and unit:
-            unit *= losses >= staking.virtual_losses
+        if extras is not None and unit:
+            unit *= losses >= extras.virtual_losses
             losses = 0 if nets[hand] > 0 else losses + (nets[hand] < 0)
         multiple = min(level(staking, step, memory, line), staking.table_max)
         stake, purse = multiple * unit, staking.bankroll + net
@@ -130,16 +136,18 @@ def play_shoe(
             stake = min(stake, staking.table_max, purse // staking.ticks)
             multiple = (stake + unit - 1) // unit
         won, beside = stake * nets[hand], 0
-        if side is not None and stake and (stake + side.chips[shoe, hand]) * staking.ticks <= purse:
-            beside, net = side.chips[shoe, hand], net + side.nets[shoe, hand]
+        if extras is not None and len(extras.side.chips) and stake:
+            wanted = extras.side.chips[shoe, hand]
+            if (stake + wanted) * staking.ticks <= purse:
+                beside, net = wanted, net + extras.side.nets[shoe, hand]
         net, staked, hands = net + won, staked + stake + beside, hands + 1
         peak = max(peak, net)
         drawdown = max(drawdown, peak - net)
         if won != 0:  # a push, or a hand sat out, leaves a progression where it was
             step, memory = advance(staking, step, memory, line, multiple, won)
-        if path.shape[1] > 1:
-            path[PATH_NET, hands], path[PATH_STAKE, hands] = net, stake
-            path[PATH_SIDE_STAKE, hands] = beside
+        if extras is not None and extras.paths.shape[2] > 1:
+            path = extras.paths[number, :, hands]
+            path[PATH_NET], path[PATH_STAKE], path[PATH_SIDE_STAKE] = net, stake, beside
         if net <= lowest or net >= staking.stop_win:
             trip[STATUS] = RUINED if net <= broke else STOPPED_LOSS if net <= lowest else WON
             break
@@ -155,42 +163,37 @@ def _play_leg(
     going: Ints,
     dealt: Ints,
     stakes: Stakes,
-    side: Stakes | None,
     state: TripStates,
+    extras: Extras | None,
 ) -> None:
     shoes_each = len(dealt) // len(going)
     for i, trip in enumerate(going):
-        fields, line, path = state.trips[trip], state.lines[trip], state.paths[trip]
         for shoe in range(i * shoes_each, (i + 1) * shoes_each):
-            if fields[STATUS] == PLAYING:
-                play_shoe(staking, stakes, side, shoe, dealt[shoe], fields, line, path)
+            if state.trips[trip, STATUS] == PLAYING:
+                play_shoe(staking, stakes, shoe, dealt[shoe], trip, state, extras)
 
 
 def play_leg(
-    staking: Staking,
-    going: Ints,
-    dealt: Ints,
-    stakes: Stakes,
-    side: Stakes | None,
-    state: TripStates,
+    staking: Staking, going: Ints, dealt: Ints, stakes: Stakes, state: TripStates, extras: Extras
 ) -> None:
     """Take the trips numbered in `going` through the next few shoes each.
 
-    `dealt` (the hands in each shoe) and `stakes` list the first trip's shoes, then the second's.
-    So does `side`, which holds the side bets' chips, and all the ticks that those chips win.
+    `dealt` (the hands in each shoe) and the stakes list the first trip's shoes, then the second's.
     """
-    reach = state.trips[:, HANDS].max() + len(dealt) // len(going) * dealt.max()
+    longest, side, path_length = int(dealt.max()), extras.side, extras.paths.shape[2]
+    reach = min(state.trips[:, HANDS].max() + len(dealt) // len(going) * longest, staking.hands)
     require(
         len(dealt) % len(going) == 0,
-        going.max() < len(state.trips) == len(state.lines) == len(state.paths),
+        going.max() < len(state.trips) == len(state.lines) == len(extras.paths),
         stakes.chips.shape == stakes.nets.shape,
         len(stakes.nets) == len(dealt),
-        dealt.max() <= stakes.nets.shape[1],
-        side is None or side.chips.shape == side.nets.shape == (len(dealt), dealt.max()),
-        state.paths.shape[2] == 1 or state.paths.shape[2] > min(reach, staking.hands),
-        state.lines.shape[1] >= line_room(staking, min(reach, staking.hands)),
+        longest <= stakes.nets.shape[1],
+        not len(side.chips) or side.chips.shape == side.nets.shape == (len(dealt), longest),
+        path_length == 1 or path_length > reach,
+        state.lines.shape[1] >= line_room(staking, reach),
     )
-    _play_leg(staking, going, dealt, stakes, side, state)
+    needed = extras.virtual_losses or len(side.chips) or path_length > 1
+    _play_leg(staking, going, dealt, stakes, state, extras if needed else None)
 
 
 def line_room(staking: Staking, hands: int) -> int:

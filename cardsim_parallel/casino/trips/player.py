@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cardsim_parallel.arrays import Floats, Ints
+from cardsim_parallel.casino.betting import Stakes
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import most_detailed
 from cardsim_parallel.casino.game import (
@@ -16,7 +17,7 @@ from cardsim_parallel.casino.game import (
 )
 from cardsim_parallel.casino.trips import codes
 from cardsim_parallel.casino.trips.codes import HANDS, NET, PLAYING, STATUS
-from cardsim_parallel.casino.trips.kernel import Staking, TripStates, line_room, play_leg
+from cardsim_parallel.casino.trips.kernel import Extras, Staking, TripStates, line_room, play_leg
 from cardsim_parallel.casino.trips.settings import OnLoss, System, TripSettings
 from cardsim_parallel.casino.trips.side_wagers import SideWagers
 from cardsim_parallel.errors import InputError, error_context
@@ -24,6 +25,7 @@ from cardsim_parallel.inputs.settings import check_names
 
 UNLIMITED = 2**62
 FIRST_LEG_HANDS = 200
+NO_SIDE = Stakes(*np.zeros((2, 0, 0), np.int64))
 
 
 def _fibonacci(terms: int) -> list[int]:
@@ -104,7 +106,6 @@ class TripPlayer:
             bankroll=bankroll,
             stop_win=stop_win,
             stop_loss=stop_loss,
-            virtual_losses=system.virtual_losses,
         )
 
     def play(self, shoes: Shoes, keep_paths: bool = False) -> TripResults:
@@ -130,9 +131,12 @@ class TripPlayer:
             paths = _widened(paths, 1 + reach * keep_paths)
             for i, (staking, side) in enumerate(zip(self.stakings, self.sides, strict=True)):
                 lines[i] = _widened(lines[i], line_room(staking, reach))
-                main, state = stakes[self.wager_of[i]], TripStates(trips[i], lines[i], paths[i])
-                main, beside = (side.main(main), side.place(side_hands)) if side else (main, None)
-                play_leg(staking, going, dealt, main, beside, state)
+                main = stakes[self.wager_of[i]]
+                main, beside = (
+                    (side.main(main), side.place(side_hands)) if side else (main, NO_SIDE)
+                )
+                extras = Extras(systems[i].virtual_losses, beside, paths[i])
+                play_leg(staking, going, dealt, main, TripStates(trips[i], lines[i]), extras)
             next_shoe = leg.stop
             if shoes.from_file:  # a trip for each of the user's shoes
                 break
