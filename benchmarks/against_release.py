@@ -3,6 +3,7 @@
 Each version runs in processes of its own, through its public names alone.
 """
 
+import compileall
 import os
 import subprocess
 import sys
@@ -75,6 +76,8 @@ if __name__ == "__main__":
         subprocess.run(["git", "archive", "-o", archive, RELEASE], cwd=CHECKOUT, check=True)
         with tarfile.open(archive) as files:
             files.extractall(release, filter="data")
+        for version in (release, CHECKOUT):  # as installing does
+            compileall.compile_dir(version / "cardsim_parallel", quiet=1)
         main_command(release)
         for what, case in ONE_WORKER.items():
             one_worker(what, release, *case)

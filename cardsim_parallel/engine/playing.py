@@ -26,6 +26,7 @@ def missing_parts(
     pool: Pool,
     stopped: Callable[[], bool] = lambda: False,
     score_file: Path | None = None,
+    while_starting: Callable[[], object] | None = None,
 ) -> Generator[tuple[Team, Totals, Part], None, None]:
     """Each run's parts in order.
 
@@ -54,7 +55,7 @@ def missing_parts(
     with contextlib.ExitStack() as stack:
         if any(work.users_code is not None for work in works):
             stack.enter_context(one_thread())
-        for stream, trials, pieces in stack.enter_context(scheduler.results()):
+        for stream, trials, pieces in stack.enter_context(scheduler.results(while_starting)):
             team = teams[stream]
             for parts in pieces if stream in asked else ():
                 members = team.members

@@ -15,8 +15,8 @@ from cardsim_parallel.engine.simulation import HasPictures, HasReportSections
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.notices import Notify
 from cardsim_parallel.report.content import Panel, Picture, Series, Table
-from cardsim_parallel.report.drawing import png
-from cardsim_parallel.report.page import Report, html
+from cardsim_parallel.report.drawing import load_plots, png
+from cardsim_parallel.report.page import Report, html, load_template
 from cardsim_parallel.report.text import estimates_table, render
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.milestones import is_precise
@@ -62,6 +62,12 @@ def _status(outcome: Outcome) -> str:
         f"Precision {plan.precision:g} on {headline.name}: {'' if met else 'not '}reached "
         f"{'after' if met else 'within the cap of'} {done:,} {plan.profile.unit}s."
     )
+
+
+def prepare_report() -> None:
+    """Loading what draws a report takes half a second, so a run does it while its workers start."""
+    load_plots()
+    load_template()
 
 
 def write_report(outcome: Outcome, folder: Folder, notify: Notify) -> None:

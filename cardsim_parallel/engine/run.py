@@ -13,7 +13,7 @@ from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.outcome import Outcome
 from cardsim_parallel.engine.plan import Loader, Plan
 from cardsim_parallel.engine.playing import compile_for, missing_parts, worker_count
-from cardsim_parallel.engine.presentation import write_report
+from cardsim_parallel.engine.presentation import prepare_report, write_report
 from cardsim_parallel.engine.replay import stored_totals
 from cardsim_parallel.engine.saving import FolderSaver, MemorySaver, check_disk, core_files
 from cardsim_parallel.engine.totals import Team, Totals
@@ -99,7 +99,10 @@ def _play(
             compile_for(pool, [plan], options.notify)
         started = time.perf_counter()
         bar = progress_bar(first, plan.trials, plan.profile.unit, options.progress)
-        missing = missing_parts([team], pool, stop, saver.score_file)
+        draws = plan.output.report and isinstance(saver, FolderSaver)
+        missing = missing_parts(
+            [team], pool, stop, saver.score_file, prepare_report if draws else None
+        )
         with bar as advance, contextlib.closing(missing) as parts:
             for _, _, part in parts:
                 totals.add(part.tally, functools.partial(saver.append, part))

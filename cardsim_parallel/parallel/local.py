@@ -14,6 +14,7 @@ from typing import Any
 
 import psutil
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+from joblib.externals.loky.backend import resource_tracker as loky_tracker
 
 from cardsim_parallel.errors import RunError
 from cardsim_parallel.native.cache import FOLDER_VARIABLE, cache_folder
@@ -25,6 +26,7 @@ from cardsim_parallel.parallel.threads import ONE_THREAD
 
 IDLE_SECONDS = 300
 KILL_SECONDS = 5
+LOW_PRIORITY = 15
 
 
 class LocalPool:
@@ -75,6 +77,7 @@ class LocalPool:
                 from multiprocessing import resource_tracker
 
                 resource_tracker.ensure_running()  # started later, it would unblock the signals
+            _start_tracker_quietly()
             self._executor = ProcessPoolExecutor(
                 self.workers,
                 timeout=IDLE_SECONDS,
@@ -117,13 +120,19 @@ class LocalPool:
             ) from error
 
 
+def _start_tracker_quietly() -> None:
+    """loky's tracker has nothing to do until we end, so its start-up should yield to the workers."""
+    loky_tracker.ensure_running()
+    if sys.platform != "win32" and (pid := loky_tracker._resource_tracker._pid):
+        with contextlib.suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, pid, LOW_PRIORITY)
+
+
 def _kill(pid: int) -> None:
     with contextlib.suppress(psutil.NoSuchProcess):
         process = psutil.Process(pid)
-        for each in [
-            process,
-            *process.children(recursive=True),
-        ]:  # and any programs that it started
+        # And any programs that it started.
+        for each in [process, *process.children(recursive=True)]:
             with contextlib.suppress(psutil.NoSuchProcess):
                 each.kill()
 

@@ -93,13 +93,18 @@ class Scheduler(Generic[T]):
         self._streams.setdefault(stream, _Stream(work, trials.start, block, cost))
         self._put(_Stretch(stream, trials.start, trials.stop))
 
-    def results(self) -> contextlib.closing[Generator[Delivery[T], None, None]]:
+    def results(
+        self, while_starting: Callable[[], object] | None = None
+    ) -> contextlib.closing[Generator[Delivery[T], None, None]]:
         """Use as `with scheduler.results() as results`. They end early once `stopped()`.
 
         An error in the work is raised in its turn, after the results of all earlier trials.
+        `while_starting` is called once workers have their first tasks, if there are workers.
         """
         pool = self._pool
-        return contextlib.closing(self._here() if isinstance(pool, ThisProcess) else self._on(pool))
+        if isinstance(pool, ThisProcess):
+            return contextlib.closing(self._here())
+        return contextlib.closing(self._on(pool, while_starting))
 
     def _here(self) -> Generator[Delivery[T], None, None]:
         while self._todo and not self._stopped():
@@ -115,10 +120,15 @@ class Scheduler(Generic[T]):
                 if self._stopped():
                     return
 
-    def _on(self, pool: WorkerPool) -> Generator[Delivery[T], None, None]:
+    def _on(
+        self, pool: WorkerPool, while_starting: Callable[[], object] | None
+    ) -> Generator[Delivery[T], None, None]:
         try:
             while (self._todo or self._running or self._suspects) and not self._stopped():
-                answers = self._keep_busy(pool, POLL_SECONDS)
+                answers = self._keep_busy(pool, 0 if while_starting else POLL_SECONDS)
+                if while_starting:
+                    while_starting()
+                    while_starting = None
                 while answers and not self._stopped():
                     stream = answers.pop().task.stream
                     for delivery in self._deliver(stream):

@@ -3,16 +3,21 @@
 import contextlib
 import os
 import sys
+from collections.abc import Callable
 
 from cardsim_parallel.report.content import Picture
 
 
 def png(picture: Picture) -> bytes:
+    return load_plots()(picture)
+
+
+def load_plots() -> Callable[[Picture], bytes]:
     if "matplotlib" not in sys.modules:
         _import_matplotlib()
     from cardsim_parallel.report import plots
 
-    return plots.png(picture)
+    return plots.png
 
 
 def _import_matplotlib() -> None:

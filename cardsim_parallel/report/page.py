@@ -1,6 +1,7 @@
 """report.html: one file that needs no network."""
 
 import base64
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
@@ -24,16 +25,17 @@ class Report:
 
 def html(report: Report, pictures: Sequence[tuple[Picture, bytes]]) -> str:
     encoded = [(picture, base64.b64encode(png).decode()) for picture, png in pictures]
-    return str(_template("report.html").render(vars(report), pictures=encoded))
+    return str(load_template().render(vars(report), pictures=encoded))
 
 
 def table_html(table: Table) -> str:
     """One table alone, for a notebook."""
     title = f"<p>{escape(table.title)}</p>" if table.title else ""
-    return title + str(_template("table.html").module.show(table))
+    return title + str(load_template("table.html").module.show(table))
 
 
-def _template(name: str) -> Any:
+@functools.cache
+def load_template(name: str = "report.html") -> Any:
     import jinja2  # here, since only a page needs it
 
     loader = jinja2.PackageLoader(__package__, ".")

@@ -12,6 +12,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
@@ -42,6 +43,7 @@ def png(picture: Picture) -> bytes:
         figure = draw_boards(picture.boards) if picture.boards else draw_panels(picture.panels)
         if picture.footnote:
             figure.suptitle(textwrap.fill(picture.footnote, 85), fontsize=9, color="#555555")
+        FigureCanvasAgg(figure)
         figure.savefig(content, format="png", dpi=DPI, pil_kwargs={"compress_level": 3})
     return content.getvalue()
 
