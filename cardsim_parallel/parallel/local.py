@@ -121,7 +121,7 @@ class LocalPool:
 
 
 def _start_tracker_quietly() -> None:
-    """loky's tracker has nothing to do until we end, so its start-up should yield to the workers."""
+    """loky's tracker has nothing to do until we end, so its start-up yields to the workers."""
     loky_tracker.ensure_running()
     if sys.platform != "win32" and (pid := loky_tracker._resource_tracker._pid):
         with contextlib.suppress(OSError):

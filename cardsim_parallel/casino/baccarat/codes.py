@@ -1,4 +1,4 @@
-"""How the kernels hold a hand, and the words in which they keep several counts at once.
+"""How the kernels hold a hand, and the word in which they keep several counts at once.
 
 A *result* is one byte: the index of a `rules.Result` in `Tables.results`. A *hand code* also says
 which sides have a pair: it is `result + RESULTS * (3 * Player's pair + Banker's pair)`.
@@ -6,7 +6,6 @@ which sides have a pair: it is `result + RESULTS * (3 * Player's pair + Banker's
 Adding one packed word is quicker than adding its counts one by one. From the low bits up:
 
     progress word   | cards gone, 16 | Banker wins, 16 | Player wins, 16 | ties, 16 |
-    streak word     | hits, 32 | clock, 32 |
 """
 
 RESULTS = 256
@@ -15,8 +14,3 @@ MOST_CARDS = 6  # of one hand
 
 FIELD_BITS = 16
 FIELD = (1 << FIELD_BITS) - 1  # picks the lowest count out of a progress word
-
-# What a hand adds to a streak word. The clock counts the hands that are not skipped.
-CLOCK_SHIFT = 32
-HITS = (1 << CLOCK_SHIFT) - 1
-SKIPS, BREAKS, EXTENDS = 0, 1 << CLOCK_SHIFT, (1 << CLOCK_SHIFT) + 1

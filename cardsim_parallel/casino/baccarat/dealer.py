@@ -121,7 +121,7 @@ class Recorded:
     def __init__(self, shoes: Shoes) -> None:
         assert shoes.from_file
         self.hands = shoes.from_file.sizes
-        self.results = codes_from_letters(np.pad(shoes.from_file.cards, [(0, 0), (0, 1)]), tables())
+        self.results = codes_from_letters(shoes.from_file.cards, tables())
 
     def codes(self, bet: Bet) -> Array:
         if bet.by_column is None:

@@ -7,10 +7,15 @@ import numpy as np
 
 from cardsim_parallel.arrays import Bytes, Ints
 from cardsim_parallel.casino.baccarat.bets import bet_book
-from cardsim_parallel.casino.baccarat.codes import BREAKS, EXTENDS, RESULTS, SKIPS
+from cardsim_parallel.casino.baccarat.codes import RESULTS
 from cardsim_parallel.casino.baccarat.rules import WINNERS
 from cardsim_parallel.casino.baccarat.settings import BaccaratSettings
-from cardsim_parallel.casino.baccarat.streaks_kernel import count_streaks
+from cardsim_parallel.casino.baccarat.streaks_kernel import (
+    SKIPPED,
+    WAITED_FOR,
+    Kinds,
+    count_streaks,
+)
 from cardsim_parallel.casino.baccarat.tables import tables
 from cardsim_parallel.report.content import Colour, Panel, Picture, Series, Table
 from cardsim_parallel.stats.batch import BatchBuilder
@@ -27,18 +32,24 @@ class Streaks:
         winner_of = tables().winner_of
         ties = winner_of == WINNERS.index("tie")
         builtin = bet_book(BaccaratSettings(bets=()))
-        self.roles: dict[str, Ints] = {}
-        for kind in kinds:
-            if kind in SIDE_BETS:
+        self.kinds = kinds
+        flags, waited = np.where(ties, SKIPPED, 0), np.zeros(RESULTS, np.uint8)
+        for i, kind in enumerate(kinds):
+            if kind in SIDE_BETS:  # no hand is both
                 hits = builtin.bet(kind).pays[:RESULTS] > 0
+                flags[hits], waited[hits] = flags[hits] | WAITED_FOR, i
             else:
                 hits = winner_of == WINNERS.index(kind)
-            skips = ties & (kind in ("banker", "player") and not ties_break)
-            self.roles[kind] = np.select([hits, skips], [EXTENDS, SKIPS], BREAKS)
+            flags[hits] |= 1 << i
+        bits = 1 << np.arange(len(kinds))
+        skips = SKIPPED * np.isin(kinds, () if ties_break else ("banker", "player"))
+        self._flags = Kinds(*(x.astype(np.uint8) for x in (flags, waited, bits, bits | skips)))
 
     def count(self, results: Bytes, hands: Ints, batch: BatchBuilder) -> None:
-        for kind, roles in self.roles.items():
-            reached, waits, longest, hits = count_streaks(results, hands, roles, kind in SIDE_BETS)
+        counts = count_streaks(results, hands, self._flags)
+        for kind, reached, waits, longest, hits in zip(self.kinds, *counts, strict=True):
+            # Every hit makes its streak reach some length, and a shoe's first hit ends no wait.
+            reached[1], waits[0] = hits.sum() - reached.sum(), 0
             batch.histograms[f"streaks:{kind}"] = np.append(0, reached[1:-1] - reached[2:])
             batch.histograms[f"longest:{kind}"] = np.bincount(longest)
             batch.maxima[f"longest:{kind}"] = longest
@@ -48,7 +59,7 @@ class Streaks:
 
     def figures(self, tally: Tally) -> dict[str, Any]:
         figures: dict[str, Any] = {"streaks": {}, "longest_streaks": {}, "shoes_with_streak": {}}
-        for kind in self.roles:
+        for kind in self.kinds:
             length, shoe = tally.maxima[f"longest:{kind}"]
             figures["streaks"][kind] = nonzero_bins(tally.histograms[f"streaks:{kind}"])
             figures["longest_streaks"][kind] = {"length": length, "shoe": shoe if length else None}
@@ -64,14 +75,14 @@ class Streaks:
         return figures
 
     def estimates(self, tally: Tally) -> list[Estimate]:
-        return [self._hands_per_hit(tally, kind) for kind in self.roles if kind in SIDE_BETS]
+        return [self._hands_per_hit(tally, kind) for kind in self.kinds if kind in SIDE_BETS]
 
     def tables(self, tally: Tally) -> list[Table]:
-        header = ["Length", *(TITLES[kind] for kind in self.roles)]
-        records = [tally.maxima[f"longest:{kind}"] for kind in self.roles]
+        header = ["Length", *(TITLES[kind] for kind in self.kinds)]
+        records = [tally.maxima[f"longest:{kind}"] for kind in self.kinds]
         lengths = range(1, max(record.value for record in records) + 1)
-        counts = [nonzero_bins(tally.histograms[f"streaks:{kind}"]) for kind in self.roles]
-        shares = [dict(enumerate(_shoes_with(tally, kind), start=1)) for kind in self.roles]
+        counts = [nonzero_bins(tally.histograms[f"streaks:{kind}"]) for kind in self.kinds]
+        shares = [dict(enumerate(_shoes_with(tally, kind), start=1)) for kind in self.kinds]
         count_rows = [
             [str(n), *(f"{bins[str(n)]:,}" if str(n) in bins else "" for bins in counts)]
             for n in lengths
@@ -90,7 +101,7 @@ class Streaks:
             seen = np.flatnonzero(counts)
             return Series(seen, counts[seen], TITLES[kind], "points", colour=COLOURS.get(kind))
 
-        lengths = [series("streaks", kind) for kind in self.roles]
+        lengths = [series("streaks", kind) for kind in self.kinds]
         waits = [series("waits", kind) for kind in SIDE_BETS]
         return [
             Picture(

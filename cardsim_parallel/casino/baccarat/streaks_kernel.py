@@ -1,50 +1,122 @@
-"""Counting streaks of one kind, such as Banker's."""
+"""Counting streaks, for many shoes side by side, which the compiler vectorises.
+
+A hand's *flags* have a bit for each kind of streak that it lengthens, and the two named here.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from cardsim_parallel.arrays import Bytes, Ints
-from cardsim_parallel.casino.baccarat.codes import CLOCK_SHIFT, HITS, RESULTS
+from cardsim_parallel.arrays import Array, Bytes, Ints
+from cardsim_parallel.casino.baccarat.codes import RESULTS
 from cardsim_parallel.casino.bets.kernel import holds_hands
-from cardsim_parallel.native.kernel import kernel, require
+from cardsim_parallel.native.kernel import helper, kernel, require
 from cardsim_parallel.native.primitives import unsigned
+
+LANES = 512
+SKIPPED = 1 << 6  # by the kinds that pass over ties
+WAITED_FOR = 1 << 7  # the waits between such hands are counted
+
+
+class Kinds(NamedTuple):
+    flags: Bytes  # by result. The padding has none
+    waited_kind: Bytes  # by result, if it is waited for
+    bit: Bytes  # by kind, like the next: the flag that lengthens its streak
+    survives: Bytes  # and the flags that do not end it
 
 
 class StreakCounts(NamedTuple):
+    """Each has a row for each kind."""
+
     reached: Ints  # by length: the streaks that got at least so long
-    waits: Ints  # by length: the waits from one hit to the next, if asked for
-    longest: Ints  # by shoe
-    hits: Ints  # by shoe
+    waits: Ints  # by length: from one hit to the next in the same shoe
+    longest: Array  # by shoe, like the next
+    hits: Array
 
 
-def count_streaks(results: Bytes, hands: Ints, roles: Ints, count_waits: bool) -> StreakCounts:
-    """`roles` says of each result whether it EXTENDS a streak, BREAKS it, or SKIPS."""
-    require(holds_hands(results, hands), len(roles) == RESULTS)
-    shoes, width = results.shape
-    counts = StreakCounts(*np.zeros((2, width + 2), np.int64), *np.empty((2, shoes), np.int64))
-    _count_streaks(results, hands, roles, count_waits, np.empty(width + 1, np.int64), counts)
+class Scratch(NamedTuple):
+    flags: Bytes  # by hand and lane
+    length: Array  # by lane: of the streak that it is in
+    grown: Array  # the same, but 0 unless this hand lengthened it
+    reached: Array  # by length and lane
+    waited: Ints  # one shoe's hands that are waited for
+    last: Ints  # by kind: the latest of those
+
+
+def count_streaks(results: Bytes, hands: Ints, kinds: Kinds) -> StreakCounts:
+    require(holds_hands(results, hands), len(kinds.flags) == len(kinds.waited_kind) == RESULTS)
+    shoes, rows, most = len(results), len(kinds.bit), int(hands.max())
+    small = np.uint8 if most < 256 else np.int32  # the narrower, the more lanes to an instruction
+    by_length = np.zeros((2, rows, results.shape[1] + 2), np.int64)
+    counts, lanes = StreakCounts(*by_length, *np.zeros((2, rows, shoes), small)), min(LANES, shoes)
+    scratch = Scratch(
+        flags=np.empty((most, lanes + 64), np.uint8),  # rows of 512 would clash in the cache
+        length=np.empty(lanes, small),
+        grown=np.empty(lanes, small),
+        reached=np.zeros((most + 1, lanes), small),
+        waited=np.empty(most + 1, np.int64),
+        last=np.empty(rows, np.int64),
+    )
+    _count_streaks(results, kinds, scratch, counts)
     return counts
 
 
 @kernel
-def _count_streaks(
-    results: Bytes, hands: Ints, roles: Ints, count_waits: bool, times: Ints, counts: StreakCounts
+def _count_streaks(results: Bytes, kinds: Kinds, scratch: Scratch, counts: StreakCounts) -> None:
+    for first in range(0, len(results), LANES):
+        lanes = min(LANES, len(results) - first)
+        for lane in range(lanes):
+            flag_shoe(results[first + lane], lane, kinds, scratch, counts.waits)
+        for kind in range(len(kinds.bit)):
+            follow_kind(kind, first, lanes, kinds, scratch, counts)
+
+
+@helper
+def flag_shoe(results: Bytes, lane: int, kinds: Kinds, scratch: Scratch, waits: Ints) -> None:
+    """Put a shoe's flags in its lane, and count its waits."""
+    found = 0
+    for hand in range(len(scratch.flags)):
+        flags = scratch.flags[hand, unsigned(lane)] = kinds.flags[results[hand]]
+        scratch.waited[unsigned(found)] = hand
+        found += flags // WAITED_FOR
+    for kind in range(len(scratch.last)):
+        scratch.last[kind] = len(results)  # so that its first hit goes to the wait of 0
+    for hand in scratch.waited[:found]:
+        waited = kinds.waited_kind[results[unsigned(hand)]]
+        waits[waited, unsigned(max(hand - scratch.last[waited], 0))] += 1
+        scratch.last[waited] = hand
+
+
+@helper
+def follow_kind(
+    kind: int, first: int, lanes: int, kinds: Kinds, scratch: Scratch, counts: StreakCounts
 ) -> None:
-    for shoe in range(len(results)):
-        # First note when the hits came. No branch depends on a hand, since none can be foreseen.
-        word = 0
-        for hand in range(hands[shoe]):
-            times[unsigned(word & HITS)] = word
-            word += roles[results[shoe, hand]]
-        hits = word & HITS
-        length = longest = min(hits, 1)
-        counts.reached[1] += length
-        for hit in range(1, hits):
-            wait = (times[unsigned(hit)] - times[unsigned(hit - 1)]) >> CLOCK_SHIFT
-            length = length * (wait == 1) + 1
-            counts.reached[unsigned(length)] += 1
-            if count_waits:
-                counts.waits[unsigned(wait)] += 1
-            longest = max(longest, length)
-        counts.longest[shoe], counts.hits[shoe] = longest, hits
+    length, grown, bit, survives = (
+        scratch.length,
+        scratch.grown,
+        kinds.bit[kind],
+        kinds.survives[kind],
+    )
+    longest, hits = counts.longest[kind, first:], counts.hits[kind, first:]
+    narrow, deepest = length.dtype.type, 0
+    for lane in range(lanes):
+        length[lane] = 0
+    for hand in range(len(scratch.flags)):
+        flags, most = scratch.flags[hand], narrow(0)
+        for lane in range(lanes):
+            hit = narrow(flags[lane] & bit != 0)
+            now = narrow(length[lane] + hit) if flags[lane] & survives else narrow(0)
+            length[lane], grown[lane] = now, now if hit else narrow(0)
+            longest[lane], most = max(longest[lane], now), max(most, now)
+            hits[lane] += hit
+        for reach in range(2, 1 + most):
+            reached, wanted = scratch.reached[reach], narrow(reach)
+            for lane in range(lanes):
+                reached[lane] += grown[lane] == wanted
+        deepest = max(deepest, most)
+    for reach in range(2, 1 + deepest):
+        total = 0
+        for lane in range(lanes):
+            total += scratch.reached[reach, lane]
+            scratch.reached[reach, lane] = 0
+        counts.reached[kind, reach] += total

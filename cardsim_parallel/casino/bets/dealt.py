@@ -39,4 +39,4 @@ class DealtHands(Protocol):
         """The cards as baccarat's points, which that game has without shuffling again."""
 
     def codes(self, bet: Bet) -> Array:
-        """By hand: where to look in `bet.pays`. At least one NO_HAND follows the last hand."""
+        """By hand: where to look in `bet.pays`."""

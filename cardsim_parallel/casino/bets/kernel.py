@@ -5,6 +5,8 @@ Adding one packed word is quicker than adding two counts. From the low bits up:
     gain word   | hands counted, 16 | ticks won, 48 and signed |
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from cardsim_parallel.arrays import Array, Ints
@@ -16,38 +18,31 @@ COUNTED_BITS = 16
 COUNTED = (1 << COUNTED_BITS) - 1
 
 
-def settle(codes: Array, pays: Ints) -> tuple[Ints, Ints]:
-    """For each shoe, the ticks won and the number of wins."""
-    require(len(pays) > NO_HAND, (codes[:, -1] == NO_HAND).all())
-    nets, wins = np.empty((2, len(codes)), np.int64)
-    _settle(codes, (pays << COUNTED_BITS) + (pays > 0), nets, wins)
-    return nets, wins
+def settle(codes: Array, hands: Ints, pays: Sequence[Ints]) -> tuple[Ints, list[tuple[Ints, Ints]]]:
+    """For bets that share these codes.
+
+    Returns how many hands had each code, and for each bet, each shoe's ticks won and its wins.
+    """
+    require(holds_hands(codes, hands), all(len(x) == len(pays[0]) > NO_HAND for x in pays))
+    gains = [(x << COUNTED_BITS) + (x > 0) for x in pays]
+    totals = np.empty((len(pays) + 1, len(codes)), np.int64)
+    for first in range(0, len(pays), 2):  # two bets cost little more than one
+        histogram, two = np.zeros(len(pays[0]), np.int64), (gains[first : first + 2] * 2)[:2]
+        _settle(codes, hands, np.column_stack(two).reshape(-1), histogram, totals[first:])
+    return histogram, [(x >> COUNTED_BITS, x & COUNTED) for x in totals[:-1]]
 
 
 @kernel
-def _settle(codes: Array, gains: Ints, nets: Ints, wins: Ints) -> None:
-    # Looking for the padding keeps the compiler from vectorising the look-ups, which is slower.
+def _settle(codes: Array, hands: Ints, gains: Ints, histogram: Ints, totals: Ints) -> None:
     for shoe in range(len(codes)):
-        hand = total = 0
-        while codes[shoe, unsigned(hand)] != NO_HAND:
-            total += gains[codes[shoe, unsigned(hand)]]
-            hand += 1
-        nets[shoe], wins[shoe] = total >> COUNTED_BITS, total & COUNTED
-
-
-def count_codes(codes: Array, hands: Ints, bins: int) -> Ints:
-    """How many hands had each code."""
-    require(holds_hands(codes, hands), bins > NO_HAND)
-    histogram = np.zeros(bins, np.int64)
-    _count_codes(codes, hands, histogram)
-    return histogram
-
-
-@kernel
-def _count_codes(codes: Array, hands: Ints, histogram: Ints) -> None:
-    for shoe in range(len(codes)):
-        for hand in range(hands[shoe]):
-            histogram[codes[shoe, hand]] += 1
+        first = second = 0
+        for code in codes[shoe, : hands[shoe]]:
+            histogram[code] += 1
+            first, second = (
+                first + gains[unsigned(2 * code)],
+                second + gains[unsigned(2 * code + 1)],
+            )
+        totals[0, shoe], totals[1, shoe] = first, second
 
 
 def holds_hands(codes: Array, hands: Ints) -> bool:

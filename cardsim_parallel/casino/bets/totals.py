@@ -7,7 +7,7 @@ from cardsim_parallel.casino.bets.bet import Bet
 from cardsim_parallel.casino.bets.book import BetBook
 from cardsim_parallel.casino.bets.counting import play_counts
 from cardsim_parallel.casino.bets.dealt import DealtHands
-from cardsim_parallel.casino.bets.kernel import count_codes, settle
+from cardsim_parallel.casino.bets.kernel import settle
 from cardsim_parallel.casino.cards.text import DETAILS
 from cardsim_parallel.report.content import Picture, Table
 from cardsim_parallel.stats.batch import BatchBuilder
@@ -20,17 +20,18 @@ class BetTotals:
         self.bets, self.counts, self.decks = book.bets, book.counts, book.decks
         # The others follow from the game's own columns, and cost nothing while playing.
         self.settled = [bet for bet in self.bets if bet.by_column is None]
-        # Where bets share a histogram, the codes of the most detailed serve them all.
-        by_detail = sorted(self.settled, key=lambda bet: DETAILS.index(bet.needs))
-        self._histograms = {bet.histogram: bet for bet in by_detail}
+        self._by_histogram: dict[str, list[Bet]] = {}
+        for bet in self.settled:
+            self._by_histogram.setdefault(bet.histogram, []).append(bet)
 
     def play(self, dealt: DealtHands, batch: BatchBuilder) -> None:
-        for name, bet in self._histograms.items():
-            batch.histograms[name] = count_codes(dealt.codes(bet), dealt.hands, len(bet.pays))
-        for bet in self.settled:
-            nets, wins = settle(dealt.codes(bet), bet.pays)
-            batch.add(f"net:{bet.name}", nets, bet.hands_column)
-            batch.add(f"wins:{bet.name}", wins, bet.hands_column)
+        for histogram, bets in self._by_histogram.items():
+            # They share their codes, and those of the most detailed serve them all.
+            codes = dealt.codes(max(bets, key=lambda bet: DETAILS.index(bet.needs)))
+            batch.histograms[histogram], totals = settle(codes, dealt.hands, [x.pays for x in bets])
+            for bet, (nets, wins) in zip(bets, totals, strict=True):
+                batch.add(f"net:{bet.name}", nets, bet.hands_column)
+                batch.add(f"wins:{bet.name}", wins, bet.hands_column)
         play_counts(self.counts, dealt, batch)
 
     def key_estimates(self, tally: Tally) -> list[Estimate]:

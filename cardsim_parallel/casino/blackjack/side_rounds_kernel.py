@@ -22,7 +22,7 @@ def find_lines(cards: Bytes, seen: Seen, places: Places, blackjack: Array, lines
     """The last two are `side_bets.DEALER_BLACKJACK` and a bet's `line_of_cards`."""
     shoes, rounds = seen.sizes.shape
     require(seen.fits(cards), places.seats.shape == places.dealers_second.shape == (shoes, rounds))
-    found = np.full((shoes, rounds + 1), NO_HAND, np.uint8)
+    found = np.full((shoes, rounds), NO_HAND, np.uint8)
     _find_lines(cards, seen, places, blackjack.view(np.uint8), lines, found)
     return found
 
