@@ -110,7 +110,10 @@ class AdaptedGame:
         return Page({"columns": columns}, [Table("", ["Column", "Value"], rows)])
 
     def play(self, shoes: Shoes) -> Batch:
-        return self.game.play(shoes)
+        batch = self.game.play(shoes)
+        if isinstance(batch, Batch) and batch.score is not None:  # the game may fill it again
+            batch = dataclasses.replace(batch, score=np.array(batch.score))
+        return batch
 
     def summarize(self, tally: Tally) -> Summary:
         """The user's summary, with its Estimates named after their keys, and listed."""

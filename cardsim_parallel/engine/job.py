@@ -41,12 +41,13 @@ class Member(NamedTuple):
 
     simulation: Simulation
     trials: range  # that it lacks
-    line_ending: bytes
+    line_ending: bytes | None  # None if no score is kept
     score_file: Path | None  # to write its lines in, where they belong
 
     @classmethod
     def of(cls, plan: Plan, done: int, score_file: Path | None = None) -> Self:
-        return cls(plan.simulation, range(done, plan.trials), plan.line_ending, score_file)
+        ending = plan.line_ending if plan.score_width else None
+        return cls(plan.simulation, range(done, plan.trials), ending, score_file)
 
 
 class Job:
@@ -135,11 +136,13 @@ def _score(member: Member, batch: Batch, trials: range) -> list[Bytes]:
     profile, ending = member.simulation.profile, member.line_ending
     if profile.keeps_values and isinstance(batch, Samples):
         return [batch.of_trials(trials).kept_values()]
-    if not ending:
+    if ending is None:
         return []
     width = profile.score_width
     if batch.score is None or batch.score.shape != (len(trials), width):
         raise ValueError(f"Batch.score needs a row of {width} bytes for each {profile.unit}")
+    if not ending:
+        return [np.asarray(batch.score, np.uint8)]
     lines = np.empty((len(trials), width + len(ending)), np.uint8)
     lines[:, :width] = batch.score
     lines[:, width:] = np.frombuffer(ending, np.uint8)

@@ -55,6 +55,7 @@ class Plan:
     copies: dict[str, bytes] = field(default_factory=dict)  # of its input files, by stored name
     fresh_seed: bool = False  # the user gave none
     loader: Loader | None = None  # that made it
+    in_memory: bool = False  # so it needs no milestones, and its score no line endings
 
     @property
     def profile(self) -> Profile:
@@ -83,8 +84,9 @@ class Plan:
 
     @property
     def line_ending(self) -> bytes:
-        """What follows each row of the score; nothing if no score is kept."""
-        return LINE_ENDINGS[self.output.line_ending] if self.score_width else b""
+        """What follows each row of the score; nothing if no file of it is kept."""
+        written = self.score_width and not self.in_memory
+        return LINE_ENDINGS[self.output.line_ending] if written else b""
 
     @property
     def keeps_rows(self) -> bool:

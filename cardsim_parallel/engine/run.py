@@ -43,7 +43,7 @@ def start(plan: Plan, destination: Destination | None, options: Options) -> Outc
 
 
 def _start_on(pool: Pool, plan: Plan, destination: Destination | None, options: Options) -> Outcome:
-    totals = Totals(plan)
+    totals = Totals(replace(plan, in_memory=destination is None))
     if destination is None:
         with stop_requests() as stop:
             return _play(totals, MemorySaver(plan), pool, options, stop)

@@ -72,7 +72,7 @@ class MemorySaver:
 
     def append(self, part: Part) -> None:
         for block in part.score:
-            self._score[self._rows : self._rows + len(block)] = block[:, : self._score.shape[1]]
+            self._score[self._rows : self._rows + len(block)] = block
             self._rows += len(block)
 
     def checkpoint_if_due(self, totals: Totals) -> None:

@@ -27,7 +27,7 @@ class Totals:
     def add(self, tally: Tally, first: Callable[[], None] = lambda: None) -> None:
         """`first` is called once nothing else can fail, so that both happen or neither does."""
         merged, reached = self.tally + tally, []
-        if is_milestone(merged.trials):
+        if is_milestone(merged.trials) and not self.plan.in_memory:
             estimates = key_estimates(self.plan.simulation, merged)
             figures = {estimate.name: (estimate.value, estimate.se) for estimate in estimates}
             reached.append(Milestone(merged.trials, tally_digest(merged), figures))

@@ -27,7 +27,7 @@ VERDICTS = {
 }
 
 
-def analyze(records: Iterable[Shoe], decks: int, ties_break: bool, drawn_shoe: int) -> Page:
+def analyze(records: Iterable[Shoe], decks: int, ties_break: bool, drawn_shoe: int = 1) -> Page:
     """`drawn_shoe` counts from 1."""
     streaks = Streaks(ties_break, WINNERS)
     tally, runs, drawn = Tally(), 0, ""

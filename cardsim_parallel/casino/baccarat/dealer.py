@@ -8,16 +8,17 @@ import numpy as np
 
 from cardsim_parallel.arrays import Array, Bytes, Ints
 from cardsim_parallel.casino.baccarat.bets import SHARED_CODES, BaccaratBet
-from cardsim_parallel.casino.baccarat.codes import FIELD, FIELD_BITS, MOST_CARDS
+from cardsim_parallel.casino.baccarat.codes import MOST_CARDS
 from cardsim_parallel.casino.baccarat.kernel import (
     Lookup,
     add_pairs,
+    count_wins,
     find_lines,
     play_shoes,
     write_letters,
 )
 from cardsim_parallel.casino.baccarat.procedures import BEHIND_CUT, Procedure, burned, hands_left
-from cardsim_parallel.casino.baccarat.rules import LETTERS, WINNERS
+from cardsim_parallel.casino.baccarat.rules import LETTERS
 from cardsim_parallel.casino.baccarat.tables import Tables, paired_tables, tables
 from cardsim_parallel.casino.bets.bet import NO_HAND, Bet
 from cardsim_parallel.casino.bets.dealt import Seen
@@ -31,7 +32,7 @@ CARD_OF_POINTS = np.roll(np.arange(10), 1)  # a ten for 0, an ace for 1
 class Dealer:
     def __init__(self, decks: int, cut: int, procedure: Procedure) -> None:
         self.decks, self.size, self.tables = decks, DECK * decks, tables()
-        self._lookup = Lookup(*paired_tables(self.tables.result_of), self.tables.progress)
+        self._lookup = Lookup(*paired_tables(self.tables))
         self.width = 13 * decks  # a hand takes at least four cards
         self.burns = np.array([burned(procedure, points) for points in range(10)], np.int64)
         self.depth = max(cut, int(self.burns.max())) + BEHIND_CUT
@@ -44,30 +45,22 @@ class Dealer:
             return self._follow_hands(shoes, shoes.from_file.sizes)
         points = shoes.shuffled(self.decks, self.depth, POINTS)
         burns = self.burns[points[:, 0]]
-        results, progress = play_shoes(
-            points, burns, self.closing, self.hands_left, self._lookup, self.width
-        )
-        shoes.require(progress & FIELD)
-        wins: dict[str, Ints] = {
-            name: progress >> FIELD_BITS * i & FIELD for i, name in enumerate(WINNERS, start=1)
-        }
-        hands = wins["banker"] + wins["player"] + wins["tie"]
-        return Dealt(self, shoes, points, burns, results, hands, wins)
+        played = play_shoes(points, burns, self.closing, self.hands_left, self._lookup, self.width)
+        shoes.require(played.gone)
+        return Dealt(self, shoes, points, burns, played.results, played.hands)
 
     def _follow_hands(self, shoes: Shoes, sizes: Ints) -> "Dealt":
         """For a file of the hands alone: no burn, and no cut card but the end of the cards."""
         points = shoes.shuffled(self.decks, self.size + MOST_CARDS, POINTS)
         burns, no_more = np.zeros(len(shoes), np.int64), np.zeros(points.shape[1], np.uint8)
-        played, _ = play_shoes(points, burns, self.size, no_more, self._lookup, self.width + 2)
+        played, _, _ = play_shoes(points, burns, self.size, no_more, self._lookup, self.width + 2)
         ends = self.tables.used[played].cumsum(axis=1)
         hands = 1 + (ends < sizes[:, None].astype(ends.dtype)).sum(axis=1)
         if hands.max() >= self.width:
             raise InputError(f"has more hands in a shoe than game.decks = {self.decks} can deal")
         dealt = np.arange(self.width) < hands[:, None]
         results = np.where(dealt, played[:, : self.width], NO_HAND).astype(np.uint8)
-        winners = self.tables.winner_of[results]
-        wins: dict[str, Ints] = {name: (winners == i).sum(axis=1) for i, name in enumerate(WINNERS)}
-        return Dealt(self, shoes, points, burns, results, hands, wins)
+        return Dealt(self, shoes, points, burns, results, hands)
 
 
 @dataclass
@@ -80,8 +73,12 @@ class Dealt:
     burned: Ints
     results: Bytes
     hands: Ints
-    wins: dict[str, Ints]
     _own_codes: dict[Bet, Array] = field(default_factory=dict)
+
+    @cached_property
+    def wins(self) -> dict[str, Ints]:
+        banker, decided = count_wins(self.results, self.dealer.tables.first_of)
+        return {"banker": banker, "player": decided - banker, "tie": self.hands - decided}
 
     @cached_property
     def cards(self) -> Bytes:

@@ -6,7 +6,6 @@ import numpy as np
 
 from cardsim_parallel.arrays import Array, Bytes, Ints
 from cardsim_parallel.casino.baccarat.codes import (
-    FIELD,
     MOST_CARDS,
     RESULTS,
 )
@@ -21,73 +20,91 @@ BANKER, PLAYER, TIE, SPACE = (np.uint8(letter) for letter in b"BPT ")
 
 
 class Lookup(NamedTuple):
-    """From a hand's six cards to its result. `tables.paired_tables` explains the first two."""
+    """From a hand's six cards to its result. `tables.paired_tables` explains the two tables."""
 
-    opening: Array  # by the sum of the first two reads of two cards: where in `result` to look
-    result: Bytes  # by that place plus the third read
-    steps: Ints  # by result: what it adds to a shoe's progress word
+    opening: Array  # by the sum of the first two reads of two cards: where in `ending` to look
+    ending: Array  # by that place plus the third read: the cards used + 256 * the result
+
+
+class Played(NamedTuple):
+    results: Bytes  # by shoe and hand, padded with NO_HAND
+    hands: Ints  # by shoe, like the next
+    gone: Ints  # cards
 
 
 @helper
-def deal(points: Bytes, results: Bytes, hand: int, done: int, lookup: Lookup) -> int:
-    """Play a shoe's next hand. Takes and returns the shoe's progress word."""
-    gone = done & FIELD
+def deal(points: Bytes, results: Bytes, hand: int, gone: int, lookup: Lookup) -> int:
+    """Play a shoe's next hand. Takes and returns the cards gone."""
     place = lookup.opening[read_two(points, gone) + read_two(points, gone + 2)]
-    result = lookup.result[place + read_two(points, gone + 4)]
-    results[unsigned(hand)] = result
-    return int(done + lookup.steps[result])
+    ending = lookup.ending[place + read_two(points, gone + 4)]
+    results[unsigned(hand)] = ending >> 8
+    return int(gone + (ending & 255))
 
 
 @kernel
 def _play_shoes(
-    points: Bytes,
-    closing: int,
-    hands_left: Bytes,
-    lookup: Lookup,
-    results: Bytes,
-    progress: Ints,
+    points: Bytes, closing: int, hands_left: Bytes, lookup: Lookup, played: Played
 ) -> None:
+    results, gone = played.results, played.gone
     for first in range(0, len(points), SIDE_BY_SIDE):
         shared = 0
         # Each hand must wait for the last, so four shoes take turns while none can be closing.
         if first + SIDE_BY_SIDE <= len(points):
             a, b, c, d = first, first + 1, first + 2, first + 3
-            done_a, done_b, done_c, done_d = progress[a], progress[b], progress[c], progress[d]
-            while max(done_a & FIELD, done_b & FIELD, done_c & FIELD, done_d & FIELD) < closing:
-                done_a = deal(points[a], results[a], shared, done_a, lookup)
-                done_b = deal(points[b], results[b], shared, done_b, lookup)
-                done_c = deal(points[c], results[c], shared, done_c, lookup)
-                done_d = deal(points[d], results[d], shared, done_d, lookup)
+            gone_a, gone_b, gone_c, gone_d = gone[a], gone[b], gone[c], gone[d]
+            while max(gone_a, gone_b, gone_c, gone_d) < closing:
+                gone_a = deal(points[a], results[a], shared, gone_a, lookup)
+                gone_b = deal(points[b], results[b], shared, gone_b, lookup)
+                gone_c = deal(points[c], results[c], shared, gone_c, lookup)
+                gone_d = deal(points[d], results[d], shared, gone_d, lookup)
                 shared += 1
-            progress[a], progress[b], progress[c], progress[d] = done_a, done_b, done_c, done_d
+            gone[a], gone[b], gone[c], gone[d] = gone_a, gone_b, gone_c, gone_d
         for shoe in range(first, min(first + SIDE_BY_SIDE, len(points))):
-            hand, done = shared, progress[shoe]
-            while done & FIELD < closing:
-                done = deal(points[shoe], results[shoe], hand, done, lookup)
+            hand, so_far = shared, gone[shoe]
+            while so_far < closing:
+                so_far = deal(points[shoe], results[shoe], hand, so_far, lookup)
                 hand += 1
-            for extra in range(hands_left[done & FIELD]):
-                done = deal(points[shoe], results[shoe], hand + extra, done, lookup)
-            progress[shoe] = done
+            played.hands[shoe] = hand + hands_left[so_far]
+            for last in range(hand, played.hands[shoe]):
+                so_far = deal(points[shoe], results[shoe], last, so_far, lookup)
+            gone[shoe] = so_far
 
 
 def play_shoes(
     points: Bytes, burned: Ints, closing: int, hands_left: Bytes, lookup: Lookup, width: int
-) -> tuple[Bytes, Ints]:
-    """Deal until `closing` cards are gone, then `hands_left[gone]` hands more.
-
-    Returns each shoe's results, padded to `width` with NO_HAND, and its last progress word.
-    """
+) -> Played:
+    """Deal until `closing` cards are gone, then `hands_left[gone]` hands more."""
     # The most cards that can be gone when a shoe starts to close.
     latest = max(closing + MOST_CARDS - 1 if closing else 0, int(burned.max(initial=0)))
     closings = np.arange(closing, latest + 1)
     require(
         len(burned) == len(points),
         (closings + MOST_CARDS * hands_left[closings].astype(int) <= points.shape[1]).all(),
-        points.shape[1] <= 4 * width,  # a hand takes four cards or more, so padding is left
+        points.shape[1] <= 4 * width,  # a hand takes four cards or more
     )
-    results, progress = np.full((len(points), width), NO_HAND, np.uint8), burned.copy()
-    _play_shoes(points, closing, hands_left, lookup, results, progress)
-    return results, progress
+    results = np.full((len(points), width), NO_HAND, np.uint8)
+    played = Played(results, np.empty_like(burned), burned.copy())
+    _play_shoes(points, closing, hands_left, lookup, played)
+    return played
+
+
+def count_wins(results: Bytes, first_of: Bytes) -> Ints:
+    """By shoe: the hands that Banker won, and those that either side won."""
+    require(len(first_of) == 3, results.shape[1] < 2**16)
+    wins = np.empty((2, len(results)), np.int64)
+    _count_wins(results, first_of, wins)
+    return wins
+
+
+@kernel
+def _count_wins(results: Bytes, first_of: Bytes, wins: Ints) -> None:
+    first_player, first_tie = first_of[1], first_of[2]
+    for shoe in range(len(results)):
+        banker = decided = np.uint16(0)  # narrow sums vectorise well
+        for result in range(results.shape[1]):
+            banker = np.uint16(banker + (results[shoe, result] < first_player))
+            decided = np.uint16(decided + (results[shoe, result] < first_tie))
+        wins[0, shoe], wins[1, shoe] = banker, decided
 
 
 @kernel

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cardsim_parallel.arrays import Array, Bytes, Ints
-from cardsim_parallel.casino.baccarat.codes import FIELD, FIELD_BITS, RESULTS
+from cardsim_parallel.arrays import Array, Bytes
+from cardsim_parallel.casino.baccarat.codes import RESULTS
 from cardsim_parallel.casino.baccarat.rules import WINNERS, Result, finish_hand
 
 
@@ -17,7 +17,6 @@ class Tables(NamedTuple):
     winner_of: Bytes  # by result, as an index into WINNERS
     first_of: Bytes  # the first result of each winner
     used: Bytes  # cards, by result
-    progress: Ints  # what each result adds to a shoe's progress word
 
 
 @functools.cache
@@ -26,30 +25,30 @@ def tables() -> Tables:
     results = sorted(set(hands), key=lambda result: (WINNERS.index(result.winner), result))
     index = {result: i for i, result in enumerate(results)}
     result_of = np.array([index[hand] for hand in hands], np.uint8).reshape(10, 10, 10, 10)
-    winner_of, progress = np.full(RESULTS, len(WINNERS), np.uint8), np.zeros(RESULTS, np.int64)
+    winner_of, used = np.full(RESULTS, len(WINNERS), np.uint8), np.zeros(RESULTS, np.uint8)
     for i, result in enumerate(results):
-        winner_of[i] = winner = WINNERS.index(result.winner)
-        progress[i] = result.cards + (1 << FIELD_BITS * (1 + winner))
+        winner_of[i], used[i] = WINNERS.index(result.winner), result.cards
     first_of = np.searchsorted(winner_of, range(len(WINNERS))).astype(np.uint8)
-    used = (progress & FIELD).astype(np.uint8)
-    return Tables(results, result_of, winner_of, first_of, used, progress)
+    return Tables(results, result_of, winner_of, first_of, used)
 
 
-def paired_tables(result_of: Bytes) -> tuple[Array, Bytes]:
+def paired_tables(known: Tables) -> tuple[Array, Array]:
     """`result_of` rearranged for a kernel that reads two cards at once, as `first + 256 * second`.
 
     Cards go to Player and Banker in turn, so adding the first two reads gives
     `Player's sum + 256 * Banker's sum`. By that number, the first table (19 x 256 long) gives a
-    place in the second (4 x 2560 long), and that place plus the third read holds the result.
-    The third read reaches only ten of every 256 places, so 25 openings share each block.
+    place in the second (4 x 2560 long), and that place plus the third read holds the result, with
+    its number of cards. The third read reaches only ten of every 256 places, so
+    25 openings share each block.
 
     With points 7 2 8 4 3 9, the reads are 519, 1032 and 2307. 519 + 1032 is 15 + 256 * 6: Player
     has 5 and Banker 6. That is opening 56, at place 2 * 2560 + 6 * 10. The result is 2307 further.
     """
+    result_of = known.result_of
     player, banker, fifth, sixth = np.indices(result_of.shape)
     block, slot = np.divmod(10 * player + banker, 25)
     place = 2560 * block + 10 * slot
-    result = np.zeros(4 * 2560, np.uint8)
-    result[place + fifth + 256 * sixth] = result_of
+    ending = np.zeros(4 * 2560, np.uint16)
+    ending[place + fifth + 256 * sixth] = known.used[result_of] + 256 * result_of.astype(np.uint16)
     banker_sum, player_sum = np.divmod(np.arange(19 * 256), 256)
-    return place[player_sum % 10, banker_sum % 10, 0, 0].astype(np.uint16), result
+    return place[player_sum % 10, banker_sum % 10, 0, 0].astype(np.uint16), ending

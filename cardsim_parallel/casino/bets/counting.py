@@ -93,8 +93,12 @@ class Count:
             (tally.ratio(net, bets, trigger) / ticks).named(
                 f"{self.name} count: edge", percent=True
             ),
-            (tally.mean(net, trigger) / ticks).named(f"{self.name} count: units a shoe"),
+            self.units(tally, trigger),
         )
+
+    def units(self, tally: Tally, trigger: int) -> Estimate:
+        units = tally.mean(f"count net:{self.name}", trigger) / self.bet.ticks
+        return units.named(f"{self.name} count: units a shoe")
 
     def figures(self, tally: Tally) -> dict[str, Any]:
         return {
@@ -127,6 +131,6 @@ class Count:
         return Table(f"Count {self.name}, betting {self.bet.name}", header, rows, note)
 
     def panel(self, tally: Tally) -> Panel:
-        units = [self.at_trigger(tally, i).units_per_shoe for i in range(len(self.triggers))]
+        units = [self.units(tally, i) for i in range(len(self.triggers))]
         series = Series.of(self.triggers, units, "", "points")
         return Panel(self.name, "Bet at this true count or more", "Units a shoe", [series], ("", 0))

@@ -35,8 +35,7 @@ class BetTotals:
         play_counts(self.counts, dealt, batch)
 
     def key_estimates(self, tally: Tally) -> list[Estimate]:
-        units = [count.at_trigger(tally, count.chosen).units_per_shoe for count in self.counts]
-        return self.edges(tally) + units
+        return self.edges(tally) + [count.units(tally, count.chosen) for count in self.counts]
 
     def main_figures(self) -> list[str]:
         """What the counts gain; without any, the returns of the bets."""

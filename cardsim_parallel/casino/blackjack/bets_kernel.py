@@ -19,11 +19,8 @@ class RampedTotals(NamedTuple):
 
     net: Ints
     squares: Ints  # of each hand's net
-    staked: Ints  # in chips
+    staked: Ints  # in chips, on one spot of each hand
     flat: Ints  # the net of the same play at one chip
-    rounds_bet: Ints  # the hands with a stake
-    bets_placed: Ints  # and their spots
-    extra_spots: Ints  # beyond one for each hand
     hands_at: Array  # a column for each reported count, like the next two
     flat_at: Array
     flat_squares_at: Ints
@@ -54,7 +51,7 @@ def add_ramped(played: Rounds, bets: Array, column_of: Ints) -> RampedTotals:
     require(played.rounds.max() <= most_rounds, len(bets) == len(column_of) == COUNTS)
     by_count = shoes, column_of.max() + 1
     totals = RampedTotals(
-        *np.empty((7, shoes), np.int64),
+        *np.empty((4, shoes), np.int64),
         *(np.zeros(by_count, kind) for kind in (np.int32, np.int32, np.int64)),
     )
     _add_ramped(played, bets, column_of, totals)
@@ -65,28 +62,54 @@ def add_ramped(played: Rounds, bets: Array, column_of: Ints) -> RampedTotals:
 def _add_ramped(played: Rounds, bets: Array, column_of: Ints, totals: RampedTotals) -> None:
     shoes, _, players = played.nets.shape
     for shoe in range(shoes):
-        net = squares = staked = flat = rounds_bet = bets_placed = extra_spots = 0
+        net = squares = staked = flat = 0
         hands_at, flat_at = totals.hands_at[shoe], totals.flat_at[shoe]
         squares_at = totals.flat_squares_at[shoe]
         for player in range(players):
             for i in range(played.rounds[shoe]):
-                spots = played.spots[shoe, i]
-                if spots == 0:
+                if played.spots[shoe, i] == 0:
                     continue
                 count, won = played.counts[shoe, i], played.nets[shoe, i, player]
                 chips, column = bets[count], unsigned(column_of[count])
-                extra = spots - players  # only a single player can have several spots
-                net, squares = net + chips * won, squares + (chips * won) ** 2
-                staked, rounds_bet = staked + chips, rounds_bet + (chips > 0)
-                if extra:
-                    staked, extra_spots = staked + chips * extra, extra_spots + extra
-                    bets_placed += extra * (chips > 0)
-                flat += won
+                net, squares, staked = (
+                    net + chips * won,
+                    squares + (chips * won) ** 2,
+                    staked + chips,
+                )
                 hands_at[column] += 1
                 flat_at[column] += won
                 squares_at[column] += won * won
-        bets_placed += rounds_bet
+        for at in range(len(flat_at)):
+            flat += flat_at[at]
         totals.net[shoe], totals.squares[shoe] = net, squares
         totals.staked[shoe], totals.flat[shoe] = staked, flat
-        totals.rounds_bet[shoe], totals.bets_placed[shoe] = rounds_bet, bets_placed
-        totals.extra_spots[shoe] = extra_spots
+
+
+class SpotTotals(NamedTuple):
+    """A row a shoe, for a counter who sits rounds out or plays several spots."""
+
+    rounds_bet: Ints  # the hands with a stake
+    bets_placed: Ints  # and their spots
+    extra_spots: Ints  # beyond one for each hand
+    staked: Ints  # in chips, on every spot
+
+
+def add_spots(played: Rounds, bets: Array) -> SpotTotals:
+    shoes, most_rounds, _ = played.nets.shape
+    require(played.rounds.max() <= most_rounds, len(bets) == COUNTS)
+    totals = SpotTotals(*np.zeros((4, shoes), np.int64))
+    _add_spots(played, bets, totals)
+    return totals
+
+
+@kernel
+def _add_spots(played: Rounds, bets: Array, totals: SpotTotals) -> None:
+    shoes, _, players = played.nets.shape
+    for shoe in range(shoes):
+        for i in range(played.rounds[shoe]):
+            spots, chips = played.spots[shoe, i], bets[played.counts[shoe, i]]
+            if spots:
+                totals.rounds_bet[shoe] += players * (chips > 0)
+                totals.bets_placed[shoe] += spots * (chips > 0)
+                totals.extra_spots[shoe] += spots - players
+                totals.staked[shoe] += spots * chips

@@ -14,7 +14,7 @@ from cardsim_parallel.casino.betting import Betting, Wager
 from cardsim_parallel.casino.blackjack import replay
 from cardsim_parallel.casino.blackjack.basic import basic_strategy
 from cardsim_parallel.casino.blackjack.bets import Bets, read_bets
-from cardsim_parallel.casino.blackjack.bets_kernel import add_flat, add_ramped
+from cardsim_parallel.casino.blackjack.bets_kernel import add_flat, add_ramped, add_spots
 from cardsim_parallel.casino.blackjack.card import bets_table, strategy_card
 from cardsim_parallel.casino.blackjack.chart import Chart, card_letter, chart_sheet
 from cardsim_parallel.casino.blackjack.chart_file import read_chart
@@ -107,11 +107,13 @@ class Blackjack:
             batch.add("hands at", totals.hands_at, "hands")
             batch.add("flat at", totals.flat_at, "hands at")
             batch.add("flat squares at", totals.flat_squares_at)
-            if self.rules.spots:
-                batch.add("extra spots", totals.extra_spots)
             if self.rules.spots or self.rules.wong or not self.bets.by_count.all():
-                batch.add("rounds bet", totals.rounds_bet, "hands")
-                batch.add("bets placed", totals.bets_placed, "staked")
+                spots = add_spots(played, self.bets.by_count)
+                batch.columns["staked"] = spots.staked
+                batch.add("rounds bet", spots.rounds_bet, "hands")
+                batch.add("bets placed", spots.bets_placed, "staked")
+                if self.rules.spots:
+                    batch.add("extra spots", spots.extra_spots)
         batch.add("net", net, "hands")
         batch.add("squares", squares, "hands", "net")
         if side:
