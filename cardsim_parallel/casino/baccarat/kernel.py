@@ -53,11 +53,13 @@ def _play_shoes(
             a, b, c, d = first, first + 1, first + 2, first + 3
             gone_a, gone_b, gone_c, gone_d = gone[a], gone[b], gone[c], gone[d]
             while max(gone_a, gone_b, gone_c, gone_d) < closing:
-                gone_a = deal(points[a], results[a], shared, gone_a, lookup)
-                gone_b = deal(points[b], results[b], shared, gone_b, lookup)
-                gone_c = deal(points[c], results[c], shared, gone_c, lookup)
-                gone_d = deal(points[d], results[d], shared, gone_d, lookup)
-                shared += 1
+                room = closing - 1 - max(gone_a, gone_b, gone_c, gone_d)
+                for _ in range(1 + room // MOST_CARDS):
+                    gone_a = deal(points[a], results[a], shared, gone_a, lookup)
+                    gone_b = deal(points[b], results[b], shared, gone_b, lookup)
+                    gone_c = deal(points[c], results[c], shared, gone_c, lookup)
+                    gone_d = deal(points[d], results[d], shared, gone_d, lookup)
+                    shared += 1
             gone[a], gone[b], gone[c], gone[d] = gone_a, gone_b, gone_c, gone_d
         for shoe in range(first, min(first + SIDE_BY_SIDE, len(points))):
             hand, so_far = shared, gone[shoe]

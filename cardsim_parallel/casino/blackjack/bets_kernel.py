@@ -21,9 +21,9 @@ class RampedTotals(NamedTuple):
     squares: Ints  # of each hand's net
     staked: Ints  # in chips, on one spot of each hand
     flat: Ints  # the net of the same play at one chip
-    hands_at: Array  # a column for each reported count, like the next two
+    hands_at: Array  # a column for each reported count, like the next
     flat_at: Array
-    flat_squares_at: Ints
+    flat_squares_at: Ints  # by reported count, over all the shoes
 
 
 def add_flat(played: Rounds, chips: int) -> tuple[Ints, Ints]:
@@ -52,7 +52,8 @@ def add_ramped(played: Rounds, bets: Array, column_of: Ints) -> RampedTotals:
     by_count = shoes, column_of.max() + 1
     totals = RampedTotals(
         *np.empty((4, shoes), np.int64),
-        *(np.zeros(by_count, kind) for kind in (np.int32, np.int32, np.int64)),
+        *np.zeros((2, *by_count), np.int32),
+        *np.zeros((1, by_count[1]), np.int64),
     )
     _add_ramped(played, bets, column_of, totals)
     return totals
@@ -64,7 +65,6 @@ def _add_ramped(played: Rounds, bets: Array, column_of: Ints, totals: RampedTota
     for shoe in range(shoes):
         net = squares = staked = flat = 0
         hands_at, flat_at = totals.hands_at[shoe], totals.flat_at[shoe]
-        squares_at = totals.flat_squares_at[shoe]
         for player in range(players):
             for i in range(played.rounds[shoe]):
                 if played.spots[shoe, i] == 0:
@@ -78,7 +78,7 @@ def _add_ramped(played: Rounds, bets: Array, column_of: Ints, totals: RampedTota
                 )
                 hands_at[column] += 1
                 flat_at[column] += won
-                squares_at[column] += won * won
+                totals.flat_squares_at[column] += won * won
         for at in range(len(flat_at)):
             flat += flat_at[at]
         totals.net[shoe], totals.squares[shoe] = net, squares

@@ -106,7 +106,7 @@ class Blackjack:
             batch.add("flat", totals.flat, "hands")
             batch.add("hands at", totals.hands_at, "hands")
             batch.add("flat at", totals.flat_at, "hands at")
-            batch.add("flat squares at", totals.flat_squares_at)
+            batch.histograms["flat squares at"] = totals.flat_squares_at
             if self.rules.spots or self.rules.wong or not self.bets.by_count.all():
                 spots = add_spots(played, self.bets.by_count)
                 batch.columns["staked"] = spots.staked

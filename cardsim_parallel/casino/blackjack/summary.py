@@ -129,10 +129,12 @@ class BlackjackFigures:
     def means_by_count(self) -> ByCount:
         """The counts beyond those that a ramp can name are joined to its ends."""
         named = np.clip(self.reported, -MAX_COUNT, MAX_COUNT)
+        sums = self.tally.sums
+        by_power = sums["hands at"], sums["flat at"], self.tally.histograms["flat squares at"]
         columns = [
-            np.bincount(named - named[0], np.array(self.tally.sums[name], float))
+            np.bincount(named - named[0], np.array(totals, float))
             / (self.tally.total("hands") * self.ticks**power)
-            for power, name in enumerate(("hands at", "flat at", "flat squares at"))
+            for power, totals in enumerate(by_power)
         ]
         return ByCount(range(named[0], named[-1] + 1), *columns)
 
