@@ -1,13 +1,20 @@
 PYTHON ?= python3
 BIN := $(if $(filter Windows_NT,$(OS)),.venv/Scripts,.venv/bin)
 
-.PHONY: run test lint
+.PHONY: run test test-all bytecode lint
 
 run: .venv/installed
 	$(BIN)/cardsim-par run configs/baccarat_8deck.toml
 
-test: .venv/installed-dev
+test: bytecode
+	$(BIN)/pytest -q -n 2 -m "not slow"
+
+test-all: bytecode
 	$(BIN)/pytest -q -n 2
+
+# The tests start hundreds of processes, each of which might otherwise compile the source again.
+bytecode: .venv/installed-dev
+	$(BIN)/python -m compileall -q cardsim_parallel
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

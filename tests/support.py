@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pytest
 import tomli_w
 from click.testing import CliRunner
 
@@ -25,6 +26,11 @@ MAIN = CONFIGS / "baccarat_8deck.toml"
 COMMAND = [sys.executable, "-m", "cardsim_parallel"]
 SEED = 1  # every statistical test uses this seed and this bound; neither was tuned
 SIGMAS = 4
+
+
+def slow(*values):
+    """One case of a parametrized test, for `make test-all` alone."""
+    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 def cli(*args, code=0):

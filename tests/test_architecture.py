@@ -2,6 +2,7 @@
 
 import ast
 import doctest
+import functools
 import inspect
 import subprocess
 import sys
@@ -20,8 +21,13 @@ studies casino registry api cli __main__ __init__
 """
 
 
+@functools.cache
 def imports(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    return list(imports_in(ast.parse(path.read_text(encoding="utf-8"))))
+
+
+def imports_in(tree):
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):

@@ -73,7 +73,8 @@ def test_every_kernel_stays_inside_its_arrays():
     Path("check.py").write_text(
         """
 import gc, importlib, pkgutil
-import cardsim_parallel, release_cases as cases
+import cardsim_parallel, cardsim_parallel as cp, release_cases as cases
+from support import tables
 from cardsim_parallel.native.kernel import Kernel
 
 for module in pkgutil.walk_packages(cardsim_parallel.__path__, "cardsim_parallel."):
@@ -83,6 +84,17 @@ for name in cases.CASES:
     cases.run_pins(name)
 for name in cases.COMMANDS:
     cases.command_pins(name)
+
+detailed = {"name": "red", "lines": [{"player_third": 5, "banker_hand": "red any", "pays": 9}]}
+side = [{"bet": "tie", "count": "dragon7"}]
+system = {"bet": {"B": "red", "P": "tie"}, "side_bets": side, "virtual_losses": 1}
+cp.run(tables(bets=[detailed], counts=["big-tiger"], streaks=True, decks=30))
+cp.run(tables(bets=[detailed], trips={"systems": [system], "paths": 2}), out="trips")
+cp.protect(tables(decks=1), "panda8", shoes=50, workers=1)
+tens = {"name": "tens", "bet": "21+3", "trigger": 1, "tags": {"Q": -1}}
+rules = {"decks": 1, "cut": 52, "count": "hi-lo", "hole_card": False, "charlie": 5, "others": 4}
+cp.run(tables("blackjack", spots={"1": 3}, side_counts=[tens], **rules))
+cp.hand(tables("blackjack"), "8 8", "T")
 print([x.function.__name__ for x in gc.get_objects() if type(x) is Kernel and not x._versions])
 """
     )

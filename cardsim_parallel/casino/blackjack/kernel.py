@@ -179,8 +179,7 @@ def play_seats(
         while True:
             play = tables.opening[whose, unsigned(situation), up, unsigned(first), unsigned(second)]
             play = by_count(play, deal, tables, counter, now, gone)
-            if peeked and (play != SURRENDER or deal.surrendered != SURRENDERED_EARLY):
-                play = STAND
+            play *= (not peeked) | ((play == SURRENDER) & (deal.surrendered == SURRENDERED_EARLY))
             if play == SPLIT:
                 hands, unplayed = hands + 1, unplayed + 1
             else:
