@@ -152,3 +152,19 @@ def calls_made():
 def checkpointed(folder):
     path = Path(folder, "checkpoint.json")
     return path.exists() and json.loads(path.read_text())["state"]["tally"]["trials"]
+
+
+def assert_holds(pinned, found, where=""):
+    """A later release may add keys, and another machine may round a logarithm otherwise."""
+    if isinstance(pinned, dict):
+        assert pinned.keys() <= found.keys(), where
+        for key, item in pinned.items():
+            assert_holds(item, found[key], f"{where}.{key}")
+    elif isinstance(pinned, list):
+        assert len(found) == len(pinned), where
+        for i, item in enumerate(pinned):
+            assert_holds(item, found[i], f"{where}[{i}]")
+    elif isinstance(pinned, float):
+        assert found == pytest.approx(pinned, rel=1e-12, abs=0), where
+    else:
+        assert found == pinned, where

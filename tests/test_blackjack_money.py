@@ -146,7 +146,7 @@ def test_table_plays_figures_are_those_of_its_shown_rounds():
     assert set(placed) == {1, 1.5, 13 / 3}
     assert summary["rounds"] == len(shown) < summary["hands"] == sum(len(x["seats"]) for x in shown)
     assert (summary["ev"], summary["sd"]) == pytest.approx((np.mean(nets), np.std(nets)))
-    assert summary["share_bet"] == pytest.approx(np.mean([x["bet"] > 0 for x in shown]))
+    assert summary["frequency"] == pytest.approx(np.mean([x["bet"] > 0 for x in shown]))
     assert summary["mean_bet_placed"] == pytest.approx(np.mean(placed))
     own = cp.ramp("out", **PURSE)
     again = cp.run(tables("blackjack", shoes=40, **rules | bets_of(own))).summary

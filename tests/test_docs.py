@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 import pytest
-from support import MAIN, ROOT, cli
+from support import ROOT, cli
 
 import cardsim_parallel as cp
 from cardsim_parallel.casino.config import GAMES, game_class
@@ -28,17 +28,24 @@ every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
     [page for page in PAGES if re.search("```(sh|toml|python)", TEXTS[page])],
     ids=lambda page: page.name,
 )
-def test_examples_run(page):
+def test_examples_run_and_print_what_is_shown(page, capsys):
+    printed = None
     for language, code in re.findall(r"```(\w+)\n(.*?)```", TEXTS[page], re.S):
+        if language == "text" and printed:  # straight after an example, it is that one's output
+            for piece in code.split("...\n"):
+                assert piece in printed
+        printed = None
         if language == "python":
             exec(code, {"__name__": "example"})
+            printed = capsys.readouterr().out
         elif language == "toml":
             assert cp.run(tomllib.loads(code), trials=20).summary["complete"]
+            if name := re.match(r"# (\S+\.toml)", code):
+                Path(name[1]).write_text(code)
         elif language == "sh":
-            for line in code.splitlines():
-                program, *arguments = shlex.split(line, comments=True)
-                assert program == "cardsim-par"
-                cli(*arguments)
+            lines = [shlex.split(line, comments=True) for line in code.splitlines()]
+            assert {line[0] for line in lines} == {"cardsim-par"}
+            printed = "".join(cli(*line[1:]).stdout for line in lines)
 
 
 @every_page
@@ -49,11 +56,6 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", TEXTS[path], re.M)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
-
-
-def test_the_readme_shows_real_output():
-    printed = cli("run", MAIN, "--set", "output.report=false", "--set", "output.score=false").stdout
-    assert printed[: printed.index("Speed")] in TEXTS[PAGES[0]]
 
 
 def test_every_config_key_and_word_is_documented():

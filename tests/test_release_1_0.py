@@ -6,28 +6,12 @@ from pathlib import Path
 
 import pytest
 import release_cases as cases
-from support import DATA, cli
+from support import DATA, assert_holds, cli
 
 import cardsim_parallel as cp
 
 RELEASE = DATA / "release-1.0"
 PINS = json.loads((RELEASE / "pins.json").read_text())
-
-
-def assert_holds(pinned, found, where=""):
-    """A later release may add keys, and another machine may round a logarithm otherwise."""
-    if isinstance(pinned, dict):
-        assert pinned.keys() <= found.keys(), where
-        for key, item in pinned.items():
-            assert_holds(item, found[key], f"{where}.{key}")
-    elif isinstance(pinned, list):
-        assert len(found) == len(pinned), where
-        for i, item in enumerate(pinned):
-            assert_holds(item, found[i], f"{where}[{i}]")
-    elif isinstance(pinned, float):
-        assert found == pytest.approx(pinned, rel=1e-12, abs=0), where
-    else:
-        assert found == pinned, where
 
 
 @pytest.mark.parametrize("name", PINS["runs"])

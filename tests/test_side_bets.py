@@ -219,7 +219,7 @@ def test_every_dealt_hand_of_baccarat_is_paid_by_its_cards(lines):
     for row in exported("out", "--shoes", "1-30"):
         line = line_met(lines, row["player_cards"].split(), row["banker_cards"].split())
         nets.append(-1 if line == len(lines) else 2 + line)
-        assert int(row["net own"]) == nets[-1]
+        assert int(row["own net"]) == nets[-1]
     assert summary["bets"]["own"]["ev"] == pytest.approx(np.mean(nets))
     assert summary["bets"]["own"]["sd"] == pytest.approx(np.std(nets))
 
@@ -326,7 +326,7 @@ def test_an_export_adds_up_and_plays_again_as_cards(name):
     if "net" in rows[0]:
         assert sum(float(x["net"]) for x in rows) == pytest.approx(summary["ev"] * summary["hands"])
     for count, figures in summary.get("counts", {}).items():
-        won = sum(int(row[f"count {count} net"]) for row in rows)
+        won = sum(int(row[f"{count} count net"]) for row in rows)
         assert won == pytest.approx(12 * figures["units_per_shoe"])
     assert cli_json("run", write_config(config), "--cards", "cards.csv") == summary
     as_saved = Path("cards.csv").read_text().replace(",", ";").upper().replace("\n", "\r\n")

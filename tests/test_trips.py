@@ -220,7 +220,7 @@ def test_the_classic_demonstration():
     (panel,) = config.simulation.game.pictures(seam.RunSoFar(tally, config.simulation.source))[
         0
     ].panels
-    assert panel.title == f"5 x 15000 hands, total = $ {winnings[-1].sum():g}"
+    assert panel.title == f"5 x 15000 hands, total = {winnings[-1].sum():g} units"
     assert Path("out/winnings.png").exists()
 
 

@@ -107,6 +107,7 @@ def sweep(
     out: str | os.PathLike[str] | None = None,
     force: bool = False,
     game: OwnGame | type[OwnGame] | None = None,
+    set: Mapping[str, Any] | None = None,
     accept_changed_code: bool = False,
     progress: bool = False,
     cluster: str | Any | None = None,
@@ -132,7 +133,8 @@ def sweep(
     if not isinstance(vary, Mapping) or not vary or not all("." in str(key) for key in vary):
         raise InputError("vary must give lists by dotted key, as in {'game.decks': [1, 6]}")
     varied = [(key, listed(values, f"vary[{key!r}]")) for key, values in vary.items()]
-    overrides = run_overrides(trials=length(shoes, trials), seed=seed, workers=workers)
+    overrides = dict(set or {})
+    overrides |= run_overrides(trials=length(shoes, trials), seed=seed, workers=workers)
     shown = [figures] if isinstance(figures, str) else list(figures or ()) or None
     destination = named_folder(out, force)
     planned = load_sweep(config, overrides, varied, compare, shown, game, destination)

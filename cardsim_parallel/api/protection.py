@@ -8,6 +8,7 @@ from typing import Any
 
 import tomli_w
 
+from cardsim_parallel.api.results import PROTECTION
 from cardsim_parallel.api.runs import named_folder
 from cardsim_parallel.casino.cards.text import DECK
 from cardsim_parallel.casino.game import CardGame, HasSideBets, feature
@@ -112,8 +113,11 @@ def protection(
     header = {
         "format": FORMAT,
         "game": game.profile.name,
+        "kind": PROTECTION,
         "seed": plan.seed,
+        "complete": True,
         "trials": shoes,
+        "shoes": shoes,
         "settings": {"bet": bet.name, "cuts": asked, "game": plan.tables["game"]},
         "files": simulation.identity.copies,
     }

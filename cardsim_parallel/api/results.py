@@ -29,6 +29,7 @@ from cardsim_parallel.studies.conditions import decoded, encoded
 from cardsim_parallel.studies.grid import shown_conditions
 
 HEADER = ("format", "game", "seed", "complete")
+PROTECTION = "protection"  # the `kind` in the summary.json of `protect`, which has no checkpoint
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -112,14 +113,13 @@ class Result:
             else [key, _plain(x), ""]
             for key, x in _run_figures(summary).items()
         ]
-        title = f"{summary['game']}, seed {summary['seed']}" + ", INCOMPLETE" * (
-            not summary["complete"]
-        )
+        state = "" if summary["complete"] else ", INCOMPLETE"
+        title = f"{summary['game']}, seed {summary['seed']}{state}"
         return Table(title, ["Figure", "Value", "Std error"], rows)
 
 
 def load(folder: str | os.PathLike[str]) -> Result:
-    """Open the folder of a run, a study or a sweep, finished or not.
+    """Open the folder of a run, a study or a sweep, finished or not; or one of `protect`.
 
     It needs no code, and runs none.
 
@@ -133,6 +133,10 @@ def load(folder: str | os.PathLike[str]) -> Result:
     if holds_grid(path):
         return _loaded_grid(path)
     summary = read_versioned(path / SUMMARY)  # first: a live run's checkpoint is never behind it
+    if summary.get("kind") == PROTECTION:
+        return Result(
+            summary, None, path, [figure_columns(flat_figures(x)) for x in summary["cuts"]]
+        )
     checkpoint = read_checkpoint(path)
     trials = summary.get("trials")
     if not isinstance(trials, int) or not 0 <= trials <= checkpoint.trials:

@@ -1,6 +1,7 @@
 """Card games from Python."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ def run(
     out: str | os.PathLike[str] | None = None,
     force: bool = False,
     game: OwnGame | type[OwnGame] | None = None,
+    set: Mapping[str, Any] | None = None,
     progress: bool = False,
     cluster: str | Any | None = None,
 ) -> Result:
@@ -43,6 +45,7 @@ def run(
         out: A results folder. Without one, no file is written.
         force: Let `out` replace another run's files.
         game: A game of your own: an instance, or a class to build from the [game] table.
+        set: Keys to override, such as `{"game.decks": 6}`.
         progress: Show a progress bar.
         cluster: A dask scheduler's address, or a dask Client, whose workers are used instead.
 
@@ -56,7 +59,7 @@ def run(
     """
     refuse_while_loading("run")
     overrides = run_overrides(trials=length(shoes, trials), seed=seed, workers=workers)
-    plan = load_plan(config, overrides, game)
+    plan = load_plan(config, {**(set or {}), **overrides}, game)
     if plan.fresh_seed:
         notify(f"Seed: {plan.seed}")
     return result_of(engine.start(plan, named_folder(out, force), Options(cluster, progress)))

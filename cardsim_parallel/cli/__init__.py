@@ -16,6 +16,13 @@ from cardsim_parallel.errors import InputError, RunError
 from cardsim_parallel.notices import notify
 from cardsim_parallel.version import __version__
 
+LINE_WIDTH = 100
+GROUPS = {
+    "Simulate": running.COMMANDS,
+    "Look at hands": inspecting.COMMANDS,
+    "Find the odds, the best play and the best bets": solving.COMMANDS,
+}
+
 
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
@@ -35,18 +42,22 @@ class Commands(click.Group):
             notify(f"Error: cannot write: {error.strerror}")
             ctx.exit(1)
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for title, commands in GROUPS.items():
+            with formatter.section(title):
+                rows = [(f"{x.name:<{width}}", x.get_short_help_str(LINE_WIDTH)) for x in commands]
+                formatter.write_dl(rows)
 
 
 @click.group(
     cls=Commands,
-    commands=[*running.COMMANDS, *inspecting.COMMANDS, *solving.COMMANDS],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    commands=[command for commands in GROUPS.values() for command in commands],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": LINE_WIDTH},
 )
 @click.version_option(__version__, prog_name="cardsim-par")
 def cli() -> None:
-    """Simulate baccarat and blackjack on every core, exactly repeatable from a seed.
+    """Simulate baccarat, blackjack or a study of your own on every core, repeatably from a seed.
 
     \b
     To begin:

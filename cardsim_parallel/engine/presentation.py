@@ -11,7 +11,7 @@ from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.outcome import Outcome
 from cardsim_parallel.engine.plan import Loader
 from cardsim_parallel.engine.replay import stored_totals
-from cardsim_parallel.engine.simulation import HasPictures, HasReportSections
+from cardsim_parallel.engine.simulation import HasPictures, HasReportSections, Profile, Summary
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.notices import Notify
 from cardsim_parallel.report.content import Panel, Picture, Series, Table
@@ -41,10 +41,18 @@ def summary_text(outcome: Outcome) -> str:
         facts.append(f"Speed: {speed} ({outcome.seconds:.2f} s on {workers}, start-up included)")
     if outcome.folder:
         facts.append(f"Results: {outcome.folder}")
-    tables: list[Table] = []
-    if summary:
-        tables = [estimates_table(summary.estimates, plan.profile.exact_note), *summary.tables]
+    tables = _tables(summary, plan.profile) if summary else []
     return render(["\n".join(opening), *tables, "\n".join(facts)])
+
+
+def _tables(summary: Summary, profile: Profile) -> list[Table]:
+    """The first is the answer."""
+    listed = (
+        [estimates_table(summary.estimates, profile.exact_note, profile.note)]
+        if summary.estimates
+        else []
+    )
+    return [*listed, *summary.tables]
 
 
 def _status(outcome: Outcome) -> str:
@@ -77,13 +85,13 @@ def write_report(outcome: Outcome, folder: Folder, notify: Notify) -> None:
     if isinstance(simulation, HasPictures):
         pictures = simulation.pictures(outcome.tally, outcome.score)
     pictures[1:1] = convergence(outcome, summary.headline)
-    done = outcome.tally.trials
+    done, tables = outcome.tally.trials, _tables(summary, plan.profile)
     report = Report(
         title=f"{plan.profile.name}: {done:,} {plan.profile.unit}{'s' * (done != 1)}",
         warning="" if outcome.complete else f"Incomplete: {plan.trials:,} were asked for.",
         sentence=summary.sentence or f"{summary.headline.name}: {summary.headline}.",
-        estimates=estimates_table(summary.estimates, plan.profile.exact_note),
-        tables=summary.tables,
+        estimates=tables[0] if tables else None,
+        tables=tables[1:],
         settings_note=(
             f"Seed {plan.seed}. Saved as a config, these settings give the same results on any "
             "machine."

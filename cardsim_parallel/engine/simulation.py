@@ -58,6 +58,7 @@ class Profile:
     notices: Sequence[str] = ()  # of settings that have no effect, or perhaps not the one meant
     rules: str = ""  # its settings in a line, so that a slip in them shows
     exact_note: str = ""  # what the exact values beside its estimates are
+    note: str = ""  # what any unusual estimates mean
 
 
 class Simulation(Protocol):

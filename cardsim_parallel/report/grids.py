@@ -14,6 +14,7 @@ Row = Mapping[str, Any]
 PANELS_A_PICTURE = 6
 MOST_SERIES, MOST_NAMES = 10, 24
 MOST_PLOTTED = 24
+LONGEST_LABEL = 21
 
 
 def short_label(value: Any) -> str:
@@ -25,6 +26,18 @@ def short_label(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.10g}"
     return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def plot_labels(values: Sequence[Any]) -> list[str]:
+    """Labels that fit a plot. If any must be cut, all are numbered, in the order of the table."""
+    labels = list(map(short_label, values))
+    if max(map(len, labels)) <= LONGEST_LABEL:
+        return labels
+    numbers = {label: number for number, label in enumerate(dict.fromkeys(labels), start=1)}
+    return [
+        f"#{numbers[x]} {x if len(x) <= LONGEST_LABEL else x[: LONGEST_LABEL - 3] + '...'}"
+        for x in labels
+    ]
 
 
 def grid_table(summary: Summary) -> Table:
@@ -89,7 +102,8 @@ def row_estimate(summary: Summary, row: Row, key: str, suffix: str = "") -> Esti
 def _panel(summary: Summary, key: str, suffix: str) -> Panel:
     rows, figure = summary["rows"], summary["figures"][key]
     axis, values, groups = _layout(summary)
-    ticks = list(dict.fromkeys(map(short_label, values)))
+    labels = plot_labels(values)
+    ticks = list(dict.fromkeys(labels))
     numbers = all(type(x) in (int, float) and math.isfinite(x) for x in values) and len(ticks) > 3
     series = []
     for n, (label, members) in enumerate(groups.items()):
@@ -98,7 +112,7 @@ def _panel(summary: Summary, key: str, suffix: str) -> Panel:
             x = [values[i] for i in members]
         else:  # side by side, so that error bars do not hide each other
             shift = (n - (len(groups) - 1) / 2) * min(0.1, 0.6 / len(groups))
-            x = [ticks.index(short_label(values[i])) + shift for i in members]
+            x = [ticks.index(labels[i]) + shift for i in members]
         estimates = [row_estimate(summary, rows[i], key, suffix) for i in members]
         series.append(
             Series.of(x, estimates, label, "joined" if numbers and axis != "Row" else "points")
@@ -126,8 +140,9 @@ def _layout(summary: Summary) -> tuple[str, Sequence[Any], dict[str, list[int]]]
         axis = max(counts, key=counts.__getitem__)
         others = [key for key in counts if key != axis and counts[key] > 1]
         groups: dict[str, list[int]] = {}
-        for i, row in enumerate(rows):
-            label = ", ".join(f"{key} = {short_label(row[key])}" for key in others)
+        labels = {key: plot_labels([row[key] for row in rows]) for key in others}
+        for i in range(len(rows)):
+            label = ", ".join(f"{key} = {labels[key][i]}" for key in others)
             groups.setdefault(label, []).append(i)
         values = [row[axis] for row in rows]
         fits = counts[axis] <= MOST_NAMES or all(type(x) in (int, float) for x in values)

@@ -20,7 +20,7 @@ def render(parts: Iterable[str | Table | Board]) -> str:
     return "\n\n".join(filter(None, map(text, parts)))
 
 
-def estimates_table(estimates: Sequence[Estimate], exact_note: str) -> Table:
+def estimates_table(estimates: Sequence[Estimate], exact_note: str, note: str = "") -> Table:
     with_exact = any(estimate.exact is not None for estimate in estimates)
     rows = []
     for estimate in estimates:
@@ -30,7 +30,7 @@ def estimates_table(estimates: Sequence[Estimate], exact_note: str) -> Table:
         row = [estimate.name, value, estimate.show(estimate.se), interval, exact]
         rows.append(row if with_exact else row[:-1])
     header = ["", "Estimate", "Std error", "95% interval", *(["Exact"] if with_exact else [])]
-    return Table("", header, rows, exact_note if with_exact else "")
+    return Table("", header, rows, "\n".join(filter(None, [exact_note * with_exact, note])))
 
 
 def _table(table: Table) -> str:

@@ -35,7 +35,7 @@ class BetsByHand:
         counts = {
             count.name: {
                 "true_count": float(true_counts[at]),
-                "bet": bool(placed[at]),
+                "placed": bool(placed[at]),
                 "net": amount(int(nets[at]) / count.bet.ticks),
             }
             for count, true_counts, placed, nets in self._counts
@@ -45,20 +45,20 @@ class BetsByHand:
     def hand_columns(self, shoe: int, hand: int) -> dict[str, object]:
         """As a CSV file has it."""
         data = self.of_hand(shoe, hand)
-        columns: dict[str, object] = {f"net {x}": net for x, net in data.get("bets", {}).items()}
+        columns: dict[str, object] = {f"{x} net": net for x, net in data.get("bets", {}).items()}
         for name, count in data.get("counts", {}).items():
-            columns[f"count {name}"] = round(count["true_count"], 4) + 0
-            columns[f"count {name} bets"] = int(count["bet"])
-            columns[f"count {name} net"] = count["net"]
+            columns[f"{name} count"] = round(count["true_count"], 4) + 0
+            columns[f"{name} count bets"] = int(count["placed"])
+            columns[f"{name} count net"] = count["net"]
         return columns
 
     def shoe_columns(self, shoe: int) -> dict[str, object]:
         columns: dict[str, object] = {
-            f"net {bet.name}": amount(int(nets[shoe].sum()) / bet.ticks) for bet, nets in self._bets
+            f"{bet.name} net": amount(int(nets[shoe].sum()) / bet.ticks) for bet, nets in self._bets
         }
         for count, _, placed, nets in self._counts:
-            columns[f"count {count.name} bets"] = int(placed[shoe].sum())
-            columns[f"count {count.name} net"] = amount(int(nets[shoe].sum()) / count.bet.ticks)
+            columns[f"{count.name} count bets"] = int(placed[shoe].sum())
+            columns[f"{count.name} count net"] = amount(int(nets[shoe].sum()) / count.bet.ticks)
         return columns
 
     @property
@@ -75,6 +75,7 @@ class BetsByHand:
         """For a table under `header`."""
         data = self.of_hand(shoe, hand)
         return [every_digit(net, "+") for net in data.get("bets", {}).values()] + [
-            f"{count['true_count']:+z.1f}" + f" ({every_digit(count['net'], '+')})" * count["bet"]
+            f"{count['true_count']:+z.1f}"
+            + f" ({every_digit(count['net'], '+')})" * count["placed"]
             for count in data.get("counts", {}).values()
         ]

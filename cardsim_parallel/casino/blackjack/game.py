@@ -31,7 +31,7 @@ from cardsim_parallel.casino.blackjack.strategy import (
     mimic_dealer,
     was_corrected,
 )
-from cardsim_parallel.casino.blackjack.summary import BlackjackFigures
+from cardsim_parallel.casino.blackjack.summary import COUNTERS_WORDS, BlackjackFigures
 from cardsim_parallel.casino.blackjack.trip_betting import BlackjackBetting
 from cardsim_parallel.casino.blackjack.words import rules_line
 from cardsim_parallel.casino.cards.shoes import Shoes
@@ -87,6 +87,7 @@ class Blackjack:
             notices=[*rules.depth_notices(), *_notices(rules, self.player, self.count)],
             rules=rules_line(rules),
             exact_note=EXACT_NOTE,
+            note=COUNTERS_WORDS if self.count else "",
         )
 
     @classmethod

@@ -62,7 +62,7 @@ class _Way:
 
     units: dict[int, float]  # by count, from the lowest that can be written in a config
     prospect: Prospect  # in units
-    share_bet: float  # of rounds
+    frequency: float  # of rounds
 
 
 def ramp_page(figures: BlackjackFigures, purse: Purse) -> Page:
@@ -77,7 +77,7 @@ def ramp_page(figures: BlackjackFigures, purse: Purse) -> Page:
         "own": _Way(
             dict(enumerate((own / figures.bets.chips).tolist(), start=-MAX_COUNT)),
             Prospect(figures.ev.value or 0, (figures.sd.value or 0) ** 2),
-            figures.share_bet.value or 0,
+            figures.frequency.value or 0,
         ),
     }
     data = {name: _figures(way, purse, rounds) if way else None for name, way in ways.items()}
@@ -124,7 +124,7 @@ def _figures(way: _Way, purse: Purse, rounds: int) -> dict[str, Any]:
     return {
         "ramp": {str(count): amount(bet) for count, bet in changes},
         "base_bet": amount(units[min(units)]),
-        "share_bet": way.share_bet,
+        "frequency": way.frequency,
         "win_per_hour": hour * ev,
         "win_per_hour_se": hour * math.sqrt(variance / rounds),  # rounds are all but uncorrelated
         "sd_per_hour": math.sqrt(hour * variance),
@@ -190,7 +190,7 @@ def _results_table(
             f"Bankroll for {100 * purse.risk:g}% risk": number(way["bankroll_needed"], 0),
             "N0, in rounds": number(way["n0"], 0),
             "SCORE": number(way["score_index"], 1),
-            "Rounds bet": percent(way["share_bet"], 1),
+            "Rounds bet": percent(way["frequency"], 1),
         }
 
     columns = list(map(column, ways.values()))

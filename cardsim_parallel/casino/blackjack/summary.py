@@ -20,6 +20,10 @@ from cardsim_parallel.stats.tally import Tally
 
 RUIN_RISKS = ("0.01", "0.05", "0.135")
 ROUNDS_AN_HOUR = 100
+COUNTERS_WORDS = (
+    "After N0 rounds the expected win equals one standard deviation. SCORE is the win per 100 "
+    "rounds on a bankroll of 10,000 with Kelly's bets. Bankrolls are in units."
+)
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ class BlackjackFigures:
         return self._power_law(1e6, 2, -1).named("SCORE")
 
     @property
-    def share_bet(self) -> Estimate:
+    def frequency(self) -> Estimate:
         counted = "rounds bet" if "rounds bet" in self.tally.sums else "hands"
         return self.tally.ratio(counted, "hands").named("Rounds bet", percent=True)
 
@@ -103,8 +107,8 @@ class BlackjackFigures:
             placed = (tally.ratio("staked", "bets placed") / self.bets.chips).named(
                 "Mean bet placed"
             )
-            figures |= self.share_bet.figures("share_bet") | placed.figures("mean_bet_placed")
-            estimates += [self.share_bet, placed]
+            figures |= self.frequency.figures("frequency") | placed.figures("mean_bet_placed")
+            estimates += [self.frequency, placed]
         estimates += [self.flat_ev, self.score, n0, *self._bankrolls.values()]
         sentence += f", or {ev / 0.01} units per 100 {self._hand}s."
         return Summary(figures, ev, sentence, lines, estimates, [self._count_table()])
@@ -119,11 +123,7 @@ class BlackjackFigures:
         if (self.ev.value or 0) <= 0:
             note += "These bets lose, so no bankroll is safe. "
         if self.count:
-            note += (
-                "After N0 rounds the expected win equals one standard deviation. SCORE is the win "
-                "per 100 rounds on a bankroll of 10,000 with Kelly's bets. `cardsim-par ramp` "
-                "finds the best bets, and gives all this in money."
-            )
+            note += "`cardsim-par ramp` finds the best bets, and gives all this in money."
         return Table("Win and risk", ["", "Units"], rows, note)
 
     def means_by_count(self) -> ByCount:

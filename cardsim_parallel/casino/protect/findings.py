@@ -39,7 +39,11 @@ class Candidate(NamedTuple):
     correlation: float | None
 
     def figures(self) -> dict[str, Any]:
-        return {"name": self.name, "tags": self.tags.listed, "correlation": self.correlation}
+        return {
+            "name": self.name,
+            "tags": self.tags.listed,
+            "betting_correlation": self.correlation,
+        }
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,9 @@ class Gain:
 
     def count_figures(self) -> dict[str, Any]:
         count = (
-            self.count.figures() if self.count else dict.fromkeys(["name", "tags", "correlation"])
+            self.count.figures()
+            if self.count
+            else dict.fromkeys(["name", "tags", "betting_correlation"])
         )
         share = self.share_of_perfect.figures("share_of_perfect")
         return count | {"trigger": self.trigger} | self.figures() | share

@@ -1,5 +1,6 @@
 """What `protect` says: the verdict first, then the gain by depth, then how it was found."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +18,7 @@ from cardsim_parallel.report.content import (
     percent,
 )
 from cardsim_parallel.report.json_text import plain_data
+from cardsim_parallel.report.text import NOTE_WIDTH
 
 USELESS_SHARE = 0.1  # of perfect play's gain: a count that wins less does not work
 PERFECT_PLAY = "Perfect play"
@@ -42,7 +44,11 @@ def protection_page(findings: Findings, cuts: Sequence[int], shoes: int) -> Page
         Table("Effects of removal, in percentage points", effects.header, effects.rows),
         _return_table(findings),
     ]
-    return Page(plain_data(data), [verdict, *tables], _picture(findings))
+    return Page(
+        plain_data(data),
+        [textwrap.fill(verdict, NOTE_WIDTH, break_on_hyphens=False), *tables],
+        _picture(findings),
+    )
 
 
 def _verdict(findings: Findings, at: AtCut) -> str:

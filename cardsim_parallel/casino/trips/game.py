@@ -12,13 +12,13 @@ from cardsim_parallel.casino.game import (
     CardGame,
     RunSoFar,
 )
-from cardsim_parallel.casino.trips import codes, pictures, replay
+from cardsim_parallel.casino.trips import codes, pictures, replay, tables
 from cardsim_parallel.casino.trips.player import TripPlayer
 from cardsim_parallel.casino.trips.settings import MAX_PATH_CELLS, TripSettings
-from cardsim_parallel.casino.trips.summary import LEVELS, SystemFigures
+from cardsim_parallel.casino.trips.summary import SystemFigures
 from cardsim_parallel.engine.simulation import Summary
 from cardsim_parallel.inputs.settings import as_table, read_settings
-from cardsim_parallel.report.content import Page, Picture, Sheet, Table, amount, number
+from cardsim_parallel.report.content import Page, Picture, Sheet, amount
 from cardsim_parallel.stats.batch import Batch, BatchBuilder
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally
@@ -80,57 +80,13 @@ class Trips:
 
     def summarize(self, tally: Tally) -> Summary:
         systems = {system.name: system.figures(tally) for system in self.systems}
-        estimates, means, spreads = [], [], []
-        for system, figures in zip(self.systems, systems.values(), strict=True):
-            estimates += [system.share(tally, "ruin")] if self.trips.bankroll else []
-            estimates += [system.share(tally, "stop_loss")] if self.trips.stop_loss else []
-            estimates += [
-                system.share(tally, "ahead"),
-                system.mean(tally, "net"),
-                system.edge(tally),
-            ]
-            columns = [system.mean(tally, of) for of in ("hands", "staked", "drawdown")]
-            worst = number(figures["worst_drawdown"]["units"], 1)
-            means.append([system.name, *map(str, columns), worst, str(system.expected_net(tally))])
-            spreads.append([system.name, *(number(x, 1) for x in figures["quantiles"].values())])
-        header = ["System", "Hands", "Staked", "Drawdown", "Worst", "Exact edge x staked"]
-        note = (
-            "A sample that misses a rare disaster flatters the mean net, but not the last column."
-        )
-        if all(system.exact_edge is None for system in self.systems):
-            header, means, note = header[:-1], [row[:-1] for row in means], ""
-        percentiles = [f"{100 * float(level):g}%" for level in LEVELS]
-        tables = [
-            Table("Means for a trip, and the worst drawdown", header, means, note),
-            Table("Quantiles of a trip's result, in units", ["System", *percentiles], spreads),
-        ]
-        if len(self.systems) > 1:
-            tables.append(self._differences(tally))
-        lines = [f"Trips played: {tally.trials} (of {self.trips.hands} hands at most)"]
-        figures = {"hands": tally.total("hands"), "systems": systems}
         return Summary(
-            figures, self._headline(tally), self._sentence(tally), lines, estimates, tables
+            {"hands": tally.total("hands"), "systems": systems},
+            self._headline(tally),
+            tables.sentence(self.systems, self.trips, tally),
+            [f"Trips played: {tally.trials} (of {self.trips.hands} hands at most)"],
+            tables=tables.system_tables(self.systems, self.trips, tally, systems),
         )
-
-    def _differences(self, tally: Tally) -> Table:
-        first, *others = self.systems
-        shown = {"Mean net": "net", "Ruin": "ruin", "Ahead": "ahead"}
-        if not self.trips.bankroll:
-            del shown["Ruin"]
-        rows = [[x.name, *(str(x.difference(tally, of)) for of in shown.values())] for x in others]
-        title = f"Differences from {first.name}, paired on the same cards"
-        return Table(title, ["System", *shown], rows)
-
-    def _sentence(self, tally: Tally) -> str:
-        verb, of = ("was ruined", "ruin") if self.trips.bankroll else ("ended ahead", "ahead")
-        ranked = sorted(self.systems, key=lambda system: system.share(tally, of).value or 0)
-        low, high = ranked[0], ranked[-1]
-        sentence = (
-            f"Over {tally.trials:,} trips, {low.name} {verb} in {low.share(tally, of)} of them"
-        )
-        if low is high:
-            return f"{sentence}, with a mean result of {low.mean(tally, 'net')} units."
-        return f"{sentence}, the fewest, and {high.name} in {high.share(tally, of)}, the most."
 
     def sheets(self, run: RunSoFar) -> dict[str, Sheet]:
         if not self.trips.paths:

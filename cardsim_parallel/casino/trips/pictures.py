@@ -48,11 +48,13 @@ def winnings(names: Sequence[str], paths: Floats) -> Picture:
     panels = []
     for name, system in zip(names, paths, strict=True):
         total = f"{system[:, -1].sum():.2f}".rstrip("0").rstrip(".")
-        title = f"{name}: " * (len(names) > 1) + f"{trips} x {hands[-1]} hands, total = $ {total}"
+        title = (
+            f"{name}: " * (len(names) > 1) + f"{trips} x {hands[-1]} hands, total = {total} units"
+        )
         series = [
             Series(hands, path, f"Player {number}" if trips <= 10 else "")
             for number, path in enumerate(system, start=1)
         ]
-        panels.append(Panel(title, "Hand", "Cumulative winnings ($)", series, ("", 0)))
-    caption = "Each player's winnings after every hand, with a table minimum of $1."
+        panels.append(Panel(title, "Hand", "Winnings (units)", series, ("", 0)))
+    caption = "Each player's winnings after every hand, in units of the table minimum."
     return Picture("winnings", caption, panels)

@@ -1,0 +1,51 @@
+"""What 1.1.0 stored. If one of these fails, the code is wrong, not the folder."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+import release_1_1_cases as cases
+from support import DATA, SEED, assert_holds, cli
+
+import cardsim_parallel as cp
+
+OPTIONS = {"seed": SEED, "workers": 1}
+
+
+def stored(name):
+    shutil.copytree(DATA / "release-1.1" / name, "old")
+    summary = Path("old/summary.json")
+    return json.loads(summary.read_text()) if summary.exists() else None
+
+
+@pytest.mark.parametrize("case", cases.GROWING, ids=lambda case: case.__name__)
+def test_a_stored_grid_or_loop_opens_and_goes_on(case):
+    if summary := stored(case.__name__):
+        assert cp.load("old").summary == summary
+        cli("report", "old")
+    # A fingerprint of code holds for one minor version of Python.
+    changed = {"accept_changed_code": sys.version_info[:2] != (3, 11)}
+    assert case(70, out="old", **OPTIONS, **changed) == case(70, **OPTIONS)
+
+
+def test_stored_grids_verify_and_keep_their_values():
+    cli("verify", shutil.copytree(DATA / "release-1.1" / "sweep", "sweep"))
+    stored("study")
+    expected = cp.parfor(lambda i, rng: cases.trial(rng)["x"], cases.STORED_TRIALS, **OPTIONS)
+    assert cp.load("old").values(0)["x"].tolist() == expected
+
+
+@pytest.mark.parametrize("name", cases.RUNS)
+def test_a_stored_run_with_the_new_settings_verifies_and_extends(name):
+    assert stored(name) == cp.load("old").summary
+    cli("verify", "old")
+    whole = cp.run(cases.RUNS[name], trials=70, **OPTIONS)
+    assert cp.resume("old", trials=70, workers=1).summary == whole.summary
+
+
+def test_a_stored_protection_report_opens_and_repeats():
+    summary = stored("protection")
+    assert cp.load("old").summary == summary
+    assert_holds(summary, cases.protection(out="old", **OPTIONS))
