@@ -37,6 +37,13 @@ def command(name: str, path: Path) -> str:
     return f"cardsim-par {name} {quoted}"
 
 
+def going_on(folder: Path, needs_code: bool) -> str:
+    how = command("resume", folder)
+    if needs_code:
+        how = f"{how} --code FILE.py" if _in_shell.get() else f"{how}, with game="
+    return f"To go on: {how}"
+
+
 def play_again(folder: Path) -> str:
     """The cure for a damaged folder."""
     config = folder / "config.toml"

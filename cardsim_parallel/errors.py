@@ -8,7 +8,7 @@ from contextlib import contextmanager
 class InputError(ValueError):
     """A config, argument or file cannot be used. The message names the cause and the cure.
 
-    Nothing has been played, and no stored result has been changed.
+    No stored result is lost. Nearly all are raised before anything is played.
     """
 
 

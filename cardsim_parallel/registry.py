@@ -37,7 +37,7 @@ def load_work(
     """
     path = None if isinstance(source, Mapping) else Path(source)
     with error_context(path):
-        tables = _with_overrides(read_toml(path) if path else source, overrides)  # type: ignore[arg-type]
+        tables = _with_overrides(_tables(source), overrides)
         if "study" in tables:
             module = code if isinstance(code, ModuleType) else None
             return study_of_config(tables, module, earlier_grid(destination))
@@ -48,10 +48,12 @@ def load_plan(
     source: ConfigSource, overrides: Mapping[str, Any] | None = None, game: Code = None
 ) -> Plan:
     """For what only a card game can do."""
-    plan = load_work(source, overrides or {}, game, None)
-    if isinstance(plan, Grid):
-        raise InputError("this needs the config of a card game, not of a study")
-    return plan
+    path = None if isinstance(source, Mapping) else Path(source)
+    with error_context(path):
+        tables = _with_overrides(_tables(source), overrides or {})
+        if "study" in tables:
+            raise InputError("this needs the config of a card game, not of a study")
+        return _card_plan(tables, path.parent if path else Path(), overrides or {}, game, False)
 
 
 def load_sweep(
@@ -106,6 +108,10 @@ def _stored_plan(
     tables: Mapping[str, Any], folder: Path, overrides: Mapping[str, Any], code: Code
 ) -> Plan:
     return _card_plan(_with_overrides(tables, overrides), folder, overrides, code, stored=True)
+
+
+def _tables(source: ConfigSource) -> Mapping[str, Any]:
+    return source if isinstance(source, Mapping) else read_toml(Path(source))
 
 
 def _with_overrides(tables: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:

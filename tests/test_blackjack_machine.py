@@ -52,3 +52,13 @@ def test_the_machine_plays_every_round_as_the_plain_kernel_does(rules, peek, cou
     played = np.arange(plain.starts.shape[1]) < plain.rounds[:, None]
     for name in ("nets", "starts", *["counts", "spots"] * bool(counter)):
         assert (getattr(quick, name)[played] == getattr(plain, name)[played]).all(), name
+
+
+def test_a_strategy_with_too_many_states_is_played_plainly():
+    plays = [
+        {"hand": hand, "dealer": up, "play": play, "index": 3}
+        for hand, play in {"12-20": "stand", "5-20": "double", "A2-A9": "double"}.items()
+        for up in "23456789TA"
+    ]
+    dealer = game_of("blackjack", count="hi-lo", deviations=plays).dealer
+    assert dealer.machine is None and dealer.deal(seeded(5)).rounds.all()

@@ -281,7 +281,7 @@ def test_a_failed_write_is_a_clear_error_and_resumable(start):
     _, stderr = process.communicate(timeout=90)
     assert process.returncode == 1
     assert re.fullmatch(
-        "Error: out/score.txt: File too large. To go on: cardsim-par resume out\n", stderr
+        "Error: .*out/score.txt: File too large. To go on: cardsim-par resume out\n", stderr
     )
     assert Path("out/score.txt").stat().st_size == 105 * checkpointed("out") > 0
     assert_resumes()

@@ -1,6 +1,8 @@
 """Settings and surroundings that once gave a wrong answer without a word."""
 
+import errno
 import json
+import os
 import shutil
 import threading
 import time
@@ -15,8 +17,10 @@ from support import DATA, SEED, cli, cli_json, game_of, refused, seeded, tables,
 from test_blackjack_rounds import I18, outcome
 
 import cardsim_parallel as cp
+from cardsim_parallel.storage import pacing
 from cardsim_parallel.storage.checkpoint import digest
 from cardsim_parallel.storage.folder import locked
+from cardsim_parallel.storage.score import AppendedFile, write_lines
 
 HIGH = {"initial_count": 60, "hole_card": False}
 
@@ -219,3 +223,65 @@ def test_a_pair_of_columns_that_was_not_declared_is_named():
     config = {"run": {"shoes": 5, "seed": SEED, "workers": 1}, "output": {"score": False}}
     with pytest.raises(cp.InputError, match=r"'pair' and 'high' .* Batch\.pairs"):
         cp.run(config, game=Undeclared(weights=[1]))
+
+
+def test_a_study_may_call_a_figure_se():
+    row = cp.study(lambda rng: {"estimate": 1.0, "se": 2.0}, trials=3, seed=1).rows[0]
+    assert (row["estimate"], row["estimate_sd"], row["se"], row["se_se"]) == (1, 0, 2, 0)
+
+
+def test_a_failed_sync_does_not_store_a_loops_results_twice(monkeypatch):
+    def fail_once(self):
+        monkeypatch.undo()
+        os.chdir(here)
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    def body(i, rng):
+        time.sleep(0.02)
+        return i
+
+    here = Path.cwd()
+    monkeypatch.setattr(pacing, "CHECKPOINT_SECONDS", 0.01)
+    monkeypatch.setattr(AppendedFile, "sync", fail_once)
+    with pytest.raises(cp.RunError, match="No space"):
+        cp.parfor(body, 15, seed=1, workers=1, out="loop")
+    assert cp.parfor(body, 15, seed=1, workers=1, out="loop") == list(range(15))
+
+
+def test_a_game_may_fill_its_arrays_again_and_its_shares_keep_wilsons_interval():
+    class Thrifty:
+        name, score_width = "thrifty", 1
+        _bins, _score = np.zeros(1, np.int64), np.zeros((100, 1), np.uint8)
+
+        def play(self, shoes):
+            self._bins[0], score = len(shoes), self._score[: len(shoes)]
+            score[:] = shoes.deal(1, 1) + 65
+            return cp.Batch({"never": score[:, 0] == 0}, None, {"n": self._bins}, score=score)
+
+        def summarize(self, tally):
+            share = tally.share("never")
+            return cp.Summary({"n": tally.histograms["n"][0], "p": share}, share)
+
+    result = cp.run({"run": {"shoes": 100, "seed": 1}}, game=Thrifty, workers=1)
+    assert result.summary["n"] == 100
+    assert (result.score == seeded(100).deal(1, 1) + 65).all()
+    assert result.rows[0]["p_high"] == pytest.approx(0.03699, abs=1e-5)
+
+
+def test_a_block_of_nans_leaves_a_true_or_false_figure_as_it_is():
+    def trial(rng, size):
+        return np.full(size, np.nan) if rng.random() < 0.3 else rng.random(size) < 0.6
+
+    result = cp.study(trial, trials=2000, batch=5, on_error="record", seed=1, workers=1)
+    assert result.rows[0]["failed"] and result.summary["figures"]["value"]["percent"]
+
+
+def test_lines_that_changed_after_a_worker_wrote_them_are_not_vouched_for():
+    score = AppendedFile(Path("score.txt"))
+    score.cut_back()
+    second, first = (write_lines(score.path, i, np.full((1, 3), 65 + i, np.uint8)) for i in (1, 0))
+    score.count_written([first])
+    score.path.write_bytes(b"AAABXB")
+    with pytest.raises(cp.RunError, match="was changed"):
+        score.count_written([second])
+    assert score.size == 3

@@ -119,3 +119,10 @@ def test_a_bet_that_is_out_of_reach_is_scored_by_pay_offs():
 def test_bad_input_is_refused_before_any_work(name, flags, words):
     assert words in refused("protect", write_config(tables(name)), *flags.split())
     assert not Path("results").exists()
+
+
+def test_the_verdict_claims_no_more_than_the_shoes_show():
+    assert "too few to tell" in cp.protect(tables(), "dragon7", shoes=6)["verdict"]
+    generous = tables(bets=[{"name": "player-pair", "pays": 13}])
+    verdict = cp.protect(generous, "player-pair", shoes=50)["verdict"]
+    assert "favours the player by 4.58%" in verdict and "can work" not in verdict

@@ -292,6 +292,7 @@ def test_a_bet_on_suits_refuses_cards_without_them():
         ("blackjack", {"side_bets": [{"name": "21+3", "pays": [9, 9]}]}, "usually [9, 9, 9, 9, 9]"),
         ("blackjack", {"side_bets": [{"name": "royal-match", "pays": 3}]}, "several pay-offs"),
         ("blackjack", {"side_counts": ["tens"]}, "needs bet, trigger, tags"),
+        ("blackjack", {"side_bets": [own_bet([({"up": []}, 0)])]}, "never pay"),
         ("blackjack", {"count": [1, -1]}, "this has 2"),
         ("blackjack", {"side_bets": [own_bet([({"hand": "K queer"}, 0)])]}, "should be two cards"),
         (
@@ -363,3 +364,11 @@ def test_analyze_draws_the_roads_of_a_pasted_history():
         "Big road (a digit counts ties)\nP \nP1\n" in cli("analyze", "two.txt", "--shoe", 2).stdout
     )
     assert "has shoes 1 to 2" in refused("analyze", "two.txt", "--shoe", 3)
+
+
+def test_effects_of_removal_see_faces_and_average_over_suits():
+    lines = {"kings": "K K", "hearts": "hearts hearts"}
+    bets = [{"name": x, "lines": [{"player_hand": hand, "pays": 100}]} for x, hand in lines.items()]
+    kings, hearts = (x["effects_of_removal"] for x in cp.exact(tables(bets=bets))["bets"].values())
+    assert kings["K"] == pytest.approx(101 * (31 * 30 / (415 * 414) - 32 * 31 / (416 * 415)))
+    assert list(hearts.values()) == pytest.approx([0] * 10, abs=1e-12)

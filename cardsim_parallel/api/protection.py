@@ -6,14 +6,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-import tomli_w
-
+from cardsim_parallel.api.questions import table_game
 from cardsim_parallel.api.results import PROTECTION
 from cardsim_parallel.api.runs import named_folder
-from cardsim_parallel.casino.cards.text import DECK
-from cardsim_parallel.casino.game import CardGame, HasSideBets, feature
+from cardsim_parallel.casino.game import HasSideBets, feature
+from cardsim_parallel.casino.protect.cuts import cuts_to_play
 from cardsim_parallel.casino.protect.findings import find
-from cardsim_parallel.casino.protect.presentation import protection_page
+from cardsim_parallel.casino.protect.presentation import protection_page, protection_report
 from cardsim_parallel.casino.simulation import card_simulation
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.plan import Plan
@@ -24,10 +23,10 @@ from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.inputs.arguments import whole_number
 from cardsim_parallel.inputs.overrides import run_overrides
 from cardsim_parallel.notices import notify
+from cardsim_parallel.parallel.signals import pass_on
 from cardsim_parallel.registry import ConfigSource, load_plan
-from cardsim_parallel.report.content import Page, Table
+from cardsim_parallel.report.content import Page
 from cardsim_parallel.report.json_text import json_text
-from cardsim_parallel.report.page import Report
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.checkpoint import FORMAT, read_versioned
 from cardsim_parallel.storage.folder import (
@@ -40,9 +39,6 @@ from cardsim_parallel.storage.folder import (
 )
 
 USUAL_SHOES = 60_000
-MAX_CUTS = 20
-LEAST_BEHIND = 12  # cards behind the cut card, so that every bet is settled from the shoe
-DEPTH_STEPS = 16  # to a shoe, in the picture
 
 
 def protect(
@@ -105,9 +101,8 @@ def protection(
     if simulation.source.from_file:
         raise InputError("protect deals its own shoes; take cards or records out of [run]")
     bet = feature(game, HasSideBets, "protection report").book.bet(bet_name)
-    asked = [game.settings["cut"]] if cuts is None else cuts
-    asked = sorted({whole_number("a cut", cut, 1, 10**6) for cut in asked})
-    games = _games_by_cut(config, overrides, game, asked)
+    asked, depths = cuts_to_play(game, cuts)
+    games = {cut: _game_at(cut, config, overrides) for cut in depths}
     if plan.fresh_seed:
         notify(f"Seed: {plan.seed}")
     header = {
@@ -125,7 +120,7 @@ def protection(
     def play(attack: Simulation, trials: int) -> Tally:
         outcome = start(Plan(attack, trials, workers=plan.workers), None, options)
         if outcome.signal:
-            raise KeyboardInterrupt
+            pass_on(outcome.signal, "Stopped; protect keeps nothing to go on from.", False)
         return outcome.tally
 
     with contextlib.ExitStack() as stack:
@@ -139,29 +134,15 @@ def protection(
         if destination:
             folder.write(SUMMARY, json_text(page.data).encode())
             assert page.picture
-            write_page(folder, _report(page, games[asked[-1]]), [page.picture], options.notify)
+            report = protection_report(page, games[asked[-1]].profile.rules)
+            write_page(folder, report, [page.picture], options.notify)
     return page
 
 
-def _games_by_cut(
-    config: ConfigSource, overrides: Mapping[str, Any], game: CardGame, asked: list[int]
-) -> dict[int, HasSideBets]:
-    """At the cuts asked for, and for the picture at shallower ones, back to half the shoe."""
-    if not 1 <= len(asked) <= MAX_CUTS:
-        raise InputError(f"give 1 to {MAX_CUTS} cuts")
-    cards = DECK * game.settings["decks"]
-    if asked[-1] > cards - LEAST_BEHIND:
-        raise InputError(
-            f"a cut of {asked[-1]} leaves fewer than {LEAST_BEHIND} of the {cards} cards behind "
-            f"it; protect takes cuts up to {cards - LEAST_BEHIND}"
-        )
-    shallowest = max(cards // 2, game.settings.get("burn", 0) + 1)
-    games = {}
-    for cut in sorted({*asked, *range(asked[-1], shallowest - 1, -(cards // DEPTH_STEPS))}):
-        with error_context(f"a cut of {cut}"):
-            plan = load_plan(config, {**overrides, "game.cut": cut, "run.trials": 1})
-        games[cut] = feature(card_simulation(plan).table_game, HasSideBets, "protection report")
-    return games
+def _game_at(cut: int, config: ConfigSource, overrides: Mapping[str, Any]) -> HasSideBets:
+    with error_context(f"a cut of {cut}"):
+        game = table_game(config, {**overrides, "game.cut": cut})
+    return feature(game, HasSideBets, "protection report")
 
 
 def _holds_the_same(folder: Folder, header: Mapping[str, Any]) -> bool:
@@ -170,21 +151,3 @@ def _holds_the_same(folder: Folder, header: Mapping[str, Any]) -> bool:
     except InputError:
         return False
     return all(stored.get(key) == value for key, value in header.items())
-
-
-def _report(page: Page, game: HasSideBets) -> Report:
-    data = page.data
-    tables = {"run": {"seed": data["seed"]}, "game": data["settings"]["game"]}
-    cuts = ",".join(map(str, data["settings"]["cuts"]))
-    return Report(
-        title=f"Game protection: {data['bet']}",
-        warning="",
-        sentence=data["verdict"],
-        rules=game.profile.rules,
-        tables=[part for part in page.parts if isinstance(part, Table)],
-        settings_note=(
-            f"Saved as a config, and given to protect with --cuts {cuts} --shoes {data['trials']}, "
-            "these settings give the same results on any machine."
-        ),
-        settings=tomli_w.dumps(tables),
-    )

@@ -11,6 +11,7 @@ from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.replay import stored_totals
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.settings import read_settings
+from cardsim_parallel.parallel.progress import progress_bar
 from cardsim_parallel.registry import ConfigSource, load_plan, stored_loader
 from cardsim_parallel.report.content import Page, Table
 from cardsim_parallel.report.page import Report
@@ -46,7 +47,7 @@ def indices_page(
     game = _blackjack(found, "indices")
     for notice in game.profile.notices:
         options.notify(notice)
-    return game.indices(top, options.progress)
+    return game.indices(top, lambda steps, unit: progress_bar(0, steps, unit, options.progress))
 
 
 def ramp_page(folder: Path, purse: Mapping[str, Any], options: Options) -> tuple[Page, Report]:

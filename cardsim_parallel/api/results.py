@@ -12,7 +12,7 @@ from cardsim_parallel import advice
 from cardsim_parallel.arrays import Array, Bytes
 from cardsim_parallel.engine.grid.model import GridOutcome
 from cardsim_parallel.engine.grid.rows import figure_columns, grid_summary
-from cardsim_parallel.engine.outcome import Outcome
+from cardsim_parallel.engine.outcome import HEADER, Outcome
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.parallel.signals import pass_on
 from cardsim_parallel.report.content import Table
@@ -22,13 +22,17 @@ from cardsim_parallel.report.page import table_html
 from cardsim_parallel.report.text import render
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.storage.checkpoint import GRID, read_checkpoint, read_versioned, refuse_loop
-from cardsim_parallel.storage.folder import SUMMARY, holds_grid
+from cardsim_parallel.storage.folder import (
+    SUMMARY,
+    holds_first_release_sweep,
+    holds_grid,
+    point_name,
+)
 from cardsim_parallel.storage.grid_state import read_grid_state
 from cardsim_parallel.storage.score import check_size, score_holders
 from cardsim_parallel.studies.conditions import decoded, encoded
 from cardsim_parallel.studies.grid import shown_conditions
 
-HEADER = ("format", "game", "seed", "complete")
 PROTECTION = "protection"  # the `kind` in the summary.json of `protect`, which has no checkpoint
 
 
@@ -174,7 +178,7 @@ def _run_figures(summary: Mapping[str, Any]) -> dict[str, Estimate | float | Non
 
 def _loaded_grid(path: Path) -> Result:
     state = read_grid_state(path)
-    if (path / GRID).exists():
+    if not holds_first_release_sweep(path):
         summary = read_versioned(path / SUMMARY)
         if "rows" not in summary:
             raise InputError(f"{path / SUMMARY} disagrees with {GRID}; `resume` rewrites it")
@@ -185,7 +189,7 @@ def _loaded_grid(path: Path) -> Result:
 
 def _summary_of_points(path: Path, conditions: list[dict[str, Any]]) -> dict[str, Any]:
     """For a sweep of 1.0.0, which had no summary of its own."""
-    points = [load(path / f"point-{number}") for number in range(1, len(conditions) + 1)]
+    points = [load(path / point_name(number)) for number in range(1, len(conditions) + 1)]
     estimates = [
         key for key, x in _run_figures(points[0].summary).items() if isinstance(x, Estimate)
     ]

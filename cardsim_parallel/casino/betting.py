@@ -1,4 +1,9 @@
-"""What a game tells `trips`: for each hand, whether a system bets, and what one unit wins."""
+"""What a game tells `trips`: for each hand, whether a system bets, and what one unit wins.
+
+Money is counted in whole numbers. A *unit* is the table minimum. Stakes are whole *chips*, of which
+a unit has one unless some bet is a fraction. Pay-offs are whole *ticks*, of which a chip has enough
+for any commission or 3:2.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Annotated, NamedTuple, Protocol

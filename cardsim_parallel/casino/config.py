@@ -13,7 +13,7 @@ from cardsim_parallel.casino.cards.streams import STREAM
 from cardsim_parallel.casino.game import CardGame, ReadsRecords, feature
 from cardsim_parallel.casino.own_game import AdaptedGame, OwnGame
 from cardsim_parallel.casino.simulation import CardSimulation
-from cardsim_parallel.casino.trips.game import Trips
+from cardsim_parallel.casino.trips.game import Trips, game_on_the_table
 from cardsim_parallel.engine.plan import (
     OutputSettings,
     Plan,
@@ -137,7 +137,7 @@ def _build_game(
 
 def _read_shoes(game: CardGame, key: str, content: bytes) -> FileShoes:
     if key == "cards":
-        table = game.game if isinstance(game, Trips) else game
+        table = game_on_the_table(game)
         in_order = table.cards_in_order if isinstance(table, ReadsRecords) else None
         return read_cards(content, game.decks, game.needs, in_order)
     if not isinstance(game, Trips):

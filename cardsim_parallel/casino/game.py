@@ -132,5 +132,10 @@ def feature(game: CardGame, protocol: Callable[..., Feature], words: str) -> Fea
 def built_in_profile(name: str, *, cards: float, room: int, **details: Any) -> Profile:
     """For a game whose trial is as much work as playing `cards`, and takes `room` bytes."""
     batch = max(1, 3_400_000 // max(room, 200))  # outweighs Python's overhead, in a few megabytes
-    usual: dict[str, Any] = {"unit": "shoe", "events": "hands", "compiled": True}
+    usual: dict[str, Any] = {
+        "unit": "shoe",
+        "length_key": "shoes",
+        "events": "hands",
+        "compiled": True,
+    }
     return Profile(name, batch=batch, seconds=cards * SECONDS_A_CARD, **usual | details)

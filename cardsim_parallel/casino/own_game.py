@@ -63,7 +63,7 @@ class AdaptedGame:
         self.revision: int = getattr(self.game, "revision", 1)
         self.decks: int | None = getattr(self.game, "decks", None)
         width = getattr(self.game, "score_width", 0)
-        self.profile = Profile(self.game.name, "shoe", score_width=width, events="hands")
+        self.profile = Profile(self.game.name, "shoe", "shoes", score_width=width, events="hands")
         built_by_hand = isinstance(game, type) and not dataclasses.is_dataclass(game)
         self.settings = _storable(table if built_by_hand else _attributes(self.game))
         if not isinstance(game, type):

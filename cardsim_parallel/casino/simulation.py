@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from cardsim_parallel.arrays import Bytes
 from cardsim_parallel.casino.cards.shoes import ShoeSource
 from cardsim_parallel.casino.game import CardGame, DrawsPictures, RunSoFar, WritesSheets
-from cardsim_parallel.casino.trips.game import Trips
+from cardsim_parallel.casino.trips.game import game_on_the_table
 from cardsim_parallel.engine.plan import Plan
 from cardsim_parallel.engine.simulation import (
     HasMainFigures,
@@ -35,8 +35,7 @@ class CardSimulation:
 
     @property
     def table_game(self) -> CardGame:
-        """The game on the table, whether or not the trials are trips to it."""
-        return self.game.game if isinstance(self.game, Trips) else self.game
+        return game_on_the_table(self.game)
 
     def play(self, trials: range) -> Batch:
         return self.game.play(self.source.shoes(trials))

@@ -50,15 +50,14 @@ class Output:
         facts = [f"Seed: {', '.join(seeds)}", f"Results: {outcome.folder}"]
         if outcome.folder and not outcome.complete:
             needs_code = users_code(grid.points[0].plan.simulation) is not None
-            facts.append(
-                f"To go on: {advice.command('resume', outcome.folder)}"
-                + " --code FILE.py" * needs_code
-            )
+            facts.append(advice.going_on(outcome.folder, needs_code))
         click.echo(render([grid_table(summary), "\n".join(facts)]))
 
 
 def destination(out: Path | None, force: bool, usual_name: str) -> Destination:
     if out is None:
+        if force:
+            notify("--force has no effect without --out: earlier results are moved aside.")
         return Destination(Path("results", usual_name.strip(".") or "run"), "move-aside")
     return Destination(out, "replace" if force else "refuse")
 

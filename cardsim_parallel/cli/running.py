@@ -153,7 +153,7 @@ def sweep(
 def report(folder: Path, code: ModuleType | None) -> None:
     """Write a folder's report.html and plots again."""
     from cardsim_parallel.engine.grid.run import report_grid
-    from cardsim_parallel.engine.presentation import report_again
+    from cardsim_parallel.engine.run import report_again
     from cardsim_parallel.registry import grid_loader, stored_loader
     from cardsim_parallel.storage.folder import holds_grid
 

@@ -11,11 +11,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cardsim_parallel.arrays import Array
-from cardsim_parallel.engine.simulation import Profile, Simulation, Summary
+from cardsim_parallel.engine.simulation import Profile, Simulation, Summary, tally_first_trial
 from cardsim_parallel.report.figures import estimates_among
 from cardsim_parallel.stats.batch import Batch
 from cardsim_parallel.stats.estimate import Estimate
-from cardsim_parallel.stats.samples import Failed, Samples, tally_trials
+from cardsim_parallel.stats.samples import FailedTrials, Samples
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.checkpoint import Identity
 
@@ -99,12 +99,14 @@ def _combine_samples(first: Samples, other: Samples, trials: range) -> Samples:
     columns = {_name(side, name, 0): sides[side].columns[name] for name in shared for side in sides}
     pairs = [(_name(FIRST, name, 0), _name(OTHER, name, 0)) for name in shared]
     failing = ~(sides[FIRST].succeeded() & sides[OTHER].succeeded())
-    failed = [Failed("either", "", failing.nonzero()[0] + rows.start)] if failing.any() else []
+    failed = (
+        [FailedTrials("either", "", failing.nonzero()[0] + rows.start)] if failing.any() else []
+    )
     return Samples(columns, pairs, trials=rows, block=first.block, failed=failed)
 
 
 def _estimates_of_one_trial(simulation: Simulation) -> dict[str, Estimate]:
-    tally = tally_trials(simulation.play(range(1)), range(1))
+    tally = tally_first_trial(simulation)
     return estimates_among(simulation.summarize(tally).figures)
 
 

@@ -18,7 +18,7 @@ from cardsim_parallel.stats.batch import Batch
 from cardsim_parallel.stats.milestones import next_milestone
 from cardsim_parallel.stats.samples import Samples, tally_trials
 from cardsim_parallel.stats.tally import Tally
-from cardsim_parallel.storage.score import write_lines
+from cardsim_parallel.storage.score import Written, write_lines
 
 BATCH_SECONDS = 0.05  # a longer batch could not be interrupted or handed back soon enough
 PART_BYTES = 4_000_000
@@ -30,7 +30,7 @@ class Part:
 
     tally: Tally = field(default_factory=Tally)
     score: list[Bytes] = field(default_factory=list)  # blocks of lines, or of a study's values
-    written: int = 0  # bytes of lines that the worker has put in the score file itself
+    written: list[Written] = field(default_factory=list)  # in place of those, with a score file
 
 
 Parts: TypeAlias = dict[int, Part]  # of the same trials, by the run's place in its team
@@ -94,8 +94,8 @@ class Job:
             tally = earlier.tally + tally_trials(batch, trials)
             score = _score(member, batch, trials)
             if member.score_file:
-                write_lines(member.score_file, trials.start, score[0])
-                added[i] = Part(tally, [], earlier.written + score[0].size)
+                written = write_lines(member.score_file, trials.start, score[0])
+                added[i] = Part(tally, [], [*earlier.written, written])
             else:
                 added[i] = Part(tally, earlier.score + score)
         parts |= added

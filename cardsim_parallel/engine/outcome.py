@@ -12,6 +12,8 @@ from cardsim_parallel.report.json_text import plain_data
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.checkpoint import FORMAT, Milestone
 
+HEADER = ("format", "game", "seed", "complete")  # the keys of summary.json that are not figures
+
 
 @dataclass
 class Outcome:
@@ -32,13 +34,8 @@ class Outcome:
 
     def summary_data(self) -> dict[str, Any]:
         """No times, paths or worker counts: the same run gives the same bytes."""
-        header = {
-            "format": FORMAT,
-            "game": self.plan.profile.name,
-            "seed": self.plan.seed,
-            "complete": self.complete,
-            "trials": self.tally.trials,
-        }
+        facts = FORMAT, self.plan.profile.name, self.plan.seed, self.complete
+        header = dict(zip(HEADER, facts, strict=True)) | {"trials": self.tally.trials}
         figures = plain_data(self.summary.figures) if self.summary else {}
         if clash := header.keys() & figures.keys():
             raise ValueError(f"summary.json keeps the name {min(clash)!r} for itself")

@@ -69,7 +69,7 @@ class Plan:
     def tables(self) -> dict[str, Any]:
         """config.toml: every setting, defaults included, but not the workers."""
         own = self.simulation.identity.config
-        length = {"shoes" if self.profile.unit == "shoe" else "trials": self.trials}
+        length = {self.profile.length_key: self.trials}
         run = length | own["run"] | as_table({"precision": self.precision})
         return own | {"run": run, "output": as_table(self.output)}
 
@@ -95,3 +95,8 @@ class Plan:
 
     def score_bytes(self, trials: int) -> int:
         return trials * (self.score_width + len(self.line_ending))
+
+
+def extended_to(trials: int | None) -> dict[str, Any]:
+    """Overrides for going on with stored work. A new length drops its precision."""
+    return {} if trials is None else {"run.trials": trials, "run.precision": None}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cardsim_parallel.engine.job import Job, Member, Part, Parts
 from cardsim_parallel.engine.plan import Plan
-from cardsim_parallel.engine.simulation import users_code
+from cardsim_parallel.engine.simulation import tally_first_trial, users_code
 from cardsim_parallel.engine.totals import Team, Totals
 from cardsim_parallel.native.kernel import announcing_compilation
 from cardsim_parallel.notices import Notify
@@ -14,7 +14,6 @@ from cardsim_parallel.parallel.pool import Pool, ThisProcess
 from cardsim_parallel.parallel.scheduler import Cost, Scheduler
 from cardsim_parallel.parallel.task import Work
 from cardsim_parallel.parallel.threads import one_thread
-from cardsim_parallel.stats.samples import tally_trials
 from cardsim_parallel.stats.tally import Tally
 
 TINY_RUN_SECONDS = 0.17  # played sooner than workers could start
@@ -34,6 +33,7 @@ def missing_parts(
     a single run's lines straight into its `score_file`, so that the parent need not copy them.
     """
     teams = [team for team in teams if not team.complete]
+    assert score_file is None or sum(len(team.members) for team in teams) <= 1
     if isinstance(pool, ThisProcess) or not pool.on_this_machine:
         score_file = None
     works = [
@@ -74,13 +74,14 @@ def worker_count(plans: Sequence[tuple[Plan, int]]) -> int | None:
     None leaves it to the pool, which takes every core.
     """
     seconds = sum(trials * (plan.profile.seconds or 1) for plan, trials in plans)
-    return plans[0][0].workers or (1 if seconds <= TINY_RUN_SECONDS else None)
+    workers = plans[0][0].workers
+    return 1 if workers is None and seconds <= TINY_RUN_SECONDS else workers
 
 
 def first_trial(plan: Plan, notify: Notify) -> Tally:
     """Playing it shows which totals a simulation keeps, and compiles whatever kernels it calls."""
     with announcing_compilation(notify):
-        return tally_trials(plan.simulation.play(range(1)), range(1))
+        return tally_first_trial(plan.simulation)
 
 
 def compile_for(pool: Pool, plans: Sequence[Plan], notify: Notify) -> None:
@@ -90,7 +91,7 @@ def compile_for(pool: Pool, plans: Sequence[Plan], notify: Notify) -> None:
             pool.start()
         with announcing_compilation(notify):
             for plan in compiled if pool.on_this_machine else ():
-                tally_trials(plan.simulation.play(range(1)), range(1))
+                tally_first_trial(plan.simulation)
 
 
 def _work(teams: Sequence[Team], streams: range, score_file: Path | None) -> Work[Parts]:

@@ -1,18 +1,18 @@
 """What is said of a run: its text summary, and its report."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import tomli_w
 
 from cardsim_parallel import advice
-from cardsim_parallel.engine.opening import open_run
-from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.outcome import Outcome
-from cardsim_parallel.engine.plan import Loader
-from cardsim_parallel.engine.replay import stored_totals
-from cardsim_parallel.engine.simulation import HasPictures, HasReportSections, Profile, Summary
-from cardsim_parallel.errors import InputError
+from cardsim_parallel.engine.simulation import (
+    HasPictures,
+    HasReportSections,
+    Profile,
+    Summary,
+    users_code,
+)
 from cardsim_parallel.notices import Notify
 from cardsim_parallel.report.content import Panel, Picture, Series, Table
 from cardsim_parallel.report.drawing import load_plots, png
@@ -20,7 +20,7 @@ from cardsim_parallel.report.page import Report, html, load_template
 from cardsim_parallel.report.text import estimates_table, render
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.milestones import is_precise
-from cardsim_parallel.storage.folder import Folder, reopened, write_errors
+from cardsim_parallel.storage.folder import Folder
 
 REPORT = "report.html"
 ROUGH_START = 1000  # convergence is drawn over the last so-many-fold growth, to keep its scale
@@ -59,8 +59,9 @@ def _status(outcome: Outcome) -> str:
     plan, done = outcome.plan, outcome.tally.trials
     if not outcome.complete:
         status = f"INCOMPLETE: {done:,} of {plan.trials:,} {plan.profile.unit}s."
-        return status + (
-            f" To go on: {advice.command('resume', outcome.folder)}" if outcome.folder else ""
+        needs_code = users_code(plan.simulation) is not None
+        return (
+            f"{status} {advice.going_on(outcome.folder, needs_code)}" if outcome.folder else status
         )
     if not isinstance(plan.precision, int | float) or not outcome.summary:
         return ""
@@ -113,22 +114,6 @@ def write_page(folder: Folder, report: Report, pictures: Sequence[Picture], noti
             notify(f"{folder.path / name} was not written by a run, and is left as it is.")
         else:
             folder.write(name, content)
-
-
-def report_again(path: Path, loader: Loader, options: Options) -> Path:
-    with reopened(path) as folder, write_errors():
-        checkpoint, plan = open_run(path, loader, options)
-        if not checkpoint.trials:
-            raise InputError(
-                f"{path} has no results yet; {advice.command('resume', path)} plays them"
-            )
-        if folder.is_foreign(REPORT):
-            raise InputError(f"{path / REPORT} was not written by a run; move it out of the way")
-        totals = stored_totals(path, checkpoint, plan, options)
-        score = checkpoint.mapped_score(path, 1)
-        outcome = Outcome(plan, totals.tally, totals.milestones, checkpoint.complete, path, score)
-        write_report(outcome, folder, options.notify)
-    return path / REPORT
 
 
 def convergence(outcome: Outcome, headline: Estimate) -> list[Picture]:

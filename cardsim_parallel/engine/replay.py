@@ -74,9 +74,8 @@ def stored_totals(where: object, stored: StoredTotals, plan: Plan, options: Opti
             "longer keeps; put that column back, or start a new run"
         )
     if today.names <= tally.names:
-        empty = {
-            name: 0 * bins for name, bins in today.histograms.items()
-        }  # 1.0.0 dropped last bins
+        # 1.0.0 did not store a histogram's empty last bins.
+        empty = {name: 0 * bins for name, bins in today.histograms.items()}
         return Totals(plan, tally + Tally(histograms=empty), stored.milestones)
     options.notify(
         f"{where} lacks totals that are kept today, so its {tally.trials:,} "

@@ -11,9 +11,9 @@ from cardsim_parallel import advice
 from cardsim_parallel.engine.opening import holds_only, open_run
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.outcome import Outcome
-from cardsim_parallel.engine.plan import Loader, Plan
+from cardsim_parallel.engine.plan import Loader, Plan, extended_to
 from cardsim_parallel.engine.playing import compile_for, missing_parts, worker_count
-from cardsim_parallel.engine.presentation import prepare_report, write_report
+from cardsim_parallel.engine.presentation import REPORT, prepare_report, write_report
 from cardsim_parallel.engine.replay import stored_totals
 from cardsim_parallel.engine.saving import FolderSaver, MemorySaver, check_disk, core_files
 from cardsim_parallel.engine.totals import Team, Totals
@@ -63,7 +63,7 @@ def resume(
     path: Path, loader: Loader, trials: int | None, workers: int | None, options: Options
 ) -> Outcome:
     """Finish the run in a folder, or extend it to `trials` in all."""
-    overrides = {} if trials is None else {"run.trials": trials, "run.precision": None}
+    overrides = extended_to(trials)
     with reopened(path) as folder, _resumable_errors(folder):
         checkpoint, plan = open_run(path, loader, options, overrides)
         if plan.trials < checkpoint.trials:
@@ -84,6 +84,22 @@ def resume(
         ):
             outcome = _play(totals, saver, pool, options, stop)
         return _present(outcome, folder, options)
+
+
+def report_again(path: Path, loader: Loader, options: Options) -> Path:
+    with reopened(path) as folder, write_errors():
+        checkpoint, plan = open_run(path, loader, options)
+        if not checkpoint.trials:
+            raise InputError(
+                f"{path} has no results yet; {advice.command('resume', path)} plays them"
+            )
+        if folder.is_foreign(REPORT):
+            raise InputError(f"{path / REPORT} was not written by a run; move it out of the way")
+        totals = stored_totals(path, checkpoint, plan, options)
+        score = checkpoint.mapped_score(path, 1)
+        outcome = Outcome(plan, totals.tally, totals.milestones, checkpoint.complete, path, score)
+        write_report(outcome, folder, options.notify)
+    return path / REPORT
 
 
 def _play(

@@ -1,5 +1,6 @@
 """Where a run's results go as it is played: into memory, or into a folder with checkpoints."""
 
+import contextlib
 import functools
 import platform
 import shutil
@@ -116,7 +117,7 @@ class FolderSaver:
 
     def append(self, part: Part) -> None:
         if self._score and part.written:
-            self._score.take_in(part.written)
+            self._score.count_written(part.written)
         elif self._score:
             self._score.append(part.score)
 
@@ -130,7 +131,7 @@ class FolderSaver:
         self._pacer.save_if_due(snapshot)
 
     def finish(self, outcome: Outcome) -> None:
-        self._pacer.close()
+        self._pacer.finish()
         if self._score:  # workers, all stopped by now, may have written beyond the last part
             self._score.cut_back()
         if self._code and (code := code_fingerprint(self.plan)):
@@ -146,6 +147,9 @@ class FolderSaver:
 
     def close(self) -> None:
         self._pacer.close()
+        if self._score:  # a second Ctrl-C comes here without finishing
+            with contextlib.suppress(OSError):
+                self._score.cut_back()
 
     def _checkpoint(self, outcome: Outcome, earlier_config: dict[str, Any] | None = None) -> bytes:
         return checkpoint_bytes(outcome, self._score, self._code, earlier_config)

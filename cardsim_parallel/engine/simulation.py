@@ -12,6 +12,7 @@ from cardsim_parallel.arrays import Bytes
 from cardsim_parallel.report.content import ColourChart, Picture, Sheet, Table
 from cardsim_parallel.stats.batch import Batch
 from cardsim_parallel.stats.estimate import Estimate
+from cardsim_parallel.stats.samples import tally_trials
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.checkpoint import Identity
 
@@ -47,6 +48,7 @@ class Profile:
 
     name: str
     unit: str = "trial"  # what a trial is called
+    length_key: str = "trials"  # and their number, under [run]
     batch: int = 2048  # the most trials for one call of `play`
     seconds: float | None = None  # for a trial, roughly; a tiny run is not worth starting workers
     compiled: bool = False  # it has kernels, which the parent compiles once for all workers
@@ -125,6 +127,10 @@ def key_estimates(simulation: Summarizes, tally: Tally) -> list[Estimate]:
     if isinstance(simulation, HasKeyEstimates):
         return simulation.key_estimates(tally)
     return [simulation.summarize(tally).headline]
+
+
+def tally_first_trial(simulation: Simulation) -> Tally:
+    return tally_trials(simulation.play(range(1)), range(1))
 
 
 def users_code(simulation: object) -> object:

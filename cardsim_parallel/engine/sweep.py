@@ -12,11 +12,12 @@ import msgspec
 
 from cardsim_parallel.engine.grid.model import Grid, Point, describe
 from cardsim_parallel.engine.opening import reloaded
-from cardsim_parallel.engine.plan import Loader, Plan
+from cardsim_parallel.engine.plan import Loader, Plan, extended_to
 from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.inputs.tables import first_difference
 from cardsim_parallel.report.json_text import plain_data
 from cardsim_parallel.storage.checkpoint import Identity
+from cardsim_parallel.storage.folder import point_name
 from cardsim_parallel.storage.grid_state import GridState
 from cardsim_parallel.storage.score import SCORE
 
@@ -57,11 +58,11 @@ def sweep_grid(
 
 
 def stored_sweep(path: Path, state: GridState, trials: int | None, loader: Loader) -> Grid:
-    overrides = {} if trials is None else {"run.trials": trials, "run.precision": None}
+    overrides = extended_to(trials)
     points = []
     for number, point in enumerate(state.recipe["points"], start=1):
         identity = msgspec.convert(point["identity"], Identity)
-        with error_context(name := f"point-{number}"):
+        with error_context(name := point_name(number)):
             points.append((point["condition"], reloaded(identity, path / name, loader, overrides)))
     return _grid(points, state.recipe["compare"], state.recipe["figures"])
 
@@ -79,7 +80,7 @@ def _grid(
         "figures": figures,
     }
     named = [
-        Point(f"point-{number}", condition, plan, f"point-{number}/{SCORE}")
+        Point(point_name(number), condition, plan, f"{point_name(number)}/{SCORE}")
         for number, (condition, plan) in enumerate(points, start=1)
     ]
     conflict = functools.partial(_conflict, [plan for _, plan in points])
@@ -99,8 +100,8 @@ def _conflict(plans: list[Plan], path: Path, state: GridState) -> str | None:
     assert plans[0].loader
     try:
         stored = stored_sweep(path, state, None, plans[0].loader)
-    except InputError:
-        return "another game"
+    except InputError as error:
+        return f"points that cannot go on: {error}"
     for point, plan in zip(stored.points, plans, strict=True):
         if difference := first_difference(lasting(point.plan), lasting(plan)):
             return f"{difference.key} = {difference.was!r} in {point.key}"

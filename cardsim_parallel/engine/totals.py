@@ -24,14 +24,14 @@ class Totals:
     def trials(self) -> int:
         return self.tally.trials
 
-    def add(self, tally: Tally, first: Callable[[], None] = lambda: None) -> None:
-        """`first` is called once nothing else can fail, so that both happen or neither does."""
+    def add(self, tally: Tally, save: Callable[[], None] = lambda: None) -> None:
+        """`save` is called once nothing else can fail, so that both happen or neither does."""
         merged, reached = self.tally + tally, []
         if is_milestone(merged.trials) and not self.plan.in_memory:
             estimates = key_estimates(self.plan.simulation, merged)
             figures = {estimate.name: (estimate.value, estimate.se) for estimate in estimates}
             reached.append(Milestone(merged.trials, tally_digest(merged), figures))
-        first()
+        save()
         self.tally, self.milestones = merged, self.milestones + reached
 
     def estimates(self) -> dict[str, Estimate]:

@@ -16,7 +16,7 @@ from typing import Any, TypeAlias
 
 from cardsim_parallel.errors import InputError, RunError
 from cardsim_parallel.parallel.pool import Answer
-from cardsim_parallel.parallel.task import Receipt, Task, Work, do_task, load_work
+from cardsim_parallel.parallel.task import Receipt, Task, Work, do_task, unpickle_work
 from cardsim_parallel.parallel.threads import one_thread
 from cardsim_parallel.version import __version__
 
@@ -209,7 +209,7 @@ def _answer(
         if problem := _mismatch(_versions(), versions):  # it joined after the first check
             raise RunError(f"a dask worker {problem}")
         if getattr(_this_thread, "token", None) != token:
-            _this_thread.work, _this_thread.token = load_work(io.BytesIO(pickled)), token
+            _this_thread.work, _this_thread.token = unpickle_work(io.BytesIO(pickled)), token
         work: Work[Any] = _this_thread.work
         if work.users_code is not None:
             held.enter_context(_users_code_running)

@@ -1,5 +1,6 @@
 """Running the body of a `parfor`, in a worker or here."""
 
+import functools
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cardsim_parallel.errors import RunError
-from cardsim_parallel.parallel.seeds import iteration_generator, seeded_globals
+from cardsim_parallel.parallel.seeds import with_generator
 from cardsim_parallel.parallel.task import Pieces, Task
 
 
@@ -45,19 +46,16 @@ class Iterations:
                 raise self._error(i, error) from error
 
     def run(self, i: int) -> Any:
-        if not self.seed_globals:
-            return self.body(self.items[i], iteration_generator(self.seed, i))
-        with seeded_globals(self.seed, i):
-            return self.body(self.items[i], iteration_generator(self.seed, i))
+        call = functools.partial(self.body, self.items[i])
+        return with_generator(call, self.seed, i, self.seed_globals)
 
     def _recorded(self, i: int) -> Any:
         try:
             return self.run(i)
         except (Exception, SystemExit) as error:
             recorded = self._error(i, error)
-            recorded.add_note(
-                "".join(traceback.format_exception(error))
-            )  # a note survives pickling
+            # A note survives pickling.
+            recorded.add_note("".join(traceback.format_exception(error)))
             return recorded
 
     def _error(self, i: int, error: BaseException) -> IterationError:

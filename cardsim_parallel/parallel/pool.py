@@ -19,9 +19,8 @@ class Answer(NamedTuple):
 
 
 class WorkerPool(Protocol):
-    on_this_machine: (
-        bool  # so its workers share this process's files, and the kernels that it compiles
-    )
+    # If so, its workers share this process's files, and the kernels that it compiles.
+    on_this_machine: bool
 
     @property
     def workers(self) -> int: ...

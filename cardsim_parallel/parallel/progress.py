@@ -4,8 +4,8 @@ import contextlib
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from typing import Protocol
+from collections.abc import Callable, Iterator
+from typing import Protocol, TypeAlias
 
 from cardsim_parallel.notices import notify
 
@@ -15,6 +15,10 @@ PLAIN_LINE_SECONDS = 10
 class Advance(Protocol):
     def __call__(self, finished: int, needless: int = 0) -> object:
         """So many more trials are finished, and so many will now never be played."""
+
+
+# For work that knows no terminal: it says how many steps it has, and what a step is called.
+Progress: TypeAlias = Callable[[int, str], contextlib.AbstractContextManager[Advance]]
 
 
 @contextlib.contextmanager

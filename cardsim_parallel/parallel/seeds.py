@@ -3,9 +3,12 @@
 import contextlib
 import random
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 import numpy as np
+
+T = TypeVar("T")
 
 MAX_SEED = 2**53 - 1  # so that a seed survives any JSON reader
 GLOBALS_KEY = 2**32 - 1  # far past any child that an iteration spawns from its own Generator
@@ -17,6 +20,16 @@ def fresh_seed() -> int:
 
 def iteration_generator(seed: int, i: int) -> np.random.Generator:
     return np.random.Generator(np.random.PCG64(np.random.SeedSequence(seed, spawn_key=(i,))))
+
+
+def with_generator(
+    call: Callable[[np.random.Generator], T], seed: int, i: int, seed_globals: bool
+) -> T:
+    """Call it with iteration `i`'s randomness."""
+    if not seed_globals:
+        return call(iteration_generator(seed, i))
+    with seeded_globals(seed, i):
+        return call(iteration_generator(seed, i))
 
 
 @contextlib.contextmanager

@@ -47,7 +47,7 @@ class Work(Generic[T]):
     surroundings: Surroundings | None = None
 
     def pickled(self) -> bytes:
-        """For `load_work`."""
+        """For `unpickle_work`."""
         ours, file = self.users_code is None, io.BytesIO()
         try:
             pickle.dump([] if ours else module_states(self.users_code), file)
@@ -87,7 +87,7 @@ class RemoteTraceback(Exception):
     """Where an error arose in a worker."""
 
 
-def load_work(file: BinaryIO) -> Work[Any]:
+def unpickle_work(file: BinaryIO) -> Work[Any]:
     for module in pickle.load(file):
         module.apply()
     work: Work[Any] = pickle.load(file)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from cardsim_parallel.native.cache import FOLDER_VARIABLE
-from cardsim_parallel.parallel.task import Receipt, Task, Work, do_task, load_work
+from cardsim_parallel.parallel.task import Receipt, Task, Work, do_task, unpickle_work
 from cardsim_parallel.parallel.threads import ONE_THREAD
 
 PR_SET_PDEATHSIG = 1
@@ -62,7 +62,7 @@ def _load(work_file: str) -> Work[Any]:
         for name in os.environ.keys() - environment.keys():
             del os.environ[name]
         os.environ.update(environment | own)
-        return load_work(file)
+        return unpickle_work(file)
 
 
 def _heed_stops() -> None:

@@ -25,10 +25,11 @@ def _flatten(
     keys = list(table)
     errors = {}  # the key of each figure's error: `x_se`, or a plain `se` that follows it
     for key, following in zip(keys, [*keys[1:], None], strict=False):
-        if not isinstance(table[key], Estimate | Mapping):
-            errors[key] = (
-                f"{key}_se" if f"{key}_se" in table else "se" if following == "se" else None
-            )
+        error = f"{key}_se" if f"{key}_se" in table else "se" if following == "se" else None
+        is_plain = not any(
+            isinstance(table.get(x), Estimate | Mapping) for x in (key, error or key)
+        )
+        errors[key] = error if is_plain else None
     taken = set(errors.values())
     for key in keys:
         name, value = f"{prefix}{key}", table[key]
@@ -37,8 +38,18 @@ def _flatten(
             yield name, value.estimate if isinstance(value, ValueOf) else value
         elif isinstance(value, Mapping):
             if list(value)[:2] == ["value", "se"]:  # an Estimate, as summary.json holds it
-                yield name, Estimate(value["value"], value["se"], exact=value.get("exact"))
+                yield (
+                    name,
+                    _estimate(
+                        value["value"], value["se"], value.get("interval"), value.get("exact")
+                    ),
+                )
             elif not all(re.fullmatch(r"-?\d+", str(inner)) for inner in value):
                 yield from _flatten(value, f"{name}.")
         elif key not in taken and (value is None or isinstance(value, int | float)):
-            yield name, Estimate(value, table[error]) if (error := errors[key]) else value
+            error, interval = errors[key], table.get(f"{key}_interval")
+            yield name, _estimate(value, table[error], interval) if error else value
+
+
+def _estimate(value: Any, se: Any, interval: Any, exact: Any = None) -> Estimate:
+    return Estimate(value, se, exact=exact, bounds=(interval[0], interval[1]) if interval else None)

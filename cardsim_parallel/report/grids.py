@@ -8,7 +8,7 @@ from typing import Any
 from cardsim_parallel.report.content import Panel, Picture, Series, Table
 from cardsim_parallel.stats.estimate import Estimate
 
-Summary = Mapping[str, Any]
+GridSummary = Mapping[str, Any]
 Row = Mapping[str, Any]
 
 PANELS_A_PICTURE = 6
@@ -40,7 +40,7 @@ def plot_labels(values: Sequence[Any]) -> list[str]:
     ]
 
 
-def grid_table(summary: Summary) -> Table:
+def grid_table(summary: GridSummary) -> Table:
     conditions, rows = summary["conditions"], summary["rows"]
     counts = ["trials", *(["failed"] if summary["failures"] else [])]
     header, columns = [*conditions, *map(str.title, counts)], []
@@ -64,7 +64,7 @@ def grid_table(summary: Summary) -> Table:
     return Table("", header, cells, "\n".join(summary["notes"]), left=len(conditions))
 
 
-def grid_pictures(summary: Summary) -> list[Picture]:
+def grid_pictures(summary: GridSummary) -> list[Picture]:
     """Each figure against the grid, and then any differences. A sweep's are those of its table."""
     rows, is_study = summary["rows"], summary["kind"] == "study"
     keys = [key for key, figure in summary["figures"].items() if is_study or figure["shown"]]
@@ -89,7 +89,7 @@ def _pictures(name: str, caption: str, panels: list[Panel]) -> list[Picture]:
     ]
 
 
-def row_estimate(summary: Summary, row: Row, key: str, suffix: str = "") -> Estimate:
+def row_estimate(summary: GridSummary, row: Row, key: str, suffix: str = "") -> Estimate:
     low, high = row.get(f"{key}{suffix}_low"), row.get(f"{key}{suffix}_high")
     return Estimate(
         row[f"{key}{suffix}"],
@@ -99,7 +99,7 @@ def row_estimate(summary: Summary, row: Row, key: str, suffix: str = "") -> Esti
     )
 
 
-def _panel(summary: Summary, key: str, suffix: str) -> Panel:
+def _panel(summary: GridSummary, key: str, suffix: str) -> Panel:
     rows, figure = summary["rows"], summary["figures"][key]
     axis, values, groups = _layout(summary)
     labels = plot_labels(values)
@@ -129,7 +129,7 @@ def _panel(summary: Summary, key: str, suffix: str) -> Panel:
     )
 
 
-def _layout(summary: Summary) -> tuple[str, Sequence[Any], dict[str, list[int]]]:
+def _layout(summary: GridSummary) -> tuple[str, Sequence[Any], dict[str, list[int]]]:
     """The axis's name, each row's place on it, and the rows of each series, by its label.
 
     The condition with the most values runs along the axis, and the others make a series each.

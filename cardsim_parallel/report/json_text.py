@@ -15,8 +15,8 @@ def json_text(data: Mapping[str, Any]) -> str:
 def plain_data(value: Any) -> Any:
     """Dicts, lists, text and numbers alone. An undefined figure becomes None."""
     if isinstance(value, Estimate):
-        exact = {} if value.exact is None else {"exact": value.exact}
-        value = value.figures("value", "se") | exact
+        known = {"exact": value.exact, "interval": value.bounds}
+        value = value.figures("value", "se") | {key: x for key, x in known.items() if x is not None}
     if isinstance(value, ValueOf):
         value = value.estimate.value
     if hasattr(value, "tolist"):

@@ -72,7 +72,10 @@ def tally_batch(batch: Batch, trials: range) -> Tally:
     for name, values in batch.maxima.items():
         row = int(_integers(name, values, len(trials)).argmax())
         maxima[name] = Maximum(int(values[row]), trials[row] + 1)
-    histograms = {name: _integers(name, bins, len(bins)) for name, bins in batch.histograms.items()}
+    # Copied, since a game may fill the same array again.
+    histograms = {
+        name: _integers(name, bins, len(bins)).copy() for name, bins in batch.histograms.items()
+    }
     return Tally(len(trials), sums, histograms, maxima)
 
 

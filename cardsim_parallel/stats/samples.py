@@ -12,7 +12,7 @@ from cardsim_parallel.stats.float_sums import Sums, block_sums, exact_sums
 from cardsim_parallel.stats.tally import Failure, Tally
 
 
-class Failed(NamedTuple):
+class FailedTrials(NamedTuple):
     """Some trials that failed alike."""
 
     kind: str
@@ -26,7 +26,7 @@ class Samples(Batch):
 
     trials: range  # its rows: whole blocks, and so perhaps more than were asked for
     block: int = 1
-    failed: Sequence[Failed] = ()  # their rows mean nothing
+    failed: Sequence[FailedTrials] = ()  # their rows mean nothing
     sums: Sums | None = None  # of all its trials, in place of columns that nothing else needs
     error: Exception | None = None  # it ends the run, at the trial after the last row
 
@@ -61,7 +61,7 @@ class Samples(Batch):
 
 
 def tally_trials(batch: Batch, trials: range) -> Tally:
-    """The tally of these trials, which Samples must cover, and any other batch must be."""
+    """A plain batch holds exactly these trials. Samples may hold more, which are left out."""
     if not isinstance(batch, Samples):
         return tally_batch(batch, trials)
     tally = Tally(len(trials))

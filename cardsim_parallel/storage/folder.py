@@ -30,9 +30,11 @@ from cardsim_parallel.version import __version__
 RUN_INFO = "run.json"
 SUMMARY = "summary.json"
 CONFIG = "config.toml"
+A_RUN = "another run, or an unfinished one"
 LOCK = ".cardsim.lock"
 # Windows will not replace a file while anyone is reading it. These add up to five seconds.
 READER_PAUSES = [0.01 * 2**attempt for attempt in range(9)]
+POINT = "point-"  # and a number from 1: the folder of a point of a sweep
 MOVED_TO = "moved_to"  # in run.json, while a run is being moved aside
 
 
@@ -62,7 +64,7 @@ class Folder:
         """
         for name in names:
             if self.is_foreign(name) and not (
-                name.startswith("point-")
+                name.startswith(POINT)
                 and (self.path / name).is_dir()
                 and not read_run_info(self.path / name)
             ):
@@ -254,9 +256,18 @@ def write_errors() -> Iterator[None]:
         raise RunError(f"{error.filename or 'cannot write'}: {error.strerror}") from error
 
 
+def point_name(number: int) -> str:
+    return f"{POINT}{number}"
+
+
+def holds_first_release_sweep(path: Path) -> bool:
+    """A sweep of 1.0.0 has only its points."""
+    return holds_grid(path) and not (path / GRID).exists()
+
+
 def holds_grid(path: Path) -> bool:
-    """A study or a sweep. A sweep of 1.0.0 has only its points."""
-    return (path / GRID).is_file() or "point-1" in read_run_info(path).get("files", ())
+    """A study or a sweep."""
+    return (path / GRID).is_file() or point_name(1) in read_run_info(path).get("files", ())
 
 
 @contextlib.contextmanager
@@ -279,19 +290,21 @@ def make_room(
     names: Iterable[str],
     replaceable: bool,
     notify: Callable[[str], None],
-    holding: str = "another run, or an unfinished one",
+    holding: str | None = None,
 ) -> None:
-    """Clear our earlier files away, for a run that will write `names`."""
+    """Clear our earlier files away, for a run that will write `names`.
+
+    `holding` says what is there, if that is known not to be a run that could go on.
+    """
     folder.check_free([RUN_INFO, *names])
     if replaceable or folder.has_no_results() or destination.if_occupied == "replace":
         folder.remove(folder.files)
     elif destination.if_occupied == "move-aside":
         notify(f"Moved the earlier results in {folder.path} to {folder.move_aside()}")
     else:
-        unfinished = holding.endswith("unfinished one")
-        going_on = f"go on with it by `{advice.command('resume', folder.path)}`, " * unfinished
+        going_on = f"go on with it by `{advice.command('resume', folder.path)}`, " * (not holding)
         raise InputError(
-            f"{folder.path} holds {holding}; choose another folder, {going_on}or replace it with "
-            f"{advice.switch('force')}"
+            f"{folder.path} holds {holding or A_RUN}; choose another folder, {going_on}or replace "
+            f"it with {advice.switch('force')}"
         )
     folder.info = {}

@@ -15,7 +15,7 @@ from cardsim_parallel.storage.checkpoint import (
     read_checkpoint,
     read_sealed,
 )
-from cardsim_parallel.storage.folder import read_run_info
+from cardsim_parallel.storage.folder import POINT, read_run_info
 from cardsim_parallel.usercode.fingerprint import CodeRecord
 
 
@@ -48,7 +48,7 @@ def read_grid_state(folder: Path) -> GridState:
 
 def _first_release_sweep(folder: Path) -> GridState:
     """1.0.0 kept only a folder for each point, and sweep.csv, which says what was varied."""
-    names = [name for name in read_run_info(folder).get("files", ()) if name.startswith("point-")]
+    names = [name for name in read_run_info(folder).get("files", ()) if name.startswith(POINT)]
     table = folder / "sweep.csv"
     header, *rows = csv.reader(table.read_text("utf-8").splitlines()) if table.exists() else [[]]
     whole = all((folder / name / CHECKPOINT).exists() for name in names) and len(rows) == len(names)

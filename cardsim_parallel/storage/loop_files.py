@@ -71,7 +71,7 @@ class LoopFiles:
 
     def save(self, done: int, held: list[Any]) -> None:
         """The last save. `held` is all the results so far, or their total alone."""
-        self._pacer.close()
+        self._pacer.finish()
         self._snapshot(done, held)()
 
     def close(self) -> None:
@@ -84,7 +84,6 @@ class LoopFiles:
         def write() -> None:
             if results:
                 results.append([np.frombuffer(content, np.uint8)])
-                results.sync()
                 file, size, checksum = RESULTS, results.size, results.digest
             else:
                 file = TOTALS[earlier.file == TOTALS[0]]
@@ -93,8 +92,9 @@ class LoopFiles:
             state = msgspec.structs.replace(
                 earlier, done=done, file=file, size=size, checksum=checksum
             )
-            if results:  # they are in their file now, even if the next line fails
+            if results:  # they are in their file now, even if what follows fails
                 self.state = state
+                results.sync()
             self.folder.write(LOOP, sealed(state))
             self.state = state
             if not results and earlier.file:

@@ -6,9 +6,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 
 CHECKPOINT_SECONDS = 1.0
-MOST_OF_THE_TIME = (
-    0.01  # the share of it that taking snapshots may cost; large ones come less often
-)
+# The share of the time that taking snapshots may cost. Large ones come less often.
+MOST_OF_THE_TIME = 0.01
 
 
 class Pacer:
@@ -21,13 +20,22 @@ class Pacer:
         """`snapshot` is called here, and returns what the thread is to do."""
         now = time.monotonic()
         if now >= self._due and (self._writing is None or self._writing.done()):
-            if self._writing:
-                # On Windows a reader can keep a file from being replaced. The next one may get by.
-                with contextlib.suppress(PermissionError):
-                    self._writing.result()  # which raises its error, if it had one
+            self._raise_any_error()
             self._writing = self._thread.submit(snapshot())
             self._due = now + max(CHECKPOINT_SECONDS, (time.monotonic() - now) / MOST_OF_THE_TIME)
 
     def close(self) -> None:
         """Wait for the thread: no checkpoint may be written once the folder is unlocked."""
         self._thread.shutdown()
+
+    def finish(self) -> None:
+        """Before the last save. A sync that failed may have lost data, though the next succeeds."""
+        self.close()
+        self._raise_any_error()
+
+    def _raise_any_error(self) -> None:
+        written, self._writing = self._writing, None
+        # On Windows a reader can keep a file from being replaced. The next one may get by.
+        with contextlib.suppress(PermissionError):
+            if written:
+                written.result()

@@ -4,7 +4,7 @@ import os
 import weakref
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import xxhash
@@ -24,6 +24,13 @@ class ScoreHolder(Protocol):
 
 
 score_holders: weakref.WeakSet[ScoreHolder] = weakref.WeakSet()
+
+
+class Written(NamedTuple):
+    """Lines that a worker has put in the file itself."""
+
+    size: int
+    checksum: int
 
 
 class AppendedFile:
@@ -58,10 +65,16 @@ class AppendedFile:
             self.size += len(view)
         self.digest = self._hash.hexdigest()
 
-    def take_in(self, size: int) -> None:
-        """Count the next so many bytes, which workers have written with `write_lines`."""
-        self._hash = _hashed(self._hash.copy(), self.path, range(self.size, self.size + size))
-        self.size, self.digest = self.size + size, self._hash.hexdigest()
+    def count_written(self, pieces: Sequence[Written]) -> None:
+        """Take in the next lines, which workers have put in the file. All of them, or none."""
+        running, size = self._hash.copy(), self.size
+        for piece in pieces:
+            own = xxhash.xxh3_64()
+            _read_into([running, own], self.path, range(size, size + piece.size))
+            if own.intdigest() != piece.checksum:
+                raise RunError(f"{self.path} was changed while it was being written")
+            size += piece.size
+        self._hash, self.size, self.digest = running, size, running.hexdigest()
 
     def sync(self) -> None:
         if (size := self.size) > self._synced:
@@ -70,9 +83,11 @@ class AppendedFile:
             self._synced = size
 
 
-def write_lines(path: Path, first: int, lines: Bytes) -> None:
+def write_lines(path: Path, first: int, lines: Bytes) -> Written:
     """Lines have one width, so workers can write theirs in any order. `first` counts from 0."""
-    _write_at(path, first * lines.shape[1], [lines.reshape(-1).data])
+    content = lines.reshape(-1).data
+    _write_at(path, first * lines.shape[1], [content])
+    return Written(lines.size, xxhash.xxh3_64_intdigest(content))
 
 
 def _write_at(path: Path, start: int, views: Sequence[memoryview]) -> None:
@@ -86,16 +101,16 @@ def _write_at(path: Path, start: int, views: Sequence[memoryview]) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from None
 
 
-def _hashed(running: xxhash.xxh3_64, path: Path, span: range) -> xxhash.xxh3_64:
+def _read_into(checksums: Sequence[xxhash.xxh3_64], path: Path, span: range) -> None:
     chunk = memoryview(bytearray(CHUNK))
     with path.open("rb", buffering=0) as file:
         file.seek(span.start)
         while span:
             if not (size := file.readinto(chunk[: len(span)])):
                 raise RunError(f"{path} was cut short while it was in use")
-            running.update(chunk[:size])
+            for checksum in checksums:
+                checksum.update(chunk[:size])
             span = span[size:]
-    return running
 
 
 def check_size(path: Path, size: int, exactly: bool) -> None:
@@ -109,7 +124,9 @@ def check_size(path: Path, size: int, exactly: bool) -> None:
 
 def checked_hash(path: Path, size: int, expected: str) -> xxhash.xxh3_64:
     check_size(path, size, exactly=False)
-    running = _hashed(xxhash.xxh3_64(), path, range(size)) if size else xxhash.xxh3_64()
+    running = xxhash.xxh3_64()
+    if size:
+        _read_into([running], path, range(size))
     if running.hexdigest() != expected:
         raise InputError(
             f"{path} is damaged: its checksum differs from the checkpoint's; "

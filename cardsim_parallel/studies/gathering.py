@@ -34,14 +34,12 @@ class Rows:
 
 
 class Blocks:
-    """Gathers the figures of blocks.
-
-    Each is copied at once, as a function may reuse an array.
-    """
+    """Gathers the figures of blocks. Each is copied at once, as a function may reuse an array."""
 
     def __init__(self, blocks: int, size: int) -> None:
         self.shape, self.values = (blocks, size), dict[str, Array]()
         self._filled = np.zeros(blocks, bool)
+        self._float_blocks: defaultdict[str, set[int]] = defaultdict(set)
 
     def add(self, place: int, figures: Mapping[str, Any]) -> None:
         for name, values in figures.items():
@@ -51,7 +49,17 @@ class Blocks:
             elif self.values[name].dtype == bool != block.dtype:
                 self.values[name] = self.values[name].astype(np.float64)
             self.values[name][place] = block
+            if block.dtype != bool:
+                self._float_blocks[name].add(place)
         self._filled[place] = True
+
+    def blank(self, places: list[int]) -> None:
+        """Those are trials. A figure stays numbers only if a block that had numbers is left."""
+        counts = np.bincount(np.array(places) // self.shape[1], minlength=self.shape[0])
+        gone = set(np.flatnonzero(counts == self.shape[1]).tolist())
+        for name, blocks in self._float_blocks.items():
+            if blocks <= gone:
+                self.values[name] = self.values[name] == 1
 
     def columns(self) -> dict[str, Array]:
         for table in self.values.values() if not self._filled.all() else ():

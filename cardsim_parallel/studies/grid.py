@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Meta, structs
 
 from cardsim_parallel.engine.grid.model import Grid, Point, describe
-from cardsim_parallel.engine.plan import Plan, Precision, RunSettings
+from cardsim_parallel.engine.plan import Plan, Precision, RunSettings, extended_to
 from cardsim_parallel.engine.simulation import Profile
 from cardsim_parallel.errors import InputError, suggestion
 from cardsim_parallel.inputs.arguments import OnError
@@ -22,7 +22,7 @@ from cardsim_parallel.parallel.seeds import fresh_seed
 from cardsim_parallel.storage.checkpoint import Identity, digest
 from cardsim_parallel.storage.grid_state import GridState
 from cardsim_parallel.studies.conditions import Conditions, decoded, encoded, read_grid
-from cardsim_parallel.studies.simulation import ConditionSimulation, Trials
+from cardsim_parallel.studies.simulation import ConditionSimulation, TrialSettings
 
 STREAM = 1  # trial or block i has parfor's Generator i
 MAX_BATCH = 10**8
@@ -91,7 +91,7 @@ def stored_study(
 ) -> Grid:
     """Unless it `plays`, it needs no code."""
     recipe = state.recipe
-    length = {} if trials is None else {"trials": trials, "precision": None}
+    length = {key.removeprefix("run."): x for key, x in extended_to(trials).items()}
     run = read_settings(recipe["run"] | length, StudyRunSettings, "run")
     study = msgspec.convert(recipe["study"], StudySettings)
     if any("failures" in stored.tally for stored in state.runs.values()):
@@ -126,7 +126,9 @@ def _grid(
     keys = list(dict.fromkeys(name for condition in conditions for name in condition))
     records = study.on_error == "record"
     needs_values = records or study.keep or study.compare
-    how = Trials(function, run.seed, study.batch, study.seed_globals, records, needs_values, keys)
+    how = TrialSettings(
+        function, run.seed, study.batch, study.seed_globals, records, needs_values, keys
+    )
     identity = Identity(STREAM, 1, {"run": {"seed": run.seed}, "study": recipe["study"]}, {})
     block = study.batch or 1
     calls = min(max(VALUES_A_BATCH // block, 1), CALLS_A_BATCH) if needs_values else CALLS_A_BATCH

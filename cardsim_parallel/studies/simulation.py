@@ -1,6 +1,5 @@
 """A user's function, under one condition, as a Simulation."""
 
-import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -13,9 +12,9 @@ from cardsim_parallel.arrays import Ints
 from cardsim_parallel.engine.simulation import Profile, Summary
 from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.parallel.iterations import IterationError
-from cardsim_parallel.parallel.seeds import iteration_generator, seeded_globals
+from cardsim_parallel.parallel.seeds import with_generator
 from cardsim_parallel.stats.estimate import Z95, Estimate, student_95
-from cardsim_parallel.stats.samples import Failed, Samples
+from cardsim_parallel.stats.samples import FailedTrials, Samples
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.checkpoint import Identity
 from cardsim_parallel.studies.conditions import read_only
@@ -28,7 +27,7 @@ FEW_TRIALS = 100  # below this, intervals use Student's t
 
 
 @dataclass(frozen=True)
-class Trials:
+class TrialSettings:
     """How a study's trials are drawn, whatever the condition."""
 
     function: Callable[..., Any] | None  # None where only stored results are wanted
@@ -42,7 +41,7 @@ class Trials:
 
 @dataclass(frozen=True)
 class ConditionSimulation:
-    how: Trials
+    how: TrialSettings
     condition: Mapping[str, Any]
     description: str  # of the condition
     identity: Identity
@@ -62,26 +61,25 @@ class ConditionSimulation:
             if not self._call_all(calls, summed) and summed.all_finite:
                 return Samples({}, trials=rows, block=block, sums=summed.sums())
             # A trial has failed, which ends the study. Playing them again finds which.
-        gathered = Blocks(len(calls), block) if self.how.batch else Rows(len(calls))
+        gathered: Blocks | Rows = Blocks(len(calls), block) if self.how.batch else Rows(len(calls))
         raised = self._call_all(calls, gathered)
         with self._naming_the_condition():
             columns = gathered.columns()
         failed = [
-            Failed(*_kind_and_message(error), np.arange(i * block, (i + 1) * block))
+            FailedTrials(*_kind_and_message(error), np.arange(i * block, (i + 1) * block))
             for i, error in raised.items()
         ]
         samples = Samples(columns, (), trials=rows, block=block, failed=failed)
         if not_finite := _not_finite(samples):
             samples = replace(samples, failed=[*failed, *not_finite])
-            if isinstance(gathered, Rows):  # a NaN must not make numbers of a true-or-false figure
-                gathered.blank(np.flatnonzero(~samples.succeeded()).tolist())
-                samples = replace(samples, columns=gathered.columns())
+            # A NaN must not make numbers of a true-or-false figure.
+            gathered.blank(np.flatnonzero(~samples.succeeded()).tolist())
+            samples = replace(samples, columns=gathered.columns())
         if self.how.record_errors or not samples.failed:
             return samples
         kind, message, (trial, *_) = min(samples.failed, key=lambda failure: failure.trials[0])
-        where = ("block" if self.how.batch else "trial") + f" ({self.description})" * bool(
-            self.description
-        )
+        where = "block" if self.how.batch else "trial"
+        where += f" ({self.description})" if self.description else ""
         error = IterationError(int(trial) // block, self.how.seed, f"{kind}: {message}", where)
         error.__cause__ = raised.get(error.i)
         return replace(samples.of_trials(range(rows.start, int(trial))), error=error)
@@ -114,16 +112,16 @@ class ConditionSimulation:
         how, raised = self.how, dict[int, BaseException]()
         if how.function is None:
             raise InputError("a study runs its function; name the file that has it with --code")
-        call = functools.partial(how.function, **read_only(self.condition))
+        function, condition = how.function, read_only(self.condition)
         size = () if how.batch is None else (how.batch,)
+
+        def call(rng: np.random.Generator) -> Any:
+            return function(rng, *size, **condition)
+
         first: tuple[int, Any] | None = None
         for place, i in enumerate(calls):
             try:
-                if how.seed_globals:
-                    with seeded_globals(how.seed, i):
-                        result = call(iteration_generator(how.seed, i), *size)
-                else:
-                    result = call(iteration_generator(how.seed, i), *size)
+                result = with_generator(call, how.seed, i, how.seed_globals)
                 if result is None:
                     raise NoResult("None", "the function returned None")
                 if isinstance(result, float) and not math.isfinite(result):
@@ -163,9 +161,9 @@ def _kind_and_message(error: BaseException) -> tuple[str, str]:
     return kind, str(message)
 
 
-def _not_finite(samples: Samples) -> list[Failed]:
+def _not_finite(samples: Samples) -> list[FailedTrials]:
     """Each such trial counts once, under its first such figure."""
-    failed: list[Failed] = []
+    failed: list[FailedTrials] = []
     for name, column in samples.columns.items():
         # Adding is quicker than testing each value, and any NaN or infinity spoils the sum.
         if column.dtype != bool and not math.isfinite(np.einsum("i->", column)):
@@ -174,7 +172,7 @@ def _not_finite(samples: Samples) -> list[Failed]:
                 for earlier in failed:
                     trials = np.setdiff1d(trials, earlier.trials)
                 words = "NaN or None" if kind == "NaN" else "infinite"
-                failed += [Failed(kind, f"the figure {name!r} is {words}", trials)] * bool(
+                failed += [FailedTrials(kind, f"the figure {name!r} is {words}", trials)] * bool(
                     len(trials)
                 )
     return failed

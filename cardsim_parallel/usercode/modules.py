@@ -24,9 +24,8 @@ class ModuleState(NamedTuple):
 
     name: str
     functions: dict[str, str]  # a fingerprint of each one's instructions, by dotted name
-    values: dict[
-        str, Any
-    ]  # plain data, by dotted name: the module's, its classes' and its objects'
+    # Plain data, by dotted name: the module's, its classes' and its objects'.
+    values: dict[str, Any]
 
     def apply(self) -> None:
         """In a worker."""

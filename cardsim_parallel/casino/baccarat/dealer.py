@@ -49,6 +49,9 @@ class Dealer:
         shoes.require(played.gone)
         return Dealt(self, shoes, points, burns, played.results, played.hands)
 
+    def deal_or_read(self, shoes: Shoes) -> "Dealt | Recorded":
+        return Recorded(shoes) if shoes.only_winners else self.deal(shoes)
+
     def _follow_hands(self, shoes: Shoes, sizes: Ints) -> "Dealt":
         """For a file of the hands alone: no burn, and no cut card but the end of the cards."""
         points = shoes.shuffled(self.decks, self.size + MOST_CARDS, POINTS)

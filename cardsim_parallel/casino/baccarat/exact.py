@@ -6,12 +6,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from cardsim_parallel.arrays import Ints
+from cardsim_parallel.casino.baccarat.bets import SHARED_CODES
 from cardsim_parallel.casino.baccarat.codes import MOST_CARDS
 from cardsim_parallel.casino.baccarat.lines import add_by, ways_by_result
 from cardsim_parallel.casino.baccarat.rules import WINNERS
 from cardsim_parallel.casino.baccarat.tables import tables
 from cardsim_parallel.casino.bets.bet import Bet
-from cardsim_parallel.casino.bets.exact import Effects, bet_tables, effect_of_removing, exact_bet
+from cardsim_parallel.casino.bets.exact import (
+    Effects,
+    bet_tables,
+    effect_of_removing,
+    effects_by_rank,
+    exact_bet,
+)
 from cardsim_parallel.casino.cards.text import (
     DECK,
     POINTS,
@@ -44,7 +51,7 @@ def exact_page(decks: int, bets: Sequence[Bet], removed_text: str) -> Page:
             raise InputError(f"leaves {left.sum()} cards, and a hand may need {MOST_CARDS}")
     counts = by_winner(left)
     total = sum(counts.values())
-    priced = [exact_bet(bet, left, _effects_by_value(bet, left)) for bet in bets]
+    priced = [exact_bet(bet, left, _effects(bet, left)) for bet in bets]
     data = {
         "decks": decks,
         "cards": int(left.sum()),
@@ -59,8 +66,10 @@ def exact_page(decks: int, bets: Sequence[Bet], removed_text: str) -> Page:
     return Page(data, [f"Exact odds of the next hand from {shoe}", outcomes, *bet_tables(priced)])
 
 
-def _effects_by_value(bet: Bet, left: Ints) -> Effects:
-    """Of one card of each value, from its fullest pile."""
+def _effects(bet: Bet, left: Ints) -> Effects:
+    """Where no rank or suit is special, one card stands for its value: that of the fullest pile."""
+    if bet.histogram != SHARED_CODES and left.sum() > MOST_CARDS:
+        return effects_by_rank(bet, left)
     effects: Effects = {}
     for rank, letter in enumerate(RANKS[:10]):
         piles = left * (POINTS[:DECK] == POINTS[rank])

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from cardsim_parallel.casino.baccarat import exact, replay
 from cardsim_parallel.casino.baccarat.bets import bet_book
-from cardsim_parallel.casino.baccarat.dealer import Dealer, Recorded
+from cardsim_parallel.casino.baccarat.dealer import Dealer
 from cardsim_parallel.casino.baccarat.records import records_as_shoes
 from cardsim_parallel.casino.baccarat.roads import roads_picture
 from cardsim_parallel.casino.baccarat.rules import WINNERS
@@ -147,7 +147,7 @@ class Baccarat:
         return exact.exact_page(self.decks, self.book.every_bet, removed)
 
     def dealt_hands(self, shoes: Shoes) -> DealtHands:
-        return Recorded(shoes) if shoes.only_winners else self.dealer.deal(shoes)
+        return self.dealer.deal_or_read(shoes)
 
     def main_bet(self) -> Bet:
         sides = self.book.bet("banker"), self.book.bet("player")

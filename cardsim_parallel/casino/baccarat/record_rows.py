@@ -80,8 +80,7 @@ class _Rows:
         if several and (self.hands or header.hand is not None):
             raise InputError(
                 f"adds several results to shoe {excerpt(self.shoe)}; write a row a hand, or a row "
-                "a "
-                "shoe with a number of its own"
+                "a shoe with a number of its own"
             )
         self.hands += len(results)
         return END * ended + results

@@ -71,7 +71,7 @@ def records_as_shoes(content: bytes) -> FileShoes:
 def _shoes(pieces: Iterator[tuple[int, str]]) -> Iterator[Shoe]:
     """Join pieces of results, by line, into shoes.
 
-    Each shoe of a line gets a number past the last.
+    Shoes that share a line get rising numbers, so that each has its own.
     """
     start, shoe, size = 0, list[str](), 0
     tied, doubtful = False, 0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cardsim_parallel.casino.baccarat.dealer import Dealer, Dealt
 from cardsim_parallel.casino.baccarat.roads import big_road, roads_picture
-from cardsim_parallel.casino.baccarat.rules import Result, finish_hand, sides
+from cardsim_parallel.casino.baccarat.rules import Result, as_dealt, finish_hand, sides
 from cardsim_parallel.casino.baccarat.settings import MAIN_BETS
 from cardsim_parallel.casino.bets.bet import Bet
 from cardsim_parallel.casino.bets.book import BetBook
@@ -114,12 +114,15 @@ def export_shoes(dealer: Dealer, book: BetBook[Bet], shoes: Shoes, trials: range
 
 
 def cards_in_order(player_text: str, banker_text: str) -> list[str]:
-    """The reverse of `sides`."""
     player, banker = card_words(player_text), card_words(banker_text)
-    cards = [*player[:1], *banker[:1], *player[1:2], *banker[1:2], *player[2:], *banker[2:]]
-    points = [*POINTS[parse_cards(" ".join(cards), "values")].tolist(), 0, 0, 0, 0, 0, 0]
-    totals = (points[0] + points[2]) % 10, (points[1] + points[3]) % 10
-    result = finish_hand(*totals, points[4], points[5])
+    cards = as_dealt(player, banker)
+    totals = (sum(_points(side[:2])) % 10 for side in (player, banker))
+    fifth, sixth, *_ = [*_points(cards[4:]), 0, 0]
+    result = finish_hand(next(totals), next(totals), fifth, sixth)
     if (result.player_cards, result.banker_cards) != (len(player), len(banker)):
         raise InputError("the drawing rules do not give these hands; check each side's third card")
     return cards
+
+
+def _points(cards: list[str]) -> list[int]:
+    return list(POINTS[parse_cards(" ".join(cards), "values")].tolist())

@@ -62,3 +62,8 @@ def sides(cards: list[str], result: Result) -> tuple[list[str], list[str]]:
     """Player's and Banker's cards, from a hand's cards in the order dealt."""
     player_draw = cards[4 : 2 + result.player_cards]
     return [cards[0], cards[2], *player_draw], [cards[1], cards[3], *cards[4 + len(player_draw) :]]
+
+
+def as_dealt(player: list[str], banker: list[str]) -> list[str]:
+    """The reverse of `sides`."""
+    return [*player[:1], *banker[:1], *player[1:2], *banker[1:2], *player[2:], *banker[2:]]

@@ -94,11 +94,11 @@ class BaccaratBetting:
         self.needs = most_detailed(bet.needs for x in self.selections for bet in x.bets)
 
     def deal(self, shoes: Shoes) -> tuple[Ints, list[Stakes]]:
-        dealt = self._dealt(shoes)
+        dealt = self.dealer.deal_or_read(shoes)
         return dealt.hands, [selection.place(dealt) for selection in self.selections]
 
     def describe(self, shoe: Shoes) -> HandWords:
-        dealt = self._dealt(shoe)
+        dealt = self.dealer.deal_or_read(shoe)
         hands = slice(dealt.hands[0])
         selections = []
         for selection in self.selections:
@@ -106,9 +106,6 @@ class BaccaratBetting:
             selections.append([names[bet] for bet in selection.chosen(dealt)[0, hands]])
         winners = [WINNERS[winner] for winner in tables().winner_of[dealt.results[0, hands]]]
         return HandWords(winners, selections)
-
-    def _dealt(self, shoes: Shoes) -> Dealt | Recorded:
-        return Recorded(shoes) if shoes.only_winners else self.dealer.deal(shoes)
 
 
 def _read_patterns(table: Mapping[str, str]) -> dict[str, str]:

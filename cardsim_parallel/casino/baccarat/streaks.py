@@ -8,7 +8,8 @@ import numpy as np
 from cardsim_parallel.arrays import Bytes, Ints
 from cardsim_parallel.casino.baccarat.bets import bet_book
 from cardsim_parallel.casino.baccarat.codes import RESULTS
-from cardsim_parallel.casino.baccarat.rules import WINNERS
+from cardsim_parallel.casino.baccarat.roads import COLOURS
+from cardsim_parallel.casino.baccarat.rules import LETTERS, WINNERS
 from cardsim_parallel.casino.baccarat.settings import BaccaratSettings
 from cardsim_parallel.casino.baccarat.streaks_kernel import (
     SKIPPED,
@@ -24,7 +25,7 @@ from cardsim_parallel.stats.tally import Tally, nonzero_bins
 
 SIDE_BETS = ("dragon7", "panda8")
 TITLES = {name: name.title() for name in WINNERS} | {"dragon7": "Dragon 7", "panda8": "Panda 8"}
-COLOURS: dict[str, Colour] = {"banker": "red", "player": "blue", "tie": "green"}
+COLOUR_OF: dict[str, Colour | None] = dict(zip(WINNERS, map(COLOURS.get, LETTERS), strict=True))
 
 
 class Streaks:
@@ -99,7 +100,7 @@ class Streaks:
         def series(histogram: str, kind: str) -> Series:
             counts = tally.histograms[f"{histogram}:{kind}"]
             seen = np.flatnonzero(counts)
-            return Series(seen, counts[seen], TITLES[kind], "points", colour=COLOURS.get(kind))
+            return Series(seen, counts[seen], TITLES[kind], "points", colour=COLOUR_OF.get(kind))
 
         lengths = [series("streaks", kind) for kind in self.kinds]
         waits = [series("waits", kind) for kind in SIDE_BETS]

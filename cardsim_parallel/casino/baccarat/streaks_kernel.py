@@ -91,12 +91,8 @@ def flag_shoe(results: Bytes, lane: int, kinds: Kinds, scratch: Scratch, waits: 
 def follow_kind(
     kind: int, first: int, lanes: int, kinds: Kinds, scratch: Scratch, counts: StreakCounts
 ) -> None:
-    length, grown, bit, survives = (
-        scratch.length,
-        scratch.grown,
-        kinds.bit[kind],
-        kinds.survives[kind],
-    )
+    length, grown = scratch.length, scratch.grown
+    bit, survives = kinds.bit[kind], kinds.survives[kind]
     longest, hits = counts.longest[kind, first:], counts.hits[kind, first:]
     narrow, deepest = length.dtype.type, 0
     for lane in range(lanes):

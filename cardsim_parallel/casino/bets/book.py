@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 from msgspec import structs
 
 from cardsim_parallel.casino.bets.bet import Bet
-from cardsim_parallel.casino.bets.counting import Count
+from cardsim_parallel.casino.bets.counting import BetCount
 from cardsim_parallel.casino.bets.settings import BetSettings, CountSettings, Pay, PayLine
 from cardsim_parallel.casino.cards.text import most_detailed
 from cardsim_parallel.casino.tags import read_tags
@@ -38,7 +38,7 @@ class BetBook(Generic[GameBet]):
     ) -> None:
         self._built_in, self.decks = built_in, decks
         self.bets: list[GameBet] = []
-        self.counts: list[Count] = []
+        self.counts: list[BetCount] = []
         where = f"game.{built_in.key_prefix}"
         for i, bet in enumerate(bets):
             with error_context(f"{where}bets[{i}]"):
@@ -61,7 +61,7 @@ class BetBook(Generic[GameBet]):
         found = listed.get(name) or listed.get(builtin_spelling(name))
         return found or self._read_bet(BetSettings(name))
 
-    def count(self, name: str) -> Count:
+    def count(self, name: str) -> BetCount:
         listed = {count.name: count for count in self.counts}
         return listed.get(name) or listed.get(builtin_spelling(name)) or self._read_count(name)
 
@@ -82,7 +82,7 @@ class BetBook(Generic[GameBet]):
             name, lines if entry.pays is None else _repriced(name, lines, entry.pays)
         )
 
-    def _read_count(self, entry: str | CountSettings) -> Count:
+    def _read_count(self, entry: str | CountSettings) -> BetCount:
         given = CountSettings(builtin_spelling(entry)) if isinstance(entry, str) else entry
         own = {key: value for key, value in structs.asdict(given).items() if value is not None}
         settings = self._built_in.counts.get(builtin_spelling(given.name), {}) | own
@@ -94,7 +94,7 @@ class BetBook(Generic[GameBet]):
                 f"a count of your own needs {', '.join(missing)}"
             )
         bet, tags = self.bet(settings["bet"]), read_tags(settings["tags"])
-        return Count(given.name, bet, tags, settings["trigger"], self.decks)
+        return BetCount(given.name, bet, tags, settings["trigger"], self.decks)
 
 
 def _repriced(name: str, lines: Sequence[PayLine], pays: Pay | tuple[Pay, ...]) -> list[PayLine]:

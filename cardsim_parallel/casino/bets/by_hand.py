@@ -7,7 +7,7 @@ import numpy as np
 
 from cardsim_parallel.arrays import Array
 from cardsim_parallel.casino.bets.bet import Bet
-from cardsim_parallel.casino.bets.counting import Count
+from cardsim_parallel.casino.bets.counting import BetCount, true_counts
 from cardsim_parallel.casino.bets.dealt import DealtHands
 from cardsim_parallel.report.content import amount, every_digit
 
@@ -15,7 +15,7 @@ from cardsim_parallel.report.content import amount, every_digit
 class BetsByHand:
     """Each array is by shoe and hand, and nets are in ticks."""
 
-    def __init__(self, bets: Sequence[Bet], counts: Sequence[Count], dealt: DealtHands) -> None:
+    def __init__(self, bets: Sequence[Bet], counts: Sequence[BetCount], dealt: DealtHands) -> None:
         played = np.arange(dealt.hands.max()) < dealt.hands[:, None]
 
         def nets(bet: Bet) -> Array:
@@ -24,9 +24,9 @@ class BetsByHand:
         self._bets = [(bet, nets(bet)) for bet in bets]
         self._counts = []
         for count in counts:
-            true_counts, at_trigger = count.by_hand(dealt)
-            placed = at_trigger[:, : played.shape[1]] & played
-            self._counts.append((count, true_counts, placed, nets(count.bet) * placed))
+            placed = count.is_placed(dealt)[:, : played.shape[1]] & played
+            by_hand = true_counts(count.tags, dealt, count.decks)
+            self._counts.append((count, by_hand, placed, nets(count.bet) * placed))
 
     def of_hand(self, shoe: int, hand: int) -> dict[str, Any]:
         """As JSON has it."""
@@ -34,11 +34,11 @@ class BetsByHand:
         bets = {bet.name: amount(int(nets[at]) / bet.ticks) for bet, nets in self._bets}
         counts = {
             count.name: {
-                "true_count": float(true_counts[at]),
+                "true_count": float(by_hand[at]),
                 "placed": bool(placed[at]),
                 "net": amount(int(nets[at]) / count.bet.ticks),
             }
-            for count, true_counts, placed, nets in self._counts
+            for count, by_hand, placed, nets in self._counts
         }
         return {key: value for key, value in {"bets": bets, "counts": counts}.items() if value}
 

@@ -31,34 +31,39 @@ class CountReturn(NamedTuple):
 
 
 def true_counts(tags: Tags, dealt: DealtHands, decks: int) -> Floats:
-    """By shoe and hand. Add SLACK before comparing one with a trigger."""
+    """By shoe and hand."""
     cards, (by_card,) = _cards_and_tags(dealt, [tags])
-    counter = kernel.counter(by_card, dealt.seen, decks)
-    return kernel.true_counts(cards, counter, dealt.seen) / tags.scale
+    tables = kernel.tag_tables(by_card, dealt.seen, decks)
+    return kernel.true_counts(cards, tables, dealt.seen) / tags.scale
 
 
-def play_counts(counts: Sequence["Count"], dealt: DealtHands, batch: BatchBuilder) -> None:
+def counts_to_compare(tags: Tags, dealt: DealtHands, decks: int) -> Floats:
+    """True counts, raised so slightly that rounding cannot leave one just short of a trigger."""
+    return true_counts(tags, dealt, decks) + SLACK
+
+
+def play_counts(counts: Sequence["BetCount"], dealt: DealtHands, batch: BatchBuilder) -> None:
     for first in range(0, len(counts), 2):
         two = counts[first : first + 2]
         cards, by_card = _cards_and_tags(dealt, [count.tags for count in two])
         both = by_card[0] + (by_card[1] << kernel.SECOND_SHIFT if two[1:] else 0)
         bettors = [count.bettor(dealt) for count in two]
         second = bettors[1] if two[1:] else None
-        counter = kernel.counter(both, dealt.seen, two[0].decks)
-        kernel.bet_counts(cards, counter, dealt.seen, bettors[0], second)
+        tables = kernel.tag_tables(both, dealt.seen, two[0].decks)
+        kernel.bet_counts(cards, tables, dealt.seen, bettors[0], second)
         for count, played in zip(two, bettors, strict=True):
             batch.add(f"count bets:{count.name}", played.bets, count.bet.hands_column)
             batch.add(f"count net:{count.name}", played.nets, f"count bets:{count.name}")
 
 
 def _cards_and_tags(dealt: DealtHands, tags: Sequence[Tags]) -> tuple[Bytes, list[Ints]]:
-    """Points will do, unless some tags tell tens and faces apart."""
+    """Baccarat's points, and tags by those; or whole cards, if faces have tags of their own."""
     if any(x.tells_tens_apart for x in tags):
         return dealt.cards, [x.by_rank[RANK_OF] for x in tags]
     return dealt.points, [np.roll(x.by_rank[:10], 1) for x in tags]
 
 
-class Count:
+class BetCount:
     def __init__(self, name: str, bet: Bet, tags: Tags, trigger: float, decks: int) -> None:
         self.name, self.bet, self.tags, self.decks = name, bet, tags, decks
         self.trigger = amount(trigger)
@@ -75,10 +80,9 @@ class Count:
         self._scale = 1 / (self.tags.scale * step)
         self._offset = 1 - self.triggers[0] / step + SLACK
 
-    def by_hand(self, dealt: DealtHands) -> tuple[Floats, Array]:
-        """By shoe and hand: the true count, and whether it is at the trigger."""
-        counts = true_counts(self.tags, dealt, self.decks)
-        return counts, counts + SLACK >= self.trigger
+    def is_placed(self, dealt: DealtHands) -> Array:
+        """By shoe and hand: whether the count is at its trigger."""
+        return counts_to_compare(self.tags, dealt, self.decks) >= self.trigger
 
     def bettor(self, dealt: DealtHands) -> kernel.Bettor:
         codes = dealt.codes(self.bet)

@@ -19,7 +19,7 @@ SECOND_SHIFT = 32
 READS = 3  # of two cards each, which cover most hands with no branch
 
 
-class Counter(NamedTuple):
+class TagTables(NamedTuple):
     by_card: Ints  # the tags
     # Three tables by `first + 256 * second`, in each other's gaps: no tag, the first card's, both.
     of_two: Ints
@@ -46,52 +46,52 @@ class Scratch(NamedTuple):
     by_met: Ints  # gain words, by count and the number of triggers met
 
 
-def counter(by_card: Ints, seen: Seen, decks: int) -> Counter:
+def tag_tables(by_card: Ints, seen: Seen, decks: int) -> TagTables:
     cards = len(by_card)
     of_two = np.zeros((cards, 256), np.int64)
     of_two[:, cards : 2 * cards] = by_card
     of_two[:, 2 * cards : 3 * cards] = by_card + by_card[:, None]
     within_hand = (seen.cards_of[:, None] - 2 * np.arange(READS)).clip(0, 2)
     reads = np.column_stack([cards * within_hand, seen.cards_of]).astype(np.uint8)
-    return Counter(
+    return TagTables(
         by_card, of_two.reshape(-1), reads.reshape(-1), DECK / np.arange(DECK * decks, 0, -1)
     )
 
 
 @helper
 def count_shoe(
-    cards: Bytes, shoe: int, seen: Seen, counter: Counter, running: Ints, per_count: Floats
+    cards: Bytes, shoe: int, seen: Seen, tables: TagTables, running: Ints, per_count: Floats
 ) -> None:
     """Note the count before each hand."""
     shown, row, sizes = seen.shown[shoe], cards[shoe, seen.burned[shoe] :], seen.sizes[shoe]
-    count, gone, by_gone = shown * counter.by_card[cards[shoe, 0]], 0, counter.per_count[shown:]
+    count, gone, by_gone = shown * tables.by_card[cards[shoe, 0]], 0, tables.per_count[shown:]
     for hand in range(seen.hands[shoe]):
         running[hand], per_count[hand] = count, by_gone[unsigned(gone)]
         first = (READS + 1) * sizes[hand]
         for read in range(READS):
-            table = counter.reads[unsigned(first + read)]
-            count += counter.of_two[table + read_two(row, gone + 2 * read)]
-        size = counter.reads[unsigned(first + READS)]
+            table = tables.reads[unsigned(first + read)]
+            count += tables.of_two[table + read_two(row, gone + 2 * read)]
+        size = tables.reads[unsigned(first + READS)]
         if size > 2 * READS:
             for extra in range(gone + 2 * READS, gone + size):
-                count += counter.by_card[row[extra]]
+                count += tables.by_card[row[extra]]
         gone += size
 
 
-def true_counts(cards: Bytes, counter: Counter, seen: Seen) -> Floats:
+def true_counts(cards: Bytes, tables: TagTables, seen: Seen) -> Floats:
     """Of one count, by shoe and hand."""
     require(seen.fits(cards), seen.shown.max(initial=0) <= 1)
     running, per_count = np.zeros(seen.sizes.shape, np.int64), np.zeros(seen.sizes.shape)
-    _true_counts(cards, counter, seen, running, per_count)
+    _true_counts(cards, tables, seen, running, per_count)
     return running * per_count
 
 
 @kernel
 def _true_counts(
-    cards: Bytes, counter: Counter, seen: Seen, running: Ints, per_count: Floats
+    cards: Bytes, tables: TagTables, seen: Seen, running: Ints, per_count: Floats
 ) -> None:
     for shoe in range(len(cards)):
-        count_shoe(cards, shoe, seen, counter, running[shoe], per_count[shoe])
+        count_shoe(cards, shoe, seen, tables, running[shoe], per_count[shoe])
 
 
 def bettor(scale: float, offset: float, triggers: int, codes: Array, pays: Ints) -> Bettor:
@@ -102,7 +102,7 @@ def bettor(scale: float, offset: float, triggers: int, codes: Array, pays: Ints)
 
 
 def bet_counts(
-    cards: Bytes, counter: Counter, seen: Seen, first: Bettor, second: Bettor | None
+    cards: Bytes, tables: TagTables, seen: Seen, first: Bettor, second: Bettor | None
 ) -> None:
     """Fill in the hands that each bets on, and the ticks that it wins."""
     both, hands = (first, second or first), -(-int(seen.hands.max()) // 16) * 16  # whole vectors
@@ -114,20 +114,20 @@ def bet_counts(
     met = np.zeros((2, hands), np.uint32)
     by_met = np.zeros((2, 1 + max(x.bets.shape[1] for x in both)), np.int64)
     scratch = Scratch(np.zeros(hands, np.int64), np.zeros(hands), met, by_met)
-    _bet_counts(cards, counter, seen, first, second, scratch)
+    _bet_counts(cards, tables, seen, first, second, scratch)
 
 
 @kernel
 def _bet_counts(
     cards: Bytes,
-    counter: Counter,
+    tables: TagTables,
     seen: Seen,
     first: Bettor,
     second: Bettor | None,
     scratch: Scratch,
 ) -> None:
     for shoe in range(len(cards)):
-        count_shoe(cards, shoe, seen, counter, scratch.running, scratch.per_count)
+        count_shoe(cards, shoe, seen, tables, scratch.running, scratch.per_count)
         meet_triggers(first, 0, scratch)
         if second is not None:
             meet_triggers(second, 1, scratch)

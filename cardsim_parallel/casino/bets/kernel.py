@@ -38,10 +38,8 @@ def _settle(codes: Array, hands: Ints, gains: Ints, histogram: Ints, totals: Int
         first = second = 0
         for code in codes[shoe, : hands[shoe]]:
             histogram[code] += 1
-            first, second = (
-                first + gains[unsigned(2 * code)],
-                second + gains[unsigned(2 * code + 1)],
-            )
+            first += gains[unsigned(2 * code)]
+            second += gains[unsigned(2 * code + 1)]
         totals[0, shoe], totals[1, shoe] = first, second
 
 

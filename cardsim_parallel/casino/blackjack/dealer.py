@@ -10,7 +10,7 @@ from cardsim_parallel.casino.blackjack import codes
 from cardsim_parallel.casino.blackjack.codes import COUNT_ZERO
 from cardsim_parallel.casino.blackjack.counting import Count, by_count
 from cardsim_parallel.casino.blackjack.kernel import NO_CHARLIE, Counter, Deal, Rounds, play_shoes
-from cardsim_parallel.casino.blackjack.machine import build_machine, has_machine
+from cardsim_parallel.casino.blackjack.machine import build_machine
 from cardsim_parallel.casino.blackjack.machine_kernel import Machine, run_machine
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
 from cardsim_parallel.casino.blackjack.strategy import Strategy
@@ -49,9 +49,7 @@ class Dealer:
     @cached_property
     def machine(self) -> Machine | None:
         worth_it = self.cut - self.rules.burn >= FEWEST_FOR_MACHINE
-        return (
-            build_machine(self._deal, self.tables) if worth_it and has_machine(self._deal) else None
-        )
+        return build_machine(self._deal, self.tables) if worth_it else None
 
     def deal(self, shoes: Shoes, plainly: bool = False) -> Rounds:
         """With our nets alone. With `spots` they are added up, as one player's round.

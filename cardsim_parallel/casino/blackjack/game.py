@@ -13,25 +13,27 @@ from cardsim_parallel.casino.bets.totals import BetTotals
 from cardsim_parallel.casino.betting import Betting, Wager
 from cardsim_parallel.casino.blackjack import replay
 from cardsim_parallel.casino.blackjack.basic import basic_strategy
-from cardsim_parallel.casino.blackjack.bets import Bets, read_bets
-from cardsim_parallel.casino.blackjack.bets_kernel import add_flat, add_ramped, add_spots
-from cardsim_parallel.casino.blackjack.card import bets_table, strategy_card
+from cardsim_parallel.casino.blackjack.bets_table import bets_table
 from cardsim_parallel.casino.blackjack.chart import Chart, card_letter, chart_sheet
 from cardsim_parallel.casino.blackjack.chart_file import read_chart
 from cardsim_parallel.casino.blackjack.codes import COUNT_ZERO
 from cardsim_parallel.casino.blackjack.counting import Count, column_of
 from cardsim_parallel.casino.blackjack.dealer import Dealer
 from cardsim_parallel.casino.blackjack.deviations import Indices, read_indices
+from cardsim_parallel.casino.blackjack.rules import most_at_stake
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
 from cardsim_parallel.casino.blackjack.side_bets import SideBet, side_bet_book
 from cardsim_parallel.casino.blackjack.side_rounds import SideRounds
+from cardsim_parallel.casino.blackjack.stakes import Bets, read_bets
 from cardsim_parallel.casino.blackjack.strategy import (
     Strategy,
     check_index_plays,
     mimic_dealer,
     was_corrected,
 )
+from cardsim_parallel.casino.blackjack.strategy_card import strategy_card
 from cardsim_parallel.casino.blackjack.summary import COUNTERS_WORDS, BlackjackFigures
+from cardsim_parallel.casino.blackjack.totals_kernel import add_flat, add_ramped, add_spots
 from cardsim_parallel.casino.blackjack.trip_betting import BlackjackBetting
 from cardsim_parallel.casino.blackjack.words import rules_line
 from cardsim_parallel.casino.cards.shoes import Shoes
@@ -44,6 +46,7 @@ from cardsim_parallel.casino.game import (
 from cardsim_parallel.engine.simulation import Summary
 from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.inputs.settings import as_table, read_settings
+from cardsim_parallel.parallel.progress import Progress
 from cardsim_parallel.report.content import ColourChart, Page, Picture, Sheet, Table
 from cardsim_parallel.stats.batch import Batch, BatchBuilder
 from cardsim_parallel.stats.estimate import Estimate
@@ -212,7 +215,7 @@ class Blackjack:
 
         return hand_page(self.rules, cards, up, removed)
 
-    def indices(self, top: int | None, progress: bool) -> Page:
+    def indices(self, top: int | None, progress: Progress) -> Page:
         from cardsim_parallel.casino.blackjack.analysis.indices import indices_page
 
         if not self.count:
@@ -241,7 +244,7 @@ def _read_strategy(rules: BlackjackSettings, attach: Attach) -> tuple[str, Chart
 def _check_bets_fit(dealer: Dealer, bets: Bets) -> None:
     """A shoe's sum of squares must fit in 64 bits. A round takes three cards at least."""
     rules = dealer.rules
-    most = (2 * rules.max_hands + 10) * rules.our_seats * dealer.tables.ticks
+    most = most_at_stake(rules) * rules.our_seats * dealer.tables.ticks
     if bets.chips > 1 and (most * int(bets.by_count.max())) ** 2 * dealer.cut // 3 >= 2**63:
         raise InputError("game.ramp: these bets are too large for such fine fractions; round them")
 

@@ -42,21 +42,20 @@ class Choice(NamedTuple):
     entries: tuple[int, ...]  # by what that row gives
 
 
-def has_machine(deal: Deal) -> bool:
-    return deal.others + deal.ours == 1 and deal.charlie == NO_CHARLIE
-
-
-def build_machine(deal: Deal, tables: Tables) -> Machine:
+def build_machine(deal: Deal, tables: Tables) -> Machine | None:
+    """None for a table that it does not cover, or a strategy that needs too many states."""
+    if deal.others + deal.ours > 1 or deal.charlie != NO_CHARLIE:
+        return None
     builder = _Builder(deal, tables)
-    # The states that are passed after LEAVE come first, so that the kernel can find them.
-    rows = [
-        [START + SKIPPING + STATE_SIZE * max(n - 1, 0)] * len(CARDS) for n in range(MOST_SKIPPED)
-    ]
-    rows[0] = [builder.first_card(card) for card in CARDS]
-    rows.insert(0, rows[0])
+    # Skipping no cards is START over again, under a number that does not end a round.
+    start = [builder.first_card(card) for card in CARDS]
+    skipping = [[SKIPPING + STATE_SIZE * left] * len(CARDS) for left in range(MOST_SKIPPED - 1)]
+    rows = [start, start, *skipping]
     for method, memory in builder.states:  # which grows meanwhile
         rows.append([method(*memory, card) for card in CARDS])
     entries = np.zeros(STATE_SIZE * len(rows) + ACE, np.int32)
+    if len(entries) > LEAVE:
+        return None
     entries[STATE_SIZE * np.arange(len(rows))[:, None] + CARDS] = rows
     choices = list(builder.choices) or [Choice(0, 0, (LEAVE,) * INDEXED)]
     by_count = np.vstack([tables.by_count, tables.insures])
@@ -74,6 +73,7 @@ class _Builder:
             tables.score.tolist(),
         )
         self.dealer_hits, self.pays = tables.dealer_hits.tolist(), tables.pays.tolist()
+        self.plays_by_row = [set(row.tolist()) for row in tables.by_count]
         self.ever_insures = bool(tables.insures.any())
         self.states: list[State] = []
         self.choices: dict[Choice, int] = {}
@@ -107,7 +107,10 @@ class _Builder:
 
     def decide(self, play: int, hand: int, up: int, hole: int) -> int:
         if play >= INDEXED:
-            entries = tuple(self.decide(x, hand, up, hole) for x in range(INDEXED))
+            plays = self.plays_by_row[play - INDEXED]
+            entries = tuple(
+                self.decide(x, hand, up, hole) if x in plays else LEAVE for x in range(INDEXED)
+            )
             return self.choose(play - INDEXED, hole, entries)
         early = self.deal.surrendered == codes.SURRENDERED_EARLY
         if play == codes.SURRENDER and (early or up + hole != BLACKJACK):

@@ -72,7 +72,7 @@ def take_card(
     entry = int(machine.entries[unsigned(state + cards[unsigned(gone - 1)])])
     if counter is not None:
         while entry & CHOICE:
-            choice = unsigned(entry & STATE - CHOICE)
+            choice = unsigned((entry & STATE) - CHOICE)
             now = Round(cards, lanes.running[lane], 0, 1, 0, machine.choice_hole[choice])
             count = unsigned(count_now(deal, tables, counter, now, gone))
             play = machine.by_count[unsigned(machine.choice_row[choice]), count]
@@ -183,7 +183,7 @@ def put_four(row: Ints, a: int, b: int, c: int, d: int) -> None:
 def run_machine(
     shoes: Bytes, machine: Machine, deal: Deal, tables: Tables, counter: Counter | None
 ) -> Rounds:
-    """What `play_shoes` gives for whole rows, but that `dealers_second` is unset."""
+    """What `play_shoes` gives for whole rows, except that `dealers_second` is unset."""
     depth = shoes.shape[1]
     require(
         deal.others + deal.ours == 1, deal.cut <= depth <= deal.size, len(machine.entries) <= LEAVE

@@ -11,7 +11,7 @@ from msgspec import Meta
 
 from cardsim_parallel.arrays import Floats
 from cardsim_parallel.casino.betting import MAX_COUNT, MAX_UNITS
-from cardsim_parallel.casino.blackjack.card import bets_table
+from cardsim_parallel.casino.blackjack.bets_table import bets_table
 from cardsim_parallel.casino.blackjack.codes import COUNT_ZERO
 from cardsim_parallel.casino.blackjack.ramps import (
     ByCount,
@@ -20,7 +20,7 @@ from cardsim_parallel.casino.blackjack.ramps import (
     best_bets,
     prospect_of,
 )
-from cardsim_parallel.casino.blackjack.summary import BlackjackFigures
+from cardsim_parallel.casino.blackjack.summary import ROUNDS_AN_HOUR, BlackjackFigures
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.settings import Settings
 from cardsim_parallel.report.content import Page, Table, amount, number, percent
@@ -38,7 +38,7 @@ class Purse(Settings, frozen=True):
     min: Annotated[float, Meta(ge=0.01, le=1e9)]
     spread: Annotated[float, Meta(ge=1, le=MAX_UNITS)]
     chip: Annotated[float, Meta(ge=0.01, le=1e9)] | None = None
-    rounds_per_hour: Positive = 100
+    rounds_per_hour: Positive = ROUNDS_AN_HOUR
     hours: Positive | None = None
     risk: Positive = 0.05
 
@@ -145,8 +145,8 @@ def _verdict(best: dict[str, Any], purse: Purse) -> str:
         )
     top = purse.min * max([1, *best["ramp"].values()])
     return (
-        f"Betting {_money(purse.min)} to {_money(top)} wins {_money(win)} an hour, with a "
-        f"{percent(best['risk'], 1)} risk of ever losing the bankroll of {_money(purse.bankroll)}."
+        f"Betting {_money(purse.min)} to {_money(top)} wins {_money(win)} an hour. The risk of "
+        f"ever losing the bankroll of {_money(purse.bankroll)} is {percent(best['risk'], 1)}."
     )
 
 

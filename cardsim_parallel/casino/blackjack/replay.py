@@ -6,7 +6,6 @@ from typing import Any
 from cardsim_parallel.casino.bets.bet import Bet
 from cardsim_parallel.casino.bets.book import BetBook
 from cardsim_parallel.casino.bets.by_hand import BetsByHand
-from cardsim_parallel.casino.blackjack.bets import Bets
 from cardsim_parallel.casino.blackjack.codes import (
     BUST,
     CHARLIE,
@@ -19,6 +18,7 @@ from cardsim_parallel.casino.blackjack.codes import (
 )
 from cardsim_parallel.casino.blackjack.dealer import Dealer
 from cardsim_parallel.casino.blackjack.side_rounds import SideRounds
+from cardsim_parallel.casino.blackjack.stakes import Bets
 from cardsim_parallel.casino.blackjack.tables import LABELS
 from cardsim_parallel.casino.cards.exported import WHOLE_SHOE, whole_shoe
 from cardsim_parallel.casino.cards.shoes import Shoes

@@ -97,3 +97,8 @@ def blackjack_pays(rules: BlackjackSettings) -> Fraction:
             f"with a denominator of {MAX_DENOMINATOR} at most"
         )
     return pays
+
+
+def most_at_stake(rules: BlackjackSettings) -> int:
+    """No seat's round wins or loses more first bets than this."""
+    return 2 * rules.max_hands + MAX_PAY

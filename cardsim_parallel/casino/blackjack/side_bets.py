@@ -61,7 +61,9 @@ def side_bet_book(rules: BlackjackSettings) -> BetBook[SideBet]:
 
 def _holds(line: SideLine) -> Array:
     conditions = line.conditions
-    ups = np.any([cards_matching(x, 1)[0] for x in conditions.get("up", ["any"])], axis=0)
+    ups = np.zeros(DECK, bool)
+    for pattern in conditions.get("up", ["any"]):
+        ups |= cards_matching(pattern, 1)[0]
     holds = two_cards_hold(conditions)[:, :, None] & ups
     for key in conditions.keys() & _facts().keys():
         holds = holds & np.isin(_facts()[key], conditions[key])

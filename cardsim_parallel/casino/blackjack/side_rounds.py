@@ -6,12 +6,14 @@ import numpy as np
 
 from cardsim_parallel.arrays import Array, Bytes
 from cardsim_parallel.casino.bets.bet import Bet
+from cardsim_parallel.casino.bets.counting_kernel import READS
 from cardsim_parallel.casino.bets.dealt import Seen
 from cardsim_parallel.casino.blackjack.dealer import Dealer
 from cardsim_parallel.casino.blackjack.side_bets import DEALER_BLACKJACK, SideBet
 from cardsim_parallel.casino.blackjack.side_rounds_kernel import Places, find_lines
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import ALIKE, CODES, POINTS
+from cardsim_parallel.errors import InputError
 
 
 class SideRounds:
@@ -22,10 +24,14 @@ class SideRounds:
 
     @cached_property
     def seen(self) -> Seen:
-        sizes = np.diff(self.played.starts, append=np.uint16(0)).astype(np.uint8)
+        sizes = np.diff(self.played.starts, append=np.uint16(0))
         sizes *= np.arange(1, 1 + sizes.shape[1]) < self.hands[:, None]  # the last does not matter
+        if sizes.max() > 255:  # only arranged cards could do it
+            raise InputError("side bets cannot follow a round of more than 255 cards")
         burned = np.full(len(self.hands), self.dealer.rules.burn)
-        return Seen(self.hands, 0 * burned, burned, sizes, np.arange(256, dtype=np.uint8))
+        return Seen(
+            self.hands, 0 * burned, burned, sizes.astype(np.uint8), np.arange(256, dtype=np.uint8)
+        )
 
     @cached_property
     def cards(self) -> Bytes:
@@ -37,7 +43,7 @@ class SideRounds:
             cards, _ = dealer.with_discards(self.shoes, self.played.last_start, CODES)
         else:
             cards = self.shoes.shuffled(dealer.rules.decks, int(needed.max()), CODES)
-        cards = np.pad(cards, [(0, 0), (0, 2)])  # a count reads six cards from a round's first
+        cards = np.pad(cards, [(0, 0), (0, 2 * READS)])  # a count reads ahead
         return ALIKE["suits"][cards] if self.shoes.from_file else cards
 
     @cached_property

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from cardsim_parallel.casino.betting import MAX_COUNT
-from cardsim_parallel.casino.blackjack.bets import Bets
 from cardsim_parallel.casino.blackjack.counting import Count
 from cardsim_parallel.casino.blackjack.ramps import ByCount
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
+from cardsim_parallel.casino.blackjack.stakes import Bets
 from cardsim_parallel.engine.simulation import Summary
 from cardsim_parallel.report.content import Panel, Picture, Series, Table
 from cardsim_parallel.stats.estimate import Estimate

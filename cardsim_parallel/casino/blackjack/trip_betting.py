@@ -7,8 +7,9 @@ import numpy as np
 
 from cardsim_parallel.arrays import Ints
 from cardsim_parallel.casino.betting import HandWords, Stakes, Wager
-from cardsim_parallel.casino.blackjack.bets import read_bets
 from cardsim_parallel.casino.blackjack.dealer import Dealer
+from cardsim_parallel.casino.blackjack.rules import most_at_stake
+from cardsim_parallel.casino.blackjack.stakes import read_bets
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import Detail
 from cardsim_parallel.errors import InputError, error_context
@@ -37,7 +38,7 @@ class BlackjackBetting:
         self._parts = math.lcm(*rules.spots.values())
         self.ticks = [dealer.tables.ticks * self._parts] * len(wagers)
         self.chips = [bets.chips for bets in self.bets]
-        self.largest = (2 * rules.max_hands + 10) * self.ticks[0] * max(self.chips)
+        self.largest = most_at_stake(rules) * self.ticks[0] * max(self.chips)
         self.exact_edges = [None] * len(wagers)
         seats = rules.others + rules.players
         self.hands_per_shoe = max(1, (dealer.cut - rules.burn) / (2.7 * (seats + 1)))

@@ -33,7 +33,7 @@ class ExportedColumns:
             names = [name.lower().replace(" ", "_") for name in cells(line, delimiter)]
             if {"shoe", WHOLE_SHOE} <= {*names} or {"shoe", *SIDES} <= {*names}:
                 return cls(names, delimiter)
-            if "trip" in names and {"system", "ending"} & {*names}:
+            if "trip" in names and any(x == "system" or x.endswith("ending") for x in names):
                 raise InputError("is an export of trips, which has no cards; export a plain run")
         return None
 

@@ -9,28 +9,33 @@ import numpy as np
 
 from cardsim_parallel.arrays import Array, Floats, Ints
 from cardsim_parallel.casino.bets.bet import Bet
-from cardsim_parallel.casino.bets.counting import true_counts
+from cardsim_parallel.casino.bets.counting import counts_to_compare
 from cardsim_parallel.casino.cards.shoes import Shoes, ShoeSource
 from cardsim_parallel.casino.cards.text import DECK
 from cardsim_parallel.casino.game import HasSideBets
 from cardsim_parallel.casino.protect.edges_kernel import Polynomial, exact_edges, unseen_cards
-from cardsim_parallel.casino.tags import SLACK, Tags
+from cardsim_parallel.casino.tags import Tags
 from cardsim_parallel.engine.simulation import Profile, Summary
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.stats.batch import Batch, BatchBuilder
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.checkpoint import Identity
 
-GRAINS = 100_000  # to a unit: a hand's worth is a whole number of these, which add up exactly
+GRAINS = 100_000  # to a unit: a hand's gain is a whole number of these, which add up exactly
 SQUARE_PARTS = 100  # to a unit, likewise, for the squares of pay-offs
 REACH = 50  # triggers are tried up to so many times the largest tag, each way
 PERFECT = "perfect"  # among the names of the counts' columns
 
 
+class BestTrigger(NamedTuple):
+    trigger: int | None  # if any won
+    grains: int  # that it won
+
+
 class ScoredHands(NamedTuple):
     """Some shoes dealt to the deepest cut. All but the last are by shoe and hand."""
 
-    worth: Ints  # in grains: the exact edge or, if that is out of reach, the pay-off
+    gain: Ints  # in grains: the exact edge or, if that is out of reach, the pay-off
     squares: Floats  # of the pay-off, in units
     counts: list[Floats]  # the true count, for each set of tags
     hands: Ints  # by cut and shoe: how many of them a cut there would have dealt
@@ -53,20 +58,22 @@ class Attack:
             raise InputError("a cut deals more hands than a deeper one; put them further apart")
         played = np.arange(dealt.hands.max()) < dealt.hands[:, None]
         pays = self.bet.pays[dealt.codes(self.bet)[:, : played.shape[1]]] / self.bet.ticks * played
-        worth = pays
+        gain = pays
         if self.polynomial:
             states = unseen_cards(dealt.cards, dealt.seen, self.polynomial.kind_of, decks)
-            worth = np.zeros(played.shape)
-            worth[played] = exact_edges(self.polynomial, states)
-        counts = [true_counts(x, dealt, decks)[:, : played.shape[1]] + SLACK for x in self.tags]
-        return ScoredHands(np.rint(GRAINS * worth).astype(np.int64), pays**2, counts, hands)
+            gain = np.zeros(played.shape)
+            gain[played] = exact_edges(self.polynomial, states)
+        counts = [counts_to_compare(x, dealt, decks)[:, : played.shape[1]] for x in self.tags]
+        return ScoredHands(np.rint(GRAINS * gain).astype(np.int64), pays**2, counts, hands)
 
     def summarize(self, tally: Tally) -> Summary:
         return Summary({}, tally.mean("hands", len(self.games) - 1))
 
     def _profile(self, name: str) -> Profile:
         cards = DECK * self.games[-1].book.decks
-        return Profile(name, "shoe", max(1, 100_000 // cards), 3e-7 * cards, compiled=True)
+        return Profile(
+            name, "shoe", batch=max(1, 100_000 // cards), seconds=3e-7 * cards, compiled=True
+        )
 
 
 @dataclass(frozen=True)
@@ -84,20 +91,20 @@ class Choosing(Attack):
         for i, (tags, counts) in enumerate(zip(self.tags, scored.counts, strict=True)):
             reach = _reach(tags)
             bins = (np.floor(counts).clip(-reach, reach) + reach).astype(np.int64)
-            worth = np.zeros((cuts, 2 * reach + 1), np.int64)
+            gain = np.zeros((cuts, 2 * reach + 1), np.int64)
             for cut, dealt in enumerate(_dealt_by_cut(scored)):
-                np.add.at(worth[cut], bins[dealt], scored.worth[dealt])
-            batch.histograms[f"worth by count:{i}"] = worth.reshape(-1)
+                np.add.at(gain[cut], bins[dealt], scored.gain[dealt])
+            batch.histograms[f"gain by count:{i}"] = gain.reshape(-1)
         return batch.build()
 
-    def best_triggers(self, tally: Tally, count: int) -> list[tuple[int | None, int]]:
-        """For each cut: the whole trigger that won most, if any won; and the grains that it won."""
-        by_count = tally.histograms[f"worth by count:{count}"].reshape(len(self.games), -1)
+    def best_triggers(self, tally: Tally, count: int) -> list[BestTrigger]:
+        """For each cut, the whole trigger that won most."""
+        by_count = tally.histograms[f"gain by count:{count}"].reshape(len(self.games), -1)
         from_top = by_count[:, ::-1].cumsum(axis=1)
         return [
-            (_reach(self.tags[count]) - int(won.argmax()), int(won.max()))
+            BestTrigger(_reach(self.tags[count]) - int(won.argmax()), int(won.max()))
             if won.max() > 0
-            else (None, 0)
+            else BestTrigger(None, 0)
             for won in from_top
         ]
 
@@ -114,7 +121,7 @@ class Measuring(Attack):
         scored, batch = self.scored(self.source.shoes(trials)), BatchBuilder()
         batch.add("hands", scored.hands.T)
         dealt = _dealt_by_cut(scored)
-        wanted: dict[object, Array] = {PERFECT: scored.worth > 0} if self.polynomial else {}
+        wanted: dict[object, Array] = {PERFECT: scored.gain > 0} if self.polynomial else {}
         for i, (counts, triggers) in enumerate(zip(scored.counts, self.triggers, strict=True)):
             lowest = np.array([np.inf if x is None else x for x in triggers])
             wanted[i] = counts >= lowest[:, None, None]
@@ -123,16 +130,16 @@ class Measuring(Attack):
             placed = would_bet & dealt  # by cut, shoe and hand
             add_up = functools.partial(np.einsum, "csh,sh->sc", placed)
             batch.add(f"bets:{name}", placed.sum(axis=2).T, "hands")
-            batch.add(f"worth:{name}", add_up(scored.worth), "hands", f"bets:{name}")
-            batch.add(f"squares:{name}", add_up(squares), "hands", f"worth:{name}")
+            batch.add(f"gain:{name}", add_up(scored.gain), "hands", f"bets:{name}")
+            batch.add(f"squares:{name}", add_up(squares), "hands", f"gain:{name}")
             if name != PERFECT and self.polynomial:
-                batch.pairs.append((f"worth:{name}", f"worth:{PERFECT}"))
+                batch.pairs.append((f"gain:{name}", f"gain:{PERFECT}"))
         return batch.build()
 
 
 def _dealt_by_cut(scored: ScoredHands) -> Array:
     """By cut, shoe and hand."""
-    return np.arange(scored.worth.shape[1]) < scored.hands[:, :, None]
+    return np.arange(scored.gain.shape[1]) < scored.hands[:, :, None]
 
 
 def _reach(tags: Tags) -> int:

@@ -120,19 +120,19 @@ def find(
     if candidates:
         tally = play(choosing, math.ceil(shoes / CHOOSING_SHARE))
         chosen = [choosing.best_triggers(tally, i) for i in range(len(candidates))]
-    tally = play(Measuring(*attack, [[trigger for trigger, _ in x] for x in chosen]), shoes)
+    tally = play(Measuring(*attack, [[best.trigger for best in x] for x in chosen]), shoes)
 
     main_bet = game.main_bet()
     cost = -main_bet.fresh_odds(game.book.decks).ev if main_bet else None
     by_depth = []
-    for at, cut in enumerate(games):
+    for cut_index, cut in enumerate(games):
         counts = [
-            _gain(tally, i, at, cost, candidate, chosen[i][at][0])
+            _gain(tally, i, cut_index, cost, candidate, chosen[i][cut_index].trigger)
             for i, candidate in enumerate(candidates)
         ]
-        won = [by_cut[at][1] for by_cut in chosen]
+        won = [by_cut[cut_index].grains for by_cut in chosen]
         best = counts[won.index(max(won))] if counts else _NO_COUNT
-        perfect = _gain(tally, PERFECT, at, cost) if choosing.polynomial else None
+        perfect = _gain(tally, PERFECT, cut_index, cost) if choosing.polynomial else None
         by_depth.append(AtCut(cut, perfect, best, counts))
     return Findings(priced, main_bet, candidates, by_depth)
 
@@ -154,25 +154,25 @@ def _candidates(game: HasSideBets, bet: Bet, effects: Sequence[float]) -> list[C
 def _gain(
     tally: Tally,
     column: object,
-    at: int,
+    cut_index: int,
     main_bet_cost: float | None,
     count: Candidate | None = None,
     trigger: int | None = None,
 ) -> Gain:
-    bets, worth, ceiling = f"bets:{column}", f"worth:{column}", f"worth:{PERFECT}"
-    per_hand = tally.ratio(worth, "hands", at) / GRAINS
+    bets, gain, ceiling = f"bets:{column}", f"gain:{column}", f"gain:{PERFECT}"
+    per_hand = tally.ratio(gain, "hands", cut_index) / GRAINS
     desirability = stake = _UNKNOWN
     if (mean := per_hand.value or 0) > 0:
-        desirability = _desirability(tally, worth, f"squares:{column}", at)
+        desirability = _desirability(tally, gain, f"squares:{column}", cut_index)
         if main_bet_cost is not None:
             units = max(main_bet_cost, 0) / mean
             stake = Estimate(units, per_hand.se and units * per_hand.se / mean)
-    share = tally.ratio(worth, ceiling, at) if count and ceiling in tally.sums else _UNKNOWN
+    share = tally.ratio(gain, ceiling, cut_index) if count and ceiling in tally.sums else _UNKNOWN
     return Gain(
-        tally.ratio(bets, "hands", at).named("", percent=True),
-        (tally.ratio(worth, bets, at) / GRAINS).named("", percent=True),
+        tally.ratio(bets, "hands", cut_index).named("", percent=True),
+        (tally.ratio(gain, bets, cut_index) / GRAINS).named("", percent=True),
         100 * per_hand,
-        tally.mean(worth, at) / GRAINS,
+        tally.mean(gain, cut_index) / GRAINS,
         desirability,
         stake,
         share.named("", percent=True),
@@ -181,14 +181,14 @@ def _gain(
     )
 
 
-def _desirability(tally: Tally, worth: str, squares: str, at: int) -> Estimate:
+def _desirability(tally: Tally, gain: str, squares: str, cut_index: int) -> Estimate:
     """1,000 x the mean win of a hand dealt, over its SD."""
-    won, square, hands = (tally.total(column, at) for column in (worth, squares, "hands"))
+    won, square, hands = (tally.total(column, cut_index) for column in (gain, squares, "hands"))
     mean, mean_square = Fraction(won, GRAINS * hands), Fraction(square, SQUARE_PARTS * hands)
     if (variance := mean_square - mean**2) <= 0:
         return _UNKNOWN
     weight = mean_square / variance
     # The slopes of its logarithm.
-    slopes = {worth: weight / won, squares: -weight / (2 * square), "hands": -weight / (2 * hands)}
-    relative = tally.estimate(1, {(column, at): slope for column, slope in slopes.items()})
+    slopes = {gain: weight / won, squares: -weight / (2 * square), "hands": -weight / (2 * hands)}
+    relative = tally.estimate(1, {(column, cut_index): slope for column, slope in slopes.items()})
     return relative * (1000 * float(mean) / math.sqrt(variance))

@@ -4,6 +4,8 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
+import tomli_w
+
 from cardsim_parallel.casino.bets.exact import effects_table
 from cardsim_parallel.casino.cards.text import RANKS, TEN
 from cardsim_parallel.casino.protect.findings import AtCut, Findings, Gain
@@ -18,9 +20,11 @@ from cardsim_parallel.report.content import (
     percent,
 )
 from cardsim_parallel.report.json_text import plain_data
+from cardsim_parallel.report.page import Report
 from cardsim_parallel.report.text import NOTE_WIDTH
 
 USELESS_SHARE = 0.1  # of perfect play's gain: a count that wins less does not work
+ROUGH_SHARE = 0.1  # a gain whose error is a larger share of it than this is not yet known
 PERFECT_PLAY = "Perfect play"
 
 
@@ -51,41 +55,15 @@ def protection_page(findings: Findings, cuts: Sequence[int], shoes: int) -> Page
     )
 
 
-def _verdict(findings: Findings, at: AtCut) -> str:
-    (bet, odds), best, perfect = findings.priced, at.best, at.perfect
-    side = "house" if odds["ev"] <= 0 else "player's"
-    words = [f"{bet.name} has a {side} edge of {percent(abs(odds['ev']), 2)} off the top."]
-    gain, error = best.units_per_100.value or 0, best.units_per_100.se or 0
-    ceiling = perfect.units_per_100.value or 0 if perfect else 0
-    where = f"With the cut card at {at.cut},"
-    if perfect and not ceiling:
-        return (
-            f"{words[0]} {where} it never favoured the player in these shoes: nothing can beat it."
-        )
-    if best.count and best.trigger is not None and gain > max(2 * error, USELESS_SHARE * ceiling):
-        words.append(
-            f"{where} a count beats it: the {best.count.name} tags, bet at {best.trigger:+} or "
-            f"more, win {best.units_per_100} units per 100 hands, on "
-            f"{percent(best.frequency.value, 2)} of them."
-        )
-        if perfect:
-            share = percent(best.share_of_perfect.value, 0)
-            words.append(f"That is {share} of the {perfect.units_per_100} that a computer wins.")
-        if findings.main_bet and best.break_even_stake.value:
-            words.append(
-                f"It pays for a {findings.main_bet.name} bet on every hand if it is "
-                f"{best.break_even_stake.value:.3g} times as large as that bet."
-            )
-    elif perfect:
-        why = "suits" if bet.needs == "suits" else "how unevenly the cards are left"
-        words.append(
-            f"{where} no count of ranks can work, since the bet turns on {why}. A computer wins "
-            f"{perfect.units_per_100} units per 100 hands, on "
-            f"{percent(perfect.frequency.value, 2)} of them."
-        )
+def _verdict(findings: Findings, at_cut: AtCut) -> str:
+    bet, odds = findings.priced
+    edge = percent(abs(odds["ev"]), 2)
+    if odds["ev"] > 0:
+        words = [f"{bet.name} favours the player by {edge} off the top, so it needs no count."]
     else:
-        words.append(f"{where} no count of ranks was seen to win.")
-    if not perfect:
+        words = [f"{bet.name} has a house edge of {edge} off the top."]
+    words.append(f"With the cut card at {at_cut.cut}, {_what_counts_do(findings, at_cut)}")
+    if not at_cut.perfect:
         words.append(
             "Perfect play is out of reach, because the bet tells too many cards apart. Counts are "
             "scored by pay-offs instead, which needs far more shoes."
@@ -93,25 +71,69 @@ def _verdict(findings: Findings, at: AtCut) -> str:
     return " ".join(words)
 
 
-def _ways(at: AtCut) -> dict[str, Gain]:
-    counts = {f"{x.count.name[0].upper()}{x.count.name[1:]}": x for x in at.counts if x.count}
-    return ({PERFECT_PLAY: at.perfect} if at.perfect else {}) | counts
+def _what_counts_do(findings: Findings, at_cut: AtCut) -> str:
+    best, perfect = at_cut.best, at_cut.perfect
+    gain, error = best.units_per_100.value or 0, best.units_per_100.se or 0
+    if not perfect:
+        return _beaten(findings, at_cut) if gain > 2 * error else "no count was seen to win."
+    if not (ceiling := perfect.units_per_100.value or 0):
+        return "it never once favoured the player in these shoes."
+    computer = (
+        f"A computer wins {perfect.units_per_100} units per 100 hands, on "
+        f"{percent(perfect.frequency.value, 2)} of them."
+    )
+    if findings.priced.figures["ev"] > 0:
+        return computer[0].lower() + computer[1:]
+    if gain > max(2 * error, USELESS_SHARE * ceiling):
+        return _beaten(findings, at_cut)
+    is_known = (perfect.units_per_100.se or ceiling) < ROUGH_SHARE * ceiling
+    if findings.candidates and not (is_known and gain + 2 * error < USELESS_SHARE * ceiling):
+        return f"these shoes are too few to tell whether a count works; play more. {computer}"
+    why = "suits" if findings.priced.bet.needs == "suits" else "how unevenly the cards are left"
+    return f"no count of ranks can work, since the bet turns on {why}. {computer}"
 
 
-def _gain_table(findings: Findings, at: AtCut, shoes: int, with_note: bool) -> Table:
+def _beaten(findings: Findings, at_cut: AtCut) -> str:
+    best = at_cut.best
+    assert best.count
+    words = (
+        f"a count beats it: the {best.count.name} tags, bet at {best.trigger:+} or more, win "
+        f"{best.units_per_100} units per 100 hands, on {percent(best.frequency.value, 2)} of them."
+    )
+    if at_cut.perfect:
+        share, ceiling = percent(best.share_of_perfect.value, 0), at_cut.perfect.units_per_100
+        words += f" That is {share} of the {ceiling} that a computer wins."
+    if findings.main_bet and best.break_even_stake.value:
+        words += (
+            f" It pays for a {findings.main_bet.name} bet on every hand if it is "
+            f"{best.break_even_stake.value:.3g} times as large as that bet."
+        )
+    return words
+
+
+def _ways(at_cut: AtCut) -> dict[str, Gain]:
+    counts = {f"{x.count.name[0].upper()}{x.count.name[1:]}": x for x in at_cut.counts if x.count}
+    return ({PERFECT_PLAY: at_cut.perfect} if at_cut.perfect else {}) | counts
+
+
+def _gain_table(findings: Findings, at_cut: AtCut, shoes: int, with_note: bool) -> Table:
     header = ["", "Trigger", "Hands bet", "Mean edge", "Units per 100", "Of perfect", "DI", "Stake"]
     rows = [
         [
-            name + " *" * (gain is at.best and gain.trigger is not None),
-            "" if gain is at.perfect else "none" if gain.trigger is None else f"{gain.trigger:+}",
+            name + " *" * (gain is at_cut.best and gain.trigger is not None),
+            ""
+            if gain is at_cut.perfect
+            else "none"
+            if gain.trigger is None
+            else f"{gain.trigger:+}",
             percent(gain.frequency.value, 2),
             percent(gain.edge.value, 2),
             str(gain.units_per_100),
-            "" if gain is at.perfect else percent(gain.share_of_perfect.value, 0),
+            "" if gain is at_cut.perfect else percent(gain.share_of_perfect.value, 0),
             number(gain.desirability.value, 1),
             number(gain.break_even_stake.value, 2),
         ]
-        for name, gain in _ways(at).items()
+        for name, gain in _ways(at_cut).items()
     ]
     note = (
         f"From {shoes:,} shoes; ± is a standard error. Other shoes chose the triggers, and the "
@@ -125,7 +147,9 @@ def _gain_table(findings: Findings, at: AtCut, shoes: int, with_note: bool) -> T
         )
     else:
         header, rows = header[:-1], [row[:-1] for row in rows]
-    return Table(f"What can be won with the cut card at {at.cut}", header, rows, note * with_note)
+    return Table(
+        f"What can be won with the cut card at {at_cut.cut}", header, rows, note * with_note
+    )
 
 
 def _tags_table(findings: Findings) -> Table:
@@ -163,3 +187,21 @@ def _picture(findings: Findings) -> Picture:
     panel = Panel(title, "Cards in front of the cut card", "Units per 100 hands", series, ("", 0))
     caption = "The gain by depth, with 95% intervals. Each count has its best trigger at each cut."
     return Picture("gain_by_depth", caption, [panel])
+
+
+def protection_report(page: Page, rules: str) -> Report:
+    data = page.data
+    tables = {"run": {"seed": data["seed"]}, "game": data["settings"]["game"]}
+    cuts = ",".join(map(str, data["settings"]["cuts"]))
+    return Report(
+        title=f"Game protection: {data['bet']}",
+        warning="",
+        sentence=data["verdict"],
+        rules=rules,
+        tables=[part for part in page.parts if isinstance(part, Table)],
+        settings_note=(
+            f"Saved as a config, and given to protect with --cuts {cuts} --shoes {data['trials']}, "
+            "these settings give the same results on any machine."
+        ),
+        settings=tomli_w.dumps(tables),
+    )

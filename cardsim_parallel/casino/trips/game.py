@@ -40,7 +40,9 @@ class Trips:
         self.player = player = TripPlayer(game, self.trips)
         self.names, stops_loss = player.names, bool(given.stop_loss)
         first, *others = (
-            SystemFigures(name, player.ticks[i], player.chips[i], player.exact_edges[i], stops_loss)
+            SystemFigures(
+                name, player.ticks_per_unit[i], player.chips[i], player.exact_edges[i], stops_loss
+            )
             for i, name in enumerate(self.names)
         )
         self.systems = [first, *(replace(system, first=first) for system in others)]
@@ -53,6 +55,7 @@ class Trips:
         self.profile = replace(
             game.profile,
             unit="trip",
+            length_key="trials",
             batch=max(
                 1, min(BATCH_TRIPS, game.profile.batch, LINE_ENTRIES // max(line_entries, 1))
             ),
@@ -131,6 +134,11 @@ class Trips:
 
     def export_trials(self, shoes: Shoes, trials: range) -> Sheet:
         return replay.export_trips(self.player, shoes, trials)
+
+
+def game_on_the_table(game: CardGame) -> CardGame:
+    """Whether or not the trials are trips to it."""
+    return game.game if isinstance(game, Trips) else game
 
 
 def _idle_settings(game: CardGame, trips: TripSettings) -> list[str]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cardsim_parallel.arrays import Floats, Ints
-from cardsim_parallel.casino.betting import Stakes
+from cardsim_parallel.casino.betting import MAX_UNITS, Stakes
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import most_detailed
 from cardsim_parallel.casino.game import (
@@ -25,6 +25,7 @@ from cardsim_parallel.inputs.settings import check_names
 
 UNLIMITED = 2**62
 FIRST_LEG_HANDS = 200
+MOST_SPOTS = 7
 NO_SIDE = Stakes(*np.zeros((2, 0, 0), np.int64))
 
 
@@ -69,7 +70,7 @@ class TripPlayer:
         self.stakings = [self._staking(i) for i in range(len(wagers))]
         # To a unit of money, for each system.
         self.chips = [staking.chips for staking in self.stakings]
-        self.ticks = [staking.chips * staking.ticks for staking in self.stakings]
+        self.ticks_per_unit = [staking.chips * staking.ticks for staking in self.stakings]
         self.exact_edges = [
             None if side else self.betting.exact_edges[wager]
             for side, wager in zip(self.sides, self.wager_of, strict=True)
@@ -89,13 +90,15 @@ class TripPlayer:
         if side:
             most = most * (side.chips * side.ticks) // (chips * ticks) + side.largest
             chips, ticks = side.chips, side.ticks
-        if settings.hands * most >= UNLIMITED // 2:
+        system = settings.systems[number]
+        # A stake is worked out before it is cut down to the table's limit.
+        uncut = settings.table_max * chips * system.base * chips * MAX_UNITS * MOST_SPOTS
+        if settings.hands * most >= UNLIMITED // 2 or (chips > 1 and uncut >= UNLIMITED):
             raise InputError("trips: hands x table_max is too large to count exactly; lower one")
         ends = settings.bankroll, settings.stop_win, settings.stop_loss
         bankroll, stop_win, stop_loss = (
             min((x or UNLIMITED) * chips * ticks, UNLIMITED) for x in ends
         )
-        system = settings.systems[number]
         return Staking(
             *_progression(system),
             base=system.base,
@@ -145,7 +148,7 @@ class TripPlayer:
     def paths(self, results: TripResults, hands: int) -> Floats:
         """Winnings in units by system, trip and hand, from 0 to `hands`.
 
-        An ended trip's stay put.
+        A trip that has ended keeps its last value.
         """
         trips, paths = (
             results.trips[..., None],
@@ -153,7 +156,7 @@ class TripPlayer:
         )
         ended = np.arange(paths.shape[2]) > trips[:, :, HANDS]
         held: Floats = (
-            np.where(ended, trips[:, :, NET], paths) / np.array(self.ticks)[:, None, None]
+            np.where(ended, trips[:, :, NET], paths) / np.array(self.ticks_per_unit)[:, None, None]
         )
         return held
 

@@ -21,9 +21,8 @@ ENDINGS = {
 
 
 def show_trip(player: TripPlayer, first_shoe: Shoes) -> Page:
-    results = player.play(first_shoe, keep_paths=True)
+    results, shoes = _replayed(player, first_shoe)
     longest = int(results.trips[:, 0, codes.HANDS].max())
-    shoes = list(_shoes_met(player, first_shoe, longest))
     systems: dict[str, Any] = {}
     tables = []
     for i, name in enumerate(player.names):
@@ -46,14 +45,14 @@ def show_trip(player: TripPlayer, first_shoe: Shoes) -> Page:
 
 
 def export_hands(player: TripPlayer, shoes: Shoes, trials: range) -> Sheet:
-    return Sheet.of(
-        {"trip": trial + 1, "system": name, **hand}
-        for row, trial in enumerate(trials)
-        for name, system in show_trip(player, shoes.take(slice(row, row + 1)))
-        .data["systems"]
-        .items()
-        for hand in system["hands"]
-    )
+    def rows() -> Iterator[dict[str, object]]:
+        for row, trial in enumerate(trials):
+            results, met = _replayed(player, shoes.take(slice(row, row + 1)))
+            for system, name in enumerate(player.names):
+                for hand in _hands(player, results, system, [words for _, words in met]):
+                    yield {"trip": trial + 1, "system": name, **hand}
+
+    return Sheet.of(rows())
 
 
 def export_trips(player: TripPlayer, shoes: Shoes, trials: range) -> Sheet:
@@ -61,7 +60,7 @@ def export_trips(player: TripPlayer, shoes: Shoes, trials: range) -> Sheet:
     trips = player.play(shoes).trips.tolist()
 
     def columns(system: int, row: int) -> dict[str, object]:
-        trip, ticks = trips[system][row], player.ticks[system]
+        trip, ticks = trips[system][row], player.ticks_per_unit[system]
         figures: dict[str, object] = {
             "net": amount(trip[codes.NET] / ticks),
             "ending": ENDINGS[trip[codes.STATUS]],
@@ -79,19 +78,27 @@ def export_trips(player: TripPlayer, shoes: Shoes, trials: range) -> Sheet:
     )
 
 
-def _shoes_met(player: TripPlayer, first: Shoes, hands: int) -> Iterator[tuple[Shoes, HandWords]]:
-    number = 0
-    while hands > 0 and not (number and first.from_file):
-        shoe = first.numbered(range(number, number + 1))
-        words = player.betting.describe(shoe)
-        hands, number = hands - len(words.winners), number + 1
-        yield shoe, words
+def _replayed(
+    player: TripPlayer, first: Shoes
+) -> tuple[TripResults, list[tuple[Shoes, HandWords]]]:
+    """One trip with its paths, and each shoe that it met."""
+    results = player.play(first, keep_paths=True)
+    hands, met = results.trips[:, 0, codes.HANDS].max(), list[tuple[Shoes, HandWords]]()
+    while hands > 0 and not (met and first.from_file):
+        shoe = first.numbered(range(len(met), len(met) + 1))
+        met.append((shoe, player.betting.describe(shoe)))
+        hands -= len(met[-1][1].winners)
+    return results, met
 
 
 def _hands(
     player: TripPlayer, results: TripResults, system: int, shoes: list[HandWords]
 ) -> list[dict[str, Any]]:
-    ticks, chips, wager = player.ticks[system], player.chips[system], player.wager_of[system]
+    ticks, chips, wager = (
+        player.ticks_per_unit[system],
+        player.chips[system],
+        player.wager_of[system],
+    )
     path = results.paths[system, 0, :, : 1 + results.trips[system, 0, codes.HANDS]]
     nets = np.diff(path[codes.PATH_NET]).tolist()
     dealt = [

@@ -49,7 +49,7 @@ class SideWagers:
         for bet, count, stake, pays in zip(
             self.bets, self.counts, self._stakes, self._pays, strict=True
         ):
-            placed = count.by_hand(dealt)[1][:, hands] if count else True
+            placed = count.is_placed(dealt)[:, hands] if count else True
             chips += stake * placed
             nets += pays[dealt.codes(bet)[:, hands]] * placed
         return Stakes(chips, nets)

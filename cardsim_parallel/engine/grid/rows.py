@@ -16,8 +16,8 @@ from cardsim_parallel.storage.checkpoint import FORMAT
 MOST_SHOWN = 6  # figures in the table, unless more are asked for; the CSV has them all
 MOST_NAMED = 8  # in a note
 SHARED_TRIALS = (
-    "The points share their cards, so their errors move together: the error bars do not test "
-    "differences between points. With --compare (compare=True) the table does."
+    "The points share their random numbers, so their errors move together: the error bars do "
+    "not test differences between points. With --compare (compare=True) the table does."
 )
 
 

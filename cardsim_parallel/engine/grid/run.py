@@ -141,8 +141,7 @@ def _state_for(grid: Grid, folder: Folder, destination: Destination, options: Op
 def _conflict(grid: Grid, state: GridState, folder: Folder, destination: Destination) -> str | None:
     if state.kind != grid.kind:
         return "other results"
-    # The default folder holds the latest command's results, so only that very command goes on
-    # there.
+    # The default folder holds the latest command's results, so only that command goes on there.
     if destination.if_occupied == "move-aside" and state.recipe != grid.recipe:
         return "other settings"
     return grid.conflict(folder.path, state) or _longer_than(grid, state)

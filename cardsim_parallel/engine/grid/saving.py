@@ -31,7 +31,13 @@ from cardsim_parallel.notices import Notify
 from cardsim_parallel.report.json_text import json_text
 from cardsim_parallel.report.sheets import csv_bytes
 from cardsim_parallel.storage.checkpoint import CHECKPOINT, GRID, sealed
-from cardsim_parallel.storage.folder import CONFIG, RUN_INFO, SUMMARY, Folder
+from cardsim_parallel.storage.folder import (
+    CONFIG,
+    RUN_INFO,
+    SUMMARY,
+    Folder,
+    holds_first_release_sweep,
+)
 from cardsim_parallel.storage.grid_state import GridState, StoredRun
 from cardsim_parallel.storage.pacing import Pacer
 from cardsim_parallel.storage.score import SCORE, AppendedFile
@@ -83,7 +89,7 @@ class GridSaver:
         grid = outcome.grid
         self._unwritten: dict[Team, list[Point]] = {}  # the points of a sweep, until they finish
         self._scores: dict[str, AppendedFile] = {}
-        made_by_1_0_0 = not (folder.path / GRID).exists()
+        made_by_1_0_0 = holds_first_release_sweep(folder.path)
         for number, point in enumerate(grid.points):  # first, so that damage leaves all as it is
             if grid.kind == "sweep":
                 if not made_by_1_0_0 and is_detached(Folder(folder.path / point.key)):
@@ -132,7 +138,7 @@ class GridSaver:
                 write_report(outcome, folder, self.notify)
 
     def finish(self) -> None:
-        self._pacer.close()
+        self._pacer.finish()
         if self.state.code and (code := grid_fingerprint(self.outcome.grid)):
             self.state.code = self.state.code.also(code)
         self._snapshot()()

@@ -19,8 +19,8 @@ from cardsim_parallel.engine.verify import check_sheets, disagreement
 from cardsim_parallel.errors import InputError, RunError
 from cardsim_parallel.report.sheets import csv_bytes
 from cardsim_parallel.stats.tally import Tally
-from cardsim_parallel.storage.checkpoint import GRID, read_versioned
-from cardsim_parallel.storage.folder import SUMMARY, Folder
+from cardsim_parallel.storage.checkpoint import read_versioned
+from cardsim_parallel.storage.folder import SUMMARY, Folder, holds_first_release_sweep
 from cardsim_parallel.storage.grid_state import StoredRun
 from cardsim_parallel.storage.score import checked_hash
 
@@ -46,7 +46,7 @@ def verify_grid(path: Path, loader: GridLoader, workers: int | None, options: Op
             hashes[replay].update(block.reshape(-1).data)
 
     runs = {key: Totals(plans[key], x.tally, x.milestones) for key, x in replays.items()}
-    outcome, made_by_1_0_0 = GridOutcome(grid, runs), not (path / GRID).exists()
+    outcome, made_by_1_0_0 = GridOutcome(grid, runs), holds_first_release_sweep(path)
     for point in grid.points:
         stored, run = state.runs.get(point.key, NOTHING), runs[point.key]
         if grid.kind == "sweep" and not made_by_1_0_0 and is_detached(Folder(path / point.key)):

@@ -14,13 +14,13 @@ from cardsim_parallel.casino.betting import MAX_COUNT
 from cardsim_parallel.casino.blackjack.analysis.hands import COUNTS, SIZE
 from cardsim_parallel.casino.blackjack.analysis.policy import Choices, Policy
 from cardsim_parallel.casino.blackjack.analysis.shoe import ShoeAnalysis, full_shoe
-from cardsim_parallel.casino.blackjack.bets import Bets
 from cardsim_parallel.casino.blackjack.codes import BUST, NATURAL, PLAY_NAMES
 from cardsim_parallel.casino.blackjack.dealer import Dealer
 from cardsim_parallel.casino.blackjack.rules import insurance_pay_off
+from cardsim_parallel.casino.blackjack.stakes import Bets
 from cardsim_parallel.casino.blackjack.tables import LABELS
 from cardsim_parallel.casino.cards.shoes import ShoeSource
-from cardsim_parallel.parallel.progress import progress_bar
+from cardsim_parallel.parallel.progress import Progress
 
 AVERAGE_SHOES = 31
 MOST_TILT = 0.7  # the most by which any rank's share changes; Hi-Lo is then at 28
@@ -43,7 +43,7 @@ class _Rounds(NamedTuple):
 
 
 def values_by_count(
-    dealer: Dealer, bets: Bets, choices: Choices, by_chart: Policy, progress: bool
+    dealer: Dealer, bets: Bets, choices: Choices, by_chart: Policy, progress: Progress
 ) -> ValuesByCount:
     rules, count = dealer.rules, dealer.count
     assert count
@@ -59,7 +59,7 @@ def values_by_count(
     groups, group_of = np.unique(np.reshape(traits, (3, -1)), axis=1, return_inverse=True)
     often = np.zeros((len(shoes), groups.shape[1]))
     values = np.zeros((*often.shape, INSURE + 1))
-    with progress_bar(0, len(shoes), "average shoe", progress) as advance:
+    with progress(len(shoes), "average shoe") as advance:
         for i, shoe in enumerate(shoes):
             held, plays = _analyse(ShoeAnalysis(rules, choices, shoe), by_chart, hands)
             np.add.at(often[i], group_of.ravel(), held)

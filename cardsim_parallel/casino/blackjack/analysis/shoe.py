@@ -39,38 +39,42 @@ class ShoeAnalysis:
 
     def __init__(self, rules: BlackjackSettings, choices: Choices, shoe: Floats) -> None:
         self.rules, self.choices, self.shoe = rules, choices, shoe
-        self.positions = at = positions_for(rules)
-        shoes = shoe - at.removals
-        self._left = shoes[at.gone]  # by position, with the up card still in it
+        self.positions = positions = positions_for(rules)
+        shoes = shoe - positions.removals
+        self._left = shoes[positions.gone]  # by position, with the up card still in it
         self._unseen = np.maximum(self._left.sum(axis=1, keepdims=True) - 1, 1)
-        natural = np.zeros((len(at.hand) + 1, 10))
+        natural = np.zeros((len(positions.hand) + 1, 10))
         natural[:-1, [ACE, TEN]] = self._left[:, [TEN, ACE]] / self._unseen
-        taken = np.einsum("pf,pfu->pu", _TAKEN[at.hand], dealer_totals(rules, shoes)[at.gone])
-        taken[SIZE[at.hand] == rules.charlie] = 0
+        taken = np.einsum(
+            "pf,pfu->pu", _TAKEN[positions.hand], dealer_totals(rules, shoes)[positions.gone]
+        )
+        taken[SIZE[positions.hand] == rules.charlie] = 0
         self._standing = np.vstack([2 * (1 - natural[:-1]) - taken, np.zeros(10)])
         # Positions that the shoe cannot give have no weight, but their wild values would add noise.
-        self._standing[:-1][((shoes <= 0) | (shoes.min(axis=1, keepdims=True) <= -1))[at.gone]] = 0
+        self._standing[:-1][
+            ((shoes <= 0) | (shoes.min(axis=1, keepdims=True) <= -1))[positions.gone]
+        ] = 0
         # What another bet on a position costs: it is not lost to a blackjack, unless all bets are.
         self._stake = 1 - natural * (not rules.loses_every_bet)
-        self.natural = natural[at.unsplit]  # the dealer's chance of one, by hand and up card
+        self.natural = natural[positions.unsplit]  # the dealer's chance of one, by hand and up card
 
     def values(self, policy: Policy | None = None) -> Values:
         """Without a policy, the best one is found.
 
         That plays a split hand as the same cards would be played unsplit, and resplits when it may.
         """
-        at, choices = self.positions, self.choices
+        positions, choices = self.positions, self.choices
         standing, hitting, best = self._standing, *np.zeros((2, *self._standing.shape))
-        for level in at.by_size:
-            hand = at.hand[level]
+        for level in positions.by_size:
+            hand = positions.hand[level]
             hitting[level] = self._after_a_card(best, level)
             if policy:
                 hits = policy.unsplit[hand] == HIT
             else:  # a Charlie has no positions after it, and so stands
-                hits = hitting[at.unsplit[hand]] > standing[at.unsplit[hand]]
+                hits = hitting[positions.unsplit[hand]] > standing[positions.unsplit[hand]]
             best[level] = np.where(hits, hitting[level], standing[level])
         doubling = np.zeros_like(best)
-        doubling[at.by_size[-1]] = 2 * self._after_a_card(standing, at.by_size[-1])
+        doubling[positions.by_size[-1]] = 2 * self._after_a_card(standing, positions.by_size[-1])
 
         def nets(positions: Array) -> Floats:
             """By position, up card and play; but not what a blackjack takes in any case."""
@@ -81,7 +85,7 @@ class ShoeAnalysis:
             found[..., DOUBLE] = doubling[positions] - 2 * stake
             return found
 
-        plays = nets(at.unsplit)
+        plays = nets(positions.unsplit)
         if policy:
             after_split = policy.after_split
         else:
@@ -90,9 +94,9 @@ class ShoeAnalysis:
         for rank in RANKS:
             weights = split_weights(self.shoe, rank, most_hands(self.rules, rank))
             for extra, weight in weights.items():
-                split_hands = chosen(nets(at.split[rank, extra]), after_split[rank])
+                split_hands = chosen(nets(positions.split[rank, extra]), after_split[rank])
                 plays[PAIRS[rank], :, SPLIT] += (weight * split_hands).sum(axis=0)
-        plays -= (1 - self._stake[at.unsplit])[..., None]
+        plays -= (1 - self._stake[positions.unsplit])[..., None]
         plays[..., SURRENDER] = -0.5 - 0.5 * self.natural * (not self.rules.surrenders_early)
         pays = float(blackjack_pays(self.rules))
         plays[hands.NATURAL, :, STAND] = pays * (1 - self.natural[hands.NATURAL])

@@ -65,7 +65,12 @@ class SimpleBlackjack:
         }
         cards = DECK * rules.decks
         self.profile = built_in_profile(
-            self.name, cards=5 * cards, room=cards, unit="game", sheet_names=(MONEY,)
+            self.name,
+            cards=5 * cards,
+            room=cards,
+            unit="game",
+            length_key="trials",
+            sheet_names=(MONEY,),
         )
 
     @classmethod

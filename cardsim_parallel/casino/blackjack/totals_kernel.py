@@ -71,11 +71,9 @@ def _add_ramped(played: Rounds, bets: Array, column_of: Ints, totals: RampedTota
                     continue
                 count, won = played.counts[shoe, i], played.nets[shoe, i, player]
                 chips, column = bets[count], unsigned(column_of[count])
-                net, squares, staked = (
-                    net + chips * won,
-                    squares + (chips * won) ** 2,
-                    staked + chips,
-                )
+                net += chips * won
+                squares += (chips * won) ** 2
+                staked += chips
                 hands_at[column] += 1
                 flat_at[column] += won
                 totals.flat_squares_at[column] += won * won

@@ -1,6 +1,6 @@
 """The card that a player takes to the table: the chart with its indices, and the bets."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
@@ -17,9 +17,8 @@ from cardsim_parallel.casino.blackjack.deviations import NEVER
 from cardsim_parallel.casino.blackjack.rules import VALUES, Hand, two_cards
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
 from cardsim_parallel.casino.blackjack.strategy import Strategy, rows_of
-from cardsim_parallel.casino.blackjack.summary import BlackjackFigures
 from cardsim_parallel.casino.blackjack.words import count_text
-from cardsim_parallel.report.content import ChartCell, ColourChart, Table, number, percent
+from cardsim_parallel.report.content import ChartCell, ColourChart
 
 LETTERS = {STAND: "S", HIT: "H", DOUBLE: "D", SPLIT: "P", SURRENDER: "R"}
 COLOURS: dict[str, Any] = {"H": "white", "S": "yellow", "D": "green", "P": "blue", "R": "red"}
@@ -54,39 +53,6 @@ def strategy_card(rules: BlackjackSettings, strategy: Strategy, count_name: str)
             "H<0 to hit below 0."
         )
     return ColourChart("Strategy", list(map(card_letter, VALUES)), blocks, legend, note)
-
-
-def bets_table(
-    title: str, figures: BlackjackFigures, counts: range, bets: Mapping[str, Sequence[float]]
-) -> Table:
-    """A row for each count over which some bet changes. `bets` has a column's bet at each count."""
-    by_count = figures.means_by_count()
-    steps = list(zip(*bets.values(), strict=True))
-    changes = [i for i in range(1, len(counts)) if steps[i] != steps[i - 1]]
-    starts = [0, *range(changes[0], changes[-1] + 1)] if changes else [0]
-    rows = []
-    for start, stop in zip(starts, [*starts[1:], len(counts)], strict=True):
-        label = (
-            f"{count_text(counts[start])} or more"
-            if stop == len(counts)
-            else f"{count_text(counts[start])}"
-        )
-        label = label if start else f"{count_text(counts[stop - 1])} or less" if changes else "Any"
-        share, net = (column[start:stop].sum() for column in (by_count.share, by_count.net))
-        amounts = [number(bet).removesuffix(".00") if bet else "watch" for bet in steps[start]]
-        rows.append(
-            [label, *amounts, percent(share, 1), percent(net / share if share else None, 2, "+")]
-        )
-    spots = [f"{hands} from {count:+}" for count, hands in sorted(figures.rules.spots.items())]
-    notes = (
-        [f"The bet is on each hand, and the edge for them together. Hands: {', '.join(spots)}."]
-        if spots
-        else []
-    )
-    if wong := figures.rules.wong:
-        notes += [f"Watch until {wong.enter:+}."] if wong.enter is not None else []
-        notes += [f"Leave the shoe at {wong.leave:+}."] if wong.leave is not None else []
-    return Table(title, ["Count", *bets, "Rounds", "Edge"], rows, " ".join(notes))
 
 
 def _two_card_hand(rules: BlackjackSettings, row: Row, up: int) -> Hand | None:

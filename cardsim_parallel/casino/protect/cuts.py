@@ -1,0 +1,30 @@
+"""The depths at which a bet is attacked."""
+
+from collections.abc import Iterable
+
+from cardsim_parallel.casino.cards.text import DECK
+from cardsim_parallel.casino.game import CardGame
+from cardsim_parallel.errors import InputError
+from cardsim_parallel.inputs.arguments import whole_number
+
+MAX_CUTS = 20
+LEAST_BEHIND = 12  # cards behind the cut card, so that every bet is settled from the shoe
+DEPTH_STEPS = 16  # to a shoe, in the picture
+
+
+def cuts_to_play(game: CardGame, given: Iterable[int] | None) -> tuple[list[int], list[int]]:
+    """Those asked for; and those with the picture's shallower ones, back to half the shoe."""
+    given = [game.settings["cut"]] if given is None else given
+    asked = sorted({whole_number("a cut", cut, 1, 10**6) for cut in given})
+    if not 1 <= len(asked) <= MAX_CUTS:
+        raise InputError(f"give 1 to {MAX_CUTS} cuts")
+    cards = DECK * game.settings["decks"]
+    if asked[-1] > cards - LEAST_BEHIND:
+        raise InputError(
+            f"a cut of {asked[-1]} leaves fewer than {LEAST_BEHIND} of the {cards} cards behind "
+            f"it; protect takes cuts up to {cards - LEAST_BEHIND}"
+        )
+    shallowest = max(cards // 2, game.settings.get("burn", 0) + 1)
+    steps = range(asked[-1], shallowest - 1, -(cards // DEPTH_STEPS))
+    # A step too near a cut that was asked for would add nothing to the picture.
+    return asked, sorted({*asked, *(x for x in steps if all(abs(x - y) > 1 for y in asked))})
