@@ -199,6 +199,7 @@ def test_the_simulator_agrees_where_nothing_is_published(rules):
     assert_within(100 * summary["ev"], by_chart(**rules), 100 * summary["se"])
 
 
+@pytest.mark.slow
 def test_the_independent_analyser_agrees_with_no_hole_card_and_hitting_split_aces():
     rules = NO_HOLE | {"decks": 2, "hit_split_aces": True, "resplit_aces": True}
     game, theirs = game_of("blackjack", **rules), analyse(Rules(**rules))

@@ -39,6 +39,7 @@ def test_hi_lo_is_within_one_of_the_published_indices():
     assert all(a["gain"] >= b["gain"] > 0 for a, b in itertools.pairwise(hi_lo()))
 
 
+@pytest.mark.slow
 def test_hit_soft_17_and_surrender_are_within_one_too():
     found = by_play(cp.indices(HI_LO, set={"game.hit_soft_17": True})["indices"])
     published = {("16", "A", "stand"): 3, ("15", "A", "stand"): 5, ("10", "A", "double"): 3}
@@ -48,6 +49,7 @@ def test_hit_soft_17_and_surrender_are_within_one_too():
     assert {play: found[play] for play in published} == pytest.approx(published, abs=1)
 
 
+@pytest.mark.slow
 def test_fractional_indices_go_through_their_file_into_a_run():
     rules = {"decks": 1, "count": "hi-lo", "true_count": "exact", "rounding": "none", "ramp": RAMP}
     config = write_config(tables("blackjack", shoes=3000, deviations="mine.csv", **rules))
@@ -60,6 +62,7 @@ def test_fractional_indices_go_through_their_file_into_a_run():
     cli("verify", "out")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rules", "shoes"),
     [
@@ -78,6 +81,7 @@ def test_they_gain_about_what_they_promise(rules, shoes):
     assert found["gain"] - SIGMAS * error < gain < 1.05 * found["gain"] + SIGMAS * error
 
 
+@pytest.mark.slow
 def test_the_best_18_are_no_worse_than_the_illustrious_18():
     rules = {"count": "hi-lo", "ramp": RAMP}
     gain, error = paired_gain(rules, ["illustrious-18"], hi_lo()[:18], 2_000_000)

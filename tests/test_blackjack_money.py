@@ -40,6 +40,7 @@ def bets_of(way):
     return {"ramp": way["ramp"], "base_bet": way["base_bet"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", [None, "back_counting"])
 def test_a_run_with_the_ramp_keeps_its_promise(folder, way):
     found = cp.ramp(folder, **PURSE)

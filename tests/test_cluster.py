@@ -97,6 +97,7 @@ def test_runs_and_parfor_give_local_results_though_a_worker_is_lost(cluster):
     assert not Path("results").exists()
 
 
+@pytest.mark.slow
 def test_a_study_and_a_kept_parfor_on_a_cluster_that_loses_workers(cluster, monkeypatch):
     cluster.hire(3, "--no-nanny")
     for kind, doomed in (("study", 1), ("reduce", 2)):
@@ -142,6 +143,7 @@ def test_a_client_with_threaded_workers_gives_the_local_result(cluster, monkeypa
         assert client.status == "running"
 
 
+@pytest.mark.slow
 def test_a_task_that_keeps_killing_workers_and_a_lost_scheduler(cluster):
     cluster.hire(2)
     with pytest.raises(cp.RunError, match="again and again"):

@@ -98,7 +98,7 @@ def assert_resumes(folder="out"):
 )
 def test_a_signal_keeps_the_finished_shoes(start, stop, send, workers):
     process = long_run(start, "--workers", workers)
-    wait_for(lambda: Path("out/score.txt").exists() and Path("out/score.txt").stat().st_size)
+    wait_for(lambda: checkpointed("out"))
     assert "in use by another process" in refused("resume", "out")
     send(process.pid, stop)
     stdout, stderr = process.communicate(timeout=30)
@@ -138,6 +138,7 @@ def test_the_parent_killed_at_random_moments(start):
     assert_resumes()
 
 
+@pytest.mark.slow
 def test_a_kill_between_any_two_writes_of_an_extension(monkeypatch):
     class Killed(BaseException):
         pass
@@ -217,6 +218,7 @@ def test_a_study_or_a_kept_parfor_outlives_its_workers(start, kind):
     assert long_job_output(kind, "out") == undisturbed_job(kind)
 
 
+@pytest.mark.slow
 def test_a_killed_sweep_resumes(start):
     sweep = [
         "sweep",

@@ -109,6 +109,7 @@ def test_ctrl_c_again_and_again_leaves_no_traceback():
     assert "Traceback" not in process.communicate()[1]
 
 
+@pytest.mark.slow
 def test_a_sweep_with_scores_holds_few_files_open():
     def limit():
         resource.setrlimit(resource.RLIMIT_NOFILE, (40, 40))

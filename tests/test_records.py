@@ -130,6 +130,7 @@ def test_unfair_shoes_are_flagged(repeat, verdict):
     assert (test["verdict"], test["runs"]) == (verdict, 100 + changes[:, 1:].sum())
 
 
+@pytest.mark.slow
 def test_a_large_score_is_read_in_flat_memory_and_looks_fair():
     peaks = []
     for shoes in (30_000, 30_000, 150_000):  # the first loads the kernels

@@ -101,6 +101,7 @@ def test_a_few_trials_get_students_interval():
         assert reach == pytest.approx(stats.t.ppf(0.975, trials - 1))
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_truth_95_times_in_100():
     def trial(rng, size, mean):
         x = rng.normal(mean, 1, size)

@@ -52,6 +52,7 @@ def test_a_paired_difference_is_that_of_the_shoes_own_residuals():
     assert result.rows[2]["ev_diff_se"] < result.rows[2]["ev_se"] / 2
 
 
+@pytest.mark.slow
 def test_paired_errors_match_the_scatter_between_seeds():
     count = {"name": "dragon7", "bet": "tie"}
     vary = {"game.counts": [[count | {"trigger": 0}], [count | {"trigger": 2}]]}

@@ -1,4 +1,4 @@
-"""The card that a player takes to the table: the chart with its indices, and the bets."""
+"""The card that a player takes to the table: the chart with its indices."""
 
 from collections.abc import Iterator
 from fractions import Fraction
