@@ -14,17 +14,18 @@ from pathlib import Path
 
 from timing import CONFIGS, compare, report, seconds
 
-RELEASE, ROUNDS = "c0be67d", 15
+RELEASE, ROUNDS = "c0be67d", 9
 CHECKOUT = CONFIGS.parent
-ONE_WORKER = {  # the config, its shoes, and any change to its [game]
-    "Baccarat, one worker": ("baccarat_8deck", 400_000, {}),
-    "The EZ config": ("baccarat_ez", 100_000, {}),
-    "Blackjack, flat": ("blackjack_6deck", 250_000, {}),
-    "Blackjack, cut = 1": ("blackjack_6deck", 3_000_000, {"cut": 1}),
-    "Hi-Lo with index plays": ("blackjack_hilo", 200_000, {}),
-    "Hi-Lo, four seats": ("blackjack_hilo", 200_000, {"players": 4}),
-    "Eight systems": ("baccarat_systems", 10_000, {}),
+ONE_WORKER = {  # the config, its trials if not its own, and any change to its [game]
+    "Baccarat, one worker": ("baccarat_8deck", None, {}),
+    "The EZ config": ("baccarat_ez", None, {}),
+    "Blackjack, flat": ("blackjack_6deck", None, {}),
+    "Hi-Lo with index plays": ("blackjack_hilo", None, {}),
+    "Hi-Lo, four seats": ("blackjack_hilo", 500_000, {"players": 4}),
+    "Blackjack, cut = 1": ("blackjack_6deck", 10_000_000, {"cut": 1}),
+    "Eight systems": ("baccarat_systems", 20_000, {}),
 }
+COMMANDS = {"The main command": "baccarat_8deck", "The EZ config's command": "baccarat_ez"}
 # Plays the run once for each line that it reads, and prints the seconds that took.
 TIMER = """
 import sys, time, tomllib, cardsim_parallel as cp
@@ -41,7 +42,9 @@ def environment(version: Path) -> dict[str, str]:
     return os.environ | {"PYTHONPATH": str(version)}
 
 
-def one_worker(what: str, release: Path, name: str, shoes: int, game: dict[str, int]) -> None:
+def one_worker(
+    what: str, release: Path, name: str, shoes: int | None, game: dict[str, int]
+) -> None:
     def ask(timer: subprocess.Popen[str]) -> float:
         print(file=timer.stdin, flush=True)
         return float(timer.stdout.readline())
@@ -54,20 +57,20 @@ def one_worker(what: str, release: Path, name: str, shoes: int, game: dict[str, 
         show(what, *compare(partial(ask, old), partial(ask, new), ROUNDS))
 
 
-def main_command(release: Path) -> None:
+def whole_command(what: str, release: Path, name: str) -> None:
     def timed(version: Path) -> float:
-        config = CONFIGS / "baccarat_8deck.toml"
+        config = CONFIGS / f"{name}.toml"
         command = [sys.executable, "-m", "cardsim_parallel", "run", config, "--quiet"]
         with tempfile.TemporaryDirectory() as folder:
             options = {"cwd": folder, "env": environment(version), "stdout": subprocess.DEVNULL}
             return seconds(lambda: subprocess.run(command, check=True, **options))
 
     timed(release), timed(CHECKOUT)  # which fills the caches
-    show("The main command", *compare(partial(timed, release), partial(timed, CHECKOUT), ROUNDS))
+    show(what, *compare(partial(timed, release), partial(timed, CHECKOUT), ROUNDS))
 
 
 def show(what: str, ratio: float, old: float, new: float) -> None:
-    report(what, f"{ratio:.2f}x the speed of 1.0.0 ({new:.2f} against {old:.2f} s)", "")
+    report(what, f"{ratio:.2f}x the speed of 1.0.0 ({new:.2f} against {old:.2f} s)")
 
 
 if __name__ == "__main__":
@@ -78,6 +81,7 @@ if __name__ == "__main__":
             files.extractall(release, filter="data")
         for version in (release, CHECKOUT):  # as installing does
             compileall.compile_dir(version / "cardsim_parallel", quiet=1)
-        main_command(release)
+        for what, name in COMMANDS.items():
+            whole_command(what, release, name)
         for what, case in ONE_WORKER.items():
             one_worker(what, release, *case)

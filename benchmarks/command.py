@@ -58,17 +58,11 @@ def main_job() -> None:
     config = CONFIGS / "baccarat_8deck.toml"
     timed(config, "--set=output.report=true")  # fills the caches
     ratio, numpy, ours = compare(lambda: MILLION * yardstick(repeats=100), lambda: timed(config), 9)
-    report(
-        "The million-shoe command",
-        f"{ratio:.1f}x ({ours:.2f} against {numpy:.2f} s)",
-        "must 2x, aim 3x",
-    )
+    report("The million-shoe command", f"{ratio:.1f}x ({ours:.2f} against {numpy:.2f} s)")
     extra = [timed(config, "--set=output.report=true") - timed(config) for _ in range(7)]
-    report("The report", f"adds {statistics.median(extra):.2f} s", "at most 1.5 s")
+    report("The report", f"adds {statistics.median(extra):.2f} s")
     small, large = (peak_megabytes(config, f"--shoes={n * MILLION}") for n in (1, 10))
-    report(
-        "Peak memory at 1M and 10M shoes", f"{small:.0f} and {large:.0f} MB", "under 300 MB, flat"
-    )
+    report("Peak memory at 1M and 10M shoes", f"{small:.0f} and {large:.0f} MB")
 
 
 def trips() -> None:
@@ -82,15 +76,9 @@ def trips() -> None:
             lambda: playing(config, 100_000, "--workers=2"),
             5,
         )
-        report(
-            "100,000 trips, six systems",
-            f"{ratio:.1f}x ({ours:.2f} against {numpy:.2f} s)",
-            "must 1x",
-        )
+        report("100,000 trips, six systems", f"{ratio:.1f}x ({ours:.2f} against {numpy:.2f} s)")
         small, large = (peak_megabytes(config, f"--trials={n}") for n in (100_000, 500_000))
-        report(
-            "Peak memory at 100,000 and 500,000 trips", f"{small:.0f} and {large:.0f} MB", "flat"
-        )
+        report("Peak memory at 100,000 and 500,000 trips", f"{small:.0f} and {large:.0f} MB")
 
 
 if __name__ == "__main__":

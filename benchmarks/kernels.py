@@ -25,25 +25,23 @@ def one_worker(name: str, shoes: int, **game: object) -> tuple[Callable[[], floa
     return lambda: seconds(play) / shoes, play() / shoes
 
 
-def against_numpy(what: str, name: str, cards: int, target: str) -> None:
+def against_numpy(what: str, name: str, cards: int) -> None:
     measure, hands = one_worker(name, 24_000)
     ratio, numpy, ours = compare(partial(yardstick, cards), measure, ROUNDS)
     found = f"{ratio:.1f}x ({1e6 * ours:.2f} against {1e6 * numpy:.2f} µs)"
-    report(what, f"{found}, {hands / ours / 1e6:.0f}M hands/s", target)
+    report(what, f"{found}, {hands / ours / 1e6:.0f}M hands/s")
 
 
 def main() -> None:
-    against_numpy("Baccarat", "baccarat_8deck", 416, "must 5x, aim 8x")
-    against_numpy("EZ baccarat, counts and streaks", "baccarat_ez", 416, "must 2x")
-    against_numpy("Blackjack", "blackjack_6deck", 312, "must 2x, aim 4x")
+    against_numpy("Baccarat", "baccarat_8deck", 416)
+    against_numpy("EZ baccarat, counts and streaks", "baccarat_ez", 416)
+    against_numpy("Blackjack", "blackjack_6deck", 312)
     counting, flat = (one_worker(f"blackjack_{name}", 24_000)[0] for name in ("hilo", "6deck"))
     ratio, *_ = compare(counting, flat, ROUNDS)
-    report(
-        "Blackjack, Hi-Lo with index plays", f"{ratio:.2f}x the time of flat play", "at most 1.5x"
-    )
+    report("Blackjack, Hi-Lo with index plays", f"{ratio:.2f}x the time of flat play")
     fresh, _ = one_worker("blackjack_6deck", 300_000, cut=1)
     ratio, _, ours = compare(partial(yardstick, 312), fresh, ROUNDS)
-    report("Blackjack, cut = 1", f"{ratio:.0f}x, {1e-6 / ours:.1f}M rounds/s", "must 8M")
+    report("Blackjack, cut = 1", f"{ratio:.0f}x, {1e-6 / ours:.1f}M rounds/s")
 
 
 if __name__ == "__main__":

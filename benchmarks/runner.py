@@ -1,4 +1,4 @@
-"""The runner itself: parfor beside joblib, scaling, checkpoints, and the parent's cost per task."""
+"""The runner itself: parfor beside joblib, scaling, checkpoints, and the parent's share of the work."""
 
 import statistics
 import tempfile
@@ -10,11 +10,11 @@ from unittest import mock
 
 import joblib
 import numpy as np
+import psutil
 from timing import compare, report, seconds
 
 import cardsim_parallel as cp
 from cardsim_parallel.engine import saving
-from cardsim_parallel.parallel.local import LocalPool
 from cardsim_parallel.storage import pacing
 
 
@@ -43,7 +43,7 @@ def beside_joblib(body: Callable[..., float], n: int) -> None:
         7,
     )
     found = f"{ratio:.2f}x joblib's speed ({ours:.2f} against {theirs:.2f} s)"
-    report(f"parfor, {n:,} {body.__name__} iterations", found, "must 0.91x, aim above 1x")
+    report(f"parfor, {n:,} {body.__name__} iterations", found)
 
 
 def run(score: bool, shoes: int = 8_000_000, workers: int = 2) -> float:
@@ -56,7 +56,7 @@ def scaling(score: bool) -> None:
     """Start-up aside: the workers are warm."""
     ratio, one, two = compare(lambda: run(score, 15_000_000, 1), lambda: run(score, 15_000_000), 5)
     found = f"{ratio:.2f}x ({two:.1f} against {one:.1f} s for 15M shoes)"
-    report(f"Two workers against one, score = {str(score).lower()}", found, "must 1.7x, aim 1.95x")
+    report(f"Two workers against one, score = {str(score).lower()}", found)
 
 
 def machine_ceiling() -> None:
@@ -71,7 +71,7 @@ def machine_ceiling() -> None:
 
     each(2)
     ratio, *_ = compare(lambda: each(1), lambda: each(2), 9)
-    report("Two separate processes against one", f"{ratio:.2f}x", "the machine's own limit")
+    report("Two separate processes against one", f"{ratio:.2f}x")
 
 
 def checkpoints(score: bool) -> None:
@@ -96,21 +96,22 @@ def checkpoints(score: bool) -> None:
     with mock.patch.multiple(folder, **clocks):
         wall = run(score)
     found = f"{ratio - 1:+.1%} wall time; {sum(spent) / (2 * wall):.2%} of the cores' time"
-    report(f"Checkpoints, score = {str(score).lower()}", found, "under 2%")
+    report(f"Checkpoints, score = {str(score).lower()}", found)
 
 
-def parent_cost(score: bool) -> None:
-    costs, real = [], LocalPool.submit
+def workers_fed(score: bool) -> None:
+    """The workers' CPU time over the parent's: how many of them one parent could keep busy."""
+
+    def workers_time() -> float:
+        return sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children())
+
+    ratios = []
     for _ in range(3):
-        with mock.patch.object(LocalPool, "submit", autospec=True, side_effect=real) as submit:
-            start = time.process_time()
-            wall = run(score)
-            costs.append((time.process_time() - start, submit.call_count, wall))
-    busy, tasks, wall = (statistics.median(column) for column in zip(*costs, strict=True))
-    task_seconds = (2 * wall - busy) / tasks
-    found = f"{1e3 * busy / tasks:.1f} ms for a task of {1e3 * task_seconds:.0f} ms"
-    feeds = f"so about {task_seconds * tasks / busy:.0f} workers"
-    report(f"The parent's cost, score = {str(score).lower()}", found, feeds)
+        theirs, ours = workers_time(), time.process_time()
+        run(score)
+        ratios.append((workers_time() - theirs) / (time.process_time() - ours))
+    what = f"Workers one parent feeds, score = {str(score).lower()}"
+    report(what, f"{statistics.median(ratios):.0f}")
 
 
 if __name__ == "__main__":
@@ -121,4 +122,4 @@ if __name__ == "__main__":
     for keep_score in (False, True):
         scaling(keep_score)
         checkpoints(keep_score)
-        parent_cost(keep_score)
+        workers_fed(keep_score)

@@ -33,9 +33,7 @@ def batched(body: Callable[..., np.ndarray]) -> None:
         cp.study(body, batch=BATCH, trials=BATCH * BLOCKS, seed=1, workers=1)
 
     ratio, *_ = compare(lambda: seconds(study), lambda: seconds(bare), ROUNDS)
-    report(
-        f"Batches of {body.__name__}", f"{ratio:.2f}x a bare loop's time", "at most 1.5x, aim 1.1x"
-    )
+    report(f"Batches of {body.__name__}", f"{ratio:.2f}x a bare loop's time")
 
 
 def plain() -> None:
@@ -46,7 +44,7 @@ def plain() -> None:
         lambda: seconds(lambda: cp.parfor(lambda i, rng: rng.normal(), TRIALS, seed=1, workers=1)),
         ROUNDS,
     )
-    report("One normal a trial", f"{ratio:.2f}x parfor's time", "at most 1.3x")
+    report("One normal a trial", f"{ratio:.2f}x parfor's time")
 
 
 def large_grid() -> None:
@@ -58,7 +56,7 @@ def large_grid() -> None:
 
     ratio, large, small = compare(lambda: timed(1000), lambda: timed(100), 3)
     found = f"{ratio:.1f}x the time ({large:.1f} against {small:.1f} s)"
-    report("1,000 conditions against 100, with a folder", found, "about 10x at most")
+    report("1,000 conditions against 100, with a folder", found)
 
 
 if __name__ == "__main__":

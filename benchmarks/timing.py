@@ -34,5 +34,5 @@ def compare(slow: Callable[[], float], fast: Callable[[], float], rounds: int) -
     return ratio, *(statistics.median(times) for times in zip(*pairs, strict=True))
 
 
-def report(what: str, found: str, target: str = "") -> None:
-    print(f"{what:<44}{found:<48}{target}", flush=True)
+def report(what: str, found: str) -> None:
+    print(f"{what:<44}{found}", flush=True)

@@ -37,7 +37,7 @@ def uneven(what: str, n: int, duration: Callable[[int], float]) -> None:
     # The first round starts the workers.
     rounds = [(seconds(ours), seconds(theirs)) for _ in range(1 + ROUNDS)][1:]
     parfor, other = (statistics.median(times) / ideal for times in zip(*rounds, strict=True))
-    report(what, f"{parfor:.2f}x the ideal time (joblib {other:.2f}x)", "at most 1.25x")
+    report(what, f"{parfor:.2f}x the ideal time (joblib {other:.2f}x)")
 
 
 def growing_results() -> None:
@@ -55,7 +55,7 @@ def growing_results() -> None:
         body, 6000, seed=1, workers=WORKERS, reduce=lambda most, x: max(most, x[1]), initial=0
     )
     found = f"parent {peak_kilobytes() / 1e3:.0f} MB, a worker {worker / 1e3:.0f} MB"
-    report("Results that start small and grow", found, "under 200 MB")
+    report("Results that start small and grow", found)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from plain_blackjack import TAGS, Table
-from support import SEED, arranged, game_of, seeded
+from support import SEED, arranged, game_of, seeded, slow
 
 from cardsim_parallel.casino.blackjack.basic import basic_strategy
 from cardsim_parallel.casino.cards.shoes import FileShoes, ShoeSource
@@ -256,9 +256,12 @@ def rule_sets(draw):
     return rules
 
 
-@settings(max_examples=100)
-@given(rule_sets(), st.integers(0, 2**32))
-def test_the_kernel_agrees_with_a_plain_player_round_by_round(rules, seed):
+@pytest.mark.parametrize("examples", [25, slow(100)])
+def test_the_kernel_agrees_with_a_plain_player_round_by_round(examples):
+    settings(max_examples=examples)(given(rule_sets(), st.integers(0, 2**32))(check_rounds))()
+
+
+def check_rounds(rules, seed):
     game, size = game_of("blackjack", **rules), 52 * rules["decks"]
     cards = seeded(6, seed).deal(rules["decks"]).copy()
     # Half of the shoes are partly sorted, which makes splits and extreme counts common.

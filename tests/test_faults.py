@@ -33,6 +33,7 @@ from support import (
     long_job_output,
     refused,
     results_of,
+    slow,
     spawn,
     undisturbed,
     undisturbed_job,
@@ -187,7 +188,7 @@ def job_saved():
     return path.exists() and json.loads(path.read_text())["state"]["done"]
 
 
-@pytest.mark.parametrize("kind", ["study", "list", "reduce"])
+@pytest.mark.parametrize("kind", ["study", slow("list"), slow("reduce")])
 def test_a_study_or_a_kept_parfor_goes_on_after_every_kind_of_stop(start, kind):
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
         calls, saved = calls_made(), job_saved()
@@ -208,7 +209,7 @@ def test_a_study_or_a_kept_parfor_goes_on_after_every_kind_of_stop(start, kind):
     assert calls_made() - calls == CALLS - saved
 
 
-@pytest.mark.parametrize("kind", ["study", "list"])
+@pytest.mark.parametrize("kind", [slow("study"), "list"])
 def test_a_study_or_a_kept_parfor_outlives_its_workers(start, kind):
     process = start(kind, "out", command=LONG_JOB)
     for calls in (200, 600):

@@ -15,7 +15,7 @@ import power_study
 import pytest
 import queue_waits
 from scipy import stats
-from support import ROOT, SEED, assert_within
+from support import ROOT, SEED, assert_within, slow
 
 import cardsim_parallel as cp
 
@@ -51,7 +51,7 @@ def test_rows_are_those_of_parfors_generators_with_the_last_key_fastest():
     assert result._repr_html_().count("<tr>") == 5
 
 
-@pytest.mark.parametrize("batch", [None, 1, 7, 1000, 3000])
+@pytest.mark.parametrize("batch", [None, slow(1), slow(7), 1000, slow(3000)])
 def test_floats_give_the_same_bytes_on_any_workers_and_after_extending(batch):
     def trial(rng, size=None, *, scale):
         x = rng.standard_cauchy(size) * scale
