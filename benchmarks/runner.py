@@ -1,4 +1,4 @@
-"""The runner itself: parfor beside joblib, scaling, checkpoints, and the parent's share of the work."""
+"""The runner itself: parfor beside joblib, scaling, checkpoints, and the parent's share."""
 
 import statistics
 import tempfile

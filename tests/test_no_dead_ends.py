@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import operator
 import os
 import resource
 import signal
@@ -13,7 +14,18 @@ from pathlib import Path
 import psutil
 import pytest
 import tqdm
-from support import COMMAND, MAIN, cli, results_of, spawn, tables, wait_for, write_config
+from support import (
+    COMMAND,
+    MAIN,
+    cli,
+    cli_json,
+    refused,
+    results_of,
+    spawn,
+    tables,
+    wait_for,
+    write_config,
+)
 
 import cardsim_parallel as cp
 from cardsim_parallel.native import cache
@@ -272,3 +284,37 @@ def test_windows_cannot_replace_a_file_that_is_being_read(monkeypatch):
     monkeypatch.setattr(pacing, "CHECKPOINT_SECONDS", 0)
     assert cp.run(tables(shoes=20_000), out="out").summary == cp.load("out").summary
     assert next(busy, None) is None
+
+
+@pytest.mark.parametrize(
+    ("body", "reduce", "words"),
+    [
+        (lambda i, rng: None, None, "every iteration returned None"),
+        (lambda i, rng: rng.random(3).max() > 0, operator.add, "give initial=0"),
+        (lambda i, rng: (i, 1), operator.add, "joins them"),
+    ],
+)
+def test_a_loop_ported_too_literally_gets_a_notice(body, reduce, words, capsys):
+    cp.parfor(body, 3, seed=1, workers=1, reduce=reduce)
+    assert words in capsys.readouterr().err
+
+
+def test_a_body_or_a_reduce_of_the_wrong_shape_is_explained():
+    with pytest.raises(cp.InputError, match=r"function of \(i, rng\)"):
+        cp.parfor(lambda i: i, 3, seed=1)
+    with pytest.raises(TypeError, match="for a sum, use operator"):
+        cp.parfor(lambda i, rng: i, 3, seed=1, workers=1, reduce=sum)
+
+
+def test_slips_in_cuts_keys_and_pasted_histories_name_their_cure():
+    config = write_config(tables(decks=1))
+    assert (
+        "write cut_behind = 14"
+        in cli("protect", config, "--bet=tie", "--cuts=14", "--shoes=9").stderr
+    )
+    assert "side_counts?" in refused("run", write_config(tables("blackjack", counts=[])))
+    misplaced = write_config(tables(trips={"systems": [{"stop_loss": 5}]}))
+    assert "belongs under [trips]" in refused("run", misplaced)
+    assert cli_json("analyze", "Banker, Player, Tie")["hands"] == 3
+    assert "'X' is not a result" in refused("analyze", "BPPXB")
+    assert "check the path" in refused("analyze", "bp.txt")

@@ -61,7 +61,7 @@ EIGHTS = {"name": "eights", "bet": "dragon7", "trigger": 2, "tags": {"8": 1, "9"
 @pytest.mark.parametrize(
     ("system", "trips", "side_stakes", "nets"),
     [
-        ({"side_bets": [{"bet": "dragon7"}]}, {}, [1, 1, 1, 1], [-2, 40, -1, -2]),
+        ({"side_bets": ["dragon7"]}, {}, [1, 1, 1, 1], [-2, 40, -1, -2]),
         (
             {"side_bets": [{"bet": "dragon7", "count": "eights", "units": 2}]},
             {},
@@ -90,6 +90,8 @@ def test_side_bets_beside_a_main_bet(system, trips, side_stakes, nets):
     assert (column(shown, "side_stake"), column(shown, "net")) == (side_stakes, nets)
     assert figures["mean_staked"] == pytest.approx(sum(side_stakes + column(shown, "stake")))
     assert figures["exact_edge"] is None
+    main_nets = {round(hand["net"] - hand["side_net"], 9) for hand in shown["hands"]}
+    assert main_nets <= {0, -1, -2}  # in these hands no main bet wins
 
 
 def test_a_blackjack_side_bet_on_a_trip():

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -126,3 +127,11 @@ def test_the_verdict_claims_no_more_than_the_shoes_show():
     generous = tables(bets=[{"name": "player-pair", "pays": 13}])
     verdict = cp.protect(generous, "player-pair", shoes=50)["verdict"]
     assert "favours the player by 4.58%" in verdict and "can work" not in verdict
+
+
+def test_the_printed_count_goes_into_a_config_as_it_is():
+    config = write_config(tables("blackjack", decks=1))
+    printed = cli("protect", config, "--bet", "lucky-ladies", "--shoes", 2000).stdout
+    (line,) = (x for x in printed.splitlines() if x.startswith("side_counts = "))
+    found = cp.run(tables("blackjack", decks=1, **tomllib.loads(line))).summary["counts"]["found"]
+    assert found["bet"] == "lucky-ladies" and "were not tried" in " ".join(printed.split())

@@ -103,6 +103,8 @@ def protection(
     bet = feature(game, HasSideBets, "protection report").book.bet(bet_name)
     asked, depths = cuts_to_play(game, cuts)
     games = {cut: _game_at(cut, config, overrides) for cut in depths}
+    for notice in dict.fromkeys(x for cut in asked for x in games[cut].profile.notices):
+        options.notify(notice)
     if plan.fresh_seed:
         notify(f"Seed: {plan.seed}")
     header = {

@@ -17,6 +17,7 @@ from cardsim_parallel.inputs.overrides import run_overrides
 from cardsim_parallel.notices import notify
 from cardsim_parallel.registry import ConfigSource, grid_loader, load_plan, stored_loader
 from cardsim_parallel.storage.folder import Destination, holds_grid
+from cardsim_parallel.storage.grid_state import read_grid_state
 from cardsim_parallel.usercode.files import refuse_while_loading
 
 
@@ -93,6 +94,8 @@ def resume(
     path, total = Path(folder), length(shoes, trials)
     options = Options(cluster, progress, accept_changed_code)
     if holds_grid(path):
+        if game is not None and read_grid_state(path).kind == "study":
+            raise InputError(f"{path} holds a study; to go on, call study again with the same out")
         return result_of(resume_grid(path, grid_loader(game), total, workers, options))
     return result_of(engine.resume(path, stored_loader(game), total, workers, options))
 

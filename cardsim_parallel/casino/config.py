@@ -24,6 +24,7 @@ from cardsim_parallel.engine.plan import (
 from cardsim_parallel.errors import InputError, error_context, excerpt, suggestion
 from cardsim_parallel.inputs.settings import read_settings
 from cardsim_parallel.inputs.textfiles import CONFIG_MB, DATA_MB, read_file
+from cardsim_parallel.notices import notify
 from cardsim_parallel.parallel.seeds import fresh_seed
 from cardsim_parallel.storage.checkpoint import Identity
 
@@ -139,7 +140,10 @@ def _read_shoes(game: CardGame, key: str, content: bytes) -> FileShoes:
     if key == "cards":
         table = game_on_the_table(game)
         in_order = table.cards_in_order if isinstance(table, ReadsRecords) else None
-        return read_cards(content, game.decks, game.needs, in_order)
+        shoes = read_cards(content, game.decks, game.needs, in_order)
+        if shoes.holds == "hands":
+            notify("The file has hands alone: they are played as they stand, with no burn or cut.")
+        return shoes
     if not isinstance(game, Trips):
         raise InputError(
             "records are for trips: add a [trips] table, or use `cardsim-par analyze` for their "

@@ -22,7 +22,10 @@ class ShoeSettings(Settings, frozen=True):
         if len(self._given) > 1:
             raise InputError(f"{' and '.join(self._given)} each place the cut card; keep one")
         if self.penetration and self.penetration > 1:
-            raise InputError(f"{self.cut_as_given} is a share of the shoe; write 83% as 0.83")
+            shown = self.penetration if self.penetration <= 100 else 75
+            raise InputError(
+                f"{self.cut_as_given} is a share of the shoe; write {shown:g}% as {shown / 100:g}"
+            )
         if self.cut_card < 1:
             raise InputError(f"{self.cut_as_given} leaves none of the {self.cards} cards to deal")
 

@@ -106,7 +106,7 @@ def analyze(
 ) -> None:
     """Draw the roads of your own B/P/T records, and compare them with a fair shoe.
 
-    FILE may also be one shoe's results themselves, such as BPPTB, or - for standard input.
+    FILE may also be one shoe's results themselves, such as BPPTB or "B P P", or - for standard input.
     """
     from cardsim_parallel.casino.baccarat import analysis
     from cardsim_parallel.casino.baccarat.records import read_records
@@ -122,7 +122,8 @@ def _history(file: Path) -> BinaryIO:
 
     if str(file) == "-":
         return sys.stdin.buffer
-    if re.fullmatch(r"[BPT\s,;]+", str(file), re.IGNORECASE) and not os.path.lexists(file):
+    begins_as_results = r"\W*(banker|player|tie\b|[bpt]\W*[bpt]|[bpt]$)[^./\\]*"
+    if re.fullmatch(begins_as_results, str(file), re.IGNORECASE) and not os.path.lexists(file):
         return io.BytesIO(str(file).encode())
     return open_file(file)
 

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import msgspec
 from msgspec import inspect
@@ -28,6 +28,9 @@ _TYPE_WORDS = {
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A table of the config. Checks across keys go in `__post_init__`, and raise InputError."""
 
+    # What to say of keys that people put in this table, and that belong elsewhere.
+    misplaced: ClassVar[Mapping[str, str]] = {}
+
 
 def read_settings(table: object, kind: type[T], where: str) -> T:
     """Validate one table of the config, whose name there is `where`. Arguments have none."""
@@ -40,7 +43,8 @@ def read_settings(table: object, kind: type[T], where: str) -> T:
         words = _plain_words(problem)
         if found := _offending_value(table, path, problem):
             words = f"{words.partition(', got ')[0]}, got {found}"
-        raise InputError(f"{(where + path).lstrip('.')}: {words}") from None
+        key = (where + path).lstrip(".")
+        raise InputError(f"{key}: {words}" if key else words) from None
 
 
 def _offending_value(table: Any, path: str, problem: str) -> str | None:
@@ -98,7 +102,7 @@ def _tidy(value: Any, kind: inspect.Type, where: str) -> Any:
         if isinstance(value, Mapping):
             if isinstance(option, inspect.StructType | inspect.DataclassType):
                 fields = {field.name: field.type for field in option.fields}
-                return _tidy_table(value, fields, where)
+                return _tidy_table(value, fields, getattr(option.cls, "misplaced", {}), where)
             if isinstance(option, inspect.DictType):
                 return {
                     # A ramp's "+2" is 2.
@@ -115,11 +119,15 @@ def _tidy(value: Any, kind: inspect.Type, where: str) -> Any:
 
 
 def _tidy_table(
-    table: Mapping[Any, Any], fields: dict[str, inspect.Type], where: str
+    table: Mapping[Any, Any],
+    fields: dict[str, inspect.Type],
+    misplaced: Mapping[str, str],
+    where: str,
 ) -> dict[str, Any]:
     for key in table:
         if key not in fields:
-            raise InputError(f"unknown key {where}.{key}; {suggestion(str(key), fields)}")
+            cure = misplaced.get(key) or suggestion(str(key), fields)
+            raise InputError(f"unknown key {where}.{key}; {cure}")
     return {key: _tidy(value, fields[key], f"{where}.{key}") for key, value in table.items()}
 
 

@@ -2,10 +2,13 @@
 
 import contextlib
 import copy
+import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.notices import notify
@@ -29,12 +32,33 @@ class Collector:
             self.held += results
         else:
             for result in results:
-                self.held = [self.reduce(self.held[0], result) if self.held else _copied(result)]
+                self.held = [self._reduced(self.reduce, result) if self.held else _copied(result)]
         self.done += len(results)
         self.consistent = True
         if self.files:
             with write_errors():
                 self.files.save_if_due(self.done, self.held)
+
+    def _reduced(self, reduce: Callable[[Any, Any], Any], result: Any) -> Any:
+        try:
+            return reduce(self.held[0], result)
+        except Exception as error:
+            error.add_note("reduce is given the total and one result; for a sum, use operator.add")
+            raise
+
+    def slip(self) -> str | None:
+        """What the results show of a loop that was ported from MATLAB too literally."""
+        if self.reduce is None and self.held and all(result is None for result in self.held):
+            return (
+                "every iteration returned None. Return each result from the body: what it assigns "
+                "to a captured array or a global is lost in a worker."
+            )
+        if self.reduce is operator.add and self.done > 1:
+            if getattr(self.held[0], "dtype", None) == np.bool_:
+                return "adding NumPy's true and false gives their OR. To count, give initial=0."
+            if isinstance(self.held[0], tuple):
+                return "adding tuples joins them. To add them up, return an array."
+        return None
 
 
 @contextlib.contextmanager
@@ -105,8 +129,9 @@ def _continued(
             raise InputError(
                 f"holds a loop with {what}; choose another folder, or replace it with force=True"
             )
+    which = "the loop's body, reduce or initial" if stored.reduces else "the loop's body"
     (found,) = asked.code.fingerprints
-    stored.code = stored.code.checked(found, accept_changed_code, stored.done, "the loop's body")
+    stored.code = stored.code.checked(found, accept_changed_code, stored.done, which)
     stored.items, stored.items_fingerprint = asked.items, asked.items_fingerprint
     return stored
 

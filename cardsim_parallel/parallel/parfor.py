@@ -1,6 +1,7 @@
 """`parfor`: a parallel loop whose result depends on the seed alone."""
 
 import contextlib
+import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from pathlib import Path
@@ -135,7 +136,7 @@ def parfor(
     30
     """
     items, has_initial = _items(n), initial is not _NO_INITIAL
-    if not callable(body):
+    if not callable(body) or not _takes_two(body):
         raise InputError(f"body must be a function of (i, rng), not {body!r}")
     if not (reduce is None or callable(reduce)):
         raise InputError(
@@ -183,6 +184,8 @@ def parfor(
     if stop.signal:
         notice = f"Stopped after {collector.done:,} iterations; the same call goes on."
         pass_on(stop.signal, notice, complete=collector.done >= len(items))
+    if slip := collector.slip():
+        notify(f"parfor: {slip}")
     return collector.held[0] if reduce else collector.held[: len(items)]
 
 
@@ -215,6 +218,15 @@ def rerun(
     with one_thread():
         result: T = Iterations(body, sequence, seed, seed_globals).run(i)
     return result
+
+
+def _takes_two(body: Callable[..., Any]) -> bool:
+    try:
+        if inspect.isfunction(body):
+            inspect.signature(body, follow_wrapped=False).bind(0, 0)
+    except TypeError:
+        return False
+    return True
 
 
 def _items(n: Any) -> Sequence[Any]:

@@ -49,7 +49,9 @@ def analyze(records: Iterable[Shoe], decks: int, ties_break: bool, drawn_shoe: i
     if not tally.trials:
         raise InputError("holds no results; write a line of B, P and T for each shoe")
     if not drawn:
-        raise InputError(f"has shoes 1 to {tally.trials:,}; choose among those with --shoe")
+        raise InputError(
+            f"has shoes 1 to {tally.trials:,}, counted in its own order; choose among those"
+        )
 
     roads = roads_picture(drawn, f"shoe {drawn_shoe}")
     fair = fresh_shares(decks)

@@ -39,6 +39,7 @@ class BetBook(Generic[GameBet]):
         self._built_in, self.decks = built_in, decks
         self.bets: list[GameBet] = []
         self.counts: list[BetCount] = []
+        self.counts_key = f"{built_in.key_prefix}counts"
         where = f"game.{built_in.key_prefix}"
         for i, bet in enumerate(bets):
             with error_context(f"{where}bets[{i}]"):

@@ -9,7 +9,7 @@ import numpy as np
 from cardsim_parallel.arrays import Floats, Ints
 from cardsim_parallel.casino.blackjack.codes import COUNT_ZERO, COUNTS
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
-from cardsim_parallel.casino.cards.text import DECK
+from cardsim_parallel.casino.cards.text import DECK, RANKS
 from cardsim_parallel.casino.tags import SLACK, read_tags
 from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.inputs.vocabulary import shipped_toml
@@ -30,6 +30,7 @@ class Count:
         usual_start = 4 - 4 * rules.decks if is_ko else 0
         self.initial = usual_start if rules.initial_count is None else rules.initial_count
         self.decks = rules.decks
+        self.title = f"Tags of {rules.count}" if isinstance(rules.count, str) else "Tags"
 
     @property
     def resolved(self) -> dict[str, Any]:
@@ -69,6 +70,21 @@ class Count:
     @property
     def name(self) -> str:
         return "Running count" if self.true_count == "running" else "True count"
+
+    @property
+    def description(self) -> str:
+        tags = ", ".join(
+            f"{rank} {tag:+g}" for rank, tag in zip(RANKS, self.tags.listed, strict=False) if tag
+        )
+        rounded = "toward zero" if self.rounding == "truncate" else "down"
+        how = {
+            "running": "not divided",
+            "exact": "divided by the decks left",
+            "half-decks": "divided by the decks left, to the nearest half",
+            "whole-decks": "divided by the whole decks left",
+        }[self.true_count]
+        ending = "" if self.rounding == "none" else f", and rounded {rounded}"
+        return f"{self.title}: {tags}. The count starts at {self.initial}, is {how}{ending}."
 
     def reported(self) -> range:
         """The counts that are reported apart. The two ends take in all beyond them."""

@@ -171,7 +171,7 @@ class Blackjack:
         return [self.card(), bets, figures.hourly_table()]
 
     def card(self) -> ColourChart:
-        return strategy_card(self.rules, self.player, self.count.name if self.count else "")
+        return strategy_card(self.rules, self.player, self.count)
 
     def show(self, shoe: Shoes) -> Page:
         return replay.show_shoe(self.dealer, self.bets, self.book, shoe)

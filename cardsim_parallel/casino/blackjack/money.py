@@ -156,9 +156,9 @@ def _warnings(
     if best["n0"] and best["risk"] > KELLY_RISK:
         kelly = best["bankroll_needed"] * math.log(KELLY_RISK) / math.log(purse.risk)
         yield (
-            f"The bankroll is too small for a minimum of {_money(purse.min)}: these bets are more "
-            f"than Kelly's for any bankroll below {kelly:,.0f}. It suits a minimum of "
-            f"{_money(purse.min * purse.bankroll / kelly)} or less."
+            f"The bankroll is too small for a minimum of {_money(purse.min)} at this spread: these "
+            f"bets are more than Kelly's for any bankroll below {kelly:,.0f}. It suits a minimum "
+            f"of {_money(purse.min * purse.bankroll / kelly)} or less, or perhaps a smaller spread."
         )
     if not best["n0"] and watching:
         yield "It can be beaten only by sitting out the low counts: see back-counting below."

@@ -1,6 +1,6 @@
 """The [game] table for casino blackjack."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta
 
@@ -78,6 +78,8 @@ class SideBetSettings(BetSettings, frozen=True):
 
 
 class BlackjackSettings(ShoeSettings, frozen=True):
+    misplaced: ClassVar = {key: f"did you mean side_{key}?" for key in ("bets", "counts")}
+
     decks: Decks = 6
     burn: Annotated[int, Meta(ge=0)] = 0
     players: Seats = 1

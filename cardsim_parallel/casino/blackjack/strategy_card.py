@@ -1,5 +1,6 @@
 """The card that a player takes to the table: the chart with its indices."""
 
+import re
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
@@ -13,6 +14,7 @@ from cardsim_parallel.casino.blackjack.codes import (
     STAND,
     SURRENDER,
 )
+from cardsim_parallel.casino.blackjack.counting import Count
 from cardsim_parallel.casino.blackjack.deviations import NEVER
 from cardsim_parallel.casino.blackjack.rules import VALUES, Hand, two_cards
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
@@ -34,24 +36,27 @@ MEANINGS = {
 }
 
 
-def strategy_card(rules: BlackjackSettings, strategy: Strategy, count_name: str) -> ColourChart:
+def strategy_card(rules: BlackjackSettings, strategy: Strategy, count: Count | None) -> ColourChart:
     """What is really played under these rules, which may be less than the chart asks for."""
     blocks: dict[str, dict[str, list[ChartCell]]] = {}
     for kind, name in {"hard": "Hard", "soft": "Soft", "pair": "Pairs"}.items():
         rows = [row for row in ROWS if row.kind == kind and _two_card_hand(rules, row, 2)]
         cells = {row.label: [_cell(rules, strategy, row, up) for up in VALUES] for row in rows}
         blocks[name] = _with_ends_joined(cells) if kind == "hard" else cells
-    shown = {cell.text for block in blocks.values() for row in block.values() for cell in row}
+    every_cell = [cell for block in blocks.values() for row in block.values() for cell in row]
+    shown = {re.split("[≥<]", x)[0] for cell in every_cell for x in (cell.text, *cell.remarks)}
     legend = [ChartCell(x, COLOURS[x[0]], [MEANINGS[x]]) for x in MEANINGS if x in shown]
     insurance = strategy.indices.insurance
     note = "Never insure."
     if insurance != NEVER:
         note = f"Insure {'below' if insurance.below else 'from'} {count_text(insurance.count)}."
-    if strategy.indices.plays:
+    if count and strategy.indices.plays:
         note += (
-            f" The small print goes by the {count_name.lower()}: S≥+4 is to stand from +4 up, and "
+            f" The small print goes by the {count.name.lower()}: S≥+4 is to stand from +4 up, and "
             "H<0 to hit below 0."
         )
+    if count:
+        note += f" {count.description}"
     return ColourChart("Strategy", list(map(card_letter, VALUES)), blocks, legend, note)
 
 

@@ -22,7 +22,8 @@ RUIN_RISKS = ("0.01", "0.05", "0.135")
 ROUNDS_AN_HOUR = 100
 COUNTERS_WORDS = (
     "After N0 rounds the expected win equals one standard deviation. SCORE is the win per 100 "
-    "rounds on a bankroll of 10,000 with Kelly's bets. Bankrolls are in units."
+    "rounds on a bankroll of 10,000 with Kelly's bets. Bankrolls are in units. All three need "
+    "bets that win: `cardsim-par ramp` finds the best."
 )
 
 

@@ -41,6 +41,11 @@ def read_cards(
                 raise InputError("some shoes have their cards column filled and others do not")
         if len(cards):
             shoes[number] = cards
+    if not shoes:
+        raise InputError(
+            "holds no shoes; write a line of cards for each. Results such as BPPT are for "
+            "--records, or `cardsim-par analyze`"
+        )
     return FileShoes.of(shoes, *holdings)
 
 

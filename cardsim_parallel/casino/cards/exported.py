@@ -72,7 +72,9 @@ def _cards_of_hands(rows: list[tuple[int, Row]], in_order: InOrder | None) -> It
     for due, (number, row) in enumerate(rows, start=1):
         with error_context(f"line {number}"):
             if not in_order or not all(map(row.get, SIDES)):
-                raise InputError(f"needs the whole shoe under {WHOLE_SHOE}, as --per shoe gives it")
+                raise InputError(
+                    f"has nothing under {WHOLE_SHOE}, nor a hand under {' and '.join(SIDES)}"
+                )
             if plain_number(row.get("hand", str(due))) != str(due):
                 raise InputError(f"should be hand {due} of its shoe; give every hand, in order")
             cards = in_order(*(row[side] for side in SIDES))

@@ -100,6 +100,7 @@ class Findings(NamedTuple):
     main_bet: Bet | None
     candidates: list[Candidate]
     by_depth: list[AtCut]
+    counts_key: str  # under which the game's config takes counts
 
 
 def find(
@@ -134,7 +135,7 @@ def find(
         best = counts[won.index(max(won))] if counts else _NO_COUNT
         perfect = _gain(tally, PERFECT, cut_index, cost) if choosing.polynomial else None
         by_depth.append(AtCut(cut, perfect, best, counts))
-    return Findings(priced, main_bet, candidates, by_depth)
+    return Findings(priced, main_bet, candidates, by_depth, game.book.counts_key)
 
 
 _UNKNOWN, _NOTHING = Estimate(None, None), Estimate(0.0, 0.0)

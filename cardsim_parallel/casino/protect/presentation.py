@@ -1,5 +1,6 @@
 """What `protect` says: the verdict first, then the gain by depth, then how it was found."""
 
+import json
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -109,6 +110,17 @@ def _beaten(findings: Findings, at_cut: AtCut) -> str:
             f"{best.break_even_stake.value:.3g} times as large as that bet."
         )
     return words
+
+
+def _config_line(findings: Findings, at_cut: AtCut) -> str:
+    best, bet = at_cut.best, findings.priced.bet
+    if not best.count or best.trigger is None:
+        return ""
+    name = json.dumps(bet.name, ensure_ascii=False)
+    count = (
+        f'name = "found", bet = {name}, trigger = {best.trigger}, tags = {best.count.tags.listed}'
+    )
+    return f"The count marked *, for [game]:\n{findings.counts_key} = [{{ {count} }}]"
 
 
 def _ways(at_cut: AtCut) -> dict[str, Gain]:

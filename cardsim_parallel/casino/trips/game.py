@@ -1,6 +1,6 @@
 """Trips over a game are themselves a CardGame. A trial is one player's trip."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -61,7 +61,11 @@ class Trips:
             ),
             seconds=shoes * (game.profile.seconds or 0) + SECONDS_A_BET * hands * len(systems),
             score_width=0,
-            notices=[*game.profile.notices, *_idle_settings(game, self.trips)],
+            notices=[
+                *game.profile.notices,
+                *_idle_settings(game, self.trips),
+                *_side_notices(player),
+            ],
             sheet_names=(WINNINGS,) if self.trips.paths else (),
         )
 
@@ -141,8 +145,17 @@ def game_on_the_table(game: CardGame) -> CardGame:
     return game.game if isinstance(game, Trips) else game
 
 
+def _side_notices(player: TripPlayer) -> Iterator[str]:
+    for system, side in zip(player.settings.systems, player.sides, strict=True):
+        if side and system.virtual_losses:
+            yield f"{system.name} makes no side bet while it waits for virtual losses."
+        for bet, count in zip(side.bets, side.counts, strict=True) if side else ():
+            if count and count.bet.name != bet.name:
+                yield f"{system.name} bets {bet.name} on a count that is for {count.bet.name}."
+
+
 def _idle_settings(game: CardGame, trips: TripSettings) -> list[str]:
-    wagers = [wager for system in trips.systems for wager in system.side_bets]
+    wagers = [wager for system in trips.systems for wager in system.side_wagers]
     idle = ["streaks"] + ["side_bets"] * (not wagers)
     idle += ["counts", "side_counts"] * (not any(wager.count for wager in wagers))
     return [

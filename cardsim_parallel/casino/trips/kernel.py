@@ -18,6 +18,7 @@ from cardsim_parallel.casino.trips.codes import (
     NET,
     OUT_OF_HANDS,
     PATH_NET,
+    PATH_SIDE_NET,
     PATH_SIDE_STAKE,
     PATH_STAKE,
     PEAK,
@@ -148,6 +149,7 @@ def play_shoe(
         if extras is not None and extras.paths.shape[2] > 1:
             path = extras.paths[number, :, hands]
             path[PATH_NET], path[PATH_STAKE], path[PATH_SIDE_STAKE] = net, stake, beside
+            path[PATH_SIDE_NET] = extras.side.nets[shoe, hand] if beside else 0
         if net <= lowest or net >= staking.stop_win:
             trip[STATUS] = RUINED if net <= broke else STOPPED_LOSS if net <= lowest else WON
             break

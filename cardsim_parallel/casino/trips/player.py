@@ -77,7 +77,7 @@ class TripPlayer:
         ]
 
     def _side_wagers(self, system: int) -> SideWagers | None:
-        if not (wagers := self.settings.systems[system].side_bets):
+        if not (wagers := self.settings.systems[system].side_wagers):
             return None
         main, book = self.wager_of[system], feature(self.game, HasSideBets, "side bet").book
         with error_context(f"trips.systems[{system}].side_bets"):

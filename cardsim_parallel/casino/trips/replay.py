@@ -33,7 +33,11 @@ def show_trip(player: TripPlayer, first_shoe: Shoes) -> Page:
             "winnings": [x["winnings"] for x in hands],
             "hands": hands,
         }
-        shown = [key for key in hands[0] if key != "side_stake" or player.sides[i]] if hands else []
+        shown = (
+            [key for key in hands[0] if not key.startswith("side_") or player.sides[i]]
+            if hands
+            else []
+        )
         header = [key.replace("_", " ").capitalize() for key in shown]
         rows = [[_cell(hand[key]) for key in shown] for hand in hands]
         tables.append(Table(f"{name}, in units", header, rows, f"Ending: {ending}", left=0))
@@ -114,6 +118,7 @@ def _hands(
             "stake": amount(int(path[codes.PATH_STAKE, hand]) / chips),
             "side_stake": amount(int(path[codes.PATH_SIDE_STAKE, hand]) / chips),
             "winner": winner,
+            "side_net": amount(int(path[codes.PATH_SIDE_NET, hand]) / ticks),
             "net": amount(net / ticks),
             "winnings": amount(int(path[codes.PATH_NET, hand]) / ticks),
         }

@@ -1,6 +1,6 @@
 """The [trips] table. Amounts are in units of the table minimum."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, structs
 
@@ -25,12 +25,18 @@ class OnLoss(Settings, frozen=True):
 
 
 class SideWager(Settings, frozen=True):
+    misplaced: ClassVar = dict.fromkeys(["trigger", "tags"], "it belongs to a count, under [game]")
+
     bet: str
     units: Annotated[float, Meta(ge=0.01, le=MAX_UNITS)] = 1
     count: str | None = None
 
 
 class System(Settings, frozen=True):
+    misplaced: ClassVar = dict.fromkeys(
+        ["hands", "bankroll", "stop_win", "stop_loss", "table_max"], "it belongs under [trips]"
+    )
+
     name: str | None = None
     progression: Progression | Steps | OnLoss = "flat"
     base: Step = 1
@@ -39,7 +45,7 @@ class System(Settings, frozen=True):
     ramp: Ramp | None = None
     base_bet: Units | None = None
     virtual_losses: Annotated[int, Meta(ge=0, le=1000)] = 0
-    side_bets: Annotated[tuple[SideWager, ...], Meta(max_length=20)] = ()
+    side_bets: Annotated[tuple[str | SideWager, ...], Meta(max_length=20)] = ()
 
     def __post_init__(self) -> None:
         if self.line and self.progression != "labouchere":
@@ -53,6 +59,10 @@ class System(Settings, frozen=True):
             usual = steps if isinstance(steps, str) else "-".join(map(str, steps))
         line = self.line or (USUAL_LINE if steps == "labouchere" else None)
         return structs.replace(self, name=usual if self.name is None else self.name, line=line)
+
+    @property
+    def side_wagers(self) -> list[SideWager]:
+        return [SideWager(x) if isinstance(x, str) else x for x in self.side_bets]
 
     @property
     def wager(self) -> Wager:

@@ -164,11 +164,13 @@ def _notes(outcome: GridOutcome, left_out: list[str]) -> Iterable[str]:
         if x.runs[0].plan.precision and x.complete and not x.meets_precision()
     ]
     if short:
-        rows = "" if len(outcome.teams) == 1 else f" in {len(short)} of {len(outcome.teams)} rows"
-        yield (
-            f"The precision was not reached{rows} within the trials allowed. An error of 0 does "
-            "not count: it means only that nothing has varied yet."
-        )
+        numbers = ", ".join(str(outcome.teams.index(team) + 1) for team in short[:MOST_NAMED])
+        rows = "" if len(outcome.teams) == 1 else f" in row{'s' * (len(short) > 1)} {numbers}"
+        rows += f" and {len(short) - MOST_NAMED} more" if short[MOST_NAMED:] else ""
+        note = f"The precision was not reached{rows} within the trials allowed; allow more."
+        if any(x.se == 0 for team in short for x in team.runs[0].estimates().values()):
+            note += " An error of 0 does not count: it means only that nothing has varied yet."
+        yield note
     if outcome.mixed_after:
         yield (
             f"The code was changed after {outcome.mixed_after[-1]:,} trials, and these results "

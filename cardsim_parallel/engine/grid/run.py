@@ -62,6 +62,11 @@ def play_grid(
             return outcome
         with locked(destination.path) as folder, write_errors():
             state = _state_for(grid, folder, destination, options)
+            if left_out := {key for key in state.runs if PAIR_KEY not in key} - {*grid.plans()}:
+                options.notify(
+                    f"{folder.path} also stores {len(left_out)} other condition(s). They are kept, "
+                    "and shown only when the grid names them."
+                )
             return _play_into(folder, grid, state, pool, options, announce)
 
 

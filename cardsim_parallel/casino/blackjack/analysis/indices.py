@@ -67,6 +67,11 @@ def indices_page(
         "reverse, where it says below. Gains are in units per 100 rounds, over the chart alone, "
         f"with the config's bets. These {len(rows)} gain {100 * gains[-1]:.3f}."
     )
+    if np.ptp(bets.by_count) == 0:
+        note += (
+            " Those bets are flat. With a ramp, plays at high counts gain far more and the order "
+            "changes, so put your ramp in the config first."
+        )
     header = ["Hand", "Play", "Index", "Gain", "So far"]
     table = Table("", header, rows, note, left=2) if rows else "No index play gains anything."
     return Page(
