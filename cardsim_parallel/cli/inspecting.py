@@ -106,7 +106,7 @@ def analyze(
 ) -> None:
     """Draw the roads of your own B/P/T records, and compare them with a fair shoe.
 
-    FILE may also be one shoe's results themselves, such as BPPTB or "B P P", or - for standard input.
+    FILE may also be one shoe's results, such as BPPTB or "B P P", or - for standard input.
     """
     from cardsim_parallel.casino.baccarat import analysis
     from cardsim_parallel.casino.baccarat.records import read_records

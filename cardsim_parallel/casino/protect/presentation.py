@@ -49,9 +49,10 @@ def protection_page(findings: Findings, cuts: Sequence[int], shoes: int) -> Page
         Table("Effects of removal, in percentage points", effects.header, effects.rows),
         _return_table(findings),
     ]
+    wrapped = textwrap.fill(verdict, NOTE_WIDTH, break_on_hyphens=False)
     return Page(
         plain_data(data),
-        [textwrap.fill(verdict, NOTE_WIDTH, break_on_hyphens=False), *tables],
+        [wrapped, *tables, _config_line(findings, asked[-1])],
         _picture(findings),
     )
 

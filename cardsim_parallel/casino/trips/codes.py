@@ -7,5 +7,5 @@ PLAYING, RUINED, WON, STOPPED_LOSS, OUT_OF_HANDS = range(5)
 # progression, and start at 0. LOSSES is how many hands running the selection has lost.
 STATUS, HANDS, NET, PEAK, DRAWDOWN, STAKED, STEP, MEMORY, LOSSES, FIELDS = range(10)
 
-# What a trip's path holds for each hand: the net so far, that hand's stakes, and its side bets' net.
+# A trip's path, for each hand: the net so far, that hand's stakes, and its side bets' net.
 PATH_NET, PATH_STAKE, PATH_SIDE_STAKE, PATH_SIDE_NET, PATH_FIELDS = range(5)
