@@ -5,12 +5,12 @@ import published
 import pytest
 import single_deck
 from strategy_analyser import Rules, analyse
-from support import CONFIGS, SEED, SIGMAS, assert_within, game_of, seeded, tables
+from support import CONFIGS, SEED, SIGMAS, assert_within, game_of, seeded, slow, tables
 
 import cardsim_parallel as cp
 
 
-@pytest.mark.parametrize("title", published.TABLES)
+@pytest.mark.parametrize("title", [slow(x) if "edge" in x else x for x in published.TABLES])
 def test_published_figures_quickly(title):
     checks = list(published.TABLES[title](0.01))
     assert checks

@@ -119,6 +119,7 @@ def test_a_study_and_a_kept_parfor_on_a_cluster_that_loses_workers(cluster, monk
         )
 
 
+@pytest.mark.slow
 def test_a_client_with_threaded_workers_gives_the_local_result(cluster, monkeypatch):
     class Scratch:
         name = "scratch"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 import pytest
-from support import ROOT, cli
+from support import ROOT, cli, slow
 
 import cardsim_parallel as cp
 from cardsim_parallel.casino.config import GAMES, game_class
@@ -25,13 +25,19 @@ every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if re.search("```(sh|toml|python)", TEXTS[page])],
+    [
+        slow(page) if page.name == "best-play.md" else page
+        for page in PAGES
+        if re.search("```(sh|toml|python)", TEXTS[page])
+    ],
     ids=lambda page: page.name,
 )
 def test_examples_run_and_print_what_is_shown(page, capsys):
     printed = None
-    for language, code in re.findall(r"```(\w+)\n(.*?)```", TEXTS[page], re.S):
-        if language == "text" and printed:  # straight after an example, it is that one's output
+    for adjoins, language, code in re.findall(r"(`\n\n)?```(\w+)\n(.*?)``(?=`)", TEXTS[page], re.S):
+        if (
+            language == "text" and printed and adjoins
+        ):  # straight after an example, it is that one's output
             for piece in code.split("...\n"):
                 assert piece in printed
         printed = None

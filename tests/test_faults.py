@@ -95,7 +95,11 @@ def assert_resumes(folder="out"):
 
 @pytest.mark.parametrize(
     ("stop", "send", "workers"),
-    [(signal.SIGINT, os.killpg, 2), (signal.SIGTERM, os.killpg, 2), (signal.SIGTERM, os.kill, 1)],
+    [
+        (signal.SIGINT, os.killpg, 2),
+        slow(signal.SIGTERM, os.killpg, 2),
+        (signal.SIGTERM, os.kill, 1),
+    ],
 )
 def test_a_signal_keeps_the_finished_shoes(start, stop, send, workers):
     process = long_run(start, "--workers", workers)

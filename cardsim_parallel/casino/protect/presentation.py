@@ -65,6 +65,8 @@ def _verdict(findings: Findings, at_cut: AtCut) -> str:
     else:
         words = [f"{bet.name} has a house edge of {edge} off the top."]
     words.append(f"With the cut card at {at_cut.cut}, {_what_counts_do(findings, at_cut)}")
+    if bet.needs == "suits":
+        words.append("Counts of suits or colours were not tried, and may win more.")
     if not at_cut.perfect:
         words.append(
             "Perfect play is out of reach, because the bet tells too many cards apart. Counts are "
