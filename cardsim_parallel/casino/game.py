@@ -131,7 +131,7 @@ def feature(game: CardGame, protocol: Callable[..., Feature], words: str) -> Fea
 
 def built_in_profile(name: str, *, cards: float, room: int, **details: Any) -> Profile:
     """For a game whose trial is as much work as playing `cards`, and takes `room` bytes."""
-    batch = max(1, 3_400_000 // max(room, 200))  # outweighs Python's overhead, in a few megabytes
+    batch = max(1, 6_800_000 // max(room, 200))  # outweighs Python's overhead, in a few megabytes
     usual: dict[str, Any] = {
         "unit": "shoe",
         "length_key": "shoes",

@@ -33,7 +33,7 @@ class CountReturn(NamedTuple):
 def true_counts(tags: Tags, dealt: DealtHands, decks: int) -> Floats:
     """By shoe and hand."""
     cards, (by_card,) = _cards_and_tags(dealt, [tags])
-    tables = kernel.tag_tables(by_card, dealt.seen, decks)
+    tables = kernel.tag_tables(by_card, decks)
     return kernel.true_counts(cards, tables, dealt.seen) / tags.scale
 
 
@@ -49,7 +49,7 @@ def play_counts(counts: Sequence["BetCount"], dealt: DealtHands, batch: BatchBui
         both = by_card[0] + (by_card[1] << kernel.SECOND_SHIFT if two[1:] else 0)
         bettors = [count.bettor(dealt) for count in two]
         second = bettors[1] if two[1:] else None
-        tables = kernel.tag_tables(both, dealt.seen, two[0].decks)
+        tables = kernel.tag_tables(both, two[0].decks)
         kernel.bet_counts(cards, tables, dealt.seen, bettors[0], second)
         for count, played in zip(two, bettors, strict=True):
             batch.add(f"count bets:{count.name}", played.bets, count.bet.hands_column)

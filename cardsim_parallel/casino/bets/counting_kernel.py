@@ -16,15 +16,11 @@ from cardsim_parallel.native.kernel import helper, kernel, require
 from cardsim_parallel.native.primitives import read_two, unsigned
 
 SECOND_SHIFT = 32
-READS = 3  # of two cards each, which cover most hands with no branch
+TABLE = 80  # more than there are kinds of card
 
 
 class TagTables(NamedTuple):
-    by_card: Ints  # the tags
-    # Three tables by `first + 256 * second`, in each other's gaps: no tag, the first card's, both.
-    of_two: Ints
-    # By a hand's size: the table for each read, so that no later card is counted; then its cards.
-    reads: Bytes
+    by_card: Ints
     per_count: Floats  # by cards seen: what makes a running count a true one
 
 
@@ -46,35 +42,46 @@ class Scratch(NamedTuple):
     by_met: Ints  # gain words, by count and the number of triggers met
 
 
-def tag_tables(by_card: Ints, seen: Seen, decks: int) -> TagTables:
-    cards = len(by_card)
-    of_two = np.zeros((cards, 256), np.int64)
-    of_two[:, cards : 2 * cards] = by_card
-    of_two[:, 2 * cards : 3 * cards] = by_card + by_card[:, None]
-    within_hand = (seen.cards_of[:, None] - 2 * np.arange(READS)).clip(0, 2)
-    reads = np.column_stack([cards * within_hand, seen.cards_of]).astype(np.uint8)
-    return TagTables(
-        by_card, of_two.reshape(-1), reads.reshape(-1), DECK / np.arange(DECK * decks, 0, -1)
-    )
+def tag_tables(by_card: Ints, decks: int) -> TagTables:
+    return TagTables(by_card, DECK / np.arange(DECK * decks, 0, -1))
+
+
+def _two_card_tags(by_card: Ints, seen: Seen) -> Ints | None:
+    """For hands that all have four to six cards, which three reads of two cover with no branch.
+
+    The entry at `TABLE * n + first + 256 * second` adds up the first `n` of those two cards.
+    """
+    if not set(seen.cards_of.tolist()) <= {0, 4, 5, 6}:
+        return None
+    of_two, cards = np.zeros((len(by_card), 256), np.int64), len(by_card)
+    of_two[:, TABLE : TABLE + cards] = by_card
+    of_two[:, 2 * TABLE : 2 * TABLE + cards] = by_card + by_card[:, None]
+    return of_two.reshape(-1)
 
 
 @helper
 def count_shoe(
-    cards: Bytes, shoe: int, seen: Seen, tables: TagTables, running: Ints, per_count: Floats
+    cards: Bytes,
+    shoe: int,
+    seen: Seen,
+    tables: TagTables,
+    of_two: Ints | None,
+    running: Ints,
+    per_count: Floats,
 ) -> None:
     """Note the count before each hand."""
     shown, row, sizes = seen.shown[shoe], cards[shoe, seen.burned[shoe] :], seen.sizes[shoe]
     count, gone, by_gone = shown * tables.by_card[cards[shoe, 0]], 0, tables.per_count[shown:]
     for hand in range(seen.hands[shoe]):
         running[hand], per_count[hand] = count, by_gone[unsigned(gone)]
-        first = (READS + 1) * sizes[hand]
-        for read in range(READS):
-            table = tables.reads[unsigned(first + read)]
-            count += tables.of_two[table + read_two(row, gone + 2 * read)]
-        size = tables.reads[unsigned(first + READS)]
-        if size > 2 * READS:
-            for extra in range(gone + 2 * READS, gone + size):
-                count += tables.by_card[row[extra]]
+        size = seen.cards_of[sizes[hand]]
+        if of_two is None:
+            for card in row[gone : gone + size]:
+                count += tables.by_card[card]
+        else:
+            count += of_two[2 * TABLE + read_two(row, gone)]
+            count += of_two[2 * TABLE + read_two(row, gone + 2)]
+            count += of_two[unsigned(TABLE * (size - 4) + read_two(row, gone + 4))]
         gone += size
 
 
@@ -82,16 +89,21 @@ def true_counts(cards: Bytes, tables: TagTables, seen: Seen) -> Floats:
     """Of one count, by shoe and hand."""
     require(seen.fits(cards), seen.shown.max(initial=0) <= 1)
     running, per_count = np.zeros(seen.sizes.shape, np.int64), np.zeros(seen.sizes.shape)
-    _true_counts(cards, tables, seen, running, per_count)
+    _true_counts(cards, tables, _two_card_tags(tables.by_card, seen), seen, running, per_count)
     return running * per_count
 
 
 @kernel
 def _true_counts(
-    cards: Bytes, tables: TagTables, seen: Seen, running: Ints, per_count: Floats
+    cards: Bytes,
+    tables: TagTables,
+    of_two: Ints | None,
+    seen: Seen,
+    running: Ints,
+    per_count: Floats,
 ) -> None:
     for shoe in range(len(cards)):
-        count_shoe(cards, shoe, seen, tables, running[shoe], per_count[shoe])
+        count_shoe(cards, shoe, seen, tables, of_two, running[shoe], per_count[shoe])
 
 
 def bettor(scale: float, offset: float, triggers: int, codes: Array, pays: Ints) -> Bettor:
@@ -114,20 +126,21 @@ def bet_counts(
     met = np.zeros((2, hands), np.uint32)
     by_met = np.zeros((2, 1 + max(x.bets.shape[1] for x in both)), np.int64)
     scratch = Scratch(np.zeros(hands, np.int64), np.zeros(hands), met, by_met)
-    _bet_counts(cards, tables, seen, first, second, scratch)
+    _bet_counts(cards, tables, _two_card_tags(tables.by_card, seen), seen, first, second, scratch)
 
 
 @kernel
 def _bet_counts(
     cards: Bytes,
     tables: TagTables,
+    of_two: Ints | None,
     seen: Seen,
     first: Bettor,
     second: Bettor | None,
     scratch: Scratch,
 ) -> None:
     for shoe in range(len(cards)):
-        count_shoe(cards, shoe, seen, tables, scratch.running, scratch.per_count)
+        count_shoe(cards, shoe, seen, tables, of_two, scratch.running, scratch.per_count)
         meet_triggers(first, 0, scratch)
         if second is not None:
             meet_triggers(second, 1, scratch)

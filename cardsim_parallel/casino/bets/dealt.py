@@ -17,7 +17,7 @@ class Seen(NamedTuple):
     cards_of: Bytes
 
     def fits(self, cards: Bytes) -> bool:
-        """For the wrappers of kernels. A game leaves six cards from the start of each hand."""
+        """For the wrappers of kernels. Baccarat leaves six cards from the start of each hand."""
         rows = {len(cards), len(self.shown), len(self.burned), len(self.sizes), len(self.hands)}
         return len(rows) == 1 and bool(self.hands.max(initial=0) <= self.sizes.shape[1])
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from cardsim_parallel.arrays import Array, Bytes
 from cardsim_parallel.casino.bets.bet import Bet
-from cardsim_parallel.casino.bets.counting_kernel import READS
 from cardsim_parallel.casino.bets.dealt import Seen
 from cardsim_parallel.casino.blackjack.dealer import Dealer
 from cardsim_parallel.casino.blackjack.side_bets import DEALER_BLACKJACK, SideBet
@@ -43,7 +42,6 @@ class SideRounds:
             cards, _ = dealer.with_discards(self.shoes, self.played.last_start, CODES)
         else:
             cards = self.shoes.shuffled(dealer.rules.decks, int(needed.max()), CODES)
-        cards = np.pad(cards, [(0, 0), (0, 2 * READS)])  # a count reads ahead
         return ALIKE["suits"][cards] if self.shoes.from_file else cards
 
     @cached_property
