@@ -26,7 +26,7 @@ PART_BYTES = 4_000_000
 
 @dataclass
 class Part:
-    """One run's results for some consecutive trials. No part reaches across a milestone."""
+    """One run's results for some consecutive trials. None reaches across a kept milestone."""
 
     tally: Tally = field(default_factory=Tally)
     score: list[Bytes] = field(default_factory=list)  # blocks of lines, or of a study's values
@@ -43,11 +43,14 @@ class Member(NamedTuple):
     trials: range  # that it lacks
     line_ending: bytes | None  # None if no score is kept
     score_file: Path | None  # to write its lines in, where they belong
+    keeps_milestones: bool
 
     @classmethod
     def of(cls, plan: Plan, done: int, score_file: Path | None = None) -> Self:
         ending = plan.line_ending if plan.score_width else None
-        return cls(plan.simulation, range(done, plan.trials), ending, score_file)
+        return cls(
+            plan.simulation, range(done, plan.trials), ending, score_file, not plan.in_memory
+        )
 
 
 class Job:
@@ -63,7 +66,8 @@ class Job:
         edges = {edge for member in team for edge in (member.trials.start, member.trials.stop)}
         start = task.trials.start
         while start < task.trials.stop:
-            stop = min(task.trials.stop, next_milestone(start), *(x for x in edges if x > start))
+            stop = min([task.trials.stop, *(x for x in edges if x > start)])
+            stop = min(stop, next_milestone(start)) if team[0].keeps_milestones else stop
             deadline, parts, done = time.perf_counter() + task.seconds, Parts(), start
             try:
                 while done < stop:

@@ -1,8 +1,9 @@
 """From TOML tables to frozen settings. msgspec validates; this adds leniency and plain words."""
 
+import functools
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, ClassVar, TypeVar
 
@@ -14,6 +15,7 @@ from cardsim_parallel.errors import InputError, excerpt, suggestion
 T = TypeVar("T")
 
 MAX_NAME = 80
+_type_info: Callable[[Any], inspect.Type] = functools.cache(inspect.type_info)
 
 _TYPE_WORDS = {
     "int": "a whole number",
@@ -34,7 +36,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 def read_settings(table: object, kind: type[T], where: str) -> T:
     """Validate one table of the config, whose name there is `where`. Arguments have none."""
-    table = _tidy(table, inspect.type_info(kind), where)
+    table = _tidy(table, _type_info(kind), where)
     try:
         return msgspec.convert(table, kind, str_keys=True)
     except msgspec.ValidationError as error:

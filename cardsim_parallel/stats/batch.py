@@ -100,8 +100,9 @@ def _integers(name: str, values: Array, rows: int) -> Ints:
     if not (fits or np.can_cast(values.dtype, np.int64)):
         raise TypeError(f"{name!r} holds {values.dtype}; count in integers (int64), such as cents")
     _check_shape(name, values, rows)
-    narrow = values.ndim == 2 and values.dtype == np.int32  # wide tables are worth keeping small
-    return np.ascontiguousarray(values, np.int32 if narrow else np.int64)
+    # Wide tables are worth keeping small.
+    narrow = values.ndim == 2 and values.dtype in (np.int16, np.int32)
+    return np.ascontiguousarray(values, values.dtype if narrow else np.int64)
 
 
 def _sums(

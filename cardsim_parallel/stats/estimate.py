@@ -47,6 +47,8 @@ class Estimate:
     __rmul__ = __mul__
 
     def __truediv__(self, divisor: float) -> Self:
+        if divisor == 1 and isinstance(self.value, float):
+            return self
         return self._scaled(lambda x: x / divisor, 1 / _ratio(divisor))
 
     def __neg__(self) -> Self:

@@ -8,6 +8,8 @@ import numpy as np
 from cardsim_parallel.arrays import Ints
 from cardsim_parallel.native.kernel import helper, kernel, require
 
+ROWS_JOINED = 16  # one row of a table is too short a loop to vectorise well
+
 
 def moments(x: Ints, y: Ints) -> Ints:
     """The three sums, a row each, for every column in x. OverflowError if 64 bits may not do.
@@ -17,10 +19,12 @@ def moments(x: Ints, y: Ints) -> Ints:
     """
     require(x.ndim in (1, 2), y.shape in (x.shape, x.shape[:1]))
     add_up = _column_moments if x.ndim == 1 else _mixed_moments if y.ndim == 1 else _table_moments
-    sums = np.zeros((3, x.size // len(x)), np.int64)
-    if add_up(x, y, sums) ** 2 * len(x) >= 2**63:
+    joined, columns = ROWS_JOINED if y.ndim == 2 else 1, x.size // len(x)
+    sums = np.zeros((3, joined * columns), np.int64)
+    flat = (x.reshape(-1), y.reshape(-1)) if joined > 1 else (x, y)
+    if add_up(*flat, sums) ** 2 * len(x) >= 2**63:
         raise OverflowError
-    return sums
+    return sums.reshape(3, joined, columns).sum(axis=1) if joined > 1 else sums
 
 
 @kernel
@@ -46,11 +50,12 @@ def enter(x: int, y: int, i: int, sums: Ints) -> int:
 
 @kernel
 def _table_moments(x: Ints, y: Ints, sums: Ints) -> int:
-    """For columns side by side, a row a trial."""
-    bits = 0
-    for trial in range(len(x)):
-        for i in range(x.shape[1]):
-            bits |= enter(x[trial, i], y[trial, i], i, sums)
+    """For two tables' rows, laid end to end. `sums` is as wide as ROWS_JOINED of them."""
+    bits, width = 0, sums.shape[1]
+    for first in range(0, len(x), width):
+        some_x, some_y = x[first : first + width], y[first : first + width]
+        for i in range(len(some_x)):
+            bits |= enter(some_x[i], some_y[i], i, sums)
     return bits
 
 

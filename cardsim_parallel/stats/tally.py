@@ -135,12 +135,10 @@ class Tally:
         weights = {top: 1} if isinstance(top, str) else top
         above = sum(weight * self._sum(column, at) for column, weight in weights.items())
         below = self._sum(bottom, at)
-        slopes = {(column, at): Fraction(0) for column in (*weights, bottom)}
         if below == 0:
-            return Estimate(None, None, slopes=slopes)
-        for column, weight in weights.items():
-            slopes[column, at] += Fraction(weight, below)
-        slopes[bottom, at] -= Fraction(above, below**2)
+            return Estimate(None, None, slopes={(x, at): Fraction(0) for x in (*weights, bottom)})
+        slopes = {(column, at): Fraction(weight, below) for column, weight in weights.items()}
+        slopes[bottom, at] = Fraction(weights.get(bottom, 0) * below - above, below**2)
         return self.estimate(float(Fraction(above, below)), slopes)
 
     def difference(self, a: str | Estimate, b: str | Estimate) -> Estimate:

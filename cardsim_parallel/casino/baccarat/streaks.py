@@ -49,6 +49,7 @@ class Streaks:
     def count(self, results: Bytes, hands: Ints, batch: BatchBuilder) -> None:
         counts = count_streaks(results, hands, self._flags)
         for kind, reached, waits, longest, hits in zip(self.kinds, *counts, strict=True):
+            longest, hits = longest.astype(np.int64), hits.astype(np.int64)
             # Every hit makes its streak reach some length, and a shoe's first hit ends no wait.
             reached[1], waits[0] = hits.sum() - reached.sum(), 0
             batch.histograms[f"streaks:{kind}"] = np.append(0, reached[1:-1] - reached[2:])

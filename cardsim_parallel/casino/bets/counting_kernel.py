@@ -108,8 +108,8 @@ def _true_counts(
 
 def bettor(scale: float, offset: float, triggers: int, codes: Array, pays: Ints) -> Bettor:
     """With room for its results."""
-    fits = int(np.abs(pays).max()) * codes.shape[1] < 2**31  # narrow tables add up quicker
-    bets, nets = np.empty((2, len(codes), triggers), np.int32 if fits else np.int64)
+    fits = max(int(np.abs(pays).max()), 1) * codes.shape[1] < 2**15  # narrow tables add up quicker
+    bets, nets = np.empty((2, len(codes), triggers), np.int16 if fits else np.int64)
     return Bettor(scale, offset, codes, (pays << COUNTED_BITS) + 1, bets, nets)
 
 
