@@ -16,7 +16,8 @@ def one_worker(name: str, shoes: int, **game: object) -> tuple[Callable[[], floa
     """A measurement of seconds a shoe, and the hands in a shoe."""
     overrides = {f"game.{key}": value for key, value in game.items()}
     plan = load_plan(CONFIGS / f"{name}.toml", overrides | {"run.shoes": shoes})
-    job = Job({0: [Member.of(plan, done=0)]})
+    # A long run has left its close early milestones behind.
+    job = Job({0: [Member.of(plan, done=0)._replace(keeps_milestones=False)]})
 
     def play() -> int:
         tasks = job(Task(0, range(shoes), seconds=1))

@@ -286,10 +286,14 @@ def test_windows_cannot_replace_a_file_that_is_being_read(monkeypatch):
     assert next(busy, None) is None
 
 
+def fill_in_place(i, rng, y=[0, 0, 0]):  # noqa: B006
+    y[i] = 1
+
+
 @pytest.mark.parametrize(
     ("body", "reduce", "words"),
     [
-        (lambda i, rng: None, None, "every iteration returned None"),
+        (fill_in_place, None, "every iteration returned None"),
         (lambda i, rng: rng.random(3).max() > 0, operator.add, "give initial=0"),
         (lambda i, rng: (i, 1), operator.add, "joins them"),
     ],

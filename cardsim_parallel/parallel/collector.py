@@ -2,6 +2,8 @@
 
 import contextlib
 import copy
+import dis
+import inspect
 import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -46,9 +48,9 @@ class Collector:
             error.add_note("reduce is given the total and one result; for a sum, use operator.add")
             raise
 
-    def slip(self) -> str | None:
+    def slip(self, body: Callable[..., Any]) -> str | None:
         """What the results show of a loop that was ported from MATLAB too literally."""
-        if self.reduce is None and self.held and all(result is None for result in self.held):
+        if self.held and all(result is None for result in self.held) and _assigns_outside(body):
             return (
                 "every iteration returned None. Return each result from the body: what it assigns "
                 "to a captured array or a global is lost in a worker."
@@ -134,6 +136,11 @@ def _continued(
     stored.code = stored.code.checked(found, accept_changed_code, stored.done, which)
     stored.items, stored.items_fingerprint = asked.items, asked.items_fingerprint
     return stored
+
+
+def _assigns_outside(body: Callable[..., Any]) -> bool:
+    steps = dis.get_instructions(body) if inspect.isfunction(body) else ()
+    return any(step.opname in ("STORE_SUBSCR", "STORE_GLOBAL", "STORE_DEREF") for step in steps)
 
 
 def _copied(first: Any) -> Any:

@@ -184,7 +184,7 @@ def parfor(
     if stop.signal:
         notice = f"Stopped after {collector.done:,} iterations; the same call goes on."
         pass_on(stop.signal, notice, complete=collector.done >= len(items))
-    if slip := collector.slip():
+    if slip := collector.slip(body):
         notify(f"parfor: {slip}")
     return collector.held[0] if reduce else collector.held[: len(items)]
 
