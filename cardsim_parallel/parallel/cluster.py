@@ -23,7 +23,7 @@ from cardsim_parallel.version import __version__
 CONNECT_SECONDS = 5
 NO_WORKERS_SECONDS = 60
 CENSUS_SECONDS = 2
-CLIENT_LOG = logging.getLogger("distributed.client")
+CLIENT_LOGS = [logging.getLogger(f"distributed.{name}") for name in ("client", "batched")]
 
 Versions: TypeAlias = tuple[str, str]  # of Python, and of this package
 # Text, since a function would travel as bytecode, which crashes another version of Python.
@@ -54,7 +54,8 @@ class ClusterPool:
             self._address, self._client = cluster.scheduler.address, cluster
         else:
             raise InputError("the dask Client given as cluster is closed; open a new one")
-        CLIENT_LOG.addFilter(self._hush)
+        for log in CLIENT_LOGS:
+            log.addFilter(self._hush)
         self._running: dict[Any, Task] = {}  # by future
         self._ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._sent: tuple[str, Any] = ("", None)
@@ -128,7 +129,8 @@ class ClusterPool:
         with contextlib.suppress(OSError):
             if self._own_client:
                 self._client.close(timeout=CONNECT_SECONDS)
-        CLIENT_LOG.removeFilter(self._hush)
+        for log in CLIENT_LOGS:
+            log.removeFilter(self._hush)
 
     def _hush(self, record: logging.LogRecord) -> bool:
         """The client logs tracebacks for failures that we recover from, or word ourselves."""
