@@ -107,7 +107,8 @@ def export_rounds(
 def export_shoes(
     dealer: Dealer, book: BetBook[Bet], shoes: Shoes, trials: range, totals: dict[str, list[float]]
 ) -> Sheet:
-    side, rounds = _side(dealer, book, shoes), dealer.deal(shoes, plainly=True).rounds.tolist()
+    dealt = SideRounds(dealer, shoes)
+    side, rounds = BetsByHand(book.bets, book.counts, dealt), dealt.hands.tolist()
     return Sheet.of(
         {
             "shoe": trial + 1,
