@@ -20,7 +20,7 @@ from cardsim_parallel.casino.blackjack.ramps import (
     best_bets,
     prospect_of,
 )
-from cardsim_parallel.casino.blackjack.summary import ROUNDS_AN_HOUR, BlackjackFigures
+from cardsim_parallel.casino.blackjack.summary import N0_AND_SCORE, ROUNDS_AN_HOUR, BlackjackFigures
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.settings import Settings
 from cardsim_parallel.report.content import Page, Table, amount, number, percent
@@ -196,9 +196,8 @@ def _results_table(
     columns = list(map(column, ways.values()))
     rows = [[name, *(cells[name] for cells in columns)] for name in columns[0]]
     note = (
-        f"At {purse.rounds_per_hour:g} rounds an hour, watched ones included. After N0 rounds the "
-        "expected win equals one standard deviation. SCORE is the win per 100 rounds on a bankroll "
-        "of 10,000 with Kelly's bets, and so compares games."
+        f"At {purse.rounds_per_hour:g} rounds an hour, watched ones included. {N0_AND_SCORE}, "
+        "and so compares games."
     )
     if figures.rules.wong:
         note += " Every column keeps to the run's wong."

@@ -20,10 +20,13 @@ from cardsim_parallel.stats.tally import Tally
 
 RUIN_RISKS = ("0.01", "0.05", "0.135")
 ROUNDS_AN_HOUR = 100
-COUNTERS_WORDS = (
+N0_AND_SCORE = (
     "After N0 rounds the expected win equals one standard deviation. SCORE is the win per 100 "
-    "rounds on a bankroll of 10,000 with Kelly's bets. Bankrolls are in units. All three need "
-    "bets that win: `cardsim-par ramp` finds the best."
+    "rounds on a bankroll of 10,000 with Kelly's bets"
+)
+COUNTERS_WORDS = (
+    f"{N0_AND_SCORE}. Bankrolls are in units. All three need bets that win: `cardsim-par ramp` "
+    "finds the best."
 )
 
 
