@@ -3,19 +3,15 @@
 Each version runs in processes of its own, through its public names alone.
 """
 
-import compileall
-import os
 import subprocess
 import sys
-import tarfile
 import tempfile
 from functools import partial
 from pathlib import Path
 
-from timing import CONFIGS, compare, report, seconds
+from timing import CHECKOUT, CONFIGS, compare, environment, released, report, seconds
 
 RELEASE, ROUNDS = "c0be67d", 9
-CHECKOUT = CONFIGS.parent
 ONE_WORKER = {  # the config, its trials if not its own, and any change to its [game]
     "Baccarat, one worker": ("baccarat_8deck", None, {}),
     "The EZ config": ("baccarat_ez", None, {}),
@@ -36,10 +32,6 @@ for line in sys.stdin:
     cp.run(config, trials={shoes}, workers=1)
     print(time.perf_counter() - start, flush=True)
 """
-
-
-def environment(version: Path) -> dict[str, str]:
-    return os.environ | {"PYTHONPATH": str(version)}
 
 
 def one_worker(
@@ -74,13 +66,7 @@ def show(what: str, ratio: float, old: float, new: float) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        archive, release = Path(scratch, "release.tar"), Path(scratch, "release")
-        subprocess.run(["git", "archive", "-o", archive, RELEASE], cwd=CHECKOUT, check=True)
-        with tarfile.open(archive) as files:
-            files.extractall(release, filter="data")
-        for version in (release, CHECKOUT):  # as installing does
-            compileall.compile_dir(version / "cardsim_parallel", quiet=1)
+    with released(RELEASE) as release:
         for what, name in COMMANDS.items():
             whole_command(what, release, name)
         for what, case in ONE_WORKER.items():

@@ -3,14 +3,21 @@
 The machine drifts, so short timings of the two alternate, and the median ratio is reported.
 """
 
+import compileall
+import contextlib
+import os
 import statistics
+import subprocess
+import tarfile
+import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 
-CONFIGS = Path(__file__).parents[1] / "configs"
+CHECKOUT = Path(__file__).parents[1]
+CONFIGS = CHECKOUT / "configs"
 ROWS = 512
 
 
@@ -36,3 +43,21 @@ def compare(slow: Callable[[], float], fast: Callable[[], float], rounds: int) -
 
 def report(what: str, found: str) -> None:
     print(f"{what:<44}{found}", flush=True)
+
+
+@contextlib.contextmanager
+def released(commit: str) -> Iterator[Path]:
+    """A folder that holds an earlier release. It needs the git history."""
+    with tempfile.TemporaryDirectory() as scratch:
+        archive, release = Path(scratch, "release.tar"), Path(scratch, "release")
+        subprocess.run(["git", "archive", "-o", archive, commit], cwd=CHECKOUT, check=True)
+        with tarfile.open(archive) as files:
+            files.extractall(release, filter="data")
+        for version in (release, CHECKOUT):  # as installing does
+            compileall.compile_dir(version / "cardsim_parallel", quiet=1)
+        yield release
+
+
+def environment(version: Path) -> dict[str, str]:
+    """For a process that is to import the package from this folder."""
+    return os.environ | {"PYTHONPATH": str(version)}

@@ -286,21 +286,9 @@ def test_windows_cannot_replace_a_file_that_is_being_read(monkeypatch):
     assert next(busy, None) is None
 
 
-def fill_in_place(i, rng, y=[0, 0, 0]):  # noqa: B006
-    y[i] = 1
-
-
-@pytest.mark.parametrize(
-    ("body", "reduce", "words"),
-    [
-        (fill_in_place, None, "every iteration returned None"),
-        (lambda i, rng: rng.random(3).max() > 0, operator.add, "give initial=0"),
-        (lambda i, rng: (i, 1), operator.add, "joins them"),
-    ],
-)
-def test_a_loop_ported_too_literally_gets_a_notice(body, reduce, words, capsys):
-    cp.parfor(body, 3, seed=1, workers=1, reduce=reduce)
-    assert words in capsys.readouterr().err
+def test_adding_tuples_gets_a_notice(capsys):
+    cp.parfor(lambda i, rng: (i, 1), 3, seed=1, workers=1, reduce=operator.add)
+    assert "joins them" in capsys.readouterr().err
 
 
 def test_a_body_or_a_reduce_of_the_wrong_shape_is_explained():

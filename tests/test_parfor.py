@@ -97,7 +97,7 @@ def test_a_fresh_seed_is_reported_and_repeats(capsys):
         ({"force": True}, "without out"),
         ({"initial": 0}, "without reduce"),
         ({"n": 0, "reduce": max}, "initial"),
-        ({"body": lambda i, rng, lock=threading.Lock(): i, "workers": 2}, "cannot be sent"),  # noqa: B008
+        ({"body": lambda i, rng, lock=threading.Lock(): i, "workers": 2}, "`lock` cannot be sent"),  # noqa: B008
     ],
 )
 def test_bad_arguments(arguments, cause):

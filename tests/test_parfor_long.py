@@ -179,7 +179,7 @@ def test_warnings_and_float_errors_follow_the_callers_settings(workers):
 
 @one_and_many
 @pytest.mark.parametrize("source", ["np.random", "random module", "SciPy", "captured"])
-def test_random_numbers_that_ignore_the_seed_get_one_warning(workers, source):
+def test_random_numbers_that_are_left_unseeded_get_one_warning(workers, source):
     captured = np.random.default_rng(0)
     draw = {
         "np.random": lambda: np.random.rand(),
@@ -187,7 +187,7 @@ def test_random_numbers_that_ignore_the_seed_get_one_warning(workers, source):
         "SciPy": lambda: scipy.stats.norm.rvs(),
         "captured": lambda: captured.random(),
     }[source]
-    options = {"seed": SEED, "workers": workers}
+    options = {"seed": SEED, "workers": workers, "seed_globals": False}
     for call in (
         lambda: cp.parfor(lambda i, rng: i > 150 and draw(), 200, **options),
         lambda: cp.study(lambda rng, a: draw(), {"a": range(40)}, trials=5, **options),

@@ -39,6 +39,23 @@ def test_stored_results_of_a_users_code_open_and_go_on(case):
     assert case(70, out="old", **OPTIONS) == case(70, **OPTIONS)
 
 
+@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="the fingerprints are of Python 3.11")
+def test_a_stored_or_of_true_and_false_is_counted_again(capsys):
+    stored("parfor_count")
+    assert code_cases.parfor_count(30, out="old", **OPTIONS) == 20
+    assert "played again" in capsys.readouterr().err
+    assert code_cases.parfor_count(33, out="old", **OPTIONS) == 22
+    assert capsys.readouterr().err == ""
+
+
+def test_a_stored_study_keeps_its_setting_for_global_generators():
+    stored("study")
+    changed = {"accept_changed_code": sys.version_info[:2] != (3, 11)}
+    cases.study(40, out="old", **OPTIONS, **changed)
+    with pytest.raises(cp.InputError, match="seed_globals=False"):
+        cases.study(50, out="old", seed_globals=True, **OPTIONS, **changed)
+
+
 def test_stored_grids_verify_and_keep_their_values():
     cli("verify", shutil.copytree(DATA / "release-1.1" / "sweep", "sweep"))
     stored("study")

@@ -11,7 +11,8 @@ from support import SEED, wait_for
 import cardsim_parallel as cp
 from cardsim_parallel.parallel import scheduler
 from cardsim_parallel.parallel.choice import open_pool
-from cardsim_parallel.parallel.task import ROOM_BYTES, Work
+from cardsim_parallel.parallel.playing import ROOM_BYTES
+from cardsim_parallel.parallel.task import Work
 
 
 def appears(name):

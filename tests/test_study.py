@@ -362,8 +362,8 @@ def test_tables_distributions_and_arrays_as_conditions():
     result = study(lambda rng, law: law.rvs(random_state=rng), table, trials=3, keep=True)
     assert [row["law"] for row in result.rows] == ["norm(0, 2)", "t(df=3)"]
     assert (result.values({"law": table["law"][1]})["value"] == result.values(1)["value"]).all()
-    with pytest.raises(cp.IterationError, match="read-only"):
-        study(lambda rng, x: rng.shuffle(x), {"x": [np.arange(3)]}, trials=1)
+    with pytest.raises(cp.InputError, match="changes `x` and returns nothing"):
+        study(lambda rng, x: rng.shuffle(x), {"x": [np.arange(30)]}, trials=1)
 
 
 def test_names_stay_text():

@@ -104,7 +104,9 @@ def test_a_script_goes_on_in_a_new_process_until_a_module_of_its_own_changes():
         "    return model.trial(rng) + noise.rvs(random_state=rng) + cache.setdefault(1, 1)\n"
         "cp.study(trial, trials=int(sys.argv[1]), seed=1, workers=1, out='out')"
     )
-    assert (run("10", "1"), run("20", "2")) == ("", "")
+    for notice in (run("10", "1"), run("20", "2")):
+        assert notice.startswith("The function changes `cache`")
+        assert len(notice.splitlines()) == 1
     Path("model.py").write_text(SOURCE.replace("0.5", "0.6"))
     assert "the function has changed" in run("30", "3")
     assert cp.load("out").rows[0]["trials"] == 20

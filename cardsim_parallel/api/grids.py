@@ -33,7 +33,7 @@ def study(
     keep: bool = False,
     compare: bool = False,
     on_error: OnError = "raise",
-    seed_globals: bool = False,
+    seed_globals: bool | None = None,
     workers: int | None = None,
     out: str | os.PathLike[str] | None = None,
     force: bool = False,
@@ -45,7 +45,8 @@ def study(
 
     Args:
         trial: A function of `(rng, **condition)` that returns a number, true or false, or a dict
-            of those. `rng` is a NumPy Generator, and must supply all of its randomness.
+            of those. `rng` is a NumPy Generator. Every trial meets the program as it was at
+            the call.
         grid: Lists by name, whose every combination is tried; or a list of conditions; or None.
         trials: How many for each condition; with a precision, the most.
         seed: From 0 to 2**53 - 1. Without one, that of `out`, or a fresh one printed to stderr.
@@ -56,7 +57,8 @@ def study(
         keep: Also keep every trial's figures, for `Result.values`.
         compare: Add each row's paired difference from the first, as `x_diff` and `x_diff_se`.
         on_error: With "record", a trial that raises, or gives NaN, is counted in `failed`.
-        seed_globals: Seed `np.random` and `random` for each trial, for code that uses them.
+        seed_globals: With False, `np.random`, `random` and captured generators are not seeded for
+            each trial. By default they are, unless `out` was begun without that.
         workers: How many processes; by default, or with -1, one for each core.
         out: A folder for the results, study.csv and a report. Calling again with it finishes,
             extends or tightens the study, and plays only what is missing.

@@ -13,6 +13,7 @@ import tomli_w
 
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import Detail
+from cardsim_parallel.casino.own_game_check import RepeatCheck
 from cardsim_parallel.engine.simulation import Profile, Summary
 from cardsim_parallel.errors import InputError, suggestion
 from cardsim_parallel.inputs.settings import as_table
@@ -60,6 +61,7 @@ class AdaptedGame:
         for part in ("name", "play", "summarize"):
             if not hasattr(self.game, part):
                 raise InputError(f"a game needs `{part}`; see examples/casino_war.py")
+        self._check = RepeatCheck()
         self.revision: int = getattr(self.game, "revision", 1)
         self.decks: int | None = getattr(self.game, "decks", None)
         width = getattr(self.game, "score_width", 0)
@@ -110,7 +112,7 @@ class AdaptedGame:
         return Page({"columns": columns}, [Table("", ["Column", "Value"], rows)])
 
     def play(self, shoes: Shoes) -> Batch:
-        batch = self.game.play(shoes)
+        batch = self._check.play(self.game, shoes)
         if isinstance(batch, Batch) and batch.score is not None:  # the game may fill it again
             batch = dataclasses.replace(batch, score=np.array(batch.score))
         return batch

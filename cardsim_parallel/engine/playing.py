@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cardsim_parallel.engine.job import Job, Member, Part, Parts
 from cardsim_parallel.engine.plan import Plan
-from cardsim_parallel.engine.simulation import tally_first_trial, users_code
+from cardsim_parallel.engine.simulation import CallsIsolated, tally_first_trial, users_code
 from cardsim_parallel.engine.totals import Team, Totals
 from cardsim_parallel.native.kernel import announcing_compilation
 from cardsim_parallel.notices import Notify
@@ -98,8 +98,13 @@ def _work(teams: Sequence[Team], streams: range, score_file: Path | None) -> Wor
     members = {
         i: [Member.of(x.plan, x.trials, score_file) for x in teams[i].members] for i in streams
     }
-    code = [users_code(run.plan.simulation) for i in streams for run in teams[i].runs]
-    return Work(Job(members), None if code[0] is None else code)
+    simulations = [run.plan.simulation for i in streams for run in teams[i].runs]
+    code = [users_code(simulation) for simulation in simulations]
+    if code[0] is None:
+        return Work(Job(members))
+    calls = [x.isolated_call() for x in simulations if isinstance(x, CallsIsolated)]
+    arguments = [arguments for _, arguments in calls]
+    return Work(Job(members), [*code, *arguments], calls[0][0] if calls else None)
 
 
 def _cost(team: Team) -> Cost | None:

@@ -15,6 +15,7 @@ from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.samples import tally_trials
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.checkpoint import Identity
+from cardsim_parallel.usercode.isolation import Isolated
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,13 @@ class HasMainFigures(Protocol):
 @runtime_checkable
 class RunsUsersCode(Protocol):
     def users_code(self) -> object:
-        """All of it that can affect a trial, or None. It is fingerprinted and watched."""
+        """All of it that can affect a trial, or None. It is fingerprinted."""
+
+
+@runtime_checkable
+class CallsIsolated(Protocol):
+    def isolated_call(self) -> tuple[Isolated | None, object]:
+        """The user's function that it calls for each trial, and the arguments that it gives."""
 
 
 class Summarizes(Protocol):

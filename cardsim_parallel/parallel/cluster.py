@@ -1,10 +1,12 @@
 """A pool that is an existing dask.distributed cluster."""
 
 import contextlib
+import functools
 import io
 import logging
 import pickle
 import queue
+import random
 import re
 import sys
 import threading
@@ -15,8 +17,10 @@ from concurrent.futures import CancelledError
 from typing import Any, TypeAlias
 
 from cardsim_parallel.errors import InputError, RunError
+from cardsim_parallel.parallel.playing import do_task
 from cardsim_parallel.parallel.pool import Answer
-from cardsim_parallel.parallel.task import Receipt, Task, Work, do_task, unpickle_work
+from cardsim_parallel.parallel.sending import receive
+from cardsim_parallel.parallel.task import Receipt, Task, Work
 from cardsim_parallel.parallel.threads import one_thread
 from cardsim_parallel.version import __version__
 
@@ -93,7 +97,10 @@ class ClusterPool:
         pass  # its workers are running already
 
     def submit(self, work: Work[Any], task: Task) -> None:
-        pickled = None if self._sent[0] == work.token else work.pickled()
+        pickled = b""
+        if self._sent[0] != work.token:
+            work.write(file := io.BytesIO(), same_machine=False)
+            pickled = file.getvalue()
         with self._failures():
             if pickled:
                 # As a task's result, unlike scattered data, it outlives the worker that holds it.
@@ -202,6 +209,19 @@ def _mismatch(found: tuple[str | None, ...], wanted: Versions) -> str | None:
     )
 
 
+@functools.cache
+def _give_dask_its_own_random() -> None:
+    """Its threads would draw from `random` in the midst of an iteration, and take its numbers."""
+    own = random.Random()
+    for name, module in list(sys.modules.items()):
+        if name.startswith("distributed."):
+            for key, value in list(vars(module).items()):
+                if value is random:
+                    setattr(module, key, own)
+                elif value is random.randint:
+                    setattr(module, key, own.randint)
+
+
 def _answer(
     versions: Versions, token: str, pickled: bytes, task: bytes
 ) -> tuple[tuple[Any, ...], bytes]:
@@ -211,9 +231,11 @@ def _answer(
         if problem := _mismatch(_versions(), versions):  # it joined after the first check
             raise RunError(f"a dask worker {problem}")
         if getattr(_this_thread, "token", None) != token:
-            _this_thread.work, _this_thread.token = unpickle_work(io.BytesIO(pickled)), token
+            with _users_code_running:  # receiving sets the values of the user's modules
+                _this_thread.work, _this_thread.token = receive(io.BytesIO(pickled)), token
         work: Work[Any] = _this_thread.work
         if work.users_code is not None:
+            _give_dask_its_own_random()
             held.enter_context(_users_code_running)
             held.enter_context(one_thread())
         return work

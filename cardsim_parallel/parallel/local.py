@@ -83,7 +83,7 @@ class LocalPool:
                 timeout=IDLE_SECONDS,
                 initializer=worker.start,
                 initargs=(os.getpid(),),
-                env=ONE_THREAD | {FOLDER_VARIABLE: str(cache_folder())},
+                env=_workers_environment(),
             )
         executor = self._executor
 
@@ -118,6 +118,13 @@ class LocalPool:
                 f"cannot start workers or use the temporary folder ({error.strerror}); "
                 "free some space or point TMPDIR elsewhere"
             ) from error
+
+
+def _workers_environment() -> dict[str, str]:
+    """With one hash seed, a set of strings has one order in all of them, and in every run."""
+    chosen = os.environ.get(worker.HASH_SEED, "")
+    hash_seed = chosen if chosen.isdigit() else "0"
+    return ONE_THREAD | {FOLDER_VARIABLE: str(cache_folder()), worker.HASH_SEED: hash_seed}
 
 
 def _start_tracker_quietly() -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+import operator
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from pathlib import Path
@@ -13,14 +14,17 @@ from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.arguments import OnError, records_errors, whole_number
 from cardsim_parallel.notices import notify
 from cardsim_parallel.parallel.choice import open_pool
-from cardsim_parallel.parallel.collector import Collector, kept_loop
+from cardsim_parallel.parallel.collector import Collector, Loop, kept_loop
+from cardsim_parallel.parallel.findings import Teller
 from cardsim_parallel.parallel.iterations import IterationError, Iterations
 from cardsim_parallel.parallel.progress import progress_bar
 from cardsim_parallel.parallel.scheduler import Scheduler
-from cardsim_parallel.parallel.seeds import MAX_SEED, fresh_seed
+from cardsim_parallel.parallel.seeds import MAX_SEED
 from cardsim_parallel.parallel.signals import StopRequest, pass_on, stop_requests
 from cardsim_parallel.parallel.task import Work
 from cardsim_parallel.parallel.threads import one_thread
+from cardsim_parallel.usercode.isolation import Isolated
+from cardsim_parallel.usercode.refusals import check_before_playing
 
 T = TypeVar("T")
 Total = TypeVar("Total")
@@ -39,7 +43,7 @@ class _Options(TypedDict, total=False):
     out: str | os.PathLike[str] | None
     force: bool
     accept_changed_code: bool
-    seed_globals: bool
+    seed_globals: bool | None
 
 
 @overload
@@ -101,9 +105,11 @@ def parfor(
     force: bool = False,
     accept_changed_code: bool = False,
     on_error: OnError = "raise",
-    seed_globals: bool = False,
+    seed_globals: bool | None = None,
 ) -> Any:
     """A parallel `[body(i, rng) for i in range(n)]`, whose result depends on the seed alone.
+
+    Every iteration meets the program as it was at the call, and your objects are left unchanged.
 
     Args:
         body: A function of the iteration's number and of a NumPy Generator that is its own. It
@@ -122,12 +128,14 @@ def parfor(
         force: Start again, and replace what `out` holds.
         accept_changed_code: Go on in `out` although the body has changed.
         on_error: With "record", an iteration that raises gives its IterationError as its result.
-        seed_globals: Seed `np.random` and `random` for each iteration, for code that uses them.
+        seed_globals: With False, `np.random`, `random` and captured generators are not seeded for
+            each iteration. By default they are, unless `out` was begun without that.
 
     Returns:
         The results in order of `i`; with `reduce`, their total.
 
     Raises:
+        InputError: If no copy and no seed can make the body's iterations independent.
         IterationError: For the lowest `i` whose body raised an error.
 
     >>> parfor(lambda i, rng: i * i, 5, seed=1)
@@ -149,43 +157,41 @@ def parfor(
     if out is None and (force or accept_changed_code):
         raise InputError("force and accept_changed_code have no effect without out")
     given_seed = None if seed is None else whole_number("seed", seed, 0, MAX_SEED)
-    iterations = Iterations(
-        body,
-        items,
-        fresh_seed() if given_seed is None else given_seed,
-        seed_globals,
-        records_errors(on_error),
-    )
+    loop = Loop(body, items, given_seed, seed_globals)
+    record_errors = records_errors(on_error)
+    check_before_playing(body)
     collector, stop = Collector(reduce, [initial] if has_initial else []), StopRequest()
     with contextlib.ExitStack() as stack:
         pool = stack.enter_context(open_pool(workers, cluster))
         if out is not None:
             stop = stack.enter_context(stop_requests())
-            kept = kept_loop(
-                Path(out), iterations, collector, seed is None, force, accept_changed_code
-            )
-            iterations = stack.enter_context(kept)
+            kept = kept_loop(Path(out), loop, collector, force, accept_changed_code)
+            loop = stack.enter_context(kept)
+        isolated = Isolated(body, *loop.settings(), caller_writes=reduce is not None)
         if seed is None:
-            notify(f"parfor: seed={iterations.seed}")
+            notify(f"parfor: seed={isolated.seed}")
         stack.enter_context(one_thread())
         missing = range(min(collector.done, len(items)), len(items))
         advance = stack.enter_context(
             progress_bar(missing.start, len(items), "iteration", progress)
         )
         scheduler: Scheduler[Any] = Scheduler(
-            pool, lambda _, span: _describe(span, iterations), stop
+            pool, lambda _, span: _describe(span, isolated.seed), stop
         )
-        scheduler.add(0, Work(iterations, users_code=body), missing)
+        work = Work(Iterations(isolated, items, record_errors), [body, items], isolated)
+        scheduler.add(0, work, missing)
         for _, span, results in stack.enter_context(scheduler.results()):
             if stop() and any(isinstance(result, IterationError) for result in results):
                 break  # the signal itself may have made it fail
-            collector.add(results)
+            collector.add(results, scheduler.teller.changed)
             advance(len(span))
+        if not stop():
+            collector.check_not_all_none(scheduler.teller.changed)
     if stop.signal:
         notice = f"Stopped after {collector.done:,} iterations; the same call goes on."
         pass_on(stop.signal, notice, complete=collector.done >= len(items))
-    if slip := collector.slip(body):
-        notify(f"parfor: {slip}")
+    if reduce is operator.add and collector.done > 1 and isinstance(collector.held[0], tuple):
+        notify("parfor: adding tuples joins them. To add them up, return an array.")
     return collector.held[0] if reduce else collector.held[: len(items)]
 
 
@@ -195,7 +201,7 @@ def rerun(
     *,
     seed: int,
     items: Iterable[Any] | None = None,
-    seed_globals: bool = False,
+    seed_globals: bool = True,
 ) -> T:
     """Run one iteration of a `parfor` alone, in this process, where a debugger can follow it.
 
@@ -215,8 +221,11 @@ def rerun(
     """
     sequence = range(MAX_ITERATIONS + 1) if items is None else _items(items)
     i, seed = whole_number("i", i, 0, len(sequence) - 1), whole_number("seed", seed, 0, MAX_SEED)
+    check_before_playing(body)
+    isolated = Isolated(body, seed, seed_globals)
     with one_thread():
-        result: T = Iterations(body, sequence, seed, seed_globals).run(i)
+        result: T = Iterations(isolated, sequence).run(i)
+    Teller().tell(isolated.findings)
     return result
 
 
@@ -243,6 +252,6 @@ def _items(n: Any) -> Sequence[Any]:
     return range(whole_number("n", n.item() if isinstance(n, np.ndarray) else n, 0, MAX_ITERATIONS))
 
 
-def _describe(span: range, iterations: Iterations) -> str:
+def _describe(span: range, seed: int) -> str:
     which = f"iteration i={span[0]}" if len(span) == 1 else f"iterations {span[0]} to {span[-1]}"
-    return f"{which} with seed={iterations.seed}"
+    return f"{which} with seed={seed}"

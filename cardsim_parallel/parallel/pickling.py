@@ -1,33 +1,17 @@
-"""cloudpickle, with what it gets wrong for work and for results put right."""
+"""Pickling results in a worker."""
 
-import functools
 import pickle
 import uuid
 import weakref
-from collections.abc import Callable
 from typing import Any, BinaryIO
 
 import cloudpickle
 
 from cardsim_parallel.usercode.files import USERS_MODULE
-from cardsim_parallel.usercode.parts import global_generators
 
 SENT_WHOLE = ("__main__", USERS_MODULE)  # modules that another process cannot import
-_CACHED_FUNCTION = type(functools.cache(len))
 
 _classes: weakref.WeakValueDictionary[str, type] = weakref.WeakValueDictionary()
-
-
-class WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def reducer_override(self, value: Any) -> Any:
-        # A script's `@functools.cache` function would go by a name that workers lack.
-        if type(value) is _CACHED_FUNCTION and value.__module__ in SENT_WHOLE:
-            return _cached, (value.__wrapped__, value.cache_parameters())
-        # After `from random import random`, each worker would get a copy of the caller's state.
-        for name, generator in global_generators().items():
-            if value is generator:
-                return _global_generator, (name,)
-        return super().reducer_override(value)
 
 
 class ResultPickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -53,14 +37,6 @@ class ResultPickler(cloudpickle.Pickler):  # type: ignore[misc]
             self._tokens[value] = uuid.uuid4().hex
             return _class, (self._tokens[value], cloudpickle.dumps(value))
         return super().reducer_override(value)
-
-
-def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
-    return functools.lru_cache(**parameters)(function)
-
-
-def _global_generator(name: str) -> Any:
-    return global_generators()[name]
 
 
 def _class(token: str, pickled: bytes | None = None) -> type:

@@ -5,11 +5,13 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Protocol, TypeAlias
+from typing import IO, Any, Protocol, TypeAlias
 
 from cardsim_parallel.notices import notify
 
 PLAIN_LINE_SECONDS = 10
+
+_bars: list[Any] = []  # that are on the screen
 
 
 class Advance(Protocol):
@@ -31,6 +33,8 @@ def progress_bar(done: int, total: int, unit: str, shown: bool) -> Iterator[Adva
         class Bar(tqdm):  # type: ignore[type-arg]
             """A class of our own, so that the user's bars keep tqdm's usual lock."""
 
+            open_line: IO[str] | None = None  # a terminal on which a print has not ended its line
+
         Bar.set_lock(threading.RLock())  # the usual one is a semaphore, which a kill would leak
         scaled = total >= 10_000
         with Bar(
@@ -43,12 +47,35 @@ def progress_bar(done: int, total: int, unit: str, shown: bool) -> Iterator[Adva
         ) as bar:
 
             def advance(finished: int, needless: int = 0) -> None:
+                if bar.open_line:  # drawing the bar would overwrite it
+                    print(file=bar.open_line, flush=True)
+                    bar.open_line = None
                 bar.total = (bar.total or 0) - needless
                 bar.update(finished)
 
-            yield advance
+            _bars.append(bar)
+            try:
+                yield advance
+            finally:
+                _bars.remove(bar)
     else:
         yield _PlainLines(done, total, unit)
+
+
+@contextlib.contextmanager
+def bars_cleared(stream: IO[str] | None = None, text: str = "\n") -> Iterator[None]:
+    """Take the bars off the screen while a text is written to a stream, or a line to any."""
+    bars = list(_bars) if text and (stream is None or stream.isatty()) else []
+    for bar in bars:
+        if not bar.open_line:
+            bar.clear()
+    yield
+    for bar in bars:
+        bar.open_line = None if text.endswith("\n") else stream
+        if stream:
+            stream.flush()
+        if not bar.open_line:
+            bar.refresh()
 
 
 class _PlainLines:

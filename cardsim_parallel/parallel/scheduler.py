@@ -10,22 +10,20 @@ wait, pickled; only when too many bytes wait does a worker go idle.
 
 import bisect
 import contextlib
-import inspect
 import math
-import time
-import warnings
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from cardsim_parallel.errors import RunError
+from cardsim_parallel.parallel.findings import Teller
+from cardsim_parallel.parallel.output import show_output
+from cardsim_parallel.parallel.playing import play_here, read_results
 from cardsim_parallel.parallel.pool import Answer, Pool, ThisProcess, WorkerLost, WorkerPool
-from cardsim_parallel.parallel.task import Task, Work, read_results
-from cardsim_parallel.usercode.stray_random import stray_warning
+from cardsim_parallel.parallel.task import TASK_SECONDS, Task, Work, task_seconds
 
 T = TypeVar("T")
 
-TASK_SECONDS = 0.1  # long beside the parent's cost for a task, short enough for a lively bar
 TASK_BYTES = 8_000_000
 SHORTEST_SECONDS = 0.003  # a shorter task costs more to send than to do
 SOONEST_HAND_BACK = 0.02
@@ -84,7 +82,8 @@ class Scheduler(Generic[T]):
         # kills its worker is told from its neighbours, and from bad luck.
         self._suspects: list[Task] = []
         self._deaths = 0
-        self._warned = False
+        self._overhead = 0.0  # the seconds that a task takes besides its trials
+        self.teller = Teller()
 
     def add(
         self, stream: int, work: Work[T], trials: range, cost: Cost | None = None, block: int = 1
@@ -110,12 +109,10 @@ class Scheduler(Generic[T]):
         while self._todo and not self._stopped():
             stream, start, stop = self._todo.pop(0)
             work, task = self._streams[stream].work, Task(stream, range(start, stop), TASK_SECONDS)
-            watch, next_look = work.random_watch, 0.0
-            for count, value in work.function(task):
-                if watch and (time.monotonic() >= next_look or start + count == stop):
-                    self._warn_of(watch.drawn_from())
-                    next_look = time.monotonic() + TASK_SECONDS
-                yield Delivery(stream, range(start, start + count), [value])
+            for count, values in play_here(work, task, self._stopped):
+                if work.isolated:
+                    self.teller.tell(work.isolated.findings)
+                yield Delivery(stream, range(start, start + count), values)
                 start += count
                 if self._stopped():
                     return
@@ -169,21 +166,22 @@ class Scheduler(Generic[T]):
             return None
         stream = self._streams[stretch.stream]
         cost, size = stream.cost or self._latest_cost, 1.0
+        shortest, longest = max(SHORTEST_SECONDS, 5 * self._overhead), task_seconds(self._overhead)
         if cost:
             # Tasks shrink near the end, so that the workers finish together.
-            share = max(self._todo_trials / (2 * workers), SHORTEST_SECONDS / cost.seconds)
-            size = min(share, TASK_SECONDS / cost.seconds, TASK_BYTES / max(cost.size, 1))
+            share = max(self._todo_trials / (2 * workers), shortest / cost.seconds)
+            size = min(share, longest / cost.seconds, TASK_BYTES / max(cost.size, 1))
         end = min(_round_up(stretch.start + max(1, int(size)), stream.block), stretch.stop)
         self._remove(stretch)
         self._put(stretch._replace(start=end))
-        expected = min((end - stretch.start) * cost.seconds, TASK_SECONDS) if cost else 0
+        expected = min((end - stretch.start) * cost.seconds, longest) if cost else 0
         return Task(stretch.stream, range(stretch.start, end), max(2 * expected, SOONEST_HAND_BACK))
 
     def _bytes_waiting_before(self, stretch: _Stretch) -> int:
         """Results further on do not count: they cannot leave until this stretch is done."""
         waiting = self._streams[stretch.stream].waiting
         return sum(
-            max(answer.receipt.size, LEAST_WAITING_BYTES)
+            max(answer.receipt.size + answer.receipt.output_size, LEAST_WAITING_BYTES)
             for start, answer in waiting.items()
             if start < stretch.start
         )
@@ -199,8 +197,9 @@ class Scheduler(Generic[T]):
                 if stretch.start > task.trials.start:
                     self._remove(stretch)
             return
-        cost = Cost(max(receipt.seconds / receipt.trials, 1e-10), receipt.size / receipt.trials)
-        stream.cost = self._latest_cost = cost
+        size = (receipt.size + receipt.output_size) / receipt.trials
+        stream.cost = self._latest_cost = Cost(max(receipt.seconds / receipt.trials, 1e-10), size)
+        self._overhead = receipt.overhead
         # What comes back is dearer than it looked, so every worker gets a part of it.
         start, stop = task.trials.start + receipt.trials, task.trials.stop
         part = math.ceil((stop - start) / workers)
@@ -220,20 +219,14 @@ class Scheduler(Generic[T]):
                     raise RunError(
                         f"a result of {which} cannot be unpickled ({error!r}); return plain values"
                     ) from error
-            for warning in ending.warnings:
-                warning.show()
-            self._warn_of(ending.stray_random)
+                show_output(file, answer.receipt.output_size)
             trials = range(stream.next_trial, stream.next_trial + answer.receipt.trials)
             stream.next_trial = trials.stop
             if trials:
+                self.teller.tell(ending.findings)
                 yield Delivery(number, trials, values)
             if ending.error:
                 raise ending.error
-
-    def _warn_of(self, stray_random: set[str]) -> None:
-        if stray_random and not self._warned:
-            self._warned = True
-            warnings.warn(stray_warning(stray_random), stacklevel=_levels_to_caller())
 
     def _note_death(self) -> None:
         self._suspects = self._suspects or sorted(
@@ -255,13 +248,6 @@ class Scheduler(Generic[T]):
     def _remove(self, stretch: _Stretch) -> None:
         self._todo.remove(stretch)
         self._todo_trials -= stretch.stop - stretch.start
-
-
-def _levels_to_caller() -> int:
-    """The `stacklevel` at which a warning points to the user's own line."""
-    frames = inspect.stack(context=0)[1:]
-    ours = [x.frame.f_globals.get("__name__", "").startswith("cardsim_parallel.") for x in frames]
-    return 1 + [*ours, False].index(False)
 
 
 def _round_up(number: int, multiple: int) -> int:

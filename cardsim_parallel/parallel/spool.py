@@ -14,6 +14,7 @@ from filelock import FileLock
 from joblib.externals.loky.backend import resource_tracker
 
 from cardsim_parallel.parallel.task import Work
+from cardsim_parallel.parallel.worker import copies_folder
 
 PREFIX = "cardsim-spool-"
 
@@ -34,11 +35,12 @@ class Spool:
         """The file from which workers load the work. A new one replaces those not `in_use`."""
         path = self.folder / work.token
         if path not in self._work_files:
-            path.write_bytes(
-                pickle.dumps((Path.cwd(), sys.path, dict(os.environ))) + work.pickled()
-            )
+            with path.open("wb") as file:
+                pickle.dump((Path.cwd(), sys.path, dict(os.environ)), file)
+                work.write(file, same_machine=True)
             for unused in self._work_files - in_use:
                 unused.unlink()
+                shutil.rmtree(copies_folder(unused), ignore_errors=True)
             self._work_files = (self._work_files & in_use) | {path}
         return path
 

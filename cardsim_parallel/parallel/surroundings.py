@@ -1,40 +1,31 @@
 """What a user's code finds around it, made the same in a worker as in the calling process."""
 
 import contextlib
+import decimal
 import inspect
+import logging
 import pickle
+import sys
 import warnings
-from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import cloudpickle
 import numpy as np
 
-# For each file, the warnings that were shown once already, as a module's __warningregistry__ is.
-_registries: defaultdict[str, dict[Any, Any]] = defaultdict(dict)
+from cardsim_parallel.parallel.output import Output, Warned, every_logger
 
-
-class Raised(NamedTuple):
-    """A warning, on its way from a worker to the caller."""
-
-    text: str
-    category: type[Warning]
-    file: str
-    line: int
-    module: str
-
-    def show(self) -> None:
-        registry = _registries[self.file]
-        warnings.warn_explicit(
-            self.text, self.category, self.file, self.line, self.module, registry
-        )
+WORKERS_OWN_FRAMES = 50  # more than a worker has beneath the user's code
 
 
 class Surroundings:
     def __init__(self) -> None:
         """Those of this process, as they are now."""
         self.float_errors: dict[str, Any] = {**np.geterr(), "call": np.geterrcall()}
+        self.decimal_context = decimal.getcontext().copy()
+        self.recursion_limit = sys.getrecursionlimit() + WORKERS_OWN_FRAMES
+        self.log_levels = {logger.name: logger.level for logger in every_logger()}
+        self.logs_disabled = logging.root.manager.disable
         # Each by itself, since a worker may lack the library that one of them is about.
         self.filters: list[bytes] = []
         for entry in warnings.filters:
@@ -42,22 +33,37 @@ class Surroundings:
                 self.filters.append(cloudpickle.dumps(entry))
 
     @contextlib.contextmanager
-    def entered(self, raised: list[Raised]) -> Iterator[None]:
-        """In a worker. Warnings that pass the filters go into `raised`, and not to its stderr."""
+    def entered(self, output: Output) -> Iterator[None]:
+        """In a worker. Warnings that pass the filters go into `output`, and not to its stderr."""
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(np.errstate(**self.float_errors))
+            stack.enter_context(decimal.localcontext(self.decimal_context))
+            stack.enter_context(warnings.catch_warnings())
+            self._take_warnings(output)
+            stack.callback(sys.setrecursionlimit, sys.getrecursionlimit())
+            sys.setrecursionlimit(max(self.recursion_limit, sys.getrecursionlimit()))
+            for name, level in self.log_levels.items():
+                logger = logging.getLogger(name)
+                if logger.level != level:
+                    stack.callback(logger.setLevel, logger.level)
+                    logger.setLevel(level)
+            if logging.root.manager.disable != self.logs_disabled:
+                stack.callback(logging.disable, logging.root.manager.disable)
+                logging.disable(self.logs_disabled)
+            yield
 
+    def _take_warnings(self, output: Output) -> None:
         def record(message: object, category: type[Warning], file: str, line: int, *_: Any) -> None:
             frame = inspect.currentframe()
             while frame and frame.f_code.co_filename != file:
                 frame = frame.f_back
             module = frame.f_globals.get("__name__", "") if frame else ""
-            raised.append(Raised(str(message), category, file, line, module))
+            output.hold(Warned(str(message), category, file, line, module), cloudpickle.dumps)
 
         filters = []
         for pickled in self.filters:
             with contextlib.suppress(Exception):
                 filters.append(pickle.loads(pickled))
-        with warnings.catch_warnings(), np.errstate(**self.float_errors):
-            warnings.resetwarnings()
-            cast(list[Any], warnings.filters).extend(filters)
-            warnings.showwarning = cast(Any, record)
-            yield
+        warnings.resetwarnings()
+        cast(list[Any], warnings.filters).extend(filters)
+        warnings.showwarning = cast(Any, record)

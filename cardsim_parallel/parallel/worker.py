@@ -13,11 +13,14 @@ from pathlib import Path
 from typing import Any
 
 from cardsim_parallel.native.cache import FOLDER_VARIABLE
-from cardsim_parallel.parallel.task import Receipt, Task, Work, do_task, unpickle_work
+from cardsim_parallel.parallel.playing import do_task
+from cardsim_parallel.parallel.sending import receive
+from cardsim_parallel.parallel.task import Receipt, Task, Work
 from cardsim_parallel.parallel.threads import ONE_THREAD
 
 PR_SET_PDEATHSIG = 1
 STOPS = (signal.SIGINT, signal.SIGTERM)
+HASH_SEED = "PYTHONHASHSEED"
 _first_task = True
 
 
@@ -50,19 +53,26 @@ def answer(work_file: str, task: Task, slot: str) -> Receipt:
     return receipt
 
 
+def copies_folder(work_file: Path) -> Path:
+    """Where the workers keep one copy between them of the work's large arrays."""
+    return work_file.with_suffix(".copies")
+
+
 @functools.lru_cache(maxsize=2)
 def _load(work_file: str) -> Work[Any]:
     with Path(work_file).open("rb") as file:
         # A warm worker follows the changes that its parent has made since it started.
         folder, sys.path[:], environment = pickle.load(file)
         os.chdir(folder)
-        own = {
-            name: os.environ[name] for name in (*ONE_THREAD, FOLDER_VARIABLE) if name in os.environ
-        }
+        kept = (*ONE_THREAD, FOLDER_VARIABLE, HASH_SEED)
+        own = {name: os.environ[name] for name in kept if name in os.environ}
         for name in os.environ.keys() - environment.keys():
             del os.environ[name]
         os.environ.update(environment | own)
-        return unpickle_work(file)
+        work: Work[Any] = receive(file)
+    if work.isolated:
+        work.isolated.shared_folder = copies_folder(Path(work_file))
+    return work
 
 
 def _heed_stops() -> None:

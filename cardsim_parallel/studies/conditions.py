@@ -46,14 +46,6 @@ def read_grid(grid: Conditions) -> list[dict[str, Any]]:
     return [{name: _unwrapped(value) for name, value in x.items()} for x in conditions]
 
 
-def read_only(condition: Mapping[str, Any]) -> dict[str, Any]:
-    """A trial that changed an array would change it for only some of the later ones."""
-    views = {name: x.view() for name, x in condition.items() if isinstance(x, np.ndarray)}
-    for view in views.values():
-        view.flags.writeable = False
-    return {**condition, **views}
-
-
 def _unwrapped(value: Any) -> Any:
     """A NumPy number as the Python number that it stands for, which a folder can keep."""
     return value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value

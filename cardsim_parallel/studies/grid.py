@@ -23,6 +23,8 @@ from cardsim_parallel.storage.checkpoint import Identity, digest
 from cardsim_parallel.storage.grid_state import GridState
 from cardsim_parallel.studies.conditions import Conditions, decoded, encoded, read_grid
 from cardsim_parallel.studies.simulation import ConditionSimulation, TrialSettings
+from cardsim_parallel.usercode.isolation import Isolated
+from cardsim_parallel.usercode.refusals import check_before_playing
 
 STREAM = 1  # trial or block i has parfor's Generator i
 MAX_BATCH = 10**8
@@ -41,7 +43,7 @@ class StudySettings(Settings, frozen=True):
     keep: bool = False
     compare: bool = False
     on_error: OnError = "raise"
-    seed_globals: bool = False
+    seed_globals: bool | None = None  # that of the stored study, or else true
 
 
 class StudyOutputSettings(Settings, frozen=True):
@@ -65,6 +67,10 @@ def study_grid(
         raise InputError("trials is missing; say how many each condition may have at most")
     conditions = read_grid(grid)
     _check_arguments(function, conditions, study.batch)
+    check_before_playing([function, conditions])
+    if study.seed_globals is None:
+        was = stored.recipe["study"]["seed_globals"] if stored and earlier and stored.runs else True
+        study = structs.replace(study, seed_globals=was)
     run = structs.replace(run, seed=fresh_seed() if seed is None else seed, trials=trials)
     if stored and earlier and stored.runs and stored.recipe["study"]["keep"]:
         study = structs.replace(study, keep=True)  # kept values must stay in step with the totals
@@ -126,9 +132,8 @@ def _grid(
     keys = list(dict.fromkeys(name for condition in conditions for name in condition))
     records = study.on_error == "record"
     needs_values = records or study.keep or study.compare
-    how = TrialSettings(
-        function, run.seed, study.batch, study.seed_globals, records, needs_values, keys
-    )
+    trial = None if function is None else Isolated(function, run.seed, bool(study.seed_globals))
+    how = TrialSettings(trial, run.seed, study.batch, records, needs_values, keys)
     identity = Identity(STREAM, 1, {"run": {"seed": run.seed}, "study": recipe["study"]}, {})
     block = study.batch or 1
     calls = min(max(VALUES_A_BATCH // block, 1), CALLS_A_BATCH) if needs_values else CALLS_A_BATCH

@@ -1,7 +1,7 @@
 """A user's function, under one condition, as a Simulation."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,14 +12,15 @@ from cardsim_parallel.arrays import Ints
 from cardsim_parallel.engine.simulation import Profile, Summary
 from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.parallel.iterations import IterationError
-from cardsim_parallel.parallel.seeds import with_generator
 from cardsim_parallel.stats.estimate import Z95, Estimate, student_95
 from cardsim_parallel.stats.samples import FailedTrials, Samples
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.checkpoint import Identity
-from cardsim_parallel.studies.conditions import read_only
 from cardsim_parallel.studies.figures import as_figures, check_names
 from cardsim_parallel.studies.gathering import Blocks, Rows, SummedBlocks
+from cardsim_parallel.usercode.isolation import Isolated
+from cardsim_parallel.usercode.kinds import is_immutable
+from cardsim_parallel.usercode.refusals import Refusal, results_lost
 
 Gatherer = Rows | Blocks | SummedBlocks
 
@@ -30,10 +31,9 @@ FEW_TRIALS = 100  # below this, intervals use Student's t
 class TrialSettings:
     """How a study's trials are drawn, whatever the condition."""
 
-    function: Callable[..., Any] | None  # None where only stored results are wanted
+    trial: Isolated | None  # None where only stored results are wanted
     seed: int
     batch: int | None
-    seed_globals: bool
     record_errors: bool
     needs_values: bool  # to keep them, to pair them, or to leave out those that failed
     grid_keys: Sequence[str]
@@ -49,7 +49,10 @@ class ConditionSimulation:
     _checked: set[tuple[str, ...]] = field(default_factory=set)  # names found to be good
 
     def users_code(self) -> object:
-        return self.how.function
+        return self.how.trial.function if self.how.trial else None
+
+    def isolated_call(self) -> tuple[Isolated | None, object]:
+        return self.how.trial, self.condition
 
     def play(self, trials: range) -> Samples:
         """Whole blocks. It ends early at a trial that fails, unless failures are being recorded."""
@@ -110,9 +113,10 @@ class ConditionSimulation:
 
     def _gather(self, calls: range, gathered: Gatherer) -> dict[int, BaseException]:
         how, raised = self.how, dict[int, BaseException]()
-        if how.function is None:
+        if how.trial is None:
             raise InputError("a study runs its function; name the file that has it with --code")
-        function, condition = how.function, read_only(self.condition)
+        function, condition = how.trial.function, self.condition
+        arguments = {name: x for name, x in condition.items() if not is_immutable(type(x))}
         size = () if how.batch is None else (how.batch,)
 
         def call(rng: np.random.Generator) -> Any:
@@ -121,7 +125,9 @@ class ConditionSimulation:
         first: tuple[int, Any] | None = None
         for place, i in enumerate(calls):
             try:
-                result = with_generator(call, how.seed, i, how.seed_globals)
+                result = how.trial.call(call, i, arguments)
+                if result is None and how.trial.findings.changed and not how.record_errors:
+                    raise results_lost(how.trial.findings.changed)
                 if result is None:
                     raise NoResult("None", "the function returned None")
                 if isinstance(result, float) and not math.isfinite(result):
@@ -129,6 +135,8 @@ class ConditionSimulation:
                         "NaN" if math.isnan(result) else "infinity",
                         f"the function returned {result}",
                     )
+            except Refusal:
+                raise
             except (Exception, SystemExit) as error:
                 raised[i] = error
                 if how.record_errors:

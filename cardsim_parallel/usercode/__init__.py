@@ -1,1 +1,1 @@
-"""Users' own code: loading it from a file, looking inside it, and telling when it has changed."""
+"""Users' own code: loading it, isolating its iterations, and telling when it has changed."""

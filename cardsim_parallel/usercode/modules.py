@@ -1,7 +1,7 @@
 """Keeping a worker's copy of the user's own modules in step with the caller's.
 
 Functions from a module travel by name, and the worker imports that module for itself. It would
-miss a setting that the caller has changed there, and an edit that the caller has reloaded.
+miss a value that the caller has changed there, and an edit that the caller has reloaded.
 """
 
 import importlib
@@ -9,25 +9,49 @@ import importlib.machinery
 import inspect
 import sys
 import warnings
+from collections.abc import Container, Iterator
 from types import ModuleType
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from cardsim_parallel.usercode.files import USERS_MODULE
 from cardsim_parallel.usercode.fingerprint import fingerprint
-from cardsim_parallel.usercode.parts import SCALARS, is_users, names_used, reached_by
+from cardsim_parallel.usercode.kinds import CACHED_FUNCTION, is_resource, numba_function, own_dict
+from cardsim_parallel.usercode.parts import is_users
+from cardsim_parallel.usercode.reach import MISSING, Reach, users_functions
 
 
-class ModuleState(NamedTuple):
-    """Of the parts of a module that some code names."""
+class Place(NamedTuple):
+    """Where a value stands in a module: in the module itself, or in a class or object of it."""
+
+    module: str
+    owner: str  # empty for the module itself
+    name: str
+
+    def get(self) -> Any:
+        return getattr(self._holder(), self.name, MISSING)
+
+    def set(self, value: Any) -> None:
+        holder, old = self._holder(), self.get()
+        if type(old) is type(value) and type(old) in (list, dict, set):
+            old.clear()  # in place, since other modules and defaults may hold it too
+            (old.extend if type(old) is list else old.update)(value)
+        elif inspect.isclass(holder):
+            setattr(holder, self.name, value)
+        elif holder is not None:  # a frozen dataclass would refuse setattr
+            vars(holder)[self.name] = value
+
+    def _holder(self) -> Any:
+        module = sys.modules.get(self.module)
+        return getattr(module, self.owner, None) if self.owner else module
+
+
+class ModuleCode(NamedTuple):
+    """The functions of a module that some code names."""
 
     name: str
-    functions: dict[str, str]  # a fingerprint of each one's instructions, by dotted name
-    # Plain data, by dotted name: the module's, its classes' and its objects'.
-    values: dict[str, Any]
+    functions: dict[Place, str]  # a fingerprint of each one's instructions
 
-    def apply(self) -> None:
+    def load(self) -> None:
         """In a worker."""
         try:
             module = importlib.import_module(self.name)
@@ -39,32 +63,36 @@ class ModuleState(NamedTuple):
                 "reload it if you have edited it, or use workers=1",
                 stacklevel=1,
             )
-        for dotted, value in self.values.items():
-            owner, _, name = dotted.rpartition(".")
-            holder = getattr(module, owner, None) if owner else module
-            if holder is not None and fingerprint(getattr(holder, name, ...)) != fingerprint(value):
-                if inspect.isclass(holder):
-                    setattr(holder, name, value)
-                else:  # a frozen dataclass would refuse setattr
-                    vars(holder)[name] = value
 
     def _differs(self, module: ModuleType) -> bool:
-        names = {part for dotted in self.functions for part in dotted.split(".")}
-        return not self.functions.items() <= _state(module, names).functions.items()
+        names = {name for place in self.functions for name in (place.owner, place.name)}
+        return not self.functions.items() <= _code(module, names).functions.items()
 
 
-def module_states(code: object) -> list[ModuleState]:
-    reached = reached_by(code)
-    functions = [
-        x for x in reached if inspect.isfunction(x) and is_users(sys.modules.get(x.__module__))
-    ]
-    names = {name for x in functions for name in (*names_used(x), *x.__qualname__.split("."))}
-    modules = {sys.modules.get(x.__module__) for x in functions} | {
-        x for x in reached if inspect.ismodule(x)
+def module_states(reach: Reach) -> tuple[list[ModuleCode], dict[Place, Any]]:
+    """The code and the data of the user's modules, as far as the reached code names them."""
+    functions = [x for x in users_functions(reach) if is_users(sys.modules.get(x.__module__))]
+    names = reach.names | {name for x in functions for name in x.__qualname__.split(".")}
+    found = [sys.modules.get(x.__module__) for x in functions]
+    found += filter(inspect.ismodule, reach.objects)
+    modules = [x for x in dict.fromkeys(found) if x and _is_imported_by_workers(x)]
+    values = {
+        place: value
+        for module in modules
+        for place, value in _members(module, names)
+        if _is_data(value) and not _is_defined_in(module, value)
     }
-    return [
-        _state(module, names) for module in modules if module and _is_imported_by_workers(module)
-    ]
+    return [_code(module, names) for module in modules], values
+
+
+def objects_of_modules(codes: list[ModuleCode], names: Container[str]) -> dict[Place, Any]:
+    """Those that a worker has for itself, and that the work must not bring a second copy of."""
+    return {
+        place: value
+        for code in codes
+        for place, value in _members(sys.modules[code.name], names)
+        if _is_data(value)
+    }
 
 
 def _is_imported_by_workers(module: ModuleType) -> bool:
@@ -75,28 +103,39 @@ def _is_imported_by_workers(module: ModuleType) -> bool:
     return importlib.machinery.PathFinder.find_spec(top) is not None
 
 
-def _state(module: ModuleType, names: set[str]) -> ModuleState:
-    members = {name: value for name, value in vars(module).items() if name in names}
-    for owner, holder in list(members.items()):
-        if (holder if inspect.isclass(holder) else type(holder)).__module__ == module.__name__:
-            inner = getattr(holder, "__dict__", {})
-            members |= {f"{owner}.{name}": value for name, value in inner.items() if name in names}
-    members = {name: value for name, value in members.items() if "__" not in name}
+def _members(module: ModuleType, names: Container[str]) -> Iterator[tuple[Place, Any]]:
+    for name, value in list(vars(module).items()):
+        if name in names and not name.startswith("__"):
+            yield Place(module.__name__, "", name), value
+            if _is_defined_in(module, value):
+                for inner, member in vars(value).items():
+                    if inner in names and not inner.startswith("__"):
+                        yield Place(module.__name__, name, inner), member
+
+
+def _is_defined_in(module: ModuleType, value: Any) -> bool:
+    """Whether it is a class of the module, or an object of one. Those go attribute by attribute."""
+    if inspect.isclass(value):
+        return value.__module__ == module.__name__
+    is_plain = type(value).__basicsize__ == _Plain.__basicsize__  # unlike a kind of list or dict
+    return type(value).__module__ == module.__name__ and is_plain and own_dict(value) is not None
+
+
+class _Plain:
+    pass
+
+
+def _is_data(value: Any) -> bool:
+    is_code = inspect.isroutine(value) or isinstance(value, type | ModuleType | CACHED_FUNCTION)
+    is_descriptor = hasattr(type(value), "__get__")
+    return not (is_code or is_descriptor or numba_function(value) or is_resource(value))
+
+
+def _code(module: ModuleType, names: Container[str]) -> ModuleCode:
     rewritten = "@pytest_ar" in vars(module)  # pytest changes the code of the caller's copy alone
-    return ModuleState(
-        module.__name__,
-        {
-            name: fingerprint(x.__code__)
-            for name, x in members.items()
-            if inspect.isfunction(x) and not rewritten
-        },
-        {name: value for name, value in members.items() if _is_plain(value)},
-    )
-
-
-def _is_plain(value: Any, depth: int = 0) -> bool:
-    if type(value) in (list, tuple, set, frozenset, dict) and depth < 10:
-        items = [*value, *value.values()] if type(value) is dict else value
-        return all(_is_plain(item, depth + 1) for item in items)
-    is_array = type(value) is np.ndarray or isinstance(value, np.generic)
-    return type(value) in SCALARS or (is_array and not value.dtype.hasobject)
+    functions = {
+        place: fingerprint(value.__code__)
+        for place, value in _members(module, names)
+        if inspect.isfunction(value) and not rewritten
+    }
+    return ModuleCode(module.__name__, functions)

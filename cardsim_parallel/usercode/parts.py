@@ -16,7 +16,6 @@ import site
 import sys
 import sysconfig
 import types
-from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,7 +23,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 SCALARS = (type(None), bool, int, float, complex, str, bytes, range, type(...))
-MAX_SEARCHED = 5000  # values: a search must not walk through a large data set
 # These differ with what else was compiled in the same file or notebook cell.
 _PADDING = {"CACHE", "EXTENDED_ARG", "NOP", "PUSH_NULL", "RESUME"}
 _ALIKE = {"LOAD_METHOD": "LOAD_ATTR"}
@@ -72,19 +70,6 @@ def parts_of(value: Any) -> Parts:
     return _object_parts(value)
 
 
-def reached_by(code: object) -> list[object]:
-    """The values nearest to it, and all of them unless there are very many."""
-    found: dict[int, object] = {}
-    waiting = deque([code])
-    while waiting and len(found) < MAX_SEARCHED:
-        value = waiting.popleft()
-        if id(value) not in found and type(value) not in SCALARS:
-            found[id(value)] = value
-            if not (type(value) in (list, tuple, dict, set) and len(value) > MAX_SEARCHED):  # type: ignore[arg-type]
-                waiting.extend(parts_of(value).inner)
-    return list(found.values())
-
-
 def class_members(kind: type) -> dict[str, object]:
     """What the user wrote in a class, without what Python and dataclasses add to it."""
     members = {}
@@ -107,7 +92,7 @@ def is_users(module: types.ModuleType | None) -> bool:
     if module is None or module.__name__ == "__main__":
         return True
     file = getattr(module, "__file__", None)
-    return bool(file) and not _in_library(str(file))
+    return bool(file) and not in_library(str(file))
 
 
 def global_generators() -> dict[str, Any]:
@@ -115,7 +100,7 @@ def global_generators() -> dict[str, Any]:
     return {"np.random": vars(np.random.mtrand)["_rand"], "random": vars(random)["_inst"]}
 
 
-def _in_library(file: str) -> bool:
+def in_library(file: str) -> bool:
     return file.startswith(_LIBRARY_FOLDERS) or "site-packages" in file or "dist-packages" in file
 
 
@@ -125,12 +110,12 @@ def _function_parts(function: types.FunctionType) -> Parts:
         with contextlib.suppress(ValueError):  # not yet assigned
             cells.append(cell.cell_contents)
     captured = [function.__defaults__, function.__kwdefaults__, cells]
-    if _in_library(code.co_filename):  # but one that a library made for the user holds their values
+    if in_library(code.co_filename):  # but one that a library made for the user holds their values
         return Parts(code.co_qualname, captured if "<locals>" in code.co_qualname else ())
-    instructions = list(_all_instructions(code))
+    instructions = list(all_instructions(code))
     names = sorted({x.argval for x in instructions if x.opname in ("LOAD_GLOBAL", "LOAD_NAME")})
     read = {name: function.__globals__[name] for name in names if name in function.__globals__}
-    attributes = sorted(names_used(function))
+    attributes = sorted({x.argval for x in instructions if x.opcode in dis.hasname})
     # Of a user's module, only the attributes that this code names can matter.
     reached = [x for x in (*read.values(), *cells) if inspect.ismodule(x) and is_users(x)]
     from_modules = []
@@ -143,16 +128,11 @@ def _function_parts(function: types.FunctionType) -> Parts:
     return Parts("function", [code, captured, read, from_modules, vars(function)])
 
 
-def names_used(function: types.FunctionType) -> set[str]:
-    """The globals and attributes that it names."""
-    return {x.argval for x in _all_instructions(function.__code__) if x.opcode in dis.hasname}
-
-
-def _all_instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
+def all_instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
     yield from dis.get_instructions(code)
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
-            yield from _all_instructions(constant)
+            yield from all_instructions(constant)
 
 
 def _code_parts(code: types.CodeType) -> Parts:

@@ -1,0 +1,240 @@
+"""What a user's code prints, logs and warns of, held until its results are known to count.
+
+It is kept as a series of pickles in a file, so that memory stays bounded, and is then given to the
+caller's own streams and handlers.
+"""
+
+import contextlib
+import logging
+import pickle
+import shutil
+import sys
+import tempfile
+import threading
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import IO, Any, NamedTuple
+
+from cardsim_parallel.parallel.progress import bars_cleared
+
+IN_MEMORY_BYTES = 1_000_000
+TEXT_CHARACTERS = 50_000  # that are gathered into one entry
+
+# For each file, the warnings that were shown once already, as a module's __warningregistry__ is.
+_registries: defaultdict[str, dict[Any, Any]] = defaultdict(dict)
+
+
+class Printed(NamedTuple):
+    stream: str  # "stdout" or "stderr"
+    text: str
+
+    def show(self) -> None:
+        if stream := getattr(sys, self.stream):
+            _write(stream, self.text)
+
+
+class Logged(NamedTuple):
+    fields: dict[str, Any]  # of a LogRecord
+    filtered: bool  # by the caller's logger already
+
+    def show(self) -> None:
+        record = logging.makeLogRecord(self.fields)
+        logger = logging.getLogger(record.name)
+        with bars_cleared():
+            if self.filtered:
+                logger.callHandlers(record)
+            else:
+                logger.handle(record)
+
+
+class Warned(NamedTuple):
+    text: str
+    category: type[Warning]
+    file: str
+    line: int
+    module: str
+
+    def show(self) -> None:
+        with bars_cleared():
+            warnings.warn_explicit(*self, _registries[self.file])
+
+
+class Output:
+    """The output of one piece of work, in one process.
+
+    Attributes:
+        size: Roughly how many bytes it holds.
+    """
+
+    def __init__(self, is_live: Callable[[], bool] | None = None) -> None:
+        """In the caller's own process, `is_live` says when output need not be held."""
+        self.size = 0
+        self._is_live, self._muted, self._holding = is_live, False, False
+        self._file: IO[bytes] | None = None
+        self._stream, self._texts, self._characters = "", list[str](), 0
+        self._other_threads: set[int | None] = set()
+        self._handlers = {handler for logger in every_logger() for handler in logger.handlers}
+
+    @contextlib.contextmanager
+    def holding(self, again: bool = False) -> Iterator[None]:
+        """Take the output of this thread, and of any that it starts.
+
+        `again` says that the live part of it has been shown once already.
+        """
+        self._other_threads = {x.ident for x in threading.enumerate()} - {threading.get_ident()}
+        streams = {name: getattr(sys, name) for name in ("stdout", "stderr")}
+        stand_ins = {name: _StandIn(self, name, stream) for name, stream in streams.items()}
+        call_handlers = logging.Logger.callHandlers
+
+        def take_record(logger: logging.Logger, record: logging.LogRecord) -> None:
+            self._take_record(logger, record, call_handlers)
+
+        # A handler of our own would miss a logger that does not propagate, and would double others.
+        logging.Logger.callHandlers = take_record  # type: ignore[method-assign,assignment]
+        vars(sys).update(stand_ins)
+        self._holding, self._muted = True, again
+        try:
+            yield
+        finally:
+            self._holding = False
+            if logging.Logger.callHandlers is take_record:
+                logging.Logger.callHandlers = call_handlers  # type: ignore[method-assign]
+            for name, stream in streams.items():
+                if getattr(sys, name) is stand_ins[name]:
+                    setattr(sys, name, stream)
+
+    def hold(self, entry: Printed | Logged | Warned, dumps: Any = pickle.dumps) -> None:
+        self._end_text()
+        self._file = self._file or tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
+        self.size += self._file.write(dumps(entry))
+
+    def drop(self) -> None:
+        if self._file:
+            self._file.close()
+        self._file, self._texts, self._characters, self.size = None, [], 0, 0
+
+    def move_to(self, file: IO[bytes]) -> int:
+        """Write all that it holds for `show_output`, and return the size of that."""
+        self._end_text()
+        size = self.size
+        if self._file:
+            self._file.seek(0)
+            shutil.copyfileobj(self._file, file)
+        self.drop()
+        return size
+
+    def show(self) -> None:
+        self._end_text()
+        try:
+            if self._file:
+                self._file.seek(0)
+                show_output(self._file, self.size)
+        finally:
+            self.drop()
+
+    def take_text(self, name: str, stream: IO[str] | None, text: str) -> None:
+        if not self._is_ours():
+            if stream:
+                stream.write(text)
+        elif self._is_live and self._is_live():
+            if stream and not self._muted:
+                _write(stream, text)
+        else:
+            if name != self._stream or self._characters >= TEXT_CHARACTERS:
+                self._end_text()
+            self._stream = name
+            self._texts.append(text)
+            self._characters += len(text)
+
+    def _take_record(
+        self, logger: logging.Logger, record: logging.LogRecord, call_handlers: Any
+    ) -> None:
+        is_here = self._is_live is not None
+        if not self._is_ours():
+            call_handlers(logger, record)
+        elif self._is_live and self._is_live():
+            if not self._muted:
+                with bars_cleared():
+                    call_handlers(logger, record)
+        elif self._has_new_handler(logger):  # such as a file that the body opens for itself
+            call_handlers(logger, record)
+            if not is_here:
+                self.hold(Logged(_plain_fields(record), filtered=False))
+        else:
+            self.hold(Logged(_plain_fields(record), filtered=is_here))
+
+    def _is_ours(self) -> bool:
+        return self._holding and threading.get_ident() not in self._other_threads
+
+    def _has_new_handler(self, logger: logging.Logger | None) -> bool:
+        while logger:
+            if not self._handlers.issuperset(logger.handlers):
+                return True
+            logger = logger.parent if logger.propagate else None
+        return False
+
+    def _end_text(self) -> None:
+        if self._texts:
+            texts, self._texts, self._characters = self._texts, [], 0
+            self.hold(Printed(self._stream, "".join(texts)))
+
+
+class _StandIn:
+    """For `sys.stdout` or `sys.stderr`."""
+
+    def __init__(self, output: Output, name: str, stream: IO[str] | None) -> None:
+        self._output, self._name, self._stream = output, name, stream
+
+    def write(self, text: str) -> int:
+        if not isinstance(text, str):
+            raise TypeError(f"write() argument must be str, not {type(text).__name__}")
+        self._output.take_text(self._name, self._stream, text)
+        return len(text)
+
+    def writelines(self, lines: Iterable[str]) -> None:
+        for line in lines:
+            self.write(line)
+
+    def flush(self) -> None:
+        if self._stream:
+            self._stream.flush()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
+def show_output(file: IO[bytes], size: int) -> None:
+    end = file.tell() + size
+    while file.tell() < end:
+        pickle.load(file).show()
+    if size and sys.stdout:
+        sys.stdout.flush()
+
+
+def every_logger() -> list[logging.Logger]:
+    named = list(logging.root.manager.loggerDict.values())
+    return [logging.root, *(x for x in named if isinstance(x, logging.Logger))]
+
+
+def _write(stream: IO[str], text: str) -> None:
+    with bars_cleared(stream, text):
+        stream.write(text)
+
+
+def _plain_fields(record: logging.LogRecord) -> dict[str, Any]:
+    """With its message made now, while its arguments are as the iteration left them."""
+    try:
+        message = record.getMessage()
+    except Exception:  # logging reports a bad format without raising
+        message = f"{record.msg!r} % {record.args!r}"
+    trace = logging.Formatter().formatException(record.exc_info) if record.exc_info else None
+    fields = vars(record) | {"msg": message, "args": None, "exc_info": None}
+    fields["exc_text"] = record.exc_text or trace
+    for name, value in fields.items():
+        if not isinstance(value, str | int | float | None):
+            try:
+                pickle.loads(pickle.dumps(value))
+            except Exception:
+                fields[name] = repr(value)
+    return fields

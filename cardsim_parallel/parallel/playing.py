@@ -1,0 +1,218 @@
+"""Playing a task, in a worker or in this process."""
+
+import contextlib
+import gc
+import pickle
+import sys
+import time
+import traceback
+import types
+import warnings
+from collections.abc import Callable, Iterator
+from typing import IO, Any, BinaryIO, NamedTuple, Protocol
+
+import cloudpickle
+
+from cardsim_parallel.parallel.output import Output
+from cardsim_parallel.parallel.pickling import ResultPickler
+from cardsim_parallel.parallel.task import Pieces, Receipt, Task, TaskEnding, Work, task_seconds
+from cardsim_parallel.usercode.isolation import Findings
+from cardsim_parallel.usercode.kinds import is_immutable
+
+ROOM_BYTES = 12_000_000  # a task hands back the rest of its trials once it has written so much
+QUICK_SECONDS = 50e-6  # a result that is made so soon is not large
+SIZED_DEPTH, SIZED_MEMBERS = 5, 8
+
+
+class RemoteTraceback(Exception):
+    """Where an error arose in a worker."""
+
+
+class Played(NamedTuple):
+    trials: int
+    seconds: float
+    error: BaseException | None  # that the next trial raised
+
+
+class _Results(Protocol):
+    """Where the pieces of a stretch wait."""
+
+    size: int
+
+    def add(self, value: Any, seconds: float) -> None: ...
+
+    def clear(self) -> None: ...
+
+
+class _Pickled:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self.count, self.size = file, 0, 0
+        self.clear()
+
+    def add(self, value: Any, seconds: float) -> None:
+        self._pickler.dump(value)
+        self.count, self.size = self.count + 1, self._file.tell()
+
+    def clear(self) -> None:
+        self._file.seek(0)
+        self._pickler, self.count, self.size = ResultPickler(self._file), 0, 0
+
+
+class _Held:
+    def __init__(self) -> None:
+        self.clear()
+
+    def add(self, value: Any, seconds: float) -> None:
+        self.values.append(value)
+        if seconds > QUICK_SECONDS:
+            self.size += _rough_size(value, SIZED_DEPTH)
+
+    def clear(self) -> None:
+        self.values: list[Any] = []
+        self.size = 0
+
+
+class _Player:
+    """Plays a task's trials, one stretch after another."""
+
+    def __init__(self, work: Work[Any], task: Task, stopped: Callable[[], bool]) -> None:
+        self._work, self._task, self._stopped = work, task, stopped
+        self._pieces: Pieces[Any] | None = None
+
+    def stretch(self, results: _Results, seconds: float) -> Played:
+        """Play for so long, or until the results fill their room."""
+        isolated, output, again = self._work.isolated, self._work.output, False
+        while True:
+            with contextlib.ExitStack() as stack:
+                if isolated:
+                    stack.enter_context(isolated.stretch())
+                if output:
+                    stack.enter_context(output.holding(again))
+                played = self._fill(results, seconds)
+            if not (isolated and isolated.play_again):
+                self._task = self._task._replace(trials=self._task.trials[played.trials :])
+                return played
+            self._pieces, again = None, True
+            results.clear()
+            if output:
+                output.drop()
+            with warnings.catch_warnings():  # which forgets the warnings that were "shown" once
+                pass
+
+    def _fill(self, results: _Results, seconds: float) -> Played:
+        output, trials = self._work.output, 0
+        started = before = time.perf_counter()
+        try:
+            self._pieces = self._pieces or self._work.function(self._task)
+            for done, value in self._pieces:
+                now = time.perf_counter()
+                try:
+                    results.add(value, now - before)
+                except Exception as error:
+                    self._pieces.throw(error)  # the work knows which trial to blame
+                    raise
+                trials, before = trials + done, now
+                size = results.size + (output.size if output else 0)
+                if size >= ROOM_BYTES or now - started >= seconds or self._stopped():
+                    break
+        except Exception as error:
+            return Played(trials, time.perf_counter() - started, error)
+        return Played(trials, time.perf_counter() - started, None)
+
+
+def play_here(
+    work: Work[Any], task: Task, stopped: Callable[[], bool]
+) -> Iterator[tuple[int, list[Any]]]:
+    """In this process: each time, a number of trials and the values of their pieces."""
+    isolated = work.isolated
+    if isolated is None:
+        for trials, value in work.function(task):
+            yield trials, [value]
+        return
+
+    def is_live() -> bool:
+        """A stretch's first iteration is never wrong, and a debugger's prompt cannot wait."""
+        return isolated.calls == 1 or sys.gettrace() is not None
+
+    output = work.output = work.output or Output(is_live)
+    player, left = _Player(work, task, stopped), len(task.trials)
+    while left:
+        results = _Held()
+        try:
+            played = player.stretch(results, task_seconds(isolated.overhead))
+        finally:
+            output.show()
+        left -= played.trials
+        if played.trials:
+            yield played.trials, results.values
+        if played.error:
+            raise played.error
+
+
+def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receipt:
+    """In a worker: pickle a task's results into the file, for as long as time and room allow."""
+    results, output, isolated = _Pickled(file), None, None
+    try:
+        work = load()
+        isolated = work.isolated
+        with contextlib.ExitStack() as stack:
+            if work.surroundings:
+                output = work.output = work.output or Output()
+                stack.enter_context(work.surroundings.entered(output))
+            played = _Player(work, task, stopped=lambda: False).stretch(results, task.seconds)
+    except BaseException as error:  # sent like a result, so a long traceback cannot clog a pipe
+        results.clear()
+        played = Played(0, 0.0, error)
+    finally:
+        for stream in filter(None, (sys.stdout, sys.stderr)):  # workers are killed, not asked to go
+            stream.flush()
+    ending = TaskEnding(isolated.findings if isolated else Findings())
+    if played.error:
+        ending = TaskEnding(ending.findings, *_sendable(played.error))
+    file.seek(results.size)
+    cloudpickle.dump(ending, file)
+    return Receipt(
+        trials=played.trials,
+        pieces=results.count,
+        size=results.size,
+        output_size=output.move_to(file) if output else 0,
+        seconds=played.seconds,
+        overhead=isolated.overhead if isolated else 0.0,
+        failed=played.error is not None,
+    )
+
+
+def read_results(file: IO[bytes], receipt: Receipt) -> tuple[list[Any], TaskEnding]:
+    """In the parent: the value of each of a task's pieces, and what followed them.
+
+    The file is left where the task's output starts.
+    """
+    values = [pickle.load(file) for _ in range(receipt.pieces)]
+    file.seek(receipt.size)
+    ending: TaskEnding = pickle.load(file)
+    if ending.error:
+        ending.error.__cause__ = RemoteTraceback("\n" + ending.trace)
+    return values, ending
+
+
+def _sendable(error: BaseException) -> tuple[BaseException, str]:
+    """The error, or a stand-in if it would not survive pickling, and its traceback."""
+    trace = "".join(traceback.format_exception(error))
+    try:
+        pickle.loads(cloudpickle.dumps(error))
+    except Exception:
+        error = RuntimeError(f"{type(error).__name__}: {error}")
+    return error, trace
+
+
+def _rough_size(value: Any, depth: int) -> int:
+    """In bytes, judged from the first few members of each part."""
+    if isinstance(size := getattr(type(value), "nbytes", None) and value.nbytes, int):
+        return size
+    if is_immutable(type(value)):
+        return sys.getsizeof(value)
+    if not depth or isinstance(value, type | types.FunctionType | types.ModuleType):
+        return 0
+    members = gc.get_referents(value)
+    first = members[:SIZED_MEMBERS]
+    return sum(8 + _rough_size(x, depth - 1) for x in first) * len(members) // max(len(first), 1)

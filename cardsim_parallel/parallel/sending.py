@@ -1,0 +1,219 @@
+"""Sending a user's code to a worker, so that it arrives as the same program."""
+
+import contextlib
+import enum
+import functools
+import io
+import pickle
+import types
+from collections.abc import Callable
+from typing import IO, Any
+
+import cloudpickle
+import numpy as np
+
+from cardsim_parallel.errors import InputError
+from cardsim_parallel.parallel.pickling import SENT_WHOLE
+from cardsim_parallel.usercode.fingerprint import fingerprint
+from cardsim_parallel.usercode.frozen import recompile_outdated
+from cardsim_parallel.usercode.kinds import (
+    CACHED_FUNCTION,
+    is_immutable,
+    is_iterator,
+    is_resource,
+    mapped_file,
+    numba_fields,
+    numba_function,
+)
+from cardsim_parallel.usercode.modules import Place, module_states, objects_of_modules
+from cardsim_parallel.usercode.parts import SCALARS, global_generators
+from cardsim_parallel.usercode.reach import Reach
+
+_compiled_versions: dict[str, str] = {}  # in a worker: the fingerprint of each numba function
+
+
+def send(work: object, users_code: object, file: IO[bytes], same_machine: bool) -> None:
+    """Write the work for `receive`, after the state of the user's modules that it needs."""
+    if users_code is None:
+        pickle.dump(None, file)
+        cloudpickle.dump(work, file)
+        return
+    reach = Reach(users_code, quick=True)
+    codes, values = module_states(reach)
+    pickle.dump(codes, file)
+    for place, value in values.items():
+        # Each stands alone, so that a worker which has the same value need not load it.
+        with contextlib.suppress(Exception):  # then the worker keeps what its import gave it
+            _WorkPickler(pickled := io.BytesIO(), same_machine, {}).dump(value)
+            pickle.dump((place, fingerprint(value), pickled.tell()), file)
+            file.write(pickled.getbuffer())
+    pickle.dump(None, file)
+    places = objects_of_modules(codes, reach.names) if same_machine else {}
+    try:
+        _WorkPickler(file, same_machine, places).dump((work, users_code))
+    except OSError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{_culprit(users_code)} cannot be sent to other processes ({error}); "
+            "create such objects inside the function, or use workers=1"
+        ) from error
+
+
+def receive(file: IO[bytes]) -> Any:
+    codes = pickle.load(file)
+    if codes is None:
+        return pickle.load(file)
+    for code in codes:
+        code.load()
+    while heading := pickle.load(file):
+        place, wanted, size = heading
+        end = file.tell() + size
+        if fingerprint(place.get()) != wanted:
+            with contextlib.suppress(ImportError):  # another machine may lack the module
+                place.set(_WorkUnpickler(file).load())
+        file.seek(end)
+    work, users_code = _WorkUnpickler(file).load()
+    recompile_outdated(Reach(users_code, quick=True))
+    return work
+
+
+class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """cloudpickle, with what it gets wrong for a user's code put right."""
+
+    def __init__(self, file: IO[bytes], same_machine: bool, places: dict[Place, Any]) -> None:
+        super().__init__(file)
+        self._same_machine = same_machine
+        self._places = {id(x): place for place, x in places.items() if not is_immutable(type(x))}
+        self._sets: dict[int, tuple[object, list[Any]]] = {}
+        self._cells: dict[int, types.CellType] = {}
+        self._generators = {id(x): name for name, x in global_generators().items()}
+
+    def persistent_id(self, value: Any) -> Any:
+        if id(value) in self._places:
+            return "module", *self._places[id(value)]
+        if type(value) in (set, frozenset) and _is_plain(value):
+            # A set's order depends on how it was filled, and ours on this process's hash seed.
+            if id(value) not in self._sets:
+                self._sets[id(value)] = value, sorted(value, key=_spelling)
+            return type(value).__name__, self._sets[id(value)][1]
+        return None
+
+    def reducer_override(self, value: Any) -> Any:
+        # After `from random import random`, each worker would get a copy of the caller's state.
+        if id(value) in self._generators:
+            return _global_generator, (self._generators[id(value)],)
+        # A script's `@functools.cache` function would go by a name that workers lack.
+        if type(value) is CACHED_FUNCTION and (
+            value.__module__ in SENT_WHOLE or "<" in getattr(value, "__qualname__", "<")
+        ):
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        if type(value) is functools.cached_property:  # which holds a lock, before Python 3.12
+            return functools.cached_property, (value.func,), {"attrname": value.attrname}
+        if isinstance(value, np.ndarray) and (mapped := self._reopened(value)):
+            return mapped
+        if numba_function(value) is value and value is not None:
+            return _compiled, (type(value), value._reduce_states(), fingerprint(value))
+        recipe = super().reducer_override(value)
+        if type(value) is types.FunctionType and value.__closure__ and type(recipe) is tuple:
+            return self._with_shared_cells(value.__closure__, *recipe)
+        return recipe
+
+    def _with_shared_cells(
+        self, cells: tuple[types.CellType, ...], make: Any, arguments: Any, *rest: Any
+    ) -> Any:
+        """cloudpickle gives each function cells of its own, so `nonlocal` would reach no other."""
+        *others, empty = arguments
+        shared = [self._cells.setdefault(id(x), new) for x, new in zip(cells, empty, strict=True)]
+        return make, (*others, tuple(shared)), *rest
+
+    def _reopened(self, array: np.ndarray[Any, Any]) -> Any:
+        """Writes to a copy of a memmap would be lost. Only another machine gets one, to read."""
+        whole = mapped_file(array)
+        if whole is None or whole.mode == "c" or not whole.filename or not array.size:
+            return None
+        if whole.mode == "r" and not self._same_machine:
+            return None
+        mode = "r" if whole.mode == "r" else "r+"
+        layout = array.shape, array.dtype, array.ctypes.data - whole.ctypes.data, array.strides
+        return _mapped, (
+            str(whole.filename),
+            mode,
+            whole.offset,
+            whole.nbytes,
+            type(array),
+            *layout,
+        )
+
+
+class _WorkUnpickler(pickle.Unpickler):
+    def __init__(self, file: IO[bytes]) -> None:
+        super().__init__(file)
+        self._sets: dict[int, Any] = {}  # by the id of their lists, which pickle keeps alive
+
+    def persistent_load(self, reference: Any) -> Any:
+        kind, *details = reference
+        if kind == "module":
+            return Place(*details).get()
+        (members,) = details
+        return self._sets.setdefault(id(members), (set if kind == "set" else frozenset)(members))
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, tuple | set | frozenset):
+        return all(map(_is_plain, value))
+    return type(value) in SCALARS or isinstance(value, str | enum.Enum)
+
+
+def _spelling(member: Any) -> tuple[int, Any]:
+    """A key that sorts plain values of any kinds, alike in every process."""
+    if type(member) is int:
+        return 0, member
+    if isinstance(member, tuple | frozenset):
+        inner = list(map(_spelling, member))
+        return (1, inner) if isinstance(member, tuple) else (2, sorted(inner))
+    return 3, repr(member)
+
+
+def _culprit(users_code: object) -> str:
+    reach = Reach(users_code)
+    for value in reach.objects:
+        if is_resource(value) or is_iterator(value) or numba_fields(value):
+            try:
+                cloudpickle.dumps(value)
+            except Exception:
+                return f"`{reach.name_of(value, 'argument')}`"
+    return "the work"
+
+
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
+
+
+def _global_generator(name: str) -> Any:
+    return global_generators()[name]
+
+
+def _compiled(kind: Any, state: dict[str, Any], version: str) -> Any:
+    """A warm worker keeps a numba function's machine code, but not once its globals change."""
+    if _compiled_versions.get(state["uuid"], version) != version:
+        with contextlib.suppress(KeyError, ValueError):
+            kind._recent.remove(kind._memo.pop(state["uuid"]))
+    _compiled_versions[state["uuid"]] = version
+    return kind._rebuild(**state)
+
+
+def _mapped(
+    path: str, mode: Any, start: int, size: int, kind: type, shape: Any, dtype: Any, *place: Any
+) -> Any:
+    try:
+        whole = np.memmap(path, np.uint8, mode, start, size)
+    except OSError as error:
+        raise InputError(
+            f"a worker cannot open the memmap {path} ({error.strerror}); put it on a disk that "
+            'all of them share, or open it with mode="r", and they are sent a copy'
+        ) from None
+    array: Any = np.ndarray.__new__(kind, shape, dtype, whole, *place)
+    if isinstance(array, np.memmap):
+        vars(array).update(vars(whole))  # so that `flush` works
+    return array

@@ -1,0 +1,75 @@
+"""What a function's instructions say about the names that it uses."""
+
+import dis
+import functools
+import inspect
+import itertools
+import types
+from typing import NamedTuple
+
+from cardsim_parallel.usercode.parts import all_instructions
+
+_GLOBAL_STEPS = ("LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL", "DELETE_GLOBAL")
+_ASSIGNING_STEPS = ("STORE_GLOBAL", "DELETE_GLOBAL", "STORE_DEREF", "STORE_ATTR")
+_ITEM_STEPS = ("STORE_SUBSCR", "STORE_SLICE", "DELETE_SUBSCR")
+_COLLECTING_METHODS = {"append", "extend", "insert", "update", "add", "write", "__setitem__"}
+
+
+class Names(NamedTuple):
+    """Of some code, and of the functions defined within it."""
+
+    every: frozenset[str]  # its globals and attributes
+    globals: list[str]  # sorted
+    assigned: frozenset[str]  # as in `name = ...` or `x.name = ...`
+    assigned_into: frozenset[str]  # captured variables, as in `name[...] = ...`
+    imported: list[str]  # modules
+    always_imported: list[str]  # those before its first branch
+
+
+@functools.lru_cache(maxsize=4096)
+def names_in(code: types.CodeType) -> Names:
+    steps = list(all_instructions(code))
+    before_branch = itertools.takewhile(
+        lambda step: step.opcode not in dis.hasjrel, dis.get_instructions(code)
+    )
+    # In `name[...] = x`, loading the name and storing the item start at one place in the source.
+    item_targets = {_start(step) for step in steps if step.opname in _ITEM_STEPS}
+    assigned_into = set()
+    for step, following in itertools.pairwise(steps):
+        is_captured = step.opname in ("LOAD_GLOBAL", "LOAD_DEREF")
+        if is_captured and _start(step) in item_targets and following.opname != "LOAD_ATTR":
+            assigned_into.add(step.argval)
+    return Names(
+        every=frozenset(step.argval for step in steps if step.opcode in dis.hasname),
+        globals=sorted({step.argval for step in steps if step.opname in _GLOBAL_STEPS}),
+        assigned=frozenset(step.argval for step in steps if step.opname in _ASSIGNING_STEPS),
+        assigned_into=frozenset(assigned_into),
+        imported=[step.argval for step in steps if step.opname == "IMPORT_NAME"],
+        always_imported=[step.argval for step in before_branch if step.opname == "IMPORT_NAME"],
+    )
+
+
+def never_returns_a_value(function: object) -> bool:
+    """Whether it has no `return x`, or is a lambda such as `lambda i, rng: found.append(i)`."""
+    while isinstance(function, functools.partial):
+        function = function.func
+    if not inspect.isroutine(function):
+        function = type(function).__call__
+    code = getattr(function, "__code__", None)
+    if code is None:
+        return False
+    if code.co_name == "<lambda>":
+        return bool(_COLLECTING_METHODS.intersection(code.co_names))
+    for before, step in itertools.pairwise(dis.get_instructions(code)):
+        if step.opname == "RETURN_CONST" and step.argval is not None:
+            return False
+        if step.opname == "RETURN_VALUE":
+            gives_none = before.opname == "LOAD_CONST" and before.argval is None
+            if step.is_jump_target or not gives_none:
+                return False
+    return True
+
+
+def _start(step: dis.Instruction) -> tuple[int | None, int | None]:
+    place = step.positions or dis.Positions()
+    return place.lineno, place.col_offset

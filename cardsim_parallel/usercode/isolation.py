@@ -1,0 +1,301 @@
+"""Calling a user's function so that each iteration meets the program as it was at first.
+
+Iterations run in *stretches* of about a tenth of a second, on the program's own objects. After each
+one, a glance finds what it changed, and that is put back. At the end of the stretch, a look checks
+the rest. If it finds something new, the stretch is played again, with that watched more closely.
+So a body that changes nothing is never copied.
+"""
+
+import contextlib
+import copy
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from cardsim_parallel.usercode.frozen import check_frozen_globals
+from cardsim_parallel.usercode.generators import (
+    Seeding,
+    Source,
+    captured_sources,
+    global_sources,
+    iteration_generator,
+)
+from cardsim_parallel.usercode.instructions import never_returns_a_value
+from cardsim_parallel.usercode.kinds import is_immutable, is_resource
+from cardsim_parallel.usercode.reach import Reach
+from cardsim_parallel.usercode.refusals import Refusal, check_not_moved_on, listed, results_lost
+from cardsim_parallel.usercode.snapshot import Snapshot
+from cardsim_parallel.usercode.turns import taking_turn
+from cardsim_parallel.usercode.watched import Watched, WatchedArithmetic
+
+T = TypeVar("T")
+
+PLAY_PER_LOOK = 40  # times as long as the look takes
+ARGUMENTS_KEPT = 32  # snapshots of items and conditions, which later iterations may get again
+MOST_PARTS = 16  # of an item such as `(data, k)`, which are watched one by one
+COPYING_NAMES = {"deepcopy", "clone", "dumps", "get_state", "getstate"}
+ARITHMETIC_NAMES = {"getcontext", "setcontext", "seterr"}
+BODY = "the function"
+
+
+class Findings(NamedTuple):
+    """What iterations have been seen to do."""
+
+    changed: tuple[str, ...] = ()  # the names of variables
+    undo_seconds: float = 0.0  # for one iteration
+    unseeded: frozenset[str] = frozenset()  # generators that they used, with seed_globals=False
+
+    def notice(self) -> str:
+        micro = self.undo_seconds * 1e6
+        cost = f"{micro:,.0f} microseconds" if micro < 1000 else f"{micro / 1000:,.0f} ms"
+        return (
+            f"The function changes {listed(self.changed)}. Every iteration starts from the "
+            f"original, which costs about {cost} each time to copy back. If it is a memo, use "
+            "functools.cache, which is kept."
+        )
+
+
+class Scope(NamedTuple):
+    """The function, or one of its arguments."""
+
+    name: str
+    snapshot: Snapshot
+    sources: list[Source]  # its generators, in order of their names
+
+
+class Isolated:
+    """A user's function with its seed. Only those travel to a worker.
+
+    Attributes:
+        findings: So far, in this process.
+        play_again: Whether the stretch that has just ended must be thrown away.
+        calls: How many the current stretch has begun. The first always meets the right program.
+        overhead: The seconds that the last stretch spent on looks, however many calls it had.
+        shared_folder: Where workers on one machine keep their copies of large arrays.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        seed: int,
+        seed_globals: bool,
+        caller_writes: bool = False,
+    ) -> None:
+        """`caller_writes` says that the objects may change between stretches, as by a `reduce`."""
+        self.function, self.seed, self.seed_globals = function, seed, seed_globals
+        self.findings, self.play_again, self.calls, self.overhead = Findings(), False, 0, 0.0
+        self.shared_folder: Path | None = None
+        self._caller_writes = caller_writes
+        self._seeding = Seeding(seed, seed_globals)
+        self._body: Scope | None = None
+        self._arguments: dict[int, tuple[Snapshot, list[Source]]] = {}  # by id, oldest first
+        self._names: dict[str, None] = {}
+        self._reported: set[Watched] = set()
+        self._gives_nothing = False
+        self._in_stretch = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Isolated, (self.function, self.seed, self.seed_globals)
+
+    @contextlib.contextmanager
+    def stretch(self) -> Iterator[None]:
+        """Make calls within this. However it ends, the program is as it was before."""
+        with taking_turn(), contextlib.ExitStack() as stack:
+            is_first = self._body is None
+            body = self._body = self._body or self._first_sight()
+            started = time.perf_counter()
+            if self._caller_writes and not is_first:
+                stack.enter_context(body.snapshot.as_at_first())
+            self.calls, self.play_again, self._in_stretch = 0, False, True
+            self._seeding.begin()
+            before = time.perf_counter() - started
+            try:
+                yield
+            finally:
+                self._in_stretch = False
+                self._end_stretch(body)
+            looked = [body.snapshot, *(snapshot for snapshot, _ in self._arguments.values())]
+            self.overhead = before + max(snapshot.look_seconds for snapshot in looked)
+            if is_first:  # numba may by now have loaded old machine code from its disk cache
+                check_frozen_globals(body.snapshot.reach)
+
+    def call(
+        self, invoke: Callable[[np.random.Generator], T], i: int, arguments: Mapping[str, Any]
+    ) -> T:
+        """Run iteration `i`. `invoke` calls the function with its Generator and these arguments."""
+        if not self._in_stretch:
+            return self._call_alone(invoke, i, arguments)
+        assert self._body
+        scopes, sources = [self._body], self._body.sources
+        if arguments:
+            scopes += self._scopes_of(arguments)
+            # A generator that is reached twice keeps its first place.
+            by_id = {id(x.generator): x for scope in reversed(scopes) for x in scope.sources}
+            sources = [x for scope in scopes for x in scope.sources if by_id[id(x.generator)] is x]
+        self.calls += 1
+        self._seeding.seed(i, sources, first=self.calls == 1)
+        for scope in scopes:
+            scope.snapshot.unseen_calls += 1
+        started = time.perf_counter()
+        try:
+            result = invoke(iteration_generator(self.seed, i))
+        except (Exception, SystemExit):
+            self._undo(self._changes(scopes, started))
+            raise
+        if changes := self._changes(scopes, started):
+            result = self._undo(changes, result)
+            if result is None and self._gives_nothing and self._names:
+                raise results_lost(self._names)
+        return result
+
+    def _call_alone(
+        self, invoke: Callable[[np.random.Generator], T], i: int, arguments: Mapping[str, Any]
+    ) -> T:
+        while True:
+            with self.stretch():
+                result = self.call(invoke, i, arguments)
+            if not self.play_again:
+                return result
+
+    def _first_sight(self) -> Scope:
+        snapshot = Snapshot(self.function, shared_folder=self.shared_folder)
+        names = snapshot.reach.names
+        snapshot.watch_too(WatchedArithmetic(None), bool(names & ARITHMETIC_NAMES))
+        self._gives_nothing = never_returns_a_value(self.function)
+        if self.seed_globals and names & COPYING_NAMES:
+            # Drawing from a copy of a global generator leaves no sign on the original.
+            held = {id(generator) for generator in snapshot.generators}
+            self._seeding.used |= {x.name for x in global_sources() if id(x.generator) in held}
+        return Scope(BODY, snapshot, captured_sources(snapshot, BODY))
+
+    def _scopes_of(self, arguments: Mapping[str, Any]) -> list[Scope]:
+        assert self._body
+        scopes, body = [], self._body.snapshot.reach
+        for name, value, parts in _split(arguments):
+            kept = self._arguments.pop(id(value), None)
+            if kept is None:
+                known = _Known(body, {id(part) for part in parts})
+                snapshot = Snapshot(value, known, self.shared_folder)
+                snapshot.reach.names |= body.names
+                kept = snapshot, captured_sources(snapshot, name)
+            self._arguments[id(value)] = kept
+            scopes.append(Scope(name, *kept))
+        while len(self._arguments) > ARGUMENTS_KEPT + len(scopes):
+            oldest, _ = self._arguments.pop(next(iter(self._arguments)))
+            self._settle([Scope("an argument", oldest, [])])
+        return scopes
+
+    def _changes(self, scopes: list[Scope], started: float) -> list[tuple[Scope, list[Watched]]]:
+        """What the iteration that has just ended has changed."""
+        seconds = time.perf_counter() - started
+        if self.calls == 1:
+            self._seeding.after_first()
+        changes = []
+        for scope in scopes:
+            snapshot = scope.snapshot
+            # Looking at once spares playing again. It is done where it adds little to the time.
+            look = snapshot.unseen_calls == 1 and seconds >= PLAY_PER_LOOK * snapshot.look_seconds
+            if changed := snapshot.look() if look else snapshot.glance():
+                changes.append((scope, changed))
+        return changes
+
+    def _undo(self, changes: list[tuple[Scope, list[Watched]]], result: Any = None) -> Any:
+        """Put back what has changed. Returns the result as it was before that."""
+        if not changes:
+            return result
+        started = time.perf_counter()
+        try:
+            result = _detached(result)
+        finally:
+            for scope, changed in reversed(changes):
+                scope.snapshot.restore(changed)
+                self.play_again |= scope.snapshot.surprised
+                scope.snapshot.surprised = False
+        seconds = time.perf_counter() - started
+        for scope, changed in changes:
+            self._report(scope, changed)
+        self.findings = self.findings._replace(changed=tuple(self._names), undo_seconds=seconds)
+        return result
+
+    def _report(self, scope: Scope, changed: list[Watched]) -> None:
+        reach = scope.snapshot.reach
+        for watched in changed:
+            if watched in self._reported or isinstance(watched, WatchedArithmetic):
+                continue
+            try:
+                check_not_moved_on(reach, watched.value, scope.name)
+            except Refusal:
+                self.play_again = False
+                raise
+            if len(self._names) < ARGUMENTS_KEPT:
+                self._names[reach.name_of(watched.value, scope.name)] = None
+            if scope.name == BODY:  # each item has watchers of its own, which must not pile up
+                self._reported.add(watched)
+
+    def _settle(self, scopes: list[Scope]) -> None:
+        """Look at those that have had only glances."""
+        unseen = [scope for scope in scopes if scope.snapshot.unseen_calls]
+        looked = [(scope, scope.snapshot.look()) for scope in unseen]
+        if changes := [(scope, changed) for scope, changed in looked if changed]:
+            self._undo(changes)
+            self.play_again = True  # a result may be a view of what has just been put back
+
+    def _end_stretch(self, body: Scope) -> None:
+        arguments = [Scope("an argument", snapshot, []) for snapshot, _ in self._arguments.values()]
+        try:
+            self._settle([body, *arguments])
+        finally:
+            self.play_again |= self._seeding.end()
+        if not self.seed_globals:
+            self.findings = self.findings._replace(unseeded=frozenset(self._seeding.used))
+
+
+@dataclass
+class _Known:
+    """The ids of the objects that another snapshot watches."""
+
+    body: Reach
+    parts: set[int]
+
+    def __contains__(self, identity: object) -> bool:
+        return identity in self.parts or identity in self.body
+
+
+def _split(arguments: Mapping[str, Any]) -> Iterator[tuple[str, Any, list[Any]]]:
+    """Each argument that can change, with its name, and the parts that are yielded after it.
+
+    Items such as `(data, k)` are all different, and yet share `data`, which is slow to take in.
+    """
+    for name, value in arguments.items():
+        parts = {}
+        if type(value) in (tuple, list, dict) and len(value) <= MOST_PARTS:
+            for key, part in value.items() if type(value) is dict else enumerate(value):
+                if not is_immutable(type(part)):
+                    parts[f"{name}[{key!r}]"] = part
+        if not is_immutable(type(value)) and not (
+            type(value) is tuple and len(value) <= MOST_PARTS
+        ):
+            yield name, value, list(parts.values())
+        for part_name, part in parts.items():
+            yield part_name, part, []
+
+
+def _detached(result: T) -> T:
+    """A copy, since the result may be, or hold, a buffer that is about to be put back."""
+    if is_immutable(type(result)):
+        return result
+    try:
+        return copy.deepcopy(result)
+    except Exception:  # it holds a lock, a file or the like, and those are never copied
+        resources = {id(x): x for x in Reach(result).objects if is_resource(x)}
+    try:
+        return copy.deepcopy(result, resources)
+    except Exception as error:
+        raise Refusal(
+            f"the function changes what it has captured, and its result cannot be copied before "
+            f"that is undone ({error}); return plain values"
+        ) from error

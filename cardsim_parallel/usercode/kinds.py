@@ -1,0 +1,141 @@
+"""Telling apart the kinds of value that a user's code can reach, without importing a library."""
+
+import datetime
+import decimal
+import enum
+import fractions
+import functools
+import io
+import mmap
+import pathlib
+import random
+import re
+import sys
+import types
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+
+from cardsim_parallel.usercode.parts import SCALARS, is_users
+
+T = TypeVar("T")
+
+CACHED_FUNCTION = type(functools.cache(len))
+GENERATORS = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random)
+
+_IMMUTABLE = (
+    *(np.number, np.bool_, np.character, np.datetime64, np.dtype, np.ufunc),
+    *(datetime.date, datetime.time, datetime.timedelta, datetime.tzinfo),
+    *(decimal.Decimal, fractions.Fraction, enum.Enum, pathlib.PurePath, re.Pattern),
+    *(types.CodeType, types.FrameType, types.TracebackType, random.SystemRandom),
+)
+# Their objects stand for something outside the program's data, so putting one back would break it.
+_RESOURCE_PACKAGES = {
+    *("logging", "loguru", "structlog", "tqdm", "rich", "ipywidgets", "IPython", "ipykernel"),
+    *("_thread", "threading", "queue", "_queue", "multiprocessing", "concurrent", "asyncio"),
+    *("socket", "subprocess", "os", "mmap", "distributed", "joblib", "cachetools", "unittest.mock"),
+    *("weakref", "_weakrefset"),
+}
+
+
+def _for_each_class(function: Callable[[type], T]) -> Callable[[Any], T]:
+    """Remember its answer for each class."""
+    return functools.lru_cache(maxsize=4096)(function)
+
+
+def is_from(value: object, module: str, name: str) -> bool:
+    """`isinstance`, for a class of a library that may not have been imported."""
+    kind = getattr(sys.modules.get(module), name, None)
+    return kind is not None and isinstance(value, kind)
+
+
+@_for_each_class
+def is_immutable(kind: type) -> bool:
+    return kind in SCALARS or issubclass(kind, _IMMUTABLE)
+
+
+@_for_each_class
+def is_users_class(kind: type) -> bool:
+    return is_users(sys.modules.get(kind.__module__))
+
+
+@_for_each_class
+def slots_of(kind: type) -> dict[str, Any]:
+    """The descriptor of each of its `__slots__`, inherited ones too."""
+    return {
+        name: member
+        for base in kind.__mro__
+        if "__slots__" in vars(base)
+        for name, member in vars(base).items()
+        if isinstance(member, types.MemberDescriptorType)
+    }
+
+
+def own_dict(value: object) -> dict[str, Any] | None:
+    """Its `__dict__`, without calling a `__getattr__`."""
+    try:
+        found = object.__getattribute__(value, "__dict__")
+    except AttributeError:
+        return None
+    return found if isinstance(found, dict) else None
+
+
+def is_resource(value: object) -> bool:
+    """Whether it is a logger, file, lock, connection, proxy, progress bar or the like."""
+    kind = type(value)
+    if _is_resource_class(kind):
+        return True
+    if isinstance(value, np.ndarray):
+        return _is_shared_memory(value)
+    if is_users_class(kind) or isinstance(value, types.SimpleNamespace | types.FunctionType):
+        return False
+    # A library's connection or session holds a lock, a socket or a file.
+    held = (own_dict(value) or {}).values()
+    return any(type(x).__module__ in ("_thread", "socket", "ssl", "_io") for x in held)
+
+
+def is_iterator(value: object) -> bool:
+    return issubclass(type(value), Iterator) and not is_resource(value)
+
+
+def numba_function(value: object) -> Any:
+    """The dispatcher of a function under `@numba.njit` or `@numba.vectorize`; otherwise None."""
+    if not type(value).__module__.startswith("numba."):
+        return None
+    dispatcher = getattr(value, "_dispatcher", value)
+    return dispatcher if hasattr(dispatcher, "overloads") else None
+
+
+def numba_fields(value: object) -> list[str]:
+    """Of an instance of a jitclass; otherwise none."""
+    if not type(value).__module__.startswith("numba.experimental.jitclass"):
+        return []
+    return list(getattr(getattr(value, "_numba_type_", None), "struct", ()))
+
+
+def mapped_file(array: np.ndarray[Any, Any]) -> np.memmap[Any, Any] | None:
+    """The memmap that this array is, or is a view of."""
+    while isinstance(array.base, np.ndarray):
+        array = array.base
+    return array if isinstance(array, np.memmap) and isinstance(array.base, mmap.mmap) else None
+
+
+@_for_each_class
+def _is_resource_class(kind: type) -> bool:
+    if issubclass(kind, io.IOBase):
+        return True
+    for base in kind.__mro__:
+        if {base.__module__, base.__module__.partition(".")[0]} & _RESOURCE_PACKAGES:
+            return True
+    is_compiled = not kind.__dictoffset__ and not slots_of(kind)
+    return is_compiled and hasattr(kind, "close") and kind is not types.GeneratorType
+
+
+def _is_shared_memory(array: np.ndarray[Any, Any]) -> bool:
+    if (file := mapped_file(array)) is not None:
+        return file.mode != "c"  # which keeps changes to itself
+    base: Any = array
+    while isinstance(base, np.ndarray | memoryview):
+        base = base.base if isinstance(base, np.ndarray) else base.obj
+    return isinstance(base, mmap.mmap)

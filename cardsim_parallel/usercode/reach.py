@@ -1,0 +1,263 @@
+"""The objects that a user's code can reach, and the name by which it reaches each.
+
+A fingerprint describes values (see `parts.py`). This finds the very objects that hold them.
+"""
+
+import contextlib
+import enum
+import functools
+import gc
+import importlib
+import importlib.util
+import inspect
+import sys
+import types
+from collections import deque
+from collections.abc import Container, Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from cardsim_parallel.usercode.instructions import names_in
+from cardsim_parallel.usercode.kinds import (
+    CACHED_FUNCTION,
+    GENERATORS,
+    is_from,
+    is_immutable,
+    is_resource,
+    is_users_class,
+    numba_fields,
+    numba_function,
+    own_dict,
+    slots_of,
+)
+from cardsim_parallel.usercode.parts import class_members, in_library, is_users
+
+MISSING: Any = object()
+QUICK_SEARCH = 5000  # objects: enough to find all of a program's code, but not all of its data
+# The step that leads to a member, such as ".size" or "[3]", and the member. None ends a name.
+Member: TypeAlias = tuple[str | None, Any]
+
+
+class Variable:
+    """A global, a variable of a closure, or a parameter's default."""
+
+    def __init__(self, name: str, holder: dict[str, Any] | types.CellType, key: str = "") -> None:
+        self.name, self.holder, self.key = name, holder, key
+
+    def get(self) -> Any:
+        if isinstance(self.holder, dict):
+            return self.holder.get(self.key, MISSING)
+        try:
+            return self.holder.cell_contents
+        except ValueError:  # not yet assigned
+            return MISSING
+
+    def set(self, value: Any) -> None:
+        if isinstance(self.holder, dict) and value is MISSING:
+            self.holder.pop(self.key, None)
+        elif isinstance(self.holder, dict):
+            self.holder[self.key] = value
+        elif value is MISSING:
+            del self.holder.cell_contents
+        else:
+            self.holder.cell_contents = value
+
+
+class Reach:
+    """A user's functions, classes and modules are followed; those of libraries are not.
+
+    Attributes:
+        objects: All that were found, nearest first. Numbers and the like are left out.
+        names: The globals and attributes that the user's code mentions.
+        assigned: Those that it assigns to.
+        assigned_into: The captured variables whose items it assigns to.
+    """
+
+    def __init__(self, root: object, known: Container[int] = (), quick: bool = False) -> None:
+        """Objects whose id is `known` are passed over. A `quick` search also imports nothing."""
+        self.objects: list[Any] = []
+        self.names: set[str] = set()
+        self.assigned: set[str] = set()
+        self.assigned_into: set[str] = set()
+        self._known, self._quick = known, quick
+        self._parents: dict[int, Any] = {}
+        self._variables: dict[tuple[int, str], Variable] = {}
+        self._steps: dict[int, dict[int, str | None]] = {}
+        self._add([root], parent=None)
+        searched = 0
+        while searched < len(self.objects) and not (quick and searched >= QUICK_SEARCH):
+            value = self.objects[searched]
+            self._add(self._values_in(value), value)
+            searched += 1
+            if searched == len(self.objects) and self.names:
+                # Code that was found after a module may mention more of that module.
+                for module in [x for x in self.objects if isinstance(x, types.ModuleType)]:
+                    self._add(self._values_in(module), module)
+
+    def __contains__(self, identity: object) -> bool:
+        return identity in self._parents or identity in self._known
+
+    def holders(self, value: object) -> list[Any]:
+        """The value, what holds it, and so on, as far as the nearest variable."""
+        chain = [value]
+        while not isinstance(value, Variable) and self._parents[id(value)] is not None:
+            value = self._parents[id(value)]
+            chain.append(value)
+        return chain
+
+    def name_of(self, value: object, root: str) -> str:
+        """Such as `model.weights[3]`. It is shortened where it leads into a library's inside."""
+        parent, *chain = reversed(self.holders(value))
+        name = parent.name if isinstance(parent, Variable) else root
+        for child in chain:
+            if id(parent) not in self._steps:
+                members = reversed(list(self._members(parent)))
+                self._steps[id(parent)] = {id(member): step for step, member in members}
+            step = self._steps[id(parent)].get(id(child))
+            if step is None:
+                break
+            name, parent = name + step, child
+        return name
+
+    def _add(self, values: Any, parent: object) -> None:
+        for value in values:
+            if not is_immutable(type(value)) and value is not MISSING and id(value) not in self:
+                self._parents[id(value)] = parent
+                self.objects.append(value)
+
+    def _values_in(self, value: Any) -> Any:
+        """The members without their steps, which are slow to spell for a large collection."""
+        kind = type(value)
+        if kind is dict:
+            items = [*value.values(), *value]
+        elif kind in (list, tuple, set, frozenset):
+            items = value
+        elif kind is np.ndarray and value.dtype == object:
+            items = value.ravel().tolist()
+        else:
+            return [member for _, member in self._members(value)]
+        if self._quick and len(items) > QUICK_SEARCH:
+            return ()
+        return () if all(map(is_immutable, set(map(type, items)))) else items
+
+    def _members(self, value: Any) -> Iterator[Member]:
+        if isinstance(value, Variable):
+            yield "", value.get()
+        elif isinstance(value, types.FunctionType):
+            yield from self._function_members(value)
+        elif isinstance(value, types.MethodType):
+            yield from (("", value.__self__), ("", value.__func__))
+        elif isinstance(value, types.ModuleType):
+            for name in sorted(self.names) if is_users(value) else ():
+                if name in vars(value) or name in self.assigned:
+                    yield "", self._variable(f"{value.__name__}.{name}", vars(value), name)
+        elif isinstance(value, type):
+            yield from _class_members(value)
+        elif isinstance(value, CACHED_FUNCTION):
+            yield "", value.__wrapped__
+        elif dispatcher := numba_function(value):
+            yield "", dispatcher.py_func
+        elif is_from(value, "pandas.core.generic", "NDFrame"):
+            yield from ((None, block.values) for block in value._mgr.blocks)
+        elif not isinstance(value, GENERATORS) and not is_resource(value):
+            yield from _object_members(value)
+
+    def _function_members(self, function: types.FunctionType) -> Iterator[Member]:
+        code = function.__code__
+        by_user = not in_library(code.co_filename)
+        if not by_user and "<locals>" not in code.co_qualname:
+            return  # but a function that a library made for the user holds the user's values
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            if by_user or not is_cache_name(name):
+                yield "", self._variable(name, cell)
+        parameters = reversed(code.co_varnames[: code.co_argcount])
+        defaults = dict(zip(parameters, reversed(function.__defaults__ or ()), strict=False))
+        for name, default in (defaults | (function.__kwdefaults__ or {})).items():
+            yield (
+                "",
+                self._variables.setdefault(
+                    (id(function), name), Variable(name, {name: default}, name)
+                ),
+            )
+        if not by_user:
+            return
+        names = names_in(code)
+        self.names |= names.every
+        self.assigned |= names.assigned
+        self.assigned_into |= names.assigned_into
+        for name in names.globals:
+            if name in function.__globals__ or name in names.assigned:
+                yield "", self._variable(name, function.__globals__, name)
+        yield from ((f".{name}", member) for name, member in vars(function).items())
+        is_method = "." in code.co_qualname.rpartition("<locals>.")[2]  # and may never be called
+        for name in names.imported:
+            if name in names.always_imported and not self._quick and not is_method:
+                _import_if_users(name)  # now, since the body may change it as soon as it has it
+            yield from ((None, sys.modules.get(x)) for x in (name.partition(".")[0], name))
+
+    def _variable(self, name: str, holder: Any, key: str = "") -> Variable:
+        return self._variables.setdefault((id(holder), key), Variable(name, holder, key))
+
+
+def attributes_of(value: Any) -> dict[str, Any]:
+    """Those that an object stores, in its `__dict__` or its slots."""
+    found = dict(own_dict(value) or {})
+    for name, slot in slots_of(type(value)).items():
+        with contextlib.suppress(AttributeError):  # not yet assigned
+            found[name] = slot.__get__(value)
+    for name in numba_fields(value):
+        found[name] = getattr(value, name)
+    return found
+
+
+def is_cache_name(name: object) -> bool:
+    """For a library's own attributes. The second is the cache of `np.vectorize`."""
+    return "cache" in str(name).lower() or name == "_ufunc"
+
+
+def _class_members(kind: type) -> Iterator[Member]:
+    if is_users_class(kind):
+        yield from (("", base) for base in kind.__bases__)
+        for name, member in class_members(kind).items():
+            if not (issubclass(kind, enum.Enum) and name.startswith("_")):
+                yield f".{name}", member
+
+
+def _object_members(value: Any) -> Iterator[Member]:
+    by_user, attributes = is_users_class(type(value)), attributes_of(value)
+    if by_user:
+        yield "", type(value)
+    for name, member in attributes.items():
+        if by_user or not str(name).startswith("_"):
+            yield f".{name}", member
+        elif not is_cache_name(name):
+            yield None, member
+    if isinstance(value, dict) or is_from(value, "numba.typed", "Dict"):
+        yield from ((f"[{key!r}]", item) for key, item in value.items())
+        yield from ((None, key) for key in value)
+    elif isinstance(value, list | tuple | deque) or is_from(value, "numba.typed", "List"):
+        yield from ((f"[{place}]", item) for place, item in enumerate(value))
+    elif isinstance(value, np.ndarray):
+        yield from ((None, item) for item in (value.flat if value.dtype == object else ()))
+    elif isinstance(value, np.void):
+        yield None, value.base
+    elif isinstance(value, functools.partial):
+        yield "", value.func
+        yield from ((f".args[{place}]", item) for place, item in enumerate(value.args))
+        yield from ((f".keywords[{key!r}]", item) for key, item in value.keywords.items())
+    else:  # what compiled code holds for it: a set's members, an iterator's list, a method's object
+        listed = {id(own_dict(value)), id(type(value)), *map(id, attributes.values())}
+        yield from ((None, held) for held in gc.get_referents(value) if id(held) not in listed)
+
+
+def _import_if_users(name: str) -> None:
+    with contextlib.suppress(Exception):  # the body will meet the same error, and report it
+        spec = importlib.util.find_spec(name.partition(".")[0])
+        if spec and spec.has_location and not in_library(str(spec.origin)):
+            importlib.import_module(name)
+
+
+def users_functions(reach: Reach) -> list[types.FunctionType]:
+    functions = filter(inspect.isfunction, reach.objects)
+    return [x for x in functions if not in_library(x.__code__.co_filename)]

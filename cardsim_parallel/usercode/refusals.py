@@ -1,0 +1,78 @@
+"""What no copy and no seed can make right, refused by the variable's name."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from cardsim_parallel.errors import InputError
+from cardsim_parallel.usercode.frozen import check_frozen_globals
+from cardsim_parallel.usercode.kinds import is_from, is_iterator, own_dict
+from cardsim_parallel.usercode.reach import Reach, Variable
+
+
+class Refusal(InputError):
+    """A fault of the whole loop, which `on_error="record"` must not count as one iteration's."""
+
+
+def check_before_playing(code: object) -> None:
+    """Refuse what shows without an iteration, so that no folder and no iterator is touched."""
+    reach = Reach(code, quick=True)
+    for variable in reach.objects:
+        if isinstance(variable, Variable):
+            value = variable.get()
+            if is_iterator(value) and own_dict(value) is None:
+                raise _moved_on(variable.name, _ITERATOR)
+    check_frozen_globals(reach)
+
+
+def check_not_moved_on(reach: Reach, changed: object, root: str) -> None:
+    """Putting back a source of values would give every iteration the same ones."""
+    for holder in reversed(reach.holders(changed)):
+        if cure := _cure(holder, reach.names):
+            raise _moved_on(reach.name_of(holder, root), cure)
+
+
+def results_lost(names: Iterable[str]) -> Refusal:
+    return Refusal(
+        f"the function changes {listed(names)} and returns nothing. Each iteration's changes are "
+        "undone, so its result would be lost: return the value instead, as in "
+        "`y = parfor(lambda i, rng: f(i), n)`"
+    )
+
+
+def listed(names: Iterable[str]) -> str:
+    quoted = [f"`{name}`" for name in dict.fromkeys(names)]
+    if len(quoted) > 4:
+        quoted[3:] = [f"{len(quoted) - 3:,} more"]
+    return " and ".join(filter(None, [", ".join(quoted[:-1]), quoted[-1]]))
+
+
+_ITERATOR = (
+    "an iterator",
+    "Pass its values as the items, as in `parfor(body, list(values))`, or index a list of them",
+)
+_QMC_ENGINE = (
+    "a QMC engine",
+    "Make the engine inside the function from `rng`, or draw the points first and pass them as "
+    "the items",
+)
+_SEED_SEQUENCE = "a SeedSequence", "Draw from `rng`, or from `rng.spawn(n)`"
+
+
+def _cure(value: Any, names_used: set[str]) -> tuple[str, str] | None:
+    if isinstance(value, np.random.SeedSequence):
+        return _SEED_SEQUENCE
+    if is_from(value, "scipy.stats._qmc", "QMCEngine"):
+        return None if "fast_forward" in names_used else _QMC_ENGINE  # which picks its own points
+    # An iterator of the user's own class may be one that each `for` starts again.
+    if is_iterator(value) and (own_dict(value) is None or names_used & {"next", "islice"}):
+        return _ITERATOR
+    return None
+
+
+def _moved_on(name: str, cure: tuple[str, str]) -> Refusal:
+    return Refusal(
+        f"`{name}` is {cure[0]}, so what an iteration gets from it would depend on the "
+        f"iterations before. {cure[1]}"
+    )

@@ -1,0 +1,253 @@
+"""All that an object reaches, as it was at one moment: what has changed since, and putting it back.
+
+A *look* compares everything, and takes time in proportion to the data. A *glance* takes a few
+microseconds at most: it compares the nearest small objects, and a sample of each large array.
+Whatever has once been seen to change is compared in full at every glance.
+"""
+
+import array
+import contextlib
+import io
+import time
+import types
+import weakref
+from collections import deque
+from collections.abc import Container, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cardsim_parallel.usercode.kinds import (
+    CACHED_FUNCTION,
+    GENERATORS,
+    is_from,
+    is_immutable,
+    is_iterator,
+    is_resource,
+    is_users_class,
+    numba_fields,
+    numba_function,
+    own_dict,
+    slots_of,
+)
+from cardsim_parallel.usercode.parts import in_library
+from cardsim_parallel.usercode.reach import Reach, Variable
+from cardsim_parallel.usercode.watched import (
+    Cache,
+    Watched,
+    WatchedAttributes,
+    WatchedBytes,
+    WatchedDict,
+    WatchedFile,
+    WatchedFrame,
+    WatchedFunctionCache,
+    WatchedIterator,
+    WatchedList,
+    WatchedSet,
+    WatchedVariable,
+)
+from cardsim_parallel.usercode.watched_arrays import (
+    StoredArray,
+    WatchedArray,
+    store_copies,
+    watch_array,
+)
+
+GLANCE_SIZE = 3000  # in the units of `Watched.size`
+
+
+class Snapshot:
+    """Watches all that `root` reaches, except the objects whose ids are `known`.
+
+    Attributes:
+        reach: What it covers.
+        generators: The random generators among that. They are seeded, and not watched.
+        unseen_calls: How many iterations have begun since its last look.
+        look_seconds: How long that look took; 0 before the first.
+        surprised: Whether it has found a change that earlier glances might have missed, so that
+            some iterations may have met a changed program. The caller resets it.
+    """
+
+    def __init__(
+        self, root: object, known: Container[int] = (), shared_folder: Path | None = None
+    ) -> None:
+        self.reach = Reach(root, known)
+        self.generators = [x for x in self.reach.objects if isinstance(x, GENERATORS)]
+        self.unseen_calls, self.look_seconds, self.surprised = 0, 0.0, False
+        self._all = [watched for value in self.reach.objects for watched in _watchers(value)]
+        if stored := [x for x in self._all if isinstance(x, StoredArray)]:
+            weakref.finalize(self, store_copies(stored, shared_folder).close)
+        self._in_full: dict[Watched, None] = {}  # at every glance
+        self._settled: set[Watched] = set()  # changed objects whose holders' caches are distrusted
+        self._glanced: list[Watched] = []
+        # Each list of these is compared with its first state in one step, which is what is quick.
+        self._live: list[Any] = []
+        self._live_at_first: list[Any] = []
+        self._samples: list[Any] = []
+        self._choose_glanced()
+        self._samples_at_first = [sample.tobytes() for sample in self._samples]
+        self._cached: dict[Cache, dict[int, Snapshot]] = {}
+        self._spoiled: list[Watched] = []  # changed objects within caches
+        for watched in self._all:
+            if isinstance(watched, WatchedFunctionCache) or (
+                isinstance(watched, WatchedAttributes)
+                and watched in self._glanced
+                and watched.has_cached_property()
+            ):
+                self._cached[watched] = {}
+                self._watch_cached_values(watched)
+
+    def watch_too(self, watched: Watched, at_every_glance: bool) -> None:
+        self._all.append(watched)
+        if at_every_glance:
+            self._in_full[watched] = None
+
+    def glance(self) -> list[Watched]:
+        """The objects that have changed, as far as a quick comparison shows."""
+        try:
+            alike = self._live == self._live_at_first
+        except Exception:  # as when an array has taken the place of a number
+            alike = False
+        if alike and self._samples:
+            alike = [sample.tobytes() for sample in self._samples] == self._samples_at_first
+        if alike and not self._in_full and not self._cached:
+            return []
+        return self._changes([*self._in_full, *([] if alike else self._glanced)], thorough=False)
+
+    def look(self) -> list[Watched]:
+        """Every object that has changed."""
+        started = time.perf_counter()
+        changed = self._changes(self._all, thorough=True)
+        self.unseen_calls, self.look_seconds = 0, time.perf_counter() - started
+        return changed
+
+    def differences(self) -> list[Watched]:
+        """Every object that has changed, for a caller that takes no glances."""
+        return [watched for watched in self._all if watched.changed()]
+
+    def restore(self, changed: list[Watched]) -> None:
+        for watched in [*self._spoiled, *changed]:
+            watched.restore()
+        self._spoiled.clear()
+
+    @contextlib.contextmanager
+    def as_at_first(self) -> Iterator[None]:
+        """Undo, for a while, the changes that were not an iteration's."""
+        states = [(watched, watched.read()) for watched in self.differences()]
+        self.restore([watched for watched, _ in states])
+        try:
+            yield
+        finally:
+            for watched, state in states:
+                watched.write(state)
+
+    def _choose_glanced(self) -> None:
+        room = GLANCE_SIZE
+        assigned_into = set()
+        for watched in self._all:
+            if isinstance(watched, WatchedVariable):
+                name = watched.value.key or watched.value.name
+                if name in self.reach.assigned:
+                    self._in_full[watched] = None
+                if name in self.reach.assigned_into:
+                    assigned_into.add(id(watched.saved))
+            elif id(watched.value) in assigned_into:
+                self._in_full[watched] = None
+            elif (size := 10 + watched.size()) <= room:
+                room -= size
+                self._glanced.append(watched)
+                if isinstance(watched, WatchedArray):
+                    self._samples.append(watched.sample())
+                elif (live := watched.comparable()) is not None:
+                    self._live.append(live)
+                    self._live_at_first.append(watched.saved)
+                else:
+                    self._in_full[watched] = None
+
+    def _changes(self, candidates: list[Watched], thorough: bool) -> list[Watched]:
+        changed = [watched for watched in dict.fromkeys(candidates) if watched.changed()]
+        new = [watched for watched in changed if watched not in self._in_full]
+        if new and self.unseen_calls > 1:
+            self.surprised = True
+        for cache, snapshots in list(self._cached.items()):
+            for snapshot in snapshots.values():
+                self._spoiled += snapshot.look() if thorough else snapshot.glance()
+            if self._spoiled:
+                # Its values may have been changed already when they were first seen.
+                self.surprised = True
+                changed.append(self._distrust(cache))
+                break
+            self._watch_cached_values(cache)
+        self._in_full |= dict.fromkeys(new)
+        return changed + self._caches_around(changed)
+
+    def _caches_around(self, changed: list[Watched]) -> list[Watched]:
+        """What an object has cached may rest on the part of it that has changed."""
+        unsettled = [x for x in changed if x not in self._settled and id(x.value) in self.reach]
+        if not unsettled:
+            return []
+        self._settled.update(unsettled)
+        holders = {id(x) for watched in unsettled for x in self.reach.holders(watched.value)}
+        around = [x for x in self._all if id(x.value) in holders]
+        return [self._distrust(x) for x in around if isinstance(x, WatchedAttributes) and x.trusted]
+
+    def _distrust(self, cache: Cache) -> Cache:
+        cache.distrust()
+        self._cached.pop(cache, None)
+        self._in_full[cache] = None
+        return cache
+
+    def _watch_cached_values(self, cache: Cache) -> None:
+        before, values = self._cached[cache], cache.cached_values()
+        if before or values:
+            self._cached[cache] = {
+                id(x): before.get(id(x)) or Snapshot(x, known=self.reach) for x in values
+            }
+
+
+def _watchers(value: Any) -> Iterator[Watched]:
+    kind = type(value)
+    if kind is tuple or isinstance(value, (*GENERATORS, types.ModuleType, types.MethodType)):
+        return
+    if kind in (list, dict):
+        yield WatchedList(value) if kind is list else WatchedDict(value)
+    elif isinstance(value, Variable):
+        yield WatchedVariable(value)
+    elif isinstance(value, CACHED_FUNCTION):
+        if not in_library(getattr(getattr(value.__wrapped__, "__code__", None), "co_filename", "")):
+            yield WatchedFunctionCache(value)
+    elif isinstance(value, types.FunctionType):
+        if not in_library(value.__code__.co_filename):
+            yield WatchedAttributes(value)
+    elif isinstance(value, type):
+        if is_users_class(value) and not is_immutable(value):
+            yield WatchedAttributes(value)
+    elif isinstance(value, io.IOBase):
+        if WatchedFile.suits(value):
+            yield WatchedFile(value)
+    elif is_from(value, "pandas.core.generic", "NDFrame"):
+        yield WatchedFrame(value)
+    elif not is_resource(value) and not numba_function(value):
+        if own_dict(value) is not None or slots_of(kind) or numba_fields(value):
+            yield WatchedAttributes(value)
+        if contents := _contents_watcher(value):
+            yield contents
+
+
+def _contents_watcher(value: Any) -> Watched | None:
+    if isinstance(value, np.ndarray):
+        return watch_array(value) if value.flags.writeable else None
+    if isinstance(value, list | deque) or is_from(value, "numba.typed", "List"):
+        return WatchedList(value)
+    if isinstance(value, dict) or is_from(value, "numba.typed", "Dict"):
+        return WatchedDict(value)
+    if isinstance(value, set):
+        return WatchedSet(value)
+    if isinstance(value, bytearray | array.array):
+        return WatchedBytes(value)
+    if isinstance(value, np.random.SeedSequence):
+        return WatchedIterator(value)
+    if is_iterator(value) and own_dict(value) is None:
+        return WatchedIterator(value)
+    return None

@@ -1,0 +1,432 @@
+"""The kinds of object that an iteration can change: how to see a change, and how to undo it.
+
+Each watches one object, and not what that object holds, which has a watcher of its own.
+"""
+
+import array
+import decimal
+import gc
+import io
+import itertools
+import operator
+import types
+from collections import OrderedDict, deque
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from cardsim_parallel.usercode.kinds import (
+    is_immutable,
+    is_users_class,
+    numba_fields,
+    own_dict,
+    slots_of,
+)
+from cardsim_parallel.usercode.reach import MISSING, Variable, attributes_of, is_cache_name
+
+MOST_CACHED_VALUES = 64  # a larger cache is a memo of small things, and its values are not watched
+
+
+class Watched:
+    """An object, and the state that it had at first."""
+
+    __slots__ = ("saved", "value")
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+        self.saved = self.read()
+
+    def read(self) -> Any:
+        """Its state now."""
+        raise NotImplementedError
+
+    def write(self, state: Any) -> None:
+        """Give it a state that was read before."""
+        raise NotImplementedError
+
+    def changed(self) -> bool:
+        return bool(self.read() != self.saved)
+
+    def restore(self) -> None:
+        self.write(self.saved)
+
+    def size(self) -> int:
+        """Roughly how long a look takes, in comparisons of two list items."""
+        return 500
+
+    def comparable(self) -> Any:
+        """A live object that equals `saved` until there is a change; None if there is none."""
+        return None
+
+
+class WatchedVariable(Watched):
+    __slots__ = ()
+    value: Variable
+
+    def read(self) -> Any:
+        return self.value.get()
+
+    def write(self, state: Any) -> None:
+        self.value.set(state)
+
+    def changed(self) -> bool:
+        return not same(self.value.get(), self.saved)
+
+
+class WatchedList(Watched):
+    """Or a deque, or numba's typed list."""
+
+    __slots__ = ()
+
+    def read(self) -> list[Any]:
+        return list(self.value)
+
+    def write(self, state: list[Any]) -> None:
+        kind = next((x for x in (list, deque) if isinstance(self.value, x)), type(self.value))
+        kind.clear(self.value)  # a subclass may give these methods another meaning
+        kind.extend(self.value, state)
+
+    def changed(self) -> bool:
+        return not all_same(self.value, self.saved)
+
+    def size(self) -> int:
+        return len(self.saved) * (1 if type(self.value) is list else 20)
+
+    def comparable(self) -> Any:
+        return self.value if type(self.value) is list else None
+
+
+class WatchedDict(Watched):
+    __slots__ = ()
+
+    def read(self) -> dict[Any, Any]:
+        return dict(self.value.items())
+
+    def write(self, state: dict[Any, Any]) -> None:
+        kinds = (OrderedDict, dict)
+        kind: Any = next((x for x in kinds if isinstance(self.value, x)), type(self.value))
+        kind.clear(self.value)
+        for key, item in state.items():
+            kind.__setitem__(self.value, key, item)
+
+    def changed(self) -> bool:
+        return not same_items(self.value, self.saved)
+
+    def size(self) -> int:
+        return len(self.saved) * (8 if type(self.value) is dict else 40)
+
+    def comparable(self) -> Any:
+        return self.value if type(self.value) is dict else None
+
+
+class WatchedSet(Watched):
+    __slots__ = ()
+
+    def read(self) -> set[Any]:
+        return set(self.value)
+
+    def write(self, state: set[Any]) -> None:
+        set.clear(self.value)
+        set.update(self.value, state)
+
+    def changed(self) -> bool:
+        return not set.__eq__(self.value, self.saved)
+
+    def size(self) -> int:
+        return 8 * len(self.saved)
+
+    def comparable(self) -> Any:
+        return self.value if type(self.value) is set else None
+
+
+class WatchedBytes(Watched):
+    """A bytearray, or an `array.array`."""
+
+    __slots__ = ()
+
+    def read(self) -> bytes:
+        return bytes(self.value)
+
+    def write(self, state: bytes) -> None:
+        is_array = isinstance(self.value, array.array)
+        self.value[:] = array.array(self.value.typecode, state) if is_array else state
+
+    def size(self) -> int:
+        return len(self.saved) // 8
+
+
+class Cache(Watched):
+    """Something that fills as it is used. That is no change, until the cache is distrusted."""
+
+    __slots__ = ("trusted",)
+
+    def __init__(self, value: Any) -> None:
+        self.trusted = True
+        super().__init__(value)
+
+    def cached_values(self) -> Collection[Any]:
+        """What it hands out again and again, and the body must therefore not change."""
+        raise NotImplementedError
+
+    def distrust(self) -> None:
+        """From now on, filling it is a change like any other."""
+        self.trusted = False
+
+
+class WatchedFunctionCache(Cache):
+    """Of `functools.cache` or `lru_cache`."""
+
+    __slots__ = ("_misses", "_values")
+
+    def __init__(self, value: Any) -> None:
+        super().__init__(value)
+        self._misses, self._values = -1, list[Any]()
+
+    def read(self) -> None:
+        return None
+
+    def write(self, state: None) -> None:
+        self.value.cache_clear()
+
+    def changed(self) -> bool:
+        return not self.trusted and self.value.cache_info().currsize > 0
+
+    def size(self) -> int:
+        return 0
+
+    def cached_values(self) -> Collection[Any]:
+        info = self.value.cache_info()
+        if info.misses != self._misses and info.currsize <= MOST_CACHED_VALUES:
+            # There is no public way to list them. It holds a table, and if bounded, its results.
+            ours = (vars(self.value), self.value.__wrapped__)
+            held = [x for x in gc.get_referents(self.value) if all(x is not y for y in ours)]
+            table = [x for x in held if type(x) is dict][-1]
+            found = [x for x in held if x is not table] if info.maxsize else table.values()
+            self._values = [x for x in found if not is_immutable(type(x)) and not callable(x)]
+            self._misses = info.misses
+        return self._values
+
+
+class WatchedAttributes(Cache):
+    """Of an instance, a function or a class. Some attributes are caches."""
+
+    __slots__ = ("_filled",)
+
+    def __init__(self, value: Any) -> None:
+        super().__init__(value)
+        self._filled: dict[str, Any] | None = None  # what each filled attribute was at first
+
+    def read(self) -> dict[str, Any]:
+        return dict(vars(self.value)) if isinstance(self.value, type) else attributes_of(self.value)
+
+    def write(self, state: dict[str, Any]) -> None:
+        now = self.read()
+        for name in [*state, *(now.keys() - state.keys())]:
+            if not same(now.get(name, MISSING), state.get(name, MISSING)):
+                _set_attribute(self.value, name, state.get(name, MISSING))
+
+    def changed(self) -> bool:
+        now = self.read()
+        if same_items(now, self.saved):
+            return False
+        moved = [name for name in now if not same(now[name], self.saved.get(name, MISSING))]
+        if self.saved.keys() - now.keys() or not all(map(self._is_filled_cache, moved)):
+            return True
+        self._filled = {name: self.saved.get(name, MISSING) for name in moved} | (
+            self._filled or {}
+        )
+        self.saved.update({name: now[name] for name in moved})
+        return False
+
+    def size(self) -> int:
+        return len(self.saved) * (40 if self.comparable() is None else 8)
+
+    def comparable(self) -> Any:
+        if isinstance(self.value, type):
+            return vars(self.value)
+        has_others = slots_of(type(self.value)) or numba_fields(self.value)
+        return None if has_others else own_dict(self.value)
+
+    def has_cached_property(self) -> bool:
+        members = (x for base in type(self.value).__mro__ for x in vars(base).values())
+        return is_users_class(type(self.value)) and any(map(_is_cached_property, members))
+
+    def cached_values(self) -> Collection[Any]:
+        return [self.saved[name] for name in self._filled or ()]
+
+    def distrust(self) -> None:
+        super().distrust()
+        for name, first in (self._filled or {}).items():
+            if first is MISSING:
+                del self.saved[name]
+            else:
+                self.saved[name] = first
+        self._filled = None
+
+    def _is_filled_cache(self, name: str) -> bool:
+        if isinstance(self.value, type):
+            return name.startswith("__")  # as pickling and annotations leave behind
+        kind = type(self.value)
+        if not self.trusted:
+            return False
+        if name not in self.saved and _is_cached_property(getattr(kind, name, None)):
+            return True
+        if is_users_class(kind) or kind in (types.SimpleNamespace, types.FunctionType):
+            return False
+        return name.startswith("_") and (self.saved.get(name) is None or is_cache_name(name))
+
+
+class WatchedFrame(Watched):
+    """A pandas DataFrame or Series, which keeps its columns where no attribute shows them."""
+
+    __slots__ = ("_parts",)
+
+    def __init__(self, value: Any) -> None:
+        super().__init__(value)
+        self._parts = self._parts_now()
+
+    def read(self) -> Any:
+        return self.value.copy(deep=False)
+
+    def write(self, state: Any) -> None:
+        self.value._update_inplace(state.copy(deep=False))
+        self.value.attrs = state.attrs
+        if state.ndim == 1:
+            self.value.name = state.name
+
+    def restore(self) -> None:
+        super().restore()
+        self._parts = self._parts_now()
+
+    def changed(self) -> bool:
+        return not all_same(self._parts_now(), self._parts)
+
+    def size(self) -> int:
+        return 1000 + 50 * len(self._parts)
+
+    def _parts_now(self) -> list[Any]:
+        frame, manager = self.value, self.value._mgr
+        parts = [block.values for block in manager.blocks]
+        for axis in manager.axes:
+            parts += [axis, *axis.names]
+        return [*parts, vars(frame).get("_name"), *frame.attrs, *frame.attrs.values()]
+
+
+class WatchedFile(Watched):
+    """The place in a file that is being read, and the text of one that is only in memory."""
+
+    __slots__ = ()
+
+    @staticmethod
+    def suits(file: io.IOBase) -> bool:
+        if file.closed:
+            return False
+        in_memory = type(file) in (io.StringIO, io.BytesIO)
+        return in_memory or (file.readable() and file.seekable() and not file.writable())
+
+    def read(self) -> tuple[Any, int | None]:
+        if self.value.closed:
+            return None, None
+        content = self.value.getvalue() if self.value.writable() else None
+        try:
+            return content, self.value.tell()
+        except OSError:  # a text file cannot tell, in the midst of `next(file)`
+            return content, None
+
+    def write(self, state: tuple[Any, int | None]) -> None:
+        content, place = state
+        if place is None or self.value.closed:
+            return
+        if content is not None:
+            self.value.seek(0)
+            self.value.truncate()
+            self.value.write(content)
+        self.value.seek(place)
+
+    def size(self) -> int:
+        return 500 + len(self.saved[0] or "") // 8
+
+
+class WatchedIterator(Watched):
+    """Or a SeedSequence. It cannot be turned back, so moving it on is refused."""
+
+    __slots__ = ()
+
+    def read(self) -> list[Any]:
+        value = self.value
+        if isinstance(value, np.random.SeedSequence):
+            return [value.n_children_spawned]
+        if isinstance(value, itertools.count):
+            return [repr(value)]
+        step = getattr(getattr(value, "gi_frame", None), "f_lasti", None)
+        return [step, operator.length_hint(value), *gc.get_referents(value)]
+
+    def write(self, state: list[Any]) -> None:
+        pass
+
+    def changed(self) -> bool:
+        return not all_same(self.read(), self.saved)
+
+
+class WatchedArithmetic(Watched):
+    """The `decimal` context and NumPy's error settings, which no variable need lead to."""
+
+    __slots__ = ()
+    SETTINGS = ("prec", "rounding", "Emin", "Emax", "capitals", "clamp")
+
+    def read(self) -> tuple[list[Any], dict[Any, bool], Any]:
+        context = decimal.getcontext()
+        return [getattr(context, name) for name in self.SETTINGS], dict(context.traps), np.geterr()
+
+    def write(self, state: tuple[list[Any], dict[Any, bool], Any]) -> None:
+        settings, traps, float_errors = state
+        context = decimal.getcontext()
+        for name, setting in zip(self.SETTINGS, settings, strict=True):
+            setattr(context, name, setting)
+        context.traps = traps
+        np.seterr(**float_errors)
+
+
+def same(now: Any, before: Any) -> bool:
+    """Whether it is the same object, or one that nothing could tell from it."""
+    if now is before:
+        return True
+    if type(now) is not type(before):
+        return False
+    if type(now) is np.ndarray:  # another view of the same memory
+        return bool(now.__array_interface__ == before.__array_interface__)
+    if type(now) is tuple:
+        return all_same(now, before)
+    if isinstance(now, float):  # which tells 0.0 from -0.0, and takes NaN for NaN
+        return now.hex() == float.hex(before)
+    return isinstance(now, int | str | bytes | complex | np.number) and bool(now == before)
+
+
+def all_same(now: Collection[Any], before: Collection[Any]) -> bool:
+    if len(now) != len(before):
+        return False
+    return all(map(operator.is_, now, before)) or all(map(same, now, before))
+
+
+def same_items(now: Any, before: dict[Any, Any]) -> bool:
+    return all_same(now.values(), before.values()) and all_same(now.keys(), before.keys())
+
+
+def _is_cached_property(member: object) -> bool:
+    return "cached" in type(member).__name__.lower() and hasattr(member, "__get__")
+
+
+def _set_attribute(holder: Any, name: str, value: Any) -> None:
+    """Without the class's own `__setattr__`, which may refuse. MISSING deletes it."""
+    if isinstance(holder, type):
+        kind: Any = type
+    elif name in slots_of(type(holder)) or name in numba_fields(holder):
+        kind = object
+    else:
+        Variable(name, vars(holder), name).set(value)
+        return
+    if value is MISSING:
+        kind.__delattr__(holder, name)
+    else:
+        kind.__setattr__(holder, name, value)
