@@ -1,5 +1,7 @@
+import copy
 import functools
 import operator
+import pickle
 import re
 import threading
 import time
@@ -194,3 +196,22 @@ def test_an_own_game_may_write_a_score_and_stop_at_a_precision():
     )
     assert result.summary["trials"] == 3200  # the SD is 0.266, so 2,840 shoes are needed
     assert Path("out/score.txt").read_text().count("A\n") == result.summary["aces"]
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2**32 - 1, 2**32, 2**53 - 1])
+@pytest.mark.parametrize("i", [0, 1023, 1024, 2**32 - 1, 2**32, 10**15])
+def test_an_iterations_generator_is_numpys_own_in_every_way(seed, i):
+    def probe(_, rng):
+        sequence = rng.bit_generator.seed_seq
+        facts = [isinstance(sequence, np.random.SeedSequence), sequence.entropy, sequence.spawn_key]
+        facts += [sequence.generate_state(4, np.uint64).tolist(), sequence.pool.tolist()]
+        children = [*rng.spawn(2), *pickle.loads(pickle.dumps(rng)).spawn(1), copy.deepcopy(rng)]
+        children += [np.random.default_rng(sequence), rng]
+        return [*facts, repr(sequence), sequence.state, *(x.random() for x in children)]
+
+    plain = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(i,)))
+    assert cp.rerun(probe, i, seed=seed) == probe(i, plain)
+    words = np.random.SeedSequence(seed, spawn_key=(i, 2**32 - 1)).generate_state(4)
+    assert (
+        cp.rerun(lambda *_: np.random.rand(), i, seed=seed) == np.random.RandomState(words).rand()
+    )

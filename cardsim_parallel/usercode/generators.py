@@ -1,4 +1,4 @@
-"""Each iteration's random numbers: its own Generator, and seeds for every other that it can reach.
+"""Seeding, for each iteration, the global generators and those that a user's code has captured.
 
 The spawn keys are frozen. docs/reproducibility.md lists them.
 """
@@ -14,6 +14,7 @@ import numpy as np
 
 from cardsim_parallel.arrays import Array
 from cardsim_parallel.usercode.parts import global_generators
+from cardsim_parallel.usercode.seed_words import state_words
 from cardsim_parallel.usercode.snapshot import Snapshot
 
 # Both are far past any child that an iteration spawns from its own Generator.
@@ -22,10 +23,6 @@ CAPTURED_KEY = 2**32 - 2
 WORDS_EACH = 4
 MT19937_BYTES = 624 * 4 + 4  # its words and its place among them
 NUMBA_STATE_BYTES = MT19937_BYTES + 4 + 8  # and a normal that is kept for the next draw
-
-
-def iteration_generator(seed: int, i: int) -> np.random.Generator:
-    return np.random.Generator(np.random.PCG64(np.random.SeedSequence(seed, spawn_key=(i,))))
 
 
 class Source:
@@ -175,8 +172,7 @@ class Seeding:
 
     def seed(self, i: int, captured: Sequence[Source], first: bool) -> None:
         if self._seeded:
-            sequence = np.random.SeedSequence(self._seed, spawn_key=(i, GLOBALS_KEY))
-            words = sequence.generate_state(WORDS_EACH * (self._seeded[-1][0] + 1))
+            words = state_words(self._seed, i, WORDS_EACH * len(self._globals), GLOBALS_KEY)
             for place, source in self._seeded:
                 source.seed_with_words(words[WORDS_EACH * place :][:WORDS_EACH])
                 if first and source.name not in self.used:

@@ -10,9 +10,8 @@ import contextlib
 import copy
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -22,21 +21,24 @@ from cardsim_parallel.usercode.generators import (
     Source,
     captured_sources,
     global_sources,
-    iteration_generator,
 )
 from cardsim_parallel.usercode.instructions import never_returns_a_value
 from cardsim_parallel.usercode.kinds import is_immutable, is_resource
 from cardsim_parallel.usercode.reach import Reach
 from cardsim_parallel.usercode.refusals import Refusal, check_not_moved_on, listed, results_lost
+from cardsim_parallel.usercode.seed_words import iteration_generator
 from cardsim_parallel.usercode.snapshot import Snapshot
 from cardsim_parallel.usercode.turns import taking_turn
-from cardsim_parallel.usercode.watched import Watched, WatchedArithmetic
+from cardsim_parallel.usercode.watched import Watched, WatchedArithmetic, WatchedDict, WatchedList
+from cardsim_parallel.usercode.watched_arrays import WatchedArray
 
 T = TypeVar("T")
 
 PLAY_PER_LOOK = 40  # times as long as the look takes
 ARGUMENTS_KEPT = 32  # snapshots of items and conditions, which later iterations may get again
-MOST_PARTS = 16  # of an item such as `(data, k)`, which are watched one by one
+MOST_PARTS = 32  # of an argument such as `(data, k)`, which are watched one by one
+TINY_ARRAY_BYTES = 2000
+MOST_NAMES = 100
 COPYING_NAMES = {"deepcopy", "clone", "dumps", "get_state", "getstate"}
 ARITHMETIC_NAMES = {"getcontext", "setcontext", "seterr"}
 BODY = "the function"
@@ -92,7 +94,7 @@ class Isolated:
         self._caller_writes = caller_writes
         self._seeding = Seeding(seed, seed_globals)
         self._body: Scope | None = None
-        self._arguments: dict[int, tuple[Snapshot, list[Source]]] = {}  # by id, oldest first
+        self._arguments: dict[int, Scope] = {}  # by id, oldest first
         self._names: dict[str, None] = {}
         self._reported: set[Watched] = set()
         self._gives_nothing = False
@@ -118,8 +120,8 @@ class Isolated:
             finally:
                 self._in_stretch = False
                 self._end_stretch(body)
-            looked = [body.snapshot, *(snapshot for snapshot, _ in self._arguments.values())]
-            self.overhead = before + max(snapshot.look_seconds for snapshot in looked)
+            scopes = [body, *self._arguments.values()]
+            self.overhead = before + max(scope.snapshot.look_seconds for scope in scopes)
             if is_first:  # numba may by now have loaded old machine code from its disk cache
                 check_frozen_globals(body.snapshot.reach)
 
@@ -130,27 +132,27 @@ class Isolated:
         if not self._in_stretch:
             return self._call_alone(invoke, i, arguments)
         assert self._body
-        scopes, sources = [self._body], self._body.sources
-        if arguments:
-            scopes += self._scopes_of(arguments)
-            # A generator that is reached twice keeps its first place.
-            by_id = {id(x.generator): x for scope in reversed(scopes) for x in scope.sources}
-            sources = [x for scope in scopes for x in scope.sources if by_id[id(x.generator)] is x]
+        scopes, sources, tiny = [self._body], self._body.sources, list[tuple[str, Watched]]()
+        for name, value in arguments.items():
+            self._take_argument(name, value, scopes, tiny)
+        if len(scopes) > 1:
+            sources = self._sources_of(scopes)
         self.calls += 1
         self._seeding.seed(i, sources, first=self.calls == 1)
         for scope in scopes:
             scope.snapshot.unseen_calls += 1
+        result: Any = None
         started = time.perf_counter()
         try:
             result = invoke(iteration_generator(self.seed, i))
-        except (Exception, SystemExit):
-            self._undo(self._changes(scopes, started))
-            raise
-        if changes := self._changes(scopes, started):
-            result = self._undo(changes, result)
-            if result is None and self._gives_nothing and self._names:
-                raise results_lost(self._names)
-        return result
+        finally:
+            changes = self._changes(scopes, started)
+            changed_tiny = [(name, watched) for name, watched in tiny if watched.changed()]
+            if changes or changed_tiny:
+                result = self._undo(changes, changed_tiny, result)
+        if result is None and self._gives_nothing and self._names:
+            raise results_lost(self._names)
+        return cast(T, result)
 
     def _call_alone(
         self, invoke: Callable[[np.random.Generator], T], i: int, arguments: Mapping[str, Any]
@@ -172,22 +174,45 @@ class Isolated:
             self._seeding.used |= {x.name for x in global_sources() if id(x.generator) in held}
         return Scope(BODY, snapshot, captured_sources(snapshot, BODY))
 
-    def _scopes_of(self, arguments: Mapping[str, Any]) -> list[Scope]:
+    def _take_argument(
+        self, name: str, value: Any, scopes: list[Scope], tiny: list[tuple[str, Watched]]
+    ) -> None:
+        """Add what watches it. A tiny one is simply copied, which is quicker than a snapshot.
+
+        Items such as `(data, k)` all differ, and yet share `data`, so they are taken apart.
+        """
         assert self._body
-        scopes, body = [], self._body.snapshot.reach
-        for name, value, parts in _split(arguments):
-            kept = self._arguments.pop(id(value), None)
-            if kept is None:
-                known = _Known(body, {id(part) for part in parts})
-                snapshot = Snapshot(value, known, self.shared_folder)
+        kind, body = type(value), self._body.snapshot.reach
+        if is_immutable(kind) or id(value) in body:
+            return
+        if kind in (tuple, list, dict) and len(value) <= MOST_PARTS and "[" not in name:
+            if kind is not tuple:
+                tiny.append((name, WatchedDict(value) if kind is dict else WatchedList(value)))
+            for key, part in value.items() if kind is dict else enumerate(value):
+                if not is_immutable(type(part)):
+                    self._take_argument(f"{name}[{key!r}]", part, scopes, tiny)
+        elif kind is np.ndarray and value.nbytes <= TINY_ARRAY_BYTES and not value.dtype.hasobject:
+            if not is_resource(value):
+                tiny.append((name, WatchedArray(value)))
+        else:
+            scope = self._arguments.pop(id(value), None)
+            if scope is None:
+                snapshot = Snapshot(value, body, self.shared_folder)
                 snapshot.reach.names |= body.names
-                kept = snapshot, captured_sources(snapshot, name)
-            self._arguments[id(value)] = kept
-            scopes.append(Scope(name, *kept))
-        while len(self._arguments) > ARGUMENTS_KEPT + len(scopes):
-            oldest, _ = self._arguments.pop(next(iter(self._arguments)))
-            self._settle([Scope("an argument", oldest, [])])
-        return scopes
+                scope = Scope(name, snapshot, captured_sources(snapshot, name))
+            self._arguments[id(value)] = scope
+            if all(scope is not other for other in scopes):
+                scopes.append(scope)
+            if len(self._arguments) > ARGUMENTS_KEPT + len(scopes):
+                self._settle([self._arguments.pop(next(iter(self._arguments)))])
+
+    def _sources_of(self, scopes: list[Scope]) -> list[Source]:
+        """A generator that is reached twice keeps its first place."""
+        by_id: dict[int, Source] = {}
+        for scope in scopes:
+            for source in scope.sources:
+                by_id.setdefault(id(source.generator), source)
+        return list(by_id.values())
 
     def _changes(self, scopes: list[Scope], started: float) -> list[tuple[Scope, list[Watched]]]:
         """What the iteration that has just ended has changed."""
@@ -203,19 +228,26 @@ class Isolated:
                 changes.append((scope, changed))
         return changes
 
-    def _undo(self, changes: list[tuple[Scope, list[Watched]]], result: Any = None) -> Any:
+    def _undo(
+        self,
+        changes: list[tuple[Scope, list[Watched]]],
+        tiny: list[tuple[str, Watched]],
+        result: Any,
+    ) -> Any:
         """Put back what has changed. Returns the result as it was before that."""
-        if not changes:
-            return result
         started = time.perf_counter()
         try:
             result = _detached(result)
         finally:
+            for _, watched in tiny:
+                watched.restore()
             for scope, changed in reversed(changes):
                 scope.snapshot.restore(changed)
                 self.play_again |= scope.snapshot.surprised
                 scope.snapshot.surprised = False
         seconds = time.perf_counter() - started
+        for name, _ in tiny:
+            self._note(name)
         for scope, changed in changes:
             self._report(scope, changed)
         self.findings = self.findings._replace(changed=tuple(self._names), undo_seconds=seconds)
@@ -231,57 +263,29 @@ class Isolated:
             except Refusal:
                 self.play_again = False
                 raise
-            if len(self._names) < ARGUMENTS_KEPT:
-                self._names[reach.name_of(watched.value, scope.name)] = None
+            self._note(reach.name_of(watched.value, scope.name))
             if scope.name == BODY:  # each item has watchers of its own, which must not pile up
                 self._reported.add(watched)
+
+    def _note(self, name: str) -> None:
+        if len(self._names) < MOST_NAMES:
+            self._names[name] = None
 
     def _settle(self, scopes: list[Scope]) -> None:
         """Look at those that have had only glances."""
         unseen = [scope for scope in scopes if scope.snapshot.unseen_calls]
         looked = [(scope, scope.snapshot.look()) for scope in unseen]
         if changes := [(scope, changed) for scope, changed in looked if changed]:
-            self._undo(changes)
+            self._undo(changes, [], None)
             self.play_again = True  # a result may be a view of what has just been put back
 
     def _end_stretch(self, body: Scope) -> None:
-        arguments = [Scope("an argument", snapshot, []) for snapshot, _ in self._arguments.values()]
         try:
-            self._settle([body, *arguments])
+            self._settle([body, *self._arguments.values()])
         finally:
             self.play_again |= self._seeding.end()
         if not self.seed_globals:
             self.findings = self.findings._replace(unseeded=frozenset(self._seeding.used))
-
-
-@dataclass
-class _Known:
-    """The ids of the objects that another snapshot watches."""
-
-    body: Reach
-    parts: set[int]
-
-    def __contains__(self, identity: object) -> bool:
-        return identity in self.parts or identity in self.body
-
-
-def _split(arguments: Mapping[str, Any]) -> Iterator[tuple[str, Any, list[Any]]]:
-    """Each argument that can change, with its name, and the parts that are yielded after it.
-
-    Items such as `(data, k)` are all different, and yet share `data`, which is slow to take in.
-    """
-    for name, value in arguments.items():
-        parts = {}
-        if type(value) in (tuple, list, dict) and len(value) <= MOST_PARTS:
-            for key, part in value.items() if type(value) is dict else enumerate(value):
-                if not is_immutable(type(part)):
-                    parts[f"{name}[{key!r}]"] = part
-        if not is_immutable(type(value)) and not (
-            type(value) is tuple and len(value) <= MOST_PARTS
-        ):
-            yield name, value, list(parts.values())
-        for part_name, part in parts.items():
-            yield part_name, part, []
 
 
 def _detached(result: T) -> T:

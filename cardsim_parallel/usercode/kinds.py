@@ -81,9 +81,11 @@ def own_dict(value: object) -> dict[str, Any] | None:
     return found if isinstance(found, dict) else None
 
 
-def is_resource(value: object) -> bool:
+def is_resource(value: Any) -> bool:
     """Whether it is a logger, file, lock, connection, proxy, progress bar or the like."""
     kind = type(value)
+    if kind is np.ndarray and value.base is None:
+        return False
     if _is_resource_class(kind):
         return True
     if isinstance(value, np.ndarray):

@@ -45,6 +45,8 @@ class WatchedArray(Watched):
             return True
         if now.dtype.kind == "T":  # the bytes of these strings are only their addresses
             return not np.array_equal(now, self.saved)
+        if now.nbytes <= CHUNK_BYTES:
+            return bool(now.tobytes() != self.saved.tobytes())
         pairs = zip(chunks(now), chunks(self.saved, like=now), strict=True)
         return any(a.tobytes() != b.tobytes() for a, b in pairs)
 
