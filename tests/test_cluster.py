@@ -1,8 +1,11 @@
 """A real dask cluster, listening on 127.0.0.1 alone."""
 
 import contextlib
+import decimal
 import json
+import logging
 import os
+import random
 import shutil
 import signal
 import socket
@@ -95,6 +98,29 @@ def test_runs_and_parfor_give_local_results_though_a_worker_is_lost(cluster):
         client.run(exec, "import cardsim_parallel; cardsim_parallel.__version__ = '0.9'", {})
     assert "has cardsim-parallel 0.9" in refused("run", MAIN, "--cluster", cluster.address)
     assert not Path("results").exists()
+
+
+def test_iterations_are_isolated_and_heard_on_a_cluster(cluster, capsys, caplog):
+    def body(i, rng):
+        rng.shuffle(pooled)
+        large.put(1234, large[1234] + (i == 70))
+        print("at", i)
+        logging.getLogger("sim").info("step %d", i)
+        draws = [np.random.rand(), random.random(), own.random(), decimal.Decimal(1) / 3]
+        return [pooled[0], large[1234], *draws]
+
+    pooled, large, own = np.arange(9), np.zeros(300_000), np.random.default_rng()
+    cluster.hire(1, "--no-nanny", "--nthreads", 2)
+    with decimal.localcontext(prec=5), caplog.at_level(logging.INFO, "sim"):
+        remote = cp.parfor(body, 200, seed=SEED, cluster=cluster.address)
+        assert capsys.readouterr().out.splitlines() == [f"at {i}" for i in range(200)]
+        assert caplog.messages == [f"step {i}" for i in range(200)]
+        assert remote == cp.parfor(body, 200, seed=SEED, workers=1)
+    options = {"trials": 200, "seed": SEED, "cluster": cluster.address}
+    (row,) = cp.study(lambda rng: body(0, rng)[0], **options).rows
+    assert row["value"] == np.mean([result[0] for result in remote])
+    with pytest.raises(cp.InputError, match="`pooled` and returns nothing"):
+        cp.study(lambda rng: pooled.fill(0), **options)
 
 
 @pytest.mark.slow

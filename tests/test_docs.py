@@ -17,7 +17,7 @@ from cardsim_parallel.cli import cli as commands
 from cardsim_parallel.inputs.settings import Settings
 from cardsim_parallel.registry import load_plan
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 TEXTS = {page: page.read_text(encoding="utf-8") for page in PAGES}
 MANUAL = "\n".join(TEXTS.values())
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
