@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import inspect
 import io
 import logging
 import pickle
@@ -22,6 +23,7 @@ from cardsim_parallel.parallel.pool import Answer
 from cardsim_parallel.parallel.sending import receive
 from cardsim_parallel.parallel.task import Receipt, Task, Work
 from cardsim_parallel.parallel.threads import one_thread
+from cardsim_parallel.usercode.parts import global_generators
 from cardsim_parallel.version import __version__
 
 CONNECT_SECONDS = 5
@@ -209,17 +211,20 @@ def _mismatch(found: tuple[str | None, ...], wanted: Versions) -> str | None:
     )
 
 
-@functools.cache
-def _give_dask_its_own_random() -> None:
-    """Its threads would draw from `random` in the midst of an iteration, and take its numbers."""
-    own = random.Random()
+@functools.lru_cache(maxsize=1)
+def _give_dask_its_own_random(modules: int) -> None:
+    """Its threads would draw from `random` in the midst of an iteration, and take its numbers.
+
+    It is done again whenever the number of imported modules has changed.
+    """
+    shared, own = global_generators()["random"], random.Random()
     for name, module in list(sys.modules.items()):
-        if name.startswith("distributed."):
+        if name.partition(".")[0] in ("dask", "distributed", "tornado", "zict"):
             for key, value in list(vars(module).items()):
                 if value is random:
                     setattr(module, key, own)
-                elif value is random.randint:
-                    setattr(module, key, own.randint)
+                elif inspect.isroutine(value) and getattr(value, "__self__", None) is shared:
+                    setattr(module, key, getattr(own, value.__name__))
 
 
 def _answer(
@@ -235,7 +240,7 @@ def _answer(
                 _this_thread.work, _this_thread.token = receive(io.BytesIO(pickled)), token
         work: Work[Any] = _this_thread.work
         if work.users_code is not None:
-            _give_dask_its_own_random()
+            _give_dask_its_own_random(len(sys.modules))
             held.enter_context(_users_code_running)
             held.enter_context(one_thread())
         return work
