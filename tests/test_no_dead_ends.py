@@ -29,8 +29,7 @@ from support import (
 
 import cardsim_parallel as cp
 from cardsim_parallel.native import cache
-from cardsim_parallel.storage import folder as folders
-from cardsim_parallel.storage import pacing
+from cardsim_parallel.storage import pacing, whole_files
 
 
 def command(*arguments, environment=None, **options):
@@ -280,7 +279,7 @@ def test_windows_cannot_replace_a_file_that_is_being_read(monkeypatch):
     # A brief reader at the start; then one that outlasts every retry of a checkpoint.
     busy = iter([True, False, *[True] * 4])
     monkeypatch.setattr(Path, "replace", replace)
-    monkeypatch.setattr(folders, "READER_PAUSES", [0, 0])
+    monkeypatch.setattr(whole_files, "READER_PAUSES", [0, 0])
     monkeypatch.setattr(pacing, "CHECKPOINT_SECONDS", 0)
     assert cp.run(tables(shoes=20_000), out="out").summary == cp.load("out").summary
     assert next(busy, None) is None

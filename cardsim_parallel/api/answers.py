@@ -11,7 +11,7 @@ from cardsim_parallel.inputs.arguments import whole_number
 from cardsim_parallel.registry import ConfigSource
 from cardsim_parallel.report.page import html
 from cardsim_parallel.report.sheets import csv_bytes
-from cardsim_parallel.storage.new_file import write_new_file
+from cardsim_parallel.storage.whole_files import write_new_file
 
 
 def exact(

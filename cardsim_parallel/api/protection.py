@@ -1,6 +1,5 @@
 """`protect`, for the shell and for Python."""
 
-import contextlib
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -34,9 +33,9 @@ from cardsim_parallel.storage.folder import (
     Destination,
     Folder,
     locked,
-    make_room,
-    write_errors,
 )
+from cardsim_parallel.storage.replacing import Room
+from cardsim_parallel.storage.whole_files import write_errors
 
 USUAL_SHOES = 60_000
 
@@ -125,18 +124,21 @@ def protection(
             pass_on(outcome.signal, "Stopped; protect keeps nothing to go on from.", False)
         return outcome.tally
 
-    with contextlib.ExitStack() as stack:
-        if destination:
-            folder = stack.enter_context(locked(destination.path))
-            stack.enter_context(write_errors())
-            same = _holds_the_same(folder, header)
-            make_room(folder, destination, [SUMMARY, REPORT], same, options.notify, "other results")
+    def find_page() -> Page:
         page = protection_page(find(games, bet, shoes, simulation.identity, play), asked, shoes)
-        page = replace(page, data=header | page.data)
-        if destination:
+        return replace(page, data=header | page.data)
+
+    if destination is None:
+        return find_page()
+    with locked(destination.path) as folder, write_errors():
+        same = _holds_the_same(folder, header)
+        names = [SUMMARY, REPORT]
+        room = Room(folder, destination, names, holds_the_same=same, holding="other results")
+        page = find_page()
+        assert page.picture
+        report = protection_report(page, games[asked[-1]].profile.rules)
+        with room.taken(options.notify):
             folder.write(SUMMARY, json_text(page.data).encode())
-            assert page.picture
-            report = protection_report(page, games[asked[-1]].profile.rules)
             write_page(folder, report, [page.picture], options.notify)
     return page
 

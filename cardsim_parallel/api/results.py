@@ -1,22 +1,25 @@
 """What runs, studies and sweeps return, and opening their folders."""
 
 import os
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import xxhash
 
 from cardsim_parallel import advice
 from cardsim_parallel.arrays import Array, Bytes
+from cardsim_parallel.casino.config import GAMES
 from cardsim_parallel.engine.grid.model import GridOutcome
 from cardsim_parallel.engine.grid.rows import figure_columns, grid_summary
 from cardsim_parallel.engine.outcome import HEADER, Outcome
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.parallel.signals import pass_on
 from cardsim_parallel.report.content import Table
-from cardsim_parallel.report.figures import flat_figures
+from cardsim_parallel.report.figures import MAIN_KEYS, flat_figures
 from cardsim_parallel.report.grids import grid_table
 from cardsim_parallel.report.page import table_html
 from cardsim_parallel.report.text import render
@@ -28,8 +31,8 @@ from cardsim_parallel.storage.folder import (
     holds_grid,
     point_name,
 )
-from cardsim_parallel.storage.grid_state import read_grid_state
-from cardsim_parallel.storage.score import check_size, score_holders
+from cardsim_parallel.storage.grid_state import StoredRun, read_grid_state
+from cardsim_parallel.storage.score import score_holders
 from cardsim_parallel.studies.conditions import decoded, encoded
 from cardsim_parallel.studies.grid import shown_conditions
 
@@ -56,11 +59,12 @@ class Result:
     folder: Path | None
     rows: list[dict[str, Any]] = field(default_factory=list)
     _kept: Mapping[str, bytearray] = field(default_factory=dict)
+    _stored: Mapping[str, StoredRun] = field(default_factory=dict)  # for the values' checksums
 
     def values(self, row: int | Mapping[str, Any] = 0) -> dict[str, Array]:
         """Every trial's figures, by name, from a study with `keep=True`.
 
-        Failed trials are left out.
+        A trial that raised an error is left out. A figure that it lacked is NaN.
 
         Args:
             row: One of `rows`, or its place among them, or enough of a condition to pick it out.
@@ -71,8 +75,8 @@ class Result:
         names = sorted(kept["types"])
         count = kept["rows"] * len(names)
         if self.folder:
-            check_size(self.folder / kept["file"], 8 * count, exactly=False)
-            flat = np.fromfile(self.folder / kept["file"], "<f8", count)
+            stored = self._stored.get(kept["file"].removeprefix("values-").removesuffix(".bin"))
+            flat = _checked_values(self.folder / kept["file"], stored or StoredRun.empty())[:count]
         else:
             flat = np.frombuffer(self._kept.get(kept["file"], b""), "<f8", count)
         table = flat.reshape(kept["rows"], len(names))
@@ -81,7 +85,7 @@ class Result:
         }
 
     def __repr__(self) -> str:
-        return render([self._table()])
+        return render([self._table()], getattr(sys.stdout, "encoding", None))
 
     def _repr_html_(self) -> str:
         return table_html(self._table())
@@ -112,7 +116,7 @@ class Result:
         if "game" not in summary:
             return grid_table(summary)
         rows = [
-            [key, x.show(x.value), x.show(x.se)]
+            [key, x.show(x.value) if x.se else str(x), x.show_error()]
             if isinstance(x, Estimate)
             else [key, _plain(x), ""]
             for key, x in _run_figures(summary).items()
@@ -139,7 +143,10 @@ def load(folder: str | os.PathLike[str]) -> Result:
     summary = read_versioned(path / SUMMARY)  # first: a live run's checkpoint is never behind it
     if summary.get("kind") == PROTECTION:
         return Result(
-            summary, None, path, [figure_columns(flat_figures(x)) for x in summary["cuts"]]
+            summary,
+            None,
+            path,
+            [figure_columns(flat_figures(x, MAIN_KEYS)) for x in summary["cuts"]],
         )
     checkpoint = read_checkpoint(path)
     trials = summary.get("trials")
@@ -158,7 +165,12 @@ def result_of(outcome: Outcome | GridOutcome) -> Result:
         summary, grid = grid_summary(outcome), outcome.grid
         done, going_on = f"{summary['trials']:,} {grid.unit}s", "the same call goes on"
         result = Result(
-            summary, None, outcome.folder, _grid_rows(summary, grid.recipe), outcome.kept
+            summary,
+            None,
+            outcome.folder,
+            _grid_rows(summary, grid.recipe),
+            outcome.kept,
+            outcome.stored,
         )
     if outcome.signal:
         ending = f"; {going_on}" if outcome.folder else ""
@@ -172,19 +184,34 @@ def _of_run(summary: dict[str, Any], score: Bytes | None, folder: Path | None) -
     return result
 
 
+def _checked_values(path: Path, stored: StoredRun) -> Array:
+    content = (
+        np.fromfile(path, np.uint8, stored.score_size) if path.is_file() else np.empty(0, "u1")
+    )
+    if stored.score_size and xxhash.xxh3_64_hexdigest(content.data) != stored.score_digest:
+        raise InputError(
+            f"{path} no longer holds this result's values: it is missing or damaged, or another "
+            "study has replaced it. Open the folder again, or play the study again with force=True"
+        )
+    return content.view("<f8")
+
+
 def _run_figures(summary: Mapping[str, Any]) -> dict[str, Estimate | float | None]:
-    return flat_figures({key: value for key, value in summary.items() if key not in HEADER})
+    figures = {key: value for key, value in summary.items() if key not in HEADER}
+    return flat_figures(figures, MAIN_KEYS if summary["game"] in GAMES else ())
 
 
 def _loaded_grid(path: Path) -> Result:
-    state = read_grid_state(path)
     if not holds_first_release_sweep(path):
-        summary = read_versioned(path / SUMMARY)
-        if "rows" not in summary:
+        summary = read_versioned(path / SUMMARY)  # first: a live study's state is never behind it
+        state = read_grid_state(path)
+        points = state.recipe["conditions" if state.kind == "study" else "points"]
+        if len(summary.get("rows", ())) != len(points):
             raise InputError(f"{path / SUMMARY} disagrees with {GRID}; `resume` rewrites it")
     else:
+        state = read_grid_state(path)
         summary = _summary_of_points(path, [point["condition"] for point in state.recipe["points"]])
-    return Result(summary, None, path, _grid_rows(summary, state.recipe))
+    return Result(summary, None, path, _grid_rows(summary, state.recipe), {}, state.runs)
 
 
 def _summary_of_points(path: Path, conditions: list[dict[str, Any]]) -> dict[str, Any]:

@@ -126,8 +126,6 @@ def blackjack_money(players: int, seed: int | None = None) -> Array:
 
 
 def named_folder(out: str | os.PathLike[str] | None, force: bool) -> Destination | None:
-    if force and out is None:
-        notify("force=True has no effect without out=.")
     return None if out is None else Destination(Path(out), "replace" if force else "refuse")
 
 

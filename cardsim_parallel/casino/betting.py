@@ -56,6 +56,14 @@ class Betting(Protocol):
     def exact_edges(self) -> Sequence[float | None]:
         """For wagers that are always the same bet."""
 
+    @property
+    def variances(self) -> Sequence[float | None]:
+        """Of the net of one unit, for those wagers too."""
+
+    @property
+    def must_lose(self) -> Sequence[bool]:
+        """For each wager, whether it chooses only among bets that are known to lose on average."""
+
     largest: int  # no hand wins or loses more ticks for a unit of money
     hands_per_shoe: float  # roughly
     needs: Detail

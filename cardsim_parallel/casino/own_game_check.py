@@ -15,6 +15,7 @@ from cardsim_parallel.usercode.fingerprint import fingerprint
 from cardsim_parallel.usercode.frozen import check_frozen_globals
 from cardsim_parallel.usercode.generators import captured_sources, global_sources
 from cardsim_parallel.usercode.isolation import PLAY_PER_LOOK
+from cardsim_parallel.usercode.reach import Reach
 from cardsim_parallel.usercode.refusals import listed
 from cardsim_parallel.usercode.snapshot import Snapshot
 
@@ -35,7 +36,7 @@ class RepeatCheck:
 
     def play(self, game: Any, shoes: Shoes) -> Batch:
         if self._first is None:
-            self._first = self._latest = Snapshot(game)
+            self._first = self._latest = Snapshot(Reach(game))
             self._captured = captured_sources(self._first, "self")
             check_frozen_globals(self._first.reach)
         sources = [*global_sources(), *self._captured]
@@ -68,7 +69,7 @@ class RepeatCheck:
         for watched in changed:
             self._changed[self._latest.reach.name_of(watched.value, "self")] = None
         if changed:
-            self._latest = Snapshot(game)
+            self._latest = Snapshot(Reach(game))
         return bool(changed)
 
     def _refusal(self, name: str, drawn: list[str]) -> InputError:

@@ -37,7 +37,8 @@ class Commands(click.Group):
             notify("Interrupted.")
             ctx.exit(128 + signal.SIGINT)
         except OSError as error:
-            if error.errno != errno.ENOSPC:  # click itself deals with a closed pipe
+            # click itself deals with a closed pipe.
+            if error.errno not in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT):
                 raise
             notify(f"Error: cannot write: {error.strerror}")
             ctx.exit(1)

@@ -1,5 +1,6 @@
 """Where the commands that play write, and what they print when they are done."""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,7 +34,7 @@ class Output:
 
     def run(self, outcome: Outcome) -> None:
         if not self.as_json:
-            click.echo(summary_text(outcome))
+            click.echo(summary_text(outcome, sys.stdout.encoding))
             return
         click.echo(json_text(outcome.summary_data()), nl=False)
         if not outcome.complete and not self.quiet:
@@ -51,13 +52,11 @@ class Output:
         if outcome.folder and not outcome.complete:
             needs_code = users_code(grid.points[0].plan.simulation) is not None
             facts.append(advice.going_on(outcome.folder, needs_code))
-        click.echo(render([grid_table(summary), "\n".join(facts)]))
+        click.echo(render([grid_table(summary), "\n".join(facts)], sys.stdout.encoding))
 
 
 def destination(out: Path | None, force: bool, usual_name: str) -> Destination:
     if out is None:
-        if force:
-            notify("--force has no effect without --out: earlier results are moved aside.")
         return Destination(Path("results", usual_name.strip(".") or "run"), "move-aside")
     return Destination(out, "replace" if force else "refuse")
 

@@ -24,12 +24,12 @@ def print_page(
     if as_json:
         click.echo(json_text((context or {}) | page.data), nl=False)
     else:
-        click.echo(render([heading, *page.parts]))
+        click.echo(render([heading, *page.parts], sys.stdout.encoding))
 
 
 def save_picture(page: "Page", path: Path | None, force: bool) -> None:
     from cardsim_parallel.report.drawing import png
-    from cardsim_parallel.storage.new_file import write_new_file
+    from cardsim_parallel.storage.whole_files import write_new_file
 
     if path and page.picture:
         if path.suffix.lower() != ".png":
@@ -40,7 +40,7 @@ def save_picture(page: "Page", path: Path | None, force: bool) -> None:
 def write_sheets(sheets: Iterable["Sheet"], out: Path | None, force: bool) -> None:
     """The pieces of one long sheet."""
     from cardsim_parallel.report.sheets import write_rows
-    from cardsim_parallel.storage.new_file import new_file
+    from cardsim_parallel.storage.whole_files import new_file
 
     pieces = iter(sheets)
     first = next(pieces)  # before any file is made, since it may fail

@@ -11,6 +11,7 @@ import click
 from cardsim_parallel.cli import options
 from cardsim_parallel.errors import InputError, suggestion
 from cardsim_parallel.inputs.overrides import parse_vary, run_overrides
+from cardsim_parallel.storage.whole_files import write_new_file
 
 if TYPE_CHECKING:
     from cardsim_parallel.cli.output import Output
@@ -31,13 +32,10 @@ def init(name: str | None) -> None:
     if stem not in shipped:
         raise InputError(f"there is no shipped config {name!r}; {suggestion(stem, shipped)}")
     path = Path(f"{stem}.toml")
-    try:
-        if not path.exists():
-            path.write_bytes(shipped[stem])
-        elif path.read_bytes() != shipped[stem]:
-            raise InputError(f"{path} exists, with other contents; move it away first")
-    except OSError as error:
-        raise InputError(f"{path} cannot be written here ({error.strerror})") from None
+    if not path.exists():
+        write_new_file(path, shipped[stem], force=False)
+    elif not path.is_file() or path.read_bytes() != shipped[stem]:
+        raise InputError(f"{path} exists, with other contents; move it away first")
     click.echo(f"Wrote {path}. Next: cardsim-par run {path}")
 
 
@@ -158,7 +156,9 @@ def report(folder: Path, code: ModuleType | None) -> None:
     from cardsim_parallel.storage.folder import holds_grid
 
     if holds_grid(folder):
-        click.echo(report_grid(folder, grid_loader(code, plays=False), _output({}).options))
+        click.echo(
+            report_grid(folder, grid_loader(code, plays=code is not None), _output({}).options)
+        )
     else:
         click.echo(report_again(folder, stored_loader(code), _output({}).options))
 

@@ -111,7 +111,7 @@ def ramp(
     from cardsim_parallel.api.questions import ramp_page
     from cardsim_parallel.cli.output import Output
     from cardsim_parallel.report.page import html
-    from cardsim_parallel.storage.new_file import write_new_file
+    from cardsim_parallel.storage.whole_files import write_new_file
 
     if out and out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{out}: the card is a web page; end its name with .html")

@@ -15,8 +15,9 @@ from cardsim_parallel.engine.simulation import Profile, Simulation, Summary, tal
 from cardsim_parallel.report.figures import estimates_among
 from cardsim_parallel.stats.batch import Batch
 from cardsim_parallel.stats.estimate import Estimate
+from cardsim_parallel.stats.figure_totals import FigureTotals
 from cardsim_parallel.stats.samples import FailedTrials, Samples
-from cardsim_parallel.stats.tally import Tally
+from cardsim_parallel.stats.tally import Tally, product_name
 from cardsim_parallel.storage.checkpoint import Identity
 
 FIRST, OTHER = "first", "other"
@@ -85,10 +86,21 @@ def differences(
         a, b = _in_pair(OTHER, other[key]), _in_pair(FIRST, first[key])
         columns = [name for name, _ in (*a.slopes, *b.slopes)]
         if a.slopes and b.slopes and all(name in paired.sums for name in columns):
-            # A study's figures are means. Where trials failed, they are compared on the rest.
-            difference = paired.difference(*columns) if paired.failures else paired.difference(a, b)
-            found[key] = replace(difference, name=a.name, percent=a.percent)
+            found[key] = replace(paired.difference(a, b), name=a.name, percent=a.percent)
     return found
+
+
+def difference_totals(paired: Tally, figure: str) -> FigureTotals | None:
+    """In a study: the totals of a figure's difference, where both sides gave the figure."""
+    own = (paired.by_figure or {}).get(figure)
+    a, b = _name(OTHER, figure, 0), _name(FIRST, figure, 0)
+    if a not in paired.sums or (own and (own.blocks or paired.failures)):
+        return own
+    # The sums give these exactly, and are all that a pair stored without `by_figure` has.
+    totals = [paired.sums[x][0] for x in (a, b)]
+    aa, ab, bb = (paired.sums[product_name(*x)][0] for x in ((a, a), (a, b), (b, b)))
+    total, squares = totals[0] - totals[1], aa - 2 * ab + bb
+    return replace(own or FigureTotals(), count=paired.samples, total=total, squares=squares)
 
 
 def _combine_samples(first: Samples, other: Samples, trials: range) -> Samples:
@@ -102,7 +114,28 @@ def _combine_samples(first: Samples, other: Samples, trials: range) -> Samples:
     failed = (
         [FailedTrials("either", "", failing.nonzero()[0] + rows.start)] if failing.any() else []
     )
-    return Samples(columns, pairs, trials=rows, block=first.block, failed=failed)
+    with np.errstate(all="ignore"):  # as for infinity less infinity
+        figures = {
+            name: _or_nan(sides[OTHER], name) - _or_nan(sides[FIRST], name) for name in shared
+        }
+    returned = np.ones(len(rows), bool)
+    for side in sides.values():
+        if side.returned is not None:
+            returned &= side.returned
+    return Samples(
+        columns,
+        pairs,
+        trials=rows,
+        block=first.block,
+        failed=failed,
+        figures=figures,
+        returned=returned,
+    )
+
+
+def _or_nan(samples: Samples, figure: str) -> Array:
+    values = samples.values[figure].astype(np.float64, copy=False)
+    return values if samples.returned is None else np.where(samples.returned, values, np.nan)
 
 
 def _estimates_of_one_trial(simulation: Simulation) -> dict[str, Estimate]:

@@ -15,7 +15,7 @@ from cardsim_parallel.engine.plan import Plan
 from cardsim_parallel.engine.simulation import Simulation
 from cardsim_parallel.parallel.task import Pieces, Task
 from cardsim_parallel.stats.batch import Batch
-from cardsim_parallel.stats.milestones import next_milestone
+from cardsim_parallel.stats.milestones import OUTLINED, next_milestone
 from cardsim_parallel.stats.samples import Samples, tally_trials
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.score import Written, write_lines
@@ -31,6 +31,7 @@ class Part:
     tally: Tally = field(default_factory=Tally)
     score: list[Bytes] = field(default_factory=list)  # blocks of lines, or of a study's values
     written: list[Written] = field(default_factory=list)  # in place of those, with a score file
+    seconds: float = 0.0  # that playing them took
 
 
 Parts: TypeAlias = dict[int, Part]  # of the same trials, by the run's place in its team
@@ -44,12 +45,18 @@ class Member(NamedTuple):
     line_ending: bytes | None  # None if no score is kept
     score_file: Path | None  # to write its lines in, where they belong
     keeps_milestones: bool
+    runs_users_code: bool
 
     @classmethod
     def of(cls, plan: Plan, done: int, score_file: Path | None = None) -> Self:
         ending = plan.line_ending if plan.score_width else None
         return cls(
-            plan.simulation, range(done, plan.trials), ending, score_file, not plan.in_memory
+            simulation=plan.simulation,
+            trials=range(done, plan.trials),
+            line_ending=ending,
+            score_file=score_file,
+            keeps_milestones=not plan.in_memory,
+            runs_users_code=plan.runs_users_code,
         )
 
 
@@ -64,6 +71,8 @@ class Job:
         _keep_freed_memory()
         team, batches = self.teams[task.stream], _Batches()
         edges = {edge for member in team for edge in (member.trials.start, member.trials.stop)}
+        if team[0].runs_users_code:
+            edges.add(OUTLINED[0])
         start = task.trials.start
         while start < task.trials.stop:
             stop = min([task.trials.stop, *(x for x in edges if x > start)])
@@ -92,16 +101,16 @@ class Job:
 
         began = time.perf_counter()
         trials, drawn = batches.play([member.simulation for member in team.values()], trials)
-        added = {}
+        added, took = {}, time.perf_counter() - began
         for i, member in team.items():
             batch, earlier = batches.of(member.simulation, trials), parts.get(i, Part())
             tally = earlier.tally + tally_trials(batch, trials)
             score = _score(member, batch, trials)
             if member.score_file:
                 written = write_lines(member.score_file, trials.start, score[0])
-                added[i] = Part(tally, [], [*earlier.written, written])
+                added[i] = Part(tally, [], [*earlier.written, written], earlier.seconds + took)
             else:
-                added[i] = Part(tally, earlier.score + score)
+                added[i] = Part(tally, earlier.score + score, [], earlier.seconds + took)
         parts |= added
         if drawn:
             self._seconds[stream] = (time.perf_counter() - began) / drawn

@@ -15,8 +15,9 @@ from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.inputs.tables import Difference, first_difference, read_toml
 from cardsim_parallel.inputs.textfiles import DATA_MB, read_file
 from cardsim_parallel.storage.checkpoint import Checkpoint, Identity, read_checkpoint
-from cardsim_parallel.storage.folder import CONFIG, Folder
-from cardsim_parallel.usercode.fingerprint import CodeRecord, fingerprint
+from cardsim_parallel.storage.folder import CONFIG, Folder, read_run_info, versions_in
+from cardsim_parallel.usercode.changes import explaining_changes
+from cardsim_parallel.usercode.fingerprint import CodeRecord
 
 
 def open_run(
@@ -27,11 +28,10 @@ def open_run(
     check_unedited(folder, checkpoint)
     with error_context(folder):
         plan = reloaded(checkpoint.identity, folder, loader, overrides or {})
-        if code := code_fingerprint(plan):
-            record = checkpoint.code or CodeRecord()
-            record = record.checked(
-                code, options.accept_changed_code, checkpoint.trials, "the game"
-            )
+        if (code := users_code(plan.simulation)) is not None:
+            record, accept = checkpoint.code or CodeRecord(), options.accept_changed_code
+            with explaining_changes(versions_in(read_run_info(folder))):
+                record = record.checked(code, accept, checkpoint.trials, "the game")
             checkpoint = structs.replace(checkpoint, code=record)
     return checkpoint, plan
 
@@ -52,11 +52,6 @@ def reloaded(stored: Identity, folder: Path, loader: Loader, overrides: Mapping[
     return plan
 
 
-def code_fingerprint(plan: Plan) -> str | None:
-    code = users_code(plan.simulation)
-    return None if code is None else fingerprint(code)
-
-
 def holds_only(folder: Folder, plan: Plan) -> bool:
     """Whether the folder holds this very run, finished, so that replacing it loses nothing."""
     try:
@@ -69,7 +64,7 @@ def holds_only(folder: Folder, plan: Plan) -> bool:
     except InputError:
         return False
     same_code = (stored.revision, stored.stream) == (fresh.revision, fresh.stream)
-    if checkpoint.code and code_fingerprint(plan) not in checkpoint.code.fingerprints:
+    if checkpoint.code and not checkpoint.code.knows(users_code(plan.simulation)):
         return False
     return checkpoint.complete and was == now and same_code and stored.copies == fresh.copies
 

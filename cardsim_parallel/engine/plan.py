@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from msgspec import Meta, structs
 
-from cardsim_parallel.engine.simulation import Profile, Simulation
+from cardsim_parallel.engine.simulation import Profile, Simulation, users_code
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.settings import Settings, as_table
 from cardsim_parallel.parallel.choice import EVERY_CORE, MAX_WORKERS
@@ -62,6 +62,10 @@ class Plan:
         return self.simulation.profile
 
     @property
+    def runs_users_code(self) -> bool:
+        return users_code(self.simulation) is not None
+
+    @property
     def seed(self) -> int:
         return int(self.simulation.identity.config["run"]["seed"])
 
@@ -100,3 +104,7 @@ class Plan:
 def extended_to(trials: int | None) -> dict[str, Any]:
     """Overrides for going on with stored work. A new length drops its precision."""
     return {} if trials is None else {"run.trials": trials, "run.precision": None}
+
+
+def precision_dropped(precision: object) -> str:
+    return f"A length was given, so the precision of {precision} no longer stops the play early."

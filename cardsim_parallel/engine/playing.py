@@ -10,6 +10,7 @@ from cardsim_parallel.engine.simulation import CallsIsolated, tally_first_trial,
 from cardsim_parallel.engine.totals import Team, Totals
 from cardsim_parallel.native.kernel import announcing_compilation
 from cardsim_parallel.notices import Notify
+from cardsim_parallel.parallel.choice import open_pool
 from cardsim_parallel.parallel.pool import Pool, ThisProcess
 from cardsim_parallel.parallel.scheduler import Cost, Scheduler
 from cardsim_parallel.parallel.task import Work
@@ -26,11 +27,14 @@ def missing_parts(
     stopped: Callable[[], bool] = lambda: False,
     score_file: Path | None = None,
     while_starting: Callable[[], object] | None = None,
+    while_waiting: Callable[[], object] = lambda: None,
+    quiet: bool = False,
 ) -> Generator[tuple[Team, Totals, Part], None, None]:
     """Each run's parts in order.
 
     The caller adds a part to its totals before asking for the next. Workers on this machine write
     a single run's lines straight into its `score_file`, so that the parent need not copy them.
+    If `quiet`, what a user's code prints and logs is dropped.
     """
     teams = [team for team in teams if not team.complete]
     assert score_file is None or sum(len(team.members) for team in teams) <= 1
@@ -40,8 +44,10 @@ def missing_parts(
         _work(teams, range(len(teams))[first : first + TEAMS_SENT_TOGETHER], score_file)
         for first in range(0, len(teams), TEAMS_SENT_TOGETHER)
     ]
+    for work in works:
+        work.quiet = quiet
     scheduler: Scheduler[Parts] = Scheduler(
-        pool, lambda i, span: _describe(teams[i], span), stopped
+        pool, lambda i, span: _describe(teams[i], span), stopped, while_waiting
     )
     asked: dict[int, int] = {}  # how far each team's trials have been asked for
 
@@ -68,14 +74,15 @@ def missing_parts(
                 ask_for_more(stream, trials.stop)
 
 
-def worker_count(plans: Sequence[tuple[Plan, int]]) -> int | None:
-    """For playing so many trials of each plan.
-
-    None leaves it to the pool, which takes every core.
-    """
+def pool_for(
+    plans: Sequence[tuple[Plan, int]], cluster: object
+) -> contextlib.AbstractContextManager[Pool]:
+    """Open a pool for playing so many trials of each plan."""
     seconds = sum(trials * (plan.profile.seconds or 1) for plan, trials in plans)
     workers = plans[0][0].workers
-    return 1 if workers is None and seconds <= TINY_RUN_SECONDS else workers
+    if workers is None and cluster is None and seconds <= TINY_RUN_SECONDS:
+        workers = 1
+    return open_pool(workers, cluster)
 
 
 def first_trial(plan: Plan, notify: Notify) -> Tally:

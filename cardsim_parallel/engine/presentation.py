@@ -14,19 +14,20 @@ from cardsim_parallel.engine.simulation import (
     users_code,
 )
 from cardsim_parallel.notices import Notify
-from cardsim_parallel.report.content import Panel, Picture, Series, Table
+from cardsim_parallel.report.content import Panel, Picture, Series, Table, one_line
 from cardsim_parallel.report.drawing import load_plots, png
 from cardsim_parallel.report.page import Report, html, load_template
 from cardsim_parallel.report.text import estimates_table, render
 from cardsim_parallel.stats.estimate import Estimate
-from cardsim_parallel.stats.milestones import is_precise
+from cardsim_parallel.stats.milestones import is_milestone, is_precise
 from cardsim_parallel.storage.folder import Folder
 
 REPORT = "report.html"
+REPORT_ENDINGS = (".html", ".png")
 ROUGH_START = 1000  # convergence is drawn over the last so-many-fold growth, to keep its scale
 
 
-def summary_text(outcome: Outcome) -> str:
+def summary_text(outcome: Outcome, encoding: str | None = None) -> str:
     plan, summary, unit = outcome.plan, outcome.summary, outcome.plan.profile.unit
     opening = [*(summary.lines if summary else ()), *filter(None, [_status(outcome)])]
     facts = [f"Rules: {plan.profile.rules}"] if plan.profile.rules else []
@@ -42,7 +43,7 @@ def summary_text(outcome: Outcome) -> str:
     if outcome.folder:
         facts.append(f"Results: {outcome.folder}")
     tables = _tables(summary, plan.profile) if summary else []
-    return render(["\n".join(opening), *tables, "\n".join(facts)])
+    return render(["\n".join(opening), *tables, "\n".join(facts)], encoding)
 
 
 def _tables(summary: Summary, profile: Profile) -> list[Table]:
@@ -109,11 +110,12 @@ def write_report(outcome: Outcome, folder: Folder, notify: Notify) -> None:
 def write_page(folder: Folder, report: Report, pictures: Sequence[Picture], notify: Notify) -> None:
     drawn = [(picture, png(picture)) for picture in pictures]
     files = {f"{picture.name}.png": content for picture, content in drawn}
-    for name, content in (files | {REPORT: html(report, drawn).encode()}).items():
-        if folder.is_foreign(name):
-            notify(f"{folder.path / name} was not written by a run, and is left as it is.")
-        else:
-            folder.write(name, content)
+    files[REPORT] = html(report, drawn).encode(errors="backslashreplace")
+    for name in list(filter(folder.is_foreign, files)):
+        notify(f"{folder.path / name} was not written by a run, and is left as it is.")
+        del files[name]
+    folder.write_all(files)
+    folder.remove_outdated(files, REPORT_ENDINGS)
 
 
 def convergence(outcome: Outcome, headline: Estimate) -> list[Picture]:
@@ -123,6 +125,7 @@ def convergence(outcome: Outcome, headline: Estimate) -> list[Picture]:
         for milestone in outcome.milestones
         if (figures := milestone.estimates.get(headline.name))
         and milestone.trials * ROUGH_START >= done
+        and is_milestone(milestone.trials)
     } | {done: headline}
     if len(points) < 5:
         return []
@@ -130,7 +133,9 @@ def convergence(outcome: Outcome, headline: Estimate) -> list[Picture]:
     scale, unit = (100, " (%)") if headline.percent else (1, "")
     level = None if headline.exact is None else ("Exact", scale * headline.exact)
     trials = f"{outcome.plan.profile.unit.title()}s played"
-    panel = Panel("Convergence", trials, headline.name + unit, [series], level, log_x=True)
+    panel = Panel(
+        "Convergence", trials, one_line(headline.name) + unit, [series], level, log_x=True
+    )
     caption = (
         "The headline figure as the run went on. Ten times the precision takes 100 times the play."
     )

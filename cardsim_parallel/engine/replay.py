@@ -8,10 +8,9 @@ from typing import Any, Protocol
 from cardsim_parallel.engine.job import Part
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.plan import Plan
-from cardsim_parallel.engine.playing import compile_for, first_trial, missing_parts, worker_count
+from cardsim_parallel.engine.playing import compile_for, first_trial, missing_parts, pool_for
 from cardsim_parallel.engine.totals import Team, Totals
 from cardsim_parallel.errors import InputError, RunError
-from cardsim_parallel.parallel.choice import open_pool
 from cardsim_parallel.parallel.progress import progress_bar
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.checkpoint import Milestone, tally_digest
@@ -49,7 +48,7 @@ def replayed_parts(teams: Sequence[Team], options: Options) -> Iterator[tuple[Re
     missing = [(run.plan, run.plan.trials - run.trials) for run in runs]
     done, total = sum(run.trials for run in runs), sum(run.plan.trials for run in runs)
     with (
-        open_pool(worker_count(missing), options.cluster) as pool,
+        pool_for(missing, options.cluster) as pool,
         progress_bar(done, total, runs[0].plan.profile.unit, options.progress) as advance,
         contextlib.closing(missing_parts(teams, pool)) as parts,
     ):

@@ -7,18 +7,31 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from msgspec import structs
+
 from cardsim_parallel import advice
 from cardsim_parallel.engine.opening import holds_only, open_run
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.outcome import Outcome
-from cardsim_parallel.engine.plan import Loader, Plan, extended_to
-from cardsim_parallel.engine.playing import compile_for, missing_parts, worker_count
-from cardsim_parallel.engine.presentation import REPORT, prepare_report, write_report
+from cardsim_parallel.engine.plan import Loader, Plan, extended_to, precision_dropped
+from cardsim_parallel.engine.playing import compile_for, missing_parts, pool_for
+from cardsim_parallel.engine.presentation import (
+    REPORT,
+    REPORT_ENDINGS,
+    prepare_report,
+    write_report,
+)
+from cardsim_parallel.engine.probe import probe
 from cardsim_parallel.engine.replay import stored_totals
-from cardsim_parallel.engine.saving import FolderSaver, MemorySaver, check_disk, core_files
+from cardsim_parallel.engine.saving import (
+    FolderSaver,
+    MemorySaver,
+    check_disk,
+    core_files,
+    seconds_a_trial,
+)
 from cardsim_parallel.engine.totals import Team, Totals
-from cardsim_parallel.errors import InputError, RunError
-from cardsim_parallel.parallel.choice import open_pool
+from cardsim_parallel.errors import InputError, RunError, error_context
 from cardsim_parallel.parallel.pool import Pool
 from cardsim_parallel.parallel.progress import progress_bar
 from cardsim_parallel.parallel.signals import StopRequest, stop_requests
@@ -27,18 +40,20 @@ from cardsim_parallel.storage.folder import (
     Destination,
     Folder,
     locked,
-    make_room,
     reopened,
-    write_errors,
+    versions_in,
 )
+from cardsim_parallel.storage.replacing import Room
 from cardsim_parallel.storage.score import SCORE, check_size
+from cardsim_parallel.storage.whole_files import write_errors
+from cardsim_parallel.usercode.changes import explaining_changes
 
 
 def start(plan: Plan, destination: Destination | None, options: Options) -> Outcome:
     """Play a plan from its first trial. Without a destination, no file is written."""
     for notice in plan.profile.notices:
         options.notify(notice)
-    with open_pool(worker_count([(plan, plan.trials)]), options.cluster) as pool:
+    with pool_for([(plan, plan.trials)], options.cluster) as pool:
         return _start_on(pool, plan, destination, options)
 
 
@@ -47,16 +62,14 @@ def _start_on(pool: Pool, plan: Plan, destination: Destination | None, options: 
     if destination is None:
         with stop_requests() as stop:
             return _play(totals, MemorySaver(plan), pool, options, stop)
-    old_score = destination.path / SCORE
-    replaced = destination.if_occupied != "move-aside" and old_score.is_file()
-    check_disk([(plan, plan.trials)], destination.path, old_score.stat().st_size if replaced else 0)
+    check_disk([(plan, plan.trials)], destination.path)
     with locked(destination.path) as folder, _resumable_errors(folder):
-        with stop_requests() as stop:
-            names = [*core_files(plan), *plan.profile.sheet_names]
-            make_room(folder, destination, names, holds_only(folder, plan), options.notify)
-            with contextlib.closing(FolderSaver(folder, totals)) as saver:
+        names = [*core_files(plan), *plan.profile.sheet_names]
+        room = Room(folder, destination, names, holds_the_same=holds_only(folder, plan))
+        with room.taken(options.notify):
+            with stop_requests() as stop, contextlib.closing(FolderSaver(folder, totals)) as saver:
                 outcome = _play(totals, saver, pool, options, stop)
-        return _present(outcome, folder, options)
+            return _present(outcome, folder, options)
 
 
 def resume(
@@ -73,16 +86,23 @@ def resume(
             )
         if checkpoint.complete and checkpoint.score_width:
             check_size(path / SCORE, checkpoint.trials * checkpoint.line_size, exactly=True)
+        if trials and (precision := checkpoint.identity.config["run"].get("precision")):
+            options.notify(precision_dropped(precision))
         plan = replace(plan, workers=workers)
         totals = stored_totals(path, checkpoint, plan, options)
         missing = 0 if Team([totals]).complete else plan.trials - checkpoint.trials
         check_disk([(plan, missing)], path)
-        with (
-            open_pool(worker_count([(plan, missing)]), options.cluster) as pool,
-            stop_requests() as stop,
-            contextlib.closing(FolderSaver(folder, totals, checkpoint)) as saver,
-        ):
-            outcome = _play(totals, saver, pool, options, stop)
+        with pool_for([(plan, missing)], options.cluster) as pool:
+            with error_context(path), explaining_changes(versions_in(folder.info)):
+                has_changed = probe([totals], pool, options, "the game", seconds_a_trial(folder))
+            if has_changed and checkpoint.code:
+                code = checkpoint.code.with_change(checkpoint.trials)
+                checkpoint = structs.replace(checkpoint, code=code)
+            with (
+                stop_requests() as stop,
+                contextlib.closing(FolderSaver(folder, totals, checkpoint)) as saver,
+            ):
+                outcome = _play(totals, saver, pool, options, stop)
         return _present(outcome, folder, options)
 
 
@@ -117,7 +137,7 @@ def _play(
         bar = progress_bar(first, plan.trials, plan.profile.unit, options.progress)
         draws = plan.output.report and isinstance(saver, FolderSaver)
         missing = missing_parts(
-            [team], pool, stop, saver.score_file, prepare_report if draws else None
+            [team], pool, stop, saver.score_file, prepare_report if draws else None, saver.catch_up
         )
         with bar as advance, contextlib.closing(missing) as parts:
             for _, _, part in parts:
@@ -144,6 +164,8 @@ def _present(outcome: Outcome, folder: Folder, options: Options) -> Outcome:
     finally:  # even if nobody is reading the summary
         if outcome.complete and outcome.plan.output.report and not outcome.signal:
             write_report(outcome, folder, options.notify)
+        elif outcome.complete and outcome.played:
+            folder.remove_outdated([], REPORT_ENDINGS)
     return outcome
 
 
@@ -154,6 +176,6 @@ def _resumable_errors(folder: Folder) -> Iterator[None]:
         with write_errors():
             yield
     except RunError as error:
-        if not (folder.path / CHECKPOINT).exists():
+        if folder.was_put_back or not (folder.path / CHECKPOINT).exists():
             raise
         raise RunError(f"{error}. To go on: {advice.command('resume', folder.path)}") from error

@@ -12,22 +12,23 @@ import numpy as np
 import tomli_w
 
 from cardsim_parallel.engine.job import Part
-from cardsim_parallel.engine.opening import code_fingerprint
 from cardsim_parallel.engine.outcome import Outcome
 from cardsim_parallel.engine.plan import Plan
-from cardsim_parallel.engine.simulation import sheets
+from cardsim_parallel.engine.simulation import sheets, users_code
 from cardsim_parallel.engine.totals import Team, Totals
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.report.json_text import json_text
 from cardsim_parallel.report.sheets import csv_bytes
 from cardsim_parallel.storage.checkpoint import CHECKPOINT, FORMAT, Checkpoint, sealed
-from cardsim_parallel.storage.folder import CONFIG, RUN_INFO, SUMMARY, Folder
+from cardsim_parallel.storage.folder import CONFIG, SUMMARY, Folder
 from cardsim_parallel.storage.pacing import Pacer
 from cardsim_parallel.storage.score import SCORE, AppendedFile, map_score
 from cardsim_parallel.usercode.fingerprint import CodeRecord
+from cardsim_parallel.usercode.libraries import library_versions
 from cardsim_parallel.version import __version__
 
 IN_SWEEP = "written_by_sweep"  # in the run.json of a sweep's point
+NEXT_CONFIG = "config_digest"  # there too: its config.toml is written before grid.json tells of it
 MEMORY_SCORE_BYTES = 4 * 10**9
 
 
@@ -35,22 +36,23 @@ def core_files(plan: Plan) -> list[str]:
     return [SUMMARY, CHECKPOINT, CONFIG, *plan.copies, *([SCORE] if plan.score_width else [])]
 
 
-def check_disk(plans: Sequence[tuple[Plan, int]], path: Path, reclaimed: int = 0) -> None:
+def check_disk(plans: Sequence[tuple[Plan, int]], path: Path) -> None:
     """For so many more trials of each plan.
 
     With a precision the length is only a cap, and a full disk can be resumed from.
     """
     existing = next(folder for folder in (path, *path.absolute().parents) if folder.exists())
     needed = sum(plan.score_bytes(trials) for plan, trials in plans if not plan.precision)
-    if needed > (free := shutil.disk_usage(existing).free + reclaimed):
+    if needed > (free := shutil.disk_usage(existing).free):
         raise InputError(
             f"{path / SCORE} would need {needed / 1e9:,.1f} GB; the disk has {free / 1e9:,.1f}; "
             f"play fewer {plans[0][0].profile.unit}s, or set output.score = false"
         )
 
 
-def machine_info() -> dict[str, Any]:
-    return {
+def note_machine(folder: Folder, plan: Plan) -> None:
+    folder.note_versions(library_versions(users_code(plan.simulation)))
+    folder.info |= {
         "cardsim_parallel": __version__,
         "format": FORMAT,
         "python": platform.python_version(),
@@ -79,6 +81,9 @@ class MemorySaver:
     def checkpoint_if_due(self, totals: Totals) -> None:
         pass
 
+    def catch_up(self) -> None:
+        pass
+
     def finish(self, outcome: Outcome) -> None:
         outcome.score = self._score[: self._rows] if outcome.plan.score_width else None
 
@@ -93,8 +98,9 @@ class FolderSaver:
         if plan.score_width:  # first, so that a damaged folder is left as it is
             stored = (earlier.trials * earlier.line_size, earlier.score_digest) if earlier else ()
             self._score = AppendedFile(path, *stored)
-        code = None if earlier else code_fingerprint(plan)
-        self._code = earlier.code if earlier else CodeRecord([code]) if code else None
+        self._code = earlier.code if earlier else None
+        if not earlier and plan.runs_users_code:
+            self._code = CodeRecord().also(users_code(plan.simulation))
         if earlier:
             folder.make_durable()
         folder.info.pop(IN_SWEEP, None)  # a point that is resumed by itself goes its own way
@@ -105,7 +111,6 @@ class FolderSaver:
         outcome = Outcome(plan, totals.tally, totals.milestones, complete=finished)
         if not finished:
             folder.write(SUMMARY, summary_bytes(outcome))
-            folder.remove(set(folder.files) - {*core_files(plan), RUN_INFO})  # of a shorter run
         earlier_config = earlier.identity.config if earlier else None
         folder.write(CHECKPOINT, self._checkpoint(outcome, earlier_config))
         folder.write(CONFIG, tomli_w.dumps(plan.tables).encode())
@@ -130,12 +135,15 @@ class FolderSaver:
 
         self._pacer.save_if_due(snapshot)
 
+    def catch_up(self) -> None:
+        self._pacer.catch_up()
+
     def finish(self, outcome: Outcome) -> None:
         self._pacer.finish()
         if self._score:  # workers, all stopped by now, may have written beyond the last part
             self._score.cut_back()
-        if self._code and (code := code_fingerprint(self.plan)):
-            self._code = self._code.also(code)
+        if self._code and self.plan.runs_users_code:
+            self._code = self._code.also(users_code(self.plan.simulation))
         self._save(self._checkpoint(outcome))
         plan, outcome.folder = self.plan, self.folder.path
         if plan.score_width:
@@ -168,7 +176,8 @@ class FolderSaver:
 def begin_folder(folder: Folder, plan: Plan) -> None:
     """List a run's files, and keep a copy of each of its inputs."""
     identity = plan.identity
-    folder.info |= machine_info() | {"stream": identity.stream, "revision": identity.revision}
+    note_machine(folder, plan)
+    folder.info |= {"stream": identity.stream, "revision": identity.revision}
     folder.adopt(*core_files(plan), *plan.profile.sheet_names)
     folder.save_info()
     for name, content in plan.copies.items():
@@ -206,3 +215,12 @@ def record_timing(folder: Folder, trials: int, workers: int, seconds: float) -> 
     folder.info.setdefault("timings", []).append(timing)
     folder.info["workers"] = workers
     folder.save_info()
+
+
+def seconds_a_trial(folder: Folder) -> float | None:
+    """What one worker took in the longest sitting that the folder has recorded."""
+    try:
+        timing = max(folder.info["timings"], key=lambda timing: timing["trials"])
+        return float(timing["seconds"] * timing["workers"] / timing["trials"])
+    except (LookupError, TypeError, ValueError, ZeroDivisionError):
+        return None

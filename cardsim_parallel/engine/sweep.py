@@ -1,5 +1,6 @@
 """A sweep: a grid with a run for each combination of some settings, all on one seed."""
 
+import contextlib
 import functools
 import itertools
 import math
@@ -13,11 +14,12 @@ import msgspec
 from cardsim_parallel.engine.grid.model import Grid, Point, describe
 from cardsim_parallel.engine.opening import reloaded
 from cardsim_parallel.engine.plan import Loader, Plan, extended_to
+from cardsim_parallel.engine.saving import IN_SWEEP, NEXT_CONFIG
 from cardsim_parallel.errors import InputError, error_context
-from cardsim_parallel.inputs.tables import first_difference
+from cardsim_parallel.inputs.tables import first_difference, read_toml
 from cardsim_parallel.report.json_text import plain_data
-from cardsim_parallel.storage.checkpoint import Identity
-from cardsim_parallel.storage.folder import point_name
+from cardsim_parallel.storage.checkpoint import Identity, digest
+from cardsim_parallel.storage.folder import CONFIG, point_name, read_run_info
 from cardsim_parallel.storage.grid_state import GridState
 from cardsim_parallel.storage.score import SCORE
 
@@ -62,9 +64,27 @@ def stored_sweep(path: Path, state: GridState, trials: int | None, loader: Loade
     points = []
     for number, point in enumerate(state.recipe["points"], start=1):
         identity = msgspec.convert(point["identity"], Identity)
-        with error_context(name := point_name(number)):
+        _check_unedited(path / (name := point_name(number)), identity)
+        with error_context(name):
             points.append((point["condition"], reloaded(identity, path / name, loader, overrides)))
     return _grid(points, state.recipe["compare"], state.recipe["figures"])
+
+
+def _check_unedited(point: Path, identity: Identity) -> None:
+    """Refuse to overwrite a point's config.toml that someone has changed."""
+    info = read_run_info(point)
+    if IN_SWEEP not in info or not (point / CONFIG).exists():
+        return  # it was resumed by itself, and is left alone
+    with error_context(f"{point.name}/{CONFIG}"):
+        found = read_toml(point / CONFIG)
+        if difference := first_difference(identity.config, found):
+            with contextlib.suppress(TypeError):  # it has a date, which no config of ours has
+                if digest(found) == info.get(NEXT_CONFIG):
+                    return
+            raise InputError(
+                f"has been edited: {difference.key} was {difference.was!r} and is now "
+                f"{difference.now!r}; put it back, or start a new sweep"
+            )
 
 
 def _grid(

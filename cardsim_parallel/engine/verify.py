@@ -2,7 +2,8 @@
 
 import contextlib
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -13,16 +14,19 @@ from cardsim_parallel.arrays import Bytes
 from cardsim_parallel.engine.opening import open_run
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.outcome import Outcome
-from cardsim_parallel.engine.plan import Loader
+from cardsim_parallel.engine.plan import Loader, Plan
 from cardsim_parallel.engine.replay import Replay, replayed_parts
 from cardsim_parallel.engine.simulation import sheets
 from cardsim_parallel.engine.totals import Team
 from cardsim_parallel.errors import RunError, excerpt
 from cardsim_parallel.report.sheets import csv_bytes
 from cardsim_parallel.storage.checkpoint import read_versioned
-from cardsim_parallel.storage.folder import SUMMARY, read_run_info
+from cardsim_parallel.storage.folder import SUMMARY, read_run_info, versions_in
 from cardsim_parallel.storage.score import SCORE
+from cardsim_parallel.usercode.changes import changed_versions
 from cardsim_parallel.version import __version__
+
+_ERROR = re.compile(r"(^|[_ ])(se|low|high|interval)$")
 
 
 def verify(path: Path, loader: Loader, workers: int | None, options: Options) -> str:
@@ -37,7 +41,10 @@ def verify(path: Path, loader: Loader, workers: int | None, options: Options) ->
         raise RunError(f"{path / SCORE} is missing")
 
     totals = Replay(replace(plan, workers=workers), checkpoint, path)
-    with (path / SCORE).open("rb") if plan.score_width else contextlib.nullcontext() as score:
+    with (
+        naming_changed_versions(path, plan),
+        (path / SCORE).open("rb") if plan.score_width else contextlib.nullcontext() as score,
+    ):
         tallies = []
         for stop in (summarized, checkpoint.trials):
             totals.plan = replace(totals.plan, trials=stop)
@@ -53,7 +60,9 @@ def verify(path: Path, loader: Loader, workers: int | None, options: Options) ->
     complete = bool(summary.get("complete")) and checkpoint.complete
     fresh = Outcome(plan, tallies[0], [], complete).summary_data()
     # An earlier release may have had fewer figures, but this one's summary must have them all.
-    same_release = read_run_info(path).get("cardsim_parallel", __version__) == __version__
+    same_release = is_of_this_release(path)
+    if not same_release:
+        summary = without_errors(summary)
     same_columns = totals.stored.names == totals.tally.names
     lacking = disagreement(fresh, summary, "") if same_release and same_columns else None
     if key := disagreement(summary, fresh, "") or lacking:
@@ -61,6 +70,29 @@ def verify(path: Path, loader: Loader, workers: int | None, options: Options) ->
     check_sheets(path, Outcome(plan, totals.tally, [], complete))
     state = "" if checkpoint.complete else " so far"
     return f"Verified: all {checkpoint.trials:,} {unit}s{state} in {path} agree."
+
+
+def is_of_this_release(path: Path) -> bool:
+    return bool(read_run_info(path).get("cardsim_parallel", __version__) == __version__)
+
+
+def without_errors(stored: Any) -> Any:
+    """An earlier release's figures, less the errors and intervals, which have been corrected."""
+    if isinstance(stored, Mapping):
+        return {key: without_errors(x) for key, x in stored.items() if not _ERROR.search(key)}
+    return list(map(without_errors, stored)) if isinstance(stored, list) else stored
+
+
+@contextlib.contextmanager
+def naming_changed_versions(path: Path, plan: Plan) -> Iterator[None]:
+    """Add to a difference that a user's code gives the likely cause of it."""
+    try:
+        yield
+    except RunError as error:
+        changes = changed_versions(versions_in(read_run_info(path)))
+        if not changes or not plan.runs_users_code:
+            raise
+        raise RunError(f"{error}.{changes}") from error
 
 
 def check_sheets(path: Path, outcome: Outcome) -> None:

@@ -30,7 +30,8 @@ def compile_kernel(
 ) -> bytes:
     """An object file for arguments of these types, which spread out into so many `values`."""
     signature = tuple(map(_numba_type, arguments))
-    with _numba_settings(DISABLE_JIT=False, BOUNDSCHECK=CHECK_BOUNDS):
+    optimised = {"OPT": vars(numba.config)["_OptLevel"](3), "LOOP_VECTORIZE": 1}
+    with _numba_settings(DISABLE_JIT=False, BOUNDSCHECK=CHECK_BOUNDS, **optimised):
         compiled = numba.njit(**OPTIONS)(_with_compiled_helpers(function))
         compiled.compile(signature)
         module = llvm.parse_assembly(compiled.inspect_llvm(signature))

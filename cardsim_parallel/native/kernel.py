@@ -14,6 +14,7 @@ import dis
 import functools
 import hashlib
 import os
+import re
 import struct
 import sys
 import threading
@@ -35,6 +36,7 @@ CHECK_BOUNDS = bool(os.environ.get("CARDSIM_CHECK_BOUNDS"))
 ENTRY = "kernel_entry"  # what the compiled function is called in its machine code
 RETURNED = (0, -2)  # numba's statuses for a function that returned a value, or None
 
+_OPTIMISER_SETTING = re.compile(r"NUMBA_(OPT|.*VECTORIZE|CPU_|ENABLE_AVX|DEBUGINFO|.*REFPRUNE)")
 _from_buffer: Any = (ctypes.c_char * 0).from_buffer
 _loading = threading.Lock()
 _announcer: ContextVar[list[Notify] | None] = ContextVar("announcer", default=None)
@@ -171,7 +173,10 @@ def _environment() -> object:
     sources = [(ours / name).read_bytes() for name in ("kernel.py", "compiler.py")]
     llvm = _llvm()
     platform = sys.implementation.cache_tag, llvm.get_process_triple(), llvm.llvm_version_info
-    return hashlib.sha256(b"".join(sources)).hexdigest(), platform, _processor(), CHECK_BOUNDS
+    # numba reads some settings for its optimiser once, as it loads, so we cannot overrule them.
+    theirs = {x: os.environ[x] for x in sorted(os.environ) if _OPTIMISER_SETTING.match(x)}
+    code = hashlib.sha256(b"".join(sources)).hexdigest()
+    return code, platform, _processor(), CHECK_BOUNDS, theirs
 
 
 @functools.cache

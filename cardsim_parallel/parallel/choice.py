@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from cardsim_parallel.inputs.arguments import whole_number
+from cardsim_parallel.notices import notify
 from cardsim_parallel.parallel.pool import Pool, ThisProcess
 
 if TYPE_CHECKING:
@@ -16,9 +17,11 @@ if TYPE_CHECKING:
 
 MAX_WORKERS = 1024
 EVERY_CORE = -1
+IDLE_SECONDS = 300
 
 _warm: "list[LocalPool]" = []  # at most one, and only while no call is using it
-_warm_lock = threading.Lock()
+_warm_lock = threading.RLock()
+_timers: list[threading.Timer] = []  # that will dismiss it
 
 
 @contextlib.contextmanager
@@ -28,6 +31,8 @@ def open_pool(workers: int | None, cluster: str | Any | None) -> Iterator[Pool]:
     if workers is not None:
         workers = whole_number("workers", workers, 1, MAX_WORKERS)
     if cluster is not None:
+        if workers is not None:
+            notify(f"workers={workers} has no effect beside a cluster: all of its workers play.")
         from cardsim_parallel.parallel.cluster import ClusterPool
 
         with contextlib.closing(ClusterPool(cluster)) as remote:
@@ -43,6 +48,8 @@ def open_pool(workers: int | None, cluster: str | Any | None) -> Iterator[Pool]:
     from cardsim_parallel.parallel.local import LocalPool
 
     with _warm_lock:
+        while _timers:
+            _timers.pop().cancel()
         pool = _warm.pop() if _warm and _warm[0].workers == workers else LocalPool(workers)
     try:
         yield pool
@@ -56,6 +63,10 @@ def dismiss_workers(keep: "LocalPool | None" = None) -> None:
             _warm.pop().abandon()
         if keep:
             _warm.append(keep)
+            # Not loky's own timeout, which warns if it ends one worker while another is busy.
+            _timers.append(timer := threading.Timer(IDLE_SECONDS, dismiss_workers))
+            timer.daemon = True
+            timer.start()
 
 
 @atexit.register

@@ -23,6 +23,7 @@ from cardsim_parallel.parallel.pool import Answer
 from cardsim_parallel.parallel.sending import receive
 from cardsim_parallel.parallel.task import Receipt, Task, Work
 from cardsim_parallel.parallel.threads import one_thread
+from cardsim_parallel.usercode.libraries import check_same_libraries
 from cardsim_parallel.usercode.parts import global_generators
 from cardsim_parallel.version import __version__
 
@@ -237,7 +238,9 @@ def _answer(
             raise RunError(f"a dask worker {problem}")
         if getattr(_this_thread, "token", None) != token:
             with _users_code_running:  # receiving sets the values of the user's modules
-                _this_thread.work, _this_thread.token = receive(io.BytesIO(pickled)), token
+                received = receive(io.BytesIO(pickled))
+            check_same_libraries(received.libraries)
+            _this_thread.work, _this_thread.token = received, token
         work: Work[Any] = _this_thread.work
         if work.users_code is not None:
             _give_dask_its_own_random(len(sys.modules))

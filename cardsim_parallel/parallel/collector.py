@@ -1,38 +1,21 @@
-"""Collecting a `parfor`'s results, and keeping them in a folder."""
+"""Collecting a `parfor`'s results."""
 
-import contextlib
 import copy
 import operator
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from cardsim_parallel.errors import InputError, error_context
-from cardsim_parallel.notices import notify
-from cardsim_parallel.parallel.seeds import fresh_seed
-from cardsim_parallel.storage.folder import Destination, locked, make_room, write_errors
-from cardsim_parallel.storage.loop_files import LOOP_FILES, LoopFiles, LoopState, read_loop_state
-from cardsim_parallel.usercode.fingerprint import CodeRecord, fingerprint
-from cardsim_parallel.usercode.refusals import results_lost
+from cardsim_parallel.parallel.iterations import IterationError
+from cardsim_parallel.parallel.loop_probe import OUTLINED, outline
+from cardsim_parallel.storage.loop_files import LoopFiles, Progress
+from cardsim_parallel.storage.whole_files import write_errors
+from cardsim_parallel.usercode.changes import Outline
+from cardsim_parallel.usercode.isolation import Findings
 
 _SUM_INSTRUCTIONS = (lambda total, result: total + result).__code__.co_code
-
-
-class Loop(NamedTuple):
-    """What a call asks for. A setting that is None is left to the folder, or to its default."""
-
-    body: Callable[..., Any]
-    items: Sequence[Any]
-    seed: int | None
-    seed_globals: bool | None
-
-    def settings(self) -> tuple[int, bool]:
-        """The seed and `seed_globals`, with their defaults."""
-        seed = fresh_seed() if self.seed is None else self.seed
-        return seed, self.seed_globals is None or bool(self.seed_globals)
 
 
 @dataclass
@@ -43,6 +26,8 @@ class Collector:
     files: LoopFiles | None = None
     consistent: bool = True  # False while `held` and `done` may disagree
     all_none: bool = True  # whether every result has been None
+    outlines: list[list[Outline]] = field(default_factory=lambda: [[]])  # as in `LoopState`
+    first_error: tuple[int, str] | None = None
 
     @property
     def adds(self) -> bool:
@@ -50,11 +35,13 @@ class Collector:
         is_named = any(self.reduce is x for x in (operator.add, operator.iadd, np.add))
         return is_named or instructions == _SUM_INSTRUCTIONS
 
-    def add(self, results: list[Any], changed: Sequence[str]) -> None:
-        """Take the next results. `changed` names the variables that the body has changed."""
+    def add(self, results: list[Any], findings: Findings) -> None:
+        """Take the next results."""
         self.all_none = self.all_none and all(result is None for result in results)
+        if self.files:
+            self._note(results)
         if self.adds:
-            self.check_not_all_none(changed)
+            self.check_not_all_none(findings)
             results = list(map(_countable, results))
         self.consistent = False
         if self.reduce is None:
@@ -66,11 +53,25 @@ class Collector:
         self.consistent = True
         if self.files:
             with write_errors():
-                self.files.save_if_due(self.done, self.held)
+                self.files.save_if_due(self.progress)
 
-    def check_not_all_none(self, changed: Sequence[str]) -> None:
-        if changed and self.all_none:
-            raise results_lost(changed)
+    def progress(self) -> Progress:
+        return Progress(self.done, self.held, list(map(list, self.outlines)), self.first_error)
+
+    def catch_up(self) -> None:
+        if self.files:
+            with write_errors():
+                self.files.catch_up()
+
+    def check_not_all_none(self, findings: Findings) -> None:
+        if self.all_none:
+            findings.check_results_not_lost()
+
+    def _note(self, results: list[Any]) -> None:
+        """Keep what a later call needs to know of them."""
+        if len(self.outlines) == 1 and len(self.outlines[0]) == self.done < OUTLINED:
+            self.outlines[0] += map(outline, results[: OUTLINED - self.done])
+        self.first_error = self.first_error or first_error(results, self.done)
 
     def _reduced(self, reduce: Callable[[Any, Any], Any], result: Any) -> Any:
         try:
@@ -80,92 +81,21 @@ class Collector:
             raise
 
 
-@contextlib.contextmanager
-def kept_loop(
-    path: Path, loop: Loop, collector: Collector, force: bool, accept_changed_code: bool
-) -> Iterator[Loop]:
-    """Fill the collector from the folder, and save it there however the block ends.
-
-    Yields the loop, with the folder's settings in place of those that were None.
-    """
-    # Taken apart, since a reduction may change its initial value in place.
-    initial = fingerprint(collector.held)
-
-    def code() -> str:
-        return fingerprint([loop.body, collector.reduce, initial])
-
-    seed, seed_globals = loop.settings()
-    state = LoopState(
-        seed=seed,
-        reduces=collector.reduce is not None,
-        seed_globals=seed_globals,
-        code=CodeRecord([code()]),
-        items=len(loop.items),
-        items_fingerprint=fingerprint(_first(loop.items, len(loop.items))),
-    )
-    with locked(path) as folder:
-        with write_errors():
-            stored = None if force else read_loop_state(folder)
-            if stored:
-                with error_context(path):
-                    state = _continued(stored, state, loop, accept_changed_code)
-            else:
-                destination = Destination(path, "replace" if force else "refuse")
-                make_room(
-                    folder, destination, LOOP_FILES, set(folder.files) >= {*LOOP_FILES}, notify
-                )
-            collector.files = files = LoopFiles(folder, state)
-            held = files.open()
-            if held and collector.adds and _is_numpy_bool(held[0]):
-                notify(
-                    f"{path} holds the OR of true and false, not their count. It is played again."
-                )
-            elif held:
-                collector.held, collector.done = held, state.done
-                collector.all_none = all(result is None for result in held)
-        try:
-            yield loop._replace(seed=state.seed, seed_globals=state.seed_globals)
-        finally:
-            files.close()
-            if collector.consistent:
-                files.state.code = files.state.code.also(code())
-                with write_errors():
-                    files.save(collector.done, collector.held)
+def first_error(results: list[Any], start: int) -> tuple[int, str] | None:
+    """The `i` and the cause of the first error that was recorded among these results."""
+    for i, result in enumerate(results, start):
+        if type(result) is IterationError and result.i == i:
+            return i, result.args[2]
+    return None
 
 
-def _continued(
-    stored: LoopState, asked: LoopState, loop: Loop, accept_changed_code: bool
-) -> LoopState:
-    """The stored state, made ready for this call. A loop may grow longer, but not change."""
-    same_items = fingerprint(_first(loop.items, stored.items)) == stored.items_fingerprint
-    for differs, what in [
-        (loop.seed not in (None, stored.seed), f"seed={stored.seed}"),
-        (stored.reduces != asked.reduces, "reduce" if stored.reduces else "no reduce"),
-        (
-            loop.seed_globals not in (None, stored.seed_globals),
-            f"seed_globals={stored.seed_globals}",
-        ),
-        (not same_items, "other items"),
-        (stored.reduces and stored.done > asked.items, f"{stored.done:,} iterations in its total"),
-    ]:
-        if differs:
-            raise InputError(
-                f"holds a loop with {what}; choose another folder, or replace it with force=True"
-            )
-    which = "the loop's body, reduce or initial" if stored.reduces else "the loop's body"
-    (found,) = asked.code.fingerprints
-    stored.code = stored.code.checked(found, accept_changed_code, stored.done, which)
-    stored.items, stored.items_fingerprint = asked.items, asked.items_fingerprint
-    return stored
-
-
-def _is_numpy_bool(value: Any) -> bool:
+def is_numpy_bool(value: Any) -> bool:
     return isinstance(dtype := getattr(value, "dtype", None), np.dtype) and dtype.kind == "b"
 
 
 def _countable(result: Any) -> Any:
     """NumPy adds true and false as OR."""
-    return result.astype(np.int64) if _is_numpy_bool(result) else result
+    return result.astype(np.int64) if is_numpy_bool(result) else result
 
 
 def _copied(first: Any) -> Any:
@@ -174,8 +104,3 @@ def _copied(first: Any) -> Any:
         return copy.deepcopy(first)
     except Exception:  # what cannot be copied could not have come from a worker either
         return first
-
-
-def _first(items: Any, count: int) -> object:
-    """What identifies so many of the items. A plain count is the same at any length."""
-    return (items.start, items.step) if isinstance(items, range) else items[:count]

@@ -14,12 +14,12 @@ _told_within_loops: set[tuple[str, ...]] = set()
 
 class Teller:
     def __init__(self) -> None:
-        self.changed: tuple[str, ...] = ()  # the names of variables that iterations have changed
+        self.findings = Findings()  # the first that told of a change
         self._warned = False
 
     def tell(self, findings: Findings) -> None:
-        if findings.changed and not self.changed:
-            self.changed = findings.changed
+        if findings.changed and not self.findings.changed:
+            self.findings = findings
             if is_within_a_loop():  # which would otherwise say it for each of its iterations
                 if findings.changed in _told_within_loops:
                     return

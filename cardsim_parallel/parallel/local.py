@@ -24,7 +24,6 @@ from cardsim_parallel.parallel.spool import Spool
 from cardsim_parallel.parallel.task import Task, Work
 from cardsim_parallel.parallel.threads import ONE_THREAD
 
-IDLE_SECONDS = 300
 KILL_SECONDS = 5
 LOW_PRIORITY = 15
 
@@ -80,7 +79,6 @@ class LocalPool:
             _start_tracker_quietly()
             self._executor = ProcessPoolExecutor(
                 self.workers,
-                timeout=IDLE_SECONDS,
                 initializer=worker.start,
                 initargs=(os.getpid(),),
                 env=_workers_environment(),

@@ -20,6 +20,7 @@ from cardsim_parallel.parallel.progress import bars_cleared
 
 IN_MEMORY_BYTES = 1_000_000
 TEXT_CHARACTERS = 50_000  # that are gathered into one entry
+STAND_IN_HANDLER = logging.NullHandler()  # in a worker, for the caller's own
 
 # For each file, the warnings that were shown once already, as a module's __warningregistry__ is.
 _registries: defaultdict[str, dict[Any, Any]] = defaultdict(dict)
@@ -37,6 +38,7 @@ class Printed(NamedTuple):
 class Logged(NamedTuple):
     fields: dict[str, Any]  # of a LogRecord
     filtered: bool  # by the caller's logger already
+    handled: bool = False  # by a handler in the worker, so it needs none of last resort
 
     def show(self) -> None:
         record = logging.makeLogRecord(self.fields)
@@ -44,7 +46,7 @@ class Logged(NamedTuple):
         with bars_cleared():
             if self.filtered:
                 logger.callHandlers(record)
-            else:
+            elif logger.hasHandlers() or not self.handled:
                 logger.handle(record)
 
 
@@ -75,6 +77,7 @@ class Output:
         self._stream, self._texts, self._characters = "", list[str](), 0
         self._other_threads: set[int | None] = set()
         self._handlers = {handler for logger in every_logger() for handler in logger.handlers}
+        self._handlers.add(STAND_IN_HANDLER)
 
     @contextlib.contextmanager
     def holding(self, again: bool = False) -> Iterator[None]:
@@ -160,7 +163,7 @@ class Output:
         elif self._has_new_handler(logger):  # such as a file that the body opens for itself
             call_handlers(logger, record)
             if not is_here:
-                self.hold(Logged(_plain_fields(record), filtered=False))
+                self.hold(Logged(_plain_fields(record), filtered=False, handled=True))
         else:
             self.hold(Logged(_plain_fields(record), filtered=is_here))
 

@@ -1,6 +1,7 @@
 """`parfor`: a parallel loop whose result depends on the seed alone."""
 
 import contextlib
+import functools
 import inspect
 import operator
 import os
@@ -14,9 +15,11 @@ from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.arguments import OnError, records_errors, whole_number
 from cardsim_parallel.notices import notify
 from cardsim_parallel.parallel.choice import open_pool
-from cardsim_parallel.parallel.collector import Collector, Loop, kept_loop
+from cardsim_parallel.parallel.collector import Collector
 from cardsim_parallel.parallel.findings import Teller
 from cardsim_parallel.parallel.iterations import IterationError, Iterations
+from cardsim_parallel.parallel.kept_loop import Loop, kept_loop
+from cardsim_parallel.parallel.pool import Pool
 from cardsim_parallel.parallel.progress import progress_bar
 from cardsim_parallel.parallel.scheduler import Scheduler
 from cardsim_parallel.parallel.seeds import MAX_SEED
@@ -157,16 +160,24 @@ def parfor(
     if out is None and (force or accept_changed_code):
         raise InputError("force and accept_changed_code have no effect without out")
     given_seed = None if seed is None else whole_number("seed", seed, 0, MAX_SEED)
-    loop = Loop(body, items, given_seed, seed_globals)
-    record_errors = records_errors(on_error)
+    loop = Loop(body, items, given_seed, seed_globals, records_errors(on_error))
     check_before_playing(body)
     collector, stop = Collector(reduce, [initial] if has_initial else []), StopRequest()
     with contextlib.ExitStack() as stack:
         pool = stack.enter_context(open_pool(workers, cluster))
         if out is not None:
-            stop = stack.enter_context(stop_requests())
-            kept = kept_loop(Path(out), loop, collector, force, accept_changed_code)
+            replay = functools.partial(_replay, pool)
+            kept = kept_loop(
+                Path(out),
+                loop,
+                collector,
+                replay,
+                force=force,
+                accept_changed_code=accept_changed_code,
+            )
+            signals = stack.enter_context(contextlib.ExitStack())  # held until the last save
             loop = stack.enter_context(kept)
+            stop = signals.enter_context(stop_requests())
         isolated = Isolated(body, *loop.settings(), caller_writes=reduce is not None)
         if seed is None:
             notify(f"parfor: seed={isolated.seed}")
@@ -176,17 +187,17 @@ def parfor(
             progress_bar(missing.start, len(items), "iteration", progress)
         )
         scheduler: Scheduler[Any] = Scheduler(
-            pool, lambda _, span: _describe(span, isolated.seed), stop
+            pool, lambda _, span: _describe(span, isolated.seed), stop, collector.catch_up
         )
-        work = Work(Iterations(isolated, items, record_errors), [body, items], isolated)
+        work = Work(Iterations(isolated, items, loop.record_errors), [body, items], isolated)
         scheduler.add(0, work, missing)
         for _, span, results in stack.enter_context(scheduler.results()):
             if stop() and any(isinstance(result, IterationError) for result in results):
                 break  # the signal itself may have made it fail
-            collector.add(results, scheduler.teller.changed)
+            collector.add(results, scheduler.teller.findings)
             advance(len(span))
         if not stop():
-            collector.check_not_all_none(scheduler.teller.changed)
+            collector.check_not_all_none(scheduler.teller.findings)
     if stop.signal:
         notice = f"Stopped after {collector.done:,} iterations; the same call goes on."
         pass_on(stop.signal, notice, complete=collector.done >= len(items))
@@ -227,6 +238,17 @@ def rerun(
         result: T = Iterations(isolated, sequence).run(i)
     Teller().tell(isolated.findings)
     return result
+
+
+def _replay(pool: Pool, loop: Loop, span: range) -> tuple[list[Any], float]:
+    """Play stored iterations again, in silence. Returns their results, and their seconds."""
+    isolated, items = Isolated(loop.body, *loop.settings()), loop.items[: span.stop]
+    iterations = Iterations(isolated, items, loop.record_errors)
+    scheduler: Scheduler[Any] = Scheduler(pool, lambda _, span: _describe(span, isolated.seed))
+    scheduler.add(0, Work(iterations, [loop.body, items], isolated, quiet=True), span)
+    with one_thread(), scheduler.results() as deliveries:
+        results = [result for delivery in deliveries for result in delivery.values]
+    return results, scheduler.seconds_played
 
 
 def _takes_two(body: Callable[..., Any]) -> bool:

@@ -16,10 +16,13 @@ import cloudpickle
 from cardsim_parallel.parallel.output import Output
 from cardsim_parallel.parallel.pickling import ResultPickler
 from cardsim_parallel.parallel.task import Pieces, Receipt, Task, TaskEnding, Work, task_seconds
+from cardsim_parallel.parallel.threads import has_more_threads, numba_has_threads, one_thread
 from cardsim_parallel.usercode.isolation import Findings
 from cardsim_parallel.usercode.kinds import is_immutable
+from cardsim_parallel.usercode.refusals import Refusal, listed
 
 ROOM_BYTES = 12_000_000  # a task hands back the rest of its trials once it has written so much
+MOST_ATTEMPTS = 100  # at one stretch. Each watches more than the last, so two or three are usual
 QUICK_SECONDS = 50e-6  # a result that is made so soon is not large
 SIZED_DEPTH, SIZED_MEMBERS = 5, 8
 
@@ -75,29 +78,53 @@ class _Held:
 class _Player:
     """Plays a task's trials, one stretch after another."""
 
-    def __init__(self, work: Work[Any], task: Task, stopped: Callable[[], bool]) -> None:
+    def __init__(
+        self,
+        work: Work[Any],
+        task: Task,
+        stopped: Callable[[], bool] = lambda: False,
+        limits: contextlib.ExitStack | None = None,
+    ) -> None:
+        """In this process, `limits` holds limits on threads for as long as the call lasts."""
+        self._limits, self._loaded = limits, (len(sys.modules), numba_has_threads())
         self._work, self._task, self._stopped = work, task, stopped
         self._pieces: Pieces[Any] | None = None
 
     def stretch(self, results: _Results, seconds: float) -> Played:
         """Play for so long, or until the results fill their room."""
-        isolated, output, again = self._work.isolated, self._work.output, False
-        while True:
+        isolated, output = self._work.isolated, self._work.output
+        for attempt in range(MOST_ATTEMPTS):
             with contextlib.ExitStack() as stack:
                 if isolated:
                     stack.enter_context(isolated.stretch())
                 if output:
-                    stack.enter_context(output.holding(again))
+                    stack.enter_context(output.holding(again=attempt > 0))
                 played = self._fill(results, seconds)
-            if not (isolated and isolated.play_again):
+            if not (isolated and (self._limit_new_threads() or isolated.play_again)):
                 self._task = self._task._replace(trials=self._task.trials[played.trials :])
                 return played
-            self._pieces, again = None, True
+            self._pieces = None
             results.clear()
             if output:
                 output.drop()
             with warnings.catch_warnings():  # which forgets the warnings that were "shown" once
                 pass
+        names = listed(isolated.findings.changed or ["something"]) if isolated else ""
+        raise Refusal(
+            f"{names} keeps changing in ways that cannot be undone. Copy it inside the function, "
+            "and let no other thread change it during the loop"
+        )
+
+    def _limit_new_threads(self) -> bool:
+        """Limit any library that the body has loaded with several threads, and say if it had."""
+        loaded = len(sys.modules), numba_has_threads()
+        if self._limits is None or loaded == self._loaded:
+            return False
+        self._loaded = loaded
+        if not has_more_threads():
+            return False
+        self._limits.enter_context(one_thread())
+        return True
 
     def _fill(self, results: _Results, seconds: float) -> Played:
         output, trials = self._work.output, 0
@@ -121,30 +148,32 @@ class _Player:
 
 
 def play_here(
-    work: Work[Any], task: Task, stopped: Callable[[], bool]
-) -> Iterator[tuple[int, list[Any]]]:
-    """In this process: each time, a number of trials and the values of their pieces."""
+    work: Work[Any], task: Task, stopped: Callable[[], bool], limits: contextlib.ExitStack
+) -> Iterator[tuple[int, list[Any], float]]:
+    """In this process: each time, a number of trials, their pieces' values, and their seconds."""
     isolated = work.isolated
     if isolated is None:
         for trials, value in work.function(task):
-            yield trials, [value]
+            yield trials, [value], 0.0
         return
 
     def is_live() -> bool:
         """A stretch's first iteration is never wrong, and a debugger's prompt cannot wait."""
-        return isolated.calls == 1 or sys.gettrace() is not None
+        return not work.quiet and (isolated.calls == 1 or sys.gettrace() is not None)
 
     output = work.output = work.output or Output(is_live)
-    player, left = _Player(work, task, stopped), len(task.trials)
+    player, left = _Player(work, task, stopped, limits), len(task.trials)
     while left:
         results = _Held()
         try:
             played = player.stretch(results, task_seconds(isolated.overhead))
         finally:
+            if work.quiet:
+                output.drop()
             output.show()
         left -= played.trials
         if played.trials:
-            yield played.trials, results.values
+            yield played.trials, results.values, played.seconds
         if played.error:
             raise played.error
 
@@ -159,7 +188,9 @@ def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receip
             if work.surroundings:
                 output = work.output = work.output or Output()
                 stack.enter_context(work.surroundings.entered(output))
-            played = _Player(work, task, stopped=lambda: False).stretch(results, task.seconds)
+            played = _Player(work, task).stretch(results, task.seconds)
+        if output and work.quiet:
+            output.drop()
     except BaseException as error:  # sent like a result, so a long traceback cannot clog a pipe
         results.clear()
         played = Played(0, 0.0, error)

@@ -70,8 +70,13 @@ class Scheduler(Generic[T]):
         pool: Pool,
         describe: Callable[[int, range], str],
         stopped: Callable[[], bool] = lambda: False,
+        while_waiting: Callable[[], object] = lambda: None,
     ) -> None:
-        """`describe` words a stream's trials for an error message."""
+        """`describe` words a stream's trials for an error message.
+
+        `while_waiting` is called now and then, for as long as workers have nothing to deliver.
+        """
+        self._while_waiting = while_waiting
         self._pool, self._describe, self._stopped = pool, describe, stopped
         self._streams: dict[int, _Stream] = {}
         self._todo: list[_Stretch] = []
@@ -84,6 +89,7 @@ class Scheduler(Generic[T]):
         self._deaths = 0
         self._overhead = 0.0  # the seconds that a task takes besides its trials
         self.teller = Teller()
+        self.seconds_played = 0.0  # by all workers, without their start
 
     def add(
         self, stream: int, work: Work[T], trials: range, cost: Cost | None = None, block: int = 1
@@ -106,16 +112,19 @@ class Scheduler(Generic[T]):
         return contextlib.closing(self._on(pool, while_starting))
 
     def _here(self) -> Generator[Delivery[T], None, None]:
-        while self._todo and not self._stopped():
-            stream, start, stop = self._todo.pop(0)
-            work, task = self._streams[stream].work, Task(stream, range(start, stop), TASK_SECONDS)
-            for count, values in play_here(work, task, self._stopped):
-                if work.isolated:
-                    self.teller.tell(work.isolated.findings)
-                yield Delivery(stream, range(start, start + count), values)
-                start += count
-                if self._stopped():
-                    return
+        with contextlib.ExitStack() as limits:
+            while self._todo and not self._stopped():
+                stream, start, stop = self._todo.pop(0)
+                work = self._streams[stream].work
+                task = Task(stream, range(start, stop), TASK_SECONDS)
+                for count, values, seconds in play_here(work, task, self._stopped, limits):
+                    self.seconds_played += seconds
+                    if work.isolated and not work.quiet:
+                        self.teller.tell(work.isolated.findings)
+                    yield Delivery(stream, range(start, start + count), values)
+                    start += count
+                    if self._stopped():
+                        return
 
     def _on(
         self, pool: WorkerPool, while_starting: Callable[[], object] | None
@@ -126,6 +135,8 @@ class Scheduler(Generic[T]):
                 if while_starting:
                     while_starting()
                     while_starting = None
+                if not answers:
+                    self._while_waiting()
                 while answers and not self._stopped():
                     stream = answers.pop().task.stream
                     for delivery in self._deliver(stream):
@@ -200,6 +211,7 @@ class Scheduler(Generic[T]):
         size = (receipt.size + receipt.output_size) / receipt.trials
         stream.cost = self._latest_cost = Cost(max(receipt.seconds / receipt.trials, 1e-10), size)
         self._overhead = receipt.overhead
+        self.seconds_played += receipt.seconds
         # What comes back is dearer than it looked, so every worker gets a part of it.
         start, stop = task.trials.start + receipt.trials, task.trials.stop
         part = math.ceil((stop - start) / workers)
@@ -223,7 +235,8 @@ class Scheduler(Generic[T]):
             trials = range(stream.next_trial, stream.next_trial + answer.receipt.trials)
             stream.next_trial = trials.stop
             if trials:
-                self.teller.tell(ending.findings)
+                if not stream.work.quiet:
+                    self.teller.tell(ending.findings)
                 yield Delivery(number, trials, values)
             if ending.error:
                 raise ending.error

@@ -1,10 +1,13 @@
 """Sending a user's code to a worker, so that it arrives as the same program."""
 
 import contextlib
+import copyreg
 import enum
 import functools
+import inspect
 import io
 import pickle
+import sys
 import types
 from collections.abc import Callable
 from typing import IO, Any
@@ -25,9 +28,13 @@ from cardsim_parallel.usercode.kinds import (
     numba_fields,
     numba_function,
 )
-from cardsim_parallel.usercode.modules import Place, module_states, objects_of_modules
+from cardsim_parallel.usercode.modules import Place, goes_by_attribute, module_states
 from cardsim_parallel.usercode.parts import SCALARS, global_generators
-from cardsim_parallel.usercode.reach import Reach
+from cardsim_parallel.usercode.reach import MISSING, Reach
+
+# In place of a value's fingerprint: it is another name for an object that was sent before; or only
+# its class is sent, and its attributes follow.
+_ALIAS, _BY_ATTRIBUTE = "alias", "by attribute"
 
 _compiled_versions: dict[str, str] = {}  # in a worker: the fingerprint of each numba function
 
@@ -41,14 +48,23 @@ def send(work: object, users_code: object, file: IO[bytes], same_machine: bool) 
     reach = Reach(users_code, quick=True)
     codes, values = module_states(reach)
     pickle.dump(codes, file)
+    places: dict[int, Place] = {}  # of the objects that the worker has by then, by their ids
     for place, value in values.items():
         # Each stands alone, so that a worker which has the same value need not load it.
         with contextlib.suppress(Exception):  # then the worker keeps what its import gave it
-            _WorkPickler(pickled := io.BytesIO(), same_machine, {}).dump(value)
-            pickle.dump((place, fingerprint(value), pickled.tell()), file)
+            is_alias = id(value) in places
+            pickled = io.BytesIO()
+            if goes_by_attribute(place, value) and not is_alias:
+                cloudpickle.dump(type(value), pickled)
+                wanted = _BY_ATTRIBUTE
+            else:
+                _WorkPickler(pickled, same_machine, places).dump(value)
+                wanted = _ALIAS if is_alias else fingerprint(value)
+            pickle.dump((place, wanted, pickled.tell()), file)
             file.write(pickled.getbuffer())
+            if not is_immutable(type(value)) and not inspect.isroutine(value):
+                places.setdefault(id(value), place)
     pickle.dump(None, file)
-    places = objects_of_modules(codes, reach.names) if same_machine else {}
     try:
         _WorkPickler(file, same_machine, places).dump((work, users_code))
     except OSError:
@@ -66,14 +82,24 @@ def receive(file: IO[bytes]) -> Any:
         return pickle.load(file)
     for code in codes:
         code.load()
+    homeless: dict[Place, Any] = {}  # values of modules that another machine lacks
     while heading := pickle.load(file):
         place, wanted, size = heading
         end = file.tell() + size
-        if fingerprint(place.get()) != wanted:
-            with contextlib.suppress(ImportError):  # another machine may lack the module
-                place.set(_WorkUnpickler(file).load())
+        if wanted in (_ALIAS, _BY_ATTRIBUTE) or fingerprint(place.get()) != wanted:
+            with contextlib.suppress(ImportError):
+                value = _WorkUnpickler(file, homeless).load()
+                if place.module not in sys.modules:
+                    homeless[place] = value
+                elif wanted == _ALIAS:
+                    place.bind(value)
+                elif wanted == _BY_ATTRIBUTE:
+                    if type(place.get()) is not value:
+                        place.bind(object.__new__(value))
+                else:
+                    place.set(value)
         file.seek(end)
-    work, users_code = _WorkUnpickler(file).load()
+    work, users_code = _WorkUnpickler(file, homeless).load()
     recompile_outdated(Reach(users_code, quick=True))
     return work
 
@@ -81,10 +107,10 @@ def receive(file: IO[bytes]) -> Any:
 class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
     """cloudpickle, with what it gets wrong for a user's code put right."""
 
-    def __init__(self, file: IO[bytes], same_machine: bool, places: dict[Place, Any]) -> None:
+    def __init__(self, file: IO[bytes], same_machine: bool, places: dict[int, Place]) -> None:
         super().__init__(file)
         self._same_machine = same_machine
-        self._places = {id(x): place for place, x in places.items() if not is_immutable(type(x))}
+        self._places = places
         self._sets: dict[int, tuple[object, list[Any]]] = {}
         self._cells: dict[int, types.CellType] = {}
         self._generators = {id(x): name for name, x in global_generators().items()}
@@ -92,7 +118,7 @@ class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
     def persistent_id(self, value: Any) -> Any:
         if id(value) in self._places:
             return "module", *self._places[id(value)]
-        if type(value) in (set, frozenset) and _is_plain(value):
+        if type(value) in (set, frozenset) and _is_plain(value) and not _is_numbers(value):
             # A set's order depends on how it was filled, and ours on this process's hash seed.
             if id(value) not in self._sets:
                 self._sets[id(value)] = value, sorted(value, key=_spelling)
@@ -110,6 +136,9 @@ class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
             return _cached, (value.__wrapped__, value.cache_parameters())
         if type(value) is functools.cached_property:  # which holds a lock, before Python 3.12
             return functools.cached_property, (value.func,), {"attrname": value.attrname}
+        if type(value).__module__ == "scipy.stats._new_distributions":
+            # Unpickling calls `Normal()`, which makes a standard normal whatever its parameters.
+            return vars(copyreg)["_reconstructor"], (type(value), object, None), vars(value)
         if isinstance(value, np.ndarray) and (mapped := self._reopened(value)):
             return mapped
         if numba_function(value) is value and value is not None:
@@ -147,14 +176,18 @@ class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 class _WorkUnpickler(pickle.Unpickler):
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(self, file: IO[bytes], homeless: dict[Place, Any]) -> None:
         super().__init__(file)
+        self._homeless = homeless
         self._sets: dict[int, Any] = {}  # by the id of their lists, which pickle keeps alive
 
     def persistent_load(self, reference: Any) -> Any:
         kind, *details = reference
         if kind == "module":
-            return Place(*details).get()
+            place = Place(*details)
+            if (value := self._homeless.get(place, place.get())) is MISSING:
+                raise ImportError(f"a worker cannot import {place.name} from {place.module}")
+            return value
         (members,) = details
         return self._sets.setdefault(id(members), (set if kind == "set" else frozenset)(members))
 
@@ -163,6 +196,13 @@ def _is_plain(value: Any) -> bool:
     if isinstance(value, tuple | set | frozenset):
         return all(map(_is_plain, value))
     return type(value) in SCALARS or isinstance(value, str | enum.Enum)
+
+
+def _is_numbers(value: Any) -> bool:
+    """Their hashes are the same in every process."""
+    if isinstance(value, tuple | set | frozenset):
+        return all(map(_is_numbers, value))
+    return type(value) in (bool, int, float)
 
 
 def _spelling(member: Any) -> tuple[int, Any]:

@@ -26,7 +26,10 @@ class Spool:
         self._lock = FileLock(self.folder / "lock", thread_local=False)
         self._lock.acquire()
         # The tracker is a process of its own, which removes the folder if this one is killed.
-        resource_tracker.register(str(self.folder), "folder")
+        # It takes only ASCII. Any other folder waits for `_remove_abandoned` in a later run.
+        self._is_tracked = str(self.folder).isascii() and str(self.folder).isprintable()
+        if self._is_tracked:
+            resource_tracker.register(str(self.folder), "folder")
         self._free: list[Path] = []
         self._slots = 0
         self._work_files: set[Path] = set()
@@ -59,7 +62,8 @@ class Spool:
     def close(self) -> None:
         self._lock.release()
         shutil.rmtree(self.folder, ignore_errors=True)
-        resource_tracker.unregister(str(self.folder), "folder")
+        if self._is_tracked:
+            resource_tracker.unregister(str(self.folder), "folder")
 
 
 def _remove_abandoned() -> None:

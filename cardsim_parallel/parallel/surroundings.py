@@ -13,7 +13,7 @@ from typing import Any, cast
 import cloudpickle
 import numpy as np
 
-from cardsim_parallel.parallel.output import Output, Warned, every_logger
+from cardsim_parallel.parallel.output import STAND_IN_HANDLER, Output, Warned, every_logger
 
 WORKERS_OWN_FRAMES = 50  # more than a worker has beneath the user's code
 
@@ -25,6 +25,7 @@ class Surroundings:
         self.decimal_context = decimal.getcontext().copy()
         self.recursion_limit = sys.getrecursionlimit() + WORKERS_OWN_FRAMES
         self.log_levels = {logger.name: logger.level for logger in every_logger()}
+        self.logs_configured = bool(logging.root.handlers)
         self.logs_disabled = logging.root.manager.disable
         # Each by itself, since a worker may lack the library that one of them is about.
         self.filters: list[bytes] = []
@@ -47,6 +48,9 @@ class Surroundings:
                 if logger.level != level:
                     stack.callback(logger.setLevel, logger.level)
                     logger.setLevel(level)
+            if self.logs_configured:  # so that `basicConfig` does nothing, as in the caller
+                logging.root.addHandler(STAND_IN_HANDLER)
+                stack.callback(logging.root.removeHandler, STAND_IN_HANDLER)
             if logging.root.manager.disable != self.logs_disabled:
                 stack.callback(logging.disable, logging.root.manager.disable)
                 logging.disable(self.logs_disabled)

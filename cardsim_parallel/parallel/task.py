@@ -8,7 +8,9 @@ from typing import IO, Generic, NamedTuple, TypeAlias, TypeVar
 from cardsim_parallel.parallel.output import Output
 from cardsim_parallel.parallel.sending import send
 from cardsim_parallel.parallel.surroundings import Surroundings
+from cardsim_parallel.usercode.changes import Versions
 from cardsim_parallel.usercode.isolation import PLAY_PER_LOOK, Findings, Isolated
+from cardsim_parallel.usercode.libraries import library_versions
 
 T = TypeVar("T")
 
@@ -35,14 +37,18 @@ class Work(Generic[T]):
     # surroundings, and its output goes to the caller.
     users_code: object = None
     isolated: Isolated | None = None  # through which `function` calls it, if it does
+    quiet: bool = False  # its output is dropped, as for trials that were shown before
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
     surroundings: Surroundings | None = None
+    libraries: Versions = field(default_factory=dict)  # that another machine must have too
     output: Output | None = None  # in the process that plays it
 
     def write(self, file: IO[bytes], same_machine: bool) -> None:
         """For `sending.receive`."""
         surroundings = None if self.users_code is None else Surroundings()
         sent = replace(self, surroundings=surroundings, output=None)
+        if self.users_code is not None and not same_machine:
+            sent.libraries = library_versions(self.users_code)
         send(sent, self.users_code, file, same_machine)
 
 

@@ -48,10 +48,26 @@ def one_thread() -> Iterator[None]:
         own.callback(_leave)
         # These two limits belong to the thread that sets them.
         own.enter_context(libraries.select(user_api="openmp").limit(limits=1))
-        if numba := sys.modules.get("numba"):
+        if numba_has_threads():
+            numba = sys.modules["numba"]
             own.callback(numba.set_num_threads, numba.get_num_threads())
             numba.set_num_threads(1)
         yield
+
+
+def has_more_threads() -> bool:
+    """Within `one_thread`: whether a library has been loaded or started since, with several."""
+    counts = [library.num_threads for library in _libraries(len(sys.modules)).lib_controllers]
+    if numexpr := sys.modules.get("numexpr"):
+        counts.append(numexpr.get_num_threads())
+    if numba_has_threads():
+        counts.append(sys.modules["numba"].get_num_threads())
+    return max(counts, default=1) > 1
+
+
+def numba_has_threads() -> bool:
+    """Whether numba has started them. Asking it for their number would."""
+    return getattr(sys.modules.get("numba.np.ufunc.parallel"), "_is_initialized", False)
 
 
 @functools.lru_cache(maxsize=1)

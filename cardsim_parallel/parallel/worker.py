@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import gc
+import math
 import os
 import pickle
 import signal
@@ -20,6 +21,7 @@ from cardsim_parallel.parallel.threads import ONE_THREAD
 
 PR_SET_PDEATHSIG = 1
 STOPS = (signal.SIGINT, signal.SIGTERM)
+LOKY_WORKER = "joblib.externals.loky.process_executor"
 HASH_SEED = "PYTHONHASHSEED"
 _first_task = True
 
@@ -35,6 +37,8 @@ def start(parent: int) -> None:
     if sys.platform == "linux":  # unlike the watchdog, this works while a task holds the GIL
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+    # loky would retire a worker that has grown by 300 MB, as one with a cached table does.
+    vars(sys.modules[LOKY_WORKER])["_MAX_MEMORY_LEAK_SIZE"] = math.inf
     gc.set_threshold(200_000)  # collecting during imports costs a quarter of start-up
 
 

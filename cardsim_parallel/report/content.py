@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -13,6 +14,7 @@ from cardsim_parallel.stats.estimate import Estimate
 Numbers: TypeAlias = Sequence[float] | Array
 Colour: TypeAlias = Literal["red", "blue", "green", "black"]
 Style: TypeAlias = Literal["line", "faint", "points", "joined", "bars"]
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,10 @@ class Series:
     def of(cls, x: Numbers, estimates: Sequence[Estimate], label: str, style: Style) -> Self:
         """Estimates with their 95% intervals, in the units they are shown in."""
         points = [
-            [math.nan if y is None else y * (100 if e.percent else 1) for y in e.span]
+            [
+                math.nan if y is None or math.isinf(y) else y * (100 if e.percent else 1)
+                for y in e.span
+            ]
             for e in estimates
         ]
         low, values, high = ([point[i] for point in points] for i in range(3))
@@ -161,3 +166,8 @@ def every_digit(value: float, sign: str = "") -> str:
 def amount(value: float) -> int | float:
     """Money as people write it: 3, not 3.0."""
     return int(value) if value == int(value) else value
+
+
+def one_line(text: str) -> str:
+    """A user's text with its control characters and lone surrogates spelled out, as in \\r."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)

@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from cardsim_parallel.report.content import Panel, Picture, Series, Table
+from cardsim_parallel.report.content import Panel, Picture, Series, Table, one_line
 from cardsim_parallel.stats.estimate import Estimate
 
 GridSummary = Mapping[str, Any]
@@ -25,7 +25,7 @@ def short_label(value: Any) -> str:
         return ", ".join(map(_nested_label, value)) or "none"
     if isinstance(value, float):
         return f"{value:.10g}"
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    return str(value).lower() if isinstance(value, bool) else one_line(str(value))
 
 
 def plot_labels(values: Sequence[Any]) -> list[str]:
@@ -118,10 +118,11 @@ def _panel(summary: GridSummary, key: str, suffix: str) -> Panel:
             Series.of(x, estimates, label, "joined" if numbers and axis != "Row" else "points")
         )
     unit = " (%)" if figure["percent"] else ""
+    name = one_line(figure["name"])
     return Panel(
-        figure["name"] + (": difference" if suffix else ""),
-        axis,
-        ("Difference" if suffix else figure["name"]) + unit,
+        name + (": difference" if suffix else ""),
+        one_line(axis),
+        ("Difference" if suffix else name) + unit,
         series,
         level=("", 0) if suffix else None,
         log_x=numbers and axis != "Row" and _spreads_by_ratio(values),
@@ -142,7 +143,7 @@ def _layout(summary: GridSummary) -> tuple[str, Sequence[Any], dict[str, list[in
         groups: dict[str, list[int]] = {}
         labels = {key: plot_labels([row[key] for row in rows]) for key in others}
         for i in range(len(rows)):
-            label = ", ".join(f"{key} = {labels[key][i]}" for key in others)
+            label = ", ".join(f"{one_line(key)} = {labels[key][i]}" for key in others)
             groups.setdefault(label, []).append(i)
         values = [row[axis] for row in rows]
         fits = counts[axis] <= MOST_NAMES or all(type(x) in (int, float) for x in values)

@@ -16,7 +16,8 @@ def plain_data(value: Any) -> Any:
     """Dicts, lists, text and numbers alone. An undefined figure becomes None."""
     if isinstance(value, Estimate):
         known = {"exact": value.exact, "interval": value.bounds}
-        value = value.figures("value", "se") | {key: x for key, x in known.items() if x is not None}
+        given = {key: x for key, x in known.items() if x is not None}
+        value = {"value": value.value, "se": value.se} | given
     if isinstance(value, ValueOf):
         value = value.estimate.value
     if hasattr(value, "tolist"):

@@ -31,7 +31,8 @@ def html(report: Report, pictures: Sequence[tuple[Picture, bytes]]) -> str:
 def table_html(table: Table) -> str:
     """One table alone, for a notebook."""
     title = f"<p>{escape(table.title)}</p>" if table.title else ""
-    return title + str(load_template("table.html").module.show(table))
+    page = title + str(load_template("table.html").module.show(table))
+    return page.encode(errors="backslashreplace").decode()
 
 
 @functools.cache

@@ -9,14 +9,24 @@ from cardsim_parallel.report.content import Sheet
 
 
 def write_rows(file: TextIO, rows: Iterable[Sequence[object]]) -> None:
-    csv.writer(file, lineterminator="\n").writerows(map(_inert, row) for row in rows)
+    # csv quotes a cell for the characters of its own line ending alone, so it is told of both.
+    writer = csv.writer(_EndingInNewline(file), lineterminator="\r\n")
+    writer.writerows(map(_inert, row) for row in rows)
 
 
 def csv_bytes(sheet: Sheet) -> bytes:
     text = io.StringIO()
     write_rows(text, [sheet.header])
     write_rows(text, sheet.rows)
-    return text.getvalue().encode()
+    return text.getvalue().encode(errors="backslashreplace")
+
+
+class _EndingInNewline:
+    def __init__(self, file: TextIO) -> None:
+        self._file = file
+
+    def write(self, row: str) -> int:
+        return self._file.write(row.removesuffix("\r\n") + "\n")
 
 
 def _inert(cell: object) -> object:

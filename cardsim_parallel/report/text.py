@@ -1,21 +1,28 @@
 """Tables and scoreboards for the terminal."""
 
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import click
 
-from cardsim_parallel.report.content import Board, Table
+from cardsim_parallel.report.content import Board, Table, one_line
 from cardsim_parallel.stats.estimate import Estimate
 
 NOTE_WIDTH = 100
 
 
-def render(parts: Iterable[str | Table | Board]) -> str:
+def render(parts: Iterable[str | Table | Board], encoding: str | None = None) -> str:
+    """As text that a console with this encoding can print."""
+
+    def printable(text: str) -> str:
+        if not "±".encode(encoding or "utf-8", "ignore"):
+            text = text.replace("±", "+/-")
+        return text.encode(encoding or "utf-8", "backslashreplace").decode(encoding or "utf-8")
+
     def text(part: str | Table | Board) -> str:
         if isinstance(part, str):
-            return part
-        return _table(part) if isinstance(part, Table) else _board(part)
+            return printable(part)
+        return printable(_table(part, printable) if isinstance(part, Table) else _board(part))
 
     return "\n\n".join(filter(None, map(text, parts)))
 
@@ -27,14 +34,14 @@ def estimates_table(estimates: Sequence[Estimate], exact_note: str, note: str = 
         low, value, high = map(estimate.show, estimate.span)
         exact = "" if estimate.exact is None else estimate.show(estimate.exact)
         interval = f"{low} to {high}" if estimate.interval else "-"
-        row = [estimate.name, value, estimate.show(estimate.se), interval, exact]
+        row = [estimate.name, value, estimate.show_error(), interval, exact]
         rows.append(row if with_exact else row[:-1])
     header = ["", "Estimate", "Std error", "95% interval", *(["Exact"] if with_exact else [])]
     return Table("", header, rows, "\n".join(filter(None, [exact_note * with_exact, note])))
 
 
-def _table(table: Table) -> str:
-    rows = [table.header, *table.rows]
+def _table(table: Table, printable: Callable[[str], str]) -> str:
+    rows = [[printable(one_line(cell)) for cell in row] for row in (table.header, *table.rows)]
     widths = [max(len(row[i]) for row in rows) for i in range(len(table.header))]
     lines = [
         "  ".join(

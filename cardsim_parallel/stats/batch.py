@@ -8,9 +8,10 @@ import numpy as np
 
 from cardsim_parallel.arrays import Array, Bytes, Ints
 from cardsim_parallel.errors import InputError
+from cardsim_parallel.stats.exact import Exact
 from cardsim_parallel.stats.float_sums import exact_sums
 from cardsim_parallel.stats.moments_kernel import moments
-from cardsim_parallel.stats.tally import Exact, Maximum, Tally, product_name
+from cardsim_parallel.stats.tally import Maximum, Tally, product_name
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,18 @@
 """A figure with its standard error."""
 
-import functools
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Self
+from typing import Any, Self
 
-Z95 = 1.959963984540054
+from cardsim_parallel.stats.intervals import (
+    SKEWED_EVENTS,
+    Z95,
+    rare_event_bounds,
+    reach,
+    share_bounds,
+)
 
 
 @dataclass(frozen=True)
@@ -36,10 +41,34 @@ class Estimate:
     slopes: Mapping[tuple[str, int], Fraction] = field(
         default_factory=dict, kw_only=True, repr=False, compare=False
     )
+    # The part of its error that the trials do not show, and that pairing therefore cannot cancel.
+    unseen: float = field(default=0.0, kw_only=True, repr=False, compare=False)
 
     def named(self, name: str, *, exact: float | None = None, percent: bool = False) -> Self:
         """The same figure, with a name and, if you like, its exact value."""
         return replace(self, name=name, exact=exact, percent=percent)
+
+    def with_unseen(self, error: float) -> Self:
+        """The same figure, with a further error for what its trials have happened to miss."""
+        if not error or self.value is None:
+            return self
+        se, unseen = math.hypot(self.se or 0, error), math.hypot(self.unseen, error)
+        return replace(self, se=se, unseen=unseen, bounds=None)
+
+    def with_error_at_least(self, error: float) -> Self:
+        """The same figure, where its standard error is known to be no less than this."""
+        return self.with_unseen(math.sqrt(max(error**2 - (self.se or 0) ** 2, 0)))
+
+    def never_negative(self, trials: int) -> Self:
+        """The same mean of so many trials, none of them below 0, with an interval that is not."""
+        if not self.value or not self.se or not self.interval:
+            return self
+        if (self.value / self.se) ** 2 < min(SKEWED_EVENTS, trials / 3):  # a few trials make it
+            return replace(
+                self, bounds=rare_event_bounds(self.value, self.se * reach(trials) / Z95)
+            )
+        low, high = self.interval
+        return replace(self, bounds=(0.0, high)) if low < 0 else self
 
     def __mul__(self, factor: float) -> Self:
         return self._scaled(lambda x: x * factor, _ratio(factor))
@@ -63,6 +92,7 @@ class Estimate:
             se=None if se is None else abs(se),
             exact=exact,
             bounds=(ends[0], ends[1]) if ends else None,
+            unseen=abs(scale(self.unseen)),
             slopes={total: slope * factor for total, slope in self.slopes.items()},
         )
 
@@ -79,31 +109,54 @@ class Estimate:
         low, high = self.interval or (None, None)
         return low, self.value, high
 
-    def figures(self, key: str, se_key: str = "") -> dict[str, "ValueOf | float | None"]:
-        """For `Summary.figures`: the value under `key`, and the error beside it as `key`_se."""
-        return {key: ValueOf(self), se_key or f"{key}_se": self.se}
+    def figures(self, key: str, se_key: str = "") -> dict[str, Any]:
+        """For `Summary.figures`: the value under `key`, and the error beside it as `key`_se.
+
+        An interval that is not 1.96 errors each way follows as `key`_interval.
+        """
+        figures: dict[str, Any] = {key: ValueOf(self), se_key or f"{key}_se": self.se}
+        if self.bounds:
+            figures[f"{key}_interval"] = self.bounds
+        return figures
 
     def show(self, value: float | None) -> str:
         """A number in this figure's units, to the decimals that its error warrants."""
         if value is None:
             return "-"
+        if math.isinf(value):
+            return "no limit"
         scale, unit = (100, "%") if self.percent else (1, "")
         shown = scale * value
-        if not self.se or self.se < 1e-14 * abs(self.value or 0):  # that much is only rounding
-            shown = 0 if value == self.se else shown
-            return (
-                f"{float(shown):z.3g}{unit}"
-                if 0 < abs(shown) < 0.1
-                else f"{float(shown):z,.2f}{unit}"
-            )
-        digits = 1 - math.floor(math.log10(scale * self.se))
+        error = self.se if self._has_varied() else None
+        if not error and self.bounds and self.bounds[0] < self.bounds[1]:
+            error = self.bounds[1] - self.bounds[0]
+        if not error:
+            is_small = 0 < abs(shown) < 0.1
+            return f"{float(shown):z.3g}{unit}" if is_small else f"{float(shown):z,.2f}{unit}"
+        digits = 1 - math.floor(math.log10(scale * error))
         if abs(digits) > 12:  # the decimals alone would fill a line
-            significant = digits + math.floor(math.log10(abs(shown) or scale * self.se))
+            significant = digits + math.floor(math.log10(abs(shown) or scale * error))
             return f"{shown:z.{min(max(significant, 0), 15)}e}{unit}"
         return f"{shown:z,.{max(0, digits)}f}{unit}"
 
+    def show_error(self) -> str:
+        """Its standard error. One of 0 means only that nothing has varied, and is not shown."""
+        return self.show(self.se) if self._has_varied() else "-"
+
     def __str__(self) -> str:
-        return self.show(self.value) + ("" if self.se is None else f" ± {self.show(self.se)}")
+        if self._has_varied():
+            return f"{self.show(self.value)} ± {self.show(self.se)}"
+        low, high = self.bounds or (0, 0)
+        if low == high:
+            return self.show(self.value)
+        if low == self.value == 0:
+            return f"< {_two_digits(100 * high)}%" if self.percent else f"< {_two_digits(high)}"
+        if high == self.value:
+            return f"> {self.show(low)}"
+        return f"{self.show(low)} to {self.show(high)}"
+
+    def _has_varied(self) -> bool:
+        return (self.se or 0) > 1e-14 * abs(self.value or 0)  # that much is only rounding
 
 
 @dataclass(frozen=True)
@@ -117,31 +170,16 @@ def _ratio(number: float) -> Fraction:
     return Fraction(number if isinstance(number, int | Fraction) else float(number))
 
 
-@functools.cache
-def student_95(freedom: int) -> float:
-    """How many standard errors a 95% interval reaches each way, by Student's t."""
-
-    def held(angle: float) -> float:
-        """The chance within sqrt(freedom) * tan(angle): Abramowitz and Stegun, 26.7.3 and 4."""
-        odd, cosine = freedom % 2, math.cos(angle)
-        series, term = 0.0, cosine**odd
-        for power in range(odd, freedom - 1, 2):
-            series, term = series + term, term * cosine**2 * (power + 1) / (power + 2)
-        series *= math.sin(angle)
-        return (angle + series) * 2 / math.pi if odd else series
-
-    low, high = 0.0, math.pi / 2
-    for _ in range(50):
-        middle = (low + high) / 2
-        low, high = (middle, high) if held(middle) < 0.95 else (low, middle)
-    return math.sqrt(freedom) * math.tan(low)
-
-
 def proportion(count: int, trials: int) -> Estimate:
-    """The share of independent trials with some property, with Wilson's interval."""
+    """The share of independent trials with some property."""
     share = count / trials
-    variance, widening = share * (1 - share) / trials, Z95**2 / trials
-    centre = (share + widening / 2) / (1 + widening)
-    half = Z95 * math.sqrt(variance + widening / (4 * trials)) / (1 + widening)
-    bounds = (centre - half if count else 0.0, centre + half if count < trials else 1.0)
-    return Estimate(share, math.sqrt(variance), percent=True, bounds=bounds)
+    se = math.sqrt(share * (1 - share) / trials)
+    return Estimate(share, se, percent=True, bounds=share_bounds(count, trials))
+
+
+def _two_digits(number: float) -> str:
+    """0.37, or 3.7e-3."""
+    if abs(number) >= 0.01:
+        return f"{float(f'{number:.2g}'):,g}"
+    digits, exponent = f"{number:.1e}".split("e")
+    return f"{digits}e{int(exponent)}"

@@ -6,15 +6,19 @@ first. A block is always the same trials, so its rounding is always the same.
 """
 
 import itertools
+import math
 import operator
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from cardsim_parallel.arrays import Array, Floats
-from cardsim_parallel.stats.tally import Exact, product_name
+from cardsim_parallel.stats.exact import Exact
+from cardsim_parallel.stats.figure_totals import FigureTotals
+from cardsim_parallel.stats.tally import product_name
 
 Sums: TypeAlias = dict[str, Exact]  # each column's sum and squares, and each pair's products
 
@@ -56,17 +60,23 @@ def exact_sums(columns: Mapping[str, Array], pairs: Sequence[tuple[str, str]]) -
 
 def block_sums(
     columns: Mapping[str, Array], pairs: Sequence[tuple[str, str]], ends: Sequence[int]
-) -> Sums:
-    """The same, after rounding within each block of rows. `ends` are where the blocks end."""
+) -> tuple[Sums, dict[str, FigureTotals]]:
+    """The same, after rounding within each block of rows; and each column's own totals.
+
+    `ends` are where the blocks end.
+    """
     blocks = [slice(start, end) for start, end in itertools.pairwise([0, *ends]) if start < end]
     sums: Sums = {}
+    by_column = {}
     for x, y in [(name, name) for name in columns] + list(pairs):
         running = BlockSums()
         for block in blocks:
             running.add(columns[x][block], None if x == y else columns[y][block])
-        total, product = running.totals()
-        sums |= ({x: total} if x == y else {}) | {product_name(x, y): product}
-    return sums
+        totals = running.totals()
+        if x == y:
+            sums[x], by_column[x] = totals.total, totals
+        sums[product_name(x, y)] = totals.squares
+    return sums, by_column
 
 
 class BlockSums:
@@ -77,15 +87,18 @@ class BlockSums:
     """
 
     def __init__(self) -> None:
-        self._total: Exact = 0
-        self._product: Exact = 0
-        self._rounded: list[float] = []  # for each block: n, x0, y0, and the three sums
+        self._exact: list[tuple[int, Exact, Exact]] = []  # for each block: n, and the two sums
+        self._rounded: list[float] = []  # for each other block: n, x0, y0, and the three sums
+        self._lowest, self._highest = math.inf, -math.inf
 
     def add(self, x: Array, y: Array | None = None) -> None:
         """Blocks of float64 or bool; y is x unless given. ValueError if a value is not finite."""
         if x.dtype == bool and (y is None or y.dtype == bool):
-            self._total += (count := int(np.count_nonzero(x)))
-            self._product += count if y is None else int(np.count_nonzero(x & y))
+            count = int(np.count_nonzero(x))
+            self._exact.append(
+                (len(x), count, count if y is None else int(np.count_nonzero(x & y)))
+            )
+            self._widen(count == len(x), count > 0)
             return
         x0, dx, sum_dx = _centred(x)
         y0, dy, sum_dy = (x0, dx, sum_dx) if y is None else _centred(y)
@@ -94,21 +107,43 @@ class BlockSums:
             self._rounded += len(x), x0, y0, sum_dx, sum_dy, sum_dxdy
         elif np.isfinite(x).all():
             whole = _Whole.of(x)
-            self._total += whole.total()
-            self._product += whole.dot(whole if y is None else _Whole.of(y))
+            product = whole.dot(whole if y is None else _Whole.of(y))
+            self._exact.append((len(x), whole.total(), product))
         else:
             raise ValueError("a value is not finite")
+        if y is None:
+            self._widen(x.min(), x.max())
 
-    def totals(self) -> tuple[Exact, Exact]:
-        if not self._rounded:
-            return self._total, self._product
-        # With all on one scale, integers do the rest. A lone term is multiplied by 1 on that scale.
-        (one, *terms), unit = _Whole.of(np.array([1.0, *self._rounded]))
-        total = product = 0
-        for n, x0, y0, dx, dy, dxdy in zip(*[iter(terms)] * 6, strict=True):
-            total += n // one * x0 + dx
-            product += n // one * x0 * y0 + x0 * dy + y0 * dx + one * dxdy
-        return self._total + total * unit, self._product + product * unit**2
+    def totals(self) -> FigureTotals:
+        """Of x. Its `squares` are the sum of x * y."""
+        totals = _of_blocks(self._exact, 1)
+        if self._rounded:
+            # With all on one scale, integers do the rest. A lone term is multiplied by 1 on it.
+            (one, *terms), unit = _Whole.of(np.array([1.0, *self._rounded]))
+            blocks = []
+            for n, x0, y0, dx, dy, dxdy in zip(*[iter(terms)] * 6, strict=True):
+                size = n // one
+                blocks.append(
+                    (size, size * x0 + dx, size * x0 * y0 + x0 * dy + y0 * dx + one * dxdy)
+                )
+            totals += _of_blocks(blocks, unit)
+        return replace(totals, lowest=self._lowest, highest=self._highest)
+
+    def _widen(self, lowest: float, highest: float) -> None:
+        self._lowest = min(self._lowest, float(lowest))
+        self._highest = max(self._highest, float(highest))
+
+
+def _of_blocks(blocks: Sequence[tuple[int, Exact, Exact]], unit: Exact) -> FigureTotals:
+    """From each block's size, its total in these units, and its squares in their square."""
+    return FigureTotals(
+        count=sum(size for size, _, _ in blocks),
+        total=sum(total for _, total, _ in blocks) * unit,
+        squares=sum(squares for _, _, squares in blocks) * unit**2,
+        block_squares=sum(total**2 for _, total, _ in blocks) * unit**2,
+        block_products=sum(total * size for size, total, _ in blocks) * unit,
+        size_squares=sum(size**2 for size, _, _ in blocks),
+    )
 
 
 def _centred(block: Floats) -> tuple[float, Floats, float]:

@@ -4,6 +4,8 @@ import bisect
 
 STEPS = (10, 13, 16, 20, 25, 32, 40, 50, 63, 80)  # ten to a decade, evenly on a log scale
 MILESTONES: list[int] = [step * 10**power for power in range(15) for step in STEPS]
+# A run of a user's code notes what it has given after so many trials, to compare when it goes on.
+OUTLINED = (1, 10, 100, 1000, 10_000)
 FIRST_STOP = 1000  # an error estimated from fewer trials is too rough to stop on
 
 

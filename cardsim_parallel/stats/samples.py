@@ -1,6 +1,6 @@
 """The batches of a study, whose trials may fail, and may be drawn in blocks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -8,8 +8,9 @@ import numpy as np
 
 from cardsim_parallel.arrays import Array, Bytes, Ints
 from cardsim_parallel.stats.batch import Batch, tally_batch
+from cardsim_parallel.stats.figure_totals import FigureTotals
 from cardsim_parallel.stats.float_sums import Sums, block_sums, exact_sums
-from cardsim_parallel.stats.tally import Failure, Tally
+from cardsim_parallel.stats.tally import Failure, Tally, product_name
 
 
 class FailedTrials(NamedTuple):
@@ -22,28 +23,42 @@ class FailedTrials(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Samples(Batch):
-    """Its columns are float64 or bool. If every trial failed, it has none."""
+    """Its columns are float64 or bool. If every trial raised an error, it has none.
+
+    A trial with one figure that is not finite has failed, and so is not in the tally's `sums`. Its
+    other figures still count, in the tally's `by_figure`.
+    """
 
     trials: range  # its rows: whole blocks, and so perhaps more than were asked for
     block: int = 1
-    failed: Sequence[FailedTrials] = ()  # their rows mean nothing
-    sums: Sums | None = None  # of all its trials, in place of columns that nothing else needs
+    failed: Sequence[FailedTrials] = ()  # their rows of `columns` mean nothing
+    # Each figure by trial, where it is not simply its column. It is not finite where it is missing.
+    figures: Mapping[str, Array] | None = None
+    returned: Array | None = None  # for each row, whether it gave figures; None if all did
+    summed: Mapping[str, FigureTotals] | None = None  # in place of columns that nothing else needs
     error: Exception | None = None  # it ends the run, at the trial after the last row
+
+    @property
+    def values(self) -> Mapping[str, Array]:
+        return self.columns if self.figures is None else self.figures
 
     def of_trials(self, trials: range) -> "Samples":
         """Some of its trials."""
         rows = slice(trials.start - self.trials.start, trials.stop - self.trials.start)
-        columns = {name: values[rows] for name, values in self.columns.items()}
-        failed = [
-            failure._replace(trials=among)
-            for failure in self.failed
-            if len(
-                among := failure.trials[
-                    (failure.trials >= trials.start) & (failure.trials < trials.stop)
-                ]
-            )
-        ]
-        return Samples(columns, self.pairs, trials=trials, block=self.block, failed=failed)
+        failed = []
+        for failure in self.failed:
+            among = (failure.trials >= trials.start) & (failure.trials < trials.stop)
+            if among.any():
+                failed.append(failure._replace(trials=failure.trials[among]))
+        return Samples(
+            {name: values[rows] for name, values in self.columns.items()},
+            self.pairs,
+            trials=trials,
+            block=self.block,
+            failed=failed,
+            figures=self.figures and {name: x[rows] for name, x in self.figures.items()},
+            returned=None if self.returned is None else self.returned[rows],
+        )
 
     def succeeded(self) -> Array:
         """For each row, whether its trial did."""
@@ -53,11 +68,18 @@ class Samples(Batch):
         return rows
 
     def kept_values(self) -> Bytes:
-        """A row of little-endian float64 for each trial that succeeded, sorted by column name."""
-        if not self.columns:
+        """A row of little-endian float64 for each trial that gave figures, sorted by name."""
+        if not self.values:
             return np.empty((0, 0), np.uint8)
-        table = np.column_stack([self.columns[name] for name in sorted(self.columns)])
-        return np.ascontiguousarray(table[self.succeeded()], "<f8").view(np.uint8)
+        table = np.column_stack([self.values[name] for name in sorted(self.values)])
+        table = table if self.returned is None else table[self.returned]
+        return np.ascontiguousarray(table, "<f8").view(np.uint8)
+
+
+def whole_rows(kept: Bytes) -> Bytes:
+    """Kept values without the trials that lack a figure, as in a tally that has no `by_figure`."""
+    rows: Bytes = kept[np.isfinite(kept.view("<f8")).all(axis=1)] if kept.size else kept
+    return rows
 
 
 def tally_trials(batch: Batch, trials: range) -> Tally:
@@ -65,31 +87,60 @@ def tally_trials(batch: Batch, trials: range) -> Tally:
     if not isinstance(batch, Samples):
         return tally_batch(batch, trials)
     tally = Tally(len(trials))
-    if batch.sums:
+    if batch.summed:
         assert trials == batch.trials
-        return replace(tally, sums={name: [total] for name, total in batch.sums.items()})
-    for kind, message, failed in batch.of_trials(trials).failed if batch.failed else ():
+        for name, totals in batch.summed.items():
+            tally.sums[name], tally.sums[product_name(name, name)] = (
+                [totals.total],
+                [totals.squares],
+            )
+        return replace(tally, by_figure=dict(batch.summed), returned=len(trials))
+    own = batch.of_trials(trials)
+    for kind, message, failed in own.failed:
         tally += Tally(failures={kind: Failure(len(failed), int(failed[0]), message)})
-    if not tally.samples:
-        return tally
     # The part of a block is its rounded sums so far, less its rounded sums before that part. So the
     # parts of a block add up to the same, wherever it was cut.
     first = trials.start - trials.start % batch.block
-    before = _sums(batch.of_trials(range(first, trials.start))) if first < trials.start else {}
-    for name, total in _sums(batch.of_trials(range(first, trials.stop))).items():
-        tally.sums[name] = [total - before[name] if before else total]
-    return tally
+    sums, by_figure = _totals(batch.of_trials(range(first, trials.stop)))
+    if first < trials.start:
+        sums_before, by_figure_before = _totals(batch.of_trials(range(first, trials.start)))
+        sums = {name: total - sums_before.get(name, 0) for name, total in sums.items()}
+        by_figure = {name: totals - by_figure_before[name] for name, totals in by_figure.items()}
+    returned = len(trials) if own.returned is None else int(own.returned.sum())
+    if tally.samples:
+        tally.sums.update({name: [total] for name, total in sums.items()})
+    return replace(tally, by_figure=by_figure if returned else {}, returned=returned)
 
 
-def _sums(batch: Samples) -> Sums:
+def _totals(batch: Samples) -> tuple[Sums, dict[str, FigureTotals]]:
     """For samples that start where a block does."""
-    columns, rows = batch.columns, len(batch.trials)
-    ends = [*range(batch.block, rows, batch.block), rows] if batch.block > 1 else [rows]
-    if batch.failed:
-        succeeded = batch.succeeded()
-        columns = {name: values[succeeded] for name, values in columns.items()}
-        ends = np.cumsum(succeeded)[np.array(ends) - 1].tolist()
-    if not ends[-1]:
-        return {}
-    pairs = batch.pairs or ()
-    return block_sums(columns, pairs, ends) if batch.block > 1 else exact_sums(columns, pairs)
+    rows = batch.succeeded() if batch.failed else None
+    sums, by_figure = _add_up(batch.columns, batch.pairs or (), rows, batch.block)
+    if batch.figures is None:
+        return sums, {name: by_figure.get(name, FigureTotals()) for name in batch.columns}
+    for name, values in batch.figures.items():
+        _, own = _add_up({name: values}, (), np.isfinite(values), batch.block)
+        by_figure[name] = own.get(name, FigureTotals())
+    return sums, {name: by_figure[name] for name in batch.figures}
+
+
+def _add_up(
+    columns: Mapping[str, Array], pairs: Sequence[tuple[str, str]], rows: Array | None, block: int
+) -> tuple[Sums, dict[str, FigureTotals]]:
+    """Over the rows that are true, or over all."""
+    length = max(map(len, columns.values()), default=0)
+    if not length or (rows is not None and not rows.any()):
+        return {}, {}
+    ends = [*range(block, length, block), length] if block > 1 else [length]
+    if rows is not None:
+        columns = {name: values[rows] for name, values in columns.items()}
+        ends = np.cumsum(rows)[np.array(ends) - 1].tolist()
+    if block > 1:
+        return block_sums(columns, pairs, ends)
+    sums = exact_sums(columns, pairs)
+    return sums, {
+        name: FigureTotals(
+            len(x), sums[name], sums[product_name(name, name)], float(x.min()), float(x.max())
+        )
+        for name, x in columns.items()
+    }

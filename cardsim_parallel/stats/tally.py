@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Callable, Mapping
+import operator
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias, TypeVar
@@ -12,10 +13,19 @@ import numpy as np
 from cardsim_parallel.arrays import Ints
 from cardsim_parallel.errors import InputError, suggestion
 from cardsim_parallel.stats.estimate import Estimate, proportion
+from cardsim_parallel.stats.exact import Exact, square_root
+from cardsim_parallel.stats.figure_totals import FigureTotals
+from cardsim_parallel.stats.intervals import (
+    FEW_EVENTS,
+    SKEWED_EVENTS,
+    Bounds,
+    paired_share_bounds,
+    share_bounds,
+)
 
 T = TypeVar("T")
 
-Exact: TypeAlias = int | Fraction  # the totals of a column of floats are Fractions
+BY_FIGURE = "totals by figure"  # among the `names` of a tally
 Slopes: TypeAlias = Mapping[tuple[str, int], Fraction]  # by column, and place within it
 
 
@@ -52,7 +62,9 @@ class Tally:
         sums: The totals of each column, and of the products of columns. Use the methods instead.
         histograms: The counts by bin of each of `Batch.histograms`.
         maxima: A Maximum for each of `Batch.maxima`.
-        failures: In a study, the trials that gave no figures, by their kind of error.
+        failures: In a study, the trials that did not give every figure, by their kind of error.
+        by_figure: In a study, each figure's own totals. None if some trials were stored without.
+        returned: With those, how many trials gave figures, finite or not.
     """
 
     trials: int = 0
@@ -60,17 +72,23 @@ class Tally:
     histograms: dict[str, Ints] = field(default_factory=dict)
     maxima: dict[str, Maximum] = field(default_factory=dict)
     failures: dict[str, Failure] = field(default_factory=dict)
+    by_figure: dict[str, FigureTotals] | None = None
+    returned: int = 0
 
     def __add__(self, other: "Tally") -> "Tally":
         if self.samples and other.samples and self.sums.keys() != other.sums.keys():
-            odd = min(self.sums.keys() ^ other.sums.keys(), key=len)
-            raise InputError(f"{odd!r} is given by some trials and not by others; give it always")
+            raise _not_always_given(self.sums.keys() ^ other.sums.keys())
+        by_figure = self.by_figure if self.trials else other.by_figure
+        if self.trials and other.trials:
+            by_figure = _add_by_figure(self.by_figure, other.by_figure)
         return Tally(
             self.trials + other.trials,
             _merge(self.sums, other.sums, _add_sums),
             _merge(self.histograms, other.histograms, add_histograms),
             _merge(self.maxima, other.maxima, _greater),
             _merge(self.failures, other.failures, _add_failures),
+            by_figure,
+            self.returned + other.returned,
         )
 
     @property
@@ -90,6 +108,7 @@ class Tally:
             *self.sums,
             *(f"histogram {x}" for x in self.histograms),
             *(f"maximum {x}" for x in self.maxima),
+            *([] if self.by_figure is None else [BY_FIGURE]),
         }
 
     def only(self, names: set[str]) -> "Tally":
@@ -101,7 +120,17 @@ class Tally:
                 x: bins for x, bins in self.histograms.items() if f"histogram {x}" in names
             },
             maxima={name: x for name, x in self.maxima.items() if f"maximum {name}" in names},
+            by_figure=self.by_figure if BY_FIGURE in names else None,
         )
+
+    def figure_totals(self) -> dict[str, FigureTotals]:
+        """In a study, each figure's totals. For trials stored without them, what the sums tell."""
+        if self.by_figure is not None:
+            return self.by_figure
+        return {
+            name: FigureTotals(self.samples, self._sum(name, 0), self._squares(name, 0))
+            for name in self.columns
+        }
 
     def total(self, column: str, at: int = 0) -> Any:
         """The column's sum over all trials: an int, or a float for a column of floats."""
@@ -112,16 +141,24 @@ class Tally:
         """Whether the column has held only integers, or only true and false."""
         return isinstance(self._sum(column, 0), int)
 
+    def is_true_or_false(self, figure: str) -> bool:
+        """Whether a figure of a study has only been true or false, and not a number."""
+        totals = self.figure_totals()[figure]
+        return totals.is_share and (figure not in self.sums or self.is_whole(figure))
+
     def mean(self, column: str, at: int = 0) -> Estimate:
         """The column's mean for one trial."""
         mean = float(Fraction(self._sum(column, at), self.samples))
-        return self.estimate(mean, {(column, at): Fraction(1, self.samples)})
+        estimate = self.estimate(mean, {(column, at): Fraction(1, self.samples)})
+        if self._is_zero_or_one(column, at):
+            count = int(self._sum(column, at))
+            if min(count, self.samples - count) < 2 * FEW_EVENTS:
+                return replace(estimate, bounds=share_bounds(count, self.samples))
+        return estimate
 
     def share(self, column: str) -> Estimate:
-        """The share of trials in which a true-or-false column is true, with Wilson's interval."""
-        if not self.is_whole(column) or self.total(column) != self.total(
-            product_name(column, column)
-        ):
+        """The share of trials in which a true-or-false column is true, with its interval."""
+        if not self._is_zero_or_one(column, 0):
             raise InputError(f"the column {column!r} is not true or false; use mean")
         share = proportion(self.total(column), self.samples)
         return replace(share, slopes={(column, 0): Fraction(1, self.samples)})
@@ -141,6 +178,13 @@ class Tally:
         slopes[bottom, at] = Fraction(weights.get(bottom, 0) * below - above, below**2)
         return self.estimate(float(Fraction(above, below)), slopes)
 
+    def rate(self, top: str | Mapping[str, int], bottom: str, at: int = 0) -> Estimate:
+        """The `ratio` of two counts, such as wins over hands, with an interval for rare events."""
+        rate = self.ratio(top, bottom, at)
+        if rate.value == 0:  # a trial's events may come together, so only trials can be counted
+            return replace(rate, bounds=share_bounds(0, self.samples))
+        return rate.never_negative(self.samples)
+
     def difference(self, a: str | Estimate, b: str | Estimate) -> Estimate:
         """`a` less `b`, with the error of a paired comparison, since they met the same trials.
 
@@ -154,7 +198,10 @@ class Tally:
         }
         if a.value is None or b.value is None:
             return Estimate(None, None, slopes=slopes)
-        return replace(self.estimate(a.value - b.value, slopes), percent=a.percent)
+        difference = replace(self.estimate(a.value - b.value, slopes), percent=a.percent)
+        if bounds := self._bounds_if_shares_seldom_differ(a, b):
+            return replace(difference, bounds=bounds)
+        return difference.with_unseen(math.hypot(a.unseen, b.unseen))
 
     def estimate(self, value: float, slopes: Slopes) -> Estimate:
         """Any function of the totals. Its error follows from its slopes, by the delta method."""
@@ -163,6 +210,27 @@ class Tally:
     def error(self, slopes: Mapping[str, Fraction], at: int = 0) -> float | None:
         """The standard error of a function of the totals, given its slope against each column's."""
         return self._error({(column, at): slope for column, slope in slopes.items()})
+
+    def _is_zero_or_one(self, column: str, at: int) -> bool:
+        total = self._sum(column, at)
+        return isinstance(total, int) and total == self._squares(column, at)
+
+    def _squares(self, column: str, at: int) -> Exact:
+        return self._sum(product_name(column, column), at)
+
+    def _bounds_if_shares_seldom_differ(self, a: Estimate, b: Estimate) -> Bounds | None:
+        sides = [*a.slopes.items(), *b.slopes.items()]
+        if len(sides) != 2 or sides[0][0] == sides[1][0]:
+            return None
+        for column, slope in sides:
+            if slope != Fraction(1, self.samples) or not self._is_zero_or_one(*column):
+                return None
+        (x, x_at), (y, y_at) = (column for column, _ in sides)
+        in_a, in_b = int(self._sum(x, x_at)), int(self._sum(y, y_at))
+        differing = in_a + in_b - 2 * int(self._sum(product_name(x, y), max(x_at, y_at)))
+        if differing >= SKEWED_EVENTS:
+            return None
+        return paired_share_bounds(in_a - in_b, differing, self.samples)
 
     def _error(self, slopes: Slopes, over: int = 1) -> float | None:
         if self.samples < 2:
@@ -174,7 +242,7 @@ class Tally:
             whole[x] * whole[y] * self._co_scatter(x, y) * (1 if x == y else 2)
             for x, y in itertools.combinations_with_replacement(whole, 2)
         )
-        return _square_root(Fraction(max(scatter, 0), scale**2 * (self.samples - 1) * over))
+        return square_root(Fraction(max(scatter, 0), scale**2 * (self.samples - 1) * over))
 
     def _co_scatter(self, x: tuple[str, int], y: tuple[str, int]) -> Exact:
         """The covariance of two columns, times samples x (samples - 1)."""
@@ -198,8 +266,7 @@ class Tally:
 
     def to_data(self) -> dict[str, Any]:
         """Plain data, the same however the trials were grouped."""
-        failures = {kind: list(failure) for kind, failure in sorted(self.failures.items())}
-        return {
+        data: dict[str, Any] = {
             "trials": self.trials,
             "sums": {
                 name: [x if isinstance(x, int) else str(x) for x in totals]
@@ -210,12 +277,21 @@ class Tally:
             },
             "maxima": {name: list(record) for name, record in self.maxima.items()},
             "bins": {name: len(bins) for name, bins in self.histograms.items()},
-        } | ({"failures": failures} if failures else {})
+        }
+        if self.failures:
+            data["failures"] = {kind: list(x) for kind, x in sorted(self.failures.items())}
+        if self.by_figure is not None:
+            data["by_figure"] = {name: x.to_data() for name, x in self.by_figure.items()}
+            data["returned"] = self.returned
+        return data
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> "Tally":
         """The reverse of `to_data`."""
         sizes = data.get("bins", {})  # empty bins at the end are not written out
+        by_figure = None
+        if "by_figure" in data:
+            by_figure = {name: FigureTotals.from_data(x) for name, x in data["by_figure"].items()}
         return cls(
             data["trials"],
             {
@@ -230,6 +306,8 @@ class Tally:
             },
             {name: Maximum(*record) for name, record in data["maxima"].items()},
             {kind: Failure(*failure) for kind, failure in data.get("failures", {}).items()},
+            by_figure,
+            data.get("returned", 0),
         )
 
 
@@ -249,14 +327,23 @@ def nonzero_bins(histogram: Ints) -> dict[str, int]:
     return {str(i): count for i, count in enumerate(histogram.tolist()) if count}
 
 
-def _square_root(number: Fraction) -> float:
-    """Scaled by a power of four, since the square of a float may be too large or small for one."""
-    half = (number.numerator.bit_length() - number.denominator.bit_length()) // 2
-    return math.ldexp(math.sqrt(number / Fraction(4) ** half), half)
-
-
 def _add_sums(a: list[Exact], b: list[Exact]) -> list[Exact]:
     return [x + y for x, y in zip(a, b, strict=True)]
+
+
+def _add_by_figure(
+    a: dict[str, FigureTotals] | None, b: dict[str, FigureTotals] | None
+) -> dict[str, FigureTotals] | None:
+    if a is None or b is None:
+        return None
+    if a and b and a.keys() != b.keys():
+        raise _not_always_given(a.keys() ^ b.keys())
+    return _merge(a, b, operator.add)
+
+
+def _not_always_given(names: Iterable[str]) -> InputError:
+    odd = min(names, key=len)
+    return InputError(f"{odd!r} is given by some trials and not by others; give it always")
 
 
 def _greater(a: Maximum, b: Maximum) -> Maximum:

@@ -14,6 +14,7 @@ from cardsim_parallel.inputs.textfiles import read_file
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.migrations import upgraded
 from cardsim_parallel.storage.score import LINE_ENDINGS, SCORE, map_score
+from cardsim_parallel.usercode.changes import Outline
 from cardsim_parallel.usercode.fingerprint import CodeRecord
 
 FORMAT = 1  # of the whole results folder
@@ -25,10 +26,13 @@ JSON_MB = 256
 State = TypeVar("State", bound=msgspec.Struct)
 
 
-class Milestone(msgspec.Struct, frozen=True):
+class Milestone(msgspec.Struct, frozen=True, omit_defaults=True):
     trials: int
     digest: str  # of the tally, which lets `verify` narrow down a difference
     estimates: dict[str, tuple[float | None, float | None]]  # value and standard error
+    # For a user's code, at a few of the first: what the trials gave. Each accepted change of the
+    # code adds another, or None if it is not known.
+    outlines: list[Outline | None] = []
 
 
 class Identity(msgspec.Struct, frozen=True):

@@ -8,15 +8,14 @@ import itertools
 import json
 import os
 import shutil
-import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from filelock import FileLock, Timeout
 
 from cardsim_parallel import advice
-from cardsim_parallel.errors import InputError, RunError
+from cardsim_parallel.errors import InputError
 from cardsim_parallel.storage.checkpoint import (
     CHECKPOINT,
     GRID,
@@ -25,15 +24,15 @@ from cardsim_parallel.storage.checkpoint import (
     read_versioned,
 )
 from cardsim_parallel.storage.score import SCORE, remove_score
+from cardsim_parallel.storage.whole_files import replace_files, sync_names, write_errors
+from cardsim_parallel.usercode.changes import PYTHON
 from cardsim_parallel.version import __version__
 
 RUN_INFO = "run.json"
 SUMMARY = "summary.json"
 CONFIG = "config.toml"
-A_RUN = "another run, or an unfinished one"
 LOCK = ".cardsim.lock"
-# Windows will not replace a file while anyone is reading it. These add up to five seconds.
-READER_PAUSES = [0.01 * 2**attempt for attempt in range(9)]
+REPLACED = "cardsim-replaced-"  # and a number: results that wait until others are whole
 POINT = "point-"  # and a number from 1: the folder of a point of a sweep
 MOVED_TO = "moved_to"  # in run.json, while a run is being moved aside
 
@@ -48,6 +47,7 @@ class Folder:
         self.path = path
         self.info = read_run_info(path)
         self.durable = False  # a run so short that it never syncs is cheaper to repeat than to sync
+        self.was_put_back = False
 
     @property
     def files(self) -> list[str]:
@@ -86,17 +86,35 @@ class Folder:
         folders = [self.path, *self.points]
         if any((folder / name).exists() for folder in folders for name in (CHECKPOINT, GRID, LOOP)):
             return False
+        # A folder that has lost its checkpoint may still hold what every trial gave.
+        kept = [self.path / x for x in self.files if x == SCORE or x.endswith((".bin", ".pickle"))]
+        if any(path.is_file() and path.stat().st_size for path in kept):
+            return False
         try:
             return SUMMARY not in self.files or not read_versioned(self.path / SUMMARY)["trials"]
         except (InputError, KeyError):
             return not (self.path / SUMMARY).exists()
 
+    def trials_stored(self) -> int:
+        return self._progress()[0]
+
+    def is_whole(self) -> bool:
+        return self._progress()[1]
+
+    def note_versions(self, versions: Mapping[str, str]) -> None:
+        """Record those of Python and the libraries. The first that played here are kept."""
+        self.info["versions"] = {**versions, **versions_in(self.info)}
+
     def save_info(self) -> None:
-        self._replace(RUN_INFO, json.dumps(self.info, indent=2).encode() + b"\n")
+        self._replace({RUN_INFO: json.dumps(self.info, indent=2).encode() + b"\n"})
 
     def write(self, name: str, content: bytes) -> None:
-        self.adopt(name)
-        self._replace(name, content)
+        self.write_all({name: content})
+
+    def write_all(self, contents: Mapping[str, bytes], with_drafts: Iterable[Path] = ()) -> None:
+        """Write files that belong together: all of them or, if the disk is full, none."""
+        self.adopt(*contents)
+        self._replace(contents, with_drafts)
 
     def make_durable(self) -> None:
         """Wait until its files would survive a power cut, and do so for every file from now on."""
@@ -108,8 +126,8 @@ class Folder:
                 elif path.exists():
                     with path.open("ab") as file:
                         os.fsync(file.fileno())
-            _sync_names(self.path)
-            _sync_names(self.path.absolute().parent)
+            sync_names(self.path)
+            sync_names(self.path.absolute().parent)
 
     @property
     def points(self) -> list[Path]:
@@ -125,37 +143,85 @@ class Folder:
         for name in sorted(names, key=lambda name: (name != SUMMARY, name == RUN_INFO)):
             path = self.path / name
             if path in points:
-                inner = Folder(path)
-                inner.remove([*inner.files, LOCK])
-                with contextlib.suppress(OSError):  # it stays if the user keeps files there
-                    path.rmdir()
+                _delete_results(path)
             else:
                 path.unlink(missing_ok=True)
 
+    def remove_outdated(self, current: Iterable[str], endings: tuple[str, ...]) -> None:
+        """Remove the files with these endings that earlier results left, except `current`."""
+        self.remove({name for name in self.files if name.endswith(endings)} - set(current))
+
     def move_aside(self) -> Path:
-        """To `<name>.1`, or the next free number. After a kill the run is whole, here or there."""
-        draft = self.path / ".cardsim.moving"
-        shutil.rmtree(draft, ignore_errors=True)
-        self._link_into(draft)
+        """Move the results for good, to `<name>.1` or the next free number."""
         asides = (self.path.with_name(f"{self.path.name}.{n}") for n in itertools.count(1))
-        aside = next(path for path in asides if not os.path.lexists(path))
-        self.info[MOVED_TO] = aside.name
-        self.save_info()
-        draft.rename(aside)
-        self.finish_moving()
+        aside = self._move_to(asides)
+        for path in self._replaced():
+            path.rename(aside / path.name)
         return aside
+
+    def set_aside(self) -> Path:
+        """Move the results into a folder within this one, until others have replaced them."""
+        return self._move_to(self.path / f"{REPLACED}{n}" for n in itertools.count(1))
+
+    def put_back(self, aside: Path) -> None:
+        """Undo `set_aside`, in place of any results since."""
+        self.remove(self.files)
+        Folder(aside)._link_into(self.path)
+        self.info, self.was_put_back = read_run_info(self.path), True
+        _delete_results(aside)
+
+    def discard_replaced(self) -> None:
+        if (replaced := self._replaced()) and self.is_whole():
+            self.make_durable()
+            for path in replaced:
+                _delete_results(path)
 
     def finish_moving(self) -> None:
         """Once a run has arrived in its new folder, its files here are only second names."""
         if name := self.info.pop(MOVED_TO, None):
-            if (self.path.parent / name / RUN_INFO).exists():
+            parent = self.path if name.startswith(REPLACED) else self.path.parent
+            if (parent / name / RUN_INFO).exists():
                 self.remove(self.files)
                 self.info = {}
             else:
                 self.save_info()
 
+    def _move_to(self, choices: Iterator[Path]) -> Path:
+        """Take the first that is free. After a kill the results are whole, here or there."""
+        aside = next(path for path in choices if not os.path.lexists(path))
+        draft = self.path / ".cardsim.moving"
+        shutil.rmtree(draft, ignore_errors=True)
+        try:
+            self._link_into(draft)
+            self.info[MOVED_TO] = aside.name
+            self.save_info()
+            draft.rename(aside)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+        try:
+            self.finish_moving()
+        except InputError:  # the score is held open, and nothing here has gone
+            self.save_info()
+            _delete_results(aside)
+            raise
+        return aside
+
+    def _replaced(self) -> list[Path]:
+        return [path for path in self.path.glob(f"{REPLACED}*") if read_run_info(path)]
+
+    def _progress(self) -> tuple[int, bool]:
+        """The trials that its files tell of, and whether those are all."""
+        try:
+            if LOOP in self.files:
+                state = read_versioned(self.path / LOOP)["state"]
+                return state["done"], state["done"] >= state["items"]
+            summary = read_versioned(self.path / SUMMARY)
+            return summary["trials"], summary["complete"]
+        except (InputError, KeyError):
+            return 0, False
+
     def _link_into(self, target: Path) -> None:
-        target.mkdir()
+        target.mkdir(exist_ok=True)
         points = set(self.points)
         for path in (self.path / name for name in self.files):
             if path in points:
@@ -166,36 +232,17 @@ class Folder:
                 except OSError:  # a file system without links
                     shutil.copy2(path, target / path.name)
 
-    def _replace(self, name: str, content: bytes) -> None:
-        draft = self.path / f".cardsim.{name}.tmp"
-        try:
-            with draft.open("wb") as file:
-                file.write(content)
-                if self.durable:
-                    file.flush()
-                    os.fsync(file.fileno())
-            for pause in READER_PAUSES:
-                with contextlib.suppress(PermissionError):
-                    draft.replace(self.path / name)
-                    break
-                time.sleep(pause)
-            else:
-                draft.replace(self.path / name)
-            if self.durable:
-                _sync_names(self.path)
-        except OSError as error:
-            draft.unlink(missing_ok=True)
-            raise OSError(error.errno, error.strerror, str(self.path / name)) from None
+    def _replace(self, contents: Mapping[str, bytes], with_drafts: Iterable[Path] = ()) -> None:
+        paths = {self.path / name: content for name, content in contents.items()}
+        replace_files(paths, self.durable, with_drafts)
 
 
-def _sync_names(folder: Path) -> None:
-    """Put a folder's list of files on disk. Windows, and some file systems, have no way to."""
+def _delete_results(path: Path) -> None:
+    """And their folder, unless the user keeps files there."""
+    folder = Folder(path)
+    folder.remove([*folder.files, LOCK])
     with contextlib.suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        path.rmdir()
 
 
 def read_run_info(path: Path) -> dict[str, Any]:
@@ -206,6 +253,14 @@ def read_run_info(path: Path) -> dict[str, Any]:
         return info if plain and "cardsim_parallel" in info else {}
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
         return {}
+
+
+def versions_in(info: Mapping[str, Any]) -> dict[str, str]:
+    """Of Python and the libraries that played a folder's first trials."""
+    of_1_1 = {PYTHON: info.get("python"), "numpy": info.get("numpy")}
+    found = info.get("versions", of_1_1)
+    pairs = found.items() if isinstance(found, dict) else ()
+    return {name: version for name, version in pairs if isinstance(version, str)}
 
 
 @contextlib.contextmanager
@@ -224,6 +279,8 @@ def locked(path: Path) -> Iterator[Folder]:
         with write_errors():
             folder.finish_moving()
         yield folder
+        with write_errors():
+            folder.discard_replaced()
 
 
 @contextlib.contextmanager
@@ -243,17 +300,6 @@ def _lock(path: Path, seconds: float = 0) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-@contextlib.contextmanager
-def write_errors() -> Iterator[None]:
-    """A full or failing disk is a clear error, not a traceback."""
-    try:
-        yield
-    except OSError as error:
-        if isinstance(error, BrokenPipeError) or error.errno is None:
-            raise
-        raise RunError(f"{error.filename or 'cannot write'}: {error.strerror}") from error
 
 
 def point_name(number: int) -> str:
@@ -282,29 +328,3 @@ def reopened(path: Path) -> Iterator[Folder]:
                 f"{advice.play_again(path)}"
             )
         yield folder
-
-
-def make_room(
-    folder: Folder,
-    destination: Destination,
-    names: Iterable[str],
-    replaceable: bool,
-    notify: Callable[[str], None],
-    holding: str | None = None,
-) -> None:
-    """Clear our earlier files away, for a run that will write `names`.
-
-    `holding` says what is there, if that is known not to be a run that could go on.
-    """
-    folder.check_free([RUN_INFO, *names])
-    if replaceable or folder.has_no_results() or destination.if_occupied == "replace":
-        folder.remove(folder.files)
-    elif destination.if_occupied == "move-aside":
-        notify(f"Moved the earlier results in {folder.path} to {folder.move_aside()}")
-    else:
-        going_on = f"go on with it by `{advice.command('resume', folder.path)}`, " * (not holding)
-        raise InputError(
-            f"{folder.path} holds {holding or A_RUN}; choose another folder, {going_on}or replace "
-            f"it with {advice.switch('force')}"
-        )
-    folder.info = {}

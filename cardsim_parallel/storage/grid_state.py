@@ -8,6 +8,7 @@ from typing import Any, Literal
 import msgspec
 
 from cardsim_parallel.errors import InputError
+from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.checkpoint import (
     CHECKPOINT,
     GRID,
@@ -28,6 +29,10 @@ class StoredRun(msgspec.Struct, frozen=True):
     @property
     def trials(self) -> int:
         return int(self.tally["trials"])
+
+    @classmethod
+    def empty(cls) -> "StoredRun":
+        return cls(Tally().to_data(), [])
 
 
 class GridState(msgspec.Struct):

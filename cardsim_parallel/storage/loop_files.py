@@ -3,7 +3,7 @@
 import hashlib
 import pickle
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
 import msgspec
@@ -14,6 +14,7 @@ from cardsim_parallel.storage.checkpoint import LOOP, read_sealed, sealed
 from cardsim_parallel.storage.folder import Folder
 from cardsim_parallel.storage.pacing import Pacer
 from cardsim_parallel.storage.score import AppendedFile
+from cardsim_parallel.usercode.changes import Outline
 from cardsim_parallel.usercode.fingerprint import CodeRecord
 
 RESULTS = "results.pickle"
@@ -33,6 +34,16 @@ class LoopState(msgspec.Struct):
     file: str = ""  # that holds the results, or the total
     size: int = 0
     checksum: str = ""
+    # What the first iterations gave, and then the same after each accepted change of the body.
+    outlines: list[list[Outline]] = []
+    first_error: tuple[int, str] | None = None  # that was recorded: its `i` and its cause
+
+
+class Progress(NamedTuple):
+    done: int
+    held: list[Any]  # all the results so far, or their total alone
+    outlines: list[list[Outline]]
+    first_error: tuple[int, str] | None
 
 
 def read_loop_state(folder: Folder) -> LoopState | None:
@@ -42,7 +53,8 @@ def read_loop_state(folder: Folder) -> LoopState | None:
 
 class LoopFiles:
     def __init__(self, folder: Folder, state: LoopState) -> None:
-        self.folder, self.state, self._pacer = folder, state, Pacer()
+        self.folder, self.state = folder, state
+        self._pacer = Pacer(only_new_results=not state.reduces)
         self._results: AppendedFile | None = None
 
     def open(self) -> list[Any]:
@@ -66,19 +78,24 @@ class LoopFiles:
         self.folder.write(LOOP, sealed(state))
         return stored
 
-    def save_if_due(self, done: int, held: list[Any]) -> None:
-        self._pacer.save_if_due(lambda: self._snapshot(done, held))
+    def save_if_due(self, progress: Callable[[], Progress]) -> None:
+        self._pacer.save_if_due(lambda: self._snapshot(progress()))
 
-    def save(self, done: int, held: list[Any]) -> None:
-        """The last save. `held` is all the results so far, or their total alone."""
+    def catch_up(self) -> None:
+        self._pacer.catch_up()
+
+    def save(self, progress: Progress) -> None:
+        """The last save."""
         self._pacer.finish()
-        self._snapshot(done, held)()
+        self._snapshot(progress)()
 
     def close(self) -> None:
         self._pacer.close()
 
-    def _snapshot(self, done: int, held: list[Any]) -> Callable[[], None]:
-        earlier, results = self.state, self._results
+    def _snapshot(self, progress: Progress) -> Callable[[], None]:
+        done, held, outlines, first_error = progress
+        earlier = msgspec.structs.replace(self.state, outlines=outlines, first_error=first_error)
+        results = self._results
         content = _pickled(held[earlier.done : done] if results else held)
 
         def write() -> None:

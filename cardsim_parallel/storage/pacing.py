@@ -4,25 +4,40 @@ import contextlib
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeAlias
 
 CHECKPOINT_SECONDS = 1.0
-# The share of the time that taking snapshots may cost. Large ones come less often.
-MOST_OF_THE_TIME = 0.01
+LONGEST_USUAL_SECONDS = 3.0
+
+# Called on the main thread, to take the state as it is. It returns the writing thread's job.
+TakeSnapshot: TypeAlias = Callable[[], Callable[[], None]]
 
 
 class Pacer:
-    def __init__(self) -> None:
+    def __init__(self, only_new_results: bool = False) -> None:
+        """`only_new_results` says that a snapshot holds what is new, so waiting saves no work."""
+        self._only_new_results = only_new_results
         self._thread = ThreadPoolExecutor(1)
         self._writing: Future[None] | None = None
+        self._unsaved: TakeSnapshot | None = None
         self._due = time.monotonic() + CHECKPOINT_SECONDS
 
-    def save_if_due(self, snapshot: Callable[[], Callable[[], None]]) -> None:
-        """`snapshot` is called here, and returns what the thread is to do."""
+    def save_if_due(self, snapshot: TakeSnapshot) -> None:
+        """Note that there are new results, and save them if it is time."""
+        self._unsaved = snapshot
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """Save results that came too soon after the last checkpoint. The next may be hours off."""
         now = time.monotonic()
-        if now >= self._due and (self._writing is None or self._writing.done()):
+        if self._unsaved and now >= self._due and (self._writing is None or self._writing.done()):
             self._raise_any_error()
+            snapshot, self._unsaved = self._unsaved, None
             self._writing = self._thread.submit(snapshot())
-            self._due = now + max(CHECKPOINT_SECONDS, (time.monotonic() - now) / MOST_OF_THE_TIME)
+            cost = 0 if self._only_new_results else time.monotonic() - now
+            # Snapshots take a hundredth of the time; or up to a fifth, sooner than come too seldom.
+            wait = min(100 * cost, max(LONGEST_USUAL_SECONDS, 5 * cost))
+            self._due = now + max(CHECKPOINT_SECONDS, wait)
 
     def close(self) -> None:
         """Wait for the thread: no checkpoint may be written once the folder is unlocked."""

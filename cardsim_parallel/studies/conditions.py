@@ -2,13 +2,15 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Set
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any, TypeAlias, cast
 
 import numpy as np
 
 from cardsim_parallel.errors import InputError
-from cardsim_parallel.usercode.fingerprint import fingerprint
+from cardsim_parallel.storage.checkpoint import digest
+from cardsim_parallel.usercode.fingerprint import VERSION, fingerprint
 
 Conditions: TypeAlias = Mapping[str, Iterable[Any]] | Iterable[Mapping[str, Any]] | None
 
@@ -66,18 +68,18 @@ def listed(values: Any, name: str) -> list[Any]:
     return found
 
 
-def encoded(value: Any) -> Any:
+def encoded(value: Any, version: int = VERSION) -> Any:
     """As JSON, from which `decoded` gets it back. Any other object has only a fingerprint."""
     if type(value) is float and not math.isfinite(value):
         return {"float": repr(value)}
     if value is None or type(value) in (bool, int, float, str):
         return value
     if type(value) in (list, tuple):
-        items = list(map(encoded, value))
+        items = [encoded(item, version) for item in value]
         return items if isinstance(value, list) else {"tuple": items}
     if type(value) is dict and all(type(key) is str for key in value):
-        return {"dict": {key: encoded(item) for key, item in value.items()}}
-    return {"object": _name(value), "fingerprint": fingerprint(value)}
+        return {"dict": {key: encoded(item, version) for key, item in value.items()}}
+    return {"object": _name(value), "fingerprint": fingerprint(value, version)}
 
 
 def decoded(data: Any, or_name: bool = False) -> Any:
@@ -100,6 +102,35 @@ def decoded(data: Any, or_name: bool = False) -> Any:
     )
 
 
+def condition_keys(data: list[dict[str, Any]], sees_order: bool | None) -> list[str]:
+    """The key under which each encoded condition's results are stored.
+
+    `sees_order` says whether the function can see the order of a condition's names. It can always
+    see that of a dict among the values. With None no order counts, as in 1.1.0.
+    """
+    keys, seen = [], Counter[str]()
+    for condition in data:
+        orders = [list(condition)] if sees_order else []
+        if sees_order is not None:
+            orders += _dict_orders([condition[name] for name in sorted(condition)])
+        is_sorted = all(order == sorted(order) for order in orders)
+        key = digest(condition if is_sorted else [condition, orders])[:16]
+        seen[key] += 1
+        keys.append(key if seen[key] == 1 else f"{key}-{seen[key]}")
+    return keys
+
+
+def _dict_orders(data: Any) -> Iterator[list[str]]:
+    if isinstance(data, list):
+        for item in data:
+            yield from _dict_orders(item)
+    elif isinstance(data, dict) and "dict" in data:
+        yield list(data["dict"])
+        yield from _dict_orders(list(data["dict"].values()))
+    elif isinstance(data, dict):
+        yield from _dict_orders(data.get("tuple"))
+
+
 def _name(value: Any) -> str:
     """The same in any process, and so with no address in it."""
     if (name := getattr(value, "__name__", "<lambda>")) != "<lambda>":
@@ -111,7 +142,7 @@ def _name(value: Any) -> str:
     return (
         text
         if len(text) <= 60 and " at 0x" not in text
-        else f"{type(value).__name__} {fingerprint(value)[:6]}"
+        else f"{type(value).__name__} {fingerprint(value, version=1)[:6]}"
     )
 
 

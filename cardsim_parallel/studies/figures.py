@@ -12,24 +12,35 @@ from cardsim_parallel.errors import InputError, excerpt
 from cardsim_parallel.studies.conditions import OWN_COLUMNS
 
 ONE_FIGURE = "value"  # the name of a bare number
-SUFFIXES = ("", "_se", "_sd", "_low", "_high", "_diff", "_diff_se")  # of a figure's columns
+SUFFIXES = (
+    "",
+    "_se",
+    "_sd",
+    "_low",
+    "_high",
+    "_diff",
+    "_diff_se",
+    "_diff_low",
+    "_diff_high",
+)  # of a figure's columns
 
 
-def check_names(names: Iterable[Any], grid_keys: Iterable[str]) -> None:
-    """Every column of a row needs a name of its own."""
+def check_names(names: Iterable[Any], grid_keys: Iterable[str], counted: bool) -> None:
+    """Every column of a row needs a name of its own. A `counted` figure has a column `x_n` too."""
+    suffixes = (*SUFFIXES, "_n") if counted else SUFFIXES
     taken = dict.fromkeys(OWN_COLUMNS, "a column of every row") | dict.fromkeys(
         grid_keys, "a key of the grid"
     )
     for name in names:
         if not isinstance(name, str) or not name:
             raise InputError(f"a figure's name must be text, not {name!r}")
-        for column in (name + suffix for suffix in SUFFIXES):
+        for column in (name + suffix for suffix in suffixes):
             if column in taken:
                 also = "is" if column == name else f"needs a column {column!r}, which is"
                 raise InputError(
                     f"the figure {name!r} {also} also {taken[column]}; rename one of them"
                 )
-        taken |= {name + suffix: f"a column of the figure {name!r}" for suffix in SUFFIXES}
+        taken |= {name + suffix: f"a column of the figure {name!r}" for suffix in suffixes}
     if len(taken) == len({*OWN_COLUMNS, *grid_keys}):
         raise InputError("the function returned no figures; return a number, or a dict of numbers")
 

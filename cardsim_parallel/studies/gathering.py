@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from cardsim_parallel.arrays import Array
-from cardsim_parallel.stats.float_sums import BlockSums, Sums
-from cardsim_parallel.stats.tally import product_name
+from cardsim_parallel.stats.figure_totals import FigureTotals
+from cardsim_parallel.stats.float_sums import BlockSums
 from cardsim_parallel.studies.figures import as_column
 
 
@@ -82,8 +82,5 @@ class SummedBlocks:
             except ValueError:
                 self.all_finite = False
 
-    def sums(self) -> Sums:
-        sums: Sums = {}
-        for name, running in self._running.items():
-            sums[name], sums[product_name(name, name)] = running.totals()
-        return sums
+    def totals(self) -> dict[str, FigureTotals]:
+        return {name: running.totals() for name, running in self._running.items()}

@@ -3,8 +3,8 @@
 import functools
 import inspect
 import math
-from collections import Counter
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Annotated, Any
@@ -19,10 +19,18 @@ from cardsim_parallel.errors import InputError, suggestion
 from cardsim_parallel.inputs.arguments import OnError
 from cardsim_parallel.inputs.settings import Settings, as_table, read_settings
 from cardsim_parallel.parallel.seeds import fresh_seed
-from cardsim_parallel.storage.checkpoint import Identity, digest
+from cardsim_parallel.stats.tally import Tally
+from cardsim_parallel.storage.checkpoint import Identity
 from cardsim_parallel.storage.grid_state import GridState
-from cardsim_parallel.studies.conditions import Conditions, decoded, encoded, read_grid
+from cardsim_parallel.studies.conditions import (
+    Conditions,
+    condition_keys,
+    decoded,
+    encoded,
+    read_grid,
+)
 from cardsim_parallel.studies.simulation import ConditionSimulation, TrialSettings
+from cardsim_parallel.usercode.fingerprint import VERSION
 from cardsim_parallel.usercode.isolation import Isolated
 from cardsim_parallel.usercode.refusals import check_before_playing
 
@@ -74,8 +82,13 @@ def study_grid(
     run = structs.replace(run, seed=fresh_seed() if seed is None else seed, trials=trials)
     if stored and earlier and stored.runs and stored.recipe["study"]["keep"]:
         study = structs.replace(study, keep=True)  # kept values must stay in step with the totals
-    data = [{name: encoded(value) for name, value in x.items()} for x in conditions]
-    return _grid(function, conditions, data, run, study, report, fresh=seed is None)
+    # A study of 1.1.0 knows its conditions by keys that tell fewer apart, and must go on with them.
+    is_older = bool(stored and earlier and stored.runs and "keys" not in stored.recipe)
+    version = 1 if is_older else VERSION
+    data = [{name: encoded(value, version) for name, value in x.items()} for x in conditions]
+    keys = None if is_older else condition_keys(data, sees_order=_takes_any_keyword(function))
+    planned = _grid(function, conditions, data, keys, run, study, report)
+    return replace(planned, fresh_seed=seed is None)
 
 
 def study_of_config(
@@ -105,7 +118,7 @@ def stored_study(
     function = _function(code, study.function) if plays else None
     data = recipe["conditions"]
     conditions = [{k: decoded(v, or_name=not plays) for k, v in x.items()} for x in data]
-    return _grid(function, conditions, data, run, study, recipe["report"], fresh=False)
+    return _grid(function, conditions, data, recipe.get("keys"), run, study, recipe["report"])
 
 
 def shown_conditions(recipe: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -117,31 +130,31 @@ def _grid(
     function: Callable[..., Any] | None,
     conditions: list[dict[str, Any]],
     data: list[dict[str, Any]],
+    keys: list[str] | None,
     run: StudyRunSettings,
     study: StudySettings,
     report: bool,
-    fresh: bool,
 ) -> Grid:
     assert run.seed is not None and run.trials
-    recipe = {
+    recipe: dict[str, Any] = {
         "run": as_table(structs.replace(run, workers=None)),
         "study": as_table(study),
         "conditions": data,
         "report": report,
     }
-    keys = list(dict.fromkeys(name for condition in conditions for name in condition))
+    if keys is not None:
+        recipe["keys"] = keys
+    names = list(dict.fromkeys(name for condition in conditions for name in condition))
     records = study.on_error == "record"
     needs_values = records or study.keep or study.compare
     trial = None if function is None else Isolated(function, run.seed, bool(study.seed_globals))
-    how = TrialSettings(trial, run.seed, study.batch, records, needs_values, keys)
+    how = TrialSettings(trial, run.seed, study.batch, records, needs_values, names)
     identity = Identity(STREAM, 1, {"run": {"seed": run.seed}, "study": recipe["study"]}, {})
     block = study.batch or 1
     calls = min(max(VALUES_A_BATCH // block, 1), CALLS_A_BATCH) if needs_values else CALLS_A_BATCH
     profile = Profile(study.function, batch=calls * block, block=block, keeps_values=study.keep)
-    points, seen = [], Counter[str]()
-    for condition, stored, shown in zip(conditions, data, shown_conditions(recipe), strict=True):
-        seen[name := _key(stored)] += 1
-        key = name if seen[name] == 1 else f"{name}-{seen[name]}"
+    points, keys = [], condition_keys(data, sees_order=None) if keys is None else keys
+    for condition, key, shown in zip(conditions, keys, shown_conditions(recipe), strict=True):
         plain = {
             k: str(v) if isinstance(v, float) and not math.isfinite(v) else v
             for k, v in shown.items()
@@ -149,14 +162,35 @@ def _grid(
         simulation = ConditionSimulation(how, condition, describe(plain), identity, profile)
         plan = Plan(simulation, run.trials, run.precision or None, run.workers)
         points.append(Point(key, plain, plan, f"values-{key}.bin"))
-    conflict = functools.partial(_conflict, recipe)
     return Grid(
-        "study", study.function, points, study.compare, recipe, conflict, None, report, fresh
+        kind="study",
+        name=study.function,
+        points=points,
+        compare=study.compare,
+        recipe=recipe,
+        conflict=functools.partial(_conflict, recipe),
+        report=report,
+        check_failures=_check_failures,
     )
 
 
-def _key(condition: Mapping[str, Any]) -> str:
-    return digest(condition)[:16]
+def _check_failures(point: Point, tally: Tally) -> None:
+    simulation = point.plan.simulation
+    assert isinstance(simulation, ConditionSimulation)
+    if tally.failures and not simulation.how.record_errors:
+        kind, failure = min(tally.failures.items(), key=lambda item: item[1].first)
+        error = simulation.error_at(failure.first, kind, failure.message)
+        error.add_note('It is stored from a call with on_error="record"; give that again to go on.')
+        raise error
+
+
+def _takes_any_keyword(function: Callable[..., Any]) -> bool:
+    """Only through `**keywords` can a function see the order of a condition's names."""
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:  # some compiled functions have none
+        return False
+    return any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
 
 
 def _conflict(recipe: Mapping[str, Any], path: Path, state: GridState) -> str | None:

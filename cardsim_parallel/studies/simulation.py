@@ -12,7 +12,7 @@ from cardsim_parallel.arrays import Ints
 from cardsim_parallel.engine.simulation import Profile, Summary
 from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.parallel.iterations import IterationError
-from cardsim_parallel.stats.estimate import Z95, Estimate, student_95
+from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.samples import FailedTrials, Samples
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.checkpoint import Identity
@@ -20,11 +20,9 @@ from cardsim_parallel.studies.figures import as_figures, check_names
 from cardsim_parallel.studies.gathering import Blocks, Rows, SummedBlocks
 from cardsim_parallel.usercode.isolation import Isolated
 from cardsim_parallel.usercode.kinds import is_immutable
-from cardsim_parallel.usercode.refusals import Refusal, results_lost
+from cardsim_parallel.usercode.refusals import Refusal
 
 Gatherer = Rows | Blocks | SummedBlocks
-
-FEW_TRIALS = 100  # below this, intervals use Student's t
 
 
 @dataclass(frozen=True)
@@ -62,7 +60,7 @@ class ConditionSimulation:
         if self.how.batch and not self.how.needs_values and rows == trials:
             summed = SummedBlocks(block)
             if not self._call_all(calls, summed) and summed.all_finite:
-                return Samples({}, trials=rows, block=block, sums=summed.sums())
+                return Samples({}, trials=rows, block=block, summed=summed.totals())
             # A trial has failed, which ends the study. Playing them again finds which.
         gathered: Blocks | Rows = Blocks(len(calls), block) if self.how.batch else Rows(len(calls))
         raised = self._call_all(calls, gathered)
@@ -73,34 +71,48 @@ class ConditionSimulation:
             for i, error in raised.items()
         ]
         samples = Samples(columns, (), trials=rows, block=block, failed=failed)
+        if raised:
+            samples = replace(samples, returned=samples.succeeded())
         if not_finite := _not_finite(samples):
-            samples = replace(samples, failed=[*failed, *not_finite])
+            figures = {
+                name: np.where(samples.succeeded(), x, np.nan) for name, x in columns.items()
+            }
+            samples = replace(samples, failed=[*failed, *not_finite], figures=figures)
             # A NaN must not make numbers of a true-or-false figure.
             gathered.blank(np.flatnonzero(~samples.succeeded()).tolist())
             samples = replace(samples, columns=gathered.columns())
         if self.how.record_errors or not samples.failed:
             return samples
         kind, message, (trial, *_) = min(samples.failed, key=lambda failure: failure.trials[0])
-        where = "block" if self.how.batch else "trial"
-        where += f" ({self.description})" if self.description else ""
-        error = IterationError(int(trial) // block, self.how.seed, f"{kind}: {message}", where)
+        error = self.error_at(int(trial), kind, message)
         error.__cause__ = raised.get(error.i)
         return replace(samples.of_trials(range(rows.start, int(trial))), error=error)
 
+    def error_at(self, trial: int, kind: str, message: str) -> IterationError:
+        where = "block" if self.how.batch else "trial"
+        if self.description:
+            where += f" ({self.description})"
+        i = trial // self.profile.block
+        return IterationError(i, self.how.seed, f"{kind}: {message}", where)
+
     def summarize(self, tally: Tally) -> Summary:
         estimates, figures = self.key_estimates(tally), dict[str, Any]()
-        for estimate in estimates:
-            figures |= {estimate.name: estimate, f"{estimate.name}_sd": tally.sd(estimate.name)}
+        for estimate, totals in zip(estimates, tally.figure_totals().values(), strict=True):
+            figures |= {estimate.name: estimate, f"{estimate.name}_sd": totals.sd}
+            if self.how.record_errors:
+                figures[f"{estimate.name}_n"] = totals.count
         return Summary(figures, estimates[0] if estimates else Estimate(None, None))
 
     def key_estimates(self, tally: Tally) -> list[Estimate]:
-        return [replace(_estimate(tally, name), name=name) for name in tally.columns]
+        return [
+            totals.estimate().named(name, percent=tally.is_true_or_false(name))
+            for name, totals in tally.figure_totals().items()
+        ]
 
     def stopping_errors(self, tally: Tally) -> dict[str, float | None]:
-        """For a share, Wilson's half-width / 1.96, which is above zero even at 0% or 100%."""
         return {
-            x.name: (x.bounds[1] - x.bounds[0]) / (2 * Z95) if x.percent and x.bounds else x.se
-            for x in self.key_estimates(tally)
+            name: totals.stopping_error(totals.estimate(), totals.is_share)
+            for name, totals in tally.figure_totals().items()
         }
 
     def _naming_the_condition(self) -> AbstractContextManager[None]:
@@ -126,8 +138,8 @@ class ConditionSimulation:
         for place, i in enumerate(calls):
             try:
                 result = how.trial.call(call, i, arguments)
-                if result is None and how.trial.findings.changed and not how.record_errors:
-                    raise results_lost(how.trial.findings.changed)
+                if result is None and not how.record_errors:
+                    how.trial.findings.check_results_not_lost()
                 if result is None:
                     raise NoResult("None", "the function returned None")
                 if isinstance(result, float) and not math.isfinite(result):
@@ -156,7 +168,7 @@ class ConditionSimulation:
 
     def _check_names(self, names: tuple[str, ...]) -> None:
         if names not in self._checked:
-            check_names(names, self.how.grid_keys)
+            check_names(names, self.how.grid_keys, counted=self.how.record_errors)
             self._checked.add(names)
 
 
@@ -180,17 +192,6 @@ def _not_finite(samples: Samples) -> list[FailedTrials]:
                 for earlier in failed:
                     trials = np.setdiff1d(trials, earlier.trials)
                 words = "NaN or None" if kind == "NaN" else "infinite"
-                failed += [FailedTrials(kind, f"the figure {name!r} is {words}", trials)] * bool(
-                    len(trials)
-                )
+                if trials.size:
+                    failed.append(FailedTrials(kind, f"the figure {name!r} is {words}", trials))
     return failed
-
-
-def _estimate(tally: Tally, name: str) -> Estimate:
-    if tally.is_whole(name):  # it has only ever been true or false
-        return tally.share(name)
-    mean = tally.mean(name)
-    if tally.samples >= FEW_TRIALS or mean.value is None or mean.se is None:
-        return mean
-    reach = student_95(tally.samples - 1) * mean.se
-    return replace(mean, bounds=(mean.value - reach, mean.value + reach))

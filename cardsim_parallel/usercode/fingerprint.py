@@ -5,49 +5,53 @@ import hashlib
 import msgspec
 import numpy as np
 
-from cardsim_parallel import advice
-from cardsim_parallel.errors import InputError
+from cardsim_parallel.usercode.changes import ChangedCode
 from cardsim_parallel.usercode.parts import SCALARS, parts_of
 
+VERSION = 2
 MAX_DEPTH = 200  # beyond it, as in a long linked list, values are not followed
 
 
 class CodeRecord(msgspec.Struct, frozen=True):
     """The code that stored results came from."""
 
-    # Any of these is that code. Playing may change it, by filling a cache that it has captured.
+    # Any of these is that code. Playing may change it, by filling a cached property.
     fingerprints: list[str] = []
     changed_after: list[int] = []  # the trials done each time that changed code was accepted
     before_change: list[str] = []  # the fingerprints before the last of those
 
-    def checked(self, found: str, accept_changed: bool, done: int, what: str) -> "CodeRecord":
-        """The record for going on with the code `found`. A folder of 1.0.0 has no fingerprint."""
+    def knows(self, code: object) -> bool:
+        return any(fingerprint(code, version) in self.fingerprints for version in (VERSION, 1))
+
+    def checked(self, code: object, accept_changed: bool, done: int, what: str) -> "CodeRecord":
+        """The record for going on with this code. A folder of 1.0.0 has no fingerprint."""
         if self.changed_after[-1:] == [done]:  # the changed code never gave a trial, so forget it
             earlier = CodeRecord(self.before_change, self.changed_after[:-1])
-            return earlier.checked(found, accept_changed or found in self.fingerprints, done, what)
+            return earlier.checked(code, accept_changed or self.knows(code), done, what)
         if not self.fingerprints or not done:
-            return CodeRecord([found])
-        if found in self.fingerprints:
+            return CodeRecord([fingerprint(code)])
+        if self.knows(code):
             return self
         if not accept_changed:
-            raise InputError(
+            raise ChangedCode(
                 f"{what} has changed since these results were stored: its code, or a constant, "
-                "closure or partial that it uses, or the version of Python. If the stored trials "
-                f"still hold, go on with {advice.switch('accept_changed_code')}; otherwise "
-                f"choose another folder, or start again with {advice.switch('force')}"
+                "closure or partial that it uses"
             )
-        return CodeRecord([found], [*self.changed_after, done], self.fingerprints)
+        return CodeRecord([fingerprint(code)], [*self.changed_after, done], self.fingerprints)
 
-    def also(self, fingerprint: str) -> "CodeRecord":
-        known = fingerprint in self.fingerprints
-        return (
-            self
-            if known
-            else msgspec.structs.replace(self, fingerprints=[*self.fingerprints, fingerprint])
-        )
+    def with_change(self, done: int) -> "CodeRecord":
+        """The record after accepting a change that no fingerprint shows."""
+        if self.changed_after[-1:] == [done]:
+            return self
+        return CodeRecord(self.fingerprints, [*self.changed_after, done], self.fingerprints)
+
+    def also(self, code: object) -> "CodeRecord":
+        if (found := fingerprint(code)) in self.fingerprints:
+            return self
+        return msgspec.structs.replace(self, fingerprints=[*self.fingerprints, found])
 
 
-def fingerprint(value: object) -> str:
+def fingerprint(value: object, version: int = VERSION) -> str:
     """The same for the same code and values, in any process of one version of Python."""
     done: dict[int, tuple[object, bytes]] = {}  # holding each value keeps its id its own
     path: list[int] = []
@@ -59,7 +63,7 @@ def fingerprint(value: object) -> str:
             return done[id(value)][1]
         if id(value) in path or len(path) > MAX_DEPTH:  # it refers to itself
             return b"again"
-        label, inner, ordered = parts_of(value)
+        label, inner, ordered = parts_of(value, version)
         path.append(id(value))
         digests = [digest(item) for item in inner]
         path.pop()

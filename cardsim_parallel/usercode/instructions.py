@@ -60,14 +60,27 @@ def never_returns_a_value(function: object) -> bool:
         return False
     if code.co_name == "<lambda>":
         return bool(_COLLECTING_METHODS.intersection(code.co_names))
+    return _kinds_returned(code) <= {"None"}
+
+
+def returns_none_at_times(function: types.FunctionType) -> bool:
+    """Whether it returns a value on some paths, and None on others."""
+    return _kinds_returned(function.__code__) == {"None", "value"}
+
+
+@functools.lru_cache(maxsize=4096)
+def _kinds_returned(code: types.CodeType) -> set[str]:
+    kinds = set()
     for before, step in itertools.pairwise(dis.get_instructions(code)):
-        if step.opname == "RETURN_CONST" and step.argval is not None:
-            return False
-        if step.opname == "RETURN_VALUE":
+        if step.opname == "RETURN_CONST":
+            kinds.add("None" if step.argval is None else "value")
+        elif step.opname == "RETURN_VALUE":
             gives_none = before.opname == "LOAD_CONST" and before.argval is None
+            if gives_none:
+                kinds.add("None")
             if step.is_jump_target or not gives_none:
-                return False
-    return True
+                kinds.add("value")
+    return kinds
 
 
 def _start(step: dis.Instruction) -> tuple[int | None, int | None]:

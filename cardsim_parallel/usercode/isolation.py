@@ -22,10 +22,16 @@ from cardsim_parallel.usercode.generators import (
     captured_sources,
     global_sources,
 )
-from cardsim_parallel.usercode.instructions import never_returns_a_value
+from cardsim_parallel.usercode.instructions import never_returns_a_value, returns_none_at_times
 from cardsim_parallel.usercode.kinds import is_immutable, is_resource
-from cardsim_parallel.usercode.reach import Reach
-from cardsim_parallel.usercode.refusals import Refusal, check_not_moved_on, listed, results_lost
+from cardsim_parallel.usercode.reach import Reach, users_functions
+from cardsim_parallel.usercode.refusals import (
+    Refusal,
+    check_caches_do_not_draw,
+    check_not_moved_on,
+    listed,
+    results_lost,
+)
 from cardsim_parallel.usercode.seed_words import iteration_generator
 from cardsim_parallel.usercode.snapshot import Snapshot
 from cardsim_parallel.usercode.turns import taking_turn
@@ -49,15 +55,21 @@ class Findings(NamedTuple):
 
     changed: tuple[str, ...] = ()  # the names of variables
     undo_seconds: float = 0.0  # for one iteration
+    may_give_none: bool = False  # by design, as a search does that finds nothing
     unseeded: frozenset[str] = frozenset()  # generators that they used, with seed_globals=False
+
+    def check_results_not_lost(self) -> None:
+        """For a function that has returned nothing but None."""
+        if self.changed and not self.may_give_none:
+            raise results_lost(self.changed)
 
     def notice(self) -> str:
         micro = self.undo_seconds * 1e6
         cost = f"{micro:,.0f} microseconds" if micro < 1000 else f"{micro / 1000:,.0f} ms"
         return (
             f"The function changes {listed(self.changed)}. Every iteration starts from the "
-            f"original, which costs about {cost} each time to copy back. If it is a memo, use "
-            "functools.cache, which is kept."
+            f"original, which costs about {cost} each time to copy back. If it is a memo, or is "
+            "loaded on first use, that work is repeated too: use functools.cache, which is kept."
         )
 
 
@@ -164,10 +176,12 @@ class Isolated:
                 return result
 
     def _first_sight(self) -> Scope:
-        snapshot = Snapshot(self.function, shared_folder=self.shared_folder)
+        snapshot = Snapshot(Reach(self.function), self.shared_folder)
         names = snapshot.reach.names
         snapshot.watch_too(WatchedArithmetic(None), bool(names & ARITHMETIC_NAMES))
         self._gives_nothing = never_returns_a_value(self.function)
+        may_give_none = any(map(returns_none_at_times, users_functions(snapshot.reach)))
+        self.findings = Findings(may_give_none=may_give_none)
         if self.seed_globals and names & COPYING_NAMES:
             # Drawing from a copy of a global generator leaves no sign on the original.
             held = {id(generator) for generator in snapshot.generators}
@@ -195,16 +209,29 @@ class Isolated:
             if not is_resource(value):
                 tiny.append((name, WatchedArray(value)))
         else:
-            scope = self._arguments.pop(id(value), None)
-            if scope is None:
-                snapshot = Snapshot(value, body, self.shared_folder)
-                snapshot.reach.names |= body.names
-                scope = Scope(name, snapshot, captured_sources(snapshot, name))
+            scope = self._arguments.pop(id(value), None) or self._new_scope(name, value)
             self._arguments[id(value)] = scope
             if all(scope is not other for other in scopes):
                 scopes.append(scope)
+                for array in scope.snapshot.left_out:
+                    self._take_argument(
+                        scope.snapshot.reach.name_of(array, name), array, scopes, tiny
+                    )
             if len(self._arguments) > ARGUMENTS_KEPT + len(scopes):
                 self._settle([self._arguments.pop(next(iter(self._arguments)))])
+
+    def _new_scope(self, name: str, value: Any) -> Scope:
+        """Its large arrays get scopes of their own, since other arguments may hold them too."""
+        assert self._body
+        body = self._body.snapshot.reach
+        reach = Reach(value, known=body)
+        reach.names |= body.names
+        # What it shares with an earlier argument must be as it was at first.
+        unseen = [scope for scope in self._arguments.values() if scope.snapshot.unseen_calls]
+        if self._settle([scope for scope in unseen if scope.snapshot.shares_with(reach)]):
+            return self._new_scope(name, value)
+        snapshot = Snapshot(reach, self.shared_folder, leaves_large_arrays=True)
+        return Scope(name, snapshot, captured_sources(snapshot, name))
 
     def _sources_of(self, scopes: list[Scope]) -> list[Source]:
         """A generator that is reached twice keeps its first place."""
@@ -271,20 +298,23 @@ class Isolated:
         if len(self._names) < MOST_NAMES:
             self._names[name] = None
 
-    def _settle(self, scopes: list[Scope]) -> None:
-        """Look at those that have had only glances."""
+    def _settle(self, scopes: list[Scope]) -> bool:
+        """Look at those that have had only glances. Returns whether any had changed."""
         unseen = [scope for scope in scopes if scope.snapshot.unseen_calls]
         looked = [(scope, scope.snapshot.look()) for scope in unseen]
         if changes := [(scope, changed) for scope, changed in looked if changed]:
             self._undo(changes, [], None)
             self.play_again = True  # a result may be a view of what has just been put back
+        return bool(changes)
 
     def _end_stretch(self, body: Scope) -> None:
         try:
             self._settle([body, *self._arguments.values()])
         finally:
             self.play_again |= self._seeding.end()
-        if not self.seed_globals:
+        if self.seed_globals:
+            check_caches_do_not_draw(body.snapshot, uses_globals=bool(self._seeding.used))
+        else:
             self.findings = self.findings._replace(unseeded=frozenset(self._seeding.used))
 
 

@@ -22,7 +22,6 @@ from cardsim_parallel.usercode.parts import SCALARS, is_users
 T = TypeVar("T")
 
 CACHED_FUNCTION = type(functools.cache(len))
-GENERATORS = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random)
 
 _IMMUTABLE = (
     *(np.number, np.bool_, np.character, np.datetime64, np.dtype, np.ufunc),

@@ -13,9 +13,11 @@ from collections.abc import Container, Iterator
 from types import ModuleType
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from cardsim_parallel.usercode.files import USERS_MODULE
 from cardsim_parallel.usercode.fingerprint import fingerprint
-from cardsim_parallel.usercode.kinds import CACHED_FUNCTION, is_resource, numba_function, own_dict
+from cardsim_parallel.usercode.kinds import is_immutable, is_resource, numba_function, own_dict
 from cardsim_parallel.usercode.parts import is_users
 from cardsim_parallel.usercode.reach import MISSING, Reach, users_functions
 
@@ -28,14 +30,21 @@ class Place(NamedTuple):
     name: str
 
     def get(self) -> Any:
-        return getattr(self._holder(), self.name, MISSING)
+        return getattr(self._holder(), "__dict__", {}).get(self.name, MISSING)
 
     def set(self, value: Any) -> None:
-        holder, old = self._holder(), self.get()
+        old = self.get()
         if type(old) is type(value) and type(old) in (list, dict, set):
             old.clear()  # in place, since other modules and defaults may hold it too
             (old.extend if type(old) is list else old.update)(value)
-        elif inspect.isclass(holder):
+        elif _fits(old, value):
+            old[...] = value
+        else:
+            self.bind(value)
+
+    def bind(self, value: Any) -> None:
+        holder = self._holder()
+        if inspect.isclass(holder):
             setattr(holder, self.name, value)
         elif holder is not None:  # a frozen dataclass would refuse setattr
             vars(holder)[self.name] = value
@@ -72,27 +81,26 @@ class ModuleCode(NamedTuple):
 def module_states(reach: Reach) -> tuple[list[ModuleCode], dict[Place, Any]]:
     """The code and the data of the user's modules, as far as the reached code names them."""
     functions = [x for x in users_functions(reach) if is_users(sys.modules.get(x.__module__))]
-    names = reach.names | {name for x in functions for name in x.__qualname__.split(".")}
+    own_names = {name for x in functions for name in x.__qualname__.split(".")}
     found = [sys.modules.get(x.__module__) for x in functions]
     found += filter(inspect.ismodule, reach.objects)
-    modules = [x for x in dict.fromkeys(found) if x and _is_imported_by_workers(x)]
-    values = {
-        place: value
-        for module in modules
-        for place, value in _members(module, names)
-        if _is_data(value) and not _is_defined_in(module, value)
-    }
-    return [_code(module, names) for module in modules], values
+    codes, members = [], []
+    for module in dict.fromkeys(found):
+        if module and _is_imported_by_workers(module):
+            names = reach.names_of(module) | own_names
+            codes.append(_code(module, names))
+            members += [(place, x) for place, x in _members(module, names) if _is_data(place, x)]
+    # A function is compared with all that it reads, so the rest must have been set before it.
+    return codes, dict(sorted(members, key=lambda member: inspect.isroutine(member[1])))
 
 
-def objects_of_modules(codes: list[ModuleCode], names: Container[str]) -> dict[Place, Any]:
-    """Those that a worker has for itself, and that the work must not bring a second copy of."""
-    return {
-        place: value
-        for code in codes
-        for place, value in _members(sys.modules[code.name], names)
-        if _is_data(value)
-    }
+def goes_by_attribute(place: Place, value: Any) -> bool:
+    """Whether it is an object of the module's own class. A worker updates the one that it has."""
+    return (
+        not place.owner
+        and not inspect.isclass(value)
+        and _is_defined_in(sys.modules[place.module], value)
+    )
 
 
 def _is_imported_by_workers(module: ModuleType) -> bool:
@@ -109,7 +117,8 @@ def _members(module: ModuleType, names: Container[str]) -> Iterator[tuple[Place,
             yield Place(module.__name__, "", name), value
             if _is_defined_in(module, value):
                 for inner, member in vars(value).items():
-                    if inner in names and not inner.startswith("__"):
+                    is_wanted = inner in names or not inspect.isclass(value)
+                    if is_wanted and not inner.startswith("__"):
                         yield Place(module.__name__, name, inner), member
 
 
@@ -118,6 +127,7 @@ def _is_defined_in(module: ModuleType, value: Any) -> bool:
     if inspect.isclass(value):
         return value.__module__ == module.__name__
     is_plain = type(value).__basicsize__ == _Plain.__basicsize__  # unlike a kind of list or dict
+    is_plain = is_plain and not is_immutable(type(value))
     return type(value).__module__ == module.__name__ and is_plain and own_dict(value) is not None
 
 
@@ -125,10 +135,25 @@ class _Plain:
     pass
 
 
-def _is_data(value: Any) -> bool:
-    is_code = inspect.isroutine(value) or isinstance(value, type | ModuleType | CACHED_FUNCTION)
-    is_descriptor = hasattr(type(value), "__get__")
-    return not (is_code or is_descriptor or numba_function(value) or is_resource(value))
+def _is_at_home(place: Place, value: Any) -> bool:
+    """Whether it is a function or a class under the name that its `def` or `class` gave it."""
+    home = getattr(value, "__module__", None), getattr(value, "__qualname__", None)
+    return home == (place.module, ".".join(filter(None, place[1:])))
+
+
+def _is_data(place: Place, value: Any) -> bool:
+    """A function that has been assigned to another name is data too."""
+    if isinstance(value, ModuleType) or is_resource(value) or _is_at_home(place, value):
+        return False
+    if place.owner and inspect.isclass(getattr(sys.modules[place.module], place.owner)):
+        return inspect.isfunction(value) or not hasattr(type(value), "__get__")
+    return not numba_function(value)
+
+
+def _fits(old: Any, new: Any) -> bool:
+    if not (type(old) is type(new) is np.ndarray and old.flags.writeable):
+        return False
+    return bool(old.shape == new.shape and old.dtype == new.dtype)
 
 
 def _code(module: ModuleType, names: Container[str]) -> ModuleCode:
@@ -136,6 +161,6 @@ def _code(module: ModuleType, names: Container[str]) -> ModuleCode:
     functions = {
         place: fingerprint(value.__code__)
         for place, value in _members(module, names)
-        if inspect.isfunction(value) and not rewritten
+        if inspect.isfunction(value) and _is_at_home(place, value) and not rewritten
     }
     return ModuleCode(module.__name__, functions)

@@ -11,6 +11,7 @@ import dis
 import functools
 import gc
 import inspect
+import itertools
 import random
 import site
 import sys
@@ -23,6 +24,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 SCALARS = (type(None), bool, int, float, complex, str, bytes, range, type(...))
+GENERATORS = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random)
 # These differ with what else was compiled in the same file or notebook cell.
 _PADDING = {"CACHE", "EXTENDED_ARG", "NOP", "PUSH_NULL", "RESUME"}
 _ALIKE = {"LOAD_METHOD": "LOAD_ATTR"}
@@ -40,7 +42,14 @@ class Parts(NamedTuple):
     ordered: bool = True
 
 
-def parts_of(value: Any) -> Parts:
+def parts_of(value: Any, version: int) -> Parts:
+    """Version 1 is that of 1.1.0, whose stored fingerprints must still be recognised."""
+    if version > 1:
+        if isinstance(value, GENERATORS):  # it is seeded for each iteration, whatever its state
+            return Parts(("generator", type(value).__name__))
+        if home := _library_of(value):
+            parts = parts_of(value, version=1)
+            return parts._replace(label=(home, parts.label))
     kind = type(value)
     if kind in SCALARS:
         return Parts(value)
@@ -104,6 +113,24 @@ def in_library(file: str) -> bool:
     return file.startswith(_LIBRARY_FOLDERS) or "site-packages" in file or "dist-packages" in file
 
 
+def resolved(namespace: dict[str, Any], name: str) -> Any:
+    """A global's value. If a `lazy import` of Python 3.15 stands there, it is carried out."""
+    if isinstance(namespace[name], getattr(types, "LazyImportType", ())):
+        namespace[name] = namespace[name].resolve()
+    return namespace[name]
+
+
+def _library_of(value: Any) -> str | None:
+    """The public module of a library's function, which tells `math.sqrt` from `cmath.sqrt`."""
+    if not (inspect.isroutine(value) or isinstance(value, np.ufunc)):
+        return None
+    module = getattr(value, "__module__", None)
+    if not isinstance(module, str) or is_users(sys.modules.get(module)):
+        return None
+    top, *inner = module.split(".")
+    return ".".join([top, *itertools.takewhile(lambda part: part[0] != "_", inner[:1])])
+
+
 def _function_parts(function: types.FunctionType) -> Parts:
     code, cells = function.__code__, []
     for cell in function.__closure__ or ():
@@ -114,13 +141,13 @@ def _function_parts(function: types.FunctionType) -> Parts:
         return Parts(code.co_qualname, captured if "<locals>" in code.co_qualname else ())
     instructions = list(all_instructions(code))
     names = sorted({x.argval for x in instructions if x.opname in ("LOAD_GLOBAL", "LOAD_NAME")})
-    read = {name: function.__globals__[name] for name in names if name in function.__globals__}
+    read = {x: resolved(function.__globals__, x) for x in names if x in function.__globals__}
     attributes = sorted({x.argval for x in instructions if x.opcode in dis.hasname})
     # Of a user's module, only the attributes that this code names can matter.
     reached = [x for x in (*read.values(), *cells) if inspect.ismodule(x) and is_users(x)]
     from_modules = []
     for module in reached:  # the list grows, as a package leads to its modules
-        found = {name: vars(module)[name] for name in attributes if name in vars(module)}
+        found = {name: resolved(vars(module), name) for name in attributes if name in vars(module)}
         reached += [
             x for x in found.values() if inspect.ismodule(x) and is_users(x) and x not in reached
         ]

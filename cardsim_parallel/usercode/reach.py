@@ -21,7 +21,6 @@ import numpy as np
 from cardsim_parallel.usercode.instructions import names_in
 from cardsim_parallel.usercode.kinds import (
     CACHED_FUNCTION,
-    GENERATORS,
     is_from,
     is_immutable,
     is_resource,
@@ -31,10 +30,16 @@ from cardsim_parallel.usercode.kinds import (
     own_dict,
     slots_of,
 )
-from cardsim_parallel.usercode.parts import class_members, in_library, is_users
+from cardsim_parallel.usercode.parts import (
+    GENERATORS,
+    class_members,
+    in_library,
+    is_users,
+    resolved,
+)
 
 MISSING: Any = object()
-QUICK_SEARCH = 5000  # objects: enough to find all of a program's code, but not all of its data
+QUICK_SEARCH = 2000  # objects of data behind any one variable
 # The step that leads to a member, such as ".size" or "[3]", and the member. None ends a name.
 Member: TypeAlias = tuple[str | None, Any]
 
@@ -64,6 +69,9 @@ class Variable:
             self.holder.cell_contents = value
 
 
+_CODE = (Variable, type, types.FunctionType, types.MethodType, types.ModuleType, CACHED_FUNCTION)
+
+
 class Reach:
     """A user's functions, classes and modules are followed; those of libraries are not.
 
@@ -75,7 +83,10 @@ class Reach:
     """
 
     def __init__(self, root: object, known: Container[int] = (), quick: bool = False) -> None:
-        """Objects whose id is `known` are passed over. A `quick` search also imports nothing."""
+        """Objects whose id is `known` are passed over.
+
+        A `quick` search is for finding code. It leaves out most of large data, and imports nothing.
+        """
         self.objects: list[Any] = []
         self.names: set[str] = set()
         self.assigned: set[str] = set()
@@ -84,9 +95,10 @@ class Reach:
         self._parents: dict[int, Any] = {}
         self._variables: dict[tuple[int, str], Variable] = {}
         self._steps: dict[int, dict[int, str | None]] = {}
+        self._room: dict[int, list[int]] = {}  # in a quick search; shared by a variable's objects
         self._add([root], parent=None)
         searched = 0
-        while searched < len(self.objects) and not (quick and searched >= QUICK_SEARCH):
+        while searched < len(self.objects):
             value = self.objects[searched]
             self._add(self._values_in(value), value)
             searched += 1
@@ -97,6 +109,15 @@ class Reach:
 
     def __contains__(self, identity: object) -> bool:
         return identity in self._parents or identity in self._known
+
+    def has_found(self, value: object) -> bool:
+        return id(value) in self._parents
+
+    def names_of(self, module: types.ModuleType) -> set[str]:
+        """The names by which the code may use a module. With `getattr`, that is any."""
+        if self.names.isdisjoint(("getattr", "vars", "__dict__")) or module.__name__ == "__main__":
+            return self.names
+        return self.names | {name for name in vars(module) if not name.startswith("_")}
 
     def holders(self, value: object) -> list[Any]:
         """The value, what holds it, and so on, as far as the nearest variable."""
@@ -123,8 +144,20 @@ class Reach:
     def _add(self, values: Any, parent: object) -> None:
         for value in values:
             if not is_immutable(type(value)) and value is not MISSING and id(value) not in self:
+                if self._quick and not self._has_room_for(value, parent):
+                    continue
                 self._parents[id(value)] = parent
                 self.objects.append(value)
+
+    def _has_room_for(self, value: object, parent: object) -> bool:
+        room = self._room.get(id(parent))
+        if room is None or isinstance(value, _CODE) or numba_function(value):
+            room = [QUICK_SEARCH]
+        elif not room[0]:
+            return False
+        room[0] -= 1
+        self._room[id(value)] = room
+        return True
 
     def _values_in(self, value: Any) -> Any:
         """The members without their steps, which are slow to spell for a large collection."""
@@ -138,7 +171,8 @@ class Reach:
         else:
             return [member for _, member in self._members(value)]
         if self._quick and len(items) > QUICK_SEARCH:
-            return ()
+            one_of_each = dict(zip(map(type, items), items, strict=True)).values()
+            return [*one_of_each, *filter(callable, items)]
         return () if all(map(is_immutable, set(map(type, items)))) else items
 
     def _members(self, value: Any) -> Iterator[Member]:
@@ -149,7 +183,7 @@ class Reach:
         elif isinstance(value, types.MethodType):
             yield from (("", value.__self__), ("", value.__func__))
         elif isinstance(value, types.ModuleType):
-            for name in sorted(self.names) if is_users(value) else ():
+            for name in sorted(self.names_of(value)) if is_users(value) else ():
                 if name in vars(value) or name in self.assigned:
                     yield "", self._variable(f"{value.__name__}.{name}", vars(value), name)
         elif isinstance(value, type):
@@ -197,6 +231,8 @@ class Reach:
             yield from ((None, sys.modules.get(x)) for x in (name.partition(".")[0], name))
 
     def _variable(self, name: str, holder: Any, key: str = "") -> Variable:
+        if key and key in holder:
+            resolved(holder, key)
         return self._variables.setdefault((id(holder), key), Variable(name, holder, key))
 
 

@@ -8,7 +8,9 @@ import numpy as np
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.usercode.frozen import check_frozen_globals
 from cardsim_parallel.usercode.kinds import is_from, is_iterator, own_dict
+from cardsim_parallel.usercode.parts import global_generators
 from cardsim_parallel.usercode.reach import Reach, Variable
+from cardsim_parallel.usercode.snapshot import Snapshot
 
 
 class Refusal(InputError):
@@ -33,11 +35,31 @@ def check_not_moved_on(reach: Reach, changed: object, root: str) -> None:
             raise _moved_on(reach.name_of(holder, root), cure)
 
 
+def check_caches_do_not_draw(snapshot: Snapshot, uses_globals: bool) -> None:
+    """Refuse random numbers that would depend on which iteration happened to fill a cache."""
+    for cache, generator in snapshot.cached_generators:
+        if generator.changed():
+            raise Refusal(
+                f"`{snapshot.reach.name_of(cache.value, 'the function')}` caches a generator, "
+                "which cannot be seeded for each iteration. Draw from `rng`, or make that object "
+                "before the loop"
+            )
+    for function in snapshot.filled_caches() if uses_globals else ():
+        reach = Reach(function.value, quick=True)
+        holds_global = any(map(reach.has_found, global_generators().values()))
+        if (holds_global or reach.names & {"random", "rvs"}) and not reach.names & _SEEDING_NAMES:
+            raise Refusal(
+                f"`{snapshot.reach.name_of(function.value, 'the function')}` caches what it draws, "
+                "so its value would depend on the iteration that first calls it. Work it out "
+                "before the loop, or give it a generator with a fixed seed of its own"
+            )
+
+
 def results_lost(names: Iterable[str]) -> Refusal:
     return Refusal(
         f"the function changes {listed(names)} and returns nothing. Each iteration's changes are "
         "undone, so its result would be lost: return the value instead, as in "
-        "`y = parfor(lambda i, rng: f(i), n)`"
+        "`y = parfor(lambda i, rng: f(i), n)`. If its result is a file, return the file's name"
     )
 
 
@@ -48,9 +70,11 @@ def listed(names: Iterable[str]) -> str:
     return " and ".join(filter(None, [", ".join(quoted[:-1]), quoted[-1]]))
 
 
+_SEEDING_NAMES = {"default_rng", "Generator", "RandomState", "Random"}
 _ITERATOR = (
     "an iterator",
-    "Pass its values as the items, as in `parfor(body, list(values))`, or index a list of them",
+    "Pass its values as the items, as in `parfor(body, list(values))`; or if it is a counter, make "
+    "it inside the function",
 )
 _QMC_ENGINE = (
     "a QMC engine",

@@ -12,7 +12,7 @@ import time
 import types
 import weakref
 from collections import deque
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,6 @@ import numpy as np
 
 from cardsim_parallel.usercode.kinds import (
     CACHED_FUNCTION,
-    GENERATORS,
     is_from,
     is_immutable,
     is_iterator,
@@ -31,7 +30,7 @@ from cardsim_parallel.usercode.kinds import (
     own_dict,
     slots_of,
 )
-from cardsim_parallel.usercode.parts import in_library
+from cardsim_parallel.usercode.parts import GENERATORS, global_generators, in_library
 from cardsim_parallel.usercode.reach import Reach, Variable
 from cardsim_parallel.usercode.watched import (
     Cache,
@@ -42,12 +41,14 @@ from cardsim_parallel.usercode.watched import (
     WatchedFile,
     WatchedFrame,
     WatchedFunctionCache,
+    WatchedGenerator,
     WatchedIterator,
     WatchedList,
     WatchedSet,
     WatchedVariable,
 )
 from cardsim_parallel.usercode.watched_arrays import (
+    CHUNK_BYTES,
     StoredArray,
     WatchedArray,
     store_copies,
@@ -58,10 +59,11 @@ GLANCE_SIZE = 3000  # in the units of `Watched.size`
 
 
 class Snapshot:
-    """Watches all that `root` reaches, except the objects whose ids are `known`.
+    """Watches all the objects of a `Reach`.
 
     Attributes:
         reach: What it covers.
+        left_out: With `leaves_large_arrays`, those that something else must watch.
         generators: The random generators among that. They are seeded, and not watched.
         unseen_calls: How many iterations have begun since its last look.
         look_seconds: How long that look took; 0 before the first.
@@ -70,12 +72,25 @@ class Snapshot:
     """
 
     def __init__(
-        self, root: object, known: Container[int] = (), shared_folder: Path | None = None
+        self, reach: Reach, shared_folder: Path | None = None, leaves_large_arrays: bool = False
     ) -> None:
-        self.reach = Reach(root, known)
+        self.reach = reach
+        self.left_out = (
+            list(filter(_is_large_array, reach.objects[1:])) if leaves_large_arrays else []
+        )
+        self._left_out_ids = set(map(id, self.left_out))
         self.generators = [x for x in self.reach.objects if isinstance(x, GENERATORS)]
         self.unseen_calls, self.look_seconds, self.surprised = 0, 0.0, False
-        self._all = [watched for value in self.reach.objects for watched in _watchers(value)]
+        self._all = [
+            watched
+            for value in reach.objects
+            if id(value) not in self._left_out_ids
+            for watched in _watchers(value)
+        ]
+        if "pop" in reach.names:  # so that the first iteration meets a set as the later ones will
+            for watched in self._all:
+                if isinstance(watched, WatchedSet):
+                    watched.restore()
         if stored := [x for x in self._all if isinstance(x, StoredArray)]:
             weakref.finalize(self, store_copies(stored, shared_folder).close)
         self._in_full: dict[Watched, None] = {}  # at every glance
@@ -88,6 +103,8 @@ class Snapshot:
         self._choose_glanced()
         self._samples_at_first = [sample.tobytes() for sample in self._samples]
         self._cached: dict[Cache, dict[int, Snapshot]] = {}
+        # Each generator within a cached value, after the cache that holds it.
+        self.cached_generators: list[tuple[Cache, WatchedGenerator]] = []
         self._spoiled: list[Watched] = []  # changed objects within caches
         for watched in self._all:
             if isinstance(watched, WatchedFunctionCache) or (
@@ -102,6 +119,13 @@ class Snapshot:
         self._all.append(watched)
         if at_every_glance:
             self._in_full[watched] = None
+
+    def shares_with(self, other: Reach) -> bool:
+        """Whether it watches any data, other than a large array, that the other reaches."""
+        for value in other.objects:
+            if self.reach.has_found(value) and not _is_large_array(value) and not callable(value):
+                return True
+        return False
 
     def glance(self) -> list[Watched]:
         """The objects that have changed, as far as a quick comparison shows."""
@@ -121,6 +145,9 @@ class Snapshot:
         changed = self._changes(self._all, thorough=True)
         self.unseen_calls, self.look_seconds = 0, time.perf_counter() - started
         return changed
+
+    def filled_caches(self) -> list[WatchedFunctionCache]:
+        return [x for x in self._cached if isinstance(x, WatchedFunctionCache) and x.has_filled()]
 
     def differences(self) -> list[Watched]:
         """Every object that has changed, for a caller that takes no glances."""
@@ -198,12 +225,23 @@ class Snapshot:
         self._in_full[cache] = None
         return cache
 
+    def _of_cached(self, cache: Cache, value: object) -> "Snapshot":
+        snapshot = Snapshot(Reach(value, known=self.reach))
+        shared = global_generators().values()
+        own = [x for x in snapshot.generators if all(x is not y for y in shared)]
+        self.cached_generators += [(cache, WatchedGenerator(x)) for x in own]
+        return snapshot
+
     def _watch_cached_values(self, cache: Cache) -> None:
         before, values = self._cached[cache], cache.cached_values()
         if before or values:
             self._cached[cache] = {
-                id(x): before.get(id(x)) or Snapshot(x, known=self.reach) for x in values
+                id(x): before.get(id(x)) or self._of_cached(cache, x) for x in values
             }
+
+
+def _is_large_array(value: Any) -> bool:
+    return type(value) is np.ndarray and value.nbytes > CHUNK_BYTES and not value.dtype.hasobject
 
 
 def _watchers(value: Any) -> Iterator[Watched]:

@@ -9,6 +9,7 @@ import gc
 import io
 import itertools
 import operator
+import pickle
 import types
 from collections import OrderedDict, deque
 from collections.abc import Collection
@@ -129,6 +130,13 @@ class WatchedSet(Watched):
     def write(self, state: set[Any]) -> None:
         set.clear(self.value)
         set.update(self.value, state)
+        if state:
+            # `pop` goes on from where it last was. After the last member, that is the first.
+            last = list(self.value)[-1]
+            while set.pop(self.value) is not last:
+                pass
+            set.clear(self.value)
+            set.update(self.value, state)
 
     def changed(self) -> bool:
         return not set.__eq__(self.value, self.saved)
@@ -177,11 +185,15 @@ class Cache(Watched):
 class WatchedFunctionCache(Cache):
     """Of `functools.cache` or `lru_cache`."""
 
-    __slots__ = ("_misses", "_values")
+    __slots__ = ("_first_misses", "_misses", "_values")
 
     def __init__(self, value: Any) -> None:
         super().__init__(value)
         self._misses, self._values = -1, list[Any]()
+        self._first_misses = value.cache_info().misses
+
+    def has_filled(self) -> bool:
+        return bool(self.value.cache_info().misses != self._first_misses)
 
     def read(self) -> None:
         return None
@@ -367,6 +379,15 @@ class WatchedIterator(Watched):
 
     def changed(self) -> bool:
         return not all_same(self.read(), self.saved)
+
+
+class WatchedGenerator(Watched):
+    """One that cannot be seeded, so that drawing from it is refused."""
+
+    __slots__ = ()
+
+    def read(self) -> bytes:
+        return pickle.dumps(self.value)
 
 
 class WatchedArithmetic(Watched):

@@ -115,7 +115,7 @@ class Baccarat:
         return Summary(figures, shares["banker"], sentence, lines, estimates, tables)
 
     def _share(self, tally: Tally, winner: str) -> Estimate:
-        share = tally.ratio(winner, "hands")
+        share = tally.rate(winner, "hands")
         fresh = exact.fresh_shares(self.decks)[winner]
         return share.named(f"{winner.title()} share", exact=fresh, percent=True)
 

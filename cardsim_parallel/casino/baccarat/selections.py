@@ -86,8 +86,11 @@ class BaccaratBetting:
                 self.selections.append(Selection(wager, book))
         self.ticks = [selection.ticks for selection in self.selections]
         self.chips = [1] * len(self.selections)
-        self.exact_edges = [
-            x.fixed.fresh_odds(dealer.decks).ev if x.fixed else None for x in self.selections
+        odds = [x.fixed.fresh_odds(dealer.decks) if x.fixed else None for x in self.selections]
+        self.exact_edges = [x.ev if x else None for x in odds]
+        self.variances = [x.sd**2 if x else None for x in odds]
+        self.must_lose = [
+            all(bet.fresh_odds(dealer.decks).ev < 0 for bet in x.bets) for x in self.selections
         ]
         self.largest = max(int(np.abs(x.pays).max()) for x in self.selections)
         self.hands_per_shoe = max(1, dealer.closing / 5)

@@ -1,6 +1,8 @@
 """Streaks: maximal runs of one result inside a shoe."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -121,7 +123,10 @@ class Streaks:
         ]
 
     def _hands_per_hit(self, tally: Tally, kind: str) -> Estimate:
-        return tally.ratio("hands", f"hits:{kind}").named(f"Hands between {TITLES[kind]}s")
+        wait = tally.ratio("hands", f"hits:{kind}").named(f"Hands between {TITLES[kind]}s")
+        if wait.se and (rate := tally.rate(f"hits:{kind}", "hands").bounds):
+            return replace(wait, bounds=(1 / rate[1], 1 / rate[0] if rate[0] else math.inf))
+        return wait
 
 
 def _shoes_with(tally: Tally, kind: str) -> list[Estimate]:

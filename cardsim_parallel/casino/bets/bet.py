@@ -21,6 +21,7 @@ from cardsim_parallel.inputs.settings import exact_ratio
 
 MAX_PAY = 100_000
 MAX_TICKS = 10_000
+ENOUGH_WINS = 50
 NO_HAND = 255  # the code that pads a shoe's row of hands
 
 
@@ -57,6 +58,7 @@ class Bet(ABC):
         self.line_of_code: Array = np.minimum(np.arange(NO_HAND + 1), len(lines))
         self.histogram = f"lines:{name}"  # in the tally, of those codes
         self._odds: dict[bytes, BetOdds] = {}
+        self._enough: dict[int, float] = {}  # by decks
 
     @abstractmethod
     def ways(self, left: Ints) -> list[int]:
@@ -78,6 +80,16 @@ class Bet(ABC):
 
     def fresh_odds(self, decks: int) -> BetOdds:
         return self.odds(np.full(DECK, decks))
+
+    def least_error(self, hands: int, decks: int) -> float:
+        """Of the net over so many hands, if they are too few to show its rare pay-offs; else 0."""
+        if decks not in self._enough:
+            ways = np.array(self.ways(np.full(DECK, decks)), float)
+            gaps = self.line_pays - np.average(self.line_pays, weights=ways)
+            second, fourth = (np.average(gaps**power, weights=ways) for power in (2, 4))
+            # The kurtosis is about the hands for each of the wins that make most of the variance.
+            self._enough[decks] = ENOUGH_WINS * fourth / second**2 if second else 0
+        return self.fresh_odds(decks).sd * math.sqrt(hands) if hands < self._enough[decks] else 0.0
 
     def odds_over(self, hands: Iterable[int], pays: Iterable[int]) -> BetOdds:
         """Over so many hands at each of these pay-offs."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -90,18 +91,22 @@ class BetCount:
 
     def at_trigger(self, tally: Tally, trigger: int) -> CountReturn:
         bets, net, ticks = f"count bets:{self.name}", f"count net:{self.name}", self.bet.ticks
+        edge = tally.ratio(net, bets, trigger) / ticks
+        if placed := tally.total(bets, trigger):
+            edge = edge.with_error_at_least(self.bet.least_error(placed, self.decks) / placed)
         return CountReturn(
-            tally.ratio(bets, self.bet.hands_column, trigger).named(
+            tally.rate(bets, self.bet.hands_column, trigger).named(
                 f"{self.name} count: hands bet", percent=True
             ),
-            (tally.ratio(net, bets, trigger) / ticks).named(
-                f"{self.name} count: edge", percent=True
-            ),
+            edge.named(f"{self.name} count: edge", percent=True),
             self.units(tally, trigger),
         )
 
     def units(self, tally: Tally, trigger: int) -> Estimate:
         units = tally.mean(f"count net:{self.name}", trigger) / self.bet.ticks
+        placed = tally.total(f"count bets:{self.name}", trigger)
+        least = self.bet.least_error(placed, self.decks) / tally.trials
+        units = replace(units, bounds=None).with_error_at_least(least)  # a net of 0 is no share
         return units.named(f"{self.name} count: units a shoe")
 
     def figures(self, tally: Tally) -> dict[str, Any]:

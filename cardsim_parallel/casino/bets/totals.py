@@ -63,16 +63,18 @@ class BetTotals:
 
     def _edge(self, tally: Tally, bet: Bet) -> Estimate:
         edge = tally.ratio(bet.by_column or f"net:{bet.name}", bet.hands_column) / bet.ticks
+        if hands := tally.total(bet.hands_column):
+            edge = edge.with_error_at_least(bet.least_error(hands, self.decks) / hands)
         return edge.named(f"Return on {bet.name}", exact=self._exact[bet.name], percent=True)
 
     def _bet_figures(self, tally: Tally, bet: Bet) -> dict[str, Any]:
         edge = self._edge(tally, bet)
         if bet.by_column:
             wins = {column: int(pay > 0) for column, pay in bet.by_column.items()}
-            hits = tally.ratio(wins, bet.hands_column)
+            hits = tally.rate(wins, bet.hands_column)
             hands, pays = list(map(tally.total, bet.by_column)), list(bet.by_column.values())
         else:
-            hits = tally.ratio(f"wins:{bet.name}", bet.hands_column)
+            hits = tally.rate(f"wins:{bet.name}", bet.hands_column)
             hands, pays = tally.histograms[bet.histogram].tolist(), bet.pays.tolist()
         return {
             **edge.figures("ev", "se"),

@@ -32,8 +32,17 @@ from cardsim_parallel.casino.blackjack.strategy import (
     was_corrected,
 )
 from cardsim_parallel.casino.blackjack.strategy_card import strategy_card
-from cardsim_parallel.casino.blackjack.summary import COUNTERS_WORDS, BlackjackFigures
-from cardsim_parallel.casino.blackjack.totals_kernel import add_flat, add_ramped, add_spots
+from cardsim_parallel.casino.blackjack.summary import (
+    COUNTERS_WORDS,
+    TABLE_SQUARES,
+    BlackjackFigures,
+)
+from cardsim_parallel.casino.blackjack.totals_kernel import (
+    add_flat,
+    add_ramped,
+    add_spots,
+    add_table_squares,
+)
 from cardsim_parallel.casino.blackjack.trip_betting import BlackjackBetting
 from cardsim_parallel.casino.blackjack.words import rules_line
 from cardsim_parallel.casino.cards.shoes import Shoes
@@ -120,6 +129,9 @@ class Blackjack:
                     batch.add("extra spots", spots.extra_spots)
         batch.add("net", net, "hands")
         batch.add("squares", squares, "hands", "net")
+        if self.rules.players > 1:
+            bets = self.bets.by_count if self.count else self.bets.by_count[:1]
+            batch.add(TABLE_SQUARES, add_table_squares(played, bets), "hands", "net")
         if side:
             batch.add(SideBet.hands_column, played.rounds)
             self.side.play(side, batch)

@@ -81,6 +81,10 @@ def ramp_page(figures: BlackjackFigures, purse: Purse) -> Page:
         ),
     }
     data = {name: _figures(way, purse, rounds) if way else None for name, way in ways.items()}
+    for each in filter(None, data.values()):
+        if figures.rules.players > 1:
+            needed = each["bankroll_needed"]
+            each["table_bankroll_needed"] = needed and needed * figures.table_factor
     shown = {
         WAYS[name]: (way, found) for name, way in ways.items() if way and (found := data[name])
     }
@@ -182,12 +186,17 @@ def _results_table(
             if purse.hours
             else {}
         )
+        joint = {}
+        if "table_bankroll_needed" in way:
+            name = f"The same for all {figures.rules.players} seats"
+            joint[name] = number(way["table_bankroll_needed"], 0)
         return {
             "Win an hour": f"{way['win_per_hour']:,.2f} ± {way['win_per_hour_se']:,.2f}",
             "SD of an hour": number(way["sd_per_hour"], 0 if way["sd_per_hour"] > 100 else 2),
             "Risk of ruin, ever": percent(way["risk"], 2),
             **trip,
             f"Bankroll for {100 * purse.risk:g}% risk": number(way["bankroll_needed"], 0),
+            **joint,
             "N0, in rounds": number(way["n0"], 0),
             "SCORE": number(way["score_index"], 1),
             "Rounds bet": percent(way["frequency"], 1),
@@ -199,6 +208,8 @@ def _results_table(
         f"At {purse.rounds_per_hour:g} rounds an hour, watched ones included. {N0_AND_SCORE}, "
         "and so compares games."
     )
+    if figures.rules.players > 1:
+        note += " The other rows are for one seat with its own bankroll."
     if figures.rules.wong:
         note += " Every column keeps to the run's wong."
     return Table("Win and risk", ["", *ways], rows, note)

@@ -16,10 +16,14 @@ from cardsim_parallel.casino.blackjack.stakes import Bets
 from cardsim_parallel.engine.simulation import Summary
 from cardsim_parallel.report.content import Panel, Picture, Series, Table
 from cardsim_parallel.stats.estimate import Estimate
+from cardsim_parallel.stats.intervals import Z95
 from cardsim_parallel.stats.tally import Tally
 
 RUIN_RISKS = ("0.01", "0.05", "0.135")
 ROUNDS_AN_HOUR = 100
+TABLE_SQUARES = "table squares"  # of what all our seats win in a round
+FEW_HANDS = 200  # at a count: too few for their own scatter to give their error
+SURE_ERRORS = 20
 N0_AND_SCORE = (
     "After N0 rounds the expected win equals one standard deviation. SCORE is the win per 100 "
     "rounds on a bankroll of 10,000 with Kelly's bets"
@@ -61,7 +65,7 @@ class BlackjackFigures:
     @property
     def frequency(self) -> Estimate:
         counted = "rounds bet" if "rounds bet" in self.tally.sums else "hands"
-        return self.tally.ratio(counted, "hands").named("Rounds bet", percent=True)
+        return self.tally.rate(counted, "hands").named("Rounds bet", percent=True)
 
     @property
     def count_name(self) -> str:
@@ -101,6 +105,7 @@ class BlackjackFigures:
             **self.score.figures("score_index"),
             **n0.figures("n0"),
             "bankroll": {risk: x.figures("units", "se") for risk, x in self._bankrolls.items()},
+            **self._table_figures(),
             "by_count": {
                 str(count): frequency.figures("frequency") | edge_there.figures("ev", "se")
                 for count, (frequency, edge_there) in self._by_count.items()
@@ -113,7 +118,7 @@ class BlackjackFigures:
             )
             figures |= self.frequency.figures("frequency") | placed.figures("mean_bet_placed")
             estimates += [self.frequency, placed]
-        estimates += [self.flat_ev, self.score, n0, *self._bankrolls.values()]
+        estimates += [self.flat_ev, self.score, n0, *self._every_bankroll]
         sentence += f", or {ev / 0.01} units per 100 {self._hand}s."
         return Summary(figures, ev, sentence, lines, estimates, [self._count_table()])
 
@@ -121,7 +126,7 @@ class BlackjackFigures:
         rows = [
             ["Win an hour", str(self.ev * ROUNDS_AN_HOUR)],
             ["SD of an hour", str(self.sd * ROUNDS_AN_HOUR**0.5)],
-            *([units.name, str(units)] for units in self._bankrolls.values()),
+            *([units.name, str(units)] for units in self._every_bankroll),
         ]
         note = f"At {ROUNDS_AN_HOUR} rounds an hour. "
         if (self.ev.value or 0) <= 0:
@@ -146,14 +151,41 @@ class BlackjackFigures:
     def _hand(self) -> str:
         return "round" if self.rules.spots else "hand"
 
+    @property
+    def table_factor(self) -> float:
+        """How many times one seat's bankroll our seats need between them, for the same risk."""
+        players = self.rules.players
+        if players == 1 or not (seat := self._variance("squares")):
+            return 1.0
+        return float(players * self._variance(TABLE_SQUARES) / seat)
+
     @cached_property
     def _bankrolls(self) -> dict[str, Estimate]:
+        whose = "One seat's bankroll" if self.rules.players > 1 else "Bankroll"
+        return self._bankrolls_from("squares", 1, whose)
+
+    @cached_property
+    def _table_bankrolls(self) -> dict[str, Estimate]:
+        """Our seats meet the same dealer's hand, and so win and lose together."""
+        if (players := self.rules.players) == 1:
+            return {}
+        return self._bankrolls_from(TABLE_SQUARES, players, f"Joint bankroll of {players} seats")
+
+    @property
+    def _every_bankroll(self) -> list[Estimate]:
+        return [*self._bankrolls.values(), *self._table_bankrolls.values()]
+
+    def _bankrolls_from(self, squares: str, seats: int, whose: str) -> dict[str, Estimate]:
         return {
-            risk: self._power_law(-math.log(float(risk)) / 2, -1, 1).named(
-                f"Bankroll for {100 * float(risk):g}% ruin"
+            risk: self._power_law(-seats * math.log(float(risk)) / 2, -1, 1, squares).named(
+                f"{whose} for {100 * float(risk):g}% ruin"
             )
             for risk in RUIN_RISKS
         }
+
+    def _table_figures(self) -> dict[str, Any]:
+        joint = {risk: x.figures("units", "se") for risk, x in self._table_bankrolls.items()}
+        return {"table_bankroll": joint} if joint else {}
 
     def pictures(self) -> list[Picture]:
         if not self.count:
@@ -176,13 +208,16 @@ class BlackjackFigures:
 
     @cached_property
     def _by_count(self) -> dict[int, tuple[Estimate, Estimate]]:
-        return {
-            count: (
-                self.tally.ratio("hands at", "hands", at).named("", percent=True),
-                (self.tally.ratio("flat at", "hands at", at) / self.ticks).named("", percent=True),
-            )
-            for at, count in enumerate(self.reported)
-        }
+        tally, found = self.tally, {}
+        squares = sum(tally.histograms["flat squares at"].tolist())
+        sd = math.sqrt(squares / max(sum(tally.sums["hands at"]), 1)) / self.ticks
+        for at, count in enumerate(self.reported):
+            edge = tally.ratio("flat at", "hands at", at) / self.ticks
+            if 0 < (hands := tally.total("hands at", at)) < FEW_HANDS:
+                edge = edge.with_error_at_least(sd / math.sqrt(hands))
+            frequency = tally.rate("hands at", "hands", at)
+            found[count] = frequency.named("", percent=True), edge.named("", percent=True)
+        return found
 
     def _count_table(self) -> Table:
         by_count = self._by_count
@@ -194,24 +229,49 @@ class BlackjackFigures:
         ]
         return Table(f"By {self.count_name.lower()}", ["Count", "Share of hands", "Edge"], rows)
 
-    def _power_law(self, factor: float, of_ev: int, of_variance: float) -> Estimate:
+    def _variance(self, squares: str) -> Fraction:
+        """Of a hand's net, in ticks; or with TABLE_SQUARES, of our seats' mean net in a round."""
+        hands, net = map(self.tally.total, ("hands", "net"))
+        return self._mean_square(squares) - Fraction(net, hands) ** 2 if hands else Fraction()
+
+    def _mean_square(self, squares: str) -> Fraction:
+        seats = self.rules.players if squares == TABLE_SQUARES else 1
+        return Fraction(self.tally.total(squares), self.tally.total("hands") * seats)
+
+    def _power_law(
+        self, factor: float, of_ev: int, of_variance: float, squares: str = "squares"
+    ) -> Estimate:
         """factor x ev^a x variance^b in units, as the SD, SCORE, N0 and bankrolls all are."""
-        hands, net, squares = map(self.tally.total, ("hands", "net", "squares"))
-        columns = ("net", 0), ("squares", 0), ("hands", 0)
+        hands, net = map(self.tally.total, ("hands", "net"))
+        columns = ("net", 0), (squares, 0), ("hands", 0)
         undefined = Estimate(None, None, slopes=dict.fromkeys(columns, Fraction()))
         if hands == 0 or (of_ev and net <= 0):
             return undefined
-        ev = Fraction(net, hands)
-        variance = Fraction(squares, hands) - ev**2
+        ev, variance = Fraction(net, hands), self._variance(squares)
         if variance == 0:
             return undefined if of_ev else replace(undefined, value=0.0)
         unit = self.ticks * self.bets.chips
         value = factor * float(ev / unit) ** of_ev * float(variance / unit**2) ** of_variance
         # The slopes of its logarithm against the mean net and the mean square.
+        mean_square = self._mean_square(squares)
         by_square = Fraction(of_variance) / variance
         by_net = (of_ev / ev if of_ev else 0) - 2 * ev * by_square
-        by_hands = -(by_net * net + by_square * squares) / hands
-        slopes = dict(
-            zip(columns, (by_net / hands, by_square / hands, by_hands / hands), strict=True)
-        )
-        return self.tally.estimate(1, slopes) * float(value)
+        slopes = {
+            columns[0]: by_net / hands,
+            columns[1]: by_square * mean_square / self.tally.total(squares),
+            columns[2]: -(by_net * ev + by_square * mean_square) / hands,
+        }
+        estimate = self.tally.estimate(1, slopes) * float(value)
+        if not of_ev:
+            return estimate.never_negative(self.tally.trials)
+        return replace(estimate, bounds=self._bounds_from_ev(float(value), of_ev))
+
+    def _bounds_from_ev(self, value: float, power: int) -> tuple[float, float] | None:
+        """While ev is uncertain, a power of it is skewed. Its interval then comes from ev's."""
+        ev = self.ev
+        if not ev.value or not ev.se or ev.value > SURE_ERRORS * ev.se:
+            return None
+        share = Z95 * ev.se / ev.value
+        high = value * (1 + share) ** power
+        low = value * (1 - share) ** power if share < 1 else (0.0 if power > 0 else math.inf)
+        return min(low, high), max(low, high)

@@ -111,3 +111,29 @@ def _add_spots(played: Rounds, bets: Array, totals: SpotTotals) -> None:
                 totals.bets_placed[shoe] += spots * (chips > 0)
                 totals.extra_spots[shoe] += spots - players
                 totals.staked[shoe] += spots * chips
+
+
+def add_table_squares(played: Rounds, bets: Array) -> Ints:
+    """For each shoe, the sum over its rounds of the square of what all our seats won.
+
+    `bets` gives the chips bet at each count; with no count, it has just the one bet.
+    """
+    shoes, most_rounds, _ = played.nets.shape
+    require(played.rounds.max() <= most_rounds, len(bets) in (1, COUNTS))
+    squares = np.zeros(shoes, np.int64)
+    _add_table_squares(played, bets, squares)
+    return squares
+
+
+@kernel
+def _add_table_squares(played: Rounds, bets: Array, squares: Ints) -> None:
+    shoes, _, players = played.nets.shape
+    for shoe in range(shoes):
+        for i in range(played.rounds[shoe]):
+            won = 0
+            for player in range(players):
+                won += played.nets[shoe, i, player]
+            if len(bets) == 1:
+                squares[shoe] += (bets[0] * won) ** 2
+            elif played.spots[shoe, i]:
+                squares[shoe] += (bets[played.counts[shoe, i]] * won) ** 2

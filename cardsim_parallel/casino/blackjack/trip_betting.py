@@ -39,7 +39,8 @@ class BlackjackBetting:
         self.ticks = [dealer.tables.ticks * self._parts] * len(wagers)
         self.chips = [bets.chips for bets in self.bets]
         self.largest = most_at_stake(rules) * self.ticks[0] * max(self.chips)
-        self.exact_edges = [None] * len(wagers)
+        self.exact_edges = self.variances = [None] * len(wagers)
+        self.must_lose = [False] * len(wagers)
         seats = rules.others + rules.players
         self.hands_per_shoe = max(1, (dealer.cut - rules.burn) / (2.7 * (seats + 1)))
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -168,12 +168,13 @@ def _gain(
         if main_bet_cost is not None:
             units = max(main_bet_cost, 0) / mean
             stake = Estimate(units, per_hand.se and units * per_hand.se / mean)
+            stake = stake.never_negative(tally.trials)
     share = tally.ratio(gain, ceiling, cut_index) if count and ceiling in tally.sums else _UNKNOWN
     return Gain(
-        tally.ratio(bets, "hands", cut_index).named("", percent=True),
+        tally.rate(bets, "hands", cut_index).named("", percent=True),
         (tally.ratio(gain, bets, cut_index) / GRAINS).named("", percent=True),
         100 * per_hand,
-        tally.mean(gain, cut_index) / GRAINS,
+        replace(tally.mean(gain, cut_index), bounds=None) / GRAINS,
         desirability,
         stake,
         share.named("", percent=True),

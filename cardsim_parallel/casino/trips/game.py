@@ -41,7 +41,12 @@ class Trips:
         self.names, stops_loss = player.names, bool(given.stop_loss)
         first, *others = (
             SystemFigures(
-                name, player.ticks_per_unit[i], player.chips[i], player.exact_edges[i], stops_loss
+                name,
+                ticks=player.ticks_per_unit[i],
+                chips=player.chips[i],
+                exact_edge=player.exact_edges[i],
+                must_lose=player.must_lose(i),
+                stops_loss=stops_loss,
             )
             for i, name in enumerate(self.names)
         )
@@ -70,10 +75,10 @@ class Trips:
         )
 
     def play(self, shoes: Shoes) -> Batch:
-        trips, batch = self.player.play(shoes).trips, BatchBuilder()
+        (trips, _, variances), batch = self.player.play(shoes), BatchBuilder()
         batch.add("hands", trips[:, :, codes.HANDS].max(axis=0))
-        for system, its_trips in zip(self.systems, trips, strict=True):
-            system.enter(its_trips, batch)
+        for i, system in enumerate(self.systems):
+            system.enter(trips[i], variances[i], batch)
         return batch.build()
 
     def key_estimates(self, tally: Tally) -> list[Estimate]:
@@ -87,11 +92,12 @@ class Trips:
 
     def summarize(self, tally: Tally) -> Summary:
         systems = {system.name: system.figures(tally) for system in self.systems}
+        verdict = tables.verdict(self.systems, tally)
         return Summary(
-            {"hands": tally.total("hands"), "systems": systems},
+            {"hands": tally.total("hands"), "verdict": verdict, "systems": systems},
             self._headline(tally),
-            tables.sentence(self.systems, self.trips, tally),
-            [f"Trips played: {tally.trials} (of {self.trips.hands} hands at most)"],
+            f"{verdict} {tables.sentence(self.systems, self.trips, tally)}",
+            [verdict, f"Trips played: {tally.trials} (of {self.trips.hands} hands at most)"],
             tables=tables.system_tables(self.systems, self.trips, tally, systems),
         )
 

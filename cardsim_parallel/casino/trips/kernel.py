@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cardsim_parallel.arrays import Ints
+from cardsim_parallel.arrays import Floats, Ints
 from cardsim_parallel.casino.betting import Stakes
 from cardsim_parallel.casino.trips.codes import (
     DALEMBERT,
@@ -45,6 +45,8 @@ class Staking(NamedTuple):
     bankroll: int  # in ticks, like the next two
     stop_win: int
     stop_loss: int
+    variance: float  # of the net of a unit on the main bet; 0 if that is not known
+    side_variance: float  # and of a unit spread over the side bets
 
 
 class Extras(NamedTuple):
@@ -60,6 +62,7 @@ class TripStates(NamedTuple):
 
     trips: Ints  # the fields in codes.py
     lines: Ints  # Labouchere's line
+    variances: Floats  # of the net, in chips, that the trip's stakes gave it
 
 
 @helper
@@ -123,6 +126,7 @@ def play_shoe(
     hands, step, memory, losses = trip[HANDS], trip[STEP], trip[MEMORY], trip[LOSSES]
     if hands == 0 and staking.progression == LABOUCHERE:
         step, memory = new_line(staking, line)
+    stake_squares = won_squares = side_squares = 0.0
     chips, nets = stakes.chips[shoe], stakes.nets[shoe]
     broke = staking.chips * staking.ticks - staking.bankroll - 1  # less than a unit is left
     lowest = max(broke, -staking.stop_loss)
@@ -141,6 +145,9 @@ def play_shoe(
             wanted = extras.side.chips[shoe, hand]
             if (stake + wanted) * staking.ticks <= purse:
                 beside, net = wanted, net + extras.side.nets[shoe, hand]
+                side_squares += float(beside) ** 2
+        stake_squares += float(stake) ** 2
+        won_squares += float(won) ** 2
         net, staked, hands = net + won, staked + stake + beside, hands + 1
         peak = max(peak, net)
         drawdown = max(drawdown, peak - net)
@@ -153,6 +160,10 @@ def play_shoe(
         if net <= lowest or net >= staking.stop_win:
             trip[STATUS] = RUINED if net <= broke else STOPPED_LOSS if net <= lowest else WON
             break
+    variance = staking.variance * stake_squares
+    if not staking.variance:  # what the hands paid then stands in for it
+        variance = won_squares / float(staking.ticks) ** 2
+    state.variances[number] += variance + staking.side_variance * side_squares
     if trip[STATUS] == PLAYING and hands == staking.hands:
         trip[STATUS] = OUT_OF_HANDS
     trip[NET], trip[PEAK], trip[DRAWDOWN], trip[STAKED] = net, peak, drawdown, staked
@@ -187,6 +198,7 @@ def play_leg(
     require(
         len(dealt) % len(going) == 0,
         going.max() < len(state.trips) == len(state.lines) == len(extras.paths),
+        len(state.variances) == len(state.trips),
         stakes.chips.shape == stakes.nets.shape,
         len(stakes.nets) == len(dealt),
         longest <= stakes.nets.shape[1],

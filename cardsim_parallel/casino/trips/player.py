@@ -51,6 +51,7 @@ PROGRESSIONS = {
 class TripResults(NamedTuple):
     trips: Ints  # by system and trip: the fields in codes.py
     paths: Ints  # by system, trip, field and hand
+    variances: Floats  # by system and trip: see `TripStates`
 
 
 class TripPlayer:
@@ -75,6 +76,11 @@ class TripPlayer:
             None if side else self.betting.exact_edges[wager]
             for side, wager in zip(self.sides, self.wager_of, strict=True)
         ]
+
+    def must_lose(self, system: int) -> bool:
+        """Whether every bet that the system makes is known to lose on average."""
+        side = self.sides[system]
+        return self.betting.must_lose[self.wager_of[system]] and (not side or side.must_lose)
 
     def _side_wagers(self, system: int) -> SideWagers | None:
         if not (wagers := self.settings.systems[system].side_wagers):
@@ -109,6 +115,8 @@ class TripPlayer:
             bankroll=bankroll,
             stop_win=stop_win,
             stop_loss=stop_loss,
+            variance=self.betting.variances[main] or 0.0,
+            side_variance=side.variance if side else 0.0,
         )
 
     def play(self, shoes: Shoes, keep_paths: bool = False) -> TripResults:
@@ -117,6 +125,7 @@ class TripPlayer:
         # These grow as the trips go on, since most trips may end long before the last hand allowed.
         paths = np.zeros((len(systems), len(shoes), codes.PATH_FIELDS, 1), np.int64)
         lines = [np.zeros((len(shoes), 1), np.int64) for _ in systems]
+        variances = np.zeros(trips.shape[:2])
         next_shoe = 0
         while (playing := trips[:, :, STATUS] == PLAYING).any():
             going = np.flatnonzero(playing.any(axis=0))
@@ -139,11 +148,12 @@ class TripPlayer:
                     (side.main(main), side.place(side_hands)) if side else (main, NO_SIDE)
                 )
                 extras = Extras(systems[i].virtual_losses, beside, paths[i])
-                play_leg(staking, going, dealt, main, TripStates(trips[i], lines[i]), extras)
+                states = TripStates(trips[i], lines[i], variances[i])
+                play_leg(staking, going, dealt, main, states, extras)
             next_shoe = leg.stop
             if shoes.from_file:  # a trip for each of the user's shoes
                 break
-        return TripResults(trips, paths)
+        return TripResults(trips, paths, variances)
 
     def paths(self, results: TripResults, hands: int) -> Floats:
         """Winnings in units by system, trip and hand, from 0 to `hands`.

@@ -35,6 +35,10 @@ class SideWagers:
             for bet, stake in zip(self.bets, self._stakes, strict=True)
         ]
         self.largest = sum(int(np.abs(pays).max()) for pays in self._pays)  # ticks, on one hand
+        odds = [bet.fresh_odds(book.decks) for bet in self.bets]
+        squares = sum((x.sd * float(unit)) ** 2 for x, unit in zip(odds, units, strict=True))
+        self.variance = squares / float(sum(units)) ** 2  # for a unit spread over them all
+        self.must_lose = not any(self.counts) and all(x.ev < 0 for x in odds)
         counted = [count.needs for count in self.counts if count]
         self.needs = most_detailed([*(bet.needs for bet in self.bets), *counted])
 

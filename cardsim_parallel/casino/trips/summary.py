@@ -1,9 +1,10 @@
 """One system's results: what is tallied for it, and what that means."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
-from cardsim_parallel.arrays import Ints
+from cardsim_parallel.arrays import Floats, Ints
 from cardsim_parallel.casino.trips import codes
 from cardsim_parallel.casino.trips.quantiles import histogram, quantiles
 from cardsim_parallel.report.content import amount
@@ -12,6 +13,7 @@ from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally
 
 LEVELS = ("0.01", "0.05", "0.25", "0.5", "0.75", "0.95", "0.99")
+TRUSTED_SHARE = 0.85  # of the error that the stakes give; the trips' own stands if it is larger
 COMPARED = {"mean_net": "net", "ruin": "ruin", "ahead": "ahead"}  # key in summary.json: column
 
 
@@ -21,13 +23,15 @@ class SystemFigures:
     ticks: int  # to a unit, like the next
     chips: int
     exact_edge: float | None
+    must_lose: bool
     stops_loss: bool
     first: "SystemFigures | None" = None  # that it is compared with, unless it is that one
 
-    def enter(self, trips: Ints, batch: BatchBuilder) -> None:
+    def enter(self, trips: Ints, variances: Floats, batch: BatchBuilder) -> None:
         net, status = trips[:, codes.NET], trips[:, codes.STATUS]
         batch.add(self._key("staked"), trips[:, codes.STAKED])
         batch.add(self._key("net"), net, self._key("staked"))
+        batch.add(self._key("variance"), variances)
         batch.add(self._key("hands"), trips[:, codes.HANDS])
         batch.add(self._key("drawdown"), trips[:, codes.DRAWDOWN])
         batch.add(self._key("ruin"), status == codes.RUINED)
@@ -48,7 +52,11 @@ class SystemFigures:
 
     def mean(self, tally: Tally, of: str) -> Estimate:
         scale = {"net": self.ticks, "drawdown": self.ticks, "staked": self.chips}.get(of, 1)
-        mean = tally.mean(self._key(of)) / scale
+        mean = replace(tally.mean(self._key(of)), bounds=None) / scale  # a net of 1 is no share
+        if of != "net":
+            mean = mean.never_negative(tally.trials)
+        elif not self._is_mostly_lost(tally):
+            mean = mean.with_unseen(self._unseen_error(tally) / tally.trials)
         return mean.named(f"{self.name}: mean {of}")
 
     def difference(self, tally: Tally, of: str) -> Estimate:
@@ -58,10 +66,12 @@ class SystemFigures:
 
     def edge(self, tally: Tally) -> Estimate:
         edge = tally.ratio(self._key("net"), self._key("staked")) / (self.ticks // self.chips)
+        if staked := tally.total(self._key("staked")) / self.chips:
+            edge = edge.with_unseen(self._unseen_error(tally) / staked)
         return edge.named(f"{self.name}: edge", exact=self.exact_edge, percent=True)
 
     def expected_net(self, tally: Tally) -> Estimate:
-        """Unlike the mean net, this is not fooled by a sample that missed a rare disaster."""
+        """The mean net again, from the exact edge. It has the smaller error."""
         if not self.exact_edge:
             return Estimate(self.exact_edge, self.exact_edge)
         return self.mean(tally, "staked") / (1 / self.exact_edge)
@@ -75,7 +85,6 @@ class SystemFigures:
         levels = quantiles(tally.histograms[self._key("net")], LEVELS)
         figures = {
             **ruin.figures("ruin"),
-            "ruin_interval": ruin.interval,
             **self.share(tally, "ahead").figures("ahead"),
             **self.share(tally, "stop_win").figures("stop_win"),
             **(self.share(tally, "stop_loss").figures("stop_loss") if self.stops_loss else {}),
@@ -98,6 +107,26 @@ class SystemFigures:
         for key, of in COMPARED.items() if self.first else ():
             figures |= self.difference(tally, of).figures(f"{key}_diff")
         return figures
+
+    def _unseen_error(self, tally: Tally) -> float:
+        """The error of the total net, in units, that the trips' own scatter has missed.
+
+        Trips that all escape a rare disaster scatter little. But each stake was at risk whatever
+        came of it, so the stakes give the variance that the net must have about its edge.
+        """
+        staked = tally.total(self._key("staked"))
+        seen = (tally.ratio(self._key("net"), self._key("staked")).se or 0) * staked / self.ticks
+        known = math.sqrt(tally.total(self._key("variance"))) / self.chips
+        if seen >= TRUSTED_SHARE * known:
+            return 0.0
+        # Lucky trips also staked less than others would have: their worst might have been doubled.
+        escaped = 2 * tally.maxima[self._key("drawdown")].value / self.ticks
+        return math.sqrt(known**2 - seen**2 + escaped**2)
+
+    def _is_mostly_lost(self, tally: Tally) -> bool:
+        """If most trips end at the greatest loss that is allowed, no worse one has been missed."""
+        endings = ["ruin", "stop_loss"] if self.stops_loss else ["ruin"]
+        return bool(2 * sum(tally.total(self._key(x)) for x in endings) > tally.trials)
 
     def _key(self, figure: str) -> str:
         return f"{figure}:{self.name}"

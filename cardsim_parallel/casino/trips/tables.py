@@ -8,6 +8,34 @@ from cardsim_parallel.casino.trips.summary import LEVELS, SystemFigures
 from cardsim_parallel.report.content import Table, number, percent
 from cardsim_parallel.stats.tally import Tally
 
+SURE_ERRORS = 3  # more than an interval's two, since many systems may be tried
+VERDICTS = {
+    "must lose": "{} must lose in the long run: no way of staking overcomes a house edge.",
+    "loses": "{} lost on average, by more than chance explains.",
+    "wins": "{} won on average, by more than chance explains.",
+    "unclear": "These trips cannot tell whether {} would win or lose in the long run.",
+}
+
+
+def verdict(systems: Sequence[SystemFigures], tally: Tally) -> str:
+    """Say in words which systems win."""
+    names: dict[str, list[str]] = {}
+    for system in systems:
+        net = system.mean(tally, "net")
+        if system.must_lose:
+            kind = "must lose"
+        elif net.value and net.se is not None and abs(net.value) > SURE_ERRORS * net.se:
+            kind = "wins" if net.value > 0 else "loses"
+        else:
+            kind = "unclear"
+        names.setdefault(kind, []).append(f'"{system.name}"')
+    sentences = []
+    for kind, quoted in names.items():
+        who = "every system" if len(quoted) == len(systems) > 1 else ", ".join(quoted)
+        sentence = VERDICTS[kind].format(who)
+        sentences.append(sentence[0].upper() + sentence[1:])
+    return " ".join(sentences)
+
 
 def sentence(systems: Sequence[SystemFigures], trips: TripSettings, tally: Tally) -> str:
     verb, of = ("was ruined", "ruin") if trips.bankroll else ("ended ahead", "ahead")
@@ -71,7 +99,7 @@ def _means(systems: Sequence[SystemFigures], tally: Tally, figures: Mapping[str,
         ]
         for system in systems
     ]
-    note = "A sample that misses a rare disaster flatters the mean net, but not the last column."
+    note = "The last column is the mean net again, from the exact edge and the amount staked."
     if all(system.exact_edge is None for system in systems):
         header, rows, note = header[:-2], [row[:-2] for row in rows], ""
     return Table("Means for a trip, and the worst drawdown", header, rows, note)

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from cardsim_parallel.engine.compare import Paired
-from cardsim_parallel.engine.opening import code_fingerprint
 from cardsim_parallel.engine.plan import OutputSettings, Plan
+from cardsim_parallel.engine.simulation import users_code
 from cardsim_parallel.engine.totals import Team, Totals
-from cardsim_parallel.storage.grid_state import GridState
+from cardsim_parallel.stats.tally import Tally
+from cardsim_parallel.storage.grid_state import GridState, StoredRun
 
 PAIR_KEY = " less "  # joins the keys of two points into the key of their pair
 # Builds the grid that a folder holds, perhaps with another number of trials for each point.
@@ -37,6 +38,8 @@ class Grid:
     figures: list[str] | None = None  # the keys of those to show
     report: bool = True
     fresh_seed: bool = False
+    # Raises the error of a point's first stored failure, unless failures are to be recorded.
+    check_failures: Callable[[Point, Tally], None] = lambda point, tally: None
 
     @property
     def seed(self) -> int:
@@ -71,6 +74,7 @@ class GridOutcome:
     other_trials: int = 0  # stored for conditions that are not in this grid
     signal: int | None = None  # that stopped it
     kept: dict[str, bytearray] = field(default_factory=dict)  # with no folder: values, by file
+    stored: dict[str, StoredRun] = field(default_factory=dict)  # with one: its state, by key
 
     def __post_init__(self) -> None:
         self.teams = self.grid.teams(self.runs)
@@ -90,9 +94,9 @@ class GridOutcome:
         return self.teams[0 if self.grid.compare else number]
 
 
-def grid_fingerprint(grid: Grid) -> str | None:
-    """Of the user's code, which is the same at every point."""
-    return code_fingerprint(grid.points[0].plan)
+def grid_code(grid: Grid) -> object:
+    """The user's code, which is the same at every point; or None."""
+    return users_code(grid.points[0].plan.simulation)
 
 
 def describe(condition: Mapping[str, Any]) -> str:

@@ -10,6 +10,7 @@ from cardsim_parallel.errors import InputError, suggestion
 from cardsim_parallel.report.figures import estimates_among, flat_figures
 from cardsim_parallel.report.json_text import plain_data
 from cardsim_parallel.stats.estimate import Estimate
+from cardsim_parallel.stats.figure_totals import BLOCKS_TO_STOP
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.checkpoint import FORMAT
 
@@ -113,7 +114,7 @@ def _row(
     )
     row |= figure_columns(figures)
     for key, difference in differences.items():
-        row |= {f"{key}_diff": difference.value, f"{key}_diff_se": difference.se}
+        row |= figure_columns({f"{key}_diff": difference})
     return row
 
 
@@ -135,8 +136,12 @@ def _shown(grid: Grid, runs: list[Totals], estimates: Mapping[str, Estimate]) ->
 
 def _kept(point: Point, tally: Tally) -> dict[str, Any]:
     """How to read a point's kept values."""
-    types = {x: "bool" if tally.is_whole(x) else "float" for x in tally.columns}
-    return {"file": point.score_file, "rows": tally.samples, "types": types}
+    rows = tally.samples if tally.by_figure is None else tally.returned
+    types = {
+        name: "bool" if totals.count == rows and tally.is_true_or_false(name) else "float"
+        for name, totals in tally.figure_totals().items()
+    }
+    return {"file": point.score_file, "rows": rows, "types": types}
 
 
 def _notes(outcome: GridOutcome, left_out: list[str]) -> Iterable[str]:
@@ -155,9 +160,11 @@ def _notes(outcome: GridOutcome, left_out: list[str]) -> Iterable[str]:
     if failing:
         more = f", as in {len(failing) - MOST_NAMED} more rows" if failing[MOST_NAMED:] else ""
         yield (
-            f"Figures are over the other trials alone{more}. That biases them, unless failing has "
-            "nothing to do with them."
+            f"Each figure is over the trials that gave it{more}. That biases it, unless failing "
+            "has nothing to do with it."
         )
+    if grid.kind == "study":
+        yield from _doubts(outcome)
     short = [
         x
         for x in outcome.teams
@@ -168,7 +175,12 @@ def _notes(outcome: GridOutcome, left_out: list[str]) -> Iterable[str]:
         rows = "" if len(outcome.teams) == 1 else f" in row{'s' * (len(short) > 1)} {numbers}"
         rows += f" and {len(short) - MOST_NAMED} more" if short[MOST_NAMED:] else ""
         note = f"The precision was not reached{rows} within the trials allowed; allow more."
-        if any(x.se == 0 for team in short for x in team.runs[0].estimates().values()):
+        block = grid.points[0].plan.profile.block
+        if block > 1 and any(team.runs[0].trials < BLOCKS_TO_STOP * block for team in short):
+            note += f" It takes at least {BLOCKS_TO_STOP} blocks to trust an error."
+        if any(
+            x.se == 0 and not x.bounds for team in short for x in team.runs[0].estimates().values()
+        ):
             note += " An error of 0 does not count: it means only that nothing has varied yet."
         yield note
     if outcome.mixed_after:
@@ -188,4 +200,26 @@ def _notes(outcome: GridOutcome, left_out: list[str]) -> Iterable[str]:
         yield (
             "Left out here, but in the rows and the CSV: "
             f"{', '.join(left_out[:MOST_NAMED])}{more}{cure}."
+        )
+
+
+def _doubts(outcome: GridOutcome) -> Iterable[str]:
+    """Why a study's errors are missing, or not to be trusted."""
+    one_block, carried = False, []
+    for point in outcome.grid.points:
+        for name, totals in outcome.runs[point.key].tally.figure_totals().items():
+            one_block = one_block or totals.is_one_block
+            if share := totals.share_of_largest:
+                where = f" with {describe(point.condition)}" if point.condition else ""
+                carried.append(f"{name}{where} (one has {share:.0%})")
+    if one_block:
+        yield (
+            "One block gives no error, since its trials may share a draw. Play more trials, or use "
+            "a smaller batch."
+        )
+    if carried:
+        more = f" and {len(carried) - MOST_NAMED} more" if carried[MOST_NAMED:] else ""
+        yield (
+            f"A few trials carry most of the variance of {'; '.join(carried[:MOST_NAMED])}{more}. "
+            "Such an error is rough, and may be too small; play more trials."
         )

@@ -10,18 +10,19 @@ from collections.abc import Callable
 import tomli_w
 
 from cardsim_parallel.arrays import Bytes
-from cardsim_parallel.engine.grid.model import GridOutcome, Point, grid_fingerprint
+from cardsim_parallel.engine.grid.model import GridOutcome, Point, grid_code
 from cardsim_parallel.engine.grid.presentation import grid_sheet
 from cardsim_parallel.engine.grid.rows import grid_summary
 from cardsim_parallel.engine.outcome import Outcome
-from cardsim_parallel.engine.presentation import write_report
+from cardsim_parallel.engine.presentation import REPORT_ENDINGS, write_report
 from cardsim_parallel.engine.saving import (
     IN_SWEEP,
     MEMORY_SCORE_BYTES,
+    NEXT_CONFIG,
     begin_folder,
     checkpoint_bytes,
     core_files,
-    machine_info,
+    note_machine,
     summary_bytes,
     write_sheets,
 )
@@ -30,7 +31,8 @@ from cardsim_parallel.errors import RunError
 from cardsim_parallel.notices import Notify
 from cardsim_parallel.report.json_text import json_text
 from cardsim_parallel.report.sheets import csv_bytes
-from cardsim_parallel.storage.checkpoint import CHECKPOINT, GRID, sealed
+from cardsim_parallel.stats.samples import whole_rows
+from cardsim_parallel.storage.checkpoint import CHECKPOINT, GRID, digest, sealed
 from cardsim_parallel.storage.folder import (
     CONFIG,
     RUN_INFO,
@@ -40,7 +42,7 @@ from cardsim_parallel.storage.folder import (
 )
 from cardsim_parallel.storage.grid_state import GridState, StoredRun
 from cardsim_parallel.storage.pacing import Pacer
-from cardsim_parallel.storage.score import SCORE, AppendedFile
+from cardsim_parallel.storage.score import AppendedFile
 
 
 def grid_files(outcome: GridOutcome) -> list[str]:
@@ -72,6 +74,9 @@ class GridMemory:
             self._kept.setdefault(self._files[key], bytearray()).extend(block.tobytes())
 
     def checkpoint_if_due(self) -> None:
+        pass
+
+    def catch_up(self) -> None:
         pass
 
     def finish_team(self, team: Team) -> None:
@@ -106,25 +111,28 @@ class GridSaver:
         self._pacer = Pacer()
         if state.runs:
             folder.make_durable()
-        folder.info |= machine_info()
+        note_machine(folder, grid.points[0].plan)
         folder.adopt(*grid_files(outcome))
+        self._growing = {team for team in self._unwritten if not team.complete}
         for team, points in self._unwritten.items():
             for point in points:
-                self._begin_point(point, will_grow=not team.complete)
+                self._begin_point(point, will_grow=team in self._growing)
         for score in self._scores.values():
             score.cut_back()
-        # The summary goes first: an earlier one may list conditions that the grid has no longer.
-        folder.remove(
-            x for x in folder.files if x == SUMMARY or x.endswith((".csv", ".png", ".html"))
-        )
         self._snapshot()()
 
     def append(self, key: str, blocks: list[Bytes]) -> None:
         if key in self._scores:
+            run = self.outcome.runs[key]
+            if run.plan.profile.keeps_values and run.trials and run.tally.by_figure is None:
+                blocks = list(map(whole_rows, blocks))
             self._scores[key].append(blocks)
 
     def checkpoint_if_due(self) -> None:
         self._pacer.save_if_due(lambda: self._snapshot(durable=True))
+
+    def catch_up(self) -> None:
+        self._pacer.catch_up()
 
     def finish_team(self, team: Team) -> None:
         """Write the folders of a sweep's points."""
@@ -136,10 +144,12 @@ class GridSaver:
             folder.write(SUMMARY, summary_bytes(outcome))
             if outcome.complete and run.plan.output.report:
                 write_report(outcome, folder, self.notify)
+            elif outcome.complete and team in self._growing:
+                folder.remove_outdated([], REPORT_ENDINGS)
 
     def finish(self) -> None:
         self._pacer.finish()
-        if self.state.code and (code := grid_fingerprint(self.outcome.grid)):
+        if self.state.code and (code := grid_code(self.outcome.grid)) is not None:
             self.state.code = self.state.code.also(code)
         self._snapshot()()
         for team in list(self._unwritten):
@@ -161,8 +171,9 @@ class GridSaver:
     def _begin_point(self, point: Point, will_grow: bool) -> None:
         (self.folder.path / point.key).mkdir(exist_ok=True)
         folder = Folder(self.folder.path / point.key)
-        if will_grow:
-            folder.remove(set(folder.files) - {RUN_INFO, SCORE, *point.plan.copies})
+        if will_grow:  # its totals are in grid.json, and these would no longer match its score
+            folder.remove({SUMMARY, CHECKPOINT} & set(folder.files))
+        folder.info[NEXT_CONFIG] = digest(point.plan.tables)
         folder.info[IN_SWEEP], folder.durable = True, self.folder.durable
         begin_folder(folder, point.plan)
         folder.write(CONFIG, tomli_w.dumps(point.plan.tables).encode())
@@ -184,5 +195,4 @@ class GridSaver:
             self.folder.make_durable()
         for score in self._scores.values() if self.folder.durable else ():
             score.sync()
-        self.folder.write(GRID, state)
-        self.folder.write(SUMMARY, summary)
+        self.folder.write_all({GRID: state, SUMMARY: summary})

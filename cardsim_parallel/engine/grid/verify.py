@@ -15,16 +15,22 @@ from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.outcome import Outcome
 from cardsim_parallel.engine.replay import Replay, replayed_parts
 from cardsim_parallel.engine.totals import Totals
-from cardsim_parallel.engine.verify import check_sheets, disagreement
+from cardsim_parallel.engine.verify import (
+    check_sheets,
+    disagreement,
+    is_of_this_release,
+    naming_changed_versions,
+    without_errors,
+)
 from cardsim_parallel.errors import InputError, RunError
 from cardsim_parallel.report.sheets import csv_bytes
-from cardsim_parallel.stats.tally import Tally
+from cardsim_parallel.stats.samples import whole_rows
 from cardsim_parallel.storage.checkpoint import read_versioned
 from cardsim_parallel.storage.folder import SUMMARY, Folder, holds_first_release_sweep
 from cardsim_parallel.storage.grid_state import StoredRun
 from cardsim_parallel.storage.score import checked_hash
 
-NOTHING = StoredRun(Tally().to_data(), [])
+NOTHING = StoredRun.empty()
 
 
 def verify_grid(path: Path, loader: GridLoader, workers: int | None, options: Options) -> str:
@@ -41,11 +47,17 @@ def verify_grid(path: Path, loader: GridLoader, workers: int | None, options: Op
         for key, plan in plans.items()
     }
     hashes = {replay: xxhash.xxh3_64() for replay in replays.values()}
-    for replay, part in replayed_parts(grid.teams(replays), options):
-        for block in part.score:
-            hashes[replay].update(block.reshape(-1).data)
+    with naming_changed_versions(path, grid.points[0].plan):
+        for replay, part in replayed_parts(grid.teams(replays), options):
+            is_older = grid.kind == "study" and replay.stored.by_figure is None
+            for block in part.score:
+                hashes[replay].update((whole_rows(block) if is_older else block).reshape(-1).data)
 
-    runs = {key: Totals(plans[key], x.tally, x.milestones) for key, x in replays.items()}
+    runs = {}
+    for key, replay in replays.items():
+        # A study's figures depend on which totals it has. A game needs all of today's.
+        tally = replay.tally.only(replay.stored.names) if grid.kind == "study" else replay.tally
+        runs[key] = Totals(plans[key], tally, replay.milestones)
     outcome, made_by_1_0_0 = GridOutcome(grid, runs), holds_first_release_sweep(path)
     for point in grid.points:
         stored, run = state.runs.get(point.key, NOTHING), runs[point.key]
@@ -83,6 +95,8 @@ def verify_grid(path: Path, loader: GridLoader, workers: int | None, options: Op
 def _check_summary(folder: Path, fresh: dict[str, object], only: bool = False) -> None:
     """With `only`, just those keys of the stored summary are compared."""
     stored = read_versioned(folder / SUMMARY)
+    if not is_of_this_release(folder):
+        stored = without_errors(stored)
     if key := disagreement({x: stored.get(x) for x in fresh} if only else stored, fresh, ""):
         raise RunError(f"{folder / SUMMARY} differs from the replay at {key}")
 
@@ -91,10 +105,12 @@ def _check_table(path: Path, fresh: bytes) -> None:
     """Column by column, since a later release may have more."""
 
     def columns(content: bytes) -> dict[str, list[object]]:
-        rows = csv.reader(io.StringIO(content.decode(errors="replace")))
+        rows = csv.reader(io.StringIO(content.decode(errors="replace"), newline=""))
         return {name: list(map(_number, cells)) for name, *cells in zip(*rows, strict=False)}
 
     stored = columns(path.read_bytes()) if path.is_file() else {}
+    if not is_of_this_release(path.parent):
+        stored = without_errors(stored)
     if key := disagreement(stored, columns(fresh), "") if stored else "its start":
         raise RunError(f"{path} is missing, or differs from the replay at {key}")
 

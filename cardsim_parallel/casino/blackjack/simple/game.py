@@ -106,7 +106,9 @@ class SimpleBlackjack:
     def key_estimates(self, tally: Tally) -> list[Estimate]:
         return [
             tally.ratio("net", "hands").named("Net per hand, of the bet", percent=True),
-            (tally.mean("broke") / self.rules.players).named("Players ruined", percent=True),
+            (tally.mean("broke").never_negative(tally.trials) / self.rules.players).named(
+                "Players ruined", percent=True
+            ),
             tally.mean("rounds").named("Rounds a game"),
         ]
 

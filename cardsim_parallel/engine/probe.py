@@ -1,0 +1,132 @@
+"""Playing the first stored trials of a user's code again, before going on with them.
+
+A fingerprint cannot see a file, an environment variable or a library. What the trials give can.
+"""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import replace
+
+from msgspec import structs
+
+from cardsim_parallel.engine.options import Options
+from cardsim_parallel.engine.playing import missing_parts
+from cardsim_parallel.engine.totals import Team, Totals
+from cardsim_parallel.errors import RunError
+from cardsim_parallel.parallel.pool import Pool
+from cardsim_parallel.storage.checkpoint import Milestone
+from cardsim_parallel.usercode.changes import (
+    Outline,
+    differing,
+    does_not_repeat,
+    gives_other_results,
+    not_repeating,
+)
+
+PROBE_SECONDS = 0.5  # of play; as much again if anything differs
+MOST_RUNS = 100
+SURELY_PLAYED = 10  # trials, if there is time. Beyond them, at most a tenth of those stored
+
+Plays = dict[tuple[Totals, int], Outline]  # what each run had given after so many trials
+
+
+def probe(
+    runs: Sequence[Totals], pool: Pool, options: Options, what: str, seconds_each: float | None
+) -> bool:
+    """Raise ChangedCode if the runs' first trials give other results now, unless that is accepted.
+
+    Returns whether a change was accepted. `seconds_each` is what a trial took before, if known.
+    """
+    runs = [run for run in runs if any(milestone.outlines for milestone in run.milestones)]
+    if not runs:
+        return False
+    try:
+        lengths, now = _play_for_a_while(runs, pool, seconds_each)
+    except RunError:
+        if not options.accept_changed_code:
+            raise
+        _accept(runs, {})
+        return True
+    if not _differences(now, set()):
+        return False
+    again, _ = _play(lengths, pool)
+    unsteady = {name for key in now for name in not_repeating(now[key], again[key])}
+    if unsteady:
+        options.notify(does_not_repeat(unsteady))
+    if not (names := _differences(now, unsteady)):
+        return False
+    if not options.accept_changed_code:
+        raise gives_other_results(what, repr(names[0]))
+    _accept(runs, now)
+    return True
+
+
+def _play_for_a_while(
+    runs: list[Totals], pool: Pool, seconds_each: float | None
+) -> tuple[dict[Totals, int], Plays]:
+    """Returns how far each run was played, and what that gave."""
+    if seconds_each is None or seconds_each * 10 > PROBE_SECONDS:
+        plays, seconds = _play({runs[0]: 1}, pool)
+        seconds /= runs[0].plan.profile.block
+        seconds_each = min(seconds, seconds_each or seconds)
+        if 2 * seconds_each * runs[0].plan.profile.block > PROBE_SECONDS:
+            return {runs[0]: 1}, plays
+    lengths = _lengths(runs, trials=PROBE_SECONDS / max(seconds_each, 1e-9))
+    return lengths, _play(lengths, pool)[0]
+
+
+def _lengths(runs: list[Totals], trials: float) -> dict[Totals, int]:
+    """Share so many trials among the runs, or among some that are spread over them."""
+    block = runs[0].plan.profile.block
+    count = max(1, min(len(runs), MOST_RUNS, int(trials / block)))
+    lengths = {}
+    for place in range(count):
+        run = runs[place * (len(runs) - 1) // max(count - 1, 1)]
+        most = max(block, min(trials / count, max(SURELY_PLAYED, run.trials / 10)))
+        lengths[run] = max(x.trials for x in run.milestones if x.outlines and x.trials <= most)
+    return lengths
+
+
+def _play(lengths: dict[Totals, int], pool: Pool) -> tuple[Plays, float]:
+    """Returns what the runs give, and the seconds that their trials took."""
+    fresh = {Totals(replace(x.plan, trials=n, precision=None)): x for x, n in lengths.items()}
+    seconds = 0.0
+    teams = [Team([totals]) for totals in fresh]
+    with contextlib.closing(missing_parts(teams, pool, quiet=True)) as parts:
+        for _, totals, part in parts:
+            totals.add(part.tally)
+            seconds += part.seconds
+    plays = {
+        (run, milestone.trials): milestone.outlines[0] or {}
+        for totals, run in fresh.items()
+        for milestone in totals.milestones
+        if milestone.outlines
+    }
+    return plays, seconds
+
+
+def _differences(now: Plays, unsteady: set[str]) -> list[str]:
+    """The names that differ from every stored version, at the first milestone where any do."""
+    for (run, trials), outline in now.items():
+        (stored,) = (x.outlines for x in run.milestones if x.trials == trials)
+        if not stored or None in stored:
+            continue
+        found = [
+            [x for x in differing(each or {}, outline) if x not in unsteady] for each in stored
+        ]
+        if all(found):
+            return found[-1]
+    return []
+
+
+def _accept(runs: list[Totals], now: Plays) -> None:
+    """From now on, the stored trials may give either."""
+
+    def widened(run: Totals, milestone: Milestone) -> Milestone:
+        if not milestone.outlines:
+            return milestone
+        outlines = [*milestone.outlines, now.get((run, milestone.trials))]
+        return structs.replace(milestone, outlines=outlines)
+
+    for run in runs:
+        run.milestones = [widened(run, milestone) for milestone in run.milestones]

@@ -1,0 +1,187 @@
+"""The totals of one figure of a study, over the trials that gave it, and its estimate."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any, Self
+
+from cardsim_parallel.stats.estimate import Estimate, proportion
+from cardsim_parallel.stats.exact import Exact, square_root
+from cardsim_parallel.stats.intervals import (
+    SKEWED_EVENTS,
+    Z95,
+    paired_share_bounds,
+    rare_event_bounds,
+    reach,
+)
+
+BLOCKS_TO_STOP = 30  # an error from fewer blocks is too rough to stop on
+EVENTS_TO_JUDGE_BLOCKS = 30
+# One trial carries too much of the variance if it has this share, and so many trials' worth.
+MOST_SHARE_OF_VARIANCE, MOST_TRIALS_WORTH = 0.15, 30
+
+
+@dataclass(frozen=True)
+class FigureTotals:
+    """They add exactly, in any grouping.
+
+    The trials of a block may share a draw, so with `batch` the block is the unit of the error. The
+    last three totals serve that. They add up, over blocks, a block's total S and its size n.
+    """
+
+    count: int = 0
+    total: Exact = 0
+    squares: Exact = 0
+    lowest: float = math.inf
+    highest: float = -math.inf
+    block_squares: Exact = 0  # S x S
+    block_products: Exact = 0  # S x n
+    size_squares: int = 0  # n x n
+
+    def __add__(self, other: Self) -> "FigureTotals":
+        return self._plus(other, 1)
+
+    def __sub__(self, earlier: Self) -> "FigureTotals":
+        """What a part of a block adds, given its totals up to that part's end and start."""
+        return self._plus(earlier, -1)
+
+    @property
+    def sd(self) -> float | None:
+        """From trial to trial."""
+        if self.count < 2:
+            return None
+        return square_root(Fraction(self._scatter, self.count * (self.count - 1)))
+
+    @property
+    def blocks(self) -> float | None:
+        """How many whole blocks its own are worth; None without `batch`."""
+        return self.count**2 / self.size_squares if self.size_squares else None
+
+    @property
+    def is_one_block(self) -> bool:
+        return self.blocks is not None and self.blocks < 1.5
+
+    @property
+    def is_share(self) -> bool:
+        """Whether every value is 0 or 1."""
+        return (
+            self.total == self.squares == int(self.total) and self.lowest >= 0 and self.highest <= 1
+        )
+
+    @property
+    def share_of_largest(self) -> float | None:
+        """The share of the variance that one trial carries, if that is too much to trust it."""
+        if self.is_share or not self._scatter or self.lowest > self.highest:
+            return None
+        mean = Fraction(self.total, self.count)
+        furthest = max(Fraction(self.highest) - mean, mean - Fraction(self.lowest))
+        share = float(furthest**2 * self.count / self._scatter)
+        return (
+            share if share > max(MOST_SHARE_OF_VARIANCE, MOST_TRIALS_WORTH / self.count) else None
+        )
+
+    def estimate(self) -> Estimate:
+        """Its mean."""
+        if not self.count or self.is_one_block:
+            return Estimate(self._mean(), None)
+        if self.is_share:
+            return self._share()
+        mean = self._symmetric()
+        if mean.se and self.lowest >= 0 and self.highest > 0:
+            return mean.never_negative(self._units())
+        return mean
+
+    def difference(self, of_shares: bool) -> Estimate:
+        """Its mean, where it is the difference between two rows, trial by trial."""
+        if not self.count or self.is_one_block:
+            return Estimate(self._mean(), None)
+        mean = self._symmetric()
+        if not of_shares or self.squares >= SKEWED_EVENTS:
+            return mean
+        low, high = paired_share_bounds(int(self.total), int(self.squares), self.count)
+        if self.blocks and mean.interval:  # the wider, since the events may have come together
+            low, high = min(low, mean.interval[0]), max(high, mean.interval[1])
+        return replace(mean, bounds=(low, high))
+
+    def stopping_error(self, estimate: Estimate, is_share: bool) -> float | None:
+        """What a precision is compared with; None while the error cannot be trusted.
+
+        A share's is taken from its interval, which has a width even before any event.
+        """
+        if self.blocks is not None and self.blocks < BLOCKS_TO_STOP:
+            return None
+        if is_share and estimate.bounds:
+            return (estimate.bounds[1] - estimate.bounds[0]) / (2 * Z95)
+        return estimate.se if is_share or not self.share_of_largest else None
+
+    def to_data(self) -> list[Any]:
+        ends = [self.lowest + 0.0, self.highest + 0.0] if self.count else [None, None]  # not -0.0
+        data = [self.count, str(self.total), str(self.squares), *ends]
+        if self.size_squares:
+            data += [str(self.block_squares), str(self.block_products), self.size_squares]
+        return data
+
+    @classmethod
+    def from_data(cls, data: Sequence[Any]) -> Self:
+        if not data[0]:
+            return cls()
+        values: list[Any] = [Fraction(x) if isinstance(x, str) else x for x in data]
+        return cls(*values)
+
+    @property
+    def _scatter(self) -> Exact:
+        """The variance, times count x (count - 1)."""
+        return max(self.count * self.squares - self.total**2, 0)
+
+    def _mean(self) -> float | None:
+        return float(Fraction(self.total, self.count)) if self.count else None
+
+    def _units(self) -> int:
+        return self.count if self.blocks is None else round(self.blocks)
+
+    def _error(self) -> float | None:
+        count = self.count
+        if count < 2:
+            return None
+        if self.blocks is None:
+            return square_root(Fraction(self._scatter, count**2 * (count - 1)))
+        mean = Fraction(self.total, count)
+        scatter = self.block_squares - 2 * mean * self.block_products + mean**2 * self.size_squares
+        return square_root(scatter / (count**2 - self.size_squares))
+
+    def _symmetric(self) -> Estimate:
+        mean, se = self._mean(), self._error()
+        if mean is None or not se or (errors := reach(self._units())) == Z95:
+            return Estimate(mean, se)
+        return Estimate(mean, se, bounds=(mean - errors * se, mean + errors * se))
+
+    def _share(self) -> Estimate:
+        events = int(self.total)
+        by_trial = replace(proportion(events, self.count), percent=False)
+        if self.blocks is None:
+            return by_trial
+        rarer, by_block = min(events, self.count - events), self._symmetric()
+        if rarer < EVENTS_TO_JUDGE_BLOCKS and (by_block.se or 0) <= (by_trial.se or 0):
+            return by_trial
+        if not by_block.se or not by_block.interval:  # every block has the same share
+            return by_block
+        share, (low, high) = rarer / self.count, by_block.interval
+        is_skewed = (share / by_block.se) ** 2 < min(SKEWED_EVENTS, self.blocks / 3)
+        if is_skewed or rarer < EVENTS_TO_JUDGE_BLOCKS:
+            low, high = rare_event_bounds(share, by_block.se * reach(self._units()) / Z95)
+            if rarer != events:
+                low, high = 1 - high, 1 - low
+        return replace(by_block, bounds=(max(low, 0.0), min(high, 1.0)))
+
+    def _plus(self, other: Self, sign: int) -> "FigureTotals":
+        return FigureTotals(
+            count=self.count + sign * other.count,
+            total=self.total + sign * other.total,
+            squares=self.squares + sign * other.squares,
+            lowest=min(self.lowest, other.lowest),
+            highest=max(self.highest, other.highest),
+            block_squares=self.block_squares + sign * other.block_squares,
+            block_products=self.block_products + sign * other.block_products,
+            size_squares=self.size_squares + sign * other.size_squares,
+        )

@@ -1,0 +1,106 @@
+"""95% intervals, for the cases in which 1.96 standard errors each way would not cover."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import TypeAlias
+
+Bounds: TypeAlias = tuple[float, float]
+
+Z95 = 1.959963984540054
+TAIL = 0.025
+FEW_TRIALS = 100  # below this, intervals use Student's t
+FEW_EVENTS = 15  # below this, Wilson's interval covers less than 93.5%, and at worst 84%
+SKEWED_EVENTS = 40  # below this, a mean of rare events is too skewed for a symmetric interval
+
+
+def reach(units: int) -> float:
+    """How many standard errors the interval of a mean of so many trials or blocks reaches."""
+    return Z95 if units >= FEW_TRIALS else _student(units - 1)
+
+
+def share_bounds(count: int, trials: int) -> Bounds:
+    """Wilson's interval; or Clopper and Pearson's, where either outcome is rare."""
+    if 2 * count > trials and trials - count < FEW_EVENTS:
+        low, high = _clopper_pearson(trials - count, trials)
+        return 1 - high, 1 - low
+    if count < FEW_EVENTS:
+        return _clopper_pearson(count, trials)
+    share = count / trials
+    variance, widening = share * (1 - share) / trials, Z95**2 / trials
+    centre = (share + widening / 2) / (1 + widening)
+    half = Z95 * math.sqrt(variance + widening / (4 * trials)) / (1 + widening)
+    return centre - half, centre + half
+
+
+def rare_event_bounds(mean: float, se: float) -> Bounds:
+    """For a positive mean: the exact interval of the Poisson count that has its relative error.
+
+    This is the gamma interval of Fay and Feuer (1997), with events of one size.
+    """
+    events = (mean / se) ** 2
+    low, high = _gamma_quantile(events, TAIL), _gamma_quantile(events + 1, 1 - TAIL)
+    return low * mean / events, high * mean / events
+
+
+def paired_share_bounds(net: int, differing: int, trials: int) -> Bounds:
+    """For the difference of two shares on the same trials: that of Bonett and Price (2012).
+
+    They differed in `differing` trials, and the first was true in `net` more than the second.
+    """
+    total = trials + 2
+    centre, half = net / total, Z95 * math.sqrt(differing + 2 - net**2 / total) / total
+    return max(centre - half, -1.0), min(centre + half, 1.0)
+
+
+@functools.lru_cache(maxsize=4096)
+def _clopper_pearson(count: int, trials: int) -> Bounds:
+    def more_than(most: int, share: float) -> float:
+        term = chance = math.exp(trials * math.log1p(-share))
+        for k in range(most):
+            term *= (trials - k) / (k + 1) * share / (1 - share)
+            chance += term
+        return 1 - chance
+
+    top = min(1.0, (2 * count + 4) / trials)
+    low = _solve(lambda x: more_than(count - 1, x), TAIL, top) if count else 0.0
+    return low, _solve(lambda x: more_than(count, x), 1 - TAIL, top)
+
+
+def _gamma_quantile(shape: float, level: float) -> float:
+    def below(x: float) -> float:
+        """Abramowitz and Stegun, 6.5.29."""
+        total, term, k = 1.0, 1.0, 0
+        while term > 1e-16 * total:
+            k += 1
+            term *= x / (shape + k)
+            total += term
+        return total * math.exp(shape * math.log(x) - x - math.lgamma(shape + 1))
+
+    return _solve(below, level, 2 * shape + 6)
+
+
+@functools.cache
+def _student(freedom: int) -> float:
+    def held(angle: float) -> float:
+        """The chance within sqrt(freedom) * tan(angle): Abramowitz and Stegun, 26.7.3 and 4."""
+        odd, cosine = freedom % 2, math.cos(angle)
+        series, term = 0.0, cosine**odd
+        for power in range(odd, freedom - 1, 2):
+            series, term = series + term, term * cosine**2 * (power + 1) / (power + 2)
+        series *= math.sin(angle)
+        return (angle + series) * 2 / math.pi if odd else series
+
+    return math.sqrt(freedom) * math.tan(_solve(held, 0.95, math.pi / 2))
+
+
+def _solve(rising: Callable[[float], float], target: float, top: float) -> float:
+    """Where between 0 and `top` the function reaches the target."""
+    low, high = 0.0, top
+    for _ in range(50):
+        middle = (low + high) / 2
+        if rising(middle) < target:
+            low = middle
+        else:
+            high = middle
+    return low

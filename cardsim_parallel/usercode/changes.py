@@ -1,0 +1,90 @@
+"""Saying why stored results cannot go on: the code, what it gives, or a library has changed."""
+
+import contextlib
+import math
+import platform
+import sys
+from collections.abc import Iterator, Mapping
+from typing import TypeAlias
+
+from cardsim_parallel import advice
+from cardsim_parallel.errors import InputError
+
+PYTHON = "Python"
+# Another machine's BLAS moves the last bits, in single precision too.
+ROUNDING_OF_SCALE, ROUNDING_OF_VALUE = 1e-6, 1e-12
+
+Versions: TypeAlias = dict[str, str]  # of Python, and of libraries, by name
+# What some trials gave, by name: a text; or a number, and the size of what it was made from.
+Outline: TypeAlias = dict[str, str | tuple[float, float]]
+
+
+class ChangedCode(Exception):
+    """It is worded for the user by `explaining_changes`."""
+
+
+@contextlib.contextmanager
+def explaining_changes(stored: Mapping[str, str]) -> Iterator[None]:
+    """Turn ChangedCode into an error that names a cure, and any version not as `stored`."""
+    try:
+        yield
+    except ChangedCode as change:
+        cause = f"{change}.{changed_versions(stored)}"
+        was, now = (x.split(".")[:2] for x in (stored.get(PYTHON, ""), platform.python_version()))
+        if PYTHON in stored and was != now and "its code" in cause:
+            cause = (
+                f"was stored under Python {'.'.join(was)}, and this is {'.'.join(now)}. Code is "
+                "compiled otherwise by each version, so we cannot tell whether yours has changed."
+            )
+        raise InputError(
+            f"{cause} If the stored trials still hold, go on with "
+            f"{advice.switch('accept_changed_code')}; otherwise choose another folder, or start "
+            f"again with {advice.switch('force')}"
+        ) from None
+
+
+def changed_versions(stored: Mapping[str, str]) -> str:
+    """A sentence to add to a message, with its leading space; or nothing."""
+    changes = [
+        f"{name} was {was} and is now {now}"
+        for name, was in stored.items()
+        if (now := version_of(name)) not in (None, was)
+    ]
+    return f" {', and '.join(changes)}." if changes else ""
+
+
+def version_of(name: str) -> str | None:
+    """Of Python, or of a library that has been imported."""
+    if name == PYTHON:
+        return platform.python_version()
+    version = getattr(sys.modules.get(name), "__dict__", {}).get("__version__")
+    return version if isinstance(version, str) else None
+
+
+def differing(stored: Outline, now: Outline) -> list[str]:
+    """The names under which two outlines differ by more than rounding."""
+    return [name for name in {**stored, **now} if not _agree(stored.get(name), now.get(name))]
+
+
+def not_repeating(first: Outline, second: Outline) -> set[str]:
+    """The names under which two plays on this machine differ at all."""
+    return {name for name in {**first, **second} if first.get(name) != second.get(name)}
+
+
+def gives_other_results(what: str, figure: str) -> ChangedCode:
+    return ChangedCode(
+        f"{what} no longer gives the results that are stored: {figure} differs when the first "
+        "trials are played again. A file, an environment variable or a library may have changed"
+    )
+
+
+def does_not_repeat(figures: set[str]) -> str:
+    named = ", ".join(sorted(figures)[:4])
+    return f"{named} does not repeat from the seed, so it cannot show that the model is the same."
+
+
+def _agree(stored: object, now: object) -> bool:
+    if not (isinstance(stored, tuple) and isinstance(now, tuple)):
+        return stored == now
+    room = ROUNDING_OF_SCALE * stored[1]
+    return math.isclose(stored[0], now[0], rel_tol=ROUNDING_OF_VALUE, abs_tol=room)
