@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from cardsim_parallel.casino.baccarat.record_words import BARE_E, END, Header, at_line, read_results
+from cardsim_parallel.casino.baccarat.record_words import BARE_E, END, Header, read_results
 from cardsim_parallel.errors import InputError, excerpt
-from cardsim_parallel.inputs.textfiles import plain_number
+from cardsim_parallel.inputs.numbers import plain_number
 
 REMEMBERED_SHOES = 100_000  # enough to notice rows out of order, in bounded memory
 LONGEST_SHOE = 104  # hands, from eight decks
@@ -17,10 +17,7 @@ def read_rows(lines: Iterator[tuple[int, str]], header: Header) -> Iterator[tupl
     """Each row's results, with an END wherever a shoe ends."""
     rows = _Rows(header)
     for number, line in lines:
-        try:
-            yield number, rows.read(line)
-        except InputError as error:
-            raise at_line(number, error) from None
+        yield number, rows.read(number, line)
     if header.shoe is None and not rows.ends and rows.hands > LONGEST_SHOE:
         raise InputError(
             f"has no shoe column, and nothing marks where a shoe ends among its {rows.hands:,} "
@@ -34,10 +31,15 @@ class _Rows:
         self.shoe, self.last_hand = "", -1
         self.hands = 0  # in this shoe
         self.ends = 0
+        self.number = 0  # of the line being read
         self._finished: set[str] = set()
 
-    def read(self, line: str) -> str:
-        header, row = self.header, self.header.cells(line)
+    def read(self, number: int, line: str) -> str:
+        header, self.number = self.header, number
+        try:  # error_context would slow each of millions of rows
+            row = header.cells(line)
+        except InputError as error:
+            raise InputError(f"line {number} {error}") from None
         filled = list(filter(None, row))
         if (
             not filled
@@ -50,37 +52,38 @@ class _Rows:
         spread = header.hand is None and not any(header.names[header.winner + 1 :])
         text = ",".join(row[header.winner :]) if spread else row[header.winner]
         results = (
-            read_results(text.upper())
+            read_results(number, text.upper())
             if text or len(filled) > 1
-            else _only_a_mark(filled[0].upper())
+            else _only_a_mark(number, filled[0].upper())
         )
         if results and not results.strip(END + BARE_E):
             self._end_shoe()
             return results
         hand = self._hand(row)
+        several = len(results.rstrip(END + BARE_E)) > 1
         ended = (
             self._ends_by_number(hand)
             if header.shoe is None
-            else self._ends_by_name(row[header.shoe], hand)
+            else self._ends_by_name(row[header.shoe], hand, several)
         )
         if ended:
             self._end_shoe()
         if hand is not None:
             if hand <= self.last_hand:
                 raise InputError(
-                    f"hand {hand} comes after hand {self.last_hand}; sort the rows by shoe and hand"
+                    f"line {number}: hand {hand} comes after hand {self.last_hand}; sort the rows "
+                    "by shoe and hand"
                 )
             self.last_hand = hand
         if not results:
-            raise InputError("has no winner; fill it in")
-        several = len(results.rstrip(END + BARE_E)) > 1
+            raise InputError(f"line {number} has no winner; fill it in")
         if several and header.shoe is None and header.hand is None and not self.hands:
             self._end_shoe()
             return results + END  # a row a shoe
         if several and (self.hands or header.hand is not None):
             raise InputError(
-                f"adds several results to shoe {excerpt(self.shoe)}; write a row a hand, or a row "
-                "a shoe with a number of its own"
+                f"line {number} adds several results to shoe {excerpt(self.shoe)}; write a row a "
+                "hand, or a row a shoe with a number of its own"
             )
         self.hands += len(results)
         return END * ended + results
@@ -88,41 +91,47 @@ class _Rows:
     def _hand(self, row: list[str]) -> int | None:
         if self.header.hand is None:
             return None
-        cell = plain_number(row[self.header.hand])
+        cell = plain_number(row[self.header.hand], due=[self.last_hand + 1])
         if re.fullmatch(r"[0-9]{1,18}", cell):
             return int(cell)
         if self.header.shoe is None:
             raise InputError(
-                f"the hand {excerpt(cell)} is not a number, and only those show where shoes end"
+                f"line {self.number}: the hand {excerpt(cell)} is not a number, and only those "
+                "show where shoes end"
             )
         return None
 
     def _ends_by_number(self, hand: int | None) -> bool:
         return hand is not None and hand <= 1 and hand < self.last_hand
 
-    def _ends_by_name(self, cell: str, hand: int | None) -> bool:
-        shoe, earlier = plain_number(cell), self.shoe
+    def _ends_by_name(self, cell: str, hand: int | None, is_whole_shoe: bool) -> bool:
+        earlier, due = self.shoe, []
+        # Here two shoes that 1E+01 had made one would be noticed, so it is safe to take it for 10.
+        if (hand is not None or is_whole_shoe) and re.fullmatch(r"[0-9]{1,18}", earlier):
+            due = [int(earlier), int(earlier) + 1]
+        shoe = plain_number(cell, due)
         if _SPOILED.fullmatch(shoe.upper()):
             raise InputError(
-                f"the shoe is {excerpt(cell)}, which a spreadsheet has spoiled; put its number back"
+                f"line {self.number}: the shoe is {excerpt(cell)}, which a spreadsheet has "
+                "spoiled; put its number back"
             )
         if not shoe and not earlier:
-            raise InputError("has no shoe; fill it in")
+            raise InputError(f"line {self.number} has no shoe; fill it in")
         if shoe.upper() in ("", earlier.upper()) and (self.hands or not shoe or not earlier):
             return False  # an empty cell goes on with the shoe above
         # A name of another form, with the hands counting on, is a slip and not a new shoe.
         slip = hand == self.last_hand + 1 > 1 and shoe.isdigit() != earlier.isdigit()
         if earlier and (slip or any(map(str.isdigit, earlier)) != any(map(str.isdigit, shoe))):
             raise InputError(
-                f"shoe {excerpt(shoe)} follows {excerpt(earlier)}; give every shoe a plain number, "
-                "or none"
+                f"line {self.number}: shoe {excerpt(shoe)} follows {excerpt(earlier)}; give every "
+                "shoe a plain number, or none"
             )
         if len(self._finished) < REMEMBERED_SHOES:
             self._finished.add(earlier)
         if shoe in self._finished:
             raise InputError(
-                f"shoe {excerpt(shoe)} comes up again; sort the rows by shoe and hand, and give "
-                "each shoe a number of its own"
+                f"line {self.number}: shoe {excerpt(shoe)} comes up again; sort the rows by shoe "
+                "and hand, and give each shoe a number of its own"
             )
         self.shoe = shoe
         return True
@@ -131,10 +140,10 @@ class _Rows:
         self.last_hand, self.hands, self.ends = -1, 0, self.ends + 1
 
 
-def _only_a_mark(cell: str) -> str:
+def _only_a_mark(number: int, cell: str) -> str:
     """A row with one cell, outside the winner's column, may end a shoe."""
     try:
-        results = read_results(cell)
+        results = read_results(number, cell)
     except InputError:
         return ""
     return "" if results.strip(END + BARE_E) else results

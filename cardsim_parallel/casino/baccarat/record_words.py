@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from cardsim_parallel.casino.baccarat.rules import LETTERS
 from cardsim_parallel.errors import InputError, excerpt
-from cardsim_parallel.inputs.textfiles import DELIMITERS, cells, has_gap
+from cardsim_parallel.inputs.numbers import plain_number
+from cardsim_parallel.inputs.rows import DELIMITERS, SPACES, has_gap, split_row
 from cardsim_parallel.inputs.vocabulary import meanings, shipped_toml
 
 END = "/"  # of a shoe, among the letters of its results
@@ -23,36 +24,47 @@ class Header(NamedTuple):
     hand: int | None
 
     def cells(self, line: str) -> list[str]:
-        row = line.split() if self.delimiter == " " else cells(line, self.delimiter)
+        row = split_row(line, self.delimiter)
         return row + [""] * (len(self.names) - len(row))
 
 
-def read_results(text: str) -> str:
+def read_results(number: int, text: str) -> str:
     """B, P and T, with END or BARE_E wherever a shoe is marked as ending.
 
-    `text` is in upper case.
+    `text` is in upper case, and stands on line `number`.
     """
     if text in LETTERS:
         return text
     if has_gap(text):
-        raise InputError("has an empty cell between results; fill or remove it")
+        raise InputError(f"line {number} has an empty cell between results; fill or remove it")
     letters = []
     for word in words_of(text):
         if (meaning := word_results(word)) is None:
             if "\N{REPLACEMENT CHARACTER}" in word:
-                raise InputError("is not UTF-8 text; save the file as UTF-8 text or CSV")
+                raise InputError(
+                    f"line {number} is not UTF-8 text; save the file as UTF-8 text or CSV"
+                )
+            if plain_number(word).isdigit():
+                raise numbers_for_results(number)
             shown = word.strip(LETTERS)[0] if mostly_letters(word) else word
             raise InputError(
-                f"{excerpt(shown)} is not a result; write B, P and T, or Banker, Player and Tie"
+                f"line {number}: {excerpt(shown)} is not a result; write B, P and T, or Banker, "
+                "Player and Tie"
             )
         letters.append(meaning)
     return "".join(letters)
 
 
-def at_line(number: int, error: InputError) -> InputError:
-    """As one sentence: "line 3 has no winner", or "line 3: 'X' is not a result"."""
-    is_predicate = str(error).startswith(("has ", "adds ", "is "))
-    return InputError(f"line {number}{' ' if is_predicate else ': '}{error}")
+def numbers_for_results(number: int) -> InputError:
+    return InputError(
+        f"line {number} has numbers for results, and which number means which side is unknown; "
+        "write B, P and T, or Banker, Player and Tie"
+    )
+
+
+def is_all_numbers(line: str) -> bool:
+    words = words_of(line)
+    return bool(words) and all(plain_number(word).isdigit() for word in words)
 
 
 def words_of(text: str) -> list[str]:
@@ -82,14 +94,14 @@ def mostly_letters(word: str) -> bool:
 def read_header(line: str) -> Header | None:
     """The columns that a line in upper case names, if it names any."""
     found = []
-    for delimiter in DELIMITERS + "| ":
-        names = line.split() if delimiter == " " else cells(line, delimiter)
+    for delimiter in DELIMITERS:
+        names = split_row(line, delimiter)
         winner, shoe, hand, round_ = (
             _column(names, x) for x in ("winner", "shoe", "hand", "round")
         )
         header = Header(delimiter, names, winner, shoe, round_ if hand is shoe is None else hand)
         named = sum(place is not None for place in header[2:])
-        is_prose = delimiter == " " and len(names) > named and header.hand is None
+        is_prose = delimiter == SPACES and len(names) > named and header.hand is None
         if named and not is_prose:
             found.append((named, header))
     return max(found, key=lambda each: each[0])[1] if found else None

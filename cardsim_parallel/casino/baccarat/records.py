@@ -8,20 +8,22 @@ from typing import BinaryIO, TypeAlias
 
 import numpy as np
 
-from cardsim_parallel.casino.baccarat.record_lines import read_lines, split_number
+from cardsim_parallel.casino.baccarat.record_lines import read_line, read_lines, split_number
 from cardsim_parallel.casino.baccarat.record_rows import read_rows
 from cardsim_parallel.casino.baccarat.record_words import (
     BARE_E,
     END,
     Header,
+    is_all_numbers,
     mostly_letters,
+    numbers_for_results,
     read_header,
     read_results,
     word_results,
     words_of,
 )
 from cardsim_parallel.casino.cards.shoes import FileShoes
-from cardsim_parallel.errors import InputError, error_context, excerpt
+from cardsim_parallel.errors import InputError, excerpt
 from cardsim_parallel.inputs.textfiles import MAX_LINE, numbered_lines
 from cardsim_parallel.notices import Notify, notify
 
@@ -42,9 +44,8 @@ def read_records(file: BinaryIO, skipped: Notify) -> Iterator[Shoe]:
         elif not words_of(line):
             continue
         elif not _is_title(line):
-            pieces = _explained(
-                read_lines(itertools.chain([(number, line)], lines)), number, header
-            )
+            _check_first_line(number, line, header)
+            pieces = read_lines(itertools.chain([(number, line)], lines))
         elif len(re.findall(r"SHOE\W*\d", line)) > 1 and re.search("[,;\t]", line):
             raise InputError(f"line {number} heads a column a shoe; turn it into a row a shoe")
         elif len(titles) < MOST_TITLES:
@@ -55,11 +56,16 @@ def read_records(file: BinaryIO, skipped: Notify) -> Iterator[Shoe]:
             break
         for title_number, title in titles:
             skipped(f"Line {title_number} is taken for a title, and not counted: {excerpt(title)}")
-        yield from _shoes(pieces)
+        shoes = _shoes(pieces)
+        if first := next(shoes, None):
+            yield first
+            yield from shoes
+        elif is_all_numbers(line):  # each line was taken for a shoe's number, with no results
+            raise numbers_for_results(number)
         return
     if titles:  # there was nothing else, so say why the last of them is not a record
         number, line = titles[-1]
-        list(_explained(_one_line(number, line.upper()), number, header))
+        _refuse_last_title(number, line.upper(), header)
 
 
 def records_as_shoes(content: bytes) -> FileShoes:
@@ -93,29 +99,34 @@ def _shoes(pieces: Iterator[tuple[int, str]]) -> Iterator[Shoe]:
         )
 
 
-def _explained(
-    pieces: Iterator[tuple[int, str]], first: int, header: Header | None
-) -> Iterator[tuple[int, str]]:
-    """If the first line of data fails under a header, the header is the likelier cause."""
+def _check_first_line(number: int, line: str, header: Header | None) -> None:
+    """Blame a header that names no winner, if it or the line under it cannot be read as data."""
     try:
-        yield from pieces
-    except InputError as error:
-        if (
-            header
-            and header.winner is None
-            and len(header.names) > 1
-            and str(error).startswith((f"line {first}:", f"line {first} "))
-        ):
-            raise InputError(
-                f"the header above line {first} has no column of winners; name that column winner "
-                "or result, and write B, P or T in it"
-            ) from None
-        raise
+        read_line(number, line)
+    except InputError:
+        if _lacks_winner(header):
+            raise _no_winner_column(f"above line {number}") from None
+        if _lacks_winner(read_header(line)):  # its "player" and "banker" look like results
+            raise _no_winner_column(f"on line {number}") from None
 
 
-def _one_line(number: int, line: str) -> Iterator[tuple[int, str]]:
-    with error_context(f"line {number}"):
-        yield number, read_results(" ".join(x for x in words_of(line) if not x.isdigit()))
+def _refuse_last_title(number: int, line: str, header: Header | None) -> None:
+    if _lacks_winner(header) and read_header(line) != header:
+        raise _no_winner_column(f"above line {number}")
+    if is_all_numbers(line):
+        raise numbers_for_results(number)
+    read_results(number, " ".join(word for word in words_of(line) if not word.isdigit()))
+
+
+def _lacks_winner(header: Header | None) -> bool:
+    return header is not None and header.winner is None and len(header.names) > 1
+
+
+def _no_winner_column(where: str) -> InputError:
+    return InputError(
+        f"the header {where} has no column of winners; name that column winner or "
+        "result, and write B, P or T in it"
+    )
 
 
 def _is_title(line: str) -> bool:

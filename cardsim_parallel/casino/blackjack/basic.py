@@ -4,7 +4,8 @@ from msgspec import structs
 
 from cardsim_parallel.casino.blackjack.chart import Chart
 from cardsim_parallel.casino.blackjack.chart_file import read_chart
-from cardsim_parallel.casino.blackjack.chart_words import CARDS, read_label
+from cardsim_parallel.casino.blackjack.chart_labels import read_label
+from cardsim_parallel.casino.blackjack.chart_words import CARDS
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
 
 # Six decks, the dealer stands on soft 17 and peeks, doubling after a split, no surrender.

@@ -1,16 +1,15 @@
-"""Reading one cell of a strategy chart: a dealer's card, a hand, or a play."""
+"""Reading one cell of a strategy chart or an index list: a dealer's card, a play, or a mark."""
 
 import functools
 import re
-from typing import Any, cast
+from typing import Any
 
-from cardsim_parallel.casino.blackjack.chart import NUMBERS, ROWS, Kind, Row
 from cardsim_parallel.casino.blackjack.rules import ACE_VALUE
 from cardsim_parallel.casino.cards.text import RANK_NAMES, RANKS
-from cardsim_parallel.errors import InputError, excerpt
-from cardsim_parallel.inputs.textfiles import plain_number
+from cardsim_parallel.inputs.numbers import plain_number
 from cardsim_parallel.inputs.vocabulary import meanings, shipped_toml
 
+LONGEST_CELL = 200  # characters; a longer one is a note
 AS_TOTAL = "N"  # a pair that is not split, and is played as its total is
 CELLS = {
     "hit": "H",
@@ -34,17 +33,23 @@ CARDS = {
     for name, value in zip(names, _VALUES, strict=True)
 }
 CARDS |= {"10": 10, "11": ACE_VALUE}
-_CARD = "({})".format("|".join(sorted(CARDS, key=len, reverse=True)))
+BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
+_VERSUS = re.compile(r"(?<![a-z])(?:vs?|versus|against)(?![a-z])\.?|(?<=[atjqk])vs?(?=[at\d])")
 
 
-class AmbiguousLabel(InputError):
-    """s8 is a soft A,8 to some tools and a split 8,8 to others; 8 under Pairs is 8,8 or 4,4."""
+def read_play(text: str) -> str | None:
+    """Read a cell as charts hold it here, or as AS_TOTAL. None if the text is not a play."""
+    return CELLS.get(_play_in_words(text))
+
+
+def lacks_fallback(text: str) -> bool:
+    """Tell whether a double or a surrender leaves unsaid what to do where it is not allowed."""
+    return _play_in_words(text) in ("double", "surrender")
 
 
 @functools.lru_cache(maxsize=1024)
-def read_play(text: str) -> str | None:
-    """A cell as charts hold it here, or AS_TOTAL. None if the text is not a play."""
-    words, known = _words(), _play_words()
+def _play_in_words(text: str) -> str:
+    words, known = chart_words(), _play_words()
     for phrase in words["conditions"]:
         if phrase in text and not text.endswith(("hit", "h", "split", "n")):
             text += " hit"  # as "split if DAS" leaves unsaid
@@ -53,85 +58,69 @@ def read_play(text: str) -> str | None:
     found = [
         x for x in re.findall(r"[^\s/\\,;:()|*.-]+", text) if x in known or x not in words["filler"]
     ]
-    return CELLS.get(" ".join(known.get(word, "?") for word in found))
+    return " ".join(known.get(word, "?") for word in found)
+
+
+def read_mark(text: str) -> str | None:
+    """Read a cell of a yes-or-no table as "yes", "no", "blank" or "cross"."""
+    return meanings_of("marks").get(plain_number(text.rstrip("\N{VARIATION SELECTOR-16}")))
+
+
+def is_answer(text: str) -> bool:
+    """Tell whether a cell holds a play or a mark."""
+    return bool(read_play(text) or read_mark(text))
+
+
+def mentions_play(line: str) -> bool:
+    """Tell whether prose gives a play against a card or at a count, as "Stand 16 v T" does."""
+    has_play = re.search(r"\b(hit|stand|double|split|surrender|insur)", line)
+    has_occasion = _VERSUS.search(line) or re.search(r"\btc\b|\bcount\b|[<>≥≤]|\+\d|\d\+", line)
+    return bool(has_play and has_occasion and re.search(r"\d", line))
+
+
+def split_at_versus(text: str) -> tuple[str, str]:
+    """Split "16 vs 10" into the hand and the dealer's card, which is empty if there is none."""
+    hand, *dealer = _VERSUS.split(text, maxsplit=1)
+    return hand.strip(), "".join(dealer).strip()
 
 
 def read_dealer(text: str) -> int | None:
-    """The value of a dealer's card, which may be written as 10, Ten, vs T or 10/J/Q/K."""
-    names = [x for x in re.findall(r"\w+", plain_number(text)) if x not in _words()["filler"]]
-    values = {ACE_VALUE if name == "1" else CARDS.get(name) for name in names}
+    """Read the value of a dealer's card, which may be written as 10, Ten, vs T or 10/J/Q/K."""
+    values = {ACE_VALUE if name == "1" else CARDS.get(name) for name in _card_names(text)}
     return values.pop() if len(values) == 1 else None
 
 
-def read_label(label: str, section: Kind = "hard") -> list[Row]:
-    """The rows that a label stands for: none, for a total that no hand can have.
-
-    A bare number takes its kind from its section.
-    """
-    text = " ".join(re.sub("[\N{EN DASH}\N{EM DASH}]", "-", label.lower()).split())
-    text = meanings(_words()["labels"]).get(text, text.replace("≥", ">=").replace("≤", "<="))
-    low = high = _one_row(text, section)
-    if low:
-        pass
-    elif found := re.fullmatch(
-        r"(.+?) ?(?:\+|(?:or|and|&) (?:more|up|higher|over|above))|>= ?(.+)", text
-    ):
-        low = _one_row(found[1] or found[2], section)
-        high = low and Row(low.kind, max(low.number, NUMBERS[low.kind][-1]))
-    elif found := re.fullmatch(
-        r"(.+?) ?(?:-|(?:or|and|&) (?:less|lower|under|below))|<= ?(.+)", text
-    ):
-        high = _one_row(found[1] or found[2], section)
-        low = high and Row(high.kind, 0)
-    elif found := re.fullmatch(r"(.+?) ?(?:-|to) ?(.+)", text):
-        low = _one_row(found[1], section)
-        high = low and _one_row(found[2], low.kind)
-    if not (low and high and low.kind == high.kind):
-        raise InputError(
-            f"{excerpt(label.strip())} is not a hand; write 16, 17+, 5-8, A7, soft 18 or 8,8 "
-            "(a spreadsheet turns 5-8 into a date, but leaves hard 5-8 alone)"
-        )
-    first, last = sorted((low.number, high.number))
-    return [row for row in ROWS if row.kind == low.kind and first <= row.number <= last]
+@functools.lru_cache(maxsize=1024)
+def read_dealers(text: str) -> tuple[int, ...]:
+    """Read one dealer's card, or a range such as 2-6 or 7-A. A pair such as 8,8 is neither."""
+    if len(text) > LONGEST_CELL:
+        return ()
+    names = _card_names(text)
+    if len(set(names)) < len(names):
+        return ()
+    if up := read_dealer(text):
+        return (up,)
+    ends = [read_dealer(end) for end in re.split(r"[-\N{EN DASH}]| to ", text)]
+    if len(ends) == 2 and ends[0] and ends[1]:
+        return tuple(range(ends[0], ends[1] + 1))
+    return ()
 
 
-def _one_row(text: str, section: Kind) -> Row | None:
-    kinds = meanings(_words()["kinds"])
-    prefix = "|".join(sorted(kinds, key=len, reverse=True))
-    for found in (re.fullmatch("()(.+)", text), re.fullmatch(f"({prefix}):? ?(.+)", text)):
-        if found and (
-            row := _hand(found[2], cast(Kind | None, kinds.get(found[1])), section, text)
-        ):
-            return row
-    return None
+def _card_names(text: str) -> list[str]:
+    names = re.findall(r"\w+", plain_number(text, due=[10]))
+    return [name for name in names if name not in chart_words()["filler"]]
 
 
-def _hand(text: str, kind: Kind | None, section: Kind, label: str) -> Row | None:
-    """`kind` is the one that the label names itself, if it does."""
-    if kind != "hard" and (found := re.fullmatch(rf"{_CARD} ?[,/ &+-]? ?{_CARD}", text)):
-        low, high = sorted((CARDS[found[1]], CARDS[found[2]]))
-        # A hyphen between other cards is a range, as in 9-11.
-        if low == high and not (kind == "soft" and text == "22"):
-            return Row("pair", low)
-        if high == ACE_VALUE and "11" not in found.groups():
-            return Row("soft", high + low)
-    found = re.fullmatch(rf"{_CARD}('?e?s)?", text)
-    if found and (kind == "pair" or (found[2] and kind is None)):
-        return Row("pair", CARDS[found[1]])
-    if not re.fullmatch(r"[0-9]{1,2}", number := plain_number(text)) or int(number) > 31:
-        return None
-    row = Row(kind or section, int(number))
-    if row.kind == "pair" or (row.kind == "soft" and row.number < 12):
-        raise AmbiguousLabel(
-            f"the label {excerpt(label)} is ambiguous; write hard 8, A8, soft 19 or 8,8"
-        )
-    return row
-
-
-def _words() -> dict[str, Any]:
+def chart_words() -> dict[str, Any]:
     return shipped_toml(__package__, "chart_words.toml")
 
 
 @functools.cache
+def meanings_of(table: str) -> dict[str, str]:
+    """Map each word in one table of chart_words.toml to its meaning."""
+    return meanings(chart_words()[table])
+
+
+@functools.cache
 def _play_words() -> dict[str, str]:
-    return meanings(_words()["plays"] | _words()["with_fallback"])
+    return meanings_of("plays") | meanings_of("with_fallback")

@@ -8,10 +8,11 @@ from fractions import Fraction
 from msgspec import structs
 
 from cardsim_parallel.casino.blackjack.chart import Chart, Row, card_letter
-from cardsim_parallel.casino.blackjack.chart_words import read_dealer, read_label
+from cardsim_parallel.casino.blackjack.chart_labels import read_label
+from cardsim_parallel.casino.blackjack.chart_words import read_dealer
 from cardsim_parallel.casino.blackjack.codes import COUNT_ZERO
 from cardsim_parallel.casino.blackjack.counting import builtin
-from cardsim_parallel.casino.blackjack.index_file import read_index_plays
+from cardsim_parallel.casino.blackjack.index_file import read_index_file
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings, IndexPlay
 from cardsim_parallel.casino.game import Attach
 from cardsim_parallel.errors import InputError, error_context, excerpt
@@ -40,6 +41,8 @@ class Indices:
     insurance: Threshold = NEVER
     own: list[tuple[Row, int, str]] = field(default_factory=list)  # the plays that the user wrote
     left_out: list[tuple[Row, int]] = field(default_factory=list)  # a built-in set's losing doubles
+    notices: list[str] = field(default_factory=list, compare=False)  # on how a file was read
+    file_was_corrected: bool = field(default=False, compare=False)  # 1.1.0 read it otherwise
 
     @property
     def steps(self) -> int:
@@ -66,7 +69,10 @@ def read_indices(
             name, content = attach("deviations", entry)
             stored.append(name)
             with error_context(entry):
-                for line, index_play in read_index_plays(content):
+                file = read_index_file(content, counts_are_whole=rules.rounding != "none")
+                indices.notices = [f"{entry}: {notice}" for notice in file.notices]
+                indices.file_was_corrected = file.was_corrected
+                for line, index_play in file.plays:
                     with error_context(f"line {line}"):
                         _enter(index_play, True, rules, chart, indices)
         else:

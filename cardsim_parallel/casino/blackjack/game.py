@@ -14,8 +14,8 @@ from cardsim_parallel.casino.betting import Betting, Wager
 from cardsim_parallel.casino.blackjack import replay
 from cardsim_parallel.casino.blackjack.basic import basic_strategy
 from cardsim_parallel.casino.blackjack.bets_table import bets_table
-from cardsim_parallel.casino.blackjack.chart import Chart, card_letter, chart_sheet
-from cardsim_parallel.casino.blackjack.chart_file import read_chart
+from cardsim_parallel.casino.blackjack.chart import card_letter, chart_sheet
+from cardsim_parallel.casino.blackjack.chart_file import ChartReading, read_chart_file
 from cardsim_parallel.casino.blackjack.codes import COUNT_ZERO
 from cardsim_parallel.casino.blackjack.counting import Count, column_of
 from cardsim_parallel.casino.blackjack.dealer import Dealer
@@ -70,7 +70,8 @@ class Blackjack:
 
     def __init__(self, rules: BlackjackSettings, attach: Attach) -> None:
         self.rules, self.decks = rules, rules.decks
-        strategy, self.chart = _read_strategy(rules, attach)
+        strategy, reading = _read_strategy(rules, attach)
+        self.chart = reading.chart
         self.count = None if rules.count == "none" else Count(rules)
         with error_context("game"):
             self.bets = read_bets(rules.ramp, rules.base_bet)
@@ -78,6 +79,8 @@ class Blackjack:
         self.player = Strategy(self.chart, indices, rules.double_after_split)
         check_index_plays(rules, self.player)
         self.revision = 2 if was_corrected(rules, self.player) else 1
+        if reading.was_corrected(rules.surrender != "none") or indices.file_was_corrected:
+            self.revision = 3
         strategies = [self.player]
         if rules.others:
             basic = self.chart if strategy == "basic" else basic_strategy(rules)
@@ -96,7 +99,12 @@ class Blackjack:
             "blackjack",
             cards=3 * self.dealer.depth,
             room=max(room, rules.decks),
-            notices=[*rules.depth_notices(), *_notices(rules, self.player, self.count)],
+            notices=[
+                *rules.depth_notices(),
+                *reading.notices(),
+                *indices.notices,
+                *_notices(rules, self.player, self.count),
+            ],
             rules=rules_line(rules),
             exact_note=EXACT_NOTE,
             note=COUNTERS_WORDS if self.count else "",
@@ -238,11 +246,11 @@ class Blackjack:
         return BlackjackBetting(self.dealer, wagers)
 
 
-def _read_strategy(rules: BlackjackSettings, attach: Attach) -> tuple[str, Chart]:
+def _read_strategy(rules: BlackjackSettings, attach: Attach) -> tuple[str, ChartReading]:
     """Its name in the stored settings, and its chart."""
     name = "-".join(rules.strategy.lower().replace("_", " ").split())
     if name in STRATEGIES:
-        return name, STRATEGIES[name](rules)
+        return name, ChartReading(STRATEGIES[name](rules))
     if "." not in name and "/" not in name:
         raise InputError(
             f"game.strategy cannot be {rules.strategy!r}; choose {', '.join(STRATEGIES)} "
@@ -250,7 +258,7 @@ def _read_strategy(rules: BlackjackSettings, attach: Attach) -> tuple[str, Chart
         )
     name, content = attach("strategy", rules.strategy)
     with error_context(rules.strategy):
-        return name, read_chart(content)
+        return name, read_chart_file(content)
 
 
 def _check_bets_fit(dealer: Dealer, bets: Bets) -> None:

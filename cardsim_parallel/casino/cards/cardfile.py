@@ -1,9 +1,10 @@
-"""A user's file of cards: a line a shoe, in dealing order; or what `export` wrote."""
+"""A user's file of cards: a line a shoe, a line a card, or what `export` wrote."""
 
 import io
 from collections.abc import Iterator
 
 from cardsim_parallel.arrays import Bytes
+from cardsim_parallel.casino.cards.card_column import CardColumn
 from cardsim_parallel.casino.cards.exported import ExportedColumns, InOrder
 from cardsim_parallel.casino.cards.shoes import FileShoes, Holding
 from cardsim_parallel.casino.cards.text import (
@@ -15,7 +16,8 @@ from cardsim_parallel.casino.cards.text import (
     spellings,
 )
 from cardsim_parallel.errors import InputError, error_context
-from cardsim_parallel.inputs.textfiles import has_gap, numbered_lines
+from cardsim_parallel.inputs.rows import has_gap
+from cardsim_parallel.inputs.textfiles import every_line, numbered_lines
 
 MAX_TITLE_WORDS = 12
 
@@ -26,7 +28,7 @@ def read_cards(
     """With `decks` None, any stack of cards will do. `in_order` is for a game with two sides."""
     shoes: dict[int, Bytes] = {}
     holdings: set[Holding] = set()
-    for number, line, holding in _shoe_lines(content, in_order):
+    for number, line, holding in _shoe_lines(content, decks, in_order):
         with error_context(f"line {number}"):
             if has_gap(line):
                 raise InputError("has an empty cell between cards; fill or remove it")
@@ -49,7 +51,14 @@ def read_cards(
     return FileShoes.of(shoes, *holdings)
 
 
-def _shoe_lines(content: bytes, in_order: InOrder | None) -> Iterator[tuple[int, str, Holding]]:
+def _shoe_lines(
+    content: bytes, decks: int | None, in_order: InOrder | None
+) -> Iterator[tuple[int, str, Holding]]:
+    """Yield each shoe's first line, its cards as text, and what those cards are."""
+    if column := CardColumn.find(numbered_lines(io.BytesIO(content)), _is_title):
+        for number, cards in column.shoes(every_line(io.BytesIO(content)), decks):
+            yield number, " ".join(cards), "shoes"
+        return
     lines, begun = numbered_lines(io.BytesIO(content)), False
     for number, line in lines:
         if not begun and (columns := ExportedColumns.of(line)):

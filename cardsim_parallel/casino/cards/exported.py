@@ -1,12 +1,14 @@
 """The cards in an exported CSV file, which plays again as a cards file."""
 
 import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
 
 from cardsim_parallel.casino.cards.shoes import Holding, Shoes
 from cardsim_parallel.errors import InputError, error_context
-from cardsim_parallel.inputs.textfiles import DELIMITERS, cells, plain_number
+from cardsim_parallel.inputs.numbers import plain_number
+from cardsim_parallel.inputs.rows import DELIMITERS, SPACES, is_ruled, split_row
 
 WHOLE_SHOE = "cards"  # the column that has it, on a shoe's first row
 SIDES = ("player_cards", "banker_cards")
@@ -29,8 +31,10 @@ class ExportedColumns:
     @classmethod
     def of(cls, line: str) -> "ExportedColumns | None":
         """If the line is the header of an export."""
-        for delimiter in filter(line.__contains__, DELIMITERS):
-            names = [name.lower().replace(" ", "_") for name in cells(line, delimiter)]
+        for delimiter in DELIMITERS:
+            if delimiter == SPACES or delimiter not in line:  # spaces part the cards in a cell
+                continue
+            names = [name.lower().replace(" ", "_") for name in split_row(line, delimiter)]
             if {"shoe", WHOLE_SHOE} <= {*names} or {"shoe", *SIDES} <= {*names}:
                 return cls(names, delimiter)
             if "trip" in names and any(x == "system" or x.endswith("ending") for x in names):
@@ -57,14 +61,16 @@ class ExportedColumns:
                 yield first, " ".join(_cards_of_hands(rows, in_order)), "hands"
 
     def _rows(self, lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, Row]]:
+        shoe = 0
         for number, line in lines:
             with error_context(f"line {number}"):
-                row = dict(zip(self.names, cells(line, self.delimiter), strict=False))
-                if not any(row.values()):
+                row = dict(zip(self.names, split_row(line, self.delimiter), strict=False))
+                if is_ruled(line) or not any(row.values()):
                     continue
-                row["shoe"] = plain_number(row.get("shoe", ""))
-                if not row["shoe"].isdigit():
+                row["shoe"] = plain_number(row.get("shoe", ""), due=[shoe, shoe + 1])
+                if not re.fullmatch(r"[0-9]{1,30}", row["shoe"]):
                     raise InputError("has no number in its shoe column")
+                shoe = int(row["shoe"])
             yield number, row
 
 
@@ -75,7 +81,7 @@ def _cards_of_hands(rows: list[tuple[int, Row]], in_order: InOrder | None) -> It
                 raise InputError(
                     f"has nothing under {WHOLE_SHOE}, nor a hand under {' and '.join(SIDES)}"
                 )
-            if plain_number(row.get("hand", str(due))) != str(due):
+            if plain_number(row.get("hand", str(due)), [due]) != str(due):
                 raise InputError(f"should be hand {due} of its shoe; give every hand, in order")
             cards = in_order(*(row[side] for side in SIDES))
         yield from cards

@@ -1,12 +1,13 @@
 """The [trips] table. Amounts are in units of the table minimum."""
 
-from typing import Annotated, ClassVar, Literal
+import re
+from typing import Annotated, ClassVar
 
 from msgspec import Meta, structs
 
 from cardsim_parallel.casino.betting import MAX_UNITS, Ramp, Units, Wager
 from cardsim_parallel.errors import InputError
-from cardsim_parallel.inputs.settings import Settings
+from cardsim_parallel.inputs.settings import Settings, known_word, read_settings
 
 MAX_HANDS = 10_000_000
 MAX_PATH_CELLS = 5_000_000
@@ -15,13 +16,30 @@ USUAL_LINE = (1, 2, 3, 4)
 Amount = Annotated[int, Meta(ge=1, le=10**9)]
 Step = Annotated[int, Meta(ge=1, le=10**6)]
 Steps = Annotated[tuple[Step, ...], Meta(min_length=1, max_length=100)]
-Progression = Literal[
-    "flat", "martingale", "paroli", "fibonacci", "dalembert", "labouchere", "oscars-grind"
+PROGRESSIONS = [
+    "flat",
+    "martingale",
+    "paroli",
+    "fibonacci",
+    "dalembert",
+    "labouchere",
+    "oscars-grind",
 ]
 
 
 class OnLoss(Settings, frozen=True):
     on_loss: Steps
+
+
+def _read_progression(text: str) -> str | tuple[int, ...] | OnLoss:
+    """Read a progression's name, or its steps as players write them: 1-3-7, or 1-2-4 on loss."""
+    written = text.lower().strip()
+    words = re.split(r"[\s,\N{EN DASH}-]+", written.removesuffix("on loss").strip())
+    if not all(re.fullmatch("[0-9]{1,18}", word) for word in words):
+        return known_word(text, PROGRESSIONS, "progression")
+    numbers = [int(word) for word in words]
+    steps: tuple[int, ...] = read_settings(numbers, Steps, "progression")
+    return OnLoss(steps) if written.endswith("on loss") else steps
 
 
 class SideWager(Settings, frozen=True):
@@ -38,7 +56,7 @@ class System(Settings, frozen=True):
     )
 
     name: str | None = None
-    progression: Progression | Steps | OnLoss = "flat"
+    progression: str | Steps | OnLoss = "flat"
     base: Step = 1
     line: Steps | None = None
     bet: str | dict[str, str] | None = None
@@ -48,6 +66,8 @@ class System(Settings, frozen=True):
     side_bets: Annotated[tuple[str | SideWager, ...], Meta(max_length=20)] = ()
 
     def __post_init__(self) -> None:
+        if isinstance(self.progression, str):
+            structs.force_setattr(self, "progression", _read_progression(self.progression))
         if self.line and self.progression != "labouchere":
             raise InputError('line has no effect without progression = "labouchere"')
 
