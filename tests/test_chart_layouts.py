@@ -133,7 +133,9 @@ def two_cards(between, form="{cards}"):
 
 @WRITERS
 @pytest.mark.parametrize("between", ["", ":", ",", "-"])
-@pytest.mark.parametrize("form", ["{cards}", "{cards} ({total})", "{total} ({cards})"])
+@pytest.mark.parametrize(
+    "form", ["{cards}", "{cards} ({total})", "{total} ({cards})", "{cards} = {total}"]
+)
 def test_labels(write, between, form):
     assert read(write(grid(two_cards(between, form)))) == BASIC
 
@@ -143,10 +145,7 @@ def test_labels(write, between, form):
 @pytest.mark.parametrize("label", [usual, bare, by_card, *map(by_total, (2, 12, 22))])
 def test_kinds_in_a_column_or_in_headings(write, lay, label):
     for last, merged in [(False, False), (True, False), (False, True)]:
-        if label is not by_card or lay is list:
-            assert read(write(lay(with_kinds(label, last, merged)))) == BASIC
-    if label is by_card and lay is turned:
-        return  # 2 to A both ways: nothing shows which side is the dealer's
+        assert read(write(lay(with_kinds(label, last, merged)))) == BASIC
     titles = {"pair": "Pair splitting", "hard": "Hard totals", "soft": "Soft totals"}
     titled = [write(lay(grid(label, kinds=[kind])), title) for kind, title in titles.items()]
     assert read("".join(titled)) == BASIC
@@ -201,6 +200,8 @@ def sectioned(chart=BASIC):
         "Surrender,2-8,9,T,A\n16,no,yes,yes,yes\n15,no,no,yes,no",
         "Surrender,T\n15,R\n16,R\nSurrender,9,A\n16,R,R",
         "Surrender\nhand,dealer,play\n16,9,R\n16,T,R\n16,A,R\n15,T,R",
+        "4. Surrender\nHand,10\n16,*\n15,*\nSurrender: Y = yes\nHand,9,A\n16,Y,Y",
+        "Surrender\nHard\n16,,,,,,,,LS,LS,LS\n15,,,,,,,,,LS,\nPairs\n88" + ",N" * 10,
         "Surrender  9  10  A\n16  Y  Y  Y\n15  -  Y  -",
     ],
 )
@@ -245,6 +246,9 @@ def test_a_title_about_surrender_leaves_a_yes_on_a_pair_a_split():
         (sectioned() + "Surrender,9,T,A\n16,Y,X,N", "hard 16 against T is 'x'"),
         (sectioned() + "Surrender,T,A\n16,Y,Y\nSurrender,T,A\n16,Y,", "contradicts line 44"),
         (sectioned() + "Surrender,T,A\n11,Y,N", "is 'y' here, and Dh in another table"),
+        (sectioned() + "16;R;R;R", "line 43: '16;r;r;r' is under no header"),
+        ("16,,,,,,,,R,R,R" + sectioned(), "line 1: '16,,,,,,,,r,r,r' is under no header"),
+        (sectioned() + "Surrender\n16,,,,,,,,Z,Z,Z", "hard 16 against 2 is empty"),
         (sectioned() + "Double,5,6\n13,Y,Y", "if the hand is soft"),
         (sectioned() + "Surrender,9,T,A\n16,Y,Y,Y\nsixteen,Y,Y,Y", "'sixteen' is not a hand"),
         (commas(grid()).replace("A2,", "A2 (14),"), "'a2 (14)' is not a hand"),
@@ -266,7 +270,8 @@ def test_a_chart_in_doubt_is_refused(text, cause):
 
 
 @pytest.mark.parametrize(
-    "line", ["Surrender 16 vs 9, 10 or A", "hard 22" + ",S" * 10, "soft 7" + ",H" * 10, "16;R;R;R"]
+    "line",
+    ["Surrender 16 vs 9, 10 or A", "hard 22" + ",S" * 10, "soft 7" + ",H" * 10, "16 vs 9, 10, A"],
 )
 def test_plays_that_are_passed_over_are_named(line):
     Path("chart.csv").write_text(commas(grid()) + line)

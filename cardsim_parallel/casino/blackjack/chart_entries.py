@@ -7,6 +7,7 @@ from typing import NamedTuple
 from cardsim_parallel.casino.blackjack.chart import Kind, Row
 from cardsim_parallel.casino.blackjack.chart_headings import Question, split_question
 from cardsim_parallel.casino.blackjack.chart_labels import (
+    LONGEST_LABEL,
     AmbiguousLabel,
     pair_of_total,
     read_label,
@@ -42,12 +43,14 @@ class _Placed(NamedTuple):
 
 def name_cells(tables: list[Table], remarks: Remarks) -> Iterator[Entry]:
     """Yield an entry for each cell, and for each hand that its label stands for."""
-    placed = [row for table in tables for row in _place_rows(table)]
+    placed: list[_Placed] = []
+    for table, question in zip(tables, _questions(tables), strict=True):
+        placed += _place_rows(table, question)
     main = [x for x in placed if x.question in (None, "split")]
     others = [x for x in placed if x.question not in (None, "split")]
     # A table of surrenders has too few pairs to show how it names them, unless one is plain.
-    pairs = _numbered_pairs(main, main) | _numbered_pairs(others, main)
-    pairs |= _numbered_pairs(others, others)
+    pairs = _numbered_pairs(main + others, main, fewest=3)
+    pairs |= _numbered_pairs(others, others, fewest=1)
     for each in placed:
         where, label = f"line {each.row.line}", each.row.label
         try:
@@ -81,13 +84,25 @@ def _answer(text: str, placed: _Placed) -> str | None:
     return None
 
 
-def _place_rows(table: Table) -> Iterator[_Placed]:
+def _questions(tables: list[Table]) -> Iterator[Question | None]:
+    """Yield the question that each table is about, which for pairs alone takes some thought."""
+    pairs = [[_is_pair(row.label, section) for row, section in table.rows] for table in tables]
+    with_pairs = [i for i, rows in enumerate(pairs) if any(rows)]
+    for i, table in enumerate(tables):
+        heading, above = table.heading, tables[max(i - 1, 0)].heading
+        if not all(pairs[i]):
+            yield heading.question
+        elif with_pairs == [i] or not heading.is_sure:
+            yield None  # it says when to split, under a title that lists the rules
+        elif with_pairs[0] < i and above.kind and above.question == "surrender":
+            yield heading.question or "surrender"  # Surrender, then Hard totals, then Pairs
+        else:
+            yield heading.question
+
+
+def _place_rows(table: Table, asked: Question | None) -> Iterator[_Placed]:
     heading = table.heading
     texts = [cell.text for row, _ in table.rows for cell in row.cells]
-    all_pairs = all(_is_pair(row.label, section) for row, section in table.rows)
-    asked = heading.question
-    if all_pairs and not heading.is_sure:  # a title about the rules, above the table of splits
-        asked = None
     # Y on a pair among other plays means split, whatever a title says of surrender.
     is_all_answers = _are_answers(texts, asked or "split")
     for row, section in table.rows:
@@ -153,22 +168,24 @@ def _is_pair(label: str, section: Kind) -> bool:
 
 def _pair_number(label: str, section: Kind) -> str | None:
     """Give the one number or card that names a pair, as in "pair 16", or 8 under Pairs."""
-    name = plain_number(label.removeprefix("pair").strip(), due=[10, 20])
-    if section != "pair" and not label.startswith("pair"):
+    number = re.sub(r"^(pairs?|split|p)[ :_]*| ?\(?pair\)?$", "", label[:LONGEST_LABEL])
+    if section != "pair" and number == label:
         return None
+    name = plain_number(number, due=[10, 20])
     return name if name in CARDS or re.fullmatch("1|1[2468]|2[02]", name) else None
 
 
-def _numbered_pairs(placed: list[_Placed], examples: list[_Placed]) -> dict[int, Row]:
+def _numbered_pairs(placed: list[_Placed], examples: list[_Placed], fewest: int) -> dict[int, Row]:
     """Name the pairs that have one number, by the id of their row.
 
-    8 may be 8,8 or 4,4, but the labels of `examples` show whether pairs go by card or by total.
+    8 may be 8,8 or 4,4, but the labels of `examples` show whether pairs go by card or
+    by total, if there are at least `fewest` of them.
     """
     named = [(x, name) for x in placed if (name := _pair_number(x.row.label, x.section))]
     names = {name for x in examples if (name := _pair_number(x.row.label, x.section))}
     by_card = bool(names - {str(total) for total in range(2, 23, 2)})
     by_total = bool(names & {"12", "14", "16", "18", "20"})
-    if by_card == by_total:
+    if by_card == by_total or len(names) < fewest:
         return {}
     if by_card:
         cards = CARDS | {"1": ACE_VALUE}

@@ -34,9 +34,12 @@ def read_heading(text: str) -> Heading:
     """Find the kind of hand and the question that a title, or a cell, names."""
     if len(text) > LONGEST_CELL:
         return Heading()
+    name, *explanation = re.split(r":| [-\N{EN DASH}\N{EM DASH}] ", text, maxsplit=1)
+    if explanation and read_heading(name).is_sure and not _has_only_heading_words(explanation[0]):
+        return read_heading(name)  # "Soft hands: an ace counts as 11"
     known = meanings_of("headings")
     # A remark such as "(except pairs)" does not say what the table holds, as "(pairs)" does.
-    text = BRACKETS.sub(lambda x: f" {x[1]} " if {*_words(x[1])} <= {*known} else " ", text)
+    text = BRACKETS.sub(lambda x: f" {x[1]} " if _has_only_heading_words(x[1]) else " ", text)
     text = re.sub(r"^\W*(table )?\d[.:)] ", "", text)  # the heading's own number
     named = {known.get(word) for word in _words(text)}
     kinds, questions = named & {"hard", "soft", "pair"}, named & {"surrender", "double"}
@@ -81,6 +84,10 @@ def find_columns(header: list[str]) -> dict[str, list[int]]:
             for place in places.get(name, []) + places.get(f"{name} ", []):
                 columns.setdefault(meaning, []).append(place)
     return columns
+
+
+def _has_only_heading_words(text: str) -> bool:
+    return {*_words(text)} <= {*meanings_of("headings")}
 
 
 def _words(text: str) -> list[str]:

@@ -34,6 +34,7 @@ def read_label(label: str, section: Kind = "hard") -> list[Row]:
     A bare number takes its kind from its section.
     """
     text = " ".join(re.sub("[\N{EN DASH}\N{EM DASH}]", "-", label.lower()).split())
+    text = re.sub(r"(?<=\w) ?= ?(\w+)$", r" (\1)", text[: LONGEST_LABEL + 1])  # A2 = 13
     rows = None
     if len(text) <= LONGEST_LABEL:
         rows = _bracketed(text, section) if BRACKETS.search(text) else _rows(text, section)
@@ -90,8 +91,11 @@ def _bracketed(text: str, section: Kind) -> list[Row] | None:
 
 def _is_total(text: str, rows: list[Row], kind: Kind) -> bool:
     text = text.removeprefix("pair").removeprefix("s ").strip()
-    if rows == [Row("pair", ACE_VALUE)] and text in ("2", "22", "2/12", "2 or 12"):
+    if rows == [Row("pair", ACE_VALUE)] and text in ("2", "22"):
         return True
+    both_ways = re.fullmatch(r"([0-9]+) ?(?:/|or) ?([0-9]+)", text)  # a soft hand's 3/13
+    if both_ways and int(both_ways[1]) + 10 == int(both_ways[2]):
+        text = both_ways[2]
     return _unless_ambiguous(text, kind) in (rows, [total_of(row) for row in rows])
 
 

@@ -58,10 +58,9 @@ class Grid:
         if not dealers:
             return None
         others = [cell for i, cell in enumerate(header) if cell and i not in dealers]
+        named = find_columns(header)
         after = {
-            meaning: places[0]
-            for meaning, places in find_columns(header).items()
-            if places[0] > max(dealers)
+            meaning: places[0] for meaning, places in named.items() if places[0] > max(dealers)
         }
         label_after = None if any(header[: min(dealers)]) else after.get("hand")
         shift = 0
@@ -76,14 +75,15 @@ class Grid:
         if grid.has_repeats:
             if len(dealers) > len(others) + 2 and len({*grid.ups}) > len(VALUES) // 2:
                 raise InputError(
-                    "a header needs each dealer card once: 2 to 10 (or T), and A (or 11)"
+                    "a header needs each dealer card once: 2 to 10 (or T), and A (or 11); put "
+                    "several tables one below another"
                 )
             return None
         between = [header[i] for i in range(min(dealers), max(dealers)) if i not in dealers]
         is_row = any(between) or any(x and is_answer(x) for x in header[max(dealers) + 1 :])
         if is_row or any(map(is_label, others)):
             return None
-        if is_sure or len(dealers) > 1 or read_heading(grid.title).question:
+        if is_sure or len(dealers) > 1 or read_heading(grid.title).question or "hand" in named:
             return grid
         return None
 
@@ -205,7 +205,9 @@ class CellList:
         if "index" in self.columns and self.columns["index"] > 0:
             return None  # it is an index play, which does not belong in a chart
         found = [Cell(lines[0], up, named["play"]) for up in ups]
-        return HandRow(lines[0], label, named.get("kind", ""), found)
+        others = [x for i, x in enumerate(cells) if i not in self.columns.values()]
+        kinds = [x for x in others if x in ("hard", "soft", "pair", "pairs")]  # under any name
+        return HandRow(lines[0], label, named.get("kind") or "".join(kinds[:1]), found)
 
 
 def is_hand(label: str) -> bool:
@@ -223,7 +225,10 @@ def _are_plays(texts: list[str], label: str, is_whole: bool) -> bool:
     filled = [text for text in texts if text]
     known = sum(map(is_answer, filled))
     if is_hand(label):
-        return 2 * known >= len(filled) or len(filled) == len(texts) or _are_short(filled, texts)
+        if len(filled) in (0, len(texts)) or _are_short(filled, texts):
+            return True
+        is_sparse = not texts[0] and all(len(text) <= 3 for text in filled)
+        return (is_sparse or 2 * known > len(filled)) and "das" not in filled  # as in S17,DAS,LS
     if not is_whole:  # under a few columns, a legend such as R,surrender fills most of them
         return known == len(texts) > 1 and not is_answer(label)
     plays = sum(read_play(text) is not None for text in filled)

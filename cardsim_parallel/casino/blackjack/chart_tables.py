@@ -6,14 +6,16 @@ from dataclasses import dataclass, field
 
 from cardsim_parallel.casino.blackjack.chart import Kind
 from cardsim_parallel.casino.blackjack.chart_headings import Heading, read_heading, read_section
-from cardsim_parallel.casino.blackjack.chart_layouts import CellList, Grid, HandRow
+from cardsim_parallel.casino.blackjack.chart_layouts import CellList, Grid, HandRow, is_hand
 from cardsim_parallel.casino.blackjack.chart_transposed import MOST_LINES, turn_over
 from cardsim_parallel.casino.blackjack.chart_words import (
+    is_answer,
     meanings_of,
     mentions_play,
-    read_mark,
-    read_play,
+    read_dealers,
+    split_at_versus,
 )
+from cardsim_parallel.casino.blackjack.rules import VALUES
 from cardsim_parallel.errors import InputError, error_context, excerpt
 from cardsim_parallel.inputs.rows import DELIMITERS, is_ruled, split_row
 from cardsim_parallel.inputs.textfiles import every_line, is_comment
@@ -41,10 +43,13 @@ class Remarks:
 
 def find_tables(content: bytes, remarks: Remarks) -> list[Table]:
     """Find every table in a chart's file."""
-    lines, finder, place = _lines(content), _Finder(remarks), 0
-    while place < len(lines):
-        with error_context(f"line {lines[place][0]}"):
-            place += finder.read(lines[place : place + MOST_LINES])
+    lines = _lines(content)
+    finder = _Finder(lines, is_transposed=False)
+    # Pairs from 2 to A, against 2 to A, do not show which way they lie: they follow the rest.
+    if 2 * finder.turned_rows > sum(len(table.rows) for table in finder.tables):
+        finder = _Finder(lines, is_transposed=True)
+    remarks.faults += finder.remarks.faults
+    remarks.unused += finder.remarks.unused
     if not finder.layout:
         raise InputError(
             "has no header of dealer cards; begin with a row such as hand,2,3,...,10,A, or with "
@@ -67,22 +72,29 @@ def _lines(content: bytes) -> list[tuple[int, str]]:
 
 
 class _Finder:
-    def __init__(self, remarks: Remarks) -> None:
-        self.remarks = remarks
+    def __init__(self, lines: list[tuple[int, str]], is_transposed: bool) -> None:
+        self.is_transposed = is_transposed
+        self.is_markdown = any(line.startswith("|") for _, line in lines)
+        self.remarks = Remarks()
+        self.turned_rows = 0
         self.layout: Grid | CellList | None = None
         self.section: Kind = "hard"
         self.table = Table(Heading())
         self.tables = [self.table]
         self.by_kind: dict[Heading, Table] = {}  # those that a column of kinds has opened
+        place = 0
+        while place < len(lines):
+            with error_context(f"line {lines[place][0]}"):
+                place += self._read(lines[place : place + MOST_LINES])
 
-    def read(self, lines: list[tuple[int, str]]) -> int:
+    def _read(self, lines: list[tuple[int, str]]) -> int:
         """Read the first line, or the table that begins there. Return how many lines that took."""
         number, line = lines[0]
         if is_comment(line):
             self._comment(line, lines[1:])
         elif isinstance(self.layout, CellList) and _is_row_of(self.layout, line):
             self._row(self.layout.split(line), [number], line)  # though A,7,9 looks like a header
-        elif turned := turn_over(lines):
+        elif turned := turn_over(lines, self.is_transposed):
             self._turned(turned.columns, turned.lines)
             return len(turned.lines)
         elif layout := _layout(lines):
@@ -94,11 +106,10 @@ class _Finder:
         return 1
 
     def _comment(self, line: str, following: list[tuple[int, str]]) -> None:
-        """Read a Markdown heading. Among rows, the same is a comment, and opens no section."""
+        """Read a Markdown heading. In other files, a comment is one only just above a header."""
         heading = read_heading(line)
-        if any(
-            turn_over(following[i:]) or _layout(following[i:]) for i in range(len(following[:2]))
-        ):
+        is_above_header = bool(following) and bool(turn_over(following) or _layout(following))
+        if self.is_markdown or (is_above_header and ":" not in line):
             self.section = heading.kind or self.section
             self._open(heading)
         elif heading.question and heading.is_sure:
@@ -106,6 +117,7 @@ class _Finder:
 
     def _turned(self, columns: list[list[str]], lines: list[int]) -> None:
         self.layout = None
+        self.turned_rows += len(columns) - 1
         for column in columns:
             if grid := Grid.of(column, "\t", is_sure=self.layout is None):
                 self._header(grid)
@@ -120,7 +132,7 @@ class _Finder:
         self._open(read_heading(layout.title))
 
     def _open(self, heading: Heading) -> None:
-        if heading.question and heading.is_sure:
+        if heading.question and heading.is_sure and self.section == "pair":
             self.section = heading.kind or "hard"
         if self.table.rows:
             self.table = Table(heading)
@@ -136,12 +148,13 @@ class _Finder:
         except InputError as fault:
             self.remarks.faults.append(f"line {lines[0]}: {fault}")
             return
-        if row is None:
+        if row is None or (not any(cell.text for cell in row.cells) and read_heading(line).is_sure):
             self._note(lines[0], line)
             return
         if not any(cell.text for cell in row.cells):  # perhaps a heading, such as "Soft 13-21"
             self.section = read_section(row.label) or self.section
-        self.table.rows.append((self._with_kind(row), self.section))
+        row = self._with_kind(row)
+        self.table.rows.append((row, self.section))
 
     def _with_kind(self, row: HandRow) -> HandRow:
         """Move to the table that a row's kind names. It holds for later rows that name none."""
@@ -162,9 +175,17 @@ class _Finder:
 
     def _note(self, number: int, line: str) -> None:
         """Read a title, a section's name or a note."""
-        if _holds_plays(line):
-            self.remarks.unused.append(f"line {number}, {excerpt(line.strip(',; '))}")
+        shown = excerpt(line.strip(",; "))
+        if _is_stray_row(line):
+            self.remarks.faults.append(
+                f"line {number}: {shown} is under no header that fits it; put the dealer's cards "
+                "above it, parted as its cells are"
+            )
             return
+        if _may_hold_plays(line) and not read_heading(line).is_sure:
+            self.remarks.unused.append(f"line {number}, {shown}")
+            if mentions_play(line):  # "Split 8s v 10" opens no section
+                return
         section, heading = read_section(line), read_heading(line.strip(",;| \t"))
         self.section = section or self.section
         if section or heading != Heading():
@@ -181,11 +202,10 @@ def _layout(lines: list[tuple[int, str]]) -> Grid | CellList | None:
         grid = Grid.of(header, delimiter)
         if grid and grid.is_whole:
             return grid
-        # "Decks,6,8" resembles a header of a few cards, so the rows below must bear one out.
-        if grid and any(_is_row_of(grid, line) for _, line in lines[1:3]):
-            found.append(grid)
-        elif cell_list := CellList.of(header, delimiter):
-            found.append(cell_list)
+        # A note such as "Decks,6,8" resembles a header, so the rows below must bear one out.
+        for layout in (grid, CellList.of(header, delimiter)):
+            if layout and any(_is_row_of(layout, line) for _, line in lines[1:4]):
+                found.append(layout)
     return found[0] if found else None
 
 
@@ -196,15 +216,32 @@ def _is_row_of(layout: Grid | CellList, line: str) -> bool:
         return False
 
 
-def _holds_plays(line: str) -> bool:
-    """Tell whether a line that is in no table gives plays for a hand, as a legend does not."""
-    if mentions_play(line):
-        return True
-    for delimiter in DELIMITERS:
-        label, *rest = [cell for cell in split_row(line, delimiter) if cell] or [""]
-        plays = [cell for cell in rest if read_play(cell) or (read_mark(cell) and cell.isalpha())]
-        is_code = all(len(cell) <= 3 for cell in plays) and len(plays) > 2
-        has_hand = re.search(r"\d|\b(aa|tt|aces|tens)\b", label)
-        if 2 * len(plays) > len(rest) and (has_hand or is_code):
+def _is_stray_row(line: str) -> bool:
+    """Tell whether a line is a hand and its plays, and nothing else."""
+    for label, *rest in _readings(line):
+        is_rule = label in ("s17", "h17") and len(rest) < len(VALUES)  # as in S17,yes
+        are_codes = all(is_answer(x) and not x.isdigit() and len(x) <= 3 for x in rest)
+        if are_codes and is_hand(label) and not is_rule and any(map(str.isalpha, rest)):
             return True
     return False
+
+
+def _may_hold_plays(line: str) -> bool:
+    """Tell whether a line that is in no table speaks of a hand's play, as a legend does not."""
+    hand, dealers = split_at_versus(line)
+    if mentions_play(line) or (dealers and is_hand(hand)):
+        return True
+    for label, *rest in _readings(line):
+        plays = [cell for cell in rest if is_answer(cell)]
+        if is_hand(label) and all(is_answer(x) or read_dealers(x.split(",")[0]) for x in rest):
+            return True
+        has_hand_or_code = re.search(r"\d", label) or sum(len(x) <= 3 for x in plays) > 2
+        if 2 * len(plays) > len(rest) and has_hand_or_code:
+            return True
+    return False
+
+
+def _readings(line: str) -> list[list[str]]:
+    """Give a line's filled cells, by each delimiter that finds several."""
+    rows = [[cell for cell in split_row(line, delimiter) if cell] for delimiter in DELIMITERS]
+    return [row for row in rows if len(row) > 1]
