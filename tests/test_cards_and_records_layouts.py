@@ -69,8 +69,9 @@ def test_whole_shoes_need_nothing_between_them():
         (column(after="\n").replace(SHOES[0][2], "Xx", 1), "line 4: 'xx' is not one card"),
         (column(after="\n").replace(SHOES[0][20], "As Kd", 1), "line 22: 'as kd' is not one"),
         (column("{place},{card}").replace("\n20,", "\n21,"), "card 21 comes after card 19"),
+        (column("{shoe},{card}", "shoe,card").replace("\n2,", "\n#N/A,", 1), "line 47: the shoe"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_a_column_of_cards_in_doubt_is_refused(text, cause):
     with pytest.raises(InputError, match=re.escape(cause)):

@@ -322,7 +322,7 @@ def test_a_stored_run_whose_surrenders_were_dropped_opens_but_does_not_go_on():
 
 @pytest.mark.parametrize(
     "text",
-    ["16,H\n" * 200_000, "2," * 400_000 + "2", "(" * 4000, "a-" * 2000 + ",H" * 10],
+    ["16,H\n" * 200_000, "2," * 400_000 + "2", ("2," * 1200 + "\n") * 400, "a-" * 2000 + ",H" * 10],
     ids=range(4),
 )
 def test_a_huge_file_is_refused_quickly(text):

@@ -81,6 +81,7 @@ def test_each_comparison_takes_in_just_its_counts(index, counts):
         ("dealer,play,index\nT,stand,0", "no column named hand"),
         ("hand,dealer,action,deviation,index\n16,T,hit,stand,0", "name the right column play"),
         (HEADER + "12,4,hit,0-", "write < 0 or <= 0"),
+        (HEADER + "13,2,hit,1-", "is not a number"),
         (HEADER + "13,2,hit,(1)", "is not a number"),
         (HEADER + "16,T,stand,1 to 3", "is not a number"),
         (HEADER + "16,T,hit,>= 3", "hit is always made below"),
@@ -114,6 +115,7 @@ def test_what_is_passed_over_is_named():
         ("type,hand,dealer,play,index\nhard,16,T,stand,0", 1),
         ("type,hand,dealer,play,index\nsoft,19,6,double,1", 3),
         ("hand,dealer,play,index,when\n16,T,stand,0,>=", 1),
+        ("hand,dealer,play,index,when\n16,T,stand,0,-", 1),
         ("hand,dealer,play,index,when\n16,T,stand,0,>", 3),
     ],
 )

@@ -13,8 +13,9 @@ from cardsim_parallel.errors import InputError
 CONFIG_MB = 1  # the limit for configs and charts
 DATA_MB = 64  # and for the other files that a config names
 MAX_LINE = 1_000_000
-# A comment needs its space, because #N/A is a spreadsheet's error. sep= is Excel's own hint.
-_ASIDE = re.compile(r"#+(\s|$)|sep=.?$", re.IGNORECASE)
+# A comment needs its space, because #N/A is a spreadsheet's error. sep= is Excel's own hint,
+# and ``` is Markdown's fence.
+_ASIDE = re.compile(r"#+(\s|$)|sep=.?$|```\w*$", re.IGNORECASE)
 
 
 def open_file(path: Path) -> BinaryIO:

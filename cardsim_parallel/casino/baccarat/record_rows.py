@@ -121,6 +121,7 @@ class _Rows:
             return False  # an empty cell goes on with the shoe above
         # A name of another form, with the hands counting on, is a slip and not a new shoe.
         slip = hand == self.last_hand + 1 > 1 and shoe.isdigit() != earlier.isdigit()
+        slip = slip or earlier.endswith(f" {shoe}") or shoe.endswith(f" {earlier}")  # "about 1"
         if earlier and (slip or any(map(str.isdigit, earlier)) != any(map(str.isdigit, shoe))):
             raise InputError(
                 f"line {self.number}: shoe {excerpt(shoe)} follows {excerpt(earlier)}; give every "

@@ -4,6 +4,7 @@ chart_tables.py finds the tables, chart_entries.py names each cell by hand and d
 chart_merge.py makes one chart of them.
 """
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -14,6 +15,7 @@ from cardsim_parallel.casino.blackjack.chart_tables import Remarks, find_tables
 from cardsim_parallel.errors import InputError
 
 MOST_FAULTS = 6  # in one message
+MOST_ENTRIES = 20_000  # a range such as 4-21 makes many of one cell
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,11 @@ class ChartReading:
 def read_chart_file(content: bytes) -> ChartReading:
     """Read a chart, or refuse it with its faults listed together."""
     remarks = Remarks()
-    entries = list(name_cells(find_tables(content, remarks), remarks))
+    entries = list(
+        itertools.islice(name_cells(find_tables(content, remarks), remarks), MOST_ENTRIES)
+    )
+    if len(entries) == MOST_ENTRIES:
+        raise InputError(f"line {entries[-1].line} is past the limit of {MOST_ENTRIES:,} plays")
     merged = Merger(entries, remarks)
     if faults := list(dict.fromkeys(remarks.faults)):
         shown = faults[:MOST_FAULTS]

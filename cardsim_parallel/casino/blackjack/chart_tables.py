@@ -21,6 +21,7 @@ from cardsim_parallel.inputs.rows import DELIMITERS, is_ruled, split_row
 from cardsim_parallel.inputs.textfiles import every_line, is_comment
 
 MOST_FILE_LINES = 2000
+MOST_WORDS = 20_000  # ten times those of a chart with a row a cell
 LONGEST_LINE = 5000  # characters, less any empty cells at its end
 
 
@@ -60,6 +61,7 @@ def find_tables(content: bytes, remarks: Remarks) -> list[Table]:
 
 def _lines(content: bytes) -> list[tuple[int, str]]:
     lines: list[tuple[int, str]] = []
+    words = 0
     for number, line in every_line(io.BytesIO(content)):
         if is_ruled(line) or (is_comment(line) and read_heading(line.lower()) == Heading()):
             continue
@@ -67,6 +69,9 @@ def _lines(content: bytes) -> list[tuple[int, str]]:
             raise InputError(f"line {number} is past the limit of {LONGEST_LINE:,} characters")
         if len(lines) == MOST_FILE_LINES:
             raise InputError(f"line {number} is past the limit of {MOST_FILE_LINES:,} rows")
+        words += len(re.findall(r"[^\s,;|]+", line))
+        if words > MOST_WORDS:
+            raise InputError(f"line {number} is past the limit of {MOST_WORDS:,} cells and words")
         lines.append((number, line[:LONGEST_LINE].lower()))
     return lines
 

@@ -80,8 +80,12 @@ def _are_hands(cells: list[str], body: list[list[str]], square_too: bool) -> boo
 def _is_kinds(row: list[str]) -> bool:
     """Tell whether a row says hard, soft, pairs or surrender over the columns."""
     headings = [read_heading(cell) for cell in row[1:] if cell]
-    # In Markdown the first of these is the corner cell, which may say anything.
-    return any(heading.is_sure for heading in headings) and all(x.is_sure for x in headings[1:])
+    # Besides them there may be a corner cell, as in Markdown, and a column of notes.
+    return (
+        any(x.is_sure for x in headings)
+        and all(x.is_sure for x in headings[1:-1])
+        and not any(map(is_hand, row[1:]))
+    )
 
 
 def _is_dealers_row(row: list[str]) -> bool:

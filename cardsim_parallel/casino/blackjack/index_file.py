@@ -30,7 +30,7 @@ COLUMNS = (*NEEDED, "below", "gain")
 PLAYS = {"H": "hit", "S": "stand", "P": "split", "D": "double", "R": "surrender"}
 BELOW = dict.fromkeys(["true", "yes", "y", "x", "1", "below"], True)
 BELOW |= dict.fromkeys(["false", "no", "n", "0", ""], False)
-MOST_LINES = 10 * MAX_INDEX_PLAYS
+MOST_LINES = 4 * MAX_INDEX_PLAYS
 _INSURANCE = re.compile(r"((take|buy) (the )?)?ins(ur.*|\.)?")
 _AGREES = ("", "-", "take", "take it", "buy", "yes", "y")  # as the play, beside "Insurance"
 
@@ -200,6 +200,10 @@ class _Reader:
         if (below := plain_number(row.get("below", ""))) not in BELOW:
             raise InputError(f"below is {excerpt(below)}; write true, or leave it empty")
         apart = read_comparison(row.get("direction", ""))
+        if apart is None and row.get("direction", "").strip("-"):
+            self._say(
+                f"{excerpt(row['direction'])} is not a comparison such as >=, and is not used"
+            )
         given = {x for x in (written, apart, "<" if BELOW[below] else None) if x}
         if len(given) > 1:
             raise InputError(f"says both {' and '.join(sorted(given))} of its index; keep one")

@@ -28,6 +28,8 @@ def read_index(cell: str) -> tuple[float, str | None]:
         around = _tidy(f"{written[: found.start()]} _ {written[found.end() :]}")
         if around == "_ -" and number == 0:
             raise InputError("the index '0-' may or may not take in 0; write < 0 or <= 0")
+        if around == "_ -" and found[0][0] not in "+-":
+            break  # 1- is also a spreadsheet's way to write -1
         if around in ("_", "= _"):
             return number, None
         if comparison := meanings_of("comparisons").get(around):
@@ -42,6 +44,8 @@ def read_index(cell: str) -> tuple[float, str | None]:
 def read_comparison(cell: str) -> str | None:
     """Read a comparison that stands apart from its number, such as "≥" or "at or above"."""
     words, known = _tidy(cell.translate(_SIGNS)), meanings_of("comparisons")
+    if words == "-":  # which is how people leave a cell empty
+        return None
     return known.get(f"{words} _") or known.get(f"_ {words}")
 
 

@@ -114,7 +114,7 @@ class CardColumn:
         place = named.get("place", "").rstrip(".:)")
         return _Row(
             " ".join(card_words(plain_number(card))),
-            plain_number(named.get("shoe", "")),
+            named.get("shoe", "").lower().removeprefix("shoe").strip(),
             plain_number(place, [] if due is None else [due]),
         )
 
@@ -142,7 +142,7 @@ class CardColumn:
     def _read(self, lines: Iterable[Line]) -> tuple[list[int], list[int], list[int], list[str]]:
         """Find which cards open a shoe, and which follow a blank; then each one's line and word."""
         marked, blanks, numbers, cards = list[int](), list[int](), list[int](), list[str]()
-        shoe, due = "", None
+        shoe, due = -1, None
         after_marker = after_blank = False
         for number, line in lines:
             if number < self.start:
@@ -158,7 +158,8 @@ class CardColumn:
                         after_marker = True
                         continue
                     _check_card(row.card)
-                    is_new = after_marker or (bool(row.shoe) and row.shoe != shoe)
+                    earlier, shoe = shoe, self._shoe_number(row.shoe, shoe)
+                    is_new = after_marker or shoe != earlier
                     if "place" in self.columns:
                         is_new = _restarts(row.place, due) or is_new
                         due = int(row.place) + 1
@@ -166,11 +167,22 @@ class CardColumn:
                     marked.append(len(cards))
                 elif after_blank:
                     blanks.append(len(cards))
-                shoe = row.shoe or shoe
                 after_marker = after_blank = False
                 numbers.append(number)
                 cards.append(row.card)
         return marked, blanks, numbers, cards
+
+    def _shoe_number(self, cell: str, earlier: int) -> int:
+        """Read a row's shoe. An empty cell goes on with the shoe above."""
+        if "shoe" not in self.columns or (not cell and earlier >= 0):
+            return earlier
+        # The cards' own numbers would still part two shoes that 1E+01 had made one.
+        number = plain_number(cell, [earlier, earlier + 1] if "place" in self.columns else [])
+        if not re.fullmatch("[0-9]{1,18}", number):
+            raise InputError(f"the shoe is {excerpt(cell)}; write a whole number")
+        if int(number) < earlier:
+            raise InputError(f"shoe {number} comes after shoe {earlier}; sort the rows by shoe")
+        return int(number)
 
 
 def _fits_header(header: str, number: int, line: str) -> bool:
