@@ -57,6 +57,10 @@ def parfor_total(trials, **options):
 
 GROWING = [study, sweep, parfor_list, parfor_total]
 RUNS = {"side-bets": {"game": SIDE_BETS} | NO_REPORT, "posted-system": TRIPS | NO_REPORT}
+# These two lack totals that their errors and joint bankroll now need.
+MARTINGALE = {"hands": 200, "stop_win": 1, "systems": [{"progression": "martingale"}]}
+RUNS["martingale"] = {"game": {"name": "baccarat"}, "trips": MARTINGALE} | NO_REPORT
+RUNS["three-seats"] = {"game": {"name": "blackjack", "count": "hi-lo", "players": 3}} | NO_REPORT
 STORED_TRIALS = 30
 
 

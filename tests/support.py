@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -154,6 +155,11 @@ def checkpointed(folder):
     return path.exists() and json.loads(path.read_text())["state"]["tally"]["trials"]
 
 
+# Errors that 1.2.0 raises to a floor where few bets give them, and intervals of few events.
+RAISED_ERRORS = re.compile(r"\.(by_count|bets|counts)\..*\.(\w+_)?se$|\.(mean_net\w*|edge)_se$")
+EXACT_INTERVALS = re.compile(r"\.ruin_interval\[")
+
+
 def assert_holds(pinned, found, where=""):
     """A later release may add keys, and another machine may round a logarithm otherwise."""
     if isinstance(pinned, dict):
@@ -164,6 +170,10 @@ def assert_holds(pinned, found, where=""):
         assert len(found) == len(pinned), where
         for i, item in enumerate(pinned):
             assert_holds(item, found[i], f"{where}[{i}]")
+    elif isinstance(pinned, float) and RAISED_ERRORS.search(where):
+        assert found >= pinned * (1 - 1e-12), where
+    elif isinstance(pinned, float) and EXACT_INTERVALS.search(where):
+        assert found == pytest.approx(pinned, abs=0.01), where
     elif isinstance(pinned, float):
         assert found == pytest.approx(pinned, rel=1e-12, abs=0), where
     else:

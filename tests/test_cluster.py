@@ -204,3 +204,14 @@ def test_an_unreachable_scheduler_and_a_missing_extra(monkeypatch):
         monkeypatch.setitem(sys.modules, "distributed", None)
         assert "[cluster]" in refused("run", MAIN, "--cluster", address)
     assert not Path("results").exists()
+
+
+def test_workers_with_another_numpy_play_no_code_of_a_users(cluster, capsys):
+    cluster.hire(1, "--no-nanny")
+    with distributed.Client(cluster.address) as client:
+        client.run(exec, "import numpy; numpy.__version__ = '1.26.0'", {})
+    with pytest.raises(cp.InputError, match=r"has numpy 1\.26\.0, and you have"):
+        cp.parfor(lambda i, rng: rng.zipf(2), 5, seed=SEED, cluster=cluster.address)
+    remote = cp.run(MAIN, shoes=100, cluster=cluster.address, workers=3)
+    assert "workers=3 has no effect beside a cluster" in capsys.readouterr().err
+    assert remote.summary == cp.run(MAIN, shoes=100).summary

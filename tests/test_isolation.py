@@ -349,6 +349,62 @@ def test_a_cached_value_that_the_body_changes_is_made_afresh(workers, size):
     assert load().tolist() == model.data.tolist() == list(range(9))
 
 
+@one_and_many
+def test_a_cache_that_holds_a_generator_or_its_draws_is_refused(workers):
+    @functools.cache
+    def engine():
+        return np.random.default_rng(0)
+
+    @functools.cache
+    def population():
+        return np.random.normal(size=5)
+
+    @functools.cache
+    def fixed():
+        return np.random.default_rng(0).normal(size=5)
+
+    with pytest.raises(cp.InputError, match="`engine` caches a generator"):
+        loop(lambda i, rng: engine().random(), 20, workers)
+    with pytest.raises(cp.InputError, match="`population` caches what it draws"):
+        loop(lambda i, rng: population()[0], 20, workers)
+    first = np.random.default_rng(0).normal()
+    assert loop(lambda i, rng: (fixed()[0], np.random.random())[0], 20, workers) == [first] * 20
+
+
+@one_and_many
+def test_a_set_gives_up_the_same_member_in_every_iteration(workers):
+    members = set(range(0, 90, 7))
+    found = loop(lambda i, rng: (members.pop(), list(members)), 50, workers)
+    assert found == [found[0]] * 50 and len(members) == 13
+
+
+@one_and_many
+def test_items_that_are_objects_may_share_an_array_which_they_change(workers):
+    @dataclasses.dataclass
+    class Item:
+        data: np.ndarray
+        k: int
+
+    def body(item, rng):
+        item.data[item.k] += 1
+        return item.data.sum()
+
+    data = np.zeros(300_000)
+    assert loop(body, [Item(data, k) for k in range(80)], workers) == [1] * 80
+    assert not data.any()
+
+
+@one_and_many
+def test_a_search_that_finds_nothing_is_not_refused(workers):
+    def searches(i, rng):
+        rng.shuffle(scratch)
+        if scratch[0] > 99:
+            return i
+
+    scratch = np.arange(9)
+    assert loop(searches, 10, workers) == [None] * 10
+
+
 def test_a_large_array_is_not_copied_in_memory_nor_made_read_only():
     data = np.arange(5e6)
     tracemalloc.start()

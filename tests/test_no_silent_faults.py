@@ -248,7 +248,7 @@ def test_a_failed_sync_does_not_store_a_loops_results_twice(monkeypatch):
     assert cp.parfor(body, 15, seed=1, workers=1, out="loop") == list(range(15))
 
 
-def test_a_game_may_fill_its_arrays_again_and_its_shares_keep_wilsons_interval():
+def test_a_game_may_fill_its_arrays_again_and_its_shares_keep_their_interval():
     class Thrifty:
         name, score_width = "thrifty", 1
         _bins, _score = np.zeros(1, np.int64), np.zeros((100, 1), np.uint8)
@@ -265,7 +265,7 @@ def test_a_game_may_fill_its_arrays_again_and_its_shares_keep_wilsons_interval()
     result = cp.run({"run": {"shoes": 100, "seed": 1}}, game=Thrifty, workers=1)
     assert result.summary["n"] == 100
     assert (result.score == seeded(100).deal(1, 1) + 65).all()
-    assert result.rows[0]["p_high"] == pytest.approx(0.03699, abs=1e-5)
+    assert result.rows[0]["p_high"] == pytest.approx(1 - 0.025 ** (1 / 100))
 
 
 def test_a_block_of_nans_leaves_a_true_or_false_figure_as_it_is():

@@ -47,7 +47,9 @@ def test_the_same_call_goes_on_after_an_error(workers, reduce):
     for name in ("broken", "calls"):
         Path(name).unlink()
     found = [cp.parfor(body, n, workers=workers, reduce=reduce, out="out") for n in (50, 50, 60)]
-    assert sorted(map(int, Path("calls").read_text().split())) == list(range(30, 60))
+    tried_again = [*range(10)] * 3
+    calls = sorted(map(int, Path("calls").read_text().split()))
+    assert calls == sorted([*tried_again, *range(30, 60)])
     assert found == [cp.parfor(body, n, seed=SEED, workers=1, reduce=reduce) for n in (50, 50, 60)]
 
 

@@ -71,6 +71,12 @@ def test_a_stored_run_with_the_new_settings_verifies_and_extends(name):
     assert cp.resume("old", trials=70, workers=1).summary == whole.summary
 
 
+def test_a_martingales_sure_profit_is_corrected_by_resume():
+    assert stored("martingale")["systems"]["martingale"]["edge_se"] < 0.1
+    assert "played again" in cli("resume", "old").stderr
+    assert cp.load("old").rows[0]["systems.martingale.mean_net_low"] < 0
+
+
 def test_a_stored_protection_report_opens_and_repeats():
     summary = stored("protection")
     assert cp.load("old").summary == summary

@@ -112,7 +112,7 @@ def test_intervals_cover_the_truth_95_times_in_100():
     differences = {"square": 0.25, "above": stats.norm.sf(0.5) - stats.norm.sf(1)}
     for seed in range(seeds):
         grid = {"mean": [0, 0.5]}
-        row = study(trial, grid, batch=1000, trials=1000, seed=seed, compare=True).rows[1]
+        row = study(trial, grid, batch=50, trials=5000, seed=seed, compare=True).rows[1]
         held[:2] += [row[f"{x}_low"] < truth < row[f"{x}_high"] for x, truth in truths.items()]
         held[2:] += [
             abs(row[f"{x}_diff"] - truth) < 1.96 * row[f"{x}_diff_se"]
@@ -128,19 +128,23 @@ def test_each_condition_stops_by_itself_at_a_milestone(workers):
         return {"x": rng.normal(0, sd, size), "never": np.zeros(size, bool)}
 
     def lengths(precision, **options):
-        options |= {"batch": 3000, "trials": 70_000, "workers": workers}
+        options |= {"batch": 30, "trials": 70_000, "workers": workers}
         result = study(trial, {"sd": [0.01, 1.2, 2.1]}, precision=precision, **options)
         return [row["trials"] for row in result.rows]
 
-    # (sd / precision)^2 is 3,600 and 11,025; then 14,400 and 44,100.
-    assert lengths({"x": 0.02}, out="out") == [1000, 4000, 13_000]
-    assert lengths({"x": 0.01}, out="out") == lengths(0.01) == [1000, 16_000, 50_000]
-    # With no event, Wilson's half-width / 1.96 is 0.98 / (n + 3.84): 0.0002 at 4,896.
+    # (sd / precision)^2 is 3,600 and 11,025; then 14,400 and 44,100. An error from blocks is
+    # rough, so each may stop at the milestone on either side.
+    rough = lengths({"x": 0.02}, out="out")
+    assert rough[0] == 1000 and 3200 <= rough[1] <= 5000 and 10_000 <= rough[2] <= 13_000
+    fine = lengths({"x": 0.01}, out="out")
+    assert fine == lengths(0.01)
+    assert fine[0] == 1000 and 13_000 <= fine[1] <= 16_000 and 40_000 <= fine[2] <= 50_000
+    # With no event, the interval's half-width / 1.96 is 0.941 / n: 0.0002 at 4,705.
     assert lengths({"never": 0.0002}) == [5000] * 3
 
 
 def test_a_figure_that_never_varies_never_counts_as_precise():
-    result = study(lambda rng: 0.0, trials=1500, precision=0.1)
+    result = study(lambda rng: 2.0, trials=1500, precision=0.1)
     assert result.rows[0]["trials"] == 1500
     assert "not reached" in str(result)
 
@@ -176,10 +180,10 @@ def test_calling_again_plays_only_what_is_missing_on_the_stored_seed():
     first = study(counted, {"a": [1, 2]}, trials=50, seed=None, out="out")
     assert calls() == {1: 50, 2: 50}
     grown = study(counted, {"a": [0, 2, 1]}, trials=80, seed=None, out="out")
-    assert calls() == {0: 80, 1: 30, 2: 30}
+    assert calls() == {0: 80, 1: 10 + 30, 2: 10 + 30}  # ten stored trials are tried again
     assert study(counted, {"a": [2]}, seed=None, out="out").rows == grown.rows[1:2]
     assert study(counted, {"a": [0, 2, 1]}, seed=None, out="out").rows == grown.rows
-    assert calls() == {}
+    assert calls() == {0: 10, 1: 10, 2: 20}
     assert (
         grown.rows == study(counted, {"a": [0, 2, 1]}, trials=80, seed=first.summary["seed"]).rows
     )
@@ -192,7 +196,7 @@ def test_adding_a_condition_to_a_comparison_replays_the_first():
     grown = study(counted, {"a": [0, 1, 2]}, out="out", **options)  # (2 / 0.055)^2 is 1,322
     length = grown.rows[0]["trials"]
     assert length in (1300, 1600)
-    assert calls() == {0: length, 1: length - 1000, 2: length}
+    assert calls() == {0: 100 + length, 1: 100 + length - 1000, 2: length}
     assert grown.rows == study(counted, {"a": [0, 1, 2]}, **options).rows
 
 
@@ -222,7 +226,8 @@ def test_failed_trials_are_counted_by_kind_and_never_averaged(workers):
     assert (some["x"], some["x_se"]) == pytest.approx((good.mean(), stats.sem(good)))
     assert (some["x_diff"], some["x_diff_se"]) == (0, 0)  # on the trials that both had
     assert (every["failed"], every["x"], every["x_diff"]) == (400, None, None)
-    assert (cp.load("out").values(1)["x"] == good).all()
+    kept = cp.load("out").values(1)["x"]
+    assert len(kept) == (x >= 0.1).sum() and (kept[np.isfinite(kept)] == good).all()
     assert f"LinAlgError, first at i={kinds['LinAlgError'].argmax()}" in str(result)
 
 
@@ -345,7 +350,7 @@ def test_a_failed_trial_leaves_a_true_or_false_figure_as_it_is(missing):
 
     (row,) = study(trial, trials=5000, precision=0.01, on_error="record").rows
     assert row["trials"] == 1000 > row["failed"] > 0
-    assert row["hit_high"] == pytest.approx(3.8415 / (1000 - row["failed"] + 3.8415), rel=1e-4)
+    assert row["hit_high"] == pytest.approx(1 - 0.025 ** (1 / (1000 - row["failed"])))
 
 
 def test_changed_code_that_gave_no_trial_leaves_no_mark():

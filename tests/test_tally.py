@@ -49,7 +49,6 @@ def test_columns_that_cannot_merge_exactly_are_refused(column, cause):
 def test_wilsons_interval():
     # The roots in p of (share - p)^2 = 1.96^2 p (1 - p) / n.
     assert proportion(81, 263).interval == pytest.approx((0.2553, 0.3662), abs=5e-5)
-    assert proportion(0, 20).interval == pytest.approx((0, 0.1611), abs=5e-5)
 
 
 def test_an_estimate_shows_the_digits_its_error_warrants():

@@ -30,7 +30,7 @@ def exact(
     >>> round(100 * exact({"game": {"name": "blackjack", "decks": 1}})["optimal_ev"], 4)
     0.1819
     """
-    return questions.exact_page(config, set or {}, _text(remove)).data
+    return questions.exact_page(config, set or {}, _text(remove), Options()).data
 
 
 def hand(

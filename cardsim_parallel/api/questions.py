@@ -26,8 +26,13 @@ def table_game(config: ConfigSource, overrides: Mapping[str, Any]) -> CardGame:
     return card_simulation(load_plan(config, {"run.trials": 1, **overrides})).table_game
 
 
-def exact_page(config: ConfigSource, overrides: Mapping[str, Any], removed: str) -> Page:
-    return feature(table_game(config, overrides), HasExactOdds, "exact odds").exact(removed)
+def exact_page(
+    config: ConfigSource, overrides: Mapping[str, Any], removed: str, options: Options
+) -> Page:
+    game = table_game(config, overrides)
+    for notice in game.profile.notices:
+        options.notify(notice)
+    return feature(game, HasExactOdds, "exact odds").exact(removed)
 
 
 def hand_page(

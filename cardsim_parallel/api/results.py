@@ -59,7 +59,7 @@ class Result:
     folder: Path | None
     rows: list[dict[str, Any]] = field(default_factory=list)
     _kept: Mapping[str, bytearray] = field(default_factory=dict)
-    _stored: Mapping[str, StoredRun] = field(default_factory=dict)  # for the values' checksums
+    _checksums: Mapping[str, tuple[int, str]] = field(default_factory=dict)  # with sizes, by file
 
     def values(self, row: int | Mapping[str, Any] = 0) -> dict[str, Array]:
         """Every trial's figures, by name, from a study with `keep=True`.
@@ -75,8 +75,8 @@ class Result:
         names = sorted(kept["types"])
         count = kept["rows"] * len(names)
         if self.folder:
-            stored = self._stored.get(kept["file"].removeprefix("values-").removesuffix(".bin"))
-            flat = _checked_values(self.folder / kept["file"], stored or StoredRun.empty())[:count]
+            size, checksum = self._checksums.get(kept["file"], (0, ""))
+            flat = _checked_values(self.folder / kept["file"], size, checksum)[:count]
         else:
             flat = np.frombuffer(self._kept.get(kept["file"], b""), "<f8", count)
         table = flat.reshape(kept["rows"], len(names))
@@ -170,7 +170,7 @@ def result_of(outcome: Outcome | GridOutcome) -> Result:
             outcome.folder,
             _grid_rows(summary, grid.recipe),
             outcome.kept,
-            outcome.stored,
+            _checksums(outcome.stored),
         )
     if outcome.signal:
         ending = f"; {going_on}" if outcome.folder else ""
@@ -184,11 +184,13 @@ def _of_run(summary: dict[str, Any], score: Bytes | None, folder: Path | None) -
     return result
 
 
-def _checked_values(path: Path, stored: StoredRun) -> Array:
-    content = (
-        np.fromfile(path, np.uint8, stored.score_size) if path.is_file() else np.empty(0, "u1")
-    )
-    if stored.score_size and xxhash.xxh3_64_hexdigest(content.data) != stored.score_digest:
+def _checksums(runs: Mapping[str, StoredRun]) -> dict[str, tuple[int, str]]:
+    return {f"values-{key}.bin": (run.score_size, run.score_digest) for key, run in runs.items()}
+
+
+def _checked_values(path: Path, size: int, checksum: str) -> Array:
+    content = np.fromfile(path, np.uint8, size) if path.is_file() else np.empty(0, np.uint8)
+    if size and xxhash.xxh3_64_hexdigest(content.data) != checksum:
         raise InputError(
             f"{path} no longer holds this result's values: it is missing or damaged, or another "
             "study has replaced it. Open the folder again, or play the study again with force=True"
@@ -211,7 +213,9 @@ def _loaded_grid(path: Path) -> Result:
     else:
         state = read_grid_state(path)
         summary = _summary_of_points(path, [point["condition"] for point in state.recipe["points"]])
-    return Result(summary, None, path, _grid_rows(summary, state.recipe), {}, state.runs)
+    return Result(
+        summary, None, path, _grid_rows(summary, state.recipe), {}, _checksums(state.runs)
+    )
 
 
 def _summary_of_points(path: Path, conditions: list[dict[str, Any]]) -> dict[str, Any]:

@@ -25,8 +25,9 @@ removed_cards = click.option(
 def exact(config: Path, remove: tuple[str, ...], settings: dict[str, Any], as_json: bool) -> None:
     """Give a game's exact edges and effects of removal."""
     from cardsim_parallel.api.questions import exact_page
+    from cardsim_parallel.engine.options import Options
 
-    print_page(exact_page(config, settings, " ".join(remove)), as_json)
+    print_page(exact_page(config, settings, " ".join(remove), Options()), as_json)
 
 
 @click.command()

@@ -185,15 +185,19 @@ class Cache(Watched):
 class WatchedFunctionCache(Cache):
     """Of `functools.cache` or `lru_cache`."""
 
-    __slots__ = ("_first_misses", "_misses", "_values")
+    __slots__ = ("_first_misses", "_misses", "_results", "_values")
 
     def __init__(self, value: Any) -> None:
         super().__init__(value)
-        self._misses, self._values = -1, list[Any]()
+        self._misses, self._results, self._values = -1, list[Any](), list[Any]()
         self._first_misses = value.cache_info().misses
 
     def has_filled(self) -> bool:
-        return bool(self.value.cache_info().misses != self._first_misses)
+        """Whether it has been given data. A cached function, compiled perhaps, is not data."""
+        if self.value.cache_info().misses == self._first_misses:
+            return False
+        self.cached_values()
+        return not any(callable(x) and not isinstance(x, type) for x in self._results)
 
     def read(self) -> None:
         return None
@@ -215,6 +219,7 @@ class WatchedFunctionCache(Cache):
             held = [x for x in gc.get_referents(self.value) if all(x is not y for y in ours)]
             table = [x for x in held if type(x) is dict][-1]
             found = [x for x in held if x is not table] if info.maxsize else table.values()
+            self._results = list(found)
             self._values = [x for x in found if not is_immutable(type(x)) and not callable(x)]
             self._misses = info.misses
         return self._values
