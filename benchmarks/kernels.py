@@ -5,7 +5,7 @@ from functools import partial
 
 from timing import CONFIGS, compare, report, seconds, yardstick
 
-from cardsim_parallel.engine.job import Job, Member
+from cardsim_parallel.engine.parts import Member, PartPlayer
 from cardsim_parallel.parallel.task import Task
 from cardsim_parallel.registry import load_plan
 
@@ -17,10 +17,18 @@ def one_worker(name: str, shoes: int, **game: object) -> tuple[Callable[[], floa
     overrides = {f"game.{key}": value for key, value in game.items()}
     plan = load_plan(CONFIGS / f"{name}.toml", overrides | {"run.shoes": shoes})
     # A long run has left its close early milestones behind.
-    job = Job({0: [Member.of(plan, done=0)._replace(keeps_milestones=False)]})
+    member = Member(
+        simulation=plan.simulation,
+        trials=range(shoes),
+        keeps_rows=plan.keeps_rows,
+        line_ending=plan.line_ending,
+        lines_file=None,
+        stops_at_milestones=False,
+    )
+    player = PartPlayer({0: [member]}, runs_users_code=False)
 
     def play() -> int:
-        tasks = job(Task(0, range(shoes), seconds=1))
+        tasks = player(Task(0, range(shoes), seconds=1))
         return sum(parts[0].tally.total("hands") for _, parts in tasks)
 
     return lambda: seconds(play) / shoes, play() / shoes

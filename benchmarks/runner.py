@@ -14,7 +14,7 @@ import psutil
 from timing import compare, report, seconds
 
 import cardsim_parallel as cp
-from cardsim_parallel.engine import saving
+from cardsim_parallel.engine.stores import FolderStore
 from cardsim_parallel.storage import pacing
 
 
@@ -79,9 +79,9 @@ def checkpoints(score: bool) -> None:
     spent = []
 
     def clocked(method: Callable[..., Any]) -> Callable[..., Any]:
-        def call(*args: Any) -> None:
+        def call(*args: Any, **options: Any) -> None:
             start = time.thread_time()
-            method(*args)
+            method(*args, **options)
             spent.append(time.thread_time() - start)
 
         return call
@@ -91,9 +91,8 @@ def checkpoints(score: bool) -> None:
             return run(score)
 
     ratio, *_ = compare(lambda: run(score), without, 7)
-    folder = saving.FolderSaver
-    clocks = {name: clocked(getattr(folder, name)) for name in ("checkpoint_if_due", "_save")}
-    with mock.patch.multiple(folder, **clocks):
+    clocks = {name: clocked(getattr(FolderStore, name)) for name in ("commit", "_write")}
+    with mock.patch.multiple(FolderStore, **clocks):
         wall = run(score)
     found = f"{ratio - 1:+.1%} wall time; {sum(spent) / (2 * wall):.2%} of the cores' time"
     report(f"Checkpoints, score = {str(score).lower()}", found)

@@ -1,4 +1,4 @@
-"""Names for the array types that cross between Python and the kernels."""
+"""Names for the array types that cross between Python and the kernels, and their sizes."""
 
 from typing import Any, TypeAlias
 
@@ -10,3 +10,7 @@ Ints: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float64]
 Words: TypeAlias = NDArray[np.uint64]
 Array: TypeAlias = NDArray[Any]
+
+
+def round_up(number: int, multiple: int) -> int:
+    return -(-number // multiple) * multiple

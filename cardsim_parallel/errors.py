@@ -19,6 +19,28 @@ class RunError(RuntimeError):
     """
 
 
+class IterationError(RunError):
+    """The body of a `parfor`, or the function of a study, raised an error.
+
+    Attributes:
+        i: The iteration that raised it. In a study, that is the trial or the block, from 0.
+        seed: The seed. `rerun(body, error.i, seed=error.seed)` repeats that iteration.
+    """
+
+    def __init__(self, i: int, seed: int, cause: str, where: str = "") -> None:
+        super().__init__(i, seed, cause, where)
+        self.i, self.seed = i, seed
+
+    def __str__(self) -> str:
+        _, _, cause, where = self.args
+        return f"{where or 'iteration'} i={self.i} with seed={self.seed} raised {cause}"
+
+    def as_stored(self) -> "IterationError":
+        """Note that it comes from a folder, and was not raised just now."""
+        self.add_note('It is stored from a call with on_error="record"; give that again to go on.')
+        return self
+
+
 @contextmanager
 def error_context(source: object) -> Iterator[None]:
     """Put the name of the file or key being read in front of any InputError."""

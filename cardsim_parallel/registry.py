@@ -1,9 +1,9 @@
-"""The registry of what can be simulated: it turns a config into work for the engine."""
+"""The registry of what can be simulated: it turns a config, or a results folder, into a job."""
 
 import copy
 import functools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
@@ -11,97 +11,134 @@ from typing import Any, TypeAlias
 
 from cardsim_parallel.casino.config import GAMES, card_plan
 from cardsim_parallel.casino.own_game import OwnGame, game_in
-from cardsim_parallel.engine.grid.model import Grid, GridLoader
-from cardsim_parallel.engine.plan import Loader, Plan
-from cardsim_parallel.engine.sweep import stored_sweep, sweep_grid
+from cardsim_parallel.engine.job import Job
+from cardsim_parallel.engine.plan import Plan
 from cardsim_parallel.errors import InputError, error_context, suggestion
+from cardsim_parallel.inputs.arguments import whole_number
 from cardsim_parallel.inputs.overrides import apply_overrides
 from cardsim_parallel.inputs.tables import read_toml
-from cardsim_parallel.storage.folder import Destination, holds_grid
-from cardsim_parallel.storage.grid_state import GridState, read_grid_state
-from cardsim_parallel.studies.grid import stored_study, study_of_config
+from cardsim_parallel.jobs.commands import JobLoader
+from cardsim_parallel.jobs.single import SingleRun
+from cardsim_parallel.jobs.sweep import Sweep, plan_sweep
+from cardsim_parallel.storage.folder import Destination
+from cardsim_parallel.storage.formats import holds_job, read_job
+from cardsim_parallel.storage.state import Kind, StoredJob
+from cardsim_parallel.studies.planning import stored_study, study_of_config
 
 TABLES = ("run", "game", "trips", "study", "output")
+PROTECTION_SHOES = 60_000
 
 ConfigSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 # A user's game, or the file of theirs that has a game or a study's function.
 Code: TypeAlias = OwnGame | type[OwnGame] | ModuleType | None
 
 
-def load_work(
+def load_job(
     source: ConfigSource, overrides: Mapping[str, Any], code: Code, destination: Destination | None
-) -> Plan | Grid:
-    """A card game's plan, or a study's grid.
-
-    Paths in a file are relative to it; those in a dict or an override, to the current folder.
-    """
-    path = None if isinstance(source, Mapping) else Path(source)
-    with error_context(path):
+) -> Job:
+    """Make a config's job: a study, or a run of a card game."""
+    with error_context(_path(source)):
         tables = _with_overrides(_tables(source), overrides)
         if "study" in tables:
-            module = code if isinstance(code, ModuleType) else None
-            return study_of_config(tables, module, earlier_grid(destination))
-        return _card_plan(tables, path.parent if path else Path(), overrides, code, stored=False)
+            return study_of_config(tables, _module(code), earlier_job(destination, "study"))
+        return SingleRun.of(_card_plan(tables, _folder(source), overrides, code, stored=False))
 
 
 def load_plan(
     source: ConfigSource, overrides: Mapping[str, Any] | None = None, game: Code = None
 ) -> Plan:
-    """For what only a card game can do."""
-    path = None if isinstance(source, Mapping) else Path(source)
-    with error_context(path):
+    """Make the plan of a card game.
+
+    Paths in a file are relative to it; those in a dict or an override, to the current folder.
+    """
+    with error_context(_path(source)):
         tables = _with_overrides(_tables(source), overrides or {})
         if "study" in tables:
             raise InputError("this needs the config of a card game, not of a study")
-        return _card_plan(tables, path.parent if path else Path(), overrides or {}, game, False)
+        return _card_plan(tables, _folder(source), overrides or {}, game, stored=False)
 
 
 def load_sweep(
     source: ConfigSource,
     overrides: Mapping[str, Any],
+    code: Code,
+    destination: Destination | None,
+    *,
     varied: Sequence[tuple[str, Sequence[Any]]],
     compare: bool,
     figures: list[str] | None,
-    code: Code,
-    destination: Destination | None,
-) -> Grid:
-    """A sweep of a study's grid is that study, with those values."""
-    in_grid = {key: list(values) for key, values in varied if key.startswith("study.grid.")}
-    if in_grid or any(key.startswith("study.") for key, _ in varied):
-        if len(in_grid) < len(varied) or figures:
+) -> Job:
+    """Make a sweep. One of a study's grid is that study, with those values."""
+    if any(key.startswith("study.") for key, _ in varied):
+        if figures or not all(key.startswith("study.grid.") for key, _ in varied):
             raise InputError(
                 "a sweep of a study varies only keys under study.grid, and shows every figure"
             )
-        compared = {"study.compare": True} if compare else {}
-        grid = load_work(source, {**overrides, **in_grid, **compared}, code, destination)
-        assert isinstance(grid, Grid)
-        return grid
-    earlier = earlier_grid(destination)
-    seed = earlier.recipe.get("seed") if earlier else None
-    return sweep_grid(
-        functools.partial(load_plan, source, game=code), overrides, varied, compare, figures, seed
+        overrides = {**overrides, **{key: list(values) for key, values in varied}}
+        if compare:
+            overrides["study.compare"] = True
+        return load_job(source, overrides, code, destination)
+    load = functools.partial(load_plan, source, game=code)
+    seed = _stored_seed(destination, "sweep")
+    return plan_sweep(load, overrides, varied, compare=compare, figures=figures, stored_seed=seed)
+
+
+def load_protection(
+    source: ConfigSource,
+    overrides: Mapping[str, Any],
+    destination: Destination | None,
+    *,
+    bet: str,
+    cuts: Iterable[int] | None,
+    shoes: int | None,
+) -> Job:
+    from cardsim_parallel.casino.protect.job import Protection  # here, since runs never need it
+
+    overrides = {**overrides, "run.trials": 1}
+    config = load_plan(source, overrides)
+    if config.fresh_seed and (seed := _stored_seed(destination, "protection")) is not None:
+        config = load_plan(source, overrides | {"run.seed": seed})
+    return Protection.of(
+        config,
+        lambda cut: load_plan(source, overrides | {"game.cut": cut}),
+        bet=bet,
+        cuts=cuts,
+        shoes=whole_number("shoes", PROTECTION_SHOES if shoes is None else shoes, 2, 10**9),
     )
 
 
-def earlier_grid(destination: Destination | None) -> GridState | None:
-    """What a folder that the user named holds, if a call may go on from it."""
-    if destination and destination.if_occupied == "refuse" and holds_grid(destination.path):
-        return read_grid_state(destination.path)
+def job_loader(code: Code = None, needs_function: bool = True) -> JobLoader:
+    """Make what builds the job of any folder. A study can be shown without its function."""
+    load_stored_plan = functools.partial(_stored_plan, code=code)
+
+    def load(folder: Path, stored: StoredJob, trials: int | None) -> Job:
+        if stored.kind == "run":
+            return SingleRun.stored(folder, stored, trials, load_stored_plan)
+        if stored.kind == "sweep":
+            return Sweep.stored(folder, stored, trials, load_stored_plan)
+        if stored.kind == "protection":
+            from cardsim_parallel.casino.protect.job import Protection
+
+            return Protection.stored(folder, stored, trials, load_stored_plan)
+        if code is not None and not _module(code):
+            raise InputError("holds a study; to go on, call study again with the same out")
+        return stored_study(stored, trials, _module(code), needs_function or code is not None)
+
+    return load
+
+
+def earlier_job(destination: Destination | None, kind: Kind) -> StoredJob | None:
+    """Read what a folder that the user named holds, if a job of this kind may go on from it."""
+    if destination and destination.if_occupied == "refuse" and holds_job(destination.path):
+        stored = read_job(destination.path)
+        if stored.kind == kind:
+            return stored
     return None
 
 
-def stored_loader(code: Code = None) -> Loader:
-    """For the configs that results folders hold."""
-    return functools.partial(_stored_plan, code=code)
-
-
-def grid_loader(code: Code = None, plays: bool = True) -> GridLoader:
-    def load(path: Path, state: GridState, trials: int | None) -> Grid:
-        if state.kind == "sweep":
-            return stored_sweep(path, state, trials, stored_loader(code))
-        return stored_study(state, trials, code if isinstance(code, ModuleType) else None, plays)
-
-    return load
+def _stored_seed(destination: Destination | None, kind: Kind) -> int | None:
+    earlier = earlier_job(destination, kind)
+    return earlier.recipe.get("seed") if earlier else None
 
 
 def _stored_plan(
@@ -110,8 +147,20 @@ def _stored_plan(
     return _card_plan(_with_overrides(tables, overrides), folder, overrides, code, stored=True)
 
 
+def _path(source: ConfigSource) -> Path | None:
+    return None if isinstance(source, Mapping) else Path(source)
+
+
+def _folder(source: ConfigSource) -> Path:
+    return Path() if isinstance(source, Mapping) else Path(source).parent
+
+
 def _tables(source: ConfigSource) -> Mapping[str, Any]:
     return source if isinstance(source, Mapping) else read_toml(Path(source))
+
+
+def _module(code: Code) -> ModuleType | None:
+    return code if isinstance(code, ModuleType) else None
 
 
 def _with_overrides(tables: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
@@ -139,4 +188,5 @@ def _card_plan(
                 f"{file} has no game {which}. A game is a class with name, play and summarize"
             )
     assert not isinstance(game, ModuleType)
-    return replace(card_plan(tables, folder, overrides, game, stored), loader=stored_loader(code))
+    loader = functools.partial(_stored_plan, code=code)
+    return replace(card_plan(tables, folder, overrides, game, stored), loader=loader)

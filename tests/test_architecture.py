@@ -1,65 +1,18 @@
-"""The seams: who may import whom, and what the public names promise."""
+"""What the seams and the public names promise. import-linter checks who imports whom."""
 
 import ast
 import doctest
-import functools
 import inspect
 import subprocess
 import sys
 import typing
 
 import pytest
-from support import ROOT
+from support import HELPERS, ROOT
 
 import cardsim_parallel as cp
 
 PACKAGE = ROOT / "cardsim_parallel"
-# Each may import only those before it.
-LAYERS = """
-version errors notices advice arrays native inputs usercode stats storage parallel report engine
-studies casino registry api cli __main__ __init__
-"""
-
-
-@functools.cache
-def imports(path):
-    return list(imports_in(ast.parse(path.read_text(encoding="utf-8"))))
-
-
-def imports_in(tree):
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
-
-
-def importers(package):
-    """The modules of ours, by path, that import from this package."""
-    paths = PACKAGE.rglob("*.py")
-    users = [x for x in paths if any(f"{name}.".startswith(f"{package}.") for name in imports(x))]
-    return {path.relative_to(PACKAGE).as_posix() for path in users}
-
-
-def layer_of(path):
-    return path.split("/")[0].removesuffix(".py")
-
-
-def test_imports_run_one_way():
-    order = LAYERS.split()
-    assert {layer_of(x.relative_to(PACKAGE).as_posix()) for x in PACKAGE.rglob("*.py")} == {*order}
-    for place, layer in enumerate(order):
-        for path in importers(f"cardsim_parallel.{layer}"):
-            assert order.index(layer_of(path)) >= place, (path, layer)
-
-
-def test_only_the_front_ends_and_the_registry_know_cards():
-    users = set(map(layer_of, importers("cardsim_parallel.casino")))
-    assert users == {"casino", "registry", "api", "cli"}
-
-
-def test_one_module_imports_numba():
-    assert importers("numba") == {"native/compiler.py"}
 
 
 def test_a_kernel_is_called_only_by_the_wrapper_beside_it():
@@ -78,7 +31,7 @@ def test_a_kernel_is_called_only_by_the_wrapper_beside_it():
 
 
 def test_the_engine_runs_a_simulation_that_has_no_cards():
-    script = ROOT / "tests" / "dice.py"
+    script = HELPERS / "dice.py"
     loaded = subprocess.check_output([sys.executable, script], text=True, timeout=120).split()
     assert "cardsim_parallel.engine.verify" in loaded
     assert not [name for name in loaded if "casino" in name]

@@ -9,8 +9,8 @@ from cardsim_parallel.api import questions
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.inputs.arguments import whole_number
 from cardsim_parallel.registry import ConfigSource
-from cardsim_parallel.report.page import html
-from cardsim_parallel.report.sheets import csv_bytes
+from cardsim_parallel.report.page import REPORT, report_files
+from cardsim_parallel.storage.csv_text import csv_bytes
 from cardsim_parallel.storage.whole_files import write_new_file
 
 
@@ -82,7 +82,7 @@ def indices(
     >>> [(play.get("hand"), play["play"], play["index"]) for play in best["indices"]]
     [('16', 'stand', 0), (None, 'insure', 3)]
     """
-    from cardsim_parallel.casino.blackjack.index_file import index_sheet
+    from cardsim_parallel.casino.blackjack.strategy.files.index_file import index_sheet
 
     top = None if top is None else whole_number("top", top, 1, 10**6)
     data = questions.indices_page(config, set or {}, top, Options(progress=progress)).data
@@ -133,7 +133,7 @@ def ramp(
     purse |= {"rounds_per_hour": rounds_per_hour, "hours": hours, "risk": risk}
     page, card = questions.ramp_page(Path(folder), purse, Options(progress=progress))
     if out is not None:
-        write_new_file(Path(out), html(card, []).encode(), force)
+        write_new_file(Path(out), report_files(card)[REPORT], force)
     return page.data
 
 

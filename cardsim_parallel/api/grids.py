@@ -4,21 +4,17 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from cardsim_parallel.api.results import Result, result_of
-from cardsim_parallel.api.runs import length, named_folder
+from cardsim_parallel.api.results import Result
+from cardsim_parallel.api.runs import length, named_folder, play
 from cardsim_parallel.casino.own_game import OwnGame
-from cardsim_parallel.engine.grid.model import Grid
-from cardsim_parallel.engine.grid.run import play_grid
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.arguments import OnError
 from cardsim_parallel.inputs.overrides import run_overrides
 from cardsim_parallel.inputs.settings import read_settings
-from cardsim_parallel.notices import notify
-from cardsim_parallel.registry import ConfigSource, earlier_grid, load_sweep
-from cardsim_parallel.storage.folder import Destination
+from cardsim_parallel.registry import ConfigSource, earlier_job, load_sweep
 from cardsim_parallel.studies.conditions import listed
-from cardsim_parallel.studies.grid import StudyRunSettings, StudySettings, study_grid
+from cardsim_parallel.studies.planning import StudyRunSettings, StudySettings, plan_study
 from cardsim_parallel.usercode.files import refuse_while_loading
 
 
@@ -92,8 +88,9 @@ def study(
         "",
     )
     destination = named_folder(out, force)
-    planned = study_grid(trial, grid, run, settings, earlier_grid(destination))
-    return _play(planned, destination, Options(cluster, progress, accept_changed_code))
+    job = plan_study(trial, grid, run, settings, earlier_job(destination, "study"))
+    options = Options(cluster=cluster, progress=progress, accept_changed_code=accept_changed_code)
+    return play(job, destination, options)
 
 
 def sweep(
@@ -139,11 +136,8 @@ def sweep(
     overrides |= run_overrides(trials=length(shoes, trials), seed=seed, workers=workers)
     shown = [figures] if isinstance(figures, str) else list(figures or ()) or None
     destination = named_folder(out, force)
-    planned = load_sweep(config, overrides, varied, compare, shown, game, destination)
-    return _play(planned, destination, Options(cluster, progress, accept_changed_code))
-
-
-def _play(grid: Grid, destination: Destination | None, options: Options) -> Result:
-    if grid.fresh_seed:
-        notify(f"Seed: {grid.seed}")
-    return result_of(play_grid(grid, destination, options))
+    job = load_sweep(
+        config, overrides, game, destination, varied=varied, compare=compare, figures=shown
+    )
+    options = Options(cluster=cluster, progress=progress, accept_changed_code=accept_changed_code)
+    return play(job, destination, options)

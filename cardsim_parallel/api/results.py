@@ -12,31 +12,31 @@ import xxhash
 
 from cardsim_parallel import advice
 from cardsim_parallel.arrays import Array, Bytes
-from cardsim_parallel.casino.config import GAMES
-from cardsim_parallel.engine.grid.model import GridOutcome
-from cardsim_parallel.engine.grid.rows import figure_columns, grid_summary
-from cardsim_parallel.engine.outcome import HEADER, Outcome
+from cardsim_parallel.casino.config import GAMES, MAIN_KEYS
+from cardsim_parallel.content import Table
+from cardsim_parallel.engine.job import Outcome
 from cardsim_parallel.errors import InputError
+from cardsim_parallel.jobs.single import HEADER, SingleRun
+from cardsim_parallel.older.folders import summary_of_sweep_1_0
 from cardsim_parallel.parallel.signals import pass_on
-from cardsim_parallel.report.content import Table
-from cardsim_parallel.report.figures import MAIN_KEYS, flat_figures
 from cardsim_parallel.report.grids import grid_table
 from cardsim_parallel.report.page import table_html
 from cardsim_parallel.report.text import render
 from cardsim_parallel.stats.estimate import Estimate
-from cardsim_parallel.storage.checkpoint import GRID, read_checkpoint, read_versioned, refuse_loop
-from cardsim_parallel.storage.folder import (
+from cardsim_parallel.stats.figures import Figure, figure_columns, flat_figures
+from cardsim_parallel.storage.formats import (
+    GRID,
     SUMMARY,
-    holds_first_release_sweep,
-    holds_grid,
-    point_name,
+    is_sweep_of_1_0,
+    read_job,
+    read_versioned,
+    refuse_loop,
+    score_line_size,
 )
-from cardsim_parallel.storage.grid_state import StoredRun, read_grid_state
-from cardsim_parallel.storage.score import score_holders
+from cardsim_parallel.storage.score import SCORE, map_score, score_holders
+from cardsim_parallel.storage.state import StoredJob
 from cardsim_parallel.studies.conditions import decoded, encoded
-from cardsim_parallel.studies.grid import shown_conditions
-
-PROTECTION = "protection"  # the `kind` in the summary.json of `protect`, which has no checkpoint
+from cardsim_parallel.studies.planning import shown_conditions, values_file
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -138,54 +138,61 @@ def load(folder: str | os.PathLike[str]) -> Result:
     """
     path = Path(folder)
     refuse_loop(path)
-    if holds_grid(path):
-        return _loaded_grid(path)
-    summary = read_versioned(path / SUMMARY)  # first: a live run's checkpoint is never behind it
-    if summary.get("kind") == PROTECTION:
-        return Result(
-            summary,
-            None,
-            path,
-            [figure_columns(flat_figures(x, MAIN_KEYS)) for x in summary["cuts"]],
-        )
-    checkpoint = read_checkpoint(path)
-    trials = summary.get("trials")
-    if not isinstance(trials, int) or not 0 <= trials <= checkpoint.trials:
-        raise InputError(f"{path / SUMMARY} disagrees with the checkpoint; `resume` rewrites it")
-    return _of_run(summary, checkpoint.mapped_score(path, trials), path)
+    if is_sweep_of_1_0(path):
+        return _result(_summary_of_points(path), path, read_job(path))
+    summary = read_versioned(path / SUMMARY)  # first: a live job's checkpoint is never behind it
+    if summary.get("kind") == "protection":
+        return _result(summary, path, StoredJob("protection", {}))
+    stored, score = read_job(path), None
+    if stored.kind == "run":
+        trials, width = summary.get("trials"), stored.recipe["score_width"]
+        if not isinstance(trials, int) or not 0 <= trials <= stored.trials:
+            raise InputError(
+                f"{path / SUMMARY} disagrees with the checkpoint; `resume` rewrites it"
+            )
+        if width:
+            score = map_score(path / SCORE, trials, width, score_line_size(stored.recipe))
+    elif len(summary.get("rows", ())) != len(
+        stored.recipe.get("points") or stored.recipe["conditions"]
+    ):
+        raise InputError(f"{path / SUMMARY} disagrees with {GRID}; `resume` rewrites it")
+    return _result(summary, path, stored, score)
 
 
-def result_of(outcome: Outcome | GridOutcome) -> Result:
-    """If a signal stopped it, the finished trials are safe, and the signal now takes its course."""
-    if isinstance(outcome, Outcome):
-        done = f"{outcome.tally.trials:,} {outcome.plan.profile.unit}s"
-        going_on = f"{advice.command('resume', outcome.folder or Path())} goes on"
-        result = _of_run(outcome.summary_data(), outcome.score, outcome.folder)
-    else:
-        summary, grid = grid_summary(outcome), outcome.grid
-        done, going_on = f"{summary['trials']:,} {grid.unit}s", "the same call goes on"
-        result = Result(
-            summary,
-            None,
-            outcome.folder,
-            _grid_rows(summary, grid.recipe),
-            outcome.kept,
-            _checksums(outcome.stored),
-        )
+def result_of(outcome: Outcome) -> Result:
+    """Give a job's Result. If a signal stopped it, that signal now takes its course."""
+    job = outcome.job
     if outcome.signal:
-        ending = f"; {going_on}" if outcome.folder else ""
-        pass_on(outcome.signal, f"Stopped after {done}{ending}.", outcome.complete)
-    return result
+        notice = f"Stopped after {outcome.trials:,} {job.plan.labels.unit}s"
+        if outcome.folder and job.goes_on_when_repeated:
+            notice += "; the same call goes on"
+        elif outcome.folder:
+            notice += f"; {advice.command('resume', outcome.folder)} goes on"
+        pass_on(outcome.signal, f"{notice}.", outcome.complete)
+    score = job.lines(outcome) if isinstance(job, SingleRun) else None
+    return _result(outcome.summary(), outcome.folder, outcome.stored, score, outcome.rows_in_memory)
 
 
-def _of_run(summary: dict[str, Any], score: Bytes | None, folder: Path | None) -> Result:
-    result = Result(summary, score, folder, [figure_columns(_run_figures(summary))])
+def _result(
+    summary: dict[str, Any],
+    folder: Path | None,
+    stored: StoredJob,
+    score: Bytes | None = None,
+    kept: Mapping[str, bytearray] | None = None,
+) -> Result:
+    if stored.kind == "run":
+        rows = [figure_columns(_run_figures(summary))]
+    elif stored.kind == "protection":
+        rows = [figure_columns(flat_figures(cut, MAIN_KEYS)) for cut in summary["cuts"]]
+    elif stored.kind == "study":  # JSON has no tuples or infinity, but the recipe has
+        conditions = shown_conditions(stored.recipe)
+        rows = [row | condition for row, condition in zip(summary["rows"], conditions, strict=True)]
+    else:
+        rows = list(map(dict, summary["rows"]))
+    checksums = {values_file(key): (x.rows_size, x.rows_digest) for key, x in stored.runs.items()}
+    result = Result(summary, score, folder, rows, kept or {}, checksums)
     score_holders.add(result)
     return result
-
-
-def _checksums(runs: Mapping[str, StoredRun]) -> dict[str, tuple[int, str]]:
-    return {f"values-{key}.bin": (run.score_size, run.score_digest) for key, run in runs.items()}
 
 
 def _checked_values(path: Path, size: int, checksum: str) -> Array:
@@ -198,51 +205,17 @@ def _checked_values(path: Path, size: int, checksum: str) -> Array:
     return content.view("<f8")
 
 
-def _run_figures(summary: Mapping[str, Any]) -> dict[str, Estimate | float | None]:
+def _run_figures(summary: Mapping[str, Any]) -> dict[str, Figure]:
     figures = {key: value for key, value in summary.items() if key not in HEADER}
     return flat_figures(figures, MAIN_KEYS if summary["game"] in GAMES else ())
 
 
-def _loaded_grid(path: Path) -> Result:
-    if not holds_first_release_sweep(path):
-        summary = read_versioned(path / SUMMARY)  # first: a live study's state is never behind it
-        state = read_grid_state(path)
-        points = state.recipe["conditions" if state.kind == "study" else "points"]
-        if len(summary.get("rows", ())) != len(points):
-            raise InputError(f"{path / SUMMARY} disagrees with {GRID}; `resume` rewrites it")
-    else:
-        state = read_grid_state(path)
-        summary = _summary_of_points(path, [point["condition"] for point in state.recipe["points"]])
-    return Result(
-        summary, None, path, _grid_rows(summary, state.recipe), {}, _checksums(state.runs)
-    )
-
-
-def _summary_of_points(path: Path, conditions: list[dict[str, Any]]) -> dict[str, Any]:
-    """For a sweep of 1.0.0, which had no summary of its own."""
-    points = [load(path / point_name(number)) for number in range(1, len(conditions) + 1)]
-    estimates = [
-        key for key, x in _run_figures(points[0].summary).items() if isinstance(x, Estimate)
-    ]
-    columns = dict.fromkeys(key for point in points for key in point.rows[0])
-    return {
-        "kind": "sweep",
-        "complete": True,
-        "conditions": list(conditions[0]),
-        "figures": {
-            x: {"name": x, "percent": False, "shown": x in estimates[:3]} for x in estimates
-        },
-        "notes": [],
-        "failures": [],
-        "rows": [x | columns | point.rows[0] for x, point in zip(conditions, points, strict=True)],
-    }
-
-
-def _grid_rows(summary: Mapping[str, Any], recipe: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """JSON has no tuples or infinity, so a study's conditions are taken from its recipe."""
-    rows = summary["rows"]
-    given = shown_conditions(recipe) if summary["kind"] == "study" else [{}] * len(rows)
-    return [row | condition for row, condition in zip(rows, given, strict=True)]
+def _summary_of_points(sweep: Path) -> dict[str, Any]:
+    stored = read_job(sweep)
+    points = [load(sweep / key) for key in stored.runs]
+    conditions = [point["condition"] for point in stored.recipe["points"]]
+    rows = [point.rows[0] for point in points]
+    return summary_of_sweep_1_0(conditions, rows, _run_figures(points[0].summary))
 
 
 def _plain(number: float | None) -> str:

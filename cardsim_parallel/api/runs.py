@@ -9,15 +9,15 @@ from cardsim_parallel.api.results import Result, result_of
 from cardsim_parallel.arrays import Array
 from cardsim_parallel.casino.own_game import OwnGame
 from cardsim_parallel.casino.simulation import card_simulation
-from cardsim_parallel.engine import run as engine
-from cardsim_parallel.engine.grid.run import resume_grid
+from cardsim_parallel.engine.job import Job
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.overrides import run_overrides
+from cardsim_parallel.jobs import commands
+from cardsim_parallel.jobs.single import SingleRun
 from cardsim_parallel.notices import notify
-from cardsim_parallel.registry import ConfigSource, grid_loader, load_plan, stored_loader
-from cardsim_parallel.storage.folder import Destination, holds_grid
-from cardsim_parallel.storage.grid_state import read_grid_state
+from cardsim_parallel.registry import ConfigSource, job_loader, load_plan
+from cardsim_parallel.storage.folder import Destination
 from cardsim_parallel.usercode.files import refuse_while_loading
 
 
@@ -60,10 +60,8 @@ def run(
     """
     refuse_while_loading("run")
     overrides = run_overrides(trials=length(shoes, trials), seed=seed, workers=workers)
-    plan = load_plan(config, {**(set or {}), **overrides}, game)
-    if plan.fresh_seed:
-        notify(f"Seed: {plan.seed}")
-    return result_of(engine.start(plan, named_folder(out, force), Options(cluster, progress)))
+    job = SingleRun.of(load_plan(config, {**(set or {}), **overrides}, game))
+    return play(job, named_folder(out, force), Options(cluster=cluster, progress=progress))
 
 
 def resume(
@@ -77,9 +75,10 @@ def resume(
     cluster: str | Any | None = None,
     accept_changed_code: bool = False,
 ) -> Result:
-    """Finish an interrupted run or sweep, or extend a finished one. It plays only what is missing.
+    """Finish an interrupted run, sweep or `protect`, or extend a run or a sweep.
 
-    The files end up as those of an undisturbed run. The other arguments are as for `run`.
+    It plays only what is missing, and the files end up as those of an undisturbed run. The other
+    arguments are as for `run`.
 
     Args:
         folder: The run's results folder.
@@ -91,13 +90,9 @@ def resume(
     >>> resume("longer", shoes=300).summary["shoes"]
     300
     """
-    path, total = Path(folder), length(shoes, trials)
-    options = Options(cluster, progress, accept_changed_code)
-    if holds_grid(path):
-        if game is not None and read_grid_state(path).kind == "study":
-            raise InputError(f"{path} holds a study; to go on, call study again with the same out")
-        return result_of(resume_grid(path, grid_loader(game), total, workers, options))
-    return result_of(engine.resume(path, stored_loader(game), total, workers, options))
+    options = Options(cluster=cluster, progress=progress, accept_changed_code=accept_changed_code)
+    loader, total = job_loader(game), length(shoes, trials)
+    return result_of(commands.resume(Path(folder), loader, options, trials=total, workers=workers))
 
 
 def blackjack_money(players: int, seed: int | None = None) -> Array:
@@ -123,6 +118,12 @@ def blackjack_money(players: int, seed: int | None = None) -> Array:
     simulation = card_simulation(plan)
     assert isinstance(simulation.game, SimpleBlackjack)
     return simulation.game.money(simulation.source.shoes(range(1)))
+
+
+def play(job: Job, destination: Destination | None, options: Options) -> Result:
+    if job.fresh_seed:
+        notify(f"Seed: {job.plan.seed}")
+    return result_of(commands.start(job, destination, options))
 
 
 def named_folder(out: str | os.PathLike[str] | None, force: bool) -> Destination | None:

@@ -10,10 +10,10 @@ from typing import Any
 from cardsim_parallel.casino.cards.cardfile import read_cards
 from cardsim_parallel.casino.cards.shoes import FileShoes, ShoeSource, batches
 from cardsim_parallel.casino.cards.streams import STREAM
-from cardsim_parallel.casino.game import CardGame, ReadsRecords, feature
+from cardsim_parallel.casino.game import CardGame
 from cardsim_parallel.casino.own_game import AdaptedGame, OwnGame
 from cardsim_parallel.casino.simulation import CardSimulation
-from cardsim_parallel.casino.trips.game import Trips, game_on_the_table
+from cardsim_parallel.casino.trips.game import Trips
 from cardsim_parallel.engine.plan import (
     OutputSettings,
     Plan,
@@ -22,11 +22,11 @@ from cardsim_parallel.engine.plan import (
     Trials,
 )
 from cardsim_parallel.errors import InputError, error_context, excerpt, suggestion
+from cardsim_parallel.inputs.seeds import fresh_seed
 from cardsim_parallel.inputs.settings import read_settings
 from cardsim_parallel.inputs.textfiles import CONFIG_MB, DATA_MB, read_file
 from cardsim_parallel.notices import notify
-from cardsim_parallel.parallel.seeds import fresh_seed
-from cardsim_parallel.storage.checkpoint import Identity
+from cardsim_parallel.storage.state import Identity
 
 # The module and class of each built-in game. A run imports only the game that it plays.
 GAMES = {
@@ -34,6 +34,8 @@ GAMES = {
     "blackjack": ("blackjack.game", "Blackjack"),
     "blackjack-simple": ("blackjack.simple.game", "SimpleBlackjack"),
 }
+# In their summary.json, a bare `se` is the error of whichever of these it stands beside.
+MAIN_KEYS = ("ev", "share", "mean", "units")
 
 
 class CardRunSettings(RunSettings, frozen=True):
@@ -64,7 +66,7 @@ def card_plan(
     game = _build_game(tables.get("game", {}), files, own, stored)
     seed = fresh_seed() if run.seed is None else run.seed
     resolved: dict[str, Any] = {"run": {"seed": seed}}
-    resolved["game"] = {"name": game.profile.name, **game.settings}
+    resolved["game"] = {"name": game.labels.name, **game.settings}
     if "trips" in tables:
         game = trips = Trips(game, tables["trips"])
         resolved["trips"] = trips.trip_settings
@@ -77,7 +79,7 @@ def card_plan(
             from_file = _read_shoes(game, key, content)
             trials = _length_with_file(trials, len(from_file.sizes), key, overrides)
             # Only playing a user's shoes shows whether one ends too soon.
-            for batch in batches(range(trials), game.profile.batch):
+            for batch in batches(range(trials), game.cost.batch):
                 game.play(ShoeSource(seed, from_file).shoes(batch))
     if trials is None:
         raise InputError("run.shoes is missing; add, say, shoes = 10_000 under [run]")
@@ -86,7 +88,13 @@ def card_plan(
     identity = Identity(STREAM, game.revision, resolved, digests)
     simulation = CardSimulation(game, ShoeSource(seed, from_file), identity)
     return Plan(
-        simulation, trials, run.precision, run.workers, output, files.copies, run.seed is None
+        simulation,
+        trials,
+        precision=run.precision,
+        workers=run.workers,
+        output=output,
+        copies=files.copies,
+        fresh_seed=run.seed is None,
     )
 
 
@@ -117,7 +125,7 @@ def _build_game(
     name = settings.pop("name", None)
     if own is not None:
         adapted = AdaptedGame(own, settings, stored)
-        if (own_name := adapted.profile.name) in GAMES:
+        if (own_name := adapted.labels.name) in GAMES:
             raise InputError(f"{own_name} is a built-in game; give yours another name")
         if name not in (None, own_name):
             raise InputError(f"game.name is {name!r}, but the game given is {own_name!r}")
@@ -138,9 +146,7 @@ def _build_game(
 
 def _read_shoes(game: CardGame, key: str, content: bytes) -> FileShoes:
     if key == "cards":
-        table = game_on_the_table(game)
-        in_order = table.cards_in_order if isinstance(table, ReadsRecords) else None
-        shoes = read_cards(content, game.decks, game.needs, in_order)
+        shoes = read_cards(content, game.decks, game.needs, game.on_the_table().cards_in_order)
         if shoes.holds == "hands":
             notify("The file has hands alone: they are played as they stand, with no burn or cut.")
         return shoes
@@ -149,7 +155,7 @@ def _read_shoes(game: CardGame, key: str, content: bytes) -> FileShoes:
             "records are for trips: add a [trips] table, or use `cardsim-par analyze` for their "
             "counts and streaks"
         )
-    return feature(game.game, ReadsRecords, "form of records").recorded_hands(content)
+    return game.game.recorded_hands(content)
 
 
 def _length_with_file(asked: int | None, held: int, key: str, overrides: Mapping[str, Any]) -> int:

@@ -1,7 +1,8 @@
-"""What a card game is. `CardGame` is all that one needs; each protocol after it adds a feature."""
+"""What a card game is."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar, runtime_checkable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 from cardsim_parallel.arrays import Bytes
 from cardsim_parallel.casino.bets.bet import Bet
@@ -10,44 +11,18 @@ from cardsim_parallel.casino.bets.dealt import DealtHands
 from cardsim_parallel.casino.betting import Betting, Wager
 from cardsim_parallel.casino.cards.shoes import FileShoes, Shoes, ShoeSource
 from cardsim_parallel.casino.cards.text import Detail
-from cardsim_parallel.engine.simulation import Profile, Summary
+from cardsim_parallel.content import ColourChart, Page, Picture, Sheet, Table
+from cardsim_parallel.engine.simulation import Cost, Labels, Summary
 from cardsim_parallel.errors import InputError
-from cardsim_parallel.report.content import Page, Picture, Sheet
 from cardsim_parallel.stats.batch import Batch
+from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally
-
-Feature = TypeVar("Feature")
 
 # Takes a key of [game] and the path that it holds. Gives the name under which the results folder
 # will keep a copy of that file, and its bytes.
 Attach: TypeAlias = Callable[[str, str], tuple[str, bytes]]
 
 SECONDS_A_CARD = 2e-9  # to shuffle and play it, roughly
-
-
-class CardGame(Protocol):
-    @property
-    def profile(self) -> Profile: ...
-
-    @property
-    def revision(self) -> int:
-        """Raised when a result is corrected, for those settings alone whose results change."""
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """The [game] table, less its name, with every default filled in."""
-
-    @property
-    def decks(self) -> int | None:
-        """That a cards file must come from. None takes any stack of cards."""
-
-    @property
-    def needs(self) -> Detail:
-        """What a cards file must say of each card."""
-
-    def play(self, shoes: Shoes) -> Batch: ...
-
-    def summarize(self, tally: Tally) -> Summary: ...
 
 
 class RunSoFar(NamedTuple):
@@ -58,84 +33,106 @@ class RunSoFar(NamedTuple):
     score: Bytes | None = None
 
 
-@runtime_checkable
-class DrawsPictures(Protocol):
-    def pictures(self, run: RunSoFar) -> list[Picture]: ...
+class CardGame(ABC):
+    """A game must write `play` and `summarize`. The next five methods are as for a Simulation.
 
+    Each of the rest serves a command, which is refused for a game that does not write it.
 
-@runtime_checkable
-class WritesSheets(Protocol):
+    Attributes:
+        settings: The [game] table, less its name, with every default filled in.
+        revision: Raised when a result is corrected, for those settings alone whose results change.
+        decks: That a cards file must come from. None takes any stack of cards.
+        needs: What a cards file must say of each card.
+        score_width: The bytes in a row of `Batch.score`.
+        cards_in_order: Puts a recorded hand's two sides in the order in which they left the shoe.
+    """
+
+    labels: Labels
+    settings: dict[str, Any]
+    needs: Detail
+    cost: Cost = Cost()
+    revision: int = 1
+    decks: int | None = None
+    score_width: int = 0
+    sheet_names: Sequence[str] = ()
+    cards_in_order: Callable[[str, str], list[str]] | None = None
+
+    @abstractmethod
+    def play(self, shoes: Shoes) -> Batch: ...
+
+    @abstractmethod
+    def summarize(self, tally: Tally) -> Summary: ...
+
+    def key_estimates(self, tally: Tally) -> list[Estimate]:
+        return [self.summarize(tally).headline]
+
+    def main_figures(self) -> list[str]:
+        return []
+
     def sheets(self, run: RunSoFar) -> dict[str, Sheet]:
-        """The CSV files of `Profile.sheet_names`."""
+        return {}
 
+    def pictures(self, run: RunSoFar) -> list[Picture]:
+        return []
 
-@runtime_checkable
-class Replays(Protocol):
+    def report_sections(self, tally: Tally) -> list[Table | ColourChart]:
+        return []
+
+    def users_code(self) -> object:
+        return None
+
+    def on_the_table(self) -> "CardGame":
+        """Give the game that is dealt, whether or not the trials are trips to it."""
+        return self
+
     def show(self, shoe: Shoes) -> Page:
-        """One trial, hand by hand."""
+        """Replay one trial, hand by hand."""
+        raise self.lacks("replay")
 
-
-@runtime_checkable
-class Exports(Protocol):
     def export(self, shoes: Shoes, trials: range) -> Sheet:
-        """A row a hand."""
+        """Give a row for each hand."""
+        raise self.lacks(f"export of {self.labels.unit}s")
 
     def export_trials(self, shoes: Shoes, trials: range) -> Sheet:
-        """A row a trial."""
+        """Give a row for each trial."""
+        raise self.lacks(f"export of {self.labels.unit}s")
+
+    def exact(self, removed: str) -> Page:
+        raise self.lacks("exact odds")
+
+    def strategy_chart(self) -> Sheet:
+        raise self.lacks("strategy chart")
+
+    def lacks(self, feature: str) -> InputError:
+        return InputError(f"there is no {feature} for the game {self.labels.name}")
 
 
-@runtime_checkable
-class HasExactOdds(Protocol):
-    def exact(self, removed: str) -> Page: ...
+class TableGame(CardGame):
+    """A game that is played hand by hand for stakes, and so serves trips and `protect`."""
 
+    book: BetBook[Any]
 
-@runtime_checkable
-class HasStrategyChart(Protocol):
-    def strategy_chart(self) -> Sheet: ...
-
-
-@runtime_checkable
-class TakesSystems(Protocol):
-    def betting(self, wagers: Mapping[str, Wager]) -> Betting:
-        """Hand results for trips. The wagers are keyed by where they stand in the config."""
-
-
-@runtime_checkable
-class HasSideBets(CardGame, Protocol):
-    @property
-    def book(self) -> BetBook[Bet]: ...
-
+    @abstractmethod
     def dealt_hands(self, shoes: Shoes) -> DealtHands: ...
 
+    @abstractmethod
     def main_bet(self) -> Bet | None:
-        """The cheapest bet that a side bet can be made beside, if a pay table gives its cost."""
+        """Give the cheapest bet that a side bet can be made beside, if a pay table prices it."""
 
+    @abstractmethod
+    def betting(self, wagers: Mapping[str, Wager]) -> Betting:
+        """Give hand results for trips. The wagers are keyed by where they stand in the config."""
 
-@runtime_checkable
-class ReadsRecords(Protocol):
     def recorded_hands(self, content: bytes) -> FileShoes:
-        """A user's records of hands, in a form that `betting` can deal."""
-
-    def cards_in_order(self, player: str, banker: str) -> list[str]:
-        """A recorded hand's cards, as they left the shoe."""
+        """Read a user's records of hands, in a form that `betting` can deal."""
+        raise self.lacks("form of records")
 
 
-def feature(game: CardGame, protocol: Callable[..., Feature], words: str) -> Feature:
-    """The game as one that meets the protocol. If it does not, `words` says what it lacks."""
-    assert isinstance(protocol, type)
-    if not isinstance(game, protocol):
-        raise InputError(f"there is no {words} for the game {game.profile.name}")
-    found: Feature = game  # type: ignore[assignment]
-    return found
+def shoe_labels(name: str, **details: Any) -> Labels:
+    return Labels(name, unit="shoe", length_key="shoes", events="hands", **details)
 
 
-def built_in_profile(name: str, *, cards: float, room: int, **details: Any) -> Profile:
-    """For a game whose trial is as much work as playing `cards`, and takes `room` bytes."""
-    batch = max(1, 6_800_000 // max(room, 200))  # outweighs Python's overhead, in a few megabytes
-    usual: dict[str, Any] = {
-        "unit": "shoe",
-        "length_key": "shoes",
-        "events": "hands",
-        "compiled": True,
-    }
-    return Profile(name, batch=batch, seconds=cards * SECONDS_A_CARD, **usual | details)
+def kernel_cost(*, cards: float, memory: int) -> Cost:
+    """Estimate a trial that is as much work as playing `cards`, and takes so many bytes."""
+    batch = max(1, 6_800_000 // max(memory, 200))  # outweighs Python's overhead, in a few megabytes
+    return Cost(batch=batch, seconds=cards * SECONDS_A_CARD, compiled=True)

@@ -13,11 +13,12 @@ import tomli_w
 
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import Detail
+from cardsim_parallel.casino.game import CardGame, shoe_labels
 from cardsim_parallel.casino.own_game_check import RepeatCheck
-from cardsim_parallel.engine.simulation import Profile, Summary
+from cardsim_parallel.content import Page, Table
+from cardsim_parallel.engine.simulation import Summary
 from cardsim_parallel.errors import InputError, suggestion
 from cardsim_parallel.inputs.settings import as_table
-from cardsim_parallel.report.content import Page, Table
 from cardsim_parallel.stats.batch import Batch
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally
@@ -48,7 +49,7 @@ class OwnGame(Protocol):
         """Say what the totals mean."""
 
 
-class AdaptedGame:
+class AdaptedGame(CardGame):
     """A user's game as a CardGame."""
 
     needs: Detail = "ranks"
@@ -62,10 +63,10 @@ class AdaptedGame:
             if not hasattr(self.game, part):
                 raise InputError(f"a game needs `{part}`; see examples/casino_war.py")
         self._check = RepeatCheck()
-        self.revision: int = getattr(self.game, "revision", 1)
-        self.decks: int | None = getattr(self.game, "decks", None)
-        width = getattr(self.game, "score_width", 0)
-        self.profile = Profile(self.game.name, "shoe", "shoes", score_width=width, events="hands")
+        self.revision = getattr(self.game, "revision", 1)
+        self.decks = getattr(self.game, "decks", None)
+        self.score_width = getattr(self.game, "score_width", 0)
+        self.labels = shoe_labels(self.game.name)
         built_by_hand = isinstance(game, type) and not dataclasses.is_dataclass(game)
         self.settings = _storable(table if built_by_hand else _attributes(self.game))
         if not isinstance(game, type):

@@ -9,9 +9,9 @@ import numpy as np
 
 from cardsim_parallel.arrays import Array, Ints
 from cardsim_parallel.casino.cards.text import ANY_TEN, NO_SUIT, RANKS, TEN, spellings
+from cardsim_parallel.content import amount
 from cardsim_parallel.errors import InputError, excerpt
 from cardsim_parallel.inputs.settings import exact_ratio
-from cardsim_parallel.report.content import amount
 
 MAX_TAG = 100
 MAX_SCALE = 100

@@ -37,18 +37,17 @@ def show(
     as_json: bool,
 ) -> None:
     """Replay one shoe of a run hand by hand, or one trial of a study."""
-    from cardsim_parallel.casino.game import Replays, feature
     from cardsim_parallel.native.kernel import announcing_compilation
-    from cardsim_parallel.storage.folder import holds_grid
+    from cardsim_parallel.storage.formats import read_job
 
-    if holds_grid(folder):
+    if read_job(folder).kind == "study":
         _show_study(folder, trial, picture, code, as_json)
         return
     simulation = _replayable(folder, [range(trial - 1, trial)], code)
-    name, unit, seed = simulation.profile.name, simulation.profile.unit, simulation.source.seed
+    name, unit, seed = simulation.labels.name, simulation.labels.unit, simulation.source.seed
     with announcing_compilation(notify):
         shoe = simulation.source.shoes(range(trial - 1, trial))
-        page = feature(simulation.game, Replays, "replay").show(shoe)
+        page = simulation.game.show(shoe)
     if picture and page.picture is None:
         raise InputError(f"there is no picture for the game {name}")
     save_picture(page, picture, force)
@@ -71,19 +70,19 @@ def show(
 def export(folder: Path, spans: str, per: str, out: Path | None, force: bool) -> None:
     """Write shoes or trips of a run as CSV, a row a hand or a row each."""
     from cardsim_parallel.casino.cards.shoes import batches
-    from cardsim_parallel.casino.game import Exports, feature
 
     parts = [re.fullmatch(r" *([0-9]{1,15})(?: *- *([0-9]{1,15}))? *", x) for x in spans.split(",")]
     ranges = [range(int(part[1]) - 1, int(part[2] or part[1])) for part in parts if part]
     if len(ranges) < len(parts) or not all(ranges) or re.search(r", *0", spans):
         raise InputError(f"--shoes {spans!r} should look like 7, 1-1000 or 1-5,9")
     simulation = _replayable(folder, ranges)
-    profile, source = simulation.profile, simulation.source
-    game = feature(simulation.game, Exports, f"export of {profile.unit}s")
-    if per not in ("hand", profile.unit):
-        raise InputError(f"{folder} holds {profile.unit}s; give --per {profile.unit} or --per hand")
+    game, source, unit = simulation.game, simulation.source, simulation.labels.unit
+    if per not in ("hand", unit):
+        raise InputError(f"{folder} holds {unit}s; give --per {unit} or --per hand")
     sheet = game.export if per == "hand" else game.export_trials
-    pieces = (piece for span in ranges for piece in batches(span, min(profile.batch, EXPORT_BATCH)))
+    pieces = (
+        piece for span in ranges for piece in batches(span, min(game.cost.batch, EXPORT_BATCH))
+    )
     write_sheets((sheet(source.shoes(piece), piece) for piece in pieces), out, force)
 
 
@@ -108,8 +107,8 @@ def analyze(
 
     FILE may also be one shoe's results, such as BPPTB or "B P P", or - for standard input.
     """
-    from cardsim_parallel.casino.baccarat import analysis
-    from cardsim_parallel.casino.baccarat.records import read_records
+    from cardsim_parallel.casino.baccarat.records import analysis
+    from cardsim_parallel.casino.baccarat.records.reading import read_records
 
     with error_context(file), _history(file) as opened:
         page = analysis.analyze(read_records(opened, notify), decks, ties_break_streaks, shoe)
@@ -131,36 +130,36 @@ def _history(file: Path) -> BinaryIO:
 def _show_study(
     folder: Path, trial: int, picture: Path | None, code: ModuleType | None, as_json: bool
 ) -> None:
-    from cardsim_parallel.engine.grid.run import open_grid
     from cardsim_parallel.engine.options import Options
-    from cardsim_parallel.registry import grid_loader
+    from cardsim_parallel.jobs.commands import open_job
+    from cardsim_parallel.registry import job_loader
     from cardsim_parallel.studies.showing import show_trial
 
-    grid, _ = open_grid(folder, grid_loader(code), Options())
-    if grid.kind == "sweep":
-        raise InputError(
-            f"{folder} holds a sweep; show one of its points, such as {folder / 'point-1'}"
-        )
+    study, _ = open_job(folder, job_loader(code), Options())
     if picture:
         raise InputError("there is no picture for a trial of a study")
-    if not 1 <= trial <= (last := grid.points[0].plan.trials):
+    if not 1 <= trial <= (last := study.plan.trials):
         raise InputError(f"{folder} has trials 1 to {last:,}; choose among those")
-    heading = f"Trial {trial} (i={trial - 1}) of {folder}, seed {grid.seed}"
-    print_page(show_trial(grid, trial - 1), as_json, {"seed": grid.seed, "trial": trial}, heading)
+    heading = f"Trial {trial} (i={trial - 1}) of {folder}, seed {study.plan.seed}"
+    context = {"seed": study.plan.seed, "trial": trial}
+    print_page(show_trial(study, trial - 1), as_json, context, heading)
 
 
 def _replayable(
     folder: Path, wanted: list[range], code: ModuleType | None = None
 ) -> "CardSimulation":
+    from cardsim_parallel.api.questions import check_single_run
     from cardsim_parallel.casino.simulation import card_simulation
-    from cardsim_parallel.engine.opening import open_run
     from cardsim_parallel.engine.options import Options
-    from cardsim_parallel.registry import stored_loader
+    from cardsim_parallel.jobs.commands import open_job
+    from cardsim_parallel.registry import job_loader
 
-    checkpoint, plan = open_run(folder, stored_loader(code), Options())
-    last = checkpoint.trials if checkpoint.complete else plan.trials
+    check_single_run(folder)
+    job, stored = open_job(folder, job_loader(code), Options())
+    plan = job.plan
+    last = stored.trials if stored.complete else plan.trials
     if any(span.start < 0 or span.stop > last for span in wanted):
-        raise InputError(f"{folder} has {plan.profile.unit}s 1 to {last:,}; choose among those")
+        raise InputError(f"{folder} has {plan.labels.unit}s 1 to {last:,}; choose among those")
     return card_simulation(plan)
 
 

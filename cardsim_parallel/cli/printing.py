@@ -12,14 +12,14 @@ from cardsim_parallel.errors import InputError
 from cardsim_parallel.notices import notify
 
 if TYPE_CHECKING:
-    from cardsim_parallel.report.content import Page, Sheet
+    from cardsim_parallel.content import Page, Sheet
 
 
 def print_page(
     page: "Page", as_json: bool, context: dict[str, Any] | None = None, heading: str = ""
 ) -> None:
-    from cardsim_parallel.report.json_text import json_text
     from cardsim_parallel.report.text import render
+    from cardsim_parallel.storage.json_text import json_text
 
     if as_json:
         click.echo(json_text((context or {}) | page.data), nl=False)
@@ -39,7 +39,7 @@ def save_picture(page: "Page", path: Path | None, force: bool) -> None:
 
 def write_sheets(sheets: Iterable["Sheet"], out: Path | None, force: bool) -> None:
     """The pieces of one long sheet."""
-    from cardsim_parallel.report.sheets import write_rows
+    from cardsim_parallel.storage.csv_text import write_rows
     from cardsim_parallel.storage.whole_files import new_file
 
     pieces = iter(sheets)

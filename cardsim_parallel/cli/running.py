@@ -1,10 +1,9 @@
 """Commands that set up and play runs."""
 
-import sys
 from importlib import resources
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -12,9 +11,6 @@ from cardsim_parallel.cli import options
 from cardsim_parallel.errors import InputError, suggestion
 from cardsim_parallel.inputs.overrides import parse_vary, run_overrides
 from cardsim_parallel.storage.whole_files import write_new_file
-
-if TYPE_CHECKING:
-    from cardsim_parallel.cli.output import Output
 
 
 @click.command()
@@ -52,19 +48,11 @@ def run(
     **flags: Any,
 ) -> None:
     """Play a config, print its summary, and write a results folder."""
-    from cardsim_parallel.cli.output import destination
-    from cardsim_parallel.engine.grid.model import Grid
-    from cardsim_parallel.engine.grid.run import play_grid
-    from cardsim_parallel.engine.run import start
-    from cardsim_parallel.registry import load_work
+    from cardsim_parallel.cli.output import Output, destination
+    from cardsim_parallel.registry import load_job
 
-    output = _output(flags)
-    folder = destination(out, force, config.stem)
-    work = load_work(config, settings | run_overrides(**flags), code, folder)
-    if isinstance(work, Grid):
-        _exit_as_signalled(play_grid(work, folder, output.options, output.grid).signal)
-    else:
-        _exit_as_signalled(start(work, folder, output.options).signal)
+    output, folder = Output(flags), destination(out, force, config.stem)
+    output.start(load_job(config, settings | run_overrides(**flags), code, folder), folder)
 
 
 @click.command()
@@ -77,20 +65,16 @@ def run(
 def resume(
     folder: Path, trials: int | None, code: ModuleType | None, workers: int | None, **flags: Any
 ) -> None:
-    """Finish an interrupted run, study or sweep, or extend a finished one."""
-    from cardsim_parallel.engine import run
-    from cardsim_parallel.engine.grid.run import resume_grid
-    from cardsim_parallel.registry import grid_loader, stored_loader
-    from cardsim_parallel.storage.folder import holds_grid
+    """Finish an interrupted run, study, sweep or protect, or extend a finished one."""
+    from cardsim_parallel.cli.output import Output, exit_if_stopped
+    from cardsim_parallel.jobs import commands
+    from cardsim_parallel.registry import job_loader
 
-    output = _output(flags)
-    if holds_grid(folder):
-        grid = resume_grid(folder, grid_loader(code), trials, workers, output.options, output.grid)
-        _exit_as_signalled(grid.signal)
-    else:
-        _exit_as_signalled(
-            run.resume(folder, stored_loader(code), trials, workers, output.options).signal
-        )
+    output, loader = Output(flags), job_loader(code)
+    outcome = commands.resume(
+        folder, loader, output.options, output.announce, trials=trials, workers=workers
+    )
+    exit_if_stopped(outcome)
 
 
 @click.command()
@@ -99,15 +83,11 @@ def resume(
 @options.pool
 def verify(folder: Path, code: ModuleType | None, workers: int | None, **flags: Any) -> None:
     """Play a folder's trials again; exit 0 only if its stored results agree."""
-    from cardsim_parallel.engine import verify
-    from cardsim_parallel.engine.grid.verify import verify_grid
-    from cardsim_parallel.registry import grid_loader, stored_loader
-    from cardsim_parallel.storage.folder import holds_grid
+    from cardsim_parallel.cli.output import Output
+    from cardsim_parallel.jobs import commands
+    from cardsim_parallel.registry import job_loader
 
-    if holds_grid(folder):
-        click.echo(verify_grid(folder, grid_loader(code), workers, _output(flags).options))
-    else:
-        click.echo(verify.verify(folder, stored_loader(code), workers, _output(flags).options))
+    click.echo(commands.verify(folder, job_loader(code), Output(flags).options, workers))
 
 
 @click.command()
@@ -133,16 +113,14 @@ def sweep(
     **flags: Any,
 ) -> None:
     """Run each combination of some settings, into one table and plot."""
-    from cardsim_parallel.cli.output import destination
-    from cardsim_parallel.engine.grid.run import play_grid
+    from cardsim_parallel.cli.output import Output, destination
     from cardsim_parallel.registry import load_sweep
 
-    output = _output(flags)
-    folder = destination(out, force, f"{config.stem}_sweep")
+    output, folder = Output(flags), destination(out, force, f"{config.stem}_sweep")
     varied, overrides = list(map(parse_vary, vary)), settings | run_overrides(**flags)
     shown = [key.strip() for keys in figures for key in keys.split(",")] or None
-    grid = load_sweep(config, overrides, varied, compare, shown, code, folder)
-    _exit_as_signalled(play_grid(grid, folder, output.options, output.grid).signal)
+    job = load_sweep(config, overrides, code, folder, varied=varied, compare=compare, figures=shown)
+    output.start(job, folder)
 
 
 @click.command()
@@ -150,30 +128,11 @@ def sweep(
 @options.code
 def report(folder: Path, code: ModuleType | None) -> None:
     """Write a folder's report.html and plots again."""
-    from cardsim_parallel.engine.grid.run import report_grid
-    from cardsim_parallel.engine.run import report_again
-    from cardsim_parallel.registry import grid_loader, stored_loader
-    from cardsim_parallel.storage.folder import holds_grid
-
-    if holds_grid(folder):
-        click.echo(
-            report_grid(folder, grid_loader(code, plays=code is not None), _output({}).options)
-        )
-    else:
-        click.echo(report_again(folder, stored_loader(code), _output({}).options))
-
-
-def _output(flags: dict[str, Any]) -> "Output":
-    """Takes its own flags out of `flags`. What is left are keys of [run]."""
     from cardsim_parallel.cli.output import Output
+    from cardsim_parallel.jobs import commands
+    from cardsim_parallel.registry import job_loader
 
-    own = ("cluster", "quiet", "as_json", "accept_changed_code")
-    return Output(**{name: flags.pop(name) for name in own if name in flags})
-
-
-def _exit_as_signalled(signal: int | None) -> None:
-    if signal:
-        sys.exit(128 + signal)
+    click.echo(commands.report(folder, job_loader(code, needs_function=False), Output({}).options))
 
 
 COMMANDS = [init, run, resume, verify, sweep, report]

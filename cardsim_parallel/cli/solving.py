@@ -1,7 +1,6 @@
 """Commands that work an answer out: exact odds, the best play and the best bets."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -58,10 +57,8 @@ def hand(
 def chart(config: Path, settings: dict[str, Any], out: Path | None, force: bool) -> None:
     """Write a blackjack config's strategy as a CSV chart to edit."""
     from cardsim_parallel.api.questions import table_game
-    from cardsim_parallel.casino.game import HasStrategyChart, feature
 
-    game = feature(table_game(config, settings), HasStrategyChart, "strategy chart")
-    write_sheets([game.strategy_chart()], out, force)
+    write_sheets([table_game(config, settings).strategy_chart()], out, force)
 
 
 @click.command()
@@ -83,10 +80,10 @@ def indices(
 ) -> None:
     """Find the index plays for a blackjack config's rules, count and bets."""
     from cardsim_parallel.api.questions import indices_page
-    from cardsim_parallel.casino.blackjack.index_file import index_sheet
+    from cardsim_parallel.casino.blackjack.strategy.files.index_file import index_sheet
     from cardsim_parallel.cli.output import Output
 
-    page = indices_page(config, settings, top, Output(quiet=quiet).options)
+    page = indices_page(config, settings, top, Output({"quiet": quiet}).options)
     if out:
         write_sheets([index_sheet(page.data["indices"])], out, force)
     print_page(page, as_json)
@@ -111,14 +108,14 @@ def ramp(
     """Find the best bets by count from a blackjack run, with the win an hour and the risk."""
     from cardsim_parallel.api.questions import ramp_page
     from cardsim_parallel.cli.output import Output
-    from cardsim_parallel.report.page import html
+    from cardsim_parallel.report.page import REPORT, report_files
     from cardsim_parallel.storage.whole_files import write_new_file
 
     if out and out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{out}: the card is a web page; end its name with .html")
-    page, card = ramp_page(folder, purse, Output(quiet=quiet).options)
+    page, card = ramp_page(folder, purse, Output({"quiet": quiet}).options)
     if out:
-        write_new_file(out, html(card, []).encode(), force)
+        write_new_file(out, report_files(card)[REPORT], force)
     print_page(page, as_json)
 
 
@@ -140,24 +137,22 @@ def protect(
     settings: dict[str, Any],
     out: Path | None,
     force: bool,
-    cluster: str | None,
-    quiet: bool,
-    as_json: bool,
-    **flags: int | None,
+    **flags: Any,
 ) -> None:
     """Report what the best count, and a computer, can win from a bet."""
-    from cardsim_parallel.api.protection import protection
     from cardsim_parallel.cli.output import Output, destination
+    from cardsim_parallel.registry import load_protection
 
     if cuts is not None and not re.fullmatch(r" *[0-9]{1,9}([, ]+[0-9]{1,9})*[, ]*", cuts):
         raise InputError(f"--cuts {cuts!r} should be numbers of cards, such as 364,390,402")
     depths = None if cuts is None else map(int, re.findall("[0-9]+", cuts))
     name = re.sub(r"[^\w+]+", "-", bet.lower())[:80]  # as a folder may be called anywhere
     folder = destination(out, force, f"{config.stem}_protect_{name}")
-    overrides, how = settings | run_overrides(**flags), Output(cluster, quiet).options
-    page = protection(config, overrides, bet, depths, shoes, folder, how)
-    facts = f"Seed: {page.data['seed']}\nResults: {folder.path}"
-    print_page(replace(page, parts=[*page.parts, facts]), as_json)
+    output = Output(flags)
+    overrides = settings | run_overrides(**flags)
+    output.start(
+        load_protection(config, overrides, folder, bet=bet, cuts=depths, shoes=shoes), folder
+    )
 
 
 COMMANDS = [exact, protect, hand, chart, indices, ramp]

@@ -1,1 +1,1 @@
-"""The engine: it plays any `Simulation` on a pool, into a results folder. It knows no cards."""
+"""The engine: it plays any job of simulations on a pool of workers, into a store."""

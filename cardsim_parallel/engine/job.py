@@ -1,175 +1,212 @@
-"""What a worker does with a range of trials: play them in batches, and tally them."""
+"""A job: some runs that are played and stored together. A single run is a job of one point."""
 
-import functools
-import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple, Self, TypeAlias
+from typing import Any, ClassVar, Self
 
-import numpy as np
-
-from cardsim_parallel.arrays import Bytes
-from cardsim_parallel.engine.compare import Paired
+from cardsim_parallel.content import Report, Sheet, Table
+from cardsim_parallel.engine.pair import Pair
 from cardsim_parallel.engine.plan import Plan
-from cardsim_parallel.engine.simulation import Simulation
-from cardsim_parallel.parallel.task import Pieces, Task
-from cardsim_parallel.stats.batch import Batch
-from cardsim_parallel.stats.milestones import OUTLINED, next_milestone
-from cardsim_parallel.stats.samples import Samples, tally_trials
+from cardsim_parallel.engine.runs import Group, Run
+from cardsim_parallel.errors import InputError
+from cardsim_parallel.older.totals import with_empty_bins
 from cardsim_parallel.stats.tally import Tally
-from cardsim_parallel.storage.score import Written, write_lines
-
-BATCH_SECONDS = 0.05  # a longer batch could not be interrupted or handed back soon enough
-PART_BYTES = 4_000_000
+from cardsim_parallel.storage.formats import SUMMARY, checkpoint_name
+from cardsim_parallel.storage.state import ONLY_RUN, PAIR_KEY, Kind, StoredJob
 
 
-@dataclass
-class Part:
-    """One run's results for some consecutive trials. None reaches across a kept milestone."""
+@dataclass(frozen=True)
+class Point:
+    key: str  # under which its results are stored
+    plan: Plan
+    condition: dict[str, Any] = field(default_factory=dict)  # as plain data
+    rows_file: str = ""  # where its rows go, within the job's folder
 
-    tally: Tally = field(default_factory=Tally)
-    score: list[Bytes] = field(default_factory=list)  # blocks of lines, or of a study's values
-    written: list[Written] = field(default_factory=list)  # in place of those, with a score file
-    seconds: float = 0.0  # that playing them took
+    @property
+    def description(self) -> str:
+        return describe(self.condition)
 
 
-Parts: TypeAlias = dict[int, Part]  # of the same trials, by the run's place in its team
+@dataclass(frozen=True, kw_only=True)
+class Job(ABC):
+    """Each kind of job says what it stores and shows. The engine plays them all alike.
+
+    Attributes:
+        recipe: Plain data from which the job can be built again.
+        compare: Whether each point after the first is paired with the first.
+        fresh_seed: Whether its seed was made for it, and so should be told.
+        wants_report: Whether a report is drawn when it is finished.
+    """
+
+    points: list[Point]
+    recipe: dict[str, Any]
+    compare: bool = False
+    fresh_seed: bool = False
+    wants_report: bool = True
+
+    kind: ClassVar[Kind]
+    pair_class: ClassVar[type[Pair]] = Pair
+    code_name: ClassVar[str] = "the game"  # what messages call the user's code
+    goes_on_when_repeated: ClassVar[bool] = True  # otherwise only `resume` goes on in its folder
+    is_useful_unfinished: ClassVar[bool] = True  # and so may take the place of finished results
+    may_keep_older_totals: ClassVar[bool] = False  # if their trials cannot be played again
+
+    @abstractmethod
+    def summary(self, outcome: "Outcome") -> dict[str, Any]:
+        """Give summary.json. It has no times, paths or workers, so a job repeats byte for byte."""
+
+    @abstractmethod
+    def text(self, outcome: "Outcome") -> list[str | Table]:
+        """Give what a command prints."""
+
+    @abstractmethod
+    def report(self, outcome: "Outcome") -> Report:
+        """Give what report.html shows."""
+
+    def sheet_names(self) -> list[str]:
+        return []
+
+    def sheets(self, outcome: "Outcome") -> dict[str, Sheet]:
+        """Give its CSV files, by name."""
+        return {}
+
+    def input_files(self) -> dict[str, bytes]:
+        """Give the config and the copies that its folder keeps, by name."""
+        return {}
+
+    def point_jobs(self) -> dict[str, "Job"]:
+        """Give the points that are also written as single runs, each in a folder of its key."""
+        return {}
+
+    def conflict(self, folder: Path, stored: StoredJob) -> str | None:
+        """Say how a stored job of this kind differs, if this one cannot go on from it."""
+        return None if stored.recipe == self.recipe else "other settings"
+
+    def is_finished_in(self, folder: Path) -> bool:
+        """Tell whether a folder holds this very job, finished, so that replacing loses nothing."""
+        return False
+
+    def check_stored(self, outcome: "Outcome") -> None:
+        """Refuse stored results that this call must not go on from."""
+        for group in outcome.groups:
+            group.check_precision()
+
+    def upgraded_tally(self, run: Run, group: Group) -> Tally | None:
+        """Give a stored tally in today's form; or None, if only playing it again can give that."""
+        today = run.plan.simulation.tally_first_trial()
+        if dropped := run.tally.sums.keys() - today.sums.keys():
+            raise InputError(
+                f"holds totals of {min(dropped, key=len)!r}, which {run.plan.labels.name} no "
+                "longer keeps; put that column back, or start a new run"
+            )
+        return with_empty_bins(run.tally, today) if today.names <= run.tally.names else None
+
+    def stages(self, runs: Mapping[str, Run]) -> Iterator[list[Group]]:
+        """Yield the groups to play at once. Each list is finished before the next is asked for."""
+        yield self.groups(runs)
+
+    @property
+    def plan(self) -> Plan:
+        """The first point's, whose unit, workers and user's code the others share."""
+        return self.points[0].plan
+
+    def plans(self) -> dict[str, Plan]:
+        """Give each point's plan by its key; and then, if they are compared, each pair's."""
+        first, *others = self.points
+        plans = {point.key: point.plan for point in self.points}
+        if self.compare:
+            for point in others:
+                pair = self.pair_class(first.plan.simulation, point.plan.simulation)
+                plans[point.key + PAIR_KEY + first.key] = replace(point.plan, simulation=pair)
+        return plans
+
+    def groups(self, runs: Mapping[str, Run]) -> list[Group]:
+        """Group the runs of `plans()`."""
+        points = [runs[point.key] for point in self.points]
+        if self.compare:
+            return [Group(points, [run for key, run in runs.items() if PAIR_KEY in key])]
+        return [Group([run]) for run in points]
+
+    def file_names(self) -> list[str]:
+        """List what it must be able to write in its folder."""
+        names = [SUMMARY, checkpoint_name(self.kind), *self.input_files(), *self.sheet_names()]
+        in_folders = list(self.point_jobs())
+        rows_files = [point.rows_file for point in self.points if point.plan.keeps_rows]
+        return names + (in_folders or rows_files)
+
+    def on_workers(self, workers: int | None) -> Self:
+        points = [replace(x, plan=replace(x.plan, workers=workers)) for x in self.points]
+        return replace(self, points=points)
 
 
-class Member(NamedTuple):
-    """A run, as a worker needs to know it."""
+@dataclass(eq=False)
+class Outcome:
+    """How far a job has come.
 
-    simulation: Simulation
-    trials: range  # that it lacks
-    line_ending: bytes | None  # None if no score is kept
-    score_file: Path | None  # to write its lines in, where they belong
-    keeps_milestones: bool
-    runs_users_code: bool
+    Attributes:
+        runs: By key, as in `Job.plans`.
+        stored: Its latest checkpoint.
+        rows_in_memory: With no folder, what its files of rows would hold, by their names.
+        signal: The one that stopped it.
+        played: The trials of this sitting, which took `seconds` on so many `workers`.
+    """
+
+    job: Job
+    runs: dict[str, Run]
+    stored: StoredJob
+    folder: Path | None = None
+    complete: bool = False
+    rows_in_memory: dict[str, bytearray] = field(default_factory=dict)
+    signal: int | None = None
+    played: int = 0
+    seconds: float = 0.0
+    workers: int = 0
+
+    def __post_init__(self) -> None:
+        self.groups = self.job.groups(self.runs)
 
     @classmethod
-    def of(cls, plan: Plan, done: int, score_file: Path | None = None) -> Self:
-        ending = plan.line_ending if plan.score_width else None
-        return cls(
-            simulation=plan.simulation,
-            trials=range(done, plan.trials),
-            line_ending=ending,
-            score_file=score_file,
-            keeps_milestones=not plan.in_memory,
-            runs_users_code=plan.runs_users_code,
-        )
+    def of(cls, job: Job, stored: StoredJob, folder: Path | None) -> Self:
+        """Take up a job where its checkpoint left it."""
+        runs = {}
+        for key, plan in job.plans().items():
+            run = runs[key] = Run(plan, in_folder=folder is not None)
+            if key in stored.runs:
+                run.tally = Tally.from_data(stored.runs[key].tally)
+                run.milestones = stored.runs[key].milestones
+        return cls(job, runs, stored, folder)
+
+    @property
+    def point_runs(self) -> list[Run]:
+        return [self.runs[point.key] for point in self.job.points]
+
+    @property
+    def trials(self) -> int:
+        return sum(run.trials for run in self.point_runs)
+
+    def summary(self) -> dict[str, Any]:
+        return self.job.summary(self)
+
+    def code_changes(self) -> list[int]:
+        """List the trials stored at each change of the code that has since given trials too."""
+        left_out = [run for key, run in self.stored.point_runs().items() if key not in self.runs]
+        done = self.trials + sum(run.trials for run in left_out)
+        changes = self.stored.code.changed_after if self.stored.code else []
+        return [trials for trials in changes if trials < done]
+
+    def of_point(self, key: str, job: Job, complete: bool) -> "Outcome":
+        """Give one of `Job.point_jobs` as it stands."""
+        stored = StoredJob(job.kind, job.recipe, complete)
+        folder = self.folder and self.folder / key
+        return Outcome(job, {ONLY_RUN: self.runs[key]}, stored, folder, complete)
 
 
-class Job:
-    """Plays teams: runs that go through their trials together. Each team is a stream."""
-
-    def __init__(self, teams: Mapping[int, Sequence[Member]]) -> None:
-        self.teams = teams
-        self._seconds: dict[int, float] = {}  # for a trial of each team, as last timed
-
-    def __call__(self, task: Task) -> Pieces[Parts]:
-        _keep_freed_memory()
-        team, batches = self.teams[task.stream], _Batches()
-        edges = {edge for member in team for edge in (member.trials.start, member.trials.stop)}
-        if team[0].runs_users_code:
-            edges.add(OUTLINED[0])
-        start = task.trials.start
-        while start < task.trials.stop:
-            stop = min([task.trials.stop, *(x for x in edges if x > start)])
-            stop = min(stop, next_milestone(start)) if team[0].keeps_milestones else stop
-            deadline, parts, done = time.perf_counter() + task.seconds, Parts(), start
-            try:
-                while done < stop:
-                    done = self._play(task.stream, range(done, stop), batches, parts)
-                    if time.perf_counter() >= deadline or _size(parts) >= PART_BYTES:
-                        break
-            except Exception:
-                if done > start:  # the trials before an error are kept
-                    yield done - start, parts
-                raise
-            yield done - start, parts
-            start = done
-
-    def _play(self, stream: int, trials: range, batches: "_Batches", parts: Parts) -> int:
-        """Add one batch from the front of these trials to the parts, and say where it ended."""
-        team = {i: x for i, x in enumerate(self.teams[stream]) if trials.start in x.trials}
-        profiles = [member.simulation.profile for member in team.values()]
-        seconds = self._seconds.get(stream) or sum(profile.seconds or 1 for profile in profiles)
-        size = min(int(BATCH_SECONDS / seconds), *(profile.batch for profile in profiles))
-        end = trials.start + max(1, size)
-        trials = trials[: end + -end % profiles[0].block - trials.start]
-
-        began = time.perf_counter()
-        trials, drawn = batches.play([member.simulation for member in team.values()], trials)
-        added, took = {}, time.perf_counter() - began
-        for i, member in team.items():
-            batch, earlier = batches.of(member.simulation, trials), parts.get(i, Part())
-            tally = earlier.tally + tally_trials(batch, trials)
-            score = _score(member, batch, trials)
-            if member.score_file:
-                written = write_lines(member.score_file, trials.start, score[0])
-                added[i] = Part(tally, [], [*earlier.written, written], earlier.seconds + took)
-            else:
-                added[i] = Part(tally, earlier.score + score, [], earlier.seconds + took)
-        parts |= added
-        if drawn:
-            self._seconds[stream] = (time.perf_counter() - began) / drawn
-        return trials.stop
+def describe(condition: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key} = {label(value)}" for key, value in condition.items())
 
 
-class _Batches:
-    """Each simulation's latest batch. Pairs share it, and a block may outlast a milestone."""
-
-    def __init__(self) -> None:
-        self._latest: dict[int, Batch] = {}
-
-    def play(self, simulations: list[Simulation], trials: range) -> tuple[range, int]:
-        """Returns the trials that they all now have, and the most that any drew to get them."""
-        sides = [(x.first, x.other) if isinstance(x, Paired) else (x,) for x in simulations]
-        drawn = 0
-        for key, simulation in {id(side): side for both in sides for side in both}.items():
-            batch = self._latest.get(key)
-            if not (isinstance(batch, Samples) and (trials.start in batch.trials or batch.error)):
-                batch = self._latest[key] = simulation.play(trials)
-                drawn = max(drawn, len(batch.trials if isinstance(batch, Samples) else trials))
-            if isinstance(batch, Samples):
-                if batch.error and batch.trials.stop <= trials.start:
-                    raise batch.error
-                trials = trials[: batch.trials.stop - trials.start]
-        return trials, drawn
-
-    def of(self, simulation: Simulation, trials: range) -> Batch:
-        if isinstance(simulation, Paired):
-            sides = self.of(simulation.first, trials), self.of(simulation.other, trials)
-            return simulation.combine(*sides, trials)
-        return self._latest[id(simulation)]
-
-
-def _score(member: Member, batch: Batch, trials: range) -> list[Bytes]:
-    profile, ending = member.simulation.profile, member.line_ending
-    if profile.keeps_values and isinstance(batch, Samples):
-        return [batch.of_trials(trials).kept_values()]
-    if ending is None:
-        return []
-    width = profile.score_width
-    if batch.score is None or batch.score.shape != (len(trials), width):
-        raise ValueError(f"Batch.score needs a row of {width} bytes for each {profile.unit}")
-    if not ending:
-        return [np.asarray(batch.score, np.uint8)]
-    lines = np.empty((len(trials), width + len(ending)), np.uint8)
-    lines[:, :width] = batch.score
-    lines[:, width:] = np.frombuffer(ending, np.uint8)
-    return [lines]
-
-
-def _size(parts: Parts) -> int:
-    return sum(block.size for part in parts.values() for block in part.score)
-
-
-@functools.cache
-def _keep_freed_memory() -> None:
-    """Once glibc has seen a block this large freed, it stops returning smaller ones to the system.
-
-    Otherwise each batch faults its pages in afresh, which costs a tenth of a fast game's time.
-    """
-    np.empty(24_000_000, np.uint8)
+def label(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)

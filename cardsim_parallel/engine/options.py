@@ -1,14 +1,12 @@
-"""How to go about a run."""
+"""How to go about a job."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from cardsim_parallel.engine.outcome import Outcome
 from cardsim_parallel.notices import Notify, notify
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Options:
     """None of this changes what a trial gives."""
 
@@ -16,4 +14,3 @@ class Options:
     progress: bool = False
     accept_changed_code: bool = False
     notify: Notify = notify
-    announce: Callable[[Outcome], None] = lambda outcome: None  # called before the report is drawn

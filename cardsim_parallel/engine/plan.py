@@ -1,19 +1,19 @@
 """A plan: a simulation, how much of it to play, and what to write."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
 from msgspec import Meta, structs
 
-from cardsim_parallel.engine.simulation import Profile, Simulation, users_code
+from cardsim_parallel.engine.simulation import Cost, Labels, Simulation
 from cardsim_parallel.errors import InputError
+from cardsim_parallel.inputs.seeds import MAX_SEED
 from cardsim_parallel.inputs.settings import Settings, as_table
 from cardsim_parallel.parallel.choice import EVERY_CORE, MAX_WORKERS
-from cardsim_parallel.parallel.seeds import MAX_SEED
-from cardsim_parallel.storage.checkpoint import Identity
 from cardsim_parallel.storage.score import LINE_ENDINGS
+from cardsim_parallel.storage.state import Identity
 
 MAX_TRIALS = 10**13
 
@@ -23,8 +23,8 @@ Workers = Annotated[int, Meta(ge=EVERY_CORE, le=MAX_WORKERS)]
 Precision = Annotated[float, Meta(gt=0)]
 
 # Makes a plan from a config's tables, the folder that their paths start from, and overrides by
-# dotted key. It is how the engine opens a stored run without knowing what that run simulates.
-Loader: TypeAlias = Callable[[Mapping[str, Any], Path, Mapping[str, Any]], "Plan"]
+# dotted key. It is how a stored run is opened without knowing what that run simulates.
+PlanLoader: TypeAlias = Callable[[Mapping[str, Any], Path, Mapping[str, Any]], "Plan"]
 
 
 class RunSettings(Settings, frozen=True, kw_only=True):
@@ -49,21 +49,25 @@ class OutputSettings(Settings, frozen=True):
 class Plan:
     simulation: Simulation
     trials: int  # with a precision, the most
-    precision: float | Mapping[str, float] | None = None  # a study's may be by figure
+    _: KW_ONLY
+    precision: float | Mapping[str, float] | None = None  # it may be by figure
     workers: int | None = None
     output: OutputSettings = field(default_factory=OutputSettings)
     copies: dict[str, bytes] = field(default_factory=dict)  # of its input files, by stored name
     fresh_seed: bool = False  # the user gave none
-    loader: Loader | None = None  # that made it
-    in_memory: bool = False  # so it needs no milestones, and its score no line endings
+    loader: PlanLoader | None = None  # that made it
 
     @property
-    def profile(self) -> Profile:
-        return self.simulation.profile
+    def labels(self) -> Labels:
+        return self.simulation.labels
+
+    @property
+    def cost(self) -> Cost:
+        return self.simulation.cost
 
     @property
     def runs_users_code(self) -> bool:
-        return users_code(self.simulation) is not None
+        return self.simulation.users_code() is not None
 
     @property
     def seed(self) -> int:
@@ -73,7 +77,7 @@ class Plan:
     def tables(self) -> dict[str, Any]:
         """config.toml: every setting, defaults included, but not the workers."""
         own = self.simulation.identity.config
-        length = {self.profile.length_key: self.trials}
+        length = {self.labels.length_key: self.trials}
         run = length | own["run"] | as_table({"precision": self.precision})
         return own | {"run": run, "output": as_table(self.output)}
 
@@ -82,29 +86,23 @@ class Plan:
         return structs.replace(self.simulation.identity, config=self.tables)
 
     @property
-    def score_width(self) -> int:
-        """0 if no score is kept."""
-        return self.profile.score_width if self.output.score else 0
+    def keeps_rows(self) -> bool:
+        return self.simulation.keeps_rows and self.output.score
+
+    @property
+    def line_width(self) -> int:
+        """The bytes in each row that is kept, if the rows are lines of text; otherwise 0."""
+        return self.simulation.line_width if self.keeps_rows else 0
 
     @property
     def line_ending(self) -> bytes:
-        """What follows each row of the score; nothing if no file of it is kept."""
-        written = self.score_width and not self.in_memory
-        return LINE_ENDINGS[self.output.line_ending] if written else b""
+        return LINE_ENDINGS[self.output.line_ending] if self.line_width else b""
 
     @property
-    def keeps_rows(self) -> bool:
-        """Whether something is kept of every trial: a line of score, or a study's values."""
-        return bool(self.score_width or self.profile.keeps_values)
-
-    def score_bytes(self, trials: int) -> int:
-        return trials * (self.score_width + len(self.line_ending))
+    def line_size(self) -> int:
+        return self.line_width + len(self.line_ending)
 
 
 def extended_to(trials: int | None) -> dict[str, Any]:
-    """Overrides for going on with stored work. A new length drops its precision."""
+    """Give the overrides for going on with stored work. A new length drops its precision."""
     return {} if trials is None else {"run.trials": trials, "run.precision": None}
-
-
-def precision_dropped(precision: object) -> str:
-    return f"A length was given, so the precision of {precision} no longer stops the play early."

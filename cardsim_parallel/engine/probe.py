@@ -9,16 +9,19 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from cardsim_parallel.engine.job import Outcome
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.playing import missing_parts
-from cardsim_parallel.engine.totals import Team, Totals
-from cardsim_parallel.errors import RunError
+from cardsim_parallel.engine.runs import Group, Run
+from cardsim_parallel.errors import RunError, error_context
 from cardsim_parallel.parallel.pool import Pool
-from cardsim_parallel.storage.checkpoint import Milestone
+from cardsim_parallel.storage.folder import Folder, versions_in
+from cardsim_parallel.storage.state import Milestone
 from cardsim_parallel.usercode.changes import (
     Outline,
     differing,
     does_not_repeat,
+    explaining_changes,
     gives_other_results,
     not_repeating,
 )
@@ -27,15 +30,24 @@ PROBE_SECONDS = 0.5  # of play; as much again if anything differs
 MOST_RUNS = 100
 SURELY_PLAYED = 10  # trials, if there is time. Beyond them, at most a tenth of those stored
 
-Plays = dict[tuple[Totals, int], Outline]  # what each run had given after so many trials
+Plays = dict[tuple[Run, int], Outline]  # what each run had given after so many trials
 
 
-def probe(
-    runs: Sequence[Totals], pool: Pool, options: Options, what: str, seconds_each: float | None
+def check_same_results(outcome: Outcome, folder: Folder, pool: Pool, options: Options) -> None:
+    """Refuse stored trials that give other results now; or if that is accepted, note it."""
+    runs, stored, what = outcome.point_runs, outcome.stored, outcome.job.code_name
+    with error_context(folder.path), explaining_changes(versions_in(folder.info)):
+        has_changed = _probe(runs, pool, options, what, folder.seconds_a_trial())
+    if has_changed and stored.code:
+        stored.code = stored.code.with_change(stored.trials)
+
+
+def _probe(
+    runs: Sequence[Run], pool: Pool, options: Options, what: str, seconds_each: float | None
 ) -> bool:
-    """Raise ChangedCode if the runs' first trials give other results now, unless that is accepted.
+    """Raise ChangedCode for other results, unless they are accepted. Returns whether they were.
 
-    Returns whether a change was accepted. `seconds_each` is what a trial took before, if known.
+    `seconds_each` is what a trial took before, if that is known.
     """
     runs = [run for run in runs if any(milestone.outlines for milestone in run.milestones)]
     if not runs:
@@ -62,22 +74,22 @@ def probe(
 
 
 def _play_for_a_while(
-    runs: list[Totals], pool: Pool, seconds_each: float | None
-) -> tuple[dict[Totals, int], Plays]:
-    """Returns how far each run was played, and what that gave."""
+    runs: list[Run], pool: Pool, seconds_each: float | None
+) -> tuple[dict[Run, int], Plays]:
+    """Play for about PROBE_SECONDS. Returns how far each run went, and what that gave."""
     if seconds_each is None or seconds_each * 10 > PROBE_SECONDS:
         plays, seconds = _play({runs[0]: 1}, pool)
-        seconds /= runs[0].plan.profile.block
+        seconds /= runs[0].plan.cost.block
         seconds_each = min(seconds, seconds_each or seconds)
-        if 2 * seconds_each * runs[0].plan.profile.block > PROBE_SECONDS:
+        if 2 * seconds_each * runs[0].plan.cost.block > PROBE_SECONDS:
             return {runs[0]: 1}, plays
     lengths = _lengths(runs, trials=PROBE_SECONDS / max(seconds_each, 1e-9))
     return lengths, _play(lengths, pool)[0]
 
 
-def _lengths(runs: list[Totals], trials: float) -> dict[Totals, int]:
+def _lengths(runs: list[Run], trials: float) -> dict[Run, int]:
     """Share so many trials among the runs, or among some that are spread over them."""
-    block = runs[0].plan.profile.block
+    block = runs[0].plan.cost.block
     count = max(1, min(len(runs), MOST_RUNS, int(trials / block)))
     lengths = {}
     for place in range(count):
@@ -87,26 +99,26 @@ def _lengths(runs: list[Totals], trials: float) -> dict[Totals, int]:
     return lengths
 
 
-def _play(lengths: dict[Totals, int], pool: Pool) -> tuple[Plays, float]:
-    """Returns what the runs give, and the seconds that their trials took."""
-    fresh = {Totals(replace(x.plan, trials=n, precision=None)): x for x, n in lengths.items()}
+def _play(lengths: dict[Run, int], pool: Pool) -> tuple[Plays, float]:
+    """Play the runs afresh. Returns what they give, and the seconds that their trials took."""
+    fresh = {Run(replace(x.plan, trials=n, precision=None)): x for x, n in lengths.items()}
     seconds = 0.0
-    teams = [Team([totals]) for totals in fresh]
-    with contextlib.closing(missing_parts(teams, pool, quiet=True)) as parts:
-        for _, totals, part in parts:
-            totals.add(part.tally)
+    groups = [Group([again]) for again in fresh]
+    with contextlib.closing(missing_parts(groups, pool, quiet=True)) as parts:
+        for _, again, part in parts:
+            again.add(part.tally)
             seconds += part.seconds
     plays = {
         (run, milestone.trials): milestone.outlines[0] or {}
-        for totals, run in fresh.items()
-        for milestone in totals.milestones
+        for again, run in fresh.items()
+        for milestone in again.milestones
         if milestone.outlines
     }
     return plays, seconds
 
 
 def _differences(now: Plays, unsteady: set[str]) -> list[str]:
-    """The names that differ from every stored version, at the first milestone where any do."""
+    """List the names that differ from every stored version, at the first milestone where any do."""
     for (run, trials), outline in now.items():
         (stored,) = (x.outlines for x in run.milestones if x.trials == trials)
         if not stored or None in stored:
@@ -119,10 +131,10 @@ def _differences(now: Plays, unsteady: set[str]) -> list[str]:
     return []
 
 
-def _accept(runs: list[Totals], now: Plays) -> None:
-    """From now on, the stored trials may give either."""
+def _accept(runs: list[Run], now: Plays) -> None:
+    """Let the stored trials give either result from now on."""
 
-    def widened(run: Totals, milestone: Milestone) -> Milestone:
+    def widened(run: Run, milestone: Milestone) -> Milestone:
         if not milestone.outlines:
             return milestone
         outlines = [*milestone.outlines, now.get((run, milestone.trials))]

@@ -1,86 +1,135 @@
 """Playing stored trials again: to check them, or to get totals that their release did not keep."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any, Protocol
 
-from cardsim_parallel.engine.job import Part
+from cardsim_parallel.engine.job import Job, Outcome
 from cardsim_parallel.engine.options import Options
-from cardsim_parallel.engine.plan import Plan
-from cardsim_parallel.engine.playing import compile_for, first_trial, missing_parts, pool_for
-from cardsim_parallel.engine.totals import Team, Totals
-from cardsim_parallel.errors import InputError, RunError
-from cardsim_parallel.parallel.progress import progress_bar
+from cardsim_parallel.engine.parts import Part
+from cardsim_parallel.engine.playing import compile_kernels, missing_parts, pool_for
+from cardsim_parallel.engine.runs import Run
+from cardsim_parallel.errors import InputError, RunError, error_context
+from cardsim_parallel.native.kernel import announcing_compilation
+from cardsim_parallel.progress import progress_bar
 from cardsim_parallel.stats.tally import Tally
-from cardsim_parallel.storage.checkpoint import Milestone, tally_digest
+from cardsim_parallel.storage.folder import Folder
+from cardsim_parallel.storage.formats import checkpoint_bytes, checkpoint_name, tally_digest
+from cardsim_parallel.storage.score import AppendedFile
+from cardsim_parallel.storage.state import StoredRun
+from cardsim_parallel.storage.whole_files import draft_of
 
 
-class StoredTotals(Protocol):
-    @property
-    def tally(self) -> dict[str, Any]: ...
+class Replay(Run):
+    """A run that must agree with a stored one, wherever that recorded its totals."""
 
-    @property
-    def milestones(self) -> list[Milestone]: ...
-
-
-class Replay(Totals):
-    """Totals that must agree with stored ones wherever those were recorded. `where` names them."""
-
-    def __init__(self, plan: Plan, stored: StoredTotals, where: object) -> None:
-        self.stored, self.where, self._agreed = Tally.from_data(stored.tally), where, 0
-        super().__init__(replace(plan, trials=self.stored.trials, precision=None))
+    def __init__(self, stored: Run, name: str) -> None:
+        super().__init__(replace(stored.plan, trials=stored.trials, precision=None))
+        self.stored, self.name, self._agreed = stored.tally, name, 0
         self._digests = {milestone.trials: milestone.digest for milestone in stored.milestones}
-        self._digests[self.stored.trials] = tally_digest(self.stored)
+        self._digests[stored.trials] = tally_digest(stored.tally)
 
     def check(self) -> None:
         if self.trials in self._digests:
             # Only what was stored is compared: today's tally may hold more.
             if tally_digest(self.tally.only(self.stored.names)) != self._digests[self.trials]:
-                stretch = f"{self.plan.profile.unit}s {self._agreed + 1} to {self.trials}"
-                raise RunError(f"{self.where}: the totals first differ within {stretch}")
+                trials = f"{self.plan.labels.unit}s {self._agreed + 1} to {self.trials}"
+                raise RunError(f"{self.name}: the totals first differ within {trials}")
             self._agreed = self.trials
 
 
-def replayed_parts(teams: Sequence[Team], options: Options) -> Iterator[tuple[Replay, Part]]:
-    """Play teams of Replays. Each part is yielded just before it is added and checked."""
-    runs = [run for team in teams for run in team.runs]
-    missing = [(run.plan, run.plan.trials - run.trials) for run in runs]
+def replays_of(outcome: Outcome) -> dict[str, Replay]:
+    """Make a replay of each run, by key."""
+    names = dict.fromkeys(outcome.runs, str(outcome.folder))
+    for point in outcome.job.points:
+        if point.condition:
+            names[point.key] += f", with {point.description}"
+    return {key: Replay(run, names[key]) for key, run in outcome.runs.items()}
+
+
+def replayed_parts(
+    job: Job, replays: Mapping[str, Replay], options: Options
+) -> Iterator[tuple[str, Part]]:
+    """Play what the replays lack. Yield each part with its key, just before it is checked."""
+    keys: dict[Run, str] = {replay: key for key, replay in replays.items()}
+    runs = [replays[point.key] for point in job.points]
     done, total = sum(run.trials for run in runs), sum(run.plan.trials for run in runs)
     with (
-        pool_for(missing, options.cluster) as pool,
-        progress_bar(done, total, runs[0].plan.profile.unit, options.progress) as advance,
-        contextlib.closing(missing_parts(teams, pool)) as parts,
+        pool_for([(run.plan, run.plan.trials - run.trials) for run in runs], options) as pool,
+        progress_bar(done, total, job.plan.labels.unit, options.progress) as advance,
     ):
-        compile_for(pool, [run.plan for run in runs], options.notify)
-        for team, replay, part in parts:
-            assert isinstance(replay, Replay)
-            yield replay, part
-            replay.add(part.tally)
-            replay.check()
-            advance(part.tally.trials if replay in team.runs else 0)
+        for groups in job.stages(replays):
+            compile_kernels(groups, pool, options.notify)
+            with contextlib.closing(missing_parts(groups, pool)) as parts:
+                for group, run, part in parts:
+                    yield keys[run], part
+                    run.add(part.tally)
+                    replays[keys[run]].check()
+                    advance(part.tally.trials if run in group.runs else 0)
 
 
-def stored_totals(where: object, stored: StoredTotals, plan: Plan, options: Options) -> Totals:
-    """Stored totals, with every column that the simulation keeps today."""
-    tally = Tally.from_data(stored.tally)
-    if not tally.trials:
-        return Totals(plan)
-    today = first_trial(plan, options.notify)
-    if dropped := tally.sums.keys() - today.sums.keys():
-        raise InputError(
-            f"{where} holds totals of {min(dropped, key=len)!r}, which {plan.profile.name} no "
-            "longer keeps; put that column back, or start a new run"
-        )
-    if today.names <= tally.names:
-        # 1.0.0 did not store a histogram's empty last bins.
-        empty = {name: 0 * bins for name, bins in today.histograms.items()}
-        return Totals(plan, tally + Tally(histograms=empty), stored.milestones)
+def add_missing_totals(outcome: Outcome, options: Options, folder: Folder | None = None) -> None:
+    """Give stored runs every total that is kept today, by playing them again if need be.
+
+    Rows that are not lines may change with the totals. They are written afresh in `folder`.
+    """
+    with error_context(outcome.folder), announcing_compilation(options.notify):
+        lacking = _upgrade_tallies(outcome)
+    if not lacking:
+        return
+    job, replays = outcome.job, replays_of(outcome)
+    for key, run in outcome.runs.items():
+        if run not in lacking:
+            replays[key].tally = run.tally  # which leaves it nothing to play
+    points = [point for point in job.points if outcome.runs[point.key] in lacking]
+    trials = sum(outcome.runs[point.key].trials for point in points)
     options.notify(
-        f"{where} lacks totals that are kept today, so its {tally.trials:,} "
-        f"{plan.profile.unit}s are played again."
+        f"{outcome.folder} lacks totals that are kept today, so its {trials:,} "
+        f"{job.plan.labels.unit}s are played again."
     )
-    replay = Replay(plan, stored, where)
-    for _ in replayed_parts([Team([replay])], options):
-        pass
-    return Totals(plan, replay.tally, replay.milestones)
+    with contextlib.ExitStack() as stack:
+        drafts, paths = {}, []
+        for point in points:
+            if folder and point.plan.keeps_rows and not point.plan.line_width:
+                paths.append(folder.path / point.rows_file)
+                drafts[point.key] = draft = AppendedFile(draft_of(paths[-1]))
+                stack.callback(draft.path.unlink, missing_ok=True)
+                draft.cut_back()
+        try:
+            for key, part in replayed_parts(job, replays, options):
+                if key in drafts:
+                    drafts[key].append(part.rows)
+        except (InputError, RunError) as error:
+            if not job.may_keep_older_totals:
+                raise
+            options.notify(f"That failed ({error}). Its errors stay, and may be too small.")
+            return
+        for key, run in outcome.runs.items():
+            if run in lacking:
+                run.tally, run.milestones = replays[key].tally, replays[key].milestones
+        if folder and drafts:
+            _store_drafts(outcome, drafts)
+            folder.make_durable()
+            checkpoint = {checkpoint_name(job.kind): checkpoint_bytes(outcome.stored)}
+            folder.write_all(checkpoint, with_drafts=paths)
+
+
+def _upgrade_tallies(outcome: Outcome) -> set[Run]:
+    """Bring tallies to today's form. Returns the runs that must be played again for that."""
+    lacking = set()
+    for group in outcome.groups:
+        for run in group.members:
+            tally = outcome.job.upgraded_tally(run, group) if run.trials else Tally()
+            if tally is None:
+                lacking.update(group.members)
+            else:
+                run.tally = tally
+    return lacking
+
+
+def _store_drafts(outcome: Outcome, drafts: Mapping[str, AppendedFile]) -> None:
+    for key, draft in drafts.items():
+        draft.sync()
+        if (run := outcome.runs[key]).trials:
+            totals = run.tally.to_data(), run.milestones
+            outcome.stored.runs[key] = StoredRun(*totals, draft.size, draft.digest)

@@ -1,20 +1,17 @@
-"""The seam between the engine and what it simulates.
+"""The seam between the engine and what it simulates."""
 
-`Simulation` is all that the engine needs. The other protocols are extras, which it uses where a
-simulation has them.
-"""
-
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 from cardsim_parallel.arrays import Bytes
-from cardsim_parallel.report.content import ColourChart, Picture, Sheet, Table
-from cardsim_parallel.stats.batch import Batch
+from cardsim_parallel.content import ColourChart, Picture, Sheet, Table
+from cardsim_parallel.stats.batch import Batch, tally_batch
 from cardsim_parallel.stats.estimate import Estimate
-from cardsim_parallel.stats.samples import tally_trials
+from cardsim_parallel.stats.figures import estimates_among
 from cardsim_parallel.stats.tally import Tally
-from cardsim_parallel.storage.checkpoint import Identity
+from cardsim_parallel.storage.state import Identity
 from cardsim_parallel.usercode.isolation import Isolated
 
 
@@ -43,106 +40,125 @@ class Summary:
     tables: Sequence[Table] = ()
 
 
+@dataclass(frozen=True, kw_only=True)
+class Cost:
+    """What the engine needs to know to share out a simulation's trials."""
+
+    batch: int = 2048  # the most trials for one call of `play`
+    seconds: float | None = None  # for a trial, roughly; a tiny run is not worth starting workers
+    compiled: bool = False  # it has kernels, which the parent compiles once for all workers
+    block: int = 1  # its trials are drawn so many at a time, from multiples of this
+
+
 @dataclass(frozen=True)
-class Profile:
-    """How to run a simulation, and how to speak of it."""
+class Labels:
+    """How to speak of a simulation."""
 
     name: str
     unit: str = "trial"  # what a trial is called
     length_key: str = "trials"  # and their number, under [run]
-    batch: int = 2048  # the most trials for one call of `play`
-    seconds: float | None = None  # for a trial, roughly; a tiny run is not worth starting workers
-    compiled: bool = False  # it has kernels, which the parent compiles once for all workers
-    score_width: int = 0  # of a row of `Batch.score`
-    block: int = 1  # its trials are drawn so many at a time, from multiples of this
-    keeps_values: bool = False  # in place of a score: see `Samples.kept_values`
-    sheet_names: Sequence[str] = ()  # the CSV files that `sheets` gives
     events: str = ""  # a figure that counts something within trials, whose rate is worth showing
     notices: Sequence[str] = ()  # of settings that have no effect, or perhaps not the one meant
-    rules: str = ""  # its settings in a line, so that a slip in them shows
+    rules: str = ""  # its settings in a line, so that a mistake in them shows
     exact_note: str = ""  # what the exact values beside its estimates are
     note: str = ""  # what any unusual estimates mean
 
 
-class Simulation(Protocol):
-    @property
-    def identity(self) -> Identity:
-        """All that a trial depends on, besides its number. It must match for a run to resume."""
+class Played(ABC):
+    """What some trials gave, before it is added up.
 
-    @property
-    def profile(self) -> Profile: ...
+    Attributes:
+        trials: Those that it holds. They are more than were asked for if a block was drawn whole,
+            and fewer if one failed.
+        error: What the trial after them raised. It ends the run.
+    """
 
-    def play(self, trials: range) -> Batch:
-        """A row for each trial, which is the same whatever trials are played with it."""
+    trials: range
+    error: Exception | None = None
 
-    def summarize(self, tally: Tally) -> Summary: ...
+    @abstractmethod
+    def tally(self, trials: range) -> Tally:
+        """Add up some of its trials."""
+
+    @abstractmethod
+    def rows(self, trials: range) -> Bytes | None:
+        """Give what is kept of each of those trials, as a row of bytes."""
 
 
-@runtime_checkable
-class HasKeyEstimates(Protocol):
+@dataclass
+class PlayedBatch(Played):
+    """A Batch, which holds exactly the trials that were asked for."""
+
+    batch: Batch
+    trials: range
+
+    def tally(self, trials: range) -> Tally:
+        return tally_batch(self.batch, trials)
+
+    def rows(self, trials: range) -> Bytes | None:
+        return self.batch.score
+
+
+class Simulation(ABC):
+    """Numbered trials, and what their totals mean. Only `play` and `summarize` must be written.
+
+    Attributes:
+        identity: All that a trial depends on, besides its number. It must match to resume a run.
+        keeps_rows: Whether a row of bytes is kept for each trial.
+        line_width: The bytes in each row, if the rows are lines of text.
+        sheet_names: The CSV files that `sheets` gives.
+    """
+
+    identity: Identity
+    labels: Labels
+    cost: Cost = Cost()
+    keeps_rows: bool = False
+    line_width: int = 0
+    sheet_names: Sequence[str] = ()
+
+    @abstractmethod
+    def play(self, trials: range) -> Played:
+        """Play some trials. Each must give the same whatever others are played with it."""
+
+    @abstractmethod
+    def summarize(self, tally: Tally) -> Summary:
+        """Say what the totals mean."""
+
     def key_estimates(self, tally: Tally) -> list[Estimate]:
-        """The few figures that milestones record, the headline among them."""
+        """Give the few figures that milestones record, the headline among them."""
+        return [self.summarize(tally).headline]
 
-
-@runtime_checkable
-class WatchesEveryFigure(Protocol):
-    """A precision applies to its figures by key, and not to its headline alone."""
-
-    def stopping_errors(self, tally: Tally) -> dict[str, float | None]: ...
-
-
-@runtime_checkable
-class HasSheets(Protocol):
-    def sheets(self, tally: Tally) -> dict[str, Sheet]:
-        """CSV files for the folder of a finished run, by name."""
-
-
-@runtime_checkable
-class HasPictures(Protocol):
-    def pictures(self, tally: Tally, score: Bytes | None) -> list[Picture]: ...
-
-
-@runtime_checkable
-class HasReportSections(Protocol):
-    def report_sections(self, tally: Tally) -> list[Table | ColourChart]:
-        """What the report shows before its pictures, and the text summary does not."""
-
-
-@runtime_checkable
-class HasMainFigures(Protocol):
     def main_figures(self) -> list[str]:
-        """The keys of the figures that its settings are about. A sweep shows these."""
+        """Give the keys of the figures that its settings are about, for a sweep to show."""
+        return []
 
+    def stopping_errors(self, tally: Tally) -> dict[str, float | None]:
+        """Give the errors that a precision is compared with, by the key of their figure."""
+        return {"": self.summarize(tally).headline.se}
 
-@runtime_checkable
-class RunsUsersCode(Protocol):
+    def sheets(self, tally: Tally) -> dict[str, Sheet]:
+        """Give the CSV files of a finished run, by name."""
+        return {}
+
+    def pictures(self, tally: Tally, lines: Bytes | None) -> list[Picture]:
+        return []
+
+    def report_sections(self, tally: Tally) -> list[Table | ColourChart]:
+        """Give what the report shows before its pictures, and the text summary does not."""
+        return []
+
     def users_code(self) -> object:
-        """All of it that can affect a trial, or None. It is fingerprinted."""
+        """Give all of a user's code that can affect a trial, or None. It is fingerprinted."""
+        return None
 
-
-@runtime_checkable
-class CallsIsolated(Protocol):
     def isolated_call(self) -> tuple[Isolated | None, object]:
-        """The user's function that it calls for each trial, and the arguments that it gives."""
+        """Give the user's function that it calls for each trial, and that function's arguments."""
+        return None, None
 
+    def estimates(self, tally: Tally) -> dict[str, Estimate]:
+        """Give every figure that has an error, by its key in a flat row."""
+        return estimates_among(self.summarize(tally).figures) if tally.trials else {}
 
-class Summarizes(Protocol):
-    def summarize(self, tally: Tally) -> Summary: ...
-
-
-def key_estimates(simulation: Summarizes, tally: Tally) -> list[Estimate]:
-    if isinstance(simulation, HasKeyEstimates):
-        return simulation.key_estimates(tally)
-    return [simulation.summarize(tally).headline]
-
-
-def tally_first_trial(simulation: Simulation) -> Tally:
-    return tally_trials(simulation.play(range(1)), range(1))
-
-
-def users_code(simulation: object) -> object:
-    return simulation.users_code() if isinstance(simulation, RunsUsersCode) else None
-
-
-def sheets(simulation: Simulation, tally: Tally) -> dict[str, Sheet]:
-    return simulation.sheets(tally) if isinstance(simulation, HasSheets) else {}
+    def tally_first_trial(self) -> Tally:
+        """Play one trial. That shows which totals are kept, and compiles any kernels."""
+        return self.play(range(1)).tally(range(1))

@@ -1,133 +1,182 @@
-"""Playing a stored run again, to see whether its files tell the truth."""
+"""Playing a stored job again, to see whether its files tell the truth."""
 
 import contextlib
+import csv
+import io
 import math
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
 from cardsim_parallel.arrays import Bytes
-from cardsim_parallel.engine.opening import open_run
+from cardsim_parallel.engine.job import Job, Outcome, Point
 from cardsim_parallel.engine.options import Options
-from cardsim_parallel.engine.outcome import Outcome
-from cardsim_parallel.engine.plan import Loader, Plan
-from cardsim_parallel.engine.replay import Replay, replayed_parts
-from cardsim_parallel.engine.simulation import sheets
-from cardsim_parallel.engine.totals import Team
-from cardsim_parallel.errors import RunError, excerpt
-from cardsim_parallel.report.sheets import csv_bytes
-from cardsim_parallel.storage.checkpoint import read_versioned
-from cardsim_parallel.storage.folder import SUMMARY, read_run_info, versions_in
-from cardsim_parallel.storage.score import SCORE
+from cardsim_parallel.engine.replay import Replay, replayed_parts, replays_of
+from cardsim_parallel.errors import InputError, RunError, excerpt
+from cardsim_parallel.older.folders import columns_to_verify, summary_to_verify
+from cardsim_parallel.older.totals import rows_as_stored, tally_as_stored
+from cardsim_parallel.storage.csv_text import csv_bytes
+from cardsim_parallel.storage.folder import is_detached, versions_in
+from cardsim_parallel.storage.formats import SUMMARY, is_sweep_of_1_0, read_run_info, read_versioned
+from cardsim_parallel.storage.state import StoredJob
 from cardsim_parallel.usercode.changes import changed_versions
 from cardsim_parallel.version import __version__
 
-_ERROR = re.compile(r"(^|[_ ])(se|low|high|interval)$")
 
+def verify(job: Job, stored: StoredJob, folder: Path, options: Options) -> str:
+    """Say what was checked. Raises RunError at the first difference."""
+    outcome = Outcome.of(job, stored, folder)
+    if outcome.code_changes():
+        raise InputError(
+            f"{folder} mixes results of two versions of its code, so no replay can match"
+        )
+    replays, point_jobs = replays_of(outcome), job.point_jobs()
+    own = [x for x in job.points if not (x.key in point_jobs and is_detached(folder, x.key))]
+    rows = {x.key: _StoredRows(folder, x) for x in own if x.plan.keeps_rows}
 
-def verify(path: Path, loader: Loader, workers: int | None, options: Options) -> str:
-    """What was checked. Raises RunError at the first difference."""
-    checkpoint, plan = open_run(path, loader, options)
-    summary, unit = read_versioned(path / SUMMARY), plan.profile.unit
-    # After a kill, the summary may be one checkpoint behind.
+    def play() -> None:
+        with _naming_changed_versions(folder, job):
+            for key, part in replayed_parts(job, replays, options):
+                if key in rows:
+                    for block in rows_as_stored(part.rows, part.tally, replays[key].stored):
+                        rows[key].compare(block)
+        for key, replay in replays.items():
+            outcome.runs[key].tally = tally_as_stored(replay.tally, replay.stored)
+
+    summary = {"complete": True} if is_sweep_of_1_0(folder) else read_versioned(folder / SUMMARY)
+    outcome.complete = stored.complete and bool(summary.get("complete"))
+    # After a kill, the summary may be one checkpoint behind. A single run can stop there too.
     claimed = summary.get("trials")
-    behind = not summary.get("complete") and type(claimed) is int
-    summarized = min(claimed or 0, checkpoint.trials) if behind else checkpoint.trials
-    if plan.score_width and not (path / SCORE).is_file():
-        raise RunError(f"{path / SCORE} is missing")
-
-    totals = Replay(replace(plan, workers=workers), checkpoint, path)
-    with (
-        naming_changed_versions(path, plan),
-        (path / SCORE).open("rb") if plan.score_width else contextlib.nullcontext() as score,
-    ):
-        tallies = []
-        for stop in (summarized, checkpoint.trials):
-            totals.plan = replace(totals.plan, trials=stop)
-            for _, part in (
-                replayed_parts([Team([totals])], options) if stop > totals.trials else ()
-            ):
-                if score:
-                    _compare_lines(score, np.concatenate(part.score), totals.trials, unit)
-            tallies.append(totals.tally)
-        if score and checkpoint.complete and score.read(1):
-            raise RunError(f"{path / SCORE} goes on past its last {unit}, {checkpoint.trials}")
-
-    complete = bool(summary.get("complete")) and checkpoint.complete
-    fresh = Outcome(plan, tallies[0], [], complete).summary_data()
-    # An earlier release may have had fewer figures, but this one's summary must have them all.
-    same_release = is_of_this_release(path)
-    if not same_release:
-        summary = without_errors(summary)
-    same_columns = totals.stored.names == totals.tally.names
-    lacking = disagreement(fresh, summary, "") if same_release and same_columns else None
-    if key := disagreement(summary, fresh, "") or lacking:
-        raise RunError(f"{path / SUMMARY} differs from the replay at {key}")
-    check_sheets(path, Outcome(plan, totals.tally, [], complete))
-    state = "" if checkpoint.complete else " so far"
-    return f"Verified: all {checkpoint.trials:,} {unit}s{state} in {path} agree."
+    is_behind = not summary.get("complete") and type(claimed) is int and claimed < outcome.trials
+    if is_behind and len(replays) == 1:
+        (replay,) = replays.values()
+        whole, replay.plan = replay.plan, replace(replay.plan, trials=summary["trials"])
+        play()
+        _check_summary(outcome, summary, replays)
+        replay.plan = whole
+    play()
+    if not is_behind:
+        _check_summary(outcome, summary, replays)
+    if outcome.complete:
+        _check_sheets(outcome)
+        for file in rows.values():
+            file.check_ended()
+        for key in (point.key for point in own if point.key in point_jobs):
+            point = outcome.of_point(key, point_jobs[key], complete=True)
+            _check_summary(point, read_versioned(folder / key / SUMMARY), {key: replays[key]})
+            _check_sheets(point)
+    trials = f"{outcome.trials:,} {job.plan.labels.unit}s"
+    return f"Verified: all {trials}{'' if stored.complete else ' so far'} in {folder} agree."
 
 
-def is_of_this_release(path: Path) -> bool:
-    return bool(read_run_info(path).get("cardsim_parallel", __version__) == __version__)
+class _StoredRows:
+    """A point's file of rows, which is compared from its start onwards."""
 
+    def __init__(self, folder: Path, point: Point) -> None:
+        self._path, self._plan, self._compared = folder / point.rows_file, point.plan, 0
 
-def without_errors(stored: Any) -> Any:
-    """An earlier release's figures, less the errors and intervals, which have been corrected."""
-    if isinstance(stored, Mapping):
-        return {key: without_errors(x) for key, x in stored.items() if not _ERROR.search(key)}
-    return list(map(without_errors, stored)) if isinstance(stored, list) else stored
+    def compare(self, rows: Bytes) -> None:
+        if not self._path.is_file():
+            raise RunError(f"{self._path} is missing")
+        stored = np.fromfile(self._path, np.uint8, rows.size, offset=self._compared)
+        if not np.array_equal(stored, rows.reshape(-1)):
+            raise RunError(self._difference(stored, rows))
+        self._compared += rows.size
+
+    def check_ended(self) -> None:
+        if self._plan.line_width and self._path.stat().st_size > self._compared:
+            last = self._compared // self._plan.line_size
+            raise RunError(f"{self._path} goes on past its last {self._plan.labels.unit}, {last}")
+
+    def _difference(self, stored: Bytes, rows: Bytes) -> str:
+        if not self._plan.line_width:
+            return f"{self._path} differs from the replay"
+        size = self._plan.line_size
+        wrong = np.append(stored != rows.reshape(-1)[: len(stored)], True)
+        row, place = divmod(int(wrong.argmax()), size)
+        found = stored[row * size :][place:size].tobytes().decode("latin-1")
+        return (
+            f"{self._path}: {self._plan.labels.unit} {self._compared // size + row + 1} differs. "
+            f"From character {place + 1} the file has {excerpt(found)}, and the replay "
+            f"{excerpt(rows[row, place:].tobytes().decode())}"
+        )
 
 
 @contextlib.contextmanager
-def naming_changed_versions(path: Path, plan: Plan) -> Iterator[None]:
+def _naming_changed_versions(folder: Path, job: Job) -> Iterator[None]:
     """Add to a difference that a user's code gives the likely cause of it."""
     try:
         yield
     except RunError as error:
-        changes = changed_versions(versions_in(read_run_info(path)))
-        if not changes or not plan.runs_users_code:
+        changes = changed_versions(versions_in(read_run_info(folder)))
+        if not changes or not job.plan.runs_users_code:
             raise
         raise RunError(f"{error}.{changes}") from error
 
 
-def check_sheets(path: Path, outcome: Outcome) -> None:
-    fresh = sheets(outcome.plan.simulation, outcome.tally) if outcome.complete else {}
-    for name, sheet in fresh.items():
-        if not (path / name).is_file() or (path / name).read_bytes() != csv_bytes(sheet):
-            raise RunError(f"{path / name} is missing, or differs from the replay")
+def _check_summary(outcome: Outcome, stored: dict[str, Any], replays: Mapping[str, Replay]) -> None:
+    assert outcome.folder
+    fresh, is_today = outcome.summary(), _is_of_this_release(outcome.folder)
+    key = _first_difference(stored if is_today else summary_to_verify(stored), fresh)
+    # A summary of fewer totals may have had fewer figures, but any other must have them all.
+    if not key and is_today and all(x.stored.names == x.tally.names for x in replays.values()):
+        key = _first_difference(fresh, stored)
+    if key:
+        raise RunError(f"{outcome.folder / SUMMARY} differs from the replay at {key}")
 
 
-def _compare_lines(score: BinaryIO, lines: Bytes, first_trial: int, unit: str) -> None:
-    stored = np.frombuffer(score.read(lines.size), np.uint8)
-    if np.array_equal(stored, lines.reshape(-1)):
-        return
-    wrong = np.append(stored != lines.reshape(-1)[: len(stored)], True)
-    row, place = divmod(int(wrong.argmax()), lines.shape[1])
-    found = stored[row * lines.shape[1] :][place : lines.shape[1]].tobytes().decode("latin-1")
-    replayed = lines[row, place:].tobytes().decode()
-    raise RunError(
-        f"{score.name}: {unit} {first_trial + row + 1} differs. From character {place + 1} the "
-        f"file has {excerpt(found)}, and the replay {excerpt(replayed)}"
-    )
+def _check_sheets(outcome: Outcome) -> None:
+    assert outcome.folder
+    for name, sheet in outcome.job.sheets(outcome).items():
+        path, content = outcome.folder / name, csv_bytes(sheet)
+        if not path.is_file():
+            raise RunError(f"{path} is missing")
+        if path.read_bytes() == content:
+            continue
+        stored, fresh = _columns(path.read_bytes()), _columns(content)
+        if _is_of_this_release(outcome.folder):
+            key = _first_difference(stored, fresh) or _first_difference(fresh, stored)
+        else:
+            stored = columns_to_verify(stored, fresh)
+            key = _first_difference(stored, fresh) if stored else "its start"
+        if key:
+            raise RunError(f"{path} differs from the replay at {key}")
 
 
-def disagreement(stored: Any, fresh: Any, key: str) -> str | None:
-    """The first key of `stored` with another value in `fresh`.
+def _is_of_this_release(folder: Path) -> bool:
+    return bool(read_run_info(folder).get("cardsim_parallel", __version__) == __version__)
+
+
+def _columns(content: bytes) -> dict[str, list[object]]:
+    rows = csv.reader(io.StringIO(content.decode(errors="replace"), newline=""))
+    return {name: list(map(_number, cells)) for name, *cells in zip(*rows, strict=False)}
+
+
+def _number(cell: str) -> object:
+    try:
+        return cell if cell.lower() == "nan" else float(cell)
+    except ValueError:
+        return cell
+
+
+def _first_difference(a: Any, b: Any, key: str = "") -> str | None:
+    """Find the first key of `a` that has another value in `b`.
 
     Floats need only be close, since another machine may round a logarithm otherwise.
     """
-    if isinstance(stored, Mapping) and isinstance(fresh, Mapping):
+    if isinstance(a, Mapping) and isinstance(b, Mapping):
         prefix = f"{key}." if key else ""
-        pairs = [(item, fresh.get(name, ...), prefix + name) for name, item in stored.items()]
-    elif isinstance(stored, list) and isinstance(fresh, list) and len(stored) == len(fresh):
-        pairs = [(item, fresh[i], f"{key}[{i}]") for i, item in enumerate(stored)]
-    elif isinstance(stored, float) and isinstance(fresh, float):
-        return None if math.isclose(stored, fresh, rel_tol=1e-12) else key
+        pairs = [(item, b.get(name, ...), prefix + name) for name, item in a.items()]
+    elif isinstance(a, list) and isinstance(b, list) and len(a) == len(b):
+        pairs = [(item, b[i], f"{key}[{i}]") for i, item in enumerate(a)]
+    elif isinstance(a, float) and isinstance(b, float):
+        return None if math.isclose(a, b, rel_tol=1e-12) else key
     else:
-        return None if stored == fresh else key
-    return next(filter(None, (disagreement(*pair) for pair in pairs)), None)
+        return None if a == b else key
+    for pair in pairs:
+        if found := _first_difference(*pair):
+            return found
+    return None

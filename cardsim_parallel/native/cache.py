@@ -57,14 +57,12 @@ def write(key: str, code: bytes) -> None:
 
 @functools.cache
 def _prune() -> None:
-    """Remove our files that have long been unused, and the folders that 1.0.0 left."""
+    """Remove our files that have long been unused."""
     for path in cache_folder().iterdir():
         with contextlib.suppress(OSError):
-            if time.time() - path.stat().st_mtime > UNUSED_SECONDS:
-                if re.fullmatch(rf"[0-9a-f]{{24}}(\.\d+)?\{SUFFIX}", path.name):
-                    path.unlink()
-                elif re.fullmatch("[0-9a-f]{16}", path.name) and any(path.glob("*/*.nbi")):
-                    shutil.rmtree(path)
+            is_ours = re.fullmatch(rf"[0-9a-f]{{24}}(\.\d+)?\{SUFFIX}", path.name)
+            if is_ours and time.time() - path.stat().st_mtime > UNUSED_SECONDS:
+                path.unlink()
 
 
 def _checksum(key: str, code: bytes) -> bytes:

@@ -13,7 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from cardsim_parallel.native import primitives
-from cardsim_parallel.native.kernel import CHECK_BOUNDS, ENTRY, globals_read, target_machine
+from cardsim_parallel.native.target import CHECK_BOUNDS, ENTRY, globals_read, target_machine
 
 # Without numba's runtime (_nrt) kernels cannot allocate, and in return pass arrays to their helpers
 # without counting references. NumPy's error model spares each division a test for zero.

@@ -10,7 +10,6 @@ loaded with llvmlite alone, which takes a tenth of the time of starting numba.
 
 import contextlib
 import ctypes
-import dis
 import functools
 import hashlib
 import os
@@ -27,13 +26,18 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from cardsim_parallel.native import cache
+from cardsim_parallel.native.target import (
+    CHECK_BOUNDS,
+    ENTRY,
+    globals_read,
+    load_llvm,
+    processor,
+    target_machine,
+)
 from cardsim_parallel.notices import Notify
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# With this set, kernels check every index, and raise IndexError. The tests use it.
-CHECK_BOUNDS = bool(os.environ.get("CARDSIM_CHECK_BOUNDS"))
-ENTRY = "kernel_entry"  # what the compiled function is called in its machine code
 RETURNED = (0, -2)  # numba's statuses for a function that returned a value, or None
 
 _OPTIMISER_SETTING = re.compile(r"NUMBA_(OPT|.*VECTORIZE|CPU_|ENABLE_AVX|DEBUGINFO|.*REFPRUNE)")
@@ -104,24 +108,6 @@ class Kernel:
             return version
 
 
-@functools.cache
-def globals_read(function: Callable[..., Any]) -> dict[str, Any]:
-    """The constants, helpers and modules that a function names."""
-    names = [x.argval for x in dis.get_instructions(function) if x.opname == "LOAD_GLOBAL"]
-    return {name: function.__globals__[name] for name in names if name in function.__globals__}
-
-
-def target_machine() -> Any:
-    """LLVM's code generator for this very processor."""
-    llvm = _llvm()
-    target = llvm.Target.from_triple(llvm.get_process_triple())
-    # As numba does: x86 code is placed statically, and other processors take LLVM's default.
-    placement = "static" if target.name.startswith("x86") else "default"
-    return target.create_target_machine(
-        *_processor(), opt=3, reloc=placement, codemodel="jitdefault", jit=True
-    )
-
-
 def _flatten(arguments: tuple[Any, ...], kinds: list[object], values: list[float]) -> None:
     """Spread arguments out into the 64-bit values that numba's calling convention passes."""
     for argument in arguments:
@@ -146,7 +132,7 @@ def _flatten(arguments: tuple[Any, ...], kinds: list[object], values: list[float
 
 def _link(code: bytes) -> Callable[..., int]:
     """Machine code as a function. ctypes releases the GIL while it runs."""
-    llvm = _llvm()
+    llvm = load_llvm()
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
@@ -170,29 +156,10 @@ def _describe(value: Any) -> object:
 @functools.cache
 def _environment() -> object:
     ours = resources.files(__package__)
-    sources = [(ours / name).read_bytes() for name in ("kernel.py", "compiler.py")]
-    llvm = _llvm()
+    sources = [(ours / name).read_bytes() for name in ("kernel.py", "compiler.py", "target.py")]
+    llvm = load_llvm()
     platform = sys.implementation.cache_tag, llvm.get_process_triple(), llvm.llvm_version_info
     # numba reads some settings for its optimiser once, as it loads, so we cannot overrule them.
     theirs = {x: os.environ[x] for x in sorted(os.environ) if _OPTIMISER_SETTING.match(x)}
     code = hashlib.sha256(b"".join(sources)).hexdigest()
-    return code, platform, _processor(), CHECK_BOUNDS, theirs
-
-
-@functools.cache
-def _processor() -> tuple[str, str]:
-    """Its name and features: machines that share a home folder may differ in both."""
-    llvm = _llvm()
-    try:
-        return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
-    except RuntimeError:  # LLVM cannot list the features of every processor
-        return llvm.get_host_cpu_name(), ""
-
-
-@functools.cache
-def _llvm() -> Any:
-    import llvmlite.binding as llvm
-
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    return llvm
+    return code, platform, processor(), CHECK_BOUNDS, theirs

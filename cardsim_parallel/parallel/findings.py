@@ -4,7 +4,7 @@ import inspect
 import warnings
 
 from cardsim_parallel.notices import notify
-from cardsim_parallel.parallel.progress import bars_cleared
+from cardsim_parallel.progress import bars_cleared
 from cardsim_parallel.usercode.generators import unseeded_warning
 from cardsim_parallel.usercode.isolation import Findings
 from cardsim_parallel.usercode.turns import is_within_a_loop

@@ -16,7 +16,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any, NamedTuple
 
-from cardsim_parallel.parallel.progress import bars_cleared
+from cardsim_parallel.progress import bars_cleared
 
 IN_MEMORY_BYTES = 1_000_000
 TEXT_CHARACTERS = 50_000  # that are gathered into one entry

@@ -185,9 +185,9 @@ def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receip
         work = load()
         isolated = work.isolated
         with contextlib.ExitStack() as stack:
-            if work.surroundings:
+            if work.caller_settings:
                 output = work.output = work.output or Output()
-                stack.enter_context(work.surroundings.entered(output))
+                stack.enter_context(work.caller_settings.entered(output))
             played = _Player(work, task).stretch(results, task.seconds)
         if output and work.quiet:
             output.drop()

@@ -1,7 +1,7 @@
 """The scheduler: it keeps every worker busy, and delivers results in order of trial.
 
-Trials come in numbered *streams*, such as the conditions of a study. Each stream's results are
-delivered in order, and streams do not wait for each other.
+Trials come in numbered *queues*, such as the conditions of a study. Each queue's results are
+delivered in order, and queues do not wait for each other.
 
 What a trial costs is not known ahead, and may change at any point. So a task is sized from the last
 one, and hands back whatever it then has no time or room for. Results that end before their turn
@@ -15,6 +15,7 @@ from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from cardsim_parallel.arrays import round_up
 from cardsim_parallel.errors import RunError
 from cardsim_parallel.parallel.findings import Teller
 from cardsim_parallel.parallel.output import show_output
@@ -34,7 +35,7 @@ POLL_SECONDS = 0.05
 MAX_DEATHS = 3
 
 
-class Cost(NamedTuple):
+class TrialCost(NamedTuple):
     """Of one trial."""
 
     seconds: float
@@ -42,25 +43,25 @@ class Cost(NamedTuple):
 
 
 class Delivery(NamedTuple, Generic[T]):
-    stream: int
+    queue: int
     trials: range
     values: list[T]  # one for each piece
 
 
-class _Stretch(NamedTuple):
-    """Trials that no worker has yet. Stretches sort in the order in which they are wanted."""
+class _Span(NamedTuple):
+    """Trials that no worker has yet. Spans sort in the order in which they are wanted."""
 
-    stream: int
+    queue: int
     start: int
     stop: int
 
 
 @dataclass
-class _Stream:
+class _Queue:
     work: Work[Any]
     next_trial: int  # to deliver
     block: int  # tasks end at multiples of this
-    cost: Cost | None
+    cost: TrialCost | None
     waiting: dict[int, Answer] = field(default_factory=dict)  # by first trial
 
 
@@ -72,17 +73,17 @@ class Scheduler(Generic[T]):
         stopped: Callable[[], bool] = lambda: False,
         while_waiting: Callable[[], object] = lambda: None,
     ) -> None:
-        """`describe` words a stream's trials for an error message.
+        """`describe` words a queue's trials for an error message.
 
         `while_waiting` is called now and then, for as long as workers have nothing to deliver.
         """
         self._while_waiting = while_waiting
         self._pool, self._describe, self._stopped = pool, describe, stopped
-        self._streams: dict[int, _Stream] = {}
-        self._todo: list[_Stretch] = []
+        self._queues: dict[int, _Queue] = {}
+        self._todo: list[_Span] = []
         self._todo_trials = 0
         self._running: list[Task] = []
-        self._latest_cost: Cost | None = None  # the best guess for a stream not yet timed
+        self._latest_cost: TrialCost | None = None  # the best guess for a queue not yet timed
         # A death takes down every running task. Those then run one at a time, so that a task which
         # kills its worker is told from its neighbours, and from bad luck.
         self._suspects: list[Task] = []
@@ -92,11 +93,16 @@ class Scheduler(Generic[T]):
         self.seconds_played = 0.0  # by all workers, without their start
 
     def add(
-        self, stream: int, work: Work[T], trials: range, cost: Cost | None = None, block: int = 1
+        self,
+        queue: int,
+        work: Work[T],
+        trials: range,
+        cost: TrialCost | None = None,
+        block: int = 1,
     ) -> None:
-        """Start a stream, or lengthen one from where it ended. This may be done between results."""
-        self._streams.setdefault(stream, _Stream(work, trials.start, block, cost))
-        self._put(_Stretch(stream, trials.start, trials.stop))
+        """Start a queue, or lengthen one from where it ended. This may be done between results."""
+        self._queues.setdefault(queue, _Queue(work, trials.start, block, cost))
+        self._put(_Span(queue, trials.start, trials.stop))
 
     def results(
         self, while_starting: Callable[[], object] | None = None
@@ -114,14 +120,14 @@ class Scheduler(Generic[T]):
     def _here(self) -> Generator[Delivery[T], None, None]:
         with contextlib.ExitStack() as limits:
             while self._todo and not self._stopped():
-                stream, start, stop = self._todo.pop(0)
-                work = self._streams[stream].work
-                task = Task(stream, range(start, stop), TASK_SECONDS)
+                queue, start, stop = self._todo.pop(0)
+                work = self._queues[queue].work
+                task = Task(queue, range(start, stop), TASK_SECONDS)
                 for count, values, seconds in play_here(work, task, self._stopped, limits):
                     self.seconds_played += seconds
                     if work.isolated and not work.quiet:
                         self.teller.tell(work.isolated.findings)
-                    yield Delivery(stream, range(start, start + count), values)
+                    yield Delivery(queue, range(start, start + count), values)
                     start += count
                     if self._stopped():
                         return
@@ -138,14 +144,14 @@ class Scheduler(Generic[T]):
                 if not answers:
                     self._while_waiting()
                 while answers and not self._stopped():
-                    stream = answers.pop().task.stream
-                    for delivery in self._deliver(stream):
+                    queue = answers.pop().task.queue
+                    for delivery in self._deliver(queue):
                         yield delivery
                         if self._stopped():
                             return
                         answers += self._keep_busy(pool, 0)  # however slow the caller is
         finally:
-            waiting = any(stream.waiting for stream in self._streams.values())
+            waiting = any(queue.waiting for queue in self._queues.values())
             if self._running or self._suspects or waiting:
                 pool.abandon()
 
@@ -168,61 +174,63 @@ class Scheduler(Generic[T]):
             if task is None:
                 return
             self._running.append(task)
-            pool.submit(self._streams[task.stream].work, task)
+            pool.submit(self._queues[task.queue].work, task)
 
     def _next_task(self, workers: int) -> Task | None:
         room = WAITING_BYTES_PER_WORKER * workers
-        stretch = next((x for x in self._todo if self._bytes_waiting_before(x) < room), None)
-        if stretch is None:
+        span = next((x for x in self._todo if self._bytes_waiting_before(x) < room), None)
+        if span is None:
             return None
-        stream = self._streams[stretch.stream]
-        cost, size = stream.cost or self._latest_cost, 1.0
+        queue = self._queues[span.queue]
+        cost, size = queue.cost or self._latest_cost, 1.0
         shortest, longest = max(SHORTEST_SECONDS, 5 * self._overhead), task_seconds(self._overhead)
         if cost:
             # Tasks shrink near the end, so that the workers finish together.
             share = max(self._todo_trials / (2 * workers), shortest / cost.seconds)
             size = min(share, longest / cost.seconds, TASK_BYTES / max(cost.size, 1))
-        end = min(_round_up(stretch.start + max(1, int(size)), stream.block), stretch.stop)
-        self._remove(stretch)
-        self._put(stretch._replace(start=end))
-        expected = min((end - stretch.start) * cost.seconds, longest) if cost else 0
-        return Task(stretch.stream, range(stretch.start, end), max(2 * expected, SOONEST_HAND_BACK))
+        end = min(round_up(span.start + max(1, int(size)), queue.block), span.stop)
+        self._remove(span)
+        self._put(span._replace(start=end))
+        expected = min((end - span.start) * cost.seconds, longest) if cost else 0
+        return Task(span.queue, range(span.start, end), max(2 * expected, SOONEST_HAND_BACK))
 
-    def _bytes_waiting_before(self, stretch: _Stretch) -> int:
-        """Results further on do not count: they cannot leave until this stretch is done."""
-        waiting = self._streams[stretch.stream].waiting
+    def _bytes_waiting_before(self, span: _Span) -> int:
+        """Results further on do not count: they cannot leave until this span is done."""
+        waiting = self._queues[span.queue].waiting
         return sum(
             max(answer.receipt.size + answer.receipt.output_size, LEAST_WAITING_BYTES)
             for start, answer in waiting.items()
-            if start < stretch.start
+            if start < span.start
         )
 
     def _accept(self, answer: Answer, workers: int) -> None:
         task, receipt = answer.task, answer.receipt
-        stream = self._streams[task.stream]
+        queue = self._queues[task.queue]
         self._running.remove(task)
         self._suspects, self._deaths = self._suspects[1:], 0
-        stream.waiting[task.trials.start] = answer
+        queue.waiting[task.trials.start] = answer
         if receipt.failed:  # nothing after the error is wanted
-            for stretch in [x for x in self._todo if x.stream == task.stream]:
-                if stretch.start > task.trials.start:
-                    self._remove(stretch)
+            for span in [x for x in self._todo if x.queue == task.queue]:
+                if span.start > task.trials.start:
+                    self._remove(span)
             return
         size = (receipt.size + receipt.output_size) / receipt.trials
-        stream.cost = self._latest_cost = Cost(max(receipt.seconds / receipt.trials, 1e-10), size)
+        queue.cost = self._latest_cost = TrialCost(
+            max(receipt.seconds / receipt.trials, 1e-10), size
+        )
         self._overhead = receipt.overhead
         self.seconds_played += receipt.seconds
         # What comes back is dearer than it looked, so every worker gets a part of it.
         start, stop = task.trials.start + receipt.trials, task.trials.stop
         part = math.ceil((stop - start) / workers)
         while start < stop:
-            end = min(_round_up(start + part, stream.block), stop)
-            self._put(_Stretch(task.stream, start, end))
+            end = min(round_up(start + part, queue.block), stop)
+            self._put(_Span(task.queue, start, end))
             start = end
 
     def _deliver(self, number: int) -> Iterator[Delivery[T]]:
-        stream = self._streams[number]
-        while answer := stream.waiting.pop(stream.next_trial, None):
+        queue = self._queues[number]
+        while answer := queue.waiting.pop(queue.next_trial, None):
             with answer.open_results() as file:
                 try:
                     values, ending = read_results(file, answer.receipt)
@@ -232,10 +240,10 @@ class Scheduler(Generic[T]):
                         f"a result of {which} cannot be unpickled ({error!r}); return plain values"
                     ) from error
                 show_output(file, answer.receipt.output_size)
-            trials = range(stream.next_trial, stream.next_trial + answer.receipt.trials)
-            stream.next_trial = trials.stop
+            trials = range(queue.next_trial, queue.next_trial + answer.receipt.trials)
+            queue.next_trial = trials.stop
             if trials:
-                if not stream.work.quiet:
+                if not queue.work.quiet:
                     self.teller.tell(ending.findings)
                 yield Delivery(number, trials, values)
             if ending.error:
@@ -243,25 +251,21 @@ class Scheduler(Generic[T]):
 
     def _note_death(self) -> None:
         self._suspects = self._suspects or sorted(
-            self._running, key=lambda task: (task.stream, task.trials.start)
+            self._running, key=lambda task: (task.queue, task.trials.start)
         )
         self._running, self._deaths = [], self._deaths + 1
         if self._deaths > MAX_DEATHS:
-            culprit = self._describe(self._suspects[0].stream, self._suspects[0].trials)
+            culprit = self._describe(self._suspects[0].queue, self._suspects[0].trials)
             raise RunError(
                 f"a worker died again and again on {culprit}; it may be running out of memory, "
                 "or crashing in compiled code"
             ) from None
 
-    def _put(self, stretch: _Stretch) -> None:
-        if stretch.start < stretch.stop:
-            bisect.insort(self._todo, stretch)
-            self._todo_trials += stretch.stop - stretch.start
+    def _put(self, span: _Span) -> None:
+        if span.start < span.stop:
+            bisect.insort(self._todo, span)
+            self._todo_trials += span.stop - span.start
 
-    def _remove(self, stretch: _Stretch) -> None:
-        self._todo.remove(stretch)
-        self._todo_trials -= stretch.stop - stretch.start
-
-
-def _round_up(number: int, multiple: int) -> int:
-    return -(-number // multiple) * multiple
+    def _remove(self, span: _Span) -> None:
+        self._todo.remove(span)
+        self._todo_trials -= span.stop - span.start

@@ -5,9 +5,9 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass, field, replace
 from typing import IO, Generic, NamedTuple, TypeAlias, TypeVar
 
+from cardsim_parallel.parallel.caller_settings import CallerSettings
 from cardsim_parallel.parallel.output import Output
 from cardsim_parallel.parallel.sending import send
-from cardsim_parallel.parallel.surroundings import Surroundings
 from cardsim_parallel.usercode.changes import Versions
 from cardsim_parallel.usercode.isolation import PLAY_PER_LOOK, Findings, Isolated
 from cardsim_parallel.usercode.libraries import library_versions
@@ -19,7 +19,7 @@ LONG_TASK_SECONDS = 2.0
 
 
 class Task(NamedTuple):
-    stream: int  # which of the scheduler's sequences of trials these belong to
+    queue: int  # which of the scheduler's sequences of trials these belong to
     trials: range
     seconds: float  # it hands back the rest of its trials after so long
 
@@ -39,14 +39,14 @@ class Work(Generic[T]):
     isolated: Isolated | None = None  # through which `function` calls it, if it does
     quiet: bool = False  # its output is dropped, as for trials that were shown before
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
-    surroundings: Surroundings | None = None
+    caller_settings: CallerSettings | None = None
     libraries: Versions = field(default_factory=dict)  # that another machine must have too
     output: Output | None = None  # in the process that plays it
 
     def write(self, file: IO[bytes], same_machine: bool) -> None:
         """For `sending.receive`."""
-        surroundings = None if self.users_code is None else Surroundings()
-        sent = replace(self, surroundings=surroundings, output=None)
+        caller_settings = None if self.users_code is None else CallerSettings()
+        sent = replace(self, caller_settings=caller_settings, output=None)
         if self.users_code is not None and not same_machine:
             sent.libraries = library_versions(self.users_code)
         send(sent, self.users_code, file, same_machine)

@@ -9,8 +9,8 @@ from matplotlib.markers import MarkerStyle
 from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D
 
+from cardsim_parallel.content import Board
 from cardsim_parallel.report import palette
-from cardsim_parallel.report.content import Board
 
 CELL_INCHES = 0.2
 CELL_POINTS = 72 * CELL_INCHES

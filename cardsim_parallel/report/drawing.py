@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable
 
-from cardsim_parallel.report.content import Picture
+from cardsim_parallel.content import Picture
 
 
 def png(picture: Picture) -> bytes:

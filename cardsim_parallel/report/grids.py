@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from cardsim_parallel.report.content import Panel, Picture, Series, Table, one_line
+from cardsim_parallel.content import Panel, Picture, Series, Table, one_line
 from cardsim_parallel.stats.estimate import Estimate
 
 GridSummary = Mapping[str, Any]

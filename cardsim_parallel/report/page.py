@@ -2,34 +2,32 @@
 
 import base64
 import functools
-from collections.abc import Sequence
-from dataclasses import dataclass
 from html import escape
 from typing import Any
 
-from cardsim_parallel.report.content import ColourChart, Picture, Table
+from cardsim_parallel.content import Report, Table
+from cardsim_parallel.report.drawing import load_plots, png
+
+REPORT = "report.html"
+REPORT_ENDINGS = (".html", ".png")
 
 
-@dataclass(frozen=True)
-class Report:
-    title: str
-    warning: str
-    sentence: str
-    estimates: Table | None = None
-    tables: Sequence[Table] = ()
-    settings_note: str = ""
-    settings: str = ""
-    rules: str = ""
-    sections: Sequence[Table | ColourChart] = ()  # before the pictures
+def report_files(report: Report) -> dict[str, bytes]:
+    """Draw a report: each of its pictures, and then the page that shows them."""
+    files = {f"{picture.name}.png": png(picture) for picture in report.pictures}
+    encoded = [(x, base64.b64encode(files[f"{x.name}.png"]).decode()) for x in report.pictures]
+    page = load_template().render(vars(report) | {"pictures": encoded})
+    return files | {REPORT: page.encode(errors="backslashreplace")}
 
 
-def html(report: Report, pictures: Sequence[tuple[Picture, bytes]]) -> str:
-    encoded = [(picture, base64.b64encode(png).decode()) for picture, png in pictures]
-    return str(load_template().render(vars(report), pictures=encoded))
+def load_libraries() -> None:
+    """Load what draws a report. That takes half a second, so a run does it while workers start."""
+    load_plots()
+    load_template()
 
 
 def table_html(table: Table) -> str:
-    """One table alone, for a notebook."""
+    """Render one table alone, for a notebook."""
     title = f"<p>{escape(table.title)}</p>" if table.title else ""
     page = title + str(load_template("table.html").module.show(table))
     return page.encode(errors="backslashreplace").decode()

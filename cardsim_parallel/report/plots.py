@@ -16,9 +16,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
+from cardsim_parallel.content import Panel, Picture, Series
 from cardsim_parallel.report import palette
 from cardsim_parallel.report.boards import draw_boards
-from cardsim_parallel.report.content import Panel, Picture, Series
 
 DPI = 130
 STYLE: dict[Any, Any] = {

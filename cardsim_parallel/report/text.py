@@ -5,10 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 
 import click
 
-from cardsim_parallel.report.content import Board, Table, one_line
+from cardsim_parallel.content import NOTE_WIDTH, Board, Table, one_line
 from cardsim_parallel.stats.estimate import Estimate
-
-NOTE_WIDTH = 100
 
 
 def render(parts: Iterable[str | Table | Board], encoding: str | None = None) -> str:

@@ -110,14 +110,11 @@ class Estimate:
         return low, self.value, high
 
     def figures(self, key: str, se_key: str = "") -> dict[str, Any]:
-        """For `Summary.figures`: the value under `key`, and the error beside it as `key`_se.
+        """For `Summary.figures`: summary.json then has the value under `key`, beside `key`_se.
 
         An interval that is not 1.96 errors each way follows as `key`_interval.
         """
-        figures: dict[str, Any] = {key: ValueOf(self), se_key or f"{key}_se": self.se}
-        if self.bounds:
-            figures[f"{key}_interval"] = self.bounds
-        return figures
+        return {key: Inline(self, se_key or f"{key}_se")}
 
     def show(self, value: float | None) -> str:
         """A number in this figure's units, to the decimals that its error warrants."""
@@ -160,10 +157,17 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class ValueOf:
-    """An estimate among a summary's figures. JSON gets its value; a sweep can compare it."""
+class Inline:
+    """An estimate that is written out beside its neighbours, and not as a table of its own."""
 
     estimate: Estimate
+    se_key: str
+
+    def written(self, key: str) -> dict[str, Any]:
+        numbers: dict[str, Any] = {key: self.estimate.value, self.se_key: self.estimate.se}
+        if self.estimate.bounds:
+            numbers[f"{key}_interval"] = self.estimate.bounds
+        return numbers
 
 
 def _ratio(number: float) -> Fraction:

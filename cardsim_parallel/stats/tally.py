@@ -132,6 +132,10 @@ class Tally:
             for name in self.columns
         }
 
+    def failures_in_order(self) -> list[tuple[str, Failure]]:
+        """List each kind of failure, in the order in which they first came."""
+        return sorted(self.failures.items(), key=lambda item: item[1].first)
+
     def total(self, column: str, at: int = 0) -> Any:
         """The column's sum over all trials: an int, or a float for a column of floats."""
         total = self._sum(column, at)
@@ -206,10 +210,6 @@ class Tally:
     def estimate(self, value: float, slopes: Slopes) -> Estimate:
         """Any function of the totals. Its error follows from its slopes, by the delta method."""
         return Estimate(value, self._error(slopes), slopes=slopes)
-
-    def error(self, slopes: Mapping[str, Fraction], at: int = 0) -> float | None:
-        """The standard error of a function of the totals, given its slope against each column's."""
-        return self._error({(column, at): slope for column, slope in slopes.items()})
 
     def _is_zero_or_one(self, column: str, at: int) -> bool:
         total = self._sum(column, at)

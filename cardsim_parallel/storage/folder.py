@@ -16,25 +16,29 @@ from filelock import FileLock, Timeout
 
 from cardsim_parallel import advice
 from cardsim_parallel.errors import InputError
-from cardsim_parallel.storage.checkpoint import (
+from cardsim_parallel.older.folders import library_versions_of_1_1
+from cardsim_parallel.storage.formats import (
     CHECKPOINT,
     GRID,
     LOOP,
-    read_checkpoint,
+    POINT,
+    RUN_INFO,
+    SUMMARY,
+    holds_job,
+    read_job,
+    read_run_info,
     read_versioned,
 )
 from cardsim_parallel.storage.score import SCORE, remove_score
 from cardsim_parallel.storage.whole_files import replace_files, sync_names, write_errors
-from cardsim_parallel.usercode.changes import PYTHON
 from cardsim_parallel.version import __version__
 
-RUN_INFO = "run.json"
-SUMMARY = "summary.json"
-CONFIG = "config.toml"
 LOCK = ".cardsim.lock"
 REPLACED = "cardsim-replaced-"  # and a number: results that wait until others are whole
-POINT = "point-"  # and a number from 1: the folder of a point of a sweep
-MOVED_TO = "moved_to"  # in run.json, while a run is being moved aside
+# Keys of run.json.
+MOVED_TO = "moved_to"  # while a run is being moved aside
+IN_SWEEP = "written_by_sweep"
+CONFIG_DIGEST = "config_digest"
 
 
 class Destination(NamedTuple):
@@ -82,7 +86,7 @@ class Folder:
             self.save_info()
 
     def has_no_results(self) -> bool:
-        """As after a kill that came before the first checkpoint."""
+        """Tell whether it is as a kill before the first checkpoint would leave it."""
         folders = [self.path, *self.points]
         if any((folder / name).exists() for folder in folders for name in (CHECKPOINT, GRID, LOOP)):
             return False
@@ -104,6 +108,20 @@ class Folder:
     def note_versions(self, versions: Mapping[str, str]) -> None:
         """Record those of Python and the libraries. The first that played here are kept."""
         self.info["versions"] = {**versions, **versions_in(self.info)}
+
+    def record_timing(self, trials: int, workers: int, seconds: float) -> None:
+        timing = {"trials": trials, "workers": workers, "seconds": seconds}
+        self.info.setdefault("timings", []).append(timing)
+        self.info["workers"] = workers
+        self.save_info()
+
+    def seconds_a_trial(self) -> float | None:
+        """Give what one worker took in the longest sitting that has been recorded."""
+        try:
+            timing = max(self.info["timings"], key=lambda timing: timing["trials"])
+            return float(timing["seconds"] * timing["workers"] / timing["trials"])
+        except (LookupError, TypeError, ValueError, ZeroDivisionError):
+            return None
 
     def save_info(self) -> None:
         self._replace({RUN_INFO: json.dumps(self.info, indent=2).encode() + b"\n"})
@@ -131,7 +149,7 @@ class Folder:
 
     @property
     def points(self) -> list[Path]:
-        """A sweep's folders."""
+        """The folders of a sweep's points."""
         paths = (self.path / name for name in self.files)
         return [path for path in paths if path.is_dir() and not path.is_symlink()]
 
@@ -177,7 +195,7 @@ class Folder:
                 _delete_results(path)
 
     def finish_moving(self) -> None:
-        """Once a run has arrived in its new folder, its files here are only second names."""
+        """End a move that was cut short. If the run has arrived, its files here are only links."""
         if name := self.info.pop(MOVED_TO, None):
             parent = self.path if name.startswith(REPLACED) else self.path.parent
             if (parent / name / RUN_INFO).exists():
@@ -187,7 +205,7 @@ class Folder:
                 self.save_info()
 
     def _move_to(self, choices: Iterator[Path]) -> Path:
-        """Take the first that is free. After a kill the results are whole, here or there."""
+        """Move to the first that is free. After a kill the results are whole, here or there."""
         aside = next(path for path in choices if not os.path.lexists(path))
         draft = self.path / ".cardsim.moving"
         shutil.rmtree(draft, ignore_errors=True)
@@ -210,7 +228,7 @@ class Folder:
         return [path for path in self.path.glob(f"{REPLACED}*") if read_run_info(path)]
 
     def _progress(self) -> tuple[int, bool]:
-        """The trials that its files tell of, and whether those are all."""
+        """Count the trials that its files tell of, and say whether those are all."""
         try:
             if LOOP in self.files:
                 state = read_versioned(self.path / LOOP)["state"]
@@ -238,34 +256,23 @@ class Folder:
 
 
 def _delete_results(path: Path) -> None:
-    """And their folder, unless the user keeps files there."""
+    """Delete our files, and their folder too unless the user keeps files there."""
     folder = Folder(path)
     folder.remove([*folder.files, LOCK])
     with contextlib.suppress(OSError):
         path.rmdir()
 
 
-def read_run_info(path: Path) -> dict[str, Any]:
-    """Empty unless the folder's run.json is ours."""
-    try:
-        info: dict[str, Any] = json.loads((path / RUN_INFO).read_bytes())
-        plain = all(name == Path(name).name and name.strip(".") for name in info["files"])
-        return info if plain and "cardsim_parallel" in info else {}
-    except (OSError, ValueError, KeyError, TypeError, RecursionError):
-        return {}
-
-
 def versions_in(info: Mapping[str, Any]) -> dict[str, str]:
-    """Of Python and the libraries that played a folder's first trials."""
-    of_1_1 = {PYTHON: info.get("python"), "numpy": info.get("numpy")}
-    found = info.get("versions", of_1_1)
+    """Give the versions of Python and of the libraries that played a folder's first trials."""
+    found = info.get("versions", library_versions_of_1_1(info))
     pairs = found.items() if isinstance(found, dict) else ()
     return {name: version for name, version in pairs if isinstance(version, str)}
 
 
 @contextlib.contextmanager
 def locked(path: Path) -> Iterator[Folder]:
-    """A sweep and its points shut each other out: each takes its lock, then tries the others."""
+    """Lock a folder. A sweep and its points shut each other out, so each also tries the others."""
     with _lock(path):
         folder = Folder(path)
         parent = path.absolute().parent
@@ -302,25 +309,17 @@ def _lock(path: Path, seconds: float = 0) -> Iterator[None]:
         lock.release()
 
 
-def point_name(number: int) -> str:
-    return f"{POINT}{number}"
-
-
-def holds_first_release_sweep(path: Path) -> bool:
-    """A sweep of 1.0.0 has only its points."""
-    return holds_grid(path) and not (path / GRID).exists()
-
-
-def holds_grid(path: Path) -> bool:
-    """A study or a sweep."""
-    return (path / GRID).is_file() or point_name(1) in read_run_info(path).get("files", ())
+def is_detached(sweep: Path, point: str) -> bool:
+    """Tell whether a point has been resumed by itself, and so is no longer its sweep's to write."""
+    info = read_run_info(sweep / point)
+    return bool(info) and IN_SWEEP not in info and (sweep / GRID).exists()
 
 
 @contextlib.contextmanager
 def reopened(path: Path) -> Iterator[Folder]:
-    """Lock a folder that holds a run, a study or a sweep already."""
-    if not holds_grid(path):
-        read_checkpoint(path)  # before locking, which would create the folder
+    """Lock a folder that holds a job already."""
+    if not holds_job(path):
+        read_job(path)  # which says why not. Locking would create the folder
     with locked(path) as folder:
         if not folder.files:
             raise InputError(

@@ -3,77 +3,74 @@
 import contextlib
 import time
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from cardsim_parallel import advice
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.notices import Notify
-from cardsim_parallel.storage.folder import RUN_INFO, Destination, Folder
+from cardsim_parallel.storage.folder import Destination, Folder
+from cardsim_parallel.storage.formats import RUN_INFO
 
-A_RUN = "another run, or an unfinished one"
 CHEAP_SECONDS = 10  # new work that fails within this is worth less than what it was to replace
 
 
-class Room:
-    """Leave to write new results into a folder. Making one refuses, if there is no leave."""
+class Contents(NamedTuple):
+    """What is known of the results that are in the way."""
 
-    def __init__(
-        self,
-        folder: Folder,
-        destination: Destination,
-        names: Iterable[str],
-        *,
-        holds_the_same: bool = False,
-        holds_nothing: bool = False,
-        holding: str | None = None,
-    ) -> None:
-        """Check that the files `names` may be written.
+    words: str | None = None  # what they are, unless they may be a run that could go on
+    are_empty: bool = False  # their checkpoint has no trials
+    are_the_same: bool = False  # as those that are to be made, so that no leave is needed
+    beat_unfinished: bool = False  # they come back unless the new ones are finished at once
 
-        Args:
-            holds_the_same: The folder holds the very results that are to be made.
-            holds_nothing: Its checkpoint has no trials.
-            holding: What is there, if that is known not to be a run that could go on.
-        """
-        folder.check_free([RUN_INFO, *names])
-        self._folder, self._holds_the_same = folder, holds_the_same
-        self._is_empty = holds_nothing or folder.has_no_results()
-        self._replaces = holds_the_same or destination.if_occupied == "replace"
-        if destination.if_occupied == "refuse" and not (self._is_empty or self._replaces):
-            going_on = f"go on with it by `{advice.command('resume', folder.path)}`, "
-            raise InputError(
-                f"{folder.path} holds {holding or A_RUN}; choose another folder, "
-                f"{'' if holding else going_on}or replace it with {advice.switch('force')}"
-            )
 
-    @contextlib.contextmanager
-    def taken(self, notify: Notify) -> Iterator[None]:
-        """Clear our earlier files away, and write the new ones within this.
-
-        Those that are being replaced wait in a folder within. They come back if the new work comes
-        to nothing, and go when it is whole, now or after a resume (see `locked`).
-        """
-        folder = self._folder
-        if self._is_empty:
-            folder.remove(folder.files)
-            folder.info = {}
-        elif not self._replaces:
-            notify(f"Moved the earlier results in {folder.path} to {folder.move_aside()}")
-        if self._is_empty or not self._replaces:
+@contextlib.contextmanager
+def making_room(
+    folder: Folder, destination: Destination, names: Iterable[str], old: Contents, notify: Notify
+) -> Iterator[None]:
+    """Clear our earlier files away, or refuse to. Write the new files, `names`, within this."""
+    folder.check_free([RUN_INFO, *names])
+    if old.are_empty or folder.has_no_results():
+        folder.remove(folder.files)
+        folder.info = {}
+        yield
+    elif old.are_the_same or destination.if_occupied == "replace":
+        with _replacing(folder, old.are_the_same or old.beat_unfinished, notify):
             yield
-            return
-        earlier, started, failure = folder.set_aside(), time.monotonic(), None
-        try:
-            yield
-        except BaseException as error:
-            failure = None if isinstance(error, BrokenPipeError) else error  # as after `| head`
-            raise
-        finally:
-            is_cheap = isinstance(failure, Exception) and time.monotonic() - started < CHEAP_SECONDS
-            is_futile = isinstance(failure, InputError) or is_cheap or not folder.trials_stored()
-            if failure or not folder.is_whole():
-                if is_futile or self._holds_the_same:
-                    folder.put_back(earlier)
-                    notify(f"The earlier results in {folder.path} are left as they were.")
-                else:
-                    notify(f"The earlier results wait in {earlier} until the new ones are whole.")
-            else:
-                folder.discard_replaced()
+    elif destination.if_occupied == "move-aside":
+        notify(f"Moved the earlier results in {folder.path} to {folder.move_aside()}")
+        yield
+    else:
+        cures = "choose another folder, "
+        if not old.words:
+            cures += f"go on with it by `{advice.command('resume', folder.path)}`, "
+        raise InputError(
+            f"{folder.path} holds {old.words or 'another run, or an unfinished one'}; {cures}or "
+            f"replace it with {advice.switch('force')}"
+        )
+
+
+@contextlib.contextmanager
+def _replacing(folder: Folder, needs_whole: bool, notify: Notify) -> Iterator[None]:
+    """Keep the earlier results in a folder within this one.
+
+    They come back if the new work comes to nothing. They go when it is whole, now or after a
+    resume: see `locked`.
+    """
+    earlier, started, failure = folder.set_aside(), time.monotonic(), None
+    try:
+        yield
+    except BrokenPipeError:  # as after `| head`, which does the results no harm
+        raise
+    except BaseException as error:
+        failure = error
+        raise
+    finally:
+        failed_soon = isinstance(failure, Exception) and time.monotonic() - started < CHEAP_SECONDS
+        was_refused = isinstance(failure, InputError)
+        if not failure and folder.is_whole():
+            folder.discard_replaced()
+        elif needs_whole or failed_soon or was_refused or not folder.trials_stored():
+            folder.put_back(earlier)
+            notify(f"The earlier results in {folder.path} are left as they were.")
+        else:
+            notify(f"The earlier results wait in {earlier} until the new ones are whole.")

@@ -53,7 +53,7 @@ class AppendedFile:
                 file.truncate(self.size)
 
     def append(self, blocks: Sequence[Bytes]) -> None:
-        """All of the blocks or, if the disk fails, none."""
+        """Append all of the blocks or, if the disk fails, none."""
         views = [block.reshape(-1).data for block in blocks]
         try:
             _write_at(self.path, self.size, views)
@@ -84,7 +84,7 @@ class AppendedFile:
 
 
 def write_lines(path: Path, first: int, lines: Bytes) -> Written:
-    """Lines have one width, so workers can write theirs in any order. `first` counts from 0."""
+    """Write lines where they belong, from line `first` on. Workers may do so in any order."""
     content = lines.reshape(-1).data
     _write_at(path, first * lines.shape[1], [content])
     return Written(lines.size, xxhash.xxh3_64_intdigest(content))
@@ -136,7 +136,7 @@ def checked_hash(path: Path, size: int, expected: str) -> xxhash.xxh3_64:
 
 
 def remove_score(path: Path) -> None:
-    """Windows cannot delete a mapped file, so there the results that map it must first let go."""
+    """Delete a score. Windows refuses while it is mapped, so there results must first let go."""
     try:
         path.unlink(missing_ok=True)
     except PermissionError:
@@ -151,9 +151,9 @@ def remove_score(path: Path) -> None:
             ) from None
 
 
-def map_score(path: Path, trials: int, width: int, ending: int) -> Bytes:
-    """The lines without their endings, read from disk only as they are used."""
+def map_score(path: Path, trials: int, width: int, line_size: int) -> Bytes:
+    """Map the lines without their endings. They are read from disk only as they are used."""
     if trials == 0:
         return np.zeros((0, width), np.uint8)
-    check_size(path, trials * (width + ending), exactly=False)
-    return np.memmap(path, np.uint8, "r", shape=(trials, width + ending))[:, :width]
+    check_size(path, trials * line_size, exactly=False)
+    return np.memmap(path, np.uint8, "r", shape=(trials, line_size))[:, :width]

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 
 from cardsim_parallel.errors import InputError
-from cardsim_parallel.storage.checkpoint import digest
+from cardsim_parallel.storage.formats import digest
 from cardsim_parallel.usercode.fingerprint import VERSION, fingerprint
 
 Conditions: TypeAlias = Mapping[str, Iterable[Any]] | Iterable[Mapping[str, Any]] | None

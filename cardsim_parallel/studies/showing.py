@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-from cardsim_parallel.engine.grid.model import Grid
-from cardsim_parallel.report.content import Page, Table
+from cardsim_parallel.content import Page, Table
+from cardsim_parallel.engine.job import Job
 from cardsim_parallel.report.grids import short_label
 from cardsim_parallel.studies.simulation import ConditionSimulation
 
 
-def show_trial(grid: Grid, i: int) -> Page:
+def show_trial(study: Job, i: int) -> Page:
     rows = []
-    for point in grid.points:
+    for point in study.points:
         simulation = point.plan.simulation
         assert isinstance(simulation, ConditionSimulation)
         how = replace(simulation.how, needs_values=True, record_errors=True)
@@ -22,5 +22,5 @@ def show_trial(grid: Grid, i: int) -> Page:
     header = list(dict.fromkeys(key for row in rows for key in row))
     cells = [[short_label(row.get(key, "")) for key in header] for row in rows]
     return Page(
-        {"i": i, "rows": rows}, [Table("", header, cells, left=len(grid.points[0].condition))]
+        {"i": i, "rows": rows}, [Table("", header, cells, left=len(study.points[0].condition))]
     )

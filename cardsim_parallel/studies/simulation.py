@@ -9,15 +9,14 @@ from typing import Any
 import numpy as np
 
 from cardsim_parallel.arrays import Ints
-from cardsim_parallel.engine.simulation import Profile, Summary
-from cardsim_parallel.errors import InputError, error_context
-from cardsim_parallel.parallel.iterations import IterationError
+from cardsim_parallel.engine.simulation import Cost, Labels, Simulation, Summary
+from cardsim_parallel.errors import InputError, IterationError, error_context
 from cardsim_parallel.stats.estimate import Estimate
-from cardsim_parallel.stats.samples import FailedTrials, Samples
 from cardsim_parallel.stats.tally import Tally
-from cardsim_parallel.storage.checkpoint import Identity
+from cardsim_parallel.storage.state import Identity
 from cardsim_parallel.studies.figures import as_figures, check_names
 from cardsim_parallel.studies.gathering import Blocks, Rows, SummedBlocks
+from cardsim_parallel.studies.samples import FailedTrials, Samples
 from cardsim_parallel.usercode.isolation import Isolated
 from cardsim_parallel.usercode.kinds import is_immutable
 from cardsim_parallel.usercode.refusals import Refusal
@@ -25,7 +24,7 @@ from cardsim_parallel.usercode.refusals import Refusal
 Gatherer = Rows | Blocks | SummedBlocks
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TrialSettings:
     """How a study's trials are drawn, whatever the condition."""
 
@@ -37,13 +36,15 @@ class TrialSettings:
     grid_keys: Sequence[str]
 
 
-@dataclass(frozen=True)
-class ConditionSimulation:
+@dataclass(kw_only=True)
+class ConditionSimulation(Simulation):
     how: TrialSettings
     condition: Mapping[str, Any]
     description: str  # of the condition
     identity: Identity
-    profile: Profile
+    labels: Labels
+    cost: Cost
+    keeps_rows: bool
     _checked: set[tuple[str, ...]] = field(default_factory=set)  # names found to be good
 
     def users_code(self) -> object:
@@ -53,8 +54,8 @@ class ConditionSimulation:
         return self.how.trial, self.condition
 
     def play(self, trials: range) -> Samples:
-        """Whole blocks. It ends early at a trial that fails, unless failures are being recorded."""
-        block = self.profile.block
+        """Play whole blocks, as far as a trial that fails unless failures are being recorded."""
+        block = self.cost.block
         calls = range(trials.start // block, (trials.stop + block - 1) // block)
         rows = range(calls.start * block, calls.stop * block)
         if self.how.batch and not self.how.needs_values and rows == trials:
@@ -70,7 +71,7 @@ class ConditionSimulation:
             FailedTrials(*_kind_and_message(error), np.arange(i * block, (i + 1) * block))
             for i, error in raised.items()
         ]
-        samples = Samples(columns, (), trials=rows, block=block, failed=failed)
+        samples = Samples(columns, trials=rows, block=block, failed=failed)
         if raised:
             samples = replace(samples, returned=samples.succeeded())
         if not_finite := _not_finite(samples):
@@ -92,7 +93,7 @@ class ConditionSimulation:
         where = "block" if self.how.batch else "trial"
         if self.description:
             where += f" ({self.description})"
-        i = trial // self.profile.block
+        i = trial // self.cost.block
         return IterationError(i, self.how.seed, f"{kind}: {message}", where)
 
     def summarize(self, tally: Tally) -> Summary:
@@ -119,7 +120,7 @@ class ConditionSimulation:
         return error_context(self.description and f"with {self.description}")
 
     def _call_all(self, calls: range, gathered: Gatherer) -> dict[int, BaseException]:
-        """Returns the errors of the calls that raised one."""
+        """Make the calls. Returns the errors of those that raised one."""
         with self._naming_the_condition():
             return self._gather(calls, gathered)
 
@@ -182,7 +183,7 @@ def _kind_and_message(error: BaseException) -> tuple[str, str]:
 
 
 def _not_finite(samples: Samples) -> list[FailedTrials]:
-    """Each such trial counts once, under its first such figure."""
+    """Find the trials with a figure that is not finite. Each counts under its first one."""
     failed: list[FailedTrials] = []
     for name, column in samples.columns.items():
         # Adding is quicker than testing each value, and any NaN or infinity spoils the sum.

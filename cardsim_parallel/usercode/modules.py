@@ -157,10 +157,11 @@ def _fits(old: Any, new: Any) -> bool:
 
 
 def _code(module: ModuleType, names: Container[str]) -> ModuleCode:
-    rewritten = "@pytest_ar" in vars(module)  # pytest changes the code of the caller's copy alone
+    if type(module.__loader__) is not importlib.machinery.SourceFileLoader:
+        return ModuleCode(module.__name__, {})  # an import hook may rewrite the caller's copy alone
     functions = {
         place: fingerprint(value.__code__)
         for place, value in _members(module, names)
-        if inspect.isfunction(value) and _is_at_home(place, value) and not rewritten
+        if inspect.isfunction(value) and _is_at_home(place, value)
     }
     return ModuleCode(module.__name__, functions)

@@ -23,6 +23,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cardsim_parallel.older.classes import module_in_fingerprints
+
 SCALARS = (type(None), bool, int, float, complex, str, bytes, range, type(...))
 GENERATORS = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random)
 # These differ with what else was compiled in the same file or notebook cell.
@@ -72,7 +74,7 @@ def parts_of(value: Any, version: int) -> Parts:
         return Parts("method", [value.__func__, value.__self__])
     if isinstance(value, type):
         if not is_users(sys.modules.get(value.__module__)):
-            return Parts((value.__module__, value.__qualname__))
+            return Parts((module_in_fingerprints(value), value.__qualname__))
         return Parts(value.__name__, [value.__bases__, class_members(value)])
     if isinstance(value, types.ModuleType):
         return Parts(value.__name__)
@@ -128,6 +130,8 @@ def _library_of(value: Any) -> str | None:
     if not isinstance(module, str) or is_users(sys.modules.get(module)):
         return None
     top, *inner = module.split(".")
+    if top == "cardsim_parallel":  # whose modules may move
+        return top
     return ".".join([top, *itertools.takewhile(lambda part: part[0] != "_", inner[:1])])
 
 

@@ -27,8 +27,8 @@ from cardsim_parallel.casino.cards.text import (
     most_detailed,
     parse_cards,
 )
+from cardsim_parallel.content import Page, Table, percent
 from cardsim_parallel.errors import InputError, error_context
-from cardsim_parallel.report.content import Page, Table, percent
 
 
 def by_winner(left: Ints) -> dict[str, int]:

@@ -9,13 +9,14 @@ from msgspec import structs
 from cardsim_parallel.casino.baccarat import exact, replay
 from cardsim_parallel.casino.baccarat.bets import bet_book
 from cardsim_parallel.casino.baccarat.dealer import Dealer
-from cardsim_parallel.casino.baccarat.records import records_as_shoes
+from cardsim_parallel.casino.baccarat.records.reading import records_as_shoes
 from cardsim_parallel.casino.baccarat.roads import roads_picture
 from cardsim_parallel.casino.baccarat.rules import WINNERS
 from cardsim_parallel.casino.baccarat.selections import BaccaratBetting
 from cardsim_parallel.casino.baccarat.settings import BaccaratSettings
 from cardsim_parallel.casino.baccarat.streaks import Streaks
 from cardsim_parallel.casino.bets.bet import Bet
+from cardsim_parallel.casino.bets.book import BetBook
 from cardsim_parallel.casino.bets.dealt import DealtHands
 from cardsim_parallel.casino.bets.totals import BetTotals
 from cardsim_parallel.casino.betting import Betting, Wager
@@ -23,11 +24,13 @@ from cardsim_parallel.casino.cards.shoes import FileShoes, Shoes
 from cardsim_parallel.casino.game import (
     Attach,
     RunSoFar,
-    built_in_profile,
+    TableGame,
+    kernel_cost,
+    shoe_labels,
 )
+from cardsim_parallel.content import Page, Panel, Picture, Series, Sheet, percent
 from cardsim_parallel.engine.simulation import Summary
 from cardsim_parallel.inputs.settings import as_table, read_settings
-from cardsim_parallel.report.content import Page, Panel, Picture, Series, Sheet, percent
 from cardsim_parallel.stats.batch import Batch, BatchBuilder
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally, nonzero_bins
@@ -36,8 +39,10 @@ EXACT_NOTE = "Exact values are for a fresh shoe; a cut card shifts long runs ver
 NO_STREAKS = "game.ties_break_streaks has no effect without streaks = true."
 
 
-class Baccarat:
-    revision = 1
+class Baccarat(TableGame):
+    book: BetBook[Bet]
+    decks: int
+    cards_in_order = staticmethod(replay.cards_in_order)
 
     def __init__(self, settings: BaccaratSettings) -> None:
         self.decks = settings.decks
@@ -46,17 +51,13 @@ class Baccarat:
         self.book = bet_book(settings)
         self.totals, self.needs = BetTotals(self.book), self.book.needs
         self.streaks = Streaks(settings.ties_break_streaks) if settings.streaks else None
-        self.profile = built_in_profile(
-            "baccarat",
-            cards=self.dealer.depth,
-            room=self.dealer.size,
-            score_width=self.dealer.width,
-            exact_note=EXACT_NOTE,
-            notices=settings.depth_notices()
-            + [NO_STREAKS] * (settings.ties_break_streaks and not settings.streaks),
-            rules=f"{settings.depth_words()}; {settings.procedure} procedure; "
-            f"{settings.variant} pays",
-        )
+        self.score_width = self.dealer.width
+        self.cost = kernel_cost(cards=self.dealer.depth, memory=self.dealer.size)
+        notices = settings.depth_notices()
+        if settings.ties_break_streaks and not settings.streaks:
+            notices.append(NO_STREAKS)
+        rules = f"{settings.depth_words()}; {settings.procedure} procedure; {settings.variant} pays"
+        self.labels = shoe_labels("baccarat", notices=notices, rules=rules, exact_note=EXACT_NOTE)
 
     @classmethod
     def from_table(cls, table: Mapping[str, Any], attach: Attach) -> Self:
@@ -158,6 +159,3 @@ class Baccarat:
 
     def recorded_hands(self, content: bytes) -> FileShoes:
         return records_as_shoes(content)
-
-    def cards_in_order(self, player: str, banker: str) -> list[str]:
-        return replay.cards_in_order(player, banker)

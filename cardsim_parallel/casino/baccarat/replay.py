@@ -6,15 +6,14 @@ from typing import NamedTuple
 from cardsim_parallel.casino.baccarat.dealer import Dealer, Dealt
 from cardsim_parallel.casino.baccarat.roads import big_road, roads_picture
 from cardsim_parallel.casino.baccarat.rules import Result, as_dealt, finish_hand, sides
-from cardsim_parallel.casino.baccarat.settings import MAIN_BETS
 from cardsim_parallel.casino.bets.bet import Bet
 from cardsim_parallel.casino.bets.book import BetBook
 from cardsim_parallel.casino.bets.by_hand import BetsByHand
 from cardsim_parallel.casino.cards.exported import WHOLE_SHOE, whole_shoe
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import POINTS, card_names, card_words, parse_cards
+from cardsim_parallel.content import Page, Sheet, Table
 from cardsim_parallel.errors import InputError
-from cardsim_parallel.report.content import Page, Sheet, Table
 
 EXPORTED = (
     "shoe",
@@ -80,19 +79,16 @@ def show_shoe(dealer: Dealer, book: BetBook[Bet], shoe: Shoes) -> Page:
 
 
 def export_hands(dealer: Dealer, book: BetBook[Bet], shoes: Shoes, trials: range) -> Sheet:
-    """A config with no more than the main bets gives the plain columns alone."""
     dealt = dealer.deal(shoes)
-    plain = not book.counts and all(bet.name in MAIN_BETS for bet in book.bets)
-    bets = None if plain else BetsByHand(book.bets, book.counts, dealt)
+    bets = BetsByHand(book.bets, book.counts, dealt)
 
     def rows() -> Iterator[dict[str, object]]:
         for shoe, trial in enumerate(trials):
             for i, hand in enumerate(hands_of(dealt, shoe)):
                 row = dict(zip(EXPORTED, [trial + 1, *hand.row], strict=True))
-                if bets:  # a count needs the burn card, which the hands do not give
-                    cards = "" if i else whole_shoe(shoes, shoe, dealer.decks)
-                    row |= bets.hand_columns(shoe, i) | {WHOLE_SHOE: cards}
-                yield row
+                # A count needs the burn card, which the hands do not give.
+                cards = "" if i else whole_shoe(shoes, shoe, dealer.decks)
+                yield row | bets.hand_columns(shoe, i) | {WHOLE_SHOE: cards}
 
     return Sheet.of(rows())
 

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 
-from cardsim_parallel.report.content import Board, Colour, Mark, Picture
+from cardsim_parallel.content import Board, Colour, Mark, Picture
 
 ROWS = 6
 COLOURS: dict[str, Colour] = {"B": "red", "P": "blue", "T": "green"}

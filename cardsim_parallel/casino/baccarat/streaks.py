@@ -20,7 +20,7 @@ from cardsim_parallel.casino.baccarat.streaks_kernel import (
     count_streaks,
 )
 from cardsim_parallel.casino.baccarat.tables import tables
-from cardsim_parallel.report.content import Colour, Panel, Picture, Series, Table
+from cardsim_parallel.content import Colour, Panel, Picture, Series, Table
 from cardsim_parallel.stats.batch import BatchBuilder
 from cardsim_parallel.stats.estimate import Estimate, proportion
 from cardsim_parallel.stats.tally import Tally, nonzero_bins

@@ -9,7 +9,7 @@ from cardsim_parallel.arrays import Array
 from cardsim_parallel.casino.bets.bet import Bet
 from cardsim_parallel.casino.bets.counting import BetCount, true_counts
 from cardsim_parallel.casino.bets.dealt import DealtHands
-from cardsim_parallel.report.content import amount, every_digit
+from cardsim_parallel.content import amount, every_digit
 
 
 class BetsByHand:

@@ -13,7 +13,7 @@ from cardsim_parallel.casino.bets.bet import Bet
 from cardsim_parallel.casino.bets.dealt import DealtHands
 from cardsim_parallel.casino.cards.text import RANK_OF, Detail, most_detailed
 from cardsim_parallel.casino.tags import SLACK, Tags
-from cardsim_parallel.report.content import Panel, Series, Table, amount, every_digit
+from cardsim_parallel.content import Panel, Series, Table, amount, every_digit
 from cardsim_parallel.stats.batch import BatchBuilder
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally

@@ -10,8 +10,8 @@ from cardsim_parallel.arrays import Ints
 from cardsim_parallel.casino.bets.bet import Bet
 from cardsim_parallel.casino.bets.settings import PayLine
 from cardsim_parallel.casino.cards.text import ALIKE, DECK, RANKS, TEN
+from cardsim_parallel.content import Table, amount, every_digit, number, percent
 from cardsim_parallel.inputs.settings import as_table
-from cardsim_parallel.report.content import Table, amount, every_digit, number, percent
 
 Effects = dict[str, float | None]  # by rank; None where no such card can be removed
 

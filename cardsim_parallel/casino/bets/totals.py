@@ -9,7 +9,7 @@ from cardsim_parallel.casino.bets.counting import play_counts
 from cardsim_parallel.casino.bets.dealt import DealtHands
 from cardsim_parallel.casino.bets.kernel import settle
 from cardsim_parallel.casino.cards.text import DETAILS
-from cardsim_parallel.report.content import Picture, Table
+from cardsim_parallel.content import Picture, Table
 from cardsim_parallel.stats.batch import BatchBuilder
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally

@@ -7,7 +7,7 @@ allowed, else hit); or Rh, Rs or Rp (surrender, else hit, stand or split).
 from typing import Literal, NamedTuple, TypeAlias
 
 from cardsim_parallel.casino.blackjack.rules import ACE_VALUE, VALUES
-from cardsim_parallel.report.content import Sheet
+from cardsim_parallel.content import Sheet
 
 Kind: TypeAlias = Literal["hard", "soft", "pair"]
 

@@ -12,51 +12,56 @@ from cardsim_parallel.casino.bets.exact import bet_tables, effects_by_rank, exac
 from cardsim_parallel.casino.bets.totals import BetTotals
 from cardsim_parallel.casino.betting import Betting, Wager
 from cardsim_parallel.casino.blackjack import replay
-from cardsim_parallel.casino.blackjack.basic import basic_strategy
-from cardsim_parallel.casino.blackjack.bets_table import bets_table
-from cardsim_parallel.casino.blackjack.chart import card_letter, chart_sheet
-from cardsim_parallel.casino.blackjack.chart_file import ChartReading, read_chart_file
-from cardsim_parallel.casino.blackjack.codes import COUNT_ZERO
-from cardsim_parallel.casino.blackjack.counting import Count, column_of
-from cardsim_parallel.casino.blackjack.dealer import Dealer
-from cardsim_parallel.casino.blackjack.deviations import Indices, read_indices
-from cardsim_parallel.casino.blackjack.rules import most_at_stake
-from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
-from cardsim_parallel.casino.blackjack.side_bets import SideBet, side_bet_book
-from cardsim_parallel.casino.blackjack.side_rounds import SideRounds
-from cardsim_parallel.casino.blackjack.stakes import Bets, read_bets
-from cardsim_parallel.casino.blackjack.strategy import (
-    Strategy,
-    check_index_plays,
-    mimic_dealer,
-    was_corrected,
-)
-from cardsim_parallel.casino.blackjack.strategy_card import strategy_card
-from cardsim_parallel.casino.blackjack.summary import (
+from cardsim_parallel.casino.blackjack.analysis.basic import basic_strategy
+from cardsim_parallel.casino.blackjack.betting.bets_table import bets_table
+from cardsim_parallel.casino.blackjack.betting.stakes import Bets, read_bets
+from cardsim_parallel.casino.blackjack.betting.summary import (
     COUNTERS_WORDS,
     TABLE_SQUARES,
     BlackjackFigures,
 )
-from cardsim_parallel.casino.blackjack.totals_kernel import (
+from cardsim_parallel.casino.blackjack.betting.trips import BlackjackBetting
+from cardsim_parallel.casino.blackjack.chart import card_letter, chart_sheet
+from cardsim_parallel.casino.blackjack.codes import COUNT_ZERO
+from cardsim_parallel.casino.blackjack.play.dealer import Dealer
+from cardsim_parallel.casino.blackjack.play.totals_kernel import (
     add_flat,
     add_ramped,
     add_spots,
     add_table_squares,
 )
-from cardsim_parallel.casino.blackjack.trip_betting import BlackjackBetting
+from cardsim_parallel.casino.blackjack.rules import most_at_stake
+from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
+from cardsim_parallel.casino.blackjack.side_bets.bets import SideBet, side_bet_book
+from cardsim_parallel.casino.blackjack.side_bets.rounds import SideRounds
+from cardsim_parallel.casino.blackjack.strategy.card import strategy_card
+from cardsim_parallel.casino.blackjack.strategy.counting import Count, column_of
+from cardsim_parallel.casino.blackjack.strategy.decisions import (
+    Strategy,
+    check_index_plays,
+    mimic_dealer,
+    was_corrected,
+)
+from cardsim_parallel.casino.blackjack.strategy.deviations import Indices, read_indices
+from cardsim_parallel.casino.blackjack.strategy.files.chart_file import (
+    ChartReading,
+    read_chart_file,
+)
 from cardsim_parallel.casino.blackjack.words import rules_line
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import cards_left, parse_cards
 from cardsim_parallel.casino.game import (
     Attach,
     RunSoFar,
-    built_in_profile,
+    TableGame,
+    kernel_cost,
+    shoe_labels,
 )
+from cardsim_parallel.content import ColourChart, Page, Picture, Sheet, Table
 from cardsim_parallel.engine.simulation import Summary
 from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.inputs.settings import as_table, read_settings
-from cardsim_parallel.parallel.progress import Progress
-from cardsim_parallel.report.content import ColourChart, Page, Picture, Sheet, Table
+from cardsim_parallel.progress import Progress
 from cardsim_parallel.stats.batch import Batch, BatchBuilder
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally
@@ -65,8 +70,10 @@ STRATEGIES = {"basic": basic_strategy, "mimic-dealer": mimic_dealer}
 EXACT_NOTE = "Exact values are off the top of a shoe, and the main bet's is that of the chart."
 
 
-class Blackjack:
+class Blackjack(TableGame):
     """The analyser is imported only by the methods that use it, since workers never do."""
+
+    decks: int
 
     def __init__(self, rules: BlackjackSettings, attach: Attach) -> None:
         self.rules, self.decks = rules, rules.decks
@@ -94,11 +101,10 @@ class Blackjack:
         self.settings = as_table(
             structs.replace(rules, strategy=strategy, deviations=deviations, **resolved)
         )
-        room = self.dealer.depth + 4 * len(self.reported or ())
-        self.profile = built_in_profile(
+        memory = self.dealer.depth + 4 * len(self.reported or ())
+        self.cost = kernel_cost(cards=3 * self.dealer.depth, memory=max(memory, rules.decks))
+        self.labels = shoe_labels(
             "blackjack",
-            cards=3 * self.dealer.depth,
-            room=max(room, rules.decks),
             notices=[
                 *rules.depth_notices(),
                 *reading.notices(),

@@ -6,6 +6,7 @@ from typing import Any
 from cardsim_parallel.casino.bets.bet import Bet
 from cardsim_parallel.casino.bets.book import BetBook
 from cardsim_parallel.casino.bets.by_hand import BetsByHand
+from cardsim_parallel.casino.blackjack.betting.stakes import Bets
 from cardsim_parallel.casino.blackjack.codes import (
     BUST,
     CHARLIE,
@@ -16,14 +17,13 @@ from cardsim_parallel.casino.blackjack.codes import (
     SURRENDERED,
     SURRENDERED_EARLY,
 )
-from cardsim_parallel.casino.blackjack.dealer import Dealer
-from cardsim_parallel.casino.blackjack.side_rounds import SideRounds
-from cardsim_parallel.casino.blackjack.stakes import Bets
-from cardsim_parallel.casino.blackjack.tables import LABELS
+from cardsim_parallel.casino.blackjack.play.dealer import Dealer
+from cardsim_parallel.casino.blackjack.play.tables import LABELS
+from cardsim_parallel.casino.blackjack.side_bets.rounds import SideRounds
 from cardsim_parallel.casino.cards.exported import WHOLE_SHOE, whole_shoe
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import CODES, card_names
-from cardsim_parallel.report.content import Page, Sheet, Table, amount
+from cardsim_parallel.content import Page, Sheet, Table, amount
 
 ENDINGS = {BUST: "bust", NATURAL: "blackjack", CHARLIE: "charlie"}
 ENDINGS |= dict.fromkeys([SURRENDERED, SURRENDERED_EARLY], "surrender")

@@ -1,9 +1,10 @@
 """Two simulations of an attack on a bet: one chooses each count's trigger, and one measures."""
 
+import copy
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -12,14 +13,21 @@ from cardsim_parallel.casino.bets.bet import Bet
 from cardsim_parallel.casino.bets.counting import counts_to_compare
 from cardsim_parallel.casino.cards.shoes import Shoes, ShoeSource
 from cardsim_parallel.casino.cards.text import DECK
-from cardsim_parallel.casino.game import HasSideBets
+from cardsim_parallel.casino.game import TableGame
 from cardsim_parallel.casino.protect.edges_kernel import Polynomial, exact_edges, unseen_cards
 from cardsim_parallel.casino.tags import Tags
-from cardsim_parallel.engine.simulation import Profile, Summary
+from cardsim_parallel.engine.simulation import (
+    Cost,
+    Labels,
+    Played,
+    PlayedBatch,
+    Simulation,
+    Summary,
+)
 from cardsim_parallel.errors import InputError
-from cardsim_parallel.stats.batch import Batch, BatchBuilder
+from cardsim_parallel.stats.batch import BatchBuilder
 from cardsim_parallel.stats.tally import Tally
-from cardsim_parallel.storage.checkpoint import Identity
+from cardsim_parallel.storage.state import Identity
 
 GRAINS = 100_000  # to a unit: a hand's gain is a whole number of these, which add up exactly
 SQUARE_PARTS = 100  # to a unit, likewise, for the squares of pay-offs
@@ -43,12 +51,10 @@ class ScoredHands(NamedTuple):
 
 @dataclass(frozen=True)
 class Attack:
-    games: Sequence[HasSideBets]  # one for each cut, the deepest last
+    games: Sequence[TableGame]  # one for each cut, the deepest last
     bet: Bet
     polynomial: Polynomial | None
     tags: Sequence[Tags]
-    source: ShoeSource
-    identity: Identity
 
     def scored(self, shoes: Shoes) -> ScoredHands:
         deals = [game.dealt_hands(shoes) for game in self.games]
@@ -66,64 +72,66 @@ class Attack:
         counts = [counts_to_compare(x, dealt, decks)[:, : played.shape[1]] for x in self.tags]
         return ScoredHands(np.rint(GRAINS * gain).astype(np.int64), pays**2, counts, hands)
 
+    def best_triggers(self, choosing: Tally) -> list[list[BestTrigger]]:
+        """Find, for each count and cut, the whole trigger that won most."""
+        chosen = []
+        for i, tags in enumerate(self.tags):
+            by_count = choosing.histograms[f"gain by count:{i}"].reshape(len(self.games), -1)
+            by_cut = []
+            for won in by_count[:, ::-1].cumsum(axis=1):
+                best = BestTrigger(_reach(tags) - int(won.argmax()), int(won.max()))
+                by_cut.append(best if best.grains > 0 else BestTrigger(None, 0))
+            chosen.append(by_cut)
+        return chosen
+
+
+class _AttackSimulation(Simulation):
+    def __init__(self, attack: Attack, identity: Identity, notices: Sequence[str]) -> None:
+        self.attack, self.identity = attack, identity
+        self.source = ShoeSource(identity.config["run"]["seed"])
+        self.labels = Labels("protect", unit="shoe", notices=notices)
+        cards = DECK * attack.games[-1].book.decks
+        self.cost = Cost(batch=max(1, 100_000 // cards), seconds=3e-7 * cards, compiled=True)
+
     def summarize(self, tally: Tally) -> Summary:
-        return Summary({}, tally.mean("hands", len(self.games) - 1))
-
-    def _profile(self, name: str) -> Profile:
-        cards = DECK * self.games[-1].book.decks
-        return Profile(
-            name, "shoe", batch=max(1, 100_000 // cards), seconds=3e-7 * cards, compiled=True
-        )
+        return Summary({}, tally.mean("hands", len(self.attack.games) - 1))
 
 
-@dataclass(frozen=True)
-class Choosing(Attack):
+class Choosing(_AttackSimulation):
     """It plays each trial's second shoe, which the measuring never meets."""
 
-    @property
-    def profile(self) -> Profile:
-        return self._profile("choosing triggers")
-
-    def play(self, trials: range) -> Batch:
-        scored = self.scored(self.source.shoes(trials).numbered(range(1, 2)))
-        batch, cuts = BatchBuilder(), len(self.games)
+    def play(self, trials: range) -> Played:
+        scored = self.attack.scored(self.source.shoes(trials).numbered(range(1, 2)))
+        batch, cuts = BatchBuilder(), len(self.attack.games)
         batch.add("hands", scored.hands.T)
-        for i, (tags, counts) in enumerate(zip(self.tags, scored.counts, strict=True)):
+        for i, (tags, counts) in enumerate(zip(self.attack.tags, scored.counts, strict=True)):
             reach = _reach(tags)
             bins = (np.floor(counts).clip(-reach, reach) + reach).astype(np.int64)
             gain = np.zeros((cuts, 2 * reach + 1), np.int64)
             for cut, dealt in enumerate(_dealt_by_cut(scored)):
                 np.add.at(gain[cut], bins[dealt], scored.gain[dealt])
             batch.histograms[f"gain by count:{i}"] = gain.reshape(-1)
-        return batch.build()
-
-    def best_triggers(self, tally: Tally, count: int) -> list[BestTrigger]:
-        """For each cut, the whole trigger that won most."""
-        by_count = tally.histograms[f"gain by count:{count}"].reshape(len(self.games), -1)
-        from_top = by_count[:, ::-1].cumsum(axis=1)
-        return [
-            BestTrigger(_reach(self.tags[count]) - int(won.argmax()), int(won.max()))
-            if won.max() > 0
-            else BestTrigger(None, 0)
-            for won in from_top
-        ]
+        return PlayedBatch(batch.build(), trials)
 
 
-@dataclass(frozen=True)
-class Measuring(Attack):
-    triggers: Sequence[Sequence[int | None]]  # by count and cut
+class Measuring(_AttackSimulation):
+    _chosen: Sequence[Sequence[BestTrigger]] = ()  # by count and cut
 
-    @property
-    def profile(self) -> Profile:
-        return self._profile("measuring")
+    def with_triggers(self, chosen: Sequence[Sequence[BestTrigger]]) -> Self:
+        """Give a copy that bets at these triggers. Until it has some, no count bets."""
+        measuring = copy.copy(self)
+        measuring._chosen = chosen
+        return measuring
 
-    def play(self, trials: range) -> Batch:
-        scored, batch = self.scored(self.source.shoes(trials)), BatchBuilder()
+    def play(self, trials: range) -> Played:
+        scored, batch = self.attack.scored(self.source.shoes(trials)), BatchBuilder()
         batch.add("hands", scored.hands.T)
         dealt = _dealt_by_cut(scored)
-        wanted: dict[object, Array] = {PERFECT: scored.gain > 0} if self.polynomial else {}
-        for i, (counts, triggers) in enumerate(zip(scored.counts, self.triggers, strict=True)):
-            lowest = np.array([np.inf if x is None else x for x in triggers])
+        wanted: dict[object, Array] = {PERFECT: scored.gain > 0} if self.attack.polynomial else {}
+        for i, counts in enumerate(scored.counts):
+            lowest = np.full(len(self.attack.games), np.inf)
+            if self._chosen:
+                lowest[:] = [np.inf if x.trigger is None else x.trigger for x in self._chosen[i]]
             wanted[i] = counts >= lowest[:, None, None]
         squares = np.rint(SQUARE_PARTS * scored.squares).astype(np.int64)
         for name, would_bet in wanted.items():
@@ -132,9 +140,9 @@ class Measuring(Attack):
             batch.add(f"bets:{name}", placed.sum(axis=2).T, "hands")
             batch.add(f"gain:{name}", add_up(scored.gain), "hands", f"bets:{name}")
             batch.add(f"squares:{name}", add_up(squares), "hands", f"gain:{name}")
-            if name != PERFECT and self.polynomial:
+            if name != PERFECT and self.attack.polynomial:
                 batch.pairs.append((f"gain:{name}", f"gain:{PERFECT}"))
-        return batch.build()
+        return PlayedBatch(batch.build(), trials)
 
 
 def _dealt_by_cut(scored: ScoredHands) -> Array:

@@ -1,7 +1,7 @@
 """From the games at each cut to what an attack on their bet wins."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -10,25 +10,20 @@ import numpy as np
 
 from cardsim_parallel.casino.bets.bet import Bet
 from cardsim_parallel.casino.bets.exact import ExactBet, effects_by_rank, exact_bet
-from cardsim_parallel.casino.cards.shoes import ShoeSource
 from cardsim_parallel.casino.cards.text import DECK
-from cardsim_parallel.casino.game import HasSideBets
+from cardsim_parallel.casino.game import TableGame
 from cardsim_parallel.casino.protect.attack import (
     GRAINS,
     PERFECT,
     SQUARE_PARTS,
-    Choosing,
-    Measuring,
+    Attack,
+    BestTrigger,
 )
 from cardsim_parallel.casino.protect.best_tags import LEVELS, best_tags, betting_correlation
 from cardsim_parallel.casino.protect.edges import polynomial_of
 from cardsim_parallel.casino.tags import Tags
-from cardsim_parallel.engine.simulation import Simulation
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally
-from cardsim_parallel.storage.checkpoint import Identity
-
-CHOOSING_SHARE = 3  # one shoe chooses triggers for every so many that measure
 
 
 class Candidate(NamedTuple):
@@ -103,26 +98,29 @@ class Findings(NamedTuple):
     counts_key: str  # under which the game's config takes counts
 
 
-def find(
-    games: Mapping[int, HasSideBets],
-    bet: Bet,
-    shoes: int,
-    identity: Identity,
-    play: Callable[[Simulation, int], Tally],
-) -> Findings:
-    """`games` is by cut, the deepest last. `play` runs so many trials of a simulation."""
-    game = games[max(games)]
-    fresh = np.full(DECK, game.book.decks)
-    priced = exact_bet(bet, fresh, effects_by_rank(bet, fresh))
-    candidates = _candidates(game, bet, list(priced.figures["effects_of_removal"].values()))
-    tags, source = [x.tags for x in candidates], ShoeSource(identity.config["run"]["seed"])
-    attack = list(games.values()), bet, polynomial_of(bet), tags, source, identity
-    choosing, chosen = Choosing(*attack), []
-    if candidates:
-        tally = play(choosing, math.ceil(shoes / CHOOSING_SHARE))
-        chosen = [choosing.best_triggers(tally, i) for i in range(len(candidates))]
-    tally = play(Measuring(*attack, [[best.trigger for best in x] for x in chosen]), shoes)
+class Target(NamedTuple):
+    """A bet, and the counts that are to be tried against it."""
 
+    games: Mapping[int, TableGame]  # by cut, the deepest last
+    priced: ExactBet
+    candidates: list[Candidate]
+    attack: Attack
+
+    @classmethod
+    def of(cls, games: Mapping[int, TableGame], bet: Bet) -> "Target":
+        game = games[max(games)]
+        fresh = np.full(DECK, game.book.decks)
+        priced = exact_bet(bet, fresh, effects_by_rank(bet, fresh))
+        candidates = _candidates(game, bet, list(priced.figures["effects_of_removal"].values()))
+        tags = [candidate.tags for candidate in candidates]
+        attack = Attack(list(games.values()), bet, polynomial_of(bet), tags)
+        return cls(games, priced, candidates, attack)
+
+
+def findings_of(target: Target, chosen: list[list[BestTrigger]], tally: Tally) -> Findings:
+    """Say what the measuring's tally means. The triggers are `chosen` by count and cut."""
+    games, priced, candidates, attack = target
+    game = games[max(games)]
     main_bet = game.main_bet()
     cost = -main_bet.fresh_odds(game.book.decks).ev if main_bet else None
     by_depth = []
@@ -133,7 +131,7 @@ def find(
         ]
         won = [by_cut[cut_index].grains for by_cut in chosen]
         best = counts[won.index(max(won))] if counts else _NO_COUNT
-        perfect = _gain(tally, PERFECT, cut_index, cost) if choosing.polynomial else None
+        perfect = _gain(tally, PERFECT, cut_index, cost) if attack.polynomial else None
         by_depth.append(AtCut(cut, perfect, best, counts))
     return Findings(priced, main_bet, candidates, by_depth, game.book.counts_key)
 
@@ -142,7 +140,7 @@ _UNKNOWN, _NOTHING = Estimate(None, None), Estimate(0.0, 0.0)
 _NO_COUNT = Gain(_NOTHING, _UNKNOWN, _NOTHING, _NOTHING, _UNKNOWN, _UNKNOWN, _UNKNOWN)
 
 
-def _candidates(game: HasSideBets, bet: Bet, effects: Sequence[float]) -> list[Candidate]:
+def _candidates(game: TableGame, bet: Bet, effects: Sequence[float]) -> list[Candidate]:
     found = [(f"level {level}", best_tags(effects, level)) for level in LEVELS]
     given = [(f"config's {x.name}", x.tags) for x in game.book.counts if x.bet.name == bet.name]
     return [

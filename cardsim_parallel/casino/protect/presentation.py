@@ -10,19 +10,19 @@ import tomli_w
 from cardsim_parallel.casino.bets.exact import effects_table
 from cardsim_parallel.casino.cards.text import RANKS, TEN
 from cardsim_parallel.casino.protect.findings import AtCut, Findings, Gain
-from cardsim_parallel.report.content import (
+from cardsim_parallel.content import (
+    NOTE_WIDTH,
     Page,
     Panel,
     Picture,
+    Report,
     Series,
     Table,
     every_digit,
     number,
     percent,
 )
-from cardsim_parallel.report.json_text import plain_data
-from cardsim_parallel.report.page import Report
-from cardsim_parallel.report.text import NOTE_WIDTH
+from cardsim_parallel.storage.json_text import plain_data
 
 USELESS_SHARE = 0.1  # of perfect play's gain: a count that wins less does not work
 ROUGH_SHARE = 0.1  # a gain whose error is a larger share of it than this is not yet known
@@ -219,4 +219,5 @@ def protection_report(page: Page, rules: str) -> Report:
             "these settings give the same results on any machine."
         ),
         settings=tomli_w.dumps(tables),
+        pictures=[page.picture] if page.picture else [],
     )

@@ -11,14 +11,15 @@ from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.game import (
     CardGame,
     RunSoFar,
+    TableGame,
 )
 from cardsim_parallel.casino.trips import codes, pictures, replay, tables
 from cardsim_parallel.casino.trips.player import TripPlayer
 from cardsim_parallel.casino.trips.settings import MAX_PATH_CELLS, TripSettings
 from cardsim_parallel.casino.trips.summary import SystemFigures
+from cardsim_parallel.content import Page, Picture, Sheet, amount
 from cardsim_parallel.engine.simulation import Summary
 from cardsim_parallel.inputs.settings import as_table, read_settings
-from cardsim_parallel.report.content import Page, Picture, Sheet, amount
 from cardsim_parallel.stats.batch import Batch, BatchBuilder
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally
@@ -30,11 +31,13 @@ LINE_ENTRIES = 4_000_000  # a Labouchere line may grow by one on every hand
 SECONDS_A_BET = 16e-9  # roughly
 
 
-class Trips:
+class Trips(CardGame):
     own_revision = 1
 
     def __init__(self, game: CardGame, table: Mapping[str, Any]) -> None:
         given = read_settings(table, TripSettings, "trips")
+        if not isinstance(game, TableGame):
+            raise game.lacks("trips")
         systems = tuple(system.resolved() for system in given.systems)
         self.game, self.trips = game, structs.replace(given, systems=systems)
         self.player = player = TripPlayer(game, self.trips)
@@ -57,22 +60,17 @@ class Trips:
         hands = self.trips.hands
         shoes = hands / player.betting.hands_per_shoe + 1
         line_entries = sum(bool(system.line) for system in systems) * hands
-        self.profile = replace(
-            game.profile,
-            unit="trip",
-            length_key="trials",
-            batch=max(
-                1, min(BATCH_TRIPS, game.profile.batch, LINE_ENTRIES // max(line_entries, 1))
-            ),
-            seconds=shoes * (game.profile.seconds or 0) + SECONDS_A_BET * hands * len(systems),
-            score_width=0,
-            notices=[
-                *game.profile.notices,
-                *_idle_settings(game, self.trips),
-                *_side_notices(player),
-            ],
-            sheet_names=(WINNINGS,) if self.trips.paths else (),
+        self.cost = replace(
+            game.cost,
+            batch=max(1, min(BATCH_TRIPS, game.cost.batch, LINE_ENTRIES // max(line_entries, 1))),
+            seconds=shoes * (game.cost.seconds or 0) + SECONDS_A_BET * hands * len(systems),
         )
+        notices = [*game.labels.notices, *_idle_settings(game, self.trips), *_side_notices(player)]
+        self.labels = replace(game.labels, unit="trip", length_key="trials", notices=notices)
+        self.sheet_names = (WINNINGS,) if self.trips.paths else ()
+
+    def on_the_table(self) -> CardGame:
+        return self.game
 
     def play(self, shoes: Shoes) -> Batch:
         (trips, _, variances), batch = self.player.play(shoes), BatchBuilder()
@@ -144,11 +142,6 @@ class Trips:
 
     def export_trials(self, shoes: Shoes, trials: range) -> Sheet:
         return replay.export_trips(self.player, shoes, trials)
-
-
-def game_on_the_table(game: CardGame) -> CardGame:
-    """Whether or not the trials are trips to it."""
-    return game.game if isinstance(game, Trips) else game
 
 
 def _side_notices(player: TripPlayer) -> Iterator[str]:

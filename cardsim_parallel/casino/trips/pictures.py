@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from cardsim_parallel.arrays import Floats
-from cardsim_parallel.report.content import Panel, Picture, Series
+from cardsim_parallel.content import Panel, Picture, Series
 from cardsim_parallel.stats.estimate import Estimate
 
 DRAWN_PATHS = 12

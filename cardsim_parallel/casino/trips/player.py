@@ -10,10 +10,7 @@ from cardsim_parallel.casino.betting import MAX_UNITS, Stakes
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import most_detailed
 from cardsim_parallel.casino.game import (
-    CardGame,
-    HasSideBets,
-    TakesSystems,
-    feature,
+    TableGame,
 )
 from cardsim_parallel.casino.trips import codes
 from cardsim_parallel.casino.trips.codes import HANDS, NET, PLAYING, STATUS
@@ -55,15 +52,13 @@ class TripResults(NamedTuple):
 
 
 class TripPlayer:
-    def __init__(self, game: CardGame, settings: TripSettings) -> None:
-        self.settings, self.leg_shoes = settings, game.profile.batch
+    def __init__(self, game: TableGame, settings: TripSettings) -> None:
+        self.settings, self.leg_shoes = settings, game.cost.batch
         self.names = [system.name or "" for system in settings.systems]
         check_names(self.names, "trips.systems")
         wagers = [system.wager for system in settings.systems]
         firsts = sorted({wagers.index(wager) for wager in wagers})  # alike ones are dealt once
-        self.betting = feature(game, TakesSystems, "trips").betting(
-            {f"trips.systems[{i}]": wagers[i] for i in firsts}
-        )
+        self.betting = game.betting({f"trips.systems[{i}]": wagers[i] for i in firsts})
         self.wager_of = [firsts.index(wagers.index(wager)) for wager in wagers]
         self.game = game
         self.sides = [self._side_wagers(i) for i in range(len(wagers))]
@@ -85,7 +80,7 @@ class TripPlayer:
     def _side_wagers(self, system: int) -> SideWagers | None:
         if not (wagers := self.settings.systems[system].side_wagers):
             return None
-        main, book = self.wager_of[system], feature(self.game, HasSideBets, "side bet").book
+        main, book = self.wager_of[system], self.game.book
         with error_context(f"trips.systems[{system}].side_bets"):
             return SideWagers(wagers, book, self.betting.chips[main], self.betting.ticks[main])
 
@@ -138,7 +133,7 @@ class TripPlayer:
             its_shoes = shoes.take(going).numbered(leg)
             dealt, stakes = self.betting.deal(its_shoes)
             if any(self.sides):
-                side_hands = feature(self.game, HasSideBets, "side bet").dealt_hands(its_shoes)
+                side_hands = self.game.dealt_hands(its_shoes)
             reach = min(settings.hands, int(trips[:, :, HANDS].max() + len(leg) * dealt.max()))
             paths = _widened(paths, 1 + reach * keep_paths)
             for i, (staking, side) in enumerate(zip(self.stakings, self.sides, strict=True)):

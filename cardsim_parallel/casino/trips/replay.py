@@ -9,7 +9,7 @@ from cardsim_parallel.casino.betting import HandWords
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.trips import codes, pictures
 from cardsim_parallel.casino.trips.player import TripPlayer, TripResults
-from cardsim_parallel.report.content import Page, Sheet, Table, amount, every_digit
+from cardsim_parallel.content import Page, Sheet, Table, amount, every_digit
 
 ENDINGS = {
     codes.RUINED: "ruined",

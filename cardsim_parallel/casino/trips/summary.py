@@ -7,7 +7,7 @@ from typing import Any
 from cardsim_parallel.arrays import Floats, Ints
 from cardsim_parallel.casino.trips import codes
 from cardsim_parallel.casino.trips.quantiles import histogram, quantiles
-from cardsim_parallel.report.content import amount
+from cardsim_parallel.content import amount
 from cardsim_parallel.stats.batch import BatchBuilder
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally

@@ -5,7 +5,7 @@ from typing import Any
 
 from cardsim_parallel.casino.trips.settings import TripSettings
 from cardsim_parallel.casino.trips.summary import LEVELS, SystemFigures
-from cardsim_parallel.report.content import Table, number, percent
+from cardsim_parallel.content import Table, number, percent
 from cardsim_parallel.stats.tally import Tally
 
 SURE_ERRORS = 3  # more than an interval's two, since many systems may be tried

@@ -13,14 +13,14 @@ from cardsim_parallel.casino.blackjack.analysis.shoe import ShoeAnalysis, full_s
 from cardsim_parallel.casino.blackjack.analysis.splits import most_hands
 from cardsim_parallel.casino.blackjack.chart import card_letter
 from cardsim_parallel.casino.blackjack.codes import DOUBLE, HIT, PLAY_NAMES, SPLIT, SURRENDER
-from cardsim_parallel.casino.blackjack.counting import Count
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
-from cardsim_parallel.casino.blackjack.strategy import Strategy
+from cardsim_parallel.casino.blackjack.strategy.counting import Count
+from cardsim_parallel.casino.blackjack.strategy.decisions import Strategy
 from cardsim_parallel.casino.blackjack.words import rules_line
 from cardsim_parallel.casino.cards.text import VALUE_OF, check_drawn_from, parse_cards
 from cardsim_parallel.casino.tags import correlation
+from cardsim_parallel.content import Page, Table, number, percent
 from cardsim_parallel.errors import InputError, error_context
-from cardsim_parallel.report.content import Page, Table, number, percent
 
 LETTERS = list(map(card_letter, hands.CARD_VALUES))
 DEALER_PIPS = 16  # the most that the dealer can hold and still need a card

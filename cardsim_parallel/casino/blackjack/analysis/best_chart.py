@@ -8,10 +8,10 @@ from cardsim_parallel.casino.blackjack.analysis.policy import Choices
 from cardsim_parallel.casino.blackjack.analysis.shoe import ShoeAnalysis, full_shoe
 from cardsim_parallel.casino.blackjack.chart import Chart, Row
 from cardsim_parallel.casino.blackjack.codes import PLAY_NAMES
-from cardsim_parallel.casino.blackjack.deviations import Indices
 from cardsim_parallel.casino.blackjack.rules import Hand
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
-from cardsim_parallel.casino.blackjack.strategy import Strategy, rows_of
+from cardsim_parallel.casino.blackjack.strategy.decisions import Strategy, rows_of
+from cardsim_parallel.casino.blackjack.strategy.deviations import Indices
 
 MOST_PASSES = 10  # it settles in two to four
 # Every cell, the plainer ones first. A cell is replaced only by one that does better.

@@ -14,13 +14,13 @@ from cardsim_parallel.casino.betting import MAX_COUNT
 from cardsim_parallel.casino.blackjack.analysis.hands import COUNTS, SIZE
 from cardsim_parallel.casino.blackjack.analysis.policy import Choices, Policy
 from cardsim_parallel.casino.blackjack.analysis.shoe import ShoeAnalysis, full_shoe
+from cardsim_parallel.casino.blackjack.betting.stakes import Bets
 from cardsim_parallel.casino.blackjack.codes import BUST, NATURAL, PLAY_NAMES
-from cardsim_parallel.casino.blackjack.dealer import Dealer
+from cardsim_parallel.casino.blackjack.play.dealer import Dealer
+from cardsim_parallel.casino.blackjack.play.tables import LABELS
 from cardsim_parallel.casino.blackjack.rules import insurance_pay_off
-from cardsim_parallel.casino.blackjack.stakes import Bets
-from cardsim_parallel.casino.blackjack.tables import LABELS
 from cardsim_parallel.casino.cards.shoes import ShoeSource
-from cardsim_parallel.parallel.progress import Progress
+from cardsim_parallel.progress import Progress
 
 AVERAGE_SHOES = 31
 MOST_TILT = 0.7  # the most by which any rank's share changes; Hi-Lo is then at 28

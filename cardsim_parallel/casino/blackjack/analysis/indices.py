@@ -14,15 +14,15 @@ from cardsim_parallel.casino.blackjack.analysis.by_count import (
     values_by_count,
 )
 from cardsim_parallel.casino.blackjack.analysis.policy import Choices
+from cardsim_parallel.casino.blackjack.betting.stakes import Bets
 from cardsim_parallel.casino.blackjack.chart import Row, card_letter
-from cardsim_parallel.casino.blackjack.dealer import Dealer
-from cardsim_parallel.casino.blackjack.deviations import ALWAYS, NEVER, Threshold
+from cardsim_parallel.casino.blackjack.play.dealer import Dealer
 from cardsim_parallel.casino.blackjack.rules import ACE_VALUE
-from cardsim_parallel.casino.blackjack.stakes import Bets
-from cardsim_parallel.casino.blackjack.strategy import Strategy, has_effect, rows_of
+from cardsim_parallel.casino.blackjack.strategy.decisions import Strategy, has_effect, rows_of
+from cardsim_parallel.casino.blackjack.strategy.deviations import ALWAYS, NEVER, Threshold
 from cardsim_parallel.casino.blackjack.words import count_text, rules_line
-from cardsim_parallel.parallel.progress import Progress
-from cardsim_parallel.report.content import Page, Table, amount, number, percent
+from cardsim_parallel.content import Page, Table, amount, number, percent
+from cardsim_parallel.progress import Progress
 
 LEAST_GAIN = 1e-6  # of the mean bet: a play that gains less is not worth learning
 PLAYS = ("stand", "double", "split", "surrender")

@@ -11,7 +11,7 @@ from cardsim_parallel.casino.blackjack.analysis.hands import CARD_VALUES, RANKS,
 from cardsim_parallel.casino.blackjack.codes import SPLIT_AT_LIMIT
 from cardsim_parallel.casino.blackjack.rules import Hand, two_cards
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
-from cardsim_parallel.casino.blackjack.strategy import Strategy
+from cardsim_parallel.casino.blackjack.strategy.decisions import Strategy
 
 
 class Policy(NamedTuple):

@@ -12,13 +12,11 @@ from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import CODES, DECK, MAX_DECKS, VALUE_OF, Detail, card_names
 from cardsim_parallel.casino.game import (
     Attach,
+    CardGame,
     RunSoFar,
-    built_in_profile,
+    kernel_cost,
 )
-from cardsim_parallel.engine.simulation import Summary
-from cardsim_parallel.errors import InputError
-from cardsim_parallel.inputs.settings import Settings, as_table, exact_ratio, read_settings
-from cardsim_parallel.report.content import (
+from cardsim_parallel.content import (
     Page,
     Panel,
     Picture,
@@ -28,6 +26,9 @@ from cardsim_parallel.report.content import (
     amount,
     every_digit,
 )
+from cardsim_parallel.engine.simulation import Labels, Summary
+from cardsim_parallel.errors import InputError
+from cardsim_parallel.inputs.settings import Settings, as_table, exact_ratio, read_settings
 from cardsim_parallel.stats.batch import Batch
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally
@@ -45,10 +46,10 @@ class SimpleSettings(Settings, frozen=True):
     bet: Dollars = 1
 
 
-class SimpleBlackjack:
+class SimpleBlackjack(CardGame):
     name = "blackjack-simple"
-    revision = 1
-    decks = None  # any stack of cards will do
+    labels = Labels(name, unit="game", events="hands")
+    sheet_names = (MONEY,)
     needs: Detail = "values"
 
     def __init__(self, rules: SimpleSettings) -> None:
@@ -64,14 +65,7 @@ class SimpleBlackjack:
             "bet": amount(rules.bet),
         }
         cards = DECK * rules.decks
-        self.profile = built_in_profile(
-            self.name,
-            cards=5 * cards,
-            room=cards,
-            unit="game",
-            length_key="trials",
-            sheet_names=(MONEY,),
-        )
+        self.cost = kernel_cost(cards=5 * cards, memory=cards)
 
     @classmethod
     def from_table(cls, table: Mapping[str, Any], attach: Attach) -> Self:

@@ -1,0 +1,1 @@
+"""Reading and analysing people's own records of baccarat."""

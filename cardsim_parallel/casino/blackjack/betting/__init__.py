@@ -1,0 +1,1 @@
+"""What a blackjack player bets, and what those bets win and risk."""

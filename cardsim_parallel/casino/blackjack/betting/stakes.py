@@ -1,0 +1,33 @@
+"""A counter's bets by count, in whole chips."""
+
+import math
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from cardsim_parallel.arrays import Array
+from cardsim_parallel.casino.blackjack.strategy.counting import by_count
+from cardsim_parallel.errors import InputError
+
+MOST_CHIPS = 1000  # to a unit
+
+
+class Bets(NamedTuple):
+    by_count: Array  # int32: the chips bet on each hand
+    chips: int  # to a unit: 1, unless some bet is a fraction of one
+
+
+def read_bets(ramp: Mapping[int, float], base_bet: float) -> Bets:
+    """1.3333 is taken as 4/3, so that $20 at a $15 table is bet exactly."""
+    given = [base_bet, *ramp.values()]
+    chips = math.lcm(*(Fraction(bet).limit_denominator(MOST_CHIPS).denominator for bet in given))
+    chips = min(chips, MOST_CHIPS)
+    if any(bet and not round(bet * chips) for bet in given):
+        raise InputError(f"a bet must be 0, or at least {1 / MOST_CHIPS} units")
+    steps = {count: round(bet * chips) for count, bet in ramp.items()}
+    bets = by_count(steps, round(base_bet * chips)).astype(np.int32)
+    if not bets.any():
+        raise InputError("base_bet = 0 needs a ramp, or nothing is ever bet")
+    return Bets(bets, chips)

@@ -1,0 +1,1 @@
+"""Playing rounds of blackjack: the dealer, its kernels and their tables."""

@@ -1,0 +1,354 @@
+"""Playing rounds of blackjack plainly, under any rules. machine_kernel.py is quicker for one seat.
+
+A flat bettor's `counter` is None, and is compiled away.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cardsim_parallel.arrays import Array, Bytes, Floats, Ints
+from cardsim_parallel.casino.blackjack.codes import (
+    ACE,
+    BLACKJACK,
+    BUST,
+    CHARLIE,
+    COUNT_ZERO,
+    COUNTS,
+    DEALER,
+    DEALT,
+    DOUBLE,
+    END,
+    HIT,
+    INDEXED,
+    INSURED,
+    NATURAL,
+    NOTE_FIELDS,
+    SCORE,
+    SCORES,
+    SEAT,
+    SEAT_HANDS,
+    SPLIT,
+    SPLIT_AT_LIMIT,
+    SPLIT_WITH_ROOM,
+    STAKE,
+    STAND,
+    SURRENDER,
+    SURRENDERED_EARLY,
+)
+from cardsim_parallel.casino.blackjack.play.tables import Tables
+from cardsim_parallel.native.kernel import helper, kernel, require
+from cardsim_parallel.native.primitives import unsigned
+
+NO_CHARLIE = 99
+
+
+class Deal(NamedTuple):
+    others: int  # the seats before ours
+    ours: int  # at most
+    max_hands: int
+    hole_card: bool
+    original_bets_only: bool
+    surrendered: int  # the score of such a hand
+    charlie: int  # the cards that win at once, or NO_CHARLIE
+    burn: int
+    cut: int
+    size: int  # of the shoe; any cards after these are its reshuffled discards
+
+
+class Counter(NamedTuple):
+    tags: Ints  # by card
+    per_unseen: Floats  # by cards unseen: what turns the running count into the count
+    offset: float  # these two set how it is rounded; see Count.rounders
+    pull: float
+    initial: int
+    spots: Ints  # our hands, by count
+    enter: int  # we watch until this count, and leave at the next; both as codes.py holds counts
+    leave: int
+
+
+class Rounds(NamedTuple):
+    """Some shoes, played out."""
+
+    nets: Array  # ticks for a bet of one unit, by shoe, round and seat
+    starts: Array  # by shoe and round, like the next three: the cards gone before it
+    dealers_second: Array  # the place of that card, or of the next one if the dealer took none
+    counts: Array  # what the bet was sized on, as codes.py holds counts; unset without a count
+    spots: Bytes  # the hands that we bet on, which is none while watching; likewise
+    rounds: Ints  # by shoe, like the next two
+    last_start: Ints  # the cards gone before its last round
+    needed: Ints  # and after it; if that is more than the shoe had, the round is not counted
+    notes: Ints  # by page, hand and field: a page a round, or one page that each round writes over
+
+
+class Round(NamedTuple):
+    cards: Bytes
+    running: Array  # the running count after so many cards; unset without a count
+    start: int
+    seats: int
+    up: int
+    hole: int  # 0 without a hole card
+
+
+@helper
+def draw(cards: Bytes, gone: int) -> int:
+    """Past the end this repeats the last card, and the round is found out and dropped later."""
+    return int(cards[unsigned(min(gone, len(cards) - 1))])
+
+
+@helper
+def count_cards(cards: Bytes, burn: int, counter: Counter, running: Array) -> None:
+    """Note the running count after every card."""
+    count = running[unsigned(burn)] = counter.initial
+    for card in range(unsigned(burn), unsigned(len(cards))):
+        count += counter.tags[cards[card]]
+        running[card + unsigned(1)] = count
+
+
+@helper
+def count_of(counter: Counter, running: int, unseen: int, steps: int) -> int:
+    """From the lowest count, in so many steps to a whole one."""
+    count = running * counter.per_unseen[unsigned(unseen)] * steps
+    count += COUNT_ZERO * steps + counter.offset - math.copysign(counter.pull, count)
+    return min(max(int(count), 0), (COUNTS - 1) * steps)
+
+
+@helper
+def count_now(deal: Deal, tables: Tables, counter: Counter, now: Round, gone: int) -> int:
+    """The count of the cards seen so far, in the steps of the tables."""
+    if gone <= min(deal.size, len(now.cards)):
+        running, unseen = int(now.running[unsigned(gone)]), deal.size - gone + deal.burn
+    else:  # the discards are back in the shoe, and only the table is seen
+        on_table = (
+            now.running[unsigned(min(gone, len(now.cards)))] - now.running[unsigned(now.start)]
+        )
+        running, unseen = counter.initial + on_table, max(deal.size - gone + now.start, 0)
+    if now.hole:
+        running, unseen = running - counter.tags[unsigned(now.hole)], unseen + 1
+    return count_of(counter, running, unseen, tables.steps)
+
+
+@helper
+def by_count(
+    play: int, deal: Deal, tables: Tables, counter: Counter | None, now: Round, gone: int
+) -> int:
+    if counter is not None and play >= INDEXED:
+        count = count_now(deal, tables, counter, now, gone)
+        return int(tables.by_count[unsigned(play - INDEXED), unsigned(count)])
+    return int(play)
+
+
+@helper
+def play_hand(
+    play: int,
+    hand: int,
+    gone: int,
+    drawing: Bytes,
+    deal: Deal,
+    tables: Tables,
+    counter: Counter | None,
+    now: Round,
+) -> tuple[int, int]:
+    """Follow a first play other than a split. Returns the cards gone and the score."""
+    if play == SURRENDER:
+        return gone, deal.surrendered
+    charlie_at = gone + deal.charlie - 2
+    while play != STAND:
+        hand, gone = hand + draw(now.cards, gone), gone + 1
+        if gone == charlie_at and tables.score[unsigned(hand)] != BUST:
+            return gone, CHARLIE
+        play = drawing[unsigned(hand)] * (play == HIT)  # a double takes one card
+        play = by_count(play, deal, tables, counter, now, gone)
+    return gone, int(tables.score[unsigned(hand)])
+
+
+@helper
+def play_seats(
+    gone: int, notes: Ints, deal: Deal, tables: Tables, counter: Counter | None, now: Round
+) -> tuple[int, int, int, int]:
+    """Play and note every hand. Returns the cards gone, the hands, and the extreme scores."""
+    cards, up, peeked = now.cards, unsigned(now.up), now.up + now.hole == BLACKJACK
+    noted, least, most = 0, SCORES, 0
+    for seat in range(now.seats):
+        whose = unsigned(seat < deal.others)
+        drawing = tables.drawing[whose, up]
+        first = draw(cards, now.start + seat)
+        second = draw(cards, now.start + now.seats + 1 + seat)
+        situation, hands, unplayed = DEALT, 1, 1
+        while True:
+            play = tables.opening[whose, unsigned(situation), up, unsigned(first), unsigned(second)]
+            play = by_count(play, deal, tables, counter, now, gone)
+            play *= (not peeked) | ((play == SURRENDER) & (deal.surrendered == SURRENDERED_EARLY))
+            if play == SPLIT:
+                hands, unplayed = hands + 1, unplayed + 1
+            else:
+                gone, score = play_hand(
+                    play, first + second, gone, drawing, deal, tables, counter, now
+                )
+                score += (NATURAL - 21) * ((first + second == BLACKJACK) & (hands == 1))
+                note = notes[unsigned(noted)]
+                note[SEAT], note[SCORE], note[STAKE] = seat, score, 1 + (play == DOUBLE)
+                note[SEAT_HANDS], note[END] = hands, gone
+                noted, least, most = noted + 1, min(least, score), max(most, score)
+                unplayed -= 1
+                if unplayed == 0:
+                    break
+            # A split hand gets its second card only when its turn comes.
+            second, gone = draw(cards, gone), gone + 1
+            situation = SPLIT_WITH_ROOM if hands < deal.max_hands else SPLIT_AT_LIMIT
+    return gone, noted, least, most
+
+
+@helper
+def dealer_draws(cards: Bytes, gone: int, hand: int, hits: int, rule: Bytes) -> tuple[int, int]:
+    """Returns the cards gone and the hand. The first three draws need no unforeseeable branch."""
+    ahead, start = hand, gone
+    hits &= rule[unsigned(hand)]
+    for card in range(3):
+        value = draw(cards, start + card)
+        ahead += value
+        hand, gone = hand + (value & -hits), gone + hits
+        hits &= rule[unsigned(ahead)]
+    while hits:
+        hand, gone = hand + draw(cards, gone), gone + 1
+        hits = rule[unsigned(hand)]
+    return gone, hand
+
+
+@helper
+def play_round(
+    cards: Bytes,
+    running: Array,
+    start: int,
+    seats: int,
+    nets: Array,
+    notes: Ints,
+    deal: Deal,
+    tables: Tables,
+    counter: Counter | None,
+) -> tuple[int, int]:
+    """Fill in each seat's net for one unit. Returns the cards gone, and `dealers_second`."""
+    gone = start + 2 * seats + 1
+    up, hole = draw(cards, start + seats), draw(cards, gone) * deal.hole_card
+    now = Round(cards, running, start, seats, up, hole)
+    gone += deal.hole_card
+    insured = False
+    if counter is not None and now.up == ACE:
+        insured = tables.insures[unsigned(count_now(deal, tables, counter, now, gone))] != 0
+    gone, noted, least, most = play_seats(gone, notes, deal, tables, counter, now)
+    live = least < BUST  # a hand that the dealer must try to beat
+    undecided = insured | (most >= NATURAL)  # a bet that turns on the dealer's natural
+    if deal.original_bets_only:  # which would give back a double or a split, though it has bust
+        for hand in range(noted):
+            undecided |= notes[hand, STAKE] * notes[hand, SEAT_HANDS] > 1
+    dealer, second = now.up + now.hole, start + 2 * seats + 1 if deal.hole_card else gone
+    if not deal.hole_card and (live or (undecided and now.up >= 10)):
+        dealer, gone = dealer + draw(cards, gone), gone + 1
+    natural = dealer == BLACKJACK
+    gone, dealer = dealer_draws(cards, gone, dealer, int(live), tables.dealer_hits)
+    score = unsigned(NATURAL if natural else tables.score[unsigned(dealer)])
+
+    net, seat, first_bets_only = 0, -1, natural and deal.original_bets_only
+    for hand in range(noted):
+        note = notes[hand]
+        net = net if note[SEAT] == seat else insured * tables.insurance[score]
+        stake = int(note[SEAT] != seat) if first_bets_only else note[STAKE]
+        net += stake * tables.pays[unsigned(note[SCORE]), score]
+        seat = note[SEAT]
+        nets[unsigned(seat)] = net
+    last = notes[unsigned(noted)]
+    last[SEAT], last[SCORE], last[INSURED], last[END] = DEALER, score, insured, gone
+    return gone, second
+
+
+@helper
+def take_seats(
+    count: int, seated: bool, counter: Counter, played: Rounds, shoe: int, at: int
+) -> tuple[int, bool]:
+    """Note the count before a round. Returns our seats' hands, and whether we have sat down."""
+    seated |= count >= counter.enter
+    # While we watch, someone else plays the fewest hands that we would.
+    ours = counter.spots[unsigned(count * seated)]
+    played.counts[shoe, at], played.spots[shoe, at] = count, ours * seated
+    return ours, seated
+
+
+@helper
+def betting_count(deal: Deal, counter: Counter, running: Array, gone: int) -> int:
+    return count_of(counter, running[unsigned(gone)], deal.size + deal.burn - gone, 1)
+
+
+@kernel
+def _play_shoes(
+    shoes: Bytes,
+    available: Ints,
+    deal: Deal,
+    tables: Tables,
+    counter: Counter | None,
+    running: Array,
+    played: Rounds,
+) -> None:
+    for shoe in range(len(shoes)):
+        cards = shoes[shoe, : available[shoe]]
+        if counter is not None:
+            count_cards(cards, deal.burn, counter, running)
+        rounds, start, gone, seated, ours = 0, deal.burn, deal.burn, False, deal.ours
+        while gone < deal.cut:
+            at = unsigned(rounds)
+            if counter is not None:
+                count = betting_count(deal, counter, running, gone)
+                if count <= counter.leave:
+                    break
+                ours, seated = take_seats(count, seated, counter, played, shoe, at)
+            start = played.starts[shoe, at] = gone
+            nets, page = played.nets[shoe, at], played.notes[min(rounds, len(played.notes) - 1)]
+            gone, played.dealers_second[shoe, at] = play_round(
+                cards, running, start, deal.others + ours, nets, page, deal, tables, counter
+            )
+            if gone > len(cards):
+                break
+            rounds += 1
+        played.rounds[shoe], played.last_start[shoe], played.needed[shoe] = rounds, start, gone
+
+
+def play_shoes(
+    shoes: Bytes,
+    available: Ints,
+    deal: Deal,
+    tables: Tables,
+    counter: Counter | None,
+    keep_notes: bool,
+) -> Rounds:
+    """Play the first `available[row]` cards of each row. `keep_notes` is for replaying one shoe."""
+    require(len(available) == len(shoes), ((available >= 1) & (available <= shoes.shape[1])).all())
+    played = room_for_rounds(shoes, deal, tables, counter, keep_notes)
+    running = np.empty(shoes.shape[1] + 1, np.int32)
+    _play_shoes(shoes, available, deal, tables, counter, running, played)
+    return played
+
+
+def room_for_rounds(
+    shoes: Bytes, deal: Deal, tables: Tables, counter: Counter | None, keep_notes: bool
+) -> Rounds:
+    require(
+        deal.burn < min(deal.cut, shoes.shape[1]),
+        len(tables.opening) > (deal.others > 0),
+        counter is None or len(counter.per_unseen) > deal.size + 1,
+        counter is None or 1 <= counter.spots.min() <= counter.spots.max() <= deal.ours,
+    )
+    seats = deal.others + deal.ours
+    fewest = seats if counter is None else deal.others + int(counter.spots.min())
+    by_round = len(shoes), math.ceil((deal.cut - deal.burn) / (2 * fewest + 1))
+    pages = by_round[1] if keep_notes else 1
+    return Rounds(
+        nets=(np.empty if fewest == seats else np.zeros)((*by_round, seats), np.int16),
+        starts=np.empty(by_round, np.uint16),
+        dealers_second=np.empty(by_round, np.uint16),
+        counts=np.empty(by_round, np.uint16),
+        spots=np.empty(by_round, np.uint8),
+        rounds=np.empty(len(shoes), np.int64),
+        last_start=np.empty(len(shoes), np.int64),
+        needed=np.empty(len(shoes), np.int64),
+        notes=np.zeros((pages, seats * deal.max_hands + 1, NOTE_FIELDS), np.int64),
+    )

@@ -1,0 +1,199 @@
+"""Playing one seat by the state machine of machine.py: one look-up a card.
+
+An entry holds, from its low bits up:
+
+    | the next state, 16 | LEAVE, 1 | CHOICE, 1 | the net, if the round ends, 14 |
+
+A round ends in START, which is 0. So its last entry plus the cards gone is all that is logged.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cardsim_parallel.arrays import Array, Bytes, Ints
+from cardsim_parallel.casino.blackjack.play.kernel import (
+    Counter,
+    Deal,
+    Round,
+    Rounds,
+    betting_count,
+    count_cards,
+    count_now,
+    play_round,
+    room_for_rounds,
+    take_seats,
+)
+from cardsim_parallel.casino.blackjack.play.tables import Tables
+from cardsim_parallel.native.kernel import helper, kernel, require
+from cardsim_parallel.native.primitives import unsigned
+
+LANES = 4  # each card must wait for the last, so this many shoes take turns
+# States lie so far apart. Cards are 2 to 10, and an ace is 33, which lands in another's free place.
+STATE_SIZE = 11
+START = 0
+# SKIPPING + STATE_SIZE * n lets n cards go by, and then starts a round. No round has so many.
+SKIPPING, MOST_SKIPPED = STATE_SIZE, 200
+LEAVE, CHOICE, NET_SHIFT = 1 << 16, 1 << 17, 18
+STATE = (1 << NET_SHIFT) - 1  # picks an entry's state, with its two doors
+
+
+class Machine(NamedTuple):
+    entries: Array  # int32, by state + card
+    by_count: Bytes  # the rows of `Tables.by_count`, and then `Tables.insures`
+    choice_row: Array  # by choice, like the next two
+    choice_hole: Array
+    choice_entries: Array  # and by what its row gives
+
+
+class Lanes(NamedTuple):
+    """Scratch, with a row for each lane."""
+
+    state: Ints
+    logged: Ints  # rounds
+    log: Array  # a word for each round. The word after the last is rewritten at every card
+    running: Array
+    net: Array  # for the plain kernel, which all lanes share
+
+
+@helper
+def take_card(
+    state: int,
+    logged: int,
+    lane: int,
+    cards: Bytes,
+    gone: int,  # with this card
+    lanes: Lanes,
+    machine: Machine,
+    deal: Deal,
+    tables: Tables,
+    counter: Counter | None,
+) -> tuple[int, int]:
+    entry = int(machine.entries[unsigned(state + cards[unsigned(gone - 1)])])
+    if counter is not None:
+        while entry & CHOICE:
+            choice = unsigned((entry & STATE) - CHOICE)
+            now = Round(cards, lanes.running[lane], 0, 1, 0, machine.choice_hole[choice])
+            count = unsigned(count_now(deal, tables, counter, now, gone))
+            play = machine.by_count[unsigned(machine.choice_row[choice]), count]
+            entry = int(machine.choice_entries[choice, play])
+    lanes.log[lane, unsigned(logged)] = entry + gone
+    state = entry & STATE
+    return state, logged + (state == START)
+
+
+@helper
+def play_plainly(
+    lane: int,
+    cards: Bytes,
+    gone: int,
+    lanes: Lanes,
+    played: Rounds,
+    deal: Deal,
+    tables: Tables,
+    counter: Counter | None,
+) -> None:
+    """The round that a lane has left, from its first card. The machine then skips the rest."""
+    logged = lanes.logged[lane]
+    start = lanes.log[lane, logged - 1] & STATE if logged else deal.burn
+    running, notes = lanes.running[lane], played.notes[0]
+    end, _ = play_round(cards, running, start, 1, lanes.net, notes, deal, tables, counter)
+    lanes.log[lane, logged] = (lanes.net[0] << NET_SHIFT) + end
+    lanes.state[lane], lanes.logged[lane] = SKIPPING + STATE_SIZE * (end - gone), logged + 1
+
+
+@helper
+def read_log(
+    lane: int, shoe: int, lanes: Lanes, played: Rounds, deal: Deal, counter: Counter | None
+) -> None:
+    """Fill in a shoe's rounds up to its cut card, as the plain kernel would have."""
+    log, depth = lanes.log[lane], lanes.running.shape[1] - 1
+    log[lanes.logged[lane]] = depth + 1  # a round that the cards did not finish
+    rounds, start, gone, seated = 0, deal.burn, deal.burn, False
+    while gone < deal.cut:
+        at = unsigned(rounds)
+        if counter is not None:
+            count = betting_count(deal, counter, lanes.running[lane], gone)
+            if count <= counter.leave:
+                break
+            _, seated = take_seats(count, seated, counter, played, shoe, at)
+        start = played.starts[shoe, at] = gone
+        gone, played.nets[shoe, at, 0] = log[at] & STATE, log[at] >> NET_SHIFT
+        rounds += 1
+    played.rounds[shoe] = rounds - (gone > depth)
+    played.last_start[shoe], played.needed[shoe] = start, gone
+
+
+@kernel
+def _run_machine(
+    shoes: Bytes,
+    machine: Machine,
+    deal: Deal,
+    tables: Tables,
+    counter: Counter | None,
+    lanes: Lanes,
+    played: Rounds,
+) -> None:
+    last, depth = len(shoes) - 1, shoes.shape[1]
+    for first in range(0, len(shoes), LANES):
+        # Where the shoes run out, the spare lanes repeat the last one.
+        rows = first, min(first + 1, last), min(first + 2, last), min(first + 3, last)
+        for lane in range(LANES):
+            lanes.state[lane] = lanes.logged[lane] = 0
+            if counter is not None:
+                count_cards(shoes[rows[lane]], deal.burn, counter, lanes.running[lane])
+        gone = deal.burn
+        while gone < depth:
+            (a, b, c, d), (in_a, in_b, in_c, in_d) = four(lanes.state), four(lanes.logged)
+            while gone < depth and not (a | b | c | d) & LEAVE:
+                gone += 1
+                a, in_a = take_card(
+                    a, in_a, 0, shoes[rows[0]], gone, lanes, machine, deal, tables, counter
+                )
+                b, in_b = take_card(
+                    b, in_b, 1, shoes[rows[1]], gone, lanes, machine, deal, tables, counter
+                )
+                c, in_c = take_card(
+                    c, in_c, 2, shoes[rows[2]], gone, lanes, machine, deal, tables, counter
+                )
+                d, in_d = take_card(
+                    d, in_d, 3, shoes[rows[3]], gone, lanes, machine, deal, tables, counter
+                )
+            put_four(lanes.state, a, b, c, d)
+            put_four(lanes.logged, in_a, in_b, in_c, in_d)
+            for lane in range(LANES):
+                if lanes.state[lane] == LEAVE:
+                    play_plainly(
+                        lane, shoes[rows[lane]], gone, lanes, played, deal, tables, counter
+                    )
+        for lane in range(LANES):
+            read_log(lane, rows[lane], lanes, played, deal, counter)
+
+
+@helper
+def four(row: Ints) -> tuple[int, int, int, int]:
+    return row[0], row[1], row[2], row[3]
+
+
+@helper
+def put_four(row: Ints, a: int, b: int, c: int, d: int) -> None:
+    row[0], row[1], row[2], row[3] = a, b, c, d
+
+
+def run_machine(
+    shoes: Bytes, machine: Machine, deal: Deal, tables: Tables, counter: Counter | None
+) -> Rounds:
+    """What `play_shoes` gives for whole rows, except that `dealers_second` is unset."""
+    depth = shoes.shape[1]
+    require(
+        deal.others + deal.ours == 1, deal.cut <= depth <= deal.size, len(machine.entries) <= LEAVE
+    )
+    played = room_for_rounds(shoes, deal, tables, counter, keep_notes=False)
+    state, logged = np.zeros((2, LANES), np.int64)
+    log, running = (
+        np.empty((LANES, depth // 3 + 2), np.int32),
+        np.empty((LANES, depth + 1), np.int32),
+    )
+    lanes = Lanes(state, logged, log, running, np.zeros(1, np.int64))
+    _run_machine(shoes, machine, deal, tables, counter, lanes, played)
+    return played

@@ -1,0 +1,139 @@
+"""From each round's net for one unit to each shoe's totals."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cardsim_parallel.arrays import Array, Ints
+from cardsim_parallel.casino.blackjack.codes import COUNTS
+from cardsim_parallel.casino.blackjack.play.kernel import Rounds
+from cardsim_parallel.native.kernel import kernel, require
+from cardsim_parallel.native.primitives import unsigned
+
+
+class RampedTotals(NamedTuple):
+    """A row a shoe. A hand here is one player's round, on however many spots.
+
+    Money is in ticks of a chip. Rounds that are only watched add nothing.
+    """
+
+    net: Ints
+    squares: Ints  # of each hand's net
+    staked: Ints  # in chips, on one spot of each hand
+    flat: Ints  # the net of the same play at one chip
+    hands_at: Array  # a column for each reported count, like the next
+    flat_at: Array
+    flat_squares_at: Ints  # by reported count, over all the shoes
+
+
+def add_flat(played: Rounds, chips: int) -> tuple[Ints, Ints]:
+    """Each shoe's net, and the sum of the squares of its hands' nets."""
+    shoes, most_rounds, seats = played.nets.shape
+    require(played.rounds.max() <= most_rounds)
+    net, squares = np.empty((2, shoes), np.int64)
+    _add_flat(played.nets.reshape(shoes, -1), played.rounds * seats, chips, net, squares)
+    return net, squares
+
+
+@kernel
+def _add_flat(nets: Array, hands: Ints, chips: int, net: Ints, squares: Ints) -> None:
+    for shoe in range(len(nets)):
+        total = square = 0
+        for hand in range(hands[shoe]):
+            total += nets[shoe, hand]
+            square += nets[shoe, hand] ** 2
+        net[shoe], squares[shoe] = chips * total, chips * chips * square
+
+
+def add_ramped(played: Rounds, bets: Array, column_of: Ints) -> RampedTotals:
+    """`bets` gives the chips bet at each count, and `column_of` where that count is reported."""
+    shoes, most_rounds, _ = played.nets.shape
+    require(played.rounds.max() <= most_rounds, len(bets) == len(column_of) == COUNTS)
+    by_count = shoes, column_of.max() + 1
+    totals = RampedTotals(
+        *np.empty((4, shoes), np.int64),
+        *np.zeros((2, *by_count), np.int32),
+        *np.zeros((1, by_count[1]), np.int64),
+    )
+    _add_ramped(played, bets, column_of, totals)
+    return totals
+
+
+@kernel
+def _add_ramped(played: Rounds, bets: Array, column_of: Ints, totals: RampedTotals) -> None:
+    shoes, _, players = played.nets.shape
+    for shoe in range(shoes):
+        net = squares = staked = flat = 0
+        hands_at, flat_at = totals.hands_at[shoe], totals.flat_at[shoe]
+        for player in range(players):
+            for i in range(played.rounds[shoe]):
+                if played.spots[shoe, i] == 0:
+                    continue
+                count, won = played.counts[shoe, i], played.nets[shoe, i, player]
+                chips, column = bets[count], unsigned(column_of[count])
+                net += chips * won
+                squares += (chips * won) ** 2
+                staked += chips
+                hands_at[column] += 1
+                flat_at[column] += won
+                totals.flat_squares_at[column] += won * won
+        for at in range(len(flat_at)):
+            flat += flat_at[at]
+        totals.net[shoe], totals.squares[shoe] = net, squares
+        totals.staked[shoe], totals.flat[shoe] = staked, flat
+
+
+class SpotTotals(NamedTuple):
+    """A row a shoe, for a counter who sits rounds out or plays several spots."""
+
+    rounds_bet: Ints  # the hands with a stake
+    bets_placed: Ints  # and their spots
+    extra_spots: Ints  # beyond one for each hand
+    staked: Ints  # in chips, on every spot
+
+
+def add_spots(played: Rounds, bets: Array) -> SpotTotals:
+    shoes, most_rounds, _ = played.nets.shape
+    require(played.rounds.max() <= most_rounds, len(bets) == COUNTS)
+    totals = SpotTotals(*np.zeros((4, shoes), np.int64))
+    _add_spots(played, bets, totals)
+    return totals
+
+
+@kernel
+def _add_spots(played: Rounds, bets: Array, totals: SpotTotals) -> None:
+    shoes, _, players = played.nets.shape
+    for shoe in range(shoes):
+        for i in range(played.rounds[shoe]):
+            spots, chips = played.spots[shoe, i], bets[played.counts[shoe, i]]
+            if spots:
+                totals.rounds_bet[shoe] += players * (chips > 0)
+                totals.bets_placed[shoe] += spots * (chips > 0)
+                totals.extra_spots[shoe] += spots - players
+                totals.staked[shoe] += spots * chips
+
+
+def add_table_squares(played: Rounds, bets: Array) -> Ints:
+    """For each shoe, the sum over its rounds of the square of what all our seats won.
+
+    `bets` gives the chips bet at each count; with no count, it has just the one bet.
+    """
+    shoes, most_rounds, _ = played.nets.shape
+    require(played.rounds.max() <= most_rounds, len(bets) in (1, COUNTS))
+    squares = np.zeros(shoes, np.int64)
+    _add_table_squares(played, bets, squares)
+    return squares
+
+
+@kernel
+def _add_table_squares(played: Rounds, bets: Array, squares: Ints) -> None:
+    shoes, _, players = played.nets.shape
+    for shoe in range(shoes):
+        for i in range(played.rounds[shoe]):
+            won = 0
+            for player in range(players):
+                won += played.nets[shoe, i, player]
+            if len(bets) == 1:
+                squares[shoe] += (bets[0] * won) ** 2
+            elif played.spots[shoe, i]:
+                squares[shoe] += (bets[played.counts[shoe, i]] * won) ** 2

@@ -1,0 +1,1 @@
+"""What a blackjack player does: basic strategy, counts and index plays."""

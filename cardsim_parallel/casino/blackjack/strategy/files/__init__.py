@@ -1,0 +1,1 @@
+"""Reading strategy charts and index lists as people write them."""

@@ -1,0 +1,222 @@
+"""The second step in reading a chart: naming each cell by its hand and the dealer's card."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cardsim_parallel.casino.blackjack.chart import Kind, Row
+from cardsim_parallel.casino.blackjack.rules import ACE_VALUE
+from cardsim_parallel.casino.blackjack.strategy.files.chart_headings import Question, split_question
+from cardsim_parallel.casino.blackjack.strategy.files.chart_labels import (
+    LONGEST_LABEL,
+    AmbiguousLabel,
+    pair_of_total,
+    read_label,
+)
+from cardsim_parallel.casino.blackjack.strategy.files.chart_layouts import HandRow
+from cardsim_parallel.casino.blackjack.strategy.files.chart_tables import Remarks, Table
+from cardsim_parallel.casino.blackjack.strategy.files.chart_words import (
+    AS_TOTAL,
+    CARDS,
+    read_mark,
+    read_play,
+)
+from cardsim_parallel.errors import InputError, excerpt
+from cardsim_parallel.inputs.numbers import plain_number
+
+LETTERS: dict[Question, str] = {"surrender": "R", "double": "D", "split": "P"}
+
+
+class Entry(NamedTuple):
+    line: int
+    row: Row
+    up: int
+    text: str
+    # A cell of a yes-or-no table has that table's question, and "yes", "no" or "blank".
+    question: Question | None = None
+    answer: str | None = None
+
+
+class _Placed(NamedTuple):
+    """A row, with all that its place in the file says of it."""
+
+    row: HandRow
+    section: Kind
+    question: Question | None
+    marks: dict[str, str]  # the answer that each mark gives; empty, if the row is one of plays
+
+
+def name_cells(tables: list[Table], remarks: Remarks) -> Iterator[Entry]:
+    """Yield an entry for each cell, and for each hand that its label stands for."""
+    placed: list[_Placed] = []
+    for table, question in zip(tables, _questions(tables), strict=True):
+        placed += _place_rows(table, question)
+    main = [x for x in placed if x.question in (None, "split")]
+    others = [x for x in placed if x.question not in (None, "split")]
+    # A table of surrenders has too few pairs to show how it names them, unless one is plain.
+    pairs = _numbered_pairs(main + others, main, fewest=3)
+    pairs |= _numbered_pairs(others, others, fewest=1)
+    for each in placed:
+        where, label = f"line {each.row.line}", each.row.label
+        try:
+            rows = [pairs[id(each)]] if id(each) in pairs else read_label(label, each.section)
+        except InputError as error:
+            # Programs write rows for soft 2 to 11, which no hand can have.
+            may_be_impossible = isinstance(error, AmbiguousLabel) and error.kind == "soft"
+            if may_be_impossible:
+                remarks.doubts.append(f"{where}: {error}")
+                remarks.unused.append(f"{where}, {excerpt(label)}, which is no hand")
+            else:
+                remarks.faults.append(f"{where}: {error}")
+            continue
+        if not rows:
+            remarks.unused.append(f"{where}, {excerpt(label)}, which is no hand")
+        for row in rows:
+            for line, up, text in each.row.cells:
+                answer = None if text is None else _answer(text, each)
+                yield Entry(line, row, up, text or "", each.question if answer else None, answer)
+
+
+def _answer(text: str, placed: _Placed) -> str | None:
+    if placed.question is None:
+        return None
+    if placed.marks and (mark := read_mark(text)):
+        return placed.marks.get(mark)
+    if placed.marks and read_play(text) == AS_TOTAL:
+        return "no"
+    if read_mark(text) is None and _is_play(text, placed.question):
+        return "yes"
+    return None
+
+
+def _questions(tables: list[Table]) -> Iterator[Question | None]:
+    """Yield the question that each table is about, which for pairs alone takes some thought."""
+    pairs = [[_is_pair(row.label, section) for row, section in table.rows] for table in tables]
+    with_pairs = [i for i, rows in enumerate(pairs) if any(rows)]
+    for i, table in enumerate(tables):
+        heading, above = table.heading, tables[max(i - 1, 0)].heading
+        if not all(pairs[i]):
+            yield heading.question
+        elif with_pairs == [i] or not heading.is_sure:
+            yield None  # it says when to split, under a title that lists the rules
+        elif with_pairs[0] < i and above.kind and above.question == "surrender":
+            yield heading.question or "surrender"  # Surrender, then Hard totals, then Pairs
+        else:
+            yield heading.question
+
+
+def _place_rows(table: Table, asked: Question | None) -> Iterator[_Placed]:
+    heading = table.heading
+    texts = [cell.text for row, _ in table.rows for cell in row.cells]
+    # Y on a pair among other plays means split, whatever a title says of surrender.
+    is_all_answers = _are_answers(texts, asked or "split")
+    for row, section in table.rows:
+        own, label = split_question(row.label)
+        cells = [cell.text for cell in row.cells]
+        question = own or asked
+        if question is None and _only_surrenders(cells):
+            own = question = "surrender"
+        if own and own != asked:
+            section = "hard"
+        elif question and (question == "surrender" or _are_answers(cells, question)):
+            section = heading.kind or "hard"
+        is_pair = _is_pair(label, section)
+        if question is None and is_pair and is_all_answers:
+            question = "split"
+        if question != "split" and not any(cells):
+            continue
+        marks = {}
+        if question and _are_answers(cells, question) and (own or is_all_answers or not is_pair):
+            marks = _marks(texts if is_all_answers else cells, question)
+        yield _Placed(row._replace(label=label), section, question, marks)
+
+
+def _marks(texts: list[str | None], question: Question) -> dict[str, str]:
+    """Work out what the marks in a table mean. One that stays in doubt is left out."""
+    # Whatever is not a mark is the play itself.
+    used = {read_mark(text) or "yes" for text in texts if text is not None}
+    marks = {"yes": "yes", "no": "no", "blank": "blank"}
+    if question == "split" and "no" in used:
+        del marks["blank"]  # among Y and N, it is a slip
+    if "yes" not in used:
+        marks["cross"] = "yes"
+    elif not used & {"no", "blank"}:
+        marks["cross"] = "no"
+    return marks
+
+
+def _are_answers(texts: list[str | None], question: Question) -> bool:
+    return all(
+        not text or read_mark(text) or _is_play(text, question) or read_play(text) == AS_TOTAL
+        for text in texts
+    )
+
+
+def _only_surrenders(texts: list[str | None]) -> bool:
+    """Tell whether a row has nothing but surrenders and gaps, and so needs no heading."""
+    filled = [text for text in texts if text and read_mark(text) != "blank"]
+    return len(texts) > 1 and bool(filled) and all(_is_play(x, "surrender") for x in filled)
+
+
+def _is_play(text: str, question: Question) -> bool:
+    return (read_play(text) or "").startswith(LETTERS[question])
+
+
+def _is_pair(label: str, section: Kind) -> bool:
+    if _pair_number(label, section):
+        return True
+    try:
+        return any(row.kind == "pair" for row in read_label(label, section))
+    except InputError:
+        return False
+
+
+def _pair_number(label: str, section: Kind) -> str | None:
+    """Give the one number or card that names a pair, as in "pair 16", or 8 under Pairs."""
+    number = re.sub(r"^(pairs?|split|p)[ :_]*| ?\(?pair\)?$", "", label[:LONGEST_LABEL])
+    if section != "pair" and number == label:
+        return None
+    name = plain_number(number, due=[10, 20])
+    return name if name in CARDS or re.fullmatch("1|1[2468]|2[02]", name) else None
+
+
+def _numbered_pairs(placed: list[_Placed], examples: list[_Placed], fewest: int) -> dict[int, Row]:
+    """Name the pairs that have one number, by the id of their row.
+
+    8 may be 8,8 or 4,4, but the labels of `examples` show whether pairs go by card or
+    by total, if there are at least `fewest` of them.
+    """
+    named = [(x, name) for x in placed if (name := _pair_number(x.row.label, x.section))]
+    names = {name for x in examples if (name := _pair_number(x.row.label, x.section))}
+    by_card = bool(names - {str(total) for total in range(2, 23, 2)})
+    by_total = bool(names & {"12", "14", "16", "18", "20"})
+    if by_card == by_total or len(names) < fewest:
+        return {}
+    if by_card:
+        cards = CARDS | {"1": ACE_VALUE}
+        return {id(x): Row("pair", cards[name]) for x, name in named if name in cards}
+    pairs = {}
+    for each, name in named:
+        # 22 is a pair of twos, unless those are called 4.
+        is_total = name.isdigit() and (name != "22" or "4" in names)
+        if is_total and (pair := pair_of_total(int(name))):
+            pairs[id(each)] = pair
+    if not names & {"2", "22"}:
+        pairs |= dict.fromkeys(_twelves_that_are_aces(named), Row("pair", ACE_VALUE))
+    return pairs
+
+
+def _twelves_that_are_aces(named: list[tuple[_Placed, str]]) -> Iterator[int]:
+    """Of two rows called 12, take the one beside 10 or 14 for sixes, and the other for aces."""
+    by_dealer: dict[int, list[tuple[_Placed, str]]] = {}  # a list has each hand on ten rows
+    for each, name in named:
+        by_dealer.setdefault(each.row.cells[0].up, []).append((each, name))
+    for rows in by_dealer.values():
+        names = [name for _, name in rows]
+        twelves = [i for i, name in enumerate(names) if name == "12"]
+        apart = [i for i in twelves if not {"10", "14"} & {*names[max(i - 1, 0) : i + 2]}]
+        if len(twelves) > 1 and len(apart) == 1:
+            yield id(rows[apart[0]][0])
+        elif len(twelves) > 1:
+            line = rows[twelves[1]][0].row.line
+            raise InputError(f"line {line}: two pairs are called 12; write 6,6 and A,A")

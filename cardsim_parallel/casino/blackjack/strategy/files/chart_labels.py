@@ -1,0 +1,177 @@
+"""Reading the label of a hand, such as 16, A7, 8,8, 17+ or A2 (13)."""
+
+import functools
+import re
+from typing import cast
+
+from cardsim_parallel.casino.blackjack.chart import NUMBERS, ROWS, Kind, Row
+from cardsim_parallel.casino.blackjack.rules import ACE_VALUE
+from cardsim_parallel.casino.blackjack.strategy.files.chart_words import (
+    BRACKETS,
+    CARDS,
+    meanings_of,
+)
+from cardsim_parallel.errors import InputError, excerpt
+from cardsim_parallel.inputs.numbers import plain_number
+
+LONGEST_LABEL = 80  # characters
+_CARD = "({})".format("|".join(sorted(CARDS, key=len, reverse=True)))
+# The total 16 never stands for a pair of eights that is split, so this remark adds nothing.
+_NOT_EIGHTS = re.compile(
+    r"(but )?(not?|except|excl\.?|excluding) (a )?(pair of )?(8.?8|8'?s|pairs?)"
+)
+
+
+class AmbiguousLabel(InputError):
+    """s8 is a soft A,8 to some tools and a split 8,8 to others; 8 under Pairs is 8,8 or 4,4."""
+
+    def __init__(self, label: str, kind: Kind) -> None:
+        super().__init__(
+            f"the label {excerpt(label)} is ambiguous; write hard 8, A8, soft 19 or 8,8"
+        )
+        self.kind = kind
+
+
+def read_label(label: str, section: Kind = "hard") -> list[Row]:
+    """Give the rows that a label stands for: none, for a total that no hand can have.
+
+    A bare number takes its kind from its section.
+    """
+    text = " ".join(re.sub("[\N{EN DASH}\N{EM DASH}]", "-", label.lower()).split())
+    text = re.sub(r"(?<=\w) ?= ?(\w+)$", r" (\1)", text[: LONGEST_LABEL + 1])  # A2 = 13
+    rows = None
+    if len(text) <= LONGEST_LABEL:
+        rows = _bracketed(text, section) if BRACKETS.search(text) else _rows(text, section)
+    if rows is None:
+        raise InputError(
+            f"{excerpt(label.strip())} is not a hand; write 16, 17+, 5-8, A7, soft 18 or 8,8 "
+            "(a spreadsheet turns 5-8 into a date, but leaves hard 5-8 alone)"
+        )
+    return rows
+
+
+@functools.lru_cache(maxsize=1024)
+def is_label(text: str) -> bool:
+    """Tell whether text names a hand, even an ambiguous or impossible one."""
+    try:
+        read_label(text)
+    except InputError as error:
+        return isinstance(error, AmbiguousLabel)
+    return True
+
+
+def total_of(row: Row) -> Row:
+    """Give the row that a pair is played by if it is not split. A total is its own."""
+    if row.kind != "pair":
+        return row
+    return Row("soft", 12) if row.number == ACE_VALUE else Row("hard", 2 * row.number)
+
+
+def pair_of_total(total: int) -> Row | None:
+    """Give the pair with this total, where aces are 2 or 22."""
+    if total in (2, 22):
+        return Row("pair", ACE_VALUE)
+    return Row("pair", total // 2) if total in range(4, 21, 2) else None
+
+
+def _bracketed(text: str, section: Kind) -> list[Row] | None:
+    """Read a label that says the same twice, as 13 (A2) does, or gives its kind: 18 (soft)."""
+    outside, inside = " ".join(BRACKETS.sub(" ", text).split()), BRACKETS.findall(text)
+    if len(inside) > 1:
+        return None
+    remark = inside[0].strip()
+    if remark in meanings_of("kinds"):
+        return _rows(f"{remark} {outside}", section)
+    if _NOT_EIGHTS.fullmatch(remark):
+        return _rows(outside, section)
+    # The part that gives the cards says more than the part that gives their total.
+    for cards, total in ((outside, remark), (remark, outside)):
+        for kind in ("hard", "soft"):
+            rows = _unless_ambiguous(cards, "hard")
+            if rows and rows[0].kind != "hard" and _is_total(total, rows, kind):
+                return rows
+    return None
+
+
+def _is_total(text: str, rows: list[Row], kind: Kind) -> bool:
+    text = text.removeprefix("pair").removeprefix("s ").strip()
+    if rows == [Row("pair", ACE_VALUE)] and text in ("2", "22"):
+        return True
+    both_ways = re.fullmatch(r"([0-9]+) ?(?:/|or) ?([0-9]+)", text)  # a soft hand's 3/13
+    if both_ways and int(both_ways[1]) + 10 == int(both_ways[2]):
+        text = both_ways[2]
+    return _unless_ambiguous(text, kind) in (rows, [total_of(row) for row in rows])
+
+
+def _unless_ambiguous(text: str, section: Kind) -> list[Row] | None:
+    try:
+        return _rows(text, section)
+    except AmbiguousLabel:
+        return None
+
+
+def _rows(text: str, section: Kind) -> list[Row] | None:
+    text = meanings_of("labels").get(text, text.replace("≥", ">=").replace("≤", "<="))
+    low = high = _one_row(text, section)
+    if low:
+        pass
+    elif found := re.fullmatch(
+        r"(.+?) ?(?:\+|(?:or|and|&) (?:more|up|higher|over|above))|>= ?(.+)", text
+    ):
+        low = _one_row(found[1] or found[2], section)
+        high = low and Row(low.kind, max(low.number, NUMBERS[low.kind][-1]))
+    elif found := re.fullmatch(
+        r"(.+?) ?(?:-|(?:or|and|&) (?:less|lower|under|below))|<= ?(.+)", text
+    ):
+        high = _one_row(found[1] or found[2], section)
+        low = high and Row(high.kind, 0)
+    elif found := re.fullmatch(r"> ?(.+)", text):
+        edge = _one_row(found[1], section)
+        low, high = edge and Row(edge.kind, edge.number + 1), edge and Row(edge.kind, 99)
+    elif found := re.fullmatch(r"< ?(.+)", text):
+        edge = _one_row(found[1], section)
+        low, high = edge and Row(edge.kind, 0), edge and Row(edge.kind, edge.number - 1)
+    elif found := re.fullmatch(r"(.+?) ?(?:-|to) ?(.+)", text):
+        low = _one_row(found[1], section)
+        high = low and _one_row(found[2], low.kind)
+    if not (low and high and low.kind == high.kind):
+        return None
+    first, last = sorted((low.number, high.number))
+    return [row for row in ROWS if row.kind == low.kind and first <= row.number <= last]
+
+
+def _one_row(text: str, section: Kind) -> Row | None:
+    kinds = meanings_of("kinds")
+    prefix = "|".join(sorted(kinds, key=len, reverse=True))
+    patterns = (
+        "(?P<kind>)(?P<hand>.+)",
+        f"(?P<kind>{prefix})[:_]? ?(?P<hand>.+)",
+        "(?P<hand>.+) (?P<kind>hard|soft|pair)",
+    )
+    for pattern in patterns:
+        if found := re.fullmatch(pattern, text):
+            kind = cast(Kind | None, kinds.get(found["kind"]))
+            if row := _hand(found["hand"], kind, section, text):
+                return row
+    return None
+
+
+def _hand(text: str, kind: Kind | None, section: Kind, label: str) -> Row | None:
+    """`kind` is the one that the label names itself, if it does."""
+    if kind != "hard" and (found := re.fullmatch(rf"{_CARD} ?[,/ &+:;_-]? ?{_CARD}", text)):
+        low, high = sorted((CARDS[found[1]], CARDS[found[2]]))
+        # A hyphen between other cards is a range, as in 9-11.
+        if low == high and not (kind == "soft" and text == "22"):
+            return Row("pair", low)
+        if high == ACE_VALUE and "11" not in found.groups():
+            return Row("soft", high + low)
+    found = re.fullmatch(rf"{_CARD}('?e?s)?", text)
+    if found and (kind == "pair" or (found[2] and kind is None)):
+        return Row("pair", CARDS[found[1]])
+    number = plain_number(text, due=[10, 20])
+    if not re.fullmatch(r"[0-9]{1,2}", number) or int(number) > 31:
+        return None
+    row = Row(kind or section, int(number))
+    if row.kind == "pair" or (row.kind == "soft" and row.number < 12):
+        raise AmbiguousLabel(label, row.kind)
+    return row

@@ -1,0 +1,58 @@
+"""Reading an index as people write it: +3, TC ≥ 3, < -1 or "3 or more"."""
+
+import re
+
+from cardsim_parallel.casino.blackjack.strategy.files.chart_words import (
+    BRACKETS,
+    LONGEST_CELL,
+    meanings_of,
+)
+from cardsim_parallel.errors import InputError, excerpt
+
+_NUMBER = re.compile(r"(?:[+-] ?)?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d\d?)?")
+_FILLER = ("tc", "true", "count", "at", "a", "of", "if", "when", "is", "the", "index")
+_SIGNS = str.maketrans(
+    {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "≥": ">=", "⩾": ">=", "≤": "<=", "⩽": "<="}
+)
+
+
+def read_index(cell: str) -> tuple[float, str | None]:
+    """Read the number, and the comparison if there is one: ">=", ">", "<=" or "<"."""
+    text = cell.translate(_SIGNS).replace(",", ".").lstrip("'")
+    text = text.replace("&gt;", ">").replace("&lt;", "<").replace("\\", "")  # Markdown's escapes
+    bare = BRACKETS.sub(" ", text)
+    # Brackets may hold the comparison, as in "-1 (or less)", or only a remark.
+    for written in (BRACKETS.sub(r" \1 ", text), bare):
+        # A spreadsheet may write -1 as (1), so the number itself must be outside them.
+        if len(text) > LONGEST_CELL or not _NUMBER.search(bare):
+            break
+        found = _NUMBER.search(written)
+        assert found
+        number = float(found[0].replace(" ", ""))
+        around = _tidy(f"{written[: found.start()]} _ {written[found.end() :]}")
+        if around == "_ -" and number == 0:
+            raise InputError("the index '0-' may or may not take in 0; write < 0 or <= 0")
+        if around == "_ -" and found[0][0] not in "+-":
+            break  # 1- is also a spreadsheet's way to write -1
+        if around in ("_", "= _"):
+            return number, None
+        if comparison := meanings_of("comparisons").get(around):
+            return number, comparison
+        if around.startswith("_ ") and (comparison := read_comparison(around[2:])):
+            if around[2:].isalpha():  # "-1 (below)"; but "3 <" may mean either
+                return number, comparison
+            break
+    raise InputError(f"the index {excerpt(cell)} is not a number; write 3, -1, >= +3 or < -1")
+
+
+def read_comparison(cell: str) -> str | None:
+    """Read a comparison that stands apart from its number, such as "≥" or "at or above"."""
+    words, known = _tidy(cell.translate(_SIGNS)), meanings_of("comparisons")
+    if words == "-":  # which is how people leave a cell empty
+        return None
+    return known.get(f"{words} _") or known.get(f"_ {words}")
+
+
+def _tidy(text: str) -> str:
+    words = re.findall(r"[a-z]+|[<>=]+|[^\s:]", text)
+    return " ".join(word for word in words if word not in _FILLER)

@@ -1,0 +1,154 @@
+"""`protect` as a job of two runs: one chooses each count's trigger, and the other measures."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from cardsim_parallel.casino.game import CardGame, TableGame
+from cardsim_parallel.casino.protect.attack import Choosing, Measuring
+from cardsim_parallel.casino.protect.cuts import cuts_to_play
+from cardsim_parallel.casino.protect.findings import Target, findings_of
+from cardsim_parallel.casino.protect.presentation import protection_page, protection_report
+from cardsim_parallel.casino.simulation import card_simulation
+from cardsim_parallel.content import Page, Report, Table
+from cardsim_parallel.engine.job import Job, Outcome, Point
+from cardsim_parallel.engine.plan import Plan, PlanLoader
+from cardsim_parallel.engine.runs import Group, Run
+from cardsim_parallel.errors import InputError, error_context
+from cardsim_parallel.jobs.single import incomplete_line
+from cardsim_parallel.jobs.stored_config import stored_plan
+from cardsim_parallel.storage.formats import FORMAT, SUMMARY, read_versioned
+from cardsim_parallel.storage.state import StoredJob
+
+CHOOSING, MEASURING = "choosing", "measuring"
+CHOOSING_SHARE = 3  # one shoe chooses triggers for every so many that measure
+
+
+@dataclass(frozen=True, kw_only=True)
+class Protection(Job):
+    config: Plan  # of the game that is attacked
+    target: Target
+
+    kind = "protection"
+    is_useful_unfinished = False
+
+    @classmethod
+    def of(
+        cls,
+        config: Plan,
+        with_cut: Callable[[int], Plan],
+        *,
+        bet: str,
+        cuts: Iterable[int] | None,
+        shoes: int,
+    ) -> Self:
+        """Plan an attack on a config's bet. `with_cut` gives that config with another cut."""
+        simulation = card_simulation(config)
+        if simulation.source.from_file:
+            raise InputError("protect deals its own shoes; take cards or records out of [run]")
+        game = _table_game(simulation.game)
+        attacked, (asked, depths) = game.book.bet(bet), cuts_to_play(game, cuts)
+        games = {}
+        for cut in depths:
+            with error_context(f"a cut of {cut}"):
+                games[cut] = _table_game(card_simulation(with_cut(cut)).game)
+        target = Target.of(games, attacked)
+        notices = [notice for cut in asked for notice in games[cut].labels.notices]
+        choosing = Choosing(target.attack, simulation.identity, notices)
+        measuring = Measuring(target.attack, simulation.identity, notices)
+        points = [Point(MEASURING, Plan(measuring, shoes, workers=config.workers))]
+        if target.candidates:
+            trials = math.ceil(shoes / CHOOSING_SHARE)
+            points.append(Point(CHOOSING, Plan(choosing, trials, workers=config.workers)))
+        recipe = {"seed": config.seed, "bet": attacked.name, "cuts": asked, "shoes": shoes}
+        return cls(
+            points=points,
+            recipe=recipe | {"identity": msgspec.to_builtins(config.identity)},
+            fresh_seed=config.fresh_seed,
+            config=config,
+            target=target,
+        )
+
+    @classmethod
+    def stored(cls, folder: Path, stored: StoredJob, trials: int | None, load: PlanLoader) -> Self:
+        recipe = stored.recipe
+        if trials not in (None, recipe["shoes"]):
+            raise InputError(
+                "cannot be extended, since more shoes would choose other triggers; run protect "
+                "again with more"
+            )
+        return cls.of(
+            stored_plan(recipe, folder, load, None),
+            lambda cut: load(recipe["identity"]["config"], folder, {"game.cut": cut}),
+            bet=recipe["bet"],
+            cuts=recipe["cuts"],
+            shoes=recipe["shoes"],
+        )
+
+    def stages(self, runs: Mapping[str, Run]) -> Iterator[list[Group]]:
+        run = runs[MEASURING]
+        if CHOOSING in runs:
+            yield [Group([runs[CHOOSING]])]
+            if run.trials < run.plan.trials:
+                chosen = self.target.attack.best_triggers(runs[CHOOSING].tally)
+                assert isinstance(run.plan.simulation, Measuring)
+                run.plan = replace(run.plan, simulation=run.plan.simulation.with_triggers(chosen))
+        yield [Group([run])]
+
+    def is_finished_in(self, folder: Path) -> bool:
+        try:
+            stored = read_versioned(folder / SUMMARY)
+        except InputError:
+            return False
+        header = self._header(self.recipe["shoes"], complete=True)
+        return all(stored.get(key) == value for key, value in header.items())
+
+    def input_files(self) -> dict[str, bytes]:
+        return self.config.copies
+
+    def summary(self, outcome: Outcome) -> dict[str, Any]:
+        header = self._header(outcome.runs[MEASURING].trials, outcome.complete)
+        return header | (self._page(outcome).data if outcome.complete else {"cuts": []})
+
+    def text(self, outcome: Outcome) -> list[str | Table]:
+        facts = f"Seed: {self.config.seed}\nResults: {outcome.folder}"
+        if not outcome.complete:
+            return [incomplete_line(outcome, outcome.runs[MEASURING].trials, self.plan), facts]
+        return [*(x for x in self._page(outcome).parts if isinstance(x, str | Table)), facts]
+
+    def report(self, outcome: Outcome) -> Report:
+        if not outcome.complete:
+            raise InputError(f"{outcome.folder} is unfinished; resume it first")
+        page = replace(self._page(outcome), data=outcome.summary())
+        return protection_report(page, self.target.games[self.recipe["cuts"][-1]].labels.rules)
+
+    def _header(self, trials: int, complete: bool) -> dict[str, Any]:
+        settings = {"bet": self.recipe["bet"], "cuts": self.recipe["cuts"]}
+        return {
+            "format": FORMAT,
+            "game": self.config.labels.name,
+            "kind": self.kind,
+            "seed": self.config.seed,
+            "complete": complete,
+            "trials": trials,
+            "shoes": trials,
+            "settings": settings | {"game": self.config.tables["game"]},
+            "files": self.config.identity.copies,
+        }
+
+    def _page(self, outcome: Outcome) -> Page:
+        runs = outcome.runs
+        chosen = self.target.attack.best_triggers(runs[CHOOSING].tally) if CHOOSING in runs else []
+        findings = findings_of(self.target, chosen, runs[MEASURING].tally)
+        return protection_page(findings, self.recipe["cuts"], self.recipe["shoes"])
+
+
+def _table_game(game: CardGame) -> TableGame:
+    dealt = game.on_the_table()
+    if not isinstance(dealt, TableGame):
+        raise dealt.lacks("protection report")
+    return dealt

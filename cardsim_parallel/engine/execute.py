@@ -1,0 +1,97 @@
+"""The one loop that plays every job."""
+
+import contextlib
+import functools
+import time
+from collections.abc import Callable
+
+from cardsim_parallel.engine.job import Job, Outcome
+from cardsim_parallel.engine.options import Options
+from cardsim_parallel.engine.playing import compile_kernels, missing_parts
+from cardsim_parallel.engine.probe import check_same_results
+from cardsim_parallel.engine.replay import add_missing_totals
+from cardsim_parallel.engine.stores import Store
+from cardsim_parallel.errors import error_context
+from cardsim_parallel.parallel.pool import Pool
+from cardsim_parallel.parallel.signals import StopRequest, stop_requests
+from cardsim_parallel.progress import progress_bar
+
+
+def execute(
+    job: Job,
+    store: Store,
+    pool: Pool,
+    options: Options,
+    while_starting: Callable[[], object] | None = None,
+) -> Outcome:
+    """Play the trials that the store lacks, and keep them there however the play ends.
+
+    `while_starting` is called while workers start up, if there are any.
+    """
+    outcome = Outcome.of(job, store.stored, store.folder.path if store.folder else None)
+    if store.folder and store.stored.runs:
+        job.check_stored(outcome)
+        check_same_results(outcome, store.folder, pool, options)
+        add_missing_totals(outcome, options, store.folder)
+        outcome.complete = store.stored.complete and _is_complete(outcome)
+    with stop_requests() as stop, store.opened(outcome):
+        try:
+            _play(outcome, store, pool, options, stop, while_starting)
+        # A second Ctrl-C is not caught here. It can land halfway through adding a part, so after
+        # it the last checkpoint stands.
+        except Exception:
+            with contextlib.suppress(Exception):
+                store.commit_last()
+            raise
+        outcome.complete = _is_complete(outcome)
+        store.commit_last()
+    outcome.signal = stop.signal
+    return outcome
+
+
+def _play(
+    outcome: Outcome,
+    store: Store,
+    pool: Pool,
+    options: Options,
+    stop: StopRequest,
+    while_starting: Callable[[], object] | None,
+) -> None:
+    job, before = outcome.job, outcome.trials
+    points = dict(zip(outcome.point_runs, job.points, strict=True))
+    unfinished = [run for group in outcome.groups if not group.complete for run in group.runs]
+    done, total = sum(x.trials for x in unfinished), sum(x.plan.trials for x in unfinished)
+    compile_kernels(outcome.groups, pool, options.notify)
+    started = time.perf_counter()
+    with progress_bar(done, total, job.plan.labels.unit, options.progress) as advance:
+        for groups in job.stages(outcome.runs):
+            parts = missing_parts(
+                groups,
+                pool,
+                stopped=stop,
+                lines_file=store.lines_file,
+                while_starting=while_starting,
+                while_waiting=store.catch_up,
+            )
+            with contextlib.closing(parts):
+                for group, run, part in parts:
+                    if stop() and part.tally.failures:  # the signal itself may have made them fail
+                        break
+                    if point := points.get(run):
+                        with error_context(point.condition and f"with {point.description}"):
+                            run.add(part.tally, functools.partial(store.append, point, part))
+                        advance(part.tally.trials)
+                    else:
+                        run.add(part.tally)
+                    has_finished = run is group.members[-1] and group.complete
+                    if has_finished:
+                        advance(0, needless=sum(x.plan.trials - x.trials for x in group.runs))
+                    store.commit(group if has_finished else None)
+            if stop():
+                break
+    outcome.seconds = time.perf_counter() - started
+    outcome.played, outcome.workers = outcome.trials - before, pool.workers
+
+
+def _is_complete(outcome: Outcome) -> bool:
+    return all(group.complete for group in outcome.groups)

@@ -1,1 +1,0 @@
-"""One resumable grid of runs, behind both studies and sweeps."""

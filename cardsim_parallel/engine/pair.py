@@ -1,0 +1,106 @@
+"""Two simulations played on the same trials, as a third that keeps what their differences need."""
+
+import functools
+import itertools
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cardsim_parallel.arrays import Array
+from cardsim_parallel.engine.simulation import Played, PlayedBatch, Simulation, Summary
+from cardsim_parallel.stats.batch import Batch
+from cardsim_parallel.stats.estimate import Estimate
+from cardsim_parallel.stats.tally import Tally
+
+FIRST, OTHER = "first", "other"
+
+
+class PairTallies(NamedTuple):
+    """All three are of the same trials."""
+
+    first: Tally
+    other: Tally
+    pair: Tally
+
+
+class Pair(Simulation):
+    """Its columns are those that the two sides' figures rest on, with a prefix for the side.
+
+    A difference then has the error of a paired comparison, which is small when the two sides move
+    together.
+    """
+
+    def __init__(self, first: Simulation, other: Simulation) -> None:
+        self.first, self.other = first, other
+        self.identity, self.labels, self.cost = other.identity, other.labels, other.cost
+
+    def play(self, trials: range) -> Played:
+        return self.combine(self.first.play(trials), self.other.play(trials), trials)
+
+    def combine(self, first: Played, other: Played, trials: range) -> Played:
+        """Make the pair's results from what its two sides gave for these trials."""
+        assert isinstance(first, PlayedBatch) and isinstance(other, PlayedBatch)
+        batches = {FIRST: first.batch, OTHER: other.batch}
+        columns, pairs = {}, dict[tuple[str, str], None]()
+        for figure in self._columns_by_figure:
+            for side, name, at in figure:
+                columns[column_name(side, name, at)] = _place(batches[side].columns[name], at)
+            for a, b in itertools.combinations(figure, 2):
+                pairs[column_name(*a), column_name(*b)] = None
+        return PlayedBatch(Batch(columns, list(pairs)), trials)
+
+    def summarize(self, tally: Tally) -> Summary:
+        """Say nothing, since a difference needs the two sides' own tallies as well."""
+        return Summary({}, Estimate(None, None))
+
+    def key_estimates(self, tally: Tally) -> list[Estimate]:
+        return []
+
+    def differences(self, tallies: PairTallies) -> dict[str, Estimate]:
+        """Give the other side's figures less the first's, by key."""
+        first, found = self.first.estimates(tallies.first), {}
+        for key, other in self.other.estimates(tallies.other).items():
+            if key not in first:
+                continue
+            a, b = _in_pair(OTHER, other), _in_pair(FIRST, first[key])
+            columns = [name for name, _ in (*a.slopes, *b.slopes)]
+            if a.slopes and b.slopes and all(name in tallies.pair.sums for name in columns):
+                found[key] = replace(tallies.pair.difference(a, b), name=a.name, percent=a.percent)
+        return found
+
+    def difference_errors(self, tallies: PairTallies) -> dict[str, float | None]:
+        """Give the errors that a precision is compared with: that of the headline's difference."""
+        headline, differences = (
+            self.first.summarize(tallies.first).headline,
+            self.differences(tallies),
+        )
+        for key, estimate in self.first.estimates(tallies.first).items():
+            if estimate.slopes == headline.slopes:
+                return {"": differences[key].se if key in differences else None}
+        return {}
+
+    @functools.cached_property
+    def _columns_by_figure(self) -> list[list[tuple[str, str, int]]]:
+        """For each figure that both sides have, its columns: their side, name and place."""
+        first, other = (x.estimates(x.tally_first_trial()) for x in (self.first, self.other))
+        sides = {FIRST: first, OTHER: other}
+        return [
+            [(side, *column) for side in sides for column in sorted(sides[side][key].slopes)]
+            for key in first
+            if key in other and first[key].slopes and other[key].slopes
+        ]
+
+
+def column_name(side: str, column: str, at: int = 0) -> str:
+    return f"{side}:{column}[{at}]"
+
+
+def _in_pair(side: str, estimate: Estimate) -> Estimate:
+    slopes = {(column_name(side, *column), 0): slope for column, slope in estimate.slopes.items()}
+    return replace(estimate, slopes=slopes)
+
+
+def _place(column: Array, at: int) -> Array:
+    column = np.asarray(column)
+    return column if column.ndim == 1 else column[:, min(at, column.shape[1] - 1)]

@@ -1,0 +1,140 @@
+"""A run's state so far, and groups of runs that go through their trials together."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from cardsim_parallel.arrays import round_up
+from cardsim_parallel.engine.pair import Pair, PairTallies
+from cardsim_parallel.engine.plan import Plan
+from cardsim_parallel.errors import InputError, suggestion
+from cardsim_parallel.stats.estimate import Estimate
+from cardsim_parallel.stats.milestones import (
+    FIRST_STOP,
+    OUTLINED,
+    is_milestone,
+    is_precise,
+    next_milestone,
+)
+from cardsim_parallel.stats.tally import Tally
+from cardsim_parallel.storage.formats import tally_digest
+from cardsim_parallel.storage.state import Milestone
+from cardsim_parallel.usercode.changes import Outline
+
+OUTLINED_PLACES = 20
+
+
+@dataclass(eq=False)
+class Run:
+    """A plan, and how far it has been played."""
+
+    plan: Plan
+    tally: Tally = field(default_factory=Tally)
+    milestones: list[Milestone] = field(default_factory=list)
+    in_folder: bool = True  # otherwise it needs no milestones, and its lines no endings
+
+    @property
+    def trials(self) -> int:
+        return self.tally.trials
+
+    def add(self, tally: Tally, save: Callable[[], None] = lambda: None) -> None:
+        """Add the next trials. `save` is called once nothing else can fail, so both happen."""
+        merged, reached = self.tally + tally, []
+        is_outlined = merged.trials in OUTLINED and self.plan.runs_users_code
+        if self.in_folder and (is_milestone(merged.trials) or is_outlined):
+            estimates = self.plan.simulation.key_estimates(merged)
+            figures = {estimate.name: (estimate.value, estimate.se) for estimate in estimates}
+            outlines: list[Outline | None] = [_outline(merged)] if is_outlined else []
+            reached.append(Milestone(merged.trials, tally_digest(merged), figures, outlines))
+        save()
+        self.tally, self.milestones = merged, self.milestones + reached
+
+    def estimates(self) -> dict[str, Estimate]:
+        return self.plan.simulation.estimates(self.tally)
+
+
+@dataclass(eq=False)
+class Group:
+    """One run alone; or several, with a pair for each after the first, which stop together."""
+
+    runs: list[Run]
+    pairs: list[Run] = field(default_factory=list)
+
+    @property
+    def members(self) -> list[Run]:
+        return self.runs + self.pairs
+
+    @property
+    def plan(self) -> Plan:
+        """The first run's, whose precision and block the others share."""
+        return self.runs[0].plan
+
+    @property
+    def complete(self) -> bool:
+        """Whether it has played every trial, or stands at a milestone with the precision asked."""
+        if all(run.trials >= run.plan.trials for run in self.members):
+            return True
+        trials = self.runs[0].trials
+        if not self.plan.precision or trials < FIRST_STOP or not is_milestone(trials):
+            return False
+        return all(run.trials == trials for run in self.members) and self.meets_precision()
+
+    @property
+    def next_stop(self) -> int:
+        """How far to play before looking again, so that a precision makes no trial needless."""
+        counts = {member.trials for member in self.members}
+        longest = max(member.plan.trials for member in self.members)
+        if not self.plan.precision:
+            return longest
+        if len(counts) > 1:  # some must catch up first
+            return max(counts)
+        stop = next_milestone(max(*counts, FIRST_STOP - 1))
+        return min(longest, round_up(stop, self.plan.cost.block))  # a block is drawn whole anyway
+
+    def meets_precision(self) -> bool:
+        precision, checks = self.plan.precision or {}, []
+        errors = [pair.difference_errors(x) for pair, x in self._pairs_with_tallies()]
+        for by_key in errors or [self.plan.simulation.stopping_errors(self.runs[0].tally)]:
+            for key, error in by_key.items():
+                wanted = precision.get(key) if isinstance(precision, Mapping) else precision
+                if wanted:
+                    checks.append(is_precise(error, wanted))
+        return bool(checks) and all(checks)
+
+    def check_precision(self) -> None:
+        """Refuse a precision for an unknown figure. That shows only once a trial has given some."""
+        precision = self.plan.precision
+        if isinstance(precision, Mapping) and (figures := self.runs[0].tally.figure_totals()):
+            for key in precision.keys() - figures.keys():
+                raise InputError(
+                    f"precision names {key!r}, which is not a figure; {suggestion(key, figures)}"
+                )
+
+    def differences(self) -> list[dict[str, Estimate]]:
+        """Give each later run's differences from the first. A pair that lags behind has none."""
+        return [
+            pair.differences(tallies) if len({x.trials for x in tallies}) == 1 else {}
+            for pair, tallies in self._pairs_with_tallies()
+        ]
+
+    def _pairs_with_tallies(self) -> list[tuple[Pair, PairTallies]]:
+        found = []
+        for run, pair in zip(self.runs[1:], self.pairs, strict=True):
+            assert isinstance(pair.plan.simulation, Pair)
+            tallies = PairTallies(self.runs[0].tally, run.tally, pair.tally)
+            found.append((pair.plan.simulation, tallies))
+        return found
+
+
+def _outline(tally: Tally) -> Outline:
+    """Give the mean of each figure or column, beside its SD, or its own size if it has none."""
+    outline: Outline = {}
+    for name, totals in tally.figure_totals().items():
+        if totals.count:
+            mean = float(totals.total / totals.count)
+            outline[name] = mean, totals.sd or abs(mean)
+    if tally.by_figure is None:  # a column of a Batch may have several places
+        for name in tally.columns:
+            for at in range(1, min(len(tally.sums[name]), OUTLINED_PLACES)):
+                mean = tally.total(name, at) / tally.trials
+                outline[f"{name}[{at}]"] = mean, tally.sd(name, at) or abs(mean)
+    return outline

@@ -1,0 +1,285 @@
+"""Where a job's results go as it is played: into memory, or into a folder with checkpoints."""
+
+import contextlib
+import functools
+import platform
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from cardsim_parallel.engine.job import Job, Outcome, Point
+from cardsim_parallel.engine.parts import Part
+from cardsim_parallel.engine.runs import Group, Run
+from cardsim_parallel.errors import InputError, RunError
+from cardsim_parallel.notices import Notify
+from cardsim_parallel.older.totals import rows_as_stored
+from cardsim_parallel.storage.csv_text import csv_bytes
+from cardsim_parallel.storage.folder import CONFIG_DIGEST, IN_SWEEP, Folder, is_detached
+from cardsim_parallel.storage.formats import (
+    CHECKPOINT,
+    CONFIG,
+    FORMAT,
+    RUN_INFO,
+    SUMMARY,
+    checkpoint_bytes,
+    checkpoint_name,
+    digest,
+)
+from cardsim_parallel.storage.json_text import json_text
+from cardsim_parallel.storage.pacing import Pacer
+from cardsim_parallel.storage.score import AppendedFile, check_size
+from cardsim_parallel.storage.state import ONLY_RUN, StoredJob, StoredRun
+from cardsim_parallel.usercode.libraries import library_versions
+from cardsim_parallel.version import __version__
+
+MEMORY_BYTES = 4 * 10**9
+
+
+class Store(ABC):
+    """Keeps a job's results.
+
+    Attributes:
+        stored: What it held before this sitting.
+        lines_file: Where workers may write a single run's lines themselves.
+    """
+
+    stored: StoredJob
+    folder: Folder | None = None
+    lines_file: Path | None = None
+
+    @abstractmethod
+    def opened(self, outcome: Outcome) -> contextlib.AbstractContextManager[None]:
+        """Check that the results can be kept. Call the other methods within this."""
+
+    @abstractmethod
+    def append(self, point: Point, part: Part) -> None:
+        """Keep the rows of a point's next part."""
+
+    def commit(self, finished: Group | None) -> None:  # noqa: B027
+        """Note that the outcome has grown, and that a group has perhaps finished."""
+
+    def catch_up(self) -> None:  # noqa: B027
+        """Save what is overdue, while no results are coming."""
+
+    def commit_last(self) -> None:  # noqa: B027
+        """Save the outcome as it has ended."""
+
+
+class MemoryStore(Store):
+    def __init__(self, job: Job) -> None:
+        self.stored = StoredJob(job.kind, job.recipe)
+        self._rows: dict[str, bytearray] = {}
+        self._size = 0
+
+    @contextlib.contextmanager
+    def opened(self, outcome: Outcome) -> Iterator[None]:
+        if sum(x.plan.trials * x.plan.line_width for x in outcome.job.points) > MEMORY_BYTES:
+            raise InputError(
+                f"the score would pass {MEMORY_BYTES // 10**9} GB of memory; "
+                "give out=, or set output.score = false"
+            )
+        outcome.rows_in_memory = self._rows
+        yield
+
+    def append(self, point: Point, part: Part) -> None:
+        for block in part.rows:
+            self._size += block.size
+            if self._size > MEMORY_BYTES:
+                raise RunError(f"the kept values pass {MEMORY_BYTES // 10**9} GB; give out=")
+            self._rows.setdefault(point.rows_file, bytearray()).extend(block.reshape(-1).data)
+
+
+class FolderStore(Store):
+    """Files are written in an order that leaves the folder resumable after a kill at any point.
+
+    The job's checkpoint holds every total. A point that has a folder of its own is copied there
+    when it finishes, unless that folder has since been resumed by itself.
+    """
+
+    folder: Folder
+
+    def __init__(self, folder: Folder, stored: StoredJob, notify: Notify) -> None:
+        self.folder, self.stored, self._notify = folder, stored, notify
+        self._rows: dict[str, AppendedFile] = {}  # by the point's key
+        self._unwritten: dict[Run, tuple[str, Job]] = {}  # points, until their folders are written
+        self._pacer = Pacer()
+
+    @contextlib.contextmanager
+    def opened(self, outcome: Outcome) -> Iterator[None]:
+        self._outcome = outcome
+        self._check_folder(outcome.job)
+        if self.stored.runs:
+            self.folder.make_durable()
+        self.folder.info.pop(IN_SWEEP, None)  # a point that is resumed by itself goes its own way
+        _list_files(self.folder, outcome.job)
+        for group in outcome.groups:
+            for run in group.runs:
+                if run in self._unwritten:
+                    self._begin_point(*self._unwritten[run], will_grow=not group.complete)
+        for file in self._rows.values():
+            file.cut_back()
+        self.stored.recipe = outcome.job.recipe
+        checkpoint, summary = self._snapshot()
+        self.folder.write_all(summary | _missing_inputs(self.folder, outcome.job) | checkpoint)
+        try:
+            yield
+        finally:
+            self._pacer.close()
+            with contextlib.suppress(OSError):  # a second Ctrl-C comes here with no last commit
+                self._cut_back_lines()
+
+    def append(self, point: Point, part: Part) -> None:
+        file, stored = self._rows.get(point.key), self._outcome.runs[point.key].tally
+        if file and part.written:
+            file.count_written(part.written)
+        elif file:
+            file.append(rows_as_stored(part.rows, part.tally, stored))
+
+    def commit(self, finished: Group | None) -> None:
+        if finished:
+            self._write_points(finished)
+        self._pacer.save_if_due(self._take_checkpoint)
+
+    def catch_up(self) -> None:
+        self._pacer.catch_up()
+
+    def commit_last(self) -> None:
+        outcome, stored = self._outcome, self.stored
+        self._pacer.finish()
+        self._cut_back_lines()
+        if stored.code and outcome.job.plan.runs_users_code:
+            stored.code = stored.code.also(outcome.job.plan.simulation.users_code())
+        checkpoint, summary = self._snapshot()
+        self._write(checkpoint)  # alone, since it matters most if the disk is nearly full
+        for group in outcome.groups:
+            self._write_points(group)
+        self.folder.record_timing(outcome.played, outcome.workers, outcome.seconds)
+        self.folder.write_all(_sheet_files(outcome) | summary)
+
+    def _check_folder(self, job: Job) -> None:
+        """Find any damage, and any file that is in the way, before anything is changed."""
+        path, point_jobs = self.folder.path, job.point_jobs()
+        for point in job.points:
+            if point_job := point_jobs.get(point.key):
+                if is_detached(path, point.key):
+                    self._notify(f"{path / point.key} was resumed by itself, and is left as it is.")
+                    continue
+                Folder(path / point.key).check_free([RUN_INFO, *point_job.file_names()])
+                self._unwritten[self._outcome.runs[point.key]] = point.key, point_job
+            if point.plan.keeps_rows:
+                stored, file = self.stored.run(point.key), path / point.rows_file
+                if self.stored.complete and point.plan.line_width:
+                    check_size(file, stored.rows_size, exactly=True)
+                self._rows[point.key] = AppendedFile(file, stored.rows_size, stored.rows_digest)
+        self.folder.check_free(job.file_names())
+        check_disk(job, path)
+        if len(job.points) == len(self._rows) == 1 and job.plan.line_width:
+            self.lines_file = (path / job.points[0].rows_file).absolute()
+
+    def _begin_point(self, key: str, job: Job, will_grow: bool) -> None:
+        (self.folder.path / key).mkdir(exist_ok=True)
+        folder = Folder(self.folder.path / key)
+        if will_grow:  # these would no longer match its lines
+            folder.remove({SUMMARY, CHECKPOINT} & set(folder.files))
+        folder.info[IN_SWEEP], folder.durable = True, self.folder.durable
+        _list_files(folder, job)
+        folder.write_all(_missing_inputs(folder, job))
+
+    def _write_points(self, group: Group) -> None:
+        for run in group.runs:
+            if run in self._unwritten:
+                key, job = self._unwritten.pop(run)
+                point = self._outcome.of_point(key, job, group.complete)
+                point.stored.runs[ONLY_RUN] = self._stored_run(key)
+                files = {CHECKPOINT: checkpoint_bytes(point.stored), **_sheet_files(point)}
+                Folder(self.folder.path / key).write_all(files | _summary_file(point))
+
+    def _snapshot(self) -> tuple[dict[str, bytes], dict[str, bytes]]:
+        """Bring `stored` up to date, and return the checkpoint's file and the summary's."""
+        stored = self.stored
+        for key, run in self._outcome.runs.items():
+            # Adding to a run makes a new list of milestones, so the same list means no change.
+            is_saved = key in stored.runs and stored.runs[key].milestones is run.milestones
+            if run.trials and not is_saved:
+                stored.runs[key] = self._stored_run(key)
+        stored.complete = self._outcome.complete
+        return {checkpoint_name(stored.kind): checkpoint_bytes(stored)}, _summary_file(
+            self._outcome
+        )
+
+    def _stored_run(self, key: str) -> StoredRun:
+        run, file = self._outcome.runs[key], self._rows.get(key)
+        if file is None:
+            return StoredRun(run.tally.to_data(), run.milestones)
+        return StoredRun(run.tally.to_data(), run.milestones, file.size, file.digest)
+
+    def _take_checkpoint(self) -> Callable[[], None]:
+        checkpoint, summary = self._snapshot()
+        return functools.partial(self._write, checkpoint | summary, durable=True)
+
+    def _write(self, files: dict[str, bytes], durable: bool = False) -> None:
+        if durable:
+            self.folder.make_durable()
+        if self.folder.durable:
+            for file in self._rows.values():
+                file.sync()
+        self.folder.write_all(files)
+
+    def _cut_back_lines(self) -> None:
+        """Drop what workers, all stopped by now, have written beyond the last part."""
+        if self.lines_file:
+            (file,) = self._rows.values()
+            file.cut_back()
+
+
+def check_disk(job: Job, folder: Path) -> None:
+    """Refuse a job whose lines would not fit, beside those that the folder has already."""
+    needed = 0
+    for point in job.points:
+        # With a precision the length is only a cap, and a full disk can be resumed from.
+        if point.plan.line_width and not point.plan.precision:
+            file = folder / point.rows_file
+            needed += point.plan.trials * point.plan.line_size
+            needed -= file.stat().st_size if file.is_file() else 0
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if needed > (free := shutil.disk_usage(existing).free):
+        raise InputError(
+            f"{folder / job.points[0].rows_file} would need {needed / 1e9:,.1f} GB; the disk has "
+            f"{free / 1e9:,.1f}; play fewer {job.plan.labels.unit}s, or set output.score = false"
+        )
+
+
+def _list_files(folder: Folder, job: Job) -> None:
+    """Write run.json: the job's files, and what is playing it."""
+    identity = job.plan.identity
+    folder.note_versions(library_versions(job.plan.simulation.users_code()))
+    folder.info |= {
+        "cardsim_parallel": __version__,
+        "format": FORMAT,
+        "python": platform.python_version(),
+        "numpy": np.__version__,
+        "machine": f"{platform.system()} {platform.machine()}",
+        "stream": identity.stream,
+        "revision": identity.revision,
+    }
+    if CONFIG in job.input_files():  # which is written before any checkpoint tells of it
+        folder.info[CONFIG_DIGEST] = digest(identity.config)
+    folder.adopt(*job.file_names())
+    folder.save_info()
+
+
+def _missing_inputs(folder: Folder, job: Job) -> dict[str, bytes]:
+    """Give the config, which may have grown longer, and the copies that are not there yet."""
+    inputs = job.input_files().items()
+    return {name: x for name, x in inputs if name == CONFIG or not (folder.path / name).exists()}
+
+
+def _summary_file(outcome: Outcome) -> dict[str, bytes]:
+    return {SUMMARY: json_text(outcome.summary()).encode()}
+
+
+def _sheet_files(outcome: Outcome) -> dict[str, bytes]:
+    return {name: csv_bytes(sheet) for name, sheet in outcome.job.sheets(outcome).items()}

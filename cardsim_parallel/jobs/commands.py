@@ -1,0 +1,227 @@
+"""Starting a job, going on with one, verifying one and reporting on one."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TypeAlias
+
+from cardsim_parallel import advice
+from cardsim_parallel.engine import verify as verifier
+from cardsim_parallel.engine.execute import execute
+from cardsim_parallel.engine.job import Job, Outcome
+from cardsim_parallel.engine.options import Options
+from cardsim_parallel.engine.playing import pool_for
+from cardsim_parallel.engine.replay import add_missing_totals
+from cardsim_parallel.engine.stores import FolderStore, MemoryStore, check_disk
+from cardsim_parallel.errors import InputError, RunError, error_context
+from cardsim_parallel.notices import Notify
+from cardsim_parallel.parallel.pool import Pool
+from cardsim_parallel.report.page import REPORT, REPORT_ENDINGS, load_libraries, report_files
+from cardsim_parallel.storage.folder import (
+    Destination,
+    Folder,
+    is_detached,
+    locked,
+    reopened,
+    versions_in,
+)
+from cardsim_parallel.storage.formats import holds_job, read_job, read_run_info
+from cardsim_parallel.storage.replacing import Contents, making_room
+from cardsim_parallel.storage.state import StoredJob
+from cardsim_parallel.storage.whole_files import write_errors
+from cardsim_parallel.usercode.changes import explaining_changes
+from cardsim_parallel.usercode.fingerprint import CodeRecord
+
+# Builds the job that a folder holds, perhaps with another number of trials for each point.
+JobLoader: TypeAlias = Callable[[Path, StoredJob, int | None], Job]
+Announce: TypeAlias = Callable[[Outcome], None]  # called before the report is drawn
+
+
+def start(
+    job: Job, destination: Destination | None, options: Options, announce: Announce | None = None
+) -> Outcome:
+    """Play what the destination does not hold already. Without one, no file is written."""
+    for notice in dict.fromkeys(x for point in job.points for x in point.plan.labels.notices):
+        options.notify(notice)
+    with pool_for([(point.plan, point.plan.trials) for point in job.points], options) as pool:
+        if destination is None:
+            return execute(job, MemoryStore(job), pool, options)
+        check_disk(job, destination.path)
+        with locked(destination.path) as folder, _saying_how_to_go_on(job, folder):
+            found = _stored_or_in_the_way(job, folder, destination, options)
+            if isinstance(found, StoredJob):
+                return _play_into(folder, job, found, pool, options, announce)
+            stored = StoredJob(job.kind, job.recipe)
+            _check_code(job, stored, folder.path, options)
+            with making_room(folder, destination, job.file_names(), found, options.notify):
+                return _play_into(folder, job, stored, pool, options, announce)
+
+
+def resume(
+    path: Path,
+    loader: JobLoader,
+    options: Options,
+    announce: Announce | None = None,
+    *,
+    trials: int | None = None,
+    workers: int | None = None,
+) -> Outcome:
+    """Finish the job in a folder, or extend each of its points to `trials` in all."""
+    with reopened(path) as folder:
+        job, stored = open_job(path, loader, options, trials)
+        job = job.on_workers(workers)
+        if longer := _longer_than(job, stored):
+            raise InputError(
+                f"{path} holds {longer}, and cannot shrink; give the length wanted in all"
+            )
+        if trials and (precision := loader(path, stored, None).plan.precision):
+            options.notify(
+                f"A length was given, so the precision of {precision} no longer stops the play."
+            )
+        missing = [(x.plan, x.plan.trials - stored.run(x.key).trials) for x in job.points]
+        with pool_for(missing, options) as pool, _saying_how_to_go_on(job, folder):
+            return _play_into(folder, job, stored, pool, options, announce)
+
+
+def verify(path: Path, loader: JobLoader, options: Options, workers: int | None = None) -> str:
+    job, stored = open_job(path, loader, options)
+    return verifier.verify(job.on_workers(workers), stored, path, options)
+
+
+def report(path: Path, loader: JobLoader, options: Options) -> Path:
+    """Draw a folder's report again, and return its path."""
+    with reopened(path) as folder, write_errors():
+        if folder.is_foreign(REPORT):
+            raise InputError(f"{path / REPORT} was not written by a run; move it out of the way")
+        _write_report(open_outcome(path, loader, options), folder, options.notify)
+    return path / REPORT
+
+
+def open_job(
+    path: Path, loader: JobLoader, options: Options, trials: int | None = None
+) -> tuple[Job, StoredJob]:
+    """Open a stored job, and refuse it unless it would be played the same way today."""
+    stored = read_job(path)
+    with error_context(path):
+        job = loader(path, stored, trials)
+    _check_code(job, stored, path, options)
+    return job, stored
+
+
+def open_outcome(path: Path, loader: JobLoader, options: Options) -> Outcome:
+    """Open a stored job's results, with every total that is kept today. Nothing is written."""
+    job, stored = open_job(path, loader, options)
+    outcome = Outcome.of(job, stored, path)
+    if not outcome.trials:
+        raise InputError(f"{path} has no results yet; {advice.command('resume', path)} plays them")
+    outcome.complete = stored.complete
+    add_missing_totals(outcome, options)
+    return outcome
+
+
+def _stored_or_in_the_way(
+    job: Job, folder: Folder, destination: Destination, options: Options
+) -> StoredJob | Contents:
+    """Give the folder's stored job if this one can go on from it; otherwise, what is there."""
+    old = Contents(
+        are_the_same=job.is_finished_in(folder.path), beat_unfinished=not job.is_useful_unfinished
+    )
+    may_go_on = job.goes_on_when_repeated and destination.if_occupied != "replace"
+    if not (may_go_on and folder.files and holds_job(folder.path)):
+        return old
+    try:
+        stored = read_job(folder.path)
+        if not stored.runs:
+            return Contents(are_empty=True)
+        if conflict := _conflict(job, stored, destination):
+            return old._replace(words=f"a {stored.kind} with {conflict}")
+        _check_code(job, stored, folder.path, options)
+    except InputError:
+        if destination.if_occupied == "refuse":
+            raise
+        return old
+    keys = {point.key for point in job.points}
+    if left_out := [key for key in stored.point_runs() if key not in keys]:
+        options.notify(
+            f"{folder.path} also stores {len(left_out)} other condition(s). They are kept, and "
+            "shown only when the grid names them."
+        )
+    return stored
+
+
+def _conflict(job: Job, stored: StoredJob, destination: Destination) -> str | None:
+    if stored.kind != job.kind:
+        return "other results"
+    # The default folder holds the latest command's results, so only that command goes on there.
+    if destination.if_occupied == "move-aside" and stored.recipe != job.recipe:
+        return "other settings"
+    return job.conflict(destination.path, stored) or _longer_than(job, stored)
+
+
+def _longer_than(job: Job, stored: StoredJob) -> str | None:
+    for point in job.points:
+        if (done := stored.run(point.key).trials) > point.plan.trials:
+            unit = point.plan.labels.unit
+            return f"{done:,} {unit}s already, which is more than {point.plan.trials:,}"
+    return None
+
+
+def _check_code(job: Job, stored: StoredJob, path: Path, options: Options) -> None:
+    """Refuse a user's code that has changed; or if that is accepted, note it in `stored`."""
+    if (code := job.plan.simulation.users_code()) is None:
+        return
+    record, accept = stored.code or CodeRecord(), options.accept_changed_code
+    with error_context(path), explaining_changes(versions_in(read_run_info(path))):
+        stored.code = record.checked(code, accept, stored.trials, job.code_name)
+
+
+def _play_into(
+    folder: Folder,
+    job: Job,
+    stored: StoredJob,
+    pool: Pool,
+    options: Options,
+    announce: Announce | None,
+) -> Outcome:
+    store = FolderStore(folder, stored, options.notify)
+    outcome = execute(job, store, pool, options, load_libraries if job.wants_report else None)
+    try:
+        if announce:
+            announce(outcome)
+    finally:  # even if nobody is reading the summary
+        if outcome.complete:
+            _renew_report(outcome, folder, options.notify)
+            for key, point_job in job.point_jobs().items():
+                if not is_detached(folder.path, key):
+                    point = outcome.of_point(key, point_job, complete=True)
+                    point.played, point.signal = outcome.played, outcome.signal
+                    _renew_report(point, Folder(folder.path / key), options.notify)
+    return outcome
+
+
+def _renew_report(outcome: Outcome, folder: Folder, notify: Notify) -> None:
+    if outcome.job.wants_report and not outcome.signal:
+        _write_report(outcome, folder, notify)
+    elif outcome.played:
+        folder.remove_outdated([], REPORT_ENDINGS)
+
+
+def _write_report(outcome: Outcome, folder: Folder, notify: Notify) -> None:
+    files = report_files(outcome.job.report(outcome))
+    for name in list(filter(folder.is_foreign, files)):
+        notify(f"{folder.path / name} was not written by a run, and is left as it is.")
+        del files[name]
+    folder.write_all(files)
+    folder.remove_outdated(files, REPORT_ENDINGS)
+
+
+@contextlib.contextmanager
+def _saying_how_to_go_on(job: Job, folder: Folder) -> Iterator[None]:
+    """Add the cure to a failure, unless that is simply to repeat the call."""
+    try:
+        with write_errors():
+            yield
+    except RunError as error:
+        if job.goes_on_when_repeated or folder.was_put_back or not holds_job(folder.path):
+            raise
+        raise RunError(f"{error}. To go on: {advice.command('resume', folder.path)}") from error

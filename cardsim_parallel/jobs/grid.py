@@ -1,0 +1,224 @@
+"""What sweeps and studies share: a row of figures for each of some conditions."""
+
+import operator
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+from cardsim_parallel import advice
+from cardsim_parallel.content import Picture, Report, Sheet, Table
+from cardsim_parallel.engine.job import Job, Outcome, label
+from cardsim_parallel.engine.runs import Run
+from cardsim_parallel.jobs.convergence import convergence_picture
+from cardsim_parallel.report.grids import grid_pictures, grid_table, row_estimate, short_label
+from cardsim_parallel.stats.estimate import Estimate
+from cardsim_parallel.stats.figure_totals import BLOCKS_TO_STOP
+from cardsim_parallel.stats.figures import figure_columns, flat_figures
+from cardsim_parallel.storage.formats import FORMAT
+from cardsim_parallel.storage.json_text import plain_data
+
+MOST_SHOWN = 6  # figures in the table, unless more are asked for; the CSV has them all
+MOST_NAMED = 8  # in a note
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grid(Job):
+    figures: list[str] | None = None  # the keys of those to show
+    how_to_show: ClassVar[str] = ""  # added to the note on figures that are left out
+
+    @abstractmethod
+    def counts(self, run: Run) -> dict[str, int]:
+        """Give the columns that stand between a row's condition and its figures."""
+
+    @abstractmethod
+    def settings(self) -> tuple[str, str]:
+        """Give the report's remark on its settings, and those settings as TOML."""
+
+    @abstractmethod
+    def trial_notes(self, outcome: Outcome) -> Iterator[str]:
+        """Yield the notes that are particular to this kind's trials."""
+
+    def kept_values(self, outcome: Outcome) -> list[dict[str, Any]]:
+        """Say how to read each point's file of rows."""
+        return []
+
+    def summary(self, outcome: Outcome) -> dict[str, Any]:
+        runs = outcome.point_runs
+        figures = [_figures(run) for run in runs]
+        estimates: dict[str, Estimate] = {}  # the first point that has one gives its name and place
+        for found in figures:
+            for key, figure in found.items():
+                if isinstance(figure, Estimate):
+                    estimates.setdefault(key, figure)
+        conditions = list(dict.fromkeys(key for point in self.points for key in point.condition))
+        rows = self._rows(outcome, figures)
+        columns = dict.fromkeys([*conditions, *(key for row in rows for key in row)])
+        shown = self._shown(runs, estimates)
+        left_out = [key for key in estimates if key not in shown]
+        return {
+            "format": FORMAT,
+            "kind": self.kind,
+            "name": self.plan.labels.name,
+            "seed": self.plan.seed,
+            "complete": outcome.complete,
+            "trials": outcome.trials,
+            "conditions": conditions,
+            "figures": {
+                key: {
+                    "name": estimates[key].name or key,
+                    "percent": estimates[key].percent,
+                    "shown": key in shown,
+                }
+                for key in shown + left_out
+            },
+            "notes": list(self.notes(outcome, left_out)),
+            "code_changed_after": outcome.code_changes(),
+            "failures": [
+                {"row": number, "error": kind, **failure._asdict()}
+                for number, run in enumerate(runs)
+                for kind, failure in run.tally.failures_in_order()
+            ],
+            "values": self.kept_values(outcome),
+            "rows": plain_data([{key: row.get(key) for key in columns} for row in rows]),
+        }
+
+    def sheet_names(self) -> list[str]:
+        return [f"{self.kind}.csv"]
+
+    def sheets(self, outcome: Outcome) -> dict[str, Sheet]:
+        rows = outcome.summary()["rows"]
+        cells = [list(map(_cell, row.values())) for row in rows]
+        return {f"{self.kind}.csv": Sheet(list(rows[0]), cells)}
+
+    def text(self, outcome: Outcome) -> list[str | Table]:
+        seeds = dict.fromkeys(str(point.plan.seed) for point in self.points)
+        facts = [f"Seed: {', '.join(seeds)}", f"Results: {outcome.folder}"]
+        if outcome.folder and not outcome.complete:
+            facts.append(advice.going_on(outcome.folder, self.plan.runs_users_code))
+        return [grid_table(outcome.summary()), "\n".join(facts)]
+
+    def report(self, outcome: Outcome) -> Report:
+        summary = outcome.summary()
+        table, sentence = grid_table(summary), f"{outcome.trials:,} {self.plan.labels.unit}s"
+        if len(self.points) > 1:
+            sentence += f" in all. {_range_of_first_figure(summary)}"
+        else:
+            first = len(summary["conditions"]) + 1 + bool(summary["failures"])
+            figures = zip(table.header[first:], table.rows[0][first:], strict=True)
+            sentence += f". {'; '.join(f'{name}: {cell}' for name, cell in figures)}."
+        settings_note, settings = self.settings()
+        return Report(
+            title=f"{self.kind.title()} of {self.plan.labels.name}",
+            warning="" if outcome.complete else "Incomplete.",
+            sentence=sentence,
+            estimates=table,
+            settings_note=settings_note,
+            settings=settings,
+            pictures=grid_pictures(summary) if summary["conditions"] else _convergence(outcome),
+        )
+
+    def _rows(self, outcome: Outcome, figures: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        rows = [
+            point.condition | self.counts(run) | figure_columns(found)
+            for point, run, found in zip(self.points, outcome.point_runs, figures, strict=True)
+        ]
+        if self.compare:
+            later = outcome.groups[0].differences()
+            first = {key: Estimate(0.0, 0.0) for differences in later for key in differences}
+            for row, differences in zip(rows, [first, *later], strict=True):
+                row |= figure_columns({f"{key}_diff": x for key, x in differences.items()})
+        return rows
+
+    def _shown(self, runs: list[Run], estimates: Mapping[str, Estimate]) -> list[str]:
+        """Choose the figures for the table: those asked for, or what the settings are about."""
+        if self.figures:
+            return [key for key in dict.fromkeys(self.figures) if key in estimates]
+        key_of: dict[str, str] = {}
+        for key, estimate in estimates.items():
+            key_of.setdefault(estimate.name, key)
+        keys: list[str] = []
+        for run in runs:
+            if run.trials:
+                simulation = run.plan.simulation
+                names = (estimate.name for estimate in simulation.key_estimates(run.tally))
+                main = simulation.main_figures() or [key_of[x] for x in names if x in key_of]
+                keys += [key for key in main if key in estimates]
+        return list(dict.fromkeys(keys or estimates))[:MOST_SHOWN]
+
+    def notes(self, outcome: Outcome, left_out: list[str]) -> Iterator[str]:
+        """Yield what a reader of the table must know. `left_out` are figures that it lacks."""
+        if not outcome.complete:
+            yield f"INCOMPLETE: not every {self.plan.labels.unit} has been played."
+        yield from self.trial_notes(outcome)
+        if note := _precision_note(outcome):
+            yield note
+        if changes := outcome.code_changes():
+            yield (
+                f"The code was changed after {changes[-1]:,} trials, and these results mix both "
+                "versions."
+            )
+        if self.compare and len(self.points) > 1:
+            yield "Differences are from the first row, paired on the same trials."
+        if left_out:
+            names = first_few(left_out)
+            yield f"Left out here, but in the rows and the CSV: {names}{self.how_to_show}."
+
+
+def first_few(names: Sequence[object], between: str = ", ") -> str:
+    """Join some names for a note, and count the rest."""
+    text = between.join(map(str, names[:MOST_NAMED]))
+    if len(names) > MOST_NAMED:
+        text += f" and {len(names) - MOST_NAMED} more"
+    return text
+
+
+def _figures(run: Run) -> dict[str, Estimate | float | None]:
+    return flat_figures(run.plan.simulation.summarize(run.tally).figures) if run.trials else {}
+
+
+def _precision_note(outcome: Outcome) -> str | None:
+    short = {
+        number: group
+        for number, group in enumerate(outcome.groups, start=1)
+        if group.plan.precision and group.complete and not group.meets_precision()
+    }
+    if not short:
+        return None
+    where = ""
+    if len(outcome.groups) > 1:
+        where = f" in {'rows' if len(short) > 1 else 'row'} {first_few(list(short))}"
+    note = f"The precision was not reached{where} within the trials allowed; allow more."
+    runs, block = [group.runs[0] for group in short.values()], outcome.job.plan.cost.block
+    if block > 1 and any(run.trials < BLOCKS_TO_STOP * block for run in runs):
+        note += f" It takes at least {BLOCKS_TO_STOP} blocks to trust an error."
+    if any(x.se == 0 and not x.bounds for run in runs for x in run.estimates().values()):
+        note += " An error of 0 does not count: it means only that nothing has varied yet."
+    return note
+
+
+def _range_of_first_figure(summary: Mapping[str, Any]) -> str:
+    def at(row: Mapping[str, Any]) -> str:
+        where = ", ".join(f"{x} = {short_label(row[x])}" for x in summary["conditions"])
+        return f"{row_estimate(summary, row, key)} ({where})"
+
+    for key, figure in summary["figures"].items():
+        if figure["shown"] and (rows := [x for x in summary["rows"] if x[key] is not None]):
+            low, high = (pick(rows, key=operator.itemgetter(key)) for pick in (min, max))
+            return f'The figure "{figure["name"]}" runs from {at(low)} to {at(high)}.'
+    return ""
+
+
+def _convergence(outcome: Outcome) -> list[Picture]:
+    """Plot each figure against the trials played, since there is no condition to plot against."""
+    (run,), pictures = outcome.point_runs, []
+    for number, (key, estimate) in enumerate(run.estimates().items(), start=1):
+        if picture := convergence_picture(run, estimate):
+            caption = f"{key} as the {outcome.job.kind} went on."
+            pictures.append(replace(picture, name=f"convergence-{number}", caption=caption))
+    return pictures
+
+
+def _cell(value: Any) -> Any:
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    return value if is_number or value is None else label(value)

@@ -1,0 +1,1 @@
+"""`parfor`: a parallel loop over any results, folded in order."""

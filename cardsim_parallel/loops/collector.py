@@ -1,0 +1,106 @@
+"""Collecting a `parfor`'s results."""
+
+import copy
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from cardsim_parallel.errors import IterationError
+from cardsim_parallel.loops.files import LoopFiles, Progress
+from cardsim_parallel.loops.probe import OUTLINED, outline
+from cardsim_parallel.storage.whole_files import write_errors
+from cardsim_parallel.usercode.changes import Outline
+from cardsim_parallel.usercode.isolation import Findings
+
+_SUM_INSTRUCTIONS = (lambda total, result: total + result).__code__.co_code
+
+
+@dataclass
+class Collector:
+    reduce: Callable[[Any, Any], Any] | None
+    held: list[Any]  # the results so far; with `reduce`, their total alone, once there is one
+    done: int = 0
+    files: LoopFiles | None = None
+    consistent: bool = True  # False while `held` and `done` may disagree
+    all_none: bool = True  # whether every result has been None
+    outlines: list[list[Outline]] = field(default_factory=lambda: [[]])  # as in `LoopState`
+    first_error: tuple[int, str] | None = None
+
+    @property
+    def adds(self) -> bool:
+        instructions = getattr(getattr(self.reduce, "__code__", None), "co_code", None)
+        is_named = any(self.reduce is x for x in (operator.add, operator.iadd, np.add))
+        return is_named or instructions == _SUM_INSTRUCTIONS
+
+    def add(self, results: list[Any], findings: Findings) -> None:
+        """Take the next results."""
+        self.all_none = self.all_none and all(result is None for result in results)
+        if self.files:
+            self._note(results)
+        if self.adds:
+            self.check_not_all_none(findings)
+            results = list(map(_countable, results))
+        self.consistent = False
+        if self.reduce is None:
+            self.held += results
+        else:
+            for result in results:
+                self.held = [self._reduced(self.reduce, result) if self.held else _copied(result)]
+        self.done += len(results)
+        self.consistent = True
+        if self.files:
+            with write_errors():
+                self.files.save_if_due(self.progress)
+
+    def progress(self) -> Progress:
+        return Progress(self.done, self.held, list(map(list, self.outlines)), self.first_error)
+
+    def catch_up(self) -> None:
+        if self.files:
+            with write_errors():
+                self.files.catch_up()
+
+    def check_not_all_none(self, findings: Findings) -> None:
+        if self.all_none:
+            findings.check_results_not_lost()
+
+    def _note(self, results: list[Any]) -> None:
+        """Keep what a later call needs to know of them."""
+        if len(self.outlines) == 1 and len(self.outlines[0]) == self.done < OUTLINED:
+            self.outlines[0] += map(outline, results[: OUTLINED - self.done])
+        self.first_error = self.first_error or first_error(results, self.done)
+
+    def _reduced(self, reduce: Callable[[Any, Any], Any], result: Any) -> Any:
+        try:
+            return reduce(self.held[0], result)
+        except Exception as error:
+            error.add_note("reduce is given the total and one result; for a sum, use operator.add")
+            raise
+
+
+def first_error(results: list[Any], start: int) -> tuple[int, str] | None:
+    """The `i` and the cause of the first error that was recorded among these results."""
+    for i, result in enumerate(results, start):
+        if type(result) is IterationError and result.i == i:
+            return i, result.args[2]
+    return None
+
+
+def is_numpy_bool(value: Any) -> bool:
+    return isinstance(dtype := getattr(value, "dtype", None), np.dtype) and dtype.kind == "b"
+
+
+def _countable(result: Any) -> Any:
+    """NumPy adds true and false as OR."""
+    return result.astype(np.int64) if is_numpy_bool(result) else result
+
+
+def _copied(first: Any) -> Any:
+    """A reduction may change its total in place, and the body may still hold the first result."""
+    try:
+        return copy.deepcopy(first)
+    except Exception:  # what cannot be copied could not have come from a worker either
+        return first

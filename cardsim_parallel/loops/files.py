@@ -1,0 +1,132 @@
+"""The folder of a `parfor(out=)`: its results so far, or their running total, as pickles."""
+
+import hashlib
+import io
+import pickle
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import cloudpickle
+import msgspec
+import numpy as np
+
+from cardsim_parallel.errors import InputError
+from cardsim_parallel.older.classes import Unpickler
+from cardsim_parallel.storage.folder import Folder
+from cardsim_parallel.storage.formats import LOOP, read_sealed, sealed
+from cardsim_parallel.storage.pacing import Pacer
+from cardsim_parallel.storage.score import AppendedFile
+from cardsim_parallel.usercode.changes import Outline
+from cardsim_parallel.usercode.fingerprint import CodeRecord
+
+RESULTS = "results.pickle"
+# They take turns, so that the one which the checkpoint names is never being written.
+TOTALS = ("total-a.pickle", "total-b.pickle")
+LOOP_FILES = (LOOP, RESULTS, *TOTALS)
+
+
+class LoopState(msgspec.Struct):
+    seed: int
+    reduces: bool
+    seed_globals: bool
+    code: CodeRecord
+    items: int  # how many
+    items_fingerprint: str
+    done: int = 0
+    file: str = ""  # that holds the results, or the total
+    size: int = 0
+    checksum: str = ""
+    # What the first iterations gave, and then the same after each accepted change of the body.
+    outlines: list[list[Outline]] = []
+    first_error: tuple[int, str] | None = None  # that was recorded: its `i` and its cause
+
+
+class Progress(NamedTuple):
+    done: int
+    held: list[Any]  # all the results so far, or their total alone
+    outlines: list[list[Outline]]
+    first_error: tuple[int, str] | None
+
+
+def read_loop_state(folder: Folder) -> LoopState | None:
+    ours = LOOP in folder.files and (folder.path / LOOP).exists()
+    return read_sealed(folder.path / LOOP, LoopState) if ours else None
+
+
+class LoopFiles:
+    def __init__(self, folder: Folder, state: LoopState) -> None:
+        self.folder, self.state = folder, state
+        self._pacer = Pacer(only_new_results=not state.reduces)
+        self._results: AppendedFile | None = None
+
+    def open(self) -> list[Any]:
+        """The stored results; for a reduction, the stored total alone. Damage is found first."""
+        state, path = self.state, self.folder.path / (self.state.file or RESULTS)
+        stored = []
+        if not state.reduces:
+            self._results = AppendedFile(path, state.size, state.checksum)
+            self.folder.adopt(*LOOP_FILES)
+            self._results.cut_back()
+            with path.open("rb") as file:
+                while file.tell() < state.size:
+                    stored += Unpickler(file).load()
+        elif state.done:
+            content = path.read_bytes() if path.exists() else b""
+            if hashlib.sha256(content).hexdigest() != state.checksum:
+                raise InputError(f"{path} is damaged or missing; start again with force=True")
+            stored = Unpickler(io.BytesIO(content)).load()
+        self.folder.adopt(*LOOP_FILES)
+        self.folder.make_durable()
+        self.folder.write(LOOP, sealed(state))
+        return stored
+
+    def save_if_due(self, progress: Callable[[], Progress]) -> None:
+        self._pacer.save_if_due(lambda: self._snapshot(progress()))
+
+    def catch_up(self) -> None:
+        self._pacer.catch_up()
+
+    def save(self, progress: Progress) -> None:
+        """The last save."""
+        self._pacer.finish()
+        self._snapshot(progress)()
+
+    def close(self) -> None:
+        self._pacer.close()
+
+    def _snapshot(self, progress: Progress) -> Callable[[], None]:
+        done, held, outlines, first_error = progress
+        earlier = msgspec.structs.replace(self.state, outlines=outlines, first_error=first_error)
+        results = self._results
+        content = _pickled(held[earlier.done : done] if results else held)
+
+        def write() -> None:
+            if results:
+                results.append([np.frombuffer(content, np.uint8)])
+                file, size, checksum = RESULTS, results.size, results.digest
+            else:
+                file = TOTALS[earlier.file == TOTALS[0]]
+                size, checksum = len(content), hashlib.sha256(content).hexdigest()
+                self.folder.write(file, content)
+            state = msgspec.structs.replace(
+                earlier, done=done, file=file, size=size, checksum=checksum
+            )
+            if results:  # they are in their file now, even if what follows fails
+                self.state = state
+                results.sync()
+            self.folder.write(LOOP, sealed(state))
+            self.state = state
+            if not results and earlier.file:
+                (self.folder.path / earlier.file).unlink(missing_ok=True)
+
+        return write
+
+
+def _pickled(values: list[Any]) -> bytes:
+    """By name where that works, so that a script gets back instances of its own classes."""
+    for dumps in (pickle.dumps, cloudpickle.dumps):
+        try:
+            return bytes(dumps(values))
+        except Exception as error:
+            problem = error
+    raise InputError(f"the results cannot be kept in a folder ({problem}); return plain values")

@@ -1,0 +1,147 @@
+"""Keeping a `parfor` in a folder, and going on from there."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cardsim_parallel.errors import InputError, IterationError, error_context
+from cardsim_parallel.inputs.seeds import fresh_seed
+from cardsim_parallel.loops.collector import Collector, first_error, is_numpy_bool
+from cardsim_parallel.loops.files import LOOP_FILES, LoopFiles, LoopState, read_loop_state
+from cardsim_parallel.loops.probe import probe
+from cardsim_parallel.notices import notify
+from cardsim_parallel.storage.folder import Destination, Folder, locked, versions_in
+from cardsim_parallel.storage.formats import LOOP
+from cardsim_parallel.storage.replacing import Contents, making_room
+from cardsim_parallel.storage.whole_files import write_errors
+from cardsim_parallel.usercode.changes import explaining_changes
+from cardsim_parallel.usercode.fingerprint import VERSION, CodeRecord, fingerprint
+from cardsim_parallel.usercode.libraries import library_versions
+
+
+class Loop(NamedTuple):
+    """What a call asks for. A setting that is None is left to the folder, or to its default."""
+
+    body: Callable[..., Any]
+    items: Sequence[Any]
+    seed: int | None
+    seed_globals: bool | None
+    record_errors: bool
+
+    def settings(self) -> tuple[int, bool]:
+        """The seed and `seed_globals`, with their defaults."""
+        seed = fresh_seed() if self.seed is None else self.seed
+        return seed, self.seed_globals is None or bool(self.seed_globals)
+
+
+# Plays some iterations of a loop in silence. It returns their results, and the seconds they took.
+Replay = Callable[[Loop, range], tuple[list[Any], float]]
+
+
+@contextlib.contextmanager
+def kept_loop(
+    path: Path,
+    loop: Loop,
+    collector: Collector,
+    replay: Replay,
+    *,
+    force: bool,
+    accept_changed_code: bool,
+) -> Iterator[Loop]:
+    """Fill the collector from the folder, and save it there however the block ends.
+
+    Yields the loop, with the folder's settings in place of those that were None.
+    """
+    # Taken apart, since a reduction may change its initial value in place.
+    code = [loop.body, collector.reduce, fingerprint(collector.held, version=1)]
+    with locked(path) as folder, contextlib.ExitStack() as stack:
+        state = None if force else read_loop_state(folder)
+        if state:
+            with error_context(path), explaining_changes(versions_in(folder.info)):
+                _check_same_loop(state, loop, reduces=collector.reduce is not None)
+                which = "the loop's body, reduce or initial" if state.reduces else "the loop's body"
+                state.code = state.code.checked(code, accept_changed_code, state.done, which)
+                loop = loop._replace(seed=state.seed, seed_globals=state.seed_globals)
+                _probe(state, loop, replay, accept_changed_code)
+        else:
+            with write_errors():
+                stack.enter_context(_room(folder, force))
+            seed, seed_globals = loop.settings()
+            loop = loop._replace(seed=seed, seed_globals=seed_globals)
+            reduces = collector.reduce is not None
+            state = LoopState(seed, reduces, seed_globals, CodeRecord().also(code), 0, "")
+        state.items = len(loop.items)
+        state.items_fingerprint = fingerprint(_first(loop.items, state.items))
+        folder.note_versions(library_versions(loop.body))
+        files = LoopFiles(folder, state)
+        with write_errors():
+            _fill(collector, files, loop)
+        try:
+            yield loop
+        finally:
+            files.close()
+            if collector.consistent:
+                files.state.code = files.state.code.also(code)
+                with write_errors():
+                    files.save(collector.progress())
+
+
+def _room(folder: Folder, force: bool) -> contextlib.AbstractContextManager[None]:
+    destination = Destination(folder.path, "replace" if force else "refuse")
+    words = f"a loop's results, but has lost its {LOOP}" if LOOP in folder.files else None
+    return making_room(folder, destination, LOOP_FILES, Contents(words), notify)
+
+
+def _check_same_loop(stored: LoopState, loop: Loop, reduces: bool) -> None:
+    """A loop may grow longer, but not change."""
+    items = _first(loop.items, stored.items)
+    same_items = any(fingerprint(items, x) == stored.items_fingerprint for x in (VERSION, 1))
+    is_shorter = stored.reduces and stored.done > len(loop.items)
+    for differs, what in [
+        (loop.seed not in (None, stored.seed), f"seed={stored.seed}"),
+        (stored.reduces != reduces, "reduce" if stored.reduces else "no reduce"),
+        (
+            loop.seed_globals not in (None, stored.seed_globals),
+            f"seed_globals={stored.seed_globals}",
+        ),
+        (not same_items, "other items"),
+        (is_shorter, f"{stored.done:,} iterations in its total"),
+    ]:
+        if differs:
+            raise InputError(
+                f"holds a loop with {what}; choose another folder, or replace it with force=True"
+            )
+
+
+def _probe(state: LoopState, loop: Loop, replay: Replay, accept_changed_code: bool) -> None:
+    """Refuse a body that gives other results now; or if that is accepted, note it in the state."""
+    again = loop._replace(record_errors=loop.record_errors or state.first_error is not None)
+    done = min(state.done, len(loop.items))
+    outlines = probe(state.outlines, done, lambda span: replay(again, span), accept_changed_code)
+    if outlines is not None:
+        state.outlines, state.code = [*state.outlines, outlines], state.code.with_change(state.done)
+
+
+def _fill(collector: Collector, files: LoopFiles, loop: Loop) -> None:
+    state, held = files.state, files.open()
+    collector.files = files
+    if not held:
+        return
+    if collector.adds and is_numpy_bool(held[0]):
+        notify(
+            f"{files.folder.path} holds the OR of true and false, not their count. It is played "
+            "again."
+        )
+        return
+    collector.held, collector.done, collector.outlines = held, state.done, state.outlines
+    collector.all_none = all(result is None for result in held)
+    collector.first_error = state.first_error if state.reduces else first_error(held, 0)
+    i, cause = collector.first_error or (len(loop.items), "")
+    if i < len(loop.items) and not loop.record_errors:
+        raise IterationError(i, state.seed, cause).as_stored()
+
+
+def _first(items: Any, count: int) -> object:
+    """What identifies so many of the items. A plain count is the same at any length."""
+    return (items.start, items.step) if isinstance(items, range) else items[:count]

@@ -1,0 +1,279 @@
+"""`parfor`: a parallel loop whose result depends on the seed alone."""
+
+import contextlib
+import functools
+import inspect
+import operator
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from pathlib import Path
+from typing import Any, Literal, TypedDict, TypeVar, Unpack, overload
+
+import numpy as np
+
+from cardsim_parallel.errors import InputError, IterationError
+from cardsim_parallel.inputs.arguments import OnError, records_errors, whole_number
+from cardsim_parallel.inputs.seeds import MAX_SEED
+from cardsim_parallel.loops.collector import Collector
+from cardsim_parallel.loops.folder import Loop, kept_loop
+from cardsim_parallel.loops.iterations import Iterations
+from cardsim_parallel.notices import notify
+from cardsim_parallel.parallel.choice import open_pool
+from cardsim_parallel.parallel.findings import Teller
+from cardsim_parallel.parallel.pool import Pool
+from cardsim_parallel.parallel.scheduler import Scheduler
+from cardsim_parallel.parallel.signals import StopRequest, pass_on, stop_requests
+from cardsim_parallel.parallel.task import Work
+from cardsim_parallel.parallel.threads import one_thread
+from cardsim_parallel.progress import progress_bar
+from cardsim_parallel.usercode.isolation import Isolated
+from cardsim_parallel.usercode.refusals import check_before_playing
+
+T = TypeVar("T")
+Total = TypeVar("Total")
+
+MAX_ITERATIONS = 10**15
+_NO_INITIAL: Any = object()
+
+
+class _Options(TypedDict, total=False):
+    """The arguments of `parfor` that have no bearing on the type of its result."""
+
+    seed: int | None
+    workers: int | None
+    progress: bool
+    cluster: str | Any | None
+    out: str | os.PathLike[str] | None
+    force: bool
+    accept_changed_code: bool
+    seed_globals: bool | None
+
+
+@overload
+def parfor(
+    body: Callable[[Any, np.random.Generator], T],
+    n: int | Iterable[Any],
+    *,
+    reduce: None = None,
+    on_error: Literal["raise"] = "raise",
+    **options: Unpack[_Options],
+) -> list[T]: ...
+
+
+@overload
+def parfor(
+    body: Callable[[Any, np.random.Generator], T],
+    n: int | Iterable[Any],
+    *,
+    reduce: None = None,
+    on_error: Literal["record"],
+    **options: Unpack[_Options],
+) -> list[T | IterationError]: ...
+
+
+@overload
+def parfor(
+    body: Callable[[Any, np.random.Generator], T],
+    n: int | Iterable[Any],
+    *,
+    reduce: Callable[[T, T], T],
+    on_error: Literal["raise"] = "raise",
+    **options: Unpack[_Options],
+) -> T: ...
+
+
+@overload
+def parfor(
+    body: Callable[[Any, np.random.Generator], T],
+    n: int | Iterable[Any],
+    *,
+    reduce: Callable[[Total, Any], Total],
+    initial: Total,
+    on_error: OnError = "raise",
+    **options: Unpack[_Options],
+) -> Total: ...
+
+
+def parfor(
+    body: Callable[[Any, np.random.Generator], Any],
+    n: int | Iterable[Any],
+    *,
+    seed: int | None = None,
+    workers: int | None = None,
+    reduce: Callable[[Any, Any], Any] | None = None,
+    initial: Any = _NO_INITIAL,
+    progress: bool = False,
+    cluster: str | Any | None = None,
+    out: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    accept_changed_code: bool = False,
+    on_error: OnError = "raise",
+    seed_globals: bool | None = None,
+) -> Any:
+    """A parallel `[body(i, rng) for i in range(n)]`, whose result depends on the seed alone.
+
+    Every iteration meets the program as it was at the call, and your objects are left unchanged.
+
+    Args:
+        body: A function of the iteration's number and of a NumPy Generator that is its own. It
+            may be a lambda or a closure.
+        n: How many iterations; or a sequence, whose items the body gets in place of `i`.
+        seed: From 0 to 2**53 - 1. Without one, that of `out`, or a fresh one printed to stderr.
+        workers: How many processes; by default, or with -1, one for each core. With 1, the loop
+            runs here.
+        reduce: A function that folds each result into a total, in order of `i`, as
+            `functools.reduce` does. The results are then not all held in memory.
+        initial: The total before the first result.
+        progress: Show a progress bar.
+        cluster: A dask scheduler's address, or a dask Client, whose workers are used instead.
+        out: A folder that keeps the results so far. After Ctrl-C, an error or a kill, the same
+            call goes on from there. It holds pickles, so trust it as you would code.
+        force: Start again, and replace what `out` holds.
+        accept_changed_code: Go on in `out` although the body has changed.
+        on_error: With "record", an iteration that raises gives its IterationError as its result.
+        seed_globals: With False, `np.random`, `random` and captured generators are not seeded for
+            each iteration. By default they are, unless `out` was begun without that.
+
+    Returns:
+        The results in order of `i`; with `reduce`, their total.
+
+    Raises:
+        InputError: If no copy and no seed can make the body's iterations independent.
+        IterationError: For the lowest `i` whose body raised an error.
+
+    >>> parfor(lambda i, rng: i * i, 5, seed=1)
+    [0, 1, 4, 9, 16]
+    >>> parfor(lambda size, rng: len(rng.random(size)), [10, 20, 30], seed=1, reduce=max)
+    30
+    """
+    items, has_initial = _items(n), initial is not _NO_INITIAL
+    if not callable(body) or not _takes_two(body):
+        raise InputError(f"body must be a function of (i, rng), not {body!r}")
+    if not (reduce is None or callable(reduce)):
+        raise InputError(
+            f"reduce must be a function of two values, such as operator.add, not {reduce!r}"
+        )
+    if reduce is None and has_initial:
+        raise InputError("initial has no meaning without reduce")
+    if reduce is not None and not items and not has_initial:
+        raise InputError("reducing no iterations needs an initial value")
+    if out is None and (force or accept_changed_code):
+        raise InputError("force and accept_changed_code have no effect without out")
+    given_seed = None if seed is None else whole_number("seed", seed, 0, MAX_SEED)
+    loop = Loop(body, items, given_seed, seed_globals, records_errors(on_error))
+    check_before_playing(body)
+    collector, stop = Collector(reduce, [initial] if has_initial else []), StopRequest()
+    with contextlib.ExitStack() as stack:
+        pool = stack.enter_context(open_pool(workers, cluster))
+        if out is not None:
+            replay = functools.partial(_replay, pool)
+            kept = kept_loop(
+                Path(out),
+                loop,
+                collector,
+                replay,
+                force=force,
+                accept_changed_code=accept_changed_code,
+            )
+            signals = stack.enter_context(contextlib.ExitStack())  # held until the last save
+            loop = stack.enter_context(kept)
+            stop = signals.enter_context(stop_requests())
+        isolated = Isolated(body, *loop.settings(), caller_writes=reduce is not None)
+        if seed is None:
+            notify(f"parfor: seed={isolated.seed}")
+        stack.enter_context(one_thread())
+        missing = range(min(collector.done, len(items)), len(items))
+        advance = stack.enter_context(
+            progress_bar(missing.start, len(items), "iteration", progress)
+        )
+        scheduler: Scheduler[Any] = Scheduler(
+            pool, lambda _, span: _describe(span, isolated.seed), stop, collector.catch_up
+        )
+        work = Work(Iterations(isolated, items, loop.record_errors), [body, items], isolated)
+        scheduler.add(0, work, missing)
+        for _, span, results in stack.enter_context(scheduler.results()):
+            if stop() and any(isinstance(result, IterationError) for result in results):
+                break  # the signal itself may have made it fail
+            collector.add(results, scheduler.teller.findings)
+            advance(len(span))
+        if not stop():
+            collector.check_not_all_none(scheduler.teller.findings)
+    if stop.signal:
+        notice = f"Stopped after {collector.done:,} iterations; the same call goes on."
+        pass_on(stop.signal, notice, complete=collector.done >= len(items))
+    if reduce is operator.add and collector.done > 1 and isinstance(collector.held[0], tuple):
+        notify("parfor: adding tuples joins them. To add them up, return an array.")
+    return collector.held[0] if reduce else collector.held[: len(items)]
+
+
+def rerun(
+    body: Callable[[Any, np.random.Generator], T],
+    i: int,
+    *,
+    seed: int,
+    items: Iterable[Any] | None = None,
+    seed_globals: bool = True,
+) -> T:
+    """Run one iteration of a `parfor` alone, in this process, where a debugger can follow it.
+
+    Args:
+        body: The loop's body.
+        i: The iteration, from 0.
+        seed: The loop's seed.
+        items: The loop's sequence, if it had one in place of a count.
+        seed_globals: As for the loop.
+
+    Returns:
+        What `parfor(body, n, seed=seed)[i]` is.
+
+    >>> body = lambda i, rng: rng.normal()
+    >>> rerun(body, 7, seed=1) == parfor(body, 10, seed=1)[7]
+    True
+    """
+    sequence = range(MAX_ITERATIONS + 1) if items is None else _items(items)
+    i, seed = whole_number("i", i, 0, len(sequence) - 1), whole_number("seed", seed, 0, MAX_SEED)
+    check_before_playing(body)
+    isolated = Isolated(body, seed, seed_globals)
+    with one_thread():
+        result: T = Iterations(isolated, sequence).run(i)
+    Teller().tell(isolated.findings)
+    return result
+
+
+def _replay(pool: Pool, loop: Loop, span: range) -> tuple[list[Any], float]:
+    """Play stored iterations again, in silence. Returns their results, and their seconds."""
+    isolated, items = Isolated(loop.body, *loop.settings()), loop.items[: span.stop]
+    iterations = Iterations(isolated, items, loop.record_errors)
+    scheduler: Scheduler[Any] = Scheduler(pool, lambda _, span: _describe(span, isolated.seed))
+    scheduler.add(0, Work(iterations, [loop.body, items], isolated, quiet=True), span)
+    with one_thread(), scheduler.results() as deliveries:
+        results = [result for delivery in deliveries for result in delivery.values]
+    return results, scheduler.seconds_played
+
+
+def _takes_two(body: Callable[..., Any]) -> bool:
+    try:
+        if inspect.isfunction(body):
+            inspect.signature(body, follow_wrapped=False).bind(0, 0)
+    except TypeError:
+        return False
+    return True
+
+
+def _items(n: Any) -> Sequence[Any]:
+    if isinstance(n, range):
+        return n
+    if isinstance(n, Set | Mapping | str | bytes):
+        raise InputError(f"n must be a count or a sequence, not a {type(n).__name__}; try list(n)")
+    if hasattr(n, "itertuples"):
+        raise InputError(
+            "n is a table, whose items are its column names; give n.to_dict('records')"
+        )
+    if isinstance(n, Iterable) and getattr(n, "shape", None) != ():
+        return list(n)
+    return range(whole_number("n", n.item() if isinstance(n, np.ndarray) else n, 0, MAX_ITERATIONS))
+
+
+def _describe(span: range, seed: int) -> str:
+    which = f"iteration i={span[0]}" if len(span) == 1 else f"iterations {span[0]} to {span[-1]}"
+    return f"{which} with seed={seed}"

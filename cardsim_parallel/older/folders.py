@@ -1,0 +1,89 @@
+"""The files of earlier releases, brought to today's form as plain data."""
+
+import csv
+import json
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from cardsim_parallel.errors import InputError
+from cardsim_parallel.stats.estimate import Estimate
+
+_ERROR_KEY = re.compile(r"(^|[_ ])(se|low|high|interval)$")
+_WORDED_KEYS = ("notes", "figures", "values", "verdict")
+
+
+def config_before_extension(checkpoint: Mapping[str, Any]) -> dict[str, Any] | None:
+    """Give what config.toml may still hold, if 1.0.0 or 1.1.0 was killed while extending a run."""
+    if earlier_run := checkpoint.get("earlier_run"):
+        return {**checkpoint["identity"]["config"], "run": earlier_run}
+    return checkpoint.get("earlier_config")
+
+
+def library_versions_of_1_1(run_info: Mapping[str, Any]) -> dict[str, Any]:
+    """Give the only two versions that its run.json recorded."""
+    return {"Python": run_info.get("python"), "numpy": run_info.get("numpy")}
+
+
+def has_keys_of_1_1(study_recipe: Mapping[str, Any]) -> bool:
+    """Tell whether a study knows its conditions by keys that tell fewer of them apart."""
+    return "keys" not in study_recipe
+
+
+def conditions_of_sweep_1_0(folder: Path, checkpoints: list[Path]) -> list[dict[str, Any]]:
+    """Read what a sweep varied from sweep.csv, since 1.0.0 had no grid.json."""
+    table = folder / "sweep.csv"
+    header, *rows = csv.reader(table.read_text("utf-8").splitlines()) if table.exists() else [[]]
+    has_every_point = len(rows) == len(checkpoints) and all(x.exists() for x in checkpoints)
+    if not has_every_point or "trials" not in header:
+        raise InputError(
+            f"{folder} holds a sweep that was stopped before it listed its points; sweep again. "
+            "Each point's own folder can still be opened"
+        )
+    varied = header[: header.index("trials")]
+    return [dict(zip(varied, map(_cell_value, row), strict=False)) for row in rows]
+
+
+def summary_of_sweep_1_0(
+    conditions: Sequence[dict[str, Any]], rows: Sequence[dict[str, Any]], first: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Make the summary that 1.0.0 did not write, from each point's row and the first's figures."""
+    estimates = [key for key, figure in first.items() if isinstance(figure, Estimate)]
+    columns = dict.fromkeys(key for row in rows for key in row)
+    return {
+        "kind": "sweep",
+        "complete": True,
+        "conditions": list(conditions[0]),
+        "figures": {
+            key: {"name": key, "percent": False, "shown": key in estimates[:3]} for key in estimates
+        },
+        "notes": [],
+        "failures": [],
+        "rows": [x | columns | row for x, row in zip(conditions, rows, strict=True)],
+    }
+
+
+def summary_to_verify(summary: Mapping[str, Any]) -> dict[str, Any]:
+    """Leave out of an earlier summary its errors and its words, which have since been corrected."""
+    return {key: x for key, x in _without_errors(summary).items() if key not in _WORDED_KEYS}
+
+
+def columns_to_verify(stored: Mapping[str, Any], today: Mapping[str, Any]) -> dict[str, Any]:
+    """Leave out of an earlier CSV file its errors, and the columns that repeated others."""
+    return {name: cells for name, cells in _without_errors(stored).items() if name in today}
+
+
+def _without_errors(stored: Any) -> Any:
+    if isinstance(stored, Mapping):
+        return {key: _without_errors(x) for key, x in stored.items() if not _ERROR_KEY.search(key)}
+    if isinstance(stored, list):
+        return list(map(_without_errors, stored))
+    return stored
+
+
+def _cell_value(cell: str) -> Any:
+    try:
+        return json.loads(cell)
+    except ValueError:
+        return cell

@@ -1,0 +1,80 @@
+"""A summary's nested figures as one flat row, with keys such as `bets.tie.ev`."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from cardsim_parallel.stats.estimate import Estimate, Inline
+
+Figure: TypeAlias = Estimate | float | None
+
+
+def flat_figures(figures: Mapping[str, Any], main_keys: Sequence[str] = ()) -> dict[str, Figure]:
+    """Flatten `Summary.figures`, or what summary.json made of them.
+
+    A plain number beside its error becomes an Estimate. That error is `x_se`; or a bare `se`, if
+    the table has only one other number, or one of `main_keys`. Tables by count or by length, whose
+    keys are whole numbers, are left out.
+    """
+    return dict(_flatten(figures, "", main_keys))
+
+
+def estimates_among(figures: Mapping[str, Any]) -> dict[str, Estimate]:
+    return {key: x for key, x in flat_figures(figures).items() if isinstance(x, Estimate)}
+
+
+def figure_columns(figures: Mapping[str, Figure]) -> dict[str, Any]:
+    """Give each estimate four columns: its value, its error, and the ends of its 95% interval."""
+    columns: dict[str, Any] = {}
+    for key, figure in figures.items():
+        if isinstance(figure, Estimate):
+            low, value, high = figure.span
+            columns |= {key: value, f"{key}_se": figure.se, f"{key}_low": low, f"{key}_high": high}
+        else:
+            columns[key] = figure
+    return columns
+
+
+def _flatten(
+    table: Mapping[str, Any], prefix: str, main_keys: Sequence[str]
+) -> Iterator[tuple[str, Figure]]:
+    table = {key: x.item() if getattr(x, "shape", None) == () else x for key, x in table.items()}
+    errors = _error_keys(table, main_keys)
+    for key, value in table.items():
+        name = f"{prefix}{key}"
+        if isinstance(value, Inline):
+            yield name, value.estimate
+        elif isinstance(value, Estimate):
+            yield name, value
+        elif isinstance(value, Mapping):
+            if {"value", "se"} <= value.keys() <= {"value", "se", "interval", "exact"}:
+                yield name, _estimate(**value)  # as summary.json holds one
+            elif not all(re.fullmatch(r"-?\d+", str(inner)) for inner in value):
+                yield from _flatten(value, f"{name}.", main_keys)
+        elif key in errors:
+            yield name, _estimate(value, table[errors[key]], table.get(f"{key}_interval"))
+        elif key not in errors.values() and _is_number(value):
+            yield name, value
+
+
+def _error_keys(table: Mapping[str, Any], main_keys: Sequence[str]) -> dict[str, str]:
+    numbers = [key for key, value in table.items() if _is_number(value)]
+    errors = {key: f"{key}_se" for key in numbers if f"{key}_se" in numbers}
+    if "se" in numbers and "se" not in errors:
+        others = [x for x in numbers if x != "se" and x not in errors and x not in errors.values()]
+        owners = [key for key in others if key in main_keys] or others
+        if len(owners) == 1:
+            errors[owners[0]] = "se"
+    return errors
+
+
+def _is_number(value: Any) -> bool:
+    return value is None or isinstance(value, int | float)
+
+
+def _estimate(value: Any, se: Any, interval: Any = None, exact: Any = None) -> Estimate:
+    if not interval:
+        return Estimate(value, se, exact=exact)
+    low, high = interval  # JSON has no infinity
+    return Estimate(value, se, exact=exact, bounds=(low, math.inf if high is None else high))

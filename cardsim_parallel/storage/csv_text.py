@@ -1,0 +1,36 @@
+"""CSV files."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from typing import TextIO
+
+from cardsim_parallel.content import Sheet
+
+
+def write_rows(file: TextIO, rows: Iterable[Sequence[object]]) -> None:
+    # csv quotes a cell for the characters of its own line ending alone, so it is told of both.
+    writer = csv.writer(_EndingInNewline(file), lineterminator="\r\n")
+    writer.writerows(map(_inert, row) for row in rows)
+
+
+def csv_bytes(sheet: Sheet) -> bytes:
+    text = io.StringIO()
+    write_rows(text, [sheet.header])
+    write_rows(text, sheet.rows)
+    return text.getvalue().encode(errors="backslashreplace")
+
+
+class _EndingInNewline:
+    def __init__(self, file: TextIO) -> None:
+        self._file = file
+
+    def write(self, row: str) -> int:
+        return self._file.write(row.removesuffix("\r\n") + "\n")
+
+
+def _inert(cell: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{cell}"
+    return cell

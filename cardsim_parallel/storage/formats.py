@@ -1,0 +1,174 @@
+"""Our JSON files, which carry their format; and checkpoints, which also carry a checksum."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from cardsim_parallel import advice
+from cardsim_parallel.errors import InputError, error_context
+from cardsim_parallel.inputs.textfiles import read_file
+from cardsim_parallel.older.folders import conditions_of_sweep_1_0, config_before_extension
+from cardsim_parallel.stats.tally import Tally
+from cardsim_parallel.storage.score import LINE_ENDINGS
+from cardsim_parallel.storage.state import ONLY_RUN, Identity, Kind, Milestone, StoredJob, StoredRun
+from cardsim_parallel.usercode.fingerprint import CodeRecord
+
+FORMAT = 1  # of the whole results folder
+RUN_INFO = "run.json"
+SUMMARY = "summary.json"
+CONFIG = "config.toml"
+CHECKPOINT = "checkpoint.json"  # of a single run
+GRID = "grid.json"  # the checkpoint of any other job
+LOOP = "parfor.json"  # and of a parfor
+POINT = "point-"  # and a number from 1: the folder of a point of a sweep
+JSON_MB = 256
+
+State = TypeVar("State", bound=msgspec.Struct)
+
+
+class _RunCheckpoint(msgspec.Struct, frozen=True):
+    """How checkpoint.json lays out a job of one run."""
+
+    identity: Identity
+    complete: bool
+    tally: dict[str, Any]
+    milestones: list[Milestone]
+    score_width: int  # 0 if there is no score.txt
+    score_digest: str
+    earlier_config: dict[str, Any] | None = None
+    code: CodeRecord | None = None
+
+
+def checkpoint_name(kind: Kind) -> str:
+    return CHECKPOINT if kind == "run" else GRID
+
+
+def checkpoint_bytes(stored: StoredJob) -> bytes:
+    if stored.kind != "run":
+        return sealed(stored)
+    run = stored.run()
+    checkpoint = _RunCheckpoint(
+        identity=stored.recipe["identity"],
+        complete=stored.complete,
+        tally=run.tally,
+        milestones=run.milestones,
+        score_width=stored.recipe["score_width"],
+        score_digest=run.rows_digest,
+        code=stored.code,
+    )
+    return sealed(checkpoint)
+
+
+def holds_job(folder: Path) -> bool:
+    has_checkpoint = (folder / CHECKPOINT).is_file() or (folder / GRID).is_file()
+    return has_checkpoint or is_sweep_of_1_0(folder)
+
+
+def is_sweep_of_1_0(folder: Path) -> bool:
+    return f"{POINT}1" in read_run_info(folder).get("files", ()) and not (folder / GRID).exists()
+
+
+def read_job(folder: Path) -> StoredJob:
+    """Read the checkpoint of a run, a sweep, a study or `protect`. Nothing is unpickled or run."""
+    refuse_loop(folder)
+    if (folder / GRID).is_file():
+        return read_sealed(folder / GRID, StoredJob)
+    if is_sweep_of_1_0(folder):
+        return _read_points(folder)
+    if not (folder / CHECKPOINT).is_file():
+        raise InputError(
+            f"{folder} holds no run: it has no {CHECKPOINT}; name a run's results folder"
+        )
+    found = read_sealed(folder / CHECKPOINT, _RunCheckpoint)
+    recipe = {"identity": msgspec.to_builtins(found.identity), "score_width": found.score_width}
+    recipe["earlier_config"] = config_before_extension(read_versioned(folder / CHECKPOINT)["state"])
+    size = found.tally["trials"] * score_line_size(recipe)
+    run = StoredRun(found.tally, found.milestones, size, found.score_digest)
+    return StoredJob("run", recipe, found.complete, {ONLY_RUN: run}, found.code)
+
+
+def score_line_size(recipe: dict[str, Any]) -> int:
+    """Give the bytes in a line of a single run's score.txt, with its ending."""
+    ending = LINE_ENDINGS[recipe["identity"]["config"]["output"]["line_ending"]]
+    return int(recipe["score_width"] and recipe["score_width"] + len(ending))
+
+
+def refuse_loop(folder: Path) -> None:
+    if (folder / LOOP).is_file():
+        raise InputError(
+            f"{folder} holds a parfor's results. They are pickles, which can run code, so only "
+            "the same parfor call opens them"
+        )
+
+
+def sealed(state: msgspec.Struct) -> bytes:
+    """Write a state as JSON, with its format and a checksum of itself."""
+    data = msgspec.to_builtins(state)
+    return json.dumps({"format": FORMAT, "sha256": digest(data), "state": data}).encode()
+
+
+def read_sealed(path: Path, kind: type[State]) -> State:
+    data = read_versioned(path)
+    try:
+        if data.get("sha256") == digest(data.get("state")):
+            return msgspec.convert(data["state"], kind)
+    except (KeyError, msgspec.ValidationError):
+        pass
+    raise InputError(f"{path}: {_damaged(path)}")
+
+
+def read_versioned(path: Path) -> dict[str, Any]:
+    """Read one of our JSON files, and refuse a format that this release does not know."""
+    with error_context(path):
+        content = read_file(path, JSON_MB)
+        try:
+            data: dict[str, Any] = json.loads(content)
+            version = int(data["format"])
+        except (ValueError, KeyError, TypeError, RecursionError, OverflowError):
+            raise InputError(_damaged(path)) from None
+        if version > FORMAT:
+            raise InputError(
+                f"has format {version}, newer than our {FORMAT}; upgrade cardsim-parallel"
+            )
+        return data
+
+
+def read_run_info(folder: Path) -> dict[str, Any]:
+    """Read run.json. It counts as empty unless it is ours."""
+    try:
+        info: dict[str, Any] = json.loads((folder / RUN_INFO).read_bytes())
+        plain = all(name == Path(name).name and name.strip(".") for name in info["files"])
+        return info if plain and "cardsim_parallel" in info else {}
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+        return {}
+
+
+def digest(data: object) -> str:
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
+
+
+def tally_digest(tally: Tally) -> str:
+    data = tally.to_data()
+    del data["bins"]  # the number of empty bins is no result
+    return digest(data)[:16]
+
+
+def _read_points(folder: Path) -> StoredJob:
+    """Put a sweep together from the folders of its points."""
+    names = [name for name in read_run_info(folder)["files"] if name.startswith(POINT)]
+    conditions = conditions_of_sweep_1_0(folder, [folder / name / CHECKPOINT for name in names])
+    sweep = StoredJob("sweep", {"points": [], "compare": False, "figures": None}, complete=True)
+    for name, condition in zip(names, conditions, strict=True):
+        point = read_job(folder / name)
+        sweep.recipe["points"].append(
+            {"condition": condition, "identity": point.recipe["identity"]}
+        )
+        sweep.runs[name] = point.run()
+    return sweep
+
+
+def _damaged(path: Path) -> str:
+    return f"is damaged or truncated; {advice.play_again(path.parent)}"

@@ -1,0 +1,63 @@
+"""What a results folder holds of a job: all that is needed to go on with it, as plain data."""
+
+from typing import Any, Literal, TypeAlias
+
+import msgspec
+
+from cardsim_parallel.stats.tally import Tally
+from cardsim_parallel.usercode.changes import Outline
+from cardsim_parallel.usercode.fingerprint import CodeRecord
+
+Kind: TypeAlias = Literal["run", "sweep", "study", "protection"]
+ONLY_RUN = "run"  # the key of a single run within its job
+PAIR_KEY = " less "  # joins the keys of two points into the key of their pair
+
+
+class Identity(msgspec.Struct, frozen=True):
+    """Everything that a run's results depend on."""
+
+    stream: int  # the version of the random stream
+    revision: int  # raised, for the settings concerned, when a result is corrected
+    config: dict[str, Any]  # the tables of config.toml
+    copies: dict[str, str]  # the SHA-256 of each file that the config names
+
+
+class Milestone(msgspec.Struct, frozen=True, omit_defaults=True):
+    trials: int
+    digest: str  # of the tally, which lets `verify` narrow down a difference
+    estimates: dict[str, tuple[float | None, float | None]]  # value and standard error
+    # For a user's code, at a few of the first: what the trials gave. Each accepted change of the
+    # code adds another, or None if it is not known.
+    outlines: list[Outline | None] = []
+
+
+class StoredRun(msgspec.Struct, frozen=True):
+    tally: dict[str, Any] = msgspec.field(default_factory=lambda: Tally().to_data())
+    milestones: list[Milestone] = []
+    # The bytes and the checksum of its file that has a row for each trial, such as score.txt.
+    rows_size: int = msgspec.field(default=0, name="score_size")
+    rows_digest: str = msgspec.field(default="", name="score_digest")
+
+    @property
+    def trials(self) -> int:
+        return int(self.tally["trials"])
+
+
+class StoredJob(msgspec.Struct):
+    kind: Kind
+    recipe: dict[str, Any]  # the latest call, from which the job can be built again
+    complete: bool = False
+    runs: dict[str, StoredRun] = {}  # by key; those of conditions since left out of the job stay
+    code: CodeRecord | None = None
+
+    @property
+    def trials(self) -> int:
+        return sum(run.trials for run in self.point_runs().values())
+
+    def point_runs(self) -> dict[str, StoredRun]:
+        """Give the runs that are not pairs."""
+        return {key: run for key, run in self.runs.items() if PAIR_KEY not in key}
+
+    def run(self, key: str = ONLY_RUN) -> StoredRun:
+        """Give a run's state, which is empty if it has played nothing."""
+        return self.runs.get(key) or StoredRun()

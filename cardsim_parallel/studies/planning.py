@@ -1,0 +1,231 @@
+"""From a study's arguments, a config's [study] table, or a folder, to a job."""
+
+import inspect
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from types import ModuleType
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, structs
+
+from cardsim_parallel.engine.job import Point, describe
+from cardsim_parallel.engine.plan import Plan, Precision, RunSettings, extended_to
+from cardsim_parallel.engine.simulation import Cost, Labels
+from cardsim_parallel.errors import InputError, suggestion
+from cardsim_parallel.inputs.arguments import OnError
+from cardsim_parallel.inputs.seeds import fresh_seed
+from cardsim_parallel.inputs.settings import Settings, as_table, read_settings
+from cardsim_parallel.older.folders import has_keys_of_1_1
+from cardsim_parallel.storage.state import Identity, StoredJob
+from cardsim_parallel.studies.conditions import (
+    Conditions,
+    condition_keys,
+    decoded,
+    encoded,
+    read_grid,
+)
+from cardsim_parallel.studies.job import Study
+from cardsim_parallel.studies.simulation import ConditionSimulation, TrialSettings
+from cardsim_parallel.usercode.fingerprint import VERSION
+from cardsim_parallel.usercode.isolation import Isolated
+from cardsim_parallel.usercode.refusals import check_before_playing
+
+STREAM = 1  # trial or block i has parfor's Generator i
+MAX_BATCH = 10**8
+VALUES_A_BATCH = 2**17  # enough to outweigh Python's overhead, and few enough for the cache
+CALLS_A_BATCH = 4096
+
+
+class StudyRunSettings(RunSettings, frozen=True):
+    precision: Precision | dict[str, Precision] | None = None
+
+
+class StudySettings(Settings, frozen=True):
+    function: str
+    grid: Any = None
+    batch: Annotated[int, Meta(ge=1, le=MAX_BATCH)] | None = None
+    keep: bool = False
+    compare: bool = False
+    on_error: OnError = "raise"
+    seed_globals: bool | None = None  # that of the stored study, or else true
+
+
+class StudyOutputSettings(Settings, frozen=True):
+    report: bool = True
+
+
+def plan_study(
+    function: Callable[..., Any],
+    grid: Conditions,
+    run: StudyRunSettings,
+    study: StudySettings,
+    stored: StoredJob | None,
+    report: bool = True,
+) -> Study:
+    """Make a study. A `stored` one that it may go on from supplies a missing seed or length."""
+    if not callable(function):
+        raise InputError(f"a study needs a function of (rng, **condition), not {function!r}")
+    earlier = stored.recipe["run"] if stored else {}
+    seed = earlier.get("seed") if run.seed is None else run.seed
+    if (trials := run.trials or earlier.get("trials")) is None:
+        raise InputError("trials is missing; say how many each condition may have at most")
+    run = structs.replace(run, seed=fresh_seed() if seed is None else seed, trials=trials)
+    conditions = read_grid(grid)
+    _check_arguments(function, conditions, study.batch)
+    check_before_playing([function, conditions])
+    begun = stored.recipe if stored and stored.runs else None
+    if study.seed_globals is None:
+        study = structs.replace(study, seed_globals=not begun or begun["study"]["seed_globals"])
+    if begun and begun["study"]["keep"]:
+        study = structs.replace(study, keep=True)  # kept values must stay in step with the totals
+    version, keys = VERSION, None
+    if begun and has_keys_of_1_1(begun):
+        version = 1
+    data = [{name: encoded(value, version) for name, value in x.items()} for x in conditions]
+    if version == VERSION:
+        keys = condition_keys(data, sees_order=_takes_any_keyword(function))
+    planned = _study(function, conditions, data, keys, run, study, report)
+    return replace(planned, fresh_seed=seed is None)
+
+
+def study_of_config(
+    tables: Mapping[str, Any], code: ModuleType | None, stored: StoredJob | None
+) -> Study:
+    for name in tables.keys() - {"run", "study", "output"}:
+        raise InputError(f"a study has the tables [run], [study] and [output], but not [{name}]")
+    run = read_settings(tables.get("run", {}), StudyRunSettings, "run")
+    # The grid's values go to the function just as they were written: 2.0 stays a float.
+    table = dict(tables["study"])
+    grid = table.pop("grid", None)
+    study = read_settings(table, StudySettings, "study")
+    report = read_settings(tables.get("output", {}), StudyOutputSettings, "output").report
+    return plan_study(_function(code, study.function), grid, run, study, stored, report)
+
+
+def stored_study(
+    state: StoredJob, trials: int | None, code: ModuleType | None, plays: bool
+) -> Study:
+    """Build a stored study again. Unless it `plays`, it needs no code."""
+    recipe = state.recipe
+    length = {key.removeprefix("run."): x for key, x in extended_to(trials).items()}
+    run = read_settings(recipe["run"] | length, StudyRunSettings, "run")
+    study = msgspec.convert(recipe["study"], StudySettings)
+    if any("failures" in stored.tally for stored in state.runs.values()):
+        study = structs.replace(study, on_error="record")  # as they were, if a replay is to agree
+    function = _function(code, study.function) if plays else None
+    data = recipe["conditions"]
+    conditions = [{k: decoded(v, or_name=not plays) for k, v in x.items()} for x in data]
+    return _study(function, conditions, data, recipe.get("keys"), run, study, recipe["report"])
+
+
+def shown_conditions(recipe: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Give the conditions as rows hold them: plain values as given, and other objects by name."""
+    return [{k: decoded(v, or_name=True) for k, v in x.items()} for x in recipe["conditions"]]
+
+
+def _study(
+    function: Callable[..., Any] | None,
+    conditions: list[dict[str, Any]],
+    data: list[dict[str, Any]],
+    keys: list[str] | None,
+    run: StudyRunSettings,
+    study: StudySettings,
+    report: bool,
+) -> Study:
+    assert run.seed is not None and run.trials
+    recipe: dict[str, Any] = {
+        "run": as_table(structs.replace(run, workers=None)),
+        "study": as_table(study),
+        "conditions": data,
+        "report": report,
+    }
+    if keys is not None:
+        recipe["keys"] = keys
+    names = list(dict.fromkeys(name for condition in conditions for name in condition))
+    records = study.on_error == "record"
+    needs_values = records or study.keep or study.compare
+    trial = None if function is None else Isolated(function, run.seed, bool(study.seed_globals))
+    how = TrialSettings(
+        trial=trial,
+        seed=run.seed,
+        batch=study.batch,
+        record_errors=records,
+        needs_values=needs_values,
+        grid_keys=names,
+    )
+    identity = Identity(STREAM, 1, {"run": {"seed": run.seed}, "study": recipe["study"]}, {})
+    block, calls = study.batch or 1, CALLS_A_BATCH
+    if needs_values:
+        calls = min(max(VALUES_A_BATCH // block, 1), CALLS_A_BATCH)
+    labels, cost = Labels(study.function), Cost(batch=calls * block, block=block)
+    points, keys = [], keys or condition_keys(data, sees_order=None)
+    for condition, key, shown in zip(conditions, keys, shown_conditions(recipe), strict=True):
+        plain = {name: _finite_or_text(value) for name, value in shown.items()}
+        simulation = ConditionSimulation(
+            how=how,
+            condition=condition,
+            description=describe(plain),
+            identity=identity,
+            labels=labels,
+            cost=cost,
+            keeps_rows=study.keep,
+        )
+        plan = Plan(simulation, run.trials, precision=run.precision or None, workers=run.workers)
+        points.append(Point(key, plan, plain, values_file(key)))
+    return Study(points=points, recipe=recipe, compare=study.compare, wants_report=report)
+
+
+def values_file(key: str) -> str:
+    return f"values-{key}.bin"
+
+
+def _finite_or_text(value: Any) -> Any:
+    """Spell out infinity and NaN, which JSON lacks."""
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _takes_any_keyword(function: Callable[..., Any]) -> bool:
+    """Tell whether it has `**keywords`, which alone show the order of a condition's names."""
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:  # some compiled functions have none
+        return False
+    return any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+
+
+def _function(code: ModuleType | None, name: str) -> Callable[..., Any]:
+    if code is None:
+        raise InputError(
+            f"a study runs the function {name}, and no code is loaded unless you ask: name its "
+            "file with --code FILE.py, or call cardsim_parallel.study from Python"
+        )
+    functions = {key: value for key, value in vars(code).items() if callable(value)}
+    if name not in functions:
+        raise InputError(
+            f"{Path(code.__file__ or '').name} has no function {name!r}; "
+            f"{suggestion(name, functions)}"
+        )
+    found: Callable[..., Any] = functions[name]
+    return found
+
+
+def _check_arguments(
+    function: Callable[..., Any], conditions: list[dict[str, Any]], batch: int | None
+) -> None:
+    try:
+        signature = inspect.signature(function)
+    except ValueError:  # some compiled functions have none
+        return
+    leading = ["rng", "size"] if batch else ["rng"]
+    for names in dict.fromkeys(map(tuple, conditions)):
+        try:
+            signature.bind(*leading, **dict.fromkeys(names))
+        except TypeError as error:
+            call = ", ".join([*leading, *(f"{name}=..." for name in names)])
+            raise InputError(
+                f"the function takes ({', '.join(signature.parameters)}), but the study calls it "
+                f"with ({call}): {error}"
+            ) from None

@@ -1,0 +1,124 @@
+"""Uneven work. These tests watch what runs while something else waits; none of them is timed."""
+
+import os
+import threading
+import time
+from pathlib import Path
+
+import pytest
+from support import SEED, wait_for
+
+import cardsim_parallel as cp
+from cardsim_parallel.parallel import scheduler
+from cardsim_parallel.parallel.choice import open_pool
+from cardsim_parallel.parallel.playing import ROOM_BYTES
+from cardsim_parallel.parallel.task import Work
+
+
+def appears(name):
+    """In a worker: whether a file turns up."""
+    deadline = time.monotonic() + 60
+    while not Path(name).exists() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return Path(name).exists()
+
+
+def sent(function):
+    """Workers cannot import this module, so its helpers travel by value."""
+    return type(function)(function.__code__, {"time": time, "Path": Path})
+
+
+def test_one_slow_iteration_idles_no_other_worker():
+    wait = sent(appears)
+
+    def body(i, rng):
+        time.sleep(0.01)
+        if i == 199:
+            Path("last").touch()
+        return wait("last") if i == 0 else True
+
+    assert cp.parfor(body, 200, seed=SEED, workers=2) == [True] * 200
+
+
+def test_dear_iterations_after_cheap_ones_are_shared_out():
+    def body(i, rng):
+        if i >= 3000:
+            time.sleep(0.25)
+        return os.getpid()
+
+    wait_for(lambda: len(set(cp.parfor(body, 3000, seed=SEED, workers=2))) == 2)  # both are up
+    pids = cp.parfor(body, 3008, seed=SEED, workers=2)[3000:]
+    assert min(map(pids.count, set(pids))) >= 2
+    assert len(set(pids)) == 2
+
+
+def test_results_that_grow_come_back_a_few_at_a_time(monkeypatch):
+    def recording(file, receipt, read=scheduler.read_results):
+        sizes.append(receipt.size)
+        return read(file, receipt)
+
+    sizes = []
+    monkeypatch.setattr(scheduler, "read_results", recording)
+    total = cp.parfor(
+        lambda i, rng: bytes(10**6 * (i >= 5000)),
+        5300,
+        seed=SEED,
+        workers=2,
+        reduce=lambda total, result: total + len(result),
+        initial=0,
+    )
+    assert total == 300 * 10**6
+    assert max(sizes) < ROOM_BYTES + 1.1 * 10**6
+
+
+def test_what_waits_behind_a_slow_iteration_is_bounded_by_bytes():
+    def body(i, rng):
+        if i == 0:
+            time.sleep(3)
+            return len(list(Path().iterdir()))
+        Path(f"done {i}").touch()
+        return bytes(4_000_000)
+
+    ahead = cp.parfor(body, 100, seed=SEED, workers=2, reduce=lambda first, _: first)
+    assert 4 < ahead <= 8 + 2 * 3  # 32 MB waiting, and three more tasks of 8 MB
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_streams_are_each_in_order_and_end_on_their_blocks(workers):
+    def tasks_seen(task):
+        time.sleep(0.002 * task.queue)
+        yield len(task.trials), task.trials
+
+    found = {stream: [] for stream in range(4)}
+    with open_pool(workers, None) as pool:
+        plan, work = scheduler.Scheduler(pool, str), Work(tasks_seen)
+        for stream in found:
+            plan.add(stream, work, range(3, 500), block=7)
+        with plan.results() as deliveries:
+            for stream, trials, values in deliveries:
+                assert values == [trials]
+                assert trials.stop % 7 == 0 or trials.stop in (500, 900)
+                found[stream] += trials
+                if (stream, trials.stop) == (1, 500):
+                    plan.add(1, work, range(500, 900))
+    assert found == {n: list(range(3, 900 if n == 1 else 500)) for n in found}
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_every_result_before_an_error_is_delivered(workers):
+    seen = []
+    with pytest.raises(cp.IterationError, match="i=700 "):
+        cp.parfor(
+            lambda i, rng: i + 0 // (i - 700),
+            1000,
+            seed=SEED,
+            workers=workers,
+            reduce=lambda _, i: seen.append(i),
+            initial=None,
+        )
+    assert seen == list(range(700))
+
+
+def test_a_result_that_cannot_be_sent_names_its_iteration():
+    with pytest.raises(cp.IterationError, match=r"i=17 .*pickle"):
+        cp.parfor(lambda i, rng: i != 17 or threading.Lock(), 50, seed=SEED, workers=2)
