@@ -14,6 +14,7 @@ from cardsim_parallel.jobs.commands import open_outcome
 from cardsim_parallel.progress import progress_bar
 from cardsim_parallel.registry import ConfigSource, job_loader, load_plan
 from cardsim_parallel.storage.formats import read_job
+from cardsim_parallel.storage.state import KIND_NAMES
 
 if TYPE_CHECKING:
     from cardsim_parallel.casino.blackjack.game import Blackjack
@@ -87,7 +88,7 @@ def check_single_run(folder: Path) -> None:
             f"{folder} holds a sweep; give one of its runs, such as {folder / 'point-1'}"
         )
     if kind != "run":
-        raise InputError(f"{folder} holds a {kind}, not a single run")
+        raise InputError(f"{folder} holds {KIND_NAMES[kind]}, not a single run")
 
 
 def _blackjack(game: CardGame, command: str) -> "Blackjack":

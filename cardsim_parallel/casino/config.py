@@ -14,13 +14,7 @@ from cardsim_parallel.casino.game import CardGame
 from cardsim_parallel.casino.own_game import AdaptedGame, OwnGame
 from cardsim_parallel.casino.simulation import CardSimulation
 from cardsim_parallel.casino.trips.game import Trips
-from cardsim_parallel.engine.plan import (
-    OutputSettings,
-    Plan,
-    Precision,
-    RunSettings,
-    Trials,
-)
+from cardsim_parallel.engine.plan import OutputSettings, Plan, Precision, RunSettings, Trials
 from cardsim_parallel.errors import InputError, error_context, excerpt, suggestion
 from cardsim_parallel.inputs.seeds import fresh_seed
 from cardsim_parallel.inputs.settings import read_settings

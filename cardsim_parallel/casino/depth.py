@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from cardsim_parallel.casino.cards.text import DECK, MAX_DECKS
+from cardsim_parallel.content import counted
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.settings import Settings, exact_ratio
 
@@ -56,7 +57,7 @@ class ShoeSettings(Settings, frozen=True):
         return {"cut": self.cut_card, "penetration": None, "cut_behind": None}
 
     def depth_words(self) -> str:
-        decks = f"{self.decks} deck{'s' * (self.decks > 1)}"
+        decks = counted(self.decks, "deck")
         if self.cut_card == 1:
             return f"{decks}, shuffled after every round"
         share = self.cut_card / self.cards

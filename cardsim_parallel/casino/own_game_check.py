@@ -14,7 +14,7 @@ from cardsim_parallel.stats.batch import Batch
 from cardsim_parallel.usercode.fingerprint import fingerprint
 from cardsim_parallel.usercode.frozen import check_frozen_globals
 from cardsim_parallel.usercode.generators import captured_sources, global_sources
-from cardsim_parallel.usercode.isolation import PLAY_PER_LOOK
+from cardsim_parallel.usercode.isolation import PLAY_PER_CHECK
 from cardsim_parallel.usercode.reach import Reach
 from cardsim_parallel.usercode.refusals import listed
 from cardsim_parallel.usercode.snapshot import Snapshot
@@ -22,13 +22,13 @@ from cardsim_parallel.usercode.snapshot import Snapshot
 # A change may show only in many shoes, and the first batches are small. So after any change, these
 # batches are also played by the game as it was at first.
 BATCHES_PLAYED_AFRESH = {4**power for power in range(1, 20)}
-FIRST_BATCHES = 4  # each of these gets a look, however long that takes
+FIRST_BATCHES = 4  # each of these gets a full check, however long that takes
 
 
 class RepeatCheck:
     def __init__(self) -> None:
         self._first: Snapshot | None = None
-        self._batches, self._next_look = 0, 0.0
+        self._batches, self._next_check = 0, 0.0
         self._changed: dict[str, None] = {}  # names
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -60,12 +60,12 @@ class RepeatCheck:
         return batch
 
     def _has_changed(self, game: Any) -> bool:
-        """Since the last look. If so, `_latest` becomes the game as it is now."""
+        """Since the last full check. If so, `_latest` becomes the game as it is now."""
         started = time.perf_counter()
-        if started < self._next_look and not self._changed and self._batches > FIRST_BATCHES:
+        if started < self._next_check and not self._changed and self._batches > FIRST_BATCHES:
             return False
         changed = self._latest.differences()
-        self._next_look = started + PLAY_PER_LOOK * (time.perf_counter() - started)
+        self._next_check = started + PLAY_PER_CHECK * (time.perf_counter() - started)
         for watched in changed:
             self._changed[self._latest.reach.name_of(watched.value, "self")] = None
         if changed:

@@ -19,11 +19,9 @@ from cardsim_parallel.storage.folder import Folder, versions_in
 from cardsim_parallel.storage.state import Milestone
 from cardsim_parallel.usercode.changes import (
     Outline,
-    differing,
-    does_not_repeat,
+    changed_figure,
     explaining_changes,
     gives_other_results,
-    not_repeating,
 )
 
 PROBE_SECONDS = 0.5  # of play; as much again if anything differs
@@ -59,16 +57,12 @@ def _probe(
             raise
         _accept(runs, {})
         return True
-    if not _differences(now, set()):
-        return False
-    again, _ = _play(lengths, pool)
-    unsteady = {name for key in now for name in not_repeating(now[key], again[key])}
-    if unsteady:
-        options.notify(does_not_repeat(unsteady))
-    if not (names := _differences(now, unsteady)):
+    stored = {(run, x.trials): x.outlines for run in lengths for x in run.milestones}
+    figure = changed_figure(stored, now, lambda: _play(lengths, pool)[0], options.notify)
+    if figure is None:
         return False
     if not options.accept_changed_code:
-        raise gives_other_results(what, repr(names[0]))
+        raise gives_other_results(what, repr(figure))
     _accept(runs, now)
     return True
 
@@ -115,20 +109,6 @@ def _play(lengths: dict[Run, int], pool: Pool) -> tuple[Plays, float]:
         if milestone.outlines
     }
     return plays, seconds
-
-
-def _differences(now: Plays, unsteady: set[str]) -> list[str]:
-    """List the names that differ from every stored version, at the first milestone where any do."""
-    for (run, trials), outline in now.items():
-        (stored,) = (x.outlines for x in run.milestones if x.trials == trials)
-        if not stored or None in stored:
-            continue
-        found = [
-            [x for x in differing(each or {}, outline) if x not in unsteady] for each in stored
-        ]
-        if all(found):
-            return found[-1]
-    return []
 
 
 def _accept(runs: list[Run], now: Plays) -> None:

@@ -199,12 +199,14 @@ class FolderStore(Store):
 
     def _snapshot(self) -> tuple[dict[str, bytes], dict[str, bytes]]:
         """Bring `stored` up to date, and return the checkpoint's file and the summary's."""
-        stored = self.stored
+        stored, runs = self.stored, {}
         for key, run in self._outcome.runs.items():
             # Adding to a run makes a new list of milestones, so the same list means no change.
-            is_saved = key in stored.runs and stored.runs[key].milestones is run.milestones
-            if run.trials and not is_saved:
-                stored.runs[key] = self._stored_run(key)
+            if key in stored.runs and stored.runs[key].milestones is run.milestones:
+                runs[key] = stored.runs[key]
+            elif run.trials:
+                runs[key] = self._stored_run(key)
+        stored.runs = runs | {key: run for key, run in stored.runs.items() if key not in runs}
         stored.complete = self._outcome.complete
         return {checkpoint_name(stored.kind): checkpoint_bytes(stored)}, _summary_file(
             self._outcome

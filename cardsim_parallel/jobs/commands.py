@@ -27,7 +27,7 @@ from cardsim_parallel.storage.folder import (
 )
 from cardsim_parallel.storage.formats import holds_job, read_job, read_run_info
 from cardsim_parallel.storage.replacing import Contents, making_room
-from cardsim_parallel.storage.state import StoredJob
+from cardsim_parallel.storage.state import KIND_NAMES, StoredJob
 from cardsim_parallel.storage.whole_files import write_errors
 from cardsim_parallel.usercode.changes import explaining_changes
 from cardsim_parallel.usercode.fingerprint import CodeRecord
@@ -134,7 +134,7 @@ def _stored_or_in_the_way(
         if not stored.runs:
             return Contents(are_empty=True)
         if conflict := _conflict(job, stored, destination):
-            return old._replace(words=f"a {stored.kind} with {conflict}")
+            return old._replace(words=f"{KIND_NAMES[stored.kind]} with {conflict}")
         _check_code(job, stored, folder.path, options)
     except InputError:
         if destination.if_occupied == "refuse":

@@ -13,7 +13,7 @@ from cardsim_parallel.loops.files import LoopFiles, Progress
 from cardsim_parallel.loops.probe import OUTLINED, outline
 from cardsim_parallel.storage.whole_files import write_errors
 from cardsim_parallel.usercode.changes import Outline
-from cardsim_parallel.usercode.isolation import Findings
+from cardsim_parallel.usercode.isolation import Behaviour
 
 _SUM_INSTRUCTIONS = (lambda total, result: total + result).__code__.co_code
 
@@ -35,13 +35,13 @@ class Collector:
         is_named = any(self.reduce is x for x in (operator.add, operator.iadd, np.add))
         return is_named or instructions == _SUM_INSTRUCTIONS
 
-    def add(self, results: list[Any], findings: Findings) -> None:
+    def add(self, results: list[Any], behaviour: Behaviour) -> None:
         """Take the next results."""
         self.all_none = self.all_none and all(result is None for result in results)
         if self.files:
             self._note(results)
         if self.adds:
-            self.check_not_all_none(findings)
+            self.check_not_all_none(behaviour)
             results = list(map(_countable, results))
         self.consistent = False
         if self.reduce is None:
@@ -63,9 +63,9 @@ class Collector:
             with write_errors():
                 self.files.catch_up()
 
-    def check_not_all_none(self, findings: Findings) -> None:
+    def check_not_all_none(self, behaviour: Behaviour) -> None:
         if self.all_none:
-            findings.check_results_not_lost()
+            behaviour.check_results_not_lost()
 
     def _note(self, results: list[Any]) -> None:
         """Keep what a later call needs to know of them."""
@@ -82,7 +82,7 @@ class Collector:
 
 
 def first_error(results: list[Any], start: int) -> tuple[int, str] | None:
-    """The `i` and the cause of the first error that was recorded among these results."""
+    """Find the first error that was recorded among these results: its `i` and its cause."""
     for i, result in enumerate(results, start):
         if type(result) is IterationError and result.i == i:
             return i, result.args[2]
@@ -94,12 +94,12 @@ def is_numpy_bool(value: Any) -> bool:
 
 
 def _countable(result: Any) -> Any:
-    """NumPy adds true and false as OR."""
+    """Turn true and false into integers, since NumPy adds them as OR."""
     return result.astype(np.int64) if is_numpy_bool(result) else result
 
 
 def _copied(first: Any) -> Any:
-    """A reduction may change its total in place, and the body may still hold the first result."""
+    """Copy the first result, since a reduction may change its total in place."""
     try:
         return copy.deepcopy(first)
     except Exception:  # what cannot be copied could not have come from a worker either

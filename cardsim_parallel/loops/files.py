@@ -60,7 +60,7 @@ class LoopFiles:
         self._results: AppendedFile | None = None
 
     def open(self) -> list[Any]:
-        """The stored results; for a reduction, the stored total alone. Damage is found first."""
+        """Check for damage, then read the stored results or, for a reduction, their total."""
         state, path = self.state, self.folder.path / (self.state.file or RESULTS)
         stored = []
         if not state.reduces:
@@ -87,7 +87,7 @@ class LoopFiles:
         self._pacer.catch_up()
 
     def save(self, progress: Progress) -> None:
-        """The last save."""
+        """Save for the last time."""
         self._pacer.finish()
         self._snapshot(progress)()
 
@@ -123,7 +123,7 @@ class LoopFiles:
 
 
 def _pickled(values: list[Any]) -> bytes:
-    """By name where that works, so that a script gets back instances of its own classes."""
+    """Pickle by name where that works, so that a script gets back its own classes."""
     for dumps in (pickle.dumps, cloudpickle.dumps):
         try:
             return bytes(dumps(values))

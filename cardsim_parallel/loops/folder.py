@@ -30,7 +30,7 @@ class Loop(NamedTuple):
     record_errors: bool
 
     def settings(self) -> tuple[int, bool]:
-        """The seed and `seed_globals`, with their defaults."""
+        """Give the seed and `seed_globals`, with their defaults."""
         seed = fresh_seed() if self.seed is None else self.seed
         return seed, self.seed_globals is None or bool(self.seed_globals)
 
@@ -94,7 +94,7 @@ def _room(folder: Folder, force: bool) -> contextlib.AbstractContextManager[None
 
 
 def _check_same_loop(stored: LoopState, loop: Loop, reduces: bool) -> None:
-    """A loop may grow longer, but not change."""
+    """Refuse a loop that has changed. It may only grow longer."""
     items = _first(loop.items, stored.items)
     same_items = any(fingerprint(items, x) == stored.items_fingerprint for x in (VERSION, 1))
     is_shorter = stored.reduces and stored.done > len(loop.items)
@@ -143,5 +143,5 @@ def _fill(collector: Collector, files: LoopFiles, loop: Loop) -> None:
 
 
 def _first(items: Any, count: int) -> object:
-    """What identifies so many of the items. A plain count is the same at any length."""
+    """Give what identifies so many of the items. A plain count is the same at any length."""
     return (items.start, items.step) if isinstance(items, range) else items[:count]

@@ -18,8 +18,8 @@ from cardsim_parallel.loops.collector import Collector
 from cardsim_parallel.loops.folder import Loop, kept_loop
 from cardsim_parallel.loops.iterations import Iterations
 from cardsim_parallel.notices import notify
+from cardsim_parallel.parallel.behaviour import BehaviourNotices
 from cardsim_parallel.parallel.choice import open_pool
-from cardsim_parallel.parallel.findings import Teller
 from cardsim_parallel.parallel.pool import Pool
 from cardsim_parallel.parallel.scheduler import Scheduler
 from cardsim_parallel.parallel.signals import StopRequest, pass_on, stop_requests
@@ -110,7 +110,7 @@ def parfor(
     on_error: OnError = "raise",
     seed_globals: bool | None = None,
 ) -> Any:
-    """A parallel `[body(i, rng) for i in range(n)]`, whose result depends on the seed alone.
+    """Run `[body(i, rng) for i in range(n)]` in parallel. The result depends on the seed alone.
 
     Every iteration meets the program as it was at the call, and your objects are left unchanged.
 
@@ -194,10 +194,10 @@ def parfor(
         for _, span, results in stack.enter_context(scheduler.results()):
             if stop() and any(isinstance(result, IterationError) for result in results):
                 break  # the signal itself may have made it fail
-            collector.add(results, scheduler.teller.findings)
+            collector.add(results, scheduler.notices.behaviour)
             advance(len(span))
         if not stop():
-            collector.check_not_all_none(scheduler.teller.findings)
+            collector.check_not_all_none(scheduler.notices.behaviour)
     if stop.signal:
         notice = f"Stopped after {collector.done:,} iterations; the same call goes on."
         pass_on(stop.signal, notice, complete=collector.done >= len(items))
@@ -236,7 +236,7 @@ def rerun(
     isolated = Isolated(body, seed, seed_globals)
     with one_thread():
         result: T = Iterations(isolated, sequence).run(i)
-    Teller().tell(isolated.findings)
+    BehaviourNotices().tell(isolated.behaviour)
     return result
 
 

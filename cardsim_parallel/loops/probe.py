@@ -14,13 +14,7 @@ import numpy as np
 
 from cardsim_parallel.errors import IterationError, RunError
 from cardsim_parallel.notices import notify
-from cardsim_parallel.usercode.changes import (
-    Outline,
-    differing,
-    does_not_repeat,
-    gives_other_results,
-    not_repeating,
-)
+from cardsim_parallel.usercode.changes import Outline, changed_figure, gives_other_results
 from cardsim_parallel.usercode.kinds import is_users_class, own_dict
 
 OUTLINED = 100  # iterations
@@ -55,27 +49,16 @@ def probe(
         if accept_changed:
             return []
         raise
-    if not _difference(stored, now, set()):
-        return None
-    again = map(outline, play(range(count))[0])
-    unsteady = {name for pair in zip(now, again, strict=True) for name in not_repeating(*pair)}
-    if unsteady:
-        notify(f"parfor: {does_not_repeat(unsteady)}")
-    if not (name := _difference(stored, now, unsteady)):
+    versions = {i: [x[i] if i < len(x) else None for x in stored] for i in range(count)}
+
+    def play_again() -> dict[int, Outline]:
+        return dict(enumerate(map(outline, play(range(count))[0])))
+
+    if (name := changed_figure(versions, dict(enumerate(now)), play_again, notify)) is None:
         return None
     if not accept_changed:
         raise gives_other_results("the loop's body", name)
     return now
-
-
-def _difference(stored: list[list[Outline]], now: list[Outline], unsteady: set[str]) -> str | None:
-    """What differs from the latest stored version; None if any version agrees."""
-    found = None
-    for version in stored:
-        names = (name for pair in zip(version, now, strict=False) for name in differing(*pair))
-        if (found := next((name for name in names if name not in unsteady), None)) is None:
-            break
-    return found
 
 
 def _parts(name: str, value: Any, depth: int) -> Iterator[tuple[str, str | tuple[float, float]]]:
@@ -95,7 +78,7 @@ def _parts(name: str, value: Any, depth: int) -> Iterator[tuple[str, str | tuple
 
 
 def _numbers_in(value: Any) -> np.ndarray[Any, Any] | None:
-    """Some of its numbers, evenly spread, if it is a number, an array or a long list of them."""
+    """Sample its numbers evenly, if it is a number, an array or a long list of them."""
     if isinstance(value, list | tuple) and len(value) > MOST_MEMBERS:
         value = value[:: 1 + len(value) // MOST_NUMBERS]
         if not all(isinstance(x, int | float | np.number) for x in value):
@@ -112,7 +95,7 @@ def _numbers_in(value: Any) -> np.ndarray[Any, Any] | None:
 
 
 def _weighted_mean(flat: np.ndarray[Any, Any]) -> str | tuple[float, float]:
-    """The weights tell apart the same numbers in another order."""
+    """Average with rising weights, which tell apart the same numbers in another order."""
     with np.errstate(all="ignore"):
         finite = np.where(np.isfinite(flat), flat, 0) / max(len(flat), 1)
         mean = float((finite * np.linspace(1, 2, len(flat))).sum())

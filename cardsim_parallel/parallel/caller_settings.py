@@ -20,7 +20,7 @@ WORKERS_OWN_FRAMES = 50  # more than a worker has beneath the user's code
 
 class CallerSettings:
     def __init__(self) -> None:
-        """Those of this process, as they are now."""
+        """Record the settings of this process, as they are now."""
         self.float_errors: dict[str, Any] = {**np.geterr(), "call": np.geterrcall()}
         self.decimal_context = decimal.getcontext().copy()
         self.recursion_limit = sys.getrecursionlimit() + WORKERS_OWN_FRAMES
@@ -35,7 +35,7 @@ class CallerSettings:
 
     @contextlib.contextmanager
     def entered(self, output: Output) -> Iterator[None]:
-        """In a worker. Warnings that pass the filters go into `output`, and not to its stderr."""
+        """Apply them in a worker. Warnings that pass the filters go into `output`."""
         with contextlib.ExitStack() as stack:
             stack.enter_context(np.errstate(**self.float_errors))
             stack.enter_context(decimal.localcontext(self.decimal_context))

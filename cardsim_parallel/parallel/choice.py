@@ -26,7 +26,7 @@ _timers: list[threading.Timer] = []  # that will dismiss it
 
 @contextlib.contextmanager
 def open_pool(workers: int | None, cluster: str | Any | None) -> Iterator[Pool]:
-    """`workers` None or -1 means every core that this process may use."""
+    """Open a pool. `workers` None or -1 means every core that this process may use."""
     workers = None if workers == EVERY_CORE else workers
     if workers is not None:
         workers = whole_number("workers", workers, 1, MAX_WORKERS)

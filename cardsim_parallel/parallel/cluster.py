@@ -52,7 +52,7 @@ class ClusterPool:
     on_this_machine = False
 
     def __init__(self, cluster: Any) -> None:
-        """An address, a Client (which stays open), or a cluster object such as a LocalCluster."""
+        """Connect by an address, a Client (which stays open), or a cluster object."""
         self._own_client = not hasattr(cluster, "nthreads")
         if self._own_client:
             self._address = getattr(cluster, "scheduler_address", cluster)
@@ -62,7 +62,7 @@ class ClusterPool:
         else:
             raise InputError("the dask Client given as cluster is closed; open a new one")
         for log in CLIENT_LOGS:
-            log.addFilter(self._hush)
+            log.addFilter(self._silence)
         self._running: dict[Any, Task] = {}  # by future
         self._ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._sent: tuple[str, Any] = ("", None)
@@ -140,10 +140,10 @@ class ClusterPool:
             if self._own_client:
                 self._client.close(timeout=CONNECT_SECONDS)
         for log in CLIENT_LOGS:
-            log.removeFilter(self._hush)
+            log.removeFilter(self._silence)
 
-    def _hush(self, record: logging.LogRecord) -> bool:
-        """The client logs tracebacks for failures that we recover from, or word ourselves."""
+    def _silence(self, record: logging.LogRecord) -> bool:
+        """Silence the client's tracebacks of failures that we recover from, or word ourselves."""
         return False
 
     @contextlib.contextmanager
@@ -214,7 +214,7 @@ def _mismatch(found: tuple[str | None, ...], wanted: Versions) -> str | None:
 
 @functools.lru_cache(maxsize=1)
 def _give_dask_its_own_random(modules: int) -> None:
-    """Its threads would draw from `random` in the midst of an iteration, and take its numbers.
+    """Keep dask's threads off `random`, or they would take an iteration's numbers.
 
     It is done again whenever the number of imported modules has changed.
     """
@@ -231,7 +231,7 @@ def _give_dask_its_own_random(modules: int) -> None:
 def _answer(
     versions: Versions, token: str, pickled: bytes, task: bytes
 ) -> tuple[tuple[Any, ...], bytes]:
-    """On a worker, in one of its threads: a task's receipt, and its pickled results."""
+    """Do a task on a worker's thread. Returns its receipt and its pickled results."""
 
     def load() -> Work[Any]:
         if problem := _mismatch(_versions(), versions):  # it joined after the first check

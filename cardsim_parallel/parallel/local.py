@@ -119,14 +119,14 @@ class LocalPool:
 
 
 def _workers_environment() -> dict[str, str]:
-    """With one hash seed, a set of strings has one order in all of them, and in every run."""
+    """Give workers one hash seed, so that a set of strings has one order in every run."""
     chosen = os.environ.get(worker.HASH_SEED, "")
     hash_seed = chosen if chosen.isdigit() else "0"
     return ONE_THREAD | {FOLDER_VARIABLE: str(cache_folder()), worker.HASH_SEED: hash_seed}
 
 
 def _start_tracker_quietly() -> None:
-    """loky's tracker has nothing to do until we end, so its start-up yields to the workers."""
+    """Start loky's tracker at a low priority, since it has nothing to do until we end."""
     loky_tracker.ensure_running()
     if sys.platform != "win32" and (pid := loky_tracker._resource_tracker._pid):
         with contextlib.suppress(OSError):
@@ -150,7 +150,7 @@ def _on_lasting_thread(call: Callable[[], Any]) -> Any:
 
 @functools.cache
 def _lasting_thread(pid: int) -> "queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]]":
-    """Its queue of calls. A forked process has another pid, and so starts a thread of its own."""
+    """Start a thread that never ends, and give its queue of calls. A fork starts its own."""
     calls: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
 
     def serve() -> None:

@@ -70,7 +70,7 @@ class Output:
     """
 
     def __init__(self, is_live: Callable[[], bool] | None = None) -> None:
-        """In the caller's own process, `is_live` says when output need not be held."""
+        """Start empty. In the caller's own process, `is_live` says when output need not wait."""
         self.size = 0
         self._is_live, self._muted, self._holding = is_live, False, False
         self._file: IO[bytes] | None = None
@@ -226,7 +226,7 @@ def _write(stream: IO[str], text: str) -> None:
 
 
 def _plain_fields(record: logging.LogRecord) -> dict[str, Any]:
-    """With its message made now, while its arguments are as the iteration left them."""
+    """Copy a log record, making its message while its arguments are as they were logged."""
     try:
         message = record.getMessage()
     except Exception:  # logging reports a bad format without raising

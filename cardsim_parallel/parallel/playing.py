@@ -17,7 +17,7 @@ from cardsim_parallel.parallel.output import Output
 from cardsim_parallel.parallel.pickling import ResultPickler
 from cardsim_parallel.parallel.task import Pieces, Receipt, Task, TaskEnding, Work, task_seconds
 from cardsim_parallel.parallel.threads import has_more_threads, numba_has_threads, one_thread
-from cardsim_parallel.usercode.isolation import Findings
+from cardsim_parallel.usercode.isolation import Behaviour
 from cardsim_parallel.usercode.kinds import is_immutable
 from cardsim_parallel.usercode.refusals import Refusal, listed
 
@@ -85,7 +85,7 @@ class _Player:
         stopped: Callable[[], bool] = lambda: False,
         limits: contextlib.ExitStack | None = None,
     ) -> None:
-        """In this process, `limits` holds limits on threads for as long as the call lasts."""
+        """Take a task. In this process, `limits` keeps limits on threads until the call ends."""
         self._limits, self._loaded = limits, (len(sys.modules), numba_has_threads())
         self._work, self._task, self._stopped = work, task, stopped
         self._pieces: Pieces[Any] | None = None
@@ -109,7 +109,7 @@ class _Player:
                 output.drop()
             with warnings.catch_warnings():  # which forgets the warnings that were "shown" once
                 pass
-        names = listed(isolated.findings.changed or ["something"]) if isolated else ""
+        names = listed(isolated.behaviour.changed or ["something"]) if isolated else ""
         raise Refusal(
             f"{names} keeps changing in ways that cannot be undone. Copy it inside the function, "
             "and let no other thread change it during the loop"
@@ -150,7 +150,7 @@ class _Player:
 def play_here(
     work: Work[Any], task: Task, stopped: Callable[[], bool], limits: contextlib.ExitStack
 ) -> Iterator[tuple[int, list[Any], float]]:
-    """In this process: each time, a number of trials, their pieces' values, and their seconds."""
+    """Play a task in this process. Yields numbers of trials, their values and their seconds."""
     isolated = work.isolated
     if isolated is None:
         for trials, value in work.function(task):
@@ -158,7 +158,7 @@ def play_here(
         return
 
     def is_live() -> bool:
-        """A stretch's first iteration is never wrong, and a debugger's prompt cannot wait."""
+        """Show output at once for a debugger, and for a first iteration: it is never redone."""
         return not work.quiet and (isolated.calls == 1 or sys.gettrace() is not None)
 
     output = work.output = work.output or Output(is_live)
@@ -179,7 +179,7 @@ def play_here(
 
 
 def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receipt:
-    """In a worker: pickle a task's results into the file, for as long as time and room allow."""
+    """Play a task in a worker, pickling its results into the file while time and room allow."""
     results, output, isolated = _Pickled(file), None, None
     try:
         work = load()
@@ -197,9 +197,9 @@ def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receip
     finally:
         for stream in filter(None, (sys.stdout, sys.stderr)):  # workers are killed, not asked to go
             stream.flush()
-    ending = TaskEnding(isolated.findings if isolated else Findings())
+    ending = TaskEnding(isolated.behaviour if isolated else Behaviour())
     if played.error:
-        ending = TaskEnding(ending.findings, *_sendable(played.error))
+        ending = TaskEnding(ending.behaviour, *_sendable(played.error))
     file.seek(results.size)
     cloudpickle.dump(ending, file)
     return Receipt(
@@ -214,7 +214,7 @@ def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receip
 
 
 def read_results(file: IO[bytes], receipt: Receipt) -> tuple[list[Any], TaskEnding]:
-    """In the parent: the value of each of a task's pieces, and what followed them.
+    """Read, in the parent, the value of each of a task's pieces, and what followed them.
 
     The file is left where the task's output starts.
     """
@@ -227,7 +227,7 @@ def read_results(file: IO[bytes], receipt: Receipt) -> tuple[list[Any], TaskEndi
 
 
 def _sendable(error: BaseException) -> tuple[BaseException, str]:
-    """The error, or a stand-in if it would not survive pickling, and its traceback."""
+    """Give the error, or a stand-in if it would not survive pickling, and its traceback."""
     trace = "".join(traceback.format_exception(error))
     try:
         pickle.loads(cloudpickle.dumps(error))
@@ -237,7 +237,7 @@ def _sendable(error: BaseException) -> tuple[BaseException, str]:
 
 
 def _rough_size(value: Any, depth: int) -> int:
-    """In bytes, judged from the first few members of each part."""
+    """Estimate its bytes from the first few members of each part."""
     if isinstance(size := getattr(type(value), "nbytes", None) and value.nbytes, int):
         return size
     if is_immutable(type(value)):

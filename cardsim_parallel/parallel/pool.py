@@ -31,7 +31,7 @@ class WorkerPool(Protocol):
     def submit(self, work: Work[Any], task: Task) -> None: ...
 
     def wait(self, seconds: float) -> list[Answer]:
-        """The tasks that have ended, as soon as there is one; none after so many seconds."""
+        """Wait up to so many seconds for a task to end, and return those that have."""
 
     def abandon(self) -> None:
         """Drop every task and answer. The pool stays usable."""

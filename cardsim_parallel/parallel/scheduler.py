@@ -17,7 +17,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from cardsim_parallel.arrays import round_up
 from cardsim_parallel.errors import RunError
-from cardsim_parallel.parallel.findings import Teller
+from cardsim_parallel.parallel.behaviour import BehaviourNotices
 from cardsim_parallel.parallel.output import show_output
 from cardsim_parallel.parallel.playing import play_here, read_results
 from cardsim_parallel.parallel.pool import Answer, Pool, ThisProcess, WorkerLost, WorkerPool
@@ -73,7 +73,7 @@ class Scheduler(Generic[T]):
         stopped: Callable[[], bool] = lambda: False,
         while_waiting: Callable[[], object] = lambda: None,
     ) -> None:
-        """`describe` words a queue's trials for an error message.
+        """Start with no work. `describe` words a queue's trials for an error message.
 
         `while_waiting` is called now and then, for as long as workers have nothing to deliver.
         """
@@ -89,7 +89,7 @@ class Scheduler(Generic[T]):
         self._suspects: list[Task] = []
         self._deaths = 0
         self._overhead = 0.0  # the seconds that a task takes besides its trials
-        self.teller = Teller()
+        self.notices = BehaviourNotices()
         self.seconds_played = 0.0  # by all workers, without their start
 
     def add(
@@ -126,7 +126,7 @@ class Scheduler(Generic[T]):
                 for count, values, seconds in play_here(work, task, self._stopped, limits):
                     self.seconds_played += seconds
                     if work.isolated and not work.quiet:
-                        self.teller.tell(work.isolated.findings)
+                        self.notices.tell(work.isolated.behaviour)
                     yield Delivery(queue, range(start, start + count), values)
                     start += count
                     if self._stopped():
@@ -195,7 +195,7 @@ class Scheduler(Generic[T]):
         return Task(span.queue, range(span.start, end), max(2 * expected, SOONEST_HAND_BACK))
 
     def _bytes_waiting_before(self, span: _Span) -> int:
-        """Results further on do not count: they cannot leave until this span is done."""
+        """Add up the results that wait before a span. Later ones cannot leave until it is done."""
         waiting = self._queues[span.queue].waiting
         return sum(
             max(answer.receipt.size + answer.receipt.output_size, LEAST_WAITING_BYTES)
@@ -244,7 +244,7 @@ class Scheduler(Generic[T]):
             queue.next_trial = trials.stop
             if trials:
                 if not queue.work.quiet:
-                    self.teller.tell(ending.findings)
+                    self.notices.tell(ending.behaviour)
                 yield Delivery(number, trials, values)
             if ending.error:
                 raise ending.error

@@ -151,13 +151,13 @@ class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
     def _with_shared_cells(
         self, cells: tuple[types.CellType, ...], make: Any, arguments: Any, *rest: Any
     ) -> Any:
-        """cloudpickle gives each function cells of its own, so `nonlocal` would reach no other."""
+        """Let functions share their cells again, since cloudpickle gives each its own."""
         *others, empty = arguments
         shared = [self._cells.setdefault(id(x), new) for x, new in zip(cells, empty, strict=True)]
         return make, (*others, tuple(shared)), *rest
 
     def _reopened(self, array: np.ndarray[Any, Any]) -> Any:
-        """Writes to a copy of a memmap would be lost. Only another machine gets one, to read."""
+        """Send a memmap by its path, or writes would be lost. A cluster gets a copy to read."""
         whole = mapped_file(array)
         if whole is None or whole.mode == "c" or not whole.filename or not array.size:
             return None
@@ -199,14 +199,14 @@ def _is_plain(value: Any) -> bool:
 
 
 def _is_numbers(value: Any) -> bool:
-    """Their hashes are the same in every process."""
+    """Tell whether they are all numbers, whose hashes are the same in every process."""
     if isinstance(value, tuple | set | frozenset):
         return all(map(_is_numbers, value))
     return type(value) in (bool, int, float)
 
 
 def _spelling(member: Any) -> tuple[int, Any]:
-    """A key that sorts plain values of any kinds, alike in every process."""
+    """Give a key that sorts plain values of any kinds, alike in every process."""
     if type(member) is int:
         return 0, member
     if isinstance(member, tuple | frozenset):
@@ -235,7 +235,7 @@ def _global_generator(name: str) -> Any:
 
 
 def _compiled(kind: Any, state: dict[str, Any], version: str) -> Any:
-    """A warm worker keeps a numba function's machine code, but not once its globals change."""
+    """Reuse a numba function's machine code in a warm worker, until its globals change."""
     if _compiled_versions.get(state["uuid"], version) != version:
         with contextlib.suppress(KeyError, ValueError):
             kind._recent.remove(kind._memo.pop(state["uuid"]))

@@ -19,7 +19,7 @@ class StopRequest:
 
 
 def pass_on(number: int, notice: str, complete: bool) -> None:
-    """Once the results are safe, let the signal that stopped a call do what it would have done."""
+    """Let the signal that stopped a call take its course, now that the results are safe."""
     notify(notice)
     signal.raise_signal(number)
     if not complete:  # the caller's own handler let the program go on
@@ -28,7 +28,7 @@ def pass_on(number: int, notice: str, complete: bool) -> None:
 
 @contextlib.contextmanager
 def stop_requests() -> Iterator[StopRequest]:
-    """A second Ctrl-C interrupts at once. Off the main thread, signals are not ours to take."""
+    """Turn the first Ctrl-C or SIGTERM into a request to stop. Only the main thread can."""
     request = StopRequest()
 
     def handle(number: int, frame: object) -> None:

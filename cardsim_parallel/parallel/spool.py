@@ -35,7 +35,7 @@ class Spool:
         self._work_files: set[Path] = set()
 
     def work_file(self, work: Work[Any], in_use: set[Path]) -> Path:
-        """The file from which workers load the work. A new one replaces those not `in_use`."""
+        """Give the file from which workers load the work. A new one replaces those not `in_use`."""
         path = self.folder / work.token
         if path not in self._work_files:
             with path.open("wb") as file:
@@ -48,7 +48,7 @@ class Spool:
         return path
 
     def take_slot(self) -> Path:
-        """A file for one task's results. It is used again once they have been read."""
+        """Take a file for one task's results. It is used again once they have been read."""
         if not self._free:
             self._slots += 1
             self._free.append(self.folder / f"slot-{self._slots}")

@@ -9,7 +9,7 @@ from cardsim_parallel.parallel.caller_settings import CallerSettings
 from cardsim_parallel.parallel.output import Output
 from cardsim_parallel.parallel.sending import send
 from cardsim_parallel.usercode.changes import Versions
-from cardsim_parallel.usercode.isolation import PLAY_PER_LOOK, Findings, Isolated
+from cardsim_parallel.usercode.isolation import PLAY_PER_CHECK, Behaviour, Isolated
 from cardsim_parallel.usercode.libraries import library_versions
 
 T = TypeVar("T")
@@ -44,7 +44,7 @@ class Work(Generic[T]):
     output: Output | None = None  # in the process that plays it
 
     def write(self, file: IO[bytes], same_machine: bool) -> None:
-        """For `sending.receive`."""
+        """Pickle it for `sending.receive`."""
         caller_settings = None if self.users_code is None else CallerSettings()
         sent = replace(self, caller_settings=caller_settings, output=None)
         if self.users_code is not None and not same_machine:
@@ -55,7 +55,7 @@ class Work(Generic[T]):
 class TaskEnding(NamedTuple):
     """What follows a task's pieces in its file. Its output follows this."""
 
-    findings: Findings
+    behaviour: Behaviour
     error: BaseException | None = None  # that the next trial raised
     trace: str = ""
 
@@ -73,6 +73,6 @@ class Receipt(NamedTuple):
 
 
 def task_seconds(overhead: float) -> float:
-    """How long a task should be. Checking large data for changes makes short ones wasteful."""
-    enough = min(PLAY_PER_LOOK * overhead, max(LONG_TASK_SECONDS, 10 * overhead))
+    """Choose a task's length. Checking large data for changes makes short ones wasteful."""
+    enough = min(PLAY_PER_CHECK * overhead, max(LONG_TASK_SECONDS, 10 * overhead))
     return max(TASK_SECONDS, enough)

@@ -34,7 +34,7 @@ _restore = contextlib.ExitStack()
 
 @contextlib.contextmanager
 def one_thread() -> Iterator[None]:
-    """The limits belong to the whole process, so the last of its threads to leave lifts them."""
+    """Limit libraries to one thread. Of several threads here, the last to leave lifts that."""
     global _users
     libraries = _libraries(len(sys.modules))
     with contextlib.ExitStack() as own:
@@ -56,7 +56,7 @@ def one_thread() -> Iterator[None]:
 
 
 def has_more_threads() -> bool:
-    """Within `one_thread`: whether a library has been loaded or started since, with several."""
+    """Tell, within `one_thread`, whether a library has since started with several threads."""
     counts = [library.num_threads for library in _libraries(len(sys.modules)).lib_controllers]
     if numexpr := sys.modules.get("numexpr"):
         counts.append(numexpr.get_num_threads())
@@ -66,13 +66,13 @@ def has_more_threads() -> bool:
 
 
 def numba_has_threads() -> bool:
-    """Whether numba has started them. Asking it for their number would."""
+    """Tell whether numba has started them. Asking it for their number would."""
     return getattr(sys.modules.get("numba.np.ufunc.parallel"), "_is_initialized", False)
 
 
 @functools.lru_cache(maxsize=1)
 def _libraries(modules: int) -> Any:
-    """Finding them is slow, and there can be new ones only if more modules have been imported."""
+    """Find the libraries. That is slow, so it is done again only after more imports."""
     return ThreadpoolController()
 
 

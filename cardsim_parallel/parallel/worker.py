@@ -58,7 +58,7 @@ def answer(work_file: str, task: Task, slot: str) -> Receipt:
 
 
 def copies_folder(work_file: Path) -> Path:
-    """Where the workers keep one copy between them of the work's large arrays."""
+    """Name the folder where workers share one copy of the work's large arrays."""
     return work_file.with_suffix(".copies")
 
 

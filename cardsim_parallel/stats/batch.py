@@ -111,7 +111,7 @@ def _sums(
     pairs: Sequence[tuple[str, str]],
     add_up: Callable[[Array, Array], list[list[Exact]]],
 ) -> dict[str, list[Exact]]:
-    """Each column's sum and squares, and each pair's products."""
+    """Add up each column and its squares, and each pair's products."""
     ordered = [(y, x) if columns[y].ndim > columns[x].ndim else (x, y) for x, y in pairs]
     leading = {x for x, _ in ordered}  # a pair's pass also gives its first column's own sums
     sums = {}
@@ -130,7 +130,7 @@ def _quick_moments(x: Array, y: Array) -> list[list[Exact]]:
 
 
 def _exact_moments(x: Array, y: Array) -> list[list[Exact]]:
-    """What the kernel gives, for floats and for integers of any size."""
+    """Work out what the kernel gives, for floats and for integers of any size."""
     tables = np.broadcast_arrays(x.reshape(len(x), -1).T, y.reshape(len(y), -1).T)
     found = [exact_sums({"x": a, "y": b}, [("x", "y")]) for a, b in zip(*tables, strict=True)]
     names = "x", product_name("x", "x"), product_name("x", "y")

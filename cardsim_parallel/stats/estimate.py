@@ -45,22 +45,22 @@ class Estimate:
     unseen: float = field(default=0.0, kw_only=True, repr=False, compare=False)
 
     def named(self, name: str, *, exact: float | None = None, percent: bool = False) -> Self:
-        """The same figure, with a name and, if you like, its exact value."""
+        """Give the same figure, with a name and, if you like, its exact value."""
         return replace(self, name=name, exact=exact, percent=percent)
 
     def with_unseen(self, error: float) -> Self:
-        """The same figure, with a further error for what its trials have happened to miss."""
+        """Add a further error, for what its trials have happened to miss."""
         if not error or self.value is None:
             return self
         se, unseen = math.hypot(self.se or 0, error), math.hypot(self.unseen, error)
         return replace(self, se=se, unseen=unseen, bounds=None)
 
     def with_error_at_least(self, error: float) -> Self:
-        """The same figure, where its standard error is known to be no less than this."""
+        """Raise its standard error to a floor that is known to hold."""
         return self.with_unseen(math.sqrt(max(error**2 - (self.se or 0) ** 2, 0)))
 
     def never_negative(self, trials: int) -> Self:
-        """The same mean of so many trials, none of them below 0, with an interval that is not."""
+        """Keep the interval above 0, for a mean of so many trials that are never below it."""
         if not self.value or not self.se or not self.interval:
             return self
         if (self.value / self.se) ** 2 < min(SKEWED_EVENTS, trials / 3):  # a few trials make it
@@ -110,14 +110,14 @@ class Estimate:
         return low, self.value, high
 
     def figures(self, key: str, se_key: str = "") -> dict[str, Any]:
-        """For `Summary.figures`: summary.json then has the value under `key`, beside `key`_se.
+        """Give it for `Summary.figures`, so that summary.json has `key` beside `key`_se.
 
         An interval that is not 1.96 errors each way follows as `key`_interval.
         """
         return {key: Inline(self, se_key or f"{key}_se")}
 
     def show(self, value: float | None) -> str:
-        """A number in this figure's units, to the decimals that its error warrants."""
+        """Write a number in this figure's units, to the decimals that its error warrants."""
         if value is None:
             return "-"
         if math.isinf(value):
@@ -137,7 +137,7 @@ class Estimate:
         return f"{shown:z,.{max(0, digits)}f}{unit}"
 
     def show_error(self) -> str:
-        """Its standard error. One of 0 means only that nothing has varied, and is not shown."""
+        """Write its standard error. One of 0 means only that nothing has varied, and is hidden."""
         return self.show(self.se) if self._has_varied() else "-"
 
     def __str__(self) -> str:
@@ -175,7 +175,7 @@ def _ratio(number: float) -> Fraction:
 
 
 def proportion(count: int, trials: int) -> Estimate:
-    """The share of independent trials with some property."""
+    """Estimate the share of independent trials with some property."""
     share = count / trials
     se = math.sqrt(share * (1 - share) / trials)
     return Estimate(share, se, percent=True, bounds=share_bounds(count, trials))

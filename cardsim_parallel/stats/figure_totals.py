@@ -43,7 +43,7 @@ class FigureTotals:
         return self._plus(other, 1)
 
     def __sub__(self, earlier: Self) -> "FigureTotals":
-        """What a part of a block adds, given its totals up to that part's end and start."""
+        """Give what a part of a block adds, from its totals up to that part's end and start."""
         return self._plus(earlier, -1)
 
     @property
@@ -82,7 +82,7 @@ class FigureTotals:
         )
 
     def estimate(self) -> Estimate:
-        """Its mean."""
+        """Estimate its mean."""
         if not self.count or self.is_one_block:
             return Estimate(self._mean(), None)
         if self.is_share:
@@ -93,7 +93,7 @@ class FigureTotals:
         return mean
 
     def difference(self, of_shares: bool) -> Estimate:
-        """Its mean, where it is the difference between two rows, trial by trial."""
+        """Estimate its mean, where it is the difference between two rows, trial by trial."""
         if not self.count or self.is_one_block:
             return Estimate(self._mean(), None)
         mean = self._symmetric()
@@ -105,7 +105,7 @@ class FigureTotals:
         return replace(mean, bounds=(low, high))
 
     def stopping_error(self, estimate: Estimate, is_share: bool) -> float | None:
-        """What a precision is compared with; None while the error cannot be trusted.
+        """Give what a precision is compared with; None while the error cannot be trusted.
 
         A share's is taken from its interval, which has a width even before any event.
         """

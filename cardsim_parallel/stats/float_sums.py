@@ -51,7 +51,7 @@ class _Whole(NamedTuple):
 
 
 def exact_sums(columns: Mapping[str, Array], pairs: Sequence[tuple[str, str]]) -> Sums:
-    """For single columns of finite float64, integers or bools, with at least one row."""
+    """Add up columns of finite float64, integers or bools exactly. They need a row at least."""
     whole = {name: _Whole.of(values) for name, values in columns.items()}
     products = [(name, name) for name in columns] + list(pairs)
     sums = {name: column.total() for name, column in whole.items()}
@@ -61,7 +61,7 @@ def exact_sums(columns: Mapping[str, Array], pairs: Sequence[tuple[str, str]]) -
 def block_sums(
     columns: Mapping[str, Array], pairs: Sequence[tuple[str, str]], ends: Sequence[int]
 ) -> tuple[Sums, dict[str, FigureTotals]]:
-    """The same, after rounding within each block of rows; and each column's own totals.
+    """Add up columns, rounding within each block of rows. Also gives each one's own totals.
 
     `ends` are where the blocks end.
     """
@@ -92,7 +92,7 @@ class BlockSums:
         self._lowest, self._highest = math.inf, -math.inf
 
     def add(self, x: Array, y: Array | None = None) -> None:
-        """Blocks of float64 or bool; y is x unless given. ValueError if a value is not finite."""
+        """Add a block of float64 or bool; y is x unless given. ValueError if any is not finite."""
         if x.dtype == bool and (y is None or y.dtype == bool):
             count = int(np.count_nonzero(x))
             self._exact.append(
@@ -115,7 +115,7 @@ class BlockSums:
             self._widen(x.min(), x.max())
 
     def totals(self) -> FigureTotals:
-        """Of x. Its `squares` are the sum of x * y."""
+        """Give the totals of x. Its `squares` are the sum of x * y."""
         totals = _of_blocks(self._exact, 1)
         if self._rounded:
             # With all on one scale, integers do the rest. A lone term is multiplied by 1 on it.
@@ -135,7 +135,7 @@ class BlockSums:
 
 
 def _of_blocks(blocks: Sequence[tuple[int, Exact, Exact]], unit: Exact) -> FigureTotals:
-    """From each block's size, its total in these units, and its squares in their square."""
+    """Make totals from each block's size, sum and squares, which are in these units."""
     return FigureTotals(
         count=sum(size for size, _, _ in blocks),
         total=sum(total for _, total, _ in blocks) * unit,
@@ -147,7 +147,7 @@ def _of_blocks(blocks: Sequence[tuple[int, Exact, Exact]], unit: Exact) -> Figur
 
 
 def _centred(block: Floats) -> tuple[float, Floats, float]:
-    """A centre, the block less that centre, and the sum of what is left.
+    """Give a centre, the block less that centre, and the sum of what is left.
 
     Zero will do, and saves a pass, if the first few values are far apart beside their own size.
     """

@@ -15,12 +15,12 @@ SKEWED_EVENTS = 40  # below this, a mean of rare events is too skewed for a symm
 
 
 def reach(units: int) -> float:
-    """How many standard errors the interval of a mean of so many trials or blocks reaches."""
+    """Give the half-width, in standard errors, for a mean of so many trials or blocks."""
     return Z95 if units >= FEW_TRIALS else _student(units - 1)
 
 
 def share_bounds(count: int, trials: int) -> Bounds:
-    """Wilson's interval; or Clopper and Pearson's, where either outcome is rare."""
+    """Give Wilson's interval; or Clopper and Pearson's, where either outcome is rare."""
     if 2 * count > trials and trials - count < FEW_EVENTS:
         low, high = _clopper_pearson(trials - count, trials)
         return 1 - high, 1 - low
@@ -34,7 +34,7 @@ def share_bounds(count: int, trials: int) -> Bounds:
 
 
 def rare_event_bounds(mean: float, se: float) -> Bounds:
-    """For a positive mean: the exact interval of the Poisson count that has its relative error.
+    """Give a positive mean the exact interval of the Poisson count with its relative error.
 
     This is the gamma interval of Fay and Feuer (1997), with events of one size.
     """
@@ -44,7 +44,7 @@ def rare_event_bounds(mean: float, se: float) -> Bounds:
 
 
 def paired_share_bounds(net: int, differing: int, trials: int) -> Bounds:
-    """For the difference of two shares on the same trials: that of Bonett and Price (2012).
+    """Give the interval of Bonett and Price (2012), for two shares on the same trials.
 
     They differed in `differing` trials, and the first was true in `net` more than the second.
     """
@@ -83,7 +83,7 @@ def _gamma_quantile(shape: float, level: float) -> float:
 @functools.cache
 def _student(freedom: int) -> float:
     def held(angle: float) -> float:
-        """The chance within sqrt(freedom) * tan(angle): Abramowitz and Stegun, 26.7.3 and 4."""
+        """Give the chance within sqrt(freedom) * tan(angle): Abramowitz and Stegun, 26.7.3."""
         odd, cosine = freedom % 2, math.cos(angle)
         series, term = 0.0, cosine**odd
         for power in range(odd, freedom - 1, 2):
@@ -95,7 +95,7 @@ def _student(freedom: int) -> float:
 
 
 def _solve(rising: Callable[[float], float], target: float, top: float) -> float:
-    """Where between 0 and `top` the function reaches the target."""
+    """Find where between 0 and `top` the function reaches the target."""
     low, high = 0.0, top
     for _ in range(50):
         middle = (low + high) / 2

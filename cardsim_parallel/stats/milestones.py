@@ -18,5 +18,5 @@ def is_milestone(trials: int) -> bool:
 
 
 def is_precise(error: float | None, precision: float) -> bool:
-    """An error of zero means only that nothing has varied yet."""
+    """Tell whether an error is small enough. Zero means only that nothing has varied yet."""
     return 0 < (error or 0) < precision

@@ -12,7 +12,7 @@ ROWS_JOINED = 16  # one row of a table is too short a loop to vectorise well
 
 
 def moments(x: Ints, y: Ints) -> Ints:
-    """The three sums, a row each, for every column in x. OverflowError if 64 bits may not do.
+    """Add up x, x * x and x * y for every column in x. OverflowError if 64 bits may not do.
 
     y has x's shape, or is a single column. It must get its own turn as x, since that is what shows
     that products fit: if no square can overflow, neither can a product.
@@ -29,7 +29,7 @@ def moments(x: Ints, y: Ints) -> Ints:
 
 @kernel
 def _column_moments(x: Ints, y: Ints, sums: Ints) -> int:
-    """For single columns."""
+    """Add up two single columns."""
     total = square = product = bits = 0
     for trial in range(len(x)):
         total += x[trial]
@@ -50,7 +50,7 @@ def enter(x: int, y: int, i: int, sums: Ints) -> int:
 
 @kernel
 def _table_moments(x: Ints, y: Ints, sums: Ints) -> int:
-    """For two tables' rows, laid end to end. `sums` is as wide as ROWS_JOINED of them."""
+    """Add up two tables' rows, laid end to end. `sums` is as wide as ROWS_JOINED of them."""
     bits, width = 0, sums.shape[1]
     for first in range(0, len(x), width):
         some_x, some_y = x[first : first + width], y[first : first + width]
@@ -61,7 +61,7 @@ def _table_moments(x: Ints, y: Ints, sums: Ints) -> int:
 
 @kernel
 def _mixed_moments(x: Ints, y: Ints, sums: Ints) -> int:
-    """For columns side by side against a single one."""
+    """Add up columns side by side against a single one."""
     bits = 0
     for trial in range(len(x)):
         weight = y[trial]

@@ -82,13 +82,13 @@ class Tally:
         if self.trials and other.trials:
             by_figure = _add_by_figure(self.by_figure, other.by_figure)
         return Tally(
-            self.trials + other.trials,
-            _merge(self.sums, other.sums, _add_sums),
-            _merge(self.histograms, other.histograms, add_histograms),
-            _merge(self.maxima, other.maxima, _greater),
-            _merge(self.failures, other.failures, _add_failures),
-            by_figure,
-            self.returned + other.returned,
+            trials=self.trials + other.trials,
+            sums=_merge(self.sums, other.sums, _add_sums),
+            histograms=_merge(self.histograms, other.histograms, add_histograms),
+            maxima=_merge(self.maxima, other.maxima, _greater),
+            failures=_merge(self.failures, other.failures, _add_failures),
+            by_figure=by_figure,
+            returned=self.returned + other.returned,
         )
 
     @property
@@ -112,7 +112,7 @@ class Tally:
         }
 
     def only(self, names: set[str]) -> "Tally":
-        """The part of it that has these `names`."""
+        """Give the part of it that has these `names`."""
         return replace(
             self,
             sums={name: x for name, x in self.sums.items() if name in names},
@@ -124,7 +124,7 @@ class Tally:
         )
 
     def figure_totals(self) -> dict[str, FigureTotals]:
-        """In a study, each figure's totals. For trials stored without them, what the sums tell."""
+        """Give each figure's own totals; or, for trials without them, what the sums tell."""
         if self.by_figure is not None:
             return self.by_figure
         return {
@@ -137,21 +137,21 @@ class Tally:
         return sorted(self.failures.items(), key=lambda item: item[1].first)
 
     def total(self, column: str, at: int = 0) -> Any:
-        """The column's sum over all trials: an int, or a float for a column of floats."""
+        """Give the column's sum over all trials: an int, or a float for a column of floats."""
         total = self._sum(column, at)
         return total if isinstance(total, int) else float(total)
 
     def is_whole(self, column: str) -> bool:
-        """Whether the column has held only integers, or only true and false."""
+        """Tell whether the column has held only integers, or only true and false."""
         return isinstance(self._sum(column, 0), int)
 
     def is_true_or_false(self, figure: str) -> bool:
-        """Whether a figure of a study has only been true or false, and not a number."""
+        """Tell whether a figure of a study has only been true or false, and not a number."""
         totals = self.figure_totals()[figure]
         return totals.is_share and (figure not in self.sums or self.is_whole(figure))
 
     def mean(self, column: str, at: int = 0) -> Estimate:
-        """The column's mean for one trial."""
+        """Estimate the column's mean for one trial."""
         mean = float(Fraction(self._sum(column, at), self.samples))
         estimate = self.estimate(mean, {(column, at): Fraction(1, self.samples)})
         if self._is_zero_or_one(column, at):
@@ -161,18 +161,18 @@ class Tally:
         return estimate
 
     def share(self, column: str) -> Estimate:
-        """The share of trials in which a true-or-false column is true, with its interval."""
+        """Estimate the share of trials in which a true-or-false column is true."""
         if not self._is_zero_or_one(column, 0):
             raise InputError(f"the column {column!r} is not true or false; use mean")
         share = proportion(self.total(column), self.samples)
         return replace(share, slopes={(column, 0): Fraction(1, self.samples)})
 
     def sd(self, column: str, at: int = 0) -> float | None:
-        """The column's standard deviation from trial to trial."""
+        """Give the column's standard deviation from trial to trial."""
         return self._error({(column, at): Fraction(1)}, over=self.samples)
 
     def ratio(self, top: str | Mapping[str, int], bottom: str, at: int = 0) -> Estimate:
-        """One total over another, such as net over hands. `top` may weigh several columns."""
+        """Estimate one total over another, such as net over hands. `top` may weigh several."""
         weights = {top: 1} if isinstance(top, str) else top
         above = sum(weight * self._sum(column, at) for column, weight in weights.items())
         below = self._sum(bottom, at)
@@ -183,14 +183,14 @@ class Tally:
         return self.estimate(float(Fraction(above, below)), slopes)
 
     def rate(self, top: str | Mapping[str, int], bottom: str, at: int = 0) -> Estimate:
-        """The `ratio` of two counts, such as wins over hands, with an interval for rare events."""
+        """Estimate the `ratio` of two counts, with an interval that suits rare events."""
         rate = self.ratio(top, bottom, at)
         if rate.value == 0:  # a trial's events may come together, so only trials can be counted
             return replace(rate, bounds=share_bounds(0, self.samples))
         return rate.never_negative(self.samples)
 
     def difference(self, a: str | Estimate, b: str | Estimate) -> Estimate:
-        """`a` less `b`, with the error of a paired comparison, since they met the same trials.
+        """Estimate `a` less `b`, with the error of a paired comparison on the same trials.
 
         Each is a column, which stands for its mean, or an Estimate made from this tally.
         """
@@ -208,7 +208,7 @@ class Tally:
         return difference.with_unseen(math.hypot(a.unseen, b.unseen))
 
     def estimate(self, value: float, slopes: Slopes) -> Estimate:
-        """Any function of the totals. Its error follows from its slopes, by the delta method."""
+        """Give any function of the totals its error, from its slopes, by the delta method."""
         return Estimate(value, self._error(slopes), slopes=slopes)
 
     def _is_zero_or_one(self, column: str, at: int) -> bool:
@@ -245,7 +245,7 @@ class Tally:
         return square_root(Fraction(max(scatter, 0), scale**2 * (self.samples - 1) * over))
 
     def _co_scatter(self, x: tuple[str, int], y: tuple[str, int]) -> Exact:
-        """The covariance of two columns, times samples x (samples - 1)."""
+        """Give the covariance of two columns, times samples x (samples - 1)."""
         (x_name, x_at), (y_name, y_at) = x, y
         product = product_name(x_name, y_name)
         if product not in self.sums:
@@ -287,28 +287,19 @@ class Tally:
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> "Tally":
-        """The reverse of `to_data`."""
-        sizes = data.get("bins", {})  # empty bins at the end are not written out
-        by_figure = None
-        if "by_figure" in data:
-            by_figure = {name: FigureTotals.from_data(x) for name, x in data["by_figure"].items()}
-        return cls(
-            data["trials"],
-            {
-                name: [x if isinstance(x, int) else Fraction(x) for x in totals]
-                for name, totals in data["sums"].items()
-            },
-            {
-                name: add_histograms(
-                    np.array(bins, np.int64), np.zeros(sizes.get(name, 0), np.int64)
-                )
-                for name, bins in data["histograms"].items()
-            },
-            {name: Maximum(*record) for name, record in data["maxima"].items()},
-            {kind: Failure(*failure) for kind, failure in data.get("failures", {}).items()},
-            by_figure,
-            data.get("returned", 0),
-        )
+        """Read what `to_data` wrote."""
+        tally = cls(data["trials"], returned=data.get("returned", 0))
+        for name, totals in data["sums"].items():
+            tally.sums[name] = [x if isinstance(x, int) else Fraction(x) for x in totals]
+        for name, bins in data["histograms"].items():
+            empty = np.zeros(data.get("bins", {}).get(name, 0), np.int64)  # which are not written
+            tally.histograms[name] = add_histograms(np.array(bins, np.int64), empty)
+        tally.maxima.update({name: Maximum(*record) for name, record in data["maxima"].items()})
+        tally.failures.update({kind: Failure(*x) for kind, x in data.get("failures", {}).items()})
+        if "by_figure" not in data:
+            return tally
+        by_figure = {name: FigureTotals.from_data(x) for name, x in data["by_figure"].items()}
+        return replace(tally, by_figure=by_figure)
 
 
 def product_name(x: str, y: str) -> str:
@@ -323,7 +314,7 @@ def add_histograms(a: Ints, b: Ints) -> Ints:
 
 
 def nonzero_bins(histogram: Ints) -> dict[str, int]:
-    """A histogram as summary.json holds it."""
+    """Give a histogram as summary.json holds it."""
     return {str(i): count for i, count in enumerate(histogram.tolist()) if count}
 
 

@@ -30,7 +30,7 @@ class _EndingInNewline:
 
 
 def _inert(cell: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")):
         return f"'{cell}"
     return cell

@@ -15,7 +15,7 @@ TakeSnapshot: TypeAlias = Callable[[], Callable[[], None]]
 
 class Pacer:
     def __init__(self, only_new_results: bool = False) -> None:
-        """`only_new_results` says that a snapshot holds what is new, so waiting saves no work."""
+        """Start the clock. With `only_new_results`, a longer wait makes no snapshot cheaper."""
         self._only_new_results = only_new_results
         self._thread = ThreadPoolExecutor(1)
         self._writing: Future[None] | None = None
@@ -44,7 +44,7 @@ class Pacer:
         self._thread.shutdown()
 
     def finish(self) -> None:
-        """Before the last save. A sync that failed may have lost data, though the next succeeds."""
+        """Wait for the thread, and raise its error. A failed sync may have lost data."""
         self.close()
         self._raise_any_error()
 

@@ -20,7 +20,7 @@ CHUNK = 1 << 18  # it stays in the processor's cache between reading and hashing
 
 class ScoreHolder(Protocol):
     def _unmap(self, path: Path) -> None:
-        """If it maps this file, read it into memory instead."""
+        """Read this file into memory, if it has been mapped."""
 
 
 score_holders: weakref.WeakSet[ScoreHolder] = weakref.WeakSet()

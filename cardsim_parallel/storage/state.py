@@ -9,6 +9,7 @@ from cardsim_parallel.usercode.changes import Outline
 from cardsim_parallel.usercode.fingerprint import CodeRecord
 
 Kind: TypeAlias = Literal["run", "sweep", "study", "protection"]
+KIND_NAMES = {"run": "a run", "sweep": "a sweep", "study": "a study", "protection": "a report"}
 ONLY_RUN = "run"  # the key of a single run within its job
 PAIR_KEY = " less "  # joins the keys of two points into the key of their pair
 

@@ -22,7 +22,7 @@ FORMS = (
 
 
 def read_grid(grid: Conditions) -> list[dict[str, Any]]:
-    """Lists by name are crossed, with the last varying fastest."""
+    """List the conditions. Lists by name are crossed, with the last varying fastest."""
     if grid is None:
         return [{}]
     if hasattr(grid, "itertuples"):  # a DataFrame, with a row for each condition
@@ -49,12 +49,12 @@ def read_grid(grid: Conditions) -> list[dict[str, Any]]:
 
 
 def _unwrapped(value: Any) -> Any:
-    """A NumPy number as the Python number that it stands for, which a folder can keep."""
+    """Turn a NumPy number into the Python number that it stands for, which a folder can keep."""
     return value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
 
 
 def listed(values: Any, name: str) -> list[Any]:
-    """The values to try for one setting."""
+    """Give the values to try for one setting."""
     if isinstance(values, Set):
         raise InputError(f"{name} is a set, which has no order; write sorted(...) or a list")
     if not _is_list(values):
@@ -69,7 +69,7 @@ def listed(values: Any, name: str) -> list[Any]:
 
 
 def encoded(value: Any, version: int = VERSION) -> Any:
-    """As JSON, from which `decoded` gets it back. Any other object has only a fingerprint."""
+    """Write a value as JSON, for `decoded`. An object that is not plain has only a fingerprint."""
     if type(value) is float and not math.isfinite(value):
         return {"float": repr(value)}
     if value is None or type(value) in (bool, int, float, str):
@@ -83,7 +83,7 @@ def encoded(value: Any, version: int = VERSION) -> Any:
 
 
 def decoded(data: Any, or_name: bool = False) -> Any:
-    """With `or_name`, an object that a folder cannot keep is given as its name."""
+    """Read what `encoded` wrote. With `or_name`, an object that is not plain gives its name."""
     if isinstance(data, list):
         return [decoded(item, or_name) for item in data]
     if not isinstance(data, dict):
@@ -103,7 +103,7 @@ def decoded(data: Any, or_name: bool = False) -> Any:
 
 
 def condition_keys(data: list[dict[str, Any]], sees_order: bool | None) -> list[str]:
-    """The key under which each encoded condition's results are stored.
+    """Give the key under which each encoded condition's results are stored.
 
     `sees_order` says whether the function can see the order of a condition's names. It can always
     see that of a dict among the values. With None no order counts, as in 1.1.0.
@@ -132,7 +132,7 @@ def _dict_orders(data: Any) -> Iterator[list[str]]:
 
 
 def _name(value: Any) -> str:
-    """The same in any process, and so with no address in it."""
+    """Name an object alike in any process, and so with no address."""
     if (name := getattr(value, "__name__", "<lambda>")) != "<lambda>":
         return str(name)
     if hasattr(value, "dist") and hasattr(value, "kwds"):  # one of SciPy's distributions

@@ -26,7 +26,7 @@ SUFFIXES = (
 
 
 def check_names(names: Iterable[Any], grid_keys: Iterable[str], counted: bool) -> None:
-    """Every column of a row needs a name of its own. A `counted` figure has a column `x_n` too."""
+    """Refuse two columns of one name in a row. A `counted` figure has a column `x_n` too."""
     suffixes = (*SUFFIXES, "_n") if counted else SUFFIXES
     taken = dict.fromkeys(OWN_COLUMNS, "a column of every row") | dict.fromkeys(
         grid_keys, "a key of the grid"
@@ -50,7 +50,7 @@ def as_figures(result: Any) -> Mapping[str, Any]:
 
 
 def as_column(name: str, values: Any, rows: int, batched: bool) -> Array:
-    """bool or float64. None becomes NaN."""
+    """Convert a figure's values to bool or float64. None becomes NaN."""
     if type(values) is np.ndarray and values.shape == (rows,) and values.dtype.char in "d?":
         return values
     try:

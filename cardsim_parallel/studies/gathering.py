@@ -54,7 +54,7 @@ class Blocks:
         self._filled[place] = True
 
     def blank(self, places: list[int]) -> None:
-        """Those are trials. A figure stays numbers only if a block that had numbers is left."""
+        """Forget these trials. A figure stays numbers only if a block that had numbers is left."""
         counts = np.bincount(np.array(places) // self.shape[1], minlength=self.shape[0])
         gone = set(np.flatnonzero(counts == self.shape[1]).tolist())
         for name, blocks in self._float_blocks.items():
@@ -62,7 +62,7 @@ class Blocks:
                 self.values[name] = self.values[name] == 1
 
     def columns(self) -> dict[str, Array]:
-        for table in self.values.values() if not self._filled.all() else ():
+        for table in self.values.values():
             table[~self._filled] = 0
         return {name: table.reshape(-1) for name, table in self.values.items()}
 

@@ -140,7 +140,7 @@ class ConditionSimulation(Simulation):
             try:
                 result = how.trial.call(call, i, arguments)
                 if result is None and not how.record_errors:
-                    how.trial.findings.check_results_not_lost()
+                    how.trial.behaviour.check_results_not_lost()
                 if result is None:
                     raise NoResult("None", "the function returned None")
                 if isinstance(result, float) and not math.isfinite(result):

@@ -4,11 +4,14 @@ import contextlib
 import math
 import platform
 import sys
-from collections.abc import Iterator, Mapping
-from typing import TypeAlias
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TypeAlias, TypeVar
 
 from cardsim_parallel import advice
 from cardsim_parallel.errors import InputError
+from cardsim_parallel.notices import Notify
+
+Key = TypeVar("Key")  # of some trials
 
 PYTHON = "Python"
 # Another machine's BLAS moves the last bits, in single precision too.
@@ -44,7 +47,7 @@ def explaining_changes(stored: Mapping[str, str]) -> Iterator[None]:
 
 
 def changed_versions(stored: Mapping[str, str]) -> str:
-    """A sentence to add to a message, with its leading space; or nothing."""
+    """Give a sentence to add to a message, with its leading space; or nothing."""
     changes = [
         f"{name} was {was} and is now {now}"
         for name, was in stored.items()
@@ -54,21 +57,33 @@ def changed_versions(stored: Mapping[str, str]) -> str:
 
 
 def version_of(name: str) -> str | None:
-    """Of Python, or of a library that has been imported."""
+    """Give the version of Python, or of a library that has been imported."""
     if name == PYTHON:
         return platform.python_version()
     version = getattr(sys.modules.get(name), "__dict__", {}).get("__version__")
     return version if isinstance(version, str) else None
 
 
-def differing(stored: Outline, now: Outline) -> list[str]:
-    """The names under which two outlines differ by more than rounding."""
-    return [name for name in {**stored, **now} if not _agree(stored.get(name), now.get(name))]
+def changed_figure(
+    stored: Mapping[Key, Sequence[Outline | None]],
+    now: Mapping[Key, Outline],
+    play_again: Callable[[], Mapping[Key, Outline]],
+    notify: Notify,
+) -> str | None:
+    """Name the first thing that some trials give otherwise now than in every stored version.
 
-
-def not_repeating(first: Outline, second: Outline) -> set[str]:
-    """The names under which two plays on this machine differ at all."""
-    return {name for name in {**first, **second} if first.get(name) != second.get(name)}
+    Whatever differs even between two plays now, such as a timing, is left out, with a notice. A
+    version that is None is not known, and so agrees with anything.
+    """
+    if not _first_difference(stored, now, set()):
+        return None
+    again, unsteady = play_again(), set()
+    for key, first in now.items():
+        unsteady |= {x for x in first | again[key] if first.get(x) != again[key].get(x)}
+    if unsteady:
+        named = ", ".join(sorted(unsteady)[:4])
+        notify(f"{named} does not repeat from the seed, so it cannot show a change of model.")
+    return _first_difference(stored, now, unsteady)
 
 
 def gives_other_results(what: str, figure: str) -> ChangedCode:
@@ -78,9 +93,18 @@ def gives_other_results(what: str, figure: str) -> ChangedCode:
     )
 
 
-def does_not_repeat(figures: set[str]) -> str:
-    named = ", ".join(sorted(figures)[:4])
-    return f"{named} does not repeat from the seed, so it cannot show that the model is the same."
+def _first_difference(
+    stored: Mapping[Key, Sequence[Outline | None]], now: Mapping[Key, Outline], left_out: set[str]
+) -> str | None:
+    for key, outline in now.items():
+        differences = []
+        for version in stored[key]:
+            version = outline if version is None else version
+            names = [name for name in version | outline if name not in left_out]
+            differences.append([x for x in names if not _agree(version.get(x), outline.get(x))])
+        if differences and all(differences):
+            return differences[-1][0]
+    return None
 
 
 def _agree(stored: object, now: object) -> bool:

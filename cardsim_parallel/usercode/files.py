@@ -42,7 +42,7 @@ def load_code(path: Path) -> types.ModuleType:
 
 
 def refuse_while_loading(function: str) -> None:
-    """A script's own study must not start, and take hours, when only its function is wanted."""
+    """Keep a script's own study from starting when only its function is wanted."""
     if _loading:
         raise InputError(
             f'calls {function} as it loads; put that under `if __name__ == "__main__":`'

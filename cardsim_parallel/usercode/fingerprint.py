@@ -24,7 +24,7 @@ class CodeRecord(msgspec.Struct, frozen=True):
         return any(fingerprint(code, version) in self.fingerprints for version in (VERSION, 1))
 
     def checked(self, code: object, accept_changed: bool, done: int, what: str) -> "CodeRecord":
-        """The record for going on with this code. A folder of 1.0.0 has no fingerprint."""
+        """Check this code, and give the record to go on with. An empty record takes any code."""
         if self.changed_after[-1:] == [done]:  # the changed code never gave a trial, so forget it
             earlier = CodeRecord(self.before_change, self.changed_after[:-1])
             return earlier.checked(code, accept_changed or self.knows(code), done, what)
@@ -40,7 +40,7 @@ class CodeRecord(msgspec.Struct, frozen=True):
         return CodeRecord([fingerprint(code)], [*self.changed_after, done], self.fingerprints)
 
     def with_change(self, done: int) -> "CodeRecord":
-        """The record after accepting a change that no fingerprint shows."""
+        """Give the record after accepting a change that no fingerprint shows."""
         if self.changed_after[-1:] == [done]:
             return self
         return CodeRecord(self.fingerprints, [*self.changed_after, done], self.fingerprints)
@@ -52,7 +52,7 @@ class CodeRecord(msgspec.Struct, frozen=True):
 
 
 def fingerprint(value: object, version: int = VERSION) -> str:
-    """The same for the same code and values, in any process of one version of Python."""
+    """Hash code and values, alike in any process of one version of Python."""
     done: dict[int, tuple[object, bytes]] = {}  # holding each value keeps its id its own
     path: list[int] = []
 

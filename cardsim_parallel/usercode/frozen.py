@@ -58,7 +58,7 @@ def check_frozen_globals(reach: Reach) -> None:
 
 
 def recompile_outdated(reach: Reach) -> None:
-    """In a warm worker, whose modules have just been given the caller's values."""
+    """Compile again, in a warm worker, whatever rests on values that have just been set."""
     functions = _compiled_functions(reach)
     digests = {function: _digest(_frozen_values(function.py_func)) for function in functions}
     if any(_agreed.get(function, digest) != digest for function, digest in digests.items()):
@@ -78,7 +78,7 @@ def recompile_outdated(reach: Reach) -> None:
 
 
 def _compiled_functions(reach: Reach) -> list[Any]:
-    """The user's own, with those that are called before those that call them."""
+    """List the user's numba functions, with those that are called before their callers."""
     if "numba" not in sys.modules:
         return []
     functions = filter(None, map(numba_function, reversed(reach.objects)))
@@ -86,7 +86,7 @@ def _compiled_functions(reach: Reach) -> list[Any]:
 
 
 def _frozen_values(function: types.FunctionType) -> dict[str, Any]:
-    """The data that it reads: globals, closure variables, and attributes of the user's modules."""
+    """Find the data that it reads: globals, closure variables and the user's modules' values."""
     names = names_in(function.__code__)
     found = {x: function.__globals__[x] for x in names.globals if x in function.__globals__}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
@@ -113,7 +113,7 @@ def _identity(value: Any) -> Any:
 def _compare(
     function: types.FunctionType, compiled: Any, values: dict[str, Any]
 ) -> tuple[list[str], list[str]]:
-    """The names that have surely changed, and those of which only compiling again can tell."""
+    """List the names that have surely changed, and those that only compiling again can check."""
     # numba's record of what it read. Code from its disk cache has none.
     recorded: dict[str, Any] = {}
     for block in getattr(compiled.type_annotation, "blocks", {}).values():
@@ -134,7 +134,7 @@ def _compare(
 
 
 def _differ(before: Any, now: Any) -> bool:
-    """A function that a notebook's cell has defined again is the same if its code is."""
+    """Compare two values. A function that was defined again is the same if its code is."""
     return fingerprint(before) != fingerprint(now)
 
 
@@ -155,7 +155,7 @@ def _as_llvm(array: np.ndarray[Any, Any]) -> str:
 
 
 def _is_as_written(function: types.FunctionType, dotted: str) -> bool:
-    """Whether a module's variable is the very literal that its source gives it."""
+    """Tell whether a module's variable is the very literal that its source gives it."""
     holder, _, name = dotted.rpartition(".")
     module = function.__globals__.get(holder) if holder else sys.modules.get(function.__module__)
     if not inspect.ismodule(module) or name not in vars(module):
@@ -170,7 +170,7 @@ def _is_as_written(function: types.FunctionType, dotted: str) -> bool:
 
 
 def _compiles_otherwise(function: Any, compiled: Any) -> bool:
-    """Whether compiling it now gives machine code with other constants."""
+    """Tell whether compiling it now gives machine code with other constants."""
     if not hasattr(function, "recompile"):  # the inside of a ufunc, which cannot stand alone
         return False
     fresh = type(function)(function.py_func, function.locals, function.targetoptions)

@@ -44,7 +44,7 @@ class Source:
         self.seed_with_words(sequence.generate_state(WORDS_EACH))
 
     def mark(self) -> object:
-        """Something that differs after a draw."""
+        """Give something that differs after a draw."""
         return self.read()
 
 
@@ -117,7 +117,7 @@ class NumbaSource(Source):
 
 
 def captured_sources(snapshot: Snapshot, root: str) -> list[Source]:
-    """Its generators, other than the global ones, in order of their names."""
+    """List its generators, other than the global ones, in order of their names."""
     shared = set(map(id, global_generators().values()))
     own = [x for x in snapshot.generators if id(x) not in shared]
     sources = [_source(f"`{snapshot.reach.name_of(x, root)}`", x) for x in own]
@@ -133,7 +133,7 @@ def _source(name: str, generator: Any) -> Source:
 
 
 def global_sources() -> list[Source]:
-    """In the order in which they take their words."""
+    """List the global generators, in the order in which they take their words."""
     numpy_state, python_state = global_generators().values()
     sources = [
         LegacySource("np.random (or SciPy without random_state=)", numpy_state),
@@ -156,7 +156,7 @@ class Seeding:
     """
 
     def __init__(self, seed: int, enabled: bool) -> None:
-        """If it is not `enabled`, it only notes which are used."""
+        """Start with none used. If it is not `enabled`, it only notes which are."""
         self._seed, self._enabled = seed, enabled
         self.used: set[str] = set()
         self._globals: list[Source] = []

@@ -50,7 +50,7 @@ def names_in(code: types.CodeType) -> Names:
 
 
 def never_returns_a_value(function: object) -> bool:
-    """Whether it has no `return x`, or is a lambda such as `lambda i, rng: found.append(i)`."""
+    """Tell whether it has no `return x`, or is like `lambda i, rng: found.append(i)`."""
     while isinstance(function, functools.partial):
         function = function.func
     if not inspect.isroutine(function):
@@ -64,7 +64,7 @@ def never_returns_a_value(function: object) -> bool:
 
 
 def returns_none_at_times(function: types.FunctionType) -> bool:
-    """Whether it returns a value on some paths, and None on others."""
+    """Tell whether it returns a value on some paths, and None on others."""
     return _kinds_returned(function.__code__) == {"None", "value"}
 
 

@@ -1,9 +1,9 @@
 """Calling a user's function so that each iteration meets the program as it was at first.
 
 Iterations run in *stretches* of about a tenth of a second, on the program's own objects. After each
-one, a glance finds what it changed, and that is put back. At the end of the stretch, a look checks
-the rest. If it finds something new, the stretch is played again, with that watched more closely.
-So a body that changes nothing is never copied.
+one, a quick check finds what it changed, and that is put back. At the end of the stretch, a full
+check covers the rest. If it finds something new, the stretch is played again, with that watched
+more closely. So a body that changes nothing is never copied.
 """
 
 import contextlib
@@ -16,12 +16,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numpy as np
 
 from cardsim_parallel.usercode.frozen import check_frozen_globals
-from cardsim_parallel.usercode.generators import (
-    Seeding,
-    Source,
-    captured_sources,
-    global_sources,
-)
+from cardsim_parallel.usercode.generators import Seeding, Source, captured_sources, global_sources
 from cardsim_parallel.usercode.instructions import never_returns_a_value, returns_none_at_times
 from cardsim_parallel.usercode.kinds import is_immutable, is_resource
 from cardsim_parallel.usercode.reach import Reach, users_functions
@@ -40,7 +35,7 @@ from cardsim_parallel.usercode.watched_arrays import WatchedArray
 
 T = TypeVar("T")
 
-PLAY_PER_LOOK = 40  # times as long as the look takes
+PLAY_PER_CHECK = 40  # times as long as the full check takes
 ARGUMENTS_KEPT = 32  # snapshots of items and conditions, which later iterations may get again
 MOST_PARTS = 32  # of an argument such as `(data, k)`, which are watched one by one
 TINY_ARRAY_BYTES = 2000
@@ -50,7 +45,7 @@ ARITHMETIC_NAMES = {"getcontext", "setcontext", "seterr"}
 BODY = "the function"
 
 
-class Findings(NamedTuple):
+class Behaviour(NamedTuple):
     """What iterations have been seen to do."""
 
     changed: tuple[str, ...] = ()  # the names of variables
@@ -59,7 +54,7 @@ class Findings(NamedTuple):
     unseeded: frozenset[str] = frozenset()  # generators that they used, with seed_globals=False
 
     def check_results_not_lost(self) -> None:
-        """For a function that has returned nothing but None."""
+        """Refuse a function that changes things and has returned nothing but None."""
         if self.changed and not self.may_give_none:
             raise results_lost(self.changed)
 
@@ -85,10 +80,10 @@ class Isolated:
     """A user's function with its seed. Only those travel to a worker.
 
     Attributes:
-        findings: So far, in this process.
+        behaviour: So far, in this process.
         play_again: Whether the stretch that has just ended must be thrown away.
         calls: How many the current stretch has begun. The first always meets the right program.
-        overhead: The seconds that the last stretch spent on looks, however many calls it had.
+        overhead: The seconds that the last stretch spent on full checks, however many calls it had.
         shared_folder: Where workers on one machine keep their copies of large arrays.
     """
 
@@ -99,9 +94,9 @@ class Isolated:
         seed_globals: bool,
         caller_writes: bool = False,
     ) -> None:
-        """`caller_writes` says that the objects may change between stretches, as by a `reduce`."""
+        """Wrap a function. `caller_writes` lets a `reduce` change objects between stretches."""
         self.function, self.seed, self.seed_globals = function, seed, seed_globals
-        self.findings, self.play_again, self.calls, self.overhead = Findings(), False, 0, 0.0
+        self.behaviour, self.play_again, self.calls, self.overhead = Behaviour(), False, 0, 0.0
         self.shared_folder: Path | None = None
         self._caller_writes = caller_writes
         self._seeding = Seeding(seed, seed_globals)
@@ -133,7 +128,7 @@ class Isolated:
                 self._in_stretch = False
                 self._end_stretch(body)
             scopes = [body, *self._arguments.values()]
-            self.overhead = before + max(scope.snapshot.look_seconds for scope in scopes)
+            self.overhead = before + max(scope.snapshot.check_seconds for scope in scopes)
             if is_first:  # numba may by now have loaded old machine code from its disk cache
                 check_frozen_globals(body.snapshot.reach)
 
@@ -152,7 +147,7 @@ class Isolated:
         self.calls += 1
         self._seeding.seed(i, sources, first=self.calls == 1)
         for scope in scopes:
-            scope.snapshot.unseen_calls += 1
+            scope.snapshot.unchecked_calls += 1
         result: Any = None
         started = time.perf_counter()
         try:
@@ -181,7 +176,7 @@ class Isolated:
         snapshot.watch_too(WatchedArithmetic(None), bool(names & ARITHMETIC_NAMES))
         self._gives_nothing = never_returns_a_value(self.function)
         may_give_none = any(map(returns_none_at_times, users_functions(snapshot.reach)))
-        self.findings = Findings(may_give_none=may_give_none)
+        self.behaviour = Behaviour(may_give_none=may_give_none)
         if self.seed_globals and names & COPYING_NAMES:
             # Drawing from a copy of a global generator leaves no sign on the original.
             held = {id(generator) for generator in snapshot.generators}
@@ -202,7 +197,8 @@ class Isolated:
         if kind in (tuple, list, dict) and len(value) <= MOST_PARTS and "[" not in name:
             if kind is not tuple:
                 tiny.append((name, WatchedDict(value) if kind is dict else WatchedList(value)))
-            for key, part in value.items() if kind is dict else enumerate(value):
+            parts = value.items() if kind is dict else enumerate(value)
+            for key, part in parts:
                 if not is_immutable(type(part)):
                     self._take_argument(f"{name}[{key!r}]", part, scopes, tiny)
         elif kind is np.ndarray and value.nbytes <= TINY_ARRAY_BYTES and not value.dtype.hasobject:
@@ -221,20 +217,20 @@ class Isolated:
                 self._settle([self._arguments.pop(next(iter(self._arguments)))])
 
     def _new_scope(self, name: str, value: Any) -> Scope:
-        """Its large arrays get scopes of their own, since other arguments may hold them too."""
+        """Watch an argument. Its large arrays get their own scopes, since others may hold them."""
         assert self._body
         body = self._body.snapshot.reach
         reach = Reach(value, known=body)
         reach.names |= body.names
         # What it shares with an earlier argument must be as it was at first.
-        unseen = [scope for scope in self._arguments.values() if scope.snapshot.unseen_calls]
-        if self._settle([scope for scope in unseen if scope.snapshot.shares_with(reach)]):
+        unchecked = [scope for scope in self._arguments.values() if scope.snapshot.unchecked_calls]
+        if self._settle([scope for scope in unchecked if scope.snapshot.shares_with(reach)]):
             return self._new_scope(name, value)
         snapshot = Snapshot(reach, self.shared_folder, leaves_large_arrays=True)
         return Scope(name, snapshot, captured_sources(snapshot, name))
 
     def _sources_of(self, scopes: list[Scope]) -> list[Source]:
-        """A generator that is reached twice keeps its first place."""
+        """List the generators of these scopes. One that is reached twice keeps its first place."""
         by_id: dict[int, Source] = {}
         for scope in scopes:
             for source in scope.sources:
@@ -242,16 +238,18 @@ class Isolated:
         return list(by_id.values())
 
     def _changes(self, scopes: list[Scope], started: float) -> list[tuple[Scope, list[Watched]]]:
-        """What the iteration that has just ended has changed."""
+        """Find what the iteration that has just ended has changed."""
         seconds = time.perf_counter() - started
         if self.calls == 1:
             self._seeding.after_first()
         changes = []
         for scope in scopes:
             snapshot = scope.snapshot
-            # Looking at once spares playing again. It is done where it adds little to the time.
-            look = snapshot.unseen_calls == 1 and seconds >= PLAY_PER_LOOK * snapshot.look_seconds
-            if changed := snapshot.look() if look else snapshot.glance():
+            # A full check at once spares playing again, and is made where it adds little time.
+            in_full = (
+                snapshot.unchecked_calls == 1 and seconds >= PLAY_PER_CHECK * snapshot.check_seconds
+            )
+            if changed := snapshot.full_check() if in_full else snapshot.quick_check():
                 changes.append((scope, changed))
         return changes
 
@@ -270,14 +268,14 @@ class Isolated:
                 watched.restore()
             for scope, changed in reversed(changes):
                 scope.snapshot.restore(changed)
-                self.play_again |= scope.snapshot.surprised
-                scope.snapshot.surprised = False
+                self.play_again |= scope.snapshot.found_late
+                scope.snapshot.found_late = False
         seconds = time.perf_counter() - started
         for name, _ in tiny:
             self._note(name)
         for scope, changed in changes:
             self._report(scope, changed)
-        self.findings = self.findings._replace(changed=tuple(self._names), undo_seconds=seconds)
+        self.behaviour = self.behaviour._replace(changed=tuple(self._names), undo_seconds=seconds)
         return result
 
     def _report(self, scope: Scope, changed: list[Watched]) -> None:
@@ -299,10 +297,10 @@ class Isolated:
             self._names[name] = None
 
     def _settle(self, scopes: list[Scope]) -> bool:
-        """Look at those that have had only glances. Returns whether any had changed."""
-        unseen = [scope for scope in scopes if scope.snapshot.unseen_calls]
-        looked = [(scope, scope.snapshot.look()) for scope in unseen]
-        if changes := [(scope, changed) for scope, changed in looked if changed]:
+        """Check in full those that have had only quick checks. Returns whether any had changed."""
+        unchecked = [scope for scope in scopes if scope.snapshot.unchecked_calls]
+        checked = [(scope, scope.snapshot.full_check()) for scope in unchecked]
+        if changes := [(scope, changed) for scope, changed in checked if changed]:
             self._undo(changes, [], None)
             self.play_again = True  # a result may be a view of what has just been put back
         return bool(changes)
@@ -315,11 +313,11 @@ class Isolated:
         if self.seed_globals:
             check_caches_do_not_draw(body.snapshot, uses_globals=bool(self._seeding.used))
         else:
-            self.findings = self.findings._replace(unseeded=frozenset(self._seeding.used))
+            self.behaviour = self.behaviour._replace(unseeded=frozenset(self._seeding.used))
 
 
 def _detached(result: T) -> T:
-    """A copy, since the result may be, or hold, a buffer that is about to be put back."""
+    """Copy a result, since it may be, or hold, a buffer that is about to be put back."""
     if is_immutable(type(result)):
         return result
     try:

@@ -44,7 +44,7 @@ def _for_each_class(function: Callable[[type], T]) -> Callable[[Any], T]:
 
 
 def is_from(value: object, module: str, name: str) -> bool:
-    """`isinstance`, for a class of a library that may not have been imported."""
+    """Do what `isinstance` does, for a class of a library that may not have been imported."""
     kind = getattr(sys.modules.get(module), name, None)
     return kind is not None and isinstance(value, kind)
 
@@ -61,7 +61,7 @@ def is_users_class(kind: type) -> bool:
 
 @_for_each_class
 def slots_of(kind: type) -> dict[str, Any]:
-    """The descriptor of each of its `__slots__`, inherited ones too."""
+    """Give the descriptor of each of its `__slots__`, inherited ones too."""
     return {
         name: member
         for base in kind.__mro__
@@ -72,7 +72,7 @@ def slots_of(kind: type) -> dict[str, Any]:
 
 
 def own_dict(value: object) -> dict[str, Any] | None:
-    """Its `__dict__`, without calling a `__getattr__`."""
+    """Give its `__dict__`, without calling a `__getattr__`."""
     try:
         found = object.__getattribute__(value, "__dict__")
     except AttributeError:
@@ -81,7 +81,7 @@ def own_dict(value: object) -> dict[str, Any] | None:
 
 
 def is_resource(value: Any) -> bool:
-    """Whether it is a logger, file, lock, connection, proxy, progress bar or the like."""
+    """Tell whether it is a logger, file, lock, connection, proxy, progress bar or the like."""
     kind = type(value)
     if kind is np.ndarray and value.base is None:
         return False
@@ -101,7 +101,7 @@ def is_iterator(value: object) -> bool:
 
 
 def numba_function(value: object) -> Any:
-    """The dispatcher of a function under `@numba.njit` or `@numba.vectorize`; otherwise None."""
+    """Give the dispatcher of a function under `numba.njit` or `numba.vectorize`, or None."""
     if not type(value).__module__.startswith("numba."):
         return None
     dispatcher = getattr(value, "_dispatcher", value)
@@ -109,14 +109,14 @@ def numba_function(value: object) -> Any:
 
 
 def numba_fields(value: object) -> list[str]:
-    """Of an instance of a jitclass; otherwise none."""
+    """Give the fields of an instance of a jitclass. Anything else has none."""
     if not type(value).__module__.startswith("numba.experimental.jitclass"):
         return []
     return list(getattr(getattr(value, "_numba_type_", None), "struct", ()))
 
 
 def mapped_file(array: np.ndarray[Any, Any]) -> np.memmap[Any, Any] | None:
-    """The memmap that this array is, or is a view of."""
+    """Give the memmap that this array is, or is a view of."""
     while isinstance(array.base, np.ndarray):
         array = array.base
     return array if isinstance(array, np.memmap) and isinstance(array.base, mmap.mmap) else None

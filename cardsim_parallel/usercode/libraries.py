@@ -10,7 +10,7 @@ from cardsim_parallel.usercode.reach import Reach, users_functions
 
 
 def library_versions(code: object) -> Versions:
-    """Of Python, NumPy, and every other library with a version that the code names or holds."""
+    """Give the versions of Python, NumPy, and every library that the code names or holds."""
     reach = Reach(code, quick=True)
     modules = {name for x in users_functions(reach) for name in names_in(x.__code__).imported}
     for value in reach.objects:
@@ -25,7 +25,7 @@ def library_versions(code: object) -> Versions:
 
 
 def check_same_libraries(wanted: Versions) -> None:
-    """On another machine. The same seed gives other numbers with another NumPy or SciPy."""
+    """Refuse other versions on this machine: the same seed would give other numbers."""
     for name, version in wanted.items():
         if name == PYTHON:
             continue

@@ -61,7 +61,7 @@ class ModuleCode(NamedTuple):
     functions: dict[Place, str]  # a fingerprint of each one's instructions
 
     def load(self) -> None:
-        """In a worker."""
+        """Import it in a worker, and reload it if its code differs from the caller's."""
         try:
             module = importlib.import_module(self.name)
         except ImportError:  # on another machine; a lambda from it has travelled whole
@@ -79,7 +79,7 @@ class ModuleCode(NamedTuple):
 
 
 def module_states(reach: Reach) -> tuple[list[ModuleCode], dict[Place, Any]]:
-    """The code and the data of the user's modules, as far as the reached code names them."""
+    """Give the code and the data of the user's modules, as far as the reached code names them."""
     functions = [x for x in users_functions(reach) if is_users(sys.modules.get(x.__module__))]
     own_names = {name for x in functions for name in x.__qualname__.split(".")}
     found = [sys.modules.get(x.__module__) for x in functions]
@@ -95,7 +95,7 @@ def module_states(reach: Reach) -> tuple[list[ModuleCode], dict[Place, Any]]:
 
 
 def goes_by_attribute(place: Place, value: Any) -> bool:
-    """Whether it is an object of the module's own class. A worker updates the one that it has."""
+    """Tell whether it is an object of the module's own class, which a worker updates in place."""
     return (
         not place.owner
         and not inspect.isclass(value)
@@ -104,7 +104,7 @@ def goes_by_attribute(place: Place, value: Any) -> bool:
 
 
 def _is_imported_by_workers(module: ModuleType) -> bool:
-    """A script is sent whole instead, and so is a module that was loaded from off the path."""
+    """Tell whether workers import it. A script, or a module from off the path, is sent whole."""
     top = module.__name__.partition(".")[0]
     if top in ("__main__", USERS_MODULE) or not is_users(module):
         return False
@@ -123,7 +123,7 @@ def _members(module: ModuleType, names: Container[str]) -> Iterator[tuple[Place,
 
 
 def _is_defined_in(module: ModuleType, value: Any) -> bool:
-    """Whether it is a class of the module, or an object of one. Those go attribute by attribute."""
+    """Tell whether it is a class of the module, or an object of one."""
     if inspect.isclass(value):
         return value.__module__ == module.__name__
     is_plain = type(value).__basicsize__ == _Plain.__basicsize__  # unlike a kind of list or dict
@@ -136,13 +136,13 @@ class _Plain:
 
 
 def _is_at_home(place: Place, value: Any) -> bool:
-    """Whether it is a function or a class under the name that its `def` or `class` gave it."""
+    """Tell whether it is a function or a class under the name that it was defined with."""
     home = getattr(value, "__module__", None), getattr(value, "__qualname__", None)
     return home == (place.module, ".".join(filter(None, place[1:])))
 
 
 def _is_data(place: Place, value: Any) -> bool:
-    """A function that has been assigned to another name is data too."""
+    """Tell whether it is sent as data, as a function is that was assigned to another name."""
     if isinstance(value, ModuleType) or is_resource(value) or _is_at_home(place, value):
         return False
     if place.owner and inspect.isclass(getattr(sys.modules[place.module], place.owner)):

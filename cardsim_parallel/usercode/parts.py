@@ -45,7 +45,7 @@ class Parts(NamedTuple):
 
 
 def parts_of(value: Any, version: int) -> Parts:
-    """Version 1 is that of 1.1.0, whose stored fingerprints must still be recognised."""
+    """Take a value apart. Version 1 is that of 1.1.0, whose fingerprints are still in folders."""
     if version > 1:
         if isinstance(value, GENERATORS):  # it is seeded for each iteration, whatever its state
             return Parts(("generator", type(value).__name__))
@@ -82,7 +82,7 @@ def parts_of(value: Any, version: int) -> Parts:
 
 
 def class_members(kind: type) -> dict[str, object]:
-    """What the user wrote in a class, without what Python and dataclasses add to it."""
+    """Give what the user wrote in a class, without what Python and dataclasses add to it."""
     members = {}
     for name, member in sorted(vars(kind).items()):
         code = (
@@ -107,7 +107,7 @@ def is_users(module: types.ModuleType | None) -> bool:
 
 
 def global_generators() -> dict[str, Any]:
-    """The states that code draws from when it is given no Generator. SciPy uses NumPy's."""
+    """Give the states that code draws from when it has no Generator. SciPy uses NumPy's."""
     return {"np.random": vars(np.random.mtrand)["_rand"], "random": vars(random)["_inst"]}
 
 
@@ -116,14 +116,14 @@ def in_library(file: str) -> bool:
 
 
 def resolved(namespace: dict[str, Any], name: str) -> Any:
-    """A global's value. If a `lazy import` of Python 3.15 stands there, it is carried out."""
+    """Give a global's value, carrying out any `lazy import` of Python 3.15 that stands there."""
     if isinstance(namespace[name], getattr(types, "LazyImportType", ())):
         namespace[name] = namespace[name].resolve()
     return namespace[name]
 
 
 def _library_of(value: Any) -> str | None:
-    """The public module of a library's function, which tells `math.sqrt` from `cmath.sqrt`."""
+    """Name the public module of a library's function: `math.sqrt` is not `cmath.sqrt`."""
     if not (inspect.isroutine(value) or isinstance(value, np.ufunc)):
         return None
     module = getattr(value, "__module__", None)

@@ -83,7 +83,7 @@ class Reach:
     """
 
     def __init__(self, root: object, known: Container[int] = (), quick: bool = False) -> None:
-        """Objects whose id is `known` are passed over.
+        """Find all that a value reaches, passing over objects that are `known`.
 
         A `quick` search is for finding code. It leaves out most of large data, and imports nothing.
         """
@@ -114,13 +114,13 @@ class Reach:
         return id(value) in self._parents
 
     def names_of(self, module: types.ModuleType) -> set[str]:
-        """The names by which the code may use a module. With `getattr`, that is any."""
+        """Give the names by which the code may use a module. With `getattr`, that is any."""
         if self.names.isdisjoint(("getattr", "vars", "__dict__")) or module.__name__ == "__main__":
             return self.names
         return self.names | {name for name in vars(module) if not name.startswith("_")}
 
     def holders(self, value: object) -> list[Any]:
-        """The value, what holds it, and so on, as far as the nearest variable."""
+        """Give the value, what holds it, and so on, as far as the nearest variable."""
         chain = [value]
         while not isinstance(value, Variable) and self._parents[id(value)] is not None:
             value = self._parents[id(value)]
@@ -128,7 +128,7 @@ class Reach:
         return chain
 
     def name_of(self, value: object, root: str) -> str:
-        """Such as `model.weights[3]`. It is shortened where it leads into a library's inside."""
+        """Name a value, as `model.weights[3]`. The name stops short of a library's inside."""
         parent, *chain = reversed(self.holders(value))
         name = parent.name if isinstance(parent, Variable) else root
         for child in chain:
@@ -160,7 +160,7 @@ class Reach:
         return True
 
     def _values_in(self, value: Any) -> Any:
-        """The members without their steps, which are slow to spell for a large collection."""
+        """List the members without their steps, which are slow to spell for a large collection."""
         kind = type(value)
         if kind is dict:
             items = [*value.values(), *value]
@@ -183,7 +183,9 @@ class Reach:
         elif isinstance(value, types.MethodType):
             yield from (("", value.__self__), ("", value.__func__))
         elif isinstance(value, types.ModuleType):
-            for name in sorted(self.names_of(value)) if is_users(value) else ():
+            if not is_users(value):
+                return
+            for name in sorted(self.names_of(value)):
                 if name in vars(value) or name in self.assigned:
                     yield "", self._variable(f"{value.__name__}.{name}", vars(value), name)
         elif isinstance(value, type):
@@ -237,7 +239,7 @@ class Reach:
 
 
 def attributes_of(value: Any) -> dict[str, Any]:
-    """Those that an object stores, in its `__dict__` or its slots."""
+    """Give the attributes that an object stores, in its `__dict__` or its slots."""
     found = dict(own_dict(value) or {})
     for name, slot in slots_of(type(value)).items():
         with contextlib.suppress(AttributeError):  # not yet assigned
@@ -248,7 +250,7 @@ def attributes_of(value: Any) -> dict[str, Any]:
 
 
 def is_cache_name(name: object) -> bool:
-    """For a library's own attributes. The second is the cache of `np.vectorize`."""
+    """Tell whether a library's attribute is a cache. The second is that of `np.vectorize`."""
     return "cache" in str(name).lower() or name == "_ufunc"
 
 

@@ -29,7 +29,7 @@ def check_before_playing(code: object) -> None:
 
 
 def check_not_moved_on(reach: Reach, changed: object, root: str) -> None:
-    """Putting back a source of values would give every iteration the same ones."""
+    """Refuse a source of values: putting it back would give every iteration the same ones."""
     for holder in reversed(reach.holders(changed)):
         if cure := _cure(holder, reach.names):
             raise _moved_on(reach.name_of(holder, root), cure)
@@ -44,7 +44,9 @@ def check_caches_do_not_draw(snapshot: Snapshot, uses_globals: bool) -> None:
                 "which cannot be seeded for each iteration. Draw from `rng`, or make that object "
                 "before the loop"
             )
-    for function in snapshot.filled_caches() if uses_globals else ():
+    if not uses_globals:
+        return
+    for function in snapshot.filled_caches():
         reach = Reach(function.value, quick=True)
         holds_global = any(map(reach.has_found, global_generators().values()))
         if (holds_global or reach.names & {"random", "rvs"}) and not reach.names & _SEEDING_NAMES:

@@ -20,14 +20,14 @@ _SIXTEEN = np.uint32(16)
 
 
 def state_words(seed: int, i: int, count: int, *rest_of_key: int) -> Array:
-    """`SeedSequence(seed, spawn_key=(i, *rest_of_key)).generate_state(count)`, read-only."""
+    """Give `SeedSequence(seed, spawn_key=(i, *rest_of_key)).generate_state(count)`, read-only."""
     block, place = divmod(i, BLOCK)
     words: Array = _block_words(seed, block, count, rest_of_key)[place]
     return words
 
 
 def iteration_generator(seed: int, i: int) -> np.random.Generator:
-    """`default_rng(SeedSequence(seed, spawn_key=(i,)))`."""
+    """Make `default_rng(SeedSequence(seed, spawn_key=(i,)))`."""
     return np.random.Generator(np.random.PCG64(_ReadySequence(seed, i)))
 
 
@@ -86,7 +86,7 @@ def _block_words(seed: int, block: int, count: int, rest_of_key: tuple[int, ...]
 
 
 def _hash(words: Array, multiplier: int, step: int) -> tuple[Array, int]:
-    """The hashed words, and the next multiplier."""
+    """Give the hashed words, and the next multiplier."""
     following = multiplier * step % 2**32
     product = (words ^ np.uint32(multiplier)) * np.uint32(following)
     return product ^ (product >> _SIXTEEN), following

@@ -1,8 +1,8 @@
 """All that an object reaches, as it was at one moment: what has changed since, and putting it back.
 
-A *look* compares everything, and takes time in proportion to the data. A *glance* takes a few
-microseconds at most: it compares the nearest small objects, and a sample of each large array.
-Whatever has once been seen to change is compared in full at every glance.
+A *full check* compares everything, and takes time in proportion to the data. A *quick check* takes
+a few microseconds at most: it compares the nearest small objects, and a sample of each large array.
+Whatever has once been seen to change is compared in full at every check.
 """
 
 import array
@@ -55,7 +55,7 @@ from cardsim_parallel.usercode.watched_arrays import (
     watch_array,
 )
 
-GLANCE_SIZE = 3000  # in the units of `Watched.size`
+QUICK_CHECK_SIZE = 3000  # in the units of `Watched.size`
 
 
 class Snapshot:
@@ -65,9 +65,9 @@ class Snapshot:
         reach: What it covers.
         left_out: With `leaves_large_arrays`, those that something else must watch.
         generators: The random generators among that. They are seeded, and not watched.
-        unseen_calls: How many iterations have begun since its last look.
-        look_seconds: How long that look took; 0 before the first.
-        surprised: Whether it has found a change that earlier glances might have missed, so that
+        unchecked_calls: How many iterations have begun since its last full check.
+        check_seconds: How long that full check took; 0 before the first.
+        found_late: Whether it has found a change that quick checks might have missed, so that
             some iterations may have met a changed program. The caller resets it.
     """
 
@@ -80,7 +80,7 @@ class Snapshot:
         )
         self._left_out_ids = set(map(id, self.left_out))
         self.generators = [x for x in self.reach.objects if isinstance(x, GENERATORS)]
-        self.unseen_calls, self.look_seconds, self.surprised = 0, 0.0, False
+        self.unchecked_calls, self.check_seconds, self.found_late = 0, 0.0, False
         self._all = [
             watched
             for value in reach.objects
@@ -93,14 +93,14 @@ class Snapshot:
                     watched.restore()
         if stored := [x for x in self._all if isinstance(x, StoredArray)]:
             weakref.finalize(self, store_copies(stored, shared_folder).close)
-        self._in_full: dict[Watched, None] = {}  # at every glance
+        self._in_full: dict[Watched, None] = {}  # at every quick check
         self._settled: set[Watched] = set()  # changed objects whose holders' caches are distrusted
-        self._glanced: list[Watched] = []
+        self._quickly_checked: list[Watched] = []
         # Each list of these is compared with its first state in one step, which is what is quick.
         self._live: list[Any] = []
         self._live_at_first: list[Any] = []
         self._samples: list[Any] = []
-        self._choose_glanced()
+        self._choose_for_quick_checks()
         self._samples_at_first = [sample.tobytes() for sample in self._samples]
         self._cached: dict[Cache, dict[int, Snapshot]] = {}
         # Each generator within a cached value, after the cache that holds it.
@@ -109,26 +109,26 @@ class Snapshot:
         for watched in self._all:
             if isinstance(watched, WatchedFunctionCache) or (
                 isinstance(watched, WatchedAttributes)
-                and watched in self._glanced
+                and watched in self._quickly_checked
                 and watched.has_cached_property()
             ):
                 self._cached[watched] = {}
                 self._watch_cached_values(watched)
 
-    def watch_too(self, watched: Watched, at_every_glance: bool) -> None:
+    def watch_too(self, watched: Watched, always: bool) -> None:
         self._all.append(watched)
-        if at_every_glance:
+        if always:
             self._in_full[watched] = None
 
     def shares_with(self, other: Reach) -> bool:
-        """Whether it watches any data, other than a large array, that the other reaches."""
+        """Tell whether it watches any data, other than a large array, that the other reaches."""
         for value in other.objects:
             if self.reach.has_found(value) and not _is_large_array(value) and not callable(value):
                 return True
         return False
 
-    def glance(self) -> list[Watched]:
-        """The objects that have changed, as far as a quick comparison shows."""
+    def quick_check(self) -> list[Watched]:
+        """List the objects that have changed, as far as a quick comparison shows."""
         try:
             alike = self._live == self._live_at_first
         except Exception:  # as when an array has taken the place of a number
@@ -137,20 +137,22 @@ class Snapshot:
             alike = [sample.tobytes() for sample in self._samples] == self._samples_at_first
         if alike and not self._in_full and not self._cached:
             return []
-        return self._changes([*self._in_full, *([] if alike else self._glanced)], thorough=False)
+        return self._changes(
+            [*self._in_full, *([] if alike else self._quickly_checked)], thorough=False
+        )
 
-    def look(self) -> list[Watched]:
-        """Every object that has changed."""
+    def full_check(self) -> list[Watched]:
+        """List every object that has changed."""
         started = time.perf_counter()
         changed = self._changes(self._all, thorough=True)
-        self.unseen_calls, self.look_seconds = 0, time.perf_counter() - started
+        self.unchecked_calls, self.check_seconds = 0, time.perf_counter() - started
         return changed
 
     def filled_caches(self) -> list[WatchedFunctionCache]:
         return [x for x in self._cached if isinstance(x, WatchedFunctionCache) and x.has_filled()]
 
     def differences(self) -> list[Watched]:
-        """Every object that has changed, for a caller that takes no glances."""
+        """List every object that has changed, for a caller that makes no quick checks."""
         return [watched for watched in self._all if watched.changed()]
 
     def restore(self, changed: list[Watched]) -> None:
@@ -169,8 +171,8 @@ class Snapshot:
             for watched, state in states:
                 watched.write(state)
 
-    def _choose_glanced(self) -> None:
-        room = GLANCE_SIZE
+    def _choose_for_quick_checks(self) -> None:
+        room = QUICK_CHECK_SIZE
         assigned_into = set()
         for watched in self._all:
             if isinstance(watched, WatchedVariable):
@@ -183,7 +185,7 @@ class Snapshot:
                 self._in_full[watched] = None
             elif (size := 10 + watched.size()) <= room:
                 room -= size
-                self._glanced.append(watched)
+                self._quickly_checked.append(watched)
                 if isinstance(watched, WatchedArray):
                     self._samples.append(watched.sample())
                 elif (live := watched.comparable()) is not None:
@@ -195,14 +197,14 @@ class Snapshot:
     def _changes(self, candidates: list[Watched], thorough: bool) -> list[Watched]:
         changed = [watched for watched in dict.fromkeys(candidates) if watched.changed()]
         new = [watched for watched in changed if watched not in self._in_full]
-        if new and self.unseen_calls > 1:
-            self.surprised = True
+        if new and self.unchecked_calls > 1:
+            self.found_late = True
         for cache, snapshots in list(self._cached.items()):
             for snapshot in snapshots.values():
-                self._spoiled += snapshot.look() if thorough else snapshot.glance()
+                self._spoiled += snapshot.full_check() if thorough else snapshot.quick_check()
             if self._spoiled:
                 # Its values may have been changed already when they were first seen.
-                self.surprised = True
+                self.found_late = True
                 changed.append(self._distrust(cache))
                 break
             self._watch_cached_values(cache)
@@ -210,7 +212,7 @@ class Snapshot:
         return changed + self._caches_around(changed)
 
     def _caches_around(self, changed: list[Watched]) -> list[Watched]:
-        """What an object has cached may rest on the part of it that has changed."""
+        """Find the caches that may rest on a part of their object which has changed."""
         unsettled = [x for x in changed if x not in self._settled and id(x.value) in self.reach]
         if not unsettled:
             return []

@@ -13,7 +13,7 @@ _holders: list[int] = []  # threads. The last one has the turn, and the others w
 
 @contextlib.contextmanager
 def taking_turn() -> Iterator[None]:
-    """A loop within a loop has the turn already.
+    """Wait until no other thread runs a loop. A loop within a loop has the turn already.
 
     A body that waits for another thread lends its turn, since that thread may run a loop too.
     """

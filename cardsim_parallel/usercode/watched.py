@@ -39,7 +39,7 @@ class Watched:
         self.saved = self.read()
 
     def read(self) -> Any:
-        """Its state now."""
+        """Give its state now."""
         raise NotImplementedError
 
     def write(self, state: Any) -> None:
@@ -53,11 +53,11 @@ class Watched:
         self.write(self.saved)
 
     def size(self) -> int:
-        """Roughly how long a look takes, in comparisons of two list items."""
+        """Roughly how long a full check takes, in comparisons of two list items."""
         return 500
 
     def comparable(self) -> Any:
-        """A live object that equals `saved` until there is a change; None if there is none."""
+        """Give a live object that equals `saved` until there is a change, or None."""
         return None
 
 
@@ -174,11 +174,11 @@ class Cache(Watched):
         super().__init__(value)
 
     def cached_values(self) -> Collection[Any]:
-        """What it hands out again and again, and the body must therefore not change."""
+        """List what it hands out again and again, and the body must therefore not change."""
         raise NotImplementedError
 
     def distrust(self) -> None:
-        """From now on, filling it is a change like any other."""
+        """Count filling it as a change like any other, from now on."""
         self.trusted = False
 
 
@@ -193,7 +193,7 @@ class WatchedFunctionCache(Cache):
         self._first_misses = value.cache_info().misses
 
     def has_filled(self) -> bool:
-        """Whether it has been given data. A cached function, compiled perhaps, is not data."""
+        """Tell whether it has been given data. A cached function, compiled perhaps, is not data."""
         if self.value.cache_info().misses == self._first_misses:
             return False
         self.cached_values()
@@ -415,7 +415,7 @@ class WatchedArithmetic(Watched):
 
 
 def same(now: Any, before: Any) -> bool:
-    """Whether it is the same object, or one that nothing could tell from it."""
+    """Tell whether it is the same object, or one that nothing could tell from it."""
     if now is before:
         return True
     if type(now) is not type(before):
@@ -444,7 +444,7 @@ def _is_cached_property(member: object) -> bool:
 
 
 def _set_attribute(holder: Any, name: str, value: Any) -> None:
-    """Without the class's own `__setattr__`, which may refuse. MISSING deletes it."""
+    """Set it without the class's own `__setattr__`, which may refuse. MISSING deletes it."""
     if isinstance(holder, type):
         kind: Any = type
     elif name in slots_of(type(holder)) or name in numba_fields(holder):

@@ -54,7 +54,7 @@ class WatchedArray(Watched):
         return 20 + min(int(self.value.nbytes), SMALL_BYTES) // 32
 
     def sample(self) -> Array:
-        """A view of all of a small array, or of evenly spread items of a large one."""
+        """Give a view of all of a small array, or of evenly spread items of a large one."""
         whole = np.asarray(self.value)
         if whole.nbytes <= SMALL_BYTES or not whole.ndim:
             return whole
@@ -117,7 +117,7 @@ def store_copies(arrays: Sequence[StoredArray], shared_folder: Path | None) -> I
 
 
 def chunks(array: Array, like: Array | None = None) -> Iterator[Array]:
-    """Views that cover the array, in the order in which it, or `like`, lies in memory."""
+    """Cover the array with views, in the order in which it, or `like`, lies in memory."""
     like = array if like is None else like
     if array.nbytes <= CHUNK_BYTES or not array.ndim:
         yield array

@@ -4,17 +4,7 @@ import io
 from pathlib import Path
 
 import pytest
-from published_forms import (
-    BASIC,
-    CHARTS,
-    RECORDS,
-    SAVED,
-    SHOES,
-    chart,
-    lines,
-    plays,
-    rows,
-)
+from published_forms import BASIC, CHARTS, RECORDS, SAVED, SHOES, chart, lines, plays, rows
 from support import CONFIGS, MAIN, cli_json, refused
 
 from cardsim_parallel.casino.baccarat.records.reading import read_records

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import COMMAND, SEED, cli, refused, spawn, tables, wait_for, write_config
+from support import COMMAND, SEED, cli, refused, slow, spawn, tables, wait_for, write_config
 
 import cardsim_parallel as cp
 from cardsim_parallel.storage import pacing
@@ -66,8 +66,8 @@ WRITERS = {
 }
 
 
-@pytest.mark.parametrize("size", [200, pytest.param(1500, marks=pytest.mark.slow)])
-@pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.parametrize("size", [200, slow(1500)])
+@pytest.mark.parametrize("name", [slow(x) if x == "indices" else x for x in WRITERS])
 def test_a_full_disk_costs_no_earlier_file(name, size):
     write_config(SMALL_BACCARAT, "b.toml"), write_config(HI_LO, "j.toml")
     first, second = WRITERS[name]
@@ -122,7 +122,7 @@ def test_an_interrupted_protect_leaves_the_earlier_report():
     os.killpg(process.pid, signal.SIGINT)
     process.communicate(timeout=60)
     assert process.returncode == 130
-    assert set(before.values()) <= set(contents("out").values())
+    assert contents("out") == before
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,6 @@ from cardsim_parallel.casino.cards.cardfile import read_cards
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.overrides import parse_set, parse_vary
 from cardsim_parallel.registry import load_plan
-from cardsim_parallel.stats.batch import tally_batch
 from cardsim_parallel.storage.formats import read_job
 
 SHIPPED = sorted(CONFIGS.glob("*.toml"))
@@ -152,7 +151,7 @@ def test_settings_that_load_also_play(path, overrides):
         assert load_plan(plan.tables).tables == plan.tables
         if plan.cost.seconds < 0.01:
             batch = plan.simulation.play(range(2))
-            assert plan.simulation.summarize(tally_batch(batch, range(2))).figures
+            assert plan.simulation.summarize(batch.tally(range(2))).figures
     return plan
 
 

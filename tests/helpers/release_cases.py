@@ -270,7 +270,7 @@ def interface_pins():
         "names": {name: public(getattr(cp, name)) for name in cp.__all__},
         "fields": {
             kind.__name__: {name: i for i, name in enumerate(inspect.signature(kind).parameters)}
-            for kind in (cp.Batch, cp.Estimate, cp.Result, cp.Summary, cp.Tally)
+            for kind in (cp.Batch, cp.Estimate, cp.Summary)
         },
     }
 

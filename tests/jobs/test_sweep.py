@@ -123,7 +123,8 @@ def test_the_table_shows_what_the_config_is_about_and_the_csv_everything():
     assert "Banker share" not in printed
     assert "outcomes.banker.share" in printed.split("Left out")[1]
     header = Path("results/baccarat_ez_sweep/sweep.csv").read_text().splitlines()[0].split(",")
-    assert header[:5] == ["game.cut", "trials", "seed", "Banker share", "Banker share se"]
+    assert header[:5] == ["game.cut", "trials", "seed", "shoes", "hands"]
+    assert {"outcomes.banker.share", "outcomes.banker.share_se"} < set(header)
     assert {"hands", "bets.tie.hit_rate_se", "counts.panda8.frequency"} < set(header)
     chosen = cli(*sweep, "--figures", "bets.tie.ev,hands_per_shoe.mean").stdout.splitlines()[0]
     assert chosen.split("Trials")[1].split() == ["Return", "on", "tie", "Hands", "a", "shoe"]

@@ -118,7 +118,7 @@ def test_a_sweep_is_one_run_for_each_combination_on_one_seed(drawn):
     for row, (decks, pays) in zip(rows, combinations, strict=True):
         alone = tables("blackjack", shoes=300, decks=int(decks), blackjack_pays=pays)
         summary = cp.run(alone, seed=int(rows[0]["seed"])).summary
-        assert (float(row["Net units a hand"]), float(row["Net units a hand se"])) == (
+        assert (float(row["ev"]), float(row["ev_se"])) == (
             summary["ev"],
             summary["se"],
         )
@@ -136,7 +136,7 @@ def test_a_sweep_checks_every_combination_first_and_destroys_nothing():
     )
     assert "also set" in refused("sweep", config, "--shoes", 5, "--vary", "run.shoes=1,2")
     assert not Path("results").exists()
-    assert len(cli_json("sweep", config, "--vary", "game.decks=8,6")["points"]) == 2
+    assert len(cli_json("sweep", config, "--vary", "game.decks=8,6")["rows"]) == 2
     assert "Moved" not in cli("sweep", config, "--vary", "game.decks=8,6").stderr
     assert "Moved" in cli("sweep", config, "--vary", "game.decks=8").stderr
     assert cp.load("results/test_sweep.1/point-2").summary["trials"] == 100

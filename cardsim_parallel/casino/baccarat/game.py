@@ -21,13 +21,7 @@ from cardsim_parallel.casino.bets.dealt import DealtHands
 from cardsim_parallel.casino.bets.totals import BetTotals
 from cardsim_parallel.casino.betting import Betting, Wager
 from cardsim_parallel.casino.cards.shoes import FileShoes, Shoes
-from cardsim_parallel.casino.game import (
-    Attach,
-    RunSoFar,
-    TableGame,
-    kernel_cost,
-    shoe_labels,
-)
+from cardsim_parallel.casino.game import Attach, RunSoFar, TableGame, kernel_cost, shoe_labels
 from cardsim_parallel.content import Page, Panel, Picture, Series, Sheet, percent
 from cardsim_parallel.engine.simulation import Summary
 from cardsim_parallel.inputs.settings import as_table, read_settings

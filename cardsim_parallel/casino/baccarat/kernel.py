@@ -5,10 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cardsim_parallel.arrays import Array, Bytes, Ints
-from cardsim_parallel.casino.baccarat.codes import (
-    MOST_CARDS,
-    RESULTS,
-)
+from cardsim_parallel.casino.baccarat.codes import MOST_CARDS, RESULTS
 from cardsim_parallel.casino.bets.bet import NO_HAND
 from cardsim_parallel.casino.bets.dealt import Seen
 from cardsim_parallel.casino.cards.text import RANK_OF

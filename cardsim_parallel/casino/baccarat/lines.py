@@ -44,8 +44,10 @@ def line_finder(lines: Sequence[Line], refuse_idle: bool = True) -> LineFinder:
     facts = [TWO_CARD_TOTAL]
     if any(key not in RESULT_KEYS for key in keys):
         facts += [two_cards_hold(x, side) for x in conditions for side in ("player_", "banker_")]
-    facts += [PAIR_STATE > 0] * ("pairs" in keys)
-    facts += [(PAIR_STATE > 0) * (RANK + 1)] * ("twin_pairs" in keys)
+    if "pairs" in keys:
+        facts.append(PAIR_STATE > 0)
+    if "twin_pairs" in keys:
+        facts.append((PAIR_STATE > 0) * (RANK + 1))
     # Each pair of cards has a string of its facts. Equal strings make a class.
     strings = np.stack(facts, axis=-1).astype(np.uint8).view(f"V{len(facts)}").reshape(-1)
     _, examples, classes = np.unique(strings, return_index=True, return_inverse=True)

@@ -67,8 +67,9 @@ class BetsByHand:
 
     @property
     def note(self) -> str:
-        words = ["A bet's column is its net for one unit."] * bool(self._bets)
-        words += ["Where a true count is at its trigger, the net follows it."] * bool(self._counts)
+        words = ["A bet's column is its net for one unit."] if self._bets else []
+        if self._counts:
+            words.append("Where a true count is at its trigger, the net follows it.")
         return " ".join(words)
 
     def cells(self, shoe: int, hand: int) -> list[str]:

@@ -50,13 +50,7 @@ from cardsim_parallel.casino.blackjack.strategy.files.chart_file import (
 from cardsim_parallel.casino.blackjack.words import rules_line
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import cards_left, parse_cards
-from cardsim_parallel.casino.game import (
-    Attach,
-    RunSoFar,
-    TableGame,
-    kernel_cost,
-    shoe_labels,
-)
+from cardsim_parallel.casino.game import Attach, RunSoFar, TableGame, kernel_cost, shoe_labels
 from cardsim_parallel.content import ColourChart, Page, Picture, Sheet, Table
 from cardsim_parallel.engine.simulation import Summary
 from cardsim_parallel.errors import InputError, error_context

@@ -4,6 +4,7 @@ from fractions import Fraction
 
 from cardsim_parallel.casino.blackjack.rules import blackjack_pays
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
+from cardsim_parallel.content import counted
 
 SURRENDERS = {
     "none": "no surrender",
@@ -22,13 +23,13 @@ def rules_line(rules: BlackjackSettings) -> str:
         f"blackjack pays {pays.numerator}:{pays.denominator}",
         f"double {doubles}, {'also' if rules.double_after_split else 'not'} after a split",
         f"split to {rules.max_hands} hands" if rules.max_hands > 1 else "no splitting",
-        "resplit aces" * rules.resplit_aces,
-        "hit split aces" * rules.hit_split_aces,
+        "resplit aces" if rules.resplit_aces else "",
+        "hit split aces" if rules.hit_split_aces else "",
         SURRENDERS[rules.surrender],
-        "no hole card" * (not rules.hole_card),
-        "original bets only" * rules.original_bets_only,
+        "" if rules.hole_card else "no hole card",
+        "original bets only" if rules.original_bets_only else "",
         f"{rules.charlie}-card Charlie" if rules.charlie else "",
-        f"{rules.others} other seat{'s' * (rules.others > 1)}" if rules.others else "",
+        counted(rules.others, "other seat") if rules.others else "",
     ]
     return "; ".join(filter(None, parts))
 

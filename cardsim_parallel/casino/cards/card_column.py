@@ -92,7 +92,7 @@ class CardColumn:
 
     def _fits(self, lines: list[str]) -> bool:
         rows = [self._row(line, due=None) for line in lines]
-        # A slip among the first lines is named later, by its own line.
+        # A mistake among the first lines is named later, by its own line.
         if 2 * sum(row.card in spellings() for row in rows) <= len(rows):
             return False
         if self.header or "place" not in self.columns:

@@ -169,15 +169,15 @@ def _gain(
             stake = stake.never_negative(tally.trials)
     share = tally.ratio(gain, ceiling, cut_index) if count and ceiling in tally.sums else _UNKNOWN
     return Gain(
-        tally.rate(bets, "hands", cut_index).named("", percent=True),
-        (tally.ratio(gain, bets, cut_index) / GRAINS).named("", percent=True),
-        100 * per_hand,
-        replace(tally.mean(gain, cut_index), bounds=None) / GRAINS,
-        desirability,
-        stake,
-        share.named("", percent=True),
-        count,
-        trigger,
+        frequency=tally.rate(bets, "hands", cut_index).named("", percent=True),
+        edge=(tally.ratio(gain, bets, cut_index) / GRAINS).named("", percent=True),
+        units_per_100=100 * per_hand,
+        units_per_shoe=replace(tally.mean(gain, cut_index), bounds=None) / GRAINS,
+        desirability=desirability,
+        break_even_stake=stake,
+        share_of_perfect=share.named("", percent=True),
+        count=count,
+        trigger=trigger,
     )
 
 

@@ -8,11 +8,7 @@ from msgspec import structs
 
 from cardsim_parallel.arrays import Floats
 from cardsim_parallel.casino.cards.shoes import Shoes
-from cardsim_parallel.casino.game import (
-    CardGame,
-    RunSoFar,
-    TableGame,
-)
+from cardsim_parallel.casino.game import CardGame, RunSoFar, TableGame
 from cardsim_parallel.casino.trips import codes, pictures, replay, tables
 from cardsim_parallel.casino.trips.player import TripPlayer
 from cardsim_parallel.casino.trips.settings import MAX_PATH_CELLS, TripSettings
@@ -146,17 +142,20 @@ class Trips(CardGame):
 
 def _side_notices(player: TripPlayer) -> Iterator[str]:
     for system, side in zip(player.settings.systems, player.sides, strict=True):
-        if side and system.virtual_losses:
+        if not side:
+            continue
+        if system.virtual_losses:
             yield f"{system.name} makes no side bet while it waits for virtual losses."
-        for bet, count in zip(side.bets, side.counts, strict=True) if side else ():
+        for bet, count in zip(side.bets, side.counts, strict=True):
             if count and count.bet.name != bet.name:
                 yield f"{system.name} bets {bet.name} on a count that is for {count.bet.name}."
 
 
 def _idle_settings(game: CardGame, trips: TripSettings) -> list[str]:
     wagers = [wager for system in trips.systems for wager in system.side_wagers]
-    idle = ["streaks"] + ["side_bets"] * (not wagers)
-    idle += ["counts", "side_counts"] * (not any(wager.count for wager in wagers))
+    idle = ["streaks"] if wagers else ["streaks", "side_bets"]
+    if not any(wager.count for wager in wagers):
+        idle += ["counts", "side_counts"]
     return [
         f"game.{key} has no effect with [trips]; play it in a run without that table"
         + (", or name it in a system's side_bets." if key != "streaks" else ".")

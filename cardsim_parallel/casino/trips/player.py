@@ -9,9 +9,7 @@ from cardsim_parallel.arrays import Floats, Ints
 from cardsim_parallel.casino.betting import MAX_UNITS, Stakes
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import most_detailed
-from cardsim_parallel.casino.game import (
-    TableGame,
-)
+from cardsim_parallel.casino.game import TableGame
 from cardsim_parallel.casino.trips import codes
 from cardsim_parallel.casino.trips.codes import HANDS, NET, PLAYING, STATUS
 from cardsim_parallel.casino.trips.kernel import Extras, Staking, TripStates, line_room, play_leg

@@ -104,8 +104,9 @@ class SystemFigures:
             "exact_edge": self.exact_edge,
             **self.expected_net(tally).figures("expected_net"),
         }
-        for key, of in COMPARED.items() if self.first else ():
-            figures |= self.difference(tally, of).figures(f"{key}_diff")
+        if self.first:
+            for key, of in COMPARED.items():
+                figures |= self.difference(tally, of).figures(f"{key}_diff")
         return figures
 
     def _unseen_error(self, tally: Tally) -> float:

@@ -350,6 +350,7 @@ def test_an_export_adds_up_and_plays_again_as_cards(name):
 def test_exported_hands_that_cannot_have_been_dealt_are_refused(spoil, words):
     cp.run(tables(shoes=2), out="out")
     rows = cli("export", "out", "--shoes", "1-2").stdout.splitlines()
+    rows = [",".join(row.split(",")[:7]) for row in rows]  # the hands alone
     Path("cards.csv").write_text("\n".join(spoil(rows)))
     assert words in refused("run", write_config(tables()), "--cards", "cards.csv")
 

@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import os
+import signal
 import tomllib
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from published_protection import BACCARAT, BLACKJACK, JACOBSON
 from support import SEED, assert_within, cli, cli_json, refused, tables, write_config
 
 import cardsim_parallel as cp
+from cardsim_parallel.casino.protect import attack
 from cardsim_parallel.casino.protect.best_tags import best_tags, betting_correlation
 
 SHOES = 3000
@@ -93,9 +96,36 @@ def test_the_command_repeats_on_any_workers_and_destroys_nothing():
     assert json.loads((folder / "summary.json").read_text()) == one
     page = (folder / "report.html").read_text()
     assert page.index("a count beats it") < page.index("<img") < page.index("<table")
-    assert "holds other results" in refused(*command, "--seed", 5, "--out", folder)
+    assert "holds a report with other settings" in refused(*command, "--seed", 5, "--out", folder)
     assert "Moved the earlier results" in cli(*command, "--seed", 5).stderr
-    assert "holds no run" in refused("verify", folder)
+    assert "Verified: all 934 shoes" in cli("verify", folder).stdout
+
+
+@pytest.mark.parametrize("stage", [attack.Choosing, attack.Measuring])
+def test_it_goes_on_after_a_stop_in_either_stage(stage, monkeypatch):
+    def interrupted(self, trials, play=stage.play):
+        if trials.start > 100:
+            os.kill(os.getpid(), signal.SIGINT)
+        return play(self, trials)
+
+    Path("chart.csv").write_text(cli("chart", write_config(tables("blackjack"))).stdout)
+    config = write_config(tables("blackjack", decks=1, strategy="chart.csv"))
+    command = ["protect", config, "--bet", "lucky-ladies", "--shoes", 900, "--workers", 1]
+    cli(*command, "--out", "whole")
+    with monkeypatch.context() as patch:
+        patch.setattr(stage, "play", interrupted)
+        assert "INCOMPLETE" in cli(*command, "--out", "out", code=130).stdout
+    Path("chart.csv").unlink()
+    assert not cp.load("out").summary["complete"]
+    assert "so far" in cli("verify", "out").stdout
+    assert "cannot be extended" in refused("resume", "out", "--shoes", 1000)
+    cli("resume", "out")
+    for name in ("summary.json", "report.html", "grid.json"):
+        assert Path("out", name).read_bytes() == Path("whole", name).read_bytes()
+    assert json.loads(Path("out/run.json").read_text())["timings"][-1]["trials"] < 1100
+    summary = Path("out/summary.json")
+    summary.write_text(summary.read_text().replace('"frequency": 0.', '"frequency": 1.', 1))
+    assert "differs from the replay at cuts[0]" in cli("verify", "out", code=1).stderr
 
 
 def test_a_bet_that_is_out_of_reach_is_scored_by_pay_offs():

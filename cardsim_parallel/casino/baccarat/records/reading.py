@@ -130,7 +130,7 @@ def _no_winner_column(where: str) -> InputError:
 
 
 def _is_title(line: str) -> bool:
-    """A line that is mostly results is a record with a slip in it, and must be refused."""
+    """A line that is mostly results is a record with a mistake in it, and must be refused."""
     words = [word for word in words_of(line) if not word.isdigit()]
     results = [word_results(word) not in (None, "", END, BARE_E) for word in words]
     if not words:

@@ -119,10 +119,12 @@ class _Rows:
             raise InputError(f"line {self.number} has no shoe; fill it in")
         if shoe.upper() in ("", earlier.upper()) and (self.hands or not shoe or not earlier):
             return False  # an empty cell goes on with the shoe above
-        # A name of another form, with the hands counting on, is a slip and not a new shoe.
-        slip = hand == self.last_hand + 1 > 1 and shoe.isdigit() != earlier.isdigit()
-        slip = slip or earlier.endswith(f" {shoe}") or shoe.endswith(f" {earlier}")  # "about 1"
-        if earlier and (slip or any(map(str.isdigit, earlier)) != any(map(str.isdigit, shoe))):
+        # A name of another form, with the hands counting on, is a mistake and not a new shoe.
+        is_typo = hand == self.last_hand + 1 > 1 and shoe.isdigit() != earlier.isdigit()
+        is_typo = (
+            is_typo or earlier.endswith(f" {shoe}") or shoe.endswith(f" {earlier}")
+        )  # "about 1"
+        if earlier and (is_typo or any(map(str.isdigit, earlier)) != any(map(str.isdigit, shoe))):
             raise InputError(
                 f"line {self.number}: shoe {excerpt(shoe)} follows {excerpt(earlier)}; give every "
                 "shoe a plain number, or none"

@@ -19,7 +19,7 @@ from cardsim_parallel.casino.blackjack.strategy.decisions import Strategy
 from cardsim_parallel.casino.blackjack.words import rules_line
 from cardsim_parallel.casino.cards.text import VALUE_OF, check_drawn_from, parse_cards
 from cardsim_parallel.casino.tags import correlation
-from cardsim_parallel.content import Page, Table, number, percent
+from cardsim_parallel.content import Page, Table, counted, number, percent
 from cardsim_parallel.errors import InputError, error_context
 
 LETTERS = list(map(card_letter, hands.CARD_VALUES))
@@ -174,5 +174,5 @@ def _is_enough(
 def _shoe_words(shoe: Floats, rules: BlackjackSettings) -> str:
     gone = rules.cards - int(shoe.sum())
     if gone:
-        return f"a {rules.decks}-deck shoe less {gone} card{'s' * (gone > 1)}"
+        return f"a {rules.decks}-deck shoe less {counted(gone, 'card')}"
     return f"a fresh {rules.decks}-deck shoe"

@@ -52,8 +52,9 @@ def _printed_chart(rules: BlackjackSettings) -> Chart:
     chart = read_chart(SIX_DECKS)
     changes = _changes(rules) + (_surrenders(rules) if rules.surrender == "late" else [])
     for label, ups, cell, applies in changes:
-        for up in ups if applies else "":
-            chart[read_label(label)[0], CARDS[up.lower()]] = cell
+        if applies:
+            for up in ups:
+                chart[read_label(label)[0], CARDS[up.lower()]] = cell
     return chart
 
 

@@ -10,22 +10,8 @@ from cardsim_parallel.arrays import Array, Bytes
 from cardsim_parallel.casino.blackjack.simple.kernel import Games, play_games
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import CODES, DECK, MAX_DECKS, VALUE_OF, Detail, card_names
-from cardsim_parallel.casino.game import (
-    Attach,
-    CardGame,
-    RunSoFar,
-    kernel_cost,
-)
-from cardsim_parallel.content import (
-    Page,
-    Panel,
-    Picture,
-    Series,
-    Sheet,
-    Table,
-    amount,
-    every_digit,
-)
+from cardsim_parallel.casino.game import Attach, CardGame, RunSoFar, kernel_cost
+from cardsim_parallel.content import Page, Panel, Picture, Series, Sheet, Table, amount, every_digit
 from cardsim_parallel.engine.simulation import Labels, Summary
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.settings import Settings, as_table, exact_ratio, read_settings

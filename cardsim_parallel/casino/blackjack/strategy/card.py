@@ -6,14 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from cardsim_parallel.casino.blackjack.chart import ROWS, Row, card_letter
-from cardsim_parallel.casino.blackjack.codes import (
-    DEALT,
-    DOUBLE,
-    HIT,
-    SPLIT,
-    STAND,
-    SURRENDER,
-)
+from cardsim_parallel.casino.blackjack.codes import DEALT, DOUBLE, HIT, SPLIT, STAND, SURRENDER
 from cardsim_parallel.casino.blackjack.rules import VALUES, Hand, two_cards
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
 from cardsim_parallel.casino.blackjack.strategy.counting import Count

@@ -137,7 +137,7 @@ def _marks(texts: list[str | None], question: Question) -> dict[str, str]:
     used = {read_mark(text) or "yes" for text in texts if text is not None}
     marks = {"yes": "yes", "no": "no", "blank": "blank"}
     if question == "split" and "no" in used:
-        del marks["blank"]  # among Y and N, it is a slip
+        del marks["blank"]  # among Y and N, it is a mistake
     if "yes" not in used:
         marks["cross"] = "yes"
     elif not used & {"no", "blank"}:

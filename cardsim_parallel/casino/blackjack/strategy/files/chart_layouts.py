@@ -221,7 +221,7 @@ def _is_split_label(parts: list[str]) -> bool:
 
 
 def _are_plays(texts: list[str], label: str, is_whole: bool) -> bool:
-    """Tell a row of plays, even with slips or in an unknown code, from a title or a legend."""
+    """Tell a row of plays, even with mistakes or in an unknown code, from a title or a legend."""
     filled = [text for text in texts if text]
     known = sum(map(is_answer, filled))
     if is_hand(label):
