@@ -5,7 +5,7 @@ from functools import partial
 
 from timing import CONFIGS, compare, report, seconds, yardstick
 
-from cardsim_parallel.engine.parts import Member, PartPlayer
+from cardsim_parallel.engine.parts import Member, PartPlayer, Section
 from cardsim_parallel.parallel.task import Task
 from cardsim_parallel.registry import load_plan
 
@@ -23,13 +23,13 @@ def one_worker(name: str, shoes: int, **game: object) -> tuple[Callable[[], floa
         keeps_rows=plan.keeps_rows,
         line_ending=plan.line_ending,
         lines_file=None,
-        stops_at_milestones=False,
+        stops_from=None,
     )
-    player = PartPlayer({0: [member]}, runs_users_code=False)
+    player = PartPlayer({0: [Section(0, range(shoes), [member])]})
 
     def play() -> int:
         tasks = player(Task(0, range(shoes), seconds=1))
-        return sum(parts[0].tally.total("hands") for _, parts in tasks)
+        return sum(parts[0].tally.total("hands") for _, (_, parts) in tasks)
 
     return lambda: seconds(play) / shoes, play() / shoes
 

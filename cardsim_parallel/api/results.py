@@ -35,8 +35,8 @@ from cardsim_parallel.storage.formats import (
 )
 from cardsim_parallel.storage.score import SCORE, map_score, score_holders
 from cardsim_parallel.storage.state import StoredJob
-from cardsim_parallel.studies.conditions import decoded, encoded
-from cardsim_parallel.studies.planning import shown_conditions, values_file
+from cardsim_parallel.studies.conditions import decoded, encoded, read_conditions
+from cardsim_parallel.studies.planning import values_file
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -185,7 +185,7 @@ def _result(
     elif stored.kind == "protection":
         rows = [figure_columns(flat_figures(cut, MAIN_KEYS)) for cut in summary["cuts"]]
     elif stored.kind == "study":  # JSON has no tuples or infinity, but the recipe has
-        conditions = shown_conditions(stored.recipe)
+        conditions = read_conditions(stored.recipe, or_name=True)
         rows = [row | condition for row, condition in zip(summary["rows"], conditions, strict=True)]
     else:
         rows = list(map(dict, summary["rows"]))

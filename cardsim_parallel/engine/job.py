@@ -1,6 +1,7 @@
 """A job: some runs that are played and stored together. A single run is a job of one point."""
 
 import json
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -16,6 +17,8 @@ from cardsim_parallel.older.totals import with_empty_bins
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.formats import SUMMARY, checkpoint_name
 from cardsim_parallel.storage.state import ONLY_RUN, PAIR_KEY, Kind, StoredJob
+
+CLOSELY_FOLLOWED = 100  # the most points that keep their early milestones
 
 
 @dataclass(frozen=True)
@@ -167,13 +170,15 @@ class Outcome:
 
     def __post_init__(self) -> None:
         self.groups = self.job.groups(self.runs)
+        self._summary: tuple[object, dict[str, Any]] = None, {}  # the latest, and what it was of
 
     @classmethod
     def of(cls, job: Job, stored: StoredJob, folder: Path | None) -> Self:
         """Take up a job where its checkpoint left it."""
-        runs = {}
-        for key, plan in job.plans().items():
+        runs, every = {}, math.ceil(len(job.points) / CLOSELY_FOLLOWED)
+        for number, (key, plan) in enumerate(job.plans().items()):
             run = runs[key] = Run(plan, in_folder=folder is not None)
+            run.skips_early_milestones = number % every > 0
             if key in stored.runs:
                 run.tally = Tally.from_data(stored.runs[key].tally)
                 run.milestones = stored.runs[key].milestones
@@ -188,7 +193,10 @@ class Outcome:
         return sum(run.trials for run in self.point_runs)
 
     def summary(self) -> dict[str, Any]:
-        return self.job.summary(self)
+        state = self.complete, self.code_changes(), [run.tally for run in self.runs.values()]
+        if state != self._summary[0]:
+            self._summary = state, self.job.summary(self)
+        return self._summary[1]
 
     def code_changes(self) -> list[int]:
         """List the trials stored at each change of the code that has since given trials too."""

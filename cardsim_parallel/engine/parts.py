@@ -1,5 +1,6 @@
 """What a worker does with a range of trials: play them in batches, and add them up into parts."""
 
+import bisect
 import functools
 import time
 from collections.abc import Mapping, Sequence
@@ -11,13 +12,12 @@ import numpy as np
 
 from cardsim_parallel.arrays import Bytes, round_up
 from cardsim_parallel.engine.pair import Pair
-from cardsim_parallel.engine.simulation import Played, Simulation
+from cardsim_parallel.engine.simulation import BATCH_SECONDS, Played, Simulation
 from cardsim_parallel.parallel.task import Pieces, Task
-from cardsim_parallel.stats.milestones import OUTLINED, next_milestone
+from cardsim_parallel.stats.milestones import next_milestone
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.score import Written, write_lines
 
-BATCH_SECONDS = 0.05  # a longer batch could not be interrupted or handed back soon enough
 PART_BYTES = 4_000_000
 
 
@@ -29,6 +29,11 @@ class Part:
     rows: list[Bytes] = field(default_factory=list)  # in blocks
     written: list[Written] = field(default_factory=list)  # in place of those, if it wrote them
     seconds: float = 0.0  # that playing them took
+
+    @property
+    def nbytes(self) -> int:
+        """Roughly its size, under NumPy's name, which the scheduler asks for."""
+        return sum(block.size for block in self.rows) + 200 * len(self.tally.sums)
 
 
 Parts: TypeAlias = dict[int, Part]  # of the same trials, by the run's place in its group
@@ -42,26 +47,58 @@ class Member(NamedTuple):
     keeps_rows: bool
     line_ending: bytes
     lines_file: Path | None  # to write its lines in, where they belong
-    stops_at_milestones: bool
+    stops_from: int | None  # the first milestone at which its parts end; None for none
+
+
+class Section(NamedTuple):
+    """A group's trials within one of the scheduler's queues.
+
+    Groups lie end to end in a queue, so that one task can play many short ones.
+    """
+
+    start: int  # in the queue
+    trials: range  # of the group
+    members: Sequence[Member]
+
+
+def section_at(sections: Sequence[Section], position: int) -> int:
+    return bisect.bisect_right(sections, position, key=lambda section: section.start) - 1
 
 
 class PartPlayer:
-    """Plays the tasks of some groups of runs. Each group is one of the scheduler's queues."""
+    """Plays the tasks of some queues. Each piece is the number of a section, and its parts."""
 
-    def __init__(self, groups: Mapping[int, Sequence[Member]], runs_users_code: bool) -> None:
-        self._groups, self._runs_users_code = groups, runs_users_code
-        self._seconds: dict[int, float] = {}  # for a trial of each group, as last timed
+    def __init__(self, queues: Mapping[int, Sequence[Section]]) -> None:
+        self._queues = queues
+        self._seconds: dict[int, float] = {}  # for a trial of each group, by its members' id
 
-    def __call__(self, task: Task) -> Pieces[Parts]:
+    def __call__(self, task: Task) -> Pieces[tuple[int, Parts]]:
         _keep_freed_memory()
-        latest, start = _LatestPlayed(), task.trials.start
-        while start < task.trials.stop:
-            stop = min(task.trials.stop, self._next_edge(task.queue, start))
-            deadline, parts, done = time.perf_counter() + task.seconds, Parts(), start
+        sections, position = self._queues[task.queue], task.trials.start
+        while position < task.trials.stop:
+            number = section_at(sections, position)
+            section = sections[number]
+            trials = section.trials[position - section.start : task.trials.stop - section.start]
+            for count, parts in self._parts(section.members, trials, task.seconds):
+                yield count, (number, parts)
+                position += count
+            if not trials:  # a gap, which lets the next section's blocks lie whole within tasks
+                gap = min(sections[number + 1].start, task.trials.stop) - position
+                yield gap, (number, {})
+                position += gap
+
+    def _parts(self, members: Sequence[Member], trials: range, seconds: float) -> Pieces[Parts]:
+        latest, start = _LatestPlayed(), trials.start
+        while start < trials.stop:
+            stop = min(trials.stop, _next_edge(members, start))
+            deadline, parts, done = time.perf_counter() + seconds, Parts(), start
             try:
                 while done < stop:
-                    done = self._add_batch(task.queue, range(done, stop), latest, parts)
-                    if time.perf_counter() >= deadline or _size(parts) >= PART_BYTES:
+                    done = self._add_batch(members, range(done, stop), latest, parts)
+                    if (
+                        time.perf_counter() >= deadline
+                        or sum(x.nbytes for x in parts.values()) >= PART_BYTES
+                    ):
                         break
             except Exception:
                 if done > start:  # the trials before an error are kept
@@ -70,22 +107,16 @@ class PartPlayer:
             yield done - start, parts
             start = done
 
-    def _next_edge(self, queue: int, start: int) -> int:
-        """Find where a part must end: where a member joins or leaves, or takes stock."""
-        group = self._groups[queue]
-        edges = [edge for member in group for edge in (member.trials.start, member.trials.stop)]
-        if group[0].stops_at_milestones:
-            edges.append(next_milestone(start))
-            if self._runs_users_code:
-                edges.append(OUTLINED[0])
-        return min(edge for edge in edges if edge > start)
-
-    def _add_batch(self, queue: int, trials: range, latest: "_LatestPlayed", parts: Parts) -> int:
+    def _add_batch(
+        self, group: Sequence[Member], trials: range, latest: "_LatestPlayed", parts: Parts
+    ) -> int:
         """Add one batch from the front of these trials to the parts, and say where it ended."""
-        members = {i: x for i, x in enumerate(self._groups[queue]) if trials.start in x.trials}
+        members = {i: x for i, x in enumerate(group) if trials.start in x.trials}
         costs = [member.simulation.cost for member in members.values()]
-        seconds = self._seconds.get(queue) or sum(cost.seconds or 1 for cost in costs)
-        size = min(int(BATCH_SECONDS / seconds), *(cost.batch for cost in costs))
+        size = min(cost.batch for cost in costs)
+        if not costs[0].stops_in_time:
+            seconds = self._seconds.get(id(group)) or sum(cost.seconds or 1 for cost in costs)
+            size = min(size, int(BATCH_SECONDS / seconds))
         end = round_up(trials.start + max(1, size), costs[0].block)
         trials = range(trials.start, min(end, trials.stop))
 
@@ -103,8 +134,18 @@ class PartPlayer:
                 part.rows.append(_rows(member, played, trials))
         parts |= added  # all at once, since an error above must leave them in step
         if drawn:
-            self._seconds[queue] = (time.perf_counter() - began) / drawn
+            self._seconds[id(group)] = (time.perf_counter() - began) / drawn
         return trials.stop
+
+
+def _next_edge(members: Sequence[Member], start: int) -> int:
+    """Find where a part must end: where a member joins or leaves, or takes stock."""
+    edges: list[int] = []
+    for member in members:
+        edges += member.trials.start, member.trials.stop
+        if member.stops_from:
+            edges += member.stops_from, next_milestone(max(start, member.stops_from))
+    return min(edge for edge in edges if edge > start)
 
 
 class _LatestPlayed:
@@ -153,10 +194,6 @@ def _rows(member: Member, played: Played, trials: range) -> Bytes:
     lines[:, :width] = rows
     lines[:, width:] = np.frombuffer(member.line_ending, np.uint8)
     return lines
-
-
-def _size(parts: Parts) -> int:
-    return sum(block.size for part in parts.values() for block in part.rows)
 
 
 @functools.cache

@@ -4,8 +4,9 @@ import contextlib
 from collections.abc import Callable, Generator, Iterable, Sequence
 from pathlib import Path
 
+from cardsim_parallel.arrays import round_up
 from cardsim_parallel.engine.options import Options
-from cardsim_parallel.engine.parts import Member, Part, PartPlayer, Parts
+from cardsim_parallel.engine.parts import Member, Part, PartPlayer, Parts, Section, section_at
 from cardsim_parallel.engine.plan import Plan
 from cardsim_parallel.engine.runs import Group, Run
 from cardsim_parallel.native.kernel import announcing_compilation
@@ -15,9 +16,11 @@ from cardsim_parallel.parallel.pool import Pool, ThisProcess
 from cardsim_parallel.parallel.scheduler import Scheduler, TrialCost
 from cardsim_parallel.parallel.task import Work
 from cardsim_parallel.parallel.threads import one_thread
+from cardsim_parallel.stats.milestones import FIRST_STOP
 
 TINY_RUN_SECONDS = 0.17  # played sooner than workers could start
 GROUPS_SENT_TOGETHER = 32  # they share a user's code, but a worker need not hold a whole sweep
+FEWEST_QUEUES, GROUPS_IN_A_QUEUE = 32, 512
 
 
 def pool_for(
@@ -58,51 +61,81 @@ def missing_parts(
     Workers on this machine write a single run's lines straight into its `lines_file`, so that the
     parent need not copy them. If `quiet`, what a user's code prints and logs is dropped.
     """
-    groups = [group for group in groups if not group.complete]
     if isinstance(pool, ThisProcess) or not pool.on_this_machine:
         lines_file = None
-    works = []
-    for first in range(0, len(groups), GROUPS_SENT_TOGETHER):
-        together = dict(enumerate(groups[first : first + GROUPS_SENT_TOGETHER], first))
-        works.append(_work(together, lines_file, quiet))
-    scheduler: Scheduler[Parts] = Scheduler(
-        pool, lambda queue, trials: _describe(groups[queue], trials), stopped, while_waiting
-    )
-    asked: dict[int, int] = {}  # how far each unfinished group's trials have been asked for
+    queues = _queues([group for group in groups if not group.complete])
+    sections = [_sections(queue, lines_file) for queue in queues]
+
+    def describe(queue: int, span: range) -> str:
+        section = sections[queue][section_at(sections[queue], span.start)]
+        trials = section.trials[span.start - section.start : span.stop - section.start]
+        return f"{queues[queue][0].plan.labels.unit}s {trials.start + 1:,} to {trials.stop:,}"
+
+    scheduler: Scheduler[tuple[int, Parts]] = Scheduler(pool, describe, stopped, while_waiting)
+    works = _works(sections, quiet)
+    asked: dict[int, int] = {}  # how far each unfinished queue has been asked for
 
     def ask_for_more(queue: int, start: int) -> None:
-        group, work = groups[queue], works[queue // GROUPS_SENT_TOGETHER]
-        asked[queue] = group.next_stop
-        scheduler.add(queue, work, range(start, asked[queue]), _cost(group), group.plan.cost.block)
+        group, last = queues[queue][-1], sections[queue][-1]
+        asked[queue] = last.start + group.next_stop - last.trials.start
+        span, block = range(start, asked[queue]), group.plan.cost.block
+        scheduler.add(queue, works[queue], span, _cost(queues[queue][0]), block)
 
-    for queue, group in enumerate(groups):
-        ask_for_more(queue, min(x.trials for x in group.members if x.trials < x.plan.trials))
+    for queue, (first, *_) in enumerate(sections):
+        ask_for_more(queue, first.start)
     with contextlib.ExitStack() as stack:
         if any(work.users_code is not None for work in works):
             stack.enter_context(one_thread())
-        for queue, trials, pieces in stack.enter_context(scheduler.results(while_starting)):
+        for queue, span, pieces in stack.enter_context(scheduler.results(while_starting)):
             if queue not in asked:
                 continue
-            group, members = groups[queue], groups[queue].members
-            for parts in pieces:
+            for number, parts in pieces:
+                group = queues[queue][number]
                 for place, part in parts.items():
-                    yield group, members[place], part
+                    yield group, group.members[place], part
                 group.check_precision()
-                if group.complete:  # perhaps at a milestone within a block, whose rest is dropped
+                # It may end at a milestone within a block, whose rest is then dropped.
+                if group is queues[queue][-1] and group.complete:
                     del asked[queue]
                     break
-            if asked.get(queue) == trials.stop:
-                ask_for_more(queue, trials.stop)
+            if asked.get(queue) == span.stop:
+                ask_for_more(queue, span.stop)
 
 
-def _work(groups: dict[int, Group], lines_file: Path | None, quiet: bool) -> Work[Parts]:
-    members = {i: [_member(run, lines_file) for run in x.members] for i, x in groups.items()}
-    simulations = [run.plan.simulation for group in groups.values() for run in group.runs]
-    if simulations[0].users_code() is None:
-        return Work(PartPlayer(members, runs_users_code=False))
-    code = [x.users_code() for x in simulations] + [x.isolated_call()[1] for x in simulations]
-    isolated, _ = simulations[0].isolated_call()
-    return Work(PartPlayer(members, runs_users_code=True), code, isolated, quiet)
+def _queues(groups: list[Group]) -> list[list[Group]]:
+    """Put groups end to end. One with a precision goes alone, since its length is not known."""
+    size = max(1, min(len(groups) // FEWEST_QUEUES, GROUPS_IN_A_QUEUE))
+    if any(group.plan.precision for group in groups):
+        size = 1
+    return [groups[first : first + size] for first in range(0, len(groups), size)]
+
+
+def _sections(groups: list[Group], lines_file: Path | None) -> list[Section]:
+    sections, end = [], 0
+    for group in groups:
+        members = [_member(run, lines_file) for run in group.members]
+        first = min(member.trials.start for member in members if member.trials)
+        trials = range(first, max(member.trials.stop for member in members))
+        block = group.plan.cost.block
+        sections.append(Section(round_up(end, block) + first % block, trials, members))
+        end = sections[-1].start + len(trials)
+    return sections
+
+
+def _works(sections: list[list[Section]], quiet: bool) -> list[Work[tuple[int, Parts]]]:
+    """Give each queue its work. Neighbours share one, so that it is sent to a worker once."""
+    works: list[Work[tuple[int, Parts]]] = []
+    while len(works) < len(sections):
+        count = max(1, GROUPS_SENT_TOGETHER // len(sections[len(works)]))
+        queues = dict(enumerate(sections[len(works) :][:count], len(works)))
+        members = [x for queue in queues.values() for section in queue for x in section.members]
+        work, first = Work(PartPlayer(queues), quiet=quiet), members[0].simulation
+        if first.users_code() is not None:
+            code = [member.simulation.users_code() for member in members]
+            work.users_code = code + [member.simulation.isolated_call()[1] for member in members]
+            work.isolated = first.isolated_call()[0]
+        works += [work] * len(queues)
+    return works
 
 
 def _member(run: Run, lines_file: Path | None) -> Member:
@@ -112,14 +145,10 @@ def _member(run: Run, lines_file: Path | None) -> Member:
         keeps_rows=run.plan.keeps_rows,
         line_ending=run.plan.line_ending if run.in_folder else b"",
         lines_file=lines_file,
-        stops_at_milestones=run.in_folder or bool(run.plan.precision),
+        stops_from=run.first_milestone or (FIRST_STOP if run.plan.precision else None),
     )
 
 
 def _cost(group: Group) -> TrialCost | None:
     seconds = sum(run.plan.cost.seconds or 0 for run in group.runs)
     return TrialCost(seconds, sum(run.plan.line_width for run in group.runs)) if seconds else None
-
-
-def _describe(group: Group, trials: range) -> str:
-    return f"{group.plan.labels.unit}s {trials.start + 1:,} to {trials.stop:,}"

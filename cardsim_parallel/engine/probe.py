@@ -4,7 +4,6 @@ A fingerprint cannot see a file, an environment variable or a library. What the 
 """
 
 import contextlib
-from collections.abc import Sequence
 from dataclasses import replace
 
 from msgspec import structs
@@ -12,9 +11,10 @@ from msgspec import structs
 from cardsim_parallel.engine.job import Outcome
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.playing import missing_parts
-from cardsim_parallel.engine.runs import Group, Run
+from cardsim_parallel.engine.runs import Group, Run, outline_of
 from cardsim_parallel.errors import RunError, error_context
 from cardsim_parallel.parallel.pool import Pool
+from cardsim_parallel.stats.milestones import FIRST_STOP, OUTLINED
 from cardsim_parallel.storage.folder import Folder, versions_in
 from cardsim_parallel.storage.state import Milestone
 from cardsim_parallel.usercode.changes import (
@@ -29,85 +29,85 @@ MOST_RUNS = 100
 SURELY_PLAYED = 10  # trials, if there is time. Beyond them, at most a tenth of those stored
 
 Plays = dict[tuple[Run, int], Outline]  # what each run had given after so many trials
+Stored = dict[Run, dict[int, list[Outline | None]]]  # the same, by each version of the code
 
 
 def check_same_results(outcome: Outcome, folder: Folder, pool: Pool, options: Options) -> None:
     """Refuse stored trials that give other results now; or if that is accepted, note it."""
-    runs, stored, what = outcome.point_runs, outcome.stored, outcome.job.code_name
-    with error_context(folder.path), explaining_changes(versions_in(folder.info)):
-        has_changed = _probe(runs, pool, options, what, folder.seconds_a_trial())
-    if has_changed and stored.code:
-        stored.code = stored.code.with_change(stored.trials)
-
-
-def _probe(
-    runs: Sequence[Run], pool: Pool, options: Options, what: str, seconds_each: float | None
-) -> bool:
-    """Raise ChangedCode for other results, unless they are accepted. Returns whether they were.
-
-    `seconds_each` is what a trial took before, if that is known.
-    """
-    runs = [run for run in runs if any(milestone.outlines for milestone in run.milestones)]
-    if not runs:
-        return False
+    if not (stored := _stored_outlines(outcome)):
+        return
+    now: Plays = {}
     try:
-        lengths, now = _play_for_a_while(runs, pool, seconds_each)
+        lengths, now = _play_for_a_while(stored, pool, folder.seconds_a_trial())
     except RunError:
         if not options.accept_changed_code:
             raise
-        _accept(runs, {})
-        return True
-    stored = {(run, x.trials): x.outlines for run in lengths for x in run.milestones}
-    figure = changed_figure(stored, now, lambda: _play(lengths, pool)[0], options.notify)
-    if figure is None:
-        return False
-    if not options.accept_changed_code:
-        raise gives_other_results(what, repr(figure))
-    _accept(runs, now)
-    return True
+    else:
+        versions = {(run, n): stored[run].get(n, []) for run, n in now}
+        figure = changed_figure(versions, now, lambda: _play(lengths, pool)[0], options.notify)
+        if figure is None:
+            return
+        if not options.accept_changed_code:
+            with error_context(folder.path), explaining_changes(versions_in(folder.info)):
+                raise gives_other_results(outcome.job.code_name, repr(figure))
+    _accept(list(stored), now)
+    if outcome.stored.code:
+        outcome.stored.code = outcome.stored.code.with_change(outcome.stored.trials)
+
+
+def _stored_outlines(outcome: Outcome) -> Stored:
+    stored: Stored = {}
+    for run in outcome.point_runs:
+        if outlines := {x.trials: x.outlines for x in run.milestones if x.outlines}:
+            stored[run] = outlines
+    if stored or outcome.code_changes():
+        return stored
+    # Short runs of a large grid have no milestones, so their whole totals must serve.
+    short = [run for run in outcome.point_runs if run.tally.by_figure and run.trials < FIRST_STOP]
+    return {run: {run.trials: [outline_of(run.tally)]} for run in short}
 
 
 def _play_for_a_while(
-    runs: list[Run], pool: Pool, seconds_each: float | None
+    stored: Stored, pool: Pool, seconds_each: float | None
 ) -> tuple[dict[Run, int], Plays]:
-    """Play for about PROBE_SECONDS. Returns how far each run went, and what that gave."""
+    """Play for about PROBE_SECONDS. Returns how far each run went, and what that gave.
+
+    `seconds_each` is what a trial took before, if that is known.
+    """
     if seconds_each is None or seconds_each * 10 > PROBE_SECONDS:
-        plays, seconds = _play({runs[0]: 1}, pool)
-        seconds /= runs[0].plan.cost.block
-        seconds_each = min(seconds, seconds_each or seconds)
-        if 2 * seconds_each * runs[0].plan.cost.block > PROBE_SECONDS:
-            return {runs[0]: 1}, plays
-    lengths = _lengths(runs, trials=PROBE_SECONDS / max(seconds_each, 1e-9))
+        run = next(iter(stored))
+        shortest = {run: min(stored[run])}
+        plays, seconds = _play(shortest, pool)
+        trials = max(shortest[run], run.plan.cost.block)
+        seconds_each = min(seconds / trials, seconds_each or seconds)
+        if 2 * seconds_each * trials > PROBE_SECONDS:
+            return shortest, plays
+    lengths = _lengths(stored, trials=PROBE_SECONDS / max(seconds_each, 1e-9))
     return lengths, _play(lengths, pool)[0]
 
 
-def _lengths(runs: list[Run], trials: float) -> dict[Run, int]:
+def _lengths(stored: Stored, trials: float) -> dict[Run, int]:
     """Share so many trials among the runs, or among some that are spread over them."""
-    block = runs[0].plan.cost.block
-    count = max(1, min(len(runs), MOST_RUNS, int(trials / block)))
-    lengths = {}
+    runs, lengths = list(stored), {}
+    fewest = max(runs[0].plan.cost.block, min(stored[runs[0]]))
+    count = max(1, min(len(runs), MOST_RUNS, int(trials / fewest)))
     for place in range(count):
         run = runs[place * (len(runs) - 1) // max(count - 1, 1)]
-        most = max(block, min(trials / count, max(SURELY_PLAYED, run.trials / 10)))
-        lengths[run] = max(x.trials for x in run.milestones if x.outlines and x.trials <= most)
+        most = max(fewest, min(trials / count, max(SURELY_PLAYED, run.trials / 10)))
+        lengths[run] = max((n for n in stored[run] if n <= most), default=min(stored[run]))
     return lengths
 
 
 def _play(lengths: dict[Run, int], pool: Pool) -> tuple[Plays, float]:
     """Play the runs afresh. Returns what they give, and the seconds that their trials took."""
     fresh = {Run(replace(x.plan, trials=n, precision=None)): x for x, n in lengths.items()}
-    seconds = 0.0
-    groups = [Group([again]) for again in fresh]
-    with contextlib.closing(missing_parts(groups, pool, quiet=True)) as parts:
+    plays, seconds = Plays(), 0.0
+    with contextlib.closing(missing_parts([Group([x]) for x in fresh], pool, quiet=True)) as parts:
         for _, again, part in parts:
             again.add(part.tally)
             seconds += part.seconds
-    plays = {
-        (run, milestone.trials): milestone.outlines[0] or {}
-        for again, run in fresh.items()
-        for milestone in again.milestones
-        if milestone.outlines
-    }
+            if again.trials in (*OUTLINED, again.plan.trials):
+                plays[fresh[again], again.trials] = outline_of(again.tally)
     return plays, seconds
 
 

@@ -25,6 +25,7 @@ class Replay(Run):
 
     def __init__(self, stored: Run, name: str) -> None:
         super().__init__(replace(stored.plan, trials=stored.trials, precision=None))
+        self.skips_early_milestones = stored.skips_early_milestones and not stored.milestones
         self.stored, self.name, self._agreed = stored.tally, name, 0
         self._digests = {milestone.trials: milestone.digest for milestone in stored.milestones}
         self._digests[stored.trials] = tally_digest(stored.tally)

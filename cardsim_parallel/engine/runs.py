@@ -10,6 +10,7 @@ from cardsim_parallel.errors import InputError, suggestion
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.milestones import (
     FIRST_STOP,
+    MILESTONES,
     OUTLINED,
     is_milestone,
     is_precise,
@@ -31,6 +32,15 @@ class Run:
     tally: Tally = field(default_factory=Tally)
     milestones: list[Milestone] = field(default_factory=list)
     in_folder: bool = True  # otherwise it needs no milestones, and its lines no endings
+    skips_early_milestones: bool = False  # as most points of a large grid do, to save time
+
+    @property
+    def first_milestone(self) -> int | None:
+        if not self.in_folder:
+            return None
+        if self.skips_early_milestones:
+            return FIRST_STOP
+        return OUTLINED[0] if self.plan.runs_users_code else MILESTONES[0]
 
     @property
     def trials(self) -> int:
@@ -40,10 +50,11 @@ class Run:
         """Add the next trials. `save` is called once nothing else can fail, so both happen."""
         merged, reached = self.tally + tally, []
         is_outlined = merged.trials in OUTLINED and self.plan.runs_users_code
-        if self.in_folder and (is_milestone(merged.trials) or is_outlined):
+        is_kept = self.first_milestone is not None and merged.trials >= self.first_milestone
+        if is_kept and (is_milestone(merged.trials) or is_outlined):
             estimates = self.plan.simulation.key_estimates(merged)
             figures = {estimate.name: (estimate.value, estimate.se) for estimate in estimates}
-            outlines: list[Outline | None] = [_outline(merged)] if is_outlined else []
+            outlines: list[Outline | None] = [outline_of(merged)] if is_outlined else []
             reached.append(Milestone(merged.trials, tally_digest(merged), figures, outlines))
         save()
         self.tally, self.milestones = merged, self.milestones + reached
@@ -125,7 +136,7 @@ class Group:
         return found
 
 
-def _outline(tally: Tally) -> Outline:
+def outline_of(tally: Tally) -> Outline:
     """Give the mean of each figure or column, beside its SD, or its own size if it has none."""
     outline: Outline = {}
     for name, totals in tally.figure_totals().items():

@@ -14,6 +14,8 @@ from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.state import Identity
 from cardsim_parallel.usercode.isolation import Isolated
 
+BATCH_SECONDS = 0.05  # a longer batch could not be interrupted or handed back soon enough
+
 
 @dataclass(frozen=True)
 class Summary:
@@ -48,6 +50,7 @@ class Cost:
     seconds: float | None = None  # for a trial, roughly; a tiny run is not worth starting workers
     compiled: bool = False  # it has kernels, which the parent compiles once for all workers
     block: int = 1  # its trials are drawn so many at a time, from multiples of this
+    stops_in_time: bool = False  # `play` ends by itself after BATCH_SECONDS, with fewer trials
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ class Played(ABC):
 
     Attributes:
         trials: Those that it holds. They are more than were asked for if a block was drawn whole,
-            and fewer if one failed.
+            and fewer if one failed or time ran out.
         error: What the trial after them raised. It ends the run.
     """
 

@@ -3,8 +3,9 @@
 import operator
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
+from weakref import WeakKeyDictionary
 
 from cardsim_parallel import advice
 from cardsim_parallel.content import Picture, Report, Sheet, Table
@@ -14,7 +15,8 @@ from cardsim_parallel.jobs.convergence import convergence_picture
 from cardsim_parallel.report.grids import grid_pictures, grid_table, row_estimate, short_label
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.figure_totals import BLOCKS_TO_STOP
-from cardsim_parallel.stats.figures import figure_columns, flat_figures
+from cardsim_parallel.stats.figures import Figure, figure_columns, flat_figures
+from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.formats import FORMAT
 from cardsim_parallel.storage.json_text import plain_data
 
@@ -26,6 +28,10 @@ MOST_NAMED = 8  # in a note
 class Grid(Job):
     figures: list[str] | None = None  # the keys of those to show
     how_to_show: ClassVar[str] = ""  # added to the note on figures that are left out
+    # From one checkpoint to the next, most points of a large grid have not changed.
+    _figures_by_tally: WeakKeyDictionary[Tally, dict[str, Figure]] = field(
+        default_factory=WeakKeyDictionary
+    )
 
     @abstractmethod
     def counts(self, run: Run) -> dict[str, int]:
@@ -45,7 +51,7 @@ class Grid(Job):
 
     def summary(self, outcome: Outcome) -> dict[str, Any]:
         runs = outcome.point_runs
-        figures = [_figures(run) for run in runs]
+        figures = [self._figures(run) for run in runs]
         estimates: dict[str, Estimate] = {}  # the first point that has one gives its name and place
         for found in figures:
             for key, figure in found.items():
@@ -118,6 +124,12 @@ class Grid(Job):
             pictures=grid_pictures(summary) if summary["conditions"] else _convergence(outcome),
         )
 
+    def _figures(self, run: Run) -> dict[str, Figure]:
+        if run.trials and run.tally not in self._figures_by_tally:
+            summary = run.plan.simulation.summarize(run.tally)
+            self._figures_by_tally[run.tally] = flat_figures(summary.figures)
+        return self._figures_by_tally.get(run.tally, {})
+
     def _rows(self, outcome: Outcome, figures: list[dict[str, Any]]) -> list[dict[str, Any]]:
         rows = [
             point.condition | self.counts(run) | figure_columns(found)
@@ -137,14 +149,14 @@ class Grid(Job):
         key_of: dict[str, str] = {}
         for key, estimate in estimates.items():
             key_of.setdefault(estimate.name, key)
-        keys: list[str] = []
+        keys: dict[str, None] = {}
         for run in runs:
-            if run.trials:
+            if run.trials and len(keys) < min(MOST_SHOWN, len(estimates)):
                 simulation = run.plan.simulation
                 names = (estimate.name for estimate in simulation.key_estimates(run.tally))
                 main = simulation.main_figures() or [key_of[x] for x in names if x in key_of]
-                keys += [key for key in main if key in estimates]
-        return list(dict.fromkeys(keys or estimates))[:MOST_SHOWN]
+                keys |= dict.fromkeys(key for key in main if key in estimates)
+        return list(keys or estimates)[:MOST_SHOWN]
 
     def notes(self, outcome: Outcome, left_out: list[str]) -> Iterator[str]:
         """Yield what a reader of the table must know. `left_out` are figures that it lacks."""
@@ -171,10 +183,6 @@ def first_few(names: Sequence[object], between: str = ", ") -> str:
     if len(names) > MOST_NAMED:
         text += f" and {len(names) - MOST_NAMED} more"
     return text
-
-
-def _figures(run: Run) -> dict[str, Estimate | float | None]:
-    return flat_figures(run.plan.simulation.summarize(run.tally).figures) if run.trials else {}
 
 
 def _precision_note(outcome: Outcome) -> str | None:

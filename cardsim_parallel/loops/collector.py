@@ -1,6 +1,7 @@
 """Collecting a `parfor`'s results."""
 
 import copy
+import functools
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -42,13 +43,15 @@ class Collector:
             self._note(results)
         if self.adds:
             self.check_not_all_none(behaviour)
-            results = list(map(_countable, results))
+            if not set(map(type, results)) <= {bool, int, float}:
+                results = list(map(_countable, results))
         self.consistent = False
         if self.reduce is None:
             self.held += results
+        elif self.held:
+            self.held = [_reduced(self.reduce, results, self.held[0])]
         else:
-            for result in results:
-                self.held = [self._reduced(self.reduce, result) if self.held else _copied(result)]
+            self.held = [_reduced(self.reduce, results[1:], _copied(results[0]))]
         self.done += len(results)
         self.consistent = True
         if self.files:
@@ -73,12 +76,13 @@ class Collector:
             self.outlines[0] += map(outline, results[: OUTLINED - self.done])
         self.first_error = self.first_error or first_error(results, self.done)
 
-    def _reduced(self, reduce: Callable[[Any, Any], Any], result: Any) -> Any:
-        try:
-            return reduce(self.held[0], result)
-        except Exception as error:
-            error.add_note("reduce is given the total and one result; for a sum, use operator.add")
-            raise
+
+def _reduced(reduce: Callable[[Any, Any], Any], results: list[Any], total: Any) -> Any:
+    try:
+        return functools.reduce(reduce, results, total)
+    except Exception as error:
+        error.add_note("reduce is given the total and one result; for a sum, use operator.add")
+        raise
 
 
 def first_error(results: list[Any], start: int) -> tuple[int, str] | None:

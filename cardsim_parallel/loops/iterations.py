@@ -1,48 +1,83 @@
 """Running the body of a `parfor`, in a worker or here."""
 
 import functools
+import time
 import traceback
 from collections.abc import Sequence
-from dataclasses import dataclass
+from types import MethodType
 from typing import Any
 
 from cardsim_parallel.errors import IterationError
 from cardsim_parallel.parallel.task import Pieces, Task
 from cardsim_parallel.usercode.isolation import Isolated
 from cardsim_parallel.usercode.kinds import is_immutable
+from cardsim_parallel.usercode.numba_body import MOST_ITERATIONS, NumbaBody
 from cardsim_parallel.usercode.refusals import Refusal
 
+CHUNK_SECONDS = 0.0005  # small results travel together for so long
+COMPILED_SECONDS = 0.01
 
-@dataclass(frozen=True)
+
 class Iterations:
-    body: Isolated
-    items: Sequence[Any]
-    record_errors: bool = False
+    """Plays a task's iterations. Each of its pieces is a list of results."""
 
-    def __call__(self, task: Task) -> Pieces[Any]:
-        for i in task.trials:
+    def __init__(self, body: Isolated, items: Sequence[Any], record_errors: bool = False) -> None:
+        self.body, self.items, self.record_errors = body, items, record_errors
+        self._compiled = NumbaBody(body, {})
+        self._compiled_size = 1  # of the next piece
+
+    def __call__(self, task: Task) -> Pieces[list[Any]]:
+        start, stop = task.trials.start, task.trials.stop
+        while start < stop:
+            results, error = self._compiled_piece(start, stop) or self._plain_piece(start, stop)
+            # What can be changed goes alone, so that it is pickled as it is, or can be blamed.
+            last = [results.pop()] if results and not is_immutable(type(results[-1])) else []
             try:
-                yield 1, self._recorded(i) if self.record_errors else self.run(i)
-            except Refusal:
-                raise
-            except (Exception, SystemExit) as error:  # from the body, or from pickling its result
-                raise self._error(i, error) from error
+                for piece in filter(None, [results, last]):
+                    yield len(piece), piece
+                    start += len(piece)
+            except Exception as pickling_error:
+                raise self._error(start, pickling_error) from pickling_error
+            if error and self.record_errors:
+                recorded = self._error(start, error)
+                recorded.add_note("".join(traceback.format_exception(error)))  # which is pickled
+                yield 1, [recorded]
+                start += 1
+            elif error:
+                raise self._error(start, error) from error
 
     def run(self, i: int) -> Any:
         item = self.items[i]
+        if type(item) is int:  # the usual case. A bound method is quicker to make than a partial
+            return self.body.call(MethodType(self.body.function, item), i, {})
         arguments = {} if is_immutable(type(item)) else {"item": item}
         return self.body.call(functools.partial(self.body.function, item), i, arguments)
 
-    def _recorded(self, i: int) -> Any:
+    def _plain_piece(self, start: int, stop: int) -> tuple[list[Any], BaseException | None]:
+        """Run iterations for a moment, or as far as an error or a result that can be changed."""
+        results, clock, run = [], time.perf_counter, self.run
+        deadline = clock() + CHUNK_SECONDS
         try:
-            return self.run(i)
+            for i in range(start, stop):
+                results.append(result := run(i))
+                if clock() > deadline or not (type(result) is float or is_immutable(type(result))):
+                    break
         except Refusal:
             raise
         except (Exception, SystemExit) as error:
-            recorded = self._error(i, error)
-            # A note survives pickling.
-            recorded.add_note("".join(traceback.format_exception(error)))
-            return recorded
+            return results, error
+        return results, None
+
+    def _compiled_piece(self, start: int, stop: int) -> tuple[list[Any], Exception | None] | None:
+        if not self._compiled.may_loop:
+            return None
+        began, stop = time.perf_counter(), min(stop, start + self._compiled_size)
+        looped = self._compiled.run(range(start, stop), self.items[start:stop])
+        if looped is None:
+            return None
+        each = (time.perf_counter() - began) / (len(looped.values) + 1)
+        self._compiled_size = max(1, min(int(COMPILED_SECONDS / each), MOST_ITERATIONS))
+        return list(looped.values), looped.error
 
     def _error(self, i: int, error: BaseException) -> IterationError:
         return IterationError(i, self.body.seed, f"{type(error).__name__}: {error}")

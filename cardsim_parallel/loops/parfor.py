@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import inspect
+import itertools
 import operator
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
@@ -191,7 +192,8 @@ def parfor(
         )
         work = Work(Iterations(isolated, items, loop.record_errors), [body, items], isolated)
         scheduler.add(0, work, missing)
-        for _, span, results in stack.enter_context(scheduler.results()):
+        for _, span, pieces in stack.enter_context(scheduler.results()):
+            results = list(itertools.chain.from_iterable(pieces))
             if stop() and any(isinstance(result, IterationError) for result in results):
                 break  # the signal itself may have made it fail
             collector.add(results, scheduler.notices.behaviour)
@@ -247,7 +249,9 @@ def _replay(pool: Pool, loop: Loop, span: range) -> tuple[list[Any], float]:
     scheduler: Scheduler[Any] = Scheduler(pool, lambda _, span: _describe(span, isolated.seed))
     scheduler.add(0, Work(iterations, [loop.body, items], isolated, quiet=True), span)
     with one_thread(), scheduler.results() as deliveries:
-        results = [result for delivery in deliveries for result in delivery.values]
+        results = [
+            result for delivery in deliveries for piece in delivery.values for result in piece
+        ]
     return results, scheduler.seconds_played
 
 

@@ -68,7 +68,7 @@ class _Held:
     def add(self, value: Any, seconds: float) -> None:
         self.values.append(value)
         if seconds > QUICK_SECONDS:
-            self.size += _rough_size(value, SIZED_DEPTH)
+            self.size += _rough_size(value, SIZED_DEPTH + 1)
 
     def clear(self) -> None:
         self.values: list[Any] = []

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, Self
 
 from cardsim_parallel.stats.estimate import Estimate, proportion
@@ -69,10 +70,15 @@ class FigureTotals:
             self.total == self.squares == int(self.total) and self.lowest >= 0 and self.highest <= 1
         )
 
-    @property
+    @cached_property
     def share_of_largest(self) -> float | None:
         """The share of the variance that one trial carries, if that is too much to trust it."""
-        if self.is_share or not self._scatter or self.lowest > self.highest:
+        if (
+            self.count <= MOST_TRIALS_WORTH
+            or self.is_share
+            or not self._scatter
+            or self.lowest > self.highest
+        ):
             return None
         mean = Fraction(self.total, self.count)
         furthest = max(Fraction(self.highest) - mean, mean - Fraction(self.lowest))
@@ -129,7 +135,7 @@ class FigureTotals:
         values: list[Any] = [Fraction(x) if isinstance(x, str) else x for x in data]
         return cls(*values)
 
-    @property
+    @cached_property
     def _scatter(self) -> Exact:
         """The variance, times count x (count - 1)."""
         return max(self.count * self.squares - self.total**2, 0)

@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from cardsim_parallel.arrays import Array, Floats
+from cardsim_parallel.arrays import Array, Floats, Ints
 from cardsim_parallel.stats.exact import Exact
 from cardsim_parallel.stats.figure_totals import FigureTotals
 from cardsim_parallel.stats.tally import product_name
@@ -24,6 +24,11 @@ Sums: TypeAlias = dict[str, Exact]  # each column's sum and squares, and each pa
 
 # Within these, the squares in a block neither overflow nor lose digits by underflowing.
 SAFE_SQUARES = 1e-280, 1e300
+# So many products of two slices add up within a float's 53 bits.
+SLICE_BITS, SLICED_ROWS = 19, 2**14
+MOST_SLICES, FEWEST_SLICED = 7, 64
+SLICED_EXPONENTS = 300  # beyond these powers of two, such products could overflow or underflow
+_NO_ROWS = np.zeros(0, np.int64)
 
 
 class _Whole(NamedTuple):
@@ -50,12 +55,74 @@ class _Whole(NamedTuple):
         return total * self.unit * other.unit
 
 
+class _Sliced(NamedTuple):
+    """Numbers as the sum of a few slices of their bits, so narrow that floats add them exactly.
+
+    This is the splitting of Ozaki, Ogita, Oishi and Rump (2012). Every value in slice `k` is a
+    whole multiple of 2 ** (`lowest` + k * SLICE_BITS).
+
+    Attributes:
+        unsliced: The rows whose bits reach too far down. Their slices are 0.
+    """
+
+    values: Array
+    slices: Floats
+    lowest: int
+    unsliced: Ints
+
+    @classmethod
+    def of(cls, values: Array) -> "_Sliced":
+        if values.dtype == bool:
+            return cls(values, values.astype(np.float64)[None], 0, _NO_ROWS)
+        top = math.frexp(max(float(values.max()), -float(values.min())))[1]
+        limit = SLICED_EXPONENTS if values.dtype.kind == "f" else 53
+        if len(values) < FEWEST_SLICED or abs(top) > limit:
+            return cls(values, np.zeros((0, len(values))), 0, np.arange(len(values)))
+        rest, slices = values.astype(np.float64), np.empty((MOST_SLICES, len(values)))
+        for count, row in enumerate(slices[::-1], start=1):
+            lowest = top - count * SLICE_BITS
+            rounder = math.ldexp(1.5, lowest + 52)  # adding it drops the bits below `lowest`
+            np.subtract(np.add(rest, rounder, out=row), rounder, out=row)
+            rest -= row
+            if not (has_more := rest != 0).any():
+                return cls(values, slices[-count:], lowest, _NO_ROWS)
+        slices[:, has_more] = 0
+        return cls(values, slices, lowest, np.flatnonzero(has_more))
+
+    def total(self) -> Exact:
+        total = _joined(np.einsum("ki->k", self.slices), self.lowest, self.values.dtype.kind != "f")
+        return (
+            total + _Whole.of(self.values[self.unsliced]).total() if self.unsliced.size else total
+        )
+
+    def dot(self, other: "_Sliced") -> Exact:
+        is_whole = "f" not in (self.values.dtype.kind, other.values.dtype.kind)
+        total = _joined(self.slices @ other.slices.T, self.lowest + other.lowest, is_whole)
+        if self.unsliced.size or other.unsliced.size:
+            rows = self.unsliced if other is self else np.union1d(self.unsliced, other.unsliced)
+            total += _Whole.of(self.values[rows]).dot(_Whole.of(other.values[rows]))
+        return total
+
+
+def _joined(terms: Floats, lowest: int, is_whole: bool) -> Exact:
+    """Add up floats that are all whole multiples of 2 ** `lowest`."""
+    units = sum(map(int, np.ldexp(terms, -lowest).reshape(-1).tolist()))
+    total = units << lowest if lowest >= 0 else Fraction(units, 1 << -lowest)
+    return int(total) if is_whole else Fraction(total)
+
+
 def exact_sums(columns: Mapping[str, Array], pairs: Sequence[tuple[str, str]]) -> Sums:
     """Add up columns of finite float64, integers or bools exactly. They need a row at least."""
-    whole = {name: _Whole.of(values) for name, values in columns.items()}
     products = [(name, name) for name in columns] + list(pairs)
-    sums = {name: column.total() for name, column in whole.items()}
-    return sums | {product_name(x, y): whole[x].dot(whole[y]) for x, y in products}
+    sums: Sums = {}
+    for start in range(0, len(next(iter(columns.values()))), SLICED_ROWS):
+        rows = {name: x[start : start + SLICED_ROWS] for name, x in columns.items()}
+        parts = {name: _Sliced.of(values) for name, values in rows.items()}
+        found = {name: part.total() for name, part in parts.items()}
+        for x, y in products:
+            found[product_name(x, y)] = parts[x].dot(parts[y])
+        sums = {name: sums[name] + total if sums else total for name, total in found.items()}
+    return sums
 
 
 def block_sums(

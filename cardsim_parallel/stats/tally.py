@@ -22,6 +22,7 @@ from cardsim_parallel.stats.intervals import (
     paired_share_bounds,
     share_bounds,
 )
+from cardsim_parallel.stats.points import figure_and_place
 
 T = TypeVar("T")
 
@@ -77,7 +78,7 @@ class Tally:
 
     def __add__(self, other: "Tally") -> "Tally":
         if self.samples and other.samples and self.sums.keys() != other.sums.keys():
-            raise _not_always_given(self.sums.keys() ^ other.sums.keys())
+            raise not_always_given(self.sums.keys() ^ other.sums.keys())
         by_figure = self.by_figure if self.trials else other.by_figure
         if self.trials and other.trials:
             by_figure = _add_by_figure(self.by_figure, other.by_figure)
@@ -328,12 +329,14 @@ def _add_by_figure(
     if a is None or b is None:
         return None
     if a and b and a.keys() != b.keys():
-        raise _not_always_given(a.keys() ^ b.keys())
+        raise not_always_given(a.keys() ^ b.keys())
     return _merge(a, b, operator.add)
 
 
-def _not_always_given(names: Iterable[str]) -> InputError:
-    odd = min(names, key=len)
+def not_always_given(names: Iterable[str]) -> InputError:
+    odd, place = figure_and_place(min(names, key=len))
+    if place is not None:
+        return InputError(f"the figure {odd!r} changes its length; give it the same length always")
     return InputError(f"{odd!r} is given by some trials and not by others; give it always")
 
 

@@ -1,6 +1,7 @@
 """A study's grid as a list of conditions, and those as plain data."""
 
 import itertools
+import json
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Set
@@ -15,6 +16,7 @@ from cardsim_parallel.usercode.fingerprint import VERSION, fingerprint
 Conditions: TypeAlias = Mapping[str, Iterable[Any]] | Iterable[Mapping[str, Any]] | None
 
 MAX_CONDITIONS = 10_000
+LONG_TEXT = 1000  # a value whose JSON is longer is stored once, and tables show only its name
 OWN_COLUMNS = ("trials", "failed")
 FORMS = (
     "lists by name, as in {'n': [10, 30]}, or a list of conditions, as in [{'n': 10}, {'n': 30}]"
@@ -100,6 +102,38 @@ def decoded(data: Any, or_name: bool = False) -> Any:
         f"its grid holds {data['object']}, which a folder cannot keep; go on from Python, by "
         "calling cardsim_parallel.study again"
     )
+
+
+def stored_conditions(
+    conditions: list[dict[str, Any]], shares: bool
+) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    """Encode conditions. Also gives, by its name, each long value, which they only refer to.
+
+    Unless it `shares` those, it encodes as 1.1.0 did.
+    """
+    by_id: dict[int, Any] = {}
+    shared: dict[str, Any] = {}
+
+    def encode(value: Any) -> Any:
+        if id(value) not in by_id:
+            data = by_id[id(value)] = encoded(value, VERSION if shares else 1)
+            if shares and type(value) in (list, tuple, dict) and len(json.dumps(data)) > LONG_TEXT:
+                name = f"{type(value).__name__} of {len(value):,} {digest(json.dumps(data))[:12]}"
+                shared[name], by_id[id(value)] = data, {"object": name}
+        return by_id[id(value)]
+
+    return [{name: encode(x) for name, x in each.items()} for each in conditions], shared
+
+
+def read_conditions(recipe: Mapping[str, Any], or_name: bool) -> list[dict[str, Any]]:
+    """Decode a stored study's conditions, with their long values in place."""
+    shared = {name: decoded(data, or_name) for name, data in recipe.get("shared", {}).items()}
+
+    def decode(data: Any) -> Any:
+        is_shared = isinstance(data, dict) and data.get("object") in shared
+        return shared[data["object"]] if is_shared else decoded(data, or_name)
+
+    return [{name: decode(x) for name, x in each.items()} for each in recipe["conditions"]]
 
 
 def condition_keys(data: list[dict[str, Any]], sees_order: bool | None) -> list[str]:

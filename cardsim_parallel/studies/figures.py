@@ -1,5 +1,6 @@
 """From what a study's function returns to columns of numbers."""
 
+import math
 import numbers
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
@@ -9,20 +10,14 @@ import numpy as np
 
 from cardsim_parallel.arrays import Array
 from cardsim_parallel.errors import InputError, excerpt
+from cardsim_parallel.stats.points import SEPARATOR, point_name
+from cardsim_parallel.stats.tally import not_always_given
 from cardsim_parallel.studies.conditions import OWN_COLUMNS
 
 ONE_FIGURE = "value"  # the name of a bare number
-SUFFIXES = (
-    "",
-    "_se",
-    "_sd",
-    "_low",
-    "_high",
-    "_diff",
-    "_diff_se",
-    "_diff_low",
-    "_diff_high",
-)  # of a figure's columns
+MAX_FIGURES = 10_000
+# Of a figure's columns.
+SUFFIXES = ("", "_se", "_sd", "_low", "_high", "_diff", "_diff_se", "_diff_low", "_diff_high")
 
 
 def check_names(names: Iterable[Any], grid_keys: Iterable[str], counted: bool) -> None:
@@ -32,7 +27,7 @@ def check_names(names: Iterable[Any], grid_keys: Iterable[str], counted: bool) -
         grid_keys, "a key of the grid"
     )
     for name in names:
-        if not isinstance(name, str) or not name:
+        if not isinstance(name, str) or not name or SEPARATOR in name:
             raise InputError(f"a figure's name must be text, not {name!r}")
         for column in (name + suffix for suffix in suffixes):
             if column in taken:
@@ -46,31 +41,60 @@ def check_names(names: Iterable[Any], grid_keys: Iterable[str], counted: bool) -
 
 
 def as_figures(result: Any) -> Mapping[str, Any]:
-    return result if isinstance(result, Mapping) else {ONE_FIGURE: result}
+    """Name the figures of a dict, a named tuple, or a bare number or array."""
+    if type(result) is dict or isinstance(result, Mapping):
+        return result
+    if isinstance(result, tuple) and hasattr(result, "_fields"):
+        return dict(zip(result._fields, result, strict=True))
+    return {ONE_FIGURE: result}
 
 
-def as_column(name: str, values: Any, rows: int, batched: bool) -> Array:
-    """Convert a figure's values to bool or float64. None becomes NaN."""
-    if type(values) is np.ndarray and values.shape == (rows,) and values.dtype.char in "d?":
-        return values
-    try:
-        column = (
-            np.ma.filled(values.astype(float), np.nan)
-            if np.ma.isMaskedArray(values)
-            else np.asarray(values)
-        )
-    except ValueError:  # of uneven shapes
-        column = np.empty(())
-    if column.shape != (rows,):
-        if batched:
+def as_columns(figures: Mapping[str, Any], rows: int, batched: bool) -> dict[str, Array]:
+    """Convert each figure's values for so many trials to bool or float64. None becomes NaN.
+
+    A figure that is an array gets a column for each of its points.
+    """
+    columns = {}
+    for name, values in figures.items():
+        if type(values) is np.ndarray and values.shape == (rows,) and values.dtype.char in "d?":
+            columns[name] = values
+            continue
+        table = _as_table(name, values, rows, batched)
+        if len(columns) + math.prod(table.shape[1:]) > MAX_FIGURES:
             raise InputError(
-                f"the figure {name!r} has shape {column.shape}; with batch={rows} it must be an "
-                f"array of {rows} values, one for each trial"
+                f"{name!r} takes the study past its limit of {MAX_FIGURES:,} figures and points of "
+                "arrays; return fewer, or use parfor"
             )
+        if table.ndim == 1:
+            columns[name] = _as_numbers(name, table, values)
+        else:
+            points = _as_numbers(name, table.reshape(-1), table.reshape(-1)).reshape(table.shape).T
+            columns |= {point_name(name, k): x for k, x in enumerate(np.ascontiguousarray(points))}
+    return columns
+
+
+def _as_table(name: str, values: Any, rows: int, batched: bool) -> Array:
+    """Give an array with a row for each trial."""
+    try:
+        if np.ma.isMaskedArray(values):
+            values = np.ma.filled(values.astype(float), np.nan)
+        table = np.asarray(values)
+    except ValueError:  # of uneven shapes
+        raise not_always_given([point_name(name, 0)]) from None
+    if batched and table.shape[:1] != (rows,):
         raise InputError(
-            f"the figure {name!r} is not one number; return a dict with a name for each number "
-            "(or, for arrays of trials, give batch=)"
+            f"the figure {name!r} has shape {table.shape}; with batch={rows} it must be an "
+            f"array of {rows} values, or of {rows} rows, one for each trial"
         )
+    if table.ndim > 2 or 0 in table.shape[1:]:
+        raise InputError(
+            f"the figure {name!r} is not one number, nor one row of numbers; flatten it with "
+            ".ravel(), or return a dict with a name for each row"
+        )
+    return table
+
+
+def _as_numbers(name: str, column: Array, values: Iterable[Any]) -> Array:
     if column.dtype.kind in "biuf":
         return column if column.dtype == bool else column.astype(np.float64, copy=False)
     for value in values:

@@ -1,86 +1,171 @@
-"""Three ways to gather what the calls of a study's function return."""
+"""Ways to gather what the calls of a study's function return, into columns."""
 
+from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from cardsim_parallel.arrays import Array
+from cardsim_parallel.errors import InputError
 from cardsim_parallel.stats.figure_totals import FigureTotals
 from cardsim_parallel.stats.float_sums import BlockSums
-from cardsim_parallel.studies.figures import as_column
+from cardsim_parallel.stats.tally import not_always_given
+from cardsim_parallel.studies.figures import ONE_FIGURE, as_columns, as_figures
 
 
-class Rows:
-    """Gathers the figures of single trials."""
+class Gatherer(ABC):
+    """Takes the result of each of some calls that has one. The others' rows mean nothing.
 
-    def __init__(self, trials: int) -> None:
-        self.trials, self.values = trials, dict[str, list[Any]]()
+    Attributes:
+        calls: Those that it has rows for. They are cut short if time runs out.
+    """
 
-    def add(self, place: int, figures: Mapping[str, Any]) -> None:
-        if not self.values:
-            self.values = {name: [False] * self.trials for name in figures}
-        for name, value in figures.items():
-            self.values[name][place] = value
+    def __init__(self, calls: range, check_names: Callable[[tuple[str, ...]], None]) -> None:
+        self.calls, self._check_names = calls, check_names
+        self._first: tuple[int, Mapping[str, Any]] | None = None
 
-    def blank(self, places: list[int]) -> None:
-        for values in self.values.values():
-            for place in places:
-                values[place] = False
+    @abstractmethod
+    def add(self, i: int, result: Any) -> None: ...
+
+    def _figures(self, i: int, result: Any) -> Mapping[str, Any]:
+        """Name a result's figures, and refuse other names than the first result's."""
+        figures = as_figures(result)
+        if self._first is None:
+            self._first = i, dict.fromkeys(figures)
+            self._check_names(tuple(figures))
+        elif figures.keys() != self._first[1].keys():
+            raise InputError(
+                f"i={i} gives the figures {list(figures)}, but i={self._first[0]} gave "
+                f"{list(self._first[1])}; return the same figures every time"
+            )
+        return figures
+
+
+class Rows(Gatherer):
+    """Gathers single trials, and looks at them only when all have come."""
+
+    def __init__(self, calls: range, check_names: Callable[[tuple[str, ...]], None]) -> None:
+        super().__init__(calls, check_names)
+        self._results: dict[int, Any] = {}
+        self._columns: dict[str, Array] = {}
+
+    def add(self, i: int, result: Any) -> None:
+        self._results[i] = result
+
+    def forget(self, trials: list[int]) -> None:
+        """Drop some trials, so that their NaN makes no numbers of a true-or-false figure."""
+        for i in trials:
+            self._results.pop(i, None)
 
     def columns(self) -> dict[str, Array]:
-        return {x: as_column(x, values, self.trials, False) for x, values in self.values.items()}
+        results, count = list(self._results.values()), len(self.calls)
+        if not results:
+            return {name: np.zeros(count, bool) for name in self._columns}
+        first = self._figures(*next(iter(self._results.items())))
+        if set(map(type, results)) <= {float, int, bool, np.float64, np.bool_}:
+            by_name = {ONE_FIGURE: results}
+        else:
+            figures = list(map(self._figures, self._results, results))
+            by_name = {name: [each[name] for each in figures] for name in first}
+        self._columns = as_columns(by_name, len(results), batched=False)
+        if len(results) < count:
+            places = np.array(list(self._results)) - self.calls.start
+            for name, values in self._columns.items():
+                self._columns[name] = np.zeros(count, values.dtype)
+                self._columns[name][places] = values
+        return self._columns
 
 
-class Blocks:
-    """Gathers the figures of blocks. Each is copied at once, as a function may reuse an array."""
+class Records(Rows):
+    """Gathers from a compiled loop, which gives plain numbers as arrays."""
 
-    def __init__(self, blocks: int, size: int) -> None:
-        self.shape, self.values = (blocks, size), dict[str, Array]()
-        self._filled = np.zeros(blocks, bool)
+    def __init__(self, calls: range, check_names: Callable[[tuple[str, ...]], None]) -> None:
+        super().__init__(calls, check_names)
+        self._tables: dict[str, Array] = {}
+
+    def add_all(self, start: int, values: list[Any] | Array, fields: Sequence[str]) -> None:
+        """Take the results from trial `start` on. A named tuple's members are its `fields`."""
+        if isinstance(values, list):
+            self._results.update((i, x) for i, x in enumerate(values, start) if x is not None)
+            return
+        members = [values[name] for name in values.dtype.names or ()]
+        if fields:
+            by_name = dict(zip(fields, members, strict=True))
+        else:
+            by_name = {ONE_FIGURE: np.column_stack(members) if members else values}
+        self._check_names(tuple(by_name))
+        place = start - self.calls.start
+        for name, column in as_columns(by_name, len(values), batched=False).items():
+            if len(values) == len(self.calls):
+                self._tables[name] = np.ascontiguousarray(column)
+            elif len(values):
+                if name not in self._tables:
+                    self._tables[name] = np.zeros(len(self.calls), column.dtype)
+                self._tables[name][place : place + len(values)] = column
+
+    def columns(self) -> dict[str, Array]:
+        return self._tables or super().columns()
+
+
+class Blocks(Gatherer):
+    """Gathers blocks of trials. Each is copied at once, as a function may reuse an array."""
+
+    def __init__(
+        self, calls: range, check_names: Callable[[tuple[str, ...]], None], size: int
+    ) -> None:
+        super().__init__(calls, check_names)
+        self._size, self._tables = size, dict[str, Array]()
         self._float_blocks: defaultdict[str, set[int]] = defaultdict(set)
 
-    def add(self, place: int, figures: Mapping[str, Any]) -> None:
-        for name, values in figures.items():
-            block = as_column(name, values, self.shape[1], True)
-            if name not in self.values:
-                self.values[name] = np.empty(self.shape, block.dtype)
-            elif self.values[name].dtype == bool != block.dtype:
-                self.values[name] = self.values[name].astype(np.float64)
-            self.values[name][place] = block
+    def add(self, i: int, result: Any) -> None:
+        columns = as_columns(self._figures(i, result), self._size, batched=True)
+        check_same_points(self._tables, columns)
+        for name, block in columns.items():
+            if name not in self._tables:
+                self._tables[name] = np.zeros((len(self.calls), self._size), block.dtype)
+            elif self._tables[name].dtype == bool != block.dtype:
+                self._tables[name] = self._tables[name].astype(np.float64)
+            self._tables[name][i - self.calls.start] = block
             if block.dtype != bool:
-                self._float_blocks[name].add(place)
-        self._filled[place] = True
+                self._float_blocks[name].add(i)
 
-    def blank(self, places: list[int]) -> None:
-        """Forget these trials. A figure stays numbers only if a block that had numbers is left."""
-        counts = np.bincount(np.array(places) // self.shape[1], minlength=self.shape[0])
-        gone = set(np.flatnonzero(counts == self.shape[1]).tolist())
-        for name, blocks in self._float_blocks.items():
-            if blocks <= gone:
-                self.values[name] = self.values[name] == 1
+    def forget(self, trials: list[int]) -> None:
+        """Drop some trials. A figure stays numbers only if a block that had numbers is left."""
+        blocks, counts = np.unique(np.array(trials) // self._size, return_counts=True)
+        gone = set(blocks[counts == self._size].tolist())
+        for name, with_numbers in self._float_blocks.items():
+            if with_numbers <= gone:
+                self._tables[name] = self._tables[name] == 1
 
     def columns(self) -> dict[str, Array]:
-        for table in self.values.values():
-            table[~self._filled] = 0
-        return {name: table.reshape(-1) for name, table in self.values.items()}
+        return {name: table[: len(self.calls)].reshape(-1) for name, table in self._tables.items()}
 
 
-class SummedBlocks:
+class SummedBlocks(Gatherer):
     """Adds each block up while it is still in the processor's cache, and keeps no values."""
 
-    def __init__(self, size: int) -> None:
-        self.size, self.all_finite = size, True
+    def __init__(
+        self, calls: range, check_names: Callable[[tuple[str, ...]], None], size: int
+    ) -> None:
+        super().__init__(calls, check_names)
+        self._size, self.all_finite = size, True
         self._running: defaultdict[str, BlockSums] = defaultdict(BlockSums)
 
-    def add(self, place: int, figures: Mapping[str, Any]) -> None:
-        for name, values in figures.items():
-            block = np.ascontiguousarray(as_column(name, values, self.size, True))
+    def add(self, i: int, result: Any) -> None:
+        columns = as_columns(self._figures(i, result), self._size, batched=True)
+        check_same_points(self._running, columns)
+        for name, block in columns.items():
             try:
-                self._running[name].add(block)
+                self._running[name].add(np.ascontiguousarray(block))
             except ValueError:
                 self.all_finite = False
 
     def totals(self) -> dict[str, FigureTotals]:
         return {name: running.totals() for name, running in self._running.items()}
+
+
+def check_same_points(earlier: Mapping[str, Any], columns: Mapping[str, Any]) -> None:
+    if earlier and earlier.keys() != columns.keys():
+        raise not_always_given(earlier.keys() ^ columns.keys())

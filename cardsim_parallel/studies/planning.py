@@ -24,19 +24,20 @@ from cardsim_parallel.studies.conditions import (
     Conditions,
     condition_keys,
     decoded,
-    encoded,
+    read_conditions,
     read_grid,
+    stored_conditions,
 )
 from cardsim_parallel.studies.job import Study
 from cardsim_parallel.studies.simulation import ConditionSimulation, TrialSettings
-from cardsim_parallel.usercode.fingerprint import VERSION
 from cardsim_parallel.usercode.isolation import Isolated
+from cardsim_parallel.usercode.numba_body import MOST_ITERATIONS, is_numba_body
 from cardsim_parallel.usercode.refusals import check_before_playing
 
 STREAM = 1  # trial or block i has parfor's Generator i
 MAX_BATCH = 10**8
 VALUES_A_BATCH = 2**17  # enough to outweigh Python's overhead, and few enough for the cache
-CALLS_A_BATCH = 4096
+CALLS_A_BATCH = 2**14
 
 
 class StudyRunSettings(RunSettings, frozen=True):
@@ -81,14 +82,14 @@ def plan_study(
         study = structs.replace(study, seed_globals=not begun or begun["study"]["seed_globals"])
     if begun and begun["study"]["keep"]:
         study = structs.replace(study, keep=True)  # kept values must stay in step with the totals
-    version, keys = VERSION, None
-    if begun and has_keys_of_1_1(begun):
-        version = 1
-    data = [{name: encoded(value, version) for name, value in x.items()} for x in conditions]
-    if version == VERSION:
-        keys = condition_keys(data, sees_order=_takes_any_keyword(function))
-    planned = _study(function, conditions, data, keys, run, study, report)
-    return replace(planned, fresh_seed=seed is None)
+    is_of_1_1 = begun is not None and has_keys_of_1_1(begun)
+    data, shared = stored_conditions(conditions, shares=not is_of_1_1)
+    recipe: dict[str, Any] = {"conditions": data, "report": report}
+    if not is_of_1_1:
+        recipe["keys"] = condition_keys(data, sees_order=_takes_any_keyword(function))
+    if shared:
+        recipe["shared"] = shared
+    return replace(_study(function, conditions, recipe, run, study), fresh_seed=seed is None)
 
 
 def study_of_config(
@@ -116,34 +117,22 @@ def stored_study(
     if any("failures" in stored.tally for stored in state.runs.values()):
         study = structs.replace(study, on_error="record")  # as they were, if a replay is to agree
     function = _function(code, study.function) if plays else None
-    data = recipe["conditions"]
-    conditions = [{k: decoded(v, or_name=not plays) for k, v in x.items()} for x in data]
-    return _study(function, conditions, data, recipe.get("keys"), run, study, recipe["report"])
-
-
-def shown_conditions(recipe: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """Give the conditions as rows hold them: plain values as given, and other objects by name."""
-    return [{k: decoded(v, or_name=True) for k, v in x.items()} for x in recipe["conditions"]]
+    return _study(function, read_conditions(recipe, or_name=not plays), recipe, run, study)
 
 
 def _study(
     function: Callable[..., Any] | None,
     conditions: list[dict[str, Any]],
-    data: list[dict[str, Any]],
-    keys: list[str] | None,
+    recipe: dict[str, Any],
     run: StudyRunSettings,
     study: StudySettings,
-    report: bool,
 ) -> Study:
+    """Make the job. The `recipe` has the conditions as they are stored."""
     assert run.seed is not None and run.trials
-    recipe: dict[str, Any] = {
+    recipe = recipe | {
         "run": as_table(structs.replace(run, workers=None)),
         "study": as_table(study),
-        "conditions": data,
-        "report": report,
     }
-    if keys is not None:
-        recipe["keys"] = keys
     names = list(dict.fromkeys(name for condition in conditions for name in condition))
     records = study.on_error == "record"
     needs_values = records or study.keep or study.compare
@@ -160,10 +149,15 @@ def _study(
     block, calls = study.batch or 1, CALLS_A_BATCH
     if needs_values:
         calls = min(max(VALUES_A_BATCH // block, 1), CALLS_A_BATCH)
-    labels, cost = Labels(study.function), Cost(batch=calls * block, block=block)
-    points, keys = [], keys or condition_keys(data, sees_order=None)
-    for condition, key, shown in zip(conditions, keys, shown_conditions(recipe), strict=True):
-        plain = {name: _finite_or_text(value) for name, value in shown.items()}
+    labels, cost = (
+        Labels(study.function),
+        Cost(batch=calls * block, block=block, stops_in_time=True),
+    )
+    if is_numba_body(function) and not study.batch:
+        cost = Cost(batch=MOST_ITERATIONS)
+    points, keys = [], recipe.get("keys") or condition_keys(recipe["conditions"], sees_order=None)
+    for condition, key, data in zip(conditions, keys, recipe["conditions"], strict=True):
+        plain = {name: _finite_or_text(decoded(x, or_name=True)) for name, x in data.items()}
         simulation = ConditionSimulation(
             how=how,
             condition=condition,
@@ -175,7 +169,7 @@ def _study(
         )
         plan = Plan(simulation, run.trials, precision=run.precision or None, workers=run.workers)
         points.append(Point(key, plan, plain, values_file(key)))
-    return Study(points=points, recipe=recipe, compare=study.compare, wants_report=report)
+    return Study(points=points, recipe=recipe, compare=study.compare, wants_report=recipe["report"])
 
 
 def values_file(key: str) -> str:

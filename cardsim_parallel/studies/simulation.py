@@ -1,27 +1,30 @@
 """A user's function, under one condition, as a Simulation."""
 
+import functools
 import math
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+import time
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from cardsim_parallel.arrays import Ints
-from cardsim_parallel.engine.simulation import Cost, Labels, Simulation, Summary
+from cardsim_parallel.arrays import Array, Ints, round_up
+from cardsim_parallel.engine.simulation import BATCH_SECONDS, Cost, Labels, Simulation, Summary
 from cardsim_parallel.errors import InputError, IterationError, error_context
 from cardsim_parallel.stats.estimate import Estimate
+from cardsim_parallel.stats.points import shown_name
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.state import Identity
-from cardsim_parallel.studies.figures import as_figures, check_names
-from cardsim_parallel.studies.gathering import Blocks, Rows, SummedBlocks
+from cardsim_parallel.studies.figures import check_names
+from cardsim_parallel.studies.gathering import Blocks, Gatherer, Records, Rows, SummedBlocks
 from cardsim_parallel.studies.samples import FailedTrials, Samples
 from cardsim_parallel.usercode.isolation import Isolated
 from cardsim_parallel.usercode.kinds import is_immutable
+from cardsim_parallel.usercode.numba_body import NumbaBody, is_numba_body
 from cardsim_parallel.usercode.refusals import Refusal
 
-Gatherer = Rows | Blocks | SummedBlocks
+Raised: TypeAlias = dict[int, BaseException]  # by call
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +49,7 @@ class ConditionSimulation(Simulation):
     cost: Cost
     keeps_rows: bool
     _checked: set[tuple[str, ...]] = field(default_factory=set)  # names found to be good
+    _numba_body: NumbaBody | None = None
 
     def users_code(self) -> object:
         return self.how.trial.function if self.how.trial else None
@@ -55,39 +59,14 @@ class ConditionSimulation(Simulation):
 
     def play(self, trials: range) -> Samples:
         """Play whole blocks, as far as a trial that fails unless failures are being recorded."""
-        block = self.cost.block
-        calls = range(trials.start // block, (trials.stop + block - 1) // block)
-        rows = range(calls.start * block, calls.stop * block)
-        if self.how.batch and not self.how.needs_values and rows == trials:
-            summed = SummedBlocks(block)
-            if not self._call_all(calls, summed) and summed.all_finite:
-                return Samples({}, trials=rows, block=block, summed=summed.totals())
-            # A trial has failed, which ends the study. Playing them again finds which.
-        gathered: Blocks | Rows = Blocks(len(calls), block) if self.how.batch else Rows(len(calls))
-        raised = self._call_all(calls, gathered)
-        with self._naming_the_condition():
-            columns = gathered.columns()
-        failed = [
-            FailedTrials(*_kind_and_message(error), np.arange(i * block, (i + 1) * block))
-            for i, error in raised.items()
-        ]
-        samples = Samples(columns, trials=rows, block=block, failed=failed)
-        if raised:
-            samples = replace(samples, returned=samples.succeeded())
-        if not_finite := _not_finite(samples):
-            figures = {
-                name: np.where(samples.succeeded(), x, np.nan) for name, x in columns.items()
-            }
-            samples = replace(samples, failed=[*failed, *not_finite], figures=figures)
-            # A NaN must not make numbers of a true-or-false figure.
-            gathered.blank(np.flatnonzero(~samples.succeeded()).tolist())
-            samples = replace(samples, columns=gathered.columns())
+        with error_context(self.description and f"with {self.description}"):
+            samples, raised = self._play(trials)
         if self.how.record_errors or not samples.failed:
             return samples
         kind, message, (trial, *_) = min(samples.failed, key=lambda failure: failure.trials[0])
         error = self.error_at(int(trial), kind, message)
         error.__cause__ = raised.get(error.i)
-        return replace(samples.of_trials(range(rows.start, int(trial))), error=error)
+        return replace(samples.of_trials(range(samples.trials.start, int(trial))), error=error)
 
     def error_at(self, trial: int, kind: str, message: str) -> IterationError:
         where = "block" if self.how.batch else "trial"
@@ -116,56 +95,98 @@ class ConditionSimulation(Simulation):
             for name, totals in tally.figure_totals().items()
         }
 
-    def _naming_the_condition(self) -> AbstractContextManager[None]:
-        return error_context(self.description and f"with {self.description}")
+    def _play(self, trials: range) -> tuple[Samples, Raised]:
+        block = self.cost.block
+        calls = range(trials.start // block, round_up(trials.stop, block) // block)
+        is_whole_blocks = trials == range(calls.start * block, calls.stop * block)
+        if self.how.batch and not self.how.needs_values and is_whole_blocks:
+            summed = SummedBlocks(calls, self._check_names, block)
+            if not self._call_each(summed) and summed.all_finite:
+                rows = range(trials.start, summed.calls.stop * block)
+                return Samples({}, trials=rows, block=block, summed=summed.totals()), {}
+            # A trial has failed, which ends the study. Playing them again finds which.
+        gathered, raised = self._gather(calls)
+        rows = range(calls.start * block, gathered.calls.stop * block)
+        samples = Samples(gathered.columns(), trials=rows, block=block)
+        for i, error in raised.items():
+            failed = np.arange(i * block, (i + 1) * block)
+            samples.failed.append(FailedTrials(*_kind_and_message(error), failed))
+        if raised:
+            samples.returned = samples.succeeded()
+        if not_finite := _not_finite(samples):
+            has_figures = samples.succeeded()
+            samples.figures = {
+                name: np.where(has_figures, x, np.nan) for name, x in samples.columns.items()
+            }
+            samples.failed += not_finite
+            gathered.forget((np.flatnonzero(~samples.succeeded()) + rows.start).tolist())
+            samples.columns = gathered.columns()
+        return samples, raised
 
-    def _call_all(self, calls: range, gathered: Gatherer) -> dict[int, BaseException]:
-        """Make the calls. Returns the errors of those that raised one."""
-        with self._naming_the_condition():
-            return self._gather(calls, gathered)
+    def _gather(self, calls: range) -> tuple[Rows | Blocks, Raised]:
+        if self.how.batch:
+            blocks = Blocks(calls, self._check_names, self.how.batch)
+            return blocks, self._call_each(blocks)
+        if is_numba_body(self._isolated().function):
+            records = Records(calls, self._check_names)
+            if (raised := self._call_in_loop(calls, records)) is not None:
+                return records, raised
+        rows = Rows(calls, self._check_names)
+        return rows, self._call_each(rows)
 
-    def _gather(self, calls: range, gathered: Gatherer) -> dict[int, BaseException]:
-        how, raised = self.how, dict[int, BaseException]()
-        if how.trial is None:
-            raise InputError("a study runs its function; name the file that has it with --code")
-        function, condition = how.trial.function, self.condition
-        arguments = {name: x for name, x in condition.items() if not is_immutable(type(x))}
-        size = () if how.batch is None else (how.batch,)
-
-        def call(rng: np.random.Generator) -> Any:
-            return function(rng, *size, **condition)
-
-        first: tuple[int, Any] | None = None
-        for place, i in enumerate(calls):
+    def _call_each(self, gathered: Gatherer) -> Raised:
+        """Call the function from Python, until time is up. Returns the errors that calls raised."""
+        isolated, raised = self._isolated(), Raised()
+        call = functools.partial(isolated.function, **self.condition)
+        if self.how.batch:
+            call = functools.partial(_call_with_size, call, self.how.batch)
+        changeable = {name: x for name, x in self.condition.items() if not is_immutable(type(x))}
+        clock = time.perf_counter
+        deadline = clock() + BATCH_SECONDS
+        for i in gathered.calls:
             try:
-                result = how.trial.call(call, i, arguments)
-                if result is None and not how.record_errors:
-                    how.trial.behaviour.check_results_not_lost()
-                if result is None:
-                    raise NoResult("None", "the function returned None")
-                if isinstance(result, float) and not math.isfinite(result):
-                    raise NoResult(
-                        "NaN" if math.isnan(result) else "infinity",
-                        f"the function returned {result}",
-                    )
+                result = isolated.call(call, i, changeable)
+                if result is None and not self.how.record_errors:
+                    isolated.behaviour.check_results_not_lost()
+                if result is None or (isinstance(result, float) and not math.isfinite(result)):
+                    raise NoResult(result)
             except Refusal:
                 raise
             except (Exception, SystemExit) as error:
                 raised[i] = error
-                if how.record_errors:
-                    continue
+                if not self.how.record_errors:
+                    break
+            else:
+                gathered.add(i, result)
+            if clock() > deadline:
+                gathered.calls = range(gathered.calls.start, i + 1)
                 break
-            figures = as_figures(result)
-            if first is None:
-                first = i, dict.fromkeys(figures).keys()
-                self._check_names(tuple(figures))
-            elif figures.keys() != first[1]:
-                raise InputError(
-                    f"i={i} gives the figures {list(figures)}, but i={first[0]} gave "
-                    f"{list(first[1])}; return the same figures every time"
-                )
-            gathered.add(place, figures)
         return raised
+
+    def _call_in_loop(self, calls: range, gathered: Records) -> Raised | None:
+        """Call the function in a compiled loop, if it can be. Returns errors as `_call_each`."""
+        self._numba_body = self._numba_body or NumbaBody(self._isolated(), self.condition)
+        raised, start = Raised(), calls.start
+        while start < calls.stop and (self.how.record_errors or not raised):
+            looped = self._numba_body.run(range(start, calls.stop), as_array=True)
+            if looped is None:
+                return None
+            values, error, fields = looped
+            missing = {start + place: NoResult(value) for place, value in _no_results(values)}
+            if len(missing) < len(values):
+                gathered.add_all(start, values, fields)
+                gathered.forget(list(missing))
+            raised |= missing
+            start += len(values)
+            if error:
+                raised[start] = error
+                start += 1
+        return raised
+
+    def _isolated(self) -> Isolated:
+        if self.how.trial is None:
+            raise InputError("a study runs its function; name the file that has it with --code")
+        return self.how.trial
 
     def _check_names(self, names: tuple[str, ...]) -> None:
         if names not in self._checked:
@@ -177,9 +198,26 @@ class NoResult(Exception):
     """A trial that returns None or a bare NaN has failed, as one that raises has."""
 
 
+def _call_with_size(function: Callable[..., Any], size: int, rng: np.random.Generator) -> Any:
+    return function(rng, size)
+
+
+def _no_results(values: list[Any] | Array) -> list[tuple[int, Any]]:
+    """Find the results of a compiled loop that are None, or a bare float that is not finite."""
+    if isinstance(values, list):
+        found = [(k, x) for k, x in enumerate(values) if x is None or isinstance(x, float)]
+        return [(k, x) for k, x in found if x is None or not math.isfinite(x)]
+    if values.dtype.kind != "f" or math.isfinite(np.einsum("i->", values)):
+        return []
+    return [(k, float(values[k])) for k in np.flatnonzero(~np.isfinite(values)).tolist()]
+
+
 def _kind_and_message(error: BaseException) -> tuple[str, str]:
-    kind, message = error.args if isinstance(error, NoResult) else (type(error).__name__, error)
-    return kind, str(message)
+    if not isinstance(error, NoResult):
+        return type(error).__name__, str(error)
+    (result,) = error.args
+    kind = "None" if result is None else "NaN" if math.isnan(result) else "infinity"
+    return kind, f"the function returned {result}"
 
 
 def _not_finite(samples: Samples) -> list[FailedTrials]:
@@ -194,5 +232,7 @@ def _not_finite(samples: Samples) -> list[FailedTrials]:
                     trials = np.setdiff1d(trials, earlier.trials)
                 words = "NaN or None" if kind == "NaN" else "infinite"
                 if trials.size:
-                    failed.append(FailedTrials(kind, f"the figure {name!r} is {words}", trials))
+                    failed.append(
+                        FailedTrials(kind, f"the figure {shown_name(name)!r} is {words}", trials)
+                    )
     return failed

@@ -186,6 +186,15 @@ class Seeding:
                 self._states[source] = source.read()
             source.seed(np.random.SeedSequence(self._seed, spawn_key=(i, CAPTURED_KEY, k)))
 
+    @property
+    def seeds_globals(self) -> bool:
+        return bool(self._seeded)
+
+    def numba_states(self) -> dict[int, int]:
+        """Give the address of each of numba's generators that must be seeded, by its place."""
+        used = [(place, x) for place, x in self._seeded if x.name in self.used]
+        return {place: x.generator for place, x in used if isinstance(x, NumbaSource)}
+
     def after_first(self) -> None:
         self._note_draws()
         self._seeded = [(place, x) for place, x in self._seeded if x.name in self.used]

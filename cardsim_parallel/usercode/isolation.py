@@ -8,6 +8,7 @@ more closely. So a body that changes nothing is never copied.
 
 import contextlib
 import copy
+import functools
 import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -18,6 +19,7 @@ import numpy as np
 from cardsim_parallel.usercode.frozen import check_frozen_globals
 from cardsim_parallel.usercode.generators import Seeding, Source, captured_sources, global_sources
 from cardsim_parallel.usercode.instructions import never_returns_a_value, returns_none_at_times
+from cardsim_parallel.usercode.iteration_rng import IterationGenerators
 from cardsim_parallel.usercode.kinds import is_immutable, is_resource
 from cardsim_parallel.usercode.reach import Reach, users_functions
 from cardsim_parallel.usercode.refusals import (
@@ -27,7 +29,6 @@ from cardsim_parallel.usercode.refusals import (
     listed,
     results_lost,
 )
-from cardsim_parallel.usercode.seed_words import iteration_generator
 from cardsim_parallel.usercode.snapshot import Snapshot
 from cardsim_parallel.usercode.turns import taking_turn
 from cardsim_parallel.usercode.watched import Watched, WatchedArithmetic, WatchedDict, WatchedList
@@ -104,8 +105,11 @@ class Isolated:
         self._arguments: dict[int, Scope] = {}  # by id, oldest first
         self._names: dict[str, None] = {}
         self._reported: set[Watched] = set()
-        self._gives_nothing = False
+        self._gives_nothing = self._has_looped = False
         self._in_stretch = False
+        self._generators = IterationGenerators(seed)
+        # The body's snapshot, while a call without arguments needs no more than a quick check.
+        self._only_to_check: Snapshot | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Isolated, (self.function, self.seed, self.seed_globals)
@@ -120,12 +124,13 @@ class Isolated:
             if self._caller_writes and not is_first:
                 stack.enter_context(body.snapshot.as_at_first())
             self.calls, self.play_again, self._in_stretch = 0, False, True
+            self._has_looped = False
             self._seeding.begin()
             before = time.perf_counter() - started
             try:
                 yield
             finally:
-                self._in_stretch = False
+                self._in_stretch, self._only_to_check = False, None
                 self._end_stretch(body)
             scopes = [body, *self._arguments.values()]
             self.overhead = before + max(scope.snapshot.check_seconds for scope in scopes)
@@ -136,6 +141,41 @@ class Isolated:
         self, invoke: Callable[[np.random.Generator], T], i: int, arguments: Mapping[str, Any]
     ) -> T:
         """Run iteration `i`. `invoke` calls the function with its Generator and these arguments."""
+        if arguments or (snapshot := self._only_to_check) is None:
+            return self._call_in_full(invoke, i, arguments)
+        self.calls += 1
+        result: Any = None
+        try:
+            result = invoke(self._generators.of(i))
+        finally:
+            if changed := snapshot.quick_check():
+                assert self._body
+                result, self._only_to_check = self._undo([(self._body, changed)], [], result), None
+        if result is None and self._gives_nothing and self._names:
+            raise results_lost(self._names)
+        return result  # type: ignore[no-any-return]
+
+    def call_as_one(
+        self, invoke: Callable[[Mapping[int, int], object], T], i: int, arguments: Mapping[str, Any]
+    ) -> T | None:
+        """Run a compiled loop that starts at `i`, and that seeds its iterations for itself.
+
+        `invoke` gets the addresses of the numba generators to seed, by their places among the
+        global ones, and a Generator. Returns None if the function has changed anything, for then
+        each of its iterations must be called by itself.
+        """
+        if not self._in_stretch or self._names:
+            return None
+        while True:
+            states = self._seeding.numba_states()
+            result = self._call_in_full(functools.partial(invoke, states), i, arguments)
+            self._has_looped = True
+            if states == self._seeding.numba_states():
+                return None if self._names else result
+
+    def _call_in_full(
+        self, invoke: Callable[[np.random.Generator], T], i: int, arguments: Mapping[str, Any]
+    ) -> T:
         if not self._in_stretch:
             return self._call_alone(invoke, i, arguments)
         assert self._body
@@ -151,7 +191,7 @@ class Isolated:
         result: Any = None
         started = time.perf_counter()
         try:
-            result = invoke(iteration_generator(self.seed, i))
+            result = invoke(self._generators.of(i))
         finally:
             changes = self._changes(scopes, started)
             changed_tiny = [(name, watched) for name, watched in tiny if watched.changed()]
@@ -159,6 +199,9 @@ class Isolated:
                 result = self._undo(changes, changed_tiny, result)
         if result is None and self._gives_nothing and self._names:
             raise results_lost(self._names)
+        snapshot = self._body.snapshot
+        is_simple = snapshot.unchecked_calls and not sources and not self._seeding.seeds_globals
+        self._only_to_check = snapshot if is_simple and not self._names else None
         return cast(T, result)
 
     def _call_alone(
@@ -309,7 +352,7 @@ class Isolated:
         try:
             self._settle([body, *self._arguments.values()])
         finally:
-            self.play_again |= self._seeding.end()
+            self.play_again |= self._seeding.end() or (self._has_looped and bool(self._names))
         if self.seed_globals:
             check_caches_do_not_draw(body.snapshot, uses_globals=bool(self._seeding.used))
         else:

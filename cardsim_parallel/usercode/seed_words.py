@@ -1,92 +1,123 @@
-"""What `SeedSequence(seed, spawn_key=(i, ...))` gives, worked out for a block of `i` at once.
+"""What `SeedSequence(seed, spawn_key=(i, ...))` and PCG64 give, worked out for many `i` at once.
 
-NumPy takes ten times as long to make one SeedSequence as to make a Generator from it. Its hash is
-plain 32-bit arithmetic, which it promises to keep, and which a test compares with this.
+NumPy takes some twenty microseconds for each. The arithmetic is plain, and NumPy promises to keep
+it; a test compares the two. The helpers take arrays here, and single numbers in seed_kernel.py.
+Each 32-bit word is held in 64 bits.
 """
 
 import functools
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from cardsim_parallel.arrays import Array
+from cardsim_parallel.arrays import Array, Words
+from cardsim_parallel.native.kernel import helper
+
+Pool: TypeAlias = tuple[Any, Any, Any, Any]
 
 BLOCK = 1024  # divides 2**32, so all the `i` of a block have equally many 32-bit words
-POOL_WORDS = 4
-_MIX_START, _MIX_STEP = 0x43B0D7E5, 0x931E8875
-_DRAW_START, _DRAW_STEP = 0x8B51F9DD, 0x58F38DED
-_LEFT, _RIGHT = np.uint32(0xCA01F9DD), np.uint32(0x4973F715)
-_SIXTEEN = np.uint32(16)
+LOW = np.uint64(2**32 - 1)
+ONE, SIXTEEN, HALF, TOP = map(np.uint64, (1, 16, 32, 63))
+MIX_STEP, DRAW_START, DRAW_STEP = map(np.uint64, (0x931E8875, 0x8B51F9DD, 0x58F38DED))
+# Filling the pool from the seed takes sixteen steps. Each word of the key then takes four.
+KEY_START = np.uint64(0x43B0D7E5 * int(MIX_STEP) ** 16 % 2**32)
+LEFT, RIGHT = np.uint64(0xCA01F9DD), np.uint64(0x4973F715)
+PCG_HIGH, PCG_LOW = np.uint64(2549297995355413924), np.uint64(4865540595714422341)
 
 
 def state_words(seed: int, i: int, count: int, *rest_of_key: int) -> Array:
     """Give `SeedSequence(seed, spawn_key=(i, *rest_of_key)).generate_state(count)`, read-only."""
     block, place = divmod(i, BLOCK)
-    words: Array = _block_words(seed, block, count, rest_of_key)[place]
+    words: Array = block_words(seed, block, count, rest_of_key)[place]
     return words
 
 
-def iteration_generator(seed: int, i: int) -> np.random.Generator:
-    """Make `default_rng(SeedSequence(seed, spawn_key=(i,)))`."""
-    return np.random.Generator(np.random.PCG64(_ReadySequence(seed, i)))
-
-
-class _ReadySequence(np.random.SeedSequence):
-    """It answers PCG64's one request at once, and leaves any other to a real SeedSequence."""
-
-    def __init__(self, seed: int, i: int) -> None:
-        self._seed, self._i, self._has_answered = seed, i, False
-
-    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
-        if self._has_answered or n_words != 4 or dtype is not np.uint64:
-            return self._real.generate_state(n_words, dtype)
-        self._has_answered = True
-        block, place = divmod(self._i, BLOCK)
-        return _block_of_pcg64_words(self._seed, block)[place]
-
-    @functools.cached_property
-    def _real(self) -> np.random.SeedSequence:
-        return np.random.SeedSequence(self._seed, spawn_key=(self._i,))
-
-
-def _leave_to_real(name: str) -> property:
-    return property(lambda sequence: getattr(sequence._real, name))
-
-
-for _name in (
-    *("entropy", "spawn_key", "pool_size", "pool", "n_children_spawned", "state", "spawn"),
-    *("__repr__", "__reduce__", "__reduce_ex__"),
-):
-    setattr(_ReadySequence, _name, _leave_to_real(_name))
-
-
-@functools.lru_cache(maxsize=8)
-def _block_of_pcg64_words(seed: int, block: int) -> Array:
-    return _block_words(seed, block, 8, ()).astype("<u4").view("<u8").astype(np.uint64)
-
-
 @functools.lru_cache(maxsize=16)
-def _block_words(seed: int, block: int, count: int, rest_of_key: tuple[int, ...]) -> Array:
-    high, low = divmod(block * BLOCK, 2**32)
-    key = [np.arange(low, low + BLOCK, dtype=np.uint64).astype(np.uint32)]
-    key += [np.full(BLOCK, x, np.uint32) for x in ([high] if high else []) + list(rest_of_key)]
-    # Filling the pool from the seed takes sixteen steps. Each word of the key then takes four.
-    pool = [np.full(BLOCK, word, np.uint32) for word in np.random.SeedSequence(seed).pool]
-    multiplier = _MIX_START * _MIX_STEP**16 % 2**32
-    for word in key:
-        for place in range(POOL_WORDS):
-            hashed, multiplier = _hash(word, multiplier, _MIX_STEP)
-            mixed = _LEFT * pool[place] - _RIGHT * hashed
-            pool[place] = mixed ^ (mixed >> _SIXTEEN)
-    words, multiplier = np.empty((BLOCK, count), np.uint32), _DRAW_START
+def block_words(seed: int, block: int, count: int, rest_of_key: tuple[int, ...]) -> Array:
+    """Give `state_words` for a whole block of `i`, a row each."""
+    pool, multiplier = _block_pool(seed, block, rest_of_key), DRAW_START
+    words = np.empty((BLOCK, count), np.uint32)
     for place in range(count):
-        words[:, place], multiplier = _hash(pool[place % POOL_WORDS], multiplier, _DRAW_STEP)
+        words[:, place], multiplier = hashed(pool[place % 4], multiplier, DRAW_STEP)
     words.flags.writeable = False
     return words
 
 
-def _hash(words: Array, multiplier: int, step: int) -> tuple[Array, int]:
-    """Give the hashed words, and the next multiplier."""
-    following = multiplier * step % 2**32
-    product = (words ^ np.uint32(multiplier)) * np.uint32(following)
-    return product ^ (product >> _SIXTEEN), following
+def block_states(seed: int, block: int) -> Words:
+    """Give each `i` of a block its `pcg64_state`, a column each."""
+    return np.array(pcg64_state(_block_pool(seed, block, ())))
+
+
+@functools.lru_cache(maxsize=16)
+def seed_pool(seed: int) -> Words:
+    return np.random.SeedSequence(seed).pool.astype(np.uint64)
+
+
+@helper
+def hashed(word: Any, multiplier: Any, step: Any) -> tuple[Any, Any]:
+    """Hash a word. Also gives the next multiplier."""
+    following = multiplier * step & LOW
+    product = (word ^ multiplier) * following & LOW
+    return product ^ (product >> SIXTEEN), following
+
+
+@helper
+def mixed(pool_word: Any, word: Any, multiplier: Any) -> tuple[Any, Any]:
+    hash_, multiplier = hashed(word, multiplier, MIX_STEP)
+    mix = (LEFT * pool_word - RIGHT * hash_) & LOW
+    return mix ^ (mix >> SIXTEEN), multiplier
+
+
+@helper
+def with_key_word(pool: Pool, word: Any, multiplier: Any) -> tuple[Pool, Any]:
+    a, multiplier = mixed(pool[0], word, multiplier)
+    b, multiplier = mixed(pool[1], word, multiplier)
+    c, multiplier = mixed(pool[2], word, multiplier)
+    d, multiplier = mixed(pool[3], word, multiplier)
+    return (a, b, c, d), multiplier
+
+
+@helper
+def two_words(first: Any, second: Any, multiplier: Any) -> tuple[Any, Any]:
+    """Draw 64 bits from two words of the pool."""
+    low, multiplier = hashed(first, multiplier, DRAW_STEP)
+    high, multiplier = hashed(second, multiplier, DRAW_STEP)
+    return low | high << HALF, multiplier
+
+
+@helper
+def high_half_of_product(a: Any, b: Any) -> Any:
+    middle = (a >> HALF) * (b & LOW) + ((a & LOW) * (b & LOW) >> HALF)
+    carried = (a & LOW) * (b >> HALF) + (middle & LOW)
+    return (a >> HALF) * (b >> HALF) + (middle >> HALF) + (carried >> HALF)
+
+
+@helper
+def wide_sum(high: Any, low: Any, other_high: Any, other_low: Any) -> tuple[Any, Any]:
+    """Add two numbers of 128 bits."""
+    total = low + other_low
+    carry = (low & other_low | (low | other_low) & ~total) >> TOP
+    return high + other_high + carry, total
+
+
+@helper
+def pcg64_state(pool: Pool) -> tuple[Any, Any, Any, Any]:
+    """Seed a PCG64. Gives its state and then its increment, each with the low half first."""
+    high, multiplier = two_words(pool[0], pool[1], DRAW_START)
+    low, multiplier = two_words(pool[2], pool[3], multiplier)
+    step_high, multiplier = two_words(pool[0], pool[1], multiplier)
+    step_low, multiplier = two_words(pool[2], pool[3], multiplier)
+    step_high, step_low = step_high << ONE | step_low >> TOP, step_low << ONE | ONE
+    high, low = wide_sum(high, low, step_high, step_low)
+    high = high * PCG_LOW + low * PCG_HIGH + high_half_of_product(low, PCG_LOW)
+    high, low = wide_sum(high, low * PCG_LOW, step_high, step_low)
+    return low, high, step_low, step_high
+
+
+def _block_pool(seed: int, block: int, rest_of_key: tuple[int, ...]) -> Pool:
+    high, low = divmod(block * BLOCK, 2**32)
+    first = np.arange(low, low + BLOCK, dtype=np.uint64)
+    pool, multiplier = with_key_word(tuple(seed_pool(seed)), first, KEY_START)
+    for word in (high, *rest_of_key) if high else rest_of_key:
+        pool, multiplier = with_key_word(pool, np.uint64(word), multiplier)
+    return pool

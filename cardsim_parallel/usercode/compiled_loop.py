@@ -1,0 +1,240 @@
+"""Running the iterations of a numba function in a loop that numba compiles too.
+
+It is imported only once the user has imported numba.
+"""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, cast
+
+import numba
+import numpy as np
+from numba.core import types
+from numba.extending import intrinsic
+
+from cardsim_parallel.arrays import Array
+from cardsim_parallel.usercode.generators import GLOBALS_KEY, NUMBA_STATE_BYTES, WORDS_EACH
+from cardsim_parallel.usercode.iteration_rng import array_at, state_memory
+from cardsim_parallel.usercode.seed_kernel import pcg64_states
+from cardsim_parallel.usercode.seed_words import BLOCK, block_words
+
+CHUNK = 2**14  # iterations whose states fit the processor's cache; it divides 2**32
+MT_WORDS = 624
+
+# numba's own annotations mislead a type checker about how these are called.
+_Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+_compiled: _Decorator = numba.njit(forceinline=True)
+_intrinsic: _Decorator = cast(Any, intrinsic)
+
+
+class LoopResults(NamedTuple):
+    """What some iterations gave, as far as one that raised an error.
+
+    Attributes:
+        values: A list; or if they are plain numbers and that was asked for, an array, whose fields
+            are the members of a tuple.
+        fields: The names of a named tuple's members.
+    """
+
+    values: list[Any] | Array
+    error: Exception | None
+    fields: Sequence[str] = ()
+
+
+class CompiledLoop:
+    """Calls `body(rng, *arguments)`; or if it has items, `body(item, rng)`."""
+
+    def __init__(self, body: Any, arguments: tuple[Any, ...], items: Array | None) -> None:
+        """Compile it. Raises TypeError, or one of numba's errors, if the loop cannot take it."""
+        self._rng, self._memory = _generator()
+        if self._memory is None or not body.targetoptions.get("nopython"):
+            raise TypeError("it needs Python")
+        # Read-only arrays make numba refuse a body that writes to them.
+        self._arguments = tuple(map(_read_only, arguments))
+        leading = [self._rng] if items is None else [items[0], self._rng]
+        kinds = tuple(map(numba.typeof, [*leading, *self._arguments]))
+        signature = body.typingctx.resolve_function_type(numba.typeof(body), kinds, {})
+        if signature is None or signature.return_type == types.none:
+            raise TypeError("it gives nothing for such arguments")
+        self._returns = signature.return_type
+        self._loops = _loops(body, body.overloads[signature.args].library, items is not None)
+
+    def run(
+        self,
+        seed: int,
+        indices: range,
+        items: Array | None,
+        global_states: Mapping[int, int],
+        as_array: bool,
+    ) -> LoopResults:
+        """Run iterations. `global_states` has the address of each of numba's that it draws from."""
+        dtype = _dtype(self._returns) if as_array else None
+        values: Any = [] if dtype is None else np.empty(len(indices), dtype)
+        fields, done = getattr(self._returns, "fields", ()), np.zeros(1, np.int64)
+
+        def run_chunk(start: int, stop: int) -> None:
+            place = slice(start - indices.start, stop - indices.start)
+            seeding = self._seeding(seed, range(start, stop), global_states)
+            given = self._rng, *seeding, None if items is None else items[place], self._arguments
+            if dtype is None:
+                values.extend(self._loops.into_list(*given, done))
+            else:
+                self._loops.into_array(*given, done, values[place])
+
+        start = indices.start
+        while start < indices.stop:
+            stop = min(indices.stop, start - start % CHUNK + CHUNK)
+            done[0] = -1
+            try:
+                run_chunk(start, stop)
+            except Exception as error:
+                if done[0] < 0:  # no iteration had begun
+                    raise
+                stop = start + int(done[0])
+                if dtype is None and start < stop:  # the error has taken their list with it
+                    run_chunk(start, stop)
+                return LoopResults(values[: stop - indices.start], error, fields)
+            start = stop
+        return LoopResults(values, None, fields)
+
+    def _seeding(self, seed: int, indices: range, addresses: Mapping[int, int]) -> tuple[Any, ...]:
+        """Gather what `_seed_iteration` needs."""
+        assert self._memory
+        states, order = pcg64_states(seed, indices), self._memory.order
+        if order != sorted(order):
+            states = states[order]
+        own = self._memory.words, self._memory.spare, states
+        if not addresses:
+            return own, None
+        blocks = range(indices.start // BLOCK, (indices.stop - 1) // BLOCK + 1)
+        words = np.concatenate(
+            [block_words(seed, x, 4 * WORDS_EACH, (GLOBALS_KEY,)) for x in blocks]
+        )
+        words = words[indices.start % BLOCK :]
+        return own, tuple(
+            (
+                array_at(address, NUMBA_STATE_BYTES).view(np.uint32),
+                words[:, WORDS_EACH * place :][:, :WORDS_EACH],
+            )
+            for place, address in addresses.items()
+        )
+
+
+class _Loops(NamedTuple):
+    into_list: Any
+    into_array: Any
+
+
+@functools.lru_cache(maxsize=32)
+def _loops(body: Any, machine_code: object, has_items: bool) -> _Loops:
+    """Make the loops, which compile when first called. A recompiled body has new `machine_code`."""
+
+    @_compiled
+    def with_arguments(k: int, rng: Any, items: None, arguments: Any) -> Any:
+        return body(rng, *arguments)
+
+    @_compiled
+    def with_item(k: int, rng: Any, items: Array, arguments: Any) -> Any:
+        return body(items[k], rng)
+
+    call_body = with_item if has_items else with_arguments
+
+    @_compiled
+    def call(k: int, rng: Any, own: Any, global_states: Any, items: Any, arguments: Any) -> Any:
+        words, spare, states = own
+        words[0], words[1], words[2], words[3] = (
+            states[0, k],
+            states[1, k],
+            states[2, k],
+            states[3, k],
+        )
+        spare[0] = 0
+        if global_states is not None:
+            for state, keys in global_states:
+                _seed_mersenne_twister(state, keys[k])
+        return call_body(k, rng, items, arguments)
+
+    @_compiled
+    def into_list(
+        rng: Any, own: Any, global_states: Any, items: Any, arguments: Any, done: Any
+    ) -> Any:
+        values = []
+        for k in range(own[2].shape[1]):
+            done[0] = k
+            values.append(call(k, rng, own, global_states, items, arguments))
+        return values
+
+    @_compiled
+    def into_array(
+        rng: Any, own: Any, global_states: Any, items: Any, arguments: Any, done: Any, values: Any
+    ) -> None:
+        for k in range(len(values)):
+            done[0] = k
+            _store(values, k, call(k, rng, own, global_states, items, arguments))
+
+    return _Loops(into_list, into_array)
+
+
+@_intrinsic
+def _store(typing_context: Any, values: Any, place: Any, value: Any) -> Any:
+    """Do `values[place] = value`, also for a tuple, which lies in memory as a record does."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start = context.make_array(values)(context, builder, arguments[0]).data
+        typed = builder.bitcast(start, context.get_data_type(value).as_pointer())
+        context.pack_value(builder, value, arguments[2], builder.gep(typed, [arguments[1]]))
+        return context.get_dummy_value()
+
+    return types.void(values, types.intp, value), generate
+
+
+@_compiled
+def _seed_mersenne_twister(state: Array, key: Array) -> None:
+    """Do Matsumoto and Nishimura's `init_by_array`, as `NumbaSource.seed_with_words` does."""
+    words, last = state[1 : 1 + MT_WORDS], _FIRST_WORDS[0]
+    for step in range(MT_WORDS):  # after the last word it comes round to the second
+        i, j = step % (MT_WORDS - 1) + 1, step % WORDS_EACH
+        earlier = _FIRST_WORDS[i] if step < MT_WORDS - 1 else words[i]
+        words[i] = last = np.uint32((earlier ^ (last ^ last >> 30) * 1664525) + key[j] + j)
+    for step in range(1, MT_WORDS):
+        i = step % (MT_WORDS - 1) + 1
+        words[i] = last = np.uint32((words[i] ^ (last ^ last >> 30) * 1566083941) - i)
+    words[0] = 0x80000000
+    state[0], state[1 + MT_WORDS] = MT_WORDS, 0  # no word is left to draw, and no spare normal
+
+
+_FIRST_WORDS = np.random.RandomState(19650218).get_state(legacy=False)["state"]["key"]
+
+
+@functools.cache
+def _generator() -> tuple[np.random.Generator, Any]:
+    """Make the one Generator of every loop. Loops take turns, and a compiled body holds none."""
+    bits = np.random.PCG64(0)
+    return np.random.Generator(bits), state_memory(bits)
+
+
+def _read_only(value: Any) -> Any:
+    """Give an argument in a form that the body cannot change, or raise TypeError."""
+    if isinstance(value, tuple):
+        members = map(_read_only, value)
+        return value._make(members) if hasattr(value, "_make") else tuple(members)
+    if type(value) is np.ndarray and value.dtype.kind in "biufc":
+        view = value.view()
+        view.flags.writeable = False
+        return view
+    is_function = isinstance(value, numba.core.dispatcher.Dispatcher)
+    if value is None or is_function or isinstance(value, int | float | complex | str | np.number):
+        return value
+    raise TypeError(f"it could change a {type(value).__name__}")
+
+
+def _dtype(returns: Any) -> np.dtype[Any] | None:
+    """Give the dtype of a real number, or of a tuple of them; None for anything else."""
+    is_tuple = isinstance(returns, types.BaseTuple)
+    members = list(returns) if is_tuple else [returns]
+    if not members or not all(
+        isinstance(x, types.Boolean | types.Integer | types.Float) for x in members
+    ):
+        return None
+    dtypes = [np.dtype(str(types.unliteral(member))) for member in members]
+    return np.dtype([("", dtype) for dtype in dtypes], align=True) if is_tuple else dtypes[0]

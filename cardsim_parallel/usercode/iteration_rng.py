@@ -1,0 +1,112 @@
+"""The `rng` of iteration `i`: `default_rng(SeedSequence(seed, spawn_key=(i,)))`, but quicker.
+
+Making a Generator takes longer than a short iteration. So one is used again, with the next state
+written into its memory, unless the last iteration has kept any part of it.
+"""
+
+import ctypes
+import functools
+from sys import getrefcount, getsizeof
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cardsim_parallel.arrays import Bytes, Words
+from cardsim_parallel.usercode.seed_words import BLOCK, block_states, state_words
+
+# Where each word of `pcg64_state` may lie. A compiler without 128-bit integers has the second.
+WORD_ORDERS = ([0, 1, 2, 3], [1, 0, 3, 2])
+
+
+class StateMemory(NamedTuple):
+    """The inside of a PCG64, as arrays that can be written."""
+
+    words: Words
+    spare: Words  # one word: whether it has the other half of a 64-bit draw, and that half
+    order: list[int]
+
+
+class IterationGenerators:
+    def __init__(self, seed: int) -> None:
+        self._seed, self._first, self._states = seed, 0, list[bytes]()
+        self._sequence = _LazySequence(seed, 0)
+        self._bits = np.random.PCG64(self._sequence)
+        self._rng = np.random.Generator(self._bits)
+        self._own_references = -1  # which never matches, so that every Generator is a new one
+        if memory := state_memory(self._bits):
+            self._words, self._spare = memory.words.data.cast("B"), memory.spare.data
+            self._order, self._own_references = memory.order, self._references()
+
+    def of(self, i: int) -> np.random.Generator:
+        if self._references() != self._own_references:
+            return np.random.Generator(np.random.PCG64(_LazySequence(self._seed, i)))
+        if not 0 <= (place := i - self._first) < len(self._states):
+            block, place = divmod(i, BLOCK)
+            self._first, self._states = i - place, _states(self._seed, block, *self._order)
+        self._words[:] = self._states[place]
+        self._spare[0] = 0
+        self._sequence.i, self._sequence.real = i, None
+        return self._rng
+
+    def _references(self) -> int:
+        return getrefcount(self._rng) + getrefcount(self._bits) + getrefcount(self._sequence)
+
+
+def state_memory(bits: np.random.PCG64) -> StateMemory | None:
+    """Find a PCG64's state. NumPy keeps its layout private, so that is checked first."""
+    address, inside = bits.ctypes.state_address, range(id(bits), id(bits) + getsizeof(bits))
+    words_address = ctypes.c_size_t.from_address(address).value
+    if words_address not in inside or words_address + 31 not in inside:
+        return None
+    words = array_at(words_address, 32).view(np.uint64)
+    spare = array_at(address + ctypes.sizeof(ctypes.c_size_t), 8).view(np.uint64)
+    numbered: Any = {
+        "state": {"state": 1 << 64, "inc": 2 + (3 << 64)},
+        "has_uint32": 1,
+        "uinteger": 7,
+    }
+    bits.state = bits.state | numbered
+    if words.tolist() not in WORD_ORDERS or spare.view(np.uint32).tolist() != [1, 7]:
+        return None
+    return StateMemory(words, spare, words.tolist())
+
+
+def array_at(address: int, size: int) -> Bytes:
+    return np.frombuffer(memoryview((ctypes.c_char * size).from_address(address)), np.uint8)
+
+
+@functools.lru_cache(maxsize=8)
+def _states(seed: int, block: int, *order: int) -> list[bytes]:
+    rows = np.ascontiguousarray(block_states(seed, block)[list(order)].T)
+    states: list[bytes] = rows.view("V32").reshape(-1).tolist()
+    return states
+
+
+class _LazySequence(np.random.SeedSequence):
+    """It answers PCG64's one request at once, and leaves any other to a real SeedSequence."""
+
+    def __init__(self, seed: int, i: int) -> None:
+        self.seed, self.i, self._has_answered = seed, i, False
+        self.real: np.random.SeedSequence | None = None
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
+        if self._has_answered or n_words != 4 or dtype is not np.uint64:
+            return self.made_real().generate_state(n_words, dtype)
+        self._has_answered = True
+        return state_words(self.seed, self.i, 8).astype("<u4").view("<u8").astype(np.uint64)
+
+    def made_real(self) -> np.random.SeedSequence:
+        if self.real is None:
+            self.real = np.random.SeedSequence(self.seed, spawn_key=(self.i,))
+        return self.real
+
+
+def _leave_to_real(name: str) -> property:
+    return property(lambda sequence: getattr(sequence.made_real(), name))
+
+
+for _name in (
+    *("entropy", "spawn_key", "pool_size", "pool", "n_children_spawned", "state", "spawn"),
+    *("__repr__", "__reduce__", "__reduce_ex__"),
+):
+    setattr(_LazySequence, _name, _leave_to_real(_name))
