@@ -23,7 +23,6 @@ from cardsim_parallel.jobs.sweep import Sweep, plan_sweep
 from cardsim_parallel.storage.folder import Destination
 from cardsim_parallel.storage.formats import holds_job, read_job
 from cardsim_parallel.storage.state import Kind, StoredJob
-from cardsim_parallel.studies.planning import stored_study, study_of_config
 
 TABLES = ("run", "game", "trips", "study", "output")
 PROTECTION_SHOES = 60_000
@@ -40,6 +39,8 @@ def load_job(
     with error_context(_path(source)):
         tables = _with_overrides(_tables(source), overrides)
         if "study" in tables:
+            from cardsim_parallel.studies.planning import study_of_config
+
             return study_of_config(tables, _module(code), earlier_job(destination, "study"))
         return SingleRun.of(_card_plan(tables, _folder(source), overrides, code, stored=False))
 
@@ -122,6 +123,8 @@ def job_loader(code: Code = None, needs_function: bool = True) -> JobLoader:
             return Protection.stored(folder, stored, trials, load_stored_plan)
         if code is not None and not _module(code):
             raise InputError("holds a study; to go on, call study again with the same out")
+        from cardsim_parallel.studies.planning import stored_study
+
         return stored_study(stored, trials, _module(code), needs_function or code is not None)
 
     return load

@@ -71,9 +71,8 @@ def test_every_config_key_and_word_is_documented():
     tables = Settings.__subclasses__()
     for table in tables:
         tables += table.__subclasses__()
-    tables = [
-        table for table in tables if table.__name__ != "Purse"
-    ]  # flags, which are tested next
+    tables = [table for table in tables if table.__module__.startswith("cardsim_parallel")]
+    tables = [table for table in tables if table.__name__ != "Purse"]  # flags are tested next
     assert len(tables) >= 11
     for table in tables:
         for field in msgspec.structs.fields(table):

@@ -84,7 +84,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
-        cli(prog_name="cardsim-par")
+        cli(prog_name="cardsim-par", obj={"owns_process": True})
     finally:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # one more Ctrl-C would leave a traceback
         _drop_unwritable_output()

@@ -24,6 +24,7 @@ class Output:
             progress=not quiet,
             accept_changed_code=flags.pop("accept_changed_code", False),
             notify=(lambda message: None) if quiet else notify,
+            **click.get_current_context().ensure_object(dict),
         )
 
     def start(self, job: Job, folder: Destination) -> None:

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import time
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
 
 from cardsim_parallel.engine.job import Job, Outcome
 from cardsim_parallel.engine.options import Options
@@ -22,11 +22,11 @@ def execute(
     store: Store,
     pool: Pool,
     options: Options,
-    while_starting: Callable[[], object] | None = None,
+    chores: Iterable[object] = (),
 ) -> Outcome:
     """Play the trials that the store lacks, and keep them there however the play ends.
 
-    `while_starting` is called while workers start up, if there are any.
+    While workers play, this process steps through `chores`, which need not all be done.
     """
     outcome = Outcome.of(job, store.stored, store.folder.path if store.folder else None)
     if store.folder and store.stored.runs:
@@ -36,7 +36,7 @@ def execute(
         outcome.complete = store.stored.complete and _is_complete(outcome)
     with stop_requests() as stop, store.opened(outcome):
         try:
-            _play(outcome, store, pool, options, stop, while_starting)
+            _play(outcome, store, pool, options, stop, iter(chores))
         # A second Ctrl-C is not caught here. It can land halfway through adding a part, so after
         # it the last checkpoint stands.
         except Exception:
@@ -55,8 +55,12 @@ def _play(
     pool: Pool,
     options: Options,
     stop: StopRequest,
-    while_starting: Callable[[], object] | None,
+    chores: Iterator[object],
 ) -> None:
+    def while_waiting() -> None:
+        store.catch_up()
+        next(chores, None)
+
     job, before = outcome.job, outcome.trials
     points = dict(zip(outcome.point_runs, job.points, strict=True))
     unfinished = [run for group in outcome.groups if not group.complete for run in group.runs]
@@ -66,12 +70,7 @@ def _play(
     with progress_bar(done, total, job.plan.labels.unit, options.progress) as advance:
         for groups in job.stages(outcome.runs):
             parts = missing_parts(
-                groups,
-                pool,
-                stopped=stop,
-                lines_file=store.lines_file,
-                while_starting=while_starting,
-                while_waiting=store.catch_up,
+                groups, pool, stopped=stop, lines_file=store.lines_file, while_waiting=while_waiting
             )
             with contextlib.closing(parts):
                 for group, run, part in parts:

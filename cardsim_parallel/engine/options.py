@@ -14,3 +14,4 @@ class Options:
     progress: bool = False
     accept_changed_code: bool = False
     notify: Notify = notify
+    owns_process: bool = False  # it is the command's, so no other program's state is in it

@@ -31,19 +31,20 @@ def pool_for(
     workers = missing[0][0].workers
     if workers is None and options.cluster is None and seconds <= TINY_RUN_SECONDS:
         workers = 1
-    return open_pool(workers, options.cluster)
+    may_fork = options.owns_process and not missing[0][0].runs_users_code
+    return open_pool(workers, options.cluster, may_fork)
 
 
 def compile_kernels(groups: Iterable[Group], pool: Pool, notify: Notify) -> None:
     """Fill a cold cache here, and not in every worker. A cluster has its own caches."""
     runs = [run for group in groups if not group.complete for run in group.runs]
     compiled = [run.plan.simulation for run in runs if run.plan.cost.compiled]
-    if compiled and not isinstance(pool, ThisProcess):
-        pool.start()
     if pool.on_this_machine:
         with announcing_compilation(notify):
             for simulation in compiled:
                 simulation.tally_first_trial()
+    if compiled and not isinstance(pool, ThisProcess):
+        pool.start()  # now, so that forked workers have the kernels, and no thread is running yet
 
 
 def missing_parts(
@@ -52,7 +53,6 @@ def missing_parts(
     *,
     stopped: Callable[[], bool] = lambda: False,
     lines_file: Path | None = None,
-    while_starting: Callable[[], object] | None = None,
     while_waiting: Callable[[], object] = lambda: None,
     quiet: bool = False,
 ) -> Generator[tuple[Group, Run, Part], None, None]:
@@ -86,7 +86,7 @@ def missing_parts(
     with contextlib.ExitStack() as stack:
         if any(work.users_code is not None for work in works):
             stack.enter_context(one_thread())
-        for queue, span, pieces in stack.enter_context(scheduler.results(while_starting)):
+        for queue, span, pieces in stack.enter_context(scheduler.results()):
             if queue not in asked:
                 continue
             for number, parts in pieces:

@@ -184,7 +184,7 @@ def _play_into(
     announce: Announce | None,
 ) -> Outcome:
     store = FolderStore(folder, stored, options.notify)
-    outcome = execute(job, store, pool, options, load_libraries if job.wants_report else None)
+    outcome = execute(job, store, pool, options, load_libraries() if job.wants_report else ())
     try:
         if announce:
             announce(outcome)

@@ -1,6 +1,7 @@
 """Running the body of a `parfor`, in a worker or here."""
 
 import functools
+import sys
 import time
 import traceback
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from cardsim_parallel.usercode.refusals import Refusal
 
 CHUNK_SECONDS = 0.0005  # small results travel together for so long
 COMPILED_SECONDS = 0.01
+SMALL_BYTES = 1000
 
 
 class Iterations:
@@ -54,13 +56,13 @@ class Iterations:
         return self.body.call(functools.partial(self.body.function, item), i, arguments)
 
     def _plain_piece(self, start: int, stop: int) -> tuple[list[Any], BaseException | None]:
-        """Run iterations for a moment, or as far as an error or a result that can be changed."""
+        """Run iterations for a moment, or as far as an error or a result that cannot wait."""
         results, clock, run = [], time.perf_counter, self.run
         deadline = clock() + CHUNK_SECONDS
         try:
             for i in range(start, stop):
                 results.append(result := run(i))
-                if clock() > deadline or not (type(result) is float or is_immutable(type(result))):
+                if clock() > deadline or not (type(result) is float or _can_wait(result)):
                     break
         except Refusal:
             raise
@@ -81,3 +83,8 @@ class Iterations:
 
     def _error(self, i: int, error: BaseException) -> IterationError:
         return IterationError(i, self.body.seed, f"{type(error).__name__}: {error}")
+
+
+def _can_wait(result: object) -> bool:
+    """Tell whether a result may wait for later ones: it is small, and cannot be changed."""
+    return is_immutable(type(result)) and sys.getsizeof(result) < SMALL_BYTES

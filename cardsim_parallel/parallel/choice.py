@@ -25,7 +25,9 @@ _timers: list[threading.Timer] = []  # that will dismiss it
 
 
 @contextlib.contextmanager
-def open_pool(workers: int | None, cluster: str | Any | None) -> Iterator[Pool]:
+def open_pool(
+    workers: int | None, cluster: str | Any | None, may_fork: bool = False
+) -> Iterator[Pool]:
     """Open a pool. `workers` None or -1 means every core that this process may use."""
     workers = None if workers == EVERY_CORE else workers
     if workers is not None:
@@ -50,7 +52,8 @@ def open_pool(workers: int | None, cluster: str | Any | None) -> Iterator[Pool]:
     with _warm_lock:
         while _timers:
             _timers.pop().cancel()
-        pool = _warm.pop() if _warm and _warm[0].workers == workers else LocalPool(workers)
+        is_warm = _warm and _warm[0].workers == workers
+        pool = _warm.pop() if is_warm else LocalPool(workers, may_fork)
     try:
         yield pool
     finally:

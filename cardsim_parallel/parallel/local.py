@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import multiprocessing
 import os
 import queue
 import signal
@@ -29,12 +30,16 @@ LOW_PRIORITY = 15
 
 
 class LocalPool:
-    """Workers start when first needed, and again after a death or `abandon`."""
+    """Workers start when first needed, and again after a death or `abandon`.
+
+    If it `may_fork`, they begin as copies of this process, which spares them every import. That is
+    safe only on Linux, with one thread, and with none of a user's libraries loaded.
+    """
 
     on_this_machine = True
 
-    def __init__(self, workers: int) -> None:
-        self.workers = workers
+    def __init__(self, workers: int, may_fork: bool = False) -> None:
+        self.workers, self._may_fork = workers, may_fork and sys.platform == "linux"
         self._executor: Any = None
         self._spool: Spool | None = None
         self._running: dict[Any, tuple[Task, Path, Path]] = {}  # by future: its work file and slot
@@ -72,13 +77,15 @@ class LocalPool:
 
     def _send(self, *call: object) -> Any:
         if self._executor is None:
-            if sys.platform != "win32":
+            forks = self._may_fork and threading.active_count() == 1
+            if sys.platform != "win32" and not forks:
                 from multiprocessing import resource_tracker
 
                 resource_tracker.ensure_running()  # started later, it would unblock the signals
-            _start_tracker_quietly()
+                _start_tracker_quietly()
             self._executor = ProcessPoolExecutor(
                 self.workers,
+                context=multiprocessing.get_context("fork") if forks else None,
                 initializer=worker.start,
                 initargs=(os.getpid(),),
                 env=_workers_environment(),

@@ -75,7 +75,7 @@ class Scheduler(Generic[T]):
     ) -> None:
         """Start with no work. `describe` words a queue's trials for an error message.
 
-        `while_waiting` is called now and then, for as long as workers have nothing to deliver.
+        `while_waiting` is called often while there are workers, each time that they have tasks.
         """
         self._while_waiting = while_waiting
         self._pool, self._describe, self._stopped = pool, describe, stopped
@@ -104,18 +104,15 @@ class Scheduler(Generic[T]):
         self._queues.setdefault(queue, _Queue(work, trials.start, block, cost))
         self._put(_Span(queue, trials.start, trials.stop))
 
-    def results(
-        self, while_starting: Callable[[], object] | None = None
-    ) -> contextlib.closing[Generator[Delivery[T], None, None]]:
+    def results(self) -> contextlib.closing[Generator[Delivery[T], None, None]]:
         """Use as `with scheduler.results() as results`. They end early once `stopped()`.
 
         An error in the work is raised in its turn, after the results of all earlier trials.
-        `while_starting` is called once workers have their first tasks, if there are workers.
         """
         pool = self._pool
         if isinstance(pool, ThisProcess):
             return contextlib.closing(self._here())
-        return contextlib.closing(self._on(pool, while_starting))
+        return contextlib.closing(self._on(pool))
 
     def _here(self) -> Generator[Delivery[T], None, None]:
         with contextlib.ExitStack() as limits:
@@ -132,17 +129,11 @@ class Scheduler(Generic[T]):
                     if self._stopped():
                         return
 
-    def _on(
-        self, pool: WorkerPool, while_starting: Callable[[], object] | None
-    ) -> Generator[Delivery[T], None, None]:
+    def _on(self, pool: WorkerPool) -> Generator[Delivery[T], None, None]:
         try:
             while (self._todo or self._running or self._suspects) and not self._stopped():
-                answers = self._keep_busy(pool, 0 if while_starting else POLL_SECONDS)
-                if while_starting:
-                    while_starting()
-                    while_starting = None
-                if not answers:
-                    self._while_waiting()
+                answers = self._keep_busy(pool, POLL_SECONDS)
+                self._while_waiting()
                 while answers and not self._stopped():
                     queue = answers.pop().task.queue
                     for delivery in self._deliver(queue):

@@ -4,6 +4,7 @@ import contextlib
 import os
 import pickle
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
@@ -11,12 +12,13 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from filelock import FileLock
-from joblib.externals.loky.backend import resource_tracker
 
 from cardsim_parallel.parallel.task import Work
 from cardsim_parallel.parallel.worker import copies_folder
 
 PREFIX = "cardsim-spool-"
+# A small process that removes the folder if this one is killed, which closes its input.
+TRACKER = "import sys; sys.stdin.read(); import shutil; shutil.rmtree(sys.argv[1])  # spool tracker"
 
 
 class Spool:
@@ -25,11 +27,13 @@ class Spool:
         self.folder = Path(tempfile.mkdtemp(prefix=PREFIX))
         self._lock = FileLock(self.folder / "lock", thread_local=False)
         self._lock.acquire()
-        # The tracker is a process of its own, which removes the folder if this one is killed.
-        # It takes only ASCII. Any other folder waits for `_remove_abandoned` in a later run.
-        self._is_tracked = str(self.folder).isascii() and str(self.folder).isprintable()
-        if self._is_tracked:
-            resource_tracker.register(str(self.folder), "folder")
+        self._tracker = subprocess.Popen(
+            [sys.executable, "-IS", "-c", TRACKER, self.folder],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
         self._free: list[Path] = []
         self._slots = 0
         self._work_files: set[Path] = set()
@@ -62,12 +66,12 @@ class Spool:
     def close(self) -> None:
         self._lock.release()
         shutil.rmtree(self.folder, ignore_errors=True)
-        if self._is_tracked:
-            resource_tracker.unregister(str(self.folder), "folder")
+        self._tracker.kill()
+        self._tracker.communicate()
 
 
 def _remove_abandoned() -> None:
-    """Clear up after runs whose whole process group was killed, tracker and all."""
+    """Clear up after runs that were killed, tracker and all."""
     for lock in Path(tempfile.gettempdir()).glob(f"{PREFIX}*/lock"):
         with contextlib.suppress(OSError):  # held by a live run, or gone already
             status = lock.parent.lstat()

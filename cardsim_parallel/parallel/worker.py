@@ -39,6 +39,7 @@ def start(parent: int) -> None:
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
     # loky would retire a worker that has grown by 300 MB, as one with a cached table does.
     vars(sys.modules[LOKY_WORKER])["_MAX_MEMORY_LEAK_SIZE"] = math.inf
+    gc.freeze()  # searching what a fork has inherited would copy all of its memory
     gc.set_threshold(200_000)  # collecting during imports costs a quarter of start-up
 
 

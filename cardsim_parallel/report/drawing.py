@@ -1,30 +1,31 @@
 """The way in to plots.py, which loads matplotlib only when something is to be drawn."""
 
 import contextlib
+import importlib
 import os
 import sys
-from collections.abc import Callable
+from types import ModuleType
 
 from cardsim_parallel.content import Picture
 
 
 def png(picture: Picture) -> bytes:
-    return load_plots()(picture)
+    content: bytes = load_plots().png(picture)
+    return content
 
 
-def load_plots() -> Callable[[Picture], bytes]:
-    if "matplotlib" not in sys.modules:
-        _import_matplotlib()
-    from cardsim_parallel.report import plots
-
-    return plots.png
+def load_plots() -> ModuleType:
+    import_matplotlib()
+    return importlib.import_module("cardsim_parallel.report.plots")
 
 
-def _import_matplotlib() -> None:
-    """A notebook hands its backend down to programs that lack it, which makes the import fail.
+def import_matplotlib() -> ModuleType:
+    """Import it with no backend. A notebook hands its own down to programs that lack it.
 
     We use no backend, so it is set only afterwards, for the user's own plots, and only if it works.
     """
+    if "matplotlib" in sys.modules:
+        return sys.modules["matplotlib"]
     backend = os.environ.pop("MPLBACKEND", None)
     try:
         import matplotlib
@@ -34,3 +35,4 @@ def _import_matplotlib() -> None:
     with contextlib.suppress(ValueError):
         if backend:
             matplotlib.rcParams["backend"] = backend
+    return matplotlib

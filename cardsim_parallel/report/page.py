@@ -2,11 +2,13 @@
 
 import base64
 import functools
+import importlib
+from collections.abc import Iterator
 from html import escape
 from typing import Any
 
 from cardsim_parallel.content import Report, Table
-from cardsim_parallel.report.drawing import load_plots, png
+from cardsim_parallel.report.drawing import import_matplotlib, load_plots, png
 
 REPORT = "report.html"
 REPORT_ENDINGS = (".html", ".png")
@@ -20,10 +22,12 @@ def report_files(report: Report) -> dict[str, bytes]:
     return files | {REPORT: page.encode(errors="backslashreplace")}
 
 
-def load_libraries() -> None:
-    """Load what draws a report. That takes half a second, so a run does it while workers start."""
-    load_plots()
-    load_template()
+def load_libraries() -> Iterator[object]:
+    """Load what draws a report, in steps so short that workers are not left without tasks."""
+    yield import_matplotlib()
+    for module in ("text", "axes", "figure"):
+        yield importlib.import_module(f"matplotlib.{module}")
+    yield load_plots(), load_template()
 
 
 def table_html(table: Table) -> str:

@@ -43,8 +43,9 @@ def png(picture: Picture) -> bytes:
         figure = draw_boards(picture.boards) if picture.boards else draw_panels(picture.panels)
         if picture.footnote:
             figure.suptitle(textwrap.fill(picture.footnote, 85), fontsize=9, color="#555555")
-        FigureCanvasAgg(figure)
-        figure.savefig(content, format="png", dpi=DPI, pil_kwargs={"compress_level": 3})
+        figure.set_dpi(DPI)
+        canvas: Any = FigureCanvasAgg(figure)
+        canvas.print_png(content, pil_kwargs={"compress_level": 1})  # savefig would draw it twice
     return content.getvalue()
 
 

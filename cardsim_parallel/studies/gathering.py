@@ -105,6 +105,11 @@ class Records(Rows):
                     self._tables[name] = np.zeros(len(self.calls), column.dtype)
                 self._tables[name][place : place + len(values)] = column
 
+    def forget(self, trials: list[int]) -> None:
+        super().forget(trials)
+        for table in self._tables.values():
+            table[np.array(trials, np.int64) - self.calls.start] = 0
+
     def columns(self) -> dict[str, Array]:
         return self._tables or super().columns()
 

@@ -10,6 +10,7 @@ from cardsim_parallel.arrays import Array
 from cardsim_parallel.usercode.isolation import Isolated
 from cardsim_parallel.usercode.kinds import is_immutable, numba_function
 from cardsim_parallel.usercode.reach import Reach
+from cardsim_parallel.usercode.refusals import Refusal
 
 if TYPE_CHECKING:
     from cardsim_parallel.usercode.compiled_loop import CompiledLoop, LoopResults
@@ -50,9 +51,9 @@ class NumbaBody:
 
         try:
             results = self._isolated.call_as_one(run_loop, indices.start, changeable)
-        except (
-            ZeroDivisionError
-        ):  # it does not compile so; if it does not at all, a plain call says why
+        except Refusal:
+            raise
+        except Exception:  # the loop cannot take it. If nothing can, a plain call will say why
             results = None
         self.may_loop = results is not None
         return results

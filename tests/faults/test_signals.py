@@ -73,7 +73,7 @@ def long_run(start, *flags, **options):
 def workers_of(process):
     with contextlib.suppress(psutil.NoSuchProcess):
         children = psutil.Process(process.pid).children()
-        return [child for child in children if "popen_loky" in " ".join(child.cmdline())]
+        return [child for child in children if "tracker" not in " ".join(child.cmdline())]
 
 
 def assert_all_gone(processes):

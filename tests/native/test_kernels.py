@@ -95,6 +95,7 @@ tens = {"name": "tens", "bet": "21+3", "trigger": 1, "tags": {"Q": -1}}
 rules = {"decks": 1, "cut": 52, "count": "hi-lo", "hole_card": False, "charlie": 5, "others": 4}
 cp.run(tables("blackjack", spots={"1": 3}, side_counts=[tens], **rules))
 cp.hand(tables("blackjack"), "8 8", "T")
+cardsim_parallel.usercode.seed_kernel.pcg64_states(1, range(5, 70))
 print([x.function.__name__ for x in gc.get_objects() if type(x) is Kernel and not x._versions])
 """
     )

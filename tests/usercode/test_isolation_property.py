@@ -124,7 +124,7 @@ def check(chosen, workers, task_seconds, seed):
     expected = plain_loop(body, generators, 24, seed)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(task, "TASK_SECONDS", task_seconds)
-        patch.setattr(task, "PLAY_PER_LOOK", 0)
+        patch.setattr(task, "PLAY_PER_CHECK", 0)
         patch.setattr(scheduler, "SHORTEST_SECONDS", task_seconds)
         np.testing.assert_equal(cp.parfor(body, 24, seed=seed, workers=workers), expected)
     np.testing.assert_equal(cp.rerun(body, 7, seed=seed), expected[7])

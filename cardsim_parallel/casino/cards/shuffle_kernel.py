@@ -51,13 +51,16 @@ def place_two(cards: Bytes, size: Word, placed: Word, draw: Word, thresholds: Ar
 
 
 @helper
-def shuffle(
-    cards: Bytes, size: int, depth: int, key: Words, number: Word, thresholds: Array
-) -> None:
-    """Shuffle the first `size` cards from the front, stopping once `depth` are in place."""
+def warmed_up(key: tuple[Word, Word, Word], number: Word) -> State:
     state = (key[0], key[1], key[2], ONE + number * GOLDEN)
     for _ in range(WARM_UP):
-        word, state = sfc64(state)
+        _, state = sfc64(state)
+    return state
+
+
+@helper
+def shuffle(cards: Bytes, size: int, depth: int, state: State, thresholds: Array) -> None:
+    """Shuffle the first `size` cards from the front, stopping once `depth` are in place."""
     placed, stop = U(0), U(max(0, min(depth, size - 1)))
     while placed < stop:
         word, state = sfc64(state)
@@ -67,31 +70,51 @@ def shuffle(
 
 
 @kernel
-def _shuffle_new(
-    shoes: Bytes, deck: Bytes, depth: int, keys: Words, shoe_numbers: Words, thresholds: Array
-) -> None:
+def _warm_up(keys: Words, shoe_numbers: Words, states: Words) -> None:
+    """Start many generators in a loop of their own, which the compiler can vectorise."""
+    a, b, c, counters = states[0], states[1], states[2], states[3]
+    for row in range(len(a)):
+        key = keys[KEY_WORDS * row], keys[KEY_WORDS * row + 1], keys[KEY_WORDS * row + 2]
+        a[row], b[row], c[row], counters[row] = warmed_up(key, shoe_numbers[row])
+
+
+def first_states(keys: Words, shoe_numbers: Words) -> Words:
+    """Give the state from which each shoe is shuffled, a column each."""
+    require(keys.shape == (len(shoe_numbers), KEY_WORDS))
+    states = np.empty((4, len(keys)), np.uint64)
+    _warm_up(keys.reshape(-1), shoe_numbers, states)
+    return states
+
+
+@helper
+def state_of(states: Words, row: int) -> State:
+    return states[0, row], states[1, row], states[2, row], states[3, row]
+
+
+@kernel
+def _shuffle_new(shoes: Bytes, deck: Bytes, depth: int, states: Words, thresholds: Array) -> None:
     # Each shoe is shuffled where it lies, and the next then overwrites its undealt cards.
-    for row in range(len(keys)):
+    for row in range(states.shape[1]):
         cards = shoes[row * depth :]
         copy_bytes(cards, deck, len(deck))
-        shuffle(cards, len(deck), depth, keys[row], shoe_numbers[row], thresholds)
+        shuffle(cards, len(deck), depth, state_of(states, row), thresholds)
 
 
 def shuffle_new(deck: Bytes, depth: int, keys: Words, shoe_numbers: Words) -> Bytes:
     """The first `depth` cards of a shuffle of `deck`: a row for each key."""
     shoes = len(keys)
-    require(0 <= depth <= len(deck), keys.shape == (len(shoe_numbers), KEY_WORDS))
+    require(0 <= depth <= len(deck))
     cards = np.empty(shoes * depth + len(deck), np.uint8)
-    _shuffle_new(cards, deck, depth, keys, shoe_numbers, rejection_thresholds(len(deck)))
+    _shuffle_new(
+        cards, deck, depth, first_states(keys, shoe_numbers), rejection_thresholds(len(deck))
+    )
     return cards[: shoes * depth].reshape(shoes, depth)
 
 
 @kernel
-def _shuffle_piles(
-    piles: Bytes, sizes: Ints, keys: Words, shoe_numbers: Words, thresholds: Array
-) -> None:
+def _shuffle_piles(piles: Bytes, sizes: Ints, states: Words, thresholds: Array) -> None:
     for row in range(len(piles)):
-        shuffle(piles[row], sizes[row], sizes[row], keys[row], shoe_numbers[row], thresholds)
+        shuffle(piles[row], sizes[row], sizes[row], state_of(states, row), thresholds)
 
 
 def shuffle_piles(cards: Bytes, sizes: Ints, keys: Words, shoe_numbers: Words) -> Bytes:
@@ -99,9 +122,8 @@ def shuffle_piles(cards: Bytes, sizes: Ints, keys: Words, shoe_numbers: Words) -
     rows, width = cards.shape
     require(
         len(sizes) == len(shoe_numbers) == rows,
-        keys.shape == (rows, KEY_WORDS),
         ((sizes >= 0) & (sizes <= width)).all(),
     )
     piles = cards.copy()
-    _shuffle_piles(piles, sizes, keys, shoe_numbers, rejection_thresholds(width))
+    _shuffle_piles(piles, sizes, first_states(keys, shoe_numbers), rejection_thresholds(width))
     return piles

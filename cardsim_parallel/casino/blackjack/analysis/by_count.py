@@ -106,7 +106,8 @@ def _sample_rounds(dealer: Dealer, bets: Bets) -> _Rounds:
     """From a fixed seed, so that the answer depends on the rules alone."""
     rules, counter = dealer.rules, dealer.counter
     assert counter
-    shoes = ShoeSource(0).shoes(range(min(CARDS_DEALT // dealer.depth, 50_000)))
+    cards = min(dealer.size, dealer.cut + 9 + 4 * (rules.others + rules.our_seats))  # in a shoe
+    shoes = ShoeSource(0).shoes(range(min(CARDS_DEALT // cards, 50_000)))
     played = dealer.deal(shoes)
     seen = counter.tags[shoes.shuffled(rules.decks, dealer.depth, LABELS)[:, : dealer.depth]]
     seen[:, : rules.burn] = 0

@@ -25,6 +25,7 @@ from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.errors import InputError
 
 FEWEST_FOR_MACHINE = 20  # cards before the cut; the machine also plays those behind it
+DEEPER = 20  # more cards, for a second try. A third has the whole shoe and its discards
 
 
 class Dealer:
@@ -36,8 +37,8 @@ class Dealer:
         self.tables = build_tables(rules, strategies)
         self.size = rules.cards
         self.cut = max(rules.cut_card, rules.burn + 1)  # cut = 1 is one round, whatever is burned
-        # Enough for all but one last round in hundreds; that shoe is then dealt again, in full.
-        self.depth = min(self.size, self.cut + 9 + 4 * (rules.others + rules.our_seats))
+        # Enough for all but one last round in fifty or so; that shoe is then dealt again, deeper.
+        self.depth = min(self.size, self.cut + 5 + 4 * (rules.others + rules.our_seats))
         self._deal = Deal(
             rules.others,
             rules.our_seats,
@@ -70,15 +71,22 @@ class Dealer:
         else:
             played = run_machine(cards, self.machine, self._deal, self.tables, self.counter)
         if (short := np.flatnonzero(played.needed > available)).size:
-            discards = played.last_start[short]
-            again = self.play(*self.with_discards(shoes.take(short), discards, LABELS))
-            shoes.take(short).require(np.minimum(again.needed, self.size))
-            played.nets[short], played.rounds[short] = again.nets, again.rounds
-            played.dealers_second[short] = again.dealers_second
+            _replace_rows(played, short, self._deal_deeper(shoes.take(short)))
         nets = played.nets[:, :, self.rules.others :]
         if self.rules.spots:
             nets = nets.sum(axis=2, keepdims=True, dtype=nets.dtype)
         return played._replace(nets=np.ascontiguousarray(nets))
+
+    def _deal_deeper(self, shoes: Shoes) -> Rounds:
+        decks, depth = self.rules.decks, min(self.size, self.depth + DEEPER)
+        available = np.minimum(shoes.sizes(decks), depth)
+        played = self.play(shoes.shuffled(decks, depth, LABELS), available)
+        if (short := np.flatnonzero(played.needed > available)).size:
+            discards = played.last_start[short]
+            again = self.play(*self.with_discards(shoes.take(short), discards, LABELS))
+            shoes.take(short).require(np.minimum(again.needed, self.size))
+            _replace_rows(played, short, again)
+        return played
 
     def with_discards(self, shoes: Shoes, discards: Ints, labels: Bytes) -> tuple[Bytes, Ints]:
         """Whole shoes followed by their reshuffled discards, and how many cards that makes.
@@ -92,6 +100,11 @@ class Dealer:
 
     def play(self, cards: Bytes, available: Ints, keep_notes: bool = False) -> Rounds:
         return play_shoes(cards, available, self._deal, self.tables, self.counter, keep_notes)
+
+
+def _replace_rows(played: Rounds, rows: Ints, again: Rounds) -> None:
+    played.nets[rows], played.rounds[rows] = again.nets, again.rounds
+    played.dealers_second[rows] = again.dealers_second
 
 
 def _counter(rules: BlackjackSettings, count: Count) -> Counter:

@@ -20,13 +20,11 @@ from cardsim_parallel.casino.blackjack.codes import (
     DEALT,
     DOUBLE,
     END,
-    HIT,
     INDEXED,
     INSURED,
     NATURAL,
     NOTE_FIELDS,
     SCORE,
-    SCORES,
     SEAT,
     SEAT_HANDS,
     SPLIT,
@@ -154,50 +152,82 @@ def play_hand(
     if play == SURRENDER:
         return gone, deal.surrendered
     charlie_at = gone + deal.charlie - 2
+    # Most hands end within two cards, short of any Charlie. Masks do the choosing for those, since
+    # the compiler would turn a comparison into a branch that cannot be foreseen.
+    for _ in range(2):
+        bits = np.int64(play)
+        takes, doubles = bits & 1, bits >> 1  # as HIT is 1 and DOUBLE is 3
+        hand, gone = hand + int(draw(now.cards, gone) & -takes), gone + int(takes)
+        play = int(np.int64(drawing[unsigned(hand)]) & -takes & (doubles - 1))
+        play = by_count(play, deal, tables, counter, now, gone)
     while play != STAND:
         hand, gone = hand + draw(now.cards, gone), gone + 1
         if gone == charlie_at and tables.score[unsigned(hand)] != BUST:
             return gone, CHARLIE
-        play = drawing[unsigned(hand)] * (play == HIT)  # a double takes one card
-        play = by_count(play, deal, tables, counter, now, gone)
+        play = by_count(drawing[unsigned(hand)], deal, tables, counter, now, gone)
     return gone, int(tables.score[unsigned(hand)])
+
+
+@helper
+def note_hand(note: Ints, seat: int, score: int, play: int, seat_hands: int, gone: int) -> None:
+    note[SEAT], note[SCORE], note[STAKE] = seat, score, 1 + (play == DOUBLE)
+    note[SEAT_HANDS], note[END] = seat_hands, gone
+
+
+@helper
+def play_split(
+    seat: int,
+    gone: int,
+    notes: Ints,
+    deal: Deal,
+    tables: Tables,
+    counter: Counter | None,
+    now: Round,
+) -> tuple[int, int, int]:
+    """Play the hands that a pair becomes. Returns as `play_seats` does."""
+    whose, up = unsigned(seat < deal.others), unsigned(now.up)
+    first, drawing = draw(now.cards, now.start + seat), tables.drawing[whose, up]
+    hands, noted, scores = 2, 0, 0
+    while noted < hands:
+        second, gone = draw(now.cards, gone), gone + 1  # which it gets only when its turn comes
+        situation = SPLIT_WITH_ROOM if hands < deal.max_hands else SPLIT_AT_LIMIT
+        play = tables.opening[whose, unsigned(situation), up, unsigned(first), unsigned(second)]
+        play = by_count(play, deal, tables, counter, now, gone)
+        if play == SPLIT:
+            hands += 1
+        else:
+            gone, score = play_hand(play, first + second, gone, drawing, deal, tables, counter, now)
+            note_hand(notes[unsigned(noted)], seat, score, play, hands, gone)
+            noted, scores = noted + 1, scores | 1 << score
+    return gone, noted, scores
 
 
 @helper
 def play_seats(
     gone: int, notes: Ints, deal: Deal, tables: Tables, counter: Counter | None, now: Round
-) -> tuple[int, int, int, int]:
-    """Play and note every hand. Returns the cards gone, the hands, and the extreme scores."""
+) -> tuple[int, int, int]:
+    """Play and note every hand. Returns the cards gone, the hands, and a bit for each score."""
     cards, up, peeked = now.cards, unsigned(now.up), now.up + now.hole == BLACKJACK
-    noted, least, most = 0, SCORES, 0
+    noted, scores = 0, 0
     for seat in range(now.seats):
         whose = unsigned(seat < deal.others)
-        drawing = tables.drawing[whose, up]
         first = draw(cards, now.start + seat)
         second = draw(cards, now.start + now.seats + 1 + seat)
-        situation, hands, unplayed = DEALT, 1, 1
-        while True:
-            play = tables.opening[whose, unsigned(situation), up, unsigned(first), unsigned(second)]
-            play = by_count(play, deal, tables, counter, now, gone)
-            play *= (not peeked) | ((play == SURRENDER) & (deal.surrendered == SURRENDERED_EARLY))
-            if play == SPLIT:
-                hands, unplayed = hands + 1, unplayed + 1
-            else:
-                gone, score = play_hand(
-                    play, first + second, gone, drawing, deal, tables, counter, now
-                )
-                score += (NATURAL - 21) * ((first + second == BLACKJACK) & (hands == 1))
-                note = notes[unsigned(noted)]
-                note[SEAT], note[SCORE], note[STAKE] = seat, score, 1 + (play == DOUBLE)
-                note[SEAT_HANDS], note[END] = hands, gone
-                noted, least, most = noted + 1, min(least, score), max(most, score)
-                unplayed -= 1
-                if unplayed == 0:
-                    break
-            # A split hand gets its second card only when its turn comes.
-            second, gone = draw(cards, gone), gone + 1
-            situation = SPLIT_WITH_ROOM if hands < deal.max_hands else SPLIT_AT_LIMIT
-    return gone, noted, least, most
+        play = tables.opening[whose, DEALT, up, unsigned(first), unsigned(second)]
+        play = by_count(play, deal, tables, counter, now, gone)
+        if peeked and not (play == SURRENDER and deal.surrendered == SURRENDERED_EARLY):
+            play = STAND
+        if play == SPLIT:
+            rest = notes[unsigned(noted) :]
+            gone, hands, split_scores = play_split(seat, gone, rest, deal, tables, counter, now)
+            noted, scores = noted + hands, scores | split_scores
+            continue
+        drawing = tables.drawing[whose, up]
+        gone, score = play_hand(play, first + second, gone, drawing, deal, tables, counter, now)
+        score += (NATURAL - 21) * (first + second == BLACKJACK)
+        note_hand(notes[unsigned(noted)], seat, score, play, 1, gone)
+        noted, scores = noted + 1, scores | 1 << score
+    return gone, noted, scores
 
 
 @helper
@@ -236,9 +266,9 @@ def play_round(
     insured = False
     if counter is not None and now.up == ACE:
         insured = tables.insures[unsigned(count_now(deal, tables, counter, now, gone))] != 0
-    gone, noted, least, most = play_seats(gone, notes, deal, tables, counter, now)
-    live = least < BUST  # a hand that the dealer must try to beat
-    undecided = insured | (most >= NATURAL)  # a bet that turns on the dealer's natural
+    gone, noted, scores = play_seats(gone, notes, deal, tables, counter, now)
+    live = scores % (1 << BUST) > 0  # a hand that the dealer must try to beat
+    undecided = insured | (scores >= 1 << NATURAL)  # a bet that turns on the dealer's natural
     if deal.original_bets_only:  # which would give back a double or a split, though it has bust
         for hand in range(noted):
             undecided |= notes[hand, STAKE] * notes[hand, SEAT_HANDS] > 1

@@ -7,7 +7,7 @@ import numpy as np
 from cardsim_parallel.arrays import Array, Ints
 from cardsim_parallel.casino.blackjack.codes import COUNTS
 from cardsim_parallel.casino.blackjack.play.kernel import Rounds
-from cardsim_parallel.native.kernel import kernel, require
+from cardsim_parallel.native.kernel import helper, kernel, require
 from cardsim_parallel.native.primitives import unsigned
 
 
@@ -59,28 +59,40 @@ def add_ramped(played: Rounds, bets: Array, column_of: Ints) -> RampedTotals:
     return totals
 
 
+@helper
+def add_shoe(
+    shoe: int, players: int, played: Rounds, bets: Array, column_of: Ints, totals: RampedTotals
+) -> None:
+    net = squares = staked = flat = 0
+    hands_at, flat_at = totals.hands_at[shoe], totals.flat_at[shoe]
+    for i in range(played.rounds[shoe]):
+        if played.spots[shoe, i] == 0:
+            continue
+        won = won_squares = 0
+        for player in range(players):
+            won += played.nets[shoe, i, player]
+            won_squares += played.nets[shoe, i, player] ** 2
+        count = played.counts[shoe, i]
+        chips, column = bets[count], unsigned(column_of[count])
+        net += chips * won
+        squares += chips * chips * won_squares
+        staked += chips * players
+        flat += won
+        hands_at[column] += players
+        flat_at[column] += won
+        totals.flat_squares_at[column] += won_squares
+    totals.net[shoe], totals.squares[shoe] = net, squares
+    totals.staked[shoe], totals.flat[shoe] = staked, flat
+
+
 @kernel
 def _add_ramped(played: Rounds, bets: Array, column_of: Ints, totals: RampedTotals) -> None:
     shoes, _, players = played.nets.shape
     for shoe in range(shoes):
-        net = squares = staked = flat = 0
-        hands_at, flat_at = totals.hands_at[shoe], totals.flat_at[shoe]
-        for player in range(players):
-            for i in range(played.rounds[shoe]):
-                if played.spots[shoe, i] == 0:
-                    continue
-                count, won = played.counts[shoe, i], played.nets[shoe, i, player]
-                chips, column = bets[count], unsigned(column_of[count])
-                net += chips * won
-                squares += (chips * won) ** 2
-                staked += chips
-                hands_at[column] += 1
-                flat_at[column] += won
-                totals.flat_squares_at[column] += won * won
-        for at in range(len(flat_at)):
-            flat += flat_at[at]
-        totals.net[shoe], totals.squares[shoe] = net, squares
-        totals.staked[shoe], totals.flat[shoe] = staked, flat
+        if players == 1:  # apart, so that it is compiled with no loop over players
+            add_shoe(shoe, 1, played, bets, column_of, totals)
+        else:
+            add_shoe(shoe, players, played, bets, column_of, totals)
 
 
 class SpotTotals(NamedTuple):
