@@ -119,6 +119,41 @@ def jump(rng, size):
     return rng.exponential(size=size) + 1000 * (rng.random(size) < 5e-4)
 
 
+def related(rng, size=None, slope=1):
+    x = rng.normal(size=size)
+    return {"x": 1e9 + x, "y": slope * x + rng.normal(size=size), "n": rng.poisson(5, size) + 1.0}
+
+
+def shared_draw(rng, size):
+    """A normal loss, half of whose variance is the same throughout a block."""
+    loss = (rng.normal() + rng.normal(size=size)) / 2**0.5
+    return {"loss": loss, "size": np.exp(loss)}
+
+
+def student(rng, size=None):
+    return {"loss": rng.standard_t(4, size)}
+
+
+def aimed(rng, size=None):
+    """A normal loss, drawn three SDs further out."""
+    loss = 3 + rng.normal(size=size)
+    return {"loss": loss, "weight": np.exp(4.5 - 3 * loss)}
+
+
+def noisy_copy(rng, noise):
+    return {"loss": rng.normal() + noise * rng.normal()}
+
+
+def mean_of_a_few(rng, method):
+    """Estimates of 0 from the first 10 or all 12 of some normals, with a known SD."""
+    x = rng.normal(size=12)[:method]
+    return {"estimate": x.mean(), "se": rng.uniform(0.99, 1.01) / method**0.5}
+
+
+Z99, Z999 = 2.3263479, 3.0902323  # the normal's quantiles
+BEYOND_Z99, BEYOND_Z999 = 2.6652142, 3.3670901  # and its shortfalls
+TAILS = {"var99": "quantile(loss, 0.99)", "es99": "shortfall(loss, 0.99)"}
+SPREADS = {"v": "var(x)", "s": "sd(y)", "c": "cov(x, y)", "r": "corr(x, y)", "e": "var(x) / var(y)"}
 HI_LO = {"count": "hi-lo", "ramp": {"1": 2, "2": 4, "3": 8, "4": 12}}
 MARTINGALE = {"name": "martingale", "progression": "martingale", "bet": "player"}
 SYSTEMS = [{"name": "flat"}, {"name": "paroli", "progression": "paroli", "bet": "follow"}]
@@ -260,6 +295,107 @@ CASES = [
         study(lambda rng, size: rng.exponential(size=size), batch=100, precision=0.01),
         10**6,
         {"value": 1},
+    ),
+    Case(
+        "Derived: variances, a correlation and a ratio",
+        study(related, derive=SPREADS | {"ratio": "(y + 3) / n"}),
+        500,
+        {"v": 1, "s": 2**0.5, "c": 1, "r": 0.5**0.5, "e": 0.5, "ratio": 0.5},
+    ),
+    Case(
+        "Derived: their paired differences",
+        study(related, {"slope": [1, 2]}, derive={x: SPREADS[x] for x in "sr"}, compare=True),
+        500,
+        {"s_diff": 5**0.5 - 2**0.5, "r_diff": 0.8**0.5 - 0.5**0.5},
+    ),
+    Case(
+        "Derived: blocks with a shared draw",
+        study(shared_draw, batch=20, derive={"v": "var(loss)", "log": "log(size) - loss"}),
+        10_000,
+        {"v": 1, "log": 0.5},
+    ),
+    Case(
+        "Derived: a ratio with three events",
+        study(
+            lambda rng: {"errors": rng.poisson(0.015), "bits": rng.integers(50, 151)},
+            derive={"ber": "errors / bits"},
+        ),
+        200,
+        {"ber": 0.00015},
+        kind="safe",
+    ),
+    Case(
+        "Derived: stopped at a relative precision",
+        study(
+            lambda rng, size: rng.binomial(100, 1e-4, size),
+            batch=100,
+            derive={"ber": "value / 100"},
+            rel_precision={"ber": 0.1},
+        ),
+        10**6,
+        {"ber": 1e-4},
+    ),
+    Case(
+        "Derived: the measures of `truth`",
+        study(mean_of_a_few, {"method": [10, 12]}, truth=0, compare="method"),
+        500,
+        {
+            "bias": 0,
+            "empirical_se": 12**-0.5,
+            "mse": 1 / 12,
+            "model_se": ((1 + 0.02**2 / 12) / 12) ** 0.5,
+            "model_se_error": 0.02**2 / 24,
+            "coverage": 0.95,
+            "power": 0.05,
+            "precision_gain": 0.2,
+            "mse_diff": 1 / 12 - 1 / 10,
+        },
+    ),
+    Case(
+        "Derived: `empirical_se` of an estimate with long tails",
+        study(lambda rng: {"estimate": rng.laplace()}, truth=0),
+        1000,
+        {"empirical_se": 2**0.5},
+    ),
+    Case(
+        "Tails: Student's t, with 100 trials in the tail",
+        study(student, derive=TAILS | {"median": "quantile(loss, 0.5)"}),
+        10_000,
+        {"var99": 3.746947, "es99": 5.220584, "median": 0},
+    ),
+    Case(
+        "Tails: the same in blocks, and in a formula",
+        study(student, batch=1000, derive=TAILS | {"gap": "es99 - var99"}),
+        100_000,
+        {"var99": 3.746947, "es99": 5.220584, "gap": 5.220584 - 3.746947},
+    ),
+    Case(
+        "Tails: blocks with a shared draw",
+        study(shared_draw, batch=50, derive=TAILS),
+        50_000,
+        {"var99": Z99, "es99": BEYOND_Z99},
+    ),
+    Case(
+        "Tails: importance sampling",
+        study(
+            aimed,
+            derive={"q": "quantile(loss, 0.999, weight)", "s": "shortfall(loss, 0.999, weight)"},
+        ),
+        2000,
+        {"q": Z999, "s": BEYOND_Z999},
+    ),
+    Case(
+        "Tails: a paired difference",
+        study(noisy_copy, {"noise": [0, 0.75]}, derive=TAILS, compare=True),
+        5000,
+        {"var99_diff": Z99 / 4, "es99_diff": BEYOND_Z99 / 4},
+    ),
+    Case(
+        "Tails: whole numbers",
+        study(lambda rng: rng.geometric(0.1), derive={"q": "quantile(value, 0.9)"}),
+        1000,
+        {"q": 22},
+        kind="safe",
     ),
     Case("Blocks: five of them", study(normal, batch=1000), 5000, {"value": 0}),
     Case("Blocks: stratified within", study(stratified, batch=256), 256 * 20, {"value": 1 / 3}),

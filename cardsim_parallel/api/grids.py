@@ -25,9 +25,13 @@ def study(
     trials: int | None = None,
     seed: int | None = None,
     precision: float | Mapping[str, float] | None = None,
+    rel_precision: float | Mapping[str, float] | None = None,
+    min_trials: int | None = None,
+    derive: Mapping[str, str] | None = None,
+    truth: float | str | None = None,
     batch: int | None = None,
     keep: bool = False,
-    compare: bool = False,
+    compare: bool | str = False,
     on_error: OnError = "raise",
     seed_globals: bool | None = None,
     workers: int | None = None,
@@ -40,18 +44,25 @@ def study(
     """Try a function many times under each of some conditions, and estimate what it returns.
 
     Args:
-        trial: A function of `(rng, **condition)` that returns a number, true or false, or a dict
-            of those. `rng` is a NumPy Generator. Every trial meets the program as it was at
-            the call.
+        trial: A function of `(rng, **condition)` that returns a number, true or false, an array,
+            or a dict of those. `rng` is a NumPy Generator. Every trial meets the program as it was
+            at the call. A numba function runs in a compiled loop.
         grid: Lists by name, whose every combination is tried; or a list of conditions; or None.
         trials: How many for each condition; with a precision, the most.
         seed: From 0 to 2**53 - 1. Without one, that of `out`, or a fresh one printed to stderr.
         precision: Stop each condition once its standard errors are below this: one number for
             every figure, or a dict by figure.
+        rel_precision: The same, for an error as a share of its figure.
+        min_trials: The fewest trials at which either kind of precision may stop; by default 1,000.
+        derive: Formulas by name, such as "errors / bits", "sd(x)" or "quantile(loss, 0.99)". A
+            figure's name stands for its mean. Each becomes a figure with its own error.
+        truth: What the figure `estimate` estimates: a number, or a formula of the condition. It
+            adds `bias`, `empirical_se` and `mse`; and with a figure `se`, `coverage` and more.
         batch: For NumPy code. `trial(rng, size, **condition)` then returns arrays of so many
             trials.
         keep: Also keep every trial's figures, for `Result.values`.
         compare: Add each row's paired difference from the first, as `x_diff` and `x_diff_se`.
+            With a key of the grid, from the first row that differs only in that key.
         on_error: With "record", a trial that raises, or gives NaN, is counted in `failed`.
         seed_globals: With False, `np.random`, `random` and captured generators are not seeded for
             each trial. By default they are, unless `out` was begun without that.
@@ -76,16 +87,20 @@ def study(
     """
     refuse_while_loading("study")
     named = getattr(trial, "func", trial)  # a partial is known by its function
-    arguments = {"batch": batch, "keep": keep, "compare": compare, "on_error": on_error}
-    arguments |= {
+    arguments = {
+        "batch": batch,
+        "keep": keep,
+        "compare": compare,
+        "on_error": on_error,
+        "derive": derive or None,
+        "truth": truth,
         "seed_globals": seed_globals,
         "function": getattr(named, "__name__", type(named).__name__),
     }
     settings = read_settings(arguments, StudySettings, "")
+    stopping = {"precision": precision, "rel_precision": rel_precision, "min_trials": min_trials}
     run = read_settings(
-        {"trials": trials, "seed": seed, "workers": workers, "precision": precision},
-        StudyRunSettings,
-        "",
+        {"trials": trials, "seed": seed, "workers": workers, **stopping}, StudyRunSettings, ""
     )
     destination = named_folder(out, force)
     job = plan_study(trial, grid, run, settings, earlier_job(destination, "study"))

@@ -2,10 +2,10 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xxhash
@@ -16,11 +16,15 @@ from cardsim_parallel.casino.config import GAMES, MAIN_KEYS
 from cardsim_parallel.content import Table
 from cardsim_parallel.engine.job import Outcome
 from cardsim_parallel.errors import InputError
+from cardsim_parallel.jobs.grid import array_columns
 from cardsim_parallel.jobs.single import HEADER, SingleRun
 from cardsim_parallel.older.folders import summary_of_sweep_1_0
 from cardsim_parallel.parallel.signals import pass_on
-from cardsim_parallel.report.grids import grid_table
+from cardsim_parallel.report.drawing import load_plots
+from cardsim_parallel.report.grid_pictures import figure_panel
+from cardsim_parallel.report.grid_tables import PAGE_WIDTH, grid_table, screen_width
 from cardsim_parallel.report.page import table_html
+from cardsim_parallel.report.paper import latex, markdown, paper_table
 from cardsim_parallel.report.text import render
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.figures import Figure, figure_columns, flat_figures
@@ -38,6 +42,9 @@ from cardsim_parallel.storage.state import StoredJob
 from cardsim_parallel.studies.conditions import decoded, encoded, read_conditions
 from cardsim_parallel.studies.planning import values_file
 
+if TYPE_CHECKING:
+    import matplotlib.figure
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
@@ -51,7 +58,7 @@ class Result:
         folder: The results folder; None if the results were kept in memory.
         rows: A flat dict for each condition of a study or sweep, or one for a run, ready for
             `pandas.DataFrame`. A figure `x` comes with `x_se`, and its 95% interval as `x_low` and
-            `x_high`.
+            `x_high`. For a figure that is an array, each of those is an array.
     """
 
     summary: dict[str, Any]
@@ -64,7 +71,8 @@ class Result:
     def values(self, row: int | Mapping[str, Any] = 0) -> dict[str, Array]:
         """Every trial's figures, by name, from a study with `keep=True`.
 
-        A trial that raised an error is left out. A figure that it lacked is NaN.
+        A trial that raised an error is left out. A figure that it lacked is NaN. An array has a row
+        for each trial.
 
         Args:
             row: One of `rows`, or its place among them, or enough of a condition to pick it out.
@@ -72,23 +80,55 @@ class Result:
         if not self.summary.get("values") or "kind" not in self.summary:
             raise InputError("only a study with keep=True keeps the values of its trials")
         kept = self.summary["values"][self._place(row)]
-        names = sorted(kept["types"])
-        count = kept["rows"] * len(names)
+        widths = {name: kept.get("points", {}).get(name) for name in sorted(kept["types"])}
+        width = sum(points or 1 for points in widths.values())
+        count = kept["rows"] * width
         if self.folder:
             size, checksum = self._checksums.get(kept["file"], (0, ""))
             flat = _checked_values(self.folder / kept["file"], size, checksum)[:count]
         else:
             flat = np.frombuffer(self._kept.get(kept["file"], b""), "<f8", count)
-        table = flat.reshape(kept["rows"], len(names))
-        return {
-            name: table[:, names.index(name)].astype(kind) for name, kind in kept["types"].items()
-        }
+        table, start, columns = flat.reshape(kept["rows"], width), 0, {}
+        for name, points in widths.items():
+            columns[name] = table[:, start : start + points] if points else table[:, start]
+            start += points or 1
+        return {name: columns[name].astype(kind) for name, kind in kept["types"].items()}
+
+    def plot(self, figure: str | None = None) -> "matplotlib.figure.Figure":
+        """Plot a figure of a study or a sweep as its report does, with 95% intervals.
+
+        Args:
+            figure: Its name, such as "bias" or "bias_diff"; by default, the first.
+        """
+        summary = self._grid_summary()
+        panel = figure_panel(
+            summary, next(iter(summary["figures"]), "") if figure is None else figure
+        )
+        drawn: matplotlib.figure.Figure = load_plots().figure_of(panel)
+        return drawn
+
+    def to_markdown(self, figures: Iterable[str] | None = None) -> str:
+        """Give the table of a study or a sweep as a paper has it, with errors in brackets.
+
+        Args:
+            figures: Those to show, such as `["bias", "bias_diff"]`; by default, as it prints.
+        """
+        return markdown(paper_table(self._grid_summary(), figures))
+
+    def to_latex(self, figures: Iterable[str] | None = None) -> str:
+        """Give the same table as `to_markdown`, as a `tabular` that needs no package."""
+        return latex(paper_table(self._grid_summary(), figures))
+
+    def _grid_summary(self) -> dict[str, Any]:
+        if self.summary.get("kind") not in ("study", "sweep"):
+            raise InputError("only the result of a study or a sweep has such a table or plot")
+        return self.summary
 
     def __repr__(self) -> str:
-        return render([self._table()], getattr(sys.stdout, "encoding", None))
+        return render([self._table(screen_width())], getattr(sys.stdout, "encoding", None))
 
     def _repr_html_(self) -> str:
-        return table_html(self._table())
+        return table_html(self._table(PAGE_WIDTH))
 
     def _unmap(self, path: Path) -> None:
         if (
@@ -103,7 +143,7 @@ class Result:
         given = {key: x.item() if isinstance(x, np.generic) else x for key, x in row.items()}
         wanted = {key: decoded(encoded(value), or_name=True) for key, value in given.items()}
         places = [i for i, own in enumerate(self.rows) if own is row] or [
-            i for i, own in enumerate(self.rows) if wanted.items() <= own.items()
+            i for i, own in enumerate(self.rows) if _matches(own, wanted)
         ]
         if len(places) == 1:
             return places[0]
@@ -111,10 +151,10 @@ class Result:
             f"{len(places)} rows match {dict(row)}; give one of result.rows, or its place"
         )
 
-    def _table(self) -> Table:
+    def _table(self, width: int) -> Table:
         summary = self.summary
         if "game" not in summary:
-            return grid_table(summary)
+            return grid_table(summary, width)
         rows = [
             [key, x.show(x.value) if x.se else str(x), x.show_error()]
             if isinstance(x, Estimate)
@@ -187,12 +227,20 @@ def _result(
     elif stored.kind == "study":  # JSON has no tuples or infinity, but the recipe has
         conditions = read_conditions(stored.recipe, or_name=True)
         rows = [row | condition for row, condition in zip(summary["rows"], conditions, strict=True)]
+        for key in array_columns(summary):
+            for row in rows:
+                row[key] = row[key] and np.array(row[key], float)
     else:
         rows = list(map(dict, summary["rows"]))
     checksums = {values_file(key): (x.rows_size, x.rows_digest) for key, x in stored.runs.items()}
     result = Result(summary, score, folder, rows, kept or {}, checksums)
     score_holders.add(result)
     return result
+
+
+def _matches(row: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:
+    scalars = {key: x for key, x in row.items() if not isinstance(x, np.ndarray)}
+    return wanted.items() <= scalars.items()
 
 
 def _checked_values(path: Path, size: int, checksum: str) -> Array:

@@ -39,7 +39,7 @@ class Job(ABC):
 
     Attributes:
         recipe: Plain data from which the job can be built again.
-        compare: Whether each point after the first is paired with the first.
+        compare: Whether its points are paired, as `families` says.
         fresh_seed: Whether its seed was made for it, and so should be told.
         wants_report: Whether a report is drawn when it is finished.
     """
@@ -116,11 +116,14 @@ class Job(ABC):
         """The first point's, whose unit, workers and user's code the others share."""
         return self.points[0].plan
 
+    def families(self) -> list[list[Point]]:
+        """Gather the points that are compared. Each is paired with the first of its family."""
+        return [self.points] if self.compare else [[point] for point in self.points]
+
     def plans(self) -> dict[str, Plan]:
         """Give each point's plan by its key; and then, if they are compared, each pair's."""
-        first, *others = self.points
         plans = {point.key: point.plan for point in self.points}
-        if self.compare:
+        for first, *others in self.families():
             for point in others:
                 pair = self.pair_class(first.plan.simulation, point.plan.simulation)
                 plans[point.key + PAIR_KEY + first.key] = replace(point.plan, simulation=pair)
@@ -128,10 +131,11 @@ class Job(ABC):
 
     def groups(self, runs: Mapping[str, Run]) -> list[Group]:
         """Group the runs of `plans()`."""
-        points = [runs[point.key] for point in self.points]
-        if self.compare:
-            return [Group(points, [run for key, run in runs.items() if PAIR_KEY in key])]
-        return [Group([run]) for run in points]
+        groups = []
+        for family in self.families():
+            pairs = [runs[point.key + PAIR_KEY + family[0].key] for point in family[1:]]
+            groups.append(Group([runs[point.key] for point in family], pairs))
+        return groups
 
     def file_names(self) -> list[str]:
         """List what it must be able to write in its folder."""

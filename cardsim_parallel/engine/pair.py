@@ -14,6 +14,7 @@ from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally
 
 FIRST, OTHER = "first", "other"
+DIFFERENCE = "_diff"  # ends the key of a figure's difference
 
 
 class PairTallies(NamedTuple):
@@ -68,6 +69,10 @@ class Pair(Simulation):
             if a.slopes and b.slopes and all(name in tallies.pair.sums for name in columns):
                 found[key] = replace(tallies.pair.difference(a, b), name=a.name, percent=a.percent)
         return found
+
+    def own_figures(self, tallies: PairTallies) -> dict[str, Estimate]:
+        """Give the figures that only the two sides together have, by key."""
+        return {}
 
     def difference_errors(self, tallies: PairTallies) -> dict[str, float | None]:
         """Give the errors that a precision is compared with: that of the headline's difference."""

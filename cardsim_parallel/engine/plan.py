@@ -1,9 +1,9 @@
 """A plan: a simulation, how much of it to play, and what to write."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from msgspec import Meta, structs
 
@@ -12,6 +12,7 @@ from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.seeds import MAX_SEED
 from cardsim_parallel.inputs.settings import Settings, as_table
 from cardsim_parallel.parallel.choice import EVERY_CORE, MAX_WORKERS
+from cardsim_parallel.stats.milestones import FIRST_STOP
 from cardsim_parallel.storage.score import LINE_ENDINGS
 from cardsim_parallel.storage.state import Identity
 
@@ -51,11 +52,21 @@ class Plan:
     trials: int  # with a precision, the most
     _: KW_ONLY
     precision: float | Mapping[str, float] | None = None  # it may be by figure
+    rel_precision: float | Mapping[str, float] | None = None  # as a share of the figure
+    min_trials: int = FIRST_STOP  # before which neither stops it
     workers: int | None = None
     output: OutputSettings = field(default_factory=OutputSettings)
     copies: dict[str, bytes] = field(default_factory=dict)  # of its input files, by stored name
     fresh_seed: bool = False  # the user gave none
     loader: PlanLoader | None = None  # that made it
+
+    @property
+    def may_stop_early(self) -> bool:
+        return bool(self.precision or self.rel_precision)
+
+    def of_length(self, trials: int) -> Self:
+        """Give the plan for playing just so many trials, whatever their precision."""
+        return replace(self, trials=trials, precision=None, rel_precision=None)
 
     @property
     def labels(self) -> Labels:

@@ -16,7 +16,7 @@ from cardsim_parallel.parallel.pool import Pool, ThisProcess
 from cardsim_parallel.parallel.scheduler import Scheduler, TrialCost
 from cardsim_parallel.parallel.task import Work
 from cardsim_parallel.parallel.threads import one_thread
-from cardsim_parallel.stats.milestones import FIRST_STOP
+from cardsim_parallel.stats.milestones import next_milestone
 
 TINY_RUN_SECONDS = 0.17  # played sooner than workers could start
 GROUPS_SENT_TOGETHER = 32  # they share a user's code, but a worker need not hold a whole sweep
@@ -105,7 +105,7 @@ def missing_parts(
 def _queues(groups: list[Group]) -> list[list[Group]]:
     """Put groups end to end. One with a precision goes alone, since its length is not known."""
     size = max(1, min(len(groups) // FEWEST_QUEUES, GROUPS_IN_A_QUEUE))
-    if any(group.plan.precision for group in groups):
+    if any(group.plan.may_stop_early for group in groups):
         size = 1
     return [groups[first : first + size] for first in range(0, len(groups), size)]
 
@@ -139,13 +139,14 @@ def _works(sections: list[list[Section]], quiet: bool) -> list[Work[tuple[int, P
 
 
 def _member(run: Run, lines_file: Path | None) -> Member:
+    first_stop = next_milestone(run.plan.min_trials - 1) if run.plan.may_stop_early else None
     return Member(
         simulation=run.plan.simulation,
         trials=range(run.trials, run.plan.trials),
         keeps_rows=run.plan.keeps_rows,
         line_ending=run.plan.line_ending if run.in_folder else b"",
         lines_file=lines_file,
-        stops_from=run.first_milestone or (FIRST_STOP if run.plan.precision else None),
+        stops_from=min(filter(None, [run.first_milestone, first_stop]), default=None),
     )
 
 

@@ -4,7 +4,6 @@ A fingerprint cannot see a file, an environment variable or a library. What the 
 """
 
 import contextlib
-from dataclasses import replace
 
 from msgspec import structs
 
@@ -15,6 +14,7 @@ from cardsim_parallel.engine.runs import Group, Run, outline_of
 from cardsim_parallel.errors import RunError, error_context
 from cardsim_parallel.parallel.pool import Pool
 from cardsim_parallel.stats.milestones import FIRST_STOP, OUTLINED
+from cardsim_parallel.stats.points import shown_name
 from cardsim_parallel.storage.folder import Folder, versions_in
 from cardsim_parallel.storage.state import Milestone
 from cardsim_parallel.usercode.changes import (
@@ -49,7 +49,7 @@ def check_same_results(outcome: Outcome, folder: Folder, pool: Pool, options: Op
             return
         if not options.accept_changed_code:
             with error_context(folder.path), explaining_changes(versions_in(folder.info)):
-                raise gives_other_results(outcome.job.code_name, repr(figure))
+                raise gives_other_results(outcome.job.code_name, repr(shown_name(figure)))
     _accept(list(stored), now)
     if outcome.stored.code:
         outcome.stored.code = outcome.stored.code.with_change(outcome.stored.trials)
@@ -100,7 +100,7 @@ def _lengths(stored: Stored, trials: float) -> dict[Run, int]:
 
 def _play(lengths: dict[Run, int], pool: Pool) -> tuple[Plays, float]:
     """Play the runs afresh. Returns what they give, and the seconds that their trials took."""
-    fresh = {Run(replace(x.plan, trials=n, precision=None)): x for x, n in lengths.items()}
+    fresh = {Run(x.plan.of_length(n)): x for x, n in lengths.items()}
     plays, seconds = Plays(), 0.0
     with contextlib.closing(missing_parts([Group([x]) for x in fresh], pool, quiet=True)) as parts:
         for _, again, part in parts:

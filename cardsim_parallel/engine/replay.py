@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 
 from cardsim_parallel.engine.job import Job, Outcome
 from cardsim_parallel.engine.options import Options
@@ -24,7 +23,7 @@ class Replay(Run):
     """A run that must agree with a stored one, wherever that recorded its totals."""
 
     def __init__(self, stored: Run, name: str) -> None:
-        super().__init__(replace(stored.plan, trials=stored.trials, precision=None))
+        super().__init__(stored.plan.of_length(stored.trials))
         self.skips_early_milestones = stored.skips_early_milestones and not stored.milestones
         self.stored, self.name, self._agreed = stored.tally, name, 0
         self._digests = {milestone.trials: milestone.digest for milestone in stored.milestones}
@@ -33,10 +32,17 @@ class Replay(Run):
     def check(self) -> None:
         if self.trials in self._digests:
             # Only what was stored is compared: today's tally may hold more.
-            if tally_digest(self.tally.only(self.stored.names)) != self._digests[self.trials]:
+            digest = tally_digest(self.tally.only(self.stored.names))
+            if digest != self._digests[self.trials] or self._differs_for_formulas():
                 trials = f"{self.plan.labels.unit}s {self._agreed + 1} to {self.trials}"
                 raise RunError(f"{self.name}: the totals first differ within {trials}")
             self._agreed = self.trials
+
+    def _differs_for_formulas(self) -> bool:
+        own, stored = self.tally.for_formulas, self.stored.for_formulas
+        return self.trials == self.stored.trials and any(
+            own[need].to_data() != stored[need].to_data() for need in own.keys() & stored.keys()
+        )
 
 
 def replays_of(outcome: Outcome) -> dict[str, Replay]:
@@ -85,7 +91,7 @@ def add_missing_totals(outcome: Outcome, options: Options, folder: Folder | None
     points = [point for point in job.points if outcome.runs[point.key] in lacking]
     trials = sum(outcome.runs[point.key].trials for point in points)
     options.notify(
-        f"{outcome.folder} lacks totals that are kept today, so its {trials:,} "
+        f"{outcome.folder} lacks some of the totals that are needed, so its {trials:,} "
         f"{job.plan.labels.unit}s are played again."
     )
     with contextlib.ExitStack() as stack:
@@ -103,10 +109,11 @@ def add_missing_totals(outcome: Outcome, options: Options, folder: Folder | None
         except (InputError, RunError) as error:
             if not job.may_keep_older_totals:
                 raise
-            options.notify(f"That failed ({error}). Its errors stay, and may be too small.")
+            options.notify(f"That failed ({error}). Its totals stay as they are.")
             return
         for key, run in outcome.runs.items():
             if run in lacking:
+                replays[key].tally.for_formulas.update(run.tally.for_formulas)
                 run.tally, run.milestones = replays[key].tally, replays[key].milestones
         if folder and drafts:
             _store_drafts(outcome, drafts)

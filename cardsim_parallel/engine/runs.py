@@ -1,10 +1,10 @@
 """A run's state so far, and groups of runs that go through their trials together."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from cardsim_parallel.arrays import round_up
-from cardsim_parallel.engine.pair import Pair, PairTallies
+from cardsim_parallel.engine.pair import DIFFERENCE, Pair, PairTallies
 from cardsim_parallel.engine.plan import Plan
 from cardsim_parallel.errors import InputError, suggestion
 from cardsim_parallel.stats.estimate import Estimate
@@ -16,12 +16,13 @@ from cardsim_parallel.stats.milestones import (
     is_precise,
     next_milestone,
 )
+from cardsim_parallel.stats.points import figure_and_place
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.formats import tally_digest
 from cardsim_parallel.storage.state import Milestone
 from cardsim_parallel.usercode.changes import Outline
 
-OUTLINED_PLACES = 20
+OUTLINED_PLACES = 20  # of an array
 
 
 @dataclass(eq=False)
@@ -69,6 +70,7 @@ class Group:
 
     runs: list[Run]
     pairs: list[Run] = field(default_factory=list)
+    _has_known_targets: bool = False
 
     @property
     def members(self) -> list[Run]:
@@ -85,7 +87,11 @@ class Group:
         if all(run.trials >= run.plan.trials for run in self.members):
             return True
         trials = self.runs[0].trials
-        if not self.plan.precision or trials < FIRST_STOP or not is_milestone(trials):
+        if (
+            not self.plan.may_stop_early
+            or trials < self.plan.min_trials
+            or not is_milestone(trials)
+        ):
             return False
         return all(run.trials == trials for run in self.members) and self.meets_precision()
 
@@ -94,38 +100,69 @@ class Group:
         """How far to play before looking again, so that a precision makes no trial needless."""
         counts = {member.trials for member in self.members}
         longest = max(member.plan.trials for member in self.members)
-        if not self.plan.precision:
+        if not self.plan.may_stop_early:
             return longest
         if len(counts) > 1:  # some must catch up first
             return max(counts)
-        stop = next_milestone(max(*counts, FIRST_STOP - 1))
+        stop = next_milestone(max(*counts, self.plan.min_trials - 1))
         return min(longest, round_up(stop, self.plan.cost.block))  # a block is drawn whole anyway
 
     def meets_precision(self) -> bool:
-        precision, checks = self.plan.precision or {}, []
-        errors = [pair.difference_errors(x) for pair, x in self._pairs_with_tallies()]
-        for by_key in errors or [self.plan.simulation.stopping_errors(self.runs[0].tally)]:
-            for key, error in by_key.items():
-                wanted = precision.get(key) if isinstance(precision, Mapping) else precision
-                if wanted:
-                    checks.append(is_precise(error, wanted))
+        checks = [is_precise(error, wanted) for error, wanted in self._errors_and_targets()]
         return bool(checks) and all(checks)
 
     def check_precision(self) -> None:
         """Refuse a precision for an unknown figure. That shows only once a trial has given some."""
-        precision = self.plan.precision
-        if isinstance(precision, Mapping) and (figures := self.runs[0].tally.figure_totals()):
-            for key in precision.keys() - figures.keys():
+        for name in ("precision", "rel_precision"):
+            wanted = getattr(self.plan, name)
+            if self._has_known_targets or not isinstance(wanted, Mapping):
+                continue
+            if not all(run.tally.figure_totals() for run in self.runs):
+                return
+            keys = [key for run in self.runs for key in run.estimates()]
+            figures = {figure_and_place(key)[0] for key in keys + self._pairs_own_figures()}
+            for key in wanted.keys() - figures:
                 raise InputError(
-                    f"precision names {key!r}, which is not a figure; {suggestion(key, figures)}"
+                    f"{name} names {key!r}, which is not a figure; {suggestion(key, figures)}"
                 )
+        self._has_known_targets = True
 
-    def differences(self) -> list[dict[str, Estimate]]:
-        """Give each later run's differences from the first. A pair that lags behind has none."""
-        return [
-            pair.differences(tallies) if len({x.trials for x in tallies}) == 1 else {}
-            for pair, tallies in self._pairs_with_tallies()
-        ]
+    def _errors_and_targets(self) -> Iterator[tuple[float | None, float]]:
+        """Yield each error that is watched, with what it must fall below.
+
+        In a comparison, `precision` is for the differences. `rel_precision` is for each run's own
+        figures, since a difference may truly be 0.
+        """
+        plan, pairs = self.plan, self._pairs_with_tallies()
+        if plan.precision:
+            errors = [pair.difference_errors(tallies) for pair, tallies in pairs]
+            for by_key in errors or [plan.simulation.stopping_errors(self.runs[0].tally)]:
+                for key, error in by_key.items():
+                    if wanted := _wanted(plan.precision, key):
+                        yield error, wanted
+        if plan.rel_precision:
+            figures = [
+                (x.estimates(), x.plan.simulation.stopping_errors(x.tally)) for x in self.runs
+            ]
+            figures += [(pair.own_figures(x), pair.difference_errors(x)) for pair, x in pairs]
+            for estimates, by_key in figures:
+                for key, estimate in estimates.items():
+                    if share := _wanted(plan.rel_precision, key):
+                        yield by_key[key], share * abs(estimate.value or 0)
+
+    def _pairs_own_figures(self) -> list[str]:
+        return [key for pair, x in self._pairs_with_tallies() for key in pair.own_figures(x)]
+
+    def comparisons(self) -> list[dict[str, Estimate]]:
+        """Give each later run's figures against the first. A pair that lags behind has none."""
+        found = []
+        for pair, tallies in self._pairs_with_tallies():
+            figures = {}
+            if len({x.trials for x in tallies}) == 1:
+                figures = {key + DIFFERENCE: x for key, x in pair.differences(tallies).items()}
+                figures |= pair.own_figures(tallies)
+            found.append(figures)
+        return found
 
     def _pairs_with_tallies(self) -> list[tuple[Pair, PairTallies]]:
         found = []
@@ -136,11 +173,16 @@ class Group:
         return found
 
 
+def _wanted(precision: float | Mapping[str, float], key: str) -> float | None:
+    """Give a figure's target. An array's is for each of its points."""
+    return precision.get(figure_and_place(key)[0]) if isinstance(precision, Mapping) else precision
+
+
 def outline_of(tally: Tally) -> Outline:
     """Give the mean of each figure or column, beside its SD, or its own size if it has none."""
     outline: Outline = {}
     for name, totals in tally.figure_totals().items():
-        if totals.count:
+        if totals.count and (figure_and_place(name)[1] or 0) < OUTLINED_PLACES:
             mean = float(totals.total / totals.count)
             outline[name] = mean, totals.sd or abs(mean)
     if tally.by_figure is None:  # a column of a Batch may have several places

@@ -74,7 +74,8 @@ def resume(
             raise InputError(
                 f"{path} holds {longer}, and cannot shrink; give the length wanted in all"
             )
-        if trials and (precision := loader(path, stored, None).plan.precision):
+        if trials and (earlier := loader(path, stored, None).plan).may_stop_early:
+            precision = earlier.precision or earlier.rel_precision
             options.notify(
                 f"A length was given, so the precision of {precision} no longer stops the play."
             )

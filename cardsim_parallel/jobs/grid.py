@@ -10,12 +10,22 @@ from weakref import WeakKeyDictionary
 from cardsim_parallel import advice
 from cardsim_parallel.content import Picture, Report, Sheet, Table
 from cardsim_parallel.engine.job import Job, Outcome, label
+from cardsim_parallel.engine.pair import DIFFERENCE
 from cardsim_parallel.engine.runs import Run
 from cardsim_parallel.jobs.convergence import convergence_picture
-from cardsim_parallel.report.grids import grid_pictures, grid_table, row_estimate, short_label
+from cardsim_parallel.report.grid_pictures import MOST_PLOTTED, curve_pictures, grid_pictures
+from cardsim_parallel.report.grid_tables import (
+    figure_cells,
+    grid_table,
+    row_estimate,
+    screen_width,
+    short_label,
+    usual_cell,
+)
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.figure_totals import BLOCKS_TO_STOP
 from cardsim_parallel.stats.figures import Figure, figure_columns, flat_figures
+from cardsim_parallel.stats.points import figure_and_place, with_points_gathered
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.formats import FORMAT
 from cardsim_parallel.storage.json_text import plain_data
@@ -45,22 +55,33 @@ class Grid(Job):
     def trial_notes(self, outcome: Outcome) -> Iterator[str]:
         """Yield the notes that are particular to this kind's trials."""
 
+    @property
+    def compared_with(self) -> str:
+        return "the first row"
+
     def kept_values(self, outcome: Outcome) -> list[dict[str, Any]]:
         """Say how to read each point's file of rows."""
         return []
 
     def summary(self, outcome: Outcome) -> dict[str, Any]:
         runs = outcome.point_runs
-        figures = [self._figures(run) for run in runs]
+        figures = [self.figures_of(run) for run in runs]
+        comparisons = self._comparisons(outcome)
         estimates: dict[str, Estimate] = {}  # the first point that has one gives its name and place
-        for found in figures:
-            for key, figure in found.items():
+        for run, found in zip(runs, figures, strict=True):
+            of_pairs = {
+                k: x for k, x in comparisons.get(run, {}).items() if not k.endswith(DIFFERENCE)
+            }
+            for key, figure in (found | of_pairs).items():
                 if isinstance(figure, Estimate):
-                    estimates.setdefault(key, figure)
+                    estimates.setdefault(figure_and_place(key)[0], figure)
         conditions = list(dict.fromkeys(key for point in self.points for key in point.condition))
-        rows = self._rows(outcome, figures)
+        rows = []
+        for point, run, found in zip(self.points, runs, figures, strict=True):
+            own = with_points_gathered(figure_columns(found | comparisons.get(run, {})))
+            rows.append(point.condition | self.counts(run) | own)
         columns = dict.fromkeys([*conditions, *(key for row in rows for key in row)])
-        shown = self._shown(runs, estimates)
+        shown = self.shown(runs, estimates)
         left_out = [key for key in estimates if key not in shown]
         return {
             "format": FORMAT,
@@ -72,7 +93,7 @@ class Grid(Job):
             "conditions": conditions,
             "figures": {
                 key: {
-                    "name": estimates[key].name or key,
+                    "name": figure_and_place(estimates[key].name)[0] or key,
                     "percent": estimates[key].percent,
                     "shown": key in shown,
                 }
@@ -93,16 +114,18 @@ class Grid(Job):
         return [f"{self.kind}.csv"]
 
     def sheets(self, outcome: Outcome) -> dict[str, Sheet]:
-        rows = outcome.summary()["rows"]
-        cells = [list(map(_cell, row.values())) for row in rows]
-        return {f"{self.kind}.csv": Sheet(list(rows[0]), cells)}
+        summary = outcome.summary()
+        arrays = array_columns(summary)
+        header = [key for key in summary["rows"][0] if key not in arrays]
+        cells = [[csv_cell(row[key]) for key in header] for row in summary["rows"]]
+        return {f"{self.kind}.csv": Sheet(header, cells)}
 
     def text(self, outcome: Outcome) -> list[str | Table]:
         seeds = dict.fromkeys(str(point.plan.seed) for point in self.points)
         facts = [f"Seed: {', '.join(seeds)}", f"Results: {outcome.folder}"]
         if outcome.folder and not outcome.complete:
             facts.append(advice.going_on(outcome.folder, self.plan.runs_users_code))
-        return [grid_table(outcome.summary()), "\n".join(facts)]
+        return [grid_table(outcome.summary(), screen_width()), "\n".join(facts)]
 
     def report(self, outcome: Outcome) -> Report:
         summary = outcome.summary()
@@ -110,9 +133,8 @@ class Grid(Job):
         if len(self.points) > 1:
             sentence += f" in all. {_range_of_first_figure(summary)}"
         else:
-            first = len(summary["conditions"]) + 1 + bool(summary["failures"])
-            figures = zip(table.header[first:], table.rows[0][first:], strict=True)
-            sentence += f". {'; '.join(f'{name}: {cell}' for name, cell in figures)}."
+            figures = [f"{x.title}: {x.cells[0]}" for x in figure_cells(summary)]
+            sentence += f". {first_few(figures, '; ')}."
         settings_note, settings = self.settings()
         return Report(
             title=f"{self.kind.title()} of {self.plan.labels.name}",
@@ -121,28 +143,34 @@ class Grid(Job):
             estimates=table,
             settings_note=settings_note,
             settings=settings,
-            pictures=grid_pictures(summary) if summary["conditions"] else _convergence(outcome),
+            pictures=self.pictures(outcome),
         )
 
-    def _figures(self, run: Run) -> dict[str, Figure]:
+    def pictures(self, outcome: Outcome) -> list[Picture]:
+        summary = outcome.summary()
+        scalars = grid_pictures(summary) if summary["conditions"] else _convergence(outcome)
+        return scalars + curve_pictures(summary)
+
+    def figures_of(self, run: Run) -> dict[str, Figure]:
         if run.trials and run.tally not in self._figures_by_tally:
             summary = run.plan.simulation.summarize(run.tally)
             self._figures_by_tally[run.tally] = flat_figures(summary.figures)
         return self._figures_by_tally.get(run.tally, {})
 
-    def _rows(self, outcome: Outcome, figures: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        rows = [
-            point.condition | self.counts(run) | figure_columns(found)
-            for point, run, found in zip(self.points, outcome.point_runs, figures, strict=True)
-        ]
-        if self.compare:
-            later = outcome.groups[0].differences()
-            first = {key: Estimate(0.0, 0.0) for differences in later for key in differences}
-            for row, differences in zip(rows, [first, *later], strict=True):
-                row |= figure_columns({f"{key}_diff": x for key, x in differences.items()})
-        return rows
+    def _comparisons(self, outcome: Outcome) -> dict[Run, dict[str, Estimate]]:
+        """Give each compared run's figures against the first of its group, whose own are 0."""
+        found = {}
+        for group in outcome.groups:
+            if later := group.comparisons():
+                found[group.runs[0]] = {
+                    key: Estimate(0.0, 0.0, x.name, percent=x.percent)
+                    for figures in later
+                    for key, x in figures.items()
+                }
+                found |= dict(zip(group.runs[1:], later, strict=True))
+        return found
 
-    def _shown(self, runs: list[Run], estimates: Mapping[str, Estimate]) -> list[str]:
+    def shown(self, runs: list[Run], estimates: Mapping[str, Estimate]) -> list[str]:
         """Choose the figures for the table: those asked for, or what the settings are about."""
         if self.figures:
             return [key for key in dict.fromkeys(self.figures) if key in estimates]
@@ -170,11 +198,17 @@ class Grid(Job):
                 f"The code was changed after {changes[-1]:,} trials, and these results mix both "
                 "versions."
             )
-        if self.compare and len(self.points) > 1:
-            yield "Differences are from the first row, paired on the same trials."
+        if len(outcome.groups) < len(self.points):
+            yield f"Differences are from {self.compared_with}, paired on the same trials."
         if left_out:
             names = first_few(left_out)
             yield f"Left out here, but in the rows and the CSV: {names}{self.how_to_show}."
+
+
+def array_columns(summary: Mapping[str, Any]) -> list[str]:
+    """List the columns of its rows that hold a figure's points."""
+    columns = [key for key in summary["rows"][0] if key not in summary["conditions"]]
+    return [key for key in columns if any(type(row[key]) is list for row in summary["rows"])]
 
 
 def first_few(names: Sequence[object], between: str = ", ") -> str:
@@ -186,18 +220,20 @@ def first_few(names: Sequence[object], between: str = ", ") -> str:
 
 
 def _precision_note(outcome: Outcome) -> str | None:
+    numbers = {run: number for number, run in enumerate(outcome.point_runs, start=1)}
     short = {
-        number: group
-        for number, group in enumerate(outcome.groups, start=1)
-        if group.plan.precision and group.complete and not group.meets_precision()
+        numbers[run]: run
+        for group in outcome.groups
+        if group.plan.may_stop_early and group.complete and not group.meets_precision()
+        for run in group.runs
     }
     if not short:
         return None
     where = ""
     if len(outcome.groups) > 1:
-        where = f" in {'rows' if len(short) > 1 else 'row'} {first_few(list(short))}"
+        where = f" in {'rows' if len(short) > 1 else 'row'} {first_few(sorted(short))}"
     note = f"The precision was not reached{where} within the trials allowed; allow more."
-    runs, block = [group.runs[0] for group in short.values()], outcome.job.plan.cost.block
+    runs, block = short.values(), outcome.job.plan.cost.block
     if block > 1 and any(run.trials < BLOCKS_TO_STOP * block for run in runs):
         note += f" It takes at least {BLOCKS_TO_STOP} blocks to trust an error."
     if any(x.se == 0 and not x.bounds for run in runs for x in run.estimates().values()):
@@ -208,10 +244,15 @@ def _precision_note(outcome: Outcome) -> str | None:
 def _range_of_first_figure(summary: Mapping[str, Any]) -> str:
     def at(row: Mapping[str, Any]) -> str:
         where = ", ".join(f"{x} = {short_label(row[x])}" for x in summary["conditions"])
-        return f"{row_estimate(summary, row, key)} ({where})"
+        return f"{usual_cell(row_estimate(summary, row, key))} ({where})"
 
-    for key, figure in summary["figures"].items():
-        if figure["shown"] and (rows := [x for x in summary["rows"] if x[key] is not None]):
+    # What a study derives is what it is about.
+    for key, figure in sorted(summary["figures"].items(), key=lambda x: "derived" not in x[1]):
+        if (
+            figure["shown"]
+            and "points" not in figure
+            and (rows := [x for x in summary["rows"] if x[key] is not None])
+        ):
             low, high = (pick(rows, key=operator.itemgetter(key)) for pick in (min, max))
             return f'The figure "{figure["name"]}" runs from {at(low)} to {at(high)}.'
     return ""
@@ -220,13 +261,14 @@ def _range_of_first_figure(summary: Mapping[str, Any]) -> str:
 def _convergence(outcome: Outcome) -> list[Picture]:
     """Plot each figure against the trials played, since there is no condition to plot against."""
     (run,), pictures = outcome.point_runs, []
-    for number, (key, estimate) in enumerate(run.estimates().items(), start=1):
+    scalars = [(key, x) for key, x in run.estimates().items() if figure_and_place(key)[1] is None]
+    for number, (key, estimate) in enumerate(scalars[:MOST_PLOTTED], start=1):
         if picture := convergence_picture(run, estimate):
             caption = f"{key} as the {outcome.job.kind} went on."
             pictures.append(replace(picture, name=f"convergence-{number}", caption=caption))
     return pictures
 
 
-def _cell(value: Any) -> Any:
+def csv_cell(value: Any) -> Any:
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
     return value if is_number or value is None else label(value)

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from types import MethodType
 from typing import Any
 
+import numpy as np
+
 from cardsim_parallel.errors import IterationError
 from cardsim_parallel.parallel.task import Pieces, Task
 from cardsim_parallel.usercode.isolation import Isolated
@@ -18,6 +20,7 @@ from cardsim_parallel.usercode.refusals import Refusal
 CHUNK_SECONDS = 0.0005  # small results travel together for so long
 COMPILED_SECONDS = 0.01
 SMALL_BYTES = 1000
+SMALL_TYPES = frozenset([float, bool, np.float64, np.bool_])
 
 
 class Iterations:
@@ -50,19 +53,21 @@ class Iterations:
 
     def run(self, i: int) -> Any:
         item = self.items[i]
-        if type(item) is int:  # the usual case. A bound method is quicker to make than a partial
-            return self.body.call(MethodType(self.body.function, item), i, {})
         arguments = {} if is_immutable(type(item)) else {"item": item}
         return self.body.call(functools.partial(self.body.function, item), i, arguments)
 
     def _plain_piece(self, start: int, stop: int) -> tuple[list[Any], BaseException | None]:
         """Run iterations for a moment, or as far as an error or a result that cannot wait."""
-        results, clock, run = [], time.perf_counter, self.run
-        deadline = clock() + CHUNK_SECONDS
+        results, clock = [], time.perf_counter
+        deadline, call, function = clock() + CHUNK_SECONDS, self.body.call, self.body.function
+        no_arguments: dict[str, Any] = {}
         try:
             for i in range(start, stop):
-                results.append(result := run(i))
-                if clock() > deadline or not (type(result) is float or _can_wait(result)):
+                if type(item := self.items[i]) is int:  # usual, and quicker than a partial
+                    results.append(result := call(MethodType(function, item), i, no_arguments))
+                else:
+                    results.append(result := self.run(i))
+                if clock() > deadline or not (type(result) in SMALL_TYPES or _can_wait(result)):
                     break
         except Refusal:
             raise

@@ -49,6 +49,14 @@ def png(picture: Picture) -> bytes:
     return content.getvalue()
 
 
+def figure_of(panel: Panel) -> Figure:
+    """Draw one panel, for a user to change and save."""
+    with matplotlib.rc_context(STYLE):
+        figure = draw_panels([panel])
+    FigureCanvasAgg(figure)
+    return figure
+
+
 def draw_panels(panels: Sequence[Panel]) -> Figure:
     columns = 1 if len(panels) < 4 else 2
     rows = math.ceil(len(panels) / columns)
@@ -73,7 +81,7 @@ def draw_panels(panels: Sequence[Panel]) -> Figure:
 def _draw_panel(axes: Axes, panel: Panel, characters: int) -> dict[str, Any]:
     legend, shown = {}, 0
     for series in panel.series:
-        handle = _draw_series(axes, series, shown)
+        handle = _draw_series(axes, series, shown, panel.log_y)
         shown += series.style != "faint"
         if series.label:
             legend[series.label] = handle
@@ -106,10 +114,14 @@ def _draw_panel(axes: Axes, panel: Panel, characters: int) -> dict[str, Any]:
     return legend
 
 
-def _draw_series(axes: Axes, series: Series, index: int) -> Any:
+def _draw_series(axes: Axes, series: Series, index: int, log_y: bool) -> Any:
     colour = palette.CYCLE[index % len(palette.CYCLE)]
     colour = palette.NAMED[series.colour] if series.colour else colour
     x, y = np.asarray(series.x, float), np.asarray(series.y, float)
+    if log_y and series.high is not None and (y == 0).any():  # 0 has no place, but its limit has
+        limits = np.asarray(series.high)[y == 0]
+        axes.plot(x[y == 0], limits, "v", color=colour, fillstyle="none", markersize=7)
+        y = np.where(y == 0, np.nan, y)
     if series.style == "faint":
         return axes.plot(x, y, color="#777777", linewidth=0.5, alpha=0.5)[0]
     if series.style == "line":
@@ -143,4 +155,4 @@ def _short(value: float, position: object) -> str:
     for size, letter in ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")):
         if value >= size:
             return f"{value / size:g}{letter}"
-    return f"{value:g}"
+    return f"{value:g}".replace("e-0", "e-")

@@ -95,7 +95,7 @@ class FigureTotals:
             return self._share()
         mean = self._symmetric()
         if mean.se and self.lowest >= 0 and self.highest > 0:
-            return mean.never_negative(self._units())
+            return mean.never_negative(self.units)
         return mean
 
     def difference(self, of_shares: bool) -> Estimate:
@@ -143,7 +143,9 @@ class FigureTotals:
     def _mean(self) -> float | None:
         return float(Fraction(self.total, self.count)) if self.count else None
 
-    def _units(self) -> int:
+    @property
+    def units(self) -> int:
+        """How many independent trials or blocks it has."""
         return self.count if self.blocks is None else round(self.blocks)
 
     def _error(self) -> float | None:
@@ -158,7 +160,7 @@ class FigureTotals:
 
     def _symmetric(self) -> Estimate:
         mean, se = self._mean(), self._error()
-        if mean is None or not se or (errors := reach(self._units())) == Z95:
+        if mean is None or not se or (errors := reach(self.units)) == Z95:
             return Estimate(mean, se)
         return Estimate(mean, se, bounds=(mean - errors * se, mean + errors * se))
 
@@ -175,7 +177,7 @@ class FigureTotals:
         share, (low, high) = rarer / self.count, by_block.interval
         is_skewed = (share / by_block.se) ** 2 < min(SKEWED_EVENTS, self.blocks / 3)
         if is_skewed or rarer < EVENTS_TO_JUDGE_BLOCKS:
-            low, high = rare_event_bounds(share, by_block.se * reach(self._units()) / Z95)
+            low, high = rare_event_bounds(share, by_block.se * reach(self.units) / Z95)
             if rarer != events:
                 low, high = 1 - high, 1 - low
         return replace(by_block, bounds=(max(low, 0.0), min(high, 1.0)))

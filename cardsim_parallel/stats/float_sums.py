@@ -7,108 +7,22 @@ first. A block is always the same trials, so its rounding is always the same.
 
 import itertools
 import math
-import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from fractions import Fraction
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
-from cardsim_parallel.arrays import Array, Floats, Ints
+from cardsim_parallel.arrays import Array, Floats
 from cardsim_parallel.stats.exact import Exact
 from cardsim_parallel.stats.figure_totals import FigureTotals
+from cardsim_parallel.stats.slices import SLICED_ROWS, Sliced, Whole
 from cardsim_parallel.stats.tally import product_name
 
 Sums: TypeAlias = dict[str, Exact]  # each column's sum and squares, and each pair's products
 
 # Within these, the squares in a block neither overflow nor lose digits by underflowing.
 SAFE_SQUARES = 1e-280, 1e300
-# So many products of two slices add up within a float's 53 bits.
-SLICE_BITS, SLICED_ROWS = 19, 2**14
-MOST_SLICES, FEWEST_SLICED = 7, 64
-SLICED_EXPONENTS = 300  # beyond these powers of two, such products could overflow or underflow
-_NO_ROWS = np.zeros(0, np.int64)
-
-
-class _Whole(NamedTuple):
-    """Numbers as `integers` times `unit`."""
-
-    integers: list[int]
-    unit: Exact
-
-    @classmethod
-    def of(cls, values: Array) -> "_Whole":
-        if values.dtype.kind != "f":
-            return cls(values.astype(np.int64).tolist(), 1)
-        fractions, exponents = np.frexp(values)
-        lowest = int(exponents.min())
-        digits, shifts = np.ldexp(fractions, 53).astype(np.int64), exponents - lowest
-        integers = list(map(operator.lshift, digits.tolist(), shifts.tolist()))
-        return cls(integers, Fraction(2) ** (lowest - 53))
-
-    def total(self) -> Exact:
-        return sum(self.integers) * self.unit
-
-    def dot(self, other: "_Whole") -> Exact:
-        total: int = sum(map(operator.mul, self.integers, other.integers))
-        return total * self.unit * other.unit
-
-
-class _Sliced(NamedTuple):
-    """Numbers as the sum of a few slices of their bits, so narrow that floats add them exactly.
-
-    This is the splitting of Ozaki, Ogita, Oishi and Rump (2012). Every value in slice `k` is a
-    whole multiple of 2 ** (`lowest` + k * SLICE_BITS).
-
-    Attributes:
-        unsliced: The rows whose bits reach too far down. Their slices are 0.
-    """
-
-    values: Array
-    slices: Floats
-    lowest: int
-    unsliced: Ints
-
-    @classmethod
-    def of(cls, values: Array) -> "_Sliced":
-        if values.dtype == bool:
-            return cls(values, values.astype(np.float64)[None], 0, _NO_ROWS)
-        top = math.frexp(max(float(values.max()), -float(values.min())))[1]
-        limit = SLICED_EXPONENTS if values.dtype.kind == "f" else 53
-        if len(values) < FEWEST_SLICED or abs(top) > limit:
-            return cls(values, np.zeros((0, len(values))), 0, np.arange(len(values)))
-        rest, slices = values.astype(np.float64), np.empty((MOST_SLICES, len(values)))
-        for count, row in enumerate(slices[::-1], start=1):
-            lowest = top - count * SLICE_BITS
-            rounder = math.ldexp(1.5, lowest + 52)  # adding it drops the bits below `lowest`
-            np.subtract(np.add(rest, rounder, out=row), rounder, out=row)
-            rest -= row
-            if not (has_more := rest != 0).any():
-                return cls(values, slices[-count:], lowest, _NO_ROWS)
-        slices[:, has_more] = 0
-        return cls(values, slices, lowest, np.flatnonzero(has_more))
-
-    def total(self) -> Exact:
-        total = _joined(np.einsum("ki->k", self.slices), self.lowest, self.values.dtype.kind != "f")
-        return (
-            total + _Whole.of(self.values[self.unsliced]).total() if self.unsliced.size else total
-        )
-
-    def dot(self, other: "_Sliced") -> Exact:
-        is_whole = "f" not in (self.values.dtype.kind, other.values.dtype.kind)
-        total = _joined(self.slices @ other.slices.T, self.lowest + other.lowest, is_whole)
-        if self.unsliced.size or other.unsliced.size:
-            rows = self.unsliced if other is self else np.union1d(self.unsliced, other.unsliced)
-            total += _Whole.of(self.values[rows]).dot(_Whole.of(other.values[rows]))
-        return total
-
-
-def _joined(terms: Floats, lowest: int, is_whole: bool) -> Exact:
-    """Add up floats that are all whole multiples of 2 ** `lowest`."""
-    units = sum(map(int, np.ldexp(terms, -lowest).reshape(-1).tolist()))
-    total = units << lowest if lowest >= 0 else Fraction(units, 1 << -lowest)
-    return int(total) if is_whole else Fraction(total)
 
 
 def exact_sums(columns: Mapping[str, Array], pairs: Sequence[tuple[str, str]]) -> Sums:
@@ -117,7 +31,7 @@ def exact_sums(columns: Mapping[str, Array], pairs: Sequence[tuple[str, str]]) -
     sums: Sums = {}
     for start in range(0, len(next(iter(columns.values()))), SLICED_ROWS):
         rows = {name: x[start : start + SLICED_ROWS] for name, x in columns.items()}
-        parts = {name: _Sliced.of(values) for name, values in rows.items()}
+        parts = {name: Sliced.of(values) for name, values in rows.items()}
         found = {name: part.total() for name, part in parts.items()}
         for x, y in products:
             found[product_name(x, y)] = parts[x].dot(parts[y])
@@ -173,8 +87,8 @@ class BlockSums:
         if SAFE_SQUARES[0] < abs(sum_dxdy) < SAFE_SQUARES[1] or not (dx.any() and dy.any()):
             self._rounded += len(x), x0, y0, sum_dx, sum_dy, sum_dxdy
         elif np.isfinite(x).all():
-            whole = _Whole.of(x)
-            product = whole.dot(whole if y is None else _Whole.of(y))
+            whole = Whole.of(x)
+            product = whole.dot(whole if y is None else Whole.of(y))
             self._exact.append((len(x), whole.total(), product))
         else:
             raise ValueError("a value is not finite")
@@ -186,7 +100,7 @@ class BlockSums:
         totals = _of_blocks(self._exact, 1)
         if self._rounded:
             # With all on one scale, integers do the rest. A lone term is multiplied by 1 on it.
-            (one, *terms), unit = _Whole.of(np.array([1.0, *self._rounded]))
+            (one, *terms), unit = Whole.of(np.array([1.0, *self._rounded]))
             blocks = []
             for n, x0, y0, dx, dy, dxdy in zip(*[iter(terms)] * 6, strict=True):
                 size = n // one

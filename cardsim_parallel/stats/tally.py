@@ -22,8 +22,10 @@ from cardsim_parallel.stats.intervals import (
     paired_share_bounds,
     share_bounds,
 )
+from cardsim_parallel.stats.needs import Need, Totals, read_totals
 from cardsim_parallel.stats.points import figure_and_place
 
+K = TypeVar("K")
 T = TypeVar("T")
 
 BY_FIGURE = "totals by figure"  # among the `names` of a tally
@@ -66,6 +68,7 @@ class Tally:
         failures: In a study, the trials that did not give every figure, by their kind of error.
         by_figure: In a study, each figure's own totals. None if some trials were stored without.
         returned: With those, how many trials gave figures, finite or not.
+        for_formulas: In a study, the further totals that its derived figures need.
     """
 
     trials: int = 0
@@ -75,6 +78,7 @@ class Tally:
     failures: dict[str, Failure] = field(default_factory=dict)
     by_figure: dict[str, FigureTotals] | None = None
     returned: int = 0
+    for_formulas: dict[Need, Totals] = field(default_factory=dict)
 
     def __add__(self, other: "Tally") -> "Tally":
         if self.samples and other.samples and self.sums.keys() != other.sums.keys():
@@ -82,6 +86,10 @@ class Tally:
         by_figure = self.by_figure if self.trials else other.by_figure
         if self.trials and other.trials:
             by_figure = _add_by_figure(self.by_figure, other.by_figure)
+        for_formulas = _merge(self.for_formulas, other.for_formulas, operator.add)
+        if all(x.samples or x.returned for x in (self, other)):  # drop totals that miss some trials
+            shared = self.for_formulas.keys() & other.for_formulas.keys()
+            for_formulas = {need: x for need, x in for_formulas.items() if need in shared}
         return Tally(
             trials=self.trials + other.trials,
             sums=_merge(self.sums, other.sums, _add_sums),
@@ -90,6 +98,7 @@ class Tally:
             failures=_merge(self.failures, other.failures, _add_failures),
             by_figure=by_figure,
             returned=self.returned + other.returned,
+            for_formulas=for_formulas,
         )
 
     @property
@@ -284,6 +293,9 @@ class Tally:
         if self.by_figure is not None:
             data["by_figure"] = {name: x.to_data() for name, x in self.by_figure.items()}
             data["returned"] = self.returned
+        if self.for_formulas:
+            needs = sorted(self.for_formulas)
+            data["for_formulas"] = [[*need, self.for_formulas[need].to_data()] for need in needs]
         return data
 
     @classmethod
@@ -297,6 +309,7 @@ class Tally:
             tally.histograms[name] = add_histograms(np.array(bins, np.int64), empty)
         tally.maxima.update({name: Maximum(*record) for name, record in data["maxima"].items()})
         tally.failures.update({kind: Failure(*x) for kind, x in data.get("failures", {}).items()})
+        tally.for_formulas.update(map(read_totals, data.get("for_formulas", ())))
         if "by_figure" not in data:
             return tally
         by_figure = {name: FigureTotals.from_data(x) for name, x in data["by_figure"].items()}
@@ -348,5 +361,5 @@ def _add_failures(a: Failure, b: Failure) -> Failure:
     return min(a, b, key=lambda failure: failure.first)._replace(trials=a.trials + b.trials)
 
 
-def _merge(a: dict[str, T], b: dict[str, T], combine: Callable[[T, T], T]) -> dict[str, T]:
+def _merge(a: dict[K, T], b: dict[K, T], combine: Callable[[T, T], T]) -> dict[K, T]:
     return a | {name: combine(a[name], item) if name in a else item for name, item in b.items()}

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -151,7 +152,7 @@ def digest(data: object) -> str:
 
 
 def tally_digest(tally: Tally) -> str:
-    data = tally.to_data()
+    data = replace(tally, for_formulas={}).to_data()  # formulas come and go; the trials stay
     del data["bins"]  # the number of empty bins is no result
     return digest(data)[:16]
 

@@ -1,23 +1,34 @@
 """A study as a job: what it says of its failures, its errors and its kept values."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tomli_w
 
+from cardsim_parallel.content import Picture, Sheet
 from cardsim_parallel.engine.job import Outcome, Point
 from cardsim_parallel.engine.runs import Group, Run
-from cardsim_parallel.jobs.grid import MOST_NAMED, Grid, first_few
+from cardsim_parallel.jobs.grid import MOST_NAMED, Grid, array_columns, csv_cell, first_few
 from cardsim_parallel.older.totals import errors_need_figure_totals
+from cardsim_parallel.stats.derived import Formula, with_totals_for
+from cardsim_parallel.stats.estimate import Estimate
+from cardsim_parallel.stats.needs import Need
+from cardsim_parallel.stats.points import figure_and_place, shown_name
 from cardsim_parallel.stats.tally import Tally
+from cardsim_parallel.storage.formats import digest
 from cardsim_parallel.storage.state import StoredJob
+from cardsim_parallel.studies.histograms import histogram_pictures
 from cardsim_parallel.studies.pair import ConditionPair
 from cardsim_parallel.studies.simulation import ConditionSimulation
 
 # A study may gain conditions, trials and precision, but must draw and keep its trials as before.
 FIXED = [("run", "seed"), ("study", "batch"), ("study", "seed_globals"), ("study", "keep")]
+POINTS = "study-points.csv"
+SMALL_RATE = 0.001  # a share below this is not shown as a percentage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +37,52 @@ class Study(Grid):
     pair_class = ConditionPair
     code_name = "the function"
     may_keep_older_totals = True
+
+    @property
+    def compared_by(self) -> str | None:
+        """The key of the grid whose values are compared, if `compare` names one."""
+        compare = self.recipe["study"]["compare"]
+        return compare if isinstance(compare, str) else None
+
+    @property
+    def compared_with(self) -> str:
+        return f"the first {self.compared_by}" if self.compared_by else "the first row"
+
+    def families(self) -> list[list[Point]]:
+        if self.compared_by is None:
+            return super().families()
+        families: dict[str, list[Point]] = {}
+        for point, stored in zip(self.points, self.recipe["conditions"], strict=True):
+            others = digest({key: x for key, x in stored.items() if key != self.compared_by})
+            families.setdefault(others, []).append(point)
+        return list(families.values())
+
+    def summary(self, outcome: Outcome) -> dict[str, Any]:
+        summary, formulas = super().summary(outcome), dict[str, Formula]()
+        for run in outcome.point_runs:
+            formulas |= _simulation(run).formulas(run.tally)
+        for key, figure in summary["figures"].items():
+            figure |= _figure_facts(key, summary["rows"], formulas.get(key), figure["percent"])
+        if self.compared_by:
+            firsts = {family[0].key for family in self.families()}
+            rows = [number for number, point in enumerate(self.points) if point.key in firsts]
+            summary["compare"] = {"by": self.compared_by, "first_rows": rows}
+        return summary
+
+    def shown(self, runs: list[Run], estimates: Mapping[str, Estimate]) -> list[str]:
+        return list(estimates)
+
+    def sheet_names(self) -> list[str]:
+        return [*super().sheet_names(), POINTS]
+
+    def sheets(self, outcome: Outcome) -> dict[str, Sheet]:
+        sheets = super().sheets(outcome)
+        if columns := array_columns(outcome.summary()):
+            sheets[POINTS] = _points_sheet(outcome.summary(), columns)
+        return sheets
+
+    def pictures(self, outcome: Outcome) -> list[Picture]:
+        return super().pictures(outcome) + histogram_pictures(outcome)
 
     def conflict(self, folder: Path, stored: StoredJob) -> str | None:
         for table, key in FIXED:
@@ -37,16 +94,18 @@ class Study(Grid):
         """Raise the first stored failure, unless failures are to be recorded."""
         super().check_stored(outcome)
         for run in outcome.point_runs:
-            simulation = run.plan.simulation
-            assert isinstance(simulation, ConditionSimulation)
+            simulation = _simulation(run)
+            simulation.formulas(run.tally)  # which refuses one that does not fit its figures
             if run.tally.failures and not simulation.how.record_errors:
                 kind, failure = run.tally.failures_in_order()[0]
                 raise simulation.error_at(failure.first, kind, failure.message).as_stored()
 
     def upgraded_tally(self, run: Run, group: Group) -> Tally | None:
+        needs = _needs(run, group)
         if run.tally.by_figure is not None:
-            return run.tally
-        if run.plan.precision and not group.complete:  # it must see whether a few trials carry it
+            return with_totals_for(run.tally, needs)
+        # A precision must see whether a few trials carry a figure.
+        if needs or (run.plan.may_stop_early and not group.complete):
             return None
         in_blocks, is_pair = run.plan.cost.block > 1, run in group.pairs
         if errors_need_figure_totals(run.tally, in_blocks=in_blocks, is_pair=is_pair):
@@ -65,18 +124,86 @@ class Study(Grid):
         tallies = [(point, outcome.runs[point.key].tally) for point in self.points]
         yield from _failure_notes([(point, tally) for point, tally in tallies if tally.failures])
         yield from _error_notes(tallies)
+        yield from self._formula_notes(outcome)
+
+    def _formula_notes(self, outcome: Outcome) -> Iterator[str]:
+        """Say why a derived figure has no value, or no error."""
+        rows: dict[str, list[str]] = {}  # by the problem
+        for point, run in zip(self.points, outcome.point_runs, strict=True):
+            simulation, figures = _simulation(run), self.figures_of(run)
+            if any(
+                getattr(figures[name], "se", None) is None
+                for name in simulation.formulas(run.tally)
+            ):
+                for name, derived in simulation.derived(run.tally).items():
+                    if derived.problem:
+                        rows.setdefault(f"{name} {derived.problem}", []).append(point.description)
+        for problem, conditions in rows.items():
+            is_everywhere = len(conditions) == len(self.points)
+            yield (
+                f"{problem}."
+                if is_everywhere
+                else f"With {first_few(conditions, '; ')}, {problem}."
+            )
 
     def settings(self) -> tuple[str, str]:
-        tables = {name: table for name, table in self.plan.tables.items() if name != "output"}
+        tables = {name: self.recipe[name] for name in ("run", "study")}
         return f"Seed {self.plan.seed}.", tomli_w.dumps(tables)
 
 
+def _simulation(run: Run) -> ConditionSimulation:
+    assert isinstance(run.plan.simulation, ConditionSimulation)
+    return run.plan.simulation
+
+
+def _needs(run: Run, group: Group) -> list[Need]:
+    """List the totals that the formulas of a stored run, or pair, need."""
+    if not isinstance(pair := run.plan.simulation, ConditionPair):
+        return _simulation(run).derivation.needs(run.tally.figure_totals())
+    first, other = group.runs[0], group.runs[1 + group.pairs.index(run)]
+    return pair.needs(first.tally.figure_totals(), other.tally.figure_totals())
+
+
+def _figure_facts(
+    key: str, rows: list[dict[str, Any]], formula: Formula | None, percent: bool
+) -> dict[str, Any]:
+    """Give what tables and plots must know of a figure, besides its name."""
+    if formula or f"{key}_sd" not in rows[0]:
+        target = formula.target if formula else 0  # the only other is the gain of a pair
+        return {"derived": True} | ({} if target is None else {"target": target})
+    facts: dict[str, Any] = {}
+    if lengths := [len(row[key]) for row in rows if isinstance(row[key], list)]:
+        facts["points"] = max(lengths)
+    if percent:
+        shares = np.hstack([row[key] or row[f"{key}_high"] or 1 for row in rows]).astype(float)
+        facts["percent"] = not ((shares > 0) & (shares < SMALL_RATE)).any()
+    return facts
+
+
+def _points_sheet(summary: Mapping[str, Any], columns: list[str]) -> Sheet:
+    """Give each condition a row for each point of its arrays."""
+    rows, place = [], "point"
+    while place in (*summary["conditions"], *columns):
+        place += "_"
+    for row in summary["rows"]:
+        condition = [csv_cell(row[key]) for key in summary["conditions"]]
+        arrays: list[Any] = [row[key] if isinstance(row[key], list) else [] for key in columns]
+        rows += [[*condition, k, *cells] for k, cells in enumerate(itertools.zip_longest(*arrays))]
+    return Sheet([*summary["conditions"], place, *columns], rows)
+
+
 def _kept_values(point: Point, tally: Tally) -> dict[str, Any]:
-    rows, types = tally.samples if tally.by_figure is None else tally.returned, {}
-    for name, totals in tally.figure_totals().items():
-        is_bool = totals.count == rows and tally.is_true_or_false(name)
-        types[name] = "bool" if is_bool else "float"
-    return {"file": point.rows_file, "rows": rows, "types": types}
+    rows = tally.samples if tally.by_figure is None else tally.returned
+    types, points = dict[str, str](), dict[str, int]()
+    for column, totals in tally.figure_totals().items():
+        name, place = figure_and_place(column)
+        is_bool = totals.count == rows and tally.is_true_or_false(column)
+        types[name] = "bool" if is_bool and types.get(name) != "float" else "float"
+        if place is not None:
+            points[name] = place + 1
+    return {"file": point.rows_file, "rows": rows, "types": types} | (
+        {"points": points} if points else {}
+    )
 
 
 def _failure_notes(failing: list[tuple[Point, Tally]]) -> Iterator[str]:
@@ -99,7 +226,7 @@ def _error_notes(tallies: list[tuple[Point, Tally]]) -> Iterator[str]:
         for name, totals in tally.figure_totals().items():
             has_one_block = has_one_block or totals.is_one_block
             if share := totals.share_of_largest:
-                carried.append(f"{name}{_where(point)} (one has {share:.0%})")
+                carried.append(f"{shown_name(name)}{_where(point)} (one has {share:.0%})")
     if has_one_block:
         yield (
             "One block gives no error, since its trials may share a draw. Play more trials, or use "

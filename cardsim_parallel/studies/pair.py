@@ -1,20 +1,31 @@
 """Two conditions of a study on the same trials. Each figure is subtracted trial by trial."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from cardsim_parallel.arrays import Array
 from cardsim_parallel.engine.pair import FIRST, OTHER, Pair, PairTallies, column_name
 from cardsim_parallel.engine.simulation import Played
+from cardsim_parallel.stats.derived import Derived, Formula, difference_by_group
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.figure_totals import FigureTotals
+from cardsim_parallel.stats.formulas import apply, with_prefix
+from cardsim_parallel.stats.needs import Need
+from cardsim_parallel.stats.points import SEPARATOR
 from cardsim_parallel.stats.tally import Tally, product_name
+from cardsim_parallel.studies.derivation import needs_of
+from cardsim_parallel.studies.measures import PRECISION_GAIN, precision_gain
 from cardsim_parallel.studies.samples import FailedTrials, Samples
+from cardsim_parallel.studies.simulation import ConditionSimulation
+
+PREFIXES = FIRST_PREFIX, OTHER_PREFIX = FIRST + SEPARATOR, OTHER + SEPARATOR  # within formulas
 
 
 class ConditionPair(Pair):
+    first: ConditionSimulation
+    other: ConditionSimulation
+
     def combine(self, first: Played, other: Played, trials: range) -> Samples:
         """Make the pair's samples. A trial that failed on either side fails in the pair."""
         assert isinstance(first, Samples) and isinstance(other, Samples)
@@ -28,23 +39,73 @@ class ConditionPair(Pair):
                 pair.columns |= {a: first.columns[name], b: other.columns[name]}
                 pair.pairs.append((a, b))
                 with np.errstate(all="ignore"):  # as for infinity less infinity
-                    pair.figures[name] = _values_or_nan(other, name) - _values_or_nan(first, name)
+                    pair.figures[name] = other.values_or_nan(name) - first.values_or_nan(name)
         failing = np.flatnonzero(~(first.succeeded() & other.succeeded()))
         if failing.size:
             pair.failed.append(FailedTrials("either", "", failing + rows.start))
         for side in (first, other):
             if side.returned is not None:
                 pair.returned = side.returned & pair.returned
+        pair.needs = self.needs(first.columns, other.columns)
+        sides = zip(PREFIXES, (self.first, self.other), (first, other), strict=True)
+        for prefix, simulation, samples in sides:
+            for name in {x for need in pair.needs for x in need.figures if x.startswith(prefix)}:
+                pair.for_formulas[name] = simulation.derivation.column(
+                    name.removeprefix(prefix), samples
+                )
         return pair
 
+    def needs(self, first: Collection[str], other: Collection[str]) -> list[Need]:
+        """List what its formulas need, where the sides give these figures."""
+        return needs_of(self._formulas(first, other).values(), {})
+
     def differences(self, tallies: PairTallies) -> dict[str, Estimate]:
-        return {name: x.difference(of_shares) for name, x, of_shares in _by_figure(tallies)}
+        found = {name: x.difference(of_shares) for name, x, of_shares in _by_figure(tallies)}
+        derived = self._derived(tallies)
+        return found | {name: x.estimate for name, x in derived.items() if name != self._own_name}
+
+    def own_figures(self, tallies: PairTallies) -> dict[str, Estimate]:
+        formulas = self._formulas(tallies.first.figure_totals(), tallies.other.figure_totals())
+        if (name := self._own_name) not in formulas:
+            return {}
+        gain = formulas[name].estimate(tallies.pair, in_blocks=self.cost.block > 1)
+        return {name: gain.estimate.named(name, percent=True)}
 
     def difference_errors(self, tallies: PairTallies) -> dict[str, float | None]:
-        return {
+        errors = {
             name: totals.stopping_error(totals.difference(of_shares), of_shares)
             for name, totals, of_shares in _by_figure(tallies)
         }
+        return errors | {name: x.stopping_error() for name, x in self._derived(tallies).items()}
+
+    @property
+    def _own_name(self) -> str:
+        return PRECISION_GAIN if self.first.derivation.measures else ""
+
+    def _formulas(self, first: Collection[str], other: Collection[str]) -> dict[str, Formula]:
+        """Give each derived figure's difference as a formula of both sides; and the gain."""
+        of_first, found = self.first.derivation.formulas(first), {}
+        for name, b in self.other.derivation.formulas(other).items():
+            if (a := of_first.get(name)) and not a.tails:
+                tree = apply(
+                    "-", with_prefix(OTHER_PREFIX, b.tree), with_prefix(FIRST_PREFIX, a.tree)
+                )
+                shares = {FIRST_PREFIX + x for x in a.shares} | {OTHER_PREFIX + x for x in b.shares}
+                found[name] = Formula(tree, shares=frozenset(shares))
+        if found and self._own_name:
+            found[self._own_name] = precision_gain(FIRST_PREFIX, OTHER_PREFIX)
+        return found
+
+    def _derived(self, tallies: PairTallies) -> dict[str, Derived]:
+        """Give the differences of derived figures; and the gain."""
+        in_blocks, of_first = self.cost.block > 1, self.first.formulas(tallies.first)
+        formulas = self._formulas(tallies.first.figure_totals(), tallies.other.figure_totals())
+        found = {name: x.estimate(tallies.pair, in_blocks) for name, x in formulas.items()}
+        for name, formula in self.other.formulas(tallies.other).items():
+            if formula.tails and name in of_first:
+                first = of_first[name].estimate(tallies.first, in_blocks)
+                found[name] = difference_by_group(first, formula.estimate(tallies.other, in_blocks))
+        return found
 
 
 def _by_figure(tallies: PairTallies) -> Iterator[tuple[str, FigureTotals, bool]]:
@@ -65,8 +126,3 @@ def _difference_totals(pair: Tally, figure: str) -> FigureTotals | None:
     aa, ab, bb = (pair.sums[product_name(*x)][0] for x in ((a, a), (a, b), (b, b)))
     total, squares = pair.sums[a][0] - pair.sums[b][0], aa - 2 * ab + bb
     return replace(own or FigureTotals(), count=pair.samples, total=total, squares=squares)
-
-
-def _values_or_nan(samples: Samples, figure: str) -> Array:
-    values = samples.values[figure].astype(np.float64, copy=False)
-    return values if samples.returned is None else np.where(samples.returned, values, np.nan)

@@ -1,5 +1,6 @@
 """From a study's arguments, a config's [study] table, or a folder, to a job."""
 
+import functools
 import inspect
 import math
 from collections.abc import Callable, Mapping
@@ -12,13 +13,14 @@ import msgspec
 from msgspec import Meta, structs
 
 from cardsim_parallel.engine.job import Point, describe
-from cardsim_parallel.engine.plan import Plan, Precision, RunSettings, extended_to
+from cardsim_parallel.engine.plan import Plan, Precision, RunSettings, Trials
 from cardsim_parallel.engine.simulation import Cost, Labels
-from cardsim_parallel.errors import InputError, suggestion
+from cardsim_parallel.errors import InputError, error_context, suggestion
 from cardsim_parallel.inputs.arguments import OnError
 from cardsim_parallel.inputs.seeds import fresh_seed
 from cardsim_parallel.inputs.settings import Settings, as_table, read_settings
 from cardsim_parallel.older.folders import has_keys_of_1_1
+from cardsim_parallel.stats.milestones import FIRST_STOP
 from cardsim_parallel.storage.state import Identity, StoredJob
 from cardsim_parallel.studies.conditions import (
     Conditions,
@@ -28,6 +30,8 @@ from cardsim_parallel.studies.conditions import (
     read_grid,
     stored_conditions,
 )
+from cardsim_parallel.studies.derivation import Derivation, measures_for
+from cardsim_parallel.studies.figures import check_names
 from cardsim_parallel.studies.job import Study
 from cardsim_parallel.studies.simulation import ConditionSimulation, TrialSettings
 from cardsim_parallel.usercode.isolation import Isolated
@@ -36,12 +40,16 @@ from cardsim_parallel.usercode.refusals import check_before_playing
 
 STREAM = 1  # trial or block i has parfor's Generator i
 MAX_BATCH = 10**8
+MAX_FORMULAS = 100
+MAX_DISTRIBUTIONS = 1000  # in the whole grid; each takes up to a few megabytes
 VALUES_A_BATCH = 2**17  # enough to outweigh Python's overhead, and few enough for the cache
 CALLS_A_BATCH = 2**14
 
 
 class StudyRunSettings(RunSettings, frozen=True):
     precision: Precision | dict[str, Precision] | None = None
+    rel_precision: Precision | dict[str, Precision] | None = None
+    min_trials: Trials | None = None
 
 
 class StudySettings(Settings, frozen=True):
@@ -49,9 +57,11 @@ class StudySettings(Settings, frozen=True):
     grid: Any = None
     batch: Annotated[int, Meta(ge=1, le=MAX_BATCH)] | None = None
     keep: bool = False
-    compare: bool = False
+    compare: bool | str = False
     on_error: OnError = "raise"
     seed_globals: bool | None = None  # that of the stored study, or else true
+    derive: Annotated[dict[str, str], Meta(max_length=MAX_FORMULAS)] | None = None
+    truth: float | str | None = None
 
 
 class StudyOutputSettings(Settings, frozen=True):
@@ -74,7 +84,10 @@ def plan_study(
     if (trials := run.trials or earlier.get("trials")) is None:
         raise InputError("trials is missing; say how many each condition may have at most")
     run = structs.replace(run, seed=fresh_seed() if seed is None else seed, trials=trials)
+    if (run.min_trials or 0) > trials:
+        raise InputError(f"min_trials is {run.min_trials:,}, which is more than trials, {trials:,}")
     conditions = read_grid(grid)
+    _check_compared(study.compare, conditions)
     _check_arguments(function, conditions, study.batch)
     check_before_playing([function, conditions])
     begun = stored.recipe if stored and stored.runs else None
@@ -111,8 +124,8 @@ def stored_study(
 ) -> Study:
     """Build a stored study again. Unless it `plays`, it needs no code."""
     recipe = state.recipe
-    length = {key.removeprefix("run."): x for key, x in extended_to(trials).items()}
-    run = read_settings(recipe["run"] | length, StudyRunSettings, "run")
+    table = recipe["run"] if trials is None else {"seed": recipe["run"]["seed"], "trials": trials}
+    run = read_settings(table, StudyRunSettings, "run")
     study = msgspec.convert(recipe["study"], StudySettings)
     if any("failures" in stored.tally for stored in state.runs.values()):
         study = structs.replace(study, on_error="record")  # as they were, if a replay is to agree
@@ -135,7 +148,9 @@ def _study(
     }
     names = list(dict.fromkeys(name for condition in conditions for name in condition))
     records = study.on_error == "record"
-    needs_values = records or study.keep or study.compare
+    needs_values = bool(
+        records or study.keep or study.compare or study.derive or study.truth is not None
+    )
     trial = None if function is None else Isolated(function, run.seed, bool(study.seed_globals))
     how = TrialSettings(
         trial=trial,
@@ -155,9 +170,23 @@ def _study(
     )
     if is_numba_body(function) and not study.batch:
         cost = Cost(batch=MOST_ITERATIONS)
+    check = functools.partial(check_names, grid_keys=names, counted=records)
+    if study.derive:
+        check(list(study.derive))
     points, keys = [], recipe.get("keys") or condition_keys(recipe["conditions"], sees_order=None)
+    distributions = 0
     for condition, key, data in zip(conditions, keys, recipe["conditions"], strict=True):
         plain = {name: _finite_or_text(decoded(x, or_name=True)) for name, x in data.items()}
+        with error_context(condition and f"with {describe(plain)}"):
+            measures = measures_for(study.truth, condition)
+            derivation = Derivation(study.derive or {}, condition, measures, check)
+            needs = derivation.needs_as_written()
+        distributions += sum(need.kind == "distribution" for need in needs)
+        if distributions > MAX_DISTRIBUTIONS:
+            raise InputError(
+                f"quantiles and shortfalls are past their limit of {MAX_DISTRIBUTIONS:,} figures, "
+                "counting each condition's apart; split the grid"
+            )
         simulation = ConditionSimulation(
             how=how,
             condition=condition,
@@ -166,10 +195,20 @@ def _study(
             labels=labels,
             cost=cost,
             keeps_rows=study.keep,
+            derivation=derivation,
         )
-        plan = Plan(simulation, run.trials, precision=run.precision or None, workers=run.workers)
+        plan = Plan(
+            simulation,
+            run.trials,
+            precision=run.precision or None,
+            rel_precision=run.rel_precision or None,
+            min_trials=run.min_trials or FIRST_STOP,
+            workers=run.workers,
+        )
         points.append(Point(key, plan, plain, values_file(key)))
-    return Study(points=points, recipe=recipe, compare=study.compare, wants_report=recipe["report"])
+    return Study(
+        points=points, recipe=recipe, compare=bool(study.compare), wants_report=recipe["report"]
+    )
 
 
 def values_file(key: str) -> str:
@@ -204,6 +243,13 @@ def _function(code: ModuleType | None, name: str) -> Callable[..., Any]:
         )
     found: Callable[..., Any] = functions[name]
     return found
+
+
+def _check_compared(compare: bool | str, conditions: list[dict[str, Any]]) -> None:
+    for condition in conditions:
+        if isinstance(compare, str) and compare not in condition:
+            cure = suggestion(compare, condition) if condition else "there is no grid"
+            raise InputError(f"compare names {compare!r}, which is not a key of the grid; {cure}")
 
 
 def _check_arguments(

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cardsim_parallel.arrays import Array, Bytes, Ints
+from cardsim_parallel.arrays import Array, Bytes, Floats, Ints
 from cardsim_parallel.engine.simulation import Played
 from cardsim_parallel.stats.figure_totals import FigureTotals
 from cardsim_parallel.stats.float_sums import Sums, block_sums, exact_sums
+from cardsim_parallel.stats.needs import Need
 from cardsim_parallel.stats.tally import Failure, Tally, product_name
 
 
@@ -39,6 +40,8 @@ class Samples(Played):
     figures: dict[str, Array] | None = None
     returned: Array | None = None  # for each row, whether it gave figures; None if all did
     summed: Mapping[str, FigureTotals] | None = None  # in place of columns that nothing else needs
+    needs: Sequence[Need] = ()  # of formulas
+    for_formulas: dict[str, Floats] = field(default_factory=dict)  # the columns that those name
     error: Exception | None = None
 
     @property
@@ -61,7 +64,14 @@ class Samples(Played):
             failed=failed,
             figures=self.figures and {name: x[rows] for name, x in self.figures.items()},
             returned=None if self.returned is None else self.returned[rows],
+            needs=self.needs,
+            for_formulas={name: values[rows] for name, values in self.for_formulas.items()},
         )
+
+    def values_or_nan(self, figure: str) -> Floats:
+        """Give a figure as floats, which are not finite where a trial lacks it."""
+        values = self.values[figure].astype(np.float64, copy=False)
+        return values if self.returned is None else np.where(self.returned, values, np.nan)
 
     def succeeded(self) -> Array:
         """Tell for each row whether its trial succeeded."""
@@ -94,7 +104,8 @@ class Samples(Played):
         # The part of a block is its rounded sums so far, less its rounded sums before that part. So
         # the parts of a block add up to the same, wherever it was cut.
         first = trials.start - trials.start % self.block
-        sums, by_figure = _totals(self.of_trials(range(first, trials.stop)))
+        whole = self.of_trials(range(first, trials.stop))
+        sums, by_figure = _totals(whole)
         if first < trials.start:
             sums_before, by_figure_before = _totals(self.of_trials(range(first, trials.start)))
             sums = {name: total - sums_before.get(name, 0) for name, total in sums.items()}
@@ -102,6 +113,10 @@ class Samples(Played):
         returned = len(trials) if own.returned is None else int(own.returned.sum())
         if tally.samples:
             tally.sums.update({name: [total] for name, total in sums.items()})
+        for need in self.needs if returned else ():
+            tally.for_formulas[need] = need.add_up(
+                whole.for_formulas, first, trials.start, self.block
+            )
         return replace(tally, by_figure=by_figure if returned else {}, returned=returned)
 
 

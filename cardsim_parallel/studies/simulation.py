@@ -12,10 +12,12 @@ import numpy as np
 from cardsim_parallel.arrays import Array, Ints, round_up
 from cardsim_parallel.engine.simulation import BATCH_SECONDS, Cost, Labels, Simulation, Summary
 from cardsim_parallel.errors import InputError, IterationError, error_context
+from cardsim_parallel.stats.derived import Derived, Formula
 from cardsim_parallel.stats.estimate import Estimate
-from cardsim_parallel.stats.points import shown_name
+from cardsim_parallel.stats.points import SEPARATOR, shown_name
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.state import Identity
+from cardsim_parallel.studies.derivation import Derivation
 from cardsim_parallel.studies.figures import check_names
 from cardsim_parallel.studies.gathering import Blocks, Gatherer, Records, Rows, SummedBlocks
 from cardsim_parallel.studies.samples import FailedTrials, Samples
@@ -35,7 +37,7 @@ class TrialSettings:
     seed: int
     batch: int | None
     record_errors: bool
-    needs_values: bool  # to keep them, to pair them, or to leave out those that failed
+    needs_values: bool  # to keep them, to pair them, for formulas, or to drop failures
     grid_keys: Sequence[str]
 
 
@@ -48,6 +50,7 @@ class ConditionSimulation(Simulation):
     labels: Labels
     cost: Cost
     keeps_rows: bool
+    derivation: Derivation
     _checked: set[tuple[str, ...]] = field(default_factory=set)  # names found to be good
     _numba_body: NumbaBody | None = None
 
@@ -61,6 +64,9 @@ class ConditionSimulation(Simulation):
         """Play whole blocks, as far as a trial that fails unless failures are being recorded."""
         with error_context(self.description and f"with {self.description}"):
             samples, raised = self._play(trials)
+            samples.needs = self.derivation.needs(samples.columns)
+            for name in {name for need in samples.needs for name in need.figures}:
+                samples.for_formulas[name] = self.derivation.column(name, samples)
         if self.how.record_errors or not samples.failed:
             return samples
         kind, message, (trial, *_) = min(samples.failed, key=lambda failure: failure.trials[0])
@@ -76,24 +82,41 @@ class ConditionSimulation(Simulation):
         return IterationError(i, self.how.seed, f"{kind}: {message}", where)
 
     def summarize(self, tally: Tally) -> Summary:
-        estimates, figures = self.key_estimates(tally), dict[str, Any]()
-        for estimate, totals in zip(estimates, tally.figure_totals().values(), strict=True):
-            figures |= {estimate.name: estimate, f"{estimate.name}_sd": totals.sd}
+        figures: dict[str, Any] = {}
+        for name, totals in tally.figure_totals().items():
+            figures |= {name: _mean(tally, name), f"{name}_sd": totals.sd}
             if self.how.record_errors:
-                figures[f"{estimate.name}_n"] = totals.count
-        return Summary(figures, estimates[0] if estimates else Estimate(None, None))
+                figures[f"{name}_n"] = totals.count
+        for name, derived in self.derived(tally).items():
+            figures[name] = derived.estimate
+            if self.how.record_errors:
+                figures[f"{name}_n"] = derived.trials
+        return Summary(figures, next(iter(figures.values()), Estimate(None, None)))
+
+    def formulas(self, tally: Tally) -> dict[str, Formula]:
+        return self.derivation.formulas(tally.figure_totals())
+
+    def derived(self, tally: Tally) -> dict[str, Derived]:
+        found = {}
+        for name, formula in self.formulas(tally).items():
+            derived = formula.estimate(tally, in_blocks=self.cost.block > 1)
+            estimate = derived.estimate.named(name, percent=formula.percent)
+            found[name] = derived._replace(estimate=estimate)
+        return found
 
     def key_estimates(self, tally: Tally) -> list[Estimate]:
-        return [
-            totals.estimate().named(name, percent=tally.is_true_or_false(name))
-            for name, totals in tally.figure_totals().items()
-        ]
+        """Leave out the points of arrays, which are too many to follow."""
+        means = [_mean(tally, name) for name in tally.figure_totals() if SEPARATOR not in name]
+        return means + [derived.estimate for derived in self.derived(tally).values()]
 
     def stopping_errors(self, tally: Tally) -> dict[str, float | None]:
-        return {
-            name: totals.stopping_error(totals.estimate(), totals.is_share)
-            for name, totals in tally.figure_totals().items()
-        }
+        figures, formulas = tally.figure_totals(), self.formulas(tally)
+        errors = {name: x.stopping_error(x.estimate(), x.is_share) for name, x in figures.items()}
+        for name, derived in self.derived(tally).items():
+            averaged = [figures[x] for term in formulas[name].terms for x in term if x in figures]
+            is_rough = any(totals.share_of_largest for totals in averaged)
+            errors[name] = None if is_rough else derived.stopping_error()
+        return errors
 
     def _play(self, trials: range) -> tuple[Samples, Raised]:
         block = self.cost.block
@@ -196,6 +219,11 @@ class ConditionSimulation(Simulation):
 
 class NoResult(Exception):
     """A trial that returns None or a bare NaN has failed, as one that raises has."""
+
+
+def _mean(tally: Tally, figure: str) -> Estimate:
+    estimate = tally.figure_totals()[figure].estimate()
+    return estimate.named(figure, percent=tally.is_true_or_false(figure))
 
 
 def _call_with_size(function: Callable[..., Any], size: int, rng: np.random.Generator) -> Any:

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from support import SEED
 
-from cardsim_parallel.stats.float_sums import SLICED_ROWS, exact_sums
+from cardsim_parallel.stats.float_sums import exact_sums
+from cardsim_parallel.stats.slices import SLICED_ROWS
 from cardsim_parallel.stats.tally import product_name
 
 COLUMNS = {

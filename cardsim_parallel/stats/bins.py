@@ -1,0 +1,170 @@
+"""A figure's values in bins, which come out the same in whatever order they are merged.
+
+A bin holds the values that share their leading bits. As few bits are dropped as keep the number of
+bins within a limit, so up to that many different values are kept exactly.
+"""
+
+import base64
+import math
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+from typing import Any, Self
+
+import numpy as np
+
+from cardsim_parallel.arrays import Array, Floats, Ints, Words
+from cardsim_parallel.stats.moments import GROUPS
+
+FINE_BINS, COARSE_BINS = 2**16, 2**11
+# Weights are added as digits at fixed places, with no carrying, and so with no rounding that could
+# depend on their order. What lies over 80 bits below the greatest weight may be dropped.
+DIGITS, DIGIT_BITS = 5, 20
+LOWEST_PLACE = -54  # below any float
+ROWS_AT_ONCE = 2**18
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """The bins that hold anything, in rising order."""
+
+    dropped: int  # bits
+    lowest: Floats  # value in each bin
+    highest: Floats
+    digits: Ints  # of the total weight, by bin, group and place. Without weights it is one count
+    place: int  # the first digit counts units of 2 ** (DIGIT_BITS * place)
+
+    @property
+    def weights(self) -> Floats:
+        """By bin and group."""
+        total = np.zeros(self.digits.shape[:2])
+        with np.errstate(under="ignore"):
+            for k in reversed(range(self.digits.shape[2])):
+                total += np.ldexp(self.digits[:, :, k].astype(float), DIGIT_BITS * (self.place - k))
+        return total
+
+    def merged(self, other: Self, limit: int) -> "Bins":
+        lowest = np.concatenate([self.lowest, other.lowest])
+        order, place = np.argsort(lowest, kind="stable"), max(self.place, other.place)
+        dropped, starts = _starts(lowest[order], max(self.dropped, other.dropped), limit)
+        highest = np.concatenate([self.highest, other.highest])[order]
+        digits = np.concatenate([self._digits_from(place), other._digits_from(place)])[order]
+        return Bins(
+            dropped,
+            lowest[order[starts]],
+            np.maximum.reduceat(highest, starts),
+            np.add.reduceat(digits, starts),
+            place,
+        )
+
+    def to_data(self) -> list[Any]:
+        arrays = self.lowest.astype("<f8"), self.highest.astype("<f8"), self.digits.astype("<i8")
+        return [self.dropped, self.place, list(self.digits.shape), *map(_packed, arrays)]
+
+    @classmethod
+    def from_data(cls, data: Sequence[Any]) -> Self:
+        dropped, place, shape, lowest, highest, digits = data
+        ends = _unpacked(lowest, "<f8"), _unpacked(highest, "<f8")
+        return cls(dropped, *ends, _unpacked(digits, "<i8").reshape(shape), place)
+
+    def _digits_from(self, place: int) -> Ints:
+        if not (gap := place - self.place):
+            return self.digits
+        moved = np.zeros_like(self.digits)
+        moved[:, :, gap:] = self.digits[:, :, : max(DIGITS - gap, 0)]
+        return moved
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    """Fine bins for a quantile's value, and coarse ones by group for its error."""
+
+    sizes: Ints  # the trials in each group
+    fine: Bins
+    coarse: Bins
+
+    @classmethod
+    def of(cls, values: Floats, weights: Floats | None, groups: Ints) -> "Distribution":
+        parts = []
+        for start in range(0, max(len(values), 1), ROWS_AT_ONCE):
+            rows = slice(start, start + ROWS_AT_ONCE)
+            order = start + np.argsort(values[rows])
+            rising = values[order] + 0.0  # which turns -0.0 into 0.0
+            if weights is None:
+                digits, place = np.ones((len(order), 1), np.int64), 0
+            else:
+                digits, place = _as_digits(weights[order])
+            fine = _binned(rising, digits, place, FINE_BINS)
+            coarse = _binned(rising, digits, place, COARSE_BINS, groups[order])
+            parts.append(cls(np.bincount(groups[rows], minlength=GROUPS), fine, coarse))
+        return reduce(add, parts)
+
+    @property
+    def count(self) -> int:
+        return int(self.sizes.sum())
+
+    @property
+    def is_weighted(self) -> bool:
+        return bool(self.fine.digits.shape[2] > 1)
+
+    def __add__(self, other: Self) -> "Distribution":
+        if not (self.count and other.count):
+            return self if self.count else other
+        fine = self.fine.merged(other.fine, FINE_BINS)
+        coarse = self.coarse.merged(other.coarse, COARSE_BINS)
+        return Distribution(self.sizes + other.sizes, fine, coarse)
+
+    def to_data(self) -> list[Any]:
+        return [self.sizes.tolist(), self.fine.to_data(), self.coarse.to_data()]
+
+    @classmethod
+    def from_data(cls, data: Sequence[Any]) -> Self:
+        return cls(np.array(data[0]), Bins.from_data(data[1]), Bins.from_data(data[2]))
+
+
+def _binned(
+    rising: Floats, digits: Ints, place: int, limit: int, groups: Ints | None = None
+) -> Bins:
+    dropped, starts = _starts(rising, 0, limit)
+    counts = np.diff(starts, append=len(rising))
+    if groups is None:
+        totals = np.add.reduceat(digits, starts)[:, None]
+    else:
+        cells = np.repeat(GROUPS * np.arange(len(starts)), counts) + groups
+        sums = [np.bincount(cells, digit, GROUPS * len(starts)) for digit in digits.T]
+        totals = np.column_stack(sums).astype(np.int64).reshape(-1, GROUPS, len(sums))
+    return Bins(dropped, rising[starts], rising[starts + counts - 1], totals, place)
+
+
+def _starts(rising: Floats, dropped: int, limit: int) -> tuple[int, Ints]:
+    """Drop at least so many bits. Returns how many, and where in `rising` each bin starts."""
+    bits: Words = rising.view(np.uint64)
+    differences = bits[1:] ^ bits[:-1]
+    starts = np.flatnonzero(differences >> np.uint64(dropped))
+    if len(starts) >= limit:
+        dropped = int(np.partition(differences[starts], -limit)[-limit]).bit_length()
+        starts = np.flatnonzero(differences >> np.uint64(dropped))
+    return dropped, np.concatenate([np.zeros(min(len(rising), 1), np.int64), starts + 1])
+
+
+def _as_digits(weights: Floats) -> tuple[Ints, int]:
+    """Give each weight's digits, and the place of the first."""
+    greatest = float(weights.max(initial=0))
+    place = (math.frexp(greatest)[1] - 1) // DIGIT_BITS if greatest else LOWEST_PLACE
+    digits = np.empty((len(weights), DIGITS), np.int64)
+    with np.errstate(under="ignore"):
+        rest = np.ldexp(weights, -DIGIT_BITS * place)
+        for k in range(DIGITS):
+            digits[:, k] = whole = np.floor(rest)
+            rest = (rest - whole) * 2**DIGIT_BITS
+    return digits, place
+
+
+def _packed(array: Array) -> str:
+    return base64.b64encode(zlib.compress(array.tobytes(), 1)).decode()
+
+
+def _unpacked(text: str, dtype: str) -> Array:
+    return np.frombuffer(zlib.decompress(base64.b64decode(text)), dtype)

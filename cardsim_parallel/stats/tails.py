@@ -1,0 +1,177 @@
+"""Quantiles and shortfalls, with their errors, from a figure's bins."""
+
+import math
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from cardsim_parallel.arrays import Floats, Ints
+from cardsim_parallel.stats.bins import Bins, Distribution
+from cardsim_parallel.stats.estimate import Estimate
+from cardsim_parallel.stats.formulas import Tail, Undefined
+from cardsim_parallel.stats.intervals import Z95, reach
+
+# A bin with more than this share of a tail may hide a lump, so no place within it is trusted.
+HEAVY_SHARE = 0.03
+
+
+class ByGroup(NamedTuple):
+    """A figure's error, as the part of it that each of the fixed groups of trials brings."""
+
+    sizes: Ints
+    deviations: Floats  # they add up to 0
+    unseen: float = 0.0  # a further error, which the groups do not show
+
+    @property
+    def units(self) -> int:
+        """How many equal groups these are worth."""
+        shares = self.sizes / self.sizes.sum()
+        return round(1 / math.fsum(shares**2))
+
+    @property
+    def se(self) -> float | None:
+        if self.units < 2:
+            return None
+        shares = self.sizes / self.sizes.sum()
+        seen = math.hypot(*self.deviations) / math.sqrt(1 - math.fsum(shares**2))
+        return math.hypot(seen, self.unseen)
+
+    def scaled(self, factor: float) -> "ByGroup":
+        return ByGroup(self.sizes, self.deviations * factor, abs(self.unseen * factor))
+
+
+class TailEstimate(NamedTuple):
+    estimate: Estimate  # with no error if too few trials lie in the tail
+    by_group: ByGroup
+
+
+@dataclass(frozen=True)
+class _Spread:
+    """Bins as floats. The values within a bin are taken to be evenly spread."""
+
+    lowest: Floats
+    highest: Floats
+    weights: Floats  # by bin and group
+
+    @classmethod
+    def of(cls, bins: Bins, mirrored: bool) -> "_Spread":
+        if mirrored:
+            return cls(-bins.highest[::-1], -bins.lowest[::-1], bins.weights[::-1])
+        return cls(bins.lowest, bins.highest, bins.weights)
+
+    def value_below(self, weight: float, counted: bool, heavy_at: float | None = None) -> float:
+        """Find the least value with at most so much weight above it.
+
+        In a heavy bin, `heavy_at` is taken as the share of that bin's width which lies above it.
+        """
+        from_top = np.cumsum(self.weights[::-1, 0])
+        place = int(np.searchsorted(from_top, weight, "right"))
+        if weight < 0 or place == len(from_top):
+            raise Undefined("its weights add up to less than its tail")
+        above = from_top[place - 1] if place else 0.0
+        low, high, own = self.lowest[-1 - place], self.highest[-1 - place], from_top[place] - above
+        share = (weight - above) / max(own - 1, 1) if counted else (weight - above) / own
+        if heavy_at is not None and own > HEAVY_SHARE * min(weight, from_top[-1] - weight):
+            share = heavy_at
+        return float(low if share >= 1 else high - share * (high - low))
+
+    def beyond(self, value: float) -> tuple[Floats, Floats]:
+        """Give the share of each bin that lies above a value, and by how much, on average."""
+        shares = (self.lowest > value).astype(float)
+        across = (self.lowest <= value) & (value < self.highest)
+        shares[across] = (self.highest - value)[across] / (self.highest - self.lowest)[across]
+        excess = (np.maximum(self.lowest - value, 0) + np.maximum(self.highest - value, 0)) / 2
+        return shares, excess
+
+
+def estimate_tail(tail: Tail, found: Distribution, in_blocks: bool) -> TailEstimate:
+    """Estimate it. Independent, unweighted trials need no groups for its error."""
+    is_plain = not (in_blocks or found.is_weighted)
+    # Importance sampling is right only in the tail that it aims at, so that is the one added up.
+    mirrored = found.is_weighted and tail.level < 0.5 and not tail.is_shortfall
+    chance = tail.level if mirrored else 1 - tail.level
+    fine, coarse = _Spread.of(found.fine, mirrored), _Spread.of(found.coarse, mirrored)
+    with np.errstate(all="ignore"):
+        result = _quantile(fine, coarse, found, chance, is_plain)
+        if tail.is_shortfall:
+            result = _shortfall(fine, coarse, found, float(chance), is_plain, result.estimate)
+    return TailEstimate(-result.estimate, result.by_group.scaled(-1)) if mirrored else result
+
+
+def _quantile(
+    fine: _Spread, coarse: _Spread, found: Distribution, chance: Fraction, is_plain: bool
+) -> TailEstimate:
+    """Its interval is Woodruff's (1952): the quantiles at the ends of its tail's own interval."""
+    count, counted, tail = found.count, not found.is_weighted, float(chance)
+    value = fine.value_below(math.floor(count * chance) if counted else count * tail, counted)
+    shares, _ = coarse.beyond(value)
+    by_group = _by_group(coarse, shares, found.sizes)
+    # Which group's values in the bin across it lie above it is not known.
+    blurred = float(np.sum(coarse.weights.sum(axis=1) * shares * (1 - shares))) / count
+    by_group = by_group._replace(
+        unseen=(by_group.se or 0) * math.sqrt(blurred / (tail * (1 - tail)))
+    )
+    error = math.sqrt(tail * (1 - tail) / count) if is_plain else by_group.se
+    if error is None or min(tail, 1 - tail) * count < 4 * counted:
+        return TailEstimate(Estimate(value, None), by_group)
+    errors = Z95 if is_plain else reach(by_group.units)
+    ends: list[float]
+    if is_plain:  # the order statistics, whose ranks are binomial
+        ends = [math.floor(count * (tail + sign * errors * error)) for sign in (1, -1)]
+    else:
+        stretch = math.exp(min(errors * error / (tail * (1 - tail)), 100))
+        ends = [count * tail / (tail + (1 - tail) * factor) for factor in (1 / stretch, stretch)]
+        ends = [math.floor(end) if counted else end for end in ends]
+    try:
+        low = fine.value_below(ends[0], counted, heavy_at=1)
+        high = fine.value_below(ends[1], counted, heavy_at=0)
+    except Undefined:
+        return TailEstimate(Estimate(value, None), by_group)
+    se = (high - low) / (2 * errors)
+    by_group = by_group.scaled(se / error if error else 0)
+    return TailEstimate(Estimate(value, se, bounds=(low, high)), by_group)
+
+
+def _shortfall(
+    fine: _Spread,
+    coarse: _Spread,
+    found: Distribution,
+    tail: float,
+    is_plain: bool,
+    quantile: Estimate,
+) -> TailEstimate:
+    """It is the quantile plus a mean of excesses, and the quantile's own error cancels."""
+    assert quantile.value is not None
+    shares, excess = fine.beyond(quantile.value)
+    chances, excess = fine.weights[:, 0] * shares / found.count, excess / tail
+    mean = math.fsum(chances * excess)
+    by_group = _by_group(coarse, np.prod(coarse.beyond(quantile.value), axis=0) / tail, found.sizes)
+    binning = math.hypot(*(chances * (fine.highest - fine.lowest))[chances > 0]) / tail / 12**0.5
+    by_group, value = by_group._replace(unseen=binning), quantile.value + mean
+    if quantile.se is None or not mean:
+        return TailEstimate(replace(quantile, value=value), by_group)
+    # In units of the mean, so that cubes cannot overflow. The trials short of the tail count as 0.
+    rest, apart = 1 - math.fsum(chances), np.where(chances > 0, excess / mean - 1, 0)
+    variance = math.fsum(chances * apart**2) + rest
+    se, errors, skew = by_group.se or 0.0, reach(by_group.units), 0.0
+    if is_plain:
+        se, errors = math.hypot(mean * math.sqrt(variance / (found.count - 1)), binning), Z95
+    if not found.is_weighted and variance > 0:
+        skew = (math.fsum(chances * apart**3) - rest) / variance**1.5 / math.sqrt(found.count)
+    low, high = (value - se * _unskewed(sign * errors, skew) for sign in (1, -1))
+    return TailEstimate(Estimate(value, se, bounds=(low, high)), by_group)
+
+
+def _by_group(coarse: _Spread, by_bin: Floats, sizes: Ints) -> ByGroup:
+    """Share out the error of a mean, to which each bin's weight adds so much."""
+    totals = (coarse.weights * by_bin[:, None]).sum(axis=0)
+    return ByGroup(sizes, (totals - sizes * math.fsum(totals) / sizes.sum()) / sizes.sum())
+
+
+def _unskewed(errors: float, skew: float) -> float:
+    """Correct a normal quantile for the skewness of a mean, by Hall's (1992) transformation."""
+    if abs(skew) < 1e-6:
+        return errors
+    return 3 * (math.cbrt(1 + skew * (errors - skew / 6)) - 1) / skew

@@ -1,0 +1,77 @@
+"""The figures that are derived under one condition, from `derive` and `truth`."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from cardsim_parallel.arrays import Floats
+from cardsim_parallel.errors import error_context
+from cardsim_parallel.stats.derived import Formula
+from cardsim_parallel.stats.needs import Need
+from cardsim_parallel.stats.points import figure_and_place
+from cardsim_parallel.studies.formula_text import FormulaReader
+from cardsim_parallel.studies.measures import FIGURES, PRECISION_GAIN, Measures
+from cardsim_parallel.studies.samples import Samples
+
+
+@dataclass
+class Derivation:
+    texts: Mapping[str, str]
+    condition: Mapping[str, Any]
+    measures: Measures | None
+    check_names: Callable[[list[str]], None]  # which refuses two columns of one name
+    _by_figures: dict[frozenset[str], dict[str, Formula]] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return bool(self.texts or self.measures)
+
+    def formulas(self, figures: Collection[str]) -> dict[str, Formula]:
+        """Give every formula by name, for trials that give these figures."""
+        if not (self and figures):
+            return {}
+        if (key := frozenset(figures)) not in self._by_figures:
+            measures = self.measures.formulas(key) if self.measures else {}
+            returned = dict.fromkeys(figure_and_place(name)[0] for name in figures)
+            gain = [PRECISION_GAIN] if self.measures else []
+            self.check_names([*returned, *measures, *gain, *self.texts])
+            self._by_figures[key] = self._with_written(measures, figures)
+        return self._by_figures[key]
+
+    def _with_written(
+        self, measures: dict[str, Formula], figures: Collection[str] | None
+    ) -> dict[str, Formula]:
+        """Add the formulas of `derive`. Without a trial's `figures`, any name may be one."""
+        found, trees = dict(measures), {name: x.tree for name, x in measures.items()}
+        shares = frozenset(name for x in measures.values() for name in x.shares)
+        for name, text in self.texts.items():
+            with error_context(f"derive.{name}"):
+                trees[name] = FormulaReader(self.condition, trees, figures).read(text)
+            found[name] = Formula(trees[name], shares=shares)
+        return found
+
+    def needs(self, figures: Mapping[str, object]) -> list[Need]:
+        return needs_of(self.formulas(figures).values(), figures)
+
+    def needs_as_written(self) -> list[Need]:
+        """Read `derive` before any trial has shown the figures, and refuse what can be seen."""
+        return needs_of(self._with_written({}, None).values(), {})
+
+    def column(self, name: str, samples: Samples) -> Floats:
+        """Give a column that a formula names. It is NaN where a trial lacks it."""
+        if name in samples.values:
+            return samples.values_or_nan(name)
+        assert self.measures
+        used = samples.values.keys() & FIGURES
+        return self.measures.column(name, {x: samples.values_or_nan(x) for x in used})
+
+
+def measures_for(truth: float | str | None, condition: Mapping[str, Any]) -> Measures | None:
+    """Read `truth`, which is a number or a formula of the condition."""
+    if truth is None:
+        return None
+    with error_context("truth"):
+        return Measures(FormulaReader(condition, {}, ()).number(str(truth)))
+
+
+def needs_of(formulas: Iterable[Formula], own_figures: Mapping[str, object]) -> list[Need]:
+    return list(dict.fromkeys(need for x in formulas for need in x.needs(own_figures)))

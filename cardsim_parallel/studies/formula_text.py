@@ -1,0 +1,175 @@
+"""Reading a formula's text. It is parsed as Python, but only ever read: nothing is run."""
+
+import ast
+import functools
+import warnings
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any
+
+from cardsim_parallel.errors import InputError, excerpt, suggestion
+from cardsim_parallel.stats.formulas import (
+    Apply,
+    Tail,
+    Tree,
+    Undefined,
+    apply,
+    covariance,
+    evaluate,
+    leaves,
+    mean,
+)
+from cardsim_parallel.stats.points import point_name
+
+MOST_CHARACTERS = 300
+MOST_PARTS = 200  # with those of the formulas that it names
+OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}
+FORMS = {
+    **{name: f"{name}(x)" for name in ("sqrt", "log", "exp", "abs")},
+    **{name: f"{name}(figure)" for name in ("var", "sd")},
+    **{name: f"{name}(figure, figure)" for name in ("cov", "corr")},
+    **{
+        name: f"{name}(figure, 0.99) or {name}(figure, 0.99, weight)"
+        for name in ("quantile", "shortfall")
+    },
+}
+ARGUMENTS = {"cov": (2,), "corr": (2,), "quantile": (2, 3), "shortfall": (2, 3)}  # or else one
+ALLOWED = f"figures, numbers, the condition's values, + - * / ** and {', '.join(FORMS)}"
+
+
+@dataclass
+class FormulaReader:
+    """Reads formulas under one condition.
+
+    Attributes:
+        earlier: The derived figures that a formula may name.
+        figures: The columns that a trial gives; None until a trial has shown them.
+    """
+
+    condition: Mapping[str, Any]
+    earlier: Mapping[str, Tree]
+    figures: Collection[str] | None
+    _text: str = ""
+
+    def read(self, text: str) -> Tree:
+        self._text = " ".join(text.split())
+        tree = self._tree(_parsed(self._text))
+        if _parts(tree) > MOST_PARTS:
+            raise InputError(
+                f"it is past the limit of {MOST_PARTS} parts, with the formulas that it names"
+            )
+        return tree
+
+    def number(self, text: str) -> Fraction:
+        """Read a formula that may name only the condition's values."""
+        return _constant(replace(self, figures=()).read(text), text)
+
+    def _tree(self, node: ast.expr) -> Tree:
+        match node:
+            case ast.Constant(value) if type(value) in (int, float):
+                return as_fraction(value, self._source(node))
+            case ast.Name():
+                return self._name(self._source(node))
+            case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
+                tree = self._tree(operand)
+                return apply("-", Fraction(), tree) if isinstance(sign, ast.USub) else tree
+            case ast.BinOp(left, operator, right) if type(operator) in OPERATORS:
+                return apply(OPERATORS[type(operator)], self._tree(left), self._tree(right))
+            case ast.BinOp(op=ast.BitXor()):
+                raise InputError("write ** for a power, not ^")
+            case ast.Call(ast.Name(name), arguments, []):
+                return self._call(name, arguments)
+            case ast.Compare():
+                raise InputError(
+                    f"return {excerpt(self._source(node))} from the trial, as a figure"
+                )
+        raise InputError(f"it cannot have {excerpt(self._source(node))}; a formula has {ALLOWED}")
+
+    def _name(self, name: str) -> Tree:
+        if name in self.condition:
+            return as_fraction(self.condition[name], name)
+        if name in self.earlier:
+            return self.earlier[name]
+        return mean(self._known(name))
+
+    def _call(self, name: str, arguments: list[ast.expr]) -> Tree:
+        if name == "mean":
+            raise InputError("a figure's name alone is its mean, so write x for mean(x)")
+        if name not in FORMS:
+            raise InputError(f"there is no function {name!r}; {suggestion(name, FORMS)}")
+        if len(arguments) not in ARGUMENTS.get(name, (1,)):
+            raise InputError(f"write {FORMS[name]}")
+        if FORMS[name].endswith("(x)"):
+            return apply(name, self._tree(arguments[0]))
+        x = self._figure(arguments[0], name)
+        if name in ("var", "sd"):
+            return covariance(x, x) if name == "var" else apply("sqrt", covariance(x, x))
+        if name in ("cov", "corr"):
+            y = self._figure(arguments[1], name)
+            spreads = apply("*", apply("sqrt", covariance(x, x)), apply("sqrt", covariance(y, y)))
+            return (
+                covariance(x, y)
+                if name == "cov"
+                else apply(name, apply("/", covariance(x, y), spreads))
+            )
+        level = _constant(self._tree(arguments[1]), self._source(arguments[1]))
+        if not 0 < level < 1:
+            raise InputError(
+                f"the level of {name} must lie between 0 and 1, but is {float(level):g}"
+            )
+        weight = self._figure(arguments[2], name) if arguments[2:] else None
+        return Tail(name == "shortfall", x, level, weight)
+
+    def _figure(self, node: ast.expr, function: str) -> str:
+        name = self._source(node)
+        if not isinstance(node, ast.Name) or name in self.condition or name in self.earlier:
+            raise InputError(
+                f"{function} takes a figure that the trial returns, not {excerpt(name)}; return "
+                "that under a name of its own"
+            )
+        return self._known(name)
+
+    def _known(self, name: str) -> str:
+        if self.figures is None or name in self.figures:
+            return name
+        if point_name(name, 0) in self.figures:
+            raise InputError(f"{name!r} is an array; return the point that you want as a figure")
+        known = [x for x in (*self.figures, *self.condition, *self.earlier) if x.isidentifier()]
+        cure = f"; {suggestion(name, known)}" if known else ""
+        raise InputError(f"there is no figure or value of the condition named {name!r}{cure}")
+
+    def _source(self, node: ast.expr) -> str:
+        """Give it as it was written. Python's own names are normalised, so that µ becomes μ."""
+        return self._text.encode()[node.col_offset : node.end_col_offset].decode()
+
+
+def as_fraction(value: object, name: str) -> Fraction:
+    """Take a number as it is written, so that 0.99 is exactly that."""
+    if isinstance(value, int | float) and abs(value) < 1e308:
+        return Fraction(repr(float(value)))
+    raise InputError(f"{name} is {excerpt(str(value))}, which is not a finite number")
+
+
+def _parts(tree: Tree) -> int:
+    return 1 + sum(map(_parts, tree.arguments)) if isinstance(tree, Apply) else 1
+
+
+def _constant(tree: Tree, text: str) -> Fraction:
+    if any(leaves(tree)):
+        raise InputError(f"{excerpt(text)} must be a number, or a formula of the condition")
+    try:
+        return evaluate(tree, {}, 0)[0]
+    except Undefined as reason:
+        raise InputError(f"{excerpt(text)} has no value: {reason}") from None
+
+
+@functools.lru_cache(maxsize=256)
+def _parsed(text: str) -> ast.expr:
+    if len(text) > MOST_CHARACTERS:
+        raise InputError(f"it is past the limit of {MOST_CHARACTERS} characters")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(text, mode="eval").body
+    except (SyntaxError, ValueError, MemoryError, RecursionError):
+        raise InputError(f"{excerpt(text)} cannot be read; a formula has {ALLOWED}") from None
