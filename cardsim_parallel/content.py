@@ -107,6 +107,7 @@ class Panel:
     log_x: bool = False
     log_y: bool = False
     x_names: Sequence[str] = ()
+    x_ticks: Sequence[float] = ()  # in place of round numbers
 
 
 class Mark(NamedTuple):

@@ -18,6 +18,7 @@ PANELS_A_PICTURE = 6
 MOST_SERIES, MOST_NAMES = 10, 24
 MOST_PLOTTED = 24
 LONGEST_LABEL = 21
+FEW_TICKS = 3  # so few values are marked on their axis themselves
 WIDE_RATIO = 100  # values that span more get a logarithmic axis
 COMPARED_APART = 0.025  # of a numeric axis: how far the compared values stand from each other
 LIMITS = " A hollow triangle is the upper limit of a figure that is still 0."
@@ -120,8 +121,10 @@ def _along_grid(panel: Panel, summary: GridSummary, key: str, suffix: str) -> Pa
             x = [ticks.index(labels[row]) + 0.1 * beside for row in rows]
         estimates = [row_estimate(summary, summary["rows"][row], key, suffix) for row in rows]
         series.append(Series.of(x, estimates, label, "joined" if is_curve else "points"))
-    names = () if is_numeric else ticks
-    return replace(panel, x_label=one_line(layout.axis), series=series, log_x=log_x, x_names=names)
+    panel = replace(panel, x_label=one_line(layout.axis), series=series, log_x=log_x)
+    if not is_numeric:
+        return replace(panel, x_names=ticks)
+    return replace(panel, x_ticks=sorted(set(places)) if len(ticks) <= FEW_TICKS else ())
 
 
 def _shifted(x: list[float], share: float, axis: Sequence[float], log: bool) -> list[float]:

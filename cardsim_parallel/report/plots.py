@@ -106,6 +106,8 @@ def _draw_panel(axes: Axes, panel: Panel, characters: int) -> dict[str, Any]:
         tilt: dict[str, Any] = {"rotation": 35, "ha": "right"} if crowded else {}
         axes.set_xticks(range(len(names)), names, **tilt)
         axes.set_xlim(-0.5, len(names) - 0.5)
+    elif panel.x_ticks:
+        axes.set_xticks(panel.x_ticks, [f"{tick:,.6g}" for tick in panel.x_ticks])
     elif not panel.log_x:
         whole = all((np.asarray(series.x) % 1 == 0).all() for series in panel.series)
         axes.xaxis.set_major_locator(

@@ -20,9 +20,13 @@ SEEDS = 200
 MARTINGALE = {"hands": 200, "stop_win": 1, "systems": [{"progression": "martingale"}]}
 
 
+def takes_long(case):
+    return case.name.startswith(("Derived", "Tails")) and case.trials > 2000
+
+
 def with_exact_truths():
     return [
-        pytest.param(case, id=case.name)
+        pytest.param(case, id=case.name, marks=[pytest.mark.slow] * takes_long(case))
         for case in CASES
         if case.truths and case.kind != "limit" and case.trials <= 10_000
     ]

@@ -52,7 +52,7 @@ def test_rows_are_those_of_parfors_generators_with_the_last_key_fastest():
 
 
 @pytest.mark.parametrize("batch", [None, slow(1), slow(7), 1000, slow(3000)])
-def test_floats_give_the_same_bytes_on_any_workers_and_after_extending(batch):
+def test_floats_give_the_same_bytes_on_any_workers_and_after_extending(no_drawing, batch):
     def trial(rng, size=None, *, scale):
         x = rng.standard_cauchy(size) * scale
         return {"x": x, "big": abs(x) > 1}
