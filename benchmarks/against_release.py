@@ -1,4 +1,4 @@
-"""This checkout against release 1.0.0, in turn. It needs the git history.
+"""Commands against release 1.1.0, and games against 1.0.0, in turn. It needs the git history.
 
 Each version runs in processes of its own, through its public names alone.
 """
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from timing import CHECKOUT, CONFIGS, compare, environment, released, report, seconds
 
-RELEASE, ROUNDS = "c0be67d", 9
+RELEASE, LATEST, ROUNDS = "c0be67d", "84e292c", 9
 ONE_WORKER = {  # the config, its trials if not its own, and any change to its [game]
     "Baccarat, one worker": ("baccarat_8deck", None, {}),
     "The EZ config": ("baccarat_ez", None, {}),
@@ -62,12 +62,13 @@ def whole_command(what: str, release: Path, name: str) -> None:
 
 
 def show(what: str, ratio: float, old: float, new: float) -> None:
-    report(what, f"{ratio:.2f}x the speed of 1.0.0 ({new:.2f} against {old:.2f} s)")
+    report(what, f"{ratio:.2f}x its speed ({new:.2f} against {old:.2f} s)")
 
 
 if __name__ == "__main__":
-    with released(RELEASE) as release:
+    with released(LATEST) as release:
         for what, name in COMMANDS.items():
-            whole_command(what, release, name)
+            whole_command(f"{what}, 1.1.0", release, name)
+    with released(RELEASE) as release:
         for what, case in ONE_WORKER.items():
-            one_worker(what, release, *case)
+            one_worker(f"{what}, 1.0.0", release, *case)

@@ -134,5 +134,5 @@ def shoe_labels(name: str, **details: Any) -> Labels:
 
 def kernel_cost(*, cards: float, memory: int) -> Cost:
     """Estimate a trial that is as much work as playing `cards`, and takes so many bytes."""
-    batch = max(1, 6_800_000 // max(memory, 200))  # outweighs Python's overhead, in a few megabytes
+    batch = max(1, 6_800_000 // max(memory, 100))  # outweighs Python's overhead, in a few megabytes
     return Cost(batch=batch, seconds=cards * SECONDS_A_CARD, compiled=True)

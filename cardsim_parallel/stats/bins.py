@@ -142,10 +142,10 @@ def _starts(rising: Floats, dropped: int, limit: int) -> tuple[int, Ints]:
     """Drop at least so many bits. Returns how many, and where in `rising` each bin starts."""
     bits: Words = rising.view(np.uint64)
     differences = bits[1:] ^ bits[:-1]
-    starts = np.flatnonzero(differences >> np.uint64(dropped))
+    starts = np.flatnonzero(differences >> np.uint64(dropped) != 0)
     if len(starts) >= limit:
         dropped = int(np.partition(differences[starts], -limit)[-limit]).bit_length()
-        starts = np.flatnonzero(differences >> np.uint64(dropped))
+        starts = np.flatnonzero(differences >> np.uint64(dropped) != 0)
     return dropped, np.concatenate([np.zeros(min(len(rising), 1), np.int64), starts + 1])
 
 

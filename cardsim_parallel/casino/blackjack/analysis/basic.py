@@ -1,5 +1,7 @@
 """Total-dependent basic strategy. validation/strategy_analyser.py derives it independently."""
 
+import functools
+
 from msgspec import structs
 
 from cardsim_parallel.casino.blackjack.chart import Chart
@@ -48,8 +50,13 @@ def basic_strategy(rules: BlackjackSettings) -> Chart:
     return chart
 
 
+@functools.cache
+def _six_decks() -> Chart:
+    return read_chart(SIX_DECKS)
+
+
 def _printed_chart(rules: BlackjackSettings) -> Chart:
-    chart = read_chart(SIX_DECKS)
+    chart = dict(_six_decks())
     changes = _changes(rules) + (_surrenders(rules) if rules.surrender == "late" else [])
     for label, ups, cell, applies in changes:
         if applies:
