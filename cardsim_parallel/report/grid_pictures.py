@@ -97,7 +97,7 @@ def _panels(summary: GridSummary, keys: list[str]) -> tuple[list[Panel], list[Pa
 def _along_points(panel: Panel, summary: GridSummary, key: str, suffix: str) -> Panel:
     series, labels = [], row_labels(summary, summary["conditions"])
     for row, label in zip(summary["rows"][:MOST_SERIES], labels, strict=False):
-        places = range(len(row[key + suffix]) if isinstance(row[key + suffix], list) else 0)
+        places = range(len(row[key + suffix] or ()))
         estimates = [row_estimate(summary, row, key, suffix, place) for place in places]
         series.append(Series.of(places, estimates, label, "line" if places[3:] else "joined"))
     return replace(panel, x_label="Point", series=series)

@@ -61,7 +61,7 @@ def row_estimate(
     """Read a figure, or with "_diff" its difference. For an array, read the point at `place`."""
     numbers = [row.get(key + suffix + end) for end in ("", "_se", "_low", "_high")]
     if place is not None:
-        numbers = [x[place] if isinstance(x, list) and place < len(x) else None for x in numbers]
+        numbers = [x[place] if x and place < len(x) else None for x in numbers]
     value, se, low, high = numbers
     bounds = None if low is None or high is None else (low, high)
     return Estimate(value, se, percent=summary["figures"][key]["percent"], bounds=bounds)

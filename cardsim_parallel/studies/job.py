@@ -61,6 +61,9 @@ class Study(Grid):
         summary, formulas = super().summary(outcome), dict[str, Formula]()
         for run in outcome.point_runs:
             formulas |= _simulation(run).formulas(run.tally)
+        for key, row in itertools.product(array_columns(summary), summary["rows"]):
+            if not isinstance(row[key], list | None):  # it is an array under another condition
+                row[key] = [row[key]]
         for key, figure in summary["figures"].items():
             figure |= _figure_facts(key, summary["rows"], formulas.get(key), figure["percent"])
         if self.compared_by:
@@ -187,7 +190,7 @@ def _points_sheet(summary: Mapping[str, Any], columns: list[str]) -> Sheet:
         place += "_"
     for row in summary["rows"]:
         condition = [csv_cell(row[key]) for key in summary["conditions"]]
-        arrays: list[Any] = [row[key] if isinstance(row[key], list) else [] for key in columns]
+        arrays = [row[key] or [] for key in columns]
         rows += [[*condition, k, *cells] for k, cells in enumerate(itertools.zip_longest(*arrays))]
     return Sheet([*summary["conditions"], place, *columns], rows)
 

@@ -56,6 +56,12 @@ def test_a_compiled_trials_tuple_or_array_is_a_figure():
         assert compiled == plain and compiled["rows"][0]["value"][1] == 2
 
 
+def test_a_number_beside_arrays_is_one_point():
+    result = study(lambda rng, size: rng.random(size) + 1, {"size": [None, 2]}, trials=9)
+    assert [len(row["value"]) for row in result.rows] == [1, 2]
+    assert str(result).count("±") == 3
+
+
 def test_a_precision_is_for_every_point():
     (row,) = study(walk, trials=10**5, precision={"square": 0.5}).rows
     assert 0.4 < row["square_se"].max() < 0.5
