@@ -61,5 +61,6 @@ def test_the_types_in_public_signatures_are_public():
     for value in (getattr(cp, name) for name in cp.__all__ if name != "Shoes"):
         if inspect.isfunction(value) or inspect.isclass(value):
             found.update(*map(ours, typing.get_type_hints(value).values()))
-    # Only a study's tally has FigureTotals, and users are given only a game's.
-    assert {"Result", "Table"} <= found - {"FigureTotals"} <= set(cp.__all__)
+    # Only a study's tally has these, and users are given only a game's.
+    of_studies = {"FigureTotals", "Need", "Moments", "GroupSums", "Distribution"}
+    assert {"Result", "Table"} <= found - of_studies <= set(cp.__all__)

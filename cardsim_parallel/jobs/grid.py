@@ -17,6 +17,7 @@ from cardsim_parallel.report.grid_pictures import MOST_PLOTTED, curve_pictures, 
 from cardsim_parallel.report.grid_tables import (
     figure_cells,
     grid_table,
+    report_tables,
     row_estimate,
     screen_width,
     short_label,
@@ -129,7 +130,8 @@ class Grid(Job):
 
     def report(self, outcome: Outcome) -> Report:
         summary = outcome.summary()
-        table, sentence = grid_table(summary), f"{outcome.trials:,} {self.plan.labels.unit}s"
+        table, *tables = report_tables(summary)
+        sentence = f"{outcome.trials:,} {self.plan.labels.unit}s"
         if len(self.points) > 1:
             sentence += f" in all. {_range_of_first_figure(summary)}"
         else:
@@ -141,6 +143,7 @@ class Grid(Job):
             warning="" if outcome.complete else "Incomplete.",
             sentence=sentence,
             estimates=table,
+            tables=tables,
             settings_note=settings_note,
             settings=settings,
             pictures=self.pictures(outcome),

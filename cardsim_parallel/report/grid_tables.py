@@ -3,6 +3,7 @@
 import math
 import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
 from cardsim_parallel.content import NOTE_WIDTH, Table, one_line
@@ -13,7 +14,7 @@ GridSummary: TypeAlias = Mapping[str, Any]
 Row: TypeAlias = Mapping[str, Any]
 CellWriter: TypeAlias = Callable[[Estimate], str]
 
-PAGE_WIDTH = 110  # in characters, for a page or a paper
+PAGE_WIDTH = 100  # in characters, for a page or a paper
 MOST_POINTS_SHOWN = 8  # a longer array shows its first and its last
 SMALL = 0.001  # less than this is written with a power of ten
 
@@ -129,6 +130,17 @@ def grid_table(
     return Table("", header, cells, "\n".join(notes), left)
 
 
+def report_tables(summary: GridSummary) -> list[Table]:
+    """Give its table. A comparison by a key gets a second one, for its many differences."""
+    columns = figure_cells(summary)
+    differences = [Column(x.title, x.cells) for x in columns if x.is_difference]
+    if "compare" not in summary or not differences:
+        return [grid_table(summary, columns=columns)]
+    figures = grid_table(summary, columns=[x for x in columns if not x.is_difference])
+    title = f"Paired differences from the first {summary['compare']['by']}"
+    return [figures, replace(grid_table(summary, columns=differences), title=title, note="")]
+
+
 Layout: TypeAlias = tuple[list[str], list[list[str]], int]  # the header, the rows, and `Table.left`
 
 
@@ -160,7 +172,7 @@ def _side_by_side(summary: GridSummary, counts: list[Column], columns: Sequence[
     cells = [
         [*labels, _full_title(column), *(column.cells[own[x]] if x in own else "" for x in values)]
         for labels, own in numbers.items()
-        for column in (*counts, *columns)
+        for column in (*counts, *sorted(columns, key=lambda x: x.is_difference))
     ]
     return [*others, "Figure", *values], cells, len(others) + 1
 

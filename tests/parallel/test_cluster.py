@@ -121,6 +121,10 @@ def test_iterations_are_isolated_and_heard_on_a_cluster(cluster, capsys, caplog)
     assert row["value"] == np.mean([result[0] for result in remote])
     with pytest.raises(cp.InputError, match="`pooled` and returns nothing"):
         cp.study(lambda rng: pooled.fill(0), **options)
+    options["derive"] = {"s": "sd(value)", "q": "quantile(value, 0.9)"}
+    here = options | {"cluster": None, "workers": 1}
+    remote, local = (cp.study(lambda rng: rng.normal(), **x).rows for x in (options, here))
+    assert remote == local
 
 
 @pytest.mark.slow
