@@ -19,6 +19,7 @@ from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.score import Written, write_lines
 
 PART_BYTES = 4_000_000
+LONGEST_BATCH_SECONDS = 0.25
 
 
 @dataclass
@@ -71,6 +72,7 @@ class PartPlayer:
     def __init__(self, queues: Mapping[int, Sequence[Section]]) -> None:
         self._queues = queues
         self._seconds: dict[int, float] = {}  # for a trial of each group, by its members' id
+        self._quickest: dict[int, float] = {}  # and for its quickest batch
 
     def __call__(self, task: Task) -> Pieces[tuple[int, Parts]]:
         _keep_freed_memory()
@@ -116,7 +118,10 @@ class PartPlayer:
         size = min(cost.batch for cost in costs)
         if not costs[0].stops_in_time:
             seconds = self._seconds.get(id(group)) or sum(cost.seconds or 1 for cost in costs)
-            size = min(size, int(BATCH_SECONDS / seconds))
+            # A user's game may take a fixed time for any batch, which must not keep batches small.
+            fixed = 0 if costs[0].seconds else self._quickest.get(id(group), 0)
+            wanted = max(BATCH_SECONDS, min(3 * fixed, LONGEST_BATCH_SECONDS))
+            size = min(size, int(wanted / seconds))
         end = round_up(trials.start + max(1, size), costs[0].block)
         trials = range(trials.start, min(end, trials.stop))
 
@@ -134,7 +139,9 @@ class PartPlayer:
                 part.rows.append(_rows(member, played, trials))
         parts |= added  # all at once, since an error above must leave them in step
         if drawn:
-            self._seconds[id(group)] = (time.perf_counter() - began) / drawn
+            took = time.perf_counter() - began
+            self._seconds[id(group)] = took / drawn
+            self._quickest[id(group)] = min(took, self._quickest.get(id(group), took))
         return trials.stop
 
 

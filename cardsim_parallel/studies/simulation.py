@@ -122,7 +122,7 @@ class ConditionSimulation(Simulation):
         block = self.cost.block
         calls = range(trials.start // block, round_up(trials.stop, block) // block)
         is_whole_blocks = trials == range(calls.start * block, calls.stop * block)
-        if self.how.batch and not self.how.needs_values and is_whole_blocks:
+        if block > 1 and not self.how.needs_values and is_whole_blocks:
             summed = SummedBlocks(calls, self._check_names, block)
             if not self._call_each(summed) and summed.all_finite:
                 rows = range(trials.start, summed.calls.stop * block)

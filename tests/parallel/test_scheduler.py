@@ -5,6 +5,7 @@ import threading
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 from support import SEED, wait_for
 
@@ -122,3 +123,17 @@ def test_every_result_before_an_error_is_delivered(workers):
 def test_a_result_that_cannot_be_sent_names_its_iteration():
     with pytest.raises(cp.IterationError, match=r"i=17 .*pickle"):
         cp.parfor(lambda i, rng: i != 17 or threading.Lock(), 50, seed=SEED, workers=2)
+
+
+def test_a_game_with_a_fixed_cost_for_each_call_still_gets_large_batches():
+    class Sluggish:
+        name = "sluggish"
+
+        def play(self, shoes):
+            time.sleep(0.04)
+            return cp.Batch({"batch": np.full(len(shoes), len(shoes))})
+
+        def summarize(self, tally):
+            return cp.Summary({"batch": tally.mean("batch").value}, tally.mean("batch"))
+
+    assert cp.run({}, game=Sluggish, shoes=200, seed=SEED, workers=1).summary["batch"] > 5
