@@ -174,7 +174,9 @@ def _side_by_side(summary: GridSummary, counts: list[Column], columns: Sequence[
         for labels, own in numbers.items()
         for column in (*counts, *sorted(columns, key=lambda x: x.is_difference))
     ]
-    return [*others, "Figure", *values], cells, len(others) + 1
+    are_names = all(isinstance(row[compared], str) for row in rows)
+    titles = values if are_names else [f"{compared} = {value}" for value in values]
+    return [*others, "Figure", *titles], cells, len(others) + 1
 
 
 def _row_a_figure(summary: GridSummary, counts: list[Column], columns: Sequence[Column]) -> Layout:

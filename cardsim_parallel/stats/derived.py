@@ -29,7 +29,7 @@ from cardsim_parallel.stats.formulas import (
     leaves,
 )
 from cardsim_parallel.stats.intervals import Z95, reach
-from cardsim_parallel.stats.moments import ONE, GroupSums, Moments, Term
+from cardsim_parallel.stats.moments import LARGEST_FACTOR, ONE, GroupSums, Moments, Term
 from cardsim_parallel.stats.needs import Need, Totals
 from cardsim_parallel.stats.tails import ByGroup, estimate_tail
 from cardsim_parallel.stats.tally import Tally
@@ -100,6 +100,7 @@ class Formula:
 
     def estimate(self, tally: Tally, in_blocks: bool) -> Derived:
         try:
+            self._check_squares(tally)
             if self.tails:
                 return self._with_tails(tally, in_blocks)
             if not self.terms:
@@ -111,6 +112,12 @@ class Formula:
             return Derived(
                 Estimate(None, None), problem="is undefined: it is too large for a float"
             )
+
+    def _check_squares(self, tally: Tally) -> None:
+        figures = tally.figure_totals()
+        for name in {name for term in self.terms if term[1:] for name in term} & figures.keys():
+            if 0 < max(-figures[name].lowest, figures[name].highest) < 1 / LARGEST_FACTOR:
+                raise Undefined(f"{name} is too small to square; scale it up")
 
     def _of_means(self, tally: Tally) -> Derived:
         figures = tally.figure_totals()
@@ -131,10 +138,9 @@ class Formula:
         # Where all of its uncertainty is one figure's, it takes on that figure's better interval.
         own = {x: self._own_totals(x, moments, figures) for x in self.terms}
         varying = [x for x, totals in own.items() if not totals or not _is_constant(totals)]
-        if not se:  # it may still rest on an event that has not yet been seen
-            varying = [
-                x for x, totals in own.items() if totals and totals.is_share and not totals.total
-            ]
+        if not se:  # it may still rest on an event that has not yet been seen, or not yet missed
+            shares = {x: totals for x, totals in own.items() if totals and totals.is_share}
+            varying = [x for x, totals in shares.items() if not totals.total] or list(shares)
         if len(varying) == 1 and (totals := own[varying[0]]):
             estimate = self._through(Mean(varying[0]), totals.estimate(), values, count, estimate)
         elif self._is_difference_of_shares(slopes, value, values):

@@ -23,7 +23,7 @@ Columns: TypeAlias = Mapping[str, Floats]
 
 ONE: Term = ()
 GROUPS = 32  # trial or block i belongs to group i % GROUPS
-LARGEST_FACTOR = 1e150
+LARGEST_FACTOR = 1e140  # within this and its inverse, a product's last bits fit a float
 SPLITTER = 2.0**27 + 1
 
 

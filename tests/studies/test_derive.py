@@ -190,6 +190,18 @@ def test_what_is_undefined_is_null_with_its_reason(formula, reason):
     assert reason in str(result)
 
 
+def test_a_figure_that_squaring_would_lose_gives_no_wrong_sd():
+    result = study(lambda rng: 1e-165 * rng.normal(), trials=50, derive={"s": "sd(value)"})
+    assert result.rows[0]["s"] is None and "too small to square" in str(result)
+    with pytest.raises(cp.InputError, match="scale it down"):
+        study(lambda rng: 1e165 * rng.normal(), trials=50, derive={"s": "sd(value)"})
+
+
+def test_an_event_not_yet_missed_has_a_limit_too():
+    (row,) = study(lambda rng: True, trials=1000, derive={"missed": "1 - value"}).rows
+    assert (row["missed"], row["missed_high"]) == (0, pytest.approx(1 - 0.025**0.001))
+
+
 def test_too_short_a_tail_gives_no_error():
     result = study(trial, trials=100, derive={"q": "quantile(y, 0.99)", "s": "shortfall(y, 0.99)"})
     assert result.rows[0]["q_se"] is result.rows[0]["s_se"] is None
