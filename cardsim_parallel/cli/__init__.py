@@ -34,6 +34,8 @@ class Commands(click.Group):
             notify(f"Error: {error}")
             ctx.exit(2 if isinstance(error, InputError) else 1)
         except KeyboardInterrupt:
+            if ctx.obj:  # it owns the process. One more Ctrl-C would leave a traceback
+                signal.signal(signal.SIGINT, signal.SIG_IGN)
             notify("Interrupted.")
             ctx.exit(128 + signal.SIGINT)
         except OSError as error:
