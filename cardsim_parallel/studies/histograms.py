@@ -7,7 +7,7 @@ from cardsim_parallel.content import Panel, Picture, Series, one_line
 from cardsim_parallel.engine.job import Outcome
 from cardsim_parallel.report.grid_pictures import MOST_PLOTTED, MOST_SERIES, in_pictures, row_labels
 from cardsim_parallel.stats.bins import Distribution
-from cardsim_parallel.studies.simulation import ConditionSimulation
+from cardsim_parallel.studies.simulation import simulation_of
 
 BARS = 60
 LEFT_OUT = 0.0005  # the share of the trials at each end, so that a stray one cannot spoil the scale
@@ -22,8 +22,7 @@ def histogram_pictures(outcome: Outcome) -> list[Picture]:
     found: dict[tuple[str, str | None], dict[int, Distribution]] = {}  # by figure and weight
     reach = LEFT_OUT
     for row, run in enumerate(outcome.point_runs[:MOST_SERIES]):
-        simulation = run.plan.simulation
-        assert isinstance(simulation, ConditionSimulation)
+        simulation = simulation_of(run.plan)
         for formula in simulation.formulas(run.tally).values():
             for tail, need in formula.tails.items():
                 distribution = run.tally.for_formulas.get(need)

@@ -23,7 +23,7 @@ from cardsim_parallel.storage.formats import digest
 from cardsim_parallel.storage.state import StoredJob
 from cardsim_parallel.studies.histograms import histogram_pictures
 from cardsim_parallel.studies.pair import ConditionPair
-from cardsim_parallel.studies.simulation import ConditionSimulation
+from cardsim_parallel.studies.simulation import simulation_of
 
 # A study may gain conditions, trials and precision, but must draw and keep its trials as before.
 FIXED = [("run", "seed"), ("study", "batch"), ("study", "seed_globals"), ("study", "keep")]
@@ -60,7 +60,7 @@ class Study(Grid):
     def summary(self, outcome: Outcome) -> dict[str, Any]:
         summary, formulas = super().summary(outcome), dict[str, Formula]()
         for run in outcome.point_runs:
-            formulas |= _simulation(run).formulas(run.tally)
+            formulas |= simulation_of(run.plan).formulas(run.tally)
         for key, row in itertools.product(array_columns(summary), summary["rows"]):
             if not isinstance(row[key], list | None):  # it is an array under another condition
                 row[key] = [row[key]]
@@ -97,7 +97,7 @@ class Study(Grid):
         """Raise the first stored failure, unless failures are to be recorded."""
         super().check_stored(outcome)
         for run in outcome.point_runs:
-            simulation = _simulation(run)
+            simulation = simulation_of(run.plan)
             simulation.formulas(run.tally)  # which refuses one that does not fit its figures
             if run.tally.failures and not simulation.how.record_errors:
                 kind, failure = run.tally.failures_in_order()[0]
@@ -133,7 +133,7 @@ class Study(Grid):
         """Say why a derived figure has no value, or no error."""
         rows: dict[str, list[str]] = {}  # by the problem
         for point, run in zip(self.points, outcome.point_runs, strict=True):
-            simulation, figures = _simulation(run), self.figures_of(run)
+            simulation, figures = simulation_of(run.plan), self.figures_of(run)
             if any(
                 getattr(figures[name], "se", None) is None
                 for name in simulation.formulas(run.tally)
@@ -154,15 +154,10 @@ class Study(Grid):
         return f"Seed {self.plan.seed}.", tomli_w.dumps(tables)
 
 
-def _simulation(run: Run) -> ConditionSimulation:
-    assert isinstance(run.plan.simulation, ConditionSimulation)
-    return run.plan.simulation
-
-
 def _needs(run: Run, group: Group) -> list[Need]:
     """List the totals that the formulas of a stored run, or pair, need."""
     if not isinstance(pair := run.plan.simulation, ConditionPair):
-        return _simulation(run).derivation.needs(run.tally.figure_totals())
+        return simulation_of(run.plan).derivation.needs(run.tally.figure_totals())
     first, other = group.runs[0], group.runs[1 + group.pairs.index(run)]
     return pair.needs(first.tally.figure_totals(), other.tally.figure_totals())
 

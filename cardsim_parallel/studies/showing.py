@@ -6,14 +6,13 @@ from cardsim_parallel.content import Page, Table
 from cardsim_parallel.engine.job import Job
 from cardsim_parallel.report.grid_tables import short_label
 from cardsim_parallel.stats.points import with_points_gathered
-from cardsim_parallel.studies.simulation import ConditionSimulation
+from cardsim_parallel.studies.simulation import simulation_of
 
 
 def show_trial(study: Job, i: int) -> Page:
     rows = []
     for point in study.points:
-        simulation = point.plan.simulation
-        assert isinstance(simulation, ConditionSimulation)
+        simulation = simulation_of(point.plan)
         how = replace(simulation.how, needs_values=True, record_errors=True)
         samples = replace(simulation, how=how).play(range(i, i + 1))
         if (trial := samples.of_trials(range(i, i + 1))).failed:

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cardsim_parallel.arrays import Array, Ints, round_up
+from cardsim_parallel.engine.plan import Plan
 from cardsim_parallel.engine.simulation import BATCH_SECONDS, Cost, Labels, Simulation, Summary
 from cardsim_parallel.errors import InputError, IterationError, error_context
 from cardsim_parallel.stats.derived import Derived, Formula
@@ -215,6 +216,12 @@ class ConditionSimulation(Simulation):
         if names not in self._checked:
             check_names(names, self.how.grid_keys, counted=self.how.record_errors)
             self._checked.add(names)
+
+
+def simulation_of(plan: Plan) -> ConditionSimulation:
+    """Give the simulation of one of a study's points."""
+    assert isinstance(plan.simulation, ConditionSimulation)
+    return plan.simulation
 
 
 class NoResult(Exception):
