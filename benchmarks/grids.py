@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from timing import CHECKOUT, environment, released, report
 
@@ -22,22 +23,31 @@ from cardsim_parallel import study
 def trial(rng, mean, data=None):
     return rng.normal(mean)
 start = time.perf_counter()
-study(trial, {grid}, trials={trials}, seed=1, workers=1, out="out")
-print(time.perf_counter() - start)
+rows = study(trial, {grid}, trials={trials}, seed=1, workers=1, out="out").rows
+middle = time.perf_counter()
+study(trial, {{"mean": [0]}}, trials={trials} * len(rows), seed=1, workers=1)
+print(middle - start, time.perf_counter() - middle)
 """
 
 
-def measure(version: Path, grid: str, trials: int) -> tuple[float, float]:
-    """The seconds that the study takes, report included, and the megabytes of its folder."""
+class Cost(NamedTuple):
+    seconds: float  # of the study, report included
+    around_trials: float  # that, less the time of as many trials under one condition, in memory
+    megabytes: float  # of its folder
+
+
+def measure(version: Path, grid: str, trials: int) -> Cost:
     command = [sys.executable, "-Pc", SCRIPT.format(grid=grid, trials=trials)]
     with tempfile.TemporaryDirectory() as folder:
-        seconds = float(subprocess.check_output(command, env=environment(version), cwd=folder))
-        return seconds, sum(file.stat().st_size for file in Path(folder, "out").iterdir()) / 1e6
+        printed = subprocess.check_output(command, env=environment(version), cwd=folder)
+        size = sum(file.stat().st_size for file in Path(folder, "out").iterdir())
+    seconds, trials_alone = map(float, printed.split())
+    return Cost(seconds, seconds - trials_alone, size / 1e6)
 
 
 if __name__ == "__main__":
     with released(RELEASE) as release:
         for what, case in GRIDS.items():
-            (old, old_size), (new, size) = measure(release, *case), measure(CHECKOUT, *case)
-            times = f"{old / new:.1f}x the speed ({new:.1f} against {old:.1f} s)"
-            report(what, f"{times}, {size:.1f} against {old_size:.1f} MB")
+            old, new = measure(release, *case), measure(CHECKOUT, *case)
+            for field, was, now in zip(Cost._fields, old, new, strict=True):
+                report(f"{what}: {field}", f" {now:.1f} against {was:.1f}, {was / now:.1f}x less")

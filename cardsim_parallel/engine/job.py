@@ -1,5 +1,6 @@
 """A job: some runs that are played and stored together. A single run is a job of one point."""
 
+import functools
 import json
 import math
 from abc import ABC, abstractmethod
@@ -13,12 +14,14 @@ from cardsim_parallel.engine.pair import Pair
 from cardsim_parallel.engine.plan import Plan
 from cardsim_parallel.engine.runs import Group, Run
 from cardsim_parallel.errors import InputError
+from cardsim_parallel.garbage import collector_paused
 from cardsim_parallel.older.totals import with_empty_bins
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.formats import SUMMARY, checkpoint_name
 from cardsim_parallel.storage.state import ONLY_RUN, PAIR_KEY, Kind, StoredJob
 
 CLOSELY_FOLLOWED = 100  # the most points that keep their early milestones
+_AS_LABEL = json.JSONEncoder(default=str, ensure_ascii=False)
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Point:
     condition: dict[str, Any] = field(default_factory=dict)  # as plain data
     rows_file: str = ""  # where its rows go, within the job's folder
 
-    @property
+    @functools.cached_property
     def description(self) -> str:
         return describe(self.condition)
 
@@ -177,6 +180,7 @@ class Outcome:
         self._summary: tuple[object, dict[str, Any]] = None, {}  # the latest, and what it was of
 
     @classmethod
+    @collector_paused()
     def of(cls, job: Job, stored: StoredJob, folder: Path | None) -> Self:
         """Take up a job where its checkpoint left it."""
         runs, every = {}, math.ceil(len(job.points) / CLOSELY_FOLLOWED)
@@ -188,7 +192,7 @@ class Outcome:
                 run.milestones = stored.runs[key].milestones
         return cls(job, runs, stored, folder)
 
-    @property
+    @functools.cached_property
     def point_runs(self) -> list[Run]:
         return [self.runs[point.key] for point in self.job.points]
 
@@ -196,6 +200,7 @@ class Outcome:
     def trials(self) -> int:
         return sum(run.trials for run in self.point_runs)
 
+    @collector_paused()
     def summary(self) -> dict[str, Any]:
         state = self.complete, self.code_changes(), [run.tally for run in self.runs.values()]
         if state != self._summary[0]:
@@ -204,10 +209,11 @@ class Outcome:
 
     def code_changes(self) -> list[int]:
         """List the trials stored at each change of the code that has since given trials too."""
+        if not (self.stored.code and self.stored.code.changed_after):
+            return []
         left_out = [run for key, run in self.stored.point_runs().items() if key not in self.runs]
         done = self.trials + sum(run.trials for run in left_out)
-        changes = self.stored.code.changed_after if self.stored.code else []
-        return [trials for trials in changes if trials < done]
+        return [trials for trials in self.stored.code.changed_after if trials < done]
 
     def of_point(self, key: str, job: Job, complete: bool) -> "Outcome":
         """Give one of `Job.point_jobs` as it stands."""
@@ -221,4 +227,4 @@ def describe(condition: Mapping[str, Any]) -> str:
 
 
 def label(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)
+    return value if isinstance(value, str) else _AS_LABEL.encode(value)

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import platform
 import shutil
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -14,6 +15,7 @@ from cardsim_parallel.engine.job import Job, Outcome, Point
 from cardsim_parallel.engine.parts import Part
 from cardsim_parallel.engine.runs import Group, Run
 from cardsim_parallel.errors import InputError, RunError
+from cardsim_parallel.garbage import collector_paused
 from cardsim_parallel.notices import Notify
 from cardsim_parallel.older.totals import rows_as_stored
 from cardsim_parallel.storage.csv_text import csv_bytes
@@ -36,6 +38,8 @@ from cardsim_parallel.usercode.libraries import library_versions
 from cardsim_parallel.version import __version__
 
 MEMORY_BYTES = 4 * 10**9
+# A checkpoint comes with a summary only this often. A large grid's is slow, and saves no work.
+SUMMARY_SECONDS_A_POINT = 0.002
 
 
 class Store(ABC):
@@ -106,6 +110,7 @@ class FolderStore(Store):
         self._rows: dict[str, AppendedFile] = {}  # by the point's key
         self._unwritten: dict[Run, tuple[str, Job]] = {}  # points, until their folders are written
         self._pacer = Pacer()
+        self._summarized = time.monotonic()
 
     @contextlib.contextmanager
     def opened(self, outcome: Outcome) -> Iterator[None]:
@@ -122,7 +127,7 @@ class FolderStore(Store):
         for file in self._rows.values():
             file.cut_back()
         self.stored.recipe = outcome.job.recipe
-        checkpoint, summary = self._snapshot()
+        checkpoint, summary = self._checkpoint_file(), _summary_file(outcome)
         self.folder.write_all(summary | _missing_inputs(self.folder, outcome.job) | checkpoint)
         try:
             yield
@@ -152,7 +157,7 @@ class FolderStore(Store):
         self._cut_back_lines()
         if stored.code and outcome.job.plan.runs_users_code:
             stored.code = stored.code.also(outcome.job.plan.simulation.users_code())
-        checkpoint, summary = self._snapshot()
+        checkpoint, summary = self._checkpoint_file(), _summary_file(outcome)
         self._write(checkpoint)  # alone, since it matters most if the disk is nearly full
         for group in outcome.groups:
             self._write_points(group)
@@ -197,8 +202,9 @@ class FolderStore(Store):
                 files = {CHECKPOINT: checkpoint_bytes(point.stored), **_sheet_files(point)}
                 Folder(self.folder.path / key).write_all(files | _summary_file(point))
 
-    def _snapshot(self) -> tuple[dict[str, bytes], dict[str, bytes]]:
-        """Bring `stored` up to date, and return the checkpoint's file and the summary's."""
+    @collector_paused()
+    def _checkpoint_file(self) -> dict[str, bytes]:
+        """Bring `stored` up to date, and return it as a file."""
         stored, runs = self.stored, {}
         for key, run in self._outcome.runs.items():
             # Adding to a run makes a new list of milestones, so the same list means no change.
@@ -208,9 +214,7 @@ class FolderStore(Store):
                 runs[key] = self._stored_run(key)
         stored.runs = runs | {key: run for key, run in stored.runs.items() if key not in runs}
         stored.complete = self._outcome.complete
-        return {checkpoint_name(stored.kind): checkpoint_bytes(stored)}, _summary_file(
-            self._outcome
-        )
+        return {checkpoint_name(stored.kind): checkpoint_bytes(stored)}
 
     def _stored_run(self, key: str) -> StoredRun:
         run, file = self._outcome.runs[key], self._rows.get(key)
@@ -219,8 +223,11 @@ class FolderStore(Store):
         return StoredRun(run.tally.to_data(), run.milestones, file.size, file.digest)
 
     def _take_checkpoint(self) -> Callable[[], None]:
-        checkpoint, summary = self._snapshot()
-        return functools.partial(self._write, checkpoint | summary, durable=True)
+        files, points = self._checkpoint_file(), len(self._outcome.job.points)
+        if time.monotonic() - self._summarized >= points * SUMMARY_SECONDS_A_POINT:
+            files |= _summary_file(self._outcome)
+            self._summarized = time.monotonic()
+        return functools.partial(self._write, files, durable=True)
 
     def _write(self, files: dict[str, bytes], durable: bool = False) -> None:
         if durable:
@@ -279,9 +286,11 @@ def _missing_inputs(folder: Folder, job: Job) -> dict[str, bytes]:
     return {name: x for name, x in inputs if name == CONFIG or not (folder.path / name).exists()}
 
 
+@collector_paused()
 def _summary_file(outcome: Outcome) -> dict[str, bytes]:
     return {SUMMARY: json_text(outcome.summary()).encode()}
 
 
+@collector_paused()
 def _sheet_files(outcome: Outcome) -> dict[str, bytes]:
     return {name: csv_bytes(sheet) for name, sheet in outcome.job.sheets(outcome).items()}

@@ -14,6 +14,7 @@ from cardsim_parallel.engine.playing import pool_for
 from cardsim_parallel.engine.replay import add_missing_totals
 from cardsim_parallel.engine.stores import FolderStore, MemoryStore, check_disk
 from cardsim_parallel.errors import InputError, RunError, error_context
+from cardsim_parallel.garbage import collector_paused
 from cardsim_parallel.notices import Notify
 from cardsim_parallel.parallel.pool import Pool
 from cardsim_parallel.report.page import REPORT, REPORT_ENDINGS, load_libraries, report_files
@@ -207,6 +208,7 @@ def _renew_report(outcome: Outcome, folder: Folder, notify: Notify) -> None:
         folder.remove_outdated([], REPORT_ENDINGS)
 
 
+@collector_paused()
 def _write_report(outcome: Outcome, folder: Folder, notify: Notify) -> None:
     files = report_files(outcome.job.report(outcome))
     for name in list(filter(folder.is_foreign, files)):

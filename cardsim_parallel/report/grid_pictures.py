@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from cardsim_parallel.content import Panel, Picture, Series, one_line
+from cardsim_parallel.content import Panel, Picture, Series, Style, one_line
 from cardsim_parallel.report.grid_tables import (
     GridSummary,
     figure_and_suffix,
@@ -17,6 +17,7 @@ from cardsim_parallel.report.grid_tables import (
 PANELS_A_PICTURE = 6
 MOST_SERIES, MOST_NAMES = 10, 24
 MOST_PLOTTED = 24
+MOST_ERROR_BARS = 300  # a longer curve gets a band, as its bars would merge
 LONGEST_LABEL = 21
 FEW_TICKS = 3  # so few values are marked on their axis themselves
 WIDE_RATIO = 100  # values that span more get a logarithmic axis
@@ -120,7 +121,10 @@ def _along_grid(panel: Panel, summary: GridSummary, key: str, suffix: str) -> Pa
         else:
             x = [ticks.index(labels[row]) + 0.1 * beside for row in rows]
         estimates = [row_estimate(summary, summary["rows"][row], key, suffix) for row in rows]
-        series.append(Series.of(x, estimates, label, "joined" if is_curve else "points"))
+        style: Style = "joined" if is_curve else "points"
+        if is_curve and len(rows) > MOST_ERROR_BARS:
+            style = "line"
+        series.append(Series.of(x, estimates, label, style))
     panel = replace(panel, x_label=one_line(layout.axis), series=series, log_x=log_x)
     if not is_numeric:
         return replace(panel, x_names=ticks)

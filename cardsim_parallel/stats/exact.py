@@ -7,7 +7,12 @@ from typing import TypeAlias
 Exact: TypeAlias = int | Fraction  # the totals of a column of floats are Fractions
 
 
-def square_root(number: Fraction) -> float:
-    """Scaled by a power of four, since the square of a float may be too large or small for one."""
-    half = (number.numerator.bit_length() - number.denominator.bit_length()) // 2
-    return math.ldexp(math.sqrt(number / Fraction(4) ** half), half)
+def square_root(number: Exact, over: int) -> float:
+    """Give the square root of one number over another.
+
+    They are scaled by a power of four, as the square of a float may be too large or small for one.
+    """
+    above, below = number.numerator, number.denominator * over
+    half = (above.bit_length() - below.bit_length()) // 2
+    scaled = above / (below << 2 * half) if half > 0 else (above << -2 * half) / below
+    return math.ldexp(math.sqrt(scaled), half)

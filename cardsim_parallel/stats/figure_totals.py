@@ -52,7 +52,7 @@ class FigureTotals:
         """From trial to trial."""
         if self.count < 2:
             return None
-        return square_root(Fraction(self._scatter, self.count * (self.count - 1)))
+        return square_root(self._scatter, over=self.count * (self.count - 1))
 
     @property
     def blocks(self) -> float | None:
@@ -67,7 +67,7 @@ class FigureTotals:
     def is_share(self) -> bool:
         """Whether every value is 0 or 1."""
         return (
-            self.total == self.squares == int(self.total) and self.lowest >= 0 and self.highest <= 1
+            self.lowest >= 0 and self.highest <= 1 and self.total == self.squares == int(self.total)
         )
 
     @cached_property
@@ -80,12 +80,11 @@ class FigureTotals:
             or self.lowest > self.highest
         ):
             return None
+        most = max(MOST_SHARE_OF_VARIANCE, MOST_TRIALS_WORTH / self.count)
         mean = Fraction(self.total, self.count)
         furthest = max(Fraction(self.highest) - mean, mean - Fraction(self.lowest))
         share = float(furthest**2 * self.count / self._scatter)
-        return (
-            share if share > max(MOST_SHARE_OF_VARIANCE, MOST_TRIALS_WORTH / self.count) else None
-        )
+        return share if share > most else None
 
     def estimate(self) -> Estimate:
         """Estimate its mean."""
@@ -141,7 +140,9 @@ class FigureTotals:
         return max(self.count * self.squares - self.total**2, 0)
 
     def _mean(self) -> float | None:
-        return float(Fraction(self.total, self.count)) if self.count else None
+        if not self.count:
+            return None
+        return self.total.numerator / (self.total.denominator * self.count)
 
     @property
     def units(self) -> int:
@@ -153,10 +154,10 @@ class FigureTotals:
         if count < 2:
             return None
         if self.blocks is None:
-            return square_root(Fraction(self._scatter, count**2 * (count - 1)))
+            return square_root(self._scatter, over=count**2 * (count - 1))
         mean = Fraction(self.total, count)
         scatter = self.block_squares - 2 * mean * self.block_products + mean**2 * self.size_squares
-        return square_root(scatter / (count**2 - self.size_squares))
+        return square_root(scatter, over=count**2 - self.size_squares)
 
     def _symmetric(self) -> Estimate:
         mean, se = self._mean(), self._error()

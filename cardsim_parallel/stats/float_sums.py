@@ -9,14 +9,14 @@ import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from cardsim_parallel.arrays import Array, Floats
 from cardsim_parallel.stats.exact import Exact
 from cardsim_parallel.stats.figure_totals import FigureTotals
-from cardsim_parallel.stats.slices import SLICED_ROWS, Sliced, Whole
+from cardsim_parallel.stats.slices import FEWEST_SLICED, SLICED_ROWS, Sliced, Whole
 from cardsim_parallel.stats.tally import product_name
 
 Sums: TypeAlias = dict[str, Exact]  # each column's sum and squares, and each pair's products
@@ -31,7 +31,8 @@ def exact_sums(columns: Mapping[str, Array], pairs: Sequence[tuple[str, str]]) -
     sums: Sums = {}
     for start in range(0, len(next(iter(columns.values()))), SLICED_ROWS):
         rows = {name: x[start : start + SLICED_ROWS] for name, x in columns.items()}
-        parts = {name: Sliced.of(values) for name, values in rows.items()}
+        form: Any = Whole if len(next(iter(rows.values()))) < FEWEST_SLICED else Sliced
+        parts = {name: form.of(values) for name, values in rows.items()}
         found = {name: part.total() for name, part in parts.items()}
         for x, y in products:
             found[product_name(x, y)] = parts[x].dot(parts[y])

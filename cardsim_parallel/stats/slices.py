@@ -1,5 +1,6 @@
 """Columns of floats in forms that can be added and multiplied with no rounding."""
 
+import functools
 import math
 import operator
 from fractions import Fraction
@@ -13,7 +14,7 @@ from cardsim_parallel.stats.exact import Exact
 FINEST = 1074 + 53  # every float, and every slice, is a whole multiple of 2 ** -FINEST
 # So many products of two slices add up within a float's 53 bits.
 SLICE_BITS, SLICED_ROWS = 19, 2**14
-MOST_SLICES, FEWEST_SLICED = 7, 64
+MOST_SLICES, FEWEST_SLICED = 7, 100
 SLICED_EXPONENTS = 300  # beyond these powers of two, such products could overflow or underflow
 _NO_ROWS = np.zeros(0, np.int64)
 
@@ -32,7 +33,7 @@ class Whole(NamedTuple):
         lowest = int(exponents.min())
         digits, shifts = np.ldexp(fractions, 53).astype(np.int64), exponents - lowest
         integers = list(map(operator.lshift, digits.tolist(), shifts.tolist()))
-        return cls(integers, Fraction(2) ** (lowest - 53))
+        return cls(integers, _power_of_two(lowest - 53))
 
     def total(self) -> Exact:
         return sum(self.integers) * self.unit
@@ -100,6 +101,11 @@ class Sliced(NamedTuple):
             rows = self.unsliced if other is self else np.union1d(self.unsliced, other.unsliced)
             total += Whole.of(self.values[rows]).dot(Whole.of(other.values[rows]))
         return total
+
+
+@functools.cache
+def _power_of_two(exponent: int) -> Fraction:
+    return Fraction(2) ** exponent
 
 
 def _joined(terms: Floats, lowest: int, is_whole: bool) -> Exact:

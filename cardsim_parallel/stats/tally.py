@@ -81,6 +81,8 @@ class Tally:
     for_formulas: dict[Need, Totals] = field(default_factory=dict)
 
     def __add__(self, other: "Tally") -> "Tally":
+        if not (self.trials or self.failures):
+            return other
         if self.samples and other.samples and self.sums.keys() != other.sums.keys():
             raise not_always_given(self.sums.keys() ^ other.sums.keys())
         by_figure = self.by_figure if self.trials else other.by_figure
@@ -252,7 +254,7 @@ class Tally:
             whole[x] * whole[y] * self._co_scatter(x, y) * (1 if x == y else 2)
             for x, y in itertools.combinations_with_replacement(whole, 2)
         )
-        return square_root(Fraction(max(scatter, 0), scale**2 * (self.samples - 1) * over))
+        return square_root(max(scatter, 0), over=scale**2 * (self.samples - 1) * over)
 
     def _co_scatter(self, x: tuple[str, int], y: tuple[str, int]) -> Exact:
         """Give the covariance of two columns, times samples x (samples - 1)."""

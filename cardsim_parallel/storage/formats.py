@@ -25,7 +25,7 @@ CHECKPOINT = "checkpoint.json"  # of a single run
 GRID = "grid.json"  # the checkpoint of any other job
 LOOP = "parfor.json"  # and of a parfor
 POINT = "point-"  # and a number from 1: the folder of a point of a sweep
-JSON_MB = 256
+JSON_MB = 16_000  # a study may keep a thousand distributions, of some megabytes each
 
 State = TypeVar("State", bound=msgspec.Struct)
 

@@ -127,7 +127,8 @@ class Study(Grid):
         tallies = [(point, outcome.runs[point.key].tally) for point in self.points]
         yield from _failure_notes([(point, tally) for point, tally in tallies if tally.failures])
         yield from _error_notes(tallies)
-        yield from self._formula_notes(outcome)
+        if simulation_of(self.plan).derivation:
+            yield from self._formula_notes(outcome)
 
     def _formula_notes(self, outcome: Outcome) -> Iterator[str]:
         """Say why a derived figure has no value, or no error."""

@@ -16,6 +16,7 @@ from cardsim_parallel.engine.job import Point, describe
 from cardsim_parallel.engine.plan import Plan, Precision, RunSettings, Trials
 from cardsim_parallel.engine.simulation import Cost, Labels
 from cardsim_parallel.errors import InputError, error_context, suggestion
+from cardsim_parallel.garbage import collector_paused
 from cardsim_parallel.inputs.arguments import OnError
 from cardsim_parallel.inputs.seeds import fresh_seed
 from cardsim_parallel.inputs.settings import Settings, as_table, read_settings
@@ -68,6 +69,7 @@ class StudyOutputSettings(Settings, frozen=True):
     report: bool = True
 
 
+@collector_paused()
 def plan_study(
     function: Callable[..., Any],
     grid: Conditions,
@@ -133,6 +135,7 @@ def stored_study(
     return _study(function, read_conditions(recipe, or_name=not plays), recipe, run, study)
 
 
+@collector_paused()
 def _study(
     function: Callable[..., Any] | None,
     conditions: list[dict[str, Any]],
@@ -174,14 +177,16 @@ def _study(
     if study.derive:
         check(list(study.derive))
     points, keys = [], recipe.get("keys") or condition_keys(recipe["conditions"], sees_order=None)
-    distributions = 0
+    distributions, derivation = 0, Derivation({}, {}, None, check)
     for condition, key, data in zip(conditions, keys, recipe["conditions"], strict=True):
         plain = {name: _finite_or_text(decoded(x, or_name=True)) for name, x in data.items()}
-        with error_context(condition and f"with {describe(plain)}"):
-            measures = measures_for(study.truth, condition)
-            derivation = Derivation(study.derive or {}, condition, measures, check)
-            needs = derivation.needs_as_written()
-        distributions += sum(need.kind == "distribution" for need in needs)
+        description = describe(plain)
+        if study.derive or study.truth is not None:
+            with error_context(description and f"with {description}"):
+                measures = measures_for(study.truth, condition)
+                derivation = Derivation(study.derive or {}, condition, measures, check)
+                needs = derivation.needs_as_written()
+            distributions += sum(need.kind == "distribution" for need in needs)
         if distributions > MAX_DISTRIBUTIONS:
             raise InputError(
                 f"quantiles and shortfalls are past their limit of {MAX_DISTRIBUTIONS:,} figures, "
@@ -190,7 +195,7 @@ def _study(
         simulation = ConditionSimulation(
             how=how,
             condition=condition,
-            description=describe(plain),
+            description=description,
             identity=identity,
             labels=labels,
             cost=cost,

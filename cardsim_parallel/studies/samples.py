@@ -50,6 +50,8 @@ class Samples(Played):
 
     def of_trials(self, trials: range) -> "Samples":
         """Cut out some of its trials."""
+        if trials == self.trials:
+            return self
         rows = slice(trials.start - self.trials.start, trials.stop - self.trials.start)
         failed = []
         for failure in self.failed:

@@ -40,6 +40,7 @@ class TrialSettings:
     record_errors: bool
     needs_values: bool  # to keep them, to pair them, for formulas, or to drop failures
     grid_keys: Sequence[str]
+    checked_names: set[tuple[str, ...]] = field(default_factory=set)  # found to be good
 
 
 @dataclass(kw_only=True)
@@ -52,7 +53,6 @@ class ConditionSimulation(Simulation):
     cost: Cost
     keeps_rows: bool
     derivation: Derivation
-    _checked: set[tuple[str, ...]] = field(default_factory=set)  # names found to be good
     _numba_body: NumbaBody | None = None
 
     def users_code(self) -> object:
@@ -213,9 +213,9 @@ class ConditionSimulation(Simulation):
         return self.how.trial
 
     def _check_names(self, names: tuple[str, ...]) -> None:
-        if names not in self._checked:
+        if names not in self.how.checked_names:
             check_names(names, self.how.grid_keys, counted=self.how.record_errors)
-            self._checked.add(names)
+            self.how.checked_names.add(names)
 
 
 def simulation_of(plan: Plan) -> ConditionSimulation:
