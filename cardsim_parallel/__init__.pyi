@@ -8,6 +8,7 @@ from .api.protection import protect as protect
 from .api.results import Result as Result
 from .api.results import load as load
 from .api.runs import blackjack_money as blackjack_money
+from .api.runs import merge as merge
 from .api.runs import resume as resume
 from .api.runs import run as run
 from .casino.cards.shoes import Shoes as Shoes

@@ -26,6 +26,7 @@ from cardsim_parallel.storage.state import Kind, StoredJob
 
 TABLES = ("run", "game", "trips", "study", "output")
 PROTECTION_SHOES = 60_000
+ONE_TRIAL = {"run.trials": 1, "run.shard": None}  # overrides, where only a config's game matters
 
 ConfigSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 # A user's game, or the file of theirs that has a game or a study's function.
@@ -95,7 +96,7 @@ def load_protection(
 ) -> Job:
     from cardsim_parallel.casino.protect.job import Protection  # here, since runs never need it
 
-    overrides = {**overrides, "run.trials": 1}
+    overrides = {**overrides, **ONE_TRIAL}
     config = load_plan(source, overrides)
     if config.fresh_seed and (seed := _stored_seed(destination, "protection")) is not None:
         config = load_plan(source, overrides | {"run.seed": seed})

@@ -8,6 +8,7 @@ from cardsim_parallel.api.results import Result
 from cardsim_parallel.api.runs import length, named_folder, play
 from cardsim_parallel.casino.own_game import OwnGame
 from cardsim_parallel.engine.options import Options
+from cardsim_parallel.engine.shard import shard_text
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.arguments import OnError
 from cardsim_parallel.inputs.overrides import run_overrides
@@ -34,6 +35,7 @@ def study(
     compare: bool | str = False,
     on_error: OnError = "raise",
     seed_globals: bool | None = None,
+    shard: tuple[int, int] | None = None,
     workers: int | None = None,
     out: str | os.PathLike[str] | None = None,
     force: bool = False,
@@ -66,6 +68,7 @@ def study(
         on_error: With "record", a trial that raises, or gives NaN, is counted in `failed`.
         seed_globals: With False, `np.random`, `random` and captured generators are not seeded for
             each trial. By default they are, unless `out` was begun without that.
+        shard: `(K, N)` plays only the Kth of N shares of the trials, from 1. `merge` joins them.
         workers: How many processes; by default, or with -1, one for each core.
         out: A folder for the results, study.csv and a report. Calling again with it finishes,
             extends or tightens the study, and plays only what is missing.
@@ -99,9 +102,8 @@ def study(
     }
     settings = read_settings(arguments, StudySettings, "")
     stopping = {"precision": precision, "rel_precision": rel_precision, "min_trials": min_trials}
-    run = read_settings(
-        {"trials": trials, "seed": seed, "workers": workers, **stopping}, StudyRunSettings, ""
-    )
+    general = {"trials": trials, "seed": seed, "workers": workers, "shard": shard_text(shard)}
+    run = read_settings(general | stopping, StudyRunSettings, "")
     destination = named_folder(out, force)
     job = plan_study(trial, grid, run, settings, earlier_job(destination, "study"))
     options = Options(cluster=cluster, progress=progress, accept_changed_code=accept_changed_code)
@@ -117,6 +119,7 @@ def sweep(
     seed: int | None = None,
     compare: bool = False,
     figures: Iterable[str] | None = None,
+    shard: tuple[int, int] | None = None,
     workers: int | None = None,
     out: str | os.PathLike[str] | None = None,
     force: bool = False,
@@ -148,7 +151,9 @@ def sweep(
         raise InputError("vary must give lists by dotted key, as in {'game.decks': [1, 6]}")
     varied = [(key, listed(values, f"vary[{key!r}]")) for key, values in vary.items()]
     overrides = dict(set or {})
-    overrides |= run_overrides(trials=length(shoes, trials), seed=seed, workers=workers)
+    overrides |= run_overrides(
+        trials=length(shoes, trials), seed=seed, shard=shard_text(shard), workers=workers
+    )
     shown = [figures] if isinstance(figures, str) else list(figures or ()) or None
     destination = named_folder(out, force)
     job = load_sweep(

@@ -12,7 +12,7 @@ from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.settings import read_settings
 from cardsim_parallel.jobs.commands import open_outcome
 from cardsim_parallel.progress import progress_bar
-from cardsim_parallel.registry import ConfigSource, job_loader, load_plan
+from cardsim_parallel.registry import ONE_TRIAL, ConfigSource, job_loader, load_plan
 from cardsim_parallel.storage.formats import read_job
 from cardsim_parallel.storage.state import KIND_NAMES
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 def table_game(config: ConfigSource, overrides: Mapping[str, Any]) -> CardGame:
     """A config's game. It need not say how many shoes to play."""
-    return card_simulation(load_plan(config, {"run.trials": 1, **overrides})).game.on_the_table()
+    return card_simulation(load_plan(config, {**ONE_TRIAL, **overrides})).game.on_the_table()
 
 
 def exact_page(
@@ -69,6 +69,8 @@ def ramp_page(folder: Path, purse: Mapping[str, Any], options: Options) -> tuple
         raise InputError(f'{folder} kept no count; run it again with count = "hi-lo" under [game]')
     if not outcome.complete:
         options.notify(f"{folder} is unfinished; this is from its first {outcome.trials:,} shoes.")
+    if outcome.job.plan.shard:
+        options.notify(f"{folder} is one shard; merge the shards to use all of their shoes.")
     tally = outcome.point_runs[0].tally
     page = money.ramp_page(game.figures(tally), given)
     card = Report(

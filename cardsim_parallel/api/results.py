@@ -162,6 +162,8 @@ class Result:
             for key, x in _run_figures(summary).items()
         ]
         state = "" if summary["complete"] else ", INCOMPLETE"
+        if isinstance(summary.get("shard"), str):
+            state += f", ONLY SHARD {summary['shard']}"
         title = f"{summary['game']}, seed {summary['seed']}{state}"
         return Table(title, ["Figure", "Value", "Std error"], rows)
 

@@ -1,7 +1,7 @@
 """Card games from Python."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from cardsim_parallel.casino.own_game import OwnGame
 from cardsim_parallel.casino.simulation import card_simulation
 from cardsim_parallel.engine.job import Job
 from cardsim_parallel.engine.options import Options
+from cardsim_parallel.engine.shard import shard_text
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.overrides import run_overrides
 from cardsim_parallel.jobs import commands
@@ -27,6 +28,7 @@ def run(
     shoes: int | None = None,
     trials: int | None = None,
     seed: int | None = None,
+    shard: tuple[int, int] | None = None,
     workers: int | None = None,
     out: str | os.PathLike[str] | None = None,
     force: bool = False,
@@ -42,6 +44,7 @@ def run(
         shoes: How many to play, in place of the config's number.
         trials: Another spelling of `shoes`.
         seed: In place of the config's. With neither, a fresh seed is printed to stderr.
+        shard: `(K, N)` plays only the Kth of N shares of the shoes, from 1. `merge` joins them.
         workers: How many processes; by default, one for each core.
         out: A results folder. Without one, no file is written.
         force: Let `out` replace another run's files.
@@ -59,7 +62,9 @@ def run(
     0.46
     """
     refuse_while_loading("run")
-    overrides = run_overrides(trials=length(shoes, trials), seed=seed, workers=workers)
+    overrides = run_overrides(
+        trials=length(shoes, trials), seed=seed, shard=shard_text(shard), workers=workers
+    )
     job = SingleRun.of(load_plan(config, {**(set or {}), **overrides}, game))
     return play(job, named_folder(out, force), Options(cluster=cluster, progress=progress))
 
@@ -93,6 +98,45 @@ def resume(
     options = Options(cluster=cluster, progress=progress, accept_changed_code=accept_changed_code)
     loader, total = job_loader(game), length(shoes, trials)
     return result_of(commands.resume(Path(folder), loader, options, trials=total, workers=workers))
+
+
+def merge(
+    *shards: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    out: str | os.PathLike[str],
+    force: bool = False,
+    game: OwnGame | type[OwnGame] | None = None,
+    accept_changed_code: bool = False,
+) -> Result:
+    """Join the shards of a run, a sweep or a study into the folder that one run would have written.
+
+    The shards are not changed, and a study's function is not needed.
+
+    Args:
+        shards: The folder of every shard, in any order; or a list of them.
+        out: The merged folder. It can be verified and extended like any other.
+        force: Let `out` replace another run's files.
+        game: The game of your own that they played, whose `summarize` is needed.
+        accept_changed_code: Merge although their code, or its libraries, differ.
+
+    Raises:
+        InputError: If a shard is missing, unfinished, repeated or of another job. It names those
+            to run again.
+
+    >>> config = {"game": {"name": "baccarat"}}
+    >>> for k in (1, 2):
+    ...     _ = run(config, shoes=100, seed=1, shard=(k, 2), out=f"shard-{k}")
+    >>> merge(["shard-1", "shard-2"], out="all").summary == run(config, shoes=100, seed=1).summary
+    True
+    """
+    from cardsim_parallel.jobs import merge as merging
+
+    folders = []
+    for given in shards:
+        folders += [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
+    destination = Destination(Path(out), "replace" if force else "refuse")
+    loader = job_loader(game, needs_function=False)
+    options = Options(accept_changed_code=accept_changed_code)
+    return result_of(merging.merge(folders, destination, loader, options))
 
 
 def blackjack_money(players: int, seed: int | None = None) -> Array:

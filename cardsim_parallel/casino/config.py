@@ -89,7 +89,7 @@ def card_plan(
         output=output,
         copies=files.copies,
         fresh_seed=run.seed is None,
-    )
+    ).as_shard(run.shard)
 
 
 def game_class(name: str) -> Any:

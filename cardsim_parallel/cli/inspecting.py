@@ -138,7 +138,7 @@ def _show_study(
     study, _ = open_job(folder, job_loader(code), Options())
     if picture:
         raise InputError("there is no picture for a trial of a study")
-    if not 1 <= trial <= (last := study.plan.trials):
+    if not 1 <= trial <= (last := study.plan.whole().trials):
         raise InputError(f"{folder} has trials 1 to {last:,}; choose among those")
     heading = f"Trial {trial} (i={trial - 1}) of {folder}, seed {study.plan.seed}"
     context = {"seed": study.plan.seed, "trial": trial}
@@ -157,7 +157,7 @@ def _replayable(
     check_single_run(folder)
     job, stored = open_job(folder, job_loader(code), Options())
     plan = job.plan
-    last = stored.trials if stored.complete else plan.trials
+    last = stored.trials if stored.complete and not plan.shard else plan.whole().trials
     if any(span.start < 0 or span.stop > last for span in wanted):
         raise InputError(f"{folder} has {plan.labels.unit}s 1 to {last:,}; choose among those")
     return card_simulation(plan)

@@ -106,6 +106,7 @@ new_run = stacked(
     config,
     click.option("--shoes", "--trials", "trials", type=WHOLE, help="How many to play."),
     seed,
+    click.option("--shard", metavar="K/N", help="Play only the Kth of N shares, for `merge`."),
     settings,
     code,
     accept_changed_code,

@@ -8,6 +8,7 @@ import click
 
 from cardsim_parallel.engine.job import Job, Outcome
 from cardsim_parallel.engine.options import Options
+from cardsim_parallel.engine.shard import Shard
 from cardsim_parallel.jobs import commands
 from cardsim_parallel.notices import notify
 from cardsim_parallel.report.text import render
@@ -39,7 +40,11 @@ class Output:
             self.options.notify(render(outcome.job.text(outcome)))
 
 
-def destination(out: Path | None, force: bool, usual_name: str) -> Destination:
+def destination(
+    out: Path | None, force: bool, usual_name: str = "", shard: str | None = None
+) -> Destination:
+    if out is None and shard is not None:
+        usual_name += f"_shard_{Shard.read(shard).number}"
     if out is None:
         return Destination(Path("results", usual_name.strip(".") or "run"), "move-aside")
     return Destination(out, "replace" if force else "refuse")

@@ -51,7 +51,7 @@ def run(
     from cardsim_parallel.cli.output import Output, destination
     from cardsim_parallel.registry import load_job
 
-    output, folder = Output(flags), destination(out, force, config.stem)
+    output, folder = Output(flags), destination(out, force, config.stem, flags["shard"])
     output.start(load_job(config, settings | run_overrides(**flags), code, folder), folder)
 
 
@@ -116,11 +116,31 @@ def sweep(
     from cardsim_parallel.cli.output import Output, destination
     from cardsim_parallel.registry import load_sweep
 
-    output, folder = Output(flags), destination(out, force, f"{config.stem}_sweep")
+    output, folder = Output(flags), destination(out, force, f"{config.stem}_sweep", flags["shard"])
     varied, overrides = list(map(parse_vary, vary)), settings | run_overrides(**flags)
     shown = [key.strip() for keys in figures for key in keys.split(",")] or None
     job = load_sweep(config, overrides, code, folder, varied=varied, compare=compare, figures=shown)
     output.start(job, folder)
+
+
+@click.command()
+@click.argument("folders", metavar="DIR...", type=options.PATH, nargs=-1, required=True)
+@click.option("--out", metavar="DIR", type=options.PATH, required=True, help="The merged folder.")
+@click.option("--force", is_flag=True, help="Let --out replace another run.")
+@options.code
+@options.accept_changed_code
+@options.quiet
+@options.as_json
+def merge(
+    folders: tuple[Path, ...], out: Path, force: bool, code: ModuleType | None, **flags: Any
+) -> None:
+    """Join the folders of every --shard into the results of one run."""
+    from cardsim_parallel.cli.output import Output, destination
+    from cardsim_parallel.jobs import merge as merging
+    from cardsim_parallel.registry import job_loader
+
+    output, loader = Output(flags), job_loader(code, needs_function=False)
+    merging.merge(folders, destination(out, force), loader, output.options, output.announce)
 
 
 @click.command()
@@ -135,4 +155,4 @@ def report(folder: Path, code: ModuleType | None) -> None:
     click.echo(commands.report(folder, job_loader(code, needs_function=False), Output({}).options))
 
 
-COMMANDS = [init, run, resume, verify, sweep, report]
+COMMANDS = [init, run, resume, verify, sweep, merge, report]

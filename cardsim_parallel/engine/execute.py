@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from cardsim_parallel.engine.job import Job, Outcome
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.playing import compile_kernels, missing_parts
-from cardsim_parallel.engine.probe import check_same_results
+from cardsim_parallel.engine.probe import check_same_results, record_shard
 from cardsim_parallel.engine.replay import add_missing_totals
 from cardsim_parallel.engine.stores import Store
 from cardsim_parallel.errors import error_context
@@ -34,6 +34,8 @@ def execute(
         check_same_results(outcome, store.folder, pool, options)
         add_missing_totals(outcome, options, store.folder)
         outcome.complete = store.stored.complete and _is_complete(outcome)
+    if store.folder and job.plan.shard and not (store.stored.shard and store.stored.trials):
+        record_shard(outcome, pool)
     with stop_requests() as stop, store.opened(outcome):
         try:
             _play(outcome, store, pool, options, stop, iter(chores))

@@ -13,6 +13,7 @@ from cardsim_parallel.content import Report, Sheet, Table
 from cardsim_parallel.engine.pair import Pair
 from cardsim_parallel.engine.plan import Plan
 from cardsim_parallel.engine.runs import Group, Run
+from cardsim_parallel.engine.shard import without_shard
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.garbage import collector_paused
 from cardsim_parallel.older.totals import with_empty_bins
@@ -56,7 +57,6 @@ class Job(ABC):
     kind: ClassVar[Kind]
     pair_class: ClassVar[type[Pair]] = Pair
     code_name: ClassVar[str] = "the game"  # what messages call the user's code
-    goes_on_when_repeated: ClassVar[bool] = True  # otherwise only `resume` goes on in its folder
     is_useful_unfinished: ClassVar[bool] = True  # and so may take the place of finished results
     may_keep_older_totals: ClassVar[bool] = False  # if their trials cannot be played again
 
@@ -115,6 +115,16 @@ class Job(ABC):
         yield self.groups(runs)
 
     @property
+    def goes_on_when_repeated(self) -> bool:
+        """Otherwise only `resume` goes on in its folder."""
+        return True
+
+    @property
+    def draws_report(self) -> bool:
+        """A shard leaves that to the merge."""
+        return self.wants_report and not self.plan.shard
+
+    @property
     def plan(self) -> Plan:
         """The first point's, whose unit, workers and user's code the others share."""
         return self.points[0].plan
@@ -146,6 +156,24 @@ class Job(ABC):
         in_folders = list(self.point_jobs())
         rows_files = [point.rows_file for point in self.points if point.plan.keeps_rows]
         return names + (in_folders or rows_files)
+
+    def whole(self) -> Self:
+        """Give the job that this one is a shard of."""
+        points = [replace(point, plan=point.plan.whole()) for point in self.points]
+        return replace(self, points=points, recipe=without_shard(self.recipe))
+
+    def shard_facts(self) -> dict[str, str]:
+        """Give what a shard's summary says of itself; nothing, for a whole job."""
+        if not (shard := self.plan.shard):
+            return {}
+        plan, unit = self.plan, self.plan.labels.unit
+        which = f"a share of each row's {unit}s"
+        if len({point.plan.trials_in_all for point in self.points}) == 1:
+            assert plan.trials_in_all
+            last = plan.first + plan.trials
+            which = f"{unit}s {plan.first + 1:,} to {last:,} of {plan.trials_in_all:,}"
+        part = f"ONLY A PART: shard {shard.number} of {shard.of}, with {which}. Merge the shards."
+        return {"shard": str(shard), "part": part}
 
     def on_workers(self, workers: int | None) -> Self:
         points = [replace(x, plan=replace(x.plan, workers=workers)) for x in self.points]

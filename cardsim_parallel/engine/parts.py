@@ -48,6 +48,7 @@ class Member(NamedTuple):
     keeps_rows: bool
     line_ending: bytes
     lines_file: Path | None  # to write its lines in, where they belong
+    first_line: int  # the trial with which that file starts
     stops_from: int | None  # the first milestone at which its parts end; None for none
 
 
@@ -133,8 +134,8 @@ class PartPlayer:
             tally = old.tally + played.tally(trials)
             part = added[i] = Part(tally, [*old.rows], [*old.written], old.seconds + took)
             if member.lines_file:
-                lines = _rows(member, played, trials)
-                part.written.append(write_lines(member.lines_file, trials.start, lines))
+                lines, place = _rows(member, played, trials), trials.start - member.first_line
+                part.written.append(write_lines(member.lines_file, place, lines))
             elif member.keeps_rows:
                 part.rows.append(_rows(member, played, trials))
         parts |= added  # all at once, since an error above must leave them in step

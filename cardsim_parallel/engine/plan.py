@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from msgspec import Meta, structs
 
+from cardsim_parallel.engine.shard import Shard
 from cardsim_parallel.engine.simulation import Cost, Labels, Simulation
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.seeds import MAX_SEED
@@ -34,10 +35,24 @@ class RunSettings(Settings, frozen=True, kw_only=True):
     trials: Trials | None = None
     seed: Seed | None = None
     workers: Workers | None = None
+    shard: str | None = None
 
     def __post_init__(self) -> None:
         if self.workers == 0:
             raise InputError(f"run.workers must be 1 or more, or {EVERY_CORE} for every core")
+        if self.shard is not None:
+            self._check_shard(self.shard)
+
+    def _check_shard(self, shard: str) -> None:
+        Shard.read(shard)
+        if self.seed is None:
+            raise InputError("a shard needs a seed, the same for every shard; give one")
+        for key in ("precision", "rel_precision", "min_trials"):
+            if getattr(self, key, None):
+                raise InputError(
+                    f"a shard cannot have {key}, since only the whole run knows its error; give "
+                    "a number of trials alone"
+                )
 
 
 class OutputSettings(Settings, frozen=True):
@@ -59,6 +74,10 @@ class Plan:
     copies: dict[str, bytes] = field(default_factory=dict)  # of its input files, by stored name
     fresh_seed: bool = False  # the user gave none
     loader: PlanLoader | None = None  # that made it
+    # A shard plays `trials` from trial `first` on, out of `trials_in_all`.
+    shard: Shard | None = None
+    first: int = 0
+    trials_in_all: int | None = None
 
     @property
     def may_stop_early(self) -> bool:
@@ -67,6 +86,21 @@ class Plan:
     def of_length(self, trials: int) -> Self:
         """Give the plan for playing just so many trials, whatever their precision."""
         return replace(self, trials=trials, precision=None, rel_precision=None)
+
+    def as_shard(self, shard: str | None) -> Self:
+        """Give the plan of one share of these trials; with None, of all."""
+        if shard is None:
+            return self
+        read = Shard.read(shard)
+        own = read.share(self.trials, self.cost.block, self.labels.unit)
+        return replace(
+            self, trials=len(own), shard=read, first=own.start, trials_in_all=self.trials
+        )
+
+    def whole(self) -> Self:
+        """Give the plan that this one is a shard of, or else itself."""
+        trials = self.trials_in_all or self.trials
+        return replace(self, trials=trials, shard=None, first=0, trials_in_all=None)
 
     @property
     def labels(self) -> Labels:
@@ -88,8 +122,9 @@ class Plan:
     def tables(self) -> dict[str, Any]:
         """config.toml: every setting, defaults included, but not the workers."""
         own = self.simulation.identity.config
-        length = {self.labels.length_key: self.trials}
-        run = length | own["run"] | as_table({"precision": self.precision})
+        length = {self.labels.length_key: self.trials_in_all or self.trials}
+        optional = {"precision": self.precision, "shard": self.shard and str(self.shard)}
+        run = length | own["run"] | as_table(optional)
         return own | {"run": run, "output": as_table(self.output)}
 
     @property

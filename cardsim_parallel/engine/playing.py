@@ -77,7 +77,7 @@ def missing_parts(
 
     def ask_for_more(queue: int, start: int) -> None:
         group, last = queues[queue][-1], sections[queue][-1]
-        asked[queue] = last.start + group.next_stop - last.trials.start
+        asked[queue] = last.start + group.plan.first + group.next_stop - last.trials.start
         span, block = range(start, asked[queue]), group.plan.cost.block
         scheduler.add(queue, works[queue], span, _cost(queues[queue][0]), block)
 
@@ -142,10 +142,11 @@ def _member(run: Run, lines_file: Path | None) -> Member:
     first_stop = next_milestone(run.plan.min_trials - 1) if run.plan.may_stop_early else None
     return Member(
         simulation=run.plan.simulation,
-        trials=range(run.trials, run.plan.trials),
+        trials=range(run.plan.first + run.trials, run.plan.first + run.plan.trials),
         keeps_rows=run.plan.keeps_rows,
         line_ending=run.plan.line_ending if run.in_folder else b"",
         lines_file=lines_file,
+        first_line=run.plan.first,
         stops_from=min(filter(None, [run.first_milestone, first_stop]), default=None),
     )
 

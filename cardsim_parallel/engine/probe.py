@@ -1,6 +1,7 @@
 """Playing the first stored trials of a user's code again, before going on with them.
 
 A fingerprint cannot see a file, an environment variable or a library. What the trials give can.
+Every shard of a job plays that job's first trials too, so that a merge can compare them.
 """
 
 import contextlib
@@ -16,17 +17,21 @@ from cardsim_parallel.parallel.pool import Pool
 from cardsim_parallel.stats.milestones import FIRST_STOP, OUTLINED
 from cardsim_parallel.stats.points import shown_name
 from cardsim_parallel.storage.folder import Folder, versions_in
-from cardsim_parallel.storage.state import Milestone
+from cardsim_parallel.storage.state import Milestone, Probe, StoredShard
 from cardsim_parallel.usercode.changes import (
+    PYTHON,
     Outline,
     changed_figure,
     explaining_changes,
     gives_other_results,
 )
+from cardsim_parallel.usercode.libraries import library_versions
+from cardsim_parallel.version import __version__
 
 PROBE_SECONDS = 0.5  # of play; as much again if anything differs
 MOST_RUNS = 100
 SURELY_PLAYED = 10  # trials, if there is time. Beyond them, at most a tenth of those stored
+SHARD_PROBES = (1, 10, 100, 1000)  # trials of each run
 
 Plays = dict[tuple[Run, int], Outline]  # what each run had given after so many trials
 Stored = dict[Run, dict[int, list[Outline | None]]]  # the same, by each version of the code
@@ -50,12 +55,44 @@ def check_same_results(outcome: Outcome, folder: Folder, pool: Pool, options: Op
         if not options.accept_changed_code:
             with error_context(folder.path), explaining_changes(versions_in(folder.info)):
                 raise gives_other_results(outcome.job.code_name, repr(shown_name(figure)))
-    _accept(list(stored), now)
+    _accept(outcome, list(stored), now)
     if outcome.stored.code:
         outcome.stored.code = outcome.stored.code.with_change(outcome.stored.trials)
 
 
+def record_shard(outcome: Outcome, pool: Pool) -> None:
+    """Note in a new shard what tells it from the shards of another model."""
+    job, code = outcome.job, outcome.job.plan.simulation.users_code()
+    assert job.plan.shard
+    versions, probe = {"cardsim-parallel": __version__}, Probe()
+    if code is not None:
+        keys = {run: key for key, run in outcome.runs.items()}
+        for (run, trials), outline in _shard_probe(outcome, pool).items():
+            probe.setdefault(keys[run], {})[trials] = [outline]
+        versions |= library_versions(code)
+        versions[PYTHON] = versions[PYTHON].rpartition(".")[0]
+    outcome.stored.shard = StoredShard(*job.plan.shard, versions, probe)
+
+
+def _shard_probe(outcome: Outcome, pool: Pool) -> Plays:
+    """Play a tenth as much as the shard will, up to a limit; or more, if that takes no time.
+
+    Each size takes in the smaller ones, so any two shards have trials in common.
+    """
+    runs = [run for run in outcome.point_runs if not run.skips_early_milestones]
+    block, own = runs[0].plan.cost.block, sum(run.plan.trials for run in outcome.point_runs)
+    plays, seconds = _play({runs[0]: 1}, pool)
+    affordable = max(own / 10, block * PROBE_SECONDS / max(seconds, 1e-9))
+    for trials in reversed(SHARD_PROBES):
+        if max(trials, block) * len(runs) <= affordable:
+            lengths = {run: min(trials, run.plan.whole().trials) for run in runs}
+            return plays if lengths == {runs[0]: 1} else _play(lengths, pool)[0]
+    return plays
+
+
 def _stored_outlines(outcome: Outcome) -> Stored:
+    if shard := outcome.stored.shard:
+        return {outcome.runs[key]: outlines for key, outlines in shard.probe.items()}
     stored: Stored = {}
     for run in outcome.point_runs:
         if outlines := {x.trials: x.outlines for x in run.milestones if x.outlines}:
@@ -100,7 +137,7 @@ def _lengths(stored: Stored, trials: float) -> dict[Run, int]:
 
 def _play(lengths: dict[Run, int], pool: Pool) -> tuple[Plays, float]:
     """Play the runs afresh. Returns what they give, and the seconds that their trials took."""
-    fresh = {Run(x.plan.of_length(n)): x for x, n in lengths.items()}
+    fresh = {Run(x.plan.whole().of_length(n)): x for x, n in lengths.items()}
     plays, seconds = Plays(), 0.0
     with contextlib.closing(missing_parts([Group([x]) for x in fresh], pool, quiet=True)) as parts:
         for _, again, part in parts:
@@ -111,8 +148,12 @@ def _play(lengths: dict[Run, int], pool: Pool) -> tuple[Plays, float]:
     return plays, seconds
 
 
-def _accept(runs: list[Run], now: Plays) -> None:
+def _accept(outcome: Outcome, runs: list[Run], now: Plays) -> None:
     """Let the stored trials give either result from now on."""
+    if shard := outcome.stored.shard:
+        for key, by_trials in shard.probe.items():
+            for trials, outlines in by_trials.items():
+                outlines.append(now.get((outcome.runs[key], trials)))
 
     def widened(run: Run, milestone: Milestone) -> Milestone:
         if not milestone.outlines:

@@ -34,7 +34,8 @@ class Replay(Run):
             # Only what was stored is compared: today's tally may hold more.
             digest = tally_digest(self.tally.only(self.stored.names))
             if digest != self._digests[self.trials] or self._differs_for_formulas():
-                trials = f"{self.plan.labels.unit}s {self._agreed + 1} to {self.trials}"
+                low, high = self.plan.first + self._agreed + 1, self.plan.first + self.trials
+                trials = f"{self.plan.labels.unit}s {low} to {high}"
                 raise RunError(f"{self.name}: the totals first differ within {trials}")
             self._agreed = self.trials
 

@@ -50,13 +50,11 @@ class Run:
     def add(self, tally: Tally, save: Callable[[], None] = lambda: None) -> None:
         """Add the next trials. `save` is called once nothing else can fail, so both happen."""
         merged, reached = self.tally + tally, []
-        is_outlined = merged.trials in OUTLINED and self.plan.runs_users_code
-        is_kept = self.first_milestone is not None and merged.trials >= self.first_milestone
-        if is_kept and (is_milestone(merged.trials) or is_outlined):
-            estimates = self.plan.simulation.key_estimates(merged)
-            figures = {estimate.name: (estimate.value, estimate.se) for estimate in estimates}
-            outlines: list[Outline | None] = [outline_of(merged)] if is_outlined else []
-            reached.append(Milestone(merged.trials, tally_digest(merged), figures, outlines))
+        at = self.plan.first + merged.trials
+        is_outlined = at in OUTLINED and self.plan.runs_users_code
+        is_kept = self.first_milestone is not None and at >= self.first_milestone
+        if is_kept and (is_milestone(at) or is_outlined):
+            reached.append(milestone_of(self.plan, merged, is_outlined))
         save()
         self.tally, self.milestones = merged, self.milestones + reached
 
@@ -171,6 +169,15 @@ class Group:
             tallies = PairTallies(self.runs[0].tally, run.tally, pair.tally)
             found.append((pair.plan.simulation, tallies))
         return found
+
+
+def milestone_of(plan: Plan, tally: Tally, is_outlined: bool) -> Milestone:
+    if plan.first:  # its figures depend on the earlier shards too
+        return Milestone(tally.trials, tally_digest(tally), {}, tally=tally.to_data())
+    estimates = plan.simulation.key_estimates(tally)
+    figures = {estimate.name: (estimate.value, estimate.se) for estimate in estimates}
+    outlines: list[Outline | None] = [outline_of(tally)] if is_outlined else []
+    return Milestone(tally.trials, tally_digest(tally), figures, outlines)
 
 
 def _wanted(precision: float | Mapping[str, float], key: str) -> float | None:

@@ -133,11 +133,15 @@ class FolderStore(Store):
             yield
         finally:
             self._pacer.close()
-            with contextlib.suppress(OSError):  # a second Ctrl-C comes here with no last commit
+            with contextlib.suppress(
+                OSError, RunError
+            ):  # a second Ctrl-C comes here with no last commit
                 self._cut_back_lines()
 
     def append(self, point: Point, part: Part) -> None:
         file, stored = self._rows.get(point.key), self._outcome.runs[point.key].tally
+        if file:
+            self.folder.check_held()
         if file and part.written:
             file.count_written(part.written)
         elif file:
@@ -186,7 +190,7 @@ class FolderStore(Store):
 
     def _begin_point(self, key: str, job: Job, will_grow: bool) -> None:
         (self.folder.path / key).mkdir(exist_ok=True)
-        folder = Folder(self.folder.path / key)
+        folder = self.folder.point(key)
         if will_grow:  # these would no longer match its lines
             folder.remove({SUMMARY, CHECKPOINT} & set(folder.files))
         folder.info[IN_SWEEP], folder.durable = True, self.folder.durable
@@ -200,7 +204,7 @@ class FolderStore(Store):
                 point = self._outcome.of_point(key, job, group.complete)
                 point.stored.runs[ONLY_RUN] = self._stored_run(key)
                 files = {CHECKPOINT: checkpoint_bytes(point.stored), **_sheet_files(point)}
-                Folder(self.folder.path / key).write_all(files | _summary_file(point))
+                self.folder.point(key).write_all(files | _summary_file(point))
 
     @collector_paused()
     def _checkpoint_file(self) -> dict[str, bytes]:
@@ -240,6 +244,7 @@ class FolderStore(Store):
     def _cut_back_lines(self) -> None:
         """Drop what workers, all stopped by now, have written beyond the last part."""
         if self.lines_file:
+            self.folder.check_held()
             (file,) = self._rows.values()
             file.cut_back()
 

@@ -88,7 +88,7 @@ class _StoredRows:
 
     def check_ended(self) -> None:
         if self._plan.line_width and self._path.stat().st_size > self._compared:
-            last = self._compared // self._plan.line_size
+            last = self._plan.first + self._compared // self._plan.line_size
             raise RunError(f"{self._path} goes on past its last {self._plan.labels.unit}, {last}")
 
     def _difference(self, stored: Bytes, rows: Bytes) -> str:
@@ -98,8 +98,9 @@ class _StoredRows:
         wrong = np.append(stored != rows.reshape(-1)[: len(stored)], True)
         row, place = divmod(int(wrong.argmax()), size)
         found = stored[row * size :][place:size].tobytes().decode("latin-1")
+        trial = self._plan.first + self._compared // size + row + 1
         return (
-            f"{self._path}: {self._plan.labels.unit} {self._compared // size + row + 1} differs. "
+            f"{self._path}: {self._plan.labels.unit} {trial} differs. "
             f"From character {place + 1} the file has {excerpt(found)}, and the replay "
             f"{excerpt(rows[row, place:].tobytes().decode())}"
         )

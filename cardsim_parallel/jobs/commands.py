@@ -51,6 +51,8 @@ def start(
         with locked(destination.path) as folder, _saying_how_to_go_on(job, folder):
             found = _stored_or_in_the_way(job, folder, destination, options)
             if isinstance(found, StoredJob):
+                if _is_finished_shard(job, found, folder):
+                    return _as_it_stands(job, found, folder, options, announce)
                 return _play_into(folder, job, found, pool, options, announce)
             stored = StoredJob(job.kind, job.recipe)
             _check_code(job, stored, folder.path, options)
@@ -69,6 +71,8 @@ def resume(
 ) -> Outcome:
     """Finish the job in a folder, or extend each of its points to `trials` in all."""
     with reopened(path) as folder:
+        if trials is not None and read_job(path).shard:
+            raise InputError(f"{path} is a shard; merge the shards, and extend the merged folder")
         job, stored = open_job(path, loader, options, trials)
         job = job.on_workers(workers)
         if longer := _longer_than(job, stored):
@@ -95,6 +99,8 @@ def report(path: Path, loader: JobLoader, options: Options) -> Path:
     with reopened(path) as folder, write_errors():
         if folder.is_foreign(REPORT):
             raise InputError(f"{path / REPORT} was not written by a run; move it out of the way")
+        if read_job(path).shard:
+            raise InputError(f"{path} is a shard, which has no report; merge the shards for one")
         _write_report(open_outcome(path, loader, options), folder, options.notify)
     return path / REPORT
 
@@ -133,7 +139,7 @@ def _stored_or_in_the_way(
         return old
     try:
         stored = read_job(folder.path)
-        if not stored.runs:
+        if not stored.runs or (job.plan.shard and not stored.trials):
             return Contents(are_empty=True)
         if conflict := _conflict(job, stored, destination):
             return old._replace(words=f"{KIND_NAMES[stored.kind]} with {conflict}")
@@ -186,7 +192,34 @@ def _play_into(
     announce: Announce | None,
 ) -> Outcome:
     store = FolderStore(folder, stored, options.notify)
-    outcome = execute(job, store, pool, options, load_libraries() if job.wants_report else ())
+    outcome = execute(job, store, pool, options, load_libraries() if job.draws_report else ())
+    return finish(outcome, folder, options, announce)
+
+
+def _is_finished_shard(job: Job, stored: StoredJob, folder: Folder) -> bool:
+    return (
+        bool(stored.shard) and stored.complete and stored.recipe == job.recipe and folder.is_whole()
+    )
+
+
+def _as_it_stands(
+    job: Job, stored: StoredJob, folder: Folder, options: Options, announce: Announce | None
+) -> Outcome:
+    """Play and write nothing, since a merge may be reading it."""
+    options.notify(f"{folder.path} is finished already.")
+    outcome = Outcome.of(job, stored, folder.path)
+    outcome.complete = True
+    add_missing_totals(outcome, options)
+    if announce:
+        announce(outcome)
+    return outcome
+
+
+def finish(
+    outcome: Outcome, folder: Folder, options: Options, announce: Announce | None
+) -> Outcome:
+    """Announce results that have been stored, and draw their reports."""
+    job = outcome.job
     try:
         if announce:
             announce(outcome)
@@ -197,12 +230,12 @@ def _play_into(
                 if not is_detached(folder.path, key):
                     point = outcome.of_point(key, point_job, complete=True)
                     point.played, point.signal = outcome.played, outcome.signal
-                    _renew_report(point, Folder(folder.path / key), options.notify)
+                    _renew_report(point, folder.point(key), options.notify)
     return outcome
 
 
 def _renew_report(outcome: Outcome, folder: Folder, notify: Notify) -> None:
-    if outcome.job.wants_report and not outcome.signal:
+    if outcome.job.draws_report and not outcome.signal:
         _write_report(outcome, folder, notify)
     elif outcome.played:
         folder.remove_outdated([], REPORT_ENDINGS)

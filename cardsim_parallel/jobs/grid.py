@@ -91,6 +91,7 @@ class Grid(Job):
             "seed": self.plan.seed,
             "complete": outcome.complete,
             "trials": outcome.trials,
+            **self.shard_facts(),
             "conditions": conditions,
             "figures": {
                 key: {
@@ -191,6 +192,8 @@ class Grid(Job):
 
     def notes(self, outcome: Outcome, left_out: list[str]) -> Iterator[str]:
         """Yield what a reader of the table must know. `left_out` are figures that it lacks."""
+        if self.plan.shard:
+            yield self.shard_facts()["part"]
         if not outcome.complete:
             yield f"INCOMPLETE: not every {self.plan.labels.unit} has been played."
         yield from self.trial_notes(outcome)

@@ -32,7 +32,10 @@ HEADER = ("format", "game", "seed", "complete")  # the keys of summary.json that
 @dataclass(frozen=True, kw_only=True)
 class SingleRun(Job):
     kind = "run"
-    goes_on_when_repeated = False
+
+    @property
+    def goes_on_when_repeated(self) -> bool:
+        return self.plan.shard is not None  # since a job that is requeued repeats its command
 
     @classmethod
     def of(cls, plan: Plan) -> Self:
@@ -47,6 +50,12 @@ class SingleRun(Job):
     def stored(cls, folder: Path, stored: StoredJob, trials: int | None, load: PlanLoader) -> Self:
         check_unedited(stored.recipe, folder)
         return cls.of(stored_plan(stored.recipe, folder, load, trials))
+
+    def conflict(self, folder: Path, stored: StoredJob) -> str | None:
+        was, now = (_without_report(x["identity"]) for x in (stored.recipe, self.recipe))
+        if difference := first_difference(was, now):
+            return f"{difference.key.removeprefix('config.')} = {difference.was!r}"
+        return None
 
     def is_finished_in(self, folder: Path) -> bool:
         try:
@@ -69,21 +78,26 @@ class SingleRun(Job):
     def summary(self, outcome: Outcome) -> dict[str, Any]:
         facts = FORMAT, self.plan.labels.name, self.plan.seed, outcome.complete
         header = dict(zip(HEADER, facts, strict=True)) | {"trials": outcome.trials}
+        header |= self.shard_facts()
         figures = plain_data(self._meaning(outcome).figures) if outcome.trials else {}
         if clash := header.keys() & figures.keys():
             raise ValueError(f"summary.json keeps the name {min(clash)!r} for itself")
         return header | figures
 
     def sheet_names(self) -> list[str]:
-        return list(self.plan.simulation.sheet_names)
+        return [] if self.plan.shard else list(self.plan.simulation.sheet_names)
 
     def sheets(self, outcome: Outcome) -> dict[str, Sheet]:
-        return self.plan.simulation.sheets(outcome.runs[ONLY_RUN].tally) if outcome.complete else {}
+        if not (outcome.complete and self.sheet_names()):
+            return {}
+        return self.plan.simulation.sheets(outcome.runs[ONLY_RUN].tally)
 
     def text(self, outcome: Outcome) -> list[str | Table]:
         labels = self.plan.labels
         meaning = self._meaning(outcome) if outcome.trials else None
         opening = list(meaning.lines) if meaning else []
+        if self.plan.shard:
+            opening.append(self.shard_facts()["part"])
         if not outcome.complete:
             opening.append(incomplete_line(outcome, outcome.trials, self.plan))
         elif meaning and isinstance(self.plan.precision, int | float):

@@ -102,8 +102,10 @@ def plan_sweep(
     """Check every combination, and make their sweep. `load` makes a plan from overrides."""
     names = [name for name, _ in varied]
     keys = [key.replace("run.shoes", "run.trials") for key in (*names, *overrides)]
-    if len(set(keys)) < len(keys) or "run.workers" in names:
-        raise InputError("a sweep varies each key once, and none that is also set, nor run.workers")
+    if len(set(keys)) < len(keys) or {"run.workers", "run.shard"} & set(names):
+        raise InputError(
+            "a sweep varies each key once, and none that is also set, nor run.workers or run.shard"
+        )
     if (count := math.prod(len(values) for _, values in varied)) > MAX_POINTS:
         raise InputError(f"{count:,} combinations are past the limit of {MAX_POINTS:,}")
     # Points need only their figures; `cardsim-par report` draws one's report on request.
@@ -137,4 +139,6 @@ def _check_figures(figures: list[str], plans: list[Plan]) -> None:
 def _fixed_settings(plan: Plan) -> dict[str, Any]:
     identity = plan.simulation.identity
     output = {"score": plan.output.score, "line_ending": plan.output.line_ending}
-    return identity.config | {"output": output, "files": identity.copies}
+    fixed = identity.config | {"output": output, "files": identity.copies}
+    # Another length would give a shard other trials.
+    return fixed | {"shard": plan.shard and str(plan.shard), "trials": plan.trials_in_all}

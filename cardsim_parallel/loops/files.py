@@ -101,6 +101,7 @@ class LoopFiles:
         content = _pickled(held[earlier.done : done] if results else held)
 
         def write() -> None:
+            self.folder.check_held()
             if results:
                 results.append([np.frombuffer(content, np.uint8)])
                 file, size, checksum = RESULTS, results.size, results.digest

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from cardsim_parallel.inputs.arguments import whole_number
 from cardsim_parallel.notices import notify
+from cardsim_parallel.parallel.cores import granted_cores
 from cardsim_parallel.parallel.pool import Pool, ThisProcess
 
 if TYPE_CHECKING:
@@ -41,9 +42,7 @@ def open_pool(
             yield remote
         return
     if workers is None:
-        from joblib import cpu_count
-
-        workers = min(cpu_count(), MAX_WORKERS)
+        workers = min(granted_cores(), MAX_WORKERS)
     if workers == 1:
         yield ThisProcess()
         return

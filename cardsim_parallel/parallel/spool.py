@@ -4,36 +4,23 @@ import contextlib
 import os
 import pickle
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from filelock import FileLock
-
+from cardsim_parallel.lease import Lease, is_abandoned
 from cardsim_parallel.parallel.task import Work
 from cardsim_parallel.parallel.worker import copies_folder
 
-PREFIX = "cardsim-spool-"
-# A small process that removes the folder if this one is killed, which closes its input.
-TRACKER = "import sys; sys.stdin.read(); import shutil; shutil.rmtree(sys.argv[1])  # spool tracker"
+PREFIX = "cardsim-work-"
 
 
 class Spool:
     def __init__(self) -> None:
         _remove_abandoned()
         self.folder = Path(tempfile.mkdtemp(prefix=PREFIX))
-        self._lock = FileLock(self.folder / "lock", thread_local=False)
-        self._lock.acquire()
-        self._tracker = subprocess.Popen(
-            [sys.executable, "-IS", "-c", TRACKER, self.folder],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
+        self._lease = Lease(self.folder, is_temporary=True)
         self._free: list[Path] = []
         self._slots = 0
         self._work_files: set[Path] = set()
@@ -64,18 +51,14 @@ class Spool:
         return slot.open("rb")
 
     def close(self) -> None:
-        self._lock.release()
         shutil.rmtree(self.folder, ignore_errors=True)
-        self._tracker.kill()
-        self._tracker.communicate()
+        self._lease.release()
 
 
 def _remove_abandoned() -> None:
-    """Clear up after runs that were killed, tracker and all."""
-    for lock in Path(tempfile.gettempdir()).glob(f"{PREFIX}*/lock"):
-        with contextlib.suppress(OSError):  # held by a live run, or gone already
-            status = lock.parent.lstat()
-            ours = sys.platform == "win32" or status.st_uid == os.getuid()
-            if ours and time.time() - status.st_mtime > 60:  # a new one may not be locked yet
-                with FileLock(lock, timeout=0):
-                    shutil.rmtree(lock.parent, ignore_errors=True)
+    """Clear up after runs that were killed, tracker and all. Other machines may share TMPDIR."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{PREFIX}*"):
+        with contextlib.suppress(OSError):  # it is gone already
+            is_ours = sys.platform == "win32" or folder.lstat().st_uid == os.getuid()
+            if is_ours and is_abandoned(folder):
+                shutil.rmtree(folder, ignore_errors=True)

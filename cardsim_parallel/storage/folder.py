@@ -12,10 +12,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from filelock import FileLock, Timeout
-
 from cardsim_parallel import advice
-from cardsim_parallel.errors import InputError
+from cardsim_parallel.errors import InputError, RunError
+from cardsim_parallel.lease import InUse, Lease, check_unused
 from cardsim_parallel.older.folders import library_versions_of_1_1
 from cardsim_parallel.storage.formats import (
     CHECKPOINT,
@@ -33,7 +32,6 @@ from cardsim_parallel.storage.score import SCORE, remove_score
 from cardsim_parallel.storage.whole_files import replace_files, sync_names, write_errors
 from cardsim_parallel.version import __version__
 
-LOCK = ".cardsim.lock"
 REPLACED = "cardsim-replaced-"  # and a number: results that wait until others are whole
 # Keys of run.json.
 MOVED_TO = "moved_to"  # while a run is being moved aside
@@ -47,8 +45,8 @@ class Destination(NamedTuple):
 
 
 class Folder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, lease: Lease | None = None) -> None:
+        self.path, self._lease = path, lease
         self.info = read_run_info(path)
         self.durable = False  # a run so short that it never syncs is cheaper to repeat than to sync
         self.was_put_back = False
@@ -57,6 +55,18 @@ class Folder:
     def files(self) -> list[str]:
         names: list[str] = self.info.setdefault("files", [])
         return names
+
+    def check_held(self) -> None:
+        """Call this before any change. A process that was suspended may have lost its folder."""
+        if self._lease and self._lease.is_lost():
+            raise RunError(
+                f"{self.path} was removed, or another process took it over while this one was "
+                "suspended or cut off; nothing more is written from here"
+            )
+
+    def point(self, name: str) -> "Folder":
+        """Give the folder of one of a sweep's points, which the same lease covers."""
+        return Folder(self.path / name, self._lease)
 
     def is_foreign(self, name: str) -> bool:
         return name not in self.files and os.path.lexists(self.path / name)
@@ -154,6 +164,7 @@ class Folder:
         return [path for path in paths if path.is_dir() and not path.is_symlink()]
 
     def remove(self, names: Iterable[str]) -> None:
+        self.check_held()
         names, points = list(names), set(self.points)
         if SCORE in names:  # first, since it alone may refuse to go
             remove_score(self.path / SCORE)
@@ -251,6 +262,7 @@ class Folder:
                     shutil.copy2(path, target / path.name)
 
     def _replace(self, contents: Mapping[str, bytes], with_drafts: Iterable[Path] = ()) -> None:
+        self.check_held()
         paths = {self.path / name: content for name, content in contents.items()}
         replace_files(paths, self.durable, with_drafts)
 
@@ -258,7 +270,9 @@ class Folder:
 def _delete_results(path: Path) -> None:
     """Delete our files, and their folder too unless the user keeps files there."""
     folder = Folder(path)
-    folder.remove([*folder.files, LOCK])
+    folder.remove(
+        [*folder.files, *(file.name for file in path.glob(".cardsim.*") if file.is_file())]
+    )
     with contextlib.suppress(OSError):
         path.rmdir()
 
@@ -273,40 +287,35 @@ def versions_in(info: Mapping[str, Any]) -> dict[str, str]:
 @contextlib.contextmanager
 def locked(path: Path) -> Iterator[Folder]:
     """Lock a folder. A sweep and its points shut each other out, so each also tries the others."""
-    with _lock(path):
-        folder = Folder(path)
-        parent = path.absolute().parent
-        if path.absolute().name in read_run_info(parent).get("files", ()):
-            with _lock(parent, seconds=1):  # another point may be trying it just now
-                pass
-        for point in folder.points:
-            if (point / LOCK).exists():
-                with _lock(point):
-                    pass
+    with _refusing_if_unusable(path):
+        path.mkdir(parents=True, exist_ok=True)
+        lease = Lease(path)
+    try:
+        folder, parent = Folder(path, lease), path.absolute().parent
+        is_point = path.absolute().name in read_run_info(parent).get("files", ())
+        for other in [parent] if is_point else folder.points:
+            with _refusing_if_unusable(other):
+                check_unused(other)
         with write_errors():
             folder.finish_moving()
         yield folder
         with write_errors():
             folder.discard_replaced()
+    finally:
+        lease.release()
 
 
 @contextlib.contextmanager
-def _lock(path: Path, seconds: float = 0) -> Iterator[None]:
-    lock = FileLock(path / LOCK, timeout=seconds)
+def _refusing_if_unusable(path: Path) -> Iterator[None]:
     try:
-        path.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout:
+        yield
+    except InUse as owner:
         raise InputError(
-            f"{path} is in use by another process; wait for it, or choose another folder with "
-            f"{advice.option('out')}"
+            f"{path} is in use by another process ({owner}); wait for it, or choose another folder "
+            f"with {advice.option('out')}"
         ) from None
     except OSError as error:
         raise InputError(f"{path} cannot be a results folder ({error.strerror})") from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def is_detached(sweep: Path, point: str) -> bool:

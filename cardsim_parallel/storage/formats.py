@@ -14,7 +14,15 @@ from cardsim_parallel.inputs.textfiles import read_file
 from cardsim_parallel.older.folders import conditions_of_sweep_1_0, config_before_extension
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.score import LINE_ENDINGS
-from cardsim_parallel.storage.state import ONLY_RUN, Identity, Kind, Milestone, StoredJob, StoredRun
+from cardsim_parallel.storage.state import (
+    ONLY_RUN,
+    Identity,
+    Kind,
+    Milestone,
+    StoredJob,
+    StoredRun,
+    StoredShard,
+)
 from cardsim_parallel.usercode.fingerprint import CodeRecord
 
 FORMAT = 1  # of the whole results folder
@@ -41,6 +49,7 @@ class _RunCheckpoint(msgspec.Struct, frozen=True):
     score_digest: str
     earlier_config: dict[str, Any] | None = None
     code: CodeRecord | None = None
+    shard: StoredShard | None = None
 
 
 def checkpoint_name(kind: Kind) -> str:
@@ -59,6 +68,7 @@ def checkpoint_bytes(stored: StoredJob) -> bytes:
         score_width=stored.recipe["score_width"],
         score_digest=run.rows_digest,
         code=stored.code,
+        shard=stored.shard,
     )
     return sealed(checkpoint)
 
@@ -85,10 +95,11 @@ def read_job(folder: Path) -> StoredJob:
         )
     found = read_sealed(folder / CHECKPOINT, _RunCheckpoint)
     recipe = {"identity": msgspec.to_builtins(found.identity), "score_width": found.score_width}
-    recipe["earlier_config"] = config_before_extension(read_versioned(folder / CHECKPOINT)["state"])
+    if earlier := config_before_extension(read_versioned(folder / CHECKPOINT)["state"]):
+        recipe["earlier_config"] = earlier
     size = found.tally["trials"] * score_line_size(recipe)
     run = StoredRun(found.tally, found.milestones, size, found.score_digest)
-    return StoredJob("run", recipe, found.complete, {ONLY_RUN: run}, found.code)
+    return StoredJob("run", recipe, found.complete, {ONLY_RUN: run}, found.code, found.shard)
 
 
 def score_line_size(recipe: dict[str, Any]) -> int:
@@ -107,7 +118,7 @@ def refuse_loop(folder: Path) -> None:
 
 def sealed(state: msgspec.Struct) -> bytes:
     """Write a state as JSON, with its format and a checksum of itself."""
-    data = msgspec.to_builtins(state)
+    data = msgspec.to_builtins(state, str_keys=True)
     return json.dumps({"format": FORMAT, "sha256": digest(data), "state": data}).encode()
 
 
@@ -115,7 +126,7 @@ def read_sealed(path: Path, kind: type[State]) -> State:
     data = read_versioned(path)
     try:
         if data.get("sha256") == digest(data.get("state")):
-            return msgspec.convert(data["state"], kind)
+            return msgspec.convert(data["state"], kind, str_keys=True)
     except (KeyError, msgspec.ValidationError):
         pass
     raise InputError(f"{path}: {_damaged(path)}")

@@ -2,7 +2,7 @@
 
 import os
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -102,15 +102,21 @@ def _write_at(path: Path, start: int, views: Sequence[memoryview]) -> None:
 
 
 def _read_into(checksums: Sequence[xxhash.xxh3_64], path: Path, span: range) -> None:
-    chunk = memoryview(bytearray(CHUNK))
+    for chunk in read_chunks(path, span, CHUNK):
+        for checksum in checksums:
+            checksum.update(chunk.data)
+
+
+def read_chunks(path: Path, span: range, size: int = 16 * CHUNK) -> Iterator[Bytes]:
+    """Yield some bytes of a file, in pieces. Each piece is overwritten by the next."""
+    chunk = np.empty(min(size, len(span)), np.uint8)
     with path.open("rb", buffering=0) as file:
         file.seek(span.start)
         while span:
-            if not (size := file.readinto(chunk[: len(span)])):
+            if not (found := file.readinto(chunk[: len(span)].data)):
                 raise RunError(f"{path} was cut short while it was in use")
-            for checksum in checksums:
-                checksum.update(chunk[:size])
-            span = span[size:]
+            yield chunk[:found]
+            span = span[found:]
 
 
 def check_size(path: Path, size: int, exactly: bool) -> None:

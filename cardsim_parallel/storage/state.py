@@ -12,6 +12,8 @@ Kind: TypeAlias = Literal["run", "sweep", "study", "protection"]
 KIND_NAMES = {"run": "a run", "sweep": "a sweep", "study": "a study", "protection": "a report"}
 ONLY_RUN = "run"  # the key of a single run within its job
 PAIR_KEY = " less "  # joins the keys of two points into the key of their pair
+# What the first trials of a user's code gave, by point and by their number, as in a Milestone.
+Probe: TypeAlias = dict[str, dict[int, list[Outline | None]]]
 
 
 class Identity(msgspec.Struct, frozen=True):
@@ -30,6 +32,8 @@ class Milestone(msgspec.Struct, frozen=True, omit_defaults=True):
     # For a user's code, at a few of the first: what the trials gave. Each accepted change of the
     # code adds another, or None if it is not known.
     outlines: list[Outline | None] = []
+    # In a shard after the first: its own totals so far, from which a merge makes the rest.
+    tally: dict[str, Any] | None = None
 
 
 class StoredRun(msgspec.Struct, frozen=True):
@@ -44,12 +48,22 @@ class StoredRun(msgspec.Struct, frozen=True):
         return int(self.tally["trials"])
 
 
+class StoredShard(msgspec.Struct, frozen=True):
+    """What a merge needs to know, besides the totals, to tell that shards belong together."""
+
+    number: int
+    of: int
+    versions: dict[str, str]  # of all that can change its results
+    probe: Probe
+
+
 class StoredJob(msgspec.Struct):
     kind: Kind
     recipe: dict[str, Any]  # the latest call, from which the job can be built again
     complete: bool = False
     runs: dict[str, StoredRun] = {}  # by key; those of conditions since left out of the job stay
     code: CodeRecord | None = None
+    shard: StoredShard | None = None
 
     @property
     def trials(self) -> int:

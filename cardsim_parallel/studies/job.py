@@ -12,6 +12,7 @@ import tomli_w
 from cardsim_parallel.content import Picture, Sheet
 from cardsim_parallel.engine.job import Outcome, Point
 from cardsim_parallel.engine.runs import Group, Run
+from cardsim_parallel.inputs.tables import first_difference
 from cardsim_parallel.jobs.grid import MOST_NAMED, Grid, array_columns, csv_cell, first_few
 from cardsim_parallel.older.totals import errors_need_figure_totals
 from cardsim_parallel.stats.derived import Formula, with_totals_for
@@ -91,6 +92,11 @@ class Study(Grid):
         for table, key in FIXED:
             if (was := stored.recipe[table].get(key)) != self.recipe[table].get(key):
                 return f"{key}={was}"
+        # A shard cannot grow, since it must match the others. Their merged folder can.
+        if stored.shard or self.plan.shard:
+            was, now = (_without_choices(x) for x in (stored.recipe, self.recipe))
+            if difference := first_difference(was, now):
+                return f"{difference.key} = {difference.was!r}"
         return None
 
     def check_stored(self, outcome: Outcome) -> None:
@@ -153,6 +159,11 @@ class Study(Grid):
     def settings(self) -> tuple[str, str]:
         tables = {name: self.recipe[name] for name in ("run", "study")}
         return f"Seed {self.plan.seed}.", tomli_w.dumps(tables)
+
+
+def _without_choices(recipe: Mapping[str, Any]) -> dict[str, Any]:
+    """Drop the settings that change no trial that has been stored."""
+    return {**recipe, "report": None, "study": recipe["study"] | {"on_error": None}}
 
 
 def _needs(run: Run, group: Group) -> list[Need]:

@@ -14,6 +14,7 @@ from msgspec import Meta, structs
 
 from cardsim_parallel.engine.job import Point, describe
 from cardsim_parallel.engine.plan import Plan, Precision, RunSettings, Trials
+from cardsim_parallel.engine.shard import Shard
 from cardsim_parallel.engine.simulation import Cost, Labels
 from cardsim_parallel.errors import InputError, error_context, suggestion
 from cardsim_parallel.garbage import collector_paused
@@ -85,6 +86,7 @@ def plan_study(
     seed = earlier.get("seed") if run.seed is None else run.seed
     if (trials := run.trials or earlier.get("trials")) is None:
         raise InputError("trials is missing; say how many each condition may have at most")
+    run = structs.replace(run, shard=run.shard and str(Shard.read(run.shard)))
     run = structs.replace(run, seed=fresh_seed() if seed is None else seed, trials=trials)
     if (run.min_trials or 0) > trials:
         raise InputError(f"min_trials is {run.min_trials:,}, which is more than trials, {trials:,}")
@@ -209,7 +211,7 @@ def _study(
             rel_precision=run.rel_precision or None,
             min_trials=run.min_trials or FIRST_STOP,
             workers=run.workers,
-        )
+        ).as_shard(run.shard)
         points.append(Point(key, plan, plain, values_file(key)))
     return Study(
         points=points, recipe=recipe, compare=bool(study.compare), wants_report=recipe["report"]

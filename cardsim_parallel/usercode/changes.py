@@ -75,15 +75,19 @@ def changed_figure(
     Whatever differs even between two plays now, such as a timing, is left out, with a notice. A
     version that is None is not known, and so agrees with anything.
     """
-    if not _first_difference(stored, now, set()):
+    if not differing_figure(stored, now, set()):
         return None
     again, unsteady = play_again(), set()
     for key, first in now.items():
-        unsteady |= {x for x in first | again[key] if first.get(x) != again[key].get(x)}
+        unsteady |= unsteady_figures(first, again[key])
     if unsteady:
         named = ", ".join(sorted(unsteady)[:4])
         notify(f"{named} does not repeat from the seed, so it cannot show a change of model.")
-    return _first_difference(stored, now, unsteady)
+    return differing_figure(stored, now, unsteady)
+
+
+def unsteady_figures(once: Outline, again: Outline) -> set[str]:
+    return {name for name in once | again if once.get(name) != again.get(name)}
 
 
 def gives_other_results(what: str, figure: str) -> ChangedCode:
@@ -93,9 +97,10 @@ def gives_other_results(what: str, figure: str) -> ChangedCode:
     )
 
 
-def _first_difference(
+def differing_figure(
     stored: Mapping[Key, Sequence[Outline | None]], now: Mapping[Key, Outline], left_out: set[str]
 ) -> str | None:
+    """Name the first thing, not `left_out`, that agrees with no stored version."""
     for key, outline in now.items():
         differences = []
         for version in stored[key]:

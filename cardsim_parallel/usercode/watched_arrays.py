@@ -13,7 +13,6 @@ from typing import IO, Any
 
 import numpy as np
 import xxhash
-from filelock import FileLock
 
 from cardsim_parallel.arrays import Array
 from cardsim_parallel.usercode.watched import Watched
@@ -161,13 +160,10 @@ def _private_file(arrays: Sequence[StoredArray]) -> IO[bytes]:
 def _shared_file(arrays: Sequence[StoredArray], folder: Path) -> IO[bytes]:
     folder.mkdir(exist_ok=True)
     path = folder / xxhash.xxh3_128_hexdigest(repr([x._checksum for x in arrays]).encode())
-    with FileLock(path.with_suffix(".lock")):
-        if not path.exists():
-            draft = path.with_suffix(".draft")
-            try:
-                with draft.open("wb") as file:
-                    _write(arrays, file)
-                draft.rename(path)
-            finally:
-                draft.unlink(missing_ok=True)
+    if not path.with_suffix(".whole").exists():
+        # Workers that come at once write the same bytes to the same places, and so need no lock.
+        path.touch()
+        with path.open("r+b") as file:
+            _write(arrays, file)
+        path.with_suffix(".whole").touch()
     return path.open("rb")

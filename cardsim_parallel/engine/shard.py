@@ -1,0 +1,65 @@
+"""A shard: one contiguous share of a run's trials, to be played apart and merged later."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
+
+from cardsim_parallel.arrays import round_up
+from cardsim_parallel.errors import InputError, excerpt
+
+MAX_SHARDS = 100_000
+
+
+class Shard(NamedTuple):
+    number: int  # from 1
+    of: int
+
+    @classmethod
+    def read(cls, text: str) -> Self:
+        found = re.fullmatch(r" *([0-9]{1,9}) */ *([0-9]{1,9}) *", text)
+        if not found:
+            raise InputError(f"the shard {excerpt(text)} should look like 3/8: the third of eight")
+        shard = cls(int(found[1]), int(found[2]))
+        if not 1 <= shard.of <= MAX_SHARDS:
+            raise InputError(f"there may be 1 to {MAX_SHARDS:,} shards, not {shard.of:,}")
+        if not 1 <= shard.number <= shard.of:
+            raise InputError(
+                f"there is no shard {shard}: they count from 1 to {shard.of}, as with "
+                f"`sbatch --array=1-{shard.of}`"
+            )
+        return shard
+
+    def __str__(self) -> str:
+        return f"{self.number}/{self.of}"
+
+    def share(self, trials: int, block: int, unit: str) -> range:
+        """Give its share of so many trials. No block is cut, so none is drawn twice."""
+        blocks = round_up(trials, block) // block
+        if blocks < self.of:
+            raise InputError(
+                f"{blocks:,} {'block' if block > 1 else unit}s cannot be split into {self.of:,} "
+                "shards; use fewer shards"
+            )
+        start, stop = (k * blocks // self.of * block for k in (self.number - 1, self.number))
+        return range(start, min(stop, trials))
+
+
+def shard_text(shard: object) -> str | None:
+    """Write the argument `shard=(K, N)` as a config would have it."""
+    if shard is None or isinstance(shard, str):
+        return shard
+    if not (isinstance(shard, tuple | list) and len(shard) == 2):
+        raise InputError(f"shard must be a pair such as (3, 8), the third of eight, not {shard!r}")
+    return f"{shard[0]}/{shard[1]}"
+
+
+def without_shard(recipe: Any) -> Any:
+    """Give a job's recipe with `shard` taken out of each [run] table: that of the whole job."""
+    if isinstance(recipe, list):
+        return [without_shard(item) for item in recipe]
+    if not isinstance(recipe, Mapping):
+        return recipe
+    whole = {key: without_shard(item) for key, item in recipe.items()}
+    if isinstance(whole.get("run"), dict):
+        whole["run"].pop("shard", None)
+    return whole

@@ -1,0 +1,149 @@
+"""Joining the shards of a job into the folder that one run would have written.
+
+The shards are only read, and one at a time.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from cardsim_parallel import advice
+from cardsim_parallel.engine.job import Job, Outcome
+from cardsim_parallel.engine.options import Options
+from cardsim_parallel.engine.parts import Part
+from cardsim_parallel.engine.replay import add_missing_totals
+from cardsim_parallel.engine.runs import Run, milestone_of
+from cardsim_parallel.engine.stores import FolderStore, check_disk
+from cardsim_parallel.errors import InputError, error_context
+from cardsim_parallel.jobs.commands import Announce, JobLoader, finish, open_job
+from cardsim_parallel.jobs.shards import Problems, in_order, other_models
+from cardsim_parallel.progress import progress_bar
+from cardsim_parallel.stats.milestones import OUTLINED
+from cardsim_parallel.stats.tally import Tally
+from cardsim_parallel.storage.folder import Destination, Folder, locked, versions_in
+from cardsim_parallel.storage.formats import holds_job, read_job, read_run_info
+from cardsim_parallel.storage.replacing import Contents, making_room
+from cardsim_parallel.storage.score import checked_hash, read_chunks
+from cardsim_parallel.storage.state import StoredJob, StoredRun
+from cardsim_parallel.storage.whole_files import write_errors
+from cardsim_parallel.usercode.fingerprint import CodeRecord
+
+
+def merge(
+    folders: Sequence[Path],
+    destination: Destination,
+    loader: JobLoader,
+    options: Options,
+    announce: Announce | None = None,
+) -> Outcome:
+    _check_apart(folders, destination.path)
+    shards = in_order(folders)
+    job = open_job(shards[0], loader, options)[0].whole()
+    total = _added_up(job, shards, destination.path, options)
+    check_disk(job, destination.path)
+    with locked(destination.path) as folder, write_errors():
+        old = _in_the_way(total, folder)
+        with making_room(folder, destination, job.file_names(), old, options.notify):
+            return finish(_write(total, shards, folder, options), folder, options, announce)
+
+
+def _check_apart(folders: Sequence[Path], out: Path) -> None:
+    if not folders:
+        raise InputError("there is nothing to merge; name the folder of every shard")
+    for folder in folders:
+        if out.resolve().is_relative_to(folder.resolve()):
+            raise InputError(
+                f"{out} is among the folders to merge, or within one, and those are never changed; "
+                f"choose another with {advice.option('out')}"
+            )
+
+
+def _added_up(job: Job, shards: Sequence[Path], out: Path, options: Options) -> Outcome:
+    """Check the shards' models and files, and add up their totals."""
+    problems, differing = Problems(), other_models(shards)
+    if differing and not options.accept_changed_code:
+        problems.may_be_accepted = True
+        for number, cause in sorted(differing.items()):
+            problems.add(number, cause, needs_force=True)
+        problems.refuse()
+    total = Outcome.of(job, StoredJob(job.kind, job.recipe), out)
+    fingerprints, changed_after = dict[str, None](), []
+    for number, path in enumerate(shards, start=1):
+        stored = read_job(path)
+        if damage := _damage(job, stored, path):
+            problems.add(number, damage, needs_force=True)
+        if number in differing:
+            changed_after.append(max(total.trials, 1))
+        if stored.code:
+            fingerprints |= dict.fromkeys(stored.code.fingerprints)
+        with error_context(path):
+            for key, run in total.runs.items():
+                _add(run, stored.run(key), is_users_code=stored.code is not None)
+    problems.refuse()
+    if fingerprints:
+        known = list(fingerprints)
+        total.stored.code = CodeRecord(known, changed_after, known if changed_after else [])
+    add_missing_totals(total, options)
+    return total
+
+
+def _add(run: Run, shard: StoredRun, is_users_code: bool) -> None:
+    reached = []
+    for milestone in shard.milestones:
+        if milestone.tally is None:  # it is the first shard's
+            reached.append(milestone)
+        else:
+            tally = run.tally + Tally.from_data(milestone.tally)
+            reached.append(
+                milestone_of(run.plan, tally, is_users_code and tally.trials in OUTLINED)
+            )
+    run.tally += Tally.from_data(shard.tally)
+    run.milestones = run.milestones + reached
+
+
+def _damage(job: Job, stored: StoredJob, path: Path) -> str | None:
+    for point in job.points:
+        run = stored.run(point.key)
+        if point.plan.keeps_rows:
+            try:
+                checked_hash(path / point.rows_file, run.rows_size, run.rows_digest)
+            except (InputError, OSError):
+                return f"its {point.rows_file} is damaged or missing"
+    return None
+
+
+def _in_the_way(total: Outcome, folder: Folder) -> Contents:
+    """Say what the folder holds. The same merge, whole or cut short, may be repeated there."""
+    try:
+        stored = read_job(folder.path) if holds_job(folder.path) else None
+    except InputError:
+        stored = None
+    if stored and not stored.trials:
+        return Contents(are_empty=True)
+    tallies = {key: run.tally for key, run in stored.runs.items()} if stored else {}
+    if tallies == {key: run.tally.to_data() for key, run in total.runs.items()}:
+        return Contents(are_the_same=True)
+    return Contents("other results", beat_unfinished=True)
+
+
+def _write(total: Outcome, shards: Sequence[Path], folder: Folder, options: Options) -> Outcome:
+    """Copy the rows, and only then store the totals, so that no checkpoint tells of a part."""
+    job = total.job
+    outcome = Outcome.of(job, total.stored, folder.path)
+    store = FolderStore(folder, outcome.stored, options.notify)
+    folder.note_versions(versions_in(read_run_info(shards[0])))
+    points = [point for point in job.points if point.plan.keeps_rows]
+    shown = options.progress and bool(points)
+    with store.opened(outcome), progress_bar(0, len(shards), "shard", shown) as advance:
+        for path in shards if points else ():
+            stored = read_job(path)
+            for point in points:
+                span = range(stored.run(point.key).rows_size)
+                for chunk in read_chunks(path / point.rows_file, span) if span else ():
+                    store.append(point, Part(rows=[chunk]))
+            advance(1)
+        for key, run in outcome.runs.items():
+            run.tally, run.milestones = total.runs[key].tally, total.runs[key].milestones
+        outcome.complete = True
+        folder.make_durable()  # since the shards may be deleted next
+        store.commit_last()
+    return outcome

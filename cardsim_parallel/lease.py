@@ -1,0 +1,179 @@
+"""A claim on a folder that holds across machines, and that ends when its owner dies.
+
+Shared file systems may lack `flock`, or keep it to one node. So a lease is an empty file whose name
+tells of its owner, and which a small process touches every second. That process is not a thread,
+since compiled code may hold the interpreter for hours.
+"""
+
+import contextlib
+import functools
+import hashlib
+import os
+import random
+import re
+import socket
+import subprocess
+import sys
+import time
+import uuid
+from pathlib import Path
+
+from cardsim_parallel.notices import notify
+
+PREFIX = ".cardsim.lease+"  # then the host's name, its identity, the process and the time
+BEAT_SECONDS = 1
+EXPIRY_SECONDS = 30  # of watching it not beat. Watching needs no two clocks to agree
+LONG_SILENCE_SECONDS = 24 * 3600  # far beyond any difference between clocks
+POLL_SECONDS = 0.2
+CLOCK_SLACK_SECONDS = 5
+_NAME = re.compile(re.escape(PREFIX) + r"([\w.-]*)\+(\w+)\+(\d{1,10})\+(\d{1,12})\+\w+")
+
+# If its owner is killed, its input closes. It then removes the lease, and any folder named after.
+KEEPER = f"""# lease tracker
+import _signal, _thread, os, sys, time
+for stop in _signal.SIGINT, _signal.SIGTERM:
+    _signal.signal(stop, _signal.SIG_IGN)
+def beat():
+    while True:
+        time.sleep({BEAT_SECONDS})
+        try:
+            os.utime(sys.argv[1])
+        except OSError:
+            pass
+_thread.start_new_thread(beat, ())
+sys.stdin.read()
+os.remove(sys.argv[1])
+for folder in sys.argv[2:]:
+    import shutil
+    shutil.rmtree(folder)
+"""
+
+
+class InUse(Exception):
+    """A live process has a lease on the folder. The argument names that process."""
+
+
+class Lease:
+    def __init__(self, folder: Path, is_temporary: bool = False) -> None:
+        """Take a folder, or raise InUse. If we are killed, one that `is_temporary` is removed."""
+        host = re.sub(r"[^\w.-]", "-", socket.gethostname())[:64]
+        owner = f"{host}+{_machine()}+{os.getpid()}+{int(time.time())}+{uuid.uuid4().hex[:8]}"
+        self._file = folder.absolute() / (PREFIX + owner)
+        to_remove = [self._file, self._file.parent] if is_temporary else [self._file]
+        try:
+            self._claim(folder)
+            self._keeper = subprocess.Popen(
+                [sys.executable, "-IS", "-c", KEEPER, *map(str, to_remove)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        except BaseException:
+            with contextlib.suppress(OSError):
+                self._file.unlink()
+            raise
+
+    def is_lost(self) -> bool:
+        """Tell whether another process took the folder, while this one was suspended or cut off."""
+        return _last_beat(self._file) is None
+
+    def release(self) -> None:
+        self._keeper.kill()
+        self._keeper.wait()
+        assert self._keeper.stdin
+        self._keeper.stdin.close()
+        with contextlib.suppress(OSError):  # it expires anyway
+            self._file.unlink()
+
+    def _claim(self, folder: Path) -> None:
+        """Claim first, and then look. Of two that come at once, at least one sees the other."""
+        while True:
+            check_unused(folder)
+            self._file.touch(exist_ok=False)
+            if [file.name for file in _leases(folder)] == [self._file.name]:
+                return
+            self._file.unlink()
+            time.sleep(random.SystemRandom().uniform(0, POLL_SECONDS))
+
+
+def check_unused(folder: Path) -> None:
+    """Raise InUse if a folder has a live lease. Remove dead ones, which may mean waiting."""
+    for file in _leases(folder):
+        is_alive = _is_alive_at_sight(file)
+        if is_alive or (is_alive is None and _beats_in_time(file)):
+            raise InUse(_owner(file))
+        file.unlink(missing_ok=True)
+
+
+def is_abandoned(folder: Path) -> bool:
+    """Tell, without waiting, whether it has a lease whose owner is surely dead."""
+    return any(_is_alive_at_sight(file) is False for file in _leases(folder))
+
+
+def _leases(folder: Path) -> list[Path]:
+    return [file for file in folder.iterdir() if _NAME.fullmatch(file.name)]
+
+
+def _owner(file: Path) -> str:
+    _, host, _, pid, *_ = file.name.split("+")
+    return f"{pid} on {host}"
+
+
+def _is_alive_at_sight(file: Path) -> bool | None:
+    """Tell whether a lease's owner is alive. None means that only watching it can tell."""
+    _, _, machine, pid, since, _ = file.name.split("+")
+    if machine == _machine():
+        import psutil
+
+        try:
+            process = psutil.Process(int(pid))
+            if process.status() == psutil.STATUS_ZOMBIE:
+                return False
+            if process.create_time() < int(since) + CLOCK_SLACK_SECONDS:  # or its number was reused
+                return True
+        except psutil.NoSuchProcess:
+            return False
+        except psutil.AccessDenied:
+            pass
+    beat = _last_beat(file)
+    return False if beat is None or time.time() - beat > LONG_SILENCE_SECONDS else None
+
+
+def _beats_in_time(file: Path) -> bool:
+    first, started, has_told = _last_beat(file), time.monotonic(), False
+    while (waited := time.monotonic() - started) < EXPIRY_SECONDS:
+        time.sleep(POLL_SECONDS)
+        if (beat := _last_beat(file)) != first or beat is None:
+            return beat is not None
+        if waited > 3 * BEAT_SECONDS and not has_told:
+            has_told = True
+            notify(
+                f"{file.parent} was in use by process {_owner(file)}, which is silent. Going on in "
+                f"{EXPIRY_SECONDS - waited:.0f} seconds, unless that shows life."
+            )
+    return False
+
+
+def _last_beat(file: Path) -> float | None:
+    try:
+        with file.open("rb") as opened:  # NFS may answer a bare `stat` from its cache
+            return os.fstat(opened.fileno()).st_mtime
+    except PermissionError:  # it is another user's
+        return file.stat().st_mtime
+    except FileNotFoundError:
+        return None
+
+
+def _machine() -> str:
+    """Identify where a process's number means that process. Containers may share a host's name."""
+    return hashlib.sha256(f"{socket.gethostname()} {_kernel()}".encode()).hexdigest()[:12]
+
+
+@functools.cache
+def _kernel() -> str:
+    try:
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text()
+        return f"{boot} {Path('/proc/self/ns/pid').readlink()}"
+    except OSError:  # only Linux has them
+        return sys.platform
