@@ -23,7 +23,7 @@ from cardsim_parallel.storage.folder import Destination, Folder, locked, version
 from cardsim_parallel.storage.formats import holds_job, read_job, read_run_info
 from cardsim_parallel.storage.replacing import Contents, making_room
 from cardsim_parallel.storage.score import checked_hash, read_chunks
-from cardsim_parallel.storage.state import StoredJob, StoredRun
+from cardsim_parallel.storage.state import PAIR_KEY, StoredJob, StoredRun
 from cardsim_parallel.storage.whole_files import write_errors
 from cardsim_parallel.usercode.fingerprint import CodeRecord
 
@@ -77,7 +77,7 @@ def _added_up(job: Job, shards: Sequence[Path], out: Path, options: Options) -> 
             fingerprints |= dict.fromkeys(stored.code.fingerprints)
         with error_context(path):
             for key, run in total.runs.items():
-                _add(run, stored.run(key), is_users_code=stored.code is not None)
+                _add(run, stored.run(key), is_users_code=bool(stored.code) and PAIR_KEY not in key)
     problems.refuse()
     if fingerprints:
         known = list(fingerprints)
