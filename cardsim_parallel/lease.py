@@ -48,6 +48,8 @@ for folder in sys.argv[2:]:
     shutil.rmtree(folder)
 """
 
+_held: set[str] = set()  # the names of this process's own leases
+
 
 class InUse(Exception):
     """A live process has a lease on the folder. The argument names that process."""
@@ -60,6 +62,7 @@ class Lease:
         owner = f"{host}+{_machine()}+{os.getpid()}+{int(time.time())}+{uuid.uuid4().hex[:8]}"
         self._file = folder.absolute() / (PREFIX + owner)
         to_remove = [self._file, self._file.parent] if is_temporary else [self._file]
+        _held.add(self._file.name)
         try:
             self._claim(folder)
             self._keeper = subprocess.Popen(
@@ -70,8 +73,7 @@ class Lease:
                 start_new_session=True,
             )
         except BaseException:
-            with contextlib.suppress(OSError):
-                self._file.unlink()
+            self._give_up()
             raise
 
     def is_lost(self) -> bool:
@@ -83,6 +85,10 @@ class Lease:
         self._keeper.wait()
         assert self._keeper.stdin
         self._keeper.stdin.close()
+        self._give_up()
+
+    def _give_up(self) -> None:
+        _held.discard(self._file.name)
         with contextlib.suppress(OSError):  # it expires anyway
             self._file.unlink()
 
@@ -124,6 +130,8 @@ def _is_alive_at_sight(file: Path) -> bool | None:
     """Tell whether a lease's owner is alive. None means that only watching it can tell."""
     _, _, machine, pid, since, _ = file.name.split("+")
     if machine == _machine():
+        if int(pid) == os.getpid():
+            return file.name in _held
         import psutil
 
         try:

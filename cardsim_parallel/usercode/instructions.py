@@ -12,6 +12,7 @@ from cardsim_parallel.usercode.parts import all_instructions
 _GLOBAL_STEPS = ("LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL", "DELETE_GLOBAL")
 _ASSIGNING_STEPS = ("STORE_GLOBAL", "DELETE_GLOBAL", "STORE_DEREF", "STORE_ATTR")
 _ITEM_STEPS = ("STORE_SUBSCR", "STORE_SLICE", "DELETE_SUBSCR")
+_CONSTANT_STEPS = ("LOAD_CONST", "LOAD_COMMON_CONSTANT")  # Python 3.15 loads None by the second
 _COLLECTING_METHODS = {"append", "extend", "insert", "update", "add", "write", "__setitem__"}
 
 
@@ -75,7 +76,7 @@ def _kinds_returned(code: types.CodeType) -> set[str]:
         if step.opname == "RETURN_CONST":
             kinds.add("None" if step.argval is None else "value")
         elif step.opname == "RETURN_VALUE":
-            gives_none = before.opname == "LOAD_CONST" and before.argval is None
+            gives_none = before.opname in _CONSTANT_STEPS and before.argval is None
             if gives_none:
                 kinds.add("None")
             if step.is_jump_target or not gives_none:

@@ -117,7 +117,8 @@ def test_a_signal_keeps_the_finished_shoes(start, stop, send, workers):
 
 def test_ctrl_c_while_the_workers_are_starting(start):
     process = long_run(start)
-    wait_for(lambda: workers_of(process))
+    # Until it has started, the keeper of its lease looks like a worker.
+    wait_for(lambda: Path("out/run.json").exists() and workers_of(process))
     os.killpg(process.pid, signal.SIGINT)
     assert (process.communicate(timeout=30)[1], process.returncode) == ("", 130)
     assert_resumes()

@@ -84,7 +84,7 @@ def test_a_lease_whose_process_number_was_reused_expires(soon_expiring):
     held = lease.Lease(Path())
     (name,) = (path.name.split("+") for path in Path().iterdir())
     held.release()
-    name[4] = str(int(psutil.Process().create_time()) - 3600)
+    name[3:5] = str(os.getppid()), str(int(psutil.Process().parent().create_time()) - 3600)
     Path("+".join(name)).touch()
     lease.Lease(Path()).release()
     assert not list(Path().iterdir())

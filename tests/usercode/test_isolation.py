@@ -233,7 +233,9 @@ def test_a_body_may_return_none_at_times_or_write_only_to_files(workers):
 def test_a_source_of_values_in_turn_is_refused_with_its_cure(workers):
     class Feed:
         def __init__(self):
-            self.values, self.colours = iter(range(99)), itertools.cycle("ab")
+            self.values = iter(range(99))
+            # From Python 3.14 on, nothing of itertools can be sent to a worker.
+            self.colours = itertools.cycle("ab") if sys.version_info < (3, 14) else iter("ab")
 
     values, lazy, feed = iter(range(99)), (x for x in range(99)), Feed()
     sampler, sequence = scipy.stats.qmc.Halton(2, seed=0), np.random.SeedSequence(0)
