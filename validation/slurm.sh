@@ -9,11 +9,8 @@ set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 
 if [ "${1:-}" != inside ]; then
-  namespace=cardsim-slurm-$$
-  ip netns add "$namespace"
-  trap 'ip netns pids "$namespace" | xargs -r kill -9; ip netns delete "$namespace"' EXIT
-  ip netns exec "$namespace" "$0" inside
-  exit
+  # With process numbers of its own too, so that every daemon ends when this script does.
+  exec unshare --net --pid --fork --kill-child --mount-proc bash "$0" inside
 fi
 
 ip link set lo up
@@ -52,7 +49,7 @@ NodeName=$(hostname -s) NodeAddr=127.0.0.2 CPUs=16 RealMemory=64000
 PartitionName=all Nodes=ALL Default=YES
 END
   slurmctld
-  slurmd
+  slurmd || { cat slurmd.log >&2; exit 1; }
   wait_for node_is_idle
 }
 
