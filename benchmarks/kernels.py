@@ -23,6 +23,7 @@ def one_worker(name: str, shoes: int, **game: object) -> tuple[Callable[[], floa
         keeps_rows=plan.keeps_rows,
         line_ending=plan.line_ending,
         lines_file=None,
+        first_line=0,
         stops_from=None,
     )
     player = PartPlayer({0: [Section(0, range(shoes), [member])]})

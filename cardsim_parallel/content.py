@@ -166,6 +166,7 @@ class Report:
     rules: str = ""
     sections: Sequence[Table | ColourChart] = ()  # before the pictures
     pictures: Sequence[Picture] = ()
+    is_one_page: bool = False  # when it is printed
 
 
 def counted(count: int, noun: str) -> str:

@@ -59,6 +59,39 @@ def ramp_promises() -> None:
             print(f"| Ruin of {bankroll:,} in {hours} hours | {risk:.2%} | {ruin} |")
 
 
+def sized_ramp() -> None:
+    """A trip ends once it has doubled. With a lifetime risk r, r / (1 + r) are ruined first."""
+    game = {"count": "hi-opt-2", "ace_adjust": 2, "penetration": 0.83}
+    print(
+        "\n| Sized for 15,000 at 15 to 500, and a risk of 20% | Promised | Found |\n|---|--:|--:|"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        cp.run(config(1, SHOES, **game), out=folder)
+        best = cp.ramp(folder, bankroll=15_000, min=15, max=500, risk=0.2)
+    trips = {"trips": {"hands": 10**7, "bankroll": 1000, "stop_win": 1000}}
+    found = cp.run(config(2, 20_000, **game, ramp=best["ramp"]) | trips).summary["systems"]["flat"]
+    win = cp.Estimate(found["mean_net"], found["mean_net_se"]) * (1500 / found["mean_hands"])
+    print(f"| Win an hour | {cp.Estimate(best['win_per_hour'], best['win_per_hour_se'])} | {win} |")
+    ruin = cp.Estimate(found["ruin"], found["ruin_se"], percent=True)
+    print(f"| Ruin before doubling | {best['risk'] / (1 + best['risk']):.2%} | {ruin} |")
+
+
+def ace_side_count() -> None:
+    game: dict[str, Any] = {"decks": 2, "hit_soft_17": True, "penetration": 0.67}
+    game |= {"count": "hi-opt-2", "ramp": {2: 2, 4: 4, 6: 8}}
+    print("\n| Hi-Opt II, two decks, 25 indices, 1 to 8 | SCORE |\n|---|--:|")
+    for ace_adjust in 0, 2:
+        game["ace_adjust"] = ace_adjust
+        plays = cp.indices(config(1, 1, **game), top=25)["indices"]
+        with tempfile.TemporaryDirectory() as folder:
+            cp.run(config(1, 3 * SHOES, **game, deviations=plays), out=folder)
+            best = cp.ramp(folder, bankroll=10_000, min=10, spread=8, chip=1)
+        score = cp.Estimate(best["score_index"], best["score_index_se"])
+        print(f"| ace_adjust = {ace_adjust} | {score} |")
+
+
 if __name__ == "__main__":
     index_gains()
     ramp_promises()
+    sized_ramp()
+    ace_side_count()

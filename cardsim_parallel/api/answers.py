@@ -92,11 +92,12 @@ def indices(
 
 
 def ramp(
-    folder: str | os.PathLike[str],
-    *,
+    folder: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    *others: str | os.PathLike[str],
     bankroll: float,
     min: float,
-    spread: float,
+    max: float | None = None,
+    spread: float | None = None,
     chip: float | None = None,
     rounds_per_hour: float = 100,
     hours: float | None = None,
@@ -108,30 +109,35 @@ def ramp(
     """The best bets by count from a finished blackjack run, with the win an hour and the risk.
 
     Args:
-        folder: The results folder of a run with a count.
-        bankroll: In money, like `min` and `chip`.
-        min: The smallest bet.
-        spread: The largest bet, in multiples of `min`.
+        folder: The results folder of a run with a count; or a list of them, to rank.
+        others: Further folders to rank.
+        bankroll: In money, like `min`, `max` and `chip`.
+        min: The table's smallest bet.
+        max: The table's largest bet. With it, the bets are those that win most within `risk`.
+        spread: The largest bet, in multiples of `min`. Give this, or `max`, or both.
         chip: Bets above `min` are multiples of this. By default 5 or 1, whichever divides `min`.
         rounds_per_hour: Watched ones included.
         hours: Also give the risk of ruin within a trip so long.
-        risk: Give the bankroll that these bets need for this lifetime risk. It changes no bet.
+        risk: Of ever losing the bankroll. Without `max` it changes no bet.
         out: Also write a page to print, with the chart and the bets.
         force: Let `out` replace a file.
         progress: Show a progress bar, if an old folder has to be played again.
 
     Returns:
         `ramp` and `base_bet` as a config takes them, `win_per_hour`, `risk` and more for playing
-        every round; and the same under `back_counting` and `own`.
+        every round; and the same under `back_counting` and `own`. For several folders, `games`
+        lists that for each, the best first.
 
     >>> from cardsim_parallel import run
     >>> _ = run({"game": {"name": "blackjack", "count": "hi-lo"}}, shoes=20_000, seed=1, out="flat")
     >>> max(ramp("flat", bankroll=10_000, min=10, spread=12)["ramp"].values())
     12
     """
-    purse = {"bankroll": bankroll, "min": min, "spread": spread, "chip": chip}
+    purse = {"bankroll": bankroll, "min": min, "max": max, "spread": spread, "chip": chip}
     purse |= {"rounds_per_hour": rounds_per_hour, "hours": hours, "risk": risk}
-    page, card = questions.ramp_page(Path(folder), purse, Options(progress=progress))
+    listed = [folder] if isinstance(folder, str | os.PathLike) else list(folder)
+    folders, ranks = list(map(Path, [*listed, *others])), listed != [folder] or bool(others)
+    page, card = questions.ramp_page(folders, purse, Options(progress=progress), ranks)
     if out is not None:
         write_new_file(Path(out), report_files(card)[REPORT], force)
     return page.data

@@ -1,14 +1,14 @@
 """The questions that `exact`, `hand`, `indices` and `ramp` answer, for the shell and for Python."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cardsim_parallel.casino.game import CardGame
 from cardsim_parallel.casino.simulation import card_simulation
-from cardsim_parallel.content import Page, Report, Table
+from cardsim_parallel.content import Page, Report
 from cardsim_parallel.engine.options import Options
-from cardsim_parallel.errors import InputError
+from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.inputs.settings import read_settings
 from cardsim_parallel.jobs.commands import open_outcome
 from cardsim_parallel.progress import progress_bar
@@ -17,6 +17,7 @@ from cardsim_parallel.storage.formats import read_job
 from cardsim_parallel.storage.state import KIND_NAMES
 
 if TYPE_CHECKING:
+    from cardsim_parallel.casino.blackjack.betting.summary import BlackjackFigures
     from cardsim_parallel.casino.blackjack.game import Blackjack
 
 
@@ -54,11 +55,32 @@ def indices_page(
     return game.indices(top, lambda steps, unit: progress_bar(0, steps, unit, options.progress))
 
 
-def ramp_page(folder: Path, purse: Mapping[str, Any], options: Options) -> tuple[Page, Report]:
-    """The answer, and the same as a card to print."""
-    from cardsim_parallel.casino.blackjack.betting import money
+def ramp_page(
+    folders: Sequence[Path], arguments: Mapping[str, Any], options: Options, ranks: bool
+) -> tuple[Page, Report]:
+    """Give the answer, and a card to print. If it `ranks` the games, that is the best one's."""
+    from cardsim_parallel.casino.blackjack.betting import money, printed_card, purse, ranking
+    from cardsim_parallel.casino.blackjack.words import count_words
 
-    given = read_settings({key: x for key, x in purse.items() if x is not None}, money.Purse, "")
+    given = read_settings({k: x for k, x in arguments.items() if x is not None}, purse.Purse, "")
+    if not folders or len({folder.resolve() for folder in folders}) < len(folders):
+        raise InputError("name the results folder of each game, once")
+    answers, cards = {}, {}
+    for folder in folders:
+        game, figures = _counted_run(folder, options)
+        with error_context(ranks and folder):
+            page = money.ramp_page(figures, given)
+        answers[str(folder)] = page.data | {
+            "rules": f"{game.labels.rules}; {count_words(game.rules)}"
+        }
+        cards[str(folder)] = printed_card.printed_card(page.data, given, figures, game.card())
+    if not ranks:
+        return page, cards[str(folders[0])]
+    page = ranking.ranking_page(answers, given)
+    return page, cards[page.data["games"][0]["folder"]]
+
+
+def _counted_run(folder: Path, options: Options) -> tuple["Blackjack", "BlackjackFigures"]:
     check_single_run(folder)
     outcome = open_outcome(folder, job_loader(), options)
     played = card_simulation(outcome.job.plan).game
@@ -71,16 +93,7 @@ def ramp_page(folder: Path, purse: Mapping[str, Any], options: Options) -> tuple
         options.notify(f"{folder} is unfinished; this is from its first {outcome.trials:,} shoes.")
     if outcome.job.plan.shard:
         options.notify(f"{folder} is one shard; merge the shards to use all of their shoes.")
-    tally = outcome.point_runs[0].tally
-    page = money.ramp_page(game.figures(tally), given)
-    card = Report(
-        title="Blackjack: how to play and bet",
-        warning=" ".join(page.data["warnings"]),
-        sentence=page.data["verdict"],
-        rules=game.labels.rules,
-        sections=[game.card(), *(part for part in page.parts if isinstance(part, Table))],
-    )
-    return page, card
+    return game, game.figures(outcome.point_runs[0].tally)
 
 
 def check_single_run(folder: Path) -> None:

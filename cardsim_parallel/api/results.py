@@ -164,7 +164,8 @@ class Result:
         state = "" if summary["complete"] else ", INCOMPLETE"
         if isinstance(summary.get("shard"), str):
             state += f", ONLY SHARD {summary['shard']}"
-        title = f"{summary['game']}, seed {summary['seed']}{state}"
+        seed = "" if "sitting" in summary else f", seed {summary['seed']}"
+        title = f"{summary['game']}{seed}{state}"
         return Table(title, ["Figure", "Value", "Std error"], rows)
 
 

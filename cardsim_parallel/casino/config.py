@@ -75,6 +75,9 @@ def card_plan(
             # Only playing a user's shoes shows whether one ends too soon.
             for batch in batches(range(trials), game.cost.batch):
                 game.play(ShoeSource(seed, from_file).shoes(batch))
+            game.use_own_shoes(ShoeSource(seed, from_file).shoes(range(trials)))
+        if run.seed is None and not game.labels.uses_seed:
+            seed = resolved["run"]["seed"] = 0  # so that the same command gives the same files
     if trials is None:
         raise InputError("run.shoes is missing; add, say, shoes = 10_000 under [run]")
 
@@ -88,7 +91,7 @@ def card_plan(
         workers=run.workers,
         output=output,
         copies=files.copies,
-        fresh_seed=run.seed is None,
+        fresh_seed=run.seed is None and game.labels.uses_seed,
     ).as_shard(run.shard)
 
 

@@ -81,6 +81,9 @@ class CardGame(ABC):
     def users_code(self) -> object:
         return None
 
+    def use_own_shoes(self, shoes: Shoes) -> None:  # noqa: B027
+        """Take note that the run is of these shoes, which are all from a user's file."""
+
     def on_the_table(self) -> "CardGame":
         """Give the game that is dealt, whether or not the trials are trips to it."""
         return self

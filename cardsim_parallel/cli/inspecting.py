@@ -51,7 +51,7 @@ def show(
     if picture and page.picture is None:
         raise InputError(f"there is no picture for the game {name}")
     save_picture(page, picture, force)
-    heading = f"{unit.title()} {trial} of {folder}, seed {seed}"
+    heading = f"{unit.title()} {trial} of {folder}" + f", seed {seed}" * simulation.labels.uses_seed
     print_page(page, as_json, {"game": name, "seed": seed, "trial": trial, unit: trial}, heading)
 
 

@@ -90,22 +90,28 @@ def indices(
 
 
 @click.command()
-@options.folder
+@click.argument("folders", metavar="DIR...", type=options.PATH, nargs=-1, required=True)
 @click.option("--bankroll", type=options.AMOUNT, required=True, help="In money, like the next.")
-@click.option("--min", type=options.AMOUNT, required=True, help="The smallest bet.")
-@click.option("--spread", type=options.AMOUNT, required=True, help="The largest, in times --min.")
+@click.option("--min", type=options.AMOUNT, required=True, help="The table's smallest bet.")
+@click.option("--max", type=options.AMOUNT, help="And its largest. Bets are then sized to --risk.")
+@click.option("--spread", type=options.AMOUNT, help="The largest bet, in multiples of --min.")
 @click.option("--chip", type=options.AMOUNT, help="Bet multiples of this.  [default: 5, or 1]")
 @click.option("--rounds-per-hour", type=options.AMOUNT, help="[default: 100]")
 @click.option("--hours", type=options.AMOUNT, help="Also give the risk for a trip so long.")
-@click.option("--risk", type=options.AMOUNT, help="Give the bankroll for it.  [default: 0.05]")
+@click.option("--risk", type=options.AMOUNT, help="Of ever losing the bankroll.  [default: 0.05]")
 @click.option("--out", metavar="FILE.html", type=options.PATH, help="Write a card to print.")
 @options.force
 @options.quiet
 @options.as_json
 def ramp(
-    folder: Path, out: Path | None, force: bool, quiet: bool, as_json: bool, **purse: float | None
+    folders: tuple[Path, ...],
+    out: Path | None,
+    force: bool,
+    quiet: bool,
+    as_json: bool,
+    **purse: float | None,
 ) -> None:
-    """Find the best bets by count from a blackjack run, with the win an hour and the risk."""
+    """Find the best bets, the win and the risk from a blackjack run; or rank several runs."""
     from cardsim_parallel.api.questions import ramp_page
     from cardsim_parallel.cli.output import Output
     from cardsim_parallel.report.page import REPORT, report_files
@@ -113,7 +119,7 @@ def ramp(
 
     if out and out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{out}: the card is a web page; end its name with .html")
-    page, card = ramp_page(folder, purse, Output({"quiet": quiet}).options)
+    page, card = ramp_page(folders, purse, Output({"quiet": quiet}).options, len(folders) > 1)
     if out:
         write_new_file(out, report_files(card)[REPORT], force)
     print_page(page, as_json)

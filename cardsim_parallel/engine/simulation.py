@@ -65,6 +65,7 @@ class Labels:
     rules: str = ""  # its settings in a line, so that a mistake in them shows
     exact_note: str = ""  # what the exact values beside its estimates are
     note: str = ""  # what any unusual estimates mean
+    uses_seed: bool = True  # otherwise nothing is drawn, and the seed is not worth telling
 
 
 class Played(ABC):

@@ -124,7 +124,8 @@ class Grid(Job):
 
     def text(self, outcome: Outcome) -> list[str | Table]:
         seeds = dict.fromkeys(str(point.plan.seed) for point in self.points)
-        facts = [f"Seed: {', '.join(seeds)}", f"Results: {outcome.folder}"]
+        facts = [f"Seed: {', '.join(seeds)}"] if self.plan.labels.uses_seed else []
+        facts.append(f"Results: {outcome.folder}")
         if outcome.folder and not outcome.complete:
             facts.append(advice.going_on(outcome.folder, self.plan.runs_users_code))
         return [grid_table(outcome.summary(), screen_width()), "\n".join(facts)]

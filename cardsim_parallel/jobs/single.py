@@ -103,7 +103,8 @@ class SingleRun(Job):
         elif meaning and isinstance(self.plan.precision, int | float):
             opening.append(self._precision_line(meaning, self.plan.precision, outcome.trials))
         facts = [f"Rules: {labels.rules}"] if labels.rules else []
-        facts.append(f"Seed: {self.plan.seed}")
+        if labels.uses_seed:
+            facts.append(f"Seed: {self.plan.seed}")
         if meaning and outcome.played and outcome.seconds:
             facts.append(_speed_line(outcome, meaning, labels))
         if outcome.folder:
@@ -124,8 +125,8 @@ class SingleRun(Job):
             estimates=tables[0] if tables else None,
             tables=tables[1:],
             settings_note=(
-                f"Seed {plan.seed}. Saved as a config, these settings give the same results on any "
-                "machine."
+                f"Seed {plan.seed}. " * plan.labels.uses_seed
+                + "Saved as a config, these settings give the same results on any machine."
             ),
             settings=tomli_w.dumps(plan.tables),
             rules=plan.labels.rules,

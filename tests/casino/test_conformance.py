@@ -109,7 +109,9 @@ def test_shown_cards_replay_to_the_same_result_and_verify(case):
     summary = cli_json("run", write_config(config), "--shoes", 3, "--out", "seeded")
     shoes = [cli_json("show", "seeded", "--shoe", number)["cards"] for number in (1, 2, 3)]
     Path("cards.txt").write_text("\n".join(map(" ".join, shoes)))
-    assert cli_json("run", "test.toml", "--cards", "cards.txt", "--out", "given") == summary
+    given = cli_json("run", "test.toml", "--cards", "cards.txt", "--out", "given")
+    given.pop("sitting", None)  # which only trips on a user's own shoes have
+    assert given == summary
     for folder in ("seeded", "given"):
         assert "Verified" in cli("verify", folder).stdout
         assert cli("show", folder, "--shoe", 2).stdout.count("\n") > 3

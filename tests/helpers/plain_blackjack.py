@@ -69,7 +69,7 @@ class Table:
         try:
             yield self.round()
             leave = self.rules.get("wong", {}).get("leave", -math.inf)
-            while self.gone < self.rules["cut"] and math.floor(self.count()) > leave:
+            while self.gone < self.rules["cut"] and math.floor(self.count(for_bet=True)) > leave:
                 yield self.round()
         except OutOfCards:
             return
@@ -89,13 +89,17 @@ class Table:
         self.unseen, self.face_down = self.unseen - 1, self.face_down - 1
         return card
 
-    def count(self):
+    def count(self, for_bet=False):
         rules = self.rules
         if rules["count"] == "none":
             return 0
         tags = [Fraction(tag) for tag in TAGS[rules["count"]].split()]
         running = sum(tags[value(card) - 2] for card in self.seen)
         running += 4 - 4 * rules["decks"] if rules["count"] == "ko" else 0
+        if for_bet:
+            aces = 4 * rules["decks"] - sum(card[0] == "A" for card in self.seen)
+            extra = round(aces - Fraction(self.unseen, 13))
+            running += Fraction(str(rules.get("ace_adjust", 0))) * extra
         step = {"half-decks": 26, "whole-decks": 52, "exact": 1}.get(rules["true_count"])
         if step:
             steps = max(1, math.floor(Fraction(self.unseen, step) + Fraction(1, 2)))
@@ -106,7 +110,7 @@ class Table:
     def round(self):
         rules = self.rules
         self.start, self.seen_before, self.face_down = self.gone, len(self.seen), 0
-        count, others = math.floor(self.count()), rules["others"]
+        count, others = math.floor(self.count(for_bet=True)), rules["others"]
 
         def at_count(steps, below):
             reached = [int(at) for at in steps if int(at) <= count]
@@ -212,9 +216,10 @@ class Table:
             return "split"
         if split_aces and not rules["hit_split_aces"]:
             return "stand"
-        low = {"any": None, "9-11": 9, "10-11": 10}[rules["double_on"]]
         may_double = two and (hands == 1 or rules["double_after_split"])
-        may_double &= low is None or (not soft and low <= points <= 11)
+        if rules["double_on"] != "any":
+            ends = [int(end) for end in rules["double_on"].split("-")]
+            may_double &= not soft and min(ends) <= points <= max(ends)
         if may_double and chosen("double", cell[0] == "D"):
             return "double"
         return "stand" if chosen("stand", cell[-1] in "Ss") else "hit"

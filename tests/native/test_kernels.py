@@ -94,6 +94,8 @@ cp.protect(tables(decks=1), "panda8", shoes=50, workers=1)
 tens = {"name": "tens", "bet": "21+3", "trigger": 1, "tags": {"Q": -1}}
 rules = {"decks": 1, "cut": 52, "count": "hi-lo", "hole_card": False, "charlie": 5, "others": 4}
 cp.run(tables("blackjack", spots={"1": 3}, side_counts=[tens], **rules))
+cp.run(tables("blackjack", side_bets=["buster"], ace_adjust=1, **rules))
+cp.run(tables(trips={"systems": [{"bet": {"road": "cockroach"}}]}))
 cp.hand(tables("blackjack"), "8 8", "T")
 cardsim_parallel.usercode.seed_kernel.pcg64_states(1, range(5, 70))
 print([x.function.__name__ for x in gc.get_objects() if type(x) is Kernel and not x._versions])

@@ -80,4 +80,10 @@ def test_a_martingales_sure_profit_is_corrected_by_resume():
 def test_a_stored_protection_report_opens_and_repeats():
     summary = stored("protection")
     assert cp.load("old").summary == summary
-    assert_holds(summary, cases.protection(out="old", **OPTIONS))
+    today = cases.protection(out="old", **OPTIONS)
+    for table in (today, *today["cuts"], *today["by_depth"]):
+        assert table["counts"].pop()["name"] == "one rank"  # which 1.1.0 did not try
+    for cut in (*summary["cuts"], *summary["by_depth"]):
+        for way in (cut["perfect"], cut["count"], *cut["counts"]):  # these were from pay-offs
+            del way["desirability_index"], way["desirability_index_se"]
+    assert_holds(summary, today)

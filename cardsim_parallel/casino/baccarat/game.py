@@ -1,6 +1,7 @@
 """Baccarat as a CardGame: playing batches of shoes, and saying what their tally means."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -50,12 +51,18 @@ class Baccarat(TableGame):
         notices = settings.depth_notices()
         if settings.ties_break_streaks and not settings.streaks:
             notices.append(NO_STREAKS)
-        rules = f"{settings.depth_words()}; {settings.procedure} procedure; {settings.variant} pays"
+        self._pays_words = f"{settings.variant} pays"
+        rules = f"{settings.depth_words()}; {settings.procedure} procedure; {self._pays_words}"
         self.labels = shoe_labels("baccarat", notices=notices, rules=rules, exact_note=EXACT_NOTE)
 
     @classmethod
     def from_table(cls, table: Mapping[str, Any], attach: Attach) -> Self:
         return cls(read_settings(table, BaccaratSettings, "game"))
+
+    def use_own_shoes(self, shoes: Shoes) -> None:
+        has_cut_card = shoes.from_file and shoes.from_file.holds == "shoes"
+        rules = self.labels.rules if has_cut_card else self._pays_words
+        self.labels = replace(self.labels, rules=rules, uses_seed=False)
 
     def play(self, shoes: Shoes) -> Batch:
         dealt = self.dealer.deal(shoes)

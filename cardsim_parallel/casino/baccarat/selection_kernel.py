@@ -1,4 +1,4 @@
-"""Choosing each hand's bet from the results before it, with a state machine."""
+"""Choosing each hand's bet from the results before it: with a state machine, or by a road."""
 
 from typing import NamedTuple
 
@@ -9,6 +9,8 @@ from cardsim_parallel.casino.baccarat.codes import HAND_CODES
 from cardsim_parallel.casino.bets.kernel import holds_hands
 from cardsim_parallel.casino.betting import Stakes
 from cardsim_parallel.native.kernel import kernel, require
+
+TIE = 2  # among the winners, after Banker and Player
 
 
 class Selector(NamedTuple):
@@ -43,3 +45,41 @@ def _place_bets(
             stakes.chips[shoe, hand] = bet > 0
             stakes.nets[shoe, hand] = selector.pays[bet, codes[shoe, hand]]
             state = selector.next_state[state, selector.winner_of[results[shoe, hand]]]
+
+
+class Road(NamedTuple):
+    back: int  # the columns between those of the big road that it compares
+    follows: bool  # its last colour; otherwise it backs the other colour
+
+
+def choose_by_road(results: Bytes, hands: Ints, winner_of: Bytes, road: Road) -> Bytes:
+    """By shoe and hand: 1 for Banker, 2 for Player, or 0 until the road has begun."""
+    require(holds_hands(results, hands), road.back >= 1)
+    chosen, lengths = np.zeros_like(results), np.zeros(results.shape[1] + 1, np.int64)
+    _choose_by_road(results, hands, winner_of, road, lengths, chosen)
+    return chosen
+
+
+@kernel
+def _choose_by_road(
+    results: Bytes, hands: Ints, winner_of: Bytes, road: Road, lengths: Ints, chosen: Bytes
+) -> None:
+    """`lengths` is room for those of the big road's columns."""
+    for shoe in range(len(results)):
+        column, side, has_begun, is_red = -1, TIE, False, False
+        for hand in range(hands[shoe]):
+            has_mark = column >= road.back  # whether the next result marks this road
+            # The streak's going on gives one colour, and its ending gives the other.
+            red_if_longer = has_mark and lengths[column] != lengths[column - road.back]
+            if has_begun:
+                wants_longer = red_if_longer == (is_red == road.follows)
+                chosen[shoe, hand] = 1 + (side if wants_longer else 1 - side)
+            winner = winner_of[results[shoe, hand]]
+            if winner == TIE:
+                continue
+            if has_mark:
+                has_begun, is_red = True, red_if_longer == (winner == side)
+            if winner != side:
+                column, side = column + 1, winner
+                lengths[column] = 0
+            lengths[column] += 1

@@ -4,6 +4,7 @@ import itertools
 import math
 import re
 from collections.abc import Mapping
+from typing import Literal
 
 import numpy as np
 
@@ -11,7 +12,12 @@ from cardsim_parallel.arrays import Array, Ints
 from cardsim_parallel.casino.baccarat.codes import HAND_CODES
 from cardsim_parallel.casino.baccarat.dealer import Dealer, Dealt, Recorded
 from cardsim_parallel.casino.baccarat.rules import WINNERS
-from cardsim_parallel.casino.baccarat.selection_kernel import Selector, place_bets
+from cardsim_parallel.casino.baccarat.selection_kernel import (
+    Road,
+    Selector,
+    choose_by_road,
+    place_bets,
+)
 from cardsim_parallel.casino.baccarat.tables import tables
 from cardsim_parallel.casino.bets.bet import MAX_TICKS, Bet
 from cardsim_parallel.casino.bets.book import BetBook
@@ -19,26 +25,39 @@ from cardsim_parallel.casino.betting import HandWords, Stakes, Wager
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import most_detailed
 from cardsim_parallel.errors import InputError, error_context, excerpt
+from cardsim_parallel.inputs.settings import Settings, read_settings
 
 MAX_PATTERN = 12
 NAMED = {"follow": {"B": "banker", "P": "player"}, "opposite": {"B": "player", "P": "banker"}}
+COLUMNS_BACK = {"big-eye-boy": 1, "small-road": 2, "cockroach": 3, "cockroach-pig": 3}
+
+
+class RoadSettings(Settings, frozen=True):
+    road: Literal["big-eye-boy", "small-road", "cockroach", "cockroach-pig"]
+    play: Literal["follow", "opposite"] = "follow"
 
 
 class Selection:
-    """What one system bets on. Each state of its machine is the last few results, ties aside."""
+    """What one system bets on: by a road, or by a machine whose states are the last few results."""
 
     def __init__(self, wager: Wager, book: BetBook[Bet]) -> None:
         if wager.ramp is not None or wager.base_bet is not None:
             raise InputError("ramp and base_bet are for blackjack; baccarat systems take bet")
         bet = "banker" if wager.bet is None else wager.bet
-        names = NAMED.get(bet.lower(), {"": bet}) if isinstance(bet, str) else _read_patterns(bet)
-        patterns = {pattern: book.bet(name) for pattern, name in names.items()}
-        self.bets = list({bet.name: bet for bet in patterns.values()}.values())
+        self.road = None if isinstance(bet, str) else _read_road(bet)
+        names = NAMED["follow"] if self.road else _names_by_pattern(bet)
+        sits_out = {x for x, name in names.items() if x and _means_no_bet(name, book)}
+        patterns = {x: None if x in sits_out else book.bet(name) for x, name in names.items()}
+        self.bets = list({bet.name: bet for bet in patterns.values() if bet}.values())
+        if not self.bets:
+            raise InputError('every pattern is "none", so nothing is ever bet')
         self.fixed = patterns.get("")
         self.ticks = math.lcm(*(bet.ticks for bet in self.bets))
         if self.ticks > MAX_TICKS:
             raise InputError("its bets' pay-offs are too fine to combine; round them")
         pays = [np.resize(x.pays, HAND_CODES) * (self.ticks // x.ticks) for x in self.bets]
+        if np.abs(pays).max() >= 2**31:
+            raise InputError("so large and fine a pay-off is only for side_bets; round the others")
         self.pays = np.array([np.zeros(HAND_CODES), *pays], np.int32)
 
         memory = max(map(len, patterns))
@@ -48,7 +67,8 @@ class Selection:
 
         def chosen(past: str) -> int:
             endings = (past[start:] for start in range(len(past) + 1))  # the longest first
-            return next((row[patterns[end].name] for end in endings if end in patterns), 0)
+            found = next((patterns[end] for end in endings if end in patterns), None)
+            return row[found.name] if found else 0
 
         def remembered(past: str) -> int:
             return state[past[max(0, len(past) - memory) :]]
@@ -63,7 +83,7 @@ class Selection:
 
     def place(self, dealt: Dealt | Recorded) -> Stakes:
         codes = [dealt.codes(bet) for bet in self.bets]
-        if all(x is codes[0] for x in codes):  # as they are for most bets
+        if not self.road and all(x is codes[0] for x in codes):  # as they are for most bets
             return place_bets(dealt.results, dealt.hands, codes[0], self.selector)
         chosen = self.chosen(dealt)
         nets = [pays[x] for pays, x in zip(self.pays[1:], codes, strict=True)]
@@ -72,6 +92,8 @@ class Selection:
 
     def chosen(self, dealt: Dealt | Recorded) -> Array:
         """By shoe and hand: the bet's number, found by having each bet pay that number."""
+        if self.road:
+            return choose_by_road(dealt.results, dealt.hands, tables().winner_of, self.road)
         numbers = np.indices(self.pays.shape, np.int32)[0]
         selector = self.selector._replace(pays=numbers)
         return place_bets(dealt.results, dealt.hands, dealt.results, selector).nets
@@ -111,7 +133,20 @@ class BaccaratBetting:
         return HandWords(winners, selections)
 
 
-def _read_patterns(table: Mapping[str, str]) -> dict[str, str]:
+def _means_no_bet(name: str, book: BetBook[Bet]) -> bool:
+    return name.strip().lower() == "none" and all(bet.name != name for bet in book.bets)
+
+
+def _read_road(table: Mapping[str, str]) -> Road | None:
+    if not {"road", "play"} & {key.lower() for key in table}:
+        return None
+    given = read_settings({key.lower(): x for key, x in table.items()}, RoadSettings, "bet")
+    return Road(COLUMNS_BACK[given.road], follows=given.play == "follow")
+
+
+def _names_by_pattern(table: str | Mapping[str, str]) -> dict[str, str]:
+    if isinstance(table, str):
+        return NAMED.get(table.lower(), {"": table})
     patterns = {pattern.upper(): name for pattern, name in table.items()}
     for pattern in patterns:
         if not re.fullmatch(f"[BP]{{1,{MAX_PATTERN}}}", pattern):

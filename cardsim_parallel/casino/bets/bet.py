@@ -19,8 +19,9 @@ from cardsim_parallel.casino.cards.text import DECK, Detail
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.settings import exact_ratio
 
-MAX_PAY = 100_000
+MAX_PAY = 10_000_000
 MAX_TICKS = 10_000
+MOST_TICKS_WON = 10**10  # on one hand, so that a shoe's total fits the kernel's gain word
 ENOUGH_WINS = 50
 NO_HAND = 255  # the code that pads a shoe's row of hands
 
@@ -38,6 +39,32 @@ class LinesByCards(NamedTuple):
     lines: Bytes  # an axis for each card, by its kind
 
 
+class LinesByTerms(NamedTuple):
+    """A bet on any number of cards: the chance of each line, as a sum of terms.
+
+    A term stands for the chance that the next few cards come from these sets in turn. A set has a
+    bit for each of the 52 cards. Any two sets of a term are apart, or else the earlier lies within
+    the later. So each card has its set's cards to come from, less one for each such earlier set.
+    """
+
+    times: dict[tuple[int, ...], dict[int, int]]  # that a term counts for each line; not the loss
+
+
+def repeats_in(term: Sequence[int]) -> int:
+    """Count the earlier cards of a term that were taken from its last set."""
+    return sum(1 for earlier in term[:-1] if earlier & term[-1])
+
+
+def bits_of(members: Array) -> int:
+    """Make a term's set, from whether each card is in it."""
+    return sum(1 << card for card in np.flatnonzero(members).tolist())
+
+
+def members_of(cards: int) -> Array:
+    """By card: whether it is in a term's set."""
+    return (cards >> np.arange(DECK, dtype=np.int64) & 1).astype(bool)
+
+
 class Bet(ABC):
     needs: Detail  # what a cards file must say for the bet to be settled
     hands_column: str  # of the tally, which counts the hands that it is made on
@@ -50,6 +77,10 @@ class Bet(ABC):
         self.ticks = math.lcm(*(x.denominator for x in amounts))  # to a unit, so that all are whole
         if self.ticks > MAX_TICKS or not all(-1 <= amount <= MAX_PAY for amount in amounts):
             raise InputError(f"pays must lie from -1 to {MAX_PAY:,}, with four decimals at most")
+        if max(amounts) * self.ticks > MOST_TICKS_WON:
+            raise InputError(
+                "beside a pay-off above 1,000,000, pays may have three decimals at most"
+            )
         # Wherever lines are numbered, a loss is one more after the last.
         self.line_pays: Ints = np.array(
             [int(x * self.ticks) for x in [*amounts, Fraction(-1)]], np.int64
@@ -65,7 +96,7 @@ class Bet(ABC):
         """How many deals meet each line, with `left` of each of the 52 cards."""
 
     @abstractmethod
-    def by_cards(self) -> LinesByCards | None:
+    def by_cards(self) -> LinesByCards | LinesByTerms | None:
         """None if that table would be too large."""
 
     @cached_property
@@ -106,9 +137,13 @@ def first_lines(holding: Iterable[Array], shape: Sequence[int], refuse_idle: boo
     lines, unsettled = np.zeros(shape, np.uint8), np.ones(shape, bool)
     for i, holds in enumerate(holding):
         if refuse_idle and not (holds & unsettled).any():
-            raise InputError(
-                f"lines[{i}] can never pay: no hand meets it, or an earlier line takes them all"
-            )
+            raise never_pays(i)
         unsettled &= ~holds
         lines += unsettled
     return lines
+
+
+def never_pays(line: int) -> InputError:
+    return InputError(
+        f"lines[{line}] can never pay: no hand meets it, or an earlier line takes them all"
+    )

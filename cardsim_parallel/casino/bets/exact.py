@@ -13,6 +13,7 @@ from cardsim_parallel.casino.cards.text import ALIKE, DECK, RANKS, TEN
 from cardsim_parallel.content import Table, amount, every_digit, number, percent
 from cardsim_parallel.inputs.settings import as_table
 
+MOST_COMBINATIONS = 10**29  # more would not fit in a table
 Effects = dict[str, float | None]  # by rank; None where no such card can be removed
 
 
@@ -35,6 +36,8 @@ class ExactBet(NamedTuple):
         total = sum(line["combinations"] for line in self.figures["lines"])
         rows.append(["Total", "", f"{total:,}", "", percent(self.figures["ev"], 4, "+")])
         header = ["Line", "Pays", "Combinations", "Probability", "Return"]
+        if total > MOST_COMBINATIONS:
+            header, *rows = ([*row[:2], *row[3:]] for row in (header, *rows))
         return Table(f"Return table of {self.bet.name}", header, rows)
 
 

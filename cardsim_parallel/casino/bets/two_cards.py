@@ -21,6 +21,8 @@ from cardsim_parallel.errors import InputError, excerpt
 NO_PAIR, PAIR, PERFECT_PAIR = range(3)
 PAIR_STATES = {False: [NO_PAIR], True: [PAIR, PERFECT_PAIR], "perfect": [PERFECT_PAIR]}
 
+CARDS_IN_WORDS = {1: "one card", 2: "two cards", 3: "three cards"}
+
 # By card.
 RANK, SUIT = RANK_OF[:DECK], np.arange(DECK) // 13
 RED = np.isin(SUIT, [SUIT_NAMES.index("diamonds"), SUIT_NAMES.index("hearts")])
@@ -59,14 +61,22 @@ def two_cards_hold(conditions: Mapping[str, Sequence[Any]], prefix: str = "") ->
 
 def cards_matching(pattern: str, count: int) -> list[Array]:
     """For each word of a pattern such as "Qh red", which cards it stands for."""
-    run_together = re.fullmatch("[2-9ATJQK]{2}", pattern.upper())  # as in KQ or 77
-    words = card_words(" ".join(pattern) if run_together else pattern)
+    run_together = re.fullmatch("[2-9ATJQK]{2,3}", pattern.upper())  # as in KQ or 777
+    words = card_words(" ".join(pattern) if run_together else pattern.replace("-", " "))
     if len(words) != count or not all(x in KINDS_OF_CARD or x in spellings() for x in words):
         raise InputError(
-            f"{excerpt(pattern)} should be {'two cards' if count == 2 else 'one card'}; write a "
+            f"{excerpt(pattern)} should be {CARDS_IN_WORDS[count]}; write a "
             "card (Qh), a rank (Q), a suit (hearts), red, black, face or any"
         )
     return [KINDS_OF_CARD[word] if word in KINDS_OF_CARD else _named(word) for word in words]
+
+
+def any_card_matching(patterns: Sequence[str]) -> Array:
+    """By card: whether it is one that any of these patterns of one card stands for."""
+    matches = np.zeros(DECK, bool)
+    for pattern in patterns:
+        matches |= cards_matching(pattern, 1)[0]
+    return matches
 
 
 def _named(word: str) -> Array:

@@ -32,7 +32,8 @@ from cardsim_parallel.casino.blackjack.play.totals_kernel import (
 )
 from cardsim_parallel.casino.blackjack.rules import most_at_stake
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
-from cardsim_parallel.casino.blackjack.side_bets.bets import SideBet, side_bet_book
+from cardsim_parallel.casino.blackjack.side_bets.bets import SIDE_ROUNDS
+from cardsim_parallel.casino.blackjack.side_bets.book import side_bet_book
 from cardsim_parallel.casino.blackjack.side_bets.rounds import SideRounds
 from cardsim_parallel.casino.blackjack.strategy.card import strategy_card
 from cardsim_parallel.casino.blackjack.strategy.counting import Count, column_of
@@ -141,7 +142,7 @@ class Blackjack(TableGame):
             bets = self.bets.by_count if self.count else self.bets.by_count[:1]
             batch.add(TABLE_SQUARES, add_table_squares(played, bets), "hands", "net")
         if side:
-            batch.add(SideBet.hands_column, played.rounds)
+            batch.add(SIDE_ROUNDS, played.rounds)
             self.side.play(side, batch)
         return batch.build()
 

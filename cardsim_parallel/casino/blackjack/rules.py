@@ -19,7 +19,6 @@ from cardsim_parallel.inputs.settings import exact_ratio
 ACE_VALUE = 11
 VALUES = range(2, ACE_VALUE + 1)
 MAX_PAY, MAX_DENOMINATOR = 10, 100
-DOUBLE_TOTALS = {"9-11": (9, 10, 11), "10-11": (10, 11)}
 
 
 class Hand(NamedTuple):
@@ -45,9 +44,7 @@ def two_cards(rules: BlackjackSettings, first: int, second: int, situation: int,
     total, soft, *_ = hand_of(sum(values), 1 in values)
     split_ace = split and first == ACE_VALUE
     may_hit = rules.hit_split_aces or not split_ace
-    total_may_double = rules.double_on == "any" or (
-        not soft and total in DOUBLE_TOTALS[rules.double_on]
-    )
+    total_may_double = (totals := rules.hard_doubles) is None or (not soft and total in totals)
     return Hand(
         total,
         soft,

@@ -1,8 +1,9 @@
 """The [game] table for casino blackjack."""
 
+import re
 from typing import Annotated, ClassVar, Literal
 
-from msgspec import Meta
+from msgspec import Meta, structs
 
 from cardsim_parallel.casino.bets.settings import (
     MAX_BETS,
@@ -16,14 +17,18 @@ from cardsim_parallel.casino.bets.settings import (
 )
 from cardsim_parallel.casino.betting import MAX_COUNT, Ramp, Units, WholeCount
 from cardsim_parallel.casino.depth import Decks, ShoeSettings
-from cardsim_parallel.errors import InputError
+from cardsim_parallel.errors import InputError, excerpt
 from cardsim_parallel.inputs.settings import Settings
 
 MAX_SEATS = 7
 MAX_INDEX_PLAYS = 500
+MOST_DEALER_CARDS = 20  # more than a dealer can ever hold, which is 13
 Index = WholeCount | Annotated[float, Meta(ge=-MAX_COUNT, le=MAX_COUNT)]
 Seats = Annotated[int, Meta(ge=1, le=MAX_SEATS)]
 Total = Annotated[int, Meta(ge=4, le=30)]
+Matches = Annotated[int, Meta(ge=0, le=2)]
+DealerTotal = Annotated[int, Meta(ge=17, le=26)] | Literal["bust"]
+DealerCards = Annotated[int, Meta(ge=2, le=MOST_DEALER_CARDS)]
 CountName = Literal["none", "hi-lo", "ko", "hi-opt-1", "hi-opt-2", "omega-2", "zen", "halves"]
 
 
@@ -65,12 +70,21 @@ class SideLine(PayLine, frozen=True):
     suited: Truth = None
     same_colour: Truth = None
     up: Pattern = None
-    # These four take the up card as a third.
+    # These seven take the up card as a third.
+    three_cards: Pattern = None
+    matches: Matches | tuple[Matches, ...] | None = None
+    suited_matches: Matches | tuple[Matches, ...] | None = None
     three_card_total: Total | tuple[Total, ...] | None = None
     flush: Truth = None
     straight: Truth = None
     three_of_a_kind: Truth = None
     dealer_blackjack: Truth = None
+    # For these five, the dealer's hand is always finished.
+    dealer_total: DealerTotal | tuple[DealerTotal, ...] | None = None
+    dealer_cards: DealerCards | tuple[DealerCards, ...] | None = None
+    dealer_last: Pattern = None
+    dealer_suited: Truth = None
+    dealer_same_colour: Truth = None
 
 
 class SideBetSettings(BetSettings, frozen=True):
@@ -85,7 +99,7 @@ class BlackjackSettings(ShoeSettings, frozen=True):
     players: Seats = 1
     others: Annotated[int, Meta(ge=0, lt=MAX_SEATS)] = 0
     hit_soft_17: bool = False
-    double_on: Literal["any", "9-11", "10-11"] = "any"
+    double_on: str | int = "any"  # or a range of hard totals, such as 9-11
     double_after_split: bool = True
     max_hands: Annotated[int, Meta(ge=1, le=8)] = 4
     resplit_aces: bool = False
@@ -100,6 +114,7 @@ class BlackjackSettings(ShoeSettings, frozen=True):
     true_count: Literal["half-decks", "whole-decks", "exact", "running"] | None = None
     rounding: Literal["floor", "truncate", "none"] | None = None
     initial_count: Annotated[int, Meta(ge=-10_000, le=10_000)] | None = None
+    ace_adjust: Annotated[float, Meta(ge=0, le=100)] | None = None
     ramp: Ramp = {}  # noqa: RUF012
     base_bet: Units = 1
     spots: dict[WholeCount, Seats] = {}  # noqa: RUF012
@@ -111,6 +126,7 @@ class BlackjackSettings(ShoeSettings, frozen=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        structs.force_setattr(self, "double_on", _read_double_on(str(self.double_on)))
         if self.cut_card > self.cards:
             raise InputError(
                 f"cut = {self.cut} is past the {self.cards} cards of decks = {self.decks}"
@@ -129,7 +145,7 @@ class BlackjackSettings(ShoeSettings, frozen=True):
                 f"{MAX_SEATS} seats"
             )
         if self.count == "none":
-            keys = "ramp deviations true_count rounding initial_count spots wong"
+            keys = "ramp deviations true_count rounding initial_count ace_adjust spots wong"
             for key in keys.split():
                 if getattr(self, key):
                     raise InputError(f'{key} has no effect without a count; add count = "hi-lo"')
@@ -137,6 +153,14 @@ class BlackjackSettings(ShoeSettings, frozen=True):
     @property
     def usual_cut(self) -> int:
         return 3 * self.cards // 4
+
+    @property
+    def hard_doubles(self) -> range | None:
+        """The only totals that may be doubled; None if any two cards may be."""
+        if self.double_on == "any":
+            return None
+        ends = str(self.double_on).split("-")
+        return range(int(ends[0]), int(ends[-1]) + 1)
 
     @property
     def our_seats(self) -> int:
@@ -151,3 +175,17 @@ class BlackjackSettings(ShoeSettings, frozen=True):
     @property
     def surrenders_early(self) -> bool:
         return self.surrender in ("early", "early-ten")
+
+
+def _read_double_on(text: str) -> str:
+    """Give "any", "9-11" or "11", however it was spelled."""
+    if (text := text.strip().lower()) == "any":
+        return text
+    found = re.fullmatch(r"([0-9]{1,2})(?:(?:[\s_\N{EN DASH}-]+|\s*to\s*)([0-9]{1,2}))?", text)
+    low, high = (int(found[1]), int(found[2] or found[1])) if found else (0, 0)
+    if not 4 <= low <= high <= 21:
+        raise InputError(
+            f'double_on cannot be {excerpt(text)}; write "any", or a range of hard totals from 4 '
+            'to 21, such as "9-11"'
+        )
+    return f"{low}-{high}" if low < high else str(low)

@@ -34,6 +34,11 @@ def rules_line(rules: BlackjackSettings) -> str:
     return "; ".join(filter(None, parts))
 
 
+def count_words(rules: BlackjackSettings) -> str:
+    name = rules.count if isinstance(rules.count, str) else "tags of its own"
+    return f"{name}, with a side count of aces" if rules.ace_adjust else name
+
+
 def count_text(count: float | Fraction) -> str:
     """+2, 0 or -1.5."""
     return f"{float(count):+g}" if count else "0"

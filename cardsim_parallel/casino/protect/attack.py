@@ -11,6 +11,7 @@ import numpy as np
 from cardsim_parallel.arrays import Array, Floats, Ints
 from cardsim_parallel.casino.bets.bet import Bet
 from cardsim_parallel.casino.bets.counting import counts_to_compare
+from cardsim_parallel.casino.bets.dealt import DealtHands
 from cardsim_parallel.casino.cards.shoes import Shoes, ShoeSource
 from cardsim_parallel.casino.cards.text import DECK
 from cardsim_parallel.casino.game import TableGame
@@ -41,11 +42,13 @@ class BestTrigger(NamedTuple):
 
 
 class ScoredHands(NamedTuple):
-    """Some shoes dealt to the deepest cut. All but the last are by shoe and hand."""
+    """Some shoes dealt to the deepest cut."""
 
-    gain: Ints  # in grains: the exact edge or, if that is out of reach, the pay-off
-    squares: Floats  # of the pay-off, in units
-    counts: list[Floats]  # the true count, for each set of tags
+    dealt: DealtHands
+    gain: (
+        Ints  # by shoe and hand, in grains: the exact edge or, if that is out of reach, the pay-off
+    )
+    counts: list[Floats]  # likewise: the true count, for each set of tags
     hands: Ints  # by cut and shoe: how many of them a cut there would have dealt
 
 
@@ -53,7 +56,8 @@ class ScoredHands(NamedTuple):
 class Attack:
     games: Sequence[TableGame]  # one for each cut, the deepest last
     bet: Bet
-    polynomial: Polynomial | None
+    polynomial: Polynomial | None  # of the edge
+    square_polynomial: Polynomial | None  # of the mean square of the pay-off
     tags: Sequence[Tags]
 
     def scored(self, shoes: Shoes) -> ScoredHands:
@@ -63,14 +67,32 @@ class Attack:
         if (hands > dealt.hands).any():  # the matlab procedure can do this, with cuts one apart
             raise InputError("a cut deals more hands than a deeper one; put them further apart")
         played = np.arange(dealt.hands.max()) < dealt.hands[:, None]
-        pays = self.bet.pays[dealt.codes(self.bet)[:, : played.shape[1]]] / self.bet.ticks * played
-        gain = pays
         if self.polynomial:
-            states = unseen_cards(dealt.cards, dealt.seen, self.polynomial.kind_of, decks)
-            gain = np.zeros(played.shape)
-            gain[played] = exact_edges(self.polynomial, states)
+            gain = self._exactly(self.polynomial, dealt, played)
+        else:
+            gain = (
+                self.bet.pays[dealt.codes(self.bet)[:, : played.shape[1]]] / self.bet.ticks * played
+            )
         counts = [counts_to_compare(x, dealt, decks)[:, : played.shape[1]] for x in self.tags]
-        return ScoredHands(np.rint(GRAINS * gain).astype(np.int64), pays**2, counts, hands)
+        return ScoredHands(dealt, np.rint(GRAINS * gain).astype(np.int64), counts, hands)
+
+    def mean_squares(self, dealt: DealtHands, wanted: Array) -> Floats:
+        """Give the mean square of the pay-off, for the hands that are wanted.
+
+        What they happened to pay would not do: a run may see a jackpot once, or never.
+        """
+        if self.square_polynomial:
+            return self._exactly(self.square_polynomial, dealt, wanted)
+        fresh = self.bet.fresh_odds(self.games[-1].book.decks)
+        return np.asarray(wanted * (fresh.sd**2 + fresh.ev**2))
+
+    def _exactly(self, polynomial: Polynomial, dealt: DealtHands, wanted: Array) -> Floats:
+        """Work it out for the cards unseen before each of these hands. Others get 0."""
+        decks, found = self.games[-1].book.decks, np.zeros(wanted.shape)
+        states = unseen_cards(dealt.cards, dealt.seen, polynomial.kinds.kind_of, decks)
+        played = np.arange(wanted.shape[1]) < dealt.hands[:, None]
+        found[wanted] = exact_edges(polynomial, states[wanted[played]])
+        return found
 
     def best_triggers(self, choosing: Tally) -> list[list[BestTrigger]]:
         """Find, for each count and cut, the whole trigger that won most."""
@@ -133,9 +155,13 @@ class Measuring(_AttackSimulation):
             if self._chosen:
                 lowest[:] = [np.inf if x.trigger is None else x.trigger for x in self._chosen[i]]
             wanted[i] = counts >= lowest[:, None, None]
-        squares = np.rint(SQUARE_PARTS * scored.squares).astype(np.int64)
-        for name, would_bet in wanted.items():
-            placed = would_bet & dealt  # by cut, shoe and hand
+        placed_by = {name: x & dealt for name, x in wanted.items()}  # by cut, shoe and hand
+        ever = np.any([dealt & False, *placed_by.values()], axis=(0, 1))
+        squares = np.rint(SQUARE_PARTS * self.attack.mean_squares(scored.dealt, ever))
+        if squares.sum(axis=1).max() >= 2**63:
+            raise InputError("this bet's pay-offs are too large, and too common, to add up")
+        squares = squares.astype(np.int64)
+        for name, placed in placed_by.items():
             add_up = functools.partial(np.einsum, "csh,sh->sc", placed)
             batch.add(f"bets:{name}", placed.sum(axis=2).T, "hands")
             batch.add(f"gain:{name}", add_up(scored.gain), "hands", f"bets:{name}")

@@ -1,5 +1,6 @@
 """The balanced whole-number tags that follow a bet's effects of removal most closely."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,7 +19,7 @@ def best_tags(effects: Sequence[float], level: int) -> Tags | None:
     tags . effects / sqrt(tags . tags). So it is enough to keep, rank by rank, the tags with the
     greatest dot product for each sum and each sum of squares.
     """
-    if np.ptp(effects) < NO_EFFECT:
+    if are_alike(effects):
         return None
     ranks = _ranks_in(effects)
     reach, most = level * len(RANKS), level**2 * len(RANKS)
@@ -43,8 +44,24 @@ def best_tags(effects: Sequence[float], level: int) -> Tags | None:
     return Tags(np.repeat(found[::-1], ranks), 1)
 
 
+def one_rank_tags(effects: Sequence[float]) -> Tags | None:
+    """The balanced count of the one rank, or of the tens, that follows the effects best."""
+    if are_alike(effects):
+        return None
+    ranks, options = _ranks_in(effects), []
+    for counted, sign in itertools.product(range(len(ranks)), (1, -1)):
+        tags = [ranks[counted]] * len(ranks)
+        tags[counted] -= len(RANKS)
+        options.append(Tags(sign * np.repeat(tags, ranks), 1))
+    return max(options, key=lambda tags: round(betting_correlation(tags, effects) or 0, 9))
+
+
+def are_alike(effects: Sequence[float]) -> bool:
+    return bool(np.ptp(effects) < NO_EFFECT * max(1, *map(abs, effects)))
+
+
 def betting_correlation(tags: Tags, effects: Sequence[float]) -> float | None:
-    if np.ptp(effects) < NO_EFFECT:
+    if are_alike(effects):
         return None
     return correlation(tags.by_rank, np.repeat(effects, _ranks_in(effects)), np.ones(len(RANKS)))
 

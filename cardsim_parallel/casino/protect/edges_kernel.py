@@ -9,17 +9,23 @@ from cardsim_parallel.casino.bets.dealt import Seen
 from cardsim_parallel.casino.cards.text import ALIKE
 from cardsim_parallel.native.kernel import helper, kernel, require
 
-MOST_CARDS = 6  # that any bet looks at
 LANES = 128  # states go through the tree side by side, which the compiler vectorises
+
+
+class Kinds(NamedTuple):
+    """The cards that a polynomial tells apart. The sets that its terms draw from may overlap."""
+
+    kind_of: Bytes  # by card
+    is_in_set: Bytes  # by kind and set
 
 
 class Polynomial(NamedTuple):
     """A tree, with a node for each card of a term. Every node comes after its branches."""
 
-    kind_of: Bytes  # by card
+    kinds: Kinds
     depth: Bytes  # by node, like the next four: which card of its term it is, from 1
-    kind: Bytes
-    repeats: Bytes  # the earlier cards of the term that are of the same kind
+    of_set: Bytes
+    repeats: Bytes  # the earlier cards of the term that came from that set too
     has_branches: Bytes
     gain: Floats  # of the term that ends here
     constant: float
@@ -28,7 +34,7 @@ class Polynomial(NamedTuple):
 class Scratch(NamedTuple):
     """Each has a column for each lane."""
 
-    unseen: Floats  # by kind
+    unseen: Floats  # by set
     chance: Floats  # of one particular card, after so many others
     sums: Floats  # by depth: the worth of the branches finished so far
 
@@ -63,9 +69,9 @@ def _unseen_cards(
 
 def exact_edges(polynomial: Polynomial, states: Array) -> Floats:
     """For each row of unseen cards. The order of the arithmetic is fixed, and so is each result."""
-    kinds = int(polynomial.kind_of.max()) + 1
-    require(states.shape[1] == kinds, polynomial.depth.max(initial=0) <= MOST_CARDS)
-    scratch = Scratch(*(np.zeros((rows, LANES)) for rows in (kinds, *[MOST_CARDS + 1] * 2)))
+    (kinds, sets), depths = polynomial.kinds.is_in_set.shape, int(polynomial.depth.max(initial=0))
+    require(states.shape[1] == kinds, polynomial.of_set.max(initial=0) < sets)
+    scratch = Scratch(*(np.zeros((rows, LANES)) for rows in (sets, depths + 1, depths + 1)))
     edges = np.empty(len(states))
     _exact_edges(polynomial, states, scratch, edges)
     return edges
@@ -75,10 +81,13 @@ def exact_edges(polynomial: Polynomial, states: Array) -> Floats:
 def _exact_edges(polynomial: Polynomial, states: Array, scratch: Scratch, edges: Floats) -> None:
     for first in range(0, len(states), LANES):
         some = states[first : first + LANES]
-        load_states(some, scratch)
+        load_states(some, polynomial.kinds.is_in_set, scratch)
         for node in range(len(polynomial.depth)):
             depth, gain = polynomial.depth[node], polynomial.gain[node]
-            unseen, repeats = scratch.unseen[polynomial.kind[node]], float(polynomial.repeats[node])
+            unseen, repeats = (
+                scratch.unseen[polynomial.of_set[node]],
+                float(polynomial.repeats[node]),
+            )
             trunk, branches = scratch.sums[depth - 1], scratch.sums[depth]
             chance = scratch.chance[depth]
             if polynomial.has_branches[node]:
@@ -94,12 +103,19 @@ def _exact_edges(polynomial: Polynomial, states: Array, scratch: Scratch, edges:
 
 
 @helper
-def load_states(states: Array, scratch: Scratch) -> None:
+def load_states(states: Array, is_in_set: Bytes, scratch: Scratch) -> None:
+    for cards in range(len(scratch.unseen)):
+        for lane in range(LANES):
+            scratch.unseen[cards, lane] = 0.0
+        for kind in range(len(is_in_set)):
+            if is_in_set[kind, cards]:
+                for lane in range(len(states)):
+                    scratch.unseen[cards, lane] += states[lane, kind]
     for lane in range(len(states)):
-        cards = 0.0
+        total = 0.0
         for kind in range(states.shape[1]):
-            scratch.unseen[kind, lane] = states[lane, kind]
-            cards += states[lane, kind]
-        for drawn in range(MOST_CARDS):
-            scratch.chance[drawn, lane] = 1 / (cards - drawn)
+            total += states[lane, kind]
+        for drawn in range(len(scratch.chance)):
+            # Where the shoe has too few cards for a term, one of its factors is 0 anyway.
+            scratch.chance[drawn, lane] = 1 / max(total - drawn, 1.0)
         scratch.sums[0, lane] = 0.0

@@ -19,7 +19,12 @@ from cardsim_parallel.casino.protect.attack import (
     Attack,
     BestTrigger,
 )
-from cardsim_parallel.casino.protect.best_tags import LEVELS, best_tags, betting_correlation
+from cardsim_parallel.casino.protect.best_tags import (
+    LEVELS,
+    best_tags,
+    betting_correlation,
+    one_rank_tags,
+)
 from cardsim_parallel.casino.protect.edges import polynomial_of
 from cardsim_parallel.casino.tags import Tags
 from cardsim_parallel.stats.estimate import Estimate
@@ -113,7 +118,8 @@ class Target(NamedTuple):
         priced = exact_bet(bet, fresh, effects_by_rank(bet, fresh))
         candidates = _candidates(game, bet, list(priced.figures["effects_of_removal"].values()))
         tags = [candidate.tags for candidate in candidates]
-        attack = Attack(list(games.values()), bet, polynomial_of(bet), tags)
+        edge = polynomial_of(bet)
+        attack = Attack(list(games.values()), bet, edge, edge and polynomial_of(bet, power=2), tags)
         return cls(games, priced, candidates, attack)
 
 
@@ -145,7 +151,7 @@ def _candidates(game: TableGame, bet: Bet, effects: Sequence[float]) -> list[Can
     given = [(f"config's {x.name}", x.tags) for x in game.book.counts if x.bet.name == bet.name]
     return [
         Candidate(name, tags, betting_correlation(tags, effects))
-        for name, tags in [*found, *given]
+        for name, tags in [*found, *given, ("one rank", one_rank_tags(effects))]
         if tags
     ]
 

@@ -9,6 +9,7 @@ import tomli_w
 
 from cardsim_parallel.casino.bets.exact import effects_table
 from cardsim_parallel.casino.cards.text import RANKS, TEN
+from cardsim_parallel.casino.protect.best_tags import are_alike
 from cardsim_parallel.casino.protect.findings import AtCut, Findings, Gain
 from cardsim_parallel.content import (
     NOTE_WIDTH,
@@ -76,10 +77,10 @@ def _verdict(findings: Findings, at_cut: AtCut) -> str:
 
 
 def _what_counts_do(findings: Findings, at_cut: AtCut) -> str:
-    best, perfect = at_cut.best, at_cut.perfect
+    best, perfect = _best_count(at_cut), at_cut.perfect
     gain, error = best.units_per_100.value or 0, best.units_per_100.se or 0
     if not perfect:
-        return _beaten(findings, at_cut) if gain > 2 * error else "no count was seen to win."
+        return _beaten(findings, at_cut, best) if _wins(best) else "no count was seen to win."
     if not (ceiling := perfect.units_per_100.value or 0):
         return "it never once favoured the player in these shoes."
     computer = (
@@ -88,17 +89,40 @@ def _what_counts_do(findings: Findings, at_cut: AtCut) -> str:
     )
     if findings.priced.figures["ev"] > 0:
         return computer[0].lower() + computer[1:]
-    if gain > max(2 * error, USELESS_SHARE * ceiling):
-        return _beaten(findings, at_cut)
+    if _wins(best) and gain > USELESS_SHARE * ceiling:
+        return _beaten(findings, at_cut, best)
     is_known = (perfect.units_per_100.se or ceiling) < ROUGH_SHARE * ceiling
     if findings.candidates and not (is_known and gain + 2 * error < USELESS_SHARE * ceiling):
+        if _wins(best):
+            return f"a count wins {best.units_per_100} units per 100 hands. {computer}"
         return f"these shoes are too few to tell whether a count works; play more. {computer}"
-    why = "suits" if findings.priced.bet.needs == "suits" else "how unevenly the cards are left"
-    return f"no count of ranks can work, since the bet turns on {why}. {computer}"
+    if _wins(best):
+        return (
+            f"a count of ranks does little, since {_why_counts_fail(findings)}. The best that was "
+            f"tried wins {best.units_per_100} units per 100 hands. {computer}"
+        )
+    return f"no count of ranks was found to work, since {_why_counts_fail(findings)}. {computer}"
 
 
-def _beaten(findings: Findings, at_cut: AtCut) -> str:
-    best = at_cut.best
+def _why_counts_fail(findings: Findings) -> str:
+    bet, odds = findings.priced
+    if are_alike(list(odds["effects_of_removal"].values())):
+        return "all ranks matter alike"
+    uneven = "how unevenly the cards are left"
+    return f"the bet turns on {f'suits, and on {uneven}' if bet.needs == 'suits' else uneven}"
+
+
+def _wins(count: Gain) -> bool:
+    return (count.units_per_100.value or 0) > 2 * (count.units_per_100.se or 0)
+
+
+def _best_count(at_cut: AtCut) -> Gain:
+    """Give the count that was chosen; or, if only others were seen to win, the best of those."""
+    winners = [at_cut.best] if _wins(at_cut.best) else list(filter(_wins, at_cut.counts))
+    return max(winners, key=lambda x: x.units_per_100.value or 0, default=at_cut.best)
+
+
+def _beaten(findings: Findings, at_cut: AtCut, best: Gain) -> str:
     assert best.count
     words = (
         f"a count beats it: the {best.count.name} tags, bet at {best.trigger:+} or more, win "
@@ -145,7 +169,7 @@ def _gain_table(findings: Findings, at_cut: AtCut, shoes: int, with_note: bool) 
             percent(gain.edge.value, 2),
             str(gain.units_per_100),
             "" if gain is at_cut.perfect else percent(gain.share_of_perfect.value, 0),
-            number(gain.desirability.value, 1),
+            str(gain.desirability),
             number(gain.break_even_stake.value, 2),
         ]
         for name, gain in _ways(at_cut).items()
@@ -180,8 +204,8 @@ def _tags_table(findings: Findings) -> Table:
     ]
     note = (
         "A level's tags are the balanced whole numbers, none beyond that level, that correlate "
-        "best with the effects of removal. Triggers are true counts: the running count x 52 / "
-        "unseen cards."
+        "best with the effects of removal. One rank is counted against all the others. Triggers "
+        "are true counts: the running count x 52 / unseen cards."
     )
     return Table("Tags", ["", *ranks, "Correlation"], rows, note)
 

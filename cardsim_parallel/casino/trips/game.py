@@ -12,6 +12,7 @@ from cardsim_parallel.casino.game import CardGame, RunSoFar, TableGame
 from cardsim_parallel.casino.trips import codes, pictures, replay, tables
 from cardsim_parallel.casino.trips.player import TripPlayer
 from cardsim_parallel.casino.trips.settings import MAX_PATH_CELLS, TripSettings
+from cardsim_parallel.casino.trips.sitting import Sitting
 from cardsim_parallel.casino.trips.summary import SystemFigures
 from cardsim_parallel.content import Page, Picture, Sheet, amount
 from cardsim_parallel.engine.simulation import Summary
@@ -46,6 +47,7 @@ class Trips(CardGame):
                 exact_edge=player.exact_edges[i],
                 must_lose=player.must_lose(i),
                 stops_loss=stops_loss,
+                side_variance=side.variance if (side := player.sides[i]) else None,
             )
             for i, name in enumerate(self.names)
         )
@@ -64,15 +66,22 @@ class Trips(CardGame):
         notices = [*game.labels.notices, *_idle_settings(game, self.trips), *_side_notices(player)]
         self.labels = replace(game.labels, unit="trip", length_key="trials", notices=notices)
         self.sheet_names = (WINNINGS,) if self.trips.paths else ()
+        self._sitting: Sitting | None = None
+
+    def use_own_shoes(self, shoes: Shoes) -> None:
+        self.game.use_own_shoes(shoes)
+        inner = self.game.labels
+        self.labels = replace(self.labels, rules=inner.rules, uses_seed=inner.uses_seed)
+        self._sitting = Sitting(self.game, self.trips, shoes)
 
     def on_the_table(self) -> CardGame:
         return self.game
 
     def play(self, shoes: Shoes) -> Batch:
-        (trips, _, variances), batch = self.player.play(shoes), BatchBuilder()
-        batch.add("hands", trips[:, :, codes.HANDS].max(axis=0))
+        results, batch = self.player.play(shoes), BatchBuilder()
+        batch.add("hands", results.trips[:, :, codes.HANDS].max(axis=0))
         for i, system in enumerate(self.systems):
-            system.enter(trips[i], variances[i], batch)
+            system.enter(results.trips[i], results.variances[i], batch)
         return batch.build()
 
     def key_estimates(self, tally: Tally) -> list[Estimate]:
@@ -87,12 +96,27 @@ class Trips(CardGame):
     def summarize(self, tally: Tally) -> Summary:
         systems = {system.name: system.figures(tally) for system in self.systems}
         verdict = tables.verdict(self.systems, tally)
-        return Summary(
+        summary = Summary(
             {"hands": tally.total("hands"), "verdict": verdict, "systems": systems},
             self._headline(tally),
             f"{verdict} {tables.sentence(self.systems, self.trips, tally)}",
             [verdict, f"Trips played: {tally.trials} (of {self.trips.hands} hands at most)"],
             tables=tables.system_tables(self.systems, self.trips, tally, systems),
+        )
+        return self._with_sitting(summary, self._sitting, tally) if self._sitting else summary
+
+    def _with_sitting(self, summary: Summary, sitting: Sitting, tally: Tally) -> Summary:
+        """Put it first, since a fresh bankroll for each shoe may hide a ruin."""
+        limit = f" (of {self.trips.hands} hands at most)" * (
+            self.trips.hands < sitting.longest_shoe
+        )
+        verdict = summary.figures["verdict"]
+        return replace(
+            summary,
+            figures={"sitting": sitting.figures, **summary.figures},
+            sentence=f"{sitting.sentence} {verdict}",
+            lines=[sitting.sentence, verdict, f"Shoes played: {tally.trials}{limit}"],
+            tables=[sitting.table, *summary.tables],
         )
 
     def sheets(self, run: RunSoFar) -> dict[str, Sheet]:

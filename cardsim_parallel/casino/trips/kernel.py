@@ -24,6 +24,8 @@ from cardsim_parallel.casino.trips.codes import (
     PEAK,
     PLAYING,
     RUINED,
+    SIDE_NET,
+    SIDE_SQUARES,
     STAKED,
     STATUS,
     STEP,
@@ -146,6 +148,8 @@ def play_shoe(
             if (stake + wanted) * staking.ticks <= purse:
                 beside, net = wanted, net + extras.side.nets[shoe, hand]
                 side_squares += float(beside) ** 2
+                trip[SIDE_NET] += extras.side.nets[shoe, hand]
+                trip[SIDE_SQUARES] += beside * beside
         stake_squares += float(stake) ** 2
         won_squares += float(won) ** 2
         net, staked, hands = net + won, staked + stake + beside, hands + 1

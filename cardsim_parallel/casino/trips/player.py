@@ -1,7 +1,7 @@
 """Taking every system through the same shoes, a leg of several shoes at a time."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -43,9 +43,12 @@ PROGRESSIONS = {
 }
 
 
-class TripResults(NamedTuple):
+@dataclass
+class TripResults:
     trips: Ints  # by system and trip: the fields in codes.py
+    # These two grow as the trips go on, since most may end long before the last hand allowed.
     paths: Ints  # by system, trip, field and hand
+    lines: list[Ints]  # by system and trip: Labouchere's line
     variances: Floats  # by system and trip: see `TripStates`
 
 
@@ -113,12 +116,9 @@ class TripPlayer:
         )
 
     def play(self, shoes: Shoes, keep_paths: bool = False) -> TripResults:
-        settings, systems = self.settings, self.settings.systems
-        trips = np.zeros((len(systems), len(shoes), codes.FIELDS), np.int64)
-        # These grow as the trips go on, since most trips may end long before the last hand allowed.
-        paths = np.zeros((len(systems), len(shoes), codes.PATH_FIELDS, 1), np.int64)
-        lines = [np.zeros((len(shoes), 1), np.int64) for _ in systems]
-        variances = np.zeros(trips.shape[:2])
+        """Play a trip from each of these first shoes."""
+        settings, results = self.settings, self._started(len(shoes))
+        trips = results.trips
         next_shoe = 0
         while (playing := trips[:, :, STATUS] == PLAYING).any():
             going = np.flatnonzero(playing.any(axis=0))
@@ -128,25 +128,49 @@ class TripPlayer:
                 hands_left = min(hands_left, max(FIRST_LEG_HANDS, settings.hands - hands_left))
             wanted = math.ceil(hands_left / self.betting.hands_per_shoe)
             leg = range(next_shoe, next_shoe + max(1, min(wanted, self.leg_shoes // len(going))))
-            its_shoes = shoes.take(going).numbered(leg)
-            dealt, stakes = self.betting.deal(its_shoes)
-            if any(self.sides):
-                side_hands = self.game.dealt_hands(its_shoes)
-            reach = min(settings.hands, int(trips[:, :, HANDS].max() + len(leg) * dealt.max()))
-            paths = _widened(paths, 1 + reach * keep_paths)
-            for i, (staking, side) in enumerate(zip(self.stakings, self.sides, strict=True)):
-                lines[i] = _widened(lines[i], line_room(staking, reach))
-                main = stakes[self.wager_of[i]]
-                main, beside = (
-                    (side.main(main), side.place(side_hands)) if side else (main, NO_SIDE)
-                )
-                extras = Extras(systems[i].virtual_losses, beside, paths[i])
-                states = TripStates(trips[i], lines[i], variances[i])
-                play_leg(staking, going, dealt, main, states, extras)
+            self._play_leg(shoes.take(going).numbered(leg), going, results, keep_paths)
             next_shoe = leg.stop
             if shoes.from_file:  # a trip for each of the user's shoes
                 break
-        return TripResults(trips, paths, variances)
+        return results
+
+    def play_in_order(self, shoes: Shoes) -> tuple[TripResults, int]:
+        """Play one trip through all of these shoes. Also gives the most hands in any of them."""
+        results, longest, going = self._started(1), 0, np.zeros(1, np.int64)
+        for start in range(0, len(shoes), self.leg_shoes):
+            leg = shoes.take(slice(start, start + self.leg_shoes))
+            longest = max(longest, self._play_leg(leg, going, results, keep_paths=False))
+        return results, longest
+
+    def _started(self, trips: int) -> TripResults:
+        shape = len(self.names), trips
+        return TripResults(
+            trips=np.zeros((*shape, codes.FIELDS), np.int64),
+            paths=np.zeros((*shape, codes.PATH_FIELDS, 1), np.int64),
+            lines=[np.zeros((trips, 1), np.int64) for _ in self.names],
+            variances=np.zeros(shape),
+        )
+
+    def _play_leg(self, shoes: Shoes, going: Ints, results: TripResults, keep_paths: bool) -> int:
+        """Take the trips numbered in `going` through these shoes, equally many for each.
+
+        Returns the most hands in any of the shoes.
+        """
+        dealt, stakes = self.betting.deal(shoes)
+        if any(self.sides):
+            side_hands = self.game.dealt_hands(shoes)
+        most = results.trips[:, :, HANDS].max() + len(shoes) // len(going) * dealt.max()
+        reach = min(self.settings.hands, int(most))
+        results.paths = _widened(results.paths, 1 + reach * keep_paths)
+        for i, (staking, side) in enumerate(zip(self.stakings, self.sides, strict=True)):
+            results.lines[i] = _widened(results.lines[i], line_room(staking, reach))
+            main, beside = stakes[self.wager_of[i]], NO_SIDE
+            if side:
+                main, beside = side.main(main), side.place(side_hands)
+            extras = Extras(self.settings.systems[i].virtual_losses, beside, results.paths[i])
+            states = TripStates(results.trips[i], results.lines[i], results.variances[i])
+            play_leg(staking, going, dealt, main, states, extras)
+        return int(dealt.max())
 
     def paths(self, results: TripResults, hands: int) -> Floats:
         """Winnings in units by system, trip and hand, from 0 to `hands`.

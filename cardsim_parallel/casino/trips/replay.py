@@ -64,14 +64,7 @@ def export_trips(player: TripPlayer, shoes: Shoes, trials: range) -> Sheet:
     trips = player.play(shoes).trips.tolist()
 
     def columns(system: int, row: int) -> dict[str, object]:
-        trip, ticks = trips[system][row], player.ticks_per_unit[system]
-        figures: dict[str, object] = {
-            "net": amount(trip[codes.NET] / ticks),
-            "ending": ENDINGS[trip[codes.STATUS]],
-            "hands": trip[codes.HANDS],
-            "staked": amount(trip[codes.STAKED] / player.chips[system]),
-            "drawdown": amount(trip[codes.DRAWDOWN] / ticks),
-        }
+        figures = trip_figures(player, system, trips[system][row])
         prefix = f"{player.names[system]} " * (len(trips) > 1)
         return {prefix + name: figure for name, figure in figures.items()}
 
@@ -80,6 +73,21 @@ def export_trips(player: TripPlayer, shoes: Shoes, trials: range) -> Sheet:
         | {name: x for system in range(len(trips)) for name, x in columns(system, row).items()}
         for row, trial in enumerate(trials)
     )
+
+
+def trip_figures(player: TripPlayer, system: int, trip: list[int]) -> dict[str, Any]:
+    """Say how one system's trip went, in units."""
+    ticks = player.ticks_per_unit[system]
+    figures = {
+        "net": amount(trip[codes.NET] / ticks),
+        "ending": ENDINGS[trip[codes.STATUS]],
+        "hands": trip[codes.HANDS],
+        "staked": amount(trip[codes.STAKED] / player.chips[system]),
+        "drawdown": amount(trip[codes.DRAWDOWN] / ticks),
+    }
+    if player.sides[system]:
+        figures["side_net"] = amount(trip[codes.SIDE_NET] / ticks)
+    return figures
 
 
 def _replayed(

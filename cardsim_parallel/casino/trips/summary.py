@@ -25,6 +25,7 @@ class SystemFigures:
     exact_edge: float | None
     must_lose: bool
     stops_loss: bool
+    side_variance: float | None  # of a unit spread over its side bets, if it makes any
     first: "SystemFigures | None" = None  # that it is compared with, unless it is that one
 
     def enter(self, trips: Ints, variances: Floats, batch: BatchBuilder) -> None:
@@ -39,6 +40,9 @@ class SystemFigures:
         if self.stops_loss:
             batch.add(self._key("stop_loss"), status == codes.STOPPED_LOSS)
         batch.add(self._key("ahead"), net > 0)
+        if self.side_variance is not None:
+            batch.add(self._key("side_net"), trips[:, codes.SIDE_NET])
+            batch.add(self._key("side_squares"), trips[:, codes.SIDE_SQUARES])
         if self.first:
             batch.pairs += [(self._key(of), self.first._key(of)) for of in COMPARED.values()]
         batch.histograms[self._key("net")] = histogram(net)
@@ -58,6 +62,17 @@ class SystemFigures:
         elif not self._is_mostly_lost(tally):
             mean = mean.with_unseen(self._unseen_error(tally) / tally.trials)
         return mean.named(f"{self.name}: mean {of}")
+
+    def side_net(self, tally: Tally) -> Estimate | None:
+        """The side bets' part of the mean net. Its error allows for pay-offs that were not seen."""
+        if self.side_variance is None:
+            return None
+        mean = replace(tally.mean(self._key("side_net")), bounds=None) / self.ticks
+        variance = self.side_variance * tally.total(self._key("side_squares"))
+        known = math.sqrt(variance) / self.chips / tally.trials
+        if (mean.se or 0) < TRUSTED_SHARE * known:
+            mean = mean.with_error_at_least(known)
+        return mean.named(f"{self.name}: mean side net")
 
     def difference(self, tally: Tally, of: str) -> Estimate:
         """From the first system, on the same cards."""
@@ -104,6 +119,9 @@ class SystemFigures:
             "exact_edge": self.exact_edge,
             **self.expected_net(tally).figures("expected_net"),
         }
+        if side_net := self.side_net(tally):
+            total = amount(tally.total(self._key("side_net")) / self.ticks)
+            figures |= side_net.figures("mean_side_net") | {"total_side_net": total}
         if self.first:
             for key, of in COMPARED.items():
                 figures |= self.difference(tally, of).figures(f"{key}_diff")

@@ -74,7 +74,12 @@ def _results(systems: Sequence[SystemFigures], shares: Mapping[str, str], tally:
         for system in systems
     ]
     note = "The net is in units a trip, and the edge is net over stakes. ± is a standard error."
-    return Table("Results", ["System", "Mean net", *shares, "Edge"], rows, note)
+    header = ["System", "Mean net", *shares, "Edge"]
+    if any(side_nets := [system.side_net(tally) for system in systems]):
+        header.insert(2, "From side bets")
+        for row, side_net in zip(rows, side_nets, strict=True):
+            row.insert(2, str(side_net or ""))
+    return Table("Results", header, rows, note)
 
 
 def _differences(

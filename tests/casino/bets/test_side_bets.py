@@ -179,7 +179,7 @@ def check_by_brute_force(bet, shoe, met):
     assert all(counts)
     assert bet.ways(left) == counts
     if polynomial := polynomial_of(bet):
-        state = np.bincount(polynomial.kind_of, left).astype(np.uint16)
+        state = np.bincount(polynomial.kinds.kind_of, left).astype(np.uint16)
         edge = Fraction(int(np.dot(counts, bet.line_pays)), sum(counts))
         assert exact_edges(polynomial, state[None])[0] == pytest.approx(float(edge), abs=1e-12)
     return polynomial

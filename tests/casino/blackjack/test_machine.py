@@ -20,6 +20,7 @@ COUNTERS = [
         ],
     },
 ]
+COUNTERS.append({"count": "hi-opt-2", "ace_adjust": 2, "wong": {"enter": 1, "leave": -5}})
 PEEKS = [{}, {"hole_card": False}, {"hole_card": False, "original_bets_only": True}]
 RULES = st.fixed_dictionaries(
     {
@@ -43,6 +44,7 @@ EARLY = [{"hand": "15", "dealer": "A", "play": "surrender", "index": 0}]
     {"surrender": "early", "strategy": "mimic-dealer"}, {}, {"count": "zen", "deviations": EARLY}
 )
 @example({"surrender": "late"}, {}, {"count": "hi-lo", "deviations": ["illustrious-18", "fab-4"]})
+@example({"decks": 2, "burn": 2}, {}, COUNTERS[4])
 @example({"surrender": "late", "decks": 1, "cut": 52}, PEEKS[2], COUNTERS[3])
 def test_the_machine_plays_every_round_as_the_plain_kernel_does(rules, peek, counter):
     dealer, shoes = game_of("blackjack", **rules, **peek, **counter).dealer, seeded(3001)

@@ -24,6 +24,7 @@ from support import (
 import cardsim_parallel as cp
 from cardsim_parallel.casino.blackjack.betting.ramps import (
     ByCount,
+    Limits,
     Prospect,
     best_bets,
     prospect_of,
@@ -82,7 +83,7 @@ def test_the_best_ramp_beats_every_other_in_whole_chips():
     by_count = ByCount(range(5), share, share * edge, share * 1.3)
     every = itertools.combinations_with_replacement(np.arange(3, 25) / 3, 4)
     least = min(prospect_of(np.array([1, *bets]), by_count).n0 or math.inf for bets in every)
-    assert prospect_of(best_bets(by_count, 8, 1 / 3), by_count).n0 == pytest.approx(least)
+    assert prospect_of(best_bets(by_count, Limits(8, 1 / 3)), by_count).n0 == pytest.approx(least)
 
 
 def test_risk_at_its_limits():
@@ -224,6 +225,7 @@ def test_honest_slips_get_a_notice(name, rules, notice):
         ({"charlie": 4}, ">= 5"),
         ({"others": 6, "players": 2}, "7 seats"),
         ({"spots": {"2": 2}}, "without a count"),
+        ({"ace_adjust": 2}, "ace_adjust has no effect without a count"),
         ({"count": "ko", "spots": {"2": 2}, "players": 2}, "use others"),
         ({"count": "ko", "wong": {"enter": 2, "leave": -1}}, "a fresh shoe's count is -20"),
         ({"count": "zen", "wong": {"enter": 1, "leave": 1}}, "lower count"),

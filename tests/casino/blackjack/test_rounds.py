@@ -8,8 +8,9 @@ from arranged_rounds import I18, outcome, rounds
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from plain_blackjack import TAGS, Table
-from support import SEED, game_of, seeded, slow
+from support import SEED, game_of, seeded, slow, tables
 
+import cardsim_parallel as cp
 from cardsim_parallel.casino.blackjack.analysis.basic import basic_strategy
 from cardsim_parallel.casino.cards.shoes import FileShoes, ShoeSource
 from cardsim_parallel.casino.cards.text import CODES, card_names
@@ -212,7 +213,7 @@ def rule_sets(draw):
         "burn": draw(st.integers(0, 3)),
         "players": (players := draw(st.sampled_from([1, 1, 1, 2, 4, 7]))),
         "others": draw(st.integers(0, min(4, 7 - players))),
-        "double_on": draw(st.sampled_from(["any", "9-11", "10-11"])),
+        "double_on": draw(st.sampled_from(["any", "9-11", "10-11", "8-15", "11"])),
         "max_hands": draw(st.integers(1, 5)),
         "surrender": draw(st.sampled_from(["none", "late", "late", "early", "early-ten"])),
         "charlie": draw(st.sampled_from([None, None, None, 5, 6])),
@@ -225,6 +226,7 @@ def rule_sets(draw):
         rules["ramp"] = {"-1": 1, "1": draw(st.sampled_from([2, 1.75])), "3": 8}
         rules["base_bet"] = draw(st.integers(0, 2))
         rules["rounding"] = draw(st.sampled_from(["floor", "truncate", "none"]))
+        rules["ace_adjust"] = draw(st.sampled_from([None, 2, 1.5]))
         spots = draw(st.sampled_from([{}, {"1": 2}, {"-2": 3, "0": 1, "2": 2}]))
         rules["spots"] = spots if players == 1 else {}
     if rules["count"] not in ("none", "ko"):
@@ -246,6 +248,25 @@ def rule_sets(draw):
 @pytest.mark.parametrize("examples", [25, slow(100)])
 def test_the_kernel_agrees_with_a_plain_player_round_by_round(examples):
     settings(max_examples=examples)(given(rule_sets(), st.integers(0, 2**32))(check_rounds))()
+
+
+@pytest.mark.parametrize("true_count", ["half-decks", "exact"])
+def test_the_ace_side_count_agrees_with_a_plain_player(true_count):
+    rules = {"decks": 2, "burn": 1, "others": 0, "count": "hi-opt-2", "true_count": true_count}
+    rules |= {"ace_adjust": 2, "ramp": {"2": 4, "5": 8}, "wong": {"enter": 0, "leave": -6}}
+    rules["deviations"] = [{"hand": 16, "dealer": 10, "play": "stand", "index": 0}]
+    for seed in range(4):
+        check_rounds(rules, seed)
+
+
+def test_doubling_on_any_range_of_hard_totals():
+    def value(double_on):
+        return cp.hand(tables("blackjack", double_on=double_on), "9 5", up=6)["plays"]
+
+    assert "double" in value("9-15") and "double" in value(14) and "double" not in value("9 to 13")
+    for text in "11-9", "3-11", "9-22", "soft":
+        with pytest.raises(cp.InputError, match="double_on cannot be"):
+            game_of("blackjack", double_on=text)
 
 
 def check_rounds(rules, seed):

@@ -38,7 +38,9 @@ def test_perfect_play_and_the_counts_found(bet):
         assert best["units_per_100"] >= 0.97 * his["units_per_100"]
         assert "a count beats it" in found["verdict"]
     if bet == "player-pair":
-        assert "no count of ranks can work" in found["verdict"]
+        assert (
+            "no count of ranks was found to work, since all ranks matter alike" in found["verdict"]
+        )
         assert (best["tags"], best["units_per_100"]) == (None, 0)
 
 
@@ -156,7 +158,7 @@ def test_the_verdict_claims_no_more_than_the_shoes_show():
     assert "too few to tell" in cp.protect(tables(), "dragon7", shoes=6)["verdict"]
     generous = tables(bets=[{"name": "player-pair", "pays": 13}])
     verdict = cp.protect(generous, "player-pair", shoes=50)["verdict"]
-    assert "favours the player by 4.58%" in verdict and "can work" not in verdict
+    assert "favours the player by 4.58%" in verdict and "to work" not in verdict
 
 
 def test_the_printed_count_goes_into_a_config_as_it_is():
@@ -165,3 +167,38 @@ def test_the_printed_count_goes_into_a_config_as_it_is():
     (line,) = (x for x in printed.splitlines() if x.startswith("side_counts = "))
     found = cp.run(tables("blackjack", decks=1, **tomllib.loads(line))).summary["counts"]["found"]
     assert found["bet"] == "lucky-ladies" and "were not tried" in " ".join(printed.split())
+
+
+def test_a_jackpots_desirability_does_not_hang_on_seeing_the_jackpot():
+    lines = [{"hand": "Qh Qh", "dealer_blackjack": True, "pays": 20_000}, {"total": 20, "pays": 4}]
+    config = tables("blackjack", decks=2, side_bets=[{"name": "jackpot", "lines": lines}])
+    found = []
+    for seed in range(SEED, SEED + 4):
+        perfect = cp.protect(config, "jackpot", shoes=1500, seed=seed, workers=1)["cuts"][0][
+            "perfect"
+        ]
+        found.append((perfect["desirability_index"], perfect["desirability_index_se"]))
+    for (a, a_error), (b, b_error) in itertools.combinations(found, 2):
+        assert_within(a, b, a_error, b_error)
+        assert a_error < a / 20
+
+
+def test_the_verdict_agrees_with_a_count_that_wins_a_little():
+    sevens = {
+        "name": "sevens",
+        "bet": "match-the-dealer",
+        "trigger": 0,
+        "tags": [1] * 6 + [-12, 1, 1, 1],
+    }
+    config = tables("blackjack", decks=2, cut=85, side_counts=[sevens])
+    found = cp.protect(config, "match-the-dealer", shoes=20_000, workers=1)
+    count = found["cuts"][0]["count"]
+    assert count["units_per_100"] > 2 * count["units_per_100_se"]
+    assert "all ranks matter alike. The best that was tried wins" in found["verdict"]
+
+
+def test_the_count_of_one_rank_is_tried():
+    lines = [{"hand": "7 7", "pays": 50}, {"hand": "7 any", "pays": 3}]
+    config = tables("blackjack", decks=2, side_bets=[{"name": "sevens", "lines": lines}])
+    best = cp.protect(config, "sevens", shoes=3000, workers=1)["cuts"][0]["count"]
+    assert (best["name"], best["tags"]) == ("one rank", [1] * 6 + [-12, 1, 1, 1])

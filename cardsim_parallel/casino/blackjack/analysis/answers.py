@@ -73,7 +73,7 @@ def exact_page(
         known = all(x is not None for x, left in zip(effects.values(), shoe, strict=True) if left)
         on_bets = np.array([x or 0 for x in effects.values()])
         found = {
-            "betting": correlation(tags, on_bets, shoe) if known else None,
+            "betting": correlation(count.betting_tags, on_bets, shoe) if known else None,
             "insurance": correlation(tags, -np.eye(10)[TEN], shoe),
         }
         data |= {f"{name}_correlation": x for name, x in found.items()}

@@ -43,7 +43,8 @@ def basic_strategy(rules: BlackjackSettings) -> Chart:
     # Losing only the first bet to a blackjack comes to the same as a peek.
     nearest = structs.replace(rules, hole_card=not rules.loses_every_bet, original_bets_only=False)
     chart = _printed_chart(nearest)
-    if rules.surrenders_early or rules.charlie:
+    usual_doubles = {10, 11} <= set(rules.hard_doubles or (10, 11))  # which its splits count on
+    if rules.surrenders_early or rules.charlie or not usual_doubles:
         from cardsim_parallel.casino.blackjack.analysis.best_chart import best_chart
 
         return best_chart(rules, chart)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from cardsim_parallel.casino.blackjack.betting.summary import BlackjackFigures
+from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
 from cardsim_parallel.casino.blackjack.words import count_text
 from cardsim_parallel.content import Table, number, percent
 
@@ -25,13 +26,19 @@ def bets_table(
         rows.append(
             [label, *amounts, percent(share, 1), percent(net / share if share else None, 2, "+")]
         )
-    spots = [f"{hands} from {count:+}" for count, hands in sorted(figures.rules.spots.items())]
-    notes = (
-        [f"The bet is on each hand, and the edge for them together. Hands: {', '.join(spots)}."]
-        if spots
-        else []
-    )
-    if wong := figures.rules.wong:
-        notes += [f"Watch until {wong.enter:+}."] if wong.enter is not None else []
-        notes += [f"Leave the shoe at {wong.leave:+}."] if wong.leave is not None else []
-    return Table(title, ["Count", *bets, "Rounds", "Edge"], rows, " ".join(notes))
+    note = " ".join(table_play_words(figures.rules))
+    return Table(title, ["Count", *bets, "Rounds", "Edge"], rows, note)
+
+
+def table_play_words(rules: BlackjackSettings) -> list[str]:
+    """Say what a ramp alone does not: how many hands to play, and when to come and go."""
+    words = []
+    if spots := [f"{hands} from {count:+}" for count, hands in sorted(rules.spots.items())]:
+        words.append(
+            f"The bet is on each hand, and the edge for them together. Hands: {', '.join(spots)}."
+        )
+    if rules.wong and rules.wong.enter is not None:
+        words.append(f"Watch until {rules.wong.enter:+}.")
+    if rules.wong and rules.wong.leave is not None:
+        words.append(f"Leave the shoe at {rules.wong.leave:+}.")
+    return words

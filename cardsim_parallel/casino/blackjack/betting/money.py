@@ -4,60 +4,31 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from msgspec import Meta
 
 from cardsim_parallel.arrays import Floats
 from cardsim_parallel.casino.betting import MAX_COUNT, MAX_UNITS
 from cardsim_parallel.casino.blackjack.betting.bets_table import bets_table
+from cardsim_parallel.casino.blackjack.betting.purse import Purse, money
 from cardsim_parallel.casino.blackjack.betting.ramps import (
     ByCount,
     Prospect,
     best_back_counting,
     best_bets,
     prospect_of,
+    sized_back_counting,
+    sized_bets,
 )
-from cardsim_parallel.casino.blackjack.betting.summary import (
-    N0_AND_SCORE,
-    ROUNDS_AN_HOUR,
-    BlackjackFigures,
-)
+from cardsim_parallel.casino.blackjack.betting.summary import N0_AND_SCORE, BlackjackFigures
 from cardsim_parallel.casino.blackjack.codes import COUNT_ZERO
 from cardsim_parallel.content import Page, Table, amount, number, percent
 from cardsim_parallel.errors import InputError
-from cardsim_parallel.inputs.settings import Settings
 
-Positive = Annotated[float, Meta(gt=0, le=1e12)]
 KELLY_RISK = math.exp(-2)  # with a smaller bankroll than has this risk, these bets are too big
 TRUSTED_ERROR = 0.1  # of the win
 WAYS = {"best": "Every round", "back_counting": "Back-counting", "own": "The run's own"}
-
-
-class Purse(Settings, frozen=True):
-    """The arguments of `ramp`."""
-
-    bankroll: Positive
-    min: Annotated[float, Meta(ge=0.01, le=1e9)]
-    spread: Annotated[float, Meta(ge=1, le=MAX_UNITS)]
-    chip: Annotated[float, Meta(ge=0.01, le=1e9)] | None = None
-    rounds_per_hour: Positive = ROUNDS_AN_HOUR
-    hours: Positive | None = None
-    risk: Positive = 0.05
-
-    def __post_init__(self) -> None:
-        if self.risk >= 1:
-            raise InputError("risk is a share, below 1; write 5% as 0.05")
-        if self.bankroll < self.min:
-            raise InputError(
-                f"a bankroll of {_money(self.bankroll)} is too small for even one minimum bet of "
-                f"{_money(self.min)}"
-            )
-
-    @property
-    def smallest_chip(self) -> float:
-        return self.chip or next((x for x in (5, 1) if self.min % x == 0), self.min)
 
 
 @dataclass(frozen=True)
@@ -73,11 +44,11 @@ def ramp_page(figures: BlackjackFigures, purse: Purse) -> Page:
     by_count, rounds = figures.means_by_count(), figures.tally.total("hands")
     if not by_count.share.any():
         raise InputError("the run never sat down to play; lower game.wong.enter")
-    chip = purse.smallest_chip / purse.min
+    every_round, watching = _best_ramps(by_count, purse)
     own = figures.bets.by_count[COUNT_ZERO - MAX_COUNT : COUNT_ZERO + MAX_COUNT + 1]
     ways = {
-        "best": _way(best_bets(by_count, purse.spread, chip), by_count),
-        "back_counting": _way(best_back_counting(by_count, purse.spread, chip), by_count),
+        "best": _way(every_round, by_count),
+        "back_counting": _way(watching, by_count),
         "own": _Way(
             dict(enumerate((own / figures.bets.chips).tolist(), start=-MAX_COUNT)),
             Prospect(figures.ev.value or 0, (figures.sd.value or 0) ** 2),
@@ -108,9 +79,19 @@ def ramp_page(figures: BlackjackFigures, purse: Purse) -> Page:
             "\n".join(warnings),
             table,
             _results_table({name: found for name, (_, found) in shown.items()}, purse, figures),
-            f"For a config, in units of {_money(purse.min)}:\nramp = {_toml(best['ramp'])}",
+            f"For a config, in units of {money(purse.min)}:\n{_toml(best)}",
         ],
     )
+
+
+def _best_ramps(by_count: ByCount, purse: Purse) -> tuple[Floats, Floats | None]:
+    """Give the bets for playing every round, and for back-counting."""
+    limits, safe = purse.limits, purse.variance_per_win
+    if purse.max is None:
+        bets = best_bets(by_count, limits)
+        return bets, best_back_counting(by_count, limits, bets)
+    bets = sized_bets(by_count, limits, safe)
+    return bets, sized_back_counting(by_count, limits, safe, bets)
 
 
 def _way(bets: Floats | None, by_count: ByCount) -> _Way | None:
@@ -121,7 +102,7 @@ def _way(bets: Floats | None, by_count: ByCount) -> _Way | None:
 
 
 def _figures(way: _Way, purse: Purse, rounds: int) -> dict[str, Any]:
-    ev, variance = money = Prospect(
+    ev, variance = in_money = Prospect(
         way.prospect.ev * purse.min, way.prospect.variance * purse.min**2
     )
     can_lose = purse.bankroll - purse.min  # with less than the minimum left, a trip is over
@@ -129,56 +110,98 @@ def _figures(way: _Way, purse: Purse, rounds: int) -> dict[str, Any]:
     changes = [
         (count, bet) for (_, last), (count, bet) in itertools.pairwise(units.items()) if bet != last
     ]
+    error = math.sqrt(variance / rounds)  # rounds are all but uncorrelated
+    risk, n0 = in_money.lifetime_risk(purse.bankroll), in_money.n0
     return {
         "ramp": {str(count): amount(bet) for count, bet in changes},
         "base_bet": amount(units[min(units)]),
         "frequency": way.frequency,
         "win_per_hour": hour * ev,
-        "win_per_hour_se": hour * math.sqrt(variance / rounds),  # rounds are all but uncorrelated
+        "win_per_hour_se": hour * error,
         "sd_per_hour": math.sqrt(hour * variance),
-        "risk": money.lifetime_risk(purse.bankroll),
-        "trip_risk": purse.hours and money.trip_risk(can_lose, purse.hours * hour),
-        "bankroll_needed": money.bankroll_for(purse.risk),
-        "n0": money.n0,
-        "score_index": money.n0 and 1e6 / money.n0,
+        "risk": risk,
+        "meets_risk": risk <= purse.risk * (1 + 1e-9),
+        "trip_risk": purse.hours and in_money.trip_risk(can_lose, purse.hours * hour),
+        "bankroll_needed": in_money.bankroll_for(purse.risk),
+        # Both go with the square of the win, beside whose error that of the variance is small.
+        "n0": n0,
+        "n0_se": n0 and n0 * 2 * error / ev,
+        "score_index": n0 and 1e6 / n0,
+        "score_index_se": n0 and 1e6 / n0 * 2 * error / ev,
     }
 
 
 def _verdict(best: dict[str, Any], purse: Purse) -> str:
-    win = best["win_per_hour"]
-    if win <= 0:
+    if (win := best["win_per_hour"]) <= 0:
+        limits = f"a spread of {purse.limits.top:g}"
+        if purse.max:
+            limits = f"{money(purse.min)} to {money(purse.min * purse.limits.top)}"
         return (
-            f"This is a losing game: no ramp within a spread of {purse.spread:g} wins if every "
-            f"round is played. The one that loses least loses {_money(-win)} an hour."
+            f"This is a losing game: no ramp within {limits} wins if every round is played. The "
+            f"one that loses least loses {money(-win)} an hour."
         )
-    top = purse.min * max([1, *best["ramp"].values()])
+    if purse.max and not best["meets_risk"]:
+        return (
+            f"No bets on every round keep the risk to {purse.risk * 100:g}%; these are the least "
+            f"risky. {what_it_wins(best, purse)}"
+        )
+    return what_it_wins(best, purse)
+
+
+def what_it_wins(way: dict[str, Any], purse: Purse) -> str:
     return (
-        f"Betting {_money(purse.min)} to {_money(top)} wins {_money(win)} an hour. The risk of "
-        f"ever losing the bankroll of {_money(purse.bankroll)} is {percent(best['risk'], 1)}."
+        f"Betting {range_of_bets(way, purse)} wins {money(way['win_per_hour'])} an hour. The risk "
+        f"of ever losing the bankroll of {money(purse.bankroll)} is {percent(way['risk'], 1)}."
     )
+
+
+def range_of_bets(way: dict[str, Any], purse: Purse) -> str:
+    placed = [purse.min * units for units in (way["base_bet"], *way["ramp"].values()) if units]
+    return f"{money(min(placed))} to {money(max(placed))}"
 
 
 def _warnings(
     best: dict[str, Any], watching: dict[str, Any] | None, purse: Purse, figures: BlackjackFigures
 ) -> Iterator[str]:
-    if best["n0"] and best["risk"] > KELLY_RISK:
+    if purse.max:
+        yield from _sizing_warnings(best, watching, purse)
+    elif best["n0"] and best["risk"] > KELLY_RISK:
         kelly = best["bankroll_needed"] * math.log(KELLY_RISK) / math.log(purse.risk)
         yield (
-            f"The bankroll is too small for a minimum of {_money(purse.min)} at this spread: these "
+            f"The bankroll is too small for a minimum of {money(purse.min)} at this spread: these "
             f"bets are more than Kelly's for any bankroll below {kelly:,.0f}. It suits a minimum "
-            f"of {_money(purse.min * purse.bankroll / kelly)} or less, or perhaps a smaller spread."
+            f"of {money(purse.min * purse.bankroll / kelly)} or less, or perhaps a smaller spread."
         )
     if not best["n0"] and watching:
-        yield "It can be beaten only by sitting out the low counts: see back-counting below."
+        yield "It can be beaten only by back-counting, which sits out the low counts."
     # A clear loss needs no more shoes. A win must be measured well: the ramp was fitted to it.
     win, error = best["win_per_hour"], best["win_per_hour_se"]
     if win > -3 * error and error > TRUSTED_ERROR * win:
         shoes = figures.tally.trials * min(error / (TRUSTED_ERROR * abs(win) or 1), 10) ** 2
         yield (
-            f"The run is too short to trust: the win an hour is uncertain by {_money(error)}, and "
+            f"The run is too short to trust: the win an hour is uncertain by {money(error)}, and "
             "a ramp fitted to noise flatters it. Extend the run to "
             f"{float(f'{2 * shoes:.0e}'):,.0f} shoes or more."
         )
+
+
+def _sizing_warnings(
+    best: dict[str, Any], watching: dict[str, Any] | None, purse: Purse
+) -> Iterator[str]:
+    if best["n0"] and not best["meets_risk"]:
+        yield (
+            f"Playing every round at a minimum of {money(purse.min)} needs a bankroll of "
+            f"{best['bankroll_needed']:,.0f} for that risk."
+        )
+    if watching and not watching["meets_risk"]:
+        yield "No back-counter keeps to that risk either; the one shown is the least risky."
+    elif watching and best["n0"] and not best["meets_risk"]:
+        yield "The back-counter does keep to it, so the two columns are not at the same risk."
+    if (
+        purse.spread is None
+        and max(best["ramp"].values(), default=1) > MAX_UNITS - purse.limits.chip
+    ):
+        yield f"No bet is more than {MAX_UNITS:,} times the minimum, which is a config's limit."
 
 
 def _results_table(
@@ -219,10 +242,9 @@ def _results_table(
     return Table("Win and risk", ["", *ways], rows, note)
 
 
-def _toml(ramp: dict[str, float]) -> str:
-    steps = ", ".join(f"{count} = {round(bet, 6)}" for count, bet in ramp.items())
-    return f"{{ {steps} }}" if steps else "{}"
-
-
-def _money(value: float) -> str:
-    return f"{value:,.2f}".removesuffix(".00")
+def _toml(way: dict[str, Any]) -> str:
+    steps = ", ".join(f"{count} = {round(bet, 6)}" for count, bet in way["ramp"].items())
+    lines = [f"ramp = {{ {steps} }}" if steps else "ramp = {}"]
+    if way["base_bet"] != 1:
+        lines.append(f"base_bet = {round(way['base_bet'], 6)}")
+    return "\n".join(lines)

@@ -23,6 +23,7 @@ RUIN_RISKS = ("0.01", "0.05", "0.135")
 ROUNDS_AN_HOUR = 100
 TABLE_SQUARES = "table squares"  # of what all our seats win in a round
 FEW_HANDS = 200  # at a count: too few for their own scatter to give their error
+RARE_SHARE = 0.005  # of hands: the least that either end of the table by count holds
 SURE_ERRORS = 20
 N0_AND_SCORE = (
     "After N0 rounds the expected win equals one standard deviation. SCORE is the win per 100 "
@@ -220,14 +221,37 @@ class BlackjackFigures:
         return found
 
     def _count_table(self) -> Table:
-        by_count = self._by_count
-        ends = {min(by_count): " or less", max(by_count): " or more"}
-        rows = [
-            [f"{count:+}{ends.get(count, '')}", str(frequency), str(edge)]
-            for count, (frequency, edge) in by_count.items()
-            if frequency.value
-        ]
+        """Give each count a row, but join the rare ones at either end."""
+        hands = np.array(self.tally.sums["hands at"], np.int64)
+        least, counts = max(RARE_SHARE * hands.sum(), 1), self.reported
+        low = int(np.argmax(hands.cumsum() >= least))
+        high = len(hands) - 1 - int(np.argmax(hands[::-1].cumsum() >= least))
+        spans = [range(len(hands))]
+        if low < high and hands.any():
+            middle = (range(at, at + 1) for at in range(low + 1, high) if hands[at])
+            spans = [range(low + 1), *middle, range(high, len(hands))]
+        rows = []
+        for span in spans if hands.any() else ():
+            label = f"{counts[span[0]]:+}" + " or more" * (span.stop == len(hands))
+            if span.start == 0:
+                label = f"{counts[span[-1]]:+} or less" if spans[1:] else "Any"
+            rows.append([label, *map(str, self._joined(span))])
         return Table(f"By {self.count_name.lower()}", ["Count", "Share of hands", "Edge"], rows)
+
+    def _joined(self, places: range) -> tuple[Estimate, Estimate]:
+        """Give the frequency and the edge of some neighbouring counts together."""
+        each = [self._by_count[self.reported[at]] for at in places]
+        if len(each) == 1:
+            return each[0]
+        hands, net = (
+            sum(self.tally.total(x, at) for at in places) for x in ("hands at", "flat at")
+        )
+        squares = int(self.tally.histograms["flat squares at"][places].sum())
+        # Such counts come in the same shoes, so the errors of their frequencies add up. Rounds are
+        # all but uncorrelated, unless they are one table's.
+        share = hands / self.tally.total("hands"), sum(x.se or 0 for x, _ in each)
+        edge = net / hands / self.ticks, math.sqrt(squares * self.table_factor) / hands / self.ticks
+        return Estimate(*share, percent=True), Estimate(*edge, percent=True)
 
     def _variance(self, squares: str) -> Fraction:
         """Of a hand's net, in ticks; or with TABLE_SQUARES, of our seats' mean net in a round."""

@@ -61,7 +61,7 @@ class Dealer:
     def deal(self, shoes: Shoes, plainly: bool = False) -> Rounds:
         """With our nets alone. With `spots` they are added up, as one player's round.
 
-        Only the plain kernel gives `dealers_second`.
+        Only the plain kernel gives `dealers_turn`.
         """
         decks = self.rules.decks
         cards = shoes.shuffled(decks, self.depth, LABELS)
@@ -104,7 +104,7 @@ class Dealer:
 
 def _replace_rows(played: Rounds, rows: Ints, again: Rounds) -> None:
     played.nets[rows], played.rounds[rows] = again.nets, again.rounds
-    played.dealers_second[rows] = again.dealers_second
+    played.dealers_turn[rows] = again.dealers_turn
 
 
 def _counter(rules: BlackjackSettings, count: Count) -> Counter:
@@ -119,6 +119,7 @@ def _counter(rules: BlackjackSettings, count: Count) -> Counter:
         spots=by_count(rules.spots, rules.players),
         enter=0 if enter is None else COUNT_ZERO + enter,
         leave=-1 if leave is None else COUNT_ZERO + leave,
+        ace_adjust=float(count.ace_adjust * count.tags.scale) if count.ace_adjust else None,
     )
     first = count.of(np.array(counter.initial), np.array(rules.cards))
     if leave is not None and first <= leave:

@@ -64,6 +64,7 @@ class Counter(NamedTuple):
     spots: Ints  # our hands, by count
     enter: int  # we watch until this count, and leave at the next; both as codes.py holds counts
     leave: int
+    ace_adjust: float | None  # in whole tags, for each extra ace; None is compiled away
 
 
 class Rounds(NamedTuple):
@@ -71,7 +72,7 @@ class Rounds(NamedTuple):
 
     nets: Array  # ticks for a bet of one unit, by shoe, round and seat
     starts: Array  # by shoe and round, like the next three: the cards gone before it
-    dealers_second: Array  # the place of that card, or of the next one if the dealer took none
+    dealers_turn: Array  # the cards gone once every seat has played
     counts: Array  # what the bet was sized on, as codes.py holds counts; unset without a count
     spots: Bytes  # the hands that we bet on, which is none while watching; likewise
     rounds: Ints  # by shoe, like the next two
@@ -105,7 +106,7 @@ def count_cards(cards: Bytes, burn: int, counter: Counter, running: Array) -> No
 
 
 @helper
-def count_of(counter: Counter, running: int, unseen: int, steps: int) -> int:
+def count_of(counter: Counter, running: float, unseen: int, steps: int) -> int:
     """From the lowest count, in so many steps to a whole one."""
     count = running * counter.per_unseen[unsigned(unseen)] * steps
     count += COUNT_ZERO * steps + counter.offset - math.copysign(counter.pull, count)
@@ -258,7 +259,7 @@ def play_round(
     tables: Tables,
     counter: Counter | None,
 ) -> tuple[int, int]:
-    """Fill in each seat's net for one unit. Returns the cards gone, and `dealers_second`."""
+    """Fill in each seat's net for one unit. Returns the cards gone, and `dealers_turn`."""
     gone = start + 2 * seats + 1
     up, hole = draw(cards, start + seats), draw(cards, gone) * deal.hole_card
     now = Round(cards, running, start, seats, up, hole)
@@ -272,7 +273,7 @@ def play_round(
     if deal.original_bets_only:  # which would give back a double or a split, though it has bust
         for hand in range(noted):
             undecided |= notes[hand, STAKE] * notes[hand, SEAT_HANDS] > 1
-    dealer, second = now.up + now.hole, start + 2 * seats + 1 if deal.hole_card else gone
+    dealer, turn = now.up + now.hole, gone
     if not deal.hole_card and (live or (undecided and now.up >= 10)):
         dealer, gone = dealer + draw(cards, gone), gone + 1
     natural = dealer == BLACKJACK
@@ -289,7 +290,7 @@ def play_round(
         nets[unsigned(seat)] = net
     last = notes[unsigned(noted)]
     last[SEAT], last[SCORE], last[INSURED], last[END] = DEALER, score, insured, gone
-    return gone, second
+    return gone, turn
 
 
 @helper
@@ -305,8 +306,28 @@ def take_seats(
 
 
 @helper
-def betting_count(deal: Deal, counter: Counter, running: Array, gone: int) -> int:
-    return count_of(counter, running[unsigned(gone)], deal.size + deal.burn - gone, 1)
+def aces_among(cards: Bytes, start: int, stop: int, ace_adjust: float | None) -> int:
+    """Count them only for a player who keeps a side count."""
+    aces = 0
+    if ace_adjust is not None:
+        for place in range(start, stop):
+            aces += cards[unsigned(place)] == ACE
+    return aces
+
+
+@helper
+def with_aces(running: int, aces: int, unseen: int, ace_adjust: float | None) -> float:
+    """Adjust a running count for the aces, among so many unseen cards, beyond their usual share."""
+    if ace_adjust is None:
+        return running
+    return running + ace_adjust * (aces - (unseen + 6) // 13)  # to the nearest whole ace
+
+
+@helper
+def betting_count(deal: Deal, counter: Counter, running: Array, gone: int, aces_seen: int) -> int:
+    unseen, aces = deal.size + deal.burn - gone, deal.size // 13 - aces_seen
+    adjusted = with_aces(running[unsigned(gone)], aces, unseen, counter.ace_adjust)
+    return count_of(counter, adjusted, unseen, 1)
 
 
 @kernel
@@ -324,16 +345,18 @@ def _play_shoes(
         if counter is not None:
             count_cards(cards, deal.burn, counter, running)
         rounds, start, gone, seated, ours = 0, deal.burn, deal.burn, False, deal.ours
+        aces = 0
         while gone < deal.cut:
             at = unsigned(rounds)
             if counter is not None:
-                count = betting_count(deal, counter, running, gone)
+                aces += aces_among(cards, start, gone, counter.ace_adjust)
+                count = betting_count(deal, counter, running, gone, aces)
                 if count <= counter.leave:
                     break
                 ours, seated = take_seats(count, seated, counter, played, shoe, at)
             start = played.starts[shoe, at] = gone
             nets, page = played.nets[shoe, at], played.notes[min(rounds, len(played.notes) - 1)]
-            gone, played.dealers_second[shoe, at] = play_round(
+            gone, played.dealers_turn[shoe, at] = play_round(
                 cards, running, start, deal.others + ours, nets, page, deal, tables, counter
             )
             if gone > len(cards):
@@ -374,7 +397,7 @@ def room_for_rounds(
     return Rounds(
         nets=(np.empty if fewest == seats else np.zeros)((*by_round, seats), np.int16),
         starts=np.empty(by_round, np.uint16),
-        dealers_second=np.empty(by_round, np.uint16),
+        dealers_turn=np.empty(by_round, np.uint16),
         counts=np.empty(by_round, np.uint16),
         spots=np.empty(by_round, np.uint8),
         rounds=np.empty(len(shoes), np.int64),

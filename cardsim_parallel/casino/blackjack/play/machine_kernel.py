@@ -17,6 +17,7 @@ from cardsim_parallel.casino.blackjack.play.kernel import (
     Deal,
     Round,
     Rounds,
+    aces_among,
     betting_count,
     count_cards,
     count_now,
@@ -104,16 +105,23 @@ def play_plainly(
 
 @helper
 def read_log(
-    lane: int, shoe: int, lanes: Lanes, played: Rounds, deal: Deal, counter: Counter | None
+    lane: int,
+    shoe: int,
+    cards: Bytes,
+    lanes: Lanes,
+    played: Rounds,
+    deal: Deal,
+    counter: Counter | None,
 ) -> None:
     """Fill in a shoe's rounds up to its cut card, as the plain kernel would have."""
     log, depth = lanes.log[lane], lanes.running.shape[1] - 1
     log[lanes.logged[lane]] = depth + 1  # a round that the cards did not finish
-    rounds, start, gone, seated = 0, deal.burn, deal.burn, False
+    rounds, start, gone, seated, aces = 0, deal.burn, deal.burn, False, 0
     while gone < deal.cut:
         at = unsigned(rounds)
         if counter is not None:
-            count = betting_count(deal, counter, lanes.running[lane], gone)
+            aces += aces_among(cards, start, gone, counter.ace_adjust)
+            count = betting_count(deal, counter, lanes.running[lane], gone, aces)
             if count <= counter.leave:
                 break
             _, seated = take_seats(count, seated, counter, played, shoe, at)
@@ -167,7 +175,7 @@ def _run_machine(
                         lane, shoes[rows[lane]], gone, lanes, played, deal, tables, counter
                     )
         for lane in range(LANES):
-            read_log(lane, rows[lane], lanes, played, deal, counter)
+            read_log(lane, rows[lane], shoes[rows[lane]], lanes, played, deal, counter)
 
 
 @helper
@@ -183,7 +191,7 @@ def put_four(row: Ints, a: int, b: int, c: int, d: int) -> None:
 def run_machine(
     shoes: Bytes, machine: Machine, deal: Deal, tables: Tables, counter: Counter | None
 ) -> Rounds:
-    """What `play_shoes` gives for whole rows, except that `dealers_second` is unset."""
+    """What `play_shoes` gives for whole rows, except that `dealers_turn` is unset."""
     depth = shoes.shape[1]
     require(
         deal.others + deal.ours == 1, deal.cut <= depth <= deal.size, len(machine.entries) <= LEAVE

@@ -1,26 +1,32 @@
-"""Blackjack's side bets, on the first two cards, the up card and the dealer's blackjack."""
+"""Side bets on our first two cards, the up card and the dealer's blackjack."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
 from cardsim_parallel.arrays import Array, Ints
 from cardsim_parallel.casino.bets.bet import Bet, LinesByCards, first_lines
-from cardsim_parallel.casino.bets.book import BetBook, BuiltIn
-from cardsim_parallel.casino.bets.two_cards import RANK, SUIT, cards_matching, two_cards_hold
+from cardsim_parallel.casino.bets.two_cards import (
+    RANK,
+    SUIT,
+    any_card_matching,
+    cards_matching,
+    two_cards_hold,
+)
 from cardsim_parallel.casino.blackjack.rules import hand_of
-from cardsim_parallel.casino.blackjack.settings import BlackjackSettings, SideBetSettings, SideLine
+from cardsim_parallel.casino.blackjack.settings import SideLine
 from cardsim_parallel.casino.cards.text import ALIKE, DECK, VALUE_OF, detail_in
-from cardsim_parallel.inputs.vocabulary import shipped_toml
 
+SIDE_ROUNDS = "side rounds"  # in the tally
 VALUE = VALUE_OF[:DECK].astype(np.int64)
 # By the up card and the dealer's second card.
 DEALER_BLACKJACK = (np.multiply.outer(VALUE, VALUE) == 10) & (np.add.outer(VALUE, VALUE) == 11)
 
 
 class SideBet(Bet):
-    hands_column = "side rounds"
+    hands_column = SIDE_ROUNDS
 
     def __init__(self, name: str, lines: Sequence[SideLine]) -> None:
         super().__init__(name, lines)
@@ -53,20 +59,25 @@ class SideBet(Bet):
         return LinesByCards(ALIKE[self.needs][:DECK], lines)
 
 
-def side_bet_book(rules: BlackjackSettings) -> BetBook[SideBet]:
-    bets = shipped_toml(__package__, "bets.toml")
-    built_in = BuiltIn(bets, {}, SideBetSettings, SideBet, key_prefix="side_")
-    return BetBook(built_in, rules.decks, rules.side_bets, rules.side_counts)
+def three_cards_hold(line: SideLine) -> Array:
+    """By first card, second card and up card: whether a line's conditions on those hold."""
+    conditions = line.conditions
+    holds = two_cards_hold(conditions)[:, :, None] & any_card_matching(
+        conditions.get("up", ["any"])
+    )
+    for key in conditions.keys() & _facts().keys():
+        holds = holds & np.isin(_facts()[key], conditions[key])
+    if "three_cards" in conditions:
+        in_any_order = np.zeros_like(holds)
+        for pattern in conditions["three_cards"]:
+            for first, second, up in itertools.permutations(cards_matching(pattern, 3)):
+                in_any_order |= first[:, None, None] & second[:, None] & up
+        holds = holds & in_any_order
+    return np.asarray(holds)
 
 
 def _holds(line: SideLine) -> Array:
-    conditions = line.conditions
-    ups = np.zeros(DECK, bool)
-    for pattern in conditions.get("up", ["any"]):
-        ups |= cards_matching(pattern, 1)[0]
-    holds = two_cards_hold(conditions)[:, :, None] & ups
-    for key in conditions.keys() & _facts().keys():
-        holds = holds & np.isin(_facts()[key], conditions[key])
+    conditions, holds = line.conditions, three_cards_hold(line)
     allowed = conditions.get("dealer_blackjack", (False, True))
     with_blackjack = holds & (True in allowed) & DEALER_BLACKJACK.any(axis=1)
     holds = holds & (False in allowed)
@@ -92,4 +103,6 @@ def _facts() -> dict[str, Array]:
         "flush": (suits == suits[0]).all(axis=0),
         "straight": ((middle == low + 1) & (high == low + 2)) | ace_high,
         "three_of_a_kind": low == high,
+        "matches": (RANK[cards[:2]] == RANK[cards[2]]).sum(axis=0),
+        "suited_matches": (cards[:2] == cards[2]).sum(axis=0),
     }

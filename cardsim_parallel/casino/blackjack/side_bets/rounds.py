@@ -4,11 +4,14 @@ from functools import cached_property
 
 import numpy as np
 
-from cardsim_parallel.arrays import Array, Bytes
+from cardsim_parallel.arrays import Array, Bytes, Ints
 from cardsim_parallel.casino.bets.bet import Bet
 from cardsim_parallel.casino.bets.dealt import Seen
 from cardsim_parallel.casino.blackjack.play.dealer import Dealer
+from cardsim_parallel.casino.blackjack.settings import MOST_DEALER_CARDS
 from cardsim_parallel.casino.blackjack.side_bets.bets import DEALER_BLACKJACK, SideBet
+from cardsim_parallel.casino.blackjack.side_bets.dealer_bets import DealerBet
+from cardsim_parallel.casino.blackjack.side_bets.dealer_kernel import find_dealer_lines
 from cardsim_parallel.casino.blackjack.side_bets.rounds_kernel import Places, find_lines
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import ALIKE, CODES, POINTS
@@ -35,14 +38,9 @@ class SideRounds:
     @cached_property
     def cards(self) -> Bytes:
         """Up to the dealer's second card of the last round, or the card that it would have been."""
-        dealer, last = self.dealer, np.maximum(self.hands - 1, 0)
-        needed = 1 + self.played.dealers_second[np.arange(len(last)), last] * (self.hands > 0)
-        self.shoes.require(np.minimum(needed, dealer.size))
-        if needed.max() > dealer.size:
-            cards, _ = dealer.with_discards(self.shoes, self.played.last_start, CODES)
-        else:
-            cards = self.shoes.shuffled(dealer.rules.decks, int(needed.max()), CODES)
-        return ALIKE["suits"][cards] if self.shoes.from_file else cards
+        needed = self._last_turn + (not self.dealer.rules.hole_card)
+        self.shoes.require(np.minimum(needed, self.dealer.size))
+        return self._cards_to(max(1, int(needed.max())))[0]
 
     @cached_property
     def points(self) -> Bytes:
@@ -50,12 +48,43 @@ class SideRounds:
 
     def codes(self, bet: Bet) -> Array:
         if bet not in self._codes:
-            assert isinstance(bet, SideBet)
-            rules, played = self.dealer.rules, self.played
-            places = Places(rules.others, self._seats, played.dealers_second)
-            lines = bet.line_of_cards
-            self._codes[bet] = find_lines(self.cards, self.seen, places, DEALER_BLACKJACK, lines)
+            rules = self.dealer.rules
+            places = Places(rules.others, self._seats, self.played.dealers_turn, rules.hole_card)
+            if isinstance(bet, DealerBet):
+                found, needed = find_dealer_lines(
+                    *self._cards_ahead, self.seen, places, self.dealer.tables, bet.table
+                )
+                self.shoes.require(np.minimum(needed, self.dealer.size))
+            else:
+                assert isinstance(bet, SideBet)
+                found = find_lines(
+                    self.cards, self.seen, places, DEALER_BLACKJACK, bet.line_of_cards
+                )
+            self._codes[bet] = found
         return self._codes[bet]
+
+    @cached_property
+    def _last_turn(self) -> Ints:
+        """By shoe: the cards gone when the dealer's turn came in the last round."""
+        last = np.maximum(self.hands - 1, 0)
+        return np.asarray(
+            self.played.dealers_turn[np.arange(len(last)), last] * (self.hands > 0), np.int64
+        )
+
+    @cached_property
+    def _cards_ahead(self) -> tuple[Bytes, Ints]:
+        """Enough to finish every hand of the dealer's."""
+        return self._cards_to(int(self._last_turn.max()) + MOST_DEALER_CARDS)
+
+    def _cards_to(self, depth: int) -> tuple[Bytes, Ints]:
+        """Give so many cards of each shoe, and how many of those it really has."""
+        dealer, decks = self.dealer, self.dealer.rules.decks
+        if depth > dealer.size:
+            cards, available = dealer.with_discards(self.shoes, self.played.last_start, CODES)
+        else:
+            cards = self.shoes.shuffled(decks, depth, CODES)
+            available = np.minimum(self.shoes.sizes(decks), depth)
+        return ALIKE["suits"][cards] if self.shoes.from_file else cards, available
 
     @cached_property
     def _seats(self) -> Bytes:

@@ -15,13 +15,14 @@ class Places(NamedTuple):
 
     seat: int  # ours, from 0
     seats: Bytes  # by shoe and round, like the next
-    dealers_second: Array  # its place in the shoe
+    dealers_turn: Array  # the cards gone once every seat has played
+    hole_card: bool
 
 
 def find_lines(cards: Bytes, seen: Seen, places: Places, blackjack: Array, lines: Bytes) -> Bytes:
     """The last two are `side_bets.DEALER_BLACKJACK` and a bet's `line_of_cards`."""
     shoes, rounds = seen.sizes.shape
-    require(seen.fits(cards), places.seats.shape == places.dealers_second.shape == (shoes, rounds))
+    require(seen.fits(cards), places.seats.shape == places.dealers_turn.shape == (shoes, rounds))
     found = np.full((shoes, rounds), NO_HAND, np.uint8)
     _find_lines(cards, seen, places, blackjack.view(np.uint8), lines, found)
     return found
@@ -37,5 +38,6 @@ def _find_lines(
             dealt, seats = cards[shoe, gone:], places.seats[shoe, i]
             gone += seen.cards_of[seen.sizes[shoe, i]]
             first, up, second = dealt[places.seat], dealt[seats], dealt[seats + 1 + places.seat]
-            hole = cards[shoe, places.dealers_second[shoe, i]]
+            turn = places.dealers_turn[shoe, i]
+            hole = dealt[2 * seats + 1] if places.hole_card else cards[shoe, turn]
             found[shoe, i] = lines[first, second, up, blackjack[up, hole]]

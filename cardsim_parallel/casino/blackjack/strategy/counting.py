@@ -29,7 +29,7 @@ class Count:
         self.rounding = rules.rounding or "floor"
         usual_start = 4 - 4 * rules.decks if is_ko else 0
         self.initial = usual_start if rules.initial_count is None else rules.initial_count
-        self.decks = rules.decks
+        self.decks, self.ace_adjust = rules.decks, rules.ace_adjust or 0
         self.title = f"Tags of {rules.count}" if isinstance(rules.count, str) else "Tags"
 
     @property
@@ -84,7 +84,20 @@ class Count:
             "whole-decks": "divided by the whole decks left",
         }[self.true_count]
         ending = "" if self.rounding == "none" else f", and rounded {rounded}"
-        return f"{self.title}: {tags}. The count starts at {self.initial}, is {how}{ending}."
+        words = f"{self.title}: {tags}. The count starts at {self.initial}, is {how}{ending}."
+        if self.ace_adjust:
+            words += (
+                f" For the bet only, first add {self.ace_adjust:g} to the running count for each "
+                "unseen ace beyond one in 13 cards, or take it off for each one short."
+            )
+        return words
+
+    @property
+    def betting_tags(self) -> Floats:
+        """From A to T. A side count comes to the same as a lower tag for the ace."""
+        tags = self.tags.by_rank[:10] / self.tags.scale
+        tags[0] -= self.ace_adjust
+        return tags
 
     def reported(self) -> range:
         """The counts that are reported apart. The two ends take in all beyond them."""

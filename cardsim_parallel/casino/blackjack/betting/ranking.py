@@ -1,0 +1,77 @@
+"""Several games side by side, for one player's bankroll and risk."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from cardsim_parallel.casino.blackjack.betting.money import range_of_bets
+from cardsim_parallel.casino.blackjack.betting.purse import Purse, money
+from cardsim_parallel.casino.blackjack.betting.summary import N0_AND_SCORE
+from cardsim_parallel.content import Page, Table, percent
+from cardsim_parallel.stats.estimate import Estimate
+
+
+def ranking_page(answers: Mapping[str, dict[str, Any]], purse: Purse) -> Page:
+    """Rank what `ramp` says of each folder, by its name. Each answer also has its `rules`."""
+    games = []
+    for name, answer in answers.items():
+        win = _win_at_risk(answer, purse)
+        games.append({"folder": name, "win_at_risk": win.value, "win_at_risk_se": win.se, **answer})
+    games.sort(key=lambda game: _merit(game, purse), reverse=True)
+    header = ["Game", "Win an hour", "SCORE", "N0, in rounds"]
+    rows = [
+        [x["folder"], *(str(_estimate(x, key)) for key in ("win_at_risk", "score_index", "n0"))]
+        for x in games
+    ]
+    risk = f"{100 * purse.risk:g}%"
+    note = f"Each game's bets are scaled to a risk of {risk}, whatever its minimum would then be."
+    if purse.max:
+        header += ["Risk", "Bets"]
+        for row, game in zip(rows, games, strict=True):
+            row += [percent(game["risk"], 1), range_of_bets(game, purse)]
+        note = f"Each game has the bets that win most at a risk of {risk} or less, or its safest."
+    note += f" Every round is played. ± is a standard error. {N0_AND_SCORE}."
+    title = f"The games for a bankroll of {money(purse.bankroll)}, the best first"
+    details = [f"{x['folder']}: {' '.join([x['rules'] + '.', *x['warnings']])}" for x in games]
+    verdict = _verdict(games, purse)
+    return Page(
+        {"verdict": verdict, "games": games},
+        [verdict, Table(title, header, rows, note), "\n".join(details)],
+    )
+
+
+def _win_at_risk(answer: dict[str, Any], purse: Purse) -> Estimate:
+    win = _estimate(answer, "win_per_hour")
+    if purse.max or not answer["n0"]:
+        return win
+    # Scaled to a risk, the win goes with the square of the edge, and so has twice the error.
+    scaled = win * (purse.bankroll / answer["bankroll_needed"])
+    return Estimate(scaled.value, 2 * (scaled.se or 0))
+
+
+def _merit(game: dict[str, Any], purse: Purse) -> tuple[bool, float, float]:
+    """Rank by the win. Games that cannot keep to the risk follow, the safest first."""
+    is_safe = _is_safe(game, purse)
+    return is_safe, 0 if is_safe else -game["risk"], game["win_at_risk"]
+
+
+def _is_safe(game: dict[str, Any], purse: Purse) -> bool:
+    return bool(game["meets_risk"] if purse.max else game["n0"])
+
+
+def _verdict(games: list[dict[str, Any]], purse: Purse) -> str:
+    best, *others = games
+    if not best["n0"]:
+        return "Every one is a losing game if every round is played."
+    if not _is_safe(best, purse):
+        return f"None keeps the risk to {100 * purse.risk:g}%. The safest is {best['folder']}."
+    verdict = f"{best['folder']} wins most: {_estimate(best, 'win_at_risk')} an hour."
+    if others and _is_safe(second := others[0], purse):
+        error = math.hypot(best["win_at_risk_se"], second["win_at_risk_se"])
+        if best["win_at_risk"] - second["win_at_risk"] < 2 * error:
+            verdict += f" These runs are too short to tell it from {second['folder']}."
+    return verdict
+
+
+def _estimate(game: Mapping[str, Any], key: str) -> Estimate:
+    return Estimate(game[key], game[f"{key}_se"])

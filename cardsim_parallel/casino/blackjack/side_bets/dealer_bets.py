@@ -1,0 +1,103 @@
+"""Side bets on the dealer's final hand."""
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cardsim_parallel.arrays import Array, Ints
+from cardsim_parallel.casino.bets.bet import Bet, LinesByTerms, first_lines, never_pays
+from cardsim_parallel.casino.bets.two_cards import any_card_matching
+from cardsim_parallel.casino.blackjack.settings import MOST_DEALER_CARDS, SideLine
+from cardsim_parallel.casino.blackjack.side_bets.bets import SIDE_ROUNDS, three_cards_hold
+from cardsim_parallel.casino.blackjack.side_bets.dealer_kernel import (
+    FIRST_TOTAL,
+    MIXED,
+    SUITED,
+    DealerTable,
+)
+from cardsim_parallel.casino.blackjack.side_bets.dealer_terms import TermCounter, terms_of
+from cardsim_parallel.casino.cards.text import DECK, MAX_DECKS, detail_in, most_detailed
+
+FINAL_HAND_KEYS = {
+    "dealer_total",
+    "dealer_cards",
+    "dealer_last",
+    "dealer_suited",
+    "dealer_same_colour",
+}
+HIGHEST_TOTAL = 26
+
+
+class _Priced(NamedTuple):
+    table: DealerTable
+    terms: LinesByTerms
+    counter: TermCounter
+
+
+class DealerBet(Bet):
+    """Its lines may also ask about our two cards and the up card."""
+
+    hands_column = SIDE_ROUNDS
+
+    def __init__(self, name: str, lines: Sequence[SideLine], hit_soft_17: bool) -> None:
+        super().__init__(name, lines)
+        self._key = tuple(lines), hit_soft_17  # a worker gets this, and never needs the terms
+        self.table = table = _priced(*self._key).table
+        by_suit = (table.class_of_ending != table.class_of_ending[:, [MIXED]]).any()
+        details = detail_in(table.class_of_start, 3), detail_in(table.class_of_ending, 1)
+        self.needs = "suits" if by_suit else most_detailed(details)
+
+    def ways(self, left: Ints) -> list[int]:
+        """Of ordered cards: as many as the longest hand that the bet tells apart."""
+        return _priced(*self._key).counter.ways(left)
+
+    def by_cards(self) -> LinesByTerms:
+        return _priced(*self._key).terms
+
+
+@functools.lru_cache(maxsize=128)
+def _priced(lines: tuple[SideLine, ...], hit_soft_17: bool) -> _Priced:
+    class_of_start, starts = _classes([three_cards_hold(line) for line in lines])
+    class_of_ending, endings = _classes([_ending_holds(line) for line in lines])
+    holding = (np.outer(start, ending) for start, ending in zip(starts, endings, strict=True))
+    line_of = first_lines(holding, (starts.shape[1], endings.shape[1]), refuse_idle=False)
+    table = DealerTable(class_of_start, class_of_ending, line_of)
+    terms = terms_of(table, loss=len(lines), hit_soft_17=hit_soft_17)
+    counter = TermCounter(terms, len(lines))
+    for line, ways in enumerate(counter.ways(np.full(DECK, MAX_DECKS))[:-1]):
+        if not ways:
+            raise never_pays(line)
+    return _Priced(table, terms, counter)
+
+
+def _ending_holds(line: SideLine) -> Array:
+    """As `DealerTable.class_of_ending` is laid out: whether the line's conditions on those hold."""
+    last, likeness, total, cards = np.ogrid[
+        :DECK, : SUITED + 1, FIRST_TOTAL : HIGHEST_TOTAL + 1, : MOST_DEALER_CARDS + 1
+    ]
+    conditions = line.conditions
+    totals = conditions.get("dealer_total", range(HIGHEST_TOTAL + 1))
+    holds = np.isin(total, [x for x in totals if x != "bust"]) | ((total > 21) & ("bust" in totals))
+    holds = holds & any_card_matching(conditions.get("dealer_last", ["any"]))[last]
+    facts = {
+        "dealer_cards": cards,
+        "dealer_suited": likeness == SUITED,
+        "dealer_same_colour": likeness != MIXED,
+        "dealer_blackjack": (total == 21) & (cards == 2),
+    }
+    for key, fact in facts.items():
+        holds = holds & np.isin(fact, conditions.get(key, fact))
+    return np.asarray(holds)
+
+
+def _classes(holding: list[Array]) -> tuple[Array, Array]:
+    """Number the cases, alike where the same lines hold. Also gives those, by line and class."""
+    classes = np.zeros(holding[0].size, np.int64)
+    for holds in holding:
+        _, examples, classes = np.unique(
+            2 * classes + holds.reshape(-1), return_index=True, return_inverse=True
+        )
+    by_class = np.array([holds.reshape(-1)[examples] for holds in holding])
+    return classes.reshape(holding[0].shape).astype(np.int32), by_class
