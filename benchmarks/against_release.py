@@ -1,4 +1,4 @@
-"""Commands against release 1.1.0, and games against 1.0.0, in turn. It needs the git history.
+"""The shipped configs against an earlier commit, in turn: `python against_release.py COMMIT`.
 
 Each version runs in processes of its own, through its public names alone.
 """
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from timing import CHECKOUT, CONFIGS, compare, environment, released, report, seconds
 
-RELEASE, LATEST, ROUNDS = "c0be67d", "84e292c", 9
+ROUNDS = 9
 ONE_WORKER = {  # the config, its trials if not its own, and any change to its [game]
     "Baccarat, one worker": ("baccarat_8deck", None, {}),
     "The EZ config": ("baccarat_ez", None, {}),
@@ -66,9 +66,8 @@ def show(what: str, ratio: float, old: float, new: float) -> None:
 
 
 if __name__ == "__main__":
-    with released(LATEST) as release:
+    with released(sys.argv[1]) as release:
         for what, name in COMMANDS.items():
-            whole_command(f"{what}, 1.1.0", release, name)
-    with released(RELEASE) as release:
+            whole_command(what, release, name)
         for what, case in ONE_WORKER.items():
-            one_worker(f"{what}, 1.0.0", release, *case)
+            one_worker(what, release, *case)

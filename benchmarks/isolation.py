@@ -1,19 +1,17 @@
-"""What isolating iterations costs a body that changes nothing, against 1.1.0, which did not.
+"""What our loop costs a body that only reads, isolation included, against a bare `for` loop.
 
-Each loop is sized to take 1.1.0 five seconds, and runs in a new process, workers' start included.
-Memory is the sum of the peaks of that process and its workers. It needs Linux, SciPy and pandas.
+Each is sized to take the bare loop two seconds, and runs in a new process. Memory is that process's
+peak. It needs Linux, SciPy and pandas.
 """
 
 import statistics
 import subprocess
 import sys
-from pathlib import Path
 
-from timing import CHECKOUT, environment, released, report
+from timing import report
 
-RELEASE, ROUNDS, LOOP_SECONDS, TRIAL_RUN = "84e292c", 3, 5, 10_000
+ROUNDS, LOOP_SECONDS, TRIAL_RUN = 3, 2, 10_000
 BODIES = {  # how it is set up, and what an iteration gives
-    "Trivial": ("", "rng.random()"),
     "100 MB array": (
         "data = np.random.default_rng(0).random(12_500_000)",
         "data[rng.integers(len(data), size=100)].mean()",
@@ -32,44 +30,36 @@ BODIES = {  # how it is set up, and what an iteration gives
     ),
 }
 CALLS = {
-    "parfor": "parfor(lambda i, rng: {result}, n, seed=1, workers={workers})",
-    "study": "study(lambda rng: {result}, trials=n, seed=1, workers={workers})",
+    "parfor": "parfor(lambda i, rng: {result}, n, seed=1, workers=1)",
+    "study": "study(lambda rng: {result}, trials=n, seed=1, workers=1)",
 }
+BARE = "rng = np.random.default_rng(1); [{result} for i in range(n)]"
 SCRIPT = """
-import re, time, numpy as np, psutil
+import re, time, numpy as np
 from cardsim_parallel import parfor, study
 {setup}
 for n in {lengths}:
     start = time.perf_counter()
     {call}
     seconds = time.perf_counter() - start
-processes = [psutil.Process(), *psutil.Process().children()]
-peaks = [re.search(r"VmHWM:\\s*(\\d+)", open(f"/proc/{{x.pid}}/status").read()) for x in processes]
-print(seconds, sum(int(peak[1]) for peak in peaks) / 1000)
+print(seconds, int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1000)
 """
 
 
-def measure(version: Path, setup: str, call: str, *lengths: int) -> tuple[float, float]:
-    """The seconds that the last loop takes, and the megabytes of all."""
-    script = SCRIPT.format(setup=setup, call=call, lengths=lengths)
-    printed = subprocess.check_output([sys.executable, "-Pc", script], env=environment(version))
-    seconds, megabytes = map(float, printed.split())
-    return seconds, megabytes
-
-
-def compare_versions(release: Path, body: str, kind: str, workers: int) -> None:
+def measure(body: str, call: str, *lengths: int) -> list[float]:
+    """The seconds that the last loop takes, and the megabytes of the process."""
     setup, result = BODIES[body]
-    call = CALLS[kind].format(result=result, workers=workers)
-    n = round(TRIAL_RUN * LOOP_SECONDS / measure(release, setup, call, 100, TRIAL_RUN)[0])
-    pairs = [[measure(x, setup, call, n) for x in (release, CHECKOUT)] for _ in range(ROUNDS)]
-    time, memory = (statistics.median(new[k] / old[k] for old, new in pairs) for k in (0, 1))
-    seconds, megabytes = (statistics.median(old[k] for old, _ in pairs) for k in (0, 1))
-    found = f"{time:.2f}x the time ({seconds:.1f} s), {memory:.2f}x the memory ({megabytes:.0f} MB)"
-    report(f"{body}, {kind}, {workers} worker(s)", found)
+    script = SCRIPT.format(setup=setup, call=call.format(result=result), lengths=lengths)
+    return list(map(float, subprocess.check_output([sys.executable, "-c", script]).split()))
 
 
 if __name__ == "__main__":
-    with released(RELEASE) as release:
-        for body in BODIES:
-            for kind, workers in (("parfor", 1), ("parfor", 2), ("study", 1)):
-                compare_versions(release, body, kind, workers)
+    for body in BODIES:
+        n = round(TRIAL_RUN * LOOP_SECONDS / measure(body, BARE, 100, TRIAL_RUN)[0])
+        for kind, call in CALLS.items():
+            pairs = [[measure(body, x, n) for x in (BARE, call)] for _ in range(ROUNDS)]
+            time, memory = (statistics.median(b[k] / a[k] for a, b in pairs) for k in (0, 1))
+            each = 1e6 * statistics.median(bare[0] for bare, _ in pairs) / n
+            report(
+                f"{body}, {kind}", f"{time:.2f}x the time ({each:.0f} µs), {memory:.2f}x the memory"
+            )

@@ -29,6 +29,7 @@ PROTECTION_SHOES = 60_000
 ONE_TRIAL = {"run.trials": 1, "run.shard": None}  # overrides, where only a config's game matters
 
 ConfigSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+"""What a `config` may be: the path of a TOML file, or a dict of its tables."""
 # A user's game, or the file of theirs that has a game or a study's function.
 Code: TypeAlias = OwnGame | type[OwnGame] | ModuleType | None
 

@@ -17,7 +17,8 @@ from cardsim_parallel.cli import cli as commands
 from cardsim_parallel.inputs.settings import Settings
 from cardsim_parallel.registry import load_plan
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / f"{name}.md" for name in ("README", "CHANGELOG", "CONTRIBUTING")]
+PAGES += sorted((ROOT / "docs").glob("*.md"))
 TEXTS = {page: page.read_text(encoding="utf-8") for page in PAGES}
 MANUAL = "\n".join(TEXTS.values())
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -61,7 +62,7 @@ def test_links_lead_somewhere(page):
         assert path.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", TEXTS[path], re.M)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
 def test_every_config_key_and_word_is_documented():
@@ -89,7 +90,8 @@ def test_every_command_flag_and_exported_name_is_documented():
         for flag in (flag for param in command.params for flag in param.opts if flag[0] == "-"):
             assert flag in MANUAL
     for name in cp.__all__:
-        assert f"`{name}" in TEXTS[ROOT / "docs" / "python.md"]
+        entry = f"::: cardsim_parallel.{name}\n" if name != "__version__" else f"`{name}`"
+        assert entry in TEXTS[ROOT / "docs" / "reference.md"]
         assert getattr(cp, name)
 
 

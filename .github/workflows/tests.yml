@@ -35,7 +35,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - run: make lint PYTHON=python
+      - run: make lint docs PYTHON=python
 
   platform:
     strategy:

@@ -27,8 +27,9 @@ def exact(
         remove: Cards that are gone from the shoe, as text ("5 5 Kd") or a list.
         set: Keys to override, such as `{"game.decks": 2}`.
 
-    >>> round(100 * exact({"game": {"name": "blackjack", "decks": 1}})["optimal_ev"], 4)
-    0.1819
+    Examples:
+        >>> round(100 * exact({"game": {"name": "blackjack", "decks": 1}})["optimal_ev"], 4)
+        0.1819
     """
     return questions.exact_page(config, set or {}, _text(remove), Options()).data
 
@@ -50,8 +51,9 @@ def hand(
         remove: Other cards that are gone from the shoe.
         set: Keys to override, such as `{"game.decks": 2}`.
 
-    >>> hand({"game": {"name": "blackjack"}}, "8 8", up="T")["best"]
-    'split'
+    Examples:
+        >>> hand({"game": {"name": "blackjack"}}, "8 8", up="T")["best"]
+        'split'
     """
     return questions.hand_page(config, set or {}, _text(cards), str(up), _text(remove)).data
 
@@ -78,9 +80,10 @@ def indices(
     Returns:
         `indices`, a list that `deviations` takes as it is, and their `gain` in units a round.
 
-    >>> best = indices({"game": {"name": "blackjack", "count": "hi-lo", "ramp": {2: 8}}}, top=2)
-    >>> [(play.get("hand"), play["play"], play["index"]) for play in best["indices"]]
-    [('16', 'stand', 0), (None, 'insure', 3)]
+    Examples:
+        >>> best = indices({"game": {"name": "blackjack", "count": "hi-lo", "ramp": {2: 8}}}, top=2)
+        >>> [(play.get("hand"), play["play"], play["index"]) for play in best["indices"]]
+        [('16', 'stand', 0), (None, 'insure', 3)]
     """
     from cardsim_parallel.casino.blackjack.strategy.files.index_file import index_sheet
 
@@ -128,10 +131,12 @@ def ramp(
         every round; and the same under `back_counting` and `own`. For several folders, `games`
         lists that for each, the best first.
 
-    >>> from cardsim_parallel import run
-    >>> _ = run({"game": {"name": "blackjack", "count": "hi-lo"}}, shoes=20_000, seed=1, out="flat")
-    >>> max(ramp("flat", bankroll=10_000, min=10, spread=12)["ramp"].values())
-    12
+    Examples:
+        >>> from cardsim_parallel import run
+        >>> config = {"game": {"name": "blackjack", "count": "hi-lo"}}
+        >>> _ = run(config, shoes=20_000, seed=1, out="flat")
+        >>> max(ramp("flat", bankroll=10_000, min=10, spread=12)["ramp"].values())
+        12
     """
     purse = {"bankroll": bankroll, "min": min, "max": max, "spread": spread, "chip": chip}
     purse |= {"rounds_per_hour": rounds_per_hour, "hours": hours, "risk": risk}

@@ -82,11 +82,12 @@ def study(
             results.
         IterationError: If a trial fails. The trials before it are kept in `out`.
 
-    >>> def trial(rng, sides):
-    ...     return {"six": rng.integers(1, sides + 1) == 6}
-    >>> result = study(trial, {"sides": [6, 20]}, trials=2000, seed=1)
-    >>> [row["six_low"] < 1 / row["sides"] < row["six_high"] for row in result.rows]
-    [True, True]
+    Examples:
+        >>> def trial(rng, sides):
+        ...     return {"six": rng.integers(1, sides + 1) == 6}
+        >>> result = study(trial, {"sides": [6, 20]}, trials=2000, seed=1)
+        >>> [row["six_low"] < 1 / row["sides"] < row["six_high"] for row in result.rows]
+        [True, True]
     """
     refuse_while_loading("study")
     named = getattr(trial, "func", trial)  # a partial is known by its function
@@ -141,10 +142,11 @@ def sweep(
         out: A results folder. Calling again with it finishes or extends the sweep.
         accept_changed_code: Go on in `out` although the code of `game` has changed.
 
-    >>> config = {"game": {"name": "blackjack"}}
-    >>> pays = {"game.blackjack_pays": ["3:2", "6:5"]}
-    >>> round(sweep(config, pays, shoes=2000, seed=1, compare=True).rows[1]["ev_diff"], 3)
-    -0.014
+    Examples:
+        >>> config = {"game": {"name": "blackjack"}}
+        >>> pays = {"game.blackjack_pays": ["3:2", "6:5"]}
+        >>> round(sweep(config, pays, shoes=2000, seed=1, compare=True).rows[1]["ev_diff"], 3)
+        -0.014
     """
     refuse_while_loading("sweep")
     if not isinstance(vary, Mapping) or not vary or not all("." in str(key) for key in vary):

@@ -43,9 +43,10 @@ def protect(
         What `cardsim-par protect --json` prints: the `verdict`, the return table, the best
         `counts`, and under `cuts` what `perfect` play and the best `count` win at each.
 
-    >>> found = protect({"game": {"name": "baccarat"}}, "dragon7", shoes=300, seed=1)
-    >>> found["counts"][0]["tags"]
-    [0, 0, 0, 0, 0, -1, -1, 1, 1, 0]
+    Examples:
+        >>> found = protect({"game": {"name": "baccarat"}}, "dragon7", shoes=300, seed=1)
+        >>> found["counts"][0]["tags"]
+        [0, 0, 0, 0, 0, -1, -1, 1, 1, 0]
     """
     overrides = {**(set or {}), **run_overrides(seed=seed, workers=workers)}
     destination = named_folder(out, force)

@@ -174,10 +174,11 @@ def load(folder: str | os.PathLike[str]) -> Result:
 
     It needs no code, and runs none.
 
-    >>> from cardsim_parallel import run
-    >>> _ = run({"game": {"name": "baccarat"}}, shoes=100, seed=1, out="saved")
-    >>> load("saved").score.shape
-    (100, 104)
+    Examples:
+        >>> from cardsim_parallel import run
+        >>> _ = run({"game": {"name": "baccarat"}}, shoes=100, seed=1, out="saved")
+        >>> load("saved").score.shape
+        (100, 104)
     """
     path = Path(folder)
     refuse_loop(path)

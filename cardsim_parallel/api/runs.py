@@ -57,9 +57,10 @@ def run(
         InputError: If the config or an argument cannot be used.
         RunError: If the run fails. Its finished shoes are in `out`, as they are after Ctrl-C.
 
-    >>> result = run({"game": {"name": "baccarat"}}, shoes=1000, seed=1)
-    >>> round(result.summary["outcomes"]["banker"]["share"], 2)
-    0.46
+    Examples:
+        >>> result = run({"game": {"name": "baccarat"}}, shoes=1000, seed=1)
+        >>> round(result.summary["outcomes"]["banker"]["share"], 2)
+        0.46
     """
     refuse_while_loading("run")
     overrides = run_overrides(
@@ -91,9 +92,10 @@ def resume(
         game: The game of your own that it played, since a folder holds no code.
         accept_changed_code: Go on although that game's code has changed.
 
-    >>> _ = run({"game": {"name": "blackjack"}}, shoes=100, seed=1, out="longer")
-    >>> resume("longer", shoes=300).summary["shoes"]
-    300
+    Examples:
+        >>> _ = run({"game": {"name": "blackjack"}}, shoes=100, seed=1, out="longer")
+        >>> resume("longer", shoes=300).summary["shoes"]
+        300
     """
     options = Options(cluster=cluster, progress=progress, accept_changed_code=accept_changed_code)
     loader, total = job_loader(game), length(shoes, trials)
@@ -122,11 +124,13 @@ def merge(
         InputError: If a shard is missing, unfinished, repeated or of another job. It names those
             to run again.
 
-    >>> config = {"game": {"name": "baccarat"}}
-    >>> for k in (1, 2):
-    ...     _ = run(config, shoes=100, seed=1, shard=(k, 2), out=f"shard-{k}")
-    >>> merge(["shard-1", "shard-2"], out="all").summary == run(config, shoes=100, seed=1).summary
-    True
+    Examples:
+        >>> config = {"game": {"name": "baccarat"}}
+        >>> for k in (1, 2):
+        ...     _ = run(config, shoes=100, seed=1, shard=(k, 2), out=f"shard-{k}")
+        >>> merged = merge(["shard-1", "shard-2"], out="all")
+        >>> merged.summary == run(config, shoes=100, seed=1).summary
+        True
     """
     from cardsim_parallel.jobs import merge as merging
 
@@ -150,8 +154,9 @@ def blackjack_money(players: int, seed: int | None = None) -> Array:
         The Money matrix: a column for each player, a first row of starting bankrolls, and a row
         after each round.
 
-    >>> blackjack_money(2, seed=1)[0].tolist()
-    [100, 100]
+    Examples:
+        >>> blackjack_money(2, seed=1)[0].tolist()
+        [100, 100]
     """
     from cardsim_parallel.casino.blackjack.simple.game import SimpleBlackjack
 

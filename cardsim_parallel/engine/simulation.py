@@ -29,9 +29,10 @@ class Summary:
         estimates: Figures to list with their intervals. By default, the Estimates in `figures`.
         tables: Further tables, for the text summary and the report.
 
-    >>> edge = Estimate(-0.01, 0.002)
-    >>> Summary({"edge": edge}, headline=edge).headline.value
-    -0.01
+    Examples:
+        >>> edge = Estimate(-0.01, 0.002)
+        >>> Summary({"edge": edge}, headline=edge).headline.value
+        -0.01
     """
 
     figures: Mapping[str, Any]

@@ -142,10 +142,11 @@ def parfor(
         InputError: If no copy and no seed can make the body's iterations independent.
         IterationError: For the lowest `i` whose body raised an error.
 
-    >>> parfor(lambda i, rng: i * i, 5, seed=1)
-    [0, 1, 4, 9, 16]
-    >>> parfor(lambda size, rng: len(rng.random(size)), [10, 20, 30], seed=1, reduce=max)
-    30
+    Examples:
+        >>> parfor(lambda i, rng: i * i, 5, seed=1)
+        [0, 1, 4, 9, 16]
+        >>> parfor(lambda size, rng: len(rng.random(size)), [10, 20, 30], seed=1, reduce=max)
+        30
     """
     items, has_initial = _items(n), initial is not _NO_INITIAL
     if not callable(body) or not _takes_two(body):
@@ -228,9 +229,10 @@ def rerun(
     Returns:
         What `parfor(body, n, seed=seed)[i]` is.
 
-    >>> body = lambda i, rng: rng.normal()
-    >>> rerun(body, 7, seed=1) == parfor(body, 10, seed=1)[7]
-    True
+    Examples:
+        >>> body = lambda i, rng: rng.normal()
+        >>> rerun(body, 7, seed=1) == parfor(body, 10, seed=1)[7]
+        True
     """
     sequence = range(MAX_ITERATIONS + 1) if items is None else _items(items)
     i, seed = whole_number("i", i, 0, len(sequence) - 1), whole_number("seed", seed, 0, MAX_SEED)

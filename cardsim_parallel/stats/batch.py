@@ -29,8 +29,9 @@ class Batch:
         maxima: Integers, one for each trial, of which the run keeps the greatest.
         score: ASCII bytes for score.txt: a row of the game's `score_width` for each trial.
 
-    >>> list(Batch({"net": np.array([1, -1, 2]), "hands": np.array([1, 1, 2])}).columns)
-    ['net', 'hands']
+    Examples:
+        >>> list(Batch({"net": np.array([1, -1, 2]), "hands": np.array([1, 1, 2])}).columns)
+        ['net', 'hands']
     """
 
     columns: Mapping[str, Array]

@@ -27,8 +27,9 @@ class Estimate:
         percent: Show it as a percentage. The numbers here stay fractions.
         bounds: A 95% interval, where a better one than `value` ± 1.96 `se` is known.
 
-    >>> print(Estimate(-1.06, 0.03) / 100)
-    -0.01060 ± 0.00030
+    Examples:
+        >>> print(Estimate(-1.06, 0.03) / 100)
+        -0.01060 ± 0.00030
     """
 
     value: float | None
