@@ -42,7 +42,8 @@ def main() -> None:
         if bet in JACOBSON:
             counts.append((bet, found["counts"][-1], found["count"]))
 
-    print("\n| Jacobson's count | Ours | Reference | z | The count found | Of his |")
+    header = "| Bet | Jacobson's count, by us | Reference | z | The best count that `protect` found"
+    print(f"\n{header} | Its gain, as a share of his |")
     print("|---|--:|--:|--:|--:|--:|")
     for bet, his, best in counts:
         cells, agrees = beside(his, "units_per_100", *JACOBSON[bet])
