@@ -40,7 +40,8 @@ def main() -> None:
         print(f"| `{bet}` | {cells} | {shares} |", flush=True)
         passed.append(agrees)
         if bet in JACOBSON:
-            counts.append((bet, found["counts"][-1], found["count"]))
+            (his,) = [x for x in found["counts"] if x["name"] == f"config's {bet}"]
+            counts.append((bet, his, found["count"]))
 
     header = "| Bet | Jacobson's count, by us | Reference | z | The best count that `protect` found"
     print(f"\n{header} | Its gain, as a share of his |")

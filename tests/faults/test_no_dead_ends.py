@@ -38,6 +38,7 @@ def command(*arguments, environment=None, **options):
     return subprocess.run(words, env=os.environ | (environment or {}), timeout=200, **options)
 
 
+@pytest.mark.slow
 def test_racing_compilers_and_any_damage_to_the_cache_end_in_a_recompile():
     def start(name, out):
         environment = os.environ | {"CARDSIM_CACHE": "cache", "NUMBA_DISABLE_JIT": "1"}

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from published_protection import BACCARAT, BLACKJACK, JACOBSON
-from support import SEED, assert_within, cli, cli_json, refused, tables, write_config
+from support import SEED, assert_within, cli, cli_json, refused, slow, tables, write_config
 
 import cardsim_parallel as cp
 from cardsim_parallel.casino.protect import attack
@@ -31,7 +31,7 @@ def test_perfect_play_and_the_counts_found(bet):
     ceilings = [x["perfect"]["units_per_shoe"] for x in found["by_depth"]]
     assert ceilings == sorted(ceilings) and len(ceilings) == 8
     if bet in JACOBSON:
-        his = at_cut["counts"][-1]
+        (his,) = [x for x in at_cut["counts"] if x["name"] == f"config's {bet}"]
         assert_within(
             his["units_per_100"], JACOBSON[bet][0], his["units_per_100_se"], JACOBSON[bet][1]
         )
@@ -103,7 +103,7 @@ def test_the_command_repeats_on_any_workers_and_destroys_nothing():
     assert "Verified: all 934 shoes" in cli("verify", folder).stdout
 
 
-@pytest.mark.parametrize("stage", [attack.Choosing, attack.Measuring])
+@pytest.mark.parametrize("stage", [slow(attack.Choosing), attack.Measuring])
 def test_it_goes_on_after_a_stop_in_either_stage(stage, monkeypatch):
     def interrupted(self, trials, play=stage.play):
         if trials.start > 100:
