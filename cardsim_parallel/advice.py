@@ -52,3 +52,11 @@ def play_again(folder: Path) -> str:
         if config.exists()
         else f"start again with {switch('force')}"
     )
+
+
+def spoiled(cause: str) -> str:
+    """The refusal of a folder whose results were found to be wrong."""
+    return (
+        f"its results were found to be wrong: {cause}. They are kept, but nothing goes on from "
+        f"them; mend that, and choose another folder or start again with {switch('force')}"
+    )

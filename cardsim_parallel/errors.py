@@ -12,6 +12,14 @@ class InputError(ValueError):
     """
 
 
+class Refusal(InputError):
+    """A fault of the whole loop, which `on_error="record"` must not count as one iteration's."""
+
+
+class SpoiledResults(Refusal):
+    """Results that have been played already are found to be wrong."""
+
+
 class RunError(RuntimeError):
     """A run failed after it had begun: the disk filled, say, or workers kept dying.
 

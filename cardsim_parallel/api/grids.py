@@ -35,6 +35,9 @@ def study(
     compare: bool | str = False,
     on_error: OnError = "raise",
     seed_globals: bool | None = None,
+    setup: Callable[[], object] | None = None,
+    fresh: bool = False,
+    check: bool = True,
     shard: tuple[int, int] | None = None,
     workers: int | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -66,8 +69,11 @@ def study(
         compare: Add each row's paired difference from the first, as `x_diff` and `x_diff_se`.
             With a key of the grid, from the first row that differs only in that key.
         on_error: With "record", a trial that raises, or gives NaN, is counted in `failed`.
-        seed_globals: With False, `np.random`, `random` and captured generators are not seeded for
-            each trial. By default they are, unless `out` was begun without that.
+        seed_globals: With False, no generator but `rng` is seeded for each trial. By default all
+            are, unless `out` was begun without that.
+        setup: A function of no arguments, which each process calls before its first trial.
+        fresh: Give each trial a process of its own, so that nothing can outlast it.
+        check: With False, no results are checked against a fresh process.
         shard: `(K, N)` plays only the Kth of N shares of the trials, from 1. `merge` joins them.
         workers: How many processes; by default, or with -1, one for each core.
         out: A folder for the results, study.csv and a report. Calling again with it finishes,
@@ -78,8 +84,8 @@ def study(
         cluster: A dask scheduler's address, or a dask Client, whose workers are used instead.
 
     Raises:
-        InputError: If the grid, the function or its figures do not fit, or `out` holds other
-            results.
+        InputError: If the grid, the function or its figures do not fit, `out` holds other
+            results, or the trials are found not to be independent.
         IterationError: If a trial fails. The trials before it are kept in `out`.
 
     Examples:
@@ -90,7 +96,6 @@ def study(
         [True, True]
     """
     refuse_while_loading("study")
-    named = getattr(trial, "func", trial)  # a partial is known by its function
     arguments = {
         "batch": batch,
         "keep": keep,
@@ -99,14 +104,17 @@ def study(
         "derive": derive or None,
         "truth": truth,
         "seed_globals": seed_globals,
-        "function": getattr(named, "__name__", type(named).__name__),
+        "function": _name_of(trial),
+        "setup": None if setup is None else _name_of(setup),
+        "fresh": fresh,
+        "check": check,
     }
     settings = read_settings(arguments, StudySettings, "")
     stopping = {"precision": precision, "rel_precision": rel_precision, "min_trials": min_trials}
     general = {"trials": trials, "seed": seed, "workers": workers, "shard": shard_text(shard)}
     run = read_settings(general | stopping, StudyRunSettings, "")
     destination = named_folder(out, force)
-    job = plan_study(trial, grid, run, settings, earlier_job(destination, "study"))
+    job = plan_study(trial, grid, run, settings, earlier_job(destination, "study"), setup=setup)
     options = Options(cluster=cluster, progress=progress, accept_changed_code=accept_changed_code)
     return play(job, destination, options)
 
@@ -163,3 +171,8 @@ def sweep(
     )
     options = Options(cluster=cluster, progress=progress, accept_changed_code=accept_changed_code)
     return play(job, destination, options)
+
+
+def _name_of(function: object) -> str:
+    named = getattr(function, "func", function)  # a partial is known by its function
+    return str(getattr(named, "__name__", type(named).__name__))

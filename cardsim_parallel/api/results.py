@@ -18,6 +18,7 @@ from cardsim_parallel.engine.job import Outcome
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.jobs.grid import array_columns
 from cardsim_parallel.jobs.single import HEADER, SingleRun
+from cardsim_parallel.notices import notify
 from cardsim_parallel.older.folders import summary_of_sweep_1_0
 from cardsim_parallel.parallel.signals import pass_on
 from cardsim_parallel.report.drawing import load_plots
@@ -188,6 +189,8 @@ def load(folder: str | os.PathLike[str]) -> Result:
     if summary.get("kind") == "protection":
         return _result(summary, path, StoredJob("protection", {}))
     stored, score = read_job(path), None
+    if stored.spoiled:
+        notify(f"{path}: {advice.spoiled(stored.spoiled)}.")
     if stored.kind == "run":
         trials, width = summary.get("trials"), stored.recipe["score_width"]
         if not isinstance(trials, int) or not 0 <= trials <= stored.trials:

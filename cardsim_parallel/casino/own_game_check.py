@@ -13,11 +13,12 @@ from cardsim_parallel.errors import InputError
 from cardsim_parallel.stats.batch import Batch
 from cardsim_parallel.usercode.fingerprint import fingerprint
 from cardsim_parallel.usercode.frozen import check_frozen_globals
-from cardsim_parallel.usercode.generators import captured_sources, global_sources
-from cardsim_parallel.usercode.isolation import PLAY_PER_CHECK
+from cardsim_parallel.usercode.program import PLAY_PER_CHECK
 from cardsim_parallel.usercode.reach import Reach
 from cardsim_parallel.usercode.refusals import listed
+from cardsim_parallel.usercode.seeding import SEEDING_VERSION
 from cardsim_parallel.usercode.snapshot import Snapshot
+from cardsim_parallel.usercode.sources import captured_sources, shared_sources
 
 # A change may show only in many shoes, and the first batches are small. So after any change, these
 # batches are also played by the game as it was at first.
@@ -37,15 +38,16 @@ class RepeatCheck:
     def play(self, game: Any, shoes: Shoes) -> Batch:
         if self._first is None:
             self._first = self._latest = Snapshot(Reach(game))
-            self._captured = captured_sources(self._first, "self")
+            self._captured = captured_sources(self._first, "self", SEEDING_VERSION)
             check_frozen_globals(self._first.reach)
-        sources = [*global_sources(), *self._captured]
+        sources = [*shared_sources(SEEDING_VERSION), *self._captured]
         marks = [source.mark() for source in sources]
         batch: Batch = game.play(shoes)
         self._batches += 1
         drawn = [x.name for x, mark in zip(sources, marks, strict=True) if x.mark() != mark]
-        if len(global_sources()) + len(self._captured) > len(sources):  # it has imported numba
-            drawn.append("np.random inside numba")
+        # It may have drawn from one that it has just imported.
+        known = {source.name for source in sources}
+        drawn += [x.name for x in shared_sources(SEEDING_VERSION) if x.name not in known][:1]
         has_changed = self._has_changed(game)
         to_compare = [self._latest] if has_changed or drawn else []
         if self._changed and self._batches in BATCHES_PLAYED_AFRESH:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 import time
 from collections.abc import Iterable, Iterator
 
@@ -11,10 +12,12 @@ from cardsim_parallel.engine.playing import compile_kernels, missing_parts
 from cardsim_parallel.engine.probe import check_same_results, record_shard
 from cardsim_parallel.engine.replay import add_missing_totals
 from cardsim_parallel.engine.stores import Store
-from cardsim_parallel.errors import error_context
+from cardsim_parallel.errors import SpoiledResults, error_context
+from cardsim_parallel.parallel.check import ResultCheck, result_check
 from cardsim_parallel.parallel.pool import Pool
 from cardsim_parallel.parallel.signals import StopRequest, stop_requests
 from cardsim_parallel.progress import progress_bar
+from cardsim_parallel.storage.folder import Folder
 
 
 def execute(
@@ -29,26 +32,60 @@ def execute(
     While workers play, this process steps through `chores`, which need not all be done.
     """
     outcome = Outcome.of(job, store.stored, store.folder.path if store.folder else None)
-    if store.folder and store.stored.runs:
-        job.check_stored(outcome)
-        check_same_results(outcome, store.folder, pool, options)
-        add_missing_totals(outcome, options, store.folder)
-        outcome.complete = store.stored.complete and _is_complete(outcome)
-    if store.folder and job.plan.shard and not (store.stored.shard and store.stored.trials):
-        record_shard(outcome, pool)
-    with stop_requests() as stop, store.opened(outcome):
-        try:
-            _play(outcome, store, pool, options, stop, iter(chores))
-        # A second Ctrl-C is not caught here. It can land halfway through adding a part, so after
-        # it the last checkpoint stands.
-        except Exception:
-            with contextlib.suppress(Exception):
-                store.commit_last()
-            raise
-        outcome.complete = _is_complete(outcome)
-        store.commit_last()
+    # It begins before any trial is played again, while this process is still fresh.
+    with _result_check(outcome, pool) as check:
+        if store.folder:
+            _take_up(outcome, store.folder, pool, options)
+        with stop_requests() as stop, store.opened(outcome):
+            try:
+                _play(outcome, store, pool, options, stop, iter(chores), check)
+                if not stop():
+                    _check_results(outcome, check)
+            # A second Ctrl-C is not caught here. It can land halfway through adding a part, so
+            # after it the last checkpoint stands.
+            except Exception as error:
+                if isinstance(error, SpoiledResults):
+                    outcome.stored.spoiled = str(error)
+                    outcome.complete = False
+                with contextlib.suppress(Exception):
+                    store.commit_last()
+                raise
+            outcome.complete = _is_complete(outcome)
+            store.commit_last()
     outcome.signal = stop.signal
     return outcome
+
+
+def _result_check(
+    outcome: Outcome, pool: Pool
+) -> contextlib.AbstractContextManager[ResultCheck | None]:
+    callers = []
+    calls = 0
+    for run in outcome.point_runs:
+        caller = run.plan.simulation.caller()
+        if caller:
+            callers.append(caller)
+            calls += math.ceil((run.plan.trials - run.trials) / run.plan.cost.block)
+    return result_check(callers, pool, calls)
+
+
+def _take_up(outcome: Outcome, folder: Folder, pool: Pool, options: Options) -> None:
+    """Check what the folder holds, and bring it up to date."""
+    stored = outcome.stored
+    if stored.runs:
+        outcome.job.check_stored(outcome)
+        check_same_results(outcome, folder, pool, options)
+        add_missing_totals(outcome, options, folder)
+        outcome.complete = stored.complete and _is_complete(outcome)
+    if outcome.job.plan.shard and not (stored.shard and stored.trials):
+        record_shard(outcome, pool)
+
+
+def _check_results(outcome: Outcome, check: ResultCheck | None) -> None:
+    outcome.job.check_played(outcome)
+    if check:
+        check.finish()
+        outcome.checked = check.checked
 
 
 def _play(
@@ -58,6 +95,7 @@ def _play(
     options: Options,
     stop: StopRequest,
     chores: Iterator[object],
+    check: ResultCheck | None,
 ) -> None:
     def while_waiting() -> None:
         store.catch_up()
@@ -72,7 +110,12 @@ def _play(
     with progress_bar(done, total, job.plan.labels.unit, options.progress) as advance:
         for groups in job.stages(outcome.runs):
             parts = missing_parts(
-                groups, pool, stopped=stop, lines_file=store.lines_file, while_waiting=while_waiting
+                groups,
+                pool,
+                stopped=stop,
+                lines_file=store.lines_file,
+                while_waiting=while_waiting,
+                check=check,
             )
             with contextlib.closing(parts):
                 for group, run, part in parts:

@@ -100,6 +100,9 @@ class Job(ABC):
         for group in outcome.groups:
             group.check_precision()
 
+    def check_played(self, outcome: "Outcome") -> None:  # noqa: B027
+        """Raise SpoiledResults if the finished trials show that they cannot be right."""
+
     def upgraded_tally(self, run: Run, group: Group) -> Tally | None:
         """Give a stored tally in today's form; or None, if only playing it again can give that."""
         today = run.plan.simulation.tally_first_trial()
@@ -190,6 +193,7 @@ class Outcome:
         rows_in_memory: With no folder, what its files of rows would hold, by their names.
         signal: The one that stopped it.
         played: The trials of this sitting, which took `seconds` on so many `workers`.
+        checked: How many of those were checked against a fresh process.
     """
 
     job: Job
@@ -202,6 +206,7 @@ class Outcome:
     played: int = 0
     seconds: float = 0.0
     workers: int = 0
+    checked: int = 0
 
     def __post_init__(self) -> None:
         self.groups = self.job.groups(self.runs)
@@ -230,7 +235,8 @@ class Outcome:
 
     @collector_paused()
     def summary(self) -> dict[str, Any]:
-        state = self.complete, self.code_changes(), [run.tally for run in self.runs.values()]
+        tallies = [run.tally for run in self.runs.values()]
+        state = (self.complete, self.stored.spoiled, self.code_changes(), tallies)
         if state != self._summary[0]:
             self._summary = state, self.job.summary(self)
         return self._summary[1]

@@ -1,6 +1,7 @@
 """Playing the trials that runs still lack, on a pool."""
 
 import contextlib
+import math
 from collections.abc import Callable, Generator, Iterable, Sequence
 from pathlib import Path
 
@@ -11,11 +12,13 @@ from cardsim_parallel.engine.plan import Plan
 from cardsim_parallel.engine.runs import Group, Run
 from cardsim_parallel.native.kernel import announcing_compilation
 from cardsim_parallel.notices import Notify
+from cardsim_parallel.parallel.check import ResultCheck
 from cardsim_parallel.parallel.choice import open_pool
 from cardsim_parallel.parallel.pool import Pool, ThisProcess
 from cardsim_parallel.parallel.scheduler import Scheduler, TrialCost
 from cardsim_parallel.parallel.task import Work
 from cardsim_parallel.parallel.threads import one_thread
+from cardsim_parallel.parallel.users_work import users_work
 from cardsim_parallel.stats.milestones import next_milestone
 
 TINY_RUN_SECONDS = 0.17  # played sooner than workers could start
@@ -28,11 +31,19 @@ def pool_for(
 ) -> contextlib.AbstractContextManager[Pool]:
     """Open a pool for playing so many trials of each plan."""
     seconds = sum(trials * (plan.cost.seconds or 1) for plan, trials in missing)
-    workers = missing[0][0].workers
-    if workers is None and options.cluster is None and seconds <= TINY_RUN_SECONDS:
+    plan = missing[0][0]
+    workers = plan.workers
+    is_tiny = seconds <= TINY_RUN_SECONDS and not plan.runs_users_code
+    if workers is None and options.cluster is None and is_tiny:
         workers = 1
-    may_fork = options.owns_process and not missing[0][0].runs_users_code
-    return open_pool(workers, options.cluster, may_fork)
+    caller = plan.simulation.caller()
+    return open_pool(
+        workers,
+        options.cluster,
+        runs_users_code=plan.runs_users_code,
+        may_fork=options.owns_process and not plan.runs_users_code,
+        setup=caller.isolated.settings.setup if caller else None,
+    )
 
 
 def compile_kernels(groups: Iterable[Group], pool: Pool, notify: Notify) -> None:
@@ -55,11 +66,14 @@ def missing_parts(
     lines_file: Path | None = None,
     while_waiting: Callable[[], object] = lambda: None,
     quiet: bool = False,
+    is_replay: bool = False,
+    check: ResultCheck | None = None,
 ) -> Generator[tuple[Group, Run, Part], None, None]:
     """Yield each run's parts in order. Add a part to its run before asking for the next.
 
     Workers on this machine write a single run's lines straight into its `lines_file`, so that the
     parent need not copy them. If `quiet`, what a user's code prints and logs is dropped.
+    `is_replay` and `check` are as for `Scheduler`.
     """
     if isinstance(pool, ThisProcess) or not pool.on_this_machine:
         lines_file = None
@@ -71,8 +85,10 @@ def missing_parts(
         trials = section.trials[span.start - section.start : span.stop - section.start]
         return f"{queues[queue][0].plan.labels.unit}s {trials.start + 1:,} to {trials.stop:,}"
 
-    scheduler: Scheduler[tuple[int, Parts]] = Scheduler(pool, describe, stopped, while_waiting)
-    works = _works(sections, quiet)
+    scheduler: Scheduler[tuple[int, Parts]] = Scheduler(
+        pool, describe, stopped, while_waiting, check, is_replay
+    )
+    works = _works(sections, quiet, check.sampled_after if check else math.inf)
     asked: dict[int, int] = {}  # how far each unfinished queue has been asked for
 
     def ask_for_more(queue: int, start: int) -> None:
@@ -122,20 +138,34 @@ def _sections(groups: list[Group], lines_file: Path | None) -> list[Section]:
     return sections
 
 
-def _works(sections: list[list[Section]], quiet: bool) -> list[Work[tuple[int, Parts]]]:
+def _works(
+    sections: list[list[Section]], quiet: bool, sampled_after: float
+) -> list[Work[tuple[int, Parts]]]:
     """Give each queue its work. Neighbours share one, so that it is sent to a worker once."""
     works: list[Work[tuple[int, Parts]]] = []
     while len(works) < len(sections):
-        count = max(1, GROUPS_SENT_TOGETHER // len(sections[len(works)]))
-        queues = dict(enumerate(sections[len(works) :][:count], len(works)))
-        members = [x for queue in queues.values() for section in queue for x in section.members]
-        work, first = Work(PartPlayer(queues), quiet=quiet), members[0].simulation
-        if first.users_code() is not None:
-            code = [member.simulation.users_code() for member in members]
-            work.users_code = code + [member.simulation.isolated_call()[1] for member in members]
-            work.isolated = first.isolated_call()[0]
-        works += [work] * len(queues)
+        first = len(works)
+        count = max(1, GROUPS_SENT_TOGETHER // len(sections[first]))
+        caller = sections[first][0].members[0].simulation.caller()
+        if caller and (caller.isolated.settings.setup or caller.isolated.settings.fresh):
+            count = len(sections)  # since each work is set up anew
+        queues = dict(enumerate(sections[first : first + count], first))
+        works += [_work(queues, quiet, sampled_after)] * len(queues)
     return works
+
+
+def _work(
+    queues: dict[int, list[Section]], quiet: bool, sampled_after: float
+) -> Work[tuple[int, Parts]]:
+    members = [x for queue in queues.values() for section in queue for x in section.members]
+    simulations = [member.simulation for member in members]
+    callers = list(filter(None, (simulation.caller() for simulation in simulations)))
+    if callers:
+        return users_work(PartPlayer(queues), callers, quiet, sampled_after)
+    work = Work(PartPlayer(queues), quiet=quiet)
+    if simulations[0].users_code() is not None:  # a game of the user's own
+        work.users_code = [simulation.users_code() for simulation in simulations]
+    return work
 
 
 def _member(run: Run, lines_file: Path | None) -> Member:

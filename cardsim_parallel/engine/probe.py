@@ -1,6 +1,5 @@
-"""Playing the first stored trials of a user's code again, before going on with them.
+"""Comparing the first stored trials of a job's code with what they give now.
 
-A fingerprint cannot see a file, an environment variable or a library. What the trials give can.
 Every shard of a job plays that job's first trials too, so that a merge can compare them.
 """
 
@@ -12,8 +11,9 @@ from cardsim_parallel.engine.job import Outcome
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.playing import missing_parts
 from cardsim_parallel.engine.runs import Group, Run, outline_of
-from cardsim_parallel.errors import RunError, error_context
+from cardsim_parallel.errors import error_context
 from cardsim_parallel.parallel.pool import Pool
+from cardsim_parallel.parallel.probe import PROBE_SECONDS, Plays, StoredOutlines, find_change
 from cardsim_parallel.stats.milestones import FIRST_STOP, OUTLINED
 from cardsim_parallel.stats.points import shown_name
 from cardsim_parallel.storage.folder import Folder, versions_in
@@ -21,41 +21,37 @@ from cardsim_parallel.storage.state import Milestone, Probe, StoredShard
 from cardsim_parallel.usercode.changes import (
     PYTHON,
     Outline,
-    changed_figure,
     explaining_changes,
     gives_other_results,
 )
 from cardsim_parallel.usercode.libraries import library_versions
 from cardsim_parallel.version import __version__
 
-PROBE_SECONDS = 0.5  # of play; as much again if anything differs
-MOST_RUNS = 100
-SURELY_PLAYED = 10  # trials, if there is time. Beyond them, at most a tenth of those stored
 SHARD_PROBES = (1, 10, 100, 1000)  # trials of each run
 
-Plays = dict[tuple[Run, int], Outline]  # what each run had given after so many trials
-Stored = dict[Run, dict[int, list[Outline | None]]]  # the same, by each version of the code
+# What each run had given after so many trials, by each version of the code.
+Stored = dict[Run, dict[int, list[Outline | None]]]
 
 
 def check_same_results(outcome: Outcome, folder: Folder, pool: Pool, options: Options) -> None:
     """Refuse stored trials that give other results now; or if that is accepted, note it."""
-    if not (stored := _stored_outlines(outcome)):
+    stored = _stored_outlines(outcome)
+    if not stored:
         return
-    now: Plays = {}
-    try:
-        lengths, now = _play_for_a_while(stored, pool, folder.seconds_a_trial())
-    except RunError:
-        if not options.accept_changed_code:
-            raise
-    else:
-        versions = {(run, n): stored[run].get(n, []) for run, n in now}
-        figure = changed_figure(versions, now, lambda: _play(lengths, pool)[0], options.notify)
-        if figure is None:
-            return
-        if not options.accept_changed_code:
-            with error_context(folder.path), explaining_changes(versions_in(folder.info)):
-                raise gives_other_results(outcome.job.code_name, repr(shown_name(figure)))
-    _accept(outcome, list(stored), now)
+    change = find_change(
+        {run: StoredOutlines(by_trials, run.trials) for run, by_trials in stored.items()},
+        lambda lengths: _play(lengths, pool),
+        options.notify,
+        block=outcome.job.plan.cost.block,
+        seconds_each=folder.seconds_a_trial(),
+        may_fail=options.accept_changed_code,
+    )
+    if change is None:
+        return
+    if not options.accept_changed_code:
+        with error_context(folder.path), explaining_changes(versions_in(folder.info)):
+            raise gives_other_results(outcome.job.code_name, repr(shown_name(change.figure)))
+    _accept(outcome, list(stored), change.now)
     if outcome.stored.code:
         outcome.stored.code = outcome.stored.code.with_change(outcome.stored.trials)
 
@@ -74,7 +70,7 @@ def record_shard(outcome: Outcome, pool: Pool) -> None:
     outcome.stored.shard = StoredShard(*job.plan.shard, versions, probe)
 
 
-def _shard_probe(outcome: Outcome, pool: Pool) -> Plays:
+def _shard_probe(outcome: Outcome, pool: Pool) -> Plays[Run]:
     """Play a tenth as much as the shard will, up to a limit; or more, if that takes no time.
 
     Each size takes in the smaller ones, so any two shards have trials in common.
@@ -104,42 +100,13 @@ def _stored_outlines(outcome: Outcome) -> Stored:
     return {run: {run.trials: [outline_of(run.tally)]} for run in short}
 
 
-def _play_for_a_while(
-    stored: Stored, pool: Pool, seconds_each: float | None
-) -> tuple[dict[Run, int], Plays]:
-    """Play for about PROBE_SECONDS. Returns how far each run went, and what that gave.
-
-    `seconds_each` is what a trial took before, if that is known.
-    """
-    if seconds_each is None or seconds_each * 10 > PROBE_SECONDS:
-        run = next(iter(stored))
-        shortest = {run: min(stored[run])}
-        plays, seconds = _play(shortest, pool)
-        trials = max(shortest[run], run.plan.cost.block)
-        seconds_each = min(seconds / trials, seconds_each or seconds)
-        if 2 * seconds_each * trials > PROBE_SECONDS:
-            return shortest, plays
-    lengths = _lengths(stored, trials=PROBE_SECONDS / max(seconds_each, 1e-9))
-    return lengths, _play(lengths, pool)[0]
-
-
-def _lengths(stored: Stored, trials: float) -> dict[Run, int]:
-    """Share so many trials among the runs, or among some that are spread over them."""
-    runs, lengths = list(stored), {}
-    fewest = max(runs[0].plan.cost.block, min(stored[runs[0]]))
-    count = max(1, min(len(runs), MOST_RUNS, int(trials / fewest)))
-    for place in range(count):
-        run = runs[place * (len(runs) - 1) // max(count - 1, 1)]
-        most = max(fewest, min(trials / count, max(SURELY_PLAYED, run.trials / 10)))
-        lengths[run] = max((n for n in stored[run] if n <= most), default=min(stored[run]))
-    return lengths
-
-
-def _play(lengths: dict[Run, int], pool: Pool) -> tuple[Plays, float]:
+def _play(lengths: dict[Run, int], pool: Pool) -> tuple[Plays[Run], float]:
     """Play the runs afresh. Returns what they give, and the seconds that their trials took."""
     fresh = {Run(x.plan.whole().of_length(n)): x for x, n in lengths.items()}
-    plays, seconds = Plays(), 0.0
-    with contextlib.closing(missing_parts([Group([x]) for x in fresh], pool, quiet=True)) as parts:
+    plays: Plays[Run] = {}
+    seconds = 0.0
+    groups = [Group([run]) for run in fresh]
+    with contextlib.closing(missing_parts(groups, pool, quiet=True, is_replay=True)) as parts:
         for _, again, part in parts:
             again.add(part.tally)
             seconds += part.seconds
@@ -148,7 +115,7 @@ def _play(lengths: dict[Run, int], pool: Pool) -> tuple[Plays, float]:
     return plays, seconds
 
 
-def _accept(outcome: Outcome, runs: list[Run], now: Plays) -> None:
+def _accept(outcome: Outcome, runs: list[Run], now: Plays[Run]) -> None:
     """Let the stored trials give either result from now on."""
     if shard := outcome.stored.shard:
         for key, by_trials in shard.probe.items():

@@ -68,7 +68,7 @@ def replayed_parts(
     ):
         for groups in job.stages(replays):
             compile_kernels(groups, pool, options.notify)
-            with contextlib.closing(missing_parts(groups, pool)) as parts:
+            with contextlib.closing(missing_parts(groups, pool, is_replay=True)) as parts:
                 for group, run, part in parts:
                     yield keys[run], part
                     run.add(part.tally)

@@ -12,7 +12,7 @@ from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.figures import estimates_among
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.state import Identity
-from cardsim_parallel.usercode.isolation import Isolated
+from cardsim_parallel.usercode.callers import Caller
 
 BATCH_SECONDS = 0.05  # a longer batch could not be interrupted or handed back soon enough
 
@@ -156,9 +156,9 @@ class Simulation(ABC):
         """Give all of a user's code that can affect a trial, or None. It is fingerprinted."""
         return None
 
-    def isolated_call(self) -> tuple[Isolated | None, object]:
-        """Give the user's function that it calls for each trial, and that function's arguments."""
-        return None, None
+    def caller(self) -> Caller | None:
+        """Give what calls a user's function for each of its trials, if anything does."""
+        return None
 
     def estimates(self, tally: Tally) -> dict[str, Estimate]:
         """Give every figure that has an error, by its key in a flat row."""

@@ -166,7 +166,11 @@ class FolderStore(Store):
         for group in outcome.groups:
             self._write_points(group)
         self.folder.record_timing(outcome.played, outcome.workers, outcome.seconds)
-        self.folder.write_all(_sheet_files(outcome) | summary)
+        if outcome.job.plan.simulation.caller():
+            self.folder.record_checked(outcome.checked)
+        # A CSV file has no place to say that its figures are wrong.
+        sheets = {} if stored.spoiled else _sheet_files(outcome)
+        self.folder.write_all(sheets | summary)
 
     def _check_folder(self, job: Job) -> None:
         """Find any damage, and any file that is in the way, before anything is changed."""

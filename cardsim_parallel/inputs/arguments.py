@@ -22,3 +22,9 @@ def whole_number(name: str, value: object, low: int, high: int) -> int:
     if isinstance(value, numbers.Integral) and not is_flag and low <= int(value) <= high:
         return int(value)
     raise InputError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
+
+
+def true_or_false(name: str, value: object) -> bool:
+    if value is True or value is False:
+        return value
+    raise InputError(f"{name} must be True or False, not {value!r}")

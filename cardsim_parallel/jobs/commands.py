@@ -31,7 +31,7 @@ from cardsim_parallel.storage.replacing import Contents, making_room
 from cardsim_parallel.storage.state import KIND_NAMES, StoredJob
 from cardsim_parallel.storage.whole_files import write_errors
 from cardsim_parallel.usercode.changes import explaining_changes
-from cardsim_parallel.usercode.fingerprint import CodeRecord
+from cardsim_parallel.usercode.code_record import CodeRecord
 
 # Builds the job that a folder holds, perhaps with another number of trials for each point.
 JobLoader: TypeAlias = Callable[[Path, StoredJob, int | None], Job]
@@ -110,6 +110,7 @@ def open_job(
 ) -> tuple[Job, StoredJob]:
     """Open a stored job, and refuse it unless it would be played the same way today."""
     stored = read_job(path)
+    _check_not_spoiled(stored, path)
     with error_context(path):
         job = loader(path, stored, trials)
     _check_code(job, stored, path, options)
@@ -139,6 +140,7 @@ def _stored_or_in_the_way(
         return old
     try:
         stored = read_job(folder.path)
+        _check_not_spoiled(stored, folder.path)
         if not stored.runs or (job.plan.shard and not stored.trials):
             return Contents(are_empty=True)
         if conflict := _conflict(job, stored, destination):
@@ -172,6 +174,11 @@ def _longer_than(job: Job, stored: StoredJob) -> str | None:
             unit = point.plan.labels.unit
             return f"{done:,} {unit}s already, which is more than {point.plan.trials:,}"
     return None
+
+
+def _check_not_spoiled(stored: StoredJob, path: Path) -> None:
+    if stored.spoiled:
+        raise InputError(f"{path}: {advice.spoiled(stored.spoiled)}")
 
 
 def _check_code(job: Job, stored: StoredJob, path: Path, options: Options) -> None:

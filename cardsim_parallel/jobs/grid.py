@@ -195,7 +195,9 @@ class Grid(Job):
         """Yield what a reader of the table must know. `left_out` are figures that it lacks."""
         if self.plan.shard:
             yield self.shard_facts()["part"]
-        if not outcome.complete:
+        if outcome.stored.spoiled:
+            yield f"WRONG RESULTS: {outcome.stored.spoiled}."
+        elif not outcome.complete:
             yield f"INCOMPLETE: not every {self.plan.labels.unit} has been played."
         yield from self.trial_notes(outcome)
         if note := _precision_note(outcome):

@@ -25,7 +25,7 @@ from cardsim_parallel.storage.replacing import Contents, making_room
 from cardsim_parallel.storage.score import checked_hash, read_chunks
 from cardsim_parallel.storage.state import PAIR_KEY, StoredJob, StoredRun
 from cardsim_parallel.storage.whole_files import write_errors
-from cardsim_parallel.usercode.fingerprint import CodeRecord
+from cardsim_parallel.usercode.code_record import CodeRecord
 
 
 def merge(
@@ -66,7 +66,9 @@ def _added_up(job: Job, shards: Sequence[Path], out: Path, options: Options) -> 
             problems.add(number, cause, needs_force=True)
         problems.refuse()
     total = Outcome.of(job, StoredJob(job.kind, job.recipe), out)
-    fingerprints, changed_after = dict[str, None](), []
+    fingerprints: dict[str, None] = {}
+    parts: dict[str, str] = {}
+    changed_after = []
     for number, path in enumerate(shards, start=1):
         stored = read_job(path)
         if damage := _damage(job, stored, path):
@@ -75,13 +77,14 @@ def _added_up(job: Job, shards: Sequence[Path], out: Path, options: Options) -> 
             changed_after.append(max(total.trials, 1))
         if stored.code:
             fingerprints |= dict.fromkeys(stored.code.fingerprints)
+            parts = stored.code.parts
         with error_context(path):
             for key, run in total.runs.items():
                 _add(run, stored.run(key), is_users_code=bool(stored.code) and PAIR_KEY not in key)
     problems.refuse()
     if fingerprints:
         known = list(fingerprints)
-        total.stored.code = CodeRecord(known, changed_after, known if changed_after else [])
+        total.stored.code = CodeRecord(known, changed_after, known if changed_after else [], parts)
     add_missing_totals(total, options)
     return total
 

@@ -58,6 +58,7 @@ def in_order(folders: Sequence[Path]) -> list[Path]:
     Where they differ, the job is the one that most of them belong to.
     """
     problems, by_job = Problems(), defaultdict[str, list[tuple[int, bool, Path]]](list)
+    spoiled = set()
     for folder in folders:
         try:
             stored = _read_shard(folder)
@@ -65,6 +66,8 @@ def in_order(folders: Sequence[Path]) -> list[Path]:
             problems.of_folders.append(str(error))
             continue
         by_job[digest(_settings(stored))].append((shard_of(stored).number, stored.complete, folder))
+        if stored.spoiled:
+            spoiled.add(folder)
     if not by_job:
         raise InputError(f"there is no shard to merge: {first_few(problems.of_folders, '; ')}")
     ours, *others = sorted(by_job.values(), key=lambda shards: -len({x[0] for x in shards}))
@@ -74,6 +77,8 @@ def in_order(folders: Sequence[Path]) -> list[Path]:
             problems.of_folders.append(
                 f"Shard {number} is given twice, as {paths[number]} and {folder}; leave one out"
             )
+        elif folder in spoiled:
+            problems.add(number, "its results were found to be wrong", needs_force=True)
         elif not complete:
             problems.add(number, "unfinished")
         paths.setdefault(number, folder)

@@ -11,11 +11,12 @@ import numpy as np
 
 from cardsim_parallel.errors import IterationError
 from cardsim_parallel.loops.files import LoopFiles, Progress
-from cardsim_parallel.loops.probe import OUTLINED, outline
 from cardsim_parallel.storage.whole_files import write_errors
+from cardsim_parallel.usercode.behaviour import Behaviour
 from cardsim_parallel.usercode.changes import Outline
-from cardsim_parallel.usercode.isolation import Behaviour
+from cardsim_parallel.usercode.outlines import stored_outline
 
+OUTLINED = 100  # iterations, whose results a later call compares
 _SUM_INSTRUCTIONS = (lambda total, result: total + result).__code__.co_code
 
 
@@ -29,6 +30,7 @@ class Collector:
     all_none: bool = True  # whether every result has been None
     outlines: list[list[Outline]] = field(default_factory=lambda: [[]])  # as in `LoopState`
     first_error: tuple[int, str] | None = None
+    checked: int = 0  # of this call's results, against a fresh process
 
     @property
     def adds(self) -> bool:
@@ -73,7 +75,7 @@ class Collector:
     def _note(self, results: list[Any]) -> None:
         """Keep what a later call needs to know of them."""
         if len(self.outlines) == 1 and len(self.outlines[0]) == self.done < OUTLINED:
-            self.outlines[0] += map(outline, results[: OUTLINED - self.done])
+            self.outlines[0] += map(stored_outline, results[: OUTLINED - self.done])
         self.first_error = self.first_error or first_error(results, self.done)
 
 

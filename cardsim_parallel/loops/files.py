@@ -17,7 +17,7 @@ from cardsim_parallel.storage.formats import LOOP, read_sealed, sealed
 from cardsim_parallel.storage.pacing import Pacer
 from cardsim_parallel.storage.score import AppendedFile
 from cardsim_parallel.usercode.changes import Outline
-from cardsim_parallel.usercode.fingerprint import CodeRecord
+from cardsim_parallel.usercode.code_record import CodeRecord
 
 RESULTS = "results.pickle"
 # They take turns, so that the one which the checkpoint names is never being written.
@@ -39,6 +39,8 @@ class LoopState(msgspec.Struct):
     # What the first iterations gave, and then the same after each accepted change of the body.
     outlines: list[list[Outline]] = []
     first_error: tuple[int, str] | None = None  # that was recorded: its `i` and its cause
+    seeding_version: int = 1
+    spoiled: str = ""  # why its results are wrong, if they have been found to be
 
 
 class Progress(NamedTuple):

@@ -5,19 +5,24 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cardsim_parallel.errors import InputError, IterationError, error_context
+from cardsim_parallel import advice
+from cardsim_parallel.errors import InputError, IterationError, SpoiledResults, error_context
 from cardsim_parallel.inputs.seeds import fresh_seed
 from cardsim_parallel.loops.collector import Collector, first_error, is_numpy_bool
 from cardsim_parallel.loops.files import LOOP_FILES, LoopFiles, LoopState, read_loop_state
-from cardsim_parallel.loops.probe import probe
 from cardsim_parallel.notices import notify
+from cardsim_parallel.parallel.probe import Plays, StoredOutlines, find_change
 from cardsim_parallel.storage.folder import Destination, Folder, locked, versions_in
 from cardsim_parallel.storage.formats import LOOP
 from cardsim_parallel.storage.replacing import Contents, making_room
 from cardsim_parallel.storage.whole_files import write_errors
-from cardsim_parallel.usercode.changes import explaining_changes
-from cardsim_parallel.usercode.fingerprint import VERSION, CodeRecord, fingerprint
+from cardsim_parallel.usercode.changes import Outline, explaining_changes, gives_other_results
+from cardsim_parallel.usercode.code_record import CodeRecord
+from cardsim_parallel.usercode.fingerprint import VERSION, fingerprint
+from cardsim_parallel.usercode.isolation import CallSettings
 from cardsim_parallel.usercode.libraries import library_versions
+from cardsim_parallel.usercode.outlines import stored_outline
+from cardsim_parallel.usercode.seeding import SEEDING_VERSION
 
 
 class Loop(NamedTuple):
@@ -28,15 +33,31 @@ class Loop(NamedTuple):
     seed: int | None
     seed_globals: bool | None
     record_errors: bool
+    setup: Callable[[], object] | None
+    fresh: bool
+    check: bool
+    seeding_version: int = SEEDING_VERSION
 
-    def settings(self) -> tuple[int, bool]:
-        """Give the seed and `seed_globals`, with their defaults."""
+    def with_defaults(self) -> "Loop":
         seed = fresh_seed() if self.seed is None else self.seed
-        return seed, self.seed_globals is None or bool(self.seed_globals)
+        return self._replace(
+            seed=seed, seed_globals=self.seed_globals is None or bool(self.seed_globals)
+        )
+
+    def call_settings(self) -> CallSettings:
+        assert self.seed is not None
+        return CallSettings(
+            seed=self.seed,
+            seed_globals=bool(self.seed_globals),
+            seeding_version=self.seeding_version,
+            setup=self.setup,
+            fresh=self.fresh,
+            check=self.check,
+        )
 
 
-# Plays some iterations of a loop in silence. It returns their results, and the seconds they took.
-Replay = Callable[[Loop, range], tuple[list[Any], float]]
+# Plays so many of a loop's first iterations. It returns their results, and the seconds they took.
+Replay = Callable[[Loop, int], tuple[list[Any], float]]
 
 
 @contextlib.contextmanager
@@ -54,37 +75,58 @@ def kept_loop(
     Yields the loop, with the folder's settings in place of those that were None.
     """
     # Taken apart, since a reduction may change its initial value in place.
-    code = [loop.body, collector.reduce, fingerprint(collector.held, version=1)]
+    code: list[object] = [loop.body, collector.reduce, fingerprint(collector.held, version=1)]
+    if loop.setup:
+        code.append(loop.setup)
     with locked(path) as folder, contextlib.ExitStack() as stack:
         state = None if force else read_loop_state(folder)
         if state:
             with error_context(path), explaining_changes(versions_in(folder.info)):
+                if state.spoiled:
+                    raise InputError(advice.spoiled(state.spoiled))
                 _check_same_loop(state, loop, reduces=collector.reduce is not None)
                 which = "the loop's body, reduce or initial" if state.reduces else "the loop's body"
                 state.code = state.code.checked(code, accept_changed_code, state.done, which)
-                loop = loop._replace(seed=state.seed, seed_globals=state.seed_globals)
+                loop = loop._replace(
+                    seed=state.seed,
+                    seed_globals=state.seed_globals,
+                    seeding_version=state.seeding_version,
+                )
                 _probe(state, loop, replay, accept_changed_code)
         else:
             with write_errors():
                 stack.enter_context(_room(folder, force))
-            seed, seed_globals = loop.settings()
-            loop = loop._replace(seed=seed, seed_globals=seed_globals)
-            reduces = collector.reduce is not None
-            state = LoopState(seed, reduces, seed_globals, CodeRecord().also(code), 0, "")
+            loop = loop.with_defaults()
+            settings = loop.call_settings()
+            state = LoopState(
+                seed=settings.seed,
+                reduces=collector.reduce is not None,
+                seed_globals=settings.seed_globals,
+                code=CodeRecord.of(code),
+                items=0,
+                items_fingerprint="",
+                seeding_version=settings.seeding_version,
+            )
         state.items = len(loop.items)
         state.items_fingerprint = fingerprint(_first(loop.items, state.items))
         folder.note_versions(library_versions(loop.body))
         files = LoopFiles(folder, state)
         with write_errors():
             _fill(collector, files, loop)
+        spoiled = ""
         try:
             yield loop
+        except SpoiledResults as error:
+            spoiled = str(error)
+            raise
         finally:
             files.close()
             if collector.consistent:
                 files.state.code = files.state.code.also(code)
+                files.state.spoiled = spoiled
                 with write_errors():
                     files.save(collector.progress())
+                    folder.record_checked(collector.checked)
 
 
 def _room(folder: Folder, force: bool) -> contextlib.AbstractContextManager[None]:
@@ -96,7 +138,7 @@ def _room(folder: Folder, force: bool) -> contextlib.AbstractContextManager[None
 def _check_same_loop(stored: LoopState, loop: Loop, reduces: bool) -> None:
     """Refuse a loop that has changed. It may only grow longer."""
     items = _first(loop.items, stored.items)
-    same_items = any(fingerprint(items, x) == stored.items_fingerprint for x in (VERSION, 1))
+    same_items = any(fingerprint(items, x) == stored.items_fingerprint for x in (VERSION, 2, 1))
     is_shorter = stored.reduces and stored.done > len(loop.items)
     for differs, what in [
         (loop.seed not in (None, stored.seed), f"seed={stored.seed}"),
@@ -118,9 +160,25 @@ def _probe(state: LoopState, loop: Loop, replay: Replay, accept_changed_code: bo
     """Refuse a body that gives other results now; or if that is accepted, note it in the state."""
     again = loop._replace(record_errors=loop.record_errors or state.first_error is not None)
     done = min(state.done, len(loop.items))
-    outlines = probe(state.outlines, done, lambda span: replay(again, span), accept_changed_code)
-    if outlines is not None:
-        state.outlines, state.code = [*state.outlines, outlines], state.code.with_change(state.done)
+    # A loop is one run, whose outline at a count of trials is that of the last of them.
+    by_trials: dict[int, list[Outline | None]] = {}
+    for i in range(min(done, max(map(len, state.outlines), default=0))):
+        by_trials[i + 1] = [version[i] if i < len(version) else None for version in state.outlines]
+    if not by_trials:
+        return
+
+    def play(lengths: dict[str, int]) -> tuple[Plays[str], float]:
+        results, seconds = replay(again, lengths[LOOP])
+        return {(LOOP, i + 1): stored_outline(x) for i, x in enumerate(results)}, seconds
+
+    stored = {LOOP: StoredOutlines(by_trials, done)}
+    change = find_change(stored, play, notify, may_fail=accept_changed_code)
+    if change is None:
+        return
+    if not accept_changed_code:
+        raise gives_other_results("the loop's body", change.figure)
+    state.outlines = [*state.outlines, list(change.now.values())]
+    state.code = state.code.with_change(state.done)
 
 
 def _fill(collector: Collector, files: LoopFiles, loop: Loop) -> None:

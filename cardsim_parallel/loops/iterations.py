@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from cardsim_parallel.errors import IterationError
+from cardsim_parallel.errors import IterationError, Refusal
 from cardsim_parallel.parallel.task import Pieces, Task
 from cardsim_parallel.usercode.isolation import Isolated
 from cardsim_parallel.usercode.kinds import is_immutable
 from cardsim_parallel.usercode.numba_body import MOST_ITERATIONS, NumbaBody
-from cardsim_parallel.usercode.refusals import Refusal
+from cardsim_parallel.usercode.recent import LAST
 
 CHUNK_SECONDS = 0.0005  # small results travel together for so long
 COMPILED_SECONDS = 0.01
@@ -24,10 +24,14 @@ SMALL_TYPES = frozenset([float, bool, np.float64, np.bool_])
 
 
 class Iterations:
-    """Plays a task's iterations. Each of its pieces is a list of results."""
+    """Plays a task's iterations. Each of its pieces is a list of results. It is a `Caller`."""
+
+    key = ""
 
     def __init__(self, body: Isolated, items: Sequence[Any], record_errors: bool = False) -> None:
-        self.body, self.items, self.record_errors = body, items, record_errors
+        self.isolated = body
+        self.arguments = items
+        self.record_errors = record_errors
         self._compiled = NumbaBody(body, {})
         self._compiled_size = 1  # of the next piece
 
@@ -35,6 +39,7 @@ class Iterations:
         start, stop = task.trials.start, task.trials.stop
         while start < stop:
             results, error = self._compiled_piece(start, stop) or self._plain_piece(start, stop)
+            self._keep_recent(start, results, error)
             # What can be changed goes alone, so that it is pickled as it is, or can be blamed.
             last = [results.pop()] if results and not is_immutable(type(results[-1])) else []
             try:
@@ -51,19 +56,37 @@ class Iterations:
             elif error:
                 raise self._error(start, error) from error
 
+    def describe(self, i: int) -> str:
+        return f"iteration i={i} with seed={self.isolated.seed}"
+
     def run(self, i: int) -> Any:
-        item = self.items[i]
+        if self.isolated.elsewhere:
+            return self.isolated.elsewhere(self.key, i)
+        item = self.arguments[i]
         arguments = {} if is_immutable(type(item)) else {"item": item}
-        return self.body.call(functools.partial(self.body.function, item), i, arguments)
+        return self.isolated.call(functools.partial(self.isolated.function, item), i, arguments)
+
+    def _keep_recent(self, start: int, results: list[Any], error: BaseException | None) -> None:
+        recent = self.isolated.recent
+        first = 0 if recent.wants_first else max(0, len(results) - LAST)
+        recent.add(self.key, enumerate(results[first:], start + first))
+        if error and self.record_errors:
+            recent.add(self.key, [(start + len(results), error)])
 
     def _plain_piece(self, start: int, stop: int) -> tuple[list[Any], BaseException | None]:
         """Run iterations for a moment, or as far as an error or a result that cannot wait."""
         results, clock = [], time.perf_counter
-        deadline, call, function = clock() + CHUNK_SECONDS, self.body.call, self.body.function
+        deadline, call, function = (
+            clock() + CHUNK_SECONDS,
+            self.isolated.call,
+            self.isolated.function,
+        )
         no_arguments: dict[str, Any] = {}
+        # A number is the usual item, and this way of calling is quicker than a partial.
+        quick_kind = None if self.isolated.elsewhere else int
         try:
             for i in range(start, stop):
-                if type(item := self.items[i]) is int:  # usual, and quicker than a partial
+                if type(item := self.arguments[i]) is quick_kind:
                     results.append(result := call(MethodType(function, item), i, no_arguments))
                 else:
                     results.append(result := self.run(i))
@@ -79,7 +102,7 @@ class Iterations:
         if not self._compiled.may_loop:
             return None
         began, stop = time.perf_counter(), min(stop, start + self._compiled_size)
-        looped = self._compiled.run(range(start, stop), self.items[start:stop])
+        looped = self._compiled.run(range(start, stop), self.arguments[start:stop])
         if looped is None:
             return None
         each = (time.perf_counter() - began) / (len(looped.values) + 1)
@@ -87,7 +110,7 @@ class Iterations:
         return list(looped.values), looped.error
 
     def _error(self, i: int, error: BaseException) -> IterationError:
-        return IterationError(i, self.body.seed, f"{type(error).__name__}: {error}")
+        return IterationError(i, self.isolated.seed, f"{type(error).__name__}: {error}")
 
 
 def _can_wait(result: object) -> bool:

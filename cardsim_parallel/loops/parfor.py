@@ -1,9 +1,7 @@
 """`parfor`: a parallel loop whose result depends on the seed alone."""
 
 import contextlib
-import functools
 import inspect
-import itertools
 import operator
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
@@ -13,21 +11,19 @@ from typing import Any, Literal, TypedDict, TypeVar, Unpack, overload
 import numpy as np
 
 from cardsim_parallel.errors import InputError, IterationError
-from cardsim_parallel.inputs.arguments import OnError, records_errors, whole_number
+from cardsim_parallel.inputs.arguments import OnError, records_errors, true_or_false, whole_number
 from cardsim_parallel.inputs.seeds import MAX_SEED
 from cardsim_parallel.loops.collector import Collector
 from cardsim_parallel.loops.folder import Loop, kept_loop
 from cardsim_parallel.loops.iterations import Iterations
+from cardsim_parallel.loops.playing import LoopPlayer
 from cardsim_parallel.notices import notify
 from cardsim_parallel.parallel.behaviour import BehaviourNotices
 from cardsim_parallel.parallel.choice import open_pool
-from cardsim_parallel.parallel.pool import Pool
-from cardsim_parallel.parallel.scheduler import Scheduler
 from cardsim_parallel.parallel.signals import StopRequest, pass_on, stop_requests
-from cardsim_parallel.parallel.task import Work
 from cardsim_parallel.parallel.threads import one_thread
 from cardsim_parallel.progress import progress_bar
-from cardsim_parallel.usercode.isolation import Isolated
+from cardsim_parallel.usercode.isolation import CallSettings, Isolated, checked_setup
 from cardsim_parallel.usercode.refusals import check_before_playing
 
 T = TypeVar("T")
@@ -48,6 +44,9 @@ class _Options(TypedDict, total=False):
     force: bool
     accept_changed_code: bool
     seed_globals: bool | None
+    setup: Callable[[], object] | None
+    fresh: bool
+    check: bool
 
 
 @overload
@@ -110,6 +109,9 @@ def parfor(
     accept_changed_code: bool = False,
     on_error: OnError = "raise",
     seed_globals: bool | None = None,
+    setup: Callable[[], object] | None = None,
+    fresh: bool = False,
+    check: bool = True,
 ) -> Any:
     """Run `[body(i, rng) for i in range(n)]` in parallel. The result depends on the seed alone.
 
@@ -132,14 +134,18 @@ def parfor(
         force: Start again, and replace what `out` holds.
         accept_changed_code: Go on in `out` although the body has changed.
         on_error: With "record", an iteration that raises gives its IterationError as its result.
-        seed_globals: With False, `np.random`, `random` and captured generators are not seeded for
-            each iteration. By default they are, unless `out` was begun without that.
+        seed_globals: With False, no generator but `rng` is seeded for each iteration. By default
+            all are, unless `out` was begun without that.
+        setup: A function of no arguments, which each process calls before its first iteration.
+        fresh: Give each iteration a process of its own, so that nothing can outlast it.
+        check: With False, no results are checked against a fresh process.
 
     Returns:
         The results in order of `i`; with `reduce`, their total.
 
     Raises:
-        InputError: If no copy and no seed can make the body's iterations independent.
+        InputError: If no copy and no seed can make the body's iterations independent, or the
+            check finds that they were not.
         IterationError: For the lowest `i` whose body raised an error.
 
     Examples:
@@ -162,45 +168,41 @@ def parfor(
     if out is None and (force or accept_changed_code):
         raise InputError("force and accept_changed_code have no effect without out")
     given_seed = None if seed is None else whole_number("seed", seed, 0, MAX_SEED)
-    loop = Loop(body, items, given_seed, seed_globals, records_errors(on_error))
+    loop = Loop(
+        body=body,
+        items=items,
+        seed=given_seed,
+        seed_globals=seed_globals,
+        record_errors=records_errors(on_error),
+        setup=checked_setup(setup),
+        fresh=true_or_false("fresh", fresh),
+        check=true_or_false("check", check),
+    )
     check_before_playing(body)
-    collector, stop = Collector(reduce, [initial] if has_initial else []), StopRequest()
+    collector = Collector(reduce, [initial] if has_initial else [])
+    stop = StopRequest()
     with contextlib.ExitStack() as stack:
-        pool = stack.enter_context(open_pool(workers, cluster))
-        if out is not None:
-            replay = functools.partial(_replay, pool)
+        pool = stack.enter_context(open_pool(workers, cluster, setup=setup))
+        player = LoopPlayer(pool, stack, reduces=reduce is not None)
+        if out is None:
+            loop = loop.with_defaults()
+        else:
             kept = kept_loop(
                 Path(out),
                 loop,
                 collector,
-                replay,
+                player.replay,
                 force=force,
                 accept_changed_code=accept_changed_code,
             )
             signals = stack.enter_context(contextlib.ExitStack())  # held until the last save
             loop = stack.enter_context(kept)
             stop = signals.enter_context(stop_requests())
-        isolated = Isolated(body, *loop.settings(), caller_writes=reduce is not None)
         if seed is None:
-            notify(f"parfor: seed={isolated.seed}")
-        stack.enter_context(one_thread())
-        missing = range(min(collector.done, len(items)), len(items))
-        advance = stack.enter_context(
-            progress_bar(missing.start, len(items), "iteration", progress)
-        )
-        scheduler: Scheduler[Any] = Scheduler(
-            pool, lambda _, span: _describe(span, isolated.seed), stop, collector.catch_up
-        )
-        work = Work(Iterations(isolated, items, loop.record_errors), [body, items], isolated)
-        scheduler.add(0, work, missing)
-        for _, span, pieces in stack.enter_context(scheduler.results()):
-            results = list(itertools.chain.from_iterable(pieces))
-            if stop() and any(isinstance(result, IterationError) for result in results):
-                break  # the signal itself may have made it fail
-            collector.add(results, scheduler.notices.behaviour)
-            advance(len(span))
-        if not stop():
-            collector.check_not_all_none(scheduler.notices.behaviour)
+            notify(f"parfor: seed={loop.seed}")
+        done = min(collector.done, len(items))
+        with progress_bar(done, len(items), "iteration", progress) as advance:
+            player.play(loop, collector, stop, advance)
     if stop.signal:
         notice = f"Stopped after {collector.done:,} iterations; the same call goes on."
         pass_on(stop.signal, notice, complete=collector.done >= len(items))
@@ -216,6 +218,7 @@ def rerun(
     seed: int,
     items: Iterable[Any] | None = None,
     seed_globals: bool = True,
+    setup: Callable[[], object] | None = None,
 ) -> T:
     """Run one iteration of a `parfor` alone, in this process, where a debugger can follow it.
 
@@ -225,6 +228,7 @@ def rerun(
         seed: The loop's seed.
         items: The loop's sequence, if it had one in place of a count.
         seed_globals: As for the loop.
+        setup: As for the loop.
 
     Returns:
         What `parfor(body, n, seed=seed)[i]` is.
@@ -237,24 +241,11 @@ def rerun(
     sequence = range(MAX_ITERATIONS + 1) if items is None else _items(items)
     i, seed = whole_number("i", i, 0, len(sequence) - 1), whole_number("seed", seed, 0, MAX_SEED)
     check_before_playing(body)
-    isolated = Isolated(body, seed, seed_globals)
+    isolated = Isolated(body, CallSettings(seed, seed_globals, setup=checked_setup(setup)))
     with one_thread():
         result: T = Iterations(isolated, sequence).run(i)
-    BehaviourNotices().tell(isolated.behaviour)
+    BehaviourNotices().tell(body, isolated.behaviour)
     return result
-
-
-def _replay(pool: Pool, loop: Loop, span: range) -> tuple[list[Any], float]:
-    """Play stored iterations again, in silence. Returns their results, and their seconds."""
-    isolated, items = Isolated(loop.body, *loop.settings()), loop.items[: span.stop]
-    iterations = Iterations(isolated, items, loop.record_errors)
-    scheduler: Scheduler[Any] = Scheduler(pool, lambda _, span: _describe(span, isolated.seed))
-    scheduler.add(0, Work(iterations, [loop.body, items], isolated, quiet=True), span)
-    with one_thread(), scheduler.results() as deliveries:
-        results = [
-            result for delivery in deliveries for piece in delivery.values for result in piece
-        ]
-    return results, scheduler.seconds_played
 
 
 def _takes_two(body: Callable[..., Any]) -> bool:
@@ -278,8 +269,3 @@ def _items(n: Any) -> Sequence[Any]:
     if isinstance(n, Iterable) and getattr(n, "shape", None) != ():
         return list(n)
     return range(whole_number("n", n.item() if isinstance(n, np.ndarray) else n, 0, MAX_ITERATIONS))
-
-
-def _describe(span: range, seed: int) -> str:
-    which = f"iteration i={span[0]}" if len(span) == 1 else f"iterations {span[0]} to {span[-1]}"
-    return f"{which} with seed={seed}"

@@ -26,9 +26,9 @@ def library_versions_of_1_1(run_info: Mapping[str, Any]) -> dict[str, Any]:
     return {"Python": run_info.get("python"), "numpy": run_info.get("numpy")}
 
 
-def has_keys_of_1_1(study_recipe: Mapping[str, Any]) -> bool:
-    """Tell whether a study knows its conditions by keys that tell fewer of them apart."""
-    return "keys" not in study_recipe
+def study_versions_before_1_3(recipe: Mapping[str, Any]) -> dict[str, int]:
+    """Give the versions that such a study did not record. One of 1.1.0 has no list of keys."""
+    return {"seeding": 1, "fingerprint": 2 if "keys" in recipe else 1}
 
 
 def conditions_of_sweep_1_0(folder: Path, checkpoints: list[Path]) -> list[dict[str, Any]]:

@@ -1,34 +1,62 @@
-"""Telling the user, once in a call, what their function has been seen to do."""
+"""Telling the user what their function has been seen to do, once in a process."""
 
 import inspect
 import warnings
 
-from cardsim_parallel.notices import notify
+from cardsim_parallel.notices import advise
 from cardsim_parallel.progress import bars_cleared
-from cardsim_parallel.usercode.generators import unseeded_warning
-from cardsim_parallel.usercode.isolation import Behaviour
-from cardsim_parallel.usercode.turns import is_within_a_loop
+from cardsim_parallel.usercode.behaviour import Behaviour
+from cardsim_parallel.usercode.ownership import code_of
+from cardsim_parallel.usercode.refusals import listed
+from cardsim_parallel.usercode.seeding import unseeded_warning
 
-_told_within_loops: set[tuple[str, ...]] = set()
+_told_variables: set[str] = set()
+_told_notices: set[tuple[object, str]] = set()
 
 
 class BehaviourNotices:
+    """Those of one call."""
+
     def __init__(self) -> None:
         self.behaviour = Behaviour()  # the first that told of a change
         self._warned = False
 
-    def tell(self, behaviour: Behaviour) -> None:
+    def tell(self, function: object, behaviour: Behaviour) -> None:
         if behaviour.changed and not self.behaviour.changed:
             self.behaviour = behaviour
-            if is_within_a_loop():  # which would otherwise say it for each of its iterations
-                if behaviour.changed in _told_within_loops:
-                    return
-                _told_within_loops.add(behaviour.changed)
-            with bars_cleared():
-                notify(behaviour.notice())
+        _tell_of_changes(behaviour)
+        for notice in sorted(behaviour.notices):
+            advise_once(code_of(function), notice)
         if behaviour.unseeded and not self._warned:
             self._warned = True
             warnings.warn(unseeded_warning({*behaviour.unseeded}), stacklevel=_levels_to_caller())
+
+
+def advise_once(function_code: object, notice: str) -> None:
+    if (function_code, notice) not in _told_notices:
+        _told_notices.add((function_code, notice))
+        with bars_cleared():
+            advise(notice)
+
+
+def _tell_of_changes(behaviour: Behaviour) -> None:
+    new = [name for name in behaviour.changed if _variable_of(name) not in _told_variables]
+    if not new:
+        return
+    _told_variables.update(map(_variable_of, new))
+    micro = behaviour.undo_seconds * 1e6
+    cost = f"{micro:,.0f} microseconds" if micro < 1000 else f"{micro / 1000:,.0f} ms"
+    with bars_cleared():
+        advise(
+            f"The function changes {listed(new)}. Every iteration starts from the original, which "
+            f"costs about {cost} each time to copy back. If it is a memo, or is loaded on first "
+            "use, that work is repeated too: use functools.cache, which is kept."
+        )
+
+
+def _variable_of(name: str) -> str:
+    """Give `grid` for `grid[3]`, whose other items need no notice of their own."""
+    return name.partition("[")[0]
 
 
 def _levels_to_caller() -> int:

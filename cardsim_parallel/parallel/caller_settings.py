@@ -14,6 +14,7 @@ import cloudpickle
 import numpy as np
 
 from cardsim_parallel.parallel.output import STAND_IN_HANDLER, Output, Warned, every_logger
+from cardsim_parallel.usercode.library_settings import pickled_settings, using_settings
 
 WORKERS_OWN_FRAMES = 50  # more than a worker has beneath the user's code
 
@@ -27,6 +28,7 @@ class CallerSettings:
         self.log_levels = {logger.name: logger.level for logger in every_logger()}
         self.logs_configured = bool(logging.root.handlers)
         self.logs_disabled = logging.root.manager.disable
+        self.of_libraries = pickled_settings()
         # Each by itself, since a worker may lack the library that one of them is about.
         self.filters: list[bytes] = []
         for entry in warnings.filters:
@@ -39,6 +41,7 @@ class CallerSettings:
         with contextlib.ExitStack() as stack:
             stack.enter_context(np.errstate(**self.float_errors))
             stack.enter_context(decimal.localcontext(self.decimal_context))
+            stack.enter_context(using_settings(self.of_libraries))
             stack.enter_context(warnings.catch_warnings())
             self._take_warnings(output)
             stack.callback(sys.setrecursionlimit, sys.getrecursionlimit())

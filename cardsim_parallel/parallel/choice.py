@@ -12,6 +12,8 @@ from cardsim_parallel.inputs.arguments import whole_number
 from cardsim_parallel.notices import notify
 from cardsim_parallel.parallel.cores import granted_cores
 from cardsim_parallel.parallel.pool import Pool, ThisProcess
+from cardsim_parallel.usercode.fingerprint import fingerprint
+from cardsim_parallel.usercode.turns import is_within_a_loop
 
 if TYPE_CHECKING:
     from cardsim_parallel.parallel.local import LocalPool
@@ -27,9 +29,23 @@ _timers: list[threading.Timer] = []  # that will dismiss it
 
 @contextlib.contextmanager
 def open_pool(
-    workers: int | None, cluster: str | Any | None, may_fork: bool = False
+    workers: int | None,
+    cluster: str | Any | None,
+    *,
+    runs_users_code: bool = True,
+    may_fork: bool = False,
+    setup: object = None,
 ) -> Iterator[Pool]:
-    """Open a pool. `workers` None or -1 means every core that this process may use."""
+    """Open a pool.
+
+    Args:
+        workers: How many. None or -1 means every core that this process may use.
+        cluster: To use instead.
+        runs_users_code: If so, only an explicit `workers=1` plays in this process.
+        may_fork: As for `LocalPool`.
+        setup: The user's function that workers will call. What it does to them may last, so they
+            serve only calls with the same one.
+    """
     workers = None if workers == EVERY_CORE else workers
     if workers is not None:
         workers = whole_number("workers", workers, 1, MAX_WORKERS)
@@ -41,18 +57,22 @@ def open_pool(
         with contextlib.closing(ClusterPool(cluster)) as remote:
             yield remote
         return
+    # A loop within a loop runs in the process of the outer one's iteration.
+    may_play_here = workers == 1 or not runs_users_code or is_within_a_loop()
     if workers is None:
         workers = min(granted_cores(), MAX_WORKERS)
-    if workers == 1:
+    if workers == 1 and may_play_here:
         yield ThisProcess()
         return
     from cardsim_parallel.parallel.local import LocalPool
 
+    set_up_by = None if setup is None else fingerprint(setup)
     with _warm_lock:
         while _timers:
             _timers.pop().cancel()
-        is_warm = _warm and _warm[0].workers == workers
+        is_warm = _warm and _warm[0].workers == workers and _warm[0].set_up_by in (None, set_up_by)
         pool = _warm.pop() if is_warm else LocalPool(workers, may_fork)
+    pool.set_up_by = set_up_by
     try:
         yield pool
     finally:

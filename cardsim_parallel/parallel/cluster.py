@@ -18,10 +18,10 @@ from concurrent.futures import CancelledError
 from typing import Any, TypeAlias
 
 from cardsim_parallel.errors import InputError, RunError
+from cardsim_parallel.parallel.history import process_history
 from cardsim_parallel.parallel.playing import do_task
 from cardsim_parallel.parallel.pool import Answer
-from cardsim_parallel.parallel.sending import receive
-from cardsim_parallel.parallel.task import Receipt, Task, Work
+from cardsim_parallel.parallel.task import Receipt, Task, Work, read_work
 from cardsim_parallel.parallel.threads import one_thread
 from cardsim_parallel.usercode.libraries import check_same_libraries
 from cardsim_parallel.usercode.parts import global_generators
@@ -218,7 +218,7 @@ def _give_dask_its_own_random(modules: int) -> None:
 
     It is done again whenever the number of imported modules has changed.
     """
-    shared, own = global_generators()["random"], random.Random()
+    shared, own = global_generators()["random"], random.SystemRandom()
     for name, module in list(sys.modules.items()):
         if name.partition(".")[0] in ("dask", "distributed", "tornado", "zict"):
             for key, value in list(vars(module).items()):
@@ -238,7 +238,7 @@ def _answer(
             raise RunError(f"a dask worker {problem}")
         if getattr(_this_thread, "token", None) != token:
             with _users_code_running:  # receiving sets the values of the user's modules
-                received = receive(io.BytesIO(pickled))
+                received = read_work(io.BytesIO(pickled))
             check_same_libraries(received.libraries)
             _this_thread.work, _this_thread.token = received, token
         work: Work[Any] = _this_thread.work
@@ -248,6 +248,7 @@ def _answer(
             held.enter_context(one_thread())
         return work
 
+    process_history.is_used_worker = True  # it may have run anything, for anyone
     file = io.BytesIO()
     with contextlib.ExitStack() as held:
         return tuple(do_task(load, pickle.loads(task), file)), file.getvalue()

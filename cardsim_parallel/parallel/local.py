@@ -18,12 +18,11 @@ from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 from joblib.externals.loky.backend import resource_tracker as loky_tracker
 
 from cardsim_parallel.errors import RunError
-from cardsim_parallel.native.cache import FOLDER_VARIABLE, cache_folder
 from cardsim_parallel.parallel import worker
+from cardsim_parallel.parallel.environment import workers_environment
 from cardsim_parallel.parallel.pool import Answer, WorkerLost
 from cardsim_parallel.parallel.spool import Spool
 from cardsim_parallel.parallel.task import Task, Work
-from cardsim_parallel.parallel.threads import ONE_THREAD
 
 KILL_SECONDS = 5
 LOW_PRIORITY = 15
@@ -40,6 +39,7 @@ class LocalPool:
 
     def __init__(self, workers: int, may_fork: bool = False) -> None:
         self.workers, self._may_fork = workers, may_fork and sys.platform == "linux"
+        self.set_up_by: str | None = None  # the fingerprint of the `setup` that its workers run
         self._executor: Any = None
         self._spool: Spool | None = None
         self._running: dict[Any, tuple[Task, Path, Path]] = {}  # by future: its work file and slot
@@ -88,7 +88,7 @@ class LocalPool:
                 context=multiprocessing.get_context("fork") if forks else None,
                 initializer=worker.start,
                 initargs=(os.getpid(),),
-                env=_workers_environment(),
+                env=workers_environment(),
             )
         executor = self._executor
 
@@ -123,13 +123,6 @@ class LocalPool:
                 f"cannot start workers or use the temporary folder ({error.strerror}); "
                 "free some space or point TMPDIR elsewhere"
             ) from error
-
-
-def _workers_environment() -> dict[str, str]:
-    """Give workers one hash seed, so that a set of strings has one order in every run."""
-    chosen = os.environ.get(worker.HASH_SEED, "")
-    hash_seed = chosen if chosen.isdigit() else "0"
-    return ONE_THREAD | {FOLDER_VARIABLE: str(cache_folder()), worker.HASH_SEED: hash_seed}
 
 
 def _start_tracker_quietly() -> None:

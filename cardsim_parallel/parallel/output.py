@@ -17,6 +17,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any, NamedTuple
 
 from cardsim_parallel.progress import bars_cleared
+from cardsim_parallel.usercode.writes import our_own_writes
 
 IN_MEMORY_BYTES = 1_000_000
 TEXT_CHARACTERS = 50_000  # that are gathered into one entry
@@ -107,10 +108,19 @@ class Output:
                 if getattr(sys, name) is stand_ins[name]:
                     setattr(sys, name, stream)
 
+    @property
+    def shows_at_once(self) -> bool:
+        """Whether what this thread prints now goes straight to its stream."""
+        return not self._is_ours() or bool(self._is_live and self._is_live())
+
     def hold(self, entry: Printed | Logged | Warned, dumps: Any = pickle.dumps) -> None:
         self._end_text()
         self._file = self._file or tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
-        self.size += self._file.write(dumps(entry))
+        pickled = dumps(entry)
+        self.size += len(pickled)
+        is_on_disk = self.size > IN_MEMORY_BYTES
+        with our_own_writes() if is_on_disk else contextlib.nullcontext():
+            self._file.write(pickled)
 
     def drop(self) -> None:
         if self._file:
@@ -158,7 +168,7 @@ class Output:
             call_handlers(logger, record)
         elif self._is_live and self._is_live():
             if not self._muted:
-                with bars_cleared():
+                with our_own_writes(), bars_cleared():
                     call_handlers(logger, record)
         elif self._has_new_handler(logger):  # such as a file that the body opens for itself
             call_handlers(logger, record)
@@ -200,8 +210,9 @@ class _StandIn:
             self.write(line)
 
     def flush(self) -> None:
-        if self._stream:
-            self._stream.flush()
+        if self._stream and self._output.shows_at_once:
+            with our_own_writes():
+                self._stream.flush()
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
@@ -221,7 +232,7 @@ def every_logger() -> list[logging.Logger]:
 
 
 def _write(stream: IO[str], text: str) -> None:
-    with bars_cleared(stream, text):
+    with our_own_writes(), bars_cleared(stream, text):
         stream.write(text)
 
 

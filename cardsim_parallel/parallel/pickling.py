@@ -14,6 +14,11 @@ SENT_WHOLE = ("__main__", USERS_MODULE)  # modules that another process cannot i
 _classes: weakref.WeakValueDictionary[str, type] = weakref.WeakValueDictionary()
 
 
+def is_sent_whole(code: Any) -> bool:
+    """Tell whether another process could not find a class or a function by its name."""
+    return code.__module__ in SENT_WHOLE or "<" in getattr(code, "__qualname__", "<")
+
+
 class ResultPickler(cloudpickle.Pickler):  # type: ignore[misc]
     """Each `dump` stands alone, since a body may fill and return one array again and again.
 
@@ -29,9 +34,7 @@ class ResultPickler(cloudpickle.Pickler):  # type: ignore[misc]
         super().dump(value)
 
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, type) and (
-            value.__module__ in SENT_WHOLE or "<" in value.__qualname__
-        ):
+        if isinstance(value, type) and is_sent_whole(value):
             if value in self._tokens:
                 return _class, (self._tokens[value],)
             self._tokens[value] = uuid.uuid4().hex

@@ -13,13 +13,16 @@ from typing import IO, Any, BinaryIO, NamedTuple, Protocol
 
 import cloudpickle
 
+from cardsim_parallel.errors import Refusal
+from cardsim_parallel.parallel.caller_settings import CallerSettings
 from cardsim_parallel.parallel.output import Output
 from cardsim_parallel.parallel.pickling import ResultPickler
 from cardsim_parallel.parallel.task import Pieces, Receipt, Task, TaskEnding, Work, task_seconds
 from cardsim_parallel.parallel.threads import has_more_threads, numba_has_threads, one_thread
-from cardsim_parallel.usercode.isolation import Behaviour
+from cardsim_parallel.usercode.behaviour import Behaviour
+from cardsim_parallel.usercode.isolation import Isolated
 from cardsim_parallel.usercode.kinds import is_immutable
-from cardsim_parallel.usercode.refusals import Refusal, listed
+from cardsim_parallel.usercode.refusals import listed
 
 ROOM_BYTES = 12_000_000  # a task hands back the rest of its trials once it has written so much
 MOST_ATTEMPTS = 100  # at one stretch. Each watches more than the last, so two or three are usual
@@ -92,7 +95,8 @@ class _Player:
 
     def stretch(self, results: _Results, seconds: float) -> Played:
         """Play for so long, or until the results fill their room."""
-        isolated, output = self._work.isolated, self._work.output
+        isolated = None if self._work.plays_elsewhere else self._work.isolated
+        output = self._work.output
         for attempt in range(MOST_ATTEMPTS):
             with contextlib.ExitStack() as stack:
                 if isolated:
@@ -100,7 +104,7 @@ class _Player:
                 if output:
                     stack.enter_context(output.holding(again=attempt > 0))
                 played = self._fill(results, seconds)
-            if not (isolated and (self._limit_new_threads() or isolated.play_again)):
+            if not isolated or not self._must_play_again(isolated):
                 self._task = self._task._replace(trials=self._task.trials[played.trials :])
                 return played
             self._pieces = None
@@ -114,6 +118,13 @@ class _Player:
             f"{names} keeps changing in ways that cannot be undone. Copy it inside the function, "
             "and let no other thread change it during the loop"
         )
+
+    def _must_play_again(self, isolated: Isolated) -> bool:
+        # Threads change only the rounding, which is no reason to repeat a write.
+        had_threads = self._limit_new_threads() and not isolated.behaviour.writes
+        if had_threads:
+            isolated.recent.forget()
+        return had_threads or isolated.play_again
 
     def _limit_new_threads(self) -> bool:
         """Limit any library that the body has loaded with several threads, and say if it had."""
@@ -180,7 +191,10 @@ def play_here(
 
 def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receipt:
     """Play a task in a worker, pickling its results into the file while time and room allow."""
-    results, output, isolated = _Pickled(file), None, None
+    results = _Pickled(file)
+    output = None
+    isolated = None
+    samples = []
     try:
         work = load()
         isolated = work.isolated
@@ -188,7 +202,9 @@ def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receip
             if work.caller_settings:
                 output = work.output = work.output or Output()
                 stack.enter_context(work.caller_settings.entered(output))
+                _set_up(work, output)
             played = _Player(work, task).stretch(results, task.seconds)
+        samples = work.samples(played.seconds)
         if output and work.quiet:
             output.drop()
     except BaseException as error:  # sent like a result, so a long traceback cannot clog a pipe
@@ -197,9 +213,9 @@ def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receip
     finally:
         for stream in filter(None, (sys.stdout, sys.stderr)):  # workers are killed, not asked to go
             stream.flush()
-    ending = TaskEnding(isolated.behaviour if isolated else Behaviour())
+    ending = TaskEnding(isolated.behaviour if isolated else Behaviour(), samples)
     if played.error:
-        ending = TaskEnding(ending.behaviour, *_sendable(played.error))
+        ending = TaskEnding(ending.behaviour, samples, *_sendable(played.error))
     file.seek(results.size)
     cloudpickle.dump(ending, file)
     return Receipt(
@@ -211,6 +227,14 @@ def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receip
         overhead=isolated.overhead if isolated else 0.0,
         failed=played.error is not None,
     )
+
+
+def _set_up(work: Work[Any], output: Output) -> None:
+    """Call the user's `setup` in a worker, if that is due. What it sets holds for later tasks."""
+    if work.isolated and work.isolated.needs_setup and not work.plays_elsewhere:
+        with output.holding():
+            work.isolated.set_up()
+        work.caller_settings = CallerSettings()
 
 
 def read_results(file: IO[bytes], receipt: Receipt) -> tuple[list[Any], TaskEnding]:

@@ -17,11 +17,16 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from cardsim_parallel.arrays import round_up
 from cardsim_parallel.errors import RunError
-from cardsim_parallel.parallel.behaviour import BehaviourNotices
+from cardsim_parallel.parallel.behaviour import BehaviourNotices, advise_once
+from cardsim_parallel.parallel.check import ResultCheck
+from cardsim_parallel.parallel.fresh import close_fresh_process
 from cardsim_parallel.parallel.output import show_output
 from cardsim_parallel.parallel.playing import play_here, read_results
 from cardsim_parallel.parallel.pool import Answer, Pool, ThisProcess, WorkerLost, WorkerPool
 from cardsim_parallel.parallel.task import TASK_SECONDS, Task, Work, task_seconds
+from cardsim_parallel.usercode.behaviour import Behaviour
+from cardsim_parallel.usercode.ownership import code_of
+from cardsim_parallel.usercode.recent import Sample
 
 T = TypeVar("T")
 
@@ -33,6 +38,10 @@ WAITING_BYTES_PER_WORKER = 16_000_000
 LEAST_WAITING_BYTES = 16_000  # what even an empty result is taken to cost, since it takes a file
 POLL_SECONDS = 0.05
 MAX_DEATHS = 3
+WRITES_REPEATED = (
+    "Some iterations are played again, to compare what they give. The function writes to a "
+    "file, a socket or another program, so it has written for those iterations again."
+)
 
 
 class TrialCost(NamedTuple):
@@ -72,11 +81,17 @@ class Scheduler(Generic[T]):
         describe: Callable[[int, range], str],
         stopped: Callable[[], bool] = lambda: False,
         while_waiting: Callable[[], object] = lambda: None,
+        check: ResultCheck | None = None,
+        is_replay: bool = False,
     ) -> None:
         """Start with no work. `describe` words a queue's trials for an error message.
 
         `while_waiting` is called often while there are workers, each time that they have tasks.
+        `check` is told of each task's last results, after those have been delivered.
+        `is_replay` says that these trials have been played before.
         """
+        self._check = check
+        self._is_replay = is_replay
         self._while_waiting = while_waiting
         self._pool, self._describe, self._stopped = pool, describe, stopped
         self._queues: dict[int, _Queue] = {}
@@ -116,15 +131,18 @@ class Scheduler(Generic[T]):
 
     def _here(self) -> Generator[Delivery[T], None, None]:
         with contextlib.ExitStack() as limits:
+            limits.callback(close_fresh_process)
             while self._todo and not self._stopped():
                 queue, start, stop = self._todo.pop(0)
                 work = self._queues[queue].work
                 task = Task(queue, range(start, stop), TASK_SECONDS)
                 for count, values, seconds in play_here(work, task, self._stopped, limits):
                     self.seconds_played += seconds
-                    if work.isolated and not work.quiet:
-                        self.notices.tell(work.isolated.behaviour)
+                    behaviour = work.isolated.behaviour if work.isolated else Behaviour()
+                    samples = work.samples(seconds)  # before a `reduce` can change the results
+                    self._tell(work, behaviour)
                     yield Delivery(queue, range(start, start + count), values)
+                    self._note(samples, behaviour)
                     start += count
                     if self._stopped():
                         return
@@ -234,11 +252,21 @@ class Scheduler(Generic[T]):
             trials = range(queue.next_trial, queue.next_trial + answer.receipt.trials)
             queue.next_trial = trials.stop
             if trials:
-                if not queue.work.quiet:
-                    self.notices.tell(ending.behaviour)
+                self._tell(queue.work, ending.behaviour)
                 yield Delivery(number, trials, values)
+                self._note(ending.samples, ending.behaviour)
             if ending.error:
                 raise ending.error
+
+    def _tell(self, work: Work[Any], behaviour: Behaviour) -> None:
+        if work.isolated and not work.quiet:
+            self.notices.tell(work.isolated.function, behaviour)
+        if work.isolated and behaviour.writes and self._is_replay:
+            advise_once(code_of(work.isolated.function), WRITES_REPEATED)
+
+    def _note(self, samples: list[Sample], behaviour: Behaviour) -> None:
+        if self._check and not self._stopped():
+            self._check.note(samples, behaviour)
 
     def _note_death(self) -> None:
         self._suspects = self._suspects or sorted(

@@ -1,16 +1,22 @@
 """What travels between the parent and a worker, local or remote."""
 
+import math
+import pickle
 import uuid
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field, replace
-from typing import IO, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import IO, Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from cardsim_parallel.parallel.caller_settings import CallerSettings
 from cardsim_parallel.parallel.output import Output
-from cardsim_parallel.parallel.sending import send
+from cardsim_parallel.parallel.sending import receive, send
+from cardsim_parallel.usercode.behaviour import Behaviour
 from cardsim_parallel.usercode.changes import Versions
-from cardsim_parallel.usercode.isolation import PLAY_PER_CHECK, Behaviour, Isolated
+from cardsim_parallel.usercode.isolation import Isolated
 from cardsim_parallel.usercode.libraries import library_versions
+from cardsim_parallel.usercode.library_settings import using_settings
+from cardsim_parallel.usercode.program import PLAY_PER_CHECK
+from cardsim_parallel.usercode.recent import Sample
 
 T = TypeVar("T")
 
@@ -38,24 +44,43 @@ class Work(Generic[T]):
     users_code: object = None
     isolated: Isolated | None = None  # through which `function` calls it, if it does
     quiet: bool = False  # its output is dropped, as for trials that were shown before
+    plays_elsewhere: bool = False  # with `fresh`, so `isolated` calls nothing in this process
+    sampled_after: float = math.inf  # a task of so many seconds tells of its last results
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
     caller_settings: CallerSettings | None = None
     libraries: Versions = field(default_factory=dict)  # that another machine must have too
     output: Output | None = None  # in the process that plays it
 
     def write(self, file: IO[bytes], same_machine: bool) -> None:
-        """Pickle it for `sending.receive`."""
+        """Pickle it for `read_work`."""
         caller_settings = None if self.users_code is None else CallerSettings()
         sent = replace(self, caller_settings=caller_settings, output=None)
         if self.users_code is not None and not same_machine:
             sent.libraries = library_versions(self.users_code)
+        pickle.dump(caller_settings.of_libraries if caller_settings else {}, file)
         send(sent, self.users_code, file, same_machine)
+
+    def samples(self, seconds: float) -> list[Sample]:
+        """Take the last results of a task that played so long, if they are wanted."""
+        if self.isolated is None:
+            return []
+        if seconds < self.sampled_after:
+            self.isolated.recent.forget()
+        return self.isolated.recent.take(seconds)
+
+
+def read_work(file: IO[bytes]) -> Work[Any]:
+    # The settings come first, since JAX without them would round the arrays that it unpickles.
+    with using_settings(pickle.load(file)):
+        work: Work[Any] = receive(file)
+    return work
 
 
 class TaskEnding(NamedTuple):
     """What follows a task's pieces in its file. Its output follows this."""
 
     behaviour: Behaviour
+    samples: list[Sample]
     error: BaseException | None = None  # that the next trial raised
     trace: str = ""
 

@@ -1,8 +1,8 @@
 """The life of a local worker process."""
 
-import ctypes
 import functools
 import gc
+import io
 import math
 import os
 import pickle
@@ -14,15 +14,17 @@ from pathlib import Path
 from typing import Any
 
 from cardsim_parallel.native.cache import FOLDER_VARIABLE
+from cardsim_parallel.parallel.environment import HASH_SEED
+from cardsim_parallel.parallel.forking import end_with_parent
+from cardsim_parallel.parallel.history import process_history
 from cardsim_parallel.parallel.playing import do_task
-from cardsim_parallel.parallel.sending import receive
-from cardsim_parallel.parallel.task import Receipt, Task, Work
+from cardsim_parallel.parallel.task import Receipt, Task, Work, read_work
 from cardsim_parallel.parallel.threads import ONE_THREAD
+from cardsim_parallel.usercode.writes import OwnFile
 
-PR_SET_PDEATHSIG = 1
 STOPS = (signal.SIGINT, signal.SIGTERM)
 LOKY_WORKER = "joblib.externals.loky.process_executor"
-HASH_SEED = "PYTHONHASHSEED"
+SLOT_BUFFER_BYTES = 2**18
 _first_task = True
 
 
@@ -34,8 +36,7 @@ def start(parent: int) -> None:
     if sys.platform != "win32":
         os.register_at_fork(after_in_child=_heed_stops)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPS)
-    if sys.platform == "linux":  # unlike the watchdog, this works while a task holds the GIL
-        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    end_with_parent()  # unlike the watchdog, this works while a task holds the GIL
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
     # loky would retire a worker that has grown by 300 MB, as one with a cached table does.
     vars(sys.modules[LOKY_WORKER])["_MAX_MEMORY_LEAK_SIZE"] = math.inf
@@ -50,7 +51,8 @@ def answer(work_file: str, task: Task, slot: str) -> Receipt:
     so the pipe carries only a receipt, which is small enough to be written at once.
     """
     global _first_task
-    with Path(slot).open("r+b") as file:  # overwriting spares the system allocating pages anew
+    # Overwriting spares the system allocating pages anew.
+    with io.BufferedRandom(OwnFile(slot, "r+"), SLOT_BUFFER_BYTES) as file:
         receipt = do_task(lambda: _load(work_file), task, file)
     if _first_task:
         _first_task = False
@@ -74,9 +76,11 @@ def _load(work_file: str) -> Work[Any]:
         for name in os.environ.keys() - environment.keys():
             del os.environ[name]
         os.environ.update(environment | own)
-        work: Work[Any] = receive(file)
+        work = read_work(file)
     if work.isolated:
         work.isolated.shared_folder = copies_folder(Path(work_file))
+    if work.users_code is not None and not work.plays_elsewhere:
+        process_history.is_used_worker = True
     return work
 
 

@@ -10,12 +10,15 @@ from cardsim_parallel.content import Panel, Picture, Series, Style, one_line
 from cardsim_parallel.report.grid_tables import (
     GridSummary,
     figure_and_suffix,
+    named_points,
+    point_labels,
     row_estimate,
     short_label,
 )
 
 PANELS_A_PICTURE = 6
 MOST_SERIES, MOST_NAMES = 10, 24
+MOST_NAMED_POINTS = 24  # of an array, whose labels fit along an axis
 MOST_PLOTTED = 24
 MOST_ERROR_BARS = 300  # a longer curve gets a band, as its bars would merge
 LONGEST_LABEL = 21
@@ -64,7 +67,12 @@ def figure_panel(summary: GridSummary, name: str) -> Panel:
     title, scale = one_line(figure["name"]), 100 if figure["percent"] else 1
     y_label = ("Difference" if suffix else title) + (" (%)" if figure["percent"] else "")
     panel = Panel(title + (": difference" if suffix else ""), "", y_label, [])
-    draw = _along_points if "points" in figure else _along_grid
+    draw = _along_grid
+    if "points" in figure:
+        is_named = (
+            point_labels(summary, key, 0) is not None and figure["points"] <= MOST_NAMED_POINTS
+        )
+        draw = _along_labels if is_named else _along_points
     panel = draw(panel, summary, key, suffix)
     if suffix or "target" in figure:
         return replace(panel, level=("", 0 if suffix else scale * figure["target"]))
@@ -102,6 +110,22 @@ def _along_points(panel: Panel, summary: GridSummary, key: str, suffix: str) -> 
         estimates = [row_estimate(summary, row, key, suffix, place) for place in places]
         series.append(Series.of(places, estimates, label, "line" if places[3:] else "joined"))
     return replace(panel, x_label="Point", series=series)
+
+
+def _along_labels(panel: Panel, summary: GridSummary, key: str, suffix: str) -> Panel:
+    points = named_points(summary, key)
+    rows = summary["rows"][:MOST_SERIES]
+    series = []
+    for number, label in enumerate(row_labels(summary, summary["conditions"])[: len(rows)]):
+        beside = 0.5 * (number - (len(rows) - 1) / 2) / len(rows)
+        x = []
+        estimates = []
+        for position, places in enumerate(points.values()):
+            if places[number] is not None:
+                x.append(position + beside)
+                estimates.append(row_estimate(summary, rows[number], key, suffix, places[number]))
+        series.append(Series.of(x, estimates, label, "points"))
+    return replace(panel, series=series, x_names=list(points))
 
 
 def _along_grid(panel: Panel, summary: GridSummary, key: str, suffix: str) -> Panel:

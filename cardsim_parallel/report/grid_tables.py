@@ -68,6 +68,30 @@ def row_estimate(
     return Estimate(value, se, percent=summary["figures"][key]["percent"], bounds=bounds)
 
 
+def point_labels(summary: GridSummary, key: str, number: int) -> list[str] | None:
+    """Give the labels of an array's points in the row of this number, if it has labels."""
+    figure = summary["figures"][key]
+    by_row = figure.get("labels_by_row")
+    labels: list[str] | None = by_row[number] if by_row else figure.get("labels")
+    return labels
+
+
+def named_points(summary: GridSummary, key: str) -> dict[str, list[int | None]]:
+    """Name each point of an array, and give its place in each row; None where a row lacks it."""
+    count = len(summary["rows"])
+    found: dict[str, list[int | None]] = {}
+    for number in range(count):
+        labels = point_labels(summary, key, number)
+        if labels is None:
+            labels = list(map(str, range(summary["figures"][key]["points"])))
+        for place, label in enumerate(labels):
+            name = one_line(label)
+            if name in found and found[name][number] is not None:  # the label comes twice
+                name = f"{name} ({place})"
+            found.setdefault(name, [None] * count)[number] = place
+    return found
+
+
 def figure_and_suffix(summary: GridSummary, name: str) -> tuple[str, str]:
     """Read the name of a figure, or of its difference, as a user gives it."""
     known = {key: (key, "") for key in summary["figures"]}
@@ -92,16 +116,14 @@ def figure_cells(
     for key, suffix in wanted:
         title = key if figures[key]["name"] in taken and not suffix else figures[key]["name"]
         taken.add(title)
-        for place in _places(figures[key].get("points")):
-            cells = [
-                ""
-                if suffix and number in firsts
-                else write(row_estimate(summary, row, key, suffix, place))
-                for number, row in enumerate(rows)
-            ]
-            columns.append(
-                Column(title if place is None else f"{title}[{place}]", cells, bool(suffix))
-            )
+        for point, places in _shown_points(summary, key).items():
+            cells = []
+            for number, (row, place) in enumerate(zip(rows, places, strict=True)):
+                if (suffix and number in firsts) or (point and place is None):
+                    cells.append("")
+                else:
+                    cells.append(write(row_estimate(summary, row, key, suffix, place)))
+            columns.append(Column(title + point, cells, bool(suffix)))
     return columns
 
 
@@ -189,10 +211,18 @@ def _row_a_figure(summary: GridSummary, counts: list[Column], columns: Sequence[
     return [*summary["conditions"], "Figure", "Estimate"], cells, len(summary["conditions"]) + 1
 
 
-def _places(points: int | None) -> Sequence[int | None]:
-    if points is None:
-        return [None]
-    return range(points) if points <= MOST_POINTS_SHOWN else [0, points - 1]
+def _shown_points(summary: GridSummary, key: str) -> dict[str, list[int | None]]:
+    """Give what follows a figure's name in each of its columns, and that point's place by row."""
+    figure = summary["figures"][key]
+    count = len(summary["rows"])
+    if "points" not in figure:
+        return {"": [None] * count}
+    if point_labels(summary, key, 0) is None and figure["points"] > MOST_POINTS_SHOWN:
+        return {f"[{place}]": [place] * count for place in (0, figure["points"] - 1)}
+    points = [(f"[{name}]", places) for name, places in named_points(summary, key).items()]
+    if figure["points"] > MOST_POINTS_SHOWN:
+        return dict([points[0], points[-1]])
+    return dict(points)
 
 
 def _labels(row: Row, keys: Sequence[str]) -> tuple[str, ...]:

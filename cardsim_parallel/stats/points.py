@@ -1,7 +1,11 @@
 """A figure that is an array is added up as a column for each of its points."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
+
+from cardsim_parallel.errors import InputError
+
+Labels: TypeAlias = tuple[str, ...]  # of a figure's points
 
 DIGITS = 5
 SEPARATOR = "\x1f"  # a control character, so that a user's own "x[0]" stays a plain name
@@ -32,3 +36,29 @@ def with_points_gathered(row: Mapping[str, Any]) -> dict[str, Any]:
         else:
             gathered[key] = value
     return gathered
+
+
+def other_labels(
+    figure: str, one: Labels | None, other: Labels | None, between: str = "trial"
+) -> InputError:
+    """Refuse to add up points by their places, where a place has several meanings."""
+    return InputError(
+        f"the figure {figure!r} has the labels {_few(one)} in one {between}, and {_few(other)} in "
+        "another. Give it the same ones in the same order, as `.reindex(labels, fill_value=0)` "
+        "does; or if only their places matter, return `.to_numpy()`"
+    )
+
+
+def check_same_labels(
+    one: Mapping[str, Labels], other: Mapping[str, Labels], between: str = "trial"
+) -> None:
+    for figure in one:
+        if other.get(figure, one[figure]) != one[figure]:
+            raise other_labels(figure, one[figure], other[figure], between)
+
+
+def _few(labels: Labels | None) -> str:
+    shown = list((labels or ())[:6])
+    if labels and labels[6:]:
+        shown.append("...")
+    return f"[{', '.join(shown)}]"

@@ -23,7 +23,7 @@ from cardsim_parallel.stats.intervals import (
     share_bounds,
 )
 from cardsim_parallel.stats.needs import Need, Totals, read_totals
-from cardsim_parallel.stats.points import figure_and_place
+from cardsim_parallel.stats.points import Labels, check_same_labels, figure_and_place
 
 K = TypeVar("K")
 T = TypeVar("T")
@@ -53,6 +53,18 @@ class Failure(NamedTuple):
     message: str
 
 
+class Repeats(NamedTuple):
+    """Some trials of a study had no random numbers of their own, as far as could be seen.
+
+    Attributes:
+        seeded: The generators that each left in one state; empty, if they drew from none.
+        digest: Of that state. Trials repeat each other only if theirs are the same.
+    """
+
+    seeded: str
+    digest: str
+
+
 @dataclass(frozen=True, eq=False)
 class Tally:
     """Exact totals over the trials played so far: what a game's `summarize` is given.
@@ -69,6 +81,8 @@ class Tally:
         by_figure: In a study, each figure's own totals. None if some trials were stored without.
         returned: With those, how many trials gave figures, finite or not.
         for_formulas: In a study, the further totals that its derived figures need.
+        labels: In a study, those of the points of each figure that has them.
+        repeats: In a study, what all of its trials have in common, if they had no own draws.
     """
 
     trials: int = 0
@@ -79,10 +93,13 @@ class Tally:
     by_figure: dict[str, FigureTotals] | None = None
     returned: int = 0
     for_formulas: dict[Need, Totals] = field(default_factory=dict)
+    labels: dict[str, Labels] = field(default_factory=dict)
+    repeats: Repeats | None = None
 
     def __add__(self, other: "Tally") -> "Tally":
         if not (self.trials or self.failures):
             return other
+        check_same_labels(self.labels, other.labels)
         if self.samples and other.samples and self.sums.keys() != other.sums.keys():
             raise not_always_given(self.sums.keys() ^ other.sums.keys())
         by_figure = self.by_figure if self.trials else other.by_figure
@@ -101,6 +118,8 @@ class Tally:
             by_figure=by_figure,
             returned=self.returned + other.returned,
             for_formulas=for_formulas,
+            labels=self.labels | other.labels,
+            repeats=self.repeats if self.repeats == other.repeats else None,
         )
 
     @property
@@ -298,6 +317,10 @@ class Tally:
         if self.for_formulas:
             needs = sorted(self.for_formulas)
             data["for_formulas"] = [[*need, self.for_formulas[need].to_data()] for need in needs]
+        if self.labels:
+            data["labels"] = {name: list(labels) for name, labels in self.labels.items()}
+        if self.repeats:
+            data["repeats"] = list(self.repeats)
         return data
 
     @classmethod
@@ -312,6 +335,9 @@ class Tally:
         tally.maxima.update({name: Maximum(*record) for name, record in data["maxima"].items()})
         tally.failures.update({kind: Failure(*x) for kind, x in data.get("failures", {}).items()})
         tally.for_formulas.update(map(read_totals, data.get("for_formulas", ())))
+        tally.labels.update({name: tuple(x) for name, x in data.get("labels", {}).items()})
+        if "repeats" in data:
+            tally = replace(tally, repeats=Repeats(*data["repeats"]))
         if "by_figure" not in data:
             return tally
         by_figure = {name: FigureTotals.from_data(x) for name, x in data["by_figure"].items()}

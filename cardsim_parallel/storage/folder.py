@@ -125,6 +125,12 @@ class Folder:
         self.info["workers"] = workers
         self.save_info()
 
+    def record_checked(self, count: int) -> None:
+        """Add to the number of results that have been checked against a fresh process."""
+        earlier = self.info.get("checked")
+        self.info["checked"] = count + (earlier if isinstance(earlier, int) else 0)
+        self.save_info()
+
     def seconds_a_trial(self) -> float | None:
         """Give what one worker took in the longest sitting that has been recorded."""
         try:

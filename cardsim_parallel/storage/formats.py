@@ -23,7 +23,7 @@ from cardsim_parallel.storage.state import (
     StoredRun,
     StoredShard,
 )
-from cardsim_parallel.usercode.fingerprint import CodeRecord
+from cardsim_parallel.usercode.code_record import CodeRecord
 
 FORMAT = 1  # of the whole results folder
 RUN_INFO = "run.json"
@@ -163,7 +163,8 @@ def digest(data: object) -> str:
 
 
 def tally_digest(tally: Tally) -> str:
-    data = replace(tally, for_formulas={}).to_data()  # formulas come and go; the trials stay
+    # Formulas come and go, and earlier releases kept neither of the others. The trials stay.
+    data = replace(tally, for_formulas={}, labels={}, repeats=None).to_data()
     del data["bins"]  # the number of empty bins is no result
     return digest(data)[:16]
 

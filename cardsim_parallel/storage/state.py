@@ -6,7 +6,7 @@ import msgspec
 
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.usercode.changes import Outline
-from cardsim_parallel.usercode.fingerprint import CodeRecord
+from cardsim_parallel.usercode.code_record import CodeRecord
 
 Kind: TypeAlias = Literal["run", "sweep", "study", "protection"]
 KIND_NAMES = {"run": "a run", "sweep": "a sweep", "study": "a study", "protection": "a report"}
@@ -64,6 +64,7 @@ class StoredJob(msgspec.Struct):
     runs: dict[str, StoredRun] = {}  # by key; those of conditions since left out of the job stay
     code: CodeRecord | None = None
     shard: StoredShard | None = None
+    spoiled: str = ""  # why its results are wrong, if they have been found to be
 
     @property
     def trials(self) -> int:

@@ -105,18 +105,19 @@ def decoded(data: Any, or_name: bool = False) -> Any:
 
 
 def stored_conditions(
-    conditions: list[dict[str, Any]], shares: bool
+    conditions: list[dict[str, Any]], version: int
 ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     """Encode conditions. Also gives, by its name, each long value, which they only refer to.
 
-    Unless it `shares` those, it encodes as 1.1.0 did.
+    `version` is that of the fingerprints. Under the first, as in 1.1.0, no value is shared.
     """
+    shares = version > 1
     by_id: dict[int, Any] = {}
     shared: dict[str, Any] = {}
 
     def encode(value: Any) -> Any:
         if id(value) not in by_id:
-            data = by_id[id(value)] = encoded(value, VERSION if shares else 1)
+            data = by_id[id(value)] = encoded(value, version)
             if shares and type(value) in (list, tuple, dict) and len(json.dumps(data)) > LONG_TEXT:
                 name = f"{type(value).__name__} of {len(value):,} {digest(json.dumps(data))[:12]}"
                 shared[name], by_id[id(value)] = data, {"object": name}

@@ -76,8 +76,6 @@ def as_columns(figures: Mapping[str, Any], rows: int, batched: bool) -> dict[str
 def _as_table(name: str, values: Any, rows: int, batched: bool) -> Array:
     """Give an array with a row for each trial."""
     try:
-        if np.ma.isMaskedArray(values):
-            values = np.ma.filled(values.astype(float), np.nan)
         table = np.asarray(values)
     except ValueError:  # of uneven shapes
         raise not_always_given([point_name(name, 0)]) from None

@@ -11,8 +11,10 @@ from cardsim_parallel.arrays import Array
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.stats.figure_totals import FigureTotals
 from cardsim_parallel.stats.float_sums import BlockSums
+from cardsim_parallel.stats.points import Labels, check_same_labels
 from cardsim_parallel.stats.tally import not_always_given
 from cardsim_parallel.studies.figures import ONE_FIGURE, as_columns, as_figures
+from cardsim_parallel.studies.labels import block_without_labels, without_labels
 
 
 class Gatherer(ABC):
@@ -20,10 +22,14 @@ class Gatherer(ABC):
 
     Attributes:
         calls: Those that it has rows for. They are cut short if time runs out.
+        results: What the calls returned, by `i`. Of blocks, only the latest is kept.
+        labels: Of the figures that have them.
     """
 
     def __init__(self, calls: range, check_names: Callable[[tuple[str, ...]], None]) -> None:
         self.calls, self._check_names = calls, check_names
+        self.results: dict[int, Any] = {}
+        self.labels: dict[str, Labels] = {}
         self._first: tuple[int, Mapping[str, Any]] | None = None
 
     @abstractmethod
@@ -42,36 +48,49 @@ class Gatherer(ABC):
             )
         return figures
 
+    def _block_columns(self, i: int, result: Any, size: int) -> dict[str, Array]:
+        self.results = {i: result}
+        plain = {}
+        for name, block in self._figures(i, result).items():
+            plain[name], labels = block_without_labels(block)
+            if labels is not None:
+                check_same_labels({name: labels}, self.labels, "block")
+                self.labels[name] = labels
+        return as_columns(plain, size, batched=True)
+
 
 class Rows(Gatherer):
     """Gathers single trials, and looks at them only when all have come."""
 
     def __init__(self, calls: range, check_names: Callable[[tuple[str, ...]], None]) -> None:
         super().__init__(calls, check_names)
-        self._results: dict[int, Any] = {}
         self._columns: dict[str, Array] = {}
 
     def add(self, i: int, result: Any) -> None:
-        self._results[i] = result
+        self.results[i] = result
 
     def forget(self, trials: list[int]) -> None:
         """Drop some trials, so that their NaN makes no numbers of a true-or-false figure."""
         for i in trials:
-            self._results.pop(i, None)
+            self.results.pop(i, None)
 
     def columns(self) -> dict[str, Array]:
-        results, count = list(self._results.values()), len(self.calls)
+        results, count = list(self.results.values()), len(self.calls)
         if not results:
             return {name: np.zeros(count, bool) for name in self._columns}
-        first = self._figures(*next(iter(self._results.items())))
+        first = self._figures(*next(iter(self.results.items())))
         if set(map(type, results)) <= {float, int, bool, np.float64, np.bool_}:
             by_name = {ONE_FIGURE: results}
         else:
-            figures = list(map(self._figures, self._results, results))
-            by_name = {name: [each[name] for each in figures] for name in first}
+            figures = list(map(self._figures, self.results, results))
+            by_name = {}
+            for name in first:
+                by_name[name], labels = without_labels(name, [each[name] for each in figures])
+                if labels is not None:
+                    self.labels[name] = labels
         self._columns = as_columns(by_name, len(results), batched=False)
         if len(results) < count:
-            places = np.array(list(self._results)) - self.calls.start
+            places = np.array(list(self.results)) - self.calls.start
             for name, values in self._columns.items():
                 self._columns[name] = np.zeros(count, values.dtype)
                 self._columns[name][places] = values
@@ -88,7 +107,7 @@ class Records(Rows):
     def add_all(self, start: int, values: list[Any] | Array, fields: Sequence[str]) -> None:
         """Take the results from trial `start` on. A named tuple's members are its `fields`."""
         if isinstance(values, list):
-            self._results.update((i, x) for i, x in enumerate(values, start) if x is not None)
+            self.results.update((i, x) for i, x in enumerate(values, start) if x is not None)
             return
         members = [values[name] for name in values.dtype.names or ()]
         if fields:
@@ -125,7 +144,7 @@ class Blocks(Gatherer):
         self._float_blocks: defaultdict[str, set[int]] = defaultdict(set)
 
     def add(self, i: int, result: Any) -> None:
-        columns = as_columns(self._figures(i, result), self._size, batched=True)
+        columns = self._block_columns(i, result, self._size)
         check_same_points(self._tables, columns)
         for name, block in columns.items():
             if name not in self._tables:
@@ -159,7 +178,7 @@ class SummedBlocks(Gatherer):
         self._running: defaultdict[str, BlockSums] = defaultdict(BlockSums)
 
     def add(self, i: int, result: Any) -> None:
-        columns = as_columns(self._figures(i, result), self._size, batched=True)
+        columns = self._block_columns(i, result, self._size)
         check_same_points(self._running, columns)
         for name, block in columns.items():
             try:

@@ -15,15 +15,17 @@ from cardsim_parallel.engine.runs import Group, Run
 from cardsim_parallel.inputs.tables import first_difference
 from cardsim_parallel.jobs.grid import MOST_NAMED, Grid, array_columns, csv_cell, first_few
 from cardsim_parallel.older.totals import errors_need_figure_totals
+from cardsim_parallel.report.grid_tables import point_labels
 from cardsim_parallel.stats.derived import Formula, with_totals_for
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.needs import Need
-from cardsim_parallel.stats.points import figure_and_place, shown_name
+from cardsim_parallel.stats.points import Labels, figure_and_place, shown_name
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.formats import digest
 from cardsim_parallel.storage.state import StoredJob
 from cardsim_parallel.studies.histograms import histogram_pictures
 from cardsim_parallel.studies.pair import ConditionPair
+from cardsim_parallel.studies.repeats import check_not_seeded_alike
 from cardsim_parallel.studies.simulation import simulation_of
 
 # A study may gain conditions, trials and precision, but must draw and keep its trials as before.
@@ -67,6 +69,7 @@ class Study(Grid):
                 row[key] = [row[key]]
         for key, figure in summary["figures"].items():
             figure |= _figure_facts(key, summary["rows"], formulas.get(key), figure["percent"])
+            figure |= _label_facts([run.tally.labels.get(key) for run in outcome.point_runs])
         if self.compared_by:
             firsts = {family[0].key for family in self.families()}
             rows = [number for number, point in enumerate(self.points) if point.key in firsts]
@@ -109,6 +112,11 @@ class Study(Grid):
                 kind, failure = run.tally.failures_in_order()[0]
                 raise simulation.error_at(failure.first, kind, failure.message).as_stored()
 
+    def check_played(self, outcome: Outcome) -> None:
+        for point, run in zip(self.points, outcome.point_runs, strict=True):
+            if run.tally.repeats:
+                check_not_seeded_alike(run.tally, run.plan.cost.block, _where(point))
+
     def upgraded_tally(self, run: Run, group: Group) -> Tally | None:
         needs = _needs(run, group)
         if run.tally.by_figure is not None:
@@ -133,6 +141,7 @@ class Study(Grid):
         tallies = [(point, outcome.runs[point.key].tally) for point in self.points]
         yield from _failure_notes([(point, tally) for point, tally in tallies if tally.failures])
         yield from _error_notes(tallies)
+        yield from _constant_notes(tallies)
         if simulation_of(self.plan).derivation:
             yield from self._formula_notes(outcome)
 
@@ -163,7 +172,7 @@ class Study(Grid):
 
 def _without_choices(recipe: Mapping[str, Any]) -> dict[str, Any]:
     """Drop the settings that change no trial that has been stored."""
-    return {**recipe, "report": None, "study": recipe["study"] | {"on_error": None}}
+    return {**recipe, "report": None, "study": recipe["study"] | {"on_error": None, "check": None}}
 
 
 def _needs(run: Run, group: Group) -> list[Need]:
@@ -190,16 +199,30 @@ def _figure_facts(
     return facts
 
 
+def _label_facts(by_row: list[Labels | None]) -> dict[str, Any]:
+    """Give the labels of a figure's points, for each row if they differ. Mere places are none."""
+    if all(x is None or x == tuple(map(str, range(len(x)))) for x in by_row):
+        return {}
+    distinct = set(filter(None, by_row))
+    if len(distinct) == 1:
+        return {"labels": list(distinct.pop())}
+    return {"labels_by_row": [list(labels or ()) for labels in by_row]}
+
+
 def _points_sheet(summary: Mapping[str, Any], columns: list[str]) -> Sheet:
     """Give each condition a row for each point of its arrays."""
-    rows, place = [], "point"
+    place = "point"
     while place in (*summary["conditions"], *columns):
         place += "_"
-    for row in summary["rows"]:
+    labelled = [key for key in summary["figures"] if point_labels(summary, key, 0) is not None]
+    rows = []
+    for number, row in enumerate(summary["rows"]):
         condition = [csv_cell(row[key]) for key in summary["conditions"]]
-        arrays = [row[key] or [] for key in columns]
+        arrays = [point_labels(summary, key, number) or [] for key in labelled]
+        arrays += [row[key] or [] for key in columns]
         rows += [[*condition, k, *cells] for k, cells in enumerate(itertools.zip_longest(*arrays))]
-    return Sheet([*summary["conditions"], place, *columns], rows)
+    label_columns = [f"{key}_label" for key in labelled]
+    return Sheet([*summary["conditions"], place, *label_columns, *columns], rows)
 
 
 def _kept_values(point: Point, tally: Tally) -> dict[str, Any]:
@@ -246,6 +269,23 @@ def _error_notes(tallies: list[tuple[Point, Tally]]) -> Iterator[str]:
         yield (
             f"A few trials carry most of the variance of {first_few(carried, '; ')}. Such an error "
             "is rough, and may be too small; play more trials."
+        )
+
+
+def _constant_notes(tallies: list[tuple[Point, Tally]]) -> Iterator[str]:
+    points = [
+        point
+        for point, tally in tallies
+        if tally.repeats and simulation_of(point.plan).without_error(tally)
+    ]
+    if points:
+        where = ""
+        if len(points) < len(tallies):
+            where = f" with {first_few([point.description for point in points], '; ')}"
+        yield (
+            f"The trials{where} were all alike, and drew from no generator that we seed, so they "
+            "give no interval. If they should vary, the function or a library uses a fixed seed of "
+            "its own: take that from `rng`."
         )
 
 

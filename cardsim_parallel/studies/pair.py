@@ -12,7 +12,7 @@ from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.figure_totals import FigureTotals
 from cardsim_parallel.stats.formulas import apply, with_prefix
 from cardsim_parallel.stats.needs import Need
-from cardsim_parallel.stats.points import SEPARATOR
+from cardsim_parallel.stats.points import SEPARATOR, check_same_labels
 from cardsim_parallel.stats.tally import Tally, product_name
 from cardsim_parallel.studies.derivation import needs_of
 from cardsim_parallel.studies.measures import PRECISION_GAIN, precision_gain
@@ -29,6 +29,7 @@ class ConditionPair(Pair):
     def combine(self, first: Played, other: Played, trials: range) -> Samples:
         """Make the pair's samples. A trial that failed on either side fails in the pair."""
         assert isinstance(first, Samples) and isinstance(other, Samples)
+        check_same_labels(first.labels, other.labels, "compared condition")
         rows = range(trials.start - trials.start % first.block, trials.stop)
         first, other = first.of_trials(rows), other.of_trials(rows)
         pair = Samples({}, trials=rows, block=first.block, returned=np.ones(len(rows), bool))
@@ -62,7 +63,13 @@ class ConditionPair(Pair):
     def differences(self, tallies: PairTallies) -> dict[str, Estimate]:
         found = {name: x.difference(of_shares) for name, x, of_shares in _by_figure(tallies)}
         derived = self._derived(tallies)
-        return found | {name: x.estimate for name, x in derived.items() if name != self._own_name}
+        found |= {name: x.estimate for name, x in derived.items() if name != self._own_name}
+        for name in self.first.without_error(tallies.first) & self.other.without_error(
+            tallies.other
+        ):
+            if name in found:
+                found[name] = Estimate(found[name].value, None)
+        return found
 
     def own_figures(self, tallies: PairTallies) -> dict[str, Estimate]:
         formulas = self._formulas(tallies.first.figure_totals(), tallies.other.figure_totals())

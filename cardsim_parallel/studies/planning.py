@@ -21,7 +21,7 @@ from cardsim_parallel.garbage import collector_paused
 from cardsim_parallel.inputs.arguments import OnError
 from cardsim_parallel.inputs.seeds import fresh_seed
 from cardsim_parallel.inputs.settings import Settings, as_table, read_settings
-from cardsim_parallel.older.folders import has_keys_of_1_1
+from cardsim_parallel.older.folders import study_versions_before_1_3
 from cardsim_parallel.stats.milestones import FIRST_STOP
 from cardsim_parallel.storage.state import Identity, StoredJob
 from cardsim_parallel.studies.conditions import (
@@ -36,11 +36,14 @@ from cardsim_parallel.studies.derivation import Derivation, measures_for
 from cardsim_parallel.studies.figures import check_names
 from cardsim_parallel.studies.job import Study
 from cardsim_parallel.studies.simulation import ConditionSimulation, TrialSettings
-from cardsim_parallel.usercode.isolation import Isolated
+from cardsim_parallel.usercode.fingerprint import VERSION as FINGERPRINT_VERSION
+from cardsim_parallel.usercode.isolation import CallSettings, Isolated, checked_setup
 from cardsim_parallel.usercode.numba_body import MOST_ITERATIONS, is_numba_body
 from cardsim_parallel.usercode.refusals import check_before_playing
+from cardsim_parallel.usercode.seeding import SEEDING_VERSION
 
 STREAM = 1  # trial or block i has parfor's Generator i
+VERSIONS = {"seeding": SEEDING_VERSION, "fingerprint": FINGERPRINT_VERSION}
 MAX_BATCH = 10**8
 MAX_FORMULAS = 100
 MAX_DISTRIBUTIONS = 1000  # in the whole grid; each takes up to a few megabytes
@@ -64,6 +67,9 @@ class StudySettings(Settings, frozen=True):
     seed_globals: bool | None = None  # that of the stored study, or else true
     derive: Annotated[dict[str, str], Meta(max_length=MAX_FORMULAS)] | None = None
     truth: float | str | None = None
+    setup: str | None = None  # the name of that function
+    fresh: bool = False
+    check: bool = True
 
 
 class StudyOutputSettings(Settings, frozen=True):
@@ -78,6 +84,7 @@ def plan_study(
     study: StudySettings,
     stored: StoredJob | None,
     report: bool = True,
+    setup: Callable[[], object] | None = None,
 ) -> Study:
     """Make a study. A `stored` one that it may go on from supplies a missing seed or length."""
     if not callable(function):
@@ -93,20 +100,23 @@ def plan_study(
     conditions = read_grid(grid)
     _check_compared(study.compare, conditions)
     _check_arguments(function, conditions, study.batch)
-    check_before_playing([function, conditions])
+    check_before_playing(function, conditions)
     begun = stored.recipe if stored and stored.runs else None
     if study.seed_globals is None:
         study = structs.replace(study, seed_globals=not begun or begun["study"]["seed_globals"])
     if begun and begun["study"]["keep"]:
         study = structs.replace(study, keep=True)  # kept values must stay in step with the totals
-    is_of_1_1 = begun is not None and has_keys_of_1_1(begun)
-    data, shared = stored_conditions(conditions, shares=not is_of_1_1)
+    versions = _versions_of(begun) if begun else VERSIONS
+    data, shared = stored_conditions(conditions, versions["fingerprint"])
     recipe: dict[str, Any] = {"conditions": data, "report": report}
-    if not is_of_1_1:
+    if not begun or "versions" in begun:
+        recipe["versions"] = versions
+    if versions["fingerprint"] > 1:
         recipe["keys"] = condition_keys(data, sees_order=_takes_any_keyword(function))
     if shared:
         recipe["shared"] = shared
-    return replace(_study(function, conditions, recipe, run, study), fresh_seed=seed is None)
+    job = _study(function, checked_setup(setup), conditions, recipe, run, study)
+    return replace(job, fresh_seed=seed is None)
 
 
 def study_of_config(
@@ -120,7 +130,9 @@ def study_of_config(
     grid = table.pop("grid", None)
     study = read_settings(table, StudySettings, "study")
     report = read_settings(tables.get("output", {}), StudyOutputSettings, "output").report
-    return plan_study(_function(code, study.function), grid, run, study, stored, report)
+    function = _function(code, study.function)
+    setup = _function(code, study.setup) if study.setup else None
+    return plan_study(function, grid, run, study, stored, report, setup)
 
 
 def stored_study(
@@ -134,12 +146,14 @@ def stored_study(
     if any("failures" in stored.tally for stored in state.runs.values()):
         study = structs.replace(study, on_error="record")  # as they were, if a replay is to agree
     function = _function(code, study.function) if plays else None
-    return _study(function, read_conditions(recipe, or_name=not plays), recipe, run, study)
+    setup = _function(code, study.setup) if plays and study.setup else None
+    return _study(function, setup, read_conditions(recipe, or_name=not plays), recipe, run, study)
 
 
 @collector_paused()
 def _study(
     function: Callable[..., Any] | None,
+    setup: Callable[[], object] | None,
     conditions: list[dict[str, Any]],
     recipe: dict[str, Any],
     run: StudyRunSettings,
@@ -149,14 +163,22 @@ def _study(
     assert run.seed is not None and run.trials
     recipe = recipe | {
         "run": as_table(structs.replace(run, workers=None)),
-        "study": as_table(study),
+        "study": _study_table(study),
     }
     names = list(dict.fromkeys(name for condition in conditions for name in condition))
     records = study.on_error == "record"
     needs_values = bool(
         records or study.keep or study.compare or study.derive or study.truth is not None
     )
-    trial = None if function is None else Isolated(function, run.seed, bool(study.seed_globals))
+    settings = CallSettings(
+        seed=run.seed,
+        seed_globals=bool(study.seed_globals),
+        seeding_version=_versions_of(recipe)["seeding"],
+        setup=setup,
+        fresh=study.fresh,
+        check=study.check,
+    )
+    trial = None if function is None else Isolated(function, settings)
     how = TrialSettings(
         trial=trial,
         seed=run.seed,
@@ -173,7 +195,7 @@ def _study(
         Labels(study.function),
         Cost(batch=calls * block, block=block, stops_in_time=True),
     )
-    if is_numba_body(function) and not study.batch:
+    if is_numba_body(function) and not study.batch and not study.fresh:
         cost = Cost(batch=MOST_ITERATIONS)
     check = functools.partial(check_names, grid_keys=names, counted=records)
     if study.derive:
@@ -195,6 +217,7 @@ def _study(
                 "counting each condition's apart; split the grid"
             )
         simulation = ConditionSimulation(
+            key=key,
             how=how,
             condition=condition,
             description=description,
@@ -216,6 +239,22 @@ def _study(
     return Study(
         points=points, recipe=recipe, compare=bool(study.compare), wants_report=recipe["report"]
     )
+
+
+def _study_table(study: StudySettings) -> dict[str, Any]:
+    """Give its settings as they are stored. Older folders lack two, so defaults leave them out."""
+    table = as_table(study)
+    if not study.fresh:
+        del table["fresh"]
+    if study.check:
+        del table["check"]
+    return table
+
+
+def _versions_of(recipe: Mapping[str, Any]) -> dict[str, int]:
+    """Give the versions of the seeding and of the fingerprints that a study was begun under."""
+    versions: dict[str, int] = recipe.get("versions") or study_versions_before_1_3(recipe)
+    return versions
 
 
 def values_file(key: str) -> str:

@@ -11,7 +11,8 @@ from cardsim_parallel.engine.simulation import Played
 from cardsim_parallel.stats.figure_totals import FigureTotals
 from cardsim_parallel.stats.float_sums import Sums, block_sums, exact_sums
 from cardsim_parallel.stats.needs import Need
-from cardsim_parallel.stats.tally import Failure, Tally, product_name
+from cardsim_parallel.stats.points import Labels
+from cardsim_parallel.stats.tally import Failure, Repeats, Tally, product_name
 
 
 class FailedTrials(NamedTuple):
@@ -42,6 +43,8 @@ class Samples(Played):
     summed: Mapping[str, FigureTotals] | None = None  # in place of columns that nothing else needs
     needs: Sequence[Need] = ()  # of formulas
     for_formulas: dict[str, Floats] = field(default_factory=dict)  # the columns that those name
+    labels: dict[str, Labels] = field(default_factory=dict)  # as in a Tally
+    repeats: Repeats | None = None  # likewise
     error: Exception | None = None
 
     @property
@@ -67,6 +70,8 @@ class Samples(Played):
             figures=self.figures and {name: x[rows] for name, x in self.figures.items()},
             returned=None if self.returned is None else self.returned[rows],
             needs=self.needs,
+            labels=self.labels,
+            repeats=self.repeats,
             for_formulas={name: values[rows] for name, values in self.for_formulas.items()},
         )
 
@@ -93,6 +98,12 @@ class Samples(Played):
         return np.ascontiguousarray(table, "<f8").view(np.uint8)
 
     def tally(self, trials: range) -> Tally:
+        tally = self._add_up(trials)
+        if self.repeats is None and not self.labels:
+            return tally
+        return replace(tally, labels=self.labels if tally.returned else {}, repeats=self.repeats)
+
+    def _add_up(self, trials: range) -> Tally:
         tally = Tally(len(trials))
         if self.summed:
             assert trials == self.trials

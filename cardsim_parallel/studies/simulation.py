@@ -12,7 +12,7 @@ import numpy as np
 from cardsim_parallel.arrays import Array, Ints, round_up
 from cardsim_parallel.engine.plan import Plan
 from cardsim_parallel.engine.simulation import BATCH_SECONDS, Cost, Labels, Simulation, Summary
-from cardsim_parallel.errors import InputError, IterationError, error_context
+from cardsim_parallel.errors import InputError, IterationError, Refusal, error_context
 from cardsim_parallel.stats.derived import Derived, Formula
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.points import SEPARATOR, shown_name
@@ -21,11 +21,13 @@ from cardsim_parallel.storage.state import Identity
 from cardsim_parallel.studies.derivation import Derivation
 from cardsim_parallel.studies.figures import check_names
 from cardsim_parallel.studies.gathering import Blocks, Gatherer, Records, Rows, SummedBlocks
+from cardsim_parallel.studies.repeats import RepeatWatch, constant_figures
 from cardsim_parallel.studies.samples import FailedTrials, Samples
+from cardsim_parallel.usercode.callers import Caller
 from cardsim_parallel.usercode.isolation import Isolated
 from cardsim_parallel.usercode.kinds import is_immutable
 from cardsim_parallel.usercode.numba_body import NumbaBody, is_numba_body
-from cardsim_parallel.usercode.refusals import Refusal
+from cardsim_parallel.usercode.recent import LAST
 
 Raised: TypeAlias = dict[int, BaseException]  # by call
 
@@ -45,6 +47,9 @@ class TrialSettings:
 
 @dataclass(kw_only=True)
 class ConditionSimulation(Simulation):
+    """It is a `Caller` too."""
+
+    key: str
     how: TrialSettings
     condition: Mapping[str, Any]
     description: str  # of the condition
@@ -54,17 +59,40 @@ class ConditionSimulation(Simulation):
     keeps_rows: bool
     derivation: Derivation
     _numba_body: NumbaBody | None = None
+    _has_own_draws: bool = False  # as far as this process has seen
+
+    @property
+    def isolated(self) -> Isolated:
+        if self.how.trial is None:
+            raise InputError("a study runs its function; name the file that has it with --code")
+        return self.how.trial
+
+    @property
+    def arguments(self) -> Mapping[str, Any]:
+        return self.condition
 
     def users_code(self) -> object:
-        return self.how.trial.function if self.how.trial else None
+        return self.how.trial.code if self.how.trial else None
 
-    def isolated_call(self) -> tuple[Isolated | None, object]:
-        return self.how.trial, self.condition
+    def caller(self) -> Caller | None:
+        return self if self.how.trial else None
+
+    def run(self, i: int) -> Any:
+        """Call the function for one trial or block, and watch its draws."""
+        if self.isolated.elsewhere:
+            return self.isolated.elsewhere(self.key, i)
+        return self.isolated.call_and_watch_draws(self._bound_function(), i, self._changeable())
+
+    def describe(self, i: int) -> str:
+        return f"{self._unit()} i={i} with seed={self.how.seed}"
 
     def play(self, trials: range) -> Samples:
         """Play whole blocks, as far as a trial that fails unless failures are being recorded."""
         with error_context(self.description and f"with {self.description}"):
-            samples, raised = self._play(trials)
+            watch = RepeatWatch(self._has_own_draws, in_blocks=self.cost.block > 1)
+            samples, raised = self._play(trials, watch)
+            self._has_own_draws = watch.varies
+            samples.repeats = None if samples.failed else watch.repeats
             samples.needs = self.derivation.needs(samples.columns)
             for name in {name for need in samples.needs for name in need.figures}:
                 samples.for_formulas[name] = self.derivation.column(name, samples)
@@ -76,16 +104,14 @@ class ConditionSimulation(Simulation):
         return replace(samples.of_trials(range(samples.trials.start, int(trial))), error=error)
 
     def error_at(self, trial: int, kind: str, message: str) -> IterationError:
-        where = "block" if self.how.batch else "trial"
-        if self.description:
-            where += f" ({self.description})"
         i = trial // self.cost.block
-        return IterationError(i, self.how.seed, f"{kind}: {message}", where)
+        return IterationError(i, self.how.seed, f"{kind}: {message}", self._unit())
 
     def summarize(self, tally: Tally) -> Summary:
         figures: dict[str, Any] = {}
+        means = self._means(tally)
         for name, totals in tally.figure_totals().items():
-            figures |= {name: _mean(tally, name), f"{name}_sd": totals.sd}
+            figures |= {name: means[name], f"{name}_sd": totals.sd}
             if self.how.record_errors:
                 figures[f"{name}_n"] = totals.count
         for name, derived in self.derived(tally).items():
@@ -99,15 +125,25 @@ class ConditionSimulation(Simulation):
 
     def derived(self, tally: Tally) -> dict[str, Derived]:
         found = {}
+        without_error = self.without_error(tally)
         for name, formula in self.formulas(tally).items():
             derived = formula.estimate(tally, in_blocks=self.cost.block > 1)
-            estimate = derived.estimate.named(name, percent=formula.percent)
-            found[name] = derived._replace(estimate=estimate)
+            estimate = derived.estimate
+            if name in without_error:
+                estimate = Estimate(estimate.value, None)
+            found[name] = derived._replace(estimate=estimate.named(name, percent=formula.percent))
         return found
+
+    def without_error(self, tally: Tally) -> set[str]:
+        """Name the figures that may rest on a single draw, however many trials gave them."""
+        names = constant_figures(tally, self.cost.block)
+        if names and len(names) == len(tally.figure_totals()):
+            names |= self.formulas(tally).keys()
+        return names
 
     def key_estimates(self, tally: Tally) -> list[Estimate]:
         """Leave out the points of arrays, which are too many to follow."""
-        means = [_mean(tally, name) for name in tally.figure_totals() if SEPARATOR not in name]
+        means = list(self._means(tally, with_points=False).values())
         return means + [derived.estimate for derived in self.derived(tally).values()]
 
     def stopping_errors(self, tally: Tally) -> dict[str, float | None]:
@@ -117,21 +153,39 @@ class ConditionSimulation(Simulation):
             averaged = [figures[x] for term in formulas[name].terms for x in term if x in figures]
             is_rough = any(totals.share_of_largest for totals in averaged)
             errors[name] = None if is_rough else derived.stopping_error()
-        return errors
+        return errors | dict.fromkeys(self.without_error(tally))
 
-    def _play(self, trials: range) -> tuple[Samples, Raised]:
+    def _means(self, tally: Tally, with_points: bool = True) -> dict[str, Estimate]:
+        means = {}
+        without_error = self.without_error(tally)
+        for name, totals in tally.figure_totals().items():
+            if with_points or SEPARATOR not in name:
+                estimate = totals.estimate()
+                if name in without_error:
+                    estimate = Estimate(estimate.value, None)
+                means[name] = estimate.named(name, percent=tally.is_true_or_false(name))
+        return means
+
+    def _unit(self) -> str:
+        unit = "block" if self.how.batch else "trial"
+        return f"{unit} ({self.description})" if self.description else unit
+
+    def _play(self, trials: range, watch: RepeatWatch) -> tuple[Samples, Raised]:
         block = self.cost.block
         calls = range(trials.start // block, round_up(trials.stop, block) // block)
         is_whole_blocks = trials == range(calls.start * block, calls.stop * block)
         if block > 1 and not self.how.needs_values and is_whole_blocks:
             summed = SummedBlocks(calls, self._check_names, block)
-            if not self._call_each(summed) and summed.all_finite:
+            if not self._call_each(summed, watch) and summed.all_finite:
                 rows = range(trials.start, summed.calls.stop * block)
-                return Samples({}, trials=rows, block=block, summed=summed.totals()), {}
+                totals = summed.totals()
+                return Samples(
+                    {}, trials=rows, block=block, summed=totals, labels=summed.labels
+                ), {}
             # A trial has failed, which ends the study. Playing them again finds which.
-        gathered, raised = self._gather(calls)
+        gathered, raised = self._gather(calls, watch)
         rows = range(calls.start * block, gathered.calls.stop * block)
-        samples = Samples(gathered.columns(), trials=rows, block=block)
+        samples = Samples(gathered.columns(), trials=rows, block=block, labels=gathered.labels)
         for i, error in raised.items():
             failed = np.arange(i * block, (i + 1) * block)
             samples.failed.append(FailedTrials(*_kind_and_message(error), failed))
@@ -147,29 +201,36 @@ class ConditionSimulation(Simulation):
             samples.columns = gathered.columns()
         return samples, raised
 
-    def _gather(self, calls: range) -> tuple[Rows | Blocks, Raised]:
+    def _gather(self, calls: range, watch: RepeatWatch) -> tuple[Rows | Blocks, Raised]:
         if self.how.batch:
             blocks = Blocks(calls, self._check_names, self.how.batch)
-            return blocks, self._call_each(blocks)
-        if is_numba_body(self._isolated().function):
+            return blocks, self._call_each(blocks, watch)
+        if is_numba_body(self.isolated.function):
             records = Records(calls, self._check_names)
-            if (raised := self._call_in_loop(calls, records)) is not None:
+            raised = self._call_in_loop(calls, records)
+            if raised is not None:
+                if not raised:
+                    self._watch_first_calls(calls, watch)
                 return records, raised
         rows = Rows(calls, self._check_names)
-        return rows, self._call_each(rows)
+        return rows, self._call_each(rows, watch)
 
-    def _call_each(self, gathered: Gatherer) -> Raised:
+    def _call_each(self, gathered: Gatherer, watch: RepeatWatch) -> Raised:
         """Call the function from Python, until time is up. Returns the errors that calls raised."""
-        isolated, raised = self._isolated(), Raised()
-        call = functools.partial(isolated.function, **self.condition)
-        if self.how.batch:
-            call = functools.partial(_call_with_size, call, self.how.batch)
-        changeable = {name: x for name, x in self.condition.items() if not is_immutable(type(x))}
+        isolated = self.isolated
+        raised = Raised()
+        call = self._bound_function()
+        changeable = self._changeable()
+        is_simple = not (watch.wants_more or isolated.elsewhere)
         clock = time.perf_counter
         deadline = clock() + BATCH_SECONDS
         for i in gathered.calls:
             try:
-                result = isolated.call(call, i, changeable)
+                if is_simple:
+                    result = isolated.call(call, i, changeable)
+                else:
+                    result = self._run_watched(i, watch)
+                    is_simple = not (watch.wants_more or isolated.elsewhere)
                 if result is None and not self.how.record_errors:
                     isolated.behaviour.check_results_not_lost()
                 if result is None or (isinstance(result, float) and not math.isfinite(result)):
@@ -185,17 +246,46 @@ class ConditionSimulation(Simulation):
             if clock() > deadline:
                 gathered.calls = range(gathered.calls.start, i + 1)
                 break
+        self._keep_recent(gathered, raised)
         return raised
+
+    def _run_watched(self, i: int, watch: RepeatWatch) -> Any:
+        result = self.run(i)
+        if watch.wants_more:
+            watch.note(self.isolated.behaviour.draws, result)
+        if self.isolated.recent.wants_first:
+            self.isolated.recent.add(self.key, [(i, result)])
+        return result
+
+    def _watch_first_calls(self, calls: range, watch: RepeatWatch) -> None:
+        """Call a compiled function again from Python, since its loop cannot watch draws."""
+        for i in calls:
+            if not watch.wants_more:
+                break
+            self._run_watched(i, watch)
+
+    def _keep_recent(self, gathered: Gatherer, raised: Raised) -> None:
+        results = []
+        for i in gathered.calls[-LAST:]:
+            error = raised.get(i)
+            if isinstance(error, NoResult):
+                results.append((i, error.args[0]))
+            elif error is not None:
+                results.append((i, error))
+            elif i in gathered.results:
+                results.append((i, gathered.results[i]))
+        self.isolated.recent.add(self.key, results)
 
     def _call_in_loop(self, calls: range, gathered: Records) -> Raised | None:
         """Call the function in a compiled loop, if it can be. Returns errors as `_call_each`."""
-        self._numba_body = self._numba_body or NumbaBody(self._isolated(), self.condition)
+        self._numba_body = self._numba_body or NumbaBody(self.isolated, self.condition)
         raised, start = Raised(), calls.start
         while start < calls.stop and (self.how.record_errors or not raised):
             looped = self._numba_body.run(range(start, calls.stop), as_array=True)
             if looped is None:
                 return None
             values, error, fields = looped
+            self.isolated.recent.add(self.key, _last_results(start, values, fields))
             missing = {start + place: NoResult(value) for place, value in _no_results(values)}
             if len(missing) < len(values):
                 gathered.add_all(start, values, fields)
@@ -207,10 +297,14 @@ class ConditionSimulation(Simulation):
                 start += 1
         return raised
 
-    def _isolated(self) -> Isolated:
-        if self.how.trial is None:
-            raise InputError("a study runs its function; name the file that has it with --code")
-        return self.how.trial
+    def _bound_function(self) -> Callable[[np.random.Generator], Any]:
+        call = functools.partial(self.isolated.function, **self.condition)
+        if self.how.batch:
+            return functools.partial(_call_with_size, call, self.how.batch)
+        return call
+
+    def _changeable(self) -> dict[str, Any]:
+        return {name: x for name, x in self.condition.items() if not is_immutable(type(x))}
 
     def _check_names(self, names: tuple[str, ...]) -> None:
         if names not in self.how.checked_names:
@@ -228,13 +322,19 @@ class NoResult(Exception):
     """A trial that returns None or a bare NaN has failed, as one that raises has."""
 
 
-def _mean(tally: Tally, figure: str) -> Estimate:
-    estimate = tally.figure_totals()[figure].estimate()
-    return estimate.named(figure, percent=tally.is_true_or_false(figure))
-
-
 def _call_with_size(function: Callable[..., Any], size: int, rng: np.random.Generator) -> Any:
     return function(rng, size)
+
+
+def _last_results(
+    start: int, values: list[Any] | Array, fields: Sequence[str]
+) -> list[tuple[int, Any]]:
+    """Give the last results of a compiled loop from `start`, as a plain call would return them."""
+    first = max(0, len(values) - LAST)
+    last = values[first:] if isinstance(values, list) else values[first:].tolist()
+    if fields:
+        last = [dict(zip(fields, value, strict=True)) for value in last]
+    return list(enumerate(last, start + first))
 
 
 def _no_results(values: list[Any] | Array) -> list[tuple[int, Any]]:

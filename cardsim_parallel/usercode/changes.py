@@ -106,14 +106,15 @@ def differing_figure(
         for version in stored[key]:
             version = outline if version is None else version
             names = [name for name in version | outline if name not in left_out]
-            differences.append([x for x in names if not _agree(version.get(x), outline.get(x))])
+            differences.append([x for x in names if not agree(version.get(x), outline.get(x))])
         if differences and all(differences):
             return differences[-1][0]
     return None
 
 
-def _agree(stored: object, now: object) -> bool:
+def agree(stored: object, now: object, noise: float = 0.0) -> bool:
+    """Compare two entries of outlines, to within rounding, or a difference of `noise`."""
     if not (isinstance(stored, tuple) and isinstance(now, tuple)):
         return stored == now
-    room = ROUNDING_OF_SCALE * stored[1]
+    room = max(noise, ROUNDING_OF_SCALE * stored[1])
     return math.isclose(stored[0], now[0], rel_tol=ROUNDING_OF_VALUE, abs_tol=room)

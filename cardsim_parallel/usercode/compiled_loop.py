@@ -13,10 +13,11 @@ from numba.core import types
 from numba.extending import intrinsic
 
 from cardsim_parallel.arrays import Array
-from cardsim_parallel.usercode.generators import GLOBALS_KEY, NUMBA_STATE_BYTES, WORDS_EACH
+from cardsim_parallel.usercode.fingerprint import fingerprint
 from cardsim_parallel.usercode.iteration_rng import array_at, state_memory
 from cardsim_parallel.usercode.seed_kernel import pcg64_states
 from cardsim_parallel.usercode.seed_words import BLOCK, block_words
+from cardsim_parallel.usercode.sources import GLOBALS_KEY, NUMBA_STATE_BYTES, WORDS_EACH
 
 CHUNK = 2**14  # iterations whose states fit the processor's cache; it divides 2**32
 MT_WORDS = 624
@@ -47,15 +48,18 @@ class CompiledLoop:
     def __init__(self, body: Any, arguments: tuple[Any, ...], items: Array | None) -> None:
         """Compile it. Raises TypeError, or one of numba's errors, if the loop cannot take it."""
         self._rng, self._memory = _generator()
-        if self._memory is None or not body.targetoptions.get("nopython"):
+        if self._memory is None:
+            raise TypeError("this NumPy lays out its generators in a way that we do not know")
+        if not body.targetoptions.get("nopython"):
             raise TypeError("it needs Python")
+        body = _never_inlined(body)
         # Read-only arrays make numba refuse a body that writes to them.
         self._arguments = tuple(map(_read_only, arguments))
         leading = [self._rng] if items is None else [items[0], self._rng]
         kinds = tuple(map(numba.typeof, [*leading, *self._arguments]))
         signature = body.typingctx.resolve_function_type(numba.typeof(body), kinds, {})
         if signature is None or signature.return_type == types.none:
-            raise TypeError("it gives nothing for such arguments")
+            raise TypeError("it returns nothing for such arguments")
         self._returns = signature.return_type
         self._loops = _loops(body, body.overloads[signature.args].library, items is not None)
 
@@ -107,9 +111,8 @@ class CompiledLoop:
         if not addresses:
             return own, None
         blocks = range(indices.start // BLOCK, (indices.stop - 1) // BLOCK + 1)
-        words = np.concatenate(
-            [block_words(seed, x, 4 * WORDS_EACH, (GLOBALS_KEY,)) for x in blocks]
-        )
+        count = WORDS_EACH * (1 + max(addresses))
+        words = np.concatenate([block_words(seed, x, count, (GLOBALS_KEY,)) for x in blocks])
         words = words[indices.start % BLOCK :]
         return own, tuple(
             (
@@ -118,6 +121,24 @@ class CompiledLoop:
             )
             for place, address in addresses.items()
         )
+
+
+def _never_inlined(body: Any) -> Any:
+    """Give a body that keeps its own options. Inlined, it would take those of the loop."""
+    if body.targetoptions.get("inline", "never") == "never":
+        return body
+    return _copy_of(body, fingerprint(body))
+
+
+@functools.lru_cache(maxsize=32)
+def _copy_of(body: Any, version: str) -> Any:
+    """Copy a body without its inlining. Once its globals change, it has another `version`."""
+    copy = type(body)(body.py_func, body.locals, body.targetoptions | {"inline": "never"})
+    if not body._can_compile:  # it was given its signatures
+        for compiled in body.overloads.values():
+            copy.compile(compiled.signature)
+        copy.disable_compile()
+    return copy
 
 
 class _Loops(NamedTuple):
@@ -225,7 +246,7 @@ def _read_only(value: Any) -> Any:
     is_function = isinstance(value, numba.core.dispatcher.Dispatcher)
     if value is None or is_function or isinstance(value, int | float | complex | str | np.number):
         return value
-    raise TypeError(f"it could change a {type(value).__name__}")
+    raise TypeError(f"a condition holds a {type(value).__name__}; use a tuple or an array")
 
 
 def _dtype(returns: Any) -> np.dtype[Any] | None:

@@ -19,8 +19,8 @@ import numpy as np
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.usercode.fingerprint import fingerprint
 from cardsim_parallel.usercode.instructions import names_in
-from cardsim_parallel.usercode.kinds import numba_function
-from cardsim_parallel.usercode.parts import in_library, is_users
+from cardsim_parallel.usercode.numba_objects import compiled_overloads, numba_function
+from cardsim_parallel.usercode.ownership import in_library, is_users
 from cardsim_parallel.usercode.reach import Reach
 
 MOST_COPIED_BYTES = 10**6  # numba reads a larger array where it lies, and so sees changes to it
@@ -81,7 +81,12 @@ def _compiled_functions(reach: Reach) -> list[Any]:
     """List the user's numba functions, with those that are called before their callers."""
     if "numba" not in sys.modules:
         return []
-    functions = filter(None, map(numba_function, reversed(reach.objects)))
+    functions = []
+    for value in reversed(reach.objects):
+        if inspect.isfunction(value):
+            functions += compiled_overloads(value)
+        elif numba_function(value):
+            functions.append(numba_function(value))
     return [x for x in functions if not in_library(x.py_func.__code__.co_filename)]
 
 
@@ -115,12 +120,7 @@ def _compare(
 ) -> tuple[list[str], list[str]]:
     """List the names that have surely changed, and those that only compiling again can check."""
     # numba's record of what it read. Code from its disk cache has none.
-    recorded: dict[str, Any] = {}
-    for block in getattr(compiled.type_annotation, "blocks", {}).values():
-        for statement in block.body:
-            source: Any = getattr(statement, "value", None)
-            if type(source).__name__ in ("Global", "FreeVar"):
-                recorded.setdefault(source.name, source.value)
+    recorded = _recorded_values(getattr(compiled.type_annotation, "blocks", {}))
     changed, doubtful = [], []
     for name, value in values.items():
         if name in recorded and recorded[name] is not value and _differ(recorded[name], value):
@@ -131,6 +131,19 @@ def _compare(
         elif name not in recorded and not callable(value) and not _is_as_written(function, name):
             doubtful.append(name)
     return changed, doubtful
+
+
+def _recorded_values(blocks: dict[int, Any]) -> dict[str, Any]:
+    """Find the globals and closure variables in some blocks of numba's own form of a function."""
+    recorded: dict[str, Any] = {}
+    for block in blocks.values():
+        for statement in block.body:
+            fields = vars(statement)
+            source = fields.get("value")
+            if source is not None and type(source).__name__ in ("Global", "FreeVar"):
+                recorded.setdefault(source.name, source.value)
+            recorded = _recorded_values(fields.get("loop_body", {})) | recorded  # of a `prange`
+    return recorded
 
 
 def _differ(before: Any, now: Any) -> bool:

@@ -5,6 +5,7 @@ import functools
 import inspect
 import itertools
 import types
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from cardsim_parallel.usercode.parts import all_instructions
@@ -25,6 +26,7 @@ class Names(NamedTuple):
     assigned_into: frozenset[str]  # captured variables, as in `name[...] = ...`
     imported: list[str]  # modules
     always_imported: list[str]  # those before its first branch
+    texts: frozenset[str]  # its strings, without docstrings
 
 
 @functools.lru_cache(maxsize=4096)
@@ -47,7 +49,16 @@ def names_in(code: types.CodeType) -> Names:
         assigned_into=frozenset(assigned_into),
         imported=[step.argval for step in steps if step.opname == "IMPORT_NAME"],
         always_imported=[step.argval for step in before_branch if step.opname == "IMPORT_NAME"],
+        texts=frozenset(_texts([x.argval for x in steps if x.opname in _CONSTANT_STEPS])),
     )
+
+
+def _texts(constants: Iterable[object]) -> Iterator[str]:
+    for constant in constants:
+        if isinstance(constant, str):
+            yield constant
+        elif isinstance(constant, tuple | frozenset):
+            yield from _texts(constant)
 
 
 def never_returns_a_value(function: object) -> bool:

@@ -3,12 +3,13 @@
 Iterations run in *stretches* of about a tenth of a second, on the program's own objects. After each
 one, a quick check finds what it changed, and that is put back. At the end of the stretch, a full
 check covers the rest. If it finds something new, the stretch is played again, with that watched
-more closely. So a body that changes nothing is never copied.
+more closely. So a body that changes nothing is never copied. A body that writes must not be played
+again, so it gets the full check, and every seed, for each iteration.
 """
 
 import contextlib
-import copy
 import functools
+import inspect
 import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -16,72 +17,64 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
+from cardsim_parallel.errors import InputError
+from cardsim_parallel.usercode.arguments import CallWatchers
+from cardsim_parallel.usercode.behaviour import Behaviour
+from cardsim_parallel.usercode.draws import DrawWatch
 from cardsim_parallel.usercode.frozen import check_frozen_globals
-from cardsim_parallel.usercode.generators import Seeding, Source, captured_sources, global_sources
+from cardsim_parallel.usercode.imports import watching_imports
 from cardsim_parallel.usercode.instructions import never_returns_a_value, returns_none_at_times
-from cardsim_parallel.usercode.iteration_rng import IterationGenerators
-from cardsim_parallel.usercode.kinds import is_immutable, is_resource
-from cardsim_parallel.usercode.reach import Reach, users_functions
+from cardsim_parallel.usercode.iteration_rng import SLOW_SEEDING, IterationGenerators
+from cardsim_parallel.usercode.new_generators import NewGenerators
+from cardsim_parallel.usercode.ownership import adopt
+from cardsim_parallel.usercode.program import Program
+from cardsim_parallel.usercode.reach import users_functions
+from cardsim_parallel.usercode.recent import RecentResults
 from cardsim_parallel.usercode.refusals import (
-    Refusal,
+    changes_and_writes,
     check_caches_do_not_draw,
-    check_not_moved_on,
-    listed,
     results_lost,
 )
+from cardsim_parallel.usercode.seeding import SEEDING_VERSION, Seeding
 from cardsim_parallel.usercode.snapshot import Snapshot
+from cardsim_parallel.usercode.sources import global_sources
 from cardsim_parallel.usercode.turns import taking_turn
-from cardsim_parallel.usercode.watched import Watched, WatchedArithmetic, WatchedDict, WatchedList
-from cardsim_parallel.usercode.watched_arrays import WatchedArray
+from cardsim_parallel.usercode.writes import WriteWatch, flush_open_files, our_own_writes
 
 T = TypeVar("T")
 
-PLAY_PER_CHECK = 40  # times as long as the full check takes
-ARGUMENTS_KEPT = 32  # snapshots of items and conditions, which later iterations may get again
-MOST_PARTS = 32  # of an argument such as `(data, k)`, which are watched one by one
-TINY_ARRAY_BYTES = 2000
-MOST_NAMES = 100
 COPYING_NAMES = {"deepcopy", "clone", "dumps", "get_state", "getstate"}
-ARITHMETIC_NAMES = {"getcontext", "setcontext", "seterr"}
-BODY = "the function"
+SETUP_ITERATION = 2**60  # whose streams `setup` draws from; far past any real one
+DREW_AND_WROTE = (
+    "The function first drew from a global generator in a task that had written something, and "
+    "so could not be played again. Its results are sound, but some will not repeat from the seed: "
+    "draw from `rng`."
+)
 
 
-class Behaviour(NamedTuple):
-    """What iterations have been seen to do."""
+class CallSettings(NamedTuple):
+    """How to call a user's function. `parfor` explains each."""
 
-    changed: tuple[str, ...] = ()  # the names of variables
-    undo_seconds: float = 0.0  # for one iteration
-    may_give_none: bool = False  # by design, as a search does that finds nothing
-    unseeded: frozenset[str] = frozenset()  # generators that they used, with seed_globals=False
-
-    def check_results_not_lost(self) -> None:
-        """Refuse a function that changes things and has returned nothing but None."""
-        if self.changed and not self.may_give_none:
-            raise results_lost(self.changed)
-
-    def notice(self) -> str:
-        micro = self.undo_seconds * 1e6
-        cost = f"{micro:,.0f} microseconds" if micro < 1000 else f"{micro / 1000:,.0f} ms"
-        return (
-            f"The function changes {listed(self.changed)}. Every iteration starts from the "
-            f"original, which costs about {cost} each time to copy back. If it is a memo, or is "
-            "loaded on first use, that work is repeated too: use functools.cache, which is kept."
-        )
+    seed: int
+    seed_globals: bool = True
+    seeding_version: int = SEEDING_VERSION
+    setup: Callable[[], object] | None = None
+    fresh: bool = False
+    check: bool = True
 
 
-class Scope(NamedTuple):
-    """The function, or one of its arguments."""
-
-    name: str
-    snapshot: Snapshot
-    sources: list[Source]  # its generators, in order of their names
+class _StartAgain(BaseException):
+    """Ends a stretch just before its first write, while it can still be played again."""
 
 
 class Isolated:
-    """A user's function with its seed. Only those travel to a worker.
+    """A user's function with its settings. Only those travel to a worker.
 
     Attributes:
         behaviour: So far, in this process.
+        recent: The results of its latest iterations, which its callers put there.
+        elsewhere: With `fresh`, what plays an iteration in another process: it takes the key of
+            a caller, and `i`.
         play_again: Whether the stretch that has just ended must be thrown away.
         calls: How many the current stretch has begun. The first always meets the right program.
         overhead: The seconds that the last stretch spent on full checks, however many calls it had.
@@ -89,71 +82,118 @@ class Isolated:
     """
 
     def __init__(
-        self,
-        function: Callable[..., Any],
-        seed: int,
-        seed_globals: bool,
-        caller_writes: bool = False,
+        self, function: Callable[..., Any], settings: CallSettings, caller_writes: bool = False
     ) -> None:
         """Wrap a function. `caller_writes` lets a `reduce` change objects between stretches."""
-        self.function, self.seed, self.seed_globals = function, seed, seed_globals
-        self.behaviour, self.play_again, self.calls, self.overhead = Behaviour(), False, 0, 0.0
+        adopt(function)
+        self.function = function
+        self.settings = settings
+        self.seed = settings.seed
+        self.behaviour = Behaviour()
+        self.recent = RecentResults()
+        self.elsewhere: Callable[[str, int], Any] | None = None
+        self.play_again = False
+        self.calls = 0
+        self.overhead = 0.0
         self.shared_folder: Path | None = None
-        self._caller_writes = caller_writes
-        self._seeding = Seeding(seed, seed_globals)
-        self._body: Scope | None = None
-        self._arguments: dict[int, Scope] = {}  # by id, oldest first
-        self._names: dict[str, None] = {}
-        self._reported: set[Watched] = set()
-        self._gives_nothing = self._has_looped = False
+        self.needs_setup = settings.setup is not None
+        self.caller_writes = caller_writes
+        self._generators = IterationGenerators(self.seed)
+        self._seeding = Seeding(self.seed, settings.seed_globals, settings.seeding_version)
+        self._new_generators = NewGenerators(self.seed, lambda: (self._i, self.calls))
+        self._writes = WriteWatch()
+        self._program: Program | None = None
+        self._i = 0  # of the latest call
+        self._met_at = 0.0  # when this process first met the function
+        self._gives_nothing = False
         self._in_stretch = False
-        self._generators = IterationGenerators(seed)
+        self._has_looped = False
+        self._is_starting_again = False
+        self._draw_watch: DrawWatch | None = None
         # The body's snapshot, while a call without arguments needs no more than a quick check.
         self._only_to_check: Snapshot | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Isolated, (self.function, self.seed, self.seed_globals)
+        return Isolated, (self.function, self.settings)
+
+    @property
+    def code(self) -> object:
+        return code_with_setup(self.function, self.settings.setup)
+
+    def set_up(self) -> None:
+        """Call `setup`, if this process has not. It draws the same numbers in every process."""
+        if not self.needs_setup or self.settings.setup is None:
+            return
+        with taking_turn(), contextlib.ExitStack() as stack:
+            self._i = SETUP_ITERATION
+            seeding = Seeding(self.seed, self.settings.seed_globals, self.settings.seeding_version)
+            seeding.begin([])
+            stack.callback(seeding.end)
+            seeding.seed(self._i, [], first=False)
+            stack.enter_context(self._seeding_new_generators())
+            self.settings.setup()
+        self.needs_setup = False
 
     @contextlib.contextmanager
     def stretch(self) -> Iterator[None]:
         """Make calls within this. However it ends, the program is as it was before."""
+        self.set_up()
         with taking_turn(), contextlib.ExitStack() as stack:
-            is_first = self._body is None
-            body = self._body = self._body or self._first_sight()
+            is_first = self._program is None
+            program = self._program or self._first_sight()
             started = time.perf_counter()
-            if self._caller_writes and not is_first:
-                stack.enter_context(body.snapshot.as_at_first())
-            self.calls, self.play_again, self._in_stretch = 0, False, True
-            self._has_looped = False
-            self._seeding.begin()
+            if self.caller_writes and not is_first:
+                stack.enter_context(program.body.snapshot.as_at_first())
+            self._begin_stretch(program)
             before = time.perf_counter() - started
             try:
-                yield
+                with (
+                    self._writes.watching(self._before_write),
+                    self._seeding_new_generators(),
+                    watching_imports(self._around_import),
+                    contextlib.suppress(_StartAgain),
+                ):
+                    yield
             finally:
-                self._in_stretch, self._only_to_check = False, None
-                self._end_stretch(body)
-            scopes = [body, *self._arguments.values()]
-            self.overhead = before + max(scope.snapshot.check_seconds for scope in scopes)
+                self._end_stretch(program)
+            self.overhead = before + program.check_seconds
             if is_first:  # numba may by now have loaded old machine code from its disk cache
-                check_frozen_globals(body.snapshot.reach)
+                check_frozen_globals(program.body.snapshot.reach)
 
     def call(
         self, invoke: Callable[[np.random.Generator], T], i: int, arguments: Mapping[str, Any]
     ) -> T:
         """Run iteration `i`. `invoke` calls the function with its Generator and these arguments."""
-        if arguments or (snapshot := self._only_to_check) is None:
+        snapshot = self._only_to_check
+        if arguments or snapshot is None:
             return self._call_in_full(invoke, i, arguments)
         self.calls += 1
+        self._i = i
         result: Any = None
         try:
             result = invoke(self._generators.of(i))
         finally:
             if changed := snapshot.quick_check():
-                assert self._body
-                result, self._only_to_check = self._undo([(self._body, changed)], [], result), None
-        if result is None and self._gives_nothing and self._names:
-            raise results_lost(self._names)
+                assert self._program
+                self._only_to_check = None
+                result = self._program.undo([(self._program.body, changed)], [], result)
+                self._note_changes(self._program)
+        if result is None and self._gives_nothing and self.behaviour.changed:
+            raise results_lost(self.behaviour.changed)
         return result  # type: ignore[no-any-return]
+
+    def call_and_watch_draws(
+        self, invoke: Callable[[np.random.Generator], T], i: int, arguments: Mapping[str, Any]
+    ) -> T:
+        """Do as `call` does, and note in `behaviour` where its random numbers came from."""
+        watch = DrawWatch(self._new_generators)
+        self._draw_watch = watch
+        try:
+            result = self._call_in_full(functools.partial(watch.call, invoke), i, arguments)
+        finally:
+            self._draw_watch = None
+        self.behaviour = self.behaviour._replace(draws=watch.draws)
+        return result
 
     def call_as_one(
         self, invoke: Callable[[Mapping[int, int], object], T], i: int, arguments: Mapping[str, Any]
@@ -164,45 +204,77 @@ class Isolated:
         global ones, and a Generator. Returns None if the function has changed anything, for then
         each of its iterations must be called by itself.
         """
-        if not self._in_stretch or self._names:
+        if not self._in_stretch or self.behaviour.changed:
             return None
+        self._has_looped = True
         while True:
             states = self._seeding.numba_states()
-            result = self._call_in_full(functools.partial(invoke, states), i, arguments)
-            self._has_looped = True
+            try:
+                result = self._call_in_full(functools.partial(invoke, states), i, arguments)
+            except Exception:  # it will be called plainly
+                self._has_looped = False
+                raise
             if states == self._seeding.numba_states():
-                return None if self._names else result
+                return None if self.behaviour.changed else result
+
+    def add_notice(self, notice: str) -> None:
+        self.behaviour = self.behaviour._replace(notices=self.behaviour.notices | {notice})
+
+    def flush_files(self) -> None:
+        """Flush the open files that the function holds, before its process ends."""
+        if self._program:
+            flush_open_files(self._program.body.snapshot.reach)
+
+    def forget_cached_values(self) -> None:
+        """Empty the function's caches in this process, which iterations may have spoiled."""
+        if self._program:
+            for cache in self._program.body.snapshot.function_caches():
+                cache.restore()
 
     def _call_in_full(
         self, invoke: Callable[[np.random.Generator], T], i: int, arguments: Mapping[str, Any]
     ) -> T:
         if not self._in_stretch:
             return self._call_alone(invoke, i, arguments)
-        assert self._body
-        scopes, sources, tiny = [self._body], self._body.sources, list[tuple[str, Watched]]()
-        for name, value in arguments.items():
-            self._take_argument(name, value, scopes, tiny)
-        if len(scopes) > 1:
-            sources = self._sources_of(scopes)
+        program = self._program
+        assert program
+        watchers = program.watch_call(arguments)
+        sources = program.sources_of(watchers.scopes)
         self.calls += 1
+        self._i = i
         self._seeding.seed(i, sources, first=self.calls == 1)
-        for scope in scopes:
-            scope.snapshot.unchecked_calls += 1
+        if self._draw_watch:
+            self._draw_watch.sources = [*self._seeding.drawable(), *sources]
         result: Any = None
         started = time.perf_counter()
         try:
             result = invoke(self._generators.of(i))
         finally:
-            changes = self._changes(scopes, started)
-            changed_tiny = [(name, watched) for name, watched in tiny if watched.changed()]
-            if changes or changed_tiny:
-                result = self._undo(changes, changed_tiny, result)
-        if result is None and self._gives_nothing and self._names:
-            raise results_lost(self._names)
-        snapshot = self._body.snapshot
-        is_simple = snapshot.unchecked_calls and not sources and not self._seeding.seeds_globals
-        self._only_to_check = snapshot if is_simple and not self._names else None
+            result = self._after_call(program, watchers, time.perf_counter() - started, result)
+        if result is None and self._gives_nothing and self.behaviour.changed:
+            raise results_lost(self.behaviour.changed)
+        snapshot = program.body.snapshot
+        needs_more = sources or self._seeding.seeded or program.imported or self.behaviour.changed
+        self._only_to_check = snapshot if snapshot.unchecked_calls and not needs_more else None
         return cast(T, result)
+
+    def _after_call(
+        self, program: Program, watchers: CallWatchers, seconds: float, result: Any
+    ) -> Any:
+        """Put back what a call of so many seconds has changed. Returns its result as it was."""
+        if self.calls == 1:
+            self._writes.look(is_first=True)
+            self._seeding.after_first(seeds_all=self._is_careful)
+            if not self.behaviour.first_seconds:
+                first_seconds = time.perf_counter() - self._met_at - self.behaviour.import_seconds
+                self.behaviour = self.behaviour._replace(first_seconds=first_seconds)
+        changes = program.changes(watchers.scopes, seconds, in_full=self._is_careful)
+        tiny = [(name, watched) for name, watched in watchers.tiny if watched.changed()]
+        if changes or tiny:
+            result = program.undo(changes, tiny, result)
+        if program.changed_names:
+            self._note_changes(program)
+        return result
 
     def _call_alone(
         self, invoke: Callable[[np.random.Generator], T], i: int, arguments: Mapping[str, Any]
@@ -213,164 +285,113 @@ class Isolated:
             if not self.play_again:
                 return result
 
-    def _first_sight(self) -> Scope:
-        snapshot = Snapshot(Reach(self.function), self.shared_folder)
-        names = snapshot.reach.names
-        snapshot.watch_too(WatchedArithmetic(None), bool(names & ARITHMETIC_NAMES))
+    @property
+    def _is_careful(self) -> bool:
+        """Whether nothing may be left to a second play. A compiled loop cannot write."""
+        return self._writes.expects_writes and not self._has_looped
+
+    def _first_sight(self) -> Program:
+        self._met_at = time.perf_counter()
+        program = Program(self.function, self.settings.seeding_version, self.shared_folder)
+        self._program = program
+        snapshot = program.body.snapshot
+        self._writes.study(snapshot.reach)
         self._gives_nothing = never_returns_a_value(self.function)
         may_give_none = any(map(returns_none_at_times, users_functions(snapshot.reach)))
         self.behaviour = Behaviour(may_give_none=may_give_none)
-        if self.seed_globals and names & COPYING_NAMES:
+        if not self._generators.is_quick:
+            self.add_notice(SLOW_SEEDING)
+        if self.settings.seed_globals and snapshot.reach.names & COPYING_NAMES:
             # Drawing from a copy of a global generator leaves no sign on the original.
             held = {id(generator) for generator in snapshot.generators}
             self._seeding.used |= {x.name for x in global_sources() if id(x.generator) in held}
-        return Scope(BODY, snapshot, captured_sources(snapshot, BODY))
+        return program
 
-    def _take_argument(
-        self, name: str, value: Any, scopes: list[Scope], tiny: list[tuple[str, Watched]]
-    ) -> None:
-        """Add what watches it. A tiny one is simply copied, which is quicker than a snapshot.
+    def _seeding_new_generators(self) -> contextlib.AbstractContextManager[None]:
+        if self.settings.seed_globals and self.settings.seeding_version > 1:
+            return self._new_generators.seeding()
+        return contextlib.nullcontext()
 
-        Items such as `(data, k)` all differ, and yet share `data`, so they are taken apart.
-        """
-        assert self._body
-        kind, body = type(value), self._body.snapshot.reach
-        if is_immutable(kind) or id(value) in body:
+    @contextlib.contextmanager
+    def _around_import(self, module: str) -> Iterator[None]:
+        """Keep what a first import does apart from the iteration that happens to cause it."""
+        program = self._program
+        if program is None or self._new_generators.is_paused:  # one import within another
+            yield
             return
-        if kind in (tuple, list, dict) and len(value) <= MOST_PARTS and "[" not in name:
-            if kind is not tuple:
-                tiny.append((name, WatchedDict(value) if kind is dict else WatchedList(value)))
-            parts = value.items() if kind is dict else enumerate(value)
-            for key, part in parts:
-                if not is_immutable(type(part)):
-                    self._take_argument(f"{name}[{key!r}]", part, scopes, tiny)
-        elif kind is np.ndarray and value.nbytes <= TINY_ARRAY_BYTES and not value.dtype.hasobject:
-            if not is_resource(value):
-                tiny.append((name, WatchedArray(value)))
-        else:
-            scope = self._arguments.pop(id(value), None) or self._new_scope(name, value)
-            self._arguments[id(value)] = scope
-            if all(scope is not other for other in scopes):
-                scopes.append(scope)
-                for array in scope.snapshot.left_out:
-                    self._take_argument(
-                        scope.snapshot.reach.name_of(array, name), array, scopes, tiny
-                    )
-            if len(self._arguments) > ARGUMENTS_KEPT + len(scopes):
-                self._settle([self._arguments.pop(next(iter(self._arguments)))])
-
-    def _new_scope(self, name: str, value: Any) -> Scope:
-        """Watch an argument. Its large arrays get their own scopes, since others may hold them."""
-        assert self._body
-        body = self._body.snapshot.reach
-        reach = Reach(value, known=body)
-        reach.names |= body.names
-        # What it shares with an earlier argument must be as it was at first.
-        unchecked = [scope for scope in self._arguments.values() if scope.snapshot.unchecked_calls]
-        if self._settle([scope for scope in unchecked if scope.snapshot.shares_with(reach)]):
-            return self._new_scope(name, value)
-        snapshot = Snapshot(reach, self.shared_folder, leaves_large_arrays=True)
-        return Scope(name, snapshot, captured_sources(snapshot, name))
-
-    def _sources_of(self, scopes: list[Scope]) -> list[Source]:
-        """List the generators of these scopes. One that is reached twice keeps its first place."""
-        by_id: dict[int, Source] = {}
-        for scope in scopes:
-            for source in scope.sources:
-                by_id.setdefault(id(source.generator), source)
-        return list(by_id.values())
-
-    def _changes(self, scopes: list[Scope], started: float) -> list[tuple[Scope, list[Watched]]]:
-        """Find what the iteration that has just ended has changed."""
-        seconds = time.perf_counter() - started
-        if self.calls == 1:
-            self._seeding.after_first()
-        changes = []
-        for scope in scopes:
-            snapshot = scope.snapshot
-            # A full check at once spares playing again, and is made where it adds little time.
-            in_full = (
-                snapshot.unchecked_calls == 1 and seconds >= PLAY_PER_CHECK * snapshot.check_seconds
-            )
-            if changed := snapshot.full_check() if in_full else snapshot.quick_check():
-                changes.append((scope, changed))
-        return changes
-
-    def _undo(
-        self,
-        changes: list[tuple[Scope, list[Watched]]],
-        tiny: list[tuple[str, Watched]],
-        result: Any,
-    ) -> Any:
-        """Put back what has changed. Returns the result as it was before that."""
         started = time.perf_counter()
+        self._new_generators.is_paused = True
         try:
-            result = _detached(result)
+            with our_own_writes(), program.importing(), self._seeding.importing(self._i):
+                yield
+            for scope in program.watch_new_modules():
+                self._seeding.seed_captured(self._i, scope.sources)
+                self._only_to_check = None
         finally:
-            for _, watched in tiny:
-                watched.restore()
-            for scope, changed in reversed(changes):
-                scope.snapshot.restore(changed)
-                self.play_again |= scope.snapshot.found_late
-                scope.snapshot.found_late = False
-        seconds = time.perf_counter() - started
-        for name, _ in tiny:
-            self._note(name)
-        for scope, changed in changes:
-            self._report(scope, changed)
-        self.behaviour = self.behaviour._replace(changed=tuple(self._names), undo_seconds=seconds)
-        return result
+            self._new_generators.is_paused = False
+            seconds = self.behaviour.import_seconds + time.perf_counter() - started
+            self.behaviour = self.behaviour._replace(import_seconds=seconds)
 
-    def _report(self, scope: Scope, changed: list[Watched]) -> None:
-        reach = scope.snapshot.reach
-        for watched in changed:
-            if watched in self._reported or isinstance(watched, WatchedArithmetic):
-                continue
-            try:
-                check_not_moved_on(reach, watched.value, scope.name)
-            except Refusal:
-                self.play_again = False
-                raise
-            self._note(reach.name_of(watched.value, scope.name))
-            if scope.name == BODY:  # each item has watchers of its own, which must not pile up
-                self._reported.add(watched)
+    def _before_write(self) -> None:
+        has_taken_risks = self.calls > 1 and not self._is_careful and not self._has_looped
+        self._writes.note_write()
+        if self._is_starting_again or (has_taken_risks and not self._writes.look()):
+            self._is_starting_again = True
+            raise _StartAgain
+        self._writes.wrote_in_stretch = True
 
-    def _note(self, name: str) -> None:
-        if len(self._names) < MOST_NAMES:
-            self._names[name] = None
+    def _note_changes(self, program: Program) -> None:
+        self.behaviour = self.behaviour._replace(
+            changed=tuple(program.changed_names), undo_seconds=program.undo_seconds
+        )
 
-    def _settle(self, scopes: list[Scope]) -> bool:
-        """Check in full those that have had only quick checks. Returns whether any had changed."""
-        unchecked = [scope for scope in scopes if scope.snapshot.unchecked_calls]
-        checked = [(scope, scope.snapshot.full_check()) for scope in unchecked]
-        if changes := [(scope, changed) for scope, changed in checked if changed]:
-            self._undo(changes, [], None)
-            self.play_again = True  # a result may be a view of what has just been put back
-        return bool(changes)
+    def _begin_stretch(self, program: Program) -> None:
+        self.calls = 0
+        self.play_again = False
+        self._in_stretch = True
+        self._has_looped = False
+        self._is_starting_again = False
+        program.found_late = False
+        self._seeding.begin(program.body.sources)
 
-    def _end_stretch(self, body: Scope) -> None:
+    def _end_stretch(self, program: Program) -> None:
+        self._in_stretch = False
+        self._only_to_check = None
+        self._writes.look()
+        has_written = self._is_careful and not self._is_starting_again
         try:
-            self._settle([body, *self._arguments.values()])
+            program.settle_all()
         finally:
-            self.play_again |= self._seeding.end() or (self._has_looped and bool(self._names))
-        if self.seed_globals:
-            check_caches_do_not_draw(body.snapshot, uses_globals=bool(self._seeding.used))
+            drew_unseeded = self._seeding.end()
+        self._note_changes(program)
+        self.behaviour = self.behaviour._replace(writes=self._writes.has_written)
+        if not has_written:
+            loop_changed = self._has_looped and bool(self.behaviour.changed)
+            causes = (program.found_late, drew_unseeded, loop_changed, self._is_starting_again)
+            self.play_again = any(causes)
+        elif program.found_late:
+            raise changes_and_writes(self.behaviour.changed)
+        elif drew_unseeded:
+            self.add_notice(DREW_AND_WROTE)
+        if self.play_again:
+            self.recent.forget()
+        if self.settings.seed_globals:
+            check_caches_do_not_draw(program.body.snapshot, uses_globals=bool(self._seeding.used))
         else:
             self.behaviour = self.behaviour._replace(unseeded=frozenset(self._seeding.used))
 
 
-def _detached(result: T) -> T:
-    """Copy a result, since it may be, or hold, a buffer that is about to be put back."""
-    if is_immutable(type(result)):
-        return result
+def code_with_setup(function: object, setup: object) -> object:
+    """Give all of a user's code that bears on a result."""
+    return function if setup is None else [function, setup]
+
+
+def checked_setup(setup: Any) -> Callable[[], object] | None:
+    if setup is None:
+        return None
     try:
-        return copy.deepcopy(result)
-    except Exception:  # it holds a lock, a file or the like, and those are never copied
-        resources = {id(x): x for x in Reach(result).objects if is_resource(x)}
-    try:
-        return copy.deepcopy(result, resources)
-    except Exception as error:
-        raise Refusal(
-            f"the function changes what it has captured, and its result cannot be copied before "
-            f"that is undone ({error}); return plain values"
-        ) from error
+        with contextlib.suppress(ValueError):  # some compiled functions have no signature
+            inspect.signature(setup).bind()
+    except TypeError:
+        raise InputError(f"setup must be a function of no arguments, not {setup!r}") from None
+    return cast(Callable[[], object], setup)

@@ -16,6 +16,10 @@ from cardsim_parallel.usercode.seed_words import BLOCK, block_states, state_word
 
 # Where each word of `pcg64_state` may lie. A compiler without 128-bit integers has the second.
 WORD_ORDERS = ([0, 1, 2, 3], [1, 0, 3, 2])
+SLOW_SEEDING = (
+    "This NumPy lays out its generators in a way that we do not know, so each iteration makes a "
+    "new one. The draws are the same, but that adds some microseconds to each."
+)
 
 
 class StateMemory(NamedTuple):
@@ -37,6 +41,10 @@ class IterationGenerators:
             self._words, self._spare = memory.words.data.cast("B"), memory.spare.data
             self._order, self._own_references = memory.order, self._references()
 
+    @property
+    def is_quick(self) -> bool:
+        return self._own_references > 0
+
     def of(self, i: int) -> np.random.Generator:
         if self._references() != self._own_references:
             return np.random.Generator(np.random.PCG64(_LazySequence(self._seed, i)))
@@ -50,6 +58,12 @@ class IterationGenerators:
 
     def _references(self) -> int:
         return getrefcount(self._rng) + getrefcount(self._bits) + getrefcount(self._sequence)
+
+
+def has_been_used(rng: np.random.Generator, first_state: object) -> bool:
+    """Tell whether an iteration's Generator has been drawn or spawned from, or its seed read."""
+    bits = rng.bit_generator
+    return bits.state != first_state or getattr(bits.seed_seq, "real", None) is not None
 
 
 def state_memory(bits: np.random.PCG64) -> StateMemory | None:

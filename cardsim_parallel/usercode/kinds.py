@@ -1,5 +1,6 @@
 """Telling apart the kinds of value that a user's code can reach, without importing a library."""
 
+import ctypes
 import datetime
 import decimal
 import enum
@@ -17,7 +18,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from cardsim_parallel.usercode.parts import SCALARS, is_users
+from cardsim_parallel.usercode.ownership import is_users_class
+from cardsim_parallel.usercode.parts import SCALARS
 
 T = TypeVar("T")
 
@@ -29,6 +31,7 @@ _IMMUTABLE = (
     *(decimal.Decimal, fractions.Fraction, enum.Enum, pathlib.PurePath, re.Pattern),
     *(types.CodeType, types.FrameType, types.TracebackType, random.SystemRandom),
 )
+_MADE_OF_OBJECTS = (types.SimpleNamespace, functools.partial, BaseException)
 # Their objects stand for something outside the program's data, so putting one back would break it.
 _RESOURCE_PACKAGES = {
     *("logging", "loguru", "structlog", "tqdm", "rich", "ipywidgets", "IPython", "ipykernel"),
@@ -52,11 +55,6 @@ def is_from(value: object, module: str, name: str) -> bool:
 @_for_each_class
 def is_immutable(kind: type) -> bool:
     return kind in SCALARS or issubclass(kind, _IMMUTABLE)
-
-
-@_for_each_class
-def is_users_class(kind: type) -> bool:
-    return is_users(sys.modules.get(kind.__module__))
 
 
 @_for_each_class
@@ -100,19 +98,15 @@ def is_iterator(value: object) -> bool:
     return issubclass(type(value), Iterator) and not is_resource(value)
 
 
-def numba_function(value: object) -> Any:
-    """Give the dispatcher of a function under `numba.njit` or `numba.vectorize`, or None."""
-    if not type(value).__module__.startswith("numba."):
-        return None
-    dispatcher = getattr(value, "_dispatcher", value)
-    return dispatcher if hasattr(dispatcher, "overloads") else None
-
-
-def numba_fields(value: object) -> list[str]:
-    """Give the fields of an instance of a jitclass. Anything else has none."""
-    if not type(value).__module__.startswith("numba.experimental.jitclass"):
-        return []
-    return list(getattr(getattr(value, "_numba_type_", None), "struct", ()))
+def hides_its_state(value: object) -> bool:
+    """Tell whether it is a library's object with a state that no attribute shows."""
+    kind = type(value)
+    if kind.__hash__ is not None and kind.__hash__ is not object.__hash__:
+        return False  # what is hashed by its value does not change
+    if _has_compiled_fields(kind):
+        return "__wrapped__" not in (own_dict(value) or {})  # as a compiled function has
+    held = (own_dict(value) or {}).values()
+    return ctypes.c_void_p in map(type, held)  # a handle on something in a C library
 
 
 def mapped_file(array: np.ndarray[Any, Any]) -> np.memmap[Any, Any] | None:
@@ -120,6 +114,15 @@ def mapped_file(array: np.ndarray[Any, Any]) -> np.memmap[Any, Any] | None:
     while isinstance(array.base, np.ndarray):
         array = array.base
     return array if isinstance(array, np.memmap) and isinstance(array.base, mmap.mmap) else None
+
+
+@_for_each_class
+def _has_compiled_fields(kind: type) -> bool:
+    """Tell whether its objects are larger than their attributes and slots account for."""
+    if issubclass(kind, _MADE_OF_OBJECTS) or kind.__module__ == "builtins":
+        return False
+    pointers = len(slots_of(kind)) + (kind.__weakrefoffset__ > 0) + (kind.__dictoffset__ > 0)
+    return kind.__basicsize__ > object.__basicsize__ + pointers * ctypes.sizeof(ctypes.c_void_p)
 
 
 @_for_each_class

@@ -17,8 +17,9 @@ import numpy as np
 
 from cardsim_parallel.usercode.files import USERS_MODULE
 from cardsim_parallel.usercode.fingerprint import fingerprint
-from cardsim_parallel.usercode.kinds import is_immutable, is_resource, numba_function, own_dict
-from cardsim_parallel.usercode.parts import is_users
+from cardsim_parallel.usercode.kinds import is_immutable, is_resource, own_dict
+from cardsim_parallel.usercode.numba_objects import is_numba_code
+from cardsim_parallel.usercode.ownership import is_users
 from cardsim_parallel.usercode.reach import MISSING, Reach, users_functions
 
 
@@ -90,8 +91,16 @@ def module_states(reach: Reach) -> tuple[list[ModuleCode], dict[Place, Any]]:
             names = reach.names_of(module) | own_names
             codes.append(_code(module, names))
             members += [(place, x) for place, x in _members(module, names) if _is_data(place, x)]
-    # A function is compared with all that it reads, so the rest must have been set before it.
-    return codes, dict(sorted(members, key=lambda member: inspect.isroutine(member[1])))
+    return codes, dict(sorted(members, key=lambda member: _turn(member[1])))
+
+
+def _turn(value: Any) -> tuple[int, int]:
+    """Order the values so that each is set after those that it may rest on."""
+    if isinstance(value, np.ndarray):
+        return 0, -value.nbytes  # a smaller one may be a view of a larger
+    if inspect.isroutine(value):
+        return 2, 0  # it is compared with all that it reads
+    return 1, 0
 
 
 def goes_by_attribute(place: Place, value: Any) -> bool:
@@ -108,7 +117,7 @@ def _is_imported_by_workers(module: ModuleType) -> bool:
     top = module.__name__.partition(".")[0]
     if top in ("__main__", USERS_MODULE) or not is_users(module):
         return False
-    return importlib.machinery.PathFinder.find_spec(top) is not None
+    return any(finder.find_spec(top, None) for finder in sys.meta_path)
 
 
 def _members(module: ModuleType, names: Container[str]) -> Iterator[tuple[Place, Any]]:
@@ -124,6 +133,8 @@ def _members(module: ModuleType, names: Container[str]) -> Iterator[tuple[Place,
 
 def _is_defined_in(module: ModuleType, value: Any) -> bool:
     """Tell whether it is a class of the module, or an object of one."""
+    if is_numba_code(value):
+        return False
     if inspect.isclass(value):
         return value.__module__ == module.__name__
     is_plain = type(value).__basicsize__ == _Plain.__basicsize__  # unlike a kind of list or dict
@@ -147,13 +158,13 @@ def _is_data(place: Place, value: Any) -> bool:
         return False
     if place.owner and inspect.isclass(getattr(sys.modules[place.module], place.owner)):
         return inspect.isfunction(value) or not hasattr(type(value), "__get__")
-    return not numba_function(value)
+    return not is_numba_code(value)
 
 
 def _fits(old: Any, new: Any) -> bool:
     if not (type(old) is type(new) is np.ndarray and old.flags.writeable):
         return False
-    return bool(old.shape == new.shape and old.dtype == new.dtype)
+    return bool(old.shape == new.shape and old.dtype == new.dtype and old.strides == new.strides)
 
 
 def _code(module: ModuleType, names: Container[str]) -> ModuleCode:

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cardsim_parallel.arrays import Array
+from cardsim_parallel.errors import Refusal
 from cardsim_parallel.usercode.isolation import Isolated
-from cardsim_parallel.usercode.kinds import is_immutable, numba_function
+from cardsim_parallel.usercode.kinds import is_immutable
+from cardsim_parallel.usercode.numba_objects import numba_function
 from cardsim_parallel.usercode.reach import Reach
-from cardsim_parallel.usercode.refusals import Refusal
+from cardsim_parallel.usercode.refusals import listed
 
 if TYPE_CHECKING:
     from cardsim_parallel.usercode.compiled_loop import CompiledLoop, LoopResults
@@ -28,7 +30,7 @@ class NumbaBody:
     def __init__(self, isolated: Isolated, condition: Mapping[str, Any]) -> None:
         self._isolated, self._condition = isolated, condition
         self._loop: CompiledLoop | None = None
-        self.may_loop = is_numba_body(isolated.function)
+        self.may_loop = is_numba_body(isolated.function) and not isolated.settings.fresh
 
     def __reduce__(self) -> tuple[Any, ...]:
         return NumbaBody, (self._isolated, self._condition)
@@ -41,7 +43,7 @@ class NumbaBody:
             return None
         numbers = None if items is None else _as_array(items)
         if items is not None and numbers is None:
-            self.may_loop = False
+            self._decline("its items are not all floats, or all whole numbers of one type")
             return None
         changeable = {name: x for name, x in self._condition.items() if not is_immutable(type(x))}
 
@@ -53,22 +55,41 @@ class NumbaBody:
             results = self._isolated.call_as_one(run_loop, indices.start, changeable)
         except Refusal:
             raise
-        except Exception:  # the loop cannot take it. If nothing can, a plain call will say why
-            results = None
+        except Exception as error:  # if nothing can run it, a plain call will say so in full
+            self._decline(_cause(error))
+            return None
+        if results is None and self._isolated.behaviour.changed:
+            self._decline(f"it changes {listed(self._isolated.behaviour.changed)}")
         self.may_loop = results is not None
         return results
+
+    def _decline(self, cause: str) -> None:
+        self.may_loop = False
+        self._isolated.add_notice(
+            "The function is called from Python, which adds tens of microseconds to each "
+            f"iteration. It cannot run in a compiled loop, since {cause}."
+        )
 
     def _compile(self, items: Array | None) -> "CompiledLoop":
         from cardsim_parallel.usercode.compiled_loop import CompiledLoop
 
         function: Any = self._isolated.function
         if "objmode" in Reach([function, self._condition], quick=True).names:
-            raise TypeError("it calls Python")
+            raise TypeError("it calls Python, through objmode")
         if items is not None:
             return CompiledLoop(function, (), items)
         arguments = inspect.signature(function.py_func).bind(None, **self._condition)
         arguments.apply_defaults()
-        return CompiledLoop(function, tuple(arguments.arguments.values())[1:], None)
+        # A `*rest` that is empty takes no argument. numba takes keyword-only ones by position.
+        return CompiledLoop(function, (*arguments.args[1:], *arguments.kwargs.values()), None)
+
+
+def _cause(error: Exception) -> str:
+    if type(error) is TypeError:
+        return str(error)
+    if "readonly" in str(error):
+        return "it writes to an argument"
+    return f"numba raised {type(error).__name__}"
 
 
 def _as_array(items: Sequence[Any]) -> Array | None:
@@ -76,7 +97,12 @@ def _as_array(items: Sequence[Any]) -> Array | None:
     if isinstance(items, range) and max(abs(items.start), abs(items.stop)) < 2**63:
         return np.arange(items.start, items.stop, items.step, dtype=np.int64)
     kinds = set(map(type, items))
-    if len(kinds) == 1 and issubclass(kinds.pop(), int | float | np.integer | np.floating):
-        array = np.array(items)
-        return None if array.dtype.hasobject else array
-    return None
+    if len(kinds) != 1:
+        return None
+    (kind,) = kinds
+    if not issubclass(kind, int | float | np.integer | np.floating):
+        return None
+    array = np.array(items)
+    if kind is int and array.dtype != np.int64:  # numba gives a larger one another type
+        return None
+    return None if array.dtype.hasobject else array

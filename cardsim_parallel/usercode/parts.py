@@ -13,29 +13,23 @@ import gc
 import inspect
 import itertools
 import random
-import site
 import sys
-import sysconfig
 import types
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cardsim_parallel.older.classes import module_in_fingerprints
+from cardsim_parallel.usercode.numba_objects import is_jitclass
+from cardsim_parallel.usercode.ownership import in_library, is_users
+from cardsim_parallel.usercode.tensors import bytes_of, gradient_of, is_dense, is_tensor
 
 SCALARS = (type(None), bool, int, float, complex, str, bytes, range, type(...))
 GENERATORS = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random)
 # These differ with what else was compiled in the same file or notebook cell.
 _PADDING = {"CACHE", "EXTENDED_ARG", "NOP", "PUSH_NULL", "RESUME"}
 _ALIKE = {"LOAD_METHOD": "LOAD_ATTR"}
-_LIBRARY_FOLDERS = (
-    *(sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")),
-    site.getusersitepackages(),
-    str(Path(__file__).parents[1]),
-    "<frozen ",
-)
 
 
 class Parts(NamedTuple):
@@ -45,7 +39,11 @@ class Parts(NamedTuple):
 
 
 def parts_of(value: Any, version: int) -> Parts:
-    """Take a value apart. Version 1 is that of 1.1.0, whose fingerprints are still in folders."""
+    """Take a value apart. Earlier versions are kept, since their fingerprints are in folders."""
+    if version > 2 and type(value) not in (list, tuple, dict):
+        parts = _parts_without_addresses(value)
+        if parts:
+            return parts
     if version > 1:
         if isinstance(value, GENERATORS):  # it is seeded for each iteration, whatever its state
             return Parts(("generator", type(value).__name__))
@@ -99,20 +97,16 @@ def class_members(kind: type) -> dict[str, object]:
     return members
 
 
-def is_users(module: types.ModuleType | None) -> bool:
-    if module is None or module.__name__ == "__main__":
-        return True
-    file = getattr(module, "__file__", None)
-    return bool(file) and not in_library(str(file))
-
-
 def global_generators() -> dict[str, Any]:
     """Give the states that code draws from when it has no Generator. SciPy uses NumPy's."""
     return {"np.random": vars(np.random.mtrand)["_rand"], "random": vars(random)["_inst"]}
 
 
-def in_library(file: str) -> bool:
-    return file.startswith(_LIBRARY_FOLDERS) or "site-packages" in file or "dist-packages" in file
+def is_generator_class(kind: type) -> bool:
+    """Tell whether it is a generator of NumPy's, Python's or PyTorch's that can be seeded."""
+    if issubclass(kind, GENERATORS):
+        return not issubclass(kind, random.SystemRandom)
+    return kind is getattr(sys.modules.get("torch"), "Generator", None)
 
 
 def resolved(namespace: dict[str, Any], name: str) -> Any:
@@ -120,6 +114,18 @@ def resolved(namespace: dict[str, Any], name: str) -> Any:
     if isinstance(namespace[name], getattr(types, "LazyImportType", ())):
         namespace[name] = namespace[name].resolve()
     return namespace[name]
+
+
+def _parts_without_addresses(value: Any) -> Parts | None:
+    """Take apart the values whose pickles differ from one process to the next."""
+    if is_generator_class(type(value)):
+        return Parts(("generator", type(value).__name__))
+    if is_tensor(value) and is_dense(value):
+        label = ("tensor", str(value.dtype), tuple(value.shape), value.requires_grad)
+        return Parts(label, [bytes_of(value), gradient_of(value)])
+    if is_jitclass(value):
+        return Parts(("jitclass", list(value.class_type.struct)), value.__bases__)
+    return None
 
 
 def _library_of(value: Any) -> str | None:

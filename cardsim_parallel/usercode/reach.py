@@ -13,7 +13,7 @@ import inspect
 import sys
 import types
 from collections import deque
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -24,22 +24,18 @@ from cardsim_parallel.usercode.kinds import (
     is_from,
     is_immutable,
     is_resource,
-    is_users_class,
-    numba_fields,
-    numba_function,
     own_dict,
     slots_of,
 )
-from cardsim_parallel.usercode.parts import (
-    GENERATORS,
-    class_members,
-    in_library,
-    is_users,
-    resolved,
-)
+from cardsim_parallel.usercode.numba_objects import code_within, is_numba_code, numba_fields
+from cardsim_parallel.usercode.ownership import in_library, is_users, is_users_class
+from cardsim_parallel.usercode.parts import class_members, is_generator_class, resolved
+from cardsim_parallel.usercode.tensors import as_large_array, gradient_of, is_tensor
+from cardsim_parallel.usercode.texts import names_within
 
 MISSING: Any = object()
 QUICK_SEARCH = 2000  # objects of data behind any one variable
+FEW_ITEMS = 100  # a longer collection of strings is data, and not formulas
 # The step that leads to a member, such as ".size" or "[3]", and the member. None ends a name.
 Member: TypeAlias = tuple[str | None, Any]
 
@@ -80,22 +76,44 @@ class Reach:
         names: The globals and attributes that the user's code mentions.
         assigned: Those that it assigns to.
         assigned_into: The captured variables whose items it assigns to.
+        awaited: The modules that it may import, and that have not been imported yet.
+        named_in_texts: The globals that only its strings name, as a formula does.
     """
 
-    def __init__(self, root: object, known: Container[int] = (), quick: bool = False) -> None:
-        """Find all that a value reaches, passing over objects that are `known`.
+    def __init__(
+        self,
+        root: object,
+        known: Container[int] = (),
+        quick: bool = False,
+        names: Iterable[str] = (),
+        left_out_modules: Container[str] | None = None,
+    ) -> None:
+        """Find all that a value reaches.
 
-        A `quick` search is for finding code. It leaves out most of large data, and imports nothing.
+        Args:
+            root: The value.
+            known: The ids of objects to pass over.
+            quick: Look for code. That leaves out most of large data, and imports nothing.
+            names: Those by which other code may use the modules that are found.
+            left_out_modules: For `narrowed`, which goes neither into these imports, nor into
+                strings, tensors or structured arrays.
         """
         self.objects: list[Any] = []
-        self.names: set[str] = set()
+        self.names = set(names)
         self.assigned: set[str] = set()
         self.assigned_into: set[str] = set()
-        self._known, self._quick = known, quick
+        self.awaited: set[str] = set()
+        self.named_in_texts: list[Variable] = []
+        self._known = known
+        self._quick = quick
+        self._is_narrow = left_out_modules is not None
+        self._left_out_modules = left_out_modules or ()
         self._parents: dict[int, Any] = {}
         self._variables: dict[tuple[int, str], Variable] = {}
         self._steps: dict[int, dict[int, str | None]] = {}
         self._room: dict[int, list[int]] = {}  # in a quick search; shared by a variable's objects
+        self._texts: set[str] = set()
+        self._functions: dict[int, types.FunctionType] = {}  # one for each set of globals
         self._add([root], parent=None)
         searched = 0
         while searched < len(self.objects):
@@ -106,12 +124,21 @@ class Reach:
                 # Code that was found after a module may mention more of that module.
                 for module in [x for x in self.objects if isinstance(x, types.ModuleType)]:
                     self._add(self._values_in(module), module)
+            if searched == len(self.objects) and not self._is_narrow:
+                self._add_named_in_texts()
 
     def __contains__(self, identity: object) -> bool:
         return identity in self._parents or identity in self._known
 
+    def narrowed(self, left_out_modules: Container[str]) -> "Reach":
+        """Search again from the same root, only as far as the numbering of generators does."""
+        return Reach(self.objects[0], self._known, left_out_modules=left_out_modules)
+
     def has_found(self, value: object) -> bool:
         return id(value) in self._parents
+
+    def values_named_in_texts(self) -> dict[str, Any]:
+        return {variable.name: variable.get() for variable in self.named_in_texts}
 
     def names_of(self, module: types.ModuleType) -> set[str]:
         """Give the names by which the code may use a module. With `getattr`, that is any."""
@@ -143,15 +170,31 @@ class Reach:
 
     def _add(self, values: Any, parent: object) -> None:
         for value in values:
-            if not is_immutable(type(value)) and value is not MISSING and id(value) not in self:
+            if type(value) is str:
+                self._texts.add(value)
+            elif not is_immutable(type(value)) and value is not MISSING and id(value) not in self:
                 if self._quick and not self._has_room_for(value, parent):
                     continue
                 self._parents[id(value)] = parent
                 self.objects.append(value)
 
+    def _add_named_in_texts(self) -> None:
+        """Add the globals that strings name. Any of the user's functions may pass a string on."""
+        if not self._functions:
+            return
+        names = sorted(names_within(self._texts, self.names))
+        for function in list(self._functions.values()):
+            namespace = function.__globals__
+            for name in names:
+                if name in namespace and (id(namespace), name) not in self._variables:
+                    variable = self._variable(name, namespace, name)
+                    self.named_in_texts.append(variable)
+                    self.names.add(name)
+                    self._add([variable], function)
+
     def _has_room_for(self, value: object, parent: object) -> bool:
         room = self._room.get(id(parent))
-        if room is None or isinstance(value, _CODE) or numba_function(value):
+        if room is None or isinstance(value, _CODE) or is_numba_code(value):
             room = [QUICK_SEARCH]
         elif not room[0]:
             return False
@@ -173,7 +216,9 @@ class Reach:
         if self._quick and len(items) > QUICK_SEARCH:
             one_of_each = dict(zip(map(type, items), items, strict=True)).values()
             return [*one_of_each, *filter(callable, items)]
-        return () if all(map(is_immutable, set(map(type, items)))) else items
+        if len(items) > FEW_ITEMS and all(map(is_immutable, set(map(type, items)))):
+            return ()
+        return items
 
     def _members(self, value: Any) -> Iterator[Member]:
         if isinstance(value, Variable):
@@ -188,15 +233,19 @@ class Reach:
             for name in sorted(self.names_of(value)):
                 if name in vars(value) or name in self.assigned:
                     yield "", self._variable(f"{value.__name__}.{name}", vars(value), name)
+        elif is_numba_code(value):
+            yield from (("", code) for code in code_within(value))
         elif isinstance(value, type):
             yield from _class_members(value)
         elif isinstance(value, CACHED_FUNCTION):
             yield "", value.__wrapped__
-        elif dispatcher := numba_function(value):
-            yield "", dispatcher.py_func
         elif is_from(value, "pandas.core.generic", "NDFrame"):
             yield from ((None, block.values) for block in value._mgr.blocks)
-        elif not isinstance(value, GENERATORS) and not is_resource(value):
+        elif is_generator_class(type(value)) or is_resource(value):
+            return
+        else:
+            if not self._is_narrow:
+                yield from _hidden_members(value, self._quick)
             yield from _object_members(value)
 
     def _function_members(self, function: types.FunctionType) -> Iterator[Member]:
@@ -222,6 +271,8 @@ class Reach:
         self.names |= names.every
         self.assigned |= names.assigned
         self.assigned_into |= names.assigned_into
+        self._texts |= names.texts
+        self._functions.setdefault(id(function.__globals__), function)
         for name in names.globals:
             if name in function.__globals__ or name in names.assigned:
                 yield "", self._variable(name, function.__globals__, name)
@@ -230,7 +281,11 @@ class Reach:
         for name in names.imported:
             if name in names.always_imported and not self._quick and not is_method:
                 _import_if_users(name)  # now, since the body may change it as soon as it has it
-            yield from ((None, sys.modules.get(x)) for x in (name.partition(".")[0], name))
+            for module in (name.partition(".")[0], name):
+                if module not in sys.modules:
+                    self.awaited.add(module)
+                elif module not in self._left_out_modules:
+                    yield None, sys.modules[module]
 
     def _variable(self, name: str, holder: Any, key: str = "") -> Variable:
         if key and key in holder:
@@ -260,6 +315,25 @@ def _class_members(kind: type) -> Iterator[Member]:
         for name, member in class_members(kind).items():
             if not (issubclass(kind, enum.Enum) and name.startswith("_")):
                 yield f".{name}", member
+
+
+def _hidden_members(value: Any, quick: bool) -> Iterator[Member]:
+    """Yield what an array or a tensor holds where no attribute shows it."""
+    if is_tensor(value):
+        yield ".grad", gradient_of(value)
+        if not quick:
+            yield None, as_large_array(value)
+    elif is_from(value, "numpy.ma", "MaskedArray"):
+        _ = value.fill_value  # it is made when it is first read, which must not seem a change
+    if isinstance(value, np.ndarray) and value.dtype.names and value.dtype.hasobject:
+        yield from ((None, item) for item in _objects_in_fields(np.asarray(value)))
+
+
+def _objects_in_fields(array: np.ndarray[Any, Any]) -> Iterator[Any]:
+    if array.dtype == object:
+        yield from array.flat
+    for name in array.dtype.names or ():
+        yield from _objects_in_fields(array[name])
 
 
 def _object_members(value: Any) -> Iterator[Member]:

@@ -1,29 +1,28 @@
 """What no copy and no seed can make right, refused by the variable's name."""
 
-from collections.abc import Iterable
+import itertools
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from cardsim_parallel.errors import InputError
+from cardsim_parallel.errors import Refusal
 from cardsim_parallel.usercode.frozen import check_frozen_globals
 from cardsim_parallel.usercode.kinds import is_from, is_iterator, own_dict
+from cardsim_parallel.usercode.ownership import adopt
 from cardsim_parallel.usercode.parts import global_generators
 from cardsim_parallel.usercode.reach import Reach, Variable
 from cardsim_parallel.usercode.snapshot import Snapshot
 
 
-class Refusal(InputError):
-    """A fault of the whole loop, which `on_error="record"` must not count as one iteration's."""
-
-
-def check_before_playing(code: object) -> None:
+def check_before_playing(function: object, arguments: object = None) -> None:
     """Refuse what shows without an iteration, so that no folder and no iterator is touched."""
-    reach = Reach(code, quick=True)
+    adopt(function)
+    reach = Reach([function, arguments], quick=True)
     for variable in reach.objects:
-        if isinstance(variable, Variable):
+        if isinstance(variable, Variable) and variable not in reach.named_in_texts:
             value = variable.get()
-            if is_iterator(value) and own_dict(value) is None:
+            if _cannot_be_put_back(value) and own_dict(value) is None:
                 raise _moved_on(variable.name, _ITERATOR)
     check_frozen_globals(reach)
 
@@ -46,7 +45,9 @@ def check_caches_do_not_draw(snapshot: Snapshot, uses_globals: bool) -> None:
             )
     if not uses_globals:
         return
-    for function in snapshot.filled_caches():
+    for function in snapshot.function_caches():
+        if not function.has_filled():
+            continue
         reach = Reach(function.value, quick=True)
         holds_global = any(map(reach.has_found, global_generators().values()))
         if (holds_global or reach.names & {"random", "rvs"}) and not reach.names & _SEEDING_NAMES:
@@ -65,6 +66,14 @@ def results_lost(names: Iterable[str]) -> Refusal:
     )
 
 
+def changes_and_writes(names: Sequence[str]) -> Refusal:
+    return Refusal(
+        f"the function changes {listed(names or ['a setting of its process'])}, which showed only "
+        "after later iterations had met that change. They have written something, so they are not "
+        "played again. Copy it inside the function, or give fresh=True"
+    )
+
+
 def listed(names: Iterable[str]) -> str:
     quoted = [f"`{name}`" for name in dict.fromkeys(names)]
     if len(quoted) > 4:
@@ -75,8 +84,8 @@ def listed(names: Iterable[str]) -> str:
 _SEEDING_NAMES = {"default_rng", "Generator", "RandomState", "Random"}
 _ITERATOR = (
     "an iterator",
-    "Pass its values as the items, as in `parfor(body, list(values))`; or if it is a counter, make "
-    "it inside the function",
+    "Pass its values as the items, as in `parfor(body, list(values))`, or make it inside the "
+    "function",
 )
 _QMC_ENGINE = (
     "a QMC engine",
@@ -89,12 +98,17 @@ _SEED_SEQUENCE = "a SeedSequence", "Draw from `rng`, or from `rng.spawn(n)`"
 def _cure(value: Any, names_used: set[str]) -> tuple[str, str] | None:
     if isinstance(value, np.random.SeedSequence):
         return _SEED_SEQUENCE
-    if is_from(value, "scipy.stats._qmc", "QMCEngine"):
+    if is_from(value, "scipy.stats.qmc", "QMCEngine"):
         return None if "fast_forward" in names_used else _QMC_ENGINE  # which picks its own points
     # An iterator of the user's own class may be one that each `for` starts again.
-    if is_iterator(value) and (own_dict(value) is None or names_used & {"next", "islice"}):
+    if _cannot_be_put_back(value) and (own_dict(value) is None or names_used & {"next", "islice"}):
         return _ITERATOR
     return None
+
+
+def _cannot_be_put_back(value: Any) -> bool:
+    """Tell whether it is an iterator. A counter is put back, as a plain number would be."""
+    return is_iterator(value) and type(value) is not itertools.count
 
 
 def _moved_on(name: str, cure: tuple[str, str]) -> Refusal:

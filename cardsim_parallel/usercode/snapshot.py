@@ -8,30 +8,33 @@ Whatever has once been seen to change is compared in full at every check.
 import array
 import contextlib
 import io
+import itertools
 import time
 import types
 import weakref
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from cardsim_parallel.errors import Refusal
 from cardsim_parallel.usercode.kinds import (
     CACHED_FUNCTION,
+    hides_its_state,
     is_from,
     is_immutable,
     is_iterator,
     is_resource,
-    is_users_class,
-    numba_fields,
-    numba_function,
     own_dict,
     slots_of,
 )
-from cardsim_parallel.usercode.parts import GENERATORS, global_generators, in_library
+from cardsim_parallel.usercode.numba_objects import is_numba_code, numba_fields
+from cardsim_parallel.usercode.ownership import in_library, is_users_class
+from cardsim_parallel.usercode.parts import global_generators, is_generator_class
 from cardsim_parallel.usercode.reach import Reach, Variable
+from cardsim_parallel.usercode.tensors import is_dense, is_tensor
 from cardsim_parallel.usercode.watched import (
     Cache,
     Watched,
@@ -54,8 +57,11 @@ from cardsim_parallel.usercode.watched_arrays import (
     store_copies,
     watch_array,
 )
+from cardsim_parallel.usercode.watched_compiled import WatchedCounter, WatchedPickle, WatchedTensor
+from cardsim_parallel.usercode.writes import our_own_writes
 
 QUICK_CHECK_SIZE = 3000  # in the units of `Watched.size`
+QUICKLY_CHECKED_FILLS = 64  # of a cache
 
 
 class Snapshot:
@@ -79,20 +85,21 @@ class Snapshot:
             list(filter(_is_large_array, reach.objects[1:])) if leaves_large_arrays else []
         )
         self._left_out_ids = set(map(id, self.left_out))
-        self.generators = [x for x in self.reach.objects if isinstance(x, GENERATORS)]
+        self.generators = [x for x in self.reach.objects if is_generator_class(type(x))]
         self.unchecked_calls, self.check_seconds, self.found_late = 0, 0.0, False
         self._all = [
             watched
             for value in reach.objects
             if id(value) not in self._left_out_ids
-            for watched in _watchers(value)
+            for watched in _watchers(value, reach)
         ]
         if "pop" in reach.names:  # so that the first iteration meets a set as the later ones will
             for watched in self._all:
                 if isinstance(watched, WatchedSet):
                     watched.restore()
         if stored := [x for x in self._all if isinstance(x, StoredArray)]:
-            weakref.finalize(self, store_copies(stored, shared_folder).close)
+            with our_own_writes():
+                weakref.finalize(self, store_copies(stored, shared_folder).close)
         self._in_full: dict[Watched, None] = {}  # at every quick check
         self._settled: set[Watched] = set()  # changed objects whose holders' caches are distrusted
         self._quickly_checked: list[Watched] = []
@@ -102,7 +109,8 @@ class Snapshot:
         self._samples: list[Any] = []
         self._choose_for_quick_checks()
         self._samples_at_first = [sample.tobytes() for sample in self._samples]
-        self._cached: dict[Cache, dict[int, Snapshot]] = {}
+        self._cached: dict[Cache, _CachedValues] = {}
+        self._holders: dict[WatchedPickle, list[Watched]] = {}  # of objects that were replaced
         # Each generator within a cached value, after the cache that holds it.
         self.cached_generators: list[tuple[Cache, WatchedGenerator]] = []
         self._spoiled: list[Watched] = []  # changed objects within caches
@@ -112,8 +120,8 @@ class Snapshot:
                 and watched in self._quickly_checked
                 and watched.has_cached_property()
             ):
-                self._cached[watched] = {}
-                self._watch_cached_values(watched)
+                self._cached[watched] = _CachedValues()
+                self._watch_cached_values(watched, thorough=True)
 
     def watch_too(self, watched: Watched, always: bool) -> None:
         self._all.append(watched)
@@ -148,8 +156,8 @@ class Snapshot:
         self.unchecked_calls, self.check_seconds = 0, time.perf_counter() - started
         return changed
 
-    def filled_caches(self) -> list[WatchedFunctionCache]:
-        return [x for x in self._cached if isinstance(x, WatchedFunctionCache) and x.has_filled()]
+    def function_caches(self) -> list[WatchedFunctionCache]:
+        return [x for x in self._cached if isinstance(x, WatchedFunctionCache)]
 
     def differences(self) -> list[Watched]:
         """List every object that has changed, for a caller that makes no quick checks."""
@@ -159,6 +167,9 @@ class Snapshot:
         for watched in [*self._spoiled, *changed]:
             watched.restore()
         self._spoiled.clear()
+        for watched in changed:
+            if isinstance(watched, WatchedPickle) and watched.changed():
+                self._replace(watched)
 
     @contextlib.contextmanager
     def as_at_first(self) -> Iterator[None]:
@@ -170,6 +181,23 @@ class Snapshot:
         finally:
             for watched, state in states:
                 watched.write(state)
+
+    def _replace(self, watched: WatchedPickle) -> None:
+        """Put a copy of its first state wherever an object is held that cannot be put back."""
+        old = watched.current
+        new = watched.first_copy()
+        is_first = watched not in self._holders
+        holders = [x for x in self._holders.get(watched, self._all) if x.replace(old, new)]
+        self._holders[watched] = holders
+        for holder in holders:
+            holder.restore()
+        if is_first and Reach(self.reach.objects[0]).has_found(old):
+            del self._holders[watched]
+            raise Refusal(
+                f"the function changes `{self.reach.name_of(old, 'its argument')}`, which cannot "
+                "be put back. Copy it inside the function, or give fresh=True"
+            )
+        watched.take(new)
 
     def _choose_for_quick_checks(self) -> None:
         room = QUICK_CHECK_SIZE
@@ -199,15 +227,19 @@ class Snapshot:
         new = [watched for watched in changed if watched not in self._in_full]
         if new and self.unchecked_calls > 1:
             self.found_late = True
-        for cache, snapshots in list(self._cached.items()):
-            for snapshot in snapshots.values():
-                self._spoiled += snapshot.full_check() if thorough else snapshot.quick_check()
+        for cache, values in list(self._cached.items()):
+            if thorough:
+                for snapshot in values.snapshots:
+                    self._spoiled += snapshot.full_check()
+            else:
+                for snapshot in values.snapshots[:QUICKLY_CHECKED_FILLS]:
+                    self._spoiled += snapshot.quick_check()
             if self._spoiled:
                 # Its values may have been changed already when they were first seen.
                 self.found_late = True
                 changed.append(self._distrust(cache))
                 break
-            self._watch_cached_values(cache)
+            self._watch_cached_values(cache, thorough)
         self._in_full |= dict.fromkeys(new)
         return changed + self._caches_around(changed)
 
@@ -234,24 +266,45 @@ class Snapshot:
         self.cached_generators += [(cache, WatchedGenerator(x)) for x in own]
         return snapshot
 
-    def _watch_cached_values(self, cache: Cache) -> None:
-        before, values = self._cached[cache], cache.cached_values()
-        if before or values:
-            self._cached[cache] = {
-                id(x): before.get(id(x)) or self._of_cached(cache, x) for x in values
-            }
+    def _watch_cached_values(self, cache: Cache, thorough: bool) -> None:
+        """Take one snapshot of the values that are new, and drop those of values that have gone."""
+        known = self._cached[cache]
+        values = cache.cached_values(thorough)
+        if values is known.listed or not (values or known.listed):
+            return
+        new = [x for x in values if id(x) not in known.by_id]
+        if new:
+            snapshot = self._of_cached(cache, tuple(new))
+            known.by_id |= dict.fromkeys(map(id, new), snapshot)
+        known.by_id = {id(x): known.by_id[id(x)] for x in values}
+        known.snapshots = list(dict.fromkeys(known.by_id.values()))
+        known.listed = values
+
+
+class _CachedValues:
+    """What watches the values of one cache."""
+
+    def __init__(self) -> None:
+        self.listed: Collection[Any] = ()  # as the cache last gave them
+        self.by_id: dict[int, Snapshot] = {}
+        self.snapshots: list[Snapshot] = []  # each of those once
 
 
 def _is_large_array(value: Any) -> bool:
     return type(value) is np.ndarray and value.nbytes > CHUNK_BYTES and not value.dtype.hasobject
 
 
-def _watchers(value: Any) -> Iterator[Watched]:
+def _watchers(value: Any, reach: Reach) -> Iterator[Watched]:
     kind = type(value)
-    if kind is tuple or isinstance(value, (*GENERATORS, types.ModuleType, types.MethodType)):
-        return
     if kind in (list, dict):
         yield WatchedList(value) if kind is list else WatchedDict(value)
+    elif (
+        kind is tuple
+        or isinstance(value, types.ModuleType | types.MethodType)
+        or is_generator_class(kind)
+        or is_numba_code(value)
+    ):
+        return
     elif isinstance(value, Variable):
         yield WatchedVariable(value)
     elif isinstance(value, CACHED_FUNCTION):
@@ -268,14 +321,14 @@ def _watchers(value: Any) -> Iterator[Watched]:
             yield WatchedFile(value)
     elif is_from(value, "pandas.core.generic", "NDFrame"):
         yield WatchedFrame(value)
-    elif not is_resource(value) and not numba_function(value):
+    elif not is_resource(value):
         if own_dict(value) is not None or slots_of(kind) or numba_fields(value):
             yield WatchedAttributes(value)
-        if contents := _contents_watcher(value):
+        if contents := _contents_watcher(value, reach):
             yield contents
 
 
-def _contents_watcher(value: Any) -> Watched | None:
+def _contents_watcher(value: Any, reach: Reach) -> Watched | None:
     if isinstance(value, np.ndarray):
         return watch_array(value) if value.flags.writeable else None
     if isinstance(value, list | deque) or is_from(value, "numba.typed", "List"):
@@ -288,6 +341,12 @@ def _contents_watcher(value: Any) -> Watched | None:
         return WatchedBytes(value)
     if isinstance(value, np.random.SeedSequence):
         return WatchedIterator(value)
+    if type(value) is itertools.count:
+        return WatchedCounter(value)
     if is_iterator(value) and own_dict(value) is None:
         return WatchedIterator(value)
+    if is_tensor(value):
+        return WatchedTensor(value) if is_dense(value) else None
+    if hides_its_state(value):
+        return WatchedPickle.if_it_pickles(value, reach)
     return None

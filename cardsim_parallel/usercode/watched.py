@@ -4,12 +4,12 @@ Each watches one object, and not what that object holds, which has a watcher of 
 """
 
 import array
-import decimal
 import gc
+import inspect
 import io
-import itertools
 import operator
 import pickle
+import time
 import types
 from collections import OrderedDict, deque
 from collections.abc import Collection
@@ -17,16 +17,14 @@ from typing import Any
 
 import numpy as np
 
-from cardsim_parallel.usercode.kinds import (
-    is_immutable,
-    is_users_class,
-    numba_fields,
-    own_dict,
-    slots_of,
-)
+from cardsim_parallel.usercode.kinds import is_immutable, own_dict, slots_of
+from cardsim_parallel.usercode.numba_objects import numba_fields
+from cardsim_parallel.usercode.ownership import is_users_class
+from cardsim_parallel.usercode.parts import GENERATORS
 from cardsim_parallel.usercode.reach import MISSING, Variable, attributes_of, is_cache_name
 
-MOST_CACHED_VALUES = 64  # a larger cache is a memo of small things, and its values are not watched
+FEW_CACHED_VALUES = 64  # a larger cache is listed only as often as time allows
+PLAY_PER_LISTING = 100  # times as long as that takes
 
 
 class Watched:
@@ -60,6 +58,19 @@ class Watched:
         """Give a live object that equals `saved` until there is a change, or None."""
         return None
 
+    def replace(self, old: object, new: object) -> bool:
+        """Put `new` wherever its first state has `old`. Returns whether there was such a place."""
+        if type(self.saved) is list:
+            members = list(enumerate(self.saved))
+        elif type(self.saved) is dict:
+            members = list(self.saved.items())
+        else:
+            return False
+        places = [place for place, member in members if member is old]
+        for place in places:
+            self.saved[place] = new
+        return bool(places)
+
 
 class WatchedVariable(Watched):
     __slots__ = ()
@@ -73,6 +84,12 @@ class WatchedVariable(Watched):
 
     def changed(self) -> bool:
         return not same(self.value.get(), self.saved)
+
+    def replace(self, old: object, new: object) -> bool:
+        if self.saved is not old:
+            return False
+        self.saved = new
+        return True
 
 
 class WatchedList(Watched):
@@ -173,8 +190,11 @@ class Cache(Watched):
         self.trusted = True
         super().__init__(value)
 
-    def cached_values(self) -> Collection[Any]:
-        """List what it hands out again and again, and the body must therefore not change."""
+    def cached_values(self, thorough: bool) -> Collection[Any]:
+        """List what it hands out again and again, and the body must therefore not change.
+
+        Unless it is `thorough`, it may give the very list that it gave last, to save time.
+        """
         raise NotImplementedError
 
     def distrust(self) -> None:
@@ -185,18 +205,19 @@ class Cache(Watched):
 class WatchedFunctionCache(Cache):
     """Of `functools.cache` or `lru_cache`."""
 
-    __slots__ = ("_first_misses", "_misses", "_results", "_values")
+    __slots__ = ("_first_misses", "_misses", "_next_listing", "_results", "_values")
 
     def __init__(self, value: Any) -> None:
         super().__init__(value)
         self._misses, self._results, self._values = -1, list[Any](), list[Any]()
+        self._next_listing = 0.0
         self._first_misses = value.cache_info().misses
 
     def has_filled(self) -> bool:
         """Tell whether it has been given data. A cached function, compiled perhaps, is not data."""
         if self.value.cache_info().misses == self._first_misses:
             return False
-        self.cached_values()
+        self.cached_values(thorough=True)
         return not any(callable(x) and not isinstance(x, type) for x in self._results)
 
     def read(self) -> None:
@@ -211,17 +232,26 @@ class WatchedFunctionCache(Cache):
     def size(self) -> int:
         return 0
 
-    def cached_values(self) -> Collection[Any]:
+    def cached_values(self, thorough: bool) -> Collection[Any]:
         info = self.value.cache_info()
-        if info.misses != self._misses and info.currsize <= MOST_CACHED_VALUES:
-            # There is no public way to list them. It holds a table, and if bounded, its results.
-            ours = (vars(self.value), self.value.__wrapped__)
-            held = [x for x in gc.get_referents(self.value) if all(x is not y for y in ours)]
-            table = [x for x in held if type(x) is dict][-1]
-            found = [x for x in held if x is not table] if info.maxsize else table.values()
-            self._results = list(found)
-            self._values = [x for x in found if not is_immutable(type(x)) and not callable(x)]
-            self._misses = info.misses
+        if info.misses == self._misses:
+            return self._values
+        started = time.perf_counter()
+        if not thorough and info.currsize > FEW_CACHED_VALUES and started < self._next_listing:
+            return self._values
+        # There is no public way to list them. It holds a table, and if bounded, its results.
+        ours = (vars(self.value), self.value.__wrapped__)
+        held = [x for x in gc.get_referents(self.value) if x is not ours[0] and x is not ours[1]]
+        table = [x for x in held if type(x) is dict][-1]
+        if info.maxsize:
+            self._results = [x for x in held if x is not table]
+        else:
+            self._results = list(table.values())
+        self._values = []
+        if not all(map(is_immutable, set(map(type, self._results)))):
+            self._values = [x for x in self._results if _can_change(x)]
+        self._misses = info.misses
+        self._next_listing = started + PLAY_PER_LISTING * (time.perf_counter() - started)
         return self._values
 
 
@@ -269,7 +299,7 @@ class WatchedAttributes(Cache):
         members = (x for base in type(self.value).__mro__ for x in vars(base).values())
         return is_users_class(type(self.value)) and any(map(_is_cached_property, members))
 
-    def cached_values(self) -> Collection[Any]:
+    def cached_values(self, thorough: bool) -> Collection[Any]:
         return [self.saved[name] for name in self._filled or ()]
 
     def distrust(self) -> None:
@@ -291,7 +321,10 @@ class WatchedAttributes(Cache):
             return True
         if is_users_class(kind) or kind in (types.SimpleNamespace, types.FunctionType):
             return False
-        return name.startswith("_") and (self.saved.get(name) is None or is_cache_name(name))
+        if not name.startswith("_"):
+            return False
+        can_be_set = getattr(getattr(kind, name[1:], None), "fset", None) is not None
+        return is_cache_name(name) or (self.saved.get(name) is None and not can_be_set)
 
 
 class WatchedFrame(Watched):
@@ -374,8 +407,6 @@ class WatchedIterator(Watched):
         value = self.value
         if isinstance(value, np.random.SeedSequence):
             return [value.n_children_spawned]
-        if isinstance(value, itertools.count):
-            return [repr(value)]
         step = getattr(getattr(value, "gi_frame", None), "f_lasti", None)
         return [step, operator.length_hint(value), *gc.get_referents(value)]
 
@@ -392,26 +423,9 @@ class WatchedGenerator(Watched):
     __slots__ = ()
 
     def read(self) -> bytes:
-        return pickle.dumps(self.value)
-
-
-class WatchedArithmetic(Watched):
-    """The `decimal` context and NumPy's error settings, which no variable need lead to."""
-
-    __slots__ = ()
-    SETTINGS = ("prec", "rounding", "Emin", "Emax", "capitals", "clamp")
-
-    def read(self) -> tuple[list[Any], dict[Any, bool], Any]:
-        context = decimal.getcontext()
-        return [getattr(context, name) for name in self.SETTINGS], dict(context.traps), np.geterr()
-
-    def write(self, state: tuple[list[Any], dict[Any, bool], Any]) -> None:
-        settings, traps, float_errors = state
-        context = decimal.getcontext()
-        for name, setting in zip(self.SETTINGS, settings, strict=True):
-            setattr(context, name, setting)
-        context.traps = traps
-        np.seterr(**float_errors)
+        if isinstance(self.value, GENERATORS):
+            return pickle.dumps(self.value)
+        return bytes(self.value.get_state().numpy())  # PyTorch's pickles hold addresses
 
 
 def same(now: Any, before: Any) -> bool:
@@ -437,6 +451,12 @@ def all_same(now: Collection[Any], before: Collection[Any]) -> bool:
 
 def same_items(now: Any, before: dict[Any, Any]) -> bool:
     return all_same(now.values(), before.values()) and all_same(now.keys(), before.keys())
+
+
+def _can_change(value: Any) -> bool:
+    if type(value) is tuple:
+        return any(map(_can_change, value))
+    return not is_immutable(type(value)) and not inspect.isroutine(value)
 
 
 def _is_cached_property(member: object) -> bool:

@@ -1,0 +1,84 @@
+"""Playing the iterations of a `parfor` on a pool."""
+
+import contextlib
+import itertools
+import math
+from collections.abc import Callable
+
+from cardsim_parallel.errors import IterationError
+from cardsim_parallel.loops.collector import Collector
+from cardsim_parallel.loops.folder import Loop
+from cardsim_parallel.loops.iterations import Iterations
+from cardsim_parallel.parallel.check import ResultCheck, result_check
+from cardsim_parallel.parallel.pool import Pool
+from cardsim_parallel.parallel.scheduler import Scheduler
+from cardsim_parallel.parallel.signals import StopRequest
+from cardsim_parallel.parallel.threads import one_thread
+from cardsim_parallel.parallel.users_work import users_work
+from cardsim_parallel.usercode.isolation import Isolated
+
+
+class LoopPlayer:
+    """Plays one call: any stored iterations that are compared, and then the missing ones."""
+
+    def __init__(self, pool: Pool, stack: contextlib.ExitStack, reduces: bool) -> None:
+        """Get ready. What it opens stays open until `stack` is closed."""
+        self._pool = pool
+        self._stack = stack
+        self._reduces = reduces
+        self._isolated: Isolated | None = None
+        self._check: ResultCheck | None = None
+
+    def replay(self, loop: Loop, count: int) -> tuple[list[object], float]:
+        """Play the first iterations again, in silence. Returns their results and their seconds."""
+        iterations = Iterations(self._begin(loop), loop.items[:count], loop.record_errors)
+        scheduler: Scheduler[list[object]] = Scheduler(self._pool, self._describe, is_replay=True)
+        scheduler.add(0, users_work(iterations, [iterations], quiet=True), range(count))
+        results: list[object] = []
+        with scheduler.results() as deliveries:
+            for delivery in deliveries:
+                results += itertools.chain.from_iterable(delivery.values)
+        return results, scheduler.seconds_played
+
+    def play(
+        self, loop: Loop, collector: Collector, stop: StopRequest, advance: Callable[[int], object]
+    ) -> None:
+        """Give the collector the results that it lacks, and check them."""
+        iterations = Iterations(self._begin(loop), loop.items, loop.record_errors)
+        check = self._check
+        scheduler: Scheduler[list[object]] = Scheduler(
+            self._pool, self._describe, stop, collector.catch_up, check
+        )
+        sampled_after = check.sampled_after if check else math.inf
+        work = users_work(iterations, [iterations], sampled_after=sampled_after)
+        scheduler.add(0, work, range(collector.done, len(loop.items)))
+        with scheduler.results() as deliveries:
+            for _, span, pieces in deliveries:
+                results = list(itertools.chain.from_iterable(pieces))
+                if stop() and any(isinstance(result, IterationError) for result in results):
+                    break  # the signal itself may have made it fail
+                collector.add(results, scheduler.notices.behaviour)
+                advance(len(span))
+        if stop():
+            return
+        collector.check_not_all_none(scheduler.notices.behaviour)
+        if check:
+            check.finish()
+            collector.checked = check.checked
+
+    def _begin(self, loop: Loop) -> Isolated:
+        """Begin the check before the first iteration of any kind, while this process is fresh."""
+        if self._isolated is None:
+            self._isolated = Isolated(loop.body, loop.call_settings(), caller_writes=self._reduces)
+            callers = [Iterations(self._isolated, loop.items)]
+            self._stack.enter_context(one_thread())
+            checking = result_check(callers, self._pool, len(loop.items))
+            self._check = self._stack.enter_context(checking)
+        return self._isolated
+
+    def _describe(self, queue: int, span: range) -> str:
+        assert self._isolated
+        which = f"iterations {span[0]} to {span[-1]}"
+        if len(span) == 1:
+            which = f"iteration i={span[0]}"
+        return f"{which} with seed={self._isolated.seed}"

@@ -1,0 +1,195 @@
+"""Finding why an iteration gives another result in a fresh process."""
+
+import contextlib
+import time
+from collections.abc import Generator, Mapping
+
+from cardsim_parallel.errors import InputError, SpoiledResults
+from cardsim_parallel.parallel.behaviour import advise_once
+from cardsim_parallel.parallel.environment import shared_hash_seed
+from cardsim_parallel.parallel.fresh import FreshProcess
+from cardsim_parallel.parallel.fresh_server import Alone
+from cardsim_parallel.parallel.history import process_history
+from cardsim_parallel.parallel.pool import Pool, ThisProcess
+from cardsim_parallel.usercode.callers import Caller
+from cardsim_parallel.usercode.changes import Outline, agree
+from cardsim_parallel.usercode.outlines import AN_ERROR, RESULT, shown_entry
+from cardsim_parallel.usercode.ownership import code_of
+from cardsim_parallel.usercode.recent import Sample
+
+HASH_SEEDS = 8
+STARTED_TOGETHER = 2
+FIRST_REPEATS = 2
+MOST_REPEATS = 100  # before a refusal, since unseeded chance may seldom change a result
+REPEAT_SECONDS = 1.5
+PATIENCE_SECONDS = 300.0
+NOISE = 1e-12  # a residual this small is rounding, whatever its own size
+
+
+class Diagnosis:
+    """Plays an iteration in more fresh processes, until they disagree or the cause is plain."""
+
+    def __init__(
+        self, callers: Mapping[str, Caller], pool: Pool, reference: FreshProcess, unsteady: set[str]
+    ) -> None:
+        """Get ready.
+
+        Args:
+            callers: By key.
+            pool: That played the call.
+            reference: The process in which the difference showed.
+            unsteady: The figures that are known not to repeat. Others are added as they are found.
+        """
+        self._callers = callers
+        self._pool = pool
+        self._reference = reference
+        self._unsteady = unsteady
+
+    def explain(self, sample: Sample, fresh: Outline) -> None:
+        """Raise SpoiledResults, unless what differs does not repeat in any case."""
+        known = set(self._unsteady)
+        if not self._suspects(sample, fresh):
+            return
+        self._repeat(sample, fresh, FIRST_REPEATS)
+        plays_here = isinstance(self._pool, ThisProcess)
+        if plays_here and not self._reference.is_copy and not self._is_like_this_process(sample):
+            return
+        of_workers: list[Outline] = []
+        # A fork of the process that played has all of its settings, and its hash seed.
+        if self._suspects(sample, fresh) and not (plays_here and self._reference.is_copy):
+            before = set(self._unsteady)
+            of_workers = self._ask_new_workers(sample, fresh)
+            if not of_workers:
+                return
+            if not plays_here and self._pool.on_this_machine:
+                # The order of a set repeats in these workers, since they share a hash seed.
+                known |= (
+                    self._unsteady - before - set(differing_names(sample.outline, of_workers[0]))
+                )
+        self._repeat(sample, fresh, MOST_REPEATS)
+        self._tell_of(sample, sorted(self._unsteady - known))
+        for name in self._suspects(sample, fresh):
+            if of_workers and name not in differing_names(sample.outline, of_workers[0]):
+                if self._reference.is_copy:
+                    raise self._not_in_workers(sample, name, fresh)
+            else:
+                raise self._left_behind(sample, name, of_workers[0] if of_workers else fresh)
+
+    def _suspects(self, sample: Sample, fresh: Outline) -> list[str]:
+        return [
+            name for name in differing_names(sample.outline, fresh) if name not in self._unsteady
+        ]
+
+    def _repeat(self, sample: Sample, fresh: Outline, times: int) -> None:
+        """Play it again in more forks, and note what differs between them."""
+        deadline = time.perf_counter() + REPEAT_SECONDS
+        for number in range(times):
+            is_late = number >= FIRST_REPEATS and time.perf_counter() > deadline
+            if is_late or self._reference.has_played or not self._suspects(sample, fresh):
+                return
+            again = replayed(self._reference, sample, PATIENCE_SECONDS)
+            if again is None:
+                return
+            self._unsteady.update(differing_names(fresh, again))
+
+    def _ask_new_workers(self, sample: Sample, fresh: Outline) -> list[Outline]:
+        """Play it under several hash seeds, the workers' own first, and note what differs."""
+        answers: list[Outline] = []
+        with contextlib.closing(self._in_new_workers(sample, HASH_SEEDS)) as outlines:
+            for outline in outlines:
+                answers.append(outline)
+                self._unsteady.update(differing_names(answers[0], outline))
+                if not self._suspects(sample, fresh):
+                    break
+        return answers
+
+    def _in_new_workers(self, sample: Sample, count: int) -> Generator[Outline, None, None]:
+        first = int(shared_hash_seed())
+        seeds = [str((first + step) % 2**32) for step in range(count)]
+        alone = Alone([self._callers[sample.key]], is_replay=True)
+        for start in range(0, count, STARTED_TOGETHER):
+            with contextlib.ExitStack() as stack:
+                processes = []
+                for seed in seeds[start : start + STARTED_TOGETHER]:
+                    try:
+                        processes.append(FreshProcess.started(alone, seed))
+                    except (InputError, OSError):
+                        return
+                    stack.callback(processes[-1].close)
+                for process in processes:
+                    process.get_ready(PATIENCE_SECONDS)
+                    outline = replayed(process, sample, PATIENCE_SECONDS)
+                    if outline is None:
+                        return
+                    yield outline
+
+    def _is_like_this_process(self, sample: Sample) -> bool:
+        """Tell whether a new worker can stand for this process, as it was at the call.
+
+        It can if it gives the call's very first result, which nothing could yet have spoiled.
+        """
+        isolated = self._callers[sample.key].isolated
+        if code_of(isolated.function) in process_history.spoiled_by:
+            return True
+        first = isolated.recent.first
+        if first is None:
+            return False
+        with contextlib.closing(self._in_new_workers(first, 1)) as outlines:
+            return any(not self._suspects(first, outline) for outline in outlines)
+
+    def _tell_of(self, sample: Sample, names: list[str]) -> None:
+        if names:
+            figure = _figure(names[0]).removeprefix("its ")
+            advise_once(
+                code_of(self._callers[sample.key].isolated.function),
+                f"The function's {figure} does not repeat from the seed. It may be a timing, or "
+                "rest on the order of a set, or on random numbers that we cannot seed.",
+            )
+
+    def _left_behind(self, sample: Sample, name: str, fresh: Outline) -> SpoiledResults:
+        on_cluster = ""
+        if not self._pool.on_this_machine:
+            on_cluster = (
+                ". Or else the cluster's machines differ from this one, as in their environment "
+                "variables: give setup=, or check=False if they only round otherwise"
+            )
+        return SpoiledResults(
+            f"{self._difference(sample, name, fresh)} alone in a fresh process. So something "
+            "outlasts an iteration and changes later ones, such as a solver in a cache, or a "
+            f"library's global. Make that inside the function, or give fresh=True{on_cluster}"
+        )
+
+    def _not_in_workers(self, sample: Sample, name: str, fresh: Outline) -> SpoiledResults:
+        return SpoiledResults(
+            f"{self._difference(sample, name, fresh)} in a copy of your own process. So something "
+            "that your program has set up does not reach the workers, such as a library's setting. "
+            "Set it up in a function, and give that as setup="
+        )
+
+    def _difference(self, sample: Sample, name: str, fresh: Outline) -> str:
+        was = shown_entry(sample.outline.get(name))
+        now = shown_entry(fresh.get(name))
+        if AN_ERROR in (sample.outline.get(RESULT), fresh.get(RESULT)):
+            was = shown_entry(sample.outline.get(RESULT, "a result"))
+            now = shown_entry(fresh.get(RESULT, "a result"))
+            name = RESULT
+        which = self._callers[sample.key].describe(sample.i)
+        return f"{which} gave {was} as {_figure(name)}, but gives {now}"
+
+
+def replayed(process: FreshProcess, sample: Sample, seconds: float) -> Outline | None:
+    """Give the outline of a sample's result there; or None, if that hangs or dies."""
+    answered = process.play(sample.key, sample.i, seconds)
+    if answered is None or not answered.values:
+        return None
+    outline: Outline = answered.values[0]
+    return outline
+
+
+def differing_names(one: Outline, other: Outline) -> list[str]:
+    """List the figures that differ by more than rounding."""
+    return [name for name in one | other if not agree(one.get(name), other.get(name), NOISE)]
+
+
+def _figure(name: str) -> str:
+    return "its result" if name == RESULT else f"`{name}`"

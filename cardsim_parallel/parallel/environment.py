@@ -1,0 +1,19 @@
+"""The environment variables with which a worker starts."""
+
+import os
+
+from cardsim_parallel.native.cache import FOLDER_VARIABLE, cache_folder
+from cardsim_parallel.parallel.threads import ONE_THREAD
+
+HASH_SEED = "PYTHONHASHSEED"
+
+
+def shared_hash_seed() -> str:
+    """Give the hash seed of all workers, so that a set of strings has one order in every run."""
+    chosen = os.environ.get(HASH_SEED, "")
+    return chosen if chosen.isdigit() else "0"
+
+
+def workers_environment(hash_seed: str | None = None) -> dict[str, str]:
+    own = {FOLDER_VARIABLE: str(cache_folder()), HASH_SEED: hash_seed or shared_hash_seed()}
+    return ONE_THREAD | own

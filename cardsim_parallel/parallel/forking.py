@@ -1,0 +1,118 @@
+"""Copying this process, where that is safe."""
+
+import contextlib
+import ctypes
+import gc
+import os
+import signal
+import stat
+import sys
+import threading
+import warnings
+from pathlib import Path
+from types import FrameType
+
+from cardsim_parallel.usercode.ownership import in_library
+
+PR_SET_PDEATHSIG = 1
+# jemalloc, which comes with pyarrow, looks after its own thread at a fork.
+_HARMLESS_THREADS = ("jemalloc_bg_thd",)
+
+
+def fork_if_safe(must_not_hang: bool) -> int | None:
+    """Do as `os.fork` does; or give None, if a copy might go wrong.
+
+    A copy has none of the other threads. It hangs if it needs one of them, or a lock that one held.
+
+    Args:
+        must_not_hang: Also decline if a compiled library has threads, though most never matter.
+    """
+    if sys.platform != "linux" or _other_thread_runs_users_code():
+        return None
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            pid = os.fork()
+        except OSError:  # there is no memory for it
+            return None
+    if pid == 0:
+        end_with_parent()
+        return 0
+    # JAX and Polars say so themselves. Libraries that can cope have by now stopped their threads.
+    is_warned = any(issubclass(warning.category, RuntimeWarning) for warning in caught)
+    if is_warned or (must_not_hang and _has_native_threads()):
+        end_copy(pid)
+        return None
+    return pid
+
+
+def end_with_parent() -> None:
+    """Have Linux kill this process when the thread that started it ends."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def end_copy(pid: int) -> None:
+    with contextlib.suppress(ProcessLookupError, ChildProcessError):
+        os.kill(pid, signal.SIGKILL)
+        os.waitpid(pid, 0)
+
+
+def settle_in_copy() -> None:
+    """Leave alone what has been inherited: its garbage is the parent's, and so are signals."""
+    gc.freeze()
+    signal.set_wakeup_fd(-1)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda number, frame: None)
+
+
+def part_files_from_parent(kept: list[int], may_write: bool) -> None:
+    """Give a copy its own place in each file that it reads, which it would otherwise share.
+
+    Args:
+        kept: Descriptors to leave as they are.
+        may_write: If false, no file, pipe or socket that is open takes a write from here.
+    """
+    for path in Path("/proc/self/fd").iterdir():
+        descriptor = int(path.name)
+        with contextlib.suppress(OSError):  # such as that of this very listing
+            if descriptor not in kept:
+                _part_file(path, descriptor, may_write)
+
+
+def _part_file(path: Path, descriptor: int, may_write: bool) -> None:
+    mode = os.fstat(descriptor).st_mode
+    is_for_writing = path.lstat().st_mode & stat.S_IWUSR
+    if may_write and (is_for_writing or not stat.S_ISREG(mode)):
+        return
+    if descriptor <= 2:
+        own = os.open(os.devnull, os.O_RDWR)
+    elif stat.S_ISREG(mode):
+        own = os.open(path, os.O_RDONLY)
+        os.lseek(own, os.lseek(descriptor, 0, os.SEEK_CUR), os.SEEK_SET)
+    elif stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode):
+        own = os.open(os.devnull, os.O_RDONLY)
+    else:
+        return
+    os.dup2(own, descriptor)
+    os.close(own)
+
+
+def _other_thread_runs_users_code() -> bool:
+    for thread, top in sys._current_frames().items():
+        frame: FrameType | None = top
+        while frame and thread != threading.get_ident():
+            if not in_library(frame.f_code.co_filename):
+                return True
+            frame = frame.f_back
+    return False
+
+
+def _has_native_threads() -> bool:
+    of_python = {thread.native_id for thread in threading.enumerate()}
+    for task in Path("/proc/self/task").iterdir():
+        with contextlib.suppress(OSError):  # it has just ended
+            name = (task / "comm").read_text().strip()
+            if int(task.name) not in of_python and name not in _HARMLESS_THREADS:
+                return True
+    return False

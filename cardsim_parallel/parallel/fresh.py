@@ -1,0 +1,234 @@
+"""Playing an iteration alone, in a process that has played nothing."""
+
+import contextlib
+import io
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import IO, Any, Generic, NamedTuple, TypeVar
+
+from cardsim_parallel.errors import Refusal
+from cardsim_parallel.parallel.environment import workers_environment
+from cardsim_parallel.parallel.forking import end_copy, fork_if_safe
+from cardsim_parallel.parallel.fresh_server import GET_READY, Alone, Reply, serve_in_copy
+from cardsim_parallel.parallel.history import process_history
+from cardsim_parallel.parallel.output import show_output
+from cardsim_parallel.parallel.playing import read_results
+from cardsim_parallel.parallel.task import Pieces, Task, TaskEnding, Work
+from cardsim_parallel.usercode.callers import Caller, code_of_callers
+from cardsim_parallel.usercode.ownership import code_of
+from cardsim_parallel.usercode.reach import Reach
+from cardsim_parallel.usercode.writes import flush_open_files
+
+T = TypeVar("T")
+
+# Its arguments are the file that holds the work, and then `sys.path`.
+_START = (
+    "import sys; sys.path[:] = sys.argv[2:]; "
+    "from cardsim_parallel.parallel.fresh_server import serve_in_new_process as serve; serve()"
+)
+
+
+class Answered(NamedTuple):
+    values: list[Any]  # its result; or nothing, if it raised an error
+    ending: TaskEnding
+
+
+class FreshProcess:
+    """A process that has played nothing, and that plays each iteration in a fork of itself.
+
+    Attributes:
+        keys: Those of its callers, with their places.
+        is_copy: Whether it is a fork of this process, and not newly started.
+        has_played: Whether it could not fork, and so has played an iteration itself.
+        is_alive: False once it has died, run out of time or been closed.
+    """
+
+    def __init__(
+        self, alone: Alone, requests: IO[bytes], replies: IO[bytes], is_copy: bool
+    ) -> None:
+        self.is_copy = is_copy
+        self.has_played = False
+        self.is_alive = True
+        self.keys = {caller.key: place for place, caller in enumerate(alone.callers)}
+        self._shows_output = not alone.is_replay
+        self._requests = requests
+        self._replies = replies
+        self._kill: Callable[[], object] = lambda: None
+        self._clean_up = contextlib.ExitStack()
+
+    @classmethod
+    def copy_of_this(cls, alone: Alone) -> "FreshProcess | None":
+        """Fork this process as it is now; or give None, if that is not safe."""
+        work = _work_of(alone)
+        if not alone.is_replay:
+            flush_open_files(Reach(work.users_code, quick=True))  # or each copy would write it too
+        request_out, request_in = os.pipe()
+        reply_out, reply_in = os.pipe()
+        pid = fork_if_safe(must_not_hang=not alone.is_replay)
+        if pid == 0:
+            os.close(request_in)
+            serve_in_copy(work, request_out, reply_in)
+        os.close(request_out)
+        os.close(reply_in)
+        process = cls(alone, os.fdopen(request_in, "wb"), os.fdopen(reply_out, "rb"), is_copy=True)
+        if pid is None:
+            process.close()
+            return None
+        process._kill = lambda: os.kill(pid, signal.SIGKILL)
+        process._clean_up.callback(end_copy, pid)
+        return process
+
+    @classmethod
+    def started(cls, alone: Alone, hash_seed: str | None = None) -> "FreshProcess":
+        """Start a new one, as a worker is started. It starts up while the caller goes on."""
+        with contextlib.ExitStack() as clean_up:
+            folder = clean_up.enter_context(tempfile.TemporaryDirectory(prefix="cardsim-fresh-"))
+            work_file = Path(folder, "work")
+            with work_file.open("wb") as file:
+                _work_of(alone).write(file, same_machine=True)
+            child = subprocess.Popen(
+                [sys.executable, "-c", _START, str(work_file), *map(str, sys.path)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL if alone.is_replay else None,
+                env=os.environ | workers_environment(hash_seed),
+                start_new_session=True,  # so that Ctrl-C reaches only the caller
+            )
+            clean_up.callback(child.wait)
+            clean_up.callback(child.kill)
+            assert child.stdin and child.stdout
+            process = cls(alone, child.stdin, child.stdout, is_copy=False)
+            process._kill = child.kill
+            process._clean_up = clean_up.pop_all()
+        return process
+
+    def get_ready(self, seconds: float | None = None) -> Answered | None:
+        """Wait until it has started and called `setup`. Returns as `play` does."""
+        return self._ask(GET_READY, seconds)
+
+    def play(self, key: str, i: int, seconds: float | None = None) -> Answered | None:
+        """Play an iteration of the caller with this key.
+
+        Returns None if its process died, or was not done in so many seconds.
+        """
+        return self._ask(Task(self.keys[key], range(i, i + 1), 0.0), seconds)
+
+    def close(self) -> None:
+        self.is_alive = False
+        self._clean_up.close()
+        for pipe in (self._requests, self._replies):
+            with contextlib.suppress(OSError):
+                pipe.close()
+
+    def _ask(self, task: Task, seconds: float | None) -> Answered | None:
+        if not self.is_alive:
+            return None
+        try:
+            with _calling_after(seconds, self._kill):
+                pickle.dump(task, self._requests)
+                self._requests.flush()
+                reply: Reply = pickle.load(self._replies)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            self.close()
+            return None
+        if task != GET_READY and not reply.was_copy:
+            self.has_played = True
+        if reply.receipt is None:
+            return None
+        file = io.BytesIO(reply.results)
+        values, ending = read_results(file, reply.receipt)
+        if self._shows_output:
+            show_output(file, reply.receipt.output_size)
+        return Answered(values, ending)
+
+
+class InFreshProcesses(Generic[T]):
+    """Plays tasks with `fresh=True`: their callers have each iteration played elsewhere."""
+
+    def __init__(self, function: Callable[[Task], Pieces[T]], callers: Sequence[Caller]) -> None:
+        self._function = function
+        self._callers = callers
+
+    def __call__(self, task: Task) -> Pieces[T]:
+        self._callers[0].isolated.elsewhere = self._result
+        return self._function(task)
+
+    def _result(self, key: str, i: int) -> Any:
+        answered = self._process().play(key, i)
+        if answered is None:
+            raise RuntimeError("its process died; it may have run out of memory, or crashed")
+        self._callers[0].isolated.behaviour = answered.ending.behaviour
+        if answered.ending.error:
+            raise answered.ending.error
+        return answered.values[0]
+
+    def _process(self) -> FreshProcess:
+        """Give this thread's process. Where that cannot fork, each iteration starts another."""
+        current = _current.process
+        if current and _current.owner is self and current.is_alive and not current.has_played:
+            return current
+        close_fresh_process()
+        alone = Alone(self._callers, is_replay=False)
+        process = None
+        if process_history.may_be_copied(code_of(self._callers[0].isolated.function)):
+            process = FreshProcess.copy_of_this(alone)
+        _current.process = process or FreshProcess.started(alone)
+        _current.owner = self
+        ready = _current.process.get_ready()
+        if ready is None or ready.ending.error:
+            close_fresh_process()
+            cause = ready.ending.error if ready else None
+            if isinstance(cause, Refusal):
+                raise cause
+            raise Refusal(f"no fresh process could be started ({cause or 'it died'})") from cause
+        return _current.process
+
+
+class _Current(threading.local):
+    process: FreshProcess | None = None
+    owner: object = None
+
+
+_current = _Current()
+
+
+def close_fresh_process() -> None:
+    if _current.process:
+        _current.process.close()
+    _forget_fresh_process()
+
+
+def _forget_fresh_process() -> None:
+    _current.process = None
+    _current.owner = None
+
+
+def _work_of(alone: Alone) -> Work[Any]:
+    isolated = alone.callers[0].isolated
+    return Work(alone, code_of_callers(alone.callers), isolated, quiet=alone.is_replay)
+
+
+@contextlib.contextmanager
+def _calling_after(seconds: float | None, function: Callable[[], object]) -> Iterator[None]:
+    if seconds is None:
+        yield
+        return
+    timer = threading.Timer(seconds, function)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        timer.join()
+
+
+if hasattr(os, "register_at_fork"):  # a copy must not use or close its parent's process
+    os.register_at_fork(after_in_child=_forget_fresh_process)

@@ -1,0 +1,163 @@
+"""A process that plays nothing itself, and forks a copy of itself for each iteration.
+
+Where it cannot fork, it plays in its own person, and says so.
+"""
+
+import contextlib
+import gc
+import io
+import os
+import pickle
+import random
+import sys
+import tempfile
+from collections.abc import Sequence
+from typing import IO, Any, NamedTuple
+
+from cardsim_parallel.parallel.caller_settings import CallerSettings
+from cardsim_parallel.parallel.forking import (
+    end_with_parent,
+    fork_if_safe,
+    part_files_from_parent,
+    settle_in_copy,
+)
+from cardsim_parallel.parallel.playing import do_task
+from cardsim_parallel.parallel.task import Pieces, Receipt, Task, Work, read_work
+from cardsim_parallel.usercode.callers import Caller
+from cardsim_parallel.usercode.outlines import full_outline
+from cardsim_parallel.usercode.writes import exit_before_any_write
+
+GET_READY = Task(0, range(0), 0.0)  # it calls `setup`, and takes the snapshot that all copies share
+
+
+class Reply(NamedTuple):
+    receipt: Receipt | None  # None if the copy died
+    results: bytes  # as `do_task` writes them
+    was_copy: bool
+
+
+class Alone:
+    """Plays one iteration. A task's queue is the place of its caller."""
+
+    def __init__(self, callers: Sequence[Caller], is_replay: bool) -> None:
+        """A replay must not write, and gives only an outline of its result."""
+        self.callers = callers
+        self.is_replay = is_replay
+
+    def __call__(self, task: Task) -> Pieces[Any]:
+        caller = self.callers[task.queue]
+        for i in task.trials:
+            if not self.is_replay:
+                yield 1, caller.run(i)
+                continue
+            try:
+                result = caller.run(i)
+            except (Exception, SystemExit) as error:
+                result = error
+            yield 1, full_outline(result)
+
+
+def serve_in_copy(work: Work[Any], requests: int, replies: int) -> None:
+    """Serve in a fork of the process that has the work, through these descriptors."""
+    try:
+        settle_in_copy()
+        part_files_from_parent([requests, replies], may_write=not _is_replay(work))
+        work.caller_settings = CallerSettings()
+        _serve(work, os.fdopen(requests, "rb"), os.fdopen(replies, "wb"), is_copy=True)
+    finally:
+        os._exit(0)
+
+
+def serve_in_new_process() -> None:
+    """Serve through stdin, which brings the work first, and stdout."""
+    end_with_parent()
+    requests = os.fdopen(os.dup(0), "rb")
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)  # where compiled code may print
+    with open(sys.argv[1], "rb") as file:  # noqa: PTH123
+        work = read_work(file)
+    settle_in_copy()
+    _serve(work, requests, replies, is_copy=False)
+    os._exit(0)
+
+
+def _serve(work: Work[Any], requests: IO[bytes], replies: IO[bytes], is_copy: bool) -> None:
+    assert work.isolated
+    work.isolated.elsewhere = None
+    while True:
+        try:
+            task = pickle.load(requests)
+        except EOFError:
+            return
+        if task == GET_READY:
+            reply = _play(work, task, was_copy=False)
+            _flush_new_files()
+            gc.freeze()
+        else:
+            reply = _play_in_copy(work, task, is_copy) or _play_alone(work, task, was_copy=False)
+        pickle.dump(reply, replies)
+        replies.flush()
+
+
+def _play_in_copy(work: Work[Any], task: Task, is_copy: bool) -> Reply | None:
+    with tempfile.TemporaryFile() as file:
+        pid = fork_if_safe(must_not_hang=not is_copy or not _is_replay(work))
+        if pid is None:
+            return None
+        if pid == 0:
+            try:
+                part_files_from_parent([], may_write=True)
+                file.write(pickle.dumps(_play_alone(work, task, was_copy=True)))
+                file.flush()
+            finally:
+                os._exit(0)
+        os.waitpid(pid, 0)
+        file.seek(0)
+        try:
+            reply: Reply = pickle.load(file)
+        except (EOFError, pickle.UnpicklingError):
+            return Reply(None, b"", was_copy=True)
+        return reply
+
+
+def _play_alone(work: Work[Any], task: Task, was_copy: bool) -> Reply:
+    if _is_replay(work):
+        exit_before_any_write()
+        _shuffle_free_memory()
+    reply = _play(work, task, was_copy)
+    _flush_new_files()
+    if work.isolated and not _is_replay(work):
+        work.isolated.flush_files()
+    return reply
+
+
+def _play(work: Work[Any], task: Task, was_copy: bool) -> Reply:
+    file = io.BytesIO()
+    receipt = do_task(lambda: work, task, file)
+    return Reply(receipt, file.getvalue(), was_copy)
+
+
+def _is_replay(work: Work[Any]) -> bool:
+    return isinstance(work.function, Alone) and work.function.is_replay
+
+
+def _flush_new_files() -> None:
+    """Flush what has been opened since the garbage was frozen, as a proper exit would."""
+    for value in gc.get_objects():
+        if issubclass(type(value), io.TextIOWrapper | io.BufferedWriter | io.BufferedRandom):
+            with contextlib.suppress(OSError, ValueError):
+                value.flush()
+
+
+_spacers: list[object] = []
+
+
+def _shuffle_free_memory() -> None:
+    """Let new objects get other addresses in each copy, as they would in each new process.
+
+    Otherwise the order of a set of objects would seem to be steady.
+    """
+    chance = random.Random(os.urandom(16))
+    made = [bytes(chance.randrange(1, 200)) for _ in range(1000)]
+    _spacers[:] = chance.sample(made, len(made) // 2)

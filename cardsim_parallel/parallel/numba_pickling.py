@@ -1,0 +1,75 @@
+"""Pickling what numba has made of a user's code, so that a worker makes the same."""
+
+import contextlib
+import importlib
+import inspect
+import sys
+from typing import Any
+
+from cardsim_parallel.parallel.pickling import is_sent_whole
+from cardsim_parallel.usercode.fingerprint import fingerprint
+from cardsim_parallel.usercode.kinds import is_from
+from cardsim_parallel.usercode.numba_objects import is_jitclass, numba_function, overloads_of
+
+_compiled_versions: dict[str, str] = {}  # in a worker: the fingerprint of each numba function
+
+
+def numba_recipe(value: Any) -> Any:
+    """Say how to make one of numba's functions, classes or types again; or give None."""
+    if numba_function(value) is value:
+        return _compiled, (type(value), value._reduce_states(), fingerprint(value))
+    if is_jitclass(value) and is_sent_whole(value.__bases__[0]):
+        return _jitclass, (value.__name__, _methods(value), dict(value.class_type.struct))
+    if is_from(value, "numba.core.ccallback", "CFunc"):
+        return _cfunc, (value.__wrapped__, value._sig, value._compiler.targetoptions)
+    if is_from(value, "numba.core.types", "ClassInstanceType"):  # a field that holds a jitclass
+        for kind, instance_type in sys.modules["numba.extending"].as_numba_type.lookup.items():
+            if instance_type is value:
+                return _instance_type, (kind,)
+    return None
+
+
+def overloads_to_send(function: object) -> list[tuple[Any, dict[str, Any]]]:
+    """List what `register_jitable` or `overload` has told numba, which a copy would lack."""
+    found = []
+    for template in overloads_of(function):
+        options = {"jit_options": template._jit_options, "strict": template._strict}
+        found.append((template._overload_func, options))
+    return found
+
+
+def register_overloads(function: object, overloads: list[tuple[Any, dict[str, Any]]]) -> None:
+    for implementation, options in overloads:
+        importlib.import_module("numba.extending").overload(function, **options)(implementation)
+
+
+def _methods(kind: Any) -> dict[str, Any]:
+    """Give a jitclass's own functions. Its base class would not be whole if one names the class."""
+    methods = {}
+    for base in reversed(kind.__bases__[0].__mro__[:-1]):
+        for name, member in vars(base).items():
+            if inspect.isfunction(member) or isinstance(member, property | staticmethod):
+                methods[name] = member
+    return methods
+
+
+def _compiled(kind: Any, state: dict[str, Any], version: str) -> Any:
+    """Reuse a numba function's machine code in a warm worker, until its globals change."""
+    if _compiled_versions.get(state["uuid"], version) != version:
+        with contextlib.suppress(KeyError, ValueError):
+            kind._recent.remove(kind._memo.pop(state["uuid"]))
+    _compiled_versions[state["uuid"]] = version
+    return kind._rebuild(**state)
+
+
+def _jitclass(name: str, methods: dict[str, Any], fields: dict[str, Any]) -> Any:
+    plain = type(name, (), methods | {"__module__": "__main__"})
+    return importlib.import_module("numba.experimental").jitclass(plain, list(fields.items()))
+
+
+def _instance_type(kind: Any) -> Any:
+    return kind.class_type.instance_type
+
+
+def _cfunc(function: Any, signature: Any, options: dict[str, Any]) -> Any:
+    return importlib.import_module("numba").cfunc(signature, **options)(function)

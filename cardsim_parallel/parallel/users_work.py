@@ -1,0 +1,38 @@
+"""Work that calls a user's function once for each iteration."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from cardsim_parallel.parallel.fresh import InFreshProcesses
+from cardsim_parallel.parallel.task import Pieces, Task, Work
+from cardsim_parallel.usercode.callers import Caller, code_of_callers
+
+T = TypeVar("T")
+
+
+def users_work(
+    function: Callable[[Task], Pieces[T]],
+    callers: Sequence[Caller],
+    quiet: bool = False,
+    sampled_after: float = math.inf,
+) -> Work[T]:
+    """Make the work.
+
+    Args:
+        function: Plays a task, through the callers.
+        callers: They all call one function.
+        quiet: As in `Work`.
+        sampled_after: As in `Work`.
+    """
+    isolated = callers[0].isolated
+    if isolated.settings.fresh:
+        function = InFreshProcesses(function, callers)
+    return Work(
+        function,
+        users_code=code_of_callers(callers),
+        isolated=isolated,
+        quiet=quiet,
+        plays_elsewhere=isolated.settings.fresh,
+        sampled_after=sampled_after,
+    )

@@ -1,0 +1,233 @@
+"""cloudpickle, with what it gets wrong for a user's code put right."""
+
+import copyreg
+import enum
+import functools
+import importlib
+import itertools
+import pickle
+import sys
+import types
+from collections.abc import Callable
+from typing import IO, Any
+
+import cloudpickle
+import numpy as np
+
+from cardsim_parallel.arrays import Array
+from cardsim_parallel.parallel.array_pickling import (
+    SharedMemory,
+    can_be_a_view,
+    masked_recipe,
+    memmap_recipe,
+    strided_recipe,
+)
+from cardsim_parallel.parallel.numba_pickling import (
+    numba_recipe,
+    overloads_to_send,
+    register_overloads,
+)
+from cardsim_parallel.parallel.pickling import is_sent_whole
+from cardsim_parallel.usercode.kinds import CACHED_FUNCTION, is_from, own_dict
+from cardsim_parallel.usercode.module_generators import Home, module_generators
+from cardsim_parallel.usercode.modules import Place
+from cardsim_parallel.usercode.numba_objects import is_numba_code
+from cardsim_parallel.usercode.ownership import is_users
+from cardsim_parallel.usercode.parts import SCALARS, global_generators
+from cardsim_parallel.usercode.reach import MISSING, Reach, Variable
+from cardsim_parallel.usercode.watched_compiled import start_and_step
+
+
+class Destination:
+    """What a worker has already, and what else must travel to it.
+
+    Attributes:
+        places: Of the objects that its modules hold by now, by their ids.
+        arrays: The contiguous arrays among those.
+        named_in_texts: Globals that travel with a function, though only its strings name them.
+    """
+
+    def __init__(self, same_machine: bool) -> None:
+        self.same_machine = same_machine
+        self.places: dict[int, Place] = {}
+        self.arrays = SharedMemory()
+        self.named_in_texts: list[Variable] = []
+        self._placed_arrays: list[Array] = []
+
+    def add(self, place: Place, value: object) -> None:
+        self.places.setdefault(id(value), place)
+        is_array = isinstance(value, np.ndarray) and can_be_a_view(value) and value.flags.forc
+        if isinstance(value, np.ndarray) and is_array and not self.is_view(value):
+            self._placed_arrays.append(value)
+            self.arrays = SharedMemory(self._placed_arrays)
+
+    def is_view(self, value: object) -> bool:
+        """Tell whether it is a view of an array that the worker has."""
+        if not isinstance(value, np.ndarray) or not can_be_a_view(value):
+            return False
+        return self.arrays.recipe(value) is not None
+
+
+def dump_work(value: object, file: IO[bytes], destination: Destination) -> None:
+    """Pickle a value for `WorkUnpickler`. Which arrays overlap shows only once all are met."""
+    start = file.tell()
+    pickler = _WorkPickler(file, destination, SharedMemory())
+    pickler.dump(value)
+    overlaps = SharedMemory.of_overlaps(pickler.arrays)
+    if overlaps:
+        file.seek(start)
+        file.truncate()
+        _WorkPickler(file, destination, overlaps).dump(value)
+
+
+class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """It notes in `arrays` those that it has met, and that could be sent as views."""
+
+    def __init__(self, file: IO[bytes], destination: Destination, overlaps: SharedMemory) -> None:
+        super().__init__(file)
+        self.arrays: list[Array] = []
+        self._destination = destination
+        self._places = destination.places
+        self._overlaps = overlaps
+        self._kept_apart: dict[int, object] = {}
+        self._sets: dict[int, tuple[object, list[Any]]] = {}
+        self._cells: dict[int, types.CellType] = {}
+        # After `from random import random`, each worker would get a copy of the caller's state.
+        self._generators: dict[int, Any] = {}
+        for name, generator in global_generators().items():
+            self._generators[id(generator)] = _global_generator, (name,)
+        for home, generator in module_generators().items():
+            if not is_users(sys.modules[home.module]):
+                self._generators[id(generator)] = _module_generator, (home,)
+
+    def persistent_id(self, value: Any) -> Any:
+        if id(value) in self._places:
+            return "module", *self._places[id(value)]
+        if type(value) in (set, frozenset) and _is_plain(value) and not _is_numbers(value):
+            # A set's order depends on how it was filled, and ours on this process's hash seed.
+            if id(value) not in self._sets:
+                self._sets[id(value)] = value, sorted(value, key=_spelling)
+            return type(value).__name__, self._sets[id(value)][1]
+        return None
+
+    def reducer_override(self, value: Any) -> Any:
+        recipe = self._own_recipe(value)
+        if recipe is not None:
+            return recipe
+        recipe = super().reducer_override(value)
+        if type(value) is types.FunctionType and type(recipe) is tuple:
+            return self._function_recipe(value, recipe)
+        return recipe
+
+    def _own_recipe(self, value: Any) -> Any:
+        kind = type(value)
+        if id(value) in self._generators:
+            return self._generators[id(value)]
+        if isinstance(value, np.ndarray):
+            return self._array_recipe(value)
+        if kind is CACHED_FUNCTION and is_sent_whole(value):  # its name means nothing to a worker
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        if kind is functools.cached_property:  # which holds a lock, before Python 3.12
+            return functools.cached_property, (value.func,), {"attrname": value.attrname}
+        if kind is itertools.count:  # which does not pickle from Python 3.14 on
+            return itertools.count, start_and_step(value)
+        if is_numba_code(value):
+            return numba_recipe(value)
+        if is_from(value, "pandas", "DataFrame") or is_from(value, "pandas", "Series"):
+            # They share memory only until one is written to, and a copy would not know that.
+            self._kept_apart |= {id(x): x for x in Reach(value, quick=True).objects}
+        elif is_from(value, "scipy.stats", "Normal") or is_from(value, "scipy.stats", "Logistic"):
+            # Unpickling calls `Normal()`, which makes a standard normal whatever its parameters.
+            return vars(copyreg)["_reconstructor"], (kind, object, None), own_dict(value)
+        return None
+
+    def _array_recipe(self, array: Array) -> Any:
+        if type(array) is getattr(sys.modules.get("numpy.ma"), "MaskedArray", None):
+            return masked_recipe(array)
+        recipe = memmap_recipe(array, self._destination.same_machine)
+        if recipe or not can_be_a_view(array) or self._overlaps.is_whole(array):
+            return recipe
+        if id(array) not in self._kept_apart:
+            recipe = self._destination.arrays.recipe(array) or self._overlaps.recipe(array)
+            if recipe is None:
+                self.arrays.append(array)
+        return recipe or strided_recipe(array)
+
+    def _function_recipe(self, function: types.FunctionType, recipe: tuple[Any, ...]) -> Any:
+        """Complete cloudpickle's recipe for a function that is sent whole."""
+        make, arguments, state, list_items, dict_items, set_state = recipe
+        if function.__closure__:
+            # Let functions share their cells again, since cloudpickle gives each its own.
+            *others, empty_cells = arguments
+            shared = []
+            for cell, empty in zip(function.__closure__, empty_cells, strict=True):
+                shared.append(self._cells.setdefault(id(cell), empty))
+            arguments = (*others, tuple(shared))
+        named = {}
+        for variable in self._destination.named_in_texts:
+            if variable.holder is function.__globals__:
+                named[variable.name] = variable.get()
+        whole_state = (set_state, state, named, overloads_to_send(function))
+        return make, arguments, whole_state, list_items, dict_items, _set_function_state
+
+
+class WorkUnpickler(pickle.Unpickler):
+    def __init__(self, file: IO[bytes], homeless: dict[Place, Any]) -> None:
+        """`homeless` has the values of modules that this machine lacks."""
+        super().__init__(file)
+        self._homeless = homeless
+        self._sets: dict[int, Any] = {}  # by the id of their lists, which pickle keeps alive
+
+    def persistent_load(self, reference: Any) -> Any:
+        kind, *details = reference
+        if kind == "module":
+            place = Place(*details)
+            value = self._homeless.get(place, place.get())
+            if value is MISSING:
+                raise ImportError(f"a worker cannot import {place.name} from {place.module}")
+            return value
+        (members,) = details
+        return self._sets.setdefault(id(members), (set if kind == "set" else frozenset)(members))
+
+
+def _set_function_state(function: types.FunctionType, whole_state: tuple[Any, ...]) -> None:
+    set_state, state, named, overloads = whole_state
+    set_state(function, state)
+    function.__globals__.update(named)
+    register_overloads(function, overloads)
+
+
+def _module_generator(home: Home) -> Any:
+    importlib.import_module(home.module)
+    return home.get()
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, tuple | set | frozenset):
+        return all(map(_is_plain, value))
+    return type(value) in SCALARS or isinstance(value, str | enum.Enum)
+
+
+def _is_numbers(value: Any) -> bool:
+    """Tell whether they are all numbers, whose hashes are the same in every process."""
+    if isinstance(value, tuple | set | frozenset):
+        return all(map(_is_numbers, value))
+    return type(value) in (bool, int, float)
+
+
+def _spelling(member: Any) -> tuple[int, Any]:
+    """Give a key that sorts plain values of any kinds, alike in every process."""
+    if type(member) is int:
+        return 0, member
+    if isinstance(member, tuple | frozenset):
+        inner = list(map(_spelling, member))
+        return (1, inner) if isinstance(member, tuple) else (2, sorted(inner))
+    return 3, repr(member)
+
+
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
+
+
+def _global_generator(name: str) -> Any:
+    return global_generators()[name]
