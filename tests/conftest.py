@@ -17,6 +17,15 @@ def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(autouse=True)
+def as_in_a_new_process(monkeypatch):
+    """Notices come once in a process, and a function's calls share the time for checking."""
+    monkeypatch.setattr("cardsim_parallel.parallel.behaviour._told_variables", set())
+    monkeypatch.setattr("cardsim_parallel.parallel.behaviour._told_notices", set())
+    monkeypatch.setattr("cardsim_parallel.parallel.check_budget._budgets", {})
+    monkeypatch.setattr("cardsim_parallel.parallel.history.process_history.spoiled_by", set())
+
+
 @pytest.fixture
 def no_drawing(monkeypatch):
     """Leaves a report's pictures empty, since drawing them takes far longer than a small study."""

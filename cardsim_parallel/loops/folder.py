@@ -56,8 +56,8 @@ class Loop(NamedTuple):
         )
 
 
-# Plays so many of a loop's first iterations. It returns their results, and the seconds they took.
-Replay = Callable[[Loop, int], tuple[list[Any], float]]
+# Plays some iterations of a loop in silence. It returns their results, and the seconds they took.
+Replay = Callable[[Loop, range], tuple[list[Any], float]]
 
 
 @contextlib.contextmanager
@@ -167,8 +167,13 @@ def _probe(state: LoopState, loop: Loop, replay: Replay, accept_changed_code: bo
     if not by_trials:
         return
 
+    results: list[Any] = []
+
     def play(lengths: dict[str, int]) -> tuple[Plays[str], float]:
-        results, seconds = replay(again, lengths[LOOP])
+        if lengths[LOOP] <= len(results):  # otherwise it goes on from the last play
+            results.clear()
+        more, seconds = replay(again, range(len(results), lengths[LOOP]))
+        results.extend(more)
         return {(LOOP, i + 1): stored_outline(x) for i, x in enumerate(results)}, seconds
 
     stored = {LOOP: StoredOutlines(by_trials, done)}

@@ -249,9 +249,12 @@ def rerun(
 
 
 def _takes_two(body: Callable[..., Any]) -> bool:
+    if not inspect.isfunction(body):
+        return True
+    if body.__code__.co_argcount == 2 and not body.__code__.co_kwonlyargcount:  # quick to see
+        return True
     try:
-        if inspect.isfunction(body):
-            inspect.signature(body, follow_wrapped=False).bind(0, 0)
+        inspect.signature(body, follow_wrapped=False).bind(0, 0)
     except TypeError:
         return False
     return True

@@ -29,11 +29,11 @@ class LoopPlayer:
         self._isolated: Isolated | None = None
         self._check: ResultCheck | None = None
 
-    def replay(self, loop: Loop, count: int) -> tuple[list[object], float]:
-        """Play the first iterations again, in silence. Returns their results and their seconds."""
-        iterations = Iterations(self._begin(loop), loop.items[:count], loop.record_errors)
+    def replay(self, loop: Loop, span: range) -> tuple[list[object], float]:
+        """Play stored iterations again, in silence. Returns their results and their seconds."""
+        iterations = Iterations(self._begin(loop), loop.items[: span.stop], loop.record_errors)
         scheduler: Scheduler[list[object]] = Scheduler(self._pool, self._describe, is_replay=True)
-        scheduler.add(0, users_work(iterations, [iterations], quiet=True), range(count))
+        scheduler.add(0, users_work(iterations, [iterations], quiet=True), span)
         results: list[object] = []
         with scheduler.results() as deliveries:
             for delivery in deliveries:

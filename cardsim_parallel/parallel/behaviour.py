@@ -1,6 +1,7 @@
 """Telling the user what their function has been seen to do, once in a process."""
 
 import inspect
+import re
 import warnings
 
 from cardsim_parallel.notices import advise
@@ -55,8 +56,8 @@ def _tell_of_changes(behaviour: Behaviour) -> None:
 
 
 def _variable_of(name: str) -> str:
-    """Give `grid` for `grid[3]`, whose other items need no notice of their own."""
-    return name.partition("[")[0]
+    """Give `grid[]` for `grid[3]`, since its other items need no notice of their own."""
+    return re.sub(r"\[\d+\]", "[]", name)
 
 
 def _levels_to_caller() -> int:

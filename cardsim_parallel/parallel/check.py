@@ -25,7 +25,9 @@ from cardsim_parallel.usercode.ownership import code_of
 from cardsim_parallel.usercode.recent import Sample
 from cardsim_parallel.usercode.turns import is_within_a_loop
 
-FEWEST_SAMPLES = 3  # or one for each condition, up to the next
+FIRST_CALLS = 3  # on workers, where even the shortest call takes some milliseconds
+FIRST_CALL_SECONDS = 0.04  # that a function's first call may spend, however short it is
+FEWEST_SAMPLES = 3  # of a first call; or one for each condition, up to the next
 MOST_CONDITIONS = 8
 MOST_SAMPLES = 48  # in a call that is long enough
 KEPT_OF_A_CONDITION = 16
@@ -41,11 +43,12 @@ class ResultCheck:
 
     Attributes:
         checked: How many iterations have been played again and compared.
+        is_due: Whether the call will be checked however short it is.
         sampled_after: For `Work`.
     """
 
     def __init__(self, callers: Sequence[Caller], pool: Pool, iterations: int) -> None:
-        """Get ready for so many iterations. Call this before any is played."""
+        """Get ready for so many iterations."""
         self.checked = 0
         self._callers = {caller.key: caller for caller in callers}
         self._isolated = callers[0].isolated
@@ -53,8 +56,8 @@ class ResultCheck:
         self._code: object = code_of(self._isolated.function) or type(self._isolated.function)
         settings = self._isolated.settings
         way = (type(pool).__name__, settings.fresh, code_of(settings.setup))
-        self._budget = budget_of((self._code, way))
-        self._budget.calls += 1
+        self._budget = budget_of(self._code, way, 1 if self._plays_here else FIRST_CALLS)
+        self._budget.begin_call()
         self._iterations = iterations
         self._samples: dict[str, list[Sample]] = {}  # by key, the latest last
         self._behaviour = Behaviour()
@@ -65,9 +68,12 @@ class ResultCheck:
         self._started = time.perf_counter()
         self._spent = 0.0
         self._next_look = FIRST_LOOK_SECONDS
-        is_due = self._budget.affords_a_check(iterations * self._budget.seconds_each)
-        self.sampled_after = 0.0 if is_due else LONG_TASK_SECONDS
-        if is_due and not self._may_fork_later:
+        self.is_due = self._budget.affords_a_check(iterations * self._budget.seconds_each)
+        self.sampled_after = 0.0 if self.is_due else LONG_TASK_SECONDS
+
+    def begin(self) -> None:
+        """Copy this process now, if the call may change it. Nothing may have been played yet."""
+        if self.is_due and not self._may_fork_later:
             with self._spending():
                 self._reference = self._fork()
         if self._plays_here and self._reference is None:
@@ -79,8 +85,10 @@ class ResultCheck:
             kept = self._samples.setdefault(sample.key, [])
             kept.append(sample)
             del kept[:-KEPT_OF_A_CONDITION]
-        if not self._behaviour.writes:
-            self._behaviour = behaviour
+        self._behaviour = behaviour._replace(
+            writes=behaviour.writes or self._behaviour.writes,
+            unseeded=behaviour.unseeded | self._behaviour.unseeded,
+        )
         if behaviour.first_seconds:
             self._first_seconds = min(self._first_seconds, behaviour.first_seconds)
         if self._played > self._next_look:
@@ -90,7 +98,7 @@ class ResultCheck:
     def finish(self) -> None:
         """Check the call's last iterations. Raises SpoiledResults if one is wrong."""
         self._look()
-        if not self.checked and self._played > LONG_CALL_SECONDS:
+        if not (self.checked or self._behaviour.unseeded) and self._played > LONG_CALL_SECONDS:
             cause = "that would have taken more than 5% of the time, or failed there"
             if self._behaviour.writes:
                 cause = "the function writes, and so is never played twice"
@@ -105,8 +113,7 @@ class ResultCheck:
             if self._reference:
                 self._reference.close()
         if self._budget.calls:  # otherwise it has just been started again
-            self._budget.played += self._played
-            self._budget.seconds_each = self._played / self._iterations
+            self._budget.end_call(self._played, self._iterations)
 
     @property
     def _plays_here(self) -> bool:
@@ -130,6 +137,8 @@ class ResultCheck:
     def _look(self) -> None:
         played = self._played
         allowance = self._budget.allowance(played)
+        if self._behaviour.unseeded:  # it cannot repeat, as a warning has said
+            return
         if self._behaviour.writes or not self._budget.affords_a_check(played):
             return
         if not self._samples or self._first_seconds > allowance:
@@ -165,6 +174,10 @@ class ResultCheck:
             earned: After so many seconds, only the fewest samples are played.
         """
         fewest = max(FEWEST_SAMPLES, len({x.key for x in samples[:MOST_CONDITIONS]}))
+        if self._budget.calls > 1:
+            fewest = 1
+        else:
+            earned = max(earned, FIRST_CALL_SECONDS)
         began = time.perf_counter()
         start_seconds = 0.0
         differences = []
@@ -222,7 +235,8 @@ class ResultCheck:
     def _fork(self) -> FreshProcess | None:
         if not process_history.may_be_copied(self._code):
             return None
-        return FreshProcess.copy_of_this(Alone(list(self._callers.values()), is_replay=True))
+        with one_thread():
+            return FreshProcess.copy_of_this(Alone(list(self._callers.values()), is_replay=True))
 
     def _start_new_process(self, samples: list[Sample]) -> None:
         if self._reference:
@@ -270,5 +284,8 @@ def result_check(
     ):
         yield None
         return
-    with one_thread(), contextlib.closing(ResultCheck(callers, pool, iterations)) as check:
+    check = ResultCheck(callers, pool, iterations)
+    # A fork stops the threads of BLAS. Lifting their limit before the play would start them again.
+    with one_thread() if check.is_due else contextlib.nullcontext(), contextlib.closing(check):
+        check.begin()
         yield check

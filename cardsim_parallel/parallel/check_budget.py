@@ -1,14 +1,14 @@
 """How much time the check of results may take. Repeated calls of one function share it."""
 
-import functools
+import time
 from dataclasses import dataclass, field
-from typing import Any
 
 # Each is a little less than the manual promises, since the last replay must also be cleared away.
 LEAST_SECONDS = 0.35
 SHARE_OF_PLAY = 0.04
-FIRST_CALLS = 3  # which are checked however short they are
-SHARE_OF_SHORT_CALLS = 0.2  # after those, so that a loop of short calls is not slowed much
+MOST_FUNCTIONS = 1000  # whose budgets are remembered
+SHARE_OF_SHORT_CALLS = 0.1  # after the first few, so that a loop of short calls is not slowed much
+PAUSE_SECONDS = 5.0  # a call after so long is a person's, and is checked as a first one is
 
 
 @dataclass
@@ -16,7 +16,9 @@ class Budget:
     """Of one function, played in one way.
 
     Attributes:
+        first_calls: How many are checked however short they are.
         calls: How many have begun.
+        ended_at: When the last one ended.
         played: The seconds of those that have ended, without their checks.
         spent: The seconds of all checks.
         seconds_each: What an iteration took in the last call.
@@ -24,18 +26,31 @@ class Budget:
         unsteady: The figures that have been found not to repeat.
     """
 
+    first_calls: int
     calls: int = 0
+    ended_at: float = 0.0
     played: float = 0.0
     spent: float = 0.0
     seconds_each: float = 0.0
     least_cost: float = 0.0
     unsteady: set[str] = field(default_factory=set)
 
+    def begin_call(self) -> None:
+        # A check that had to start a process is too slow to make after every pause.
+        if time.perf_counter() - self.ended_at > PAUSE_SECONDS + self.least_cost / SHARE_OF_PLAY:
+            self.start_again()
+        self.calls += 1
+
+    def end_call(self, seconds: float, iterations: int) -> None:
+        self.played += seconds
+        self.seconds_each = seconds / iterations
+        self.ended_at = time.perf_counter()
+
     def allowance(self, seconds: float) -> float:
         """Give the time left for checking, once the current call has played so long."""
         played = self.played + seconds
         allowed = max(LEAST_SECONDS, SHARE_OF_PLAY * played)
-        if self.calls > FIRST_CALLS:
+        if self.calls > self.first_calls:
             allowed = min(allowed, SHARE_OF_SHORT_CALLS * played)
         # What earlier calls overspent, on starting a process, is no reason to spare a long one.
         own_share = SHARE_OF_PLAY * seconds if SHARE_OF_PLAY * seconds > LEAST_SECONDS else 0.0
@@ -53,6 +68,11 @@ class Budget:
         self.least_cost = 0.0
 
 
-@functools.lru_cache(maxsize=256)
-def budget_of(function_and_way: tuple[Any, ...]) -> Budget:
-    return Budget()
+_budgets: dict[tuple[object, object], Budget] = {}  # the oldest first
+
+
+def budget_of(function_code: object, way: object, first_calls: int) -> Budget:
+    budget = _budgets.setdefault((function_code, way), Budget(first_calls))
+    if len(_budgets) > MOST_FUNCTIONS:
+        del _budgets[next(iter(_budgets))]
+    return budget

@@ -10,7 +10,6 @@ import os
 import pickle
 import random
 import sys
-import tempfile
 from collections.abc import Sequence
 from typing import IO, Any, NamedTuple
 
@@ -101,21 +100,25 @@ def _serve(work: Work[Any], requests: IO[bytes], replies: IO[bytes], is_copy: bo
 
 
 def _play_in_copy(work: Work[Any], task: Task, is_copy: bool) -> Reply | None:
-    with tempfile.TemporaryFile() as file:
-        pid = fork_if_safe(must_not_hang=not is_copy or not _is_replay(work))
+    """Play in a fork; or give None, if that is not safe. The fork is cleared away later."""
+    with contextlib.suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    reading, writing = os.pipe()
+    pid = fork_if_safe(must_not_hang=not is_copy or not _is_replay(work))
+    if pid == 0:
+        try:
+            part_files_from_parent([], may_write=True)
+            with os.fdopen(writing, "wb") as pipe:
+                pickle.dump(_play_alone(work, task, was_copy=True), pipe)
+        finally:
+            os._exit(0)
+    os.close(writing)
+    with os.fdopen(reading, "rb") as pipe:
         if pid is None:
             return None
-        if pid == 0:
-            try:
-                part_files_from_parent([], may_write=True)
-                file.write(pickle.dumps(_play_alone(work, task, was_copy=True)))
-                file.flush()
-            finally:
-                os._exit(0)
-        os.waitpid(pid, 0)
-        file.seek(0)
         try:
-            reply: Reply = pickle.load(file)
+            reply: Reply = pickle.load(pipe)
         except (EOFError, pickle.UnpicklingError):
             return Reply(None, b"", was_copy=True)
         return reply

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from cardsim_parallel.usercode.changes import Outline
 from cardsim_parallel.usercode.outlines import full_outline
 
-LAST = 3  # results of each caller
+LAST = 8  # results of each caller
 MOST_CALLERS = 8
 LEAST_SECONDS = 0.001  # that outlining them may take
 SHARE_OF_PLAY = 0.005

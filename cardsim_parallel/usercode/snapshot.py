@@ -164,12 +164,18 @@ class Snapshot:
         return [watched for watched in self._all if watched.changed()]
 
     def restore(self, changed: list[Watched]) -> None:
+        """Put these back. One that turns out to be no change is removed from the list."""
         for watched in [*self._spoiled, *changed]:
             watched.restore()
         self._spoiled.clear()
-        for watched in changed:
-            if isinstance(watched, WatchedPickle) and watched.changed():
-                self._replace(watched)
+        for watched in list(changed):
+            if (
+                isinstance(watched, WatchedPickle)
+                and watched.changed()
+                and not self._replace(watched)
+            ):
+                self._excuse_once(watched)
+                changed.remove(watched)
 
     @contextlib.contextmanager
     def as_at_first(self) -> Iterator[None]:
@@ -182,22 +188,32 @@ class Snapshot:
             for watched, state in states:
                 watched.write(state)
 
-    def _replace(self, watched: WatchedPickle) -> None:
-        """Put a copy of its first state wherever an object is held that cannot be put back."""
+    def _replace(self, watched: WatchedPickle) -> bool:
+        """Put a copy of its first state wherever an object is held. Returns whether it could."""
         old = watched.current
         new = watched.first_copy()
         is_first = watched not in self._holders
         holders = [x for x in self._holders.get(watched, self._all) if x.replace(old, new)]
-        self._holders[watched] = holders
         for holder in holders:
             holder.restore()
-        if is_first and Reach(self.reach.objects[0]).has_found(old):
-            del self._holders[watched]
-            raise Refusal(
-                f"the function changes `{self.reach.name_of(old, 'its argument')}`, which cannot "
-                "be put back. Copy it inside the function, or give fresh=True"
-            )
+        if is_first and Reach(self.reach.objects[0]).has_found(old):  # as a tuple may hold it
+            for holder in holders:
+                holder.replace(new, old)
+                holder.restore()
+            return False
+        self._holders[watched] = holders
         watched.take(new)
+        return True
+
+    def _excuse_once(self, watched: WatchedPickle) -> None:
+        """Keep a change that cannot be undone. If it matters, the check of results will tell."""
+        if watched.is_excused:
+            raise Refusal(
+                f"the function changes `{self.reach.name_of(watched.value, 'its argument')}`, "
+                "which cannot be put back. Copy it inside the function, or give fresh=True"
+            )
+        watched.is_excused = True
+        watched.take(watched.current)
 
     def _choose_for_quick_checks(self) -> None:
         room = QUICK_CHECK_SIZE

@@ -60,8 +60,9 @@ class Source:
             key = (i, NAMED_KEY, *name_words(self.name.strip("`")))
             self.seed(np.random.SeedSequence(seed, spawn_key=key))
             return
-        pairs = 1 + self.place // 2  # np.random and random go together, and share the work
-        words = state_words(seed, i, 2 * WORDS_EACH * pairs, GLOBALS_KEY)
+        # One count for the usual four lets them share the work. More words start with the same.
+        count = WORDS_EACH * max(4, self.place + 1)
+        words = state_words(seed, i, count, GLOBALS_KEY)
         self.seed_with_words(words[WORDS_EACH * self.place :][:WORDS_EACH])
 
     def seed_as_captured(self, seed: int, i: int, number: int) -> None:

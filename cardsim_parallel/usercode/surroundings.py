@@ -4,7 +4,6 @@ import contextlib
 import decimal
 import os
 from collections.abc import Iterator, Set
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -54,13 +53,13 @@ class WatchedFolder(Surrounding):
     __slots__ = ()
     NAMES = frozenset(["chdir"])
 
-    def read(self) -> Path | None:
+    def read(self) -> str | None:
         try:
-            return Path.cwd()
+            return os.getcwd()  # noqa: PTH109
         except FileNotFoundError:  # it has been removed
             return None
 
-    def write(self, state: Path | None) -> None:
+    def write(self, state: str | None) -> None:
         if state is not None:
             os.chdir(state)
 

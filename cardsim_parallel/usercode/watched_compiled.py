@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from cardsim_parallel.usercode.kinds import own_dict
-from cardsim_parallel.usercode.reach import Reach
+from cardsim_parallel.usercode.reach import Reach, is_cache_name
 from cardsim_parallel.usercode.tensors import as_large_array, bytes_of, gradient_of
 from cardsim_parallel.usercode.watched import Watched
 
@@ -25,12 +25,15 @@ class WatchedPickle(Watched):
 
     Attributes:
         current: The object; or the copy that has taken its place, if it could not be put back.
+        is_excused: Whether one change has been taken for the filling of a cache.
     """
 
-    __slots__ = ("_held", "_reach", "current")
+    __slots__ = ("_attributes", "_held", "_reach", "current", "is_excused")
 
     def __init__(self, value: Any, reach: Reach) -> None:
         self.current = value
+        self.is_excused = False
+        self._attributes = set(own_dict(value) or ())
         self._reach = reach
         self._held: dict[int, Any] = {}
         super().__init__(value)
@@ -47,7 +50,18 @@ class WatchedPickle(Watched):
         pickler = _Pickler(file)
         pickler.fast = True  # or the bytes would depend on which equal strings are one object
         pickler.held = self._reference_to
-        pickler.dump(self.current)
+        # Reading an object may fill its caches, which must not count.
+        attributes = own_dict(self.current) or {}
+        whole = dict(attributes)
+        for name, member in whole.items():
+            if name not in self._attributes:
+                del attributes[name]
+            elif is_cache_name(name) and type(member) is dict:
+                attributes[name] = {}
+        try:
+            pickler.dump(self.current)
+        finally:
+            attributes.update(whole)
         return file.getvalue()
 
     def write(self, state: bytes) -> None:
@@ -72,7 +86,7 @@ class WatchedPickle(Watched):
         return self._load(self.saved)
 
     def take(self, copy: Any) -> None:
-        """Watch a `first_copy` from now on."""
+        """Watch this object from now on, as it is now."""
         self.current = copy
         self.saved = self.read()
 

@@ -13,6 +13,7 @@ import re
 import sys
 import threading
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -70,7 +71,7 @@ class WriteWatch:
         """Look at what the code holds and names, before it runs."""
         if any(map(_is_open_for_writing, reach.objects)):
             self.note_write()
-        if _counters() is None or any(map(_HINTS.search, reach.names)):
+        if not _has_counters() or any(map(_HINTS.search, reach.names)):
             _heed_audit_events()
 
     @contextlib.contextmanager
@@ -187,14 +188,16 @@ def _counts() -> tuple[int, int]:
     children = 0
     if sys.platform != "win32":
         children = resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt
-    return _counters() or 0, children
+    return _bytes_written() if _has_counters() else 0, children
 
 
-def _counters() -> int | None:
-    try:
-        file = os.open(COUNTERS, os.O_RDONLY)
-    except OSError:  # only Linux has them
-        return None
+@functools.cache
+def _has_counters() -> bool:
+    return Path(COUNTERS).exists()  # only Linux has them
+
+
+def _bytes_written() -> int:
+    file = os.open(COUNTERS, os.O_RDONLY)
     try:
         return int(os.read(file, 200).split()[3])  # after "rchar: N wchar:"
     finally:

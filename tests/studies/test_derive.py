@@ -166,7 +166,7 @@ def test_an_epidemic_dies_out_or_infects_most():
 
 def test_an_event_not_yet_seen_has_an_upper_limit():
     def quiet(rng, size):
-        return {"errors": np.zeros(size), "bits": np.full(size, 100.0)}
+        return {"errors": 1.0 * (rng.random(size) < 0), "bits": np.full(size, 100.0)}
 
     result = study(quiet, trials=10**7, batch=10**5, derive={"ber": "errors / bits"})
     assert result.rows[0]["errors_high"] == pytest.approx(3.689e-7, rel=1e-3)
@@ -198,7 +198,7 @@ def test_a_figure_that_squaring_would_lose_gives_no_wrong_sd():
 
 
 def test_an_event_not_yet_missed_has_a_limit_too():
-    (row,) = study(lambda rng: True, trials=1000, derive={"missed": "1 - value"}).rows
+    (row,) = study(lambda rng: rng.random() < 1, trials=1000, derive={"missed": "1 - value"}).rows
     assert (row["missed"], row["missed_high"]) == (0, pytest.approx(1 - 0.025**0.001))
 
 
