@@ -33,6 +33,7 @@ class Iterations:
         self.arguments = items
         self.record_errors = record_errors
         self._compiled = NumbaBody(body, {})
+        self._compiled_items: Any = None
         self._compiled_size = 1  # of the next piece
 
     def __call__(self, task: Task) -> Pieces[list[Any]]:
@@ -68,6 +69,8 @@ class Iterations:
 
     def _keep_recent(self, start: int, results: list[Any], error: BaseException | None) -> None:
         recent = self.isolated.recent
+        if recent.are_sent_at_once and results and not is_immutable(type(results[-1])):
+            recent.forget()  # an earlier one may be this very buffer, which has been filled again
         first = 0 if recent.wants_first else max(0, len(results) - LAST)
         recent.add(self.key, enumerate(results[first:], start + first))
         if error and self.record_errors:
@@ -99,10 +102,12 @@ class Iterations:
         return results, None
 
     def _compiled_piece(self, start: int, stop: int) -> tuple[list[Any], Exception | None] | None:
+        if self._compiled.may_loop and self._compiled_items is None:
+            self._compiled_items = self._compiled.take_items(self.arguments)
         if not self._compiled.may_loop:
             return None
         began, stop = time.perf_counter(), min(stop, start + self._compiled_size)
-        looped = self._compiled.run(range(start, stop), self.arguments[start:stop])
+        looped = self._compiled.run(range(start, stop), self._compiled_items[start:stop])
         if looped is None:
             return None
         each = (time.perf_counter() - began) / (len(looped.values) + 1)

@@ -242,6 +242,8 @@ def rerun(
     i, seed = whole_number("i", i, 0, len(sequence) - 1), whole_number("seed", seed, 0, MAX_SEED)
     check_before_playing(body)
     isolated = Isolated(body, CallSettings(seed, seed_globals, setup=checked_setup(setup)))
+    with isolated.stretch():  # which calls `setup`, and starts any threads that must be limited
+        pass
     with one_thread():
         result: T = Iterations(isolated, sequence).run(i)
     BehaviourNotices().tell(body, isolated.behaviour)

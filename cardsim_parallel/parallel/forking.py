@@ -109,10 +109,8 @@ def _other_thread_runs_users_code() -> bool:
 
 
 def _has_native_threads() -> bool:
-    of_python = {thread.native_id for thread in threading.enumerate()}
+    count = 0
     for task in Path("/proc/self/task").iterdir():
         with contextlib.suppress(OSError):  # it has just ended
-            name = (task / "comm").read_text().strip()
-            if int(task.name) not in of_python and name not in _HARMLESS_THREADS:
-                return True
-    return False
+            count += (task / "comm").read_text().strip() not in _HARMLESS_THREADS
+    return count > len(sys._current_frames())

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any, Generic, NamedTuple, TypeVar
 
-from cardsim_parallel.errors import Refusal
+from cardsim_parallel.errors import InputError, Refusal
 from cardsim_parallel.parallel.environment import workers_environment
 from cardsim_parallel.parallel.forking import end_copy, fork_if_safe
 from cardsim_parallel.parallel.fresh_server import GET_READY, Alone, Reply, serve_in_copy
@@ -179,7 +179,10 @@ class InFreshProcesses(Generic[T]):
         process = None
         if process_history.may_be_copied(code_of(self._callers[0].isolated.function)):
             process = FreshProcess.copy_of_this(alone)
-        _current.process = process or FreshProcess.started(alone)
+        try:
+            _current.process = process or FreshProcess.started(alone)
+        except InputError as error:  # which is no fault of this iteration's
+            raise Refusal(str(error)) from error
         _current.owner = self
         ready = _current.process.get_ready()
         if ready is None or ready.ending.error:

@@ -6,7 +6,7 @@ import inspect
 import sys
 from typing import Any
 
-from cardsim_parallel.parallel.pickling import is_sent_whole
+from cardsim_parallel.parallel.pickling import SENT_WHOLE
 from cardsim_parallel.usercode.fingerprint import fingerprint
 from cardsim_parallel.usercode.kinds import is_from
 from cardsim_parallel.usercode.numba_objects import is_jitclass, numba_function, overloads_of
@@ -18,8 +18,10 @@ def numba_recipe(value: Any) -> Any:
     """Say how to make one of numba's functions, classes or types again; or give None."""
     if numba_function(value) is value:
         return _compiled, (type(value), value._reduce_states(), fingerprint(value))
-    if is_jitclass(value) and is_sent_whole(value.__bases__[0]):
+    if is_jitclass(value) and not _is_importable(value):
         return _jitclass, (value.__name__, _methods(value), dict(value.class_type.struct))
+    if is_jitclass(value):  # numba gives it its own module's name, where pickle would not find it
+        return _imported, (value.__bases__[0].__module__, value.__name__)
     if is_from(value, "numba.core.ccallback", "CFunc"):
         return _cfunc, (value.__wrapped__, value._sig, value._compiler.targetoptions)
     if is_from(value, "numba.core.types", "ClassInstanceType"):  # a field that holds a jitclass
@@ -41,6 +43,13 @@ def overloads_to_send(function: object) -> list[tuple[Any, dict[str, Any]]]:
 def register_overloads(function: object, overloads: list[tuple[Any, dict[str, Any]]]) -> None:
     for implementation, options in overloads:
         importlib.import_module("numba.extending").overload(function, **options)(implementation)
+
+
+def _is_importable(kind: Any) -> bool:
+    module = kind.__bases__[0].__module__
+    return (
+        module not in SENT_WHOLE and getattr(sys.modules.get(module), kind.__name__, None) is kind
+    )
 
 
 def _methods(kind: Any) -> dict[str, Any]:
@@ -65,6 +74,10 @@ def _compiled(kind: Any, state: dict[str, Any], version: str) -> Any:
 def _jitclass(name: str, methods: dict[str, Any], fields: dict[str, Any]) -> Any:
     plain = type(name, (), methods | {"__module__": "__main__"})
     return importlib.import_module("numba.experimental").jitclass(plain, list(fields.items()))
+
+
+def _imported(module: str, name: str) -> Any:
+    return getattr(importlib.import_module(module), name)
 
 
 def _instance_type(kind: Any) -> Any:

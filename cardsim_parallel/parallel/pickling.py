@@ -1,6 +1,7 @@
 """Pickling results in a worker."""
 
 import pickle
+import sys
 import uuid
 import weakref
 from typing import Any, BinaryIO
@@ -16,7 +17,12 @@ _classes: weakref.WeakValueDictionary[str, type] = weakref.WeakValueDictionary()
 
 def is_sent_whole(code: Any) -> bool:
     """Tell whether another process could not find a class or a function by its name."""
-    return code.__module__ in SENT_WHOLE or "<" in getattr(code, "__qualname__", "<")
+    if code.__module__ in SENT_WHOLE:
+        return True
+    found = sys.modules.get(code.__module__)
+    for name in getattr(code, "__qualname__", "").split("."):
+        found = getattr(found, name, None)
+    return found is not code
 
 
 class ResultPickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -34,7 +40,9 @@ class ResultPickler(cloudpickle.Pickler):  # type: ignore[misc]
         super().dump(value)
 
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, type) and is_sent_whole(value):
+        if isinstance(value, type) and (
+            value.__module__ in SENT_WHOLE or "<" in value.__qualname__
+        ):
             if value in self._tokens:
                 return _class, (self._tokens[value],)
             self._tokens[value] = uuid.uuid4().hex

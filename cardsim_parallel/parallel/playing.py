@@ -101,6 +101,7 @@ class _Player:
             with contextlib.ExitStack() as stack:
                 if isolated:
                     stack.enter_context(isolated.stretch())
+                    self._limit_new_threads()  # which `setup` or numba may have started
                 if output:
                     stack.enter_context(output.holding(again=attempt > 0))
                 played = self._fill(results, seconds)
@@ -198,6 +199,8 @@ def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receip
     try:
         work = load()
         isolated = work.isolated
+        if isolated:
+            isolated.recent.are_sent_at_once = True
         with contextlib.ExitStack() as stack:
             if work.caller_settings:
                 output = work.output = work.output or Output()

@@ -1,5 +1,7 @@
 """Ways to gather what the calls of a study's function return, into columns."""
 
+import contextlib
+import copy
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -16,13 +18,16 @@ from cardsim_parallel.stats.tally import not_always_given
 from cardsim_parallel.studies.figures import ONE_FIGURE, as_columns, as_figures
 from cardsim_parallel.studies.labels import block_without_labels, without_labels
 
+LAST_BLOCKS = 4
+MOST_COPIED_VALUES = 10_000  # of a block
+
 
 class Gatherer(ABC):
     """Takes the result of each of some calls that has one. The others' rows mean nothing.
 
     Attributes:
         calls: Those that it has rows for. They are cut short if time runs out.
-        results: What the calls returned, by `i`. Of blocks, only the latest is kept.
+        results: What the calls returned, by `i`. Of blocks, only the last few are kept.
         labels: Of the figures that have them.
     """
 
@@ -30,6 +35,7 @@ class Gatherer(ABC):
         self.calls, self._check_names = calls, check_names
         self.results: dict[int, Any] = {}
         self.labels: dict[str, Labels] = {}
+        self._copies: dict[int, Any] = {}
         self._first: tuple[int, Mapping[str, Any]] | None = None
 
     @abstractmethod
@@ -49,14 +55,19 @@ class Gatherer(ABC):
         return figures
 
     def _block_columns(self, i: int, result: Any, size: int) -> dict[str, Array]:
-        self.results = {i: result}
         plain = {}
         for name, block in self._figures(i, result).items():
             plain[name], labels = block_without_labels(block)
             if labels is not None:
                 check_same_labels({name: labels}, self.labels, "block")
                 self.labels[name] = labels
-        return as_columns(plain, size, batched=True)
+        columns = as_columns(plain, size, batched=True)
+        # A function may reuse an array, so a result that is not the latest must be a copy.
+        self.results = {**self._copies, i: result}
+        if i in self.calls[-LAST_BLOCKS:-1] and len(columns) * size <= MOST_COPIED_VALUES:
+            with contextlib.suppress(Exception):
+                self._copies[i] = copy.deepcopy(result)
+        return columns
 
 
 class Rows(Gatherer):

@@ -26,6 +26,7 @@ from cardsim_parallel.usercode.imports import watching_imports
 from cardsim_parallel.usercode.instructions import never_returns_a_value, returns_none_at_times
 from cardsim_parallel.usercode.iteration_rng import SLOW_SEEDING, IterationGenerators
 from cardsim_parallel.usercode.new_generators import NewGenerators
+from cardsim_parallel.usercode.numba_threads import start_threads_if_used
 from cardsim_parallel.usercode.ownership import adopt
 from cardsim_parallel.usercode.program import Program
 from cardsim_parallel.usercode.reach import users_functions
@@ -151,6 +152,7 @@ class Isolated:
                     self._writes.watching(self._before_write),
                     self._seeding_new_generators(),
                     watching_imports(self._around_import),
+                    program.body.snapshot.watching_fills(),
                     contextlib.suppress(_StartAgain),
                 ):
                     yield
@@ -296,6 +298,7 @@ class Isolated:
         self._program = program
         snapshot = program.body.snapshot
         self._writes.study(snapshot.reach)
+        start_threads_if_used(snapshot.reach.objects)
         self._gives_nothing = never_returns_a_value(self.function)
         may_give_none = any(map(returns_none_at_times, users_functions(snapshot.reach)))
         self.behaviour = Behaviour(may_give_none=may_give_none)

@@ -13,6 +13,7 @@ import random
 import re
 import sys
 import types
+import weakref
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -24,6 +25,7 @@ from cardsim_parallel.usercode.parts import SCALARS
 T = TypeVar("T")
 
 CACHED_FUNCTION = type(functools.cache(len))
+WEAK_DICTS = (weakref.WeakKeyDictionary, weakref.WeakValueDictionary)
 
 _IMMUTABLE = (
     *(np.number, np.bool_, np.character, np.datetime64, np.dtype, np.ufunc),

@@ -35,16 +35,25 @@ class NumbaBody:
     def __reduce__(self) -> tuple[Any, ...]:
         return NumbaBody, (self._isolated, self._condition)
 
+    def take_items(self, items: Sequence[Any]) -> Sequence[Any] | Array:
+        """Give all of a loop's items in a form to slice for `run`, or decline the loop."""
+        if isinstance(items, range) and _fits_int64(items):
+            return items
+        numbers = _as_array(items)
+        if numbers is None:
+            self._decline("its items are not all floats, or all whole numbers of one type")
+            return items
+        return numbers
+
     def run(
-        self, indices: range, items: Sequence[Any] | None = None, as_array: bool = False
+        self, indices: range, items: Any = None, as_array: bool = False
     ) -> "LoopResults | None":
         """Run iterations as far as the first error. None says to call the function plainly."""
         if not self.may_loop:
             return None
-        numbers = None if items is None else _as_array(items)
-        if items is not None and numbers is None:
-            self._decline("its items are not all floats, or all whole numbers of one type")
-            return None
+        numbers = items
+        if isinstance(items, range):
+            numbers = np.arange(items.start, items.stop, items.step, dtype=np.int64)
         changeable = {name: x for name, x in self._condition.items() if not is_immutable(type(x))}
 
         def run_loop(global_states: Mapping[int, int], rng: object) -> "LoopResults":
@@ -92,10 +101,14 @@ def _cause(error: Exception) -> str:
     return f"numba raised {type(error).__name__}"
 
 
+def _fits_int64(items: range) -> bool:
+    return max(abs(items.start), abs(items.stop)) < 2**63
+
+
 def _as_array(items: Sequence[Any]) -> Array | None:
     """Put items in an array, if they are all whole numbers or all floats."""
-    if isinstance(items, range) and max(abs(items.start), abs(items.stop)) < 2**63:
-        return np.arange(items.start, items.stop, items.step, dtype=np.int64)
+    if isinstance(items, range):  # which may be too long to list
+        return None
     kinds = set(map(type, items))
     if len(kinds) != 1:
         return None
@@ -103,6 +116,7 @@ def _as_array(items: Sequence[Any]) -> Array | None:
     if not issubclass(kind, int | float | np.integer | np.floating):
         return None
     array = np.array(items)
-    if kind is int and array.dtype != np.int64:  # numba gives a larger one another type
+    # NumPy would round a mixture of signed and unsigned, or make all of it unsigned.
+    if kind is int and array.dtype != np.int64 and min(items) < 2**63:
         return None
     return None if array.dtype.hasobject else array

@@ -7,6 +7,9 @@ import ctypes
 import functools
 import os
 import sys
+from collections.abc import Iterable
+
+from cardsim_parallel.usercode.numba_objects import numba_function
 
 _POINTER = ctypes.c_void_p
 _Kernel = ctypes.CFUNCTYPE(None, _POINTER, _POINTER, _POINTER, _POINTER)
@@ -15,6 +18,16 @@ _Kernel = ctypes.CFUNCTYPE(None, _POINTER, _POINTER, _POINTER, _POINTER)
 _ParallelFor = ctypes.CFUNCTYPE(
     None, _Kernel, *[_POINTER] * 4, ctypes.c_size_t, ctypes.c_size_t, ctypes.c_int
 )
+
+
+def start_threads_if_used(objects: Iterable[object]) -> None:
+    """Start them before the first iteration, so that they can be limited and seeded in time."""
+    if "numba" not in sys.modules:
+        return
+    for function in filter(None, map(numba_function, objects)):
+        if function.targetoptions.get("parallel"):
+            sys.modules["numba"].get_num_threads()
+            return
 
 
 def pool_thread_states() -> tuple[int, ...]:

@@ -21,6 +21,7 @@ import numpy as np
 from cardsim_parallel.usercode.instructions import names_in
 from cardsim_parallel.usercode.kinds import (
     CACHED_FUNCTION,
+    WEAK_DICTS,
     is_from,
     is_immutable,
     is_resource,
@@ -96,7 +97,7 @@ class Reach:
             quick: Look for code. That leaves out most of large data, and imports nothing.
             names: Those by which other code may use the modules that are found.
             left_out_modules: For `narrowed`, which goes neither into these imports, nor into
-                strings, tensors or structured arrays.
+                strings, tensors, weak dicts or structured arrays.
         """
         self.objects: list[Any] = []
         self.names = set(names)
@@ -241,6 +242,8 @@ class Reach:
             yield "", value.__wrapped__
         elif is_from(value, "pandas.core.generic", "NDFrame"):
             yield from ((None, block.values) for block in value._mgr.blocks)
+        elif isinstance(value, WEAK_DICTS) and not self._is_narrow:
+            yield from ((None, member) for item in list(value.items()) for member in item)
         elif is_generator_class(type(value)) or is_resource(value):
             return
         else:

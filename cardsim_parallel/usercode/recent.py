@@ -26,10 +26,12 @@ class RecentResults:
 
     Attributes:
         first: The very first that it was given. That one met a process that had played nothing.
+        are_sent_at_once: Whether this is a worker, which pickles each result as it comes.
     """
 
     def __init__(self) -> None:
         self.first: Sample | None = None
+        self.are_sent_at_once = False
         self._is_first_wanted = False
         self._by_key: dict[str, list[tuple[int, Any]]] = {}  # the latest key last
 

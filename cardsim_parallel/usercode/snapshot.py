@@ -7,6 +7,7 @@ Whatever has once been seen to change is compared in full at every check.
 
 import array
 import contextlib
+import functools
 import io
 import itertools
 import time
@@ -20,8 +21,10 @@ from typing import Any
 import numpy as np
 
 from cardsim_parallel.errors import Refusal
+from cardsim_parallel.usercode.cache_fills import watching_fills
 from cardsim_parallel.usercode.kinds import (
     CACHED_FUNCTION,
+    WEAK_DICTS,
     hides_its_state,
     is_from,
     is_immutable,
@@ -36,6 +39,7 @@ from cardsim_parallel.usercode.parts import global_generators, is_generator_clas
 from cardsim_parallel.usercode.reach import Reach, Variable
 from cardsim_parallel.usercode.tensors import is_dense, is_tensor
 from cardsim_parallel.usercode.watched import (
+    PLAY_PER_LISTING,
     Cache,
     Watched,
     WatchedAttributes,
@@ -49,6 +53,7 @@ from cardsim_parallel.usercode.watched import (
     WatchedList,
     WatchedSet,
     WatchedVariable,
+    can_change,
 )
 from cardsim_parallel.usercode.watched_arrays import (
     CHUNK_BYTES,
@@ -62,6 +67,7 @@ from cardsim_parallel.usercode.writes import our_own_writes
 
 QUICK_CHECK_SIZE = 3000  # in the units of `Watched.size`
 QUICKLY_CHECKED_FILLS = 64  # of a cache
+SURELY_WATCHED_FILLS = 1000
 
 
 class Snapshot:
@@ -178,6 +184,15 @@ class Snapshot:
                 changed.remove(watched)
 
     @contextlib.contextmanager
+    def watching_fills(self) -> Iterator[None]:
+        """Call within this, and a cached value is watched before the caller can change it."""
+        with contextlib.ExitStack() as stack:
+            for cache in self.function_caches():
+                on_fill = functools.partial(self._watch_fill, cache)
+                stack.enter_context(watching_fills(cache.value, on_fill))
+            yield
+
+    @contextlib.contextmanager
     def as_at_first(self) -> Iterator[None]:
         """Undo, for a while, the changes that were not an iteration's."""
         states = [(watched, watched.read()) for watched in self.differences()]
@@ -214,6 +229,19 @@ class Snapshot:
             )
         watched.is_excused = True
         watched.take(watched.current)
+
+    def _watch_fill(self, cache: Cache, value: object) -> None:
+        """Watch a value that has just been made. In a flood of them, most wait to be listed."""
+        known = self._cached.get(cache)
+        if known is None or not can_change(value):
+            return
+        started = time.perf_counter()
+        if known.fills < SURELY_WATCHED_FILLS or started > known.next_fill:
+            snapshot = self._of_cached(cache, (value,))
+            known.by_id[id(value)] = snapshot
+            known.snapshots.append(snapshot)
+            known.next_fill = started + PLAY_PER_LISTING * (time.perf_counter() - started)
+        known.fills += 1
 
     def _choose_for_quick_checks(self) -> None:
         room = QUICK_CHECK_SIZE
@@ -304,6 +332,8 @@ class _CachedValues:
         self.listed: Collection[Any] = ()  # as the cache last gave them
         self.by_id: dict[int, Snapshot] = {}
         self.snapshots: list[Snapshot] = []  # each of those once
+        self.fills = 0  # of values that can change
+        self.next_fill = 0.0  # the time from which the next of those is watched at once
 
 
 def _is_large_array(value: Any) -> bool:
@@ -337,6 +367,8 @@ def _watchers(value: Any, reach: Reach) -> Iterator[Watched]:
             yield WatchedFile(value)
     elif is_from(value, "pandas.core.generic", "NDFrame"):
         yield WatchedFrame(value)
+    elif isinstance(value, WEAK_DICTS):
+        yield WatchedDict(value)
     elif not is_resource(value):
         if own_dict(value) is not None or slots_of(kind) or numba_fields(value):
             yield WatchedAttributes(value)

@@ -129,7 +129,8 @@ class WatchedDict(Watched):
             kind.__setitem__(self.value, key, item)
 
     def changed(self) -> bool:
-        return not same_items(self.value, self.saved)
+        now = self.value if isinstance(self.value, dict) else self.read()
+        return not same_items(now, self.saved)
 
     def size(self) -> int:
         return len(self.saved) * (8 if type(self.value) is dict else 40)
@@ -249,7 +250,7 @@ class WatchedFunctionCache(Cache):
             self._results = list(table.values())
         self._values = []
         if not all(map(is_immutable, set(map(type, self._results)))):
-            self._values = [x for x in self._results if _can_change(x)]
+            self._values = [x for x in self._results if can_change(x)]
         self._misses = info.misses
         self._next_listing = started + PLAY_PER_LISTING * (time.perf_counter() - started)
         return self._values
@@ -453,9 +454,9 @@ def same_items(now: Any, before: dict[Any, Any]) -> bool:
     return all_same(now.values(), before.values()) and all_same(now.keys(), before.keys())
 
 
-def _can_change(value: Any) -> bool:
+def can_change(value: Any) -> bool:
     if type(value) is tuple:
-        return any(map(_can_change, value))
+        return any(map(can_change, value))
     return not is_immutable(type(value)) and not inspect.isroutine(value)
 
 

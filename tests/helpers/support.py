@@ -56,6 +56,15 @@ def spawn(*args, command=COMMAND, **options):
     return subprocess.Popen([*command, *map(str, args)], start_new_session=True, **pipes | options)
 
 
+def script(source, **environment):
+    """Run a user's script in a process of its own. It has `np` and `cp`."""
+    Path("script.py").write_text(f"import numpy as np\nimport cardsim_parallel as cp\n{source}")
+    command = [sys.executable, "script.py"]
+    ended = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+    assert ended.returncode == 0, ended.stderr
+    return ended
+
+
 def wait_for(condition, seconds=90):
     deadline = time.monotonic() + seconds
     while not (value := condition()):

@@ -2,6 +2,8 @@
 
 import contextlib
 import decimal
+import functools
+import hashlib
 import json
 import logging
 import os
@@ -17,6 +19,7 @@ from pathlib import Path
 
 import distributed
 import numpy as np
+import pandas as pd
 import pytest
 from support import (
     LONG,
@@ -219,3 +222,28 @@ def test_workers_with_another_numpy_play_no_code_of_a_users(cluster, capsys):
     remote = cp.run(MAIN, shoes=100, cluster=cluster.address, workers=3)
     assert "workers=3 has no effect beside a cluster" in capsys.readouterr().err
     assert remote.summary == cp.run(MAIN, shoes=100).summary
+
+
+def test_real_models_are_right_or_refused_on_a_cluster(cluster):
+    def body(i, rng):
+        inner[...] = i
+        return grid.sum(), np.random.default_rng().random(), pd.get_option("display.max_rows")
+
+    def spoils(i, rng):
+        solver().update(b"down")
+        return solver().hexdigest()
+
+    def widen():
+        pd.set_option("display.max_rows", 99)
+
+    cluster.hire(1, "--no-nanny")
+    grid = np.zeros((4, 4))
+    inner = grid[1:-1, 1:-1]
+    solver = functools.cache(hashlib.sha256)
+    options = {"seed": SEED, "cluster": cluster.address}
+    with pd.option_context("display.max_rows", 17):
+        assert cp.parfor(body, 20, **options) == cp.parfor(body, 20, seed=SEED, workers=1)
+    assert {found[2] for found in cp.parfor(body, 20, setup=widen, **options)} == {99}
+    with pytest.raises(cp.InputError, match="outlasts an iteration"):
+        cp.parfor(spoils, 20, **options)
+    assert cp.parfor(spoils, 4, fresh=True, **options) == [hashlib.sha256(b"down").hexdigest()] * 4

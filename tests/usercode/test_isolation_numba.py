@@ -126,3 +126,102 @@ def test_what_compiled_code_changes_is_put_back():
     found = cp.parfor(lambda i, rng: walker.run(i) + bump(data, i), 30, seed=SEED, workers=1)
     assert found == [1 + 2 * i for i in range(30)]
     assert (walker.steps, walker.path[0], data.any()) == (0, 0, False)
+
+
+COMPILED_KINDS = """
+from numba.experimental import jitclass
+from numba.extending import register_jitable
+SCALE = 2.0
+
+@numba.njit(parallel=True)
+def total(x):
+    found = 0.0
+    for k in numba.prange(len(x)):
+        found += SCALE * x[k]
+    return found
+
+@numba.cfunc("f8(f8)")
+def square(x):
+    return x * x
+
+@register_jitable
+def shifted(x):
+    return x + OFFSET
+OFFSET = 1.0
+
+@jitclass([("x", numba.float64)])
+class Point:
+    def __init__(self, x):
+        self.x = x
+    def doubled(self):
+        return Point(2 * self.x)
+
+@numba.njit
+def compiled(x):
+    return square(shifted(x))
+
+def body(i, rng):
+    return total(np.ones(i)) + compiled(float(i)) + Point(float(i)).doubled().x
+"""
+
+
+@one_and_many
+def test_parallel_functions_cfuncs_jitclasses_and_jitable_helpers(workers):
+    namespace = script(COMPILED_KINDS)
+    for _ in range(3 - workers):  # once more, now that they have been compiled here
+        found = cp.parfor(namespace["body"], 4, seed=SEED, workers=workers)
+        assert found == [4 * i + (i + 1) ** 2 for i in range(4)]
+    if workers == 1:
+        for name in ("SCALE", "OFFSET"):
+            namespace[name] += 1
+            with pytest.raises(cp.InputError, match=f"`{name}` has changed"):
+                cp.parfor(namespace["body"], 4, seed=SEED, workers=1)
+            namespace[name] -= 1
+
+
+def test_warm_workers_compile_a_modules_jitable_helper_again(monkeypatch):
+    Path("jitable_model.py").write_text(
+        "import numba\nfrom numba.extending import register_jitable\nMU = 1.0\n"
+        "@register_jitable\ndef inner():\n    return MU\n"
+        "@numba.experimental.jitclass([('x', numba.float64)])\n"
+        "class Box:\n    def __init__(self):\n        self.x = 0.0\n"
+        "f = numba.njit(lambda: inner())\ndef body(i, rng):\n    return f()\n"
+    )
+    monkeypatch.syspath_prepend(Path.cwd())
+    model = importlib.import_module("jitable_model")
+    box = model.Box
+    for model.MU in (1.0, 5.0):
+        found = cp.parfor(lambda i, rng: model.body(i, rng) + box().x, 8, seed=SEED, workers=2)
+        assert found == [model.MU] * 8
+
+
+def test_the_compiled_loop_keeps_an_inlined_bodys_options_and_takes_rest(capsys):
+    @numba.njit(inline="always", error_model="numpy", locals={"third": numba.float32})
+    def inlined(i, rng):
+        third = 1 / 3
+        return third + min(1 / (i - i), 0.0)
+
+    @numba.njit
+    def with_rest(rng, *rest):
+        return len(rest) + 0 * rng.random()
+
+    assert cp.parfor(inlined, 3, seed=SEED, workers=1) == [float(np.float32(1 / 3))] * 3
+    assert cp.study(with_rest, trials=3, seed=SEED, workers=1).rows[0]["value"] == 0
+    assert capsys.readouterr().err == ""
+
+
+def test_items_that_the_compiled_loop_would_change_are_played_plainly_with_the_reason(capsys):
+    same = numba.njit(lambda x, rng: x)
+    found = cp.parfor(same, [0, -1, 2**63 + 5], seed=SEED, workers=1, on_error="record")
+    assert found[:2] == [0, -1] and not any(isinstance(x, float) for x in found)
+    assert "cannot run in a compiled loop, since its items" in capsys.readouterr().err
+
+
+def test_a_left_over_seed_inside_a_compiled_loop_is_refused():
+    @numba.njit
+    def trial(rng):
+        np.random.seed(1)
+        return np.random.random()
+
+    with pytest.raises(cp.InputError, match=r"seeds np\.random inside numba with a constant"):
+        cp.study(trial, trials=50, seed=SEED, workers=1)
