@@ -44,6 +44,7 @@ nav:
       - parfor.md
       - studies.md
       - iterations.md
+      - compiled.md
       - choosing.md
   - Card games:
       - Start: start-cards.md

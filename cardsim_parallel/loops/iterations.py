@@ -14,7 +14,7 @@ from cardsim_parallel.errors import IterationError, Refusal
 from cardsim_parallel.parallel.task import Pieces, Task
 from cardsim_parallel.usercode.isolation import Isolated
 from cardsim_parallel.usercode.kinds import is_immutable
-from cardsim_parallel.usercode.numba_body import MOST_ITERATIONS, NumbaBody
+from cardsim_parallel.usercode.numba_body import MOST_ITERATIONS, NumbaBody, is_numba_body
 from cardsim_parallel.usercode.recent import LAST
 
 CHUNK_SECONDS = 0.0005  # small results travel together for so long
@@ -33,6 +33,7 @@ class Iterations:
         self.arguments = items
         self.record_errors = record_errors
         self._compiled = NumbaBody(body, {})
+        self._is_numba = is_numba_body(body.function)
         self._compiled_items: Any = None
         self._compiled_size = 1  # of the next piece
 
@@ -64,6 +65,8 @@ class Iterations:
         if self.isolated.elsewhere:
             return self.isolated.elsewhere(self.key, i)
         item = self.arguments[i]
+        if self._is_numba and type(item) is int and 2**63 <= item < 2**64:
+            item = np.uint64(item)  # or numba would try it as signed, once it had met a smaller one
         arguments = {} if is_immutable(type(item)) else {"item": item}
         return self.isolated.call(functools.partial(self.isolated.function, item), i, arguments)
 
@@ -86,7 +89,7 @@ class Iterations:
         )
         no_arguments: dict[str, Any] = {}
         # A number is the usual item, and this way of calling is quicker than a partial.
-        quick_kind = None if self.isolated.elsewhere else int
+        quick_kind = None if self.isolated.elsewhere or self._is_numba else int
         try:
             for i in range(start, stop):
                 if type(item := self.arguments[i]) is quick_kind:

@@ -212,8 +212,8 @@ def test_the_compiled_loop_keeps_an_inlined_bodys_options_and_takes_rest(capsys)
 
 def test_items_that_the_compiled_loop_would_change_are_played_plainly_with_the_reason(capsys):
     same = numba.njit(lambda x, rng: x)
-    found = cp.parfor(same, [0, -1, 2**63 + 5], seed=SEED, workers=1, on_error="record")
-    assert found[:2] == [0, -1] and not any(isinstance(x, float) for x in found)
+    found = cp.parfor(same, [0, -1, 2**63 + 5], seed=SEED, workers=1)
+    assert found == [0, -1, 2**63 + 5]
     assert "cannot run in a compiled loop, since its items" in capsys.readouterr().err
 
 
