@@ -5,6 +5,8 @@ import math
 from collections.abc import Callable
 from typing import TypeAlias
 
+import numpy as np
+
 Bounds: TypeAlias = tuple[float, float]
 
 Z95 = 1.959963984540054
@@ -54,6 +56,21 @@ def paired_share_bounds(net: int, differing: int, trials: int) -> Bounds:
 
 
 @functools.lru_cache(maxsize=4096)
+def binomial_range(trials: int, chance: float) -> tuple[int, int]:
+    """Give the fewest and the most events, with at most 2.5% of the chance beyond each."""
+    mean = trials * chance
+    width = 10 * math.sqrt(mean * (1 - chance)) + 20  # beyond which there is no chance to speak of
+    counts = np.arange(max(0, int(mean - width)), min(trials, int(mean + width)) + 1)
+    # Each count's chance is a known multiple of the one before.
+    steps = np.log((trials - counts[:-1]) / (counts[:-1] + 1.0) * (chance / (1 - chance)))
+    logs = np.concatenate([[0.0], np.cumsum(steps)])
+    chances = np.exp(logs - logs.max())
+    chances /= chances.sum()
+    too_few = int(np.searchsorted(np.cumsum(chances), TAIL, "right"))
+    too_many = int(np.searchsorted(np.cumsum(chances[::-1]), TAIL, "right"))
+    return int(counts[too_few]), int(counts[-1 - too_many])
+
+
 def _clopper_pearson(count: int, trials: int) -> Bounds:
     def more_than(most: int, share: float) -> float:
         term = chance = math.exp(trials * math.log1p(-share))

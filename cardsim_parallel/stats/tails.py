@@ -11,7 +11,7 @@ from cardsim_parallel.arrays import Floats, Ints
 from cardsim_parallel.stats.bins import Bins, Distribution
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.formulas import Tail, Undefined
-from cardsim_parallel.stats.intervals import Z95, reach
+from cardsim_parallel.stats.intervals import Z95, binomial_range, reach
 
 # A bin with more than this share of a tail may hide a lump, so no place within it is trusted.
 HEAVY_SHARE = 0.03
@@ -119,7 +119,8 @@ def _quantile(
     errors = Z95 if is_plain else reach(by_group.units)
     ends: list[float]
     if is_plain:  # the order statistics, whose ranks are binomial
-        ends = [math.floor(count * (tail + sign * errors * error)) for sign in (1, -1)]
+        fewest, most = binomial_range(count, tail)
+        ends = [most, fewest - 1]
     else:
         stretch = math.exp(min(errors * error / (tail * (1 - tail)), 100))
         ends = [count * tail / (tail + (1 - tail) * factor) for factor in (1 / stretch, stretch)]
@@ -129,6 +130,8 @@ def _quantile(
         high = fine.value_below(ends[1], counted, heavy_at=0)
     except Undefined:
         return TailEstimate(Estimate(value, None), by_group)
+    if is_plain:  # whole ranks reach a little further than 1.96 errors
+        errors = (ends[0] - ends[1]) / (2 * count * error)
     se = (high - low) / (2 * errors)
     by_group = by_group.scaled(se / error if error else 0)
     return TailEstimate(Estimate(value, se, bounds=(low, high)), by_group)
