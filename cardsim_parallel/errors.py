@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+TOO_LONG = "it ran past its time limit of "  # and the limit: how our TimeoutError starts
+
 
 class InputError(ValueError):
     """A config, argument or file cannot be used. The message names the cause and the cure.
@@ -20,6 +22,10 @@ class SpoiledResults(Refusal):
     """Results that have been played already are found to be wrong."""
 
 
+class Interrupted(BaseException):
+    """Ends an iteration that goes on running in this process after a request to stop."""
+
+
 class RunError(RuntimeError):
     """A run failed after it had begun: the disk filled, say, or workers kept dying.
 
@@ -27,8 +33,12 @@ class RunError(RuntimeError):
     """
 
 
+class Unplayable(RunError):
+    """A failure of ours while an iteration was due, which must not count as that iteration's."""
+
+
 class IterationError(RunError):
-    """The body of a `parfor`, or the function of a study, raised an error.
+    """The body of a `parfor`, or the function of a study, raised an error, hung or crashed.
 
     Attributes:
         i: The iteration that raised it. In a study, that is the trial or the block, from 0.
@@ -38,6 +48,14 @@ class IterationError(RunError):
     def __init__(self, i: int, seed: int, cause: str, where: str = "") -> None:
         super().__init__(i, seed, cause, where)
         self.i, self.seed = i, seed
+        # A cause is lost in pickling, and this one was never raised where it could be seen.
+        if self.timed_out:
+            self.__cause__ = TimeoutError(cause.partition(": ")[2])
+
+    @property
+    def timed_out(self) -> bool:
+        """Whether it was ended by `timeout`."""
+        return bool(self.args[2].startswith(f"TimeoutError: {TOO_LONG}"))
 
     def __str__(self) -> str:
         _, _, cause, where = self.args
@@ -56,6 +74,13 @@ def error_context(source: object) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{source}: {error}" if source else str(error)) from None
+
+
+def temporary_folder_error(error: OSError) -> Unplayable:
+    return Unplayable(
+        f"cannot start workers or use the temporary folder ({error.strerror}); "
+        "free some space or point TMPDIR elsewhere"
+    )
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -3,6 +3,9 @@
 Shared file systems may lack `flock`, or keep it to one node. So a lease is an empty file whose name
 tells of its owner, and which a small process touches every second. That process is not a thread,
 since compiled code may hold the interpreter for hours.
+
+An owner that is suspended may lose its lease at any instant, so looking before each write is not
+enough. Every change is a rename through a folder of drafts, which is removed with the lease.
 """
 
 import contextlib
@@ -11,6 +14,7 @@ import hashlib
 import os
 import random
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -21,6 +25,7 @@ from pathlib import Path
 from cardsim_parallel.notices import notify
 
 PREFIX = ".cardsim.lease+"  # then the host's name, its identity, the process and the time
+DRAFTS_PREFIX = ".cardsim.drafts+"  # then the same
 BEAT_SECONDS = 1
 EXPIRY_SECONDS = 30  # of watching it not beat. Watching needs no two clocks to agree
 LONG_SILENCE_SECONDS = 24 * 3600  # far beyond any difference between clocks
@@ -45,10 +50,11 @@ sys.stdin.read()
 os.remove(sys.argv[1])
 for folder in sys.argv[2:]:
     import shutil
-    shutil.rmtree(folder)
+    shutil.rmtree(folder, ignore_errors=True)
 """
 
 _held: set[str] = set()  # the names of this process's own leases
+_guarding: dict[Path, "Lease"] = {}  # those that guard their folders, by folder
 
 
 class InUse(Exception):
@@ -56,13 +62,24 @@ class InUse(Exception):
 
 
 class Lease:
+    """It is held until it is released, or taken over.
+
+    Attributes:
+        file: It exists for just as long as that.
+        drafts: Where to write files, once `guard` has been called.
+        took_over: Whether the folder's last owner may be alive, and have a file open.
+    """
+
     def __init__(self, folder: Path, is_temporary: bool = False) -> None:
         """Take a folder, or raise InUse. If we are killed, one that `is_temporary` is removed."""
         host = re.sub(r"[^\w.-]", "-", socket.gethostname())[:64]
-        owner = f"{host}+{_machine()}+{os.getpid()}+{int(time.time())}+{uuid.uuid4().hex[:8]}"
-        self._file = folder.absolute() / (PREFIX + owner)
-        to_remove = [self._file, self._file.parent] if is_temporary else [self._file]
-        _held.add(self._file.name)
+        unique = f"{_identity(folder)}_{uuid.uuid4().hex[:8]}"
+        owner = f"{host}+{_machine()}+{os.getpid()}+{int(time.time())}+{unique}"
+        self.file = folder.absolute() / (PREFIX + owner)
+        self.drafts = folder.absolute() / (DRAFTS_PREFIX + owner)
+        self.took_over = False
+        to_remove = [self.file, self.file.parent if is_temporary else self.drafts]
+        _held.add(self.file.name)
         try:
             self._claim(folder)
             self._keeper = subprocess.Popen(
@@ -78,7 +95,14 @@ class Lease:
 
     def is_lost(self) -> bool:
         """Tell whether another process took the folder, while this one was suspended or cut off."""
-        return _last_beat(self._file) is None
+        return is_gone(self.file)
+
+    def guard(self) -> None:
+        """Make the folder of drafts, through which this process changes the folder from now on."""
+        self.drafts.mkdir()
+        if self.is_lost():  # already, so nobody else would remove it
+            self.drafts.rmdir()
+        _guarding[self.file.parent] = self
 
     def release(self) -> None:
         self._keeper.kill()
@@ -88,28 +112,79 @@ class Lease:
         self._give_up()
 
     def _give_up(self) -> None:
-        _held.discard(self._file.name)
+        _held.discard(self.file.name)
+        if _guarding.get(self.file.parent) is self:
+            del _guarding[self.file.parent]
+            shutil.rmtree(self.drafts, ignore_errors=True)
         with contextlib.suppress(OSError):  # it expires anyway
-            self._file.unlink()
+            self.file.unlink()
 
     def _claim(self, folder: Path) -> None:
         """Claim first, and then look. Of two that come at once, at least one sees the other."""
         while True:
-            check_unused(folder)
-            self._file.touch(exist_ok=False)
-            if [file.name for file in _leases(folder)] == [self._file.name]:
+            self.took_over |= check_unused(folder)
+            self.file.touch(exist_ok=False)
+            if [file.name for file in _leases(folder)] == [self.file.name]:
                 return
-            self._file.unlink()
+            self.file.unlink()
             time.sleep(random.SystemRandom().uniform(0, POLL_SECONDS))
 
 
-def check_unused(folder: Path) -> None:
-    """Raise InUse if a folder has a live lease. Remove dead ones, which may mean waiting."""
+def guard_of(path: Path) -> Lease | None:
+    """Give the lease that guards this path, if this process has one on a folder above it."""
+    if _guarding:
+        for folder in path.absolute().parents:
+            if folder in _guarding:
+                return _guarding[folder]
+    return None
+
+
+def is_gone(lease_file: Path) -> bool:
+    return _last_beat(lease_file) is None
+
+
+def check_unused(folder: Path) -> bool:
+    """Raise InUse if a folder has a live lease. Remove dead ones, which may mean waiting.
+
+    Returns whether it has removed one whose owner was only silent, and so may wake.
+    """
+    was_silent = False
     for file in _leases(folder):
         is_alive = _is_alive_at_sight(file)
-        if is_alive or (is_alive is None and _beats_in_time(file)):
+        if is_alive and _is_a_copy(file):
+            is_alive = False
+        if is_alive or (is_alive is None and _beats_in_time(file, EXPIRY_SECONDS)):
             raise InUse(_owner(file))
+        was_silent = was_silent or (not _is_of_this_machine(file) and not is_gone(file))
         file.unlink(missing_ok=True)
+    for drafts in folder.glob(f"{DRAFTS_PREFIX}*"):
+        if is_gone(folder / drafts.name.replace(DRAFTS_PREFIX, PREFIX)):
+            _remove_drafts(drafts)
+    return was_silent
+
+
+def _remove_drafts(drafts: Path) -> None:
+    """Rename it first, so that from that instant its owner's paths lead nowhere."""
+    renamed = drafts.with_name(DRAFTS_PREFIX + uuid.uuid4().hex)
+    with contextlib.suppress(FileNotFoundError):  # another process has come first
+        drafts.rename(renamed)
+    shutil.rmtree(renamed, ignore_errors=True)
+
+
+def _is_a_copy(file: Path) -> bool:
+    """Tell whether it came here with a copy of a folder that is in use on this machine."""
+    identity, separator, _ = file.name.rpartition("+")[2].partition("_")
+    if not separator or identity == _identity(file.parent):
+        return False
+    return not _beats_in_time(file, 2.5 * BEAT_SECONDS)  # some file systems renumber their folders
+
+
+def _identity(folder: Path) -> str:
+    return f"{folder.stat().st_ino:x}"
+
+
+def _is_of_this_machine(file: Path) -> bool:
+    return file.name.split("+")[2] == _machine()
 
 
 def is_abandoned(folder: Path) -> bool:
@@ -148,9 +223,9 @@ def _is_alive_at_sight(file: Path) -> bool | None:
     return False if beat is None or time.time() - beat > LONG_SILENCE_SECONDS else None
 
 
-def _beats_in_time(file: Path) -> bool:
+def _beats_in_time(file: Path, seconds: float) -> bool:
     first, started, has_told = _last_beat(file), time.monotonic(), False
-    while (waited := time.monotonic() - started) < EXPIRY_SECONDS:
+    while (waited := time.monotonic() - started) < seconds:
         time.sleep(POLL_SECONDS)
         if (beat := _last_beat(file)) != first or beat is None:
             return beat is not None
@@ -158,7 +233,7 @@ def _beats_in_time(file: Path) -> bool:
             has_told = True
             notify(
                 f"{file.parent} was in use by process {_owner(file)}, which is silent. Going on in "
-                f"{EXPIRY_SECONDS - waited:.0f} seconds, unless that shows life."
+                f"{seconds - waited:.0f} seconds, unless that shows life."
             )
     return False
 

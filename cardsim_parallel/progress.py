@@ -12,6 +12,7 @@ from cardsim_parallel.notices import notify
 PLAIN_LINE_SECONDS = 10
 
 _bars: list[Any] = []  # that are on the screen
+_logs: list["_PlainLines"] = []
 
 
 class Advance(Protocol):
@@ -59,7 +60,27 @@ def progress_bar(done: int, total: int, unit: str, shown: bool) -> Iterator[Adva
             finally:
                 _bars.remove(bar)
     else:
-        yield _PlainLines(done, total, unit)
+        lines = _PlainLines(done, total, unit)
+        _logs.append(lines)
+        try:
+            yield lines
+        finally:
+            _logs.remove(lines)
+
+
+def is_showing_progress() -> bool:
+    return bool(_bars or _logs)
+
+
+def show_remark(remark: str) -> None:
+    """Show a remark beside the progress, until an empty one takes its place."""
+    for bar in _bars[-1:]:
+        if (remark or bar.postfix) and not bar.open_line:
+            bar.set_postfix_str(remark)
+    for lines in _logs[-1:]:
+        lines.remark = remark
+        if remark:
+            lines(0)
 
 
 @contextlib.contextmanager
@@ -83,6 +104,7 @@ class _PlainLines:
 
     def __init__(self, done: int, total: int, unit: str) -> None:
         self.done, self.total, self.unit = done, total, unit
+        self.remark = ""
         self.printed = time.monotonic()
         self._since: tuple[float, int] | None = None
 
@@ -98,4 +120,4 @@ class _PlainLines:
                 rate = (self.done - done_then) / (now - start)
                 speed = f"{rate:,.0f}" if rate >= 10 else f"{rate:.2g}"
                 line += f", {speed}/s, {(self.total - self.done) / rate:,.0f} s left"
-            notify(line)
+            notify(f"{line}; {self.remark}" if self.remark else line)

@@ -10,7 +10,7 @@ from cardsim_parallel.casino.own_game import OwnGame
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.shard import shard_text
 from cardsim_parallel.errors import InputError
-from cardsim_parallel.inputs.arguments import OnError
+from cardsim_parallel.inputs.arguments import OnError, seconds_or_none
 from cardsim_parallel.inputs.overrides import run_overrides
 from cardsim_parallel.inputs.settings import read_settings
 from cardsim_parallel.registry import ConfigSource, earlier_job, load_sweep
@@ -38,6 +38,7 @@ def study(
     setup: Callable[[], object] | None = None,
     fresh: bool = False,
     check: bool = True,
+    timeout: float | None = None,
     shard: tuple[int, int] | None = None,
     workers: int | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -74,6 +75,7 @@ def study(
         setup: A function of no arguments, which each process calls before its first trial.
         fresh: Give each trial a process of its own, so that nothing can outlast it.
         check: With False, no results are checked against a fresh process.
+        timeout: The most seconds for a trial, or for a block. One that takes longer fails.
         shard: `(K, N)` plays only the Kth of N shares of the trials, from 1. `merge` joins them.
         workers: How many processes; by default, or with -1, one for each core.
         out: A folder for the results, study.csv and a report. Calling again with it finishes,
@@ -108,6 +110,7 @@ def study(
         "setup": None if setup is None else _name_of(setup),
         "fresh": fresh,
         "check": check,
+        "timeout": seconds_or_none("timeout", timeout),
     }
     settings = read_settings(arguments, StudySettings, "")
     stopping = {"precision": precision, "rel_precision": rel_precision, "min_trials": min_trials}

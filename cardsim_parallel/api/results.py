@@ -37,6 +37,7 @@ from cardsim_parallel.storage.formats import (
     read_versioned,
     refuse_loop,
     score_line_size,
+    where_replaced,
 )
 from cardsim_parallel.storage.score import SCORE, map_score, score_holders
 from cardsim_parallel.storage.state import StoredJob
@@ -185,6 +186,9 @@ def load(folder: str | os.PathLike[str]) -> Result:
     refuse_loop(path)
     if is_sweep_of_1_0(path):
         return _result(_summary_of_points(path), path, read_job(path))
+    replaced = where_replaced(path)
+    if replaced and not (path / SUMMARY).exists():
+        raise InputError(f"{path} holds no results yet; {replaced}")
     summary = read_versioned(path / SUMMARY)  # first: a live job's checkpoint is never behind it
     if summary.get("kind") == "protection":
         return _result(summary, path, StoredJob("protection", {}))

@@ -1,6 +1,5 @@
 """Commands that set up and play runs."""
 
-from importlib import resources
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -17,7 +16,7 @@ from cardsim_parallel.storage.whole_files import write_new_file
 @click.argument("name", required=False)
 def init(name: str | None) -> None:
     """Write a shipped config here; without NAME, list them."""
-    folder = resources.files("cardsim_parallel") / "configs"
+    folder = _shipped_configs()
     files = sorted(folder.iterdir(), key=lambda file: file.name)
     shipped = {Path(x.name).stem: x.read_bytes() for x in files if x.name.endswith(".toml")}
     if name is None:
@@ -156,3 +155,15 @@ def report(folder: Path, code: ModuleType | None) -> None:
 
 
 COMMANDS = [init, run, resume, verify, sweep, merge, report]
+
+
+def _shipped_configs() -> Path:
+    folder = Path(__file__).parents[1] / "configs"
+    if folder.is_file():  # where git cannot make a link, it writes the link's target in a file
+        folder = folder.parent / folder.read_text("utf-8").strip()
+    if not folder.is_dir():
+        raise InputError(
+            "this copy was installed from a checkout without links, and lacks the shipped configs; "
+            "take them from that checkout's configs folder"
+        )
+    return folder

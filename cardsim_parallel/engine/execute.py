@@ -6,6 +6,7 @@ import math
 import time
 from collections.abc import Iterable, Iterator
 
+from cardsim_parallel.engine.early import read_parts
 from cardsim_parallel.engine.job import Job, Outcome
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.playing import compile_kernels, missing_parts
@@ -33,7 +34,7 @@ def execute(
     """
     outcome = Outcome.of(job, store.stored, store.folder.path if store.folder else None)
     # It begins before any trial is played again, while this process is still fresh.
-    with _result_check(outcome, pool) as check:
+    with _letting_go(job), _result_check(outcome, pool) as check:
         if store.folder:
             _take_up(outcome, store.folder, pool, options)
         with stop_requests() as stop, store.opened(outcome):
@@ -54,6 +55,16 @@ def execute(
             store.commit_last()
     outcome.signal = stop.signal
     return outcome
+
+
+@contextlib.contextmanager
+def _letting_go(job: Job) -> Iterator[None]:
+    try:
+        yield
+    finally:
+        caller = job.plan.simulation.caller()
+        if caller:
+            caller.isolated.let_go()
 
 
 def _result_check(
@@ -77,6 +88,9 @@ def _take_up(outcome: Outcome, folder: Folder, pool: Pool, options: Options) -> 
         check_same_results(outcome, folder, pool, options)
         add_missing_totals(outcome, options, folder)
         outcome.complete = stored.complete and _is_complete(outcome)
+    if stored.early and stored.early_under == outcome.job.totals_digest():
+        for key in stored.early.keys() & outcome.runs.keys():
+            outcome.runs[key].early = read_parts(stored.early[key])
     if outcome.job.plan.shard and not (stored.shard and stored.trials):
         record_shard(outcome, pool)
 
@@ -116,6 +130,7 @@ def _play(
                 lines_file=store.lines_file,
                 while_waiting=while_waiting,
                 check=check,
+                keeps_early=bool(store.folder and job.totals_digest()),
             )
             with contextlib.closing(parts):
                 for group, run, part in parts:

@@ -100,6 +100,10 @@ class Job(ABC):
         for group in outcome.groups:
             group.check_precision()
 
+    def totals_digest(self) -> str:
+        """Give a digest of what decides which totals its runs have, if it keeps partial work."""
+        return ""
+
     def check_played(self, outcome: "Outcome") -> None:  # noqa: B027
         """Raise SpoiledResults if the finished trials show that they cannot be right."""
 
@@ -219,7 +223,7 @@ class Outcome:
         runs, every = {}, math.ceil(len(job.points) / CLOSELY_FOLLOWED)
         for number, (key, plan) in enumerate(job.plans().items()):
             run = runs[key] = Run(plan, in_folder=folder is not None)
-            run.skips_early_milestones = number % every > 0
+            run.skips_early_milestones = number % every > 0 and number != len(job.points) - 1
             if key in stored.runs:
                 run.tally = Tally.from_data(stored.runs[key].tally)
                 run.milestones = stored.runs[key].milestones

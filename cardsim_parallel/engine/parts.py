@@ -5,7 +5,6 @@ import functools
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,7 +15,7 @@ from cardsim_parallel.engine.simulation import BATCH_SECONDS, Played, Simulation
 from cardsim_parallel.parallel.task import Pieces, Task
 from cardsim_parallel.stats.milestones import next_milestone
 from cardsim_parallel.stats.tally import Tally
-from cardsim_parallel.storage.score import Written, write_lines
+from cardsim_parallel.storage.score import LinesFile, Written
 
 PART_BYTES = 4_000_000
 LONGEST_BATCH_SECONDS = 0.25
@@ -47,7 +46,7 @@ class Member(NamedTuple):
     trials: range  # that it lacks
     keeps_rows: bool
     line_ending: bytes
-    lines_file: Path | None  # to write its lines in, where they belong
+    lines_file: LinesFile | None  # to write its lines in, where they belong
     first_line: int  # the trial with which that file starts
     stops_from: int | None  # the first milestone at which its parts end; None for none
 
@@ -93,7 +92,7 @@ class PartPlayer:
     def _parts(self, members: Sequence[Member], trials: range, seconds: float) -> Pieces[Parts]:
         latest, start = _LatestPlayed(), trials.start
         while start < trials.stop:
-            stop = min(trials.stop, _next_edge(members, start))
+            stop = min(trials.stop, next_edge(members, start))
             deadline, parts, done = time.perf_counter() + seconds, Parts(), start
             try:
                 while done < stop:
@@ -135,7 +134,7 @@ class PartPlayer:
             part = added[i] = Part(tally, [*old.rows], [*old.written], old.seconds + took)
             if member.lines_file:
                 lines, place = _rows(member, played, trials), trials.start - member.first_line
-                part.written.append(write_lines(member.lines_file, place, lines))
+                part.written.append(member.lines_file.write(place, lines))
             elif member.keeps_rows:
                 part.rows.append(_rows(member, played, trials))
         parts |= added  # all at once, since an error above must leave them in step
@@ -146,7 +145,7 @@ class PartPlayer:
         return trials.stop
 
 
-def _next_edge(members: Sequence[Member], start: int) -> int:
+def next_edge(members: Sequence[Member], start: int) -> int:
     """Find where a part must end: where a member joins or leaves, or takes stock."""
     edges: list[int] = []
     for member in members:

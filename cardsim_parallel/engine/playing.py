@@ -3,9 +3,9 @@
 import contextlib
 import math
 from collections.abc import Callable, Generator, Iterable, Sequence
-from pathlib import Path
 
 from cardsim_parallel.arrays import round_up
+from cardsim_parallel.engine.early import keep_early, known_deliveries
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.parts import Member, Part, PartPlayer, Parts, Section, section_at
 from cardsim_parallel.engine.plan import Plan
@@ -20,6 +20,7 @@ from cardsim_parallel.parallel.task import Work
 from cardsim_parallel.parallel.threads import one_thread
 from cardsim_parallel.parallel.users_work import users_work
 from cardsim_parallel.stats.milestones import next_milestone
+from cardsim_parallel.storage.score import LinesFile
 
 TINY_RUN_SECONDS = 0.17  # played sooner than workers could start
 GROUPS_SENT_TOGETHER = 32  # they share a user's code, but a worker need not hold a whole sweep
@@ -43,6 +44,7 @@ def pool_for(
         runs_users_code=plan.runs_users_code,
         may_fork=options.owns_process and not plan.runs_users_code,
         setup=caller.isolated.settings.setup if caller else None,
+        has_timeout=bool(caller and caller.isolated.settings.timeout),
     )
 
 
@@ -63,17 +65,19 @@ def missing_parts(
     pool: Pool,
     *,
     stopped: Callable[[], bool] = lambda: False,
-    lines_file: Path | None = None,
+    lines_file: LinesFile | None = None,
     while_waiting: Callable[[], object] = lambda: None,
     quiet: bool = False,
     is_replay: bool = False,
     check: ResultCheck | None = None,
+    keeps_early: bool = False,
 ) -> Generator[tuple[Group, Run, Part], None, None]:
     """Yield each run's parts in order. Add a part to its run before asking for the next.
 
     Workers on this machine write a single run's lines straight into its `lines_file`, so that the
     parent need not copy them. If `quiet`, what a user's code prints and logs is dropped.
-    `is_replay` and `check` are as for `Scheduler`.
+    `is_replay` and `check` are as for `Scheduler`. If it `keeps_early`, closing this gives the runs
+    their parts that had ended before their turn.
     """
     if isinstance(pool, ThisProcess) or not pool.on_this_machine:
         lines_file = None
@@ -95,11 +99,18 @@ def missing_parts(
         group, last = queues[queue][-1], sections[queue][-1]
         asked[queue] = last.start + group.plan.first + group.next_stop - last.trials.start
         span, block = range(start, asked[queue]), group.plan.cost.block
-        scheduler.add(queue, works[queue], span, _cost(queues[queue][0]), block)
+        known = known_deliveries(queue, queues[queue], sections[queue])
+        scheduler.add(queue, works[queue], span, _cost(queues[queue][0]), block, known)
+
+    def keep_early_parts() -> None:
+        for delivery in scheduler.early:
+            keep_early(delivery, queues[delivery.queue], sections[delivery.queue])
 
     for queue, (first, *_) in enumerate(sections):
         ask_for_more(queue, first.start)
+    scheduler.keeps_early = keeps_early
     with contextlib.ExitStack() as stack:
+        stack.callback(keep_early_parts)
         if any(work.users_code is not None for work in works):
             stack.enter_context(one_thread())
         for queue, span, pieces in stack.enter_context(scheduler.results()):
@@ -126,7 +137,7 @@ def _queues(groups: list[Group]) -> list[list[Group]]:
     return [groups[first : first + size] for first in range(0, len(groups), size)]
 
 
-def _sections(groups: list[Group], lines_file: Path | None) -> list[Section]:
+def _sections(groups: list[Group], lines_file: LinesFile | None) -> list[Section]:
     sections, end = [], 0
     for group in groups:
         members = [_member(run, lines_file) for run in group.members]
@@ -168,7 +179,7 @@ def _work(
     return work
 
 
-def _member(run: Run, lines_file: Path | None) -> Member:
+def _member(run: Run, lines_file: LinesFile | None) -> Member:
     first_stop = next_milestone(run.plan.min_trials - 1) if run.plan.may_stop_early else None
     return Member(
         simulation=run.plan.simulation,

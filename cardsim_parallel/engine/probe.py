@@ -13,7 +13,13 @@ from cardsim_parallel.engine.playing import missing_parts
 from cardsim_parallel.engine.runs import Group, Run, outline_of
 from cardsim_parallel.errors import error_context
 from cardsim_parallel.parallel.pool import Pool
-from cardsim_parallel.parallel.probe import PROBE_SECONDS, Plays, StoredOutlines, find_change
+from cardsim_parallel.parallel.probe import (
+    PROBE_SECONDS,
+    Plays,
+    StoredOutlines,
+    find_change,
+    spread,
+)
 from cardsim_parallel.stats.milestones import FIRST_STOP, OUTLINED
 from cardsim_parallel.stats.points import shown_name
 from cardsim_parallel.storage.folder import Folder, versions_in
@@ -38,10 +44,12 @@ def check_same_results(outcome: Outcome, folder: Folder, pool: Pool, options: Op
     stored = _stored_outlines(outcome)
     if not stored:
         return
+    going_on = {run for group in outcome.groups if not group.complete for run in group.runs}
     change = find_change(
-        {run: StoredOutlines(by_trials, run.trials) for run, by_trials in stored.items()},
+        {run: StoredOutlines(x, run.trials, run in going_on) for run, x in stored.items()},
         lambda lengths: _play(lengths, pool),
         options.notify,
+        new_trials=sum(map(_surely_missing, going_on)),
         block=outcome.job.plan.cost.block,
         seconds_each=folder.seconds_a_trial(),
         may_fail=options.accept_changed_code,
@@ -73,17 +81,25 @@ def record_shard(outcome: Outcome, pool: Pool) -> None:
 def _shard_probe(outcome: Outcome, pool: Pool) -> Plays[Run]:
     """Play a tenth as much as the shard will, up to a limit; or more, if that takes no time.
 
-    Each size takes in the smaller ones, so any two shards have trials in common.
+    Each size takes in the smaller ones, and the first and last runs are always played. So any two
+    shards have trials in common.
     """
     runs = [run for run in outcome.point_runs if not run.skips_early_milestones]
     block, own = runs[0].plan.cost.block, sum(run.plan.trials for run in outcome.point_runs)
-    plays, seconds = _play({runs[0]: 1}, pool)
-    affordable = max(own / 10, block * PROBE_SECONDS / max(seconds, 1e-9))
+    first = dict.fromkeys(spread(runs, max(2, own // 10 // block)), 1)
+    plays, seconds = _play(first, pool)
+    affordable = max(own / 10, len(first) * block * PROBE_SECONDS / max(seconds, 1e-9))
     for trials in reversed(SHARD_PROBES):
         if max(trials, block) * len(runs) <= affordable:
             lengths = {run: min(trials, run.plan.whole().trials) for run in runs}
-            return plays if lengths == {runs[0]: 1} else _play(lengths, pool)[0]
+            return plays if lengths == first else _play(lengths, pool)[0]
     return plays
+
+
+def _surely_missing(run: Run) -> int:
+    """Count the trials that it will play. With a precision, its length is only a limit."""
+    wanted = min(run.plan.trials, 2 * run.trials) if run.plan.may_stop_early else run.plan.trials
+    return wanted - run.trials
 
 
 def _stored_outlines(outcome: Outcome) -> Stored:
@@ -91,13 +107,18 @@ def _stored_outlines(outcome: Outcome) -> Stored:
         return {outcome.runs[key]: outlines for key, outlines in shard.probe.items()}
     stored: Stored = {}
     for run in outcome.point_runs:
-        if outlines := {x.trials: x.outlines for x in run.milestones if x.outlines}:
+        # Another machine, or another limit, may let a trial end that timed out here.
+        steady = run.trials if run.tally.first_timed_out is None else run.tally.first_timed_out
+        outlines = {
+            x.trials: x.outlines for x in run.milestones if x.outlines and x.trials <= steady
+        }
+        if outlines:
             stored[run] = outlines
     if stored or outcome.code_changes():
         return stored
     # Short runs of a large grid have no milestones, so their whole totals must serve.
     short = [run for run in outcome.point_runs if run.tally.by_figure and run.trials < FIRST_STOP]
-    return {run: {run.trials: [outline_of(run.tally)]} for run in short}
+    return {x: {x.trials: [outline_of(x.tally)]} for x in short if x.tally.first_timed_out is None}
 
 
 def _play(lengths: dict[Run, int], pool: Pool) -> tuple[Plays[Run], float]:

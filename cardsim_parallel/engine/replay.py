@@ -1,6 +1,7 @@
 """Playing stored trials again: to check them, or to get totals that their release did not keep."""
 
 import contextlib
+import time
 from collections.abc import Iterator, Mapping
 
 from cardsim_parallel.engine.job import Job, Outcome
@@ -14,6 +15,7 @@ from cardsim_parallel.progress import progress_bar
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.folder import Folder
 from cardsim_parallel.storage.formats import checkpoint_bytes, checkpoint_name, tally_digest
+from cardsim_parallel.storage.pacing import CHECKPOINT_SECONDS
 from cardsim_parallel.storage.score import AppendedFile
 from cardsim_parallel.storage.state import StoredRun
 from cardsim_parallel.storage.whole_files import draft_of
@@ -26,6 +28,7 @@ class Replay(Run):
         super().__init__(stored.plan.of_length(stored.trials))
         self.skips_early_milestones = stored.skips_early_milestones and not stored.milestones
         self.stored, self.name, self._agreed = stored.tally, name, 0
+        self.has_differed = False
         self._digests = {milestone.trials: milestone.digest for milestone in stored.milestones}
         self._digests[stored.trials] = tally_digest(stored.tally)
 
@@ -34,6 +37,7 @@ class Replay(Run):
             # Only what was stored is compared: today's tally may hold more.
             digest = tally_digest(self.tally.only(self.stored.names))
             if digest != self._digests[self.trials] or self._differs_for_formulas():
+                self.has_differed = True
                 low, high = self.plan.first + self._agreed + 1, self.plan.first + self.trials
                 trials = f"{self.plan.labels.unit}s {low} to {high}"
                 raise RunError(f"{self.name}: the totals first differ within {trials}")
@@ -90,28 +94,37 @@ def add_missing_totals(outcome: Outcome, options: Options, folder: Folder | None
         if run not in lacking:
             replays[key].tally = run.tally  # which leaves it nothing to play
     points = [point for point in job.points if outcome.runs[point.key] in lacking]
-    trials = sum(outcome.runs[point.key].trials for point in points)
+    # Before 1.2.0, kept values left out every trial that lacked a figure.
+    rewritten = [x for x in points if x.plan.keeps_rows and not x.plan.line_width]
+    rewritten = [x for x in rewritten if outcome.runs[x.key].tally.by_figure is None]
+    unfinished = {key: replays[key] for key, run in outcome.runs.items() if run in lacking}
+    progress = _ReplayProgress(outcome, None if rewritten else folder, unfinished)
+    trials = sum(outcome.runs[x.key].trials - replays[x.key].trials for x in points)
+    which = "the last" if progress.has_begun else "its"
     options.notify(
-        f"{outcome.folder} lacks some of the totals that are needed, so its {trials:,} "
-        f"{job.plan.labels.unit}s are played again."
+        f"{outcome.folder} lacks some of the totals that are needed, so {which} "
+        f"{trials:,} {job.plan.labels.unit}s are played again."
     )
     with contextlib.ExitStack() as stack:
         drafts, paths = {}, []
-        for point in points:
-            if folder and point.plan.keeps_rows and not point.plan.line_width:
+        stack.callback(progress.save)
+        for point in rewritten:
+            if folder:
                 paths.append(folder.path / point.rows_file)
                 drafts[point.key] = draft = AppendedFile(draft_of(paths[-1]))
                 stack.callback(draft.path.unlink, missing_ok=True)
-                draft.cut_back()
+                draft.path.write_bytes(b"")
         try:
             for key, part in replayed_parts(job, replays, options):
                 if key in drafts:
                     drafts[key].append(part.rows)
+                progress.save_if_due()
         except (InputError, RunError) as error:
             if not job.may_keep_older_totals:
                 raise
             options.notify(f"That failed ({error}). Its totals stay as they are.")
             return
+        progress.end()
         for key, run in outcome.runs.items():
             if run in lacking:
                 replays[key].tally.for_formulas.update(run.tally.for_formulas)
@@ -121,6 +134,51 @@ def add_missing_totals(outcome: Outcome, options: Options, folder: Folder | None
             folder.make_durable()
             checkpoint = {checkpoint_name(job.kind): checkpoint_bytes(outcome.stored)}
             folder.write_all(checkpoint, with_drafts=paths)
+
+
+class _ReplayProgress:
+    """Keeps in the checkpoint how far the runs have been played again, so that a stop loses none.
+
+    Attributes:
+        has_begun: Whether an earlier call had played some of them.
+    """
+
+    def __init__(self, outcome: Outcome, folder: Folder | None, replays: dict[str, Replay]) -> None:
+        """Bring the replays to where they were. Without a folder, nothing is kept."""
+        self.has_begun = False
+        self._stored = outcome.stored
+        self._digest = outcome.job.totals_digest()
+        self._folder = folder if self._digest else None
+        self._replays = replays
+        self._due = time.monotonic() + CHECKPOINT_SECONDS
+        if self._folder and self._stored.replays_under == self._digest:
+            for key in self._stored.replays.keys() & replays.keys():
+                replays[key].tally = Tally.from_data(self._stored.replays[key].tally)
+                replays[key].milestones = self._stored.replays[key].milestones
+                self.has_begun = True
+
+    def end(self) -> None:
+        """Save no more. The next checkpoint holds the finished runs."""
+        self._folder = None
+
+    def save_if_due(self) -> None:
+        started = time.monotonic()
+        if started >= self._due:
+            self.save()
+            self._due = started + max(CHECKPOINT_SECONDS, 50 * (time.monotonic() - started))
+
+    def save(self) -> None:
+        # A replay that has just disagreed with the stored run must not be gone on from.
+        agreeing = {key: x for key, x in self._replays.items() if x.trials and not x.has_differed}
+        if self._folder is None or not (agreeing or self._stored.replays):
+            return
+        self._stored.replays_under = self._digest
+        self._stored.replays = {
+            key: StoredRun(replay.tally.to_data(), replay.milestones)
+            for key, replay in agreeing.items()
+        }
+        self._folder.make_durable()
+        self._folder.write(checkpoint_name(self._stored.kind), checkpoint_bytes(self._stored))
 
 
 def _upgrade_tallies(outcome: Outcome) -> set[Run]:

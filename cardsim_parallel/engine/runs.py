@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from cardsim_parallel.arrays import round_up
 from cardsim_parallel.engine.pair import DIFFERENCE, Pair, PairTallies
+from cardsim_parallel.engine.parts import Part
 from cardsim_parallel.engine.plan import Plan
 from cardsim_parallel.errors import InputError, suggestion
 from cardsim_parallel.stats.estimate import Estimate
@@ -34,6 +35,7 @@ class Run:
     milestones: list[Milestone] = field(default_factory=list)
     in_folder: bool = True  # otherwise it needs no milestones, and its lines no endings
     skips_early_milestones: bool = False  # as most points of a large grid do, to save time
+    early: dict[int, Part] = field(default_factory=dict)  # that ended before their turn, by start
 
     @property
     def first_milestone(self) -> int | None:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cardsim_parallel.engine.early import stored_parts
 from cardsim_parallel.engine.job import Job, Outcome, Point
 from cardsim_parallel.engine.parts import Part
 from cardsim_parallel.engine.runs import Group, Run
@@ -32,8 +33,9 @@ from cardsim_parallel.storage.formats import (
 )
 from cardsim_parallel.storage.json_text import json_text
 from cardsim_parallel.storage.pacing import Pacer
-from cardsim_parallel.storage.score import AppendedFile, check_size
-from cardsim_parallel.storage.state import ONLY_RUN, StoredJob, StoredRun
+from cardsim_parallel.storage.score import AppendedFile, LinesFile, check_size
+from cardsim_parallel.storage.state import ONLY_RUN, StoredJob, StoredPart, StoredRun
+from cardsim_parallel.storage.whole_files import make_folder
 from cardsim_parallel.usercode.libraries import library_versions
 from cardsim_parallel.version import __version__
 
@@ -52,7 +54,7 @@ class Store(ABC):
 
     stored: StoredJob
     folder: Folder | None = None
-    lines_file: Path | None = None
+    lines_file: LinesFile | None = None
 
     @abstractmethod
     def opened(self, outcome: Outcome) -> contextlib.AbstractContextManager[None]:
@@ -190,10 +192,10 @@ class FolderStore(Store):
         self.folder.check_free(job.file_names())
         check_disk(job, path)
         if len(job.points) == len(self._rows) == 1 and job.plan.line_width:
-            self.lines_file = (path / job.points[0].rows_file).absolute()
+            self.lines_file = LinesFile.at(path / job.points[0].rows_file)
 
     def _begin_point(self, key: str, job: Job, will_grow: bool) -> None:
-        (self.folder.path / key).mkdir(exist_ok=True)
+        make_folder(self.folder.path / key)
         folder = self.folder.point(key)
         if will_grow:  # these would no longer match its lines
             folder.remove({SUMMARY, CHECKPOINT} & set(folder.files))
@@ -222,7 +224,16 @@ class FolderStore(Store):
                 runs[key] = self._stored_run(key)
         stored.runs = runs | {key: run for key, run in stored.runs.items() if key not in runs}
         stored.complete = self._outcome.complete
+        stored.replays = {}
+        stored.early = self._early_parts()
+        stored.early_under = self._outcome.job.totals_digest() if stored.early else ""
         return {checkpoint_name(stored.kind): checkpoint_bytes(stored)}
+
+    def _early_parts(self) -> dict[str, list[StoredPart]]:
+        if self._outcome.complete:
+            return {}
+        by_key = {key: stored_parts(run) for key, run in self._outcome.runs.items() if run.early}
+        return {key: parts for key, parts in by_key.items() if parts}
 
     def _stored_run(self, key: str) -> StoredRun:
         run, file = self._outcome.runs[key], self._rows.get(key)
@@ -265,9 +276,16 @@ def check_disk(job: Job, folder: Path) -> None:
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if needed > (free := shutil.disk_usage(existing).free):
         raise InputError(
-            f"{folder / job.points[0].rows_file} would need {needed / 1e9:,.1f} GB; the disk has "
-            f"{free / 1e9:,.1f}; play fewer {job.plan.labels.unit}s, or set output.score = false"
+            f"{folder / job.points[0].rows_file} would need {_in_units(needed)}; the disk has "
+            f"{_in_units(free)}; play fewer {job.plan.labels.unit}s, or set output.score = false"
         )
+
+
+def _in_units(size: int) -> str:
+    for unit, each in (("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
+        if size >= each:
+            return f"{size / each:,.1f} {unit}"
+    return f"{size} bytes"
 
 
 def _list_files(folder: Folder, job: Job) -> None:

@@ -1,5 +1,6 @@
 """Checks on the arguments of public functions."""
 
+import math
 import numbers
 from typing import Literal, TypeAlias
 
@@ -28,3 +29,15 @@ def true_or_false(name: str, value: object) -> bool:
     if value is True or value is False:
         return value
     raise InputError(f"{name} must be True or False, not {value!r}")
+
+
+def seconds_or_none(name: str, value: object) -> float | None:
+    if value is None:
+        return None
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, numbers.Real)
+        or not 0 < float(value) < math.inf
+    ):
+        raise InputError(f"{name} must be a number of seconds above 0, not {value!r}")
+    return float(value)

@@ -1,6 +1,7 @@
 """Starting a job, going on with one, verifying one and reporting on one."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeAlias
@@ -18,6 +19,7 @@ from cardsim_parallel.garbage import collector_paused
 from cardsim_parallel.notices import Notify
 from cardsim_parallel.parallel.pool import Pool
 from cardsim_parallel.report.page import REPORT, REPORT_ENDINGS, load_libraries, report_files
+from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.folder import (
     Destination,
     Folder,
@@ -26,7 +28,7 @@ from cardsim_parallel.storage.folder import (
     reopened,
     versions_in,
 )
-from cardsim_parallel.storage.formats import holds_job, read_job, read_run_info
+from cardsim_parallel.storage.formats import holds_job, read_job, read_run_info, tally_digest
 from cardsim_parallel.storage.replacing import Contents, making_room
 from cardsim_parallel.storage.state import KIND_NAMES, StoredJob
 from cardsim_parallel.storage.whole_files import write_errors
@@ -56,6 +58,9 @@ def start(
                 return _play_into(folder, job, found, pool, options, announce)
             stored = StoredJob(job.kind, job.recipe)
             _check_code(job, stored, folder.path, options)
+            must_agree = found.are_the_same and job.plan.runs_users_code
+            if must_agree and destination.if_occupied != "replace":
+                announce = functools.partial(_announce_if_same, read_job(folder.path), announce)
             with making_room(folder, destination, job.file_names(), found, options.notify):
                 return _play_into(folder, job, stored, pool, options, announce)
 
@@ -141,7 +146,7 @@ def _stored_or_in_the_way(
     try:
         stored = read_job(folder.path)
         _check_not_spoiled(stored, folder.path)
-        if not stored.runs or (job.plan.shard and not stored.trials):
+        if not (stored.trials or stored.early) and (job.plan.shard or not stored.runs):
             return Contents(are_empty=True)
         if conflict := _conflict(job, stored, destination):
             return old._replace(words=f"{KIND_NAMES[stored.kind]} with {conflict}")
@@ -157,6 +162,19 @@ def _stored_or_in_the_way(
             "shown only when the grid names them."
         )
     return stored
+
+
+def _announce_if_same(earlier: StoredJob, announce: Announce | None, outcome: Outcome) -> None:
+    """Refuse to replace other results unasked. The same code may have read other data."""
+    for key, run in outcome.runs.items():
+        stored = Tally.from_data(earlier.run(key).tally)
+        if outcome.complete and tally_digest(run.tally.only(stored.names)) != tally_digest(stored):
+            raise InputError(
+                f"{outcome.folder} holds other results of the same code and settings; choose "
+                f"another folder, or replace them with {advice.switch('force')}"
+            )
+    if announce:
+        announce(outcome)
 
 
 def _conflict(job: Job, stored: StoredJob, destination: Destination) -> str | None:
@@ -186,6 +204,8 @@ def _check_code(job: Job, stored: StoredJob, path: Path, options: Options) -> No
     if (code := job.plan.simulation.users_code()) is None:
         return
     record, accept = stored.code or CodeRecord(), options.accept_changed_code
+    if stored.early and not stored.trials and not record.knows(code):
+        stored.early = {}  # a folder with no trials takes any code
     with error_context(path), explaining_changes(versions_in(read_run_info(path))):
         stored.code = record.checked(code, accept, stored.trials, job.code_name)
 

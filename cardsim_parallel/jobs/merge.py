@@ -3,8 +3,10 @@
 The shards are only read, and one at a time.
 """
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from cardsim_parallel import advice
 from cardsim_parallel.engine.job import Job, Outcome
@@ -14,6 +16,7 @@ from cardsim_parallel.engine.replay import add_missing_totals
 from cardsim_parallel.engine.runs import Run, milestone_of
 from cardsim_parallel.engine.stores import FolderStore, check_disk
 from cardsim_parallel.errors import InputError, error_context
+from cardsim_parallel.inputs.tables import first_difference
 from cardsim_parallel.jobs.commands import Announce, JobLoader, finish, open_job
 from cardsim_parallel.jobs.shards import Problems, in_order, other_models
 from cardsim_parallel.progress import progress_bar
@@ -120,12 +123,23 @@ def _in_the_way(total: Outcome, folder: Folder) -> Contents:
         stored = read_job(folder.path) if holds_job(folder.path) else None
     except InputError:
         stored = None
-    if stored and not stored.trials:
+    if stored and not stored.trials and not stored.early:
         return Contents(are_empty=True)
     tallies = {key: run.tally for key, run in stored.runs.items()} if stored else {}
-    if tallies == {key: run.tally.to_data() for key, run in total.runs.items()}:
-        return Contents(are_the_same=True)
+    if stored and tallies == {key: run.tally.to_data() for key, run in total.runs.items()}:
+        # Equal totals may come with kept values, formulas or a score that the shards lack.
+        difference = first_difference(_settings(stored.recipe), _settings(total.job.recipe))
+        if difference is None:
+            return Contents(are_the_same=True)
+        key = difference.key.removeprefix("identity.config.")
+        return Contents(f"the same trials, but with another {key}", beat_unfinished=True)
     return Contents("other results", beat_unfinished=True)
+
+
+def _settings(recipe: dict[str, Any]) -> dict[str, Any]:
+    """Give a recipe as a folder would give it back."""
+    settings: dict[str, Any] = json.loads(json.dumps(recipe))
+    return settings
 
 
 def _write(total: Outcome, shards: Sequence[Path], folder: Folder, options: Options) -> Outcome:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cardsim_parallel.errors import IterationError
-from cardsim_parallel.loops.files import LoopFiles, Progress
+from cardsim_parallel.loops.files import Early, LoopFiles, Progress
 from cardsim_parallel.storage.whole_files import write_errors
 from cardsim_parallel.usercode.behaviour import Behaviour
 from cardsim_parallel.usercode.changes import Outline
@@ -30,6 +30,7 @@ class Collector:
     all_none: bool = True  # whether every result has been None
     outlines: list[list[Outline]] = field(default_factory=lambda: [[]])  # as in `LoopState`
     first_error: tuple[int, str] | None = None
+    early: Early = field(default_factory=dict)
     checked: int = 0  # of this call's results, against a fresh process
 
     @property
@@ -75,8 +76,13 @@ class Collector:
     def _note(self, results: list[Any]) -> None:
         """Keep what a later call needs to know of them."""
         if len(self.outlines) == 1 and len(self.outlines[0]) == self.done < OUTLINED:
-            self.outlines[0] += map(stored_outline, results[: OUTLINED - self.done])
+            self.outlines[0] += map(_outline, results[: OUTLINED - self.done])
         self.first_error = self.first_error or first_error(results, self.done)
+
+
+def _outline(result: Any) -> Outline:
+    """Another machine, or another limit, may let an iteration end that timed out here."""
+    return {} if type(result) is IterationError and result.timed_out else stored_outline(result)
 
 
 def _reduced(reduce: Callable[[Any, Any], Any], results: list[Any], total: Any) -> Any:

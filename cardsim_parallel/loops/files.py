@@ -4,7 +4,7 @@ import hashlib
 import io
 import pickle
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import cloudpickle
 import msgspec
@@ -16,13 +16,18 @@ from cardsim_parallel.storage.folder import Folder
 from cardsim_parallel.storage.formats import LOOP, read_sealed, sealed
 from cardsim_parallel.storage.pacing import Pacer
 from cardsim_parallel.storage.score import AppendedFile
+from cardsim_parallel.storage.whole_files import discard
 from cardsim_parallel.usercode.changes import Outline
 from cardsim_parallel.usercode.code_record import CodeRecord
 
 RESULTS = "results.pickle"
 # They take turns, so that the one which the checkpoint names is never being written.
 TOTALS = ("total-a.pickle", "total-b.pickle")
-LOOP_FILES = (LOOP, RESULTS, *TOTALS)
+EARLY = "early.pickle"
+LOOP_FILES = (LOOP, RESULTS, *TOTALS, EARLY)
+
+# Results that ended while an earlier iteration was still running, by the `i` of their first.
+Early: TypeAlias = dict[int, list[Any]]
 
 
 class LoopState(msgspec.Struct):
@@ -40,6 +45,7 @@ class LoopState(msgspec.Struct):
     outlines: list[list[Outline]] = []
     first_error: tuple[int, str] | None = None  # that was recorded: its `i` and its cause
     seeding_version: int = 1
+    early: str = ""  # the checksum of the file of those results, if there is one
     spoiled: str = ""  # why its results are wrong, if they have been found to be
 
 
@@ -88,10 +94,24 @@ class LoopFiles:
     def catch_up(self) -> None:
         self._pacer.catch_up()
 
-    def save(self, progress: Progress) -> None:
+    def read_early(self) -> Early:
+        """Give the results that ended before their turn. If they are damaged, there are none."""
+        path = self.folder.path / EARLY
+        content = path.read_bytes() if self.state.early and path.is_file() else b""
+        if hashlib.sha256(content).hexdigest() != self.state.early:
+            return {}
+        return dict(Unpickler(io.BytesIO(content)).load())
+
+    def save(self, progress: Progress, early: Early) -> None:
         """Save for the last time."""
         self._pacer.finish()
         self._snapshot(progress)()
+        if early:
+            content = _pickled(list(early.items()))
+            self.state.early = hashlib.sha256(content).hexdigest()
+            self.folder.write_all({EARLY: content, LOOP: sealed(self.state)})
+        elif (self.folder.path / EARLY).exists():
+            self.folder.remove([EARLY])
 
     def close(self) -> None:
         self._pacer.close()
@@ -120,7 +140,7 @@ class LoopFiles:
             self.folder.write(LOOP, sealed(state))
             self.state = state
             if not results and earlier.file:
-                (self.folder.path / earlier.file).unlink(missing_ok=True)
+                discard(self.folder.path / earlier.file)
 
         return write
 

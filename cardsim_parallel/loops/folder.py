@@ -36,6 +36,7 @@ class Loop(NamedTuple):
     setup: Callable[[], object] | None
     fresh: bool
     check: bool
+    timeout: float | None
     seeding_version: int = SEEDING_VERSION
 
     def with_defaults(self) -> "Loop":
@@ -53,6 +54,7 @@ class Loop(NamedTuple):
             setup=self.setup,
             fresh=self.fresh,
             check=self.check,
+            timeout=self.timeout,
         )
 
 
@@ -81,6 +83,9 @@ def kept_loop(
     with locked(path) as folder, contextlib.ExitStack() as stack:
         state = None if force else read_loop_state(folder)
         if state:
+            is_the_same_code = state.code.knows(code) if state.early and not state.done else True
+            if len(loop.items) < state.items or not is_the_same_code:
+                state.early = ""  # nothing else would vouch for those
             with error_context(path), explaining_changes(versions_in(folder.info)):
                 if state.spoiled:
                     raise InputError(advice.spoiled(state.spoiled))
@@ -125,7 +130,7 @@ def kept_loop(
                 files.state.code = files.state.code.also(code)
                 files.state.spoiled = spoiled
                 with write_errors():
-                    files.save(collector.progress())
+                    files.save(collector.progress(), collector.early)
                     folder.record_checked(collector.checked)
 
 
@@ -163,7 +168,7 @@ def _probe(state: LoopState, loop: Loop, replay: Replay, accept_changed_code: bo
     # A loop is one run, whose outline at a count of trials is that of the last of them.
     by_trials: dict[int, list[Outline | None]] = {}
     for i in range(min(done, max(map(len, state.outlines), default=0))):
-        by_trials[i + 1] = [version[i] if i < len(version) else None for version in state.outlines]
+        by_trials[i + 1] = [_outline_at(version, i) for version in state.outlines]
     if not by_trials:
         return
 
@@ -186,9 +191,17 @@ def _probe(state: LoopState, loop: Loop, replay: Replay, accept_changed_code: bo
     state.code = state.code.with_change(state.done)
 
 
+def _outline_at(version: list[Outline], i: int) -> Outline | None:
+    """Give None where it is not known. An iteration that timed out has an empty one."""
+    if i < len(version) and version[i]:
+        return version[i]
+    return None
+
+
 def _fill(collector: Collector, files: LoopFiles, loop: Loop) -> None:
     state, held = files.state, files.open()
     collector.files = files
+    collector.early = files.read_early()
     if not held:
         return
     if collector.adds and is_numpy_bool(held[0]):

@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from cardsim_parallel.errors import IterationError, Refusal
+from cardsim_parallel.errors import IterationError, Refusal, Unplayable
 from cardsim_parallel.parallel.task import Pieces, Task
+from cardsim_parallel.usercode.beacon import ITERATION
+from cardsim_parallel.usercode.doomed import first_doomed
 from cardsim_parallel.usercode.isolation import Isolated
 from cardsim_parallel.usercode.kinds import is_immutable
 from cardsim_parallel.usercode.numba_body import MOST_ITERATIONS, NumbaBody, is_numba_body
@@ -40,8 +42,7 @@ class Iterations:
     def __call__(self, task: Task) -> Pieces[list[Any]]:
         start, stop = task.trials.start, task.trials.stop
         while start < stop:
-            results, error = self._compiled_piece(start, stop) or self._plain_piece(start, stop)
-            self._keep_recent(start, results, error)
+            results, error = self._piece(start, stop)
             # What can be changed goes alone, so that it is pickled as it is, or can be blamed.
             last = [results.pop()] if results and not is_immutable(type(results[-1])) else []
             try:
@@ -63,12 +64,26 @@ class Iterations:
 
     def run(self, i: int) -> Any:
         if self.isolated.elsewhere:
+            self.isolated.beacon.cells[ITERATION] = i
             return self.isolated.elsewhere(self.key, i)
         item = self.arguments[i]
         if self._is_numba and type(item) is int and 2**63 <= item < 2**64:
             item = np.uint64(item)  # or numba would try it as signed, once it had met a smaller one
         arguments = {} if is_immutable(type(item)) else {"item": item}
         return self.isolated.call(functools.partial(self.isolated.function, item), i, arguments)
+
+    def _piece(self, start: int, stop: int) -> tuple[list[Any], BaseException | None]:
+        """Play some iterations from `start`. Returns their results, and any error of the next."""
+        doomed = self.isolated.doomed
+        if doomed:
+            stop = first_doomed(doomed, self.key, range(start, stop))
+            if stop == start:
+                return [], doomed[self.key, start]
+        self.isolated.beacon.enter(self.key)
+        results, error = self._compiled_piece(start, stop) or self._plain_piece(start, stop)
+        self.isolated.beacon.leave()
+        self._keep_recent(start, results, error)
+        return results, error
 
     def _keep_recent(self, start: int, results: list[Any], error: BaseException | None) -> None:
         recent = self.isolated.recent
@@ -98,7 +113,7 @@ class Iterations:
                     results.append(result := self.run(i))
                 if clock() > deadline or not (type(result) in SMALL_TYPES or _can_wait(result)):
                     break
-        except Refusal:
+        except (Refusal, Unplayable):
             raise
         except (Exception, SystemExit) as error:
             return results, error

@@ -11,7 +11,13 @@ from typing import Any, Literal, TypedDict, TypeVar, Unpack, overload
 import numpy as np
 
 from cardsim_parallel.errors import InputError, IterationError
-from cardsim_parallel.inputs.arguments import OnError, records_errors, true_or_false, whole_number
+from cardsim_parallel.inputs.arguments import (
+    OnError,
+    records_errors,
+    seconds_or_none,
+    true_or_false,
+    whole_number,
+)
 from cardsim_parallel.inputs.seeds import MAX_SEED
 from cardsim_parallel.loops.collector import Collector
 from cardsim_parallel.loops.folder import Loop, kept_loop
@@ -20,7 +26,13 @@ from cardsim_parallel.loops.playing import LoopPlayer
 from cardsim_parallel.notices import notify
 from cardsim_parallel.parallel.behaviour import BehaviourNotices
 from cardsim_parallel.parallel.choice import open_pool
-from cardsim_parallel.parallel.signals import StopRequest, pass_on, stop_requests
+from cardsim_parallel.parallel.pool import ThisProcess
+from cardsim_parallel.parallel.signals import (
+    StopRequest,
+    has_default_handlers,
+    pass_on,
+    stop_requests,
+)
 from cardsim_parallel.parallel.threads import one_thread
 from cardsim_parallel.progress import progress_bar
 from cardsim_parallel.usercode.isolation import CallSettings, Isolated, checked_setup
@@ -47,6 +59,7 @@ class _Options(TypedDict, total=False):
     setup: Callable[[], object] | None
     fresh: bool
     check: bool
+    timeout: float | None
 
 
 @overload
@@ -112,6 +125,7 @@ def parfor(
     setup: Callable[[], object] | None = None,
     fresh: bool = False,
     check: bool = True,
+    timeout: float | None = None,
 ) -> Any:
     """Run `[body(i, rng) for i in range(n)]` in parallel. The result depends on the seed alone.
 
@@ -133,12 +147,13 @@ def parfor(
             call goes on from there. It holds pickles, so trust it as you would code.
         force: Start again, and replace what `out` holds.
         accept_changed_code: Go on in `out` although the body has changed.
-        on_error: With "record", an iteration that raises gives its IterationError as its result.
+        on_error: With "record", an iteration that fails gives its IterationError as its result.
         seed_globals: With False, no generator but `rng` is seeded for each iteration. By default
             all are, unless `out` was begun without that.
         setup: A function of no arguments, which each process calls before its first iteration.
         fresh: Give each iteration a process of its own, so that nothing can outlast it.
         check: With False, no results are checked against a fresh process.
+        timeout: The most seconds for an iteration. One that takes longer is ended, and fails.
 
     Returns:
         The results in order of `i`; with `reduce`, their total.
@@ -146,7 +161,7 @@ def parfor(
     Raises:
         InputError: If no copy and no seed can make the body's iterations independent, or the
             check finds that they were not.
-        IterationError: For the lowest `i` whose body raised an error.
+        IterationError: For the lowest `i` whose body raised an error, timed out or crashed.
 
     Examples:
         >>> parfor(lambda i, rng: i * i, 5, seed=1)
@@ -177,15 +192,20 @@ def parfor(
         setup=checked_setup(setup),
         fresh=true_or_false("fresh", fresh),
         check=true_or_false("check", check),
+        timeout=seconds_or_none("timeout", timeout),
     )
     check_before_playing(body)
     collector = Collector(reduce, [initial] if has_initial else [])
     stop = StopRequest()
     with contextlib.ExitStack() as stack:
-        pool = stack.enter_context(open_pool(workers, cluster, setup=setup))
+        pool = stack.enter_context(
+            open_pool(workers, cluster, setup=setup, has_timeout=timeout is not None)
+        )
         player = LoopPlayer(pool, stack, reduces=reduce is not None)
         if out is None:
             loop = loop.with_defaults()
+            if not isinstance(pool, ThisProcess) and has_default_handlers():
+                stop = stack.enter_context(stop_requests())  # so that it can say what was running
         else:
             kept = kept_loop(
                 Path(out),
@@ -204,8 +224,12 @@ def parfor(
         with progress_bar(done, len(items), "iteration", progress) as advance:
             player.play(loop, collector, stop, advance)
     if stop.signal:
-        notice = f"Stopped after {collector.done:,} iterations; the same call goes on."
-        pass_on(stop.signal, notice, complete=collector.done >= len(items))
+        notice = f"Stopped after {collector.done:,} iterations"
+        if collector.early:
+            notice += f", and {sum(map(len, collector.early.values())):,} later ones"
+        if out is not None:
+            notice += "; the same call goes on"
+        pass_on(stop.signal, f"{notice}.", complete=collector.done >= len(items))
     if reduce is operator.add and collector.done > 1 and isinstance(collector.held[0], tuple):
         notify("parfor: adding tuples joins them. To add them up, return an array.")
     return collector.held[0] if reduce else collector.held[: len(items)]
@@ -246,6 +270,7 @@ def rerun(
         pass
     with one_thread():
         result: T = Iterations(isolated, sequence).run(i)
+    isolated.let_go()
     BehaviourNotices().tell(body, isolated.behaviour)
     return result
 

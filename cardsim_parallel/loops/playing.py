@@ -9,9 +9,10 @@ from cardsim_parallel.errors import IterationError
 from cardsim_parallel.loops.collector import Collector
 from cardsim_parallel.loops.folder import Loop
 from cardsim_parallel.loops.iterations import Iterations
+from cardsim_parallel.notices import advise
 from cardsim_parallel.parallel.check import ResultCheck, result_check
 from cardsim_parallel.parallel.pool import Pool
-from cardsim_parallel.parallel.scheduler import Scheduler
+from cardsim_parallel.parallel.scheduler import Delivery, Scheduler
 from cardsim_parallel.parallel.signals import StopRequest
 from cardsim_parallel.parallel.threads import one_thread
 from cardsim_parallel.parallel.users_work import users_work
@@ -51,14 +52,31 @@ class LoopPlayer:
         )
         sampled_after = check.sampled_after if check else math.inf
         work = users_work(iterations, [iterations], sampled_after=sampled_after)
-        scheduler.add(0, work, range(collector.done, len(loop.items)))
-        with scheduler.results() as deliveries:
-            for _, span, pieces in deliveries:
+        known = [Delivery(0, range(i, i + len(x)), [x]) for i, x in collector.early.items()]
+        scheduler.add(0, work, range(collector.done, len(loop.items)), known=known)
+        scheduler.keeps_early = collector.files is not None
+        timed_out = 0
+        try:
+            with scheduler.results() as deliveries:
+                for _, span, pieces in deliveries:
+                    results = list(itertools.chain.from_iterable(pieces))
+                    if stop() and _errors_in(results):
+                        break  # the signal itself may have made it fail
+                    if loop.timeout:
+                        timed_out += sum(error.timed_out for error in _errors_in(results))
+                    collector.add(results, scheduler.notices.behaviour)
+                    advance(len(span))
+        finally:
+            collector.early = {}
+            for _, span, pieces in scheduler.early:
                 results = list(itertools.chain.from_iterable(pieces))
-                if stop() and any(isinstance(result, IterationError) for result in results):
-                    break  # the signal itself may have made it fail
-                collector.add(results, scheduler.notices.behaviour)
-                advance(len(span))
+                if not _errors_in(results):
+                    collector.early[span.start] = results
+        if timed_out:
+            advise(
+                f"The function ran past its time limit in {timed_out:,} iteration(s). That depends "
+                "on the machine, so these results may not repeat."
+            )
         if stop():
             return
         collector.check_not_all_none(scheduler.notices.behaviour)
@@ -70,6 +88,7 @@ class LoopPlayer:
         """Begin the check before the first iteration of any kind, while this process is fresh."""
         if self._isolated is None:
             self._isolated = Isolated(loop.body, loop.call_settings(), caller_writes=self._reduces)
+            self._stack.callback(self._isolated.let_go)
             callers = [Iterations(self._isolated, loop.items)]
             self._stack.enter_context(one_thread())
             checking = result_check(callers, self._pool, len(loop.items))
@@ -82,3 +101,7 @@ class LoopPlayer:
         if len(span) == 1:
             which = f"iteration i={span[0]}"
         return f"{which} with seed={self._isolated.seed}"
+
+
+def _errors_in(results: list[object]) -> list[IterationError]:
+    return [result for result in results if isinstance(result, IterationError)]

@@ -35,6 +35,7 @@ def open_pool(
     runs_users_code: bool = True,
     may_fork: bool = False,
     setup: object = None,
+    has_timeout: bool = False,
 ) -> Iterator[Pool]:
     """Open a pool.
 
@@ -45,6 +46,7 @@ def open_pool(
         may_fork: As for `LocalPool`.
         setup: The user's function that workers will call. What it does to them may last, so they
             serve only calls with the same one.
+        has_timeout: If so, it never plays in this process, which could not be ended.
     """
     workers = None if workers == EVERY_CORE else workers
     if workers is not None:
@@ -61,7 +63,7 @@ def open_pool(
     may_play_here = workers == 1 or not runs_users_code or is_within_a_loop()
     if workers is None:
         workers = min(granted_cores(), MAX_WORKERS)
-    if workers == 1 and may_play_here:
+    if workers == 1 and may_play_here and not has_timeout:
         yield ThisProcess()
         return
     from cardsim_parallel.parallel.local import LocalPool
@@ -76,6 +78,7 @@ def open_pool(
     try:
         yield pool
     finally:
+        pool.forget_work()
         dismiss_workers(keep=pool)
 
 
@@ -85,7 +88,6 @@ def dismiss_workers(keep: "LocalPool | None" = None) -> None:
             _warm.pop().abandon()
         if keep:
             _warm.append(keep)
-            # Not loky's own timeout, which warns if it ends one worker while another is busy.
             _timers.append(timer := threading.Timer(IDLE_SECONDS, dismiss_workers))
             timer.daemon = True
             timer.start()

@@ -1,38 +1,38 @@
 """A pool that is an existing dask.distributed cluster."""
 
 import contextlib
-import functools
-import inspect
 import io
 import logging
 import pickle
 import queue
-import random
 import re
-import sys
-import threading
 import time
+import uuid
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from typing import Any, TypeAlias
+from typing import Any
 
 from cardsim_parallel.errors import InputError, RunError
-from cardsim_parallel.parallel.history import process_history
-from cardsim_parallel.parallel.playing import do_task
-from cardsim_parallel.parallel.pool import Answer
-from cardsim_parallel.parallel.task import Receipt, Task, Work, read_work
-from cardsim_parallel.parallel.threads import one_thread
-from cardsim_parallel.usercode.libraries import check_same_libraries
-from cardsim_parallel.usercode.parts import global_generators
-from cardsim_parallel.version import __version__
+from cardsim_parallel.parallel.cluster_worker import (
+    Ended,
+    Heading,
+    answer,
+    cancel,
+    mismatch,
+    running_in,
+)
+from cardsim_parallel.parallel.cluster_worker import versions as _versions
+from cardsim_parallel.parallel.pool import Answer, Lost, Running
+from cardsim_parallel.parallel.task import Task, Work
+from cardsim_parallel.usercode.fingerprint import fingerprint
+from cardsim_parallel.usercode.libraries import library_versions
 
 CONNECT_SECONDS = 5
 NO_WORKERS_SECONDS = 60
 CENSUS_SECONDS = 2
 CLIENT_LOGS = [logging.getLogger(f"distributed.{name}") for name in ("client", "batched")]
 
-Versions: TypeAlias = tuple[str, str]  # of Python, and of this package
 # Text, since a function would travel as bytecode, which crashes another version of Python.
 VERSIONS_PROBE = """(
     "{}.{}".format(*__import__("sys").version_info),
@@ -40,14 +40,9 @@ VERSIONS_PROBE = """(
     and getattr(__import__("cardsim_parallel"), "__version__", None),
 )"""
 
-# On a worker, each thread has its own copy of the work. A user's code may still share a module's
-# state, or the global random states, so only one thread at a time runs it.
-_this_thread = threading.local()
-_users_code_running = threading.Lock()
-
 
 class ClusterPool:
-    """Dask itself moves the tasks of a lost worker, and gives up on one that keeps killing."""
+    """Dask itself moves the tasks of a worker that it has lost."""
 
     on_this_machine = False
 
@@ -65,14 +60,16 @@ class ClusterPool:
             log.addFilter(self._silence)
         self._running: dict[Any, Task] = {}  # by future
         self._ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self._sent: tuple[str, Any] = ("", None)
+        self._call = uuid.uuid4().hex
+        self._heading: Heading | None = None  # of the work that was last sent
+        self._sent: Any = None  # the future that holds that work
         self._threads = 0
         self._counted = self._last_staffed = time.monotonic() - CENSUS_SECONDS
         try:
             with self._failures():
                 found = self._client.run(eval, VERSIONS_PROBE, {})
             for worker, versions in found.items():
-                if problem := _mismatch(tuple(versions), _versions()):
+                if problem := mismatch(tuple(versions), _versions()):
                     raise InputError(f"the dask worker at {worker} {problem}")
         except BaseException:
             self.close()
@@ -100,20 +97,15 @@ class ClusterPool:
         pass  # its workers are running already
 
     def submit(self, work: Work[Any], task: Task) -> None:
-        pickled = b""
-        if self._sent[0] != work.token:
-            work.write(file := io.BytesIO(), same_machine=False)
-            pickled = file.getvalue()
+        if self._heading is None or self._heading.token != work.token:
+            self._send(work)
+        request = pickle.dumps((self._heading, task))
         with self._failures():
-            if pickled:
-                # As a task's result, unlike scattered data, it outlives the worker that holds it.
-                self._sent = work.token, self._client.submit(bytes, pickled, pure=False)
-            arguments = _versions(), work.token, self._sent[1], pickle.dumps(task)
-            future = self._client.submit(_answer, *arguments, pure=False)
+            future = self._client.submit(answer, _versions(), self._sent, request, pure=False)
         self._running[future] = task
         future.add_done_callback(self._ended.put)  # dask's own waits fail if the timeout is short
 
-    def wait(self, seconds: float) -> list[Answer]:
+    def wait(self, seconds: float) -> list[Answer | Lost]:
         self._count_workers()
         try:
             future = self._ended.get(timeout=seconds)
@@ -123,24 +115,65 @@ class ClusterPool:
             return []
         with self._failures():
             try:
-                receipt, results = future.result(NO_WORKERS_SECONDS)
+                ended: Ended = pickle.loads(future.result(NO_WORKERS_SECONDS))
             except TimeoutError:  # lost with its worker, and being played again
                 self._ended.put(future)
                 return []
-        return [Answer(self._running.pop(future), Receipt(*receipt), lambda: io.BytesIO(results))]
+        task = self._running.pop(future)
+        if isinstance(ended, Exception):
+            raise ended
+        if isinstance(ended, Lost):
+            return [ended]
+        assert ended
+        receipt, results = ended
+        return [Answer(task, receipt, lambda: io.BytesIO(results))]
+
+    def running(self) -> list[Running]:
+        return [x for pickled in self._ask_workers(running_in) for x in pickle.loads(pickled)]
 
     def abandon(self) -> None:
         for future in self._running:
             future.release()
         self._running.clear()
+        self._ask_workers(cancel)
+        self._call = uuid.uuid4().hex
+        self._heading = None
 
     def close(self) -> None:
-        self.abandon()
+        if self._running:
+            self.abandon()
         with contextlib.suppress(OSError):
             if self._own_client:
                 self._client.close(timeout=CONNECT_SECONDS)
         for log in CLIENT_LOGS:
             log.removeFilter(self._silence)
+
+    def _send(self, work: Work[Any]) -> None:
+        file = io.BytesIO()
+        work.write(file, same_machine=False)
+        setup = work.isolated.settings.setup if work.isolated else None
+        runs_users_code = work.users_code is not None
+        self._heading = Heading(
+            call=self._call,
+            token=work.token,
+            runs_users_code=runs_users_code,
+            timeout=work.timeout,
+            set_up_by=None if setup is None else fingerprint(setup),
+            libraries=library_versions(work.users_code) if runs_users_code else {},
+        )
+        with self._failures():
+            # As a task's result, unlike scattered data, it outlives the worker that holds it.
+            self._sent = self._client.submit(bytes, file.getvalue(), pure=False)
+
+    def _ask_workers(self, function: Callable[[str], Any]) -> list[Any]:
+        """Call a function about this call's user code on each worker, as far as they answer."""
+        if self._heading is None or not self._heading.runs_users_code:
+            return []
+        try:
+            options = {"on_error": "ignore", "callback_timeout": CONNECT_SECONDS}
+            return list(self._client.run(function, self._call, **options).values())
+        except (Exception, CancelledError):
+            return []
 
     def _silence(self, record: logging.LogRecord) -> bool:
         """Silence the client's tracebacks of failures that we recover from, or word ourselves."""
@@ -194,61 +227,3 @@ def _connect(address: object, security: object) -> Any:
         raise InputError(
             f"no dask scheduler answers at {address}; start one with `dask scheduler`"
         ) from None
-
-
-def _versions() -> Versions:
-    return "{}.{}".format(*sys.version_info), __version__
-
-
-def _mismatch(found: tuple[str | None, ...], wanted: Versions) -> str | None:
-    if found[0] != wanted[0]:
-        return (
-            f"has Python {found[0]}, and functions cannot be sent to it; use {wanted[0]} on every "
-            "machine"
-        )
-    has = f"cardsim-parallel {found[1]}" if found[1] else "no cardsim-parallel"
-    return (
-        None if found[1] == wanted[1] else f"has {has}; install version {wanted[1]} on every worker"
-    )
-
-
-@functools.lru_cache(maxsize=1)
-def _give_dask_its_own_random(modules: int) -> None:
-    """Keep dask's threads off `random`, or they would take an iteration's numbers.
-
-    It is done again whenever the number of imported modules has changed.
-    """
-    shared, own = global_generators()["random"], random.SystemRandom()
-    for name, module in list(sys.modules.items()):
-        if name.partition(".")[0] in ("dask", "distributed", "tornado", "zict"):
-            for key, value in list(vars(module).items()):
-                if value is random:
-                    setattr(module, key, own)
-                elif inspect.isroutine(value) and getattr(value, "__self__", None) is shared:
-                    setattr(module, key, getattr(own, value.__name__))
-
-
-def _answer(
-    versions: Versions, token: str, pickled: bytes, task: bytes
-) -> tuple[tuple[Any, ...], bytes]:
-    """Do a task on a worker's thread. Returns its receipt and its pickled results."""
-
-    def load() -> Work[Any]:
-        if problem := _mismatch(_versions(), versions):  # it joined after the first check
-            raise RunError(f"a dask worker {problem}")
-        if getattr(_this_thread, "token", None) != token:
-            with _users_code_running:  # receiving sets the values of the user's modules
-                received = read_work(io.BytesIO(pickled))
-            check_same_libraries(received.libraries)
-            _this_thread.work, _this_thread.token = received, token
-        work: Work[Any] = _this_thread.work
-        if work.users_code is not None:
-            _give_dask_its_own_random(len(sys.modules))
-            held.enter_context(_users_code_running)
-            held.enter_context(one_thread())
-        return work
-
-    process_history.is_used_worker = True  # it may have run anything, for anyone
-    file = io.BytesIO()
-    with contextlib.ExitStack() as held:
-        return tuple(do_task(load, pickle.loads(task), file)), file.getvalue()

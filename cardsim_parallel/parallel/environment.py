@@ -6,6 +6,7 @@ from cardsim_parallel.native.cache import FOLDER_VARIABLE, cache_folder
 from cardsim_parallel.parallel.threads import ONE_THREAD
 
 HASH_SEED = "PYTHONHASHSEED"
+WORKER_MARK = "CARDSIM_WORKER"  # by which the programs that a worker has started can be found
 
 
 def shared_hash_seed() -> str:

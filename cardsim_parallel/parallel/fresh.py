@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any, Generic, NamedTuple, TypeVar
 
-from cardsim_parallel.errors import InputError, Refusal
+from cardsim_parallel.errors import InputError, Refusal, temporary_folder_error
 from cardsim_parallel.parallel.environment import workers_environment
 from cardsim_parallel.parallel.forking import end_copy, fork_if_safe
 from cardsim_parallel.parallel.fresh_server import GET_READY, Alone, Reply, serve_in_copy
@@ -22,12 +22,14 @@ from cardsim_parallel.parallel.output import show_output
 from cardsim_parallel.parallel.playing import read_results
 from cardsim_parallel.parallel.task import Pieces, Task, TaskEnding, Work
 from cardsim_parallel.usercode.callers import Caller, code_of_callers
+from cardsim_parallel.usercode.doomed import process_died
 from cardsim_parallel.usercode.ownership import code_of
 from cardsim_parallel.usercode.reach import Reach
 from cardsim_parallel.usercode.writes import flush_open_files
 
 T = TypeVar("T")
 
+PLAYS_OF_A_CRASH = 2  # since a process may be killed once from outside
 # Its arguments are the file that holds the work, and then `sys.path`.
 _START = (
     "import sys; sys.path[:] = sys.argv[2:]; "
@@ -48,6 +50,7 @@ class FreshProcess:
         is_copy: Whether it is a fork of this process, and not newly started.
         has_played: Whether it could not fork, and so has played an iteration itself.
         is_alive: False once it has died, run out of time or been closed.
+        exit_code: Of the last process that died while it played, if that is known.
     """
 
     def __init__(
@@ -56,6 +59,8 @@ class FreshProcess:
         self.is_copy = is_copy
         self.has_played = False
         self.is_alive = True
+        self.exit_code: int | None = None
+        self._own_exit_code: Callable[[], int | None] = lambda: None
         self.keys = {caller.key: place for place, caller in enumerate(alone.callers)}
         self._shows_output = not alone.is_replay
         self._requests = requests
@@ -106,6 +111,7 @@ class FreshProcess:
             assert child.stdin and child.stdout
             process = cls(alone, child.stdin, child.stdout, is_copy=False)
             process._kill = child.kill
+            process._own_exit_code = child.wait
             process._clean_up = clean_up.pop_all()
         return process
 
@@ -137,10 +143,12 @@ class FreshProcess:
                 reply: Reply = pickle.load(self._replies)
         except (OSError, EOFError, pickle.UnpicklingError):
             self.close()
+            self.exit_code = self._own_exit_code()
             return None
         if task != GET_READY and not reply.was_copy:
             self.has_played = True
         if reply.receipt is None:
+            self.exit_code = reply.exit_code
             return None
         file = io.BytesIO(reply.results)
         values, ending = read_results(file, reply.receipt)
@@ -161,10 +169,16 @@ class InFreshProcesses(Generic[T]):
         return self._function(task)
 
     def _result(self, key: str, i: int) -> Any:
-        answered = self._process().play(key, i)
-        if answered is None:
-            raise RuntimeError("its process died; it may have run out of memory, or crashed")
-        self._callers[0].isolated.behaviour = answered.ending.behaviour
+        isolated = self._callers[0].isolated
+        for _ in range(PLAYS_OF_A_CRASH):
+            with isolated.beacon.paused():
+                process = self._process()
+            answered = process.play(key, i)
+            if answered is not None:
+                break
+        else:
+            raise process_died(process.exit_code)
+        isolated.behaviour = answered.ending.behaviour
         if answered.ending.error:
             raise answered.ending.error
         return answered.values[0]
@@ -183,6 +197,8 @@ class InFreshProcesses(Generic[T]):
             _current.process = process or FreshProcess.started(alone)
         except InputError as error:  # which is no fault of this iteration's
             raise Refusal(str(error)) from error
+        except OSError as error:
+            raise temporary_folder_error(error) from error
         _current.owner = self
         ready = _current.process.get_ready()
         if ready is None or ready.ending.error:

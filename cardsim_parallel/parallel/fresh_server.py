@@ -33,6 +33,7 @@ class Reply(NamedTuple):
     receipt: Receipt | None  # None if the copy died
     results: bytes  # as `do_task` writes them
     was_copy: bool
+    exit_code: int | None = None  # of a copy that died
 
 
 class Alone:
@@ -120,7 +121,8 @@ def _play_in_copy(work: Work[Any], task: Task, is_copy: bool) -> Reply | None:
         try:
             reply: Reply = pickle.load(pipe)
         except (EOFError, pickle.UnpicklingError):
-            return Reply(None, b"", was_copy=True)
+            exit_code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+            return Reply(None, b"", was_copy=True, exit_code=exit_code)
         return reply
 
 

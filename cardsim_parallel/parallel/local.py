@@ -1,178 +1,198 @@
-"""A pool of worker processes on this machine: joblib's loky executor, with a spool for results."""
+"""A pool of worker processes on this machine, with a spool for their work and their results.
 
+Each worker has a pipe of its own, so that one can be killed, or die, without harming the others.
+"""
+
+import collections
 import contextlib
 import functools
-import multiprocessing
-import os
-import queue
-import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from pathlib import Path
-from typing import Any
+import time
+from collections.abc import Iterator
+from multiprocessing import connection
+from typing import NamedTuple
 
-import psutil
-from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
-from joblib.externals.loky.backend import resource_tracker as loky_tracker
-
-from cardsim_parallel.errors import RunError
-from cardsim_parallel.parallel import worker
-from cardsim_parallel.parallel.environment import workers_environment
-from cardsim_parallel.parallel.pool import Answer, WorkerLost
+from cardsim_parallel.errors import temporary_folder_error
+from cardsim_parallel.parallel.pool import Answer, Lost, Running, Sendable
 from cardsim_parallel.parallel.spool import Spool
-from cardsim_parallel.parallel.task import Task, Work
+from cardsim_parallel.parallel.task import Task
+from cardsim_parallel.parallel.worker import FORGET, Order
+from cardsim_parallel.parallel.worker_process import WorkerProcess
+from cardsim_parallel.usercode.doomed import process_died, timed_out
 
-KILL_SECONDS = 5
-LOW_PRIORITY = 15
+LOOK_SECONDS = 0.04
+SLOW_SECONDS = 1.0  # a task that waits behind so long an iteration is taken back
+
+
+class _Queued(NamedTuple):
+    order: Order
+    timeout: float | None
 
 
 class LocalPool:
     """Workers start when first needed, and again after a death or `abandon`.
 
-    If it `may_fork`, they begin as copies of this process, which spares them every import. That is
-    safe only on Linux, with one thread, and with none of a user's libraries loaded.
+    If it `may_fork`, they begin as copies of this process. That is safe only on Linux, with one
+    thread, and with none of a user's libraries loaded.
     """
 
     on_this_machine = True
 
     def __init__(self, workers: int, may_fork: bool = False) -> None:
-        self.workers, self._may_fork = workers, may_fork and sys.platform == "linux"
+        self.workers = workers
         self.set_up_by: str | None = None  # the fingerprint of the `setup` that its workers run
-        self._executor: Any = None
+        self._may_fork = may_fork and sys.platform == "linux"
         self._spool: Spool | None = None
-        self._running: dict[Any, tuple[Task, Path, Path]] = {}  # by future: its work file and slot
+        # What each has been given: the task that it is playing, and perhaps its next.
+        self._given: dict[WorkerProcess, list[_Queued]] = {}
+        self._pending: collections.deque[_Queued] = collections.deque()
+        self._next_look = 0.0
 
     def start(self) -> None:
-        if self._executor is None:
-            with contextlib.suppress(WorkerLost), self._failures():
-                self._send(int)
-
-    def submit(self, work: Work[Any], task: Task) -> None:
-        with self._failures():
+        with _failures():
             spool = self._spool = self._spool or Spool()
-            work_file = spool.work_file(work, in_use={x[1] for x in self._running.values()})
-            slot = spool.take_slot()
-            future = self._send(worker.answer, str(work_file), task, str(slot))
-        self._running[future] = task, work_file, slot
+            while len(self._given) < self.workers:
+                forks = self._may_fork and threading.active_count() == 1
+                self._given[WorkerProcess(spool.folder, forks)] = []
 
-    def wait(self, seconds: float) -> list[Answer]:
-        ended = wait(self._running, seconds, FIRST_COMPLETED).done
-        answers = []
-        # The tasks that succeeded go first. A death will still be there at the next call.
-        for future in [future for future in ended if not future.exception()] or ended:
-            with self._failures():
-                receipt = future.result()
-            task, _, slot = self._running.pop(future)
-            assert self._spool
-            answers.append(Answer(task, receipt, functools.partial(self._spool.open_slot, slot)))
-        return answers
+    def submit(self, work: Sendable, task: Task) -> None:
+        self.start()
+        assert self._spool
+        with _failures():
+            in_use = {queued.order.work_file for queued in self._all_queued()}
+            work_file = self._spool.work_file(work, in_use)
+            order = Order(task, work_file, self._spool.take_slot(), claim=None)
+            self._pending.append(_Queued(order, work.timeout))
+            self._hand_out()
+
+    def wait(self, seconds: float) -> list[Answer | Lost]:
+        by_pipe = {process.connection: process for process in self._given}
+        ended: list[Answer | Lost] = []
+        with _failures():
+            for pipe in connection.wait(list(by_pipe), seconds):
+                ended += self._receive(by_pipe[pipe])  # type: ignore[index]
+            if time.monotonic() >= self._next_look:
+                self._next_look = time.monotonic() + LOOK_SECONDS
+                for process in list(self._given):
+                    ended += self._look_at(process)
+            if self._pending:
+                self.start()
+            self._hand_out()
+        return ended
+
+    def running(self) -> list[Running]:
+        found = []
+        for process, given in self._given.items():
+            if given and process.position:
+                key, i, _ = process.position
+                found.append(Running(given[0].order.task, key, i, process.seconds))
+        return found
+
+    def forget_work(self) -> None:
+        """Let the workers and the spool drop the data of a call that has ended."""
+        if self._spool and not self._all_queued():
+            for process in self._given:
+                with contextlib.suppress(OSError):
+                    process.connection.send(FORGET)
+            self._spool.clear()
 
     def abandon(self) -> None:
-        self._stop_workers()
+        for process, given in self._given.items():
+            process.kill(may_have_orphans=bool(given and process.position))
+        self._given = {}
+        self._pending.clear()
         if self._spool:
             self._spool.close()
             self._spool = None
 
-    def _send(self, *call: object) -> Any:
-        if self._executor is None:
-            forks = self._may_fork and threading.active_count() == 1
-            if sys.platform != "win32" and not forks:
-                from multiprocessing import resource_tracker
+    def _all_queued(self) -> list[_Queued]:
+        return [*self._pending, *(queued for given in self._given.values() for queued in given)]
 
-                resource_tracker.ensure_running()  # started later, it would unblock the signals
-                _start_tracker_quietly()
-            self._executor = ProcessPoolExecutor(
-                self.workers,
-                context=multiprocessing.get_context("fork") if forks else None,
-                initializer=worker.start,
-                initargs=(os.getpid(),),
-                env=workers_environment(),
-            )
-        executor = self._executor
+    def _hand_out(self) -> None:
+        """Give every worker a task, and then the next, so that none need wait for this process."""
+        for process, given in self._given.items():
+            if not given and (self._pending or any(map(self._take_back, self._given))):
+                self._give(process, self._pending.popleft())
+        for process, given in self._given.items():
+            if self._pending and len(given) == 1 and process.seconds < SLOW_SECONDS:
+                assert self._spool
+                order, timeout = self._pending.popleft()
+                self._give(process, _Queued(order._replace(claim=self._spool.new_claim()), timeout))
 
-        def submit() -> Any:
-            with _stops_blocked():  # submitting is what starts the processes
-                return executor.submit(*call)
+    def _give(self, process: WorkerProcess, queued: _Queued) -> None:
+        self._given[process].append(queued)
+        with contextlib.suppress(ConnectionError):  # its death will show at the next look
+            process.connection.send(queued.order)
 
-        # Linux kills a worker when the thread that started it ends, so that must be one that lasts.
-        on_main = threading.current_thread() is threading.main_thread()
-        return submit() if on_main else _on_lasting_thread(submit)
+    def _take_back(self, process: WorkerProcess) -> bool:
+        """Take back a worker's next task, unless it has begun that. Returns whether it could."""
+        given = self._given[process]
+        if len(given) < 2 or not given[1].order.take_claim():
+            return False
+        self._put_back(given.pop())
+        return True
 
-    def _stop_workers(self) -> None:
-        if self._executor:
-            executor, self._executor = self._executor, None
-            # Not shutdown(kill_workers=True) alone, which trips over tasks that are still queued.
-            # `_processes` is private, so pyproject.toml bounds joblib's version.
-            for pid in list(executor._processes):
-                _kill(pid)
-            wait(self._running, KILL_SECONDS)
-            self._running.clear()
-            executor.shutdown(kill_workers=True)
+    def _put_back(self, queued: _Queued) -> None:
+        self._pending.appendleft(_Queued(queued.order._replace(claim=None), queued.timeout))
 
-    @contextlib.contextmanager
-    def _failures(self) -> Iterator[None]:
-        try:
-            yield
-        except BrokenProcessPool as error:
-            self._stop_workers()
-            raise WorkerLost from error
-        except OSError as error:
-            raise RunError(
-                f"cannot start workers or use the temporary folder ({error.strerror}); "
-                "free some space or point TMPDIR elsewhere"
-            ) from error
-
-
-def _start_tracker_quietly() -> None:
-    """Start loky's tracker at a low priority, since it has nothing to do until we end."""
-    loky_tracker.ensure_running()
-    if sys.platform != "win32" and (pid := loky_tracker._resource_tracker._pid):
-        with contextlib.suppress(OSError):
-            os.setpriority(os.PRIO_PROCESS, pid, LOW_PRIORITY)
-
-
-def _kill(pid: int) -> None:
-    with contextlib.suppress(psutil.NoSuchProcess):
-        process = psutil.Process(pid)
-        # And any programs that it started.
-        for each in [process, *process.children(recursive=True)]:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                each.kill()
-
-
-def _on_lasting_thread(call: Callable[[], Any]) -> Any:
-    done: Future[Any] = Future()
-    _lasting_thread(os.getpid()).put((call, done))
-    return done.result()
-
-
-@functools.cache
-def _lasting_thread(pid: int) -> "queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]]":
-    """Start a thread that never ends, and give its queue of calls. A fork starts its own."""
-    calls: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
-
-    def serve() -> None:
+    def _receive(self, process: WorkerProcess) -> list[Answer | Lost]:
+        assert self._spool
+        answers: list[Answer | Lost] = []
         while True:
-            call, done = calls.get()
             try:
-                done.set_result(call())
-            except BaseException as error:
-                done.set_exception(error)
+                if not process.connection.poll():
+                    return answers
+                receipt = process.connection.recv()
+            except (EOFError, OSError):
+                process.wait_for_death()
+                return answers + self._remove(process, None)
+            order = self._given[process].pop(0).order
+            if isinstance(receipt, OSError):
+                raise receipt
+            open_results = functools.partial(self._spool.open_slot, order.slot)
+            answers.append(Answer(order.task, receipt, open_results))
 
-    threading.Thread(target=serve, name="cardsim-starter", daemon=True).start()
-    return calls
+    def _look_at(self, process: WorkerProcess) -> list[Answer | Lost]:
+        """Find whether it has died, or has passed its time limit."""
+        given = self._given[process]
+        process.look()
+        timeout = given[0].timeout if given else None
+        is_late = timeout is not None and process.seconds > timeout
+        if process.exit_code is None and not is_late:
+            if process.seconds >= SLOW_SECONDS:
+                self._take_back(process)
+            return []
+        ended = self._receive(process)  # so that the first task that it has is the one it was on
+        if process in self._given and (process.exit_code is not None or not ended):
+            ended += self._remove(process, timeout if is_late else None)
+        return ended
+
+    def _remove(self, process: WorkerProcess, passed_limit: float | None) -> list[Answer | Lost]:
+        """Clear away a worker that has died, or has passed this time limit."""
+        assert self._spool
+        error: Exception
+        if passed_limit is None:
+            process.look()
+            error = process_died(process.exit_code)
+        else:
+            error = timed_out(passed_limit)
+        given = self._given.pop(process)
+        process.kill(may_have_orphans=True)
+        for queued in given:
+            queued.order.take_claim()
+        for queued in given[1:]:
+            self._put_back(queued)
+        if not given:
+            return []
+        self._spool.free_slot(given[0].order.slot)
+        where = process.position[:2] if process.position else None
+        return [Lost(given[0].order.task, where, error)]
 
 
 @contextlib.contextmanager
-def _stops_blocked() -> Iterator[None]:
-    """Children inherit the mask, so Ctrl-C cannot reach one that is still starting."""
-    if sys.platform == "win32":
-        yield
-        return
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM))
+def _failures() -> Iterator[None]:
     try:
         yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    except OSError as error:
+        raise temporary_folder_error(error) from error

@@ -16,6 +16,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any, NamedTuple
 
+from cardsim_parallel.errors import temporary_folder_error
 from cardsim_parallel.progress import bars_cleared
 from cardsim_parallel.usercode.writes import our_own_writes
 
@@ -75,6 +76,7 @@ class Output:
         self.size = 0
         self._is_live, self._muted, self._holding = is_live, False, False
         self._file: IO[bytes] | None = None
+        self._failure: OSError | None = None  # of that file
         self._stream, self._texts, self._characters = "", list[str](), 0
         self._other_threads: set[int | None] = set()
         self._handlers = {handler for logger in every_logger() for handler in logger.handlers}
@@ -118,30 +120,38 @@ class Output:
         self._file = self._file or tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
         pickled = dumps(entry)
         self.size += len(pickled)
+        if self._failure:
+            return
         is_on_disk = self.size > IN_MEMORY_BYTES
-        with our_own_writes() if is_on_disk else contextlib.nullcontext():
-            self._file.write(pickled)
+        try:
+            with our_own_writes() if is_on_disk else contextlib.nullcontext():
+                self._file.write(pickled)
+        except OSError as error:  # it must not reach the `print`, and pass for that code's failure
+            self._failure = error
 
     def drop(self) -> None:
         if self._file:
-            self._file.close()
+            with contextlib.suppress(OSError):  # it may fail to write what is not wanted anyway
+                self._file.close()
+        self._failure = None
         self._file, self._texts, self._characters, self.size = None, [], 0, 0
 
     def move_to(self, file: IO[bytes]) -> int:
         """Write all that it holds for `show_output`, and return the size of that."""
-        self._end_text()
+        self._rewind()
         size = self.size
         if self._file:
-            self._file.seek(0)
             shutil.copyfileobj(self._file, file)
         self.drop()
         return size
 
     def show(self) -> None:
-        self._end_text()
+        try:
+            self._rewind()
+        except OSError as error:
+            raise temporary_folder_error(error) from error
         try:
             if self._file:
-                self._file.seek(0)
                 show_output(self._file, self.size)
         finally:
             self.drop()
@@ -176,6 +186,18 @@ class Output:
                 self.hold(Logged(_plain_fields(record), filtered=False, handled=True))
         else:
             self.hold(Logged(_plain_fields(record), filtered=is_here))
+
+    def _rewind(self) -> None:
+        """Get ready to read all that it holds. Raises OSError if any of that could not be kept."""
+        self._end_text()
+        try:
+            if self._failure:
+                raise self._failure
+            if self._file:
+                self._file.seek(0)
+        except OSError:
+            self.drop()
+            raise
 
     def _is_ours(self) -> bool:
         return self._holding and threading.get_ident() not in self._other_threads

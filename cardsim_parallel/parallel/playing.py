@@ -13,7 +13,7 @@ from typing import IO, Any, BinaryIO, NamedTuple, Protocol
 
 import cloudpickle
 
-from cardsim_parallel.errors import Refusal
+from cardsim_parallel.errors import Interrupted, Refusal
 from cardsim_parallel.parallel.caller_settings import CallerSettings
 from cardsim_parallel.parallel.output import Output
 from cardsim_parallel.parallel.pickling import ResultPickler
@@ -23,6 +23,7 @@ from cardsim_parallel.usercode.behaviour import Behaviour
 from cardsim_parallel.usercode.isolation import Isolated
 from cardsim_parallel.usercode.kinds import is_immutable
 from cardsim_parallel.usercode.refusals import listed
+from cardsim_parallel.usercode.writes import OwnWriteError
 
 ROOM_BYTES = 12_000_000  # a task hands back the rest of its trials once it has written so much
 MOST_ATTEMPTS = 100  # at one stretch. Each watches more than the last, so two or three are usual
@@ -92,6 +93,8 @@ class _Player:
         self._limits, self._loaded = limits, (len(sys.modules), numba_has_threads())
         self._work, self._task, self._stopped = work, task, stopped
         self._pieces: Pieces[Any] | None = None
+        if work.isolated:
+            work.isolated.doomed = task.doomed or {}
 
     def stretch(self, results: _Results, seconds: float) -> Played:
         """Play for so long, or until the results fill their room."""
@@ -147,6 +150,8 @@ class _Player:
                 now = time.perf_counter()
                 try:
                     results.add(value, now - before)
+                except OwnWriteError:  # which is our failure, and no trial's
+                    raise
                 except Exception as error:
                     self._pieces.throw(error)  # the work knows which trial to blame
                     raise
@@ -154,7 +159,9 @@ class _Player:
                 size = results.size + (output.size if output else 0)
                 if size >= ROOM_BYTES or now - started >= seconds or self._stopped():
                     break
-        except Exception as error:
+        except OwnWriteError:
+            raise
+        except (Exception, Interrupted) as error:
             return Played(trials, time.perf_counter() - started, error)
         return Played(trials, time.perf_counter() - started, None)
 
@@ -169,9 +176,11 @@ def play_here(
             yield trials, [value], 0.0
         return
 
+    quiet = work.quiet  # its output must not refer back to it, or its data would outlast the call
+
     def is_live() -> bool:
         """Show output at once for a debugger, and for a first iteration: it is never redone."""
-        return not work.quiet and (isolated.calls == 1 or sys.gettrace() is not None)
+        return not quiet and (isolated.calls == 1 or sys.gettrace() is not None)
 
     output = work.output = work.output or Output(is_live)
     player, left = _Player(work, task, stopped, limits), len(task.trials)
@@ -210,6 +219,8 @@ def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receip
         samples = work.samples(played.seconds)
         if output and work.quiet:
             output.drop()
+    except OwnWriteError:
+        raise
     except BaseException as error:  # sent like a result, so a long traceback cannot clog a pipe
         results.clear()
         played = Played(0, 0.0, error)
@@ -221,11 +232,13 @@ def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receip
         ending = TaskEnding(ending.behaviour, samples, *_sendable(played.error))
     file.seek(results.size)
     cloudpickle.dump(ending, file)
+    output_size = output.move_to(file) if output else 0
     return Receipt(
         trials=played.trials,
         pieces=results.count,
         size=results.size,
-        output_size=output.move_to(file) if output else 0,
+        output_size=output_size,
+        whole_size=file.tell(),
         seconds=played.seconds,
         overhead=isolated.overhead if isolated else 0.0,
         failed=played.error is not None,
@@ -248,7 +261,7 @@ def read_results(file: IO[bytes], receipt: Receipt) -> tuple[list[Any], TaskEndi
     values = [pickle.load(file) for _ in range(receipt.pieces)]
     file.seek(receipt.size)
     ending: TaskEnding = pickle.load(file)
-    if ending.error:
+    if ending.error and ending.error.__cause__ is None:
         ending.error.__cause__ = RemoteTraceback("\n" + ending.trace)
     return values, ending
 

@@ -1,13 +1,38 @@
 """What the scheduler needs of a pool of workers."""
 
 from collections.abc import Callable
-from typing import Any, BinaryIO, NamedTuple, Protocol, TypeAlias
+from typing import IO, Any, BinaryIO, NamedTuple, Protocol, TypeAlias
 
 from cardsim_parallel.parallel.task import Receipt, Task, Work
 
 
-class WorkerLost(Exception):
-    """A worker died. Every task that had not been answered must be submitted again."""
+class Sendable(Protocol):
+    """A Work, or one that has been pickled already."""
+
+    @property
+    def token(self) -> str: ...
+
+    @property
+    def timeout(self) -> float | None: ...
+
+    def write(self, file: IO[bytes], same_machine: bool) -> None: ...
+
+
+class Lost(NamedTuple):
+    """A task whose worker died, or was killed for its time limit. It must be submitted again."""
+
+    task: Task
+    where: tuple[str, int] | None  # the key of the caller, and the iteration that it was playing
+    error: Exception
+
+
+class Running(NamedTuple):
+    """An iteration that a worker is playing."""
+
+    task: Task
+    key: str  # of its caller
+    i: int
+    seconds: float
 
 
 class Answer(NamedTuple):
@@ -30,8 +55,10 @@ class WorkerPool(Protocol):
 
     def submit(self, work: Work[Any], task: Task) -> None: ...
 
-    def wait(self, seconds: float) -> list[Answer]:
+    def wait(self, seconds: float) -> list[Answer | Lost]:
         """Wait up to so many seconds for a task to end, and return those that have."""
+
+    def running(self) -> list[Running]: ...
 
     def abandon(self) -> None:
         """Drop every task and answer. The pool stays usable."""

@@ -14,7 +14,8 @@ from cardsim_parallel.usercode.changes import Outline, changed_figure
 Key = TypeVar("Key")  # of a run
 
 PROBE_SECONDS = 0.5  # of play; as much again if anything differs
-MOST_RUNS = 100
+MOST_RUNS = 100  # within that time
+SHARE_OF_NEW_WORK = 1 / 20  # that may be spent on reaching every run which goes on
 SURELY_PLAYED = 10  # trials, if there is time. Beyond them, at most a tenth of those stored
 
 Plays: TypeAlias = dict[tuple[Key, int], Outline]  # what each run gave at each count of trials
@@ -27,6 +28,7 @@ class StoredOutlines(NamedTuple):
 
     by_trials: Mapping[int, list[Outline | None]]
     trials: int  # that it has in all
+    goes_on: bool = True
 
 
 class Change(NamedTuple, Generic[Key]):
@@ -41,6 +43,7 @@ def find_change(
     play: Play[Key],
     notify: Notify,
     *,
+    new_trials: int = 0,
     block: int = 1,
     seconds_each: float | None = None,
     may_fail: bool = False,
@@ -51,12 +54,13 @@ def find_change(
         stored: By run.
         play: Plays some of the runs afresh.
         notify: Tells of a figure that does not repeat.
+        new_trials: How many the call is to play. A share of those may be spent on more runs.
         block: Trials are drawn so many at a time.
         seconds_each: What a trial took before, if that is known.
         may_fail: Whether an error counts as a change. Otherwise it is raised.
     """
     try:
-        lengths, now = _play_for_a_while(stored, play, block, seconds_each)
+        lengths, now = _play_for_a_while(stored, play, new_trials, block, seconds_each)
     except RunError:
         if may_fail:
             return Change("", {})
@@ -66,31 +70,45 @@ def find_change(
     return None if figure is None else Change(figure, now)
 
 
+def spread(runs: list[Key], count: int) -> list[Key]:
+    """Choose so many, evenly from the first to the last."""
+    count = min(count, len(runs))
+    return [runs[place * (len(runs) - 1) // max(count - 1, 1)] for place in range(count)]
+
+
 def _play_for_a_while(
-    stored: Mapping[Key, StoredOutlines], play: Play[Key], block: int, seconds_each: float | None
+    stored: Mapping[Key, StoredOutlines],
+    play: Play[Key],
+    new_trials: int,
+    block: int,
+    seconds_each: float | None,
 ) -> tuple[dict[Key, int], Plays[Key]]:
     """Return how far each run went, and what that gave."""
+    going_on = [run for run, outlines in stored.items() if outlines.goes_on] or list(stored)
+    shortest = {run: min(outlines.by_trials) for run, outlines in stored.items()}
+    fewest = max(block, shortest[going_on[0]])
+    count = max(2, int(SHARE_OF_NEW_WORK * new_trials / fewest))
+    lengths = {run: shortest[run] for run in spread(going_on, count)}
+    plays: Plays[Key] = {}
     if seconds_each is None or seconds_each * 10 > PROBE_SECONDS:
-        run = next(iter(stored))
-        shortest = {run: min(stored[run].by_trials)}
-        plays, seconds = play(shortest)
-        trials = max(shortest[run], block)
-        seconds_each = min(seconds / trials, seconds_each or seconds)
-        if 2 * seconds_each * trials > PROBE_SECONDS:
-            return shortest, plays
-    lengths = _lengths(stored, block, trials=PROBE_SECONDS / max(seconds_each, 1e-9))
-    return lengths, play(lengths)[0]
+        plays, seconds = play(lengths)
+        measured = seconds / sum(max(length, block) for length in lengths.values())
+        seconds_each = min(measured, seconds_each or measured)
+        if seconds_each * fewest * (len(lengths) + 1) > PROBE_SECONDS:
+            return lengths, plays
+    longer = lengths | _lengths(stored, fewest, trials=PROBE_SECONDS / max(seconds_each, 1e-9))
+    missing = {run: length for run, length in longer.items() if (run, length) not in plays}
+    if missing:
+        plays |= play(missing)[0]
+    return longer, plays
 
 
-def _lengths(stored: Mapping[Key, StoredOutlines], block: int, trials: float) -> dict[Key, int]:
+def _lengths(stored: Mapping[Key, StoredOutlines], fewest: int, trials: float) -> dict[Key, int]:
     """Share so many trials among the runs, or among some that are spread over them."""
-    runs = list(stored)
-    fewest = max(block, min(stored[runs[0]].by_trials))
-    count = max(1, min(len(runs), MOST_RUNS, int(trials / fewest)))
+    runs = spread(list(stored), max(1, min(MOST_RUNS, int(trials / fewest))))
     lengths = {}
-    for place in range(count):
-        run = runs[place * (len(runs) - 1) // max(count - 1, 1)]
+    for run in runs:
         counts = stored[run].by_trials
-        most = max(fewest, min(trials / count, max(SURELY_PLAYED, stored[run].trials / 10)))
+        most = max(fewest, min(trials / len(runs), max(SURELY_PLAYED, stored[run].trials / 10)))
         lengths[run] = max((n for n in counts if n <= most), default=min(counts))
     return lengths

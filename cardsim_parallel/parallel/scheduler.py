@@ -5,25 +5,36 @@ delivered in order, and queues do not wait for each other.
 
 What a trial costs is not known ahead, and may change at any point. So a task is sized from the last
 one, and hands back whatever it then has no time or room for. Results that end before their turn
-wait, pickled; only when too many bytes wait does a worker go idle.
+wait, pickled; only when too many bytes wait does a worker go idle. A task whose worker is lost is
+played again, without any iteration that is to blame.
 """
 
 import bisect
 import contextlib
 import math
-from collections.abc import Callable, Generator, Iterator
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from cardsim_parallel.arrays import round_up
-from cardsim_parallel.errors import RunError
+from cardsim_parallel.errors import Interrupted, RunError
 from cardsim_parallel.parallel.behaviour import BehaviourNotices, advise_once
 from cardsim_parallel.parallel.check import ResultCheck
 from cardsim_parallel.parallel.fresh import close_fresh_process
+from cardsim_parallel.parallel.losses import Losses
 from cardsim_parallel.parallel.output import show_output
 from cardsim_parallel.parallel.playing import play_here, read_results
-from cardsim_parallel.parallel.pool import Answer, Pool, ThisProcess, WorkerLost, WorkerPool
-from cardsim_parallel.parallel.task import TASK_SECONDS, Task, Work, task_seconds
+from cardsim_parallel.parallel.pool import Answer, Lost, Pool, Running, ThisProcess, WorkerPool
+from cardsim_parallel.parallel.slow_iterations import (
+    REMARK_SECONDS,
+    Named,
+    remark_on_slowest,
+    remarking,
+    tell_what_was_running,
+)
+from cardsim_parallel.parallel.task import TASK_SECONDS, Task, TaskEnding, Work, task_seconds
+from cardsim_parallel.progress import is_showing_progress
 from cardsim_parallel.usercode.behaviour import Behaviour
 from cardsim_parallel.usercode.ownership import code_of
 from cardsim_parallel.usercode.recent import Sample
@@ -37,7 +48,6 @@ TASKS_PER_WORKER = 2  # one running, and one ready
 WAITING_BYTES_PER_WORKER = 16_000_000
 LEAST_WAITING_BYTES = 16_000  # what even an empty result is taken to cost, since it takes a file
 POLL_SECONDS = 0.05
-MAX_DEATHS = 3
 WRITES_REPEATED = (
     "Some iterations are played again, to compare what they give. The function writes to a "
     "file, a socket or another program, so it has written for those iterations again."
@@ -72,9 +82,18 @@ class _Queue:
     block: int  # tasks end at multiples of this
     cost: TrialCost | None
     waiting: dict[int, Answer] = field(default_factory=dict)  # by first trial
+    known: dict[int, Delivery[Any]] = field(default_factory=dict)  # from an earlier call; likewise
+    losses: Losses = field(default_factory=Losses)
 
 
 class Scheduler(Generic[T]):
+    """It plays one call.
+
+    Attributes:
+        keeps_early: Set it, if results that ended before their turn are wanted after a stop.
+        early: Those, once the results have been closed.
+    """
+
     def __init__(
         self,
         pool: Pool,
@@ -99,10 +118,10 @@ class Scheduler(Generic[T]):
         self._todo_trials = 0
         self._running: list[Task] = []
         self._latest_cost: TrialCost | None = None  # the best guess for a queue not yet timed
-        # A death takes down every running task. Those then run one at a time, so that a task which
-        # kills its worker is told from its neighbours, and from bad luck.
-        self._suspects: list[Task] = []
-        self._deaths = 0
+        self._next_remark = 0.0
+        self._queue_here = 0  # that this process is playing
+        self.keeps_early = False
+        self.early: list[Delivery[T]] = []
         self._overhead = 0.0  # the seconds that a task takes besides its trials
         self.notices = BehaviourNotices()
         self.seconds_played = 0.0  # by all workers, without their start
@@ -114,10 +133,20 @@ class Scheduler(Generic[T]):
         trials: range,
         cost: TrialCost | None = None,
         block: int = 1,
+        known: Sequence[Delivery[T]] = (),
     ) -> None:
-        """Start a queue, or lengthen one from where it ended. This may be done between results."""
-        self._queues.setdefault(queue, _Queue(work, trials.start, block, cost))
-        self._put(_Span(queue, trials.start, trials.stop))
+        """Start a queue, or lengthen one from where it ended. This may be done between results.
+
+        Those of `known` that lie within these trials are delivered in their turn, and not played.
+        """
+        own = self._queues.setdefault(queue, _Queue(work, trials.start, block, cost))
+        start = trials.start
+        for delivery in sorted(known, key=lambda delivery: delivery.trials.start):
+            if start <= delivery.trials.start and delivery.trials.stop <= trials.stop:
+                self._put(_Span(queue, start, delivery.trials.start))
+                own.known[delivery.trials.start] = delivery
+                start = delivery.trials.stop
+        self._put(_Span(queue, start, trials.stop))
 
     def results(self) -> contextlib.closing[Generator[Delivery[T], None, None]]:
         """Use as `with scheduler.results() as results`. They end early once `stopped()`.
@@ -130,60 +159,96 @@ class Scheduler(Generic[T]):
         return contextlib.closing(self._on(pool))
 
     def _here(self) -> Generator[Delivery[T], None, None]:
-        with contextlib.ExitStack() as limits:
-            limits.callback(close_fresh_process)
-            while self._todo and not self._stopped():
-                queue, start, stop = self._todo.pop(0)
-                work = self._queues[queue].work
-                task = Task(queue, range(start, stop), TASK_SECONDS)
-                for count, values, seconds in play_here(work, task, self._stopped, limits):
-                    self.seconds_played += seconds
-                    behaviour = work.isolated.behaviour if work.isolated else Behaviour()
-                    samples = work.samples(seconds)  # before a `reduce` can change the results
-                    self._tell(work, behaviour)
-                    yield Delivery(queue, range(start, start + count), values)
-                    self._note(samples, behaviour)
-                    start += count
-                    if self._stopped():
-                        return
+        with contextlib.ExitStack() as stack:
+            stack.callback(self._keep_early)
+            stack.callback(close_fresh_process)
+            stack.enter_context(remarking(self._running_here))
+            try:
+                for number in list(self._queues):
+                    yield from self._deliver(number)
+                while self._todo and not self._stopped():
+                    yield from self._play_here(self._todo.pop(0), stack)
+            except Interrupted:
+                if not self._stopped():  # it is meant for a loop around this one
+                    raise
+            except KeyboardInterrupt:
+                tell_what_was_running(self._running_here())
+                raise
+            if self._stopped():
+                tell_what_was_running(self._running_here())
+
+    def _play_here(self, span: _Span, limits: contextlib.ExitStack) -> Iterator[Delivery[T]]:
+        queue = self._queues[span.queue]
+        work = queue.work
+        self._queue_here = span.queue
+        task = Task(span.queue, range(span.start, span.stop), TASK_SECONDS)
+        for count, values, seconds in play_here(work, task, self._stopped, limits):
+            self.seconds_played += seconds
+            self._latest_cost = TrialCost(seconds / max(count, 1))
+            behaviour = work.isolated.behaviour if work.isolated else Behaviour()
+            samples = work.samples(seconds)  # before a `reduce` can change the results
+            self._tell(work, behaviour)
+            queue.next_trial += count
+            yield Delivery(span.queue, range(queue.next_trial - count, queue.next_trial), values)
+            self._note(samples, behaviour)
+            if self._stopped():
+                return
+        yield from self._deliver(span.queue)
 
     def _on(self, pool: WorkerPool) -> Generator[Delivery[T], None, None]:
+        ready = [number for number, queue in self._queues.items() if queue.known]
+        is_interrupted = False
         try:
-            while (self._todo or self._running or self._suspects) and not self._stopped():
-                answers = self._keep_busy(pool, POLL_SECONDS)
+            while (ready or self._todo or self._running) and not self._stopped():
+                ready += self._keep_busy(pool, 0 if ready else POLL_SECONDS)
                 self._while_waiting()
-                while answers and not self._stopped():
-                    queue = answers.pop().task.queue
-                    for delivery in self._deliver(queue):
+                self._remark(pool)
+                while ready and not self._stopped():
+                    for delivery in self._deliver(ready.pop()):
                         yield delivery
                         if self._stopped():
                             return
-                        answers += self._keep_busy(pool, 0)  # however slow the caller is
+                        ready += self._keep_busy(pool, 0)  # however slow the caller is
+        except KeyboardInterrupt:
+            is_interrupted = True
+            raise
         finally:
-            waiting = any(queue.waiting for queue in self._queues.values())
-            if self._running or self._suspects or waiting:
-                pool.abandon()
+            is_waiting = any(queue.waiting for queue in self._queues.values())
+            try:
+                if self._running and (is_interrupted or self._stopped()):
+                    tell_what_was_running(list(map(self._named, pool.running())))
+                self._keep_early()
+            finally:
+                if self._running or is_waiting:
+                    pool.abandon()
 
-    def _keep_busy(self, pool: WorkerPool, seconds: float) -> list[Answer]:
-        """Wait up to so long for tasks to end, and replace those that have."""
-        answers = []
-        try:
-            self._submit(pool)
-            answers = pool.wait(seconds)
-            for answer in answers:
-                self._accept(answer, pool.workers)
-            self._submit(pool)
-        except WorkerLost:
-            self._note_death()
-        return answers
+    def _keep_busy(self, pool: WorkerPool, seconds: float) -> list[int]:
+        """Wait up to so long for tasks to end, and replace them. Returns their queues."""
+        self._submit(pool)
+        numbers = []
+        for ended in pool.wait(seconds):
+            self._running.remove(ended.task._replace(doomed=None))
+            if isinstance(ended, Lost):
+                trials = self._describe(ended.task.queue, ended.task.trials)
+                self._queues[ended.task.queue].losses.note(ended, trials)
+                self._send(pool, ended.task)
+            else:
+                self._accept(ended, pool.workers)
+                numbers.append(ended.task.queue)
+        self._submit(pool)
+        return numbers
 
     def _submit(self, pool: WorkerPool) -> None:
-        while len(self._running) < (1 if self._suspects else TASKS_PER_WORKER * pool.workers):
-            task = self._suspects[0] if self._suspects else self._next_task(pool.workers)
+        while len(self._running) < TASKS_PER_WORKER * pool.workers:
+            task = self._next_task(pool.workers)
             if task is None:
                 return
-            self._running.append(task)
-            pool.submit(self._queues[task.queue].work, task)
+            self._send(pool, task)
+
+    def _send(self, pool: WorkerPool, task: Task) -> None:
+        queue = self._queues[task.queue]
+        self._running.append(task._replace(doomed=None))
+        pool.submit(queue.work, queue.losses.told(task))
 
     def _next_task(self, workers: int) -> Task | None:
         room = WAITING_BYTES_PER_WORKER * workers
@@ -215,8 +280,6 @@ class Scheduler(Generic[T]):
     def _accept(self, answer: Answer, workers: int) -> None:
         task, receipt = answer.task, answer.receipt
         queue = self._queues[task.queue]
-        self._running.remove(task)
-        self._suspects, self._deaths = self._suspects[1:], 0
         queue.waiting[task.trials.start] = answer
         if receipt.failed:  # nothing after the error is wanted
             for span in [x for x in self._todo if x.queue == task.queue]:
@@ -238,25 +301,72 @@ class Scheduler(Generic[T]):
             start = end
 
     def _deliver(self, number: int) -> Iterator[Delivery[T]]:
+        """Yield the results of a queue whose turn has come."""
         queue = self._queues[number]
-        while answer := queue.waiting.pop(queue.next_trial, None):
-            with answer.open_results() as file:
-                try:
-                    values, ending = read_results(file, answer.receipt)
-                except Exception as error:
-                    which = self._describe(number, answer.task.trials)
-                    raise RunError(
-                        f"a result of {which} cannot be unpickled ({error!r}); return plain values"
-                    ) from error
-                show_output(file, answer.receipt.output_size)
-            trials = range(queue.next_trial, queue.next_trial + answer.receipt.trials)
-            queue.next_trial = trials.stop
-            if trials:
+        while queue.next_trial in queue.known or queue.next_trial in queue.waiting:
+            if queue.next_trial in queue.known:
+                delivery = queue.known.pop(queue.next_trial)
+                queue.next_trial = delivery.trials.stop
+                yield delivery
+                continue
+            delivery, ending = self._read(queue.waiting.pop(queue.next_trial))
+            queue.next_trial = delivery.trials.stop
+            queue.losses.forget_before(queue.next_trial)
+            if delivery.trials:
                 self._tell(queue.work, ending.behaviour)
-                yield Delivery(number, trials, values)
+                yield delivery
                 self._note(ending.samples, ending.behaviour)
             if ending.error:
                 raise ending.error
+
+    def _read(self, answer: Answer) -> tuple[Delivery[T], TaskEnding]:
+        """Read a task's results, and show what it printed."""
+        task = answer.task
+        with answer.open_results() as file:
+            try:
+                values, ending = read_results(file, answer.receipt)
+            except Exception as error:
+                which = self._describe(task.queue, task.trials)
+                raise RunError(
+                    f"a result of {which} cannot be unpickled ({error!r}); return plain values"
+                ) from error
+            show_output(file, answer.receipt.output_size)
+        return Delivery(task.queue, task.trials[: answer.receipt.trials], values), ending
+
+    def _keep_early(self) -> None:
+        if not self.keeps_early:
+            return
+        for queue in self._queues.values():
+            self.early += queue.known.values()
+            for answer in queue.waiting.values():
+                if answer.receipt.trials:
+                    # Whatever has ended the call matters more than a failure here.
+                    with contextlib.suppress(Exception):
+                        self.early.append(self._read(answer)[0])
+
+    def _remark(self, pool: WorkerPool) -> None:
+        if is_showing_progress() and time.monotonic() > self._next_remark:
+            remark_on_slowest(list(map(self._named, pool.running())))
+            self._next_remark = time.monotonic() + REMARK_SECONDS
+
+    def _running_here(self) -> list[Named]:
+        queue = self._queues.get(self._queue_here)
+        if queue is None or queue.work.isolated is None:
+            return []
+        beacon = queue.work.isolated.beacon
+        position = beacon.position()
+        if position is None:
+            return []
+        task = Task(self._queue_here, range(0), 0.0)
+        seconds = time.monotonic() - beacon.entered_at
+        return [self._named(Running(task, position.key, position.i, seconds))]
+
+    def _named(self, running: Running) -> Named:
+        queue = self._queues[running.task.queue]
+        callers = [caller for caller in queue.work.callers if caller.key == running.key]
+        words = callers[0].describe(running.i) if callers else f"i={running.i}"
+        cost = queue.cost or self._latest_cost
+        return Named(running.seconds, words, cost.seconds * queue.block if cost else None)
 
     def _tell(self, work: Work[Any], behaviour: Behaviour) -> None:
         if work.isolated and not work.quiet:
@@ -267,18 +377,6 @@ class Scheduler(Generic[T]):
     def _note(self, samples: list[Sample], behaviour: Behaviour) -> None:
         if self._check and not self._stopped():
             self._check.note(samples, behaviour)
-
-    def _note_death(self) -> None:
-        self._suspects = self._suspects or sorted(
-            self._running, key=lambda task: (task.queue, task.trials.start)
-        )
-        self._running, self._deaths = [], self._deaths + 1
-        if self._deaths > MAX_DEATHS:
-            culprit = self._describe(self._suspects[0].queue, self._suspects[0].trials)
-            raise RunError(
-                f"a worker died again and again on {culprit}; it may be running out of memory, "
-                "or crashing in compiled code"
-            ) from None
 
     def _put(self, span: _Span) -> None:
         if span.start < span.stop:

@@ -1,13 +1,26 @@
 """Turning the first Ctrl-C or SIGTERM into a request to stop."""
 
+import _thread
 import contextlib
 import signal
+import sys
 import threading
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from types import FrameType
 
-from cardsim_parallel.errors import RunError
+from cardsim_parallel.errors import Interrupted, RunError
 from cardsim_parallel.notices import notify
+
+GRACE_SECONDS = 0.5  # for an iteration in this process to end by itself
+REMINDER_SECONDS = 0.1
+# Our functions that call a user's function directly, and the one that waits for it with `fresh`.
+_CALL_IT = (
+    *("Isolated.call", "Isolated._call_in_full", "DrawWatch.call", "_call_with_size"),
+    *("watching_fills.<locals>.fill", "_watched_import"),
+)
+_WAITS_FOR_IT = "FreshProcess._ask"
 
 
 @dataclass
@@ -26,15 +39,31 @@ def pass_on(number: int, notice: str, complete: bool) -> None:
         raise RunError(f"stopped by {signal.Signals(number).name}")
 
 
+def has_default_handlers() -> bool:
+    """Tell whether Ctrl-C and SIGTERM would simply end this program."""
+    is_usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    return is_usual and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+
+
 @contextlib.contextmanager
 def stop_requests() -> Iterator[StopRequest]:
-    """Turn the first Ctrl-C or SIGTERM into a request to stop. Only the main thread can."""
-    request = StopRequest()
+    """Turn the first Ctrl-C or SIGTERM into a request to stop. Only the main thread can.
 
-    def handle(number: int, frame: object) -> None:
-        if request() and number == signal.SIGINT:
+    An iteration that this thread goes on playing for long after that is ended by `Interrupted`.
+    """
+    request = StopRequest()
+    reminder = _Reminder()
+
+    def handle(number: int, frame: FrameType | None) -> None:
+        if reminder.was_sent:
+            reminder.was_sent = False
+            if _is_in_an_iteration(frame):
+                raise Interrupted
+        elif not request():
+            request.signal = number
+            _thread.start_new_thread(reminder.keep_sending, (number,))  # this way takes no lock
+        elif number == signal.SIGINT:
             raise KeyboardInterrupt
-        request.signal = request.signal or number
 
     on_main = threading.current_thread() is threading.main_thread()
     stops = (signal.SIGINT, signal.SIGTERM) if on_main else ()
@@ -42,5 +71,43 @@ def stop_requests() -> Iterator[StopRequest]:
     try:
         yield request
     finally:
+        reminder.end()
         for stop, handler in previous.items():
             signal.signal(stop, signal.SIG_DFL if handler is None else handler)
+
+
+class _Reminder:
+    """Sends a signal to the main thread again and again, until the call has stopped."""
+
+    def __init__(self) -> None:
+        self.was_sent = False
+        self._has_ended = False
+        self._lock = threading.Lock()
+
+    def keep_sending(self, number: int) -> None:
+        time.sleep(GRACE_SECONDS)
+        while True:
+            with self._lock:
+                if self._has_ended:
+                    return
+                self.was_sent = True
+                if sys.platform == "win32":
+                    _thread.interrupt_main(signal.Signals(number))
+                else:  # which also ends a sleep or a wait
+                    signal.pthread_kill(threading.main_thread().ident or 0, number)
+            time.sleep(REMINDER_SECONDS)
+
+    def end(self) -> None:
+        with self._lock:
+            self._has_ended = True
+
+
+def _is_in_an_iteration(frame: FrameType | None) -> bool:
+    """Tell whether a user's function is running, and not our code, which must not be cut off."""
+    top = frame
+    while frame and not frame.f_globals.get("__name__", "").startswith("cardsim_parallel."):
+        frame = frame.f_back
+    if frame is None:
+        return False
+    name = frame.f_code.co_qualname
+    return name == _WAITS_FOR_IT or (name in _CALL_IT and frame is not top)

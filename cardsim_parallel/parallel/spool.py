@@ -7,13 +7,14 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from cardsim_parallel.lease import Lease, is_abandoned
-from cardsim_parallel.parallel.task import Work
+from cardsim_parallel.parallel.pool import Sendable
 from cardsim_parallel.parallel.worker import copies_folder
 
 PREFIX = "cardsim-work-"
+KEPT_SLOT_BYTES = 10**6
 
 
 class Spool:
@@ -23,9 +24,10 @@ class Spool:
         self._lease = Lease(self.folder, is_temporary=True)
         self._free: list[Path] = []
         self._slots = 0
+        self._claims = 0
         self._work_files: set[Path] = set()
 
-    def work_file(self, work: Work[Any], in_use: set[Path]) -> Path:
+    def work_file(self, work: Sendable, in_use: set[Path]) -> Path:
         """Give the file from which workers load the work. A new one replaces those not `in_use`."""
         path = self.folder / work.token
         if path not in self._work_files:
@@ -33,8 +35,7 @@ class Spool:
                 pickle.dump((Path.cwd(), sys.path, dict(os.environ)), file)
                 work.write(file, same_machine=True)
             for unused in self._work_files - in_use:
-                unused.unlink()
-                shutil.rmtree(copies_folder(unused), ignore_errors=True)
+                _remove_work(unused)
             self._work_files = (self._work_files & in_use) | {path}
         return path
 
@@ -47,12 +48,36 @@ class Spool:
         return self._free.pop()
 
     def open_slot(self, slot: Path) -> BinaryIO:
-        self._free.append(slot)
+        self.free_slot(slot)
         return slot.open("rb")
+
+    def free_slot(self, slot: Path) -> None:
+        self._free.append(slot)
+
+    def new_claim(self) -> Path:
+        """Make a file that just one process will succeed in removing."""
+        self._claims += 1
+        claim = self.folder / f"claim-{self._claims}"
+        claim.touch()
+        return claim
+
+    def clear(self) -> None:
+        """Remove the work, and any large results, of a call that has ended."""
+        with contextlib.suppress(OSError):
+            while self._work_files:
+                _remove_work(self._work_files.pop())
+            for slot in self._free:
+                if slot.stat().st_size > KEPT_SLOT_BYTES:
+                    os.truncate(slot, 0)
 
     def close(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
         self._lease.release()
+
+
+def _remove_work(work_file: Path) -> None:
+    work_file.unlink()
+    shutil.rmtree(copies_folder(work_file), ignore_errors=True)
 
 
 def _remove_abandoned() -> None:

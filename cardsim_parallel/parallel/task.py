@@ -3,7 +3,7 @@
 import math
 import pickle
 import uuid
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import IO, Any, Generic, NamedTuple, TypeAlias, TypeVar
 
@@ -11,7 +11,9 @@ from cardsim_parallel.parallel.caller_settings import CallerSettings
 from cardsim_parallel.parallel.output import Output
 from cardsim_parallel.parallel.sending import receive, send
 from cardsim_parallel.usercode.behaviour import Behaviour
+from cardsim_parallel.usercode.callers import Caller
 from cardsim_parallel.usercode.changes import Versions
+from cardsim_parallel.usercode.doomed import Doomed
 from cardsim_parallel.usercode.isolation import Isolated
 from cardsim_parallel.usercode.libraries import library_versions
 from cardsim_parallel.usercode.library_settings import using_settings
@@ -28,6 +30,7 @@ class Task(NamedTuple):
     queue: int  # which of the scheduler's sequences of trials these belong to
     trials: range
     seconds: float  # it hands back the rest of its trials after so long
+    doomed: Doomed | None = None
 
 
 # The results of a task, from its first trial on: a number of trials, and what they gave.
@@ -43,6 +46,7 @@ class Work(Generic[T]):
     # surroundings, and its output goes to the caller.
     users_code: object = None
     isolated: Isolated | None = None  # through which `function` calls it, if it does
+    callers: Sequence[Caller] = ()  # of that
     quiet: bool = False  # its output is dropped, as for trials that were shown before
     plays_elsewhere: bool = False  # with `fresh`, so `isolated` calls nothing in this process
     sampled_after: float = math.inf  # a task of so many seconds tells of its last results
@@ -50,6 +54,10 @@ class Work(Generic[T]):
     caller_settings: CallerSettings | None = None
     libraries: Versions = field(default_factory=dict)  # that another machine must have too
     output: Output | None = None  # in the process that plays it
+
+    @property
+    def timeout(self) -> float | None:
+        return self.isolated.settings.timeout if self.isolated else None
 
     def write(self, file: IO[bytes], same_machine: bool) -> None:
         """Pickle it for `read_work`."""
@@ -92,6 +100,7 @@ class Receipt(NamedTuple):
     pieces: int
     size: int  # of the pieces, in bytes
     output_size: int
+    whole_size: int  # of all that it wrote in the file
     seconds: float  # of play
     overhead: float  # the seconds that any task of this work takes besides
     failed: bool  # the next trial raised an error

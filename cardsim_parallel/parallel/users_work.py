@@ -32,6 +32,7 @@ def users_work(
         function,
         users_code=code_of_callers(callers),
         isolated=isolated,
+        callers=callers,
         quiet=quiet,
         plays_elsewhere=isolated.settings.fresh,
         sampled_after=sampled_after,

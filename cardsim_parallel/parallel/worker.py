@@ -1,9 +1,8 @@
 """The life of a local worker process."""
 
-import functools
 import gc
 import io
-import math
+import multiprocessing
 import os
 import pickle
 import signal
@@ -11,24 +10,68 @@ import sys
 import threading
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cardsim_parallel.native.cache import FOLDER_VARIABLE
-from cardsim_parallel.parallel.environment import HASH_SEED
+from cardsim_parallel.parallel.environment import HASH_SEED, WORKER_MARK
 from cardsim_parallel.parallel.forking import end_with_parent
+from cardsim_parallel.parallel.fresh import close_fresh_process
 from cardsim_parallel.parallel.history import process_history
 from cardsim_parallel.parallel.playing import do_task
 from cardsim_parallel.parallel.task import Receipt, Task, Work, read_work
 from cardsim_parallel.parallel.threads import ONE_THREAD
+from cardsim_parallel.usercode.beacon import Beacon
+from cardsim_parallel.usercode.libraries import check_same_libraries
 from cardsim_parallel.usercode.writes import OwnFile
 
 STOPS = (signal.SIGINT, signal.SIGTERM)
-LOKY_WORKER = "joblib.externals.loky.process_executor"
 SLOT_BUFFER_BYTES = 2**18
-_first_task = True
+FORGET = "forget"  # in place of an order: the call has ended
+WORKS_KEPT = 2
+
+_works: dict[Path, Work[Any]] = {}  # by file, the latest last
 
 
-def start(parent: int) -> None:
+class Order(NamedTuple):
+    """A task for a worker.
+
+    Attributes:
+        slot: The file in which to leave its results.
+        claim: For a task that waits behind another: a file that the worker removes as it begins.
+            If the parent has removed it first, the task has gone to another worker.
+    """
+
+    task: Task
+    work_file: Path
+    slot: Path
+    claim: Path | None
+
+    def take_claim(self) -> bool:
+        try:
+            if self.claim:
+                self.claim.unlink()
+        except FileNotFoundError:
+            return False
+        return True
+
+
+def serve(pipe: Any, parent: int, beacon_file: Path, start_method: str | None) -> None:
+    """Do what the parent orders, until it kills this process."""
+    _settle_in(parent)
+    multiprocessing.set_start_method(start_method, force=True)  # loky's is no use to a user's code
+    beacon = Beacon(beacon_file)
+    while True:
+        try:
+            order = pipe.recv()
+        except (EOFError, OSError):
+            os._exit(0)
+        if order == FORGET:
+            _forget_works(keep=0)
+        elif order.take_claim():
+            pipe.send(_answer(order, beacon))
+
+
+def _settle_in(parent: int) -> None:
     # Ctrl-C and a batch system's SIGTERM reach the whole group. The parent alone answers them.
     # They get an idle handler, since a program started from here would inherit being ignored.
     for stop in STOPS:
@@ -38,26 +81,21 @@ def start(parent: int) -> None:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPS)
     end_with_parent()  # unlike the watchdog, this works while a task holds the GIL
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
-    # loky would retire a worker that has grown by 300 MB, as one with a cached table does.
-    vars(sys.modules[LOKY_WORKER])["_MAX_MEMORY_LEAK_SIZE"] = math.inf
     gc.freeze()  # searching what a fork has inherited would copy all of its memory
     gc.set_threshold(200_000)  # collecting during imports costs a quarter of start-up
 
 
-def answer(work_file: str, task: Task, slot: str) -> Receipt:
+def _answer(order: Order, beacon: Beacon) -> Receipt | OSError:
     """Do a task, and leave its results in the slot file.
 
-    A worker killed halfway through writing to the executor's pipe would hang the parent for good,
-    so the pipe carries only a receipt, which is small enough to be written at once.
+    The pipe carries only a receipt, so that a worker never waits for a parent that is busy.
     """
-    global _first_task
-    # Overwriting spares the system allocating pages anew.
-    with io.BufferedRandom(OwnFile(slot, "r+"), SLOT_BUFFER_BYTES) as file:
-        receipt = do_task(lambda: _load(work_file), task, file)
-    if _first_task:
-        _first_task = False
-        gc.freeze()  # what has been imported by now need never be searched for garbage
-    return receipt
+    try:
+        # Overwriting spares the system allocating pages anew.
+        with io.BufferedRandom(OwnFile(order.slot, "r+"), SLOT_BUFFER_BYTES) as file:
+            return do_task(lambda: _work_in(order.work_file, beacon), order.task, file)
+    except OSError as error:
+        return error
 
 
 def copies_folder(work_file: Path) -> Path:
@@ -65,20 +103,46 @@ def copies_folder(work_file: Path) -> Path:
     return work_file.with_suffix(".copies")
 
 
-@functools.lru_cache(maxsize=2)
-def _load(work_file: str) -> Work[Any]:
-    with Path(work_file).open("rb") as file:
+def _work_in(work_file: Path, beacon: Beacon) -> Work[Any]:
+    work = _works.pop(work_file, None)
+    if work is None:
+        _forget_works(keep=WORKS_KEPT - 1)
+        work = _load(work_file)
+    _works[work_file] = work
+    if work.isolated:
+        work.isolated.beacon = beacon
+    return work
+
+
+def _forget_works(keep: int) -> None:
+    """Free their data, which a script's functions hold in cycles."""
+    if len(_works) <= keep:
+        return
+    while len(_works) > keep:
+        isolated = _works.pop(next(iter(_works))).isolated
+        if isolated:
+            isolated.let_go()
+        del isolated
+    if not keep:
+        close_fresh_process()
+        gc.collect()
+        gc.freeze()  # what has been imported by now need never be searched again
+
+
+def _load(work_file: Path) -> Work[Any]:
+    with work_file.open("rb") as file:
         # A warm worker follows the changes that its parent has made since it started.
         folder, sys.path[:], environment = pickle.load(file)
         os.chdir(folder)
-        kept = (*ONE_THREAD, FOLDER_VARIABLE, HASH_SEED)
+        kept = (*ONE_THREAD, FOLDER_VARIABLE, HASH_SEED, WORKER_MARK)
         own = {name: os.environ[name] for name in kept if name in os.environ}
         for name in os.environ.keys() - environment.keys():
             del os.environ[name]
         os.environ.update(environment | own)
         work = read_work(file)
+    check_same_libraries(work.libraries)
     if work.isolated:
-        work.isolated.shared_folder = copies_folder(Path(work_file))
+        work.isolated.shared_folder = copies_folder(work_file)
     if work.users_code is not None and not work.plays_elsewhere:
         process_history.is_used_worker = True
     return work

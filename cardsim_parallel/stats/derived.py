@@ -4,8 +4,9 @@ A formula of means has its error by the delta method, from exact moments. One wi
 shortfall has it from fixed groups of the trials, unless that is all that it has.
 """
 
+import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -32,7 +33,7 @@ from cardsim_parallel.stats.intervals import Z95, reach
 from cardsim_parallel.stats.moments import LARGEST_FACTOR, ONE, GroupSums, Moments, Term
 from cardsim_parallel.stats.needs import Need, Totals
 from cardsim_parallel.stats.tails import ByGroup, estimate_tail
-from cardsim_parallel.stats.tally import Tally
+from cardsim_parallel.stats.tally import Tally, product_name
 
 NOT_STORED = "its totals are not stored, and the trials could not be played again"
 
@@ -253,11 +254,17 @@ def difference_by_group(first: Derived, other: Derived) -> Derived:
     )
 
 
-def with_totals_for(tally: Tally, needs: list[Need]) -> Tally | None:
-    """Give a stored tally the totals for these needs; or None, if what it has does not suffice."""
+def with_totals_for(
+    tally: Tally, needs: list[Need], column_of: Callable[[str], str]
+) -> Tally | None:
+    """Give a stored tally the totals for these needs; or None, if what it has does not suffice.
+
+    `column_of` gives the name that a formula's figure has among the tally's sums.
+    """
     found = {}
     for need in needs if tally.returned else ():
-        if (totals := _stored_totals(tally, need)) is None:
+        totals = _stored_totals(tally, need) or _moments_from_sums(tally, need, column_of)
+        if totals is None:
             return None
         found[need] = totals
     return replace(tally, for_formulas=tally.for_formulas | found) if found else tally
@@ -277,6 +284,37 @@ def _stored_totals(tally: Tally, need: Need) -> Totals | None:
         if other.terms == need.terms and set(need.figures) <= set(other.figures):
             return totals
     return None
+
+
+def _moments_from_sums(tally: Tally, need: Need, column_of: Callable[[str], str]) -> Moments | None:
+    """Work out the moments of plain figures, where every product of two of them is known.
+
+    A pair keeps the product of each figure's two sides. A constant's product is a multiple.
+    """
+    if need.kind != "moments" or any(len(term) > 1 for term in need.terms):
+        return None
+    figures = tally.by_figure or {}
+    is_exact = tally.samples == tally.returned and not any(x.blocks for x in figures.values())
+    columns = {term: column_of(term[0]) for term in need.terms}
+    if not is_exact or not all(column in tally.sums for column in columns.values()):
+        return None
+    count = Fraction(tally.samples)
+    sums = {ONE: count} | {term: Fraction(tally.sums[x][0]) for term, x in columns.items()}
+    products = {(ONE, term): total for term, total in sums.items()}
+
+    def is_constant(term: Term) -> bool:
+        squares = tally.sums[product_name(columns[term], columns[term])][0]
+        return count * squares == sums[term] ** 2
+
+    for x, y in itertools.combinations_with_replacement(sorted(columns), 2):
+        stored = tally.sums.get(product_name(columns[x], columns[y]))
+        if stored:
+            products[x, y] = Fraction(stored[0])
+        elif is_constant(x) or is_constant(y):
+            products[x, y] = sums[x] * sums[y] / count
+        else:
+            return None
+    return Moments(sums, products)
 
 
 def _totals(tally: Tally, need: Need) -> Totals:

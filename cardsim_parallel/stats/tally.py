@@ -163,6 +163,12 @@ class Tally:
             for name in self.columns
         }
 
+    @property
+    def first_timed_out(self) -> int | None:
+        """The first trial that failed with a TimeoutError, if any did."""
+        failure = self.failures.get("TimeoutError")
+        return failure.first if failure else None
+
     def failures_in_order(self) -> list[tuple[str, Failure]]:
         """List each kind of failure, in the order in which they first came."""
         return sorted(self.failures.items(), key=lambda item: item[1].first)

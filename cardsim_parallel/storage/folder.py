@@ -21,6 +21,7 @@ from cardsim_parallel.storage.formats import (
     GRID,
     LOOP,
     POINT,
+    REPLACED,
     RUN_INFO,
     SUMMARY,
     holds_job,
@@ -28,11 +29,19 @@ from cardsim_parallel.storage.formats import (
     read_run_info,
     read_versioned,
 )
-from cardsim_parallel.storage.score import SCORE, remove_score
-from cardsim_parallel.storage.whole_files import replace_files, sync_names, write_errors
+from cardsim_parallel.storage.score import SCORE, lost_folder, remove_score
+from cardsim_parallel.storage.whole_files import (
+    discard,
+    draft_of,
+    link_or_copy,
+    make_folder,
+    renew,
+    replace_files,
+    sync_names,
+    write_errors,
+)
 from cardsim_parallel.version import __version__
 
-REPLACED = "cardsim-replaced-"  # and a number: results that wait until others are whole
 # Keys of run.json.
 MOVED_TO = "moved_to"  # while a run is being moved aside
 IN_SWEEP = "written_by_sweep"
@@ -59,10 +68,7 @@ class Folder:
     def check_held(self) -> None:
         """Call this before any change. A process that was suspended may have lost its folder."""
         if self._lease and self._lease.is_lost():
-            raise RunError(
-                f"{self.path} was removed, or another process took it over while this one was "
-                "suspended or cut off; nothing more is written from here"
-            )
+            raise lost_folder(self.path)
 
     def point(self, name: str) -> "Folder":
         """Give the folder of one of a sweep's points, which the same lease covers."""
@@ -101,7 +107,7 @@ class Folder:
         if any((folder / name).exists() for folder in folders for name in (CHECKPOINT, GRID, LOOP)):
             return False
         # A folder that has lost its checkpoint may still hold what every trial gave.
-        kept = [self.path / x for x in self.files if x == SCORE or x.endswith((".bin", ".pickle"))]
+        kept = [self.path / x for x in self.files if _grows(x)]
         if any(path.is_file() and path.stat().st_size for path in kept):
             return False
         try:
@@ -158,7 +164,7 @@ class Folder:
                 if path.is_dir():
                     Folder(path).make_durable()
                 elif path.exists():
-                    with path.open("ab") as file:
+                    with path.open("r+b") as file:
                         os.fsync(file.fileno())
             sync_names(self.path)
             sync_names(self.path.absolute().parent)
@@ -180,7 +186,7 @@ class Folder:
             if path in points:
                 _delete_results(path)
             else:
-                path.unlink(missing_ok=True)
+                discard(path)
 
     def remove_outdated(self, current: Iterable[str], endings: tuple[str, ...]) -> None:
         """Remove the files with these endings that earlier results left, except `current`."""
@@ -191,6 +197,7 @@ class Folder:
         asides = (self.path.with_name(f"{self.path.name}.{n}") for n in itertools.count(1))
         aside = self._move_to(asides)
         for path in self._replaced():
+            self.check_held()
             path.rename(aside / path.name)
         return aside
 
@@ -211,6 +218,14 @@ class Folder:
             for path in replaced:
                 _delete_results(path)
 
+    def renew_growing_files(self) -> None:
+        """Make new copies of the files that grow in place, which their last owner may have open."""
+        for path in (self.path / name for name in self.files):
+            if path.is_dir():
+                Folder(path).renew_growing_files()
+            elif _grows(path.name) and path.is_file():
+                renew(path)
+
     def finish_moving(self) -> None:
         """End a move that was cut short. If the run has arrived, its files here are only links."""
         if name := self.info.pop(MOVED_TO, None):
@@ -224,7 +239,7 @@ class Folder:
     def _move_to(self, choices: Iterator[Path]) -> Path:
         """Move to the first that is free. After a kill the results are whole, here or there."""
         aside = next(path for path in choices if not os.path.lexists(path))
-        draft = self.path / ".cardsim.moving"
+        draft = draft_of(self.path / "moving")
         shutil.rmtree(draft, ignore_errors=True)
         try:
             self._link_into(draft)
@@ -256,21 +271,23 @@ class Folder:
             return 0, False
 
     def _link_into(self, target: Path) -> None:
-        target.mkdir(exist_ok=True)
+        make_folder(target)
         points = set(self.points)
         for path in (self.path / name for name in self.files):
             if path in points:
                 Folder(path)._link_into(target / path.name)
             elif path.exists():
-                try:
-                    os.link(path, target / path.name)
-                except OSError:  # a file system without links
-                    shutil.copy2(path, target / path.name)
+                link_or_copy(path, target / path.name)
 
     def _replace(self, contents: Mapping[str, bytes], with_drafts: Iterable[Path] = ()) -> None:
         self.check_held()
         paths = {self.path / name: content for name, content in contents.items()}
         replace_files(paths, self.durable, with_drafts)
+
+
+def _grows(name: str) -> bool:
+    """Tell whether it is a file with something of every trial."""
+    return name == SCORE or name.endswith((".bin", ".pickle"))
 
 
 def _delete_results(path: Path) -> None:
@@ -297,16 +314,27 @@ def locked(path: Path) -> Iterator[Folder]:
         path.mkdir(parents=True, exist_ok=True)
         lease = Lease(path)
     try:
-        folder, parent = Folder(path, lease), path.absolute().parent
+        with _refusing_if_unusable(path):
+            lease.guard()
+        folder = Folder(path, lease)
+        parent = path.absolute().parent
         is_point = path.absolute().name in read_run_info(parent).get("files", ())
+        taken_over = [path] if lease.took_over else []
         for other in [parent] if is_point else folder.points:
             with _refusing_if_unusable(other):
-                check_unused(other)
+                if check_unused(other):
+                    taken_over.append(other)
         with write_errors():
+            for each in taken_over:
+                Folder(each).renew_growing_files()
             folder.finish_moving()
         yield folder
         with write_errors():
             folder.discard_replaced()
+    except (OSError, InputError, RunError) as error:
+        if lease.is_lost():  # which is the cause, whatever has failed
+            raise lost_folder(path) from error
+        raise
     finally:
         lease.release()
 

@@ -34,6 +34,7 @@ GRID = "grid.json"  # the checkpoint of any other job
 LOOP = "parfor.json"  # and of a parfor
 POINT = "point-"  # and a number from 1: the folder of a point of a sweep
 JSON_MB = 16_000  # a study may keep a thousand distributions, of some megabytes each
+REPLACED = "cardsim-replaced-"  # and a number: results that wait until others are whole
 
 State = TypeVar("State", bound=msgspec.Struct)
 
@@ -90,9 +91,8 @@ def read_job(folder: Path) -> StoredJob:
     if is_sweep_of_1_0(folder):
         return _read_points(folder)
     if not (folder / CHECKPOINT).is_file():
-        raise InputError(
-            f"{folder} holds no run: it has no {CHECKPOINT}; name a run's results folder"
-        )
+        cure = where_replaced(folder) or "name a run's results folder"
+        raise InputError(f"{folder} holds no run: it has no {CHECKPOINT}; {cure}")
     found = read_sealed(folder / CHECKPOINT, _RunCheckpoint)
     recipe = {"identity": msgspec.to_builtins(found.identity), "score_width": found.score_width}
     if earlier := config_before_extension(read_versioned(folder / CHECKPOINT)["state"]):
@@ -100,6 +100,14 @@ def read_job(folder: Path) -> StoredJob:
     size = found.tally["trials"] * score_line_size(recipe)
     run = StoredRun(found.tally, found.milestones, size, found.score_digest)
     return StoredJob("run", recipe, found.complete, {ONLY_RUN: run}, found.code, found.shard)
+
+
+def where_replaced(folder: Path) -> str:
+    """Say where the results are that a run with `force` set aside, if it was cut short."""
+    waiting = sorted(str(path) for path in folder.glob(f"{REPLACED}*") if read_run_info(path))
+    if not waiting:
+        return ""
+    return f"the earlier results, which a new run was to replace, are in {' and '.join(waiting)}"
 
 
 def score_line_size(recipe: dict[str, Any]) -> int:

@@ -1,10 +1,11 @@
 """score.txt and its like: files written in order of trial, with a running checksum."""
 
+import contextlib
 import os
 import weakref
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import IO, NamedTuple, Protocol
 
 import numpy as np
 import xxhash
@@ -12,6 +13,8 @@ import xxhash
 from cardsim_parallel import advice
 from cardsim_parallel.arrays import Bytes
 from cardsim_parallel.errors import InputError, RunError
+from cardsim_parallel.lease import guard_of, is_gone
+from cardsim_parallel.storage.whole_files import discard, replace_files
 
 SCORE = "score.txt"
 LINE_ENDINGS = {"lf": b"\n", "cr": b"\r", "crlf": b"\r\n"}
@@ -33,6 +36,45 @@ class Written(NamedTuple):
     checksum: int
 
 
+class LinesFile(NamedTuple):
+    """A file that is written in place, by any process, while the lease on its folder lasts."""
+
+    path: Path
+    lease_file: Path | None
+
+    @classmethod
+    def at(cls, path: Path) -> "LinesFile":
+        lease = guard_of(path)
+        return cls(path.absolute(), lease.file if lease else None)
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[IO[bytes]]:
+        """Open it first, and then look at the lease. If that holds, the file that is open is ours.
+
+        Whoever takes the folder after that puts another file in its place: see `locked`.
+        """
+        with self.path.open("r+b", buffering=0) as file:
+            if self.lease_file and is_gone(self.lease_file):
+                raise lost_folder(self.lease_file.parent)
+            yield file
+
+    def write(self, first: int, lines: Bytes) -> Written:
+        """Write lines where they belong, from line `first` on. Workers may do so in any order."""
+        content = lines.reshape(-1).data
+        self.write_at(first * lines.shape[1], [content])
+        return Written(lines.size, xxhash.xxh3_64_intdigest(content))
+
+    def write_at(self, start: int, views: Sequence[memoryview]) -> None:
+        try:
+            with self.opened() as file:
+                file.seek(start)
+                for rest in views:
+                    while rest:
+                        rest = rest[file.write(rest) :]
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self.path)) from None
+
+
 class AppendedFile:
     """Appends after the first `size` bytes, which must have the checksum `expected`.
 
@@ -47,16 +89,18 @@ class AppendedFile:
 
     def cut_back(self) -> None:
         """Make the file, or drop what lies past the checkpoint, which gets played again."""
-        with self.path.open("ab") as file:
+        if not self.path.exists():
+            replace_files({self.path: b""}, durable=False, with_drafts=())
+        with LinesFile.at(self.path).opened() as file:
             # Windows will not cut a file that is mapped, even by nothing.
-            if file.tell() != self.size:
+            if file.seek(0, os.SEEK_END) != self.size:
                 file.truncate(self.size)
 
     def append(self, blocks: Sequence[Bytes]) -> None:
         """Append all of the blocks or, if the disk fails, none."""
         views = [block.reshape(-1).data for block in blocks]
         try:
-            _write_at(self.path, self.size, views)
+            LinesFile.at(self.path).write_at(self.size, views)
         except OSError:
             self.cut_back()
             raise
@@ -78,27 +122,9 @@ class AppendedFile:
 
     def sync(self) -> None:
         if (size := self.size) > self._synced:
-            with self.path.open("ab") as file:
+            with self.path.open("r+b") as file:
                 os.fsync(file.fileno())
             self._synced = size
-
-
-def write_lines(path: Path, first: int, lines: Bytes) -> Written:
-    """Write lines where they belong, from line `first` on. Workers may do so in any order."""
-    content = lines.reshape(-1).data
-    _write_at(path, first * lines.shape[1], [content])
-    return Written(lines.size, xxhash.xxh3_64_intdigest(content))
-
-
-def _write_at(path: Path, start: int, views: Sequence[memoryview]) -> None:
-    try:
-        with path.open("r+b", buffering=0) as file:
-            file.seek(start)
-            for rest in views:
-                while rest:
-                    rest = rest[file.write(rest) :]
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
 
 
 def _read_into(checksums: Sequence[xxhash.xxh3_64], path: Path, span: range) -> None:
@@ -144,12 +170,12 @@ def checked_hash(path: Path, size: int, expected: str) -> xxhash.xxh3_64:
 def remove_score(path: Path) -> None:
     """Delete a score. Windows refuses while it is mapped, so there results must first let go."""
     try:
-        path.unlink(missing_ok=True)
+        discard(path)
     except PermissionError:
         for holder in list(score_holders):
             holder._unmap(path)
         try:
-            path.unlink()
+            discard(path)
         except PermissionError:
             raise InputError(
                 f"{path} is held open, by an array taken from an earlier result or by another "
@@ -163,3 +189,10 @@ def map_score(path: Path, trials: int, width: int, line_size: int) -> Bytes:
         return np.zeros((0, width), np.uint8)
     check_size(path, trials * line_size, exactly=False)
     return np.memmap(path, np.uint8, "r", shape=(trials, line_size))[:, :width]
+
+
+def lost_folder(folder: Path) -> RunError:
+    return RunError(
+        f"{folder} was removed, or another process took it over while this one was suspended or "
+        "cut off; nothing more is written from here"
+    )

@@ -48,6 +48,14 @@ class StoredRun(msgspec.Struct, frozen=True):
         return int(self.tally["trials"])
 
 
+class StoredPart(msgspec.Struct, frozen=True):
+    """Some trials of a run that ended while an earlier one was still running."""
+
+    start: int
+    tally: dict[str, Any]
+    rows: list[tuple[int, bytes]]  # in blocks, each after its number of rows
+
+
 class StoredShard(msgspec.Struct, frozen=True):
     """What a merge needs to know, besides the totals, to tell that shards belong together."""
 
@@ -65,6 +73,15 @@ class StoredJob(msgspec.Struct):
     code: CodeRecord | None = None
     shard: StoredShard | None = None
     spoiled: str = ""  # why its results are wrong, if they have been found to be
+    # Work towards the runs, by their keys. Each holds only under the `Job.totals_digest` beside it.
+    early: dict[str, list[StoredPart]] = {}
+    early_under: str = ""
+    replays: dict[str, StoredRun] = {}  # how far the runs have been played again, for more totals
+    replays_under: str = ""
+
+    @property
+    def has_results(self) -> bool:
+        return bool(self.runs or self.early)
 
     @property
     def trials(self) -> int:

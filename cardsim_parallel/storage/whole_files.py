@@ -1,6 +1,7 @@
 """Writing a file beside its place, and renaming it only once it is whole."""
 
 import contextlib
+import hashlib
 import os
 import shutil
 import time
@@ -10,6 +11,7 @@ from typing import Any
 
 from cardsim_parallel import advice
 from cardsim_parallel.errors import InputError, RunError
+from cardsim_parallel.lease import guard_of
 
 # Windows will not replace a file while anyone is reading it. These add up to five seconds.
 READER_PAUSES = [0.01 * 2**attempt for attempt in range(9)]
@@ -39,7 +41,50 @@ def replace_files(
 
 
 def draft_of(path: Path) -> Path:
-    return path.with_name(f".cardsim.{path.name[-200:]}.tmp")
+    """Say where to write a file first. In a folder that has been lost, that leads nowhere."""
+    lease = guard_of(path)
+    if lease is None:
+        return path.with_name(f".cardsim.{path.name[-200:]}.tmp")
+    return lease.drafts / hashlib.sha256(os.fsencode(path.absolute())).hexdigest()[:32]
+
+
+def discard(path: Path) -> None:
+    """Delete a file if it is there, by way of its draft."""
+    draft = draft_of(path)
+    with contextlib.suppress(FileNotFoundError):
+        path.replace(draft)
+        try:
+            draft.unlink()
+        except OSError:
+            draft.replace(path)
+            raise
+
+
+def make_folder(path: Path) -> None:
+    if not path.is_dir():
+        draft_of(path).mkdir()
+        rename_draft(path)
+
+
+def link_or_copy(source: Path, path: Path) -> None:
+    draft = draft_of(path)
+    try:
+        os.link(source, draft)
+    except OSError:  # a file system without links
+        shutil.copy2(source, draft)
+    rename_draft(path)
+    draft.unlink(missing_ok=True)  # a rename leaves it, if the two were one file already
+
+
+def renew(path: Path) -> None:
+    """Put a copy in a file's place, so that whoever has the old one open cannot change it."""
+    try:
+        shutil.copy2(path, draft_of(path))
+        with draft_of(path).open("r+b") as file:
+            os.fsync(file.fileno())
+        rename_draft(path)
+    finally:
+        draft_of(path).unlink(missing_ok=True)
 
 
 def rename_draft(path: Path) -> None:

@@ -24,7 +24,7 @@ from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.formats import digest
 from cardsim_parallel.storage.state import StoredJob
 from cardsim_parallel.studies.histograms import histogram_pictures
-from cardsim_parallel.studies.pair import ConditionPair
+from cardsim_parallel.studies.pair import ConditionPair, column_in_pair
 from cardsim_parallel.studies.repeats import check_not_seeded_alike
 from cardsim_parallel.studies.simulation import simulation_of
 
@@ -112,6 +112,9 @@ class Study(Grid):
                 kind, failure = run.tally.failures_in_order()[0]
                 raise simulation.error_at(failure.first, kind, failure.message).as_stored()
 
+    def totals_digest(self) -> str:
+        return digest(_without_choices(self.recipe)["study"])
+
     def check_played(self, outcome: Outcome) -> None:
         for point, run in zip(self.points, outcome.point_runs, strict=True):
             if run.tally.repeats:
@@ -120,7 +123,7 @@ class Study(Grid):
     def upgraded_tally(self, run: Run, group: Group) -> Tally | None:
         needs = _needs(run, group)
         if run.tally.by_figure is not None:
-            return with_totals_for(run.tally, needs)
+            return with_totals_for(run.tally, needs, column_in_pair if run in group.pairs else str)
         # A precision must see whether a few trials carry a figure.
         if needs or (run.plan.may_stop_early and not group.complete):
             return None
@@ -172,7 +175,11 @@ class Study(Grid):
 
 def _without_choices(recipe: Mapping[str, Any]) -> dict[str, Any]:
     """Drop the settings that change no trial that has been stored."""
-    return {**recipe, "report": None, "study": recipe["study"] | {"on_error": None, "check": None}}
+    return {
+        **recipe,
+        "report": None,
+        "study": recipe["study"] | {"on_error": None, "check": None, "timeout": None},
+    }
 
 
 def _needs(run: Run, group: Group) -> list[Need]:
@@ -244,6 +251,8 @@ def _failure_notes(failing: list[tuple[Point, Tally]]) -> Iterator[str]:
         for kind, (count, first, message) in tally.failures_in_order():
             trials = f"{count:,} trials{_where(point)}"
             yield f"{trials} failed with {kind}, first at i={first}: {message}"
+    if any(tally.first_timed_out is not None for _, tally in failing):
+        yield "A time limit depends on the machine, so these results may not repeat."
     if failing:
         more = f", as in {len(failing) - MOST_NAMED} more rows" if failing[MOST_NAMED:] else ""
         yield (

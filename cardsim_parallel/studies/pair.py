@@ -115,6 +115,12 @@ class ConditionPair(Pair):
         return found
 
 
+def column_in_pair(figure: str) -> str:
+    """Name the column of a pair's sums that one of its formulas' figures is."""
+    side, _, name = figure.partition(SEPARATOR)
+    return column_name(side, name)
+
+
 def _by_figure(tallies: PairTallies) -> Iterator[tuple[str, FigureTotals, bool]]:
     """Yield each figure's name, the totals of its difference, and whether it is a share."""
     first = tallies.first.figure_totals()

@@ -70,6 +70,7 @@ class StudySettings(Settings, frozen=True):
     setup: str | None = None  # the name of that function
     fresh: bool = False
     check: bool = True
+    timeout: Annotated[float, Meta(gt=0)] | None = None
 
 
 class StudyOutputSettings(Settings, frozen=True):
@@ -101,7 +102,7 @@ def plan_study(
     _check_compared(study.compare, conditions)
     _check_arguments(function, conditions, study.batch)
     check_before_playing(function, conditions)
-    begun = stored.recipe if stored and stored.runs else None
+    begun = stored.recipe if stored and stored.has_results else None
     if study.seed_globals is None:
         study = structs.replace(study, seed_globals=not begun or begun["study"]["seed_globals"])
     if begun and begun["study"]["keep"]:
@@ -177,6 +178,7 @@ def _study(
         setup=setup,
         fresh=study.fresh,
         check=study.check,
+        timeout=study.timeout,
     )
     trial = None if function is None else Isolated(function, settings)
     how = TrialSettings(

@@ -12,7 +12,7 @@ import numpy as np
 from cardsim_parallel.arrays import Array, Ints, round_up
 from cardsim_parallel.engine.plan import Plan
 from cardsim_parallel.engine.simulation import BATCH_SECONDS, Cost, Labels, Simulation, Summary
-from cardsim_parallel.errors import InputError, IterationError, Refusal, error_context
+from cardsim_parallel.errors import InputError, IterationError, Refusal, Unplayable, error_context
 from cardsim_parallel.stats.derived import Derived, Formula
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.points import SEPARATOR, shown_name
@@ -23,7 +23,9 @@ from cardsim_parallel.studies.figures import check_names
 from cardsim_parallel.studies.gathering import Blocks, Gatherer, Records, Rows, SummedBlocks
 from cardsim_parallel.studies.repeats import RepeatWatch, constant_figures
 from cardsim_parallel.studies.samples import FailedTrials, Samples
+from cardsim_parallel.usercode.beacon import ITERATION
 from cardsim_parallel.usercode.callers import Caller
+from cardsim_parallel.usercode.doomed import check_not_doomed, first_doomed
 from cardsim_parallel.usercode.isolation import Isolated
 from cardsim_parallel.usercode.kinds import is_immutable
 from cardsim_parallel.usercode.numba_body import NumbaBody, is_numba_body
@@ -79,7 +81,9 @@ class ConditionSimulation(Simulation):
 
     def run(self, i: int) -> Any:
         """Call the function for one trial or block, and watch its draws."""
+        check_not_doomed(self.isolated.doomed, self.key, i)
         if self.isolated.elsewhere:
+            self.isolated.beacon.cells[ITERATION] = i
             return self.isolated.elsewhere(self.key, i)
         return self.isolated.call_and_watch_draws(self._bound_function(), i, self._changeable())
 
@@ -90,7 +94,9 @@ class ConditionSimulation(Simulation):
         """Play whole blocks, as far as a trial that fails unless failures are being recorded."""
         with error_context(self.description and f"with {self.description}"):
             watch = RepeatWatch(self._has_own_draws, in_blocks=self.cost.block > 1)
+            self.isolated.beacon.enter(self.key)
             samples, raised = self._play(trials, watch)
+            self.isolated.beacon.leave()
             self._has_own_draws = watch.varies
             samples.repeats = None if samples.failed else watch.repeats
             samples.needs = self.derivation.needs(samples.columns)
@@ -221,7 +227,8 @@ class ConditionSimulation(Simulation):
         raised = Raised()
         call = self._bound_function()
         changeable = self._changeable()
-        is_simple = not (watch.wants_more or isolated.elsewhere)
+        is_special = bool(isolated.elsewhere or isolated.doomed)
+        is_simple = not (watch.wants_more or is_special)
         clock = time.perf_counter
         deadline = clock() + BATCH_SECONDS
         for i in gathered.calls:
@@ -230,12 +237,12 @@ class ConditionSimulation(Simulation):
                     result = isolated.call(call, i, changeable)
                 else:
                     result = self._run_watched(i, watch)
-                    is_simple = not (watch.wants_more or isolated.elsewhere)
+                    is_simple = not (watch.wants_more or is_special)
                 if result is None and not self.how.record_errors:
                     isolated.behaviour.check_results_not_lost()
                 if result is None or (isinstance(result, float) and not math.isfinite(result)):
                     raise NoResult(result)
-            except Refusal:
+            except (Refusal, Unplayable):
                 raise
             except (Exception, SystemExit) as error:
                 raised[i] = error
@@ -246,6 +253,7 @@ class ConditionSimulation(Simulation):
             if clock() > deadline:
                 gathered.calls = range(gathered.calls.start, i + 1)
                 break
+        isolated.beacon.leave()
         self._keep_recent(gathered, raised)
         return raised
 
@@ -270,7 +278,7 @@ class ConditionSimulation(Simulation):
             error = raised.get(i)
             if isinstance(error, NoResult):
                 results.append((i, error.args[0]))
-            elif error is not None:
+            elif error is not None and (self.key, i) not in self.isolated.doomed:
                 results.append((i, error))
             elif i in gathered.results:
                 results.append((i, gathered.results[i]))
@@ -281,7 +289,12 @@ class ConditionSimulation(Simulation):
         self._numba_body = self._numba_body or NumbaBody(self.isolated, self.condition)
         raised, start = Raised(), calls.start
         while start < calls.stop and (self.how.record_errors or not raised):
-            looped = self._numba_body.run(range(start, calls.stop), as_array=True)
+            stop = first_doomed(self.isolated.doomed, self.key, range(start, calls.stop))
+            if stop == start:
+                raised[start] = self.isolated.doomed[self.key, start]
+                start += 1
+                continue
+            looped = self._numba_body.run(range(start, stop), as_array=True)
             if looped is None:
                 return None
             values, error, fields = looped

@@ -13,6 +13,7 @@ from numba.core import types
 from numba.extending import intrinsic
 
 from cardsim_parallel.arrays import Array
+from cardsim_parallel.usercode.beacon import IDLE
 from cardsim_parallel.usercode.fingerprint import fingerprint
 from cardsim_parallel.usercode.iteration_rng import array_at, state_memory
 from cardsim_parallel.usercode.seed_kernel import pcg64_states
@@ -70,31 +71,41 @@ class CompiledLoop:
         items: Array | None,
         global_states: Mapping[int, int],
         as_array: bool,
+        current: Array,
     ) -> LoopResults:
-        """Run iterations. `global_states` has the address of each of numba's that it draws from."""
+        """Run iterations.
+
+        Args:
+            seed: Of the loop.
+            indices: The iterations.
+            items: Theirs, if the body takes items.
+            global_states: The address of each of numba's generators that the body draws from.
+            as_array: Whether to give plain numbers as an array.
+            current: One cell, which is kept at the `i` that is running.
+        """
         dtype = _dtype(self._returns) if as_array else None
         values: Any = [] if dtype is None else np.empty(len(indices), dtype)
-        fields, done = getattr(self._returns, "fields", ()), np.zeros(1, np.int64)
+        fields = getattr(self._returns, "fields", ())
 
         def run_chunk(start: int, stop: int) -> None:
             place = slice(start - indices.start, stop - indices.start)
             seeding = self._seeding(seed, range(start, stop), global_states)
             given = self._rng, *seeding, None if items is None else items[place], self._arguments
             if dtype is None:
-                values.extend(self._loops.into_list(*given, done))
+                values.extend(self._loops.into_list(*given, current, start))
             else:
-                self._loops.into_array(*given, done, values[place])
+                self._loops.into_array(*given, current, start, values[place])
 
         start = indices.start
         while start < indices.stop:
             stop = min(indices.stop, start - start % CHUNK + CHUNK)
-            done[0] = -1
+            current[0] = IDLE
             try:
                 run_chunk(start, stop)
             except Exception as error:
-                if done[0] < 0:  # no iteration had begun
+                if current[0] == IDLE:  # no iteration had begun
                     raise
-                stop = start + int(done[0])
+                stop = int(current[0])
                 if dtype is None and start < stop:  # the error has taken their list with it
                     run_chunk(start, stop)
                 return LoopResults(values[: stop - indices.start], error, fields)
@@ -177,20 +188,27 @@ def _loops(body: Any, machine_code: object, has_items: bool) -> _Loops:
 
     @_compiled
     def into_list(
-        rng: Any, own: Any, global_states: Any, items: Any, arguments: Any, done: Any
+        rng: Any, own: Any, global_states: Any, items: Any, arguments: Any, current: Any, first: int
     ) -> Any:
         values = []
         for k in range(own[2].shape[1]):
-            done[0] = k
+            _publish(current, first + k)
             values.append(call(k, rng, own, global_states, items, arguments))
         return values
 
     @_compiled
     def into_array(
-        rng: Any, own: Any, global_states: Any, items: Any, arguments: Any, done: Any, values: Any
+        rng: Any,
+        own: Any,
+        global_states: Any,
+        items: Any,
+        arguments: Any,
+        current: Any,
+        first: int,
+        values: Any,
     ) -> None:
         for k in range(len(values)):
-            done[0] = k
+            _publish(current, first + k)
             _store(values, k, call(k, rng, own, global_states, items, arguments))
 
     return _Loops(into_list, into_array)
@@ -207,6 +225,18 @@ def _store(typing_context: Any, values: Any, place: Any, value: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(values, types.intp, value), generate
+
+
+@_intrinsic
+def _publish(typing_context: Any, cell: Any, value: Any) -> Any:
+    """Do `cell[0] = value`, which the optimizer may not put off: another process is reading it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = context.make_array(cell)(context, builder, arguments[0]).data
+        builder.store_atomic(arguments[1], address, "monotonic", 8)
+        return context.get_dummy_value()
+
+    return types.void(cell, types.int64), generate
 
 
 @_compiled

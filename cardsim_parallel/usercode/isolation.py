@@ -19,7 +19,9 @@ import numpy as np
 
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.usercode.arguments import CallWatchers
+from cardsim_parallel.usercode.beacon import IDLE, ITERATION, Beacon
 from cardsim_parallel.usercode.behaviour import Behaviour
+from cardsim_parallel.usercode.doomed import Doomed
 from cardsim_parallel.usercode.draws import DrawWatch
 from cardsim_parallel.usercode.frozen import check_frozen_globals
 from cardsim_parallel.usercode.imports import watching_imports
@@ -62,6 +64,7 @@ class CallSettings(NamedTuple):
     setup: Callable[[], object] | None = None
     fresh: bool = False
     check: bool = True
+    timeout: float | None = None
 
 
 class _StartAgain(BaseException):
@@ -76,6 +79,8 @@ class Isolated:
         recent: The results of its latest iterations, which its callers put there.
         elsewhere: With `fresh`, what plays an iteration in another process: it takes the key of
             a caller, and `i`.
+        beacon: Tells which iteration is running. Its callers enter and leave each batch there.
+        doomed: The iterations of the current task that its callers must fail without a call.
         play_again: Whether the stretch that has just ended must be thrown away.
         calls: How many the current stretch has begun. The first always meets the right program.
         overhead: The seconds that the last stretch spent on full checks, however many calls it had.
@@ -93,6 +98,8 @@ class Isolated:
         self.behaviour = Behaviour()
         self.recent = RecentResults()
         self.elsewhere: Callable[[str, int], Any] | None = None
+        self.beacon = Beacon()
+        self.doomed: Doomed = {}
         self.play_again = False
         self.calls = 0
         self.overhead = 0.0
@@ -101,10 +108,9 @@ class Isolated:
         self.caller_writes = caller_writes
         self._generators = IterationGenerators(self.seed)
         self._seeding = Seeding(self.seed, settings.seed_globals, settings.seeding_version)
-        self._new_generators = NewGenerators(self.seed, lambda: (self._i, self.calls))
+        self._new_generators = NewGenerators(self.seed)
         self._writes = WriteWatch()
         self._program: Program | None = None
-        self._i = 0  # of the latest call
         self._met_at = 0.0  # when this process first met the function
         self._gives_nothing = False
         self._in_stretch = False
@@ -126,12 +132,11 @@ class Isolated:
         if not self.needs_setup or self.settings.setup is None:
             return
         with taking_turn(), contextlib.ExitStack() as stack:
-            self._i = SETUP_ITERATION
             seeding = Seeding(self.seed, self.settings.seed_globals, self.settings.seeding_version)
             seeding.begin([])
             stack.callback(seeding.end)
-            seeding.seed(self._i, [], first=False)
-            stack.enter_context(self._seeding_new_generators())
+            seeding.seed(SETUP_ITERATION, [], first=False)
+            stack.enter_context(self._seeding_new_generators(lambda: (SETUP_ITERATION, 0)))
             self.settings.setup()
         self.needs_setup = False
 
@@ -150,7 +155,7 @@ class Isolated:
             try:
                 with (
                     self._writes.watching(self._before_write),
-                    self._seeding_new_generators(),
+                    self._seeding_new_generators(lambda: (self._i, self.calls)),
                     watching_imports(self._around_import),
                     program.body.snapshot.watching_fills(),
                     contextlib.suppress(_StartAgain),
@@ -170,7 +175,7 @@ class Isolated:
         if arguments or snapshot is None:
             return self._call_in_full(invoke, i, arguments)
         self.calls += 1
-        self._i = i
+        self.beacon.cells[ITERATION] = i
         result: Any = None
         try:
             result = invoke(self._generators.of(i))
@@ -222,6 +227,14 @@ class Isolated:
     def add_notice(self, notice: str) -> None:
         self.behaviour = self.behaviour._replace(notices=self.behaviour.notices | {notice})
 
+    def let_go(self) -> None:
+        """Free the copies of the user's data at once. It can be called on again afterwards."""
+        if self._program:
+            self._program.close()
+        self._program = None
+        self.elsewhere = None
+        self.recent.forget()
+
     def flush_files(self) -> None:
         """Flush the open files that the function holds, before its process ends."""
         if self._program:
@@ -240,17 +253,19 @@ class Isolated:
             return self._call_alone(invoke, i, arguments)
         program = self._program
         assert program
+        self.beacon.cells[ITERATION] = IDLE  # watching large data takes none of its time
         watchers = program.watch_call(arguments)
         sources = program.sources_of(watchers.scopes)
         self.calls += 1
-        self._i = i
         self._seeding.seed(i, sources, first=self.calls == 1)
         if self._draw_watch:
             self._draw_watch.sources = [*self._seeding.drawable(), *sources]
         result: Any = None
         started = time.perf_counter()
         try:
+            self.beacon.cells[ITERATION] = i
             result = invoke(self._generators.of(i))
+            self.beacon.cells[ITERATION] = IDLE
         finally:
             result = self._after_call(program, watchers, time.perf_counter() - started, result)
         if result is None and self._gives_nothing and self.behaviour.changed:
@@ -288,6 +303,11 @@ class Isolated:
                 return result
 
     @property
+    def _i(self) -> int:
+        """The iteration that is running. Between two, any will do."""
+        return max(self.beacon.cells[ITERATION], 0)
+
+    @property
     def _is_careful(self) -> bool:
         """Whether nothing may be left to a second play. A compiled loop cannot write."""
         return self._writes.expects_writes and not self._has_looped
@@ -310,9 +330,11 @@ class Isolated:
             self._seeding.used |= {x.name for x in global_sources() if id(x.generator) in held}
         return program
 
-    def _seeding_new_generators(self) -> contextlib.AbstractContextManager[None]:
+    def _seeding_new_generators(
+        self, current_call: Callable[[], tuple[int, int]]
+    ) -> contextlib.AbstractContextManager[None]:
         if self.settings.seed_globals and self.settings.seeding_version > 1:
-            return self._new_generators.seeding()
+            return self._new_generators.seeding(current_call)
         return contextlib.nullcontext()
 
     @contextlib.contextmanager
@@ -325,8 +347,14 @@ class Isolated:
         started = time.perf_counter()
         self._new_generators.is_paused = True
         try:
-            with our_own_writes(), program.importing(), self._seeding.importing(self._i):
+            with (
+                self.beacon.paused(),
+                our_own_writes(),
+                program.importing(),
+                self._seeding.importing(self._i),
+            ):
                 yield
+            self.beacon.pause_while_numba_compiles()
             for scope in program.watch_new_modules():
                 self._seeding.seed_captured(self._i, scope.sources)
                 self._only_to_check = None
@@ -355,6 +383,8 @@ class Isolated:
         self._has_looped = False
         self._is_starting_again = False
         program.found_late = False
+        self.beacon.leave()
+        self.beacon.pause_while_numba_compiles()
         self._seeding.begin(program.body.sources)
 
     def _end_stretch(self, program: Program) -> None:

@@ -32,17 +32,18 @@ class NewGenerators:
         is_paused: Set while a module is being imported, since that happens once in a process.
     """
 
-    def __init__(self, seed: int, current_call: Callable[[], tuple[int, int]]) -> None:
-        """`current_call` gives the iteration's `i`, and a number that differs from call to call."""
+    def __init__(self, seed: int) -> None:
         self.made = 0
         self.is_paused = False
         self._seed = seed
-        self._current_call = current_call
+        self._current_call: Callable[[], tuple[int, int]] | None = None
         self._call: tuple[int, int] | None = None
         self._counts = collections.Counter[str]()
 
     @contextlib.contextmanager
-    def seeding(self) -> Iterator[None]:
+    def seeding(self, current_call: Callable[[], tuple[int, int]]) -> Iterator[None]:
+        """`current_call` gives the iteration's `i`, and a number that differs between calls."""
+        self._current_call = current_call
         entry = (threading.get_ident(), self)
         self._call = None
         _active.append(entry)
@@ -51,12 +52,14 @@ class NewGenerators:
         try:
             yield
         finally:
+            self._current_call = None
             _active.remove(entry)
             if not _active:
                 _NUMPY["randbits"] = _system_bits
                 random.Random.seed = _python_seed  # type: ignore[method-assign]
 
     def next_seed(self, maker: str) -> int:
+        assert self._current_call
         call = self._current_call()
         if call != self._call:
             self._call = call

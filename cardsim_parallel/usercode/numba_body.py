@@ -57,8 +57,13 @@ class NumbaBody:
         changeable = {name: x for name, x in self._condition.items() if not is_immutable(type(x))}
 
         def run_loop(global_states: Mapping[int, int], rng: object) -> "LoopResults":
+            beacon = self._isolated.beacon
+            beacon.leave()  # until the loop begins its first iteration
             self._loop = self._loop or self._compile(numbers)
-            return self._loop.run(self._isolated.seed, indices, numbers, global_states, as_array)
+            seed = self._isolated.seed
+            return self._loop.run(
+                seed, indices, numbers, global_states, as_array, beacon.iteration_cell()
+            )
 
         try:
             results = self._isolated.call_as_one(run_loop, indices.start, changeable)

@@ -122,6 +122,10 @@ class Program:
             self._report(scope, changed)
         return result
 
+    def close(self) -> None:
+        """Drop what refers back to this, so that its copies need not wait for the collector."""
+        del self._arguments
+
     def settle_all(self) -> None:
         self._settle(self._all_scopes())
 

@@ -121,12 +121,19 @@ def our_own_writes() -> Iterator[None]:
         _thread.is_writing_own = False
 
 
+class OwnWriteError(OSError):
+    """A write of ours has failed, which is no fault of the user's code."""
+
+
 class OwnFile(io.FileIO):
     """A file that we write to between iterations."""
 
     def write(self, content: Any) -> int:
-        with our_own_writes():
-            return super().write(content)
+        try:
+            with our_own_writes():
+                return super().write(content)
+        except OSError as error:
+            raise OwnWriteError(*error.args) from None
 
 
 def flush_open_files(reach: Reach) -> None:

@@ -92,6 +92,7 @@ def test_a_notebooks_backend_and_a_closed_pipe_do_not_stop_the_report():
     assert Path("out/report.html").exists()
 
 
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 @pytest.mark.parametrize("shoes", ["1", "1-100"])
 def test_standard_output_on_a_full_disk(shoes):
     cp.run(tables(), out="out")
@@ -252,6 +253,7 @@ def test_after_a_power_cut_a_checkpoint_has_all_that_it_needs(kind, monkeypatch)
     assert results_of("out") == results_of("whole")
 
 
+@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="needs the list of mapped files")
 def test_windows_cannot_delete_a_mapped_score(monkeypatch):
     def unlink(path, missing_ok=False, real=Path.unlink):
         if str(path.resolve()) in Path("/proc/self/maps").read_text():

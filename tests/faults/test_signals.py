@@ -262,15 +262,6 @@ def test_a_worker_killed_while_it_hands_back_a_large_result():
     assert found == cp.parfor(body, 12, seed=SEED, workers=1)
 
 
-def test_a_task_that_always_kills_its_worker_is_named():
-    def body(i, rng):
-        time.sleep(0.11)  # so that tasks hold one iteration each
-        return os.kill(os.getpid(), signal.SIGKILL) if i == 3 else i
-
-    with pytest.raises(cp.RunError, match="died again and again on iteration i=3 with seed=1"):
-        cp.parfor(body, 8, seed=1, workers=2)
-
-
 def test_a_worker_that_holds_the_gil_does_not_outlive_its_parent(start):
     body = "lambda i, rng: (open(f'busy{i}', 'w'), sum(range(10**12)))"
     script = f"import cardsim_parallel as cp; cp.parfor({body}, 2, workers=2)"

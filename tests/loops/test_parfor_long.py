@@ -44,12 +44,14 @@ def test_the_same_call_goes_on_after_an_error(workers, reduce):
     Path("broken").touch()
     with pytest.raises(cp.IterationError):
         cp.parfor(body, 50, seed=SEED, workers=workers, reduce=reduce, out="out")
+    ended_early = {i for i in map(int, Path("calls").read_text().split()) if i > 30}
     for name in ("broken", "calls"):
         Path(name).unlink()
     found = [cp.parfor(body, n, workers=workers, reduce=reduce, out="out") for n in (50, 50, 60)]
     tried_again = [*range(10)] * 3
     calls = sorted(map(int, Path("calls").read_text().split()))
-    assert calls == sorted([*tried_again, *range(30, 60)])
+    kept = set(range(30, 60)) - set(calls)  # which other workers had ended before the error
+    assert calls == sorted([*tried_again, *set(range(30, 60)) - kept]) and kept <= ended_early
     assert found == [cp.parfor(body, n, seed=SEED, workers=1, reduce=reduce) for n in (50, 50, 60)]
 
 

@@ -13,6 +13,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 import warnings
 from pathlib import Path
@@ -20,6 +21,7 @@ from pathlib import Path
 import distributed
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from support import (
     LONG,
@@ -178,9 +180,9 @@ def test_a_client_with_threaded_workers_gives_the_local_result(cluster, monkeypa
 
 
 @pytest.mark.slow
-def test_a_task_that_keeps_killing_workers_and_a_lost_scheduler(cluster):
+def test_an_iteration_that_exits_and_a_lost_scheduler(cluster):
     cluster.hire(2)
-    with pytest.raises(cp.RunError, match="again and again"):
+    with pytest.raises(cp.IterationError, match="exit code 1"):
         cp.parfor(lambda i, rng: os._exit(1), 1, seed=SEED, cluster=cluster.address)
 
     with spawn("run", MAIN, "--shoes=1e7", "--out", "out", "--cluster", cluster.address) as process:
@@ -247,3 +249,37 @@ def test_real_models_are_right_or_refused_on_a_cluster(cluster):
     with pytest.raises(cp.InputError, match="outlasts an iteration"):
         cp.parfor(spoils, 20, **options)
     assert cp.parfor(spoils, 4, fresh=True, **options) == [hashlib.sha256(b"down").hexdigest()] * 4
+
+
+def test_hangs_and_crashes_are_failures_of_their_iterations_and_spare_the_cluster(cluster, capsys):
+    def body(i, rng):
+        if i == 3:
+            sum(range(10**12))
+        if i == 7:
+            os.kill(os.getpid(), signal.SIGSEGV)
+        return rng.random()
+
+    def stuck(i, rng):
+        Path(f"stuck {os.getpid()}").touch()
+        time.sleep(600)
+
+    def interrupt():
+        wait_for(lambda: list(Path().glob("stuck *")))
+        time.sleep(0.6)
+        os.kill(os.getpid(), signal.SIGINT)
+
+    cluster.hire(1, "--nthreads", 2)
+    options = {"seed": SEED, "cluster": cluster.address}
+    with distributed.Client(cluster.address) as client:
+        before = client.run(os.getpid)
+        found = cp.parfor(body, 40, timeout=0.5, on_error="record", **options)
+        clean = cp.parfor(lambda i, rng: rng.random(), 40, seed=SEED, workers=1)
+        assert [i for i in range(40) if found[i] != clean[i]] == [3, 7]
+        assert found[3].timed_out and "SIGSEGV" in str(found[7])
+        threading.Thread(target=interrupt).start()
+        with pytest.raises(KeyboardInterrupt):
+            cp.parfor(stuck, 1, **options)
+        assert "Still running: iteration i=0" in capsys.readouterr().err
+        (file,) = Path().glob("stuck *")
+        wait_for(lambda: not psutil.pid_exists(int(file.name.split()[1])))
+        assert client.run(os.getpid) == before

@@ -1,6 +1,10 @@
 """One process at a time in a folder, wherever the others run."""
 
+import contextlib
+import itertools
 import os
+import random
+import shutil
 import signal
 import socket
 import subprocess
@@ -13,12 +17,15 @@ from pathlib import Path
 import psutil
 import pytest
 from support import (
+    HASTY,
     HASTY_SETUP,
     LONG,
+    SEED,
     checkpointed,
     cli,
     refused,
     results_of,
+    slow,
     spawn,
     tables,
     undisturbed,
@@ -78,6 +85,99 @@ def test_a_suspended_job_that_has_lost_its_folder_writes_nothing_more(soon_expir
     assert "another process took it over" in process.communicate()[1]
     assert process.returncode == 1
     assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
+
+
+def everything_in(folder):
+    paths = Path(folder).rglob("*")
+    return {path: path.is_dir() or path.read_bytes() for path in paths}
+
+
+@pytest.mark.parametrize("fate", ["deleted", "reused", "forced", "resumed"])
+@pytest.mark.parametrize("moment", [0, *map(slow, range(1, 12))])
+def test_a_run_that_wakes_at_a_random_moment_changes_nothing(fate, moment, soon_expiring):
+    config = write_config(LONG)
+    process = spawn("run", config, "--out", "out", "--workers", 2, command=ELSEWHERE)
+    wait_for(lambda: Path("out/score.txt").exists() and Path("out/score.txt").stat().st_size)
+    time.sleep(random.Random(f"{SEED} {fate} {moment}").uniform(0, 0.3))
+    family = [psutil.Process(process.pid), *psutil.Process(process.pid).children()]
+    for member in family:
+        member.suspend()
+    try:
+        if fate in ("deleted", "reused"):
+            shutil.rmtree("out")
+        if fate == "resumed":
+            cp.resume("out", workers=1)
+        elif fate != "deleted":
+            cp.run(tables(shoes=60_000), seed=SEED + 1, out="out", force=True, workers=1)
+        before = everything_in("out")
+    finally:
+        for member in family:
+            member.resume()
+    assert "another process took it over" in process.communicate(timeout=60)[1]
+    assert everything_in("out") == before and Path("out").exists() == (fate != "deleted")
+
+
+@pytest.mark.parametrize("kind", ["run", "sweep", "study", "loop"])
+def test_a_folder_that_is_lost_just_after_a_look_at_its_lease_is_not_changed(
+    kind, monkeypatch, no_drawing
+):
+    """The worst moment, at each look in turn: another owner's files appear just after it."""
+
+    def play():
+        options = {"seed": SEED, "workers": 1, "out": "out", "force": True}
+        if kind == "run":
+            cp.run(tables(shoes=20), **options)
+        elif kind == "sweep":
+            cp.sweep(tables(shoes=20), {"game.decks": [6, 8]}, **options)
+        elif kind == "study":
+            cp.study(lambda rng: rng.random(), trials=5, keep=True, check=False, **options)
+        else:
+            cp.parfor(lambda i, rng: i, 5, reduce=max, check=False, **options)
+
+    def look(file, real=lease._last_beat):
+        beat = real(file)
+        if file.parent.name == "out" and beat is not None and next(looks) == worst:
+            shutil.rmtree("out")
+            shutil.copytree("theirs", "out")
+        return beat
+
+    play()
+    shutil.copytree("out", "theirs")
+    for path in filter(Path.is_file, Path("theirs").rglob("*")):
+        if path.name != "run.json":
+            path.write_bytes(b"theirs")
+    theirs = {path.relative_to("theirs"): x for path, x in everything_in("theirs").items()}
+    for worst in itertools.count():
+        looks = itertools.count()
+        with monkeypatch.context() as patch, contextlib.suppress(cp.RunError):
+            patch.setattr(lease, "_last_beat", look)
+            play()
+        if next(looks) <= worst:
+            break
+        assert {path.relative_to("out"): x for path, x in everything_in("out").items()} == theirs
+        shutil.rmtree("out")
+        play()
+    assert worst > 5
+
+
+def test_a_write_that_was_under_way_cannot_reach_a_folder_that_has_been_taken_over(soon_expiring):
+    process, keeper = started_elsewhere()
+    with Path("out/score.txt").open("r+b") as as_its_worker_has_it:
+        keeper.kill(), process.kill(), process.communicate()
+        cli("resume", "out")
+        as_its_worker_has_it.truncate(7)
+    assert results_of("out") == undisturbed()
+
+
+def test_a_copy_of_a_folder_that_is_in_use_is_free():
+    process = spawn("run", write_config(LONG), "--out", "out", "--workers", 1, command=HASTY)
+    wait_for(lambda: checkpointed("out"))
+    process.send_signal(signal.SIGSTOP)
+    shutil.copytree("out", "copy")
+    assert "in use" in refused("resume", "out")
+    cli("resume", "copy")
+    process.kill(), process.communicate()
+    assert results_of("copy") == undisturbed() and not list(Path("copy").glob(".cardsim*"))
 
 
 def test_a_lease_whose_process_number_was_reused_expires(soon_expiring):
