@@ -162,8 +162,8 @@ class Diagnosis:
     def _not_in_workers(self, sample: Sample, name: str, fresh: Outline) -> SpoiledResults:
         return SpoiledResults(
             f"{self._difference(sample, name, fresh)} in a copy of your own process. So something "
-            "that your program has set up does not reach the workers, such as a library's setting. "
-            "Set it up in a function, and give that as setup="
+            "that your program has set up does not reach the workers, such as a library's setting, "
+            "or memory that two tensors share. Set it up in a function, and give that as setup="
         )
 
     def _difference(self, sample: Sample, name: str, fresh: Outline) -> str:

@@ -12,6 +12,7 @@ import warnings
 from pathlib import Path
 from types import FrameType
 
+from cardsim_parallel.usercode.numba_threads import threading_layer
 from cardsim_parallel.usercode.ownership import in_library
 
 PR_SET_PDEATHSIG = 1
@@ -28,6 +29,8 @@ def fork_if_safe(must_not_hang: bool) -> int | None:
         must_not_hang: Also decline if a compiled library has threads, though most never matter.
     """
     if sys.platform != "linux" or _other_thread_runs_users_code():
+        return None
+    if must_not_hang and threading_layer() == "omp":  # numba would end the copy that used it
         return None
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
@@ -59,11 +62,11 @@ def end_copy(pid: int) -> None:
 
 
 def settle_in_copy() -> None:
-    """Leave alone what has been inherited: its garbage is the parent's, and so are signals."""
+    """Leave alone what has been inherited: its garbage is the parent's, and so is Ctrl-C."""
     gc.freeze()
     signal.set_wakeup_fd(-1)
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, lambda number, frame: None)
+    signal.signal(signal.SIGINT, lambda number, frame: None)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # by which numba ends a copy that it cannot serve
 
 
 def part_files_from_parent(kept: list[int], may_write: bool) -> None:

@@ -215,7 +215,11 @@ def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receip
                 output = work.output = work.output or Output()
                 stack.enter_context(work.caller_settings.entered(output))
                 _set_up(work, output)
-            played = _Player(work, task).stretch(results, task.seconds)
+            if isolated and not task.trials:
+                isolated.get_ready()
+                played = Played(0, 0.0, None)
+            else:
+                played = _Player(work, task).stretch(results, task.seconds)
         samples = work.samples(played.seconds)
         if output and work.quiet:
             output.drop()
@@ -272,7 +276,7 @@ def _sendable(error: BaseException) -> tuple[BaseException, str]:
     try:
         pickle.loads(cloudpickle.dumps(error))
     except Exception:
-        error = RuntimeError(f"{type(error).__name__}: {error}")
+        error = type(type(error).__name__, (RuntimeError,), {})(str(error))
     return error, trace
 
 

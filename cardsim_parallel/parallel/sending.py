@@ -17,14 +17,16 @@ from cardsim_parallel.usercode.frozen import recompile_outdated
 from cardsim_parallel.usercode.kinds import is_immutable, is_iterator, is_resource
 from cardsim_parallel.usercode.modules import Place, goes_by_attribute, module_states
 from cardsim_parallel.usercode.numba_objects import numba_fields
-from cardsim_parallel.usercode.reach import Reach
+from cardsim_parallel.usercode.reach import Reach, Variable
 
 # In place of a value's fingerprint: it is an object that was sent before, or a view of one; or
 # only its class is sent, and its attributes follow.
 _ALIAS, _BY_ATTRIBUTE = "alias", "by attribute"
 
 
-def send(work: object, users_code: object, file: IO[bytes], same_machine: bool) -> None:
+def send(
+    work: object, users_code: object, setup: object, file: IO[bytes], same_machine: bool
+) -> None:
     """Write the work for `receive`, after the state of the user's modules that it needs."""
     if users_code is None:
         pickle.dump(None, file)
@@ -40,6 +42,9 @@ def send(work: object, users_code: object, file: IO[bytes], same_machine: bool) 
     pickle.dump(None, file)
     # A string may name a global by chance, so one that cannot travel is simply left behind.
     destination.named_in_texts = [x for x in reach.named_in_texts if _pickles(x.get(), destination)]
+    for value in _values_made_by(setup):
+        if not _pickles(value, destination):
+            destination.left_behind.add(id(value))
     try:
         dump_work((work, users_code), file, destination)
     except OSError:
@@ -65,6 +70,14 @@ def _send_module_value(place: Place, value: Any, file: IO[bytes], destination: D
     file.write(pickled.getbuffer())
     if not is_immutable(type(value)) and not inspect.isroutine(value):
         destination.add(place, value)
+
+
+def _values_made_by(setup: object) -> list[Any]:
+    """List the globals that `setup` assigns, as they are now. It may have been called here."""
+    if setup is None:
+        return []
+    reach = Reach(setup, quick=True)
+    return [x.get() for x in reach.objects if isinstance(x, Variable) and x.key in reach.assigned]
 
 
 def _version(value: Any) -> str:

@@ -66,7 +66,8 @@ class Work(Generic[T]):
         if self.users_code is not None and not same_machine:
             sent.libraries = library_versions(self.users_code)
         pickle.dump(caller_settings.of_libraries if caller_settings else {}, file)
-        send(sent, self.users_code, file, same_machine)
+        setup = self.isolated.settings.setup if self.isolated else None
+        send(sent, self.users_code, setup, file, same_machine)
 
     def samples(self, seconds: float) -> list[Sample]:
         """Take the last results of a task that played so long, if they are wanted."""

@@ -4,6 +4,7 @@ import copyreg
 import enum
 import functools
 import importlib
+import inspect
 import itertools
 import pickle
 import sys
@@ -45,6 +46,7 @@ class Destination:
         places: Of the objects that its modules hold by now, by their ids.
         arrays: The contiguous arrays among those.
         named_in_texts: Globals that travel with a function, though only its strings name them.
+        left_behind: The ids of values that `setup` will make again. None takes their place.
     """
 
     def __init__(self, same_machine: bool) -> None:
@@ -52,6 +54,7 @@ class Destination:
         self.places: dict[int, Place] = {}
         self.arrays = SharedMemory()
         self.named_in_texts: list[Variable] = []
+        self.left_behind: set[int] = set()
         self._placed_arrays: list[Array] = []
 
     def add(self, place: Place, value: object) -> None:
@@ -121,12 +124,25 @@ class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def _own_recipe(self, value: Any) -> Any:
         kind = type(value)
+        if id(value) in self._destination.left_behind:
+            return _nothing, ()
         if id(value) in self._generators:
             return self._generators[id(value)]
         if isinstance(value, np.ndarray):
             return self._array_recipe(value)
         if kind is CACHED_FUNCTION and is_sent_whole(value):  # its name means nothing to a worker
             return _cached, (value.__wrapped__, value.cache_parameters())
+        if _is_named_wrapper(value):  # likewise, as under another library's cache
+            return vars(copyreg)["_reconstructor"], (kind, object, None), own_dict(value)
+        if kind is types.FunctionType and _is_single_dispatch(value) and is_sent_whole(value):
+            return (
+                functools.singledispatch,
+                (value.__wrapped__,),
+                dict(value.registry),
+                None,
+                None,
+                _register,
+            )
         if kind is functools.cached_property:  # which holds a lock, before Python 3.12
             return functools.cached_property, (value.func,), {"attrname": value.attrname}
         if kind is itertools.count:  # which does not pickle from Python 3.14 on
@@ -195,6 +211,27 @@ def _set_function_state(function: types.FunctionType, whole_state: tuple[Any, ..
     set_state(function, state)
     function.__globals__.update(named)
     register_overloads(function, overloads)
+
+
+def _nothing() -> None:
+    return None
+
+
+def _is_named_wrapper(value: Any) -> bool:
+    """Tell whether it wraps a script's function, and would be pickled by that function's name."""
+    if isinstance(value, types.FunctionType) or "__wrapped__" not in (own_dict(value) or {}):
+        return False
+    reduce = getattr(type(value), "__reduce__", None)
+    return inspect.isfunction(reduce) and is_sent_whole(value) and isinstance(reduce(value), str)
+
+
+def _is_single_dispatch(function: types.FunctionType) -> bool:
+    return function.__code__.co_qualname == "singledispatch.<locals>.wrapper"
+
+
+def _register(function: Any, registry: dict[type, Any]) -> None:
+    for kind, implementation in registry.items():
+        function.register(kind, implementation)
 
 
 def _module_generator(home: Home) -> Any:

@@ -53,18 +53,6 @@ class Failure(NamedTuple):
     message: str
 
 
-class Repeats(NamedTuple):
-    """Some trials of a study had no random numbers of their own, as far as could be seen.
-
-    Attributes:
-        seeded: The generators that each left in one state; empty, if they drew from none.
-        digest: Of that state. Trials repeat each other only if theirs are the same.
-    """
-
-    seeded: str
-    digest: str
-
-
 @dataclass(frozen=True, eq=False)
 class Tally:
     """Exact totals over the trials played so far: what a game's `summarize` is given.
@@ -82,7 +70,8 @@ class Tally:
         returned: With those, how many trials gave figures, finite or not.
         for_formulas: In a study, the further totals that its derived figures need.
         labels: In a study, those of the points of each figure that has them.
-        repeats: In a study, what all of its trials have in common, if they had no own draws.
+        repeats: In a study, if its trials had no random numbers of their own: the generators that
+            each seeded, and a digest of what each left.
     """
 
     trials: int = 0
@@ -94,7 +83,7 @@ class Tally:
     returned: int = 0
     for_formulas: dict[Need, Totals] = field(default_factory=dict)
     labels: dict[str, Labels] = field(default_factory=dict)
-    repeats: Repeats | None = None
+    repeats: tuple[str, str] | None = None
 
     def __add__(self, other: "Tally") -> "Tally":
         if not (self.trials or self.failures):
@@ -343,7 +332,7 @@ class Tally:
         tally.for_formulas.update(map(read_totals, data.get("for_formulas", ())))
         tally.labels.update({name: tuple(x) for name, x in data.get("labels", {}).items()})
         if "repeats" in data:
-            tally = replace(tally, repeats=Repeats(*data["repeats"]))
+            tally = replace(tally, repeats=tuple(data["repeats"]))
         if "by_figure" not in data:
             return tally
         by_figure = {name: FigureTotals.from_data(x) for name, x in data["by_figure"].items()}

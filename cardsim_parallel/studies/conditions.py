@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any, TypeAlias, cast
@@ -17,6 +18,7 @@ Conditions: TypeAlias = Mapping[str, Iterable[Any]] | Iterable[Mapping[str, Any]
 
 MAX_CONDITIONS = 10_000
 LONG_TEXT = 1000  # a value whose JSON is longer is stored once, and tables show only its name
+_SET_OF_TEXTS = re.compile(r"\{'[^']*', ")
 OWN_COLUMNS = ("trials", "failed")
 FORMS = (
     "lists by name, as in {'n': [10, 30]}, or a list of conditions, as in [{'n': 10}, {'n': 30}]"
@@ -81,7 +83,7 @@ def encoded(value: Any, version: int = VERSION) -> Any:
         return items if isinstance(value, list) else {"tuple": items}
     if type(value) is dict and all(type(key) is str for key in value):
         return {"dict": {key: encoded(item, version) for key, item in value.items()}}
-    return {"object": _name(value), "fingerprint": fingerprint(value, version)}
+    return {"object": _name(value, version), "fingerprint": fingerprint(value, version)}
 
 
 def decoded(data: Any, or_name: bool = False) -> Any:
@@ -166,7 +168,7 @@ def _dict_orders(data: Any) -> Iterator[list[str]]:
         yield from _dict_orders(data.get("tuple"))
 
 
-def _name(value: Any) -> str:
+def _name(value: Any, version: int) -> str:
     """Name an object alike in any process, and so with no address."""
     if (name := getattr(value, "__name__", "<lambda>")) != "<lambda>":
         return str(name)
@@ -174,11 +176,11 @@ def _name(value: Any) -> str:
         arguments = [*map(str, value.args), *(f"{key}={x}" for key, x in value.kwds.items())]
         return f"{value.dist.name}({', '.join(arguments)})"
     text = " ".join(str(sorted(value, key=repr) if isinstance(value, Set) else value).split())
-    return (
-        text
-        if len(text) <= 60 and " at 0x" not in text
-        else f"{type(value).__name__} {fingerprint(value, version=1)[:6]}"
-    )
+    # The order of a set of strings, within some other object, differs between processes.
+    has_set = version > 2 and not isinstance(value, Set) and _SET_OF_TEXTS.search(text)
+    if len(text) <= 60 and " at 0x" not in text and not has_set:
+        return text
+    return f"{type(value).__name__} {fingerprint(value, version=version if version > 2 else 1)[:6]}"
 
 
 def _is_list(values: Any) -> bool:

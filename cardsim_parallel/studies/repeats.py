@@ -4,10 +4,10 @@ Until its first draw, every trial of a condition does the same. So if one has ra
 own, all have, and only the first few calls need be watched.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from cardsim_parallel.errors import SpoiledResults
-from cardsim_parallel.stats.tally import Repeats, Tally
+from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.formats import digest
 from cardsim_parallel.usercode.draws import Draws
 from cardsim_parallel.usercode.outlines import full_outline
@@ -15,6 +15,18 @@ from cardsim_parallel.usercode.outlines import full_outline
 CALLS_WATCHED = 2  # of each batch
 # So few trials that give only whole numbers may be alike by chance, having drawn before seeding.
 FEWEST_WHOLE_TRIALS = 20
+
+
+class Repeats(NamedTuple):
+    """Some trials of a study had no random numbers of their own, as far as could be seen.
+
+    Attributes:
+        seeded: The generators that each left in one state; empty, if they drew from none.
+        digest: Of that state. Trials repeat each other only if theirs are the same.
+    """
+
+    seeded: str
+    digest: str
 
 
 class RepeatWatch:
@@ -51,20 +63,23 @@ def constant_figures(tally: Tally, block: int) -> set[str]:
         return set()
     figures = tally.figure_totals()
     alike = {name for name, x in figures.items() if block > 1 or x.lowest == x.highest}
-    if tally.repeats.seeded and len(alike) < len(figures):  # so they drew before they seeded
+    if Repeats(*tally.repeats).seeded and len(alike) < len(
+        figures
+    ):  # so they drew before they seeded
         return set()
     return alike
 
 
 def check_not_seeded_alike(tally: Tally, block: int, where: str) -> None:
     """Refuse trials that surely all got the same random numbers. `where` names their condition."""
-    if not (constant_figures(tally, block) and tally.repeats and tally.repeats.seeded):
+    seeded = Repeats(*tally.repeats).seeded if tally.repeats else ""
+    if not seeded or not constant_figures(tally, block):
         return
     are_whole = all(x.lowest % 1 == 0 for x in tally.figure_totals().values())
     if block == 1 and are_whole and tally.trials < FEWEST_WHOLE_TRIALS:
         return
     raise SpoiledResults(
         f"every {'block' if block > 1 else 'trial'}{where} gets the same random numbers, since "
-        f"the function, or a library that it calls, seeds {tally.repeats.seeded} with a constant. "
+        f"the function, or a library that it calls, seeds {seeded} with a constant. "
         "Remove that seed, or take it from `rng`, as in `int(rng.integers(2**32))`"
     )

@@ -12,7 +12,7 @@ from cardsim_parallel.stats.figure_totals import FigureTotals
 from cardsim_parallel.stats.float_sums import Sums, block_sums, exact_sums
 from cardsim_parallel.stats.needs import Need
 from cardsim_parallel.stats.points import Labels
-from cardsim_parallel.stats.tally import Failure, Repeats, Tally, product_name
+from cardsim_parallel.stats.tally import Failure, Tally, product_name
 
 
 class FailedTrials(NamedTuple):
@@ -44,7 +44,7 @@ class Samples(Played):
     needs: Sequence[Need] = ()  # of formulas
     for_formulas: dict[str, Floats] = field(default_factory=dict)  # the columns that those name
     labels: dict[str, Labels] = field(default_factory=dict)  # as in a Tally
-    repeats: Repeats | None = None  # likewise
+    repeats: tuple[str, str] | None = None  # likewise
     error: Exception | None = None
 
     @property

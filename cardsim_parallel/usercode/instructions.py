@@ -26,6 +26,7 @@ class Names(NamedTuple):
     assigned_into: frozenset[str]  # captured variables, as in `name[...] = ...`
     imported: list[str]  # modules
     always_imported: list[str]  # those before its first branch
+    imported_from: list[tuple[str, tuple[str, ...]]]  # as (".units", ("km",)) for `from` imports
     texts: frozenset[str]  # its strings, without docstrings
 
 
@@ -49,8 +50,19 @@ def names_in(code: types.CodeType) -> Names:
         assigned_into=frozenset(assigned_into),
         imported=[step.argval for step in steps if step.opname == "IMPORT_NAME"],
         always_imported=[step.argval for step in before_branch if step.opname == "IMPORT_NAME"],
+        imported_from=_from_imports(steps),
         texts=frozenset(_texts([x.argval for x in steps if x.opname in _CONSTANT_STEPS])),
     )
+
+
+def _from_imports(steps: list[dis.Instruction]) -> list[tuple[str, tuple[str, ...]]]:
+    """An import takes its number of dots, and then the names after `import`."""
+    found = []
+    steps = [step for step in steps if step.opname != "EXTENDED_ARG"]
+    for dots, members, step in zip(steps, steps[1:], steps[2:], strict=False):
+        if step.opname == "IMPORT_NAME" and isinstance(members.argval, tuple):
+            found.append(("." * dots.argval + step.argval, members.argval))
+    return found
 
 
 def _texts(constants: Iterable[object]) -> Iterator[str]:

@@ -30,6 +30,7 @@ from cardsim_parallel.usercode.iteration_rng import SLOW_SEEDING, IterationGener
 from cardsim_parallel.usercode.new_generators import NewGenerators
 from cardsim_parallel.usercode.numba_threads import start_threads_if_used
 from cardsim_parallel.usercode.ownership import adopt
+from cardsim_parallel.usercode.parts import global_generators
 from cardsim_parallel.usercode.program import Program
 from cardsim_parallel.usercode.reach import users_functions
 from cardsim_parallel.usercode.recent import RecentResults
@@ -40,13 +41,15 @@ from cardsim_parallel.usercode.refusals import (
 )
 from cardsim_parallel.usercode.seeding import SEEDING_VERSION, Seeding
 from cardsim_parallel.usercode.snapshot import Snapshot
-from cardsim_parallel.usercode.sources import global_sources
 from cardsim_parallel.usercode.turns import taking_turn
 from cardsim_parallel.usercode.writes import WriteWatch, flush_open_files, our_own_writes
 
 T = TypeVar("T")
 
-COPYING_NAMES = {"deepcopy", "clone", "dumps", "get_state", "getstate"}
+# A draw from a copy of a generator, or one whose state is then put back, leaves no sign on it.
+COPYING_NAMES = {"deepcopy", "clone", "dumps"}
+STATE_NAMES = {"get_state", "getstate", "get_rng_state", "fork_rng"}
+PLAY_PER_SEEDING = 30  # an iteration that takes so many times as long as seeding gets every seed
 SETUP_ITERATION = 2**60  # whose streams `setup` draws from; far past any real one
 DREW_AND_WROTE = (
     "The function first drew from a global generator in a task that had written something, and "
@@ -113,6 +116,7 @@ class Isolated:
         self._program: Program | None = None
         self._met_at = 0.0  # when this process first met the function
         self._gives_nothing = False
+        self._may_hide_draws = False
         self._in_stretch = False
         self._has_looped = False
         self._is_starting_again = False
@@ -140,13 +144,22 @@ class Isolated:
             self.settings.setup()
         self.needs_setup = False
 
+    def get_ready(self) -> None:
+        """Do what a first stretch would, as far as forks of this process can share it."""
+        self.set_up()
+        if self._program is None:
+            self._first_sight()
+
     @contextlib.contextmanager
     def stretch(self) -> Iterator[None]:
         """Make calls within this. However it ends, the program is as it was before."""
         self.set_up()
         with taking_turn(), contextlib.ExitStack() as stack:
-            is_first = self._program is None
             program = self._program or self._first_sight()
+            is_first = not program.has_been_played
+            if is_first:
+                program.has_been_played = True
+                start_threads_if_used(program.body.snapshot.reach.objects)
             started = time.perf_counter()
             if self.caller_writes and not is_first:
                 stack.enter_context(program.body.snapshot.as_at_first())
@@ -236,9 +249,10 @@ class Isolated:
         self.recent.forget()
 
     def flush_files(self) -> None:
-        """Flush the open files that the function holds, before its process ends."""
+        """Flush the open files that the function holds, since a worker ends by being killed."""
         if self._program:
-            flush_open_files(self._program.body.snapshot.reach)
+            for reach in self._program.body.snapshot.reaches():
+                flush_open_files(reach)
 
     def forget_cached_values(self) -> None:
         """Empty the function's caches in this process, which iterations may have spoiled."""
@@ -281,7 +295,9 @@ class Isolated:
         """Put back what a call of so many seconds has changed. Returns its result as it was."""
         if self.calls == 1:
             self._writes.look(is_first=True)
-            self._seeding.after_first(seeds_all=self._is_careful)
+            is_slow = seconds > PLAY_PER_SEEDING * self._seeding.seconds
+            seeds_all = not self._has_looped and (is_slow or self._may_hide_draws)
+            self._seeding.after_first(seeds_all=seeds_all or self._is_careful)
             if not self.behaviour.first_seconds:
                 first_seconds = time.perf_counter() - self._met_at - self.behaviour.import_seconds
                 self.behaviour = self.behaviour._replace(first_seconds=first_seconds)
@@ -318,16 +334,15 @@ class Isolated:
         self._program = program
         snapshot = program.body.snapshot
         self._writes.study(snapshot.reach)
-        start_threads_if_used(snapshot.reach.objects)
         self._gives_nothing = never_returns_a_value(self.function)
         may_give_none = any(map(returns_none_at_times, users_functions(snapshot.reach)))
         self.behaviour = Behaviour(may_give_none=may_give_none)
         if not self._generators.is_quick:
             self.add_notice(SLOW_SEEDING)
-        if self.settings.seed_globals and snapshot.reach.names & COPYING_NAMES:
-            # Drawing from a copy of a global generator leaves no sign on the original.
-            held = {id(generator) for generator in snapshot.generators}
-            self._seeding.used |= {x.name for x in global_sources() if id(x.generator) in held}
+        names = snapshot.reach.names
+        holds_global = any(map(snapshot.reach.has_found, global_generators().values()))
+        may_copy = names & COPYING_NAMES and (holds_global or "mtrand" in names)
+        self._may_hide_draws = bool(may_copy or names & STATE_NAMES)
         return program
 
     def _seeding_new_generators(
@@ -396,6 +411,8 @@ class Isolated:
             program.settle_all()
         finally:
             drew_unseeded = self._seeding.end()
+        if self._writes.has_written:
+            self.flush_files()
         self._note_changes(program)
         self.behaviour = self.behaviour._replace(writes=self._writes.has_written)
         if not has_written:

@@ -105,9 +105,11 @@ def hides_its_state(value: object) -> bool:
     kind = type(value)
     if kind.__hash__ is not None and kind.__hash__ is not object.__hash__:
         return False  # what is hashed by its value does not change
-    if _has_compiled_fields(kind):
-        return "__wrapped__" not in (own_dict(value) or {})  # as a compiled function has
     held = (own_dict(value) or {}).values()
+    if _has_compiled_fields(kind):
+        is_function = "__wrapped__" in (own_dict(value) or {})
+        is_shared = any(_is_resource_class(type(member)) for member in held)  # as a RawValue is
+        return not is_function and not is_shared
     return ctypes.c_void_p in map(type, held)  # a handle on something in a C library
 
 

@@ -30,10 +30,14 @@ def start_threads_if_used(objects: Iterable[object]) -> None:
             return
 
 
+def threading_layer() -> str | None:
+    """Name the layer, once numba has started its threads."""
+    return getattr(sys.modules.get("numba.np.ufunc.parallel"), "_threading_layer", None)
+
+
 def pool_thread_states() -> tuple[int, ...]:
     """Give the addresses of `np.random` and `random` there, if there is such a thread."""
-    threads = sys.modules.get("numba.np.ufunc.parallel")
-    if getattr(threads, "_threading_layer", None) != "workqueue":
+    if threading_layer() != "workqueue":
         return ()
     return _ask_the_thread(os.getpid())
 

@@ -50,6 +50,7 @@ class Program:
         self.changed_names: dict[str, None] = {}
         self.undo_seconds = 0.0
         self.found_late = False
+        self.has_been_played = False
         self._seeding_version = seeding_version
         self._shared_folder = shared_folder
         self._reported: set[Watched] = set()

@@ -37,6 +37,8 @@ from cardsim_parallel.usercode.texts import names_within
 MISSING: Any = object()
 QUICK_SEARCH = 2000  # objects of data behind any one variable
 FEW_ITEMS = 100  # a longer collection of strings is data, and not formulas
+DEEPEST_TEXT = 6  # within collections
+_PLAIN_HOLDERS = (list, tuple, dict, set, types.SimpleNamespace, functools.partial)
 # The step that leads to a member, such as ".size" or "[3]", and the member. None ends a name.
 Member: TypeAlias = tuple[str | None, Any]
 
@@ -170,14 +172,28 @@ class Reach:
         return name
 
     def _add(self, values: Any, parent: object) -> None:
+        takes_texts = None
         for value in values:
             if type(value) is str:
-                self._texts.add(value)
+                if takes_texts is None:
+                    takes_texts = self._is_users_data(parent)
+                if takes_texts:
+                    self._texts.add(value)
             elif not is_immutable(type(value)) and value is not MISSING and id(value) not in self:
                 if self._quick and not self._has_room_for(value, parent):
                     continue
                 self._parents[id(value)] = parent
                 self.objects.append(value)
+
+    def _is_users_data(self, holder: object) -> bool:
+        """Tell whether its strings are the user's own, and not such as a library's docstrings."""
+        for _ in range(DEEPEST_TEXT):
+            if holder is None or isinstance(holder, Variable | type):
+                return True
+            if not isinstance(holder, _PLAIN_HOLDERS) and not is_users_class(type(holder)):
+                return False
+            holder = self._parents[id(holder)]
+        return False
 
     def _add_named_in_texts(self) -> None:
         """Add the globals that strings name. Any of the user's functions may pass a string on."""
@@ -238,6 +254,8 @@ class Reach:
             yield from (("", code) for code in code_within(value))
         elif isinstance(value, type):
             yield from _class_members(value)
+            if not self._is_narrow and is_users_class(type(value)):
+                yield None, type(value)  # its metaclass, which may keep its instances
         elif isinstance(value, CACHED_FUNCTION):
             yield "", value.__wrapped__
         elif is_from(value, "pandas.core.generic", "NDFrame"):
@@ -281,6 +299,12 @@ class Reach:
                 yield "", self._variable(name, function.__globals__, name)
         yield from ((f".{name}", member) for name, member in vars(function).items())
         is_method = "." in code.co_qualname.rpartition("<locals>.")[2]  # and may never be called
+        if not self._is_narrow:
+            for name in _other_imports(function):
+                if name in sys.modules:
+                    yield None, sys.modules[name]
+                else:
+                    self.awaited.add(name)
         for name in names.imported:
             if name in names.always_imported and not self._quick and not is_method:
                 _import_if_users(name)  # now, since the body may change it as soon as it has it
@@ -364,6 +388,19 @@ def _object_members(value: Any) -> Iterator[Member]:
     else:  # what compiled code holds for it: a set's members, an iterator's list, a method's object
         listed = {id(own_dict(value)), id(type(value)), *map(id, attributes.values())}
         yield from ((None, held) for held in gc.get_referents(value) if id(held) not in listed)
+
+
+def _other_imports(function: types.FunctionType) -> set[str]:
+    """Name the modules that it may import by a relative name, by `from`, or by `import_module`."""
+    names = names_in(function.__code__)
+    found = set()
+    for module, members in names.imported_from:
+        with contextlib.suppress(ImportError, ValueError):  # it is in no package
+            whole = importlib.util.resolve_name(module, function.__globals__.get("__package__"))
+            found |= {whole, *(f"{whole}.{member}" for member in members)}
+    if not names.every.isdisjoint(("import_module", "__import__")):
+        found |= names.texts
+    return found
 
 
 def _import_if_users(name: str) -> None:

@@ -8,13 +8,14 @@ from cardsim_parallel.usercode.sources import NumbaSource, Source, shared_source
 
 # Version 1, of 1.2.0, seeds only `np.random`, `random`, numba's two and the numbered captured ones.
 SEEDING_VERSION = 2
+SECONDS_EACH = 20e-6
 
 
 class Seeding:
     """Seeds the captured generators, and those that all code shares.
 
     Seeding the shared ones is slow. So all are seeded only for a stretch's first iteration, and
-    after that only those that some iteration has been seen to use.
+    after that only those that some iteration has been seen to use, unless the caller asks for all.
 
     Attributes:
         used: The names of the generators that iterations are known to draw from.
@@ -43,9 +44,12 @@ class Seeding:
         self.seeded = new if self._enabled else []
 
     def seed(self, i: int, captured: Sequence[Source], first: bool) -> None:
+        marks_them = first or self._seeds_all
+        if self._seeds_all:
+            self._note_draws()
         for source in self.seeded:
             source.seed_for(self._seed, i)
-            if first and source.name not in self.used:
+            if marks_them and source.name not in self.used:
                 self._marks[source] = source.mark()
         self.seed_captured(i, captured)
 
@@ -64,12 +68,19 @@ class Seeding:
             else:
                 source.seed_for(self._seed, i)
 
+    @property
+    def seconds(self) -> float:
+        """Roughly what it takes to seed all the shared ones for an iteration."""
+        return SECONDS_EACH * len(self._shared)
+
     def drawable(self) -> list[Source]:
         """List the shared ones from which a draw would not make the stretch be played again."""
         return self.seeded if self._enabled else list(self._shared.values())
 
     def numba_states(self) -> dict[int, int]:
         """Give the address of each of numba's generators that must be seeded, by its place."""
+        if self._seeds_all:  # a compiled loop seeds only those that are known to be used
+            self._note_draws()
         states = {}
         for source in self.seeded:
             if isinstance(source, NumbaSource) and source.name in self.used:
@@ -77,13 +88,11 @@ class Seeding:
         return states
 
     def after_first(self, seeds_all: bool) -> None:
-        """Choose what to seed from now on. A stretch that cannot be played again `seeds_all`."""
+        """Choose what to seed from now on. With `seeds_all`, no draw can come too late."""
         self._note_draws()
         if not self._enabled:
             return
         self._seeds_all = seeds_all
-        if seeds_all:
-            self._marks = {}
         self.seeded = [x for x in self._shared.values() if seeds_all or x.name in self.used]
 
     @contextlib.contextmanager
@@ -101,7 +110,7 @@ class Seeding:
 
     def end(self) -> bool:
         """Give back the states. Returns whether any iteration may have drawn without a seed."""
-        unseeded = self._note_draws()
+        unseeded = self._note_draws() and not self._seeds_all
         if self._take_new_sources():  # as when numba has started a thread
             unseeded = True
         for source, state in reversed(self._states.items()):  # two sources may share a generator
@@ -125,8 +134,7 @@ class Seeding:
         source.seed_for(self._seed, i)
         if self._seeds_all:
             self.seeded.append(source)
-        else:
-            self._marks[source] = source.mark()
+        self._marks[source] = source.mark()
 
     def _note_draws(self) -> bool:
         drawn = [source for source, mark in self._marks.items() if source.mark() != mark]

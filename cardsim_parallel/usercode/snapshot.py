@@ -162,6 +162,11 @@ class Snapshot:
         self.unchecked_calls, self.check_seconds = 0, time.perf_counter() - started
         return changed
 
+    def reaches(self) -> list[Reach]:
+        """Give its own, and those of the values in its caches."""
+        cached = [x.reach for values in self._cached.values() for x in values.snapshots]
+        return [self.reach, *cached]
+
     def function_caches(self) -> list[WatchedFunctionCache]:
         return [x for x in self._cached if isinstance(x, WatchedFunctionCache)]
 

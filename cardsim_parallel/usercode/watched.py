@@ -20,7 +20,7 @@ import numpy as np
 from cardsim_parallel.usercode.kinds import is_immutable, own_dict, slots_of
 from cardsim_parallel.usercode.numba_objects import numba_fields
 from cardsim_parallel.usercode.ownership import is_users_class
-from cardsim_parallel.usercode.parts import GENERATORS
+from cardsim_parallel.usercode.parts import GENERATORS, is_generator_class
 from cardsim_parallel.usercode.reach import MISSING, Variable, attributes_of, is_cache_name
 
 FEW_CACHED_VALUES = 64  # a larger cache is listed only as often as time allows
@@ -281,6 +281,8 @@ class WatchedAttributes(Cache):
         moved = [name for name in now if not same(now[name], self.saved.get(name, MISSING))]
         if self.saved.keys() - now.keys() or not all(map(self._is_filled_cache, moved)):
             return True
+        if any(is_generator_class(type(now[name])) for name in moved):
+            return True  # one that is made on first use must be made again, from the next seed
         self._filled = {name: self.saved.get(name, MISSING) for name in moved} | (
             self._filled or {}
         )

@@ -8,6 +8,7 @@ heeded only where the code looks as if it may write, or there are no counters.
 import contextlib
 import functools
 import io
+import mmap
 import os
 import re
 import sys
@@ -182,7 +183,8 @@ def _is_open_for_writing(value: Any) -> bool:
             return value.writable() and value.fileno() > 2
         except (OSError, ValueError):  # it is in memory, or closed
             return False
-    return hasattr(type(value), "sendall")
+    is_shared = isinstance(value, mmap.mmap) or type(value).__module__.startswith("multiprocessing")
+    return is_shared or hasattr(type(value), "sendall")
 
 
 def _users_counts() -> tuple[int, int]:

@@ -226,7 +226,9 @@ def test_a_pair_of_columns_that_was_not_declared_is_named():
 
 
 def test_a_study_may_call_a_figure_se():
-    row = cp.study(lambda rng: {"estimate": 1.0, "se": 2.0}, trials=3, seed=1).rows[0]
+    row = cp.study(
+        lambda rng: {"estimate": 1.0, "se": 2.0 + 0 * rng.random()}, trials=3, seed=1
+    ).rows[0]
     assert (row["estimate"], row["estimate_sd"], row["se"], row["se_se"]) == (1, 0, 2, 0)
 
 

@@ -179,6 +179,21 @@ with open("log", "w") as log:
     assert Path("log").read_text() == "start\n0\n1\n2\n"
 
 
+def test_fresh_is_right_with_a_parallel_numba_function_that_has_been_called():
+    source = """
+import numba
+@numba.njit(parallel=True)
+def total(n):
+    found = 0
+    for k in numba.prange(n):
+        found += k
+    return found
+total(3)
+print(cp.parfor(lambda i, rng: total(i + 4), 2, seed=1, workers=1, fresh=True))
+"""
+    assert script(source).stdout == "[6, 10]\n"
+
+
 def test_fresh_works_where_nothing_can_fork():
     Path("sitecustomize.py").write_text(
         "import os\ndef fork():\n    raise OSError('not here')\nos.fork = fork\n"

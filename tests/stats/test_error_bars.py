@@ -108,7 +108,7 @@ def test_a_precision_waits_for_thirty_blocks():
 
 @pytest.mark.parametrize("nothing", [False, 0, 0.0, np.float32(0)])
 def test_an_event_not_yet_seen_is_given_its_limit(nothing):
-    result = cp.study(lambda rng: nothing, trials=1000, **QUICK)
+    result = cp.study(lambda rng: rng.random() < 0 or nothing, trials=1000, **QUICK)
     assert result.rows[0]["value_low"] == 0
     assert result.rows[0]["value_high"] == pytest.approx(1 - 0.025 ** (1 / 1000))
     assert ("< 0.37%" if nothing is False else "< 3.7e-3") in str(result)

@@ -321,6 +321,59 @@ def test_a_function_cached_under_another_name_travels():
     assert loop(lambda i, rng: root.cache_info().currsize, 2, 2) == [0, 0]
 
 
+@one_and_many
+def test_relative_imports_and_metaclasses_are_watched(workers, imported):
+    package = Path(f"nested_{workers}")
+    package.mkdir()
+    (package / "extra.py").write_text("seen = []\n")
+    (package / "__init__.py").write_text(
+        "class Single(type):\n    _made = {}\n"
+        "    def __call__(cls):\n        return cls._made.setdefault(cls, [])\n"
+        "class Log(metaclass=Single):\n    pass\n"
+        "def body(i, rng):\n    from .extra import seen\n    seen.append(i)\n"
+        "    Log().append(i)\n    return len(seen), len(Log())\n"
+    )
+    assert loop(imported(package.name, Path.cwd()).body, 9, workers) == [(1, 1)] * 9
+
+
+def test_a_librarys_own_strings_name_no_global():
+    namespace = {"__name__": "__main__", "law": scipy.stats.norm(), "size": 1}
+    body = eval("lambda i, rng: law.rvs(random_state=rng)", namespace)
+    first = loop(body, 3, 1, out="out")
+    namespace["size"] = 2
+    assert loop(body, 5, 1, out="out")[:3] == first
+
+
+def test_a_scripts_single_dispatch_and_what_setup_has_made_reach_workers():
+    source = """
+import functools, sqlite3
+@functools.singledispatch
+def size(x):
+    return -1
+size.register(int, lambda x: 2 * x)
+def setup():
+    global database, log
+    database = sqlite3.connect(":memory:")
+    log = open("log", "a")
+def body(i, rng):
+    log.write("x")
+    return size(i) + database.execute("select 1").fetchone()[0]
+print(cp.rerun(body, 1, seed=1, setup=setup), cp.parfor(body, 3, seed=1, workers=2, setup=setup))
+print(open("log").read())
+"""
+    assert script(source).stdout == "3 [1, 3, 5]\nxxxx\n"
+
+
+def test_a_condition_that_holds_a_set_of_strings_is_known_again_in_a_new_process():
+    source = """
+import collections
+Rules = collections.namedtuple("Rules", "allowed")
+grid = {"x": [Rules(frozenset("abcdef"))]}
+cp.study(lambda rng, x: rng.random(), grid, trials=2, seed=1, workers=1, out="out")
+"""
+    assert [script(source, PYTHONHASHSEED=seed).stderr for seed in "12"] == ["", ""]
+
+
 def test_scipys_distributions_arrive_with_their_parameters():
     laws = [scipy.stats.Normal(mu=3, sigma=2), scipy.stats.Normal(), scipy.stats.Uniform(a=1, b=5)]
     assert loop(lambda law, rng: float(law.mean()), laws, 2) == [3, 0, 3]

@@ -158,6 +158,39 @@ print(cp.parfor(body, 4, seed=1, workers=1))
     assert script(source, NUMBA_THREADING_LAYER="workqueue").stdout == f"{expected}\n" * 2
 
 
+@one_and_many
+def test_a_global_generator_whose_state_is_put_back_is_seeded_all_the_same(workers, monkeypatch):
+    source = "import numpy as np, time\ndef peek():\n    time.sleep(0.01)\n"
+    source += "    own = np.random.RandomState()\n    own.set_state(np.random.get_state())\n"
+    name = f"sampler_{workers}"
+    monkeypatch.syspath_prepend(install(name, source + "    return own.rand()\n", origin=None))
+    sampler = importlib.import_module(name)
+
+    def restoring(i, rng):
+        state = np.random.get_state()
+        draw = np.random.rand()
+        np.random.set_state(state)
+        return draw
+
+    streams = [np.random.SeedSequence(SEED, spawn_key=(i, 2**32 - 1)) for i in range(20)]
+    expected = [np.random.RandomState(x.generate_state(4)).rand() for x in streams]
+    for body in (restoring, lambda i, rng: sampler.peek()):
+        assert cp.parfor(body, 20, seed=SEED, workers=workers, check=False) == expected
+
+
+@one_and_many
+def test_a_generator_that_a_library_makes_on_first_use_is_made_again(workers, monkeypatch):
+    source = "import numpy as np\nclass Space:\n    _rng = None\n    def sample(self):\n"
+    source += "        self._rng = self._rng or np.random.default_rng()\n"
+    source += "        return self._rng.random()\n"
+    name = f"spaces_{workers}"
+    monkeypatch.syspath_prepend(install(name, source, origin=None))
+    space = importlib.import_module(name).Space()
+    found = cp.parfor(lambda i, rng: space.sample(), 9, seed=SEED, workers=workers, check=False)
+    assert found == [np.random.default_rng(new_seed(i, name, 0)).random() for i in range(9)]
+    assert vars(space) == {}
+
+
 def test_slow_seeding_is_told(monkeypatch, capsys):
     expected = cp.parfor(lambda i, rng: rng.random(), 3, seed=SEED, workers=1)
     assert capsys.readouterr().err == ""  # which fails if NumPy has moved what we rely on

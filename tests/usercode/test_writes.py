@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import multiprocessing
 import os
 import random
 import socket
@@ -161,3 +162,15 @@ def test_going_on_plays_a_writer_again_and_says_so(capsys, no_drawing):
     assert (len(rows()), capsys.readouterr().err) == (20, "")
     cp.study(trial, trials=30, seed=SEED, workers=1, out="out")
     assert len(rows()) > 30 and "has written for those iterations again" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("make", [multiprocessing.Value, multiprocessing.RawValue])
+def test_a_count_in_shared_memory_stands_and_is_not_repeated(make):
+    counter = make("i", 0)
+
+    def body(i, rng):
+        counter.value += 1
+        return rare_draw(i)
+
+    assert cp.parfor(body, N, seed=SEED, workers=1) == expected_draws()
+    assert counter.value == N
