@@ -30,7 +30,7 @@ start_slurm() {
 ClusterName=check
 SlurmctldHost=$(hostname -s)(127.0.0.2)
 SlurmUser=root
-AuthInfo=socket=$PWD/munge.socket
+AuthInfo=socket=$PWD/munge.socket,cred_expire=10
 StateSaveLocation=$PWD/state
 SlurmdSpoolDir=$PWD/spool
 SlurmctldPidFile=$PWD/slurmctld.pid
@@ -65,7 +65,6 @@ wait_for() {
 }
 node_is_idle() { [ "$(sinfo --noheader --format=%t 2>/dev/null)" = idle ]; }
 queue_is_empty() { [ -z "$(squeue --noheader)" ]; }
-has_state() { scontrol show job "$1" | grep -q "JobState=$2"; }
 value() { python -c "import json, sys; print(json.load(open('$1'))$2)"; }
 same() { for file in "${@:3}"; do cmp "$1/$file" "$2/$file"; done; }
 
@@ -96,33 +95,34 @@ echo "One granted core, with no binding, gives one worker"
 sbatch --wait --quiet -c1 --wrap "cardsim-par run baccarat_8deck.toml --out granted"
 [ "$(value granted/run.json "['workers']")" = 1 ]
 
-echo "A shard that is killed at its time limit, and requeued"
+echo "The same recipe, with a shard that reaches its time limit"
 cat >slow.py <<'END'
 import os, time
 
 def trial(rng):
-    if os.environ.get("SLURM_JOB_ID") and not os.environ.get("SLURM_RESTART_COUNT"):
-        time.sleep(0.1 * (os.environ["SHARD"] == "2"))
+    if os.environ.get("SLURM_ARRAY_TASK_ID") == "2" and not os.environ.get("SLURM_RESTART_COUNT"):
+        time.sleep(0.3)
     return rng.normal()
 END
-printf '[run]\ntrials = 8000\nseed = 1\n[study]\nfunction = "trial"\nkeep = true\n' >slow.toml
-play="cardsim-par run slow.toml --code slow.py"
-$play --out study --quiet >/dev/null
-SHARD=1 sbatch --quiet -c1 --wrap "$play --shard 1/2 --out slow-1"
-job=$(SHARD=2 sbatch --parsable -c2 --time=1 --requeue --wrap "$play --shard 2/2 --out slow-2")
-wait_for has_state "$job" TIMEOUT
+printf '[run]\ntrials = 16000\nseed = 1\n[study]\nfunction = "trial"\nkeep = true\n' >slow.toml
+cardsim-par run slow.toml --code slow.py --out study --quiet >/dev/null
+rm -r shards all
+# SLURM may send its warning up to a minute early, so this shard has between 30 and 90 seconds.
+sed -i 's/baccarat_8deck.toml/slow.toml --code slow.py/; s/01:00:00/00:02:00/; s/USR1@120/USR1@30/' shard.sh
+bash submit.sh >/dev/null
 wait_for queue_is_empty
-kept=$(value slow-2/summary.json "['trials']")
+same study all summary.json study.csv "$(basename study/values-*.bin)"
+kept=$(value shards/2/run.json "['timings'][0]['trials']")
 [ "$kept" -gt 0 ]
-if cardsim-par merge slow-1 slow-2 --out merged 2>refusal; then exit 1; fi
-grep -q "Run again: 2" refusal
-scontrol requeue "$job"
-scontrol update JobId="$job" StartTime=now
-wait_for has_state "$job" COMPLETED
-[ "$(value slow-2/run.json "['timings'][-1]['trials']")" = $((4000 - kept)) ]
-cardsim-par merge slow-1 slow-2 --out merged --quiet >/dev/null
-same study merged summary.json study.csv "$(basename study/values-*.bin)"
-echo "  it had kept $kept of its 4000 trials"
+[ "$kept" -lt 2000 ]
+echo "  it had kept $kept of its 2000 trials"
+
+echo "The same recipe, with a shard that fails"
+rm -r shards all
+sed -i 's/time.sleep(0.3)/raise ValueError/' slow.py
+bash submit.sh >/dev/null
+wait_for queue_is_empty
+grep -q "Run again: 2" slurm-*.out
 
 echo "The dask-jobqueue recipe"
 recipe workers.py
