@@ -102,9 +102,11 @@ def _part_file(path: Path, descriptor: int, may_write: bool) -> None:
 
 
 def _other_thread_runs_users_code() -> bool:
-    for thread, top in sys._current_frames().items():
+    tops = sys._current_frames()
+    del tops[threading.get_ident()]  # our own frame would hold itself, and so the caller's data
+    for top in tops.values():
         frame: FrameType | None = top
-        while frame and thread != threading.get_ident():
+        while frame:
             if not in_library(frame.f_code.co_filename):
                 return True
             frame = frame.f_back

@@ -55,15 +55,13 @@ def stop_requests() -> Iterator[StopRequest]:
     reminder = _Reminder()
 
     def handle(number: int, frame: FrameType | None) -> None:
-        if reminder.was_sent:
-            reminder.was_sent = False
-            if _is_in_an_iteration(frame):
-                raise Interrupted
-        elif not request():
+        if not request():
             request.signal = number
-            _thread.start_new_thread(reminder.keep_sending, (number,))  # this way takes no lock
+            _thread.start_new_thread(reminder.keep_sending, ())  # this way takes no lock
         elif number == signal.SIGINT:
             raise KeyboardInterrupt
+        elif _is_in_an_iteration(frame):
+            raise Interrupted
 
     on_main = threading.current_thread() is threading.main_thread()
     stops = (signal.SIGINT, signal.SIGTERM) if on_main else ()
@@ -77,24 +75,22 @@ def stop_requests() -> Iterator[StopRequest]:
 
 
 class _Reminder:
-    """Sends a signal to the main thread again and again, until the call has stopped."""
+    """Sends SIGTERM to the main thread again and again, until the call has stopped."""
 
     def __init__(self) -> None:
-        self.was_sent = False
         self._has_ended = False
         self._lock = threading.Lock()
 
-    def keep_sending(self, number: int) -> None:
+    def keep_sending(self) -> None:
         time.sleep(GRACE_SECONDS)
         while True:
             with self._lock:
                 if self._has_ended:
                     return
-                self.was_sent = True
                 if sys.platform == "win32":
-                    _thread.interrupt_main(signal.Signals(number))
+                    _thread.interrupt_main(signal.SIGTERM)
                 else:  # which also ends a sleep or a wait
-                    signal.pthread_kill(threading.main_thread().ident or 0, number)
+                    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
             time.sleep(REMINDER_SECONDS)
 
     def end(self) -> None:

@@ -19,6 +19,7 @@ from cardsim_parallel.usercode.libraries import library_versions
 from cardsim_parallel.usercode.library_settings import using_settings
 from cardsim_parallel.usercode.program import PLAY_PER_CHECK
 from cardsim_parallel.usercode.recent import Sample
+from cardsim_parallel.usercode.turns import taking_turn
 
 T = TypeVar("T")
 
@@ -67,7 +68,8 @@ class Work(Generic[T]):
             sent.libraries = library_versions(self.users_code)
         pickle.dump(caller_settings.of_libraries if caller_settings else {}, file)
         setup = self.isolated.settings.setup if self.isolated else None
-        send(sent, self.users_code, setup, file, same_machine)
+        with taking_turn():  # or another thread's loop might be halfway through an iteration
+            send(sent, self.users_code, setup, file, same_machine)
 
     def samples(self, seconds: float) -> list[Sample]:
         """Take the last results of a task that played so long, if they are wanted."""

@@ -15,7 +15,7 @@ import numba
 import numpy as np
 import psutil
 import pytest
-from support import SEED, cli, spawn, wait_for
+from support import SEED, cli, slow, spawn, wait_for
 
 import cardsim_parallel as cp
 
@@ -257,7 +257,7 @@ def test_a_stop_ends_a_hung_iteration_and_names_it(kind, workers, out, stop):
     stopped_once_it_remarks(stuck(kind, workers, out), stop)
 
 
-@pytest.mark.parametrize("kind", ["loop", "study", "pair"])
+@pytest.mark.parametrize("kind", ["loop", slow("study"), "pair"])
 def test_what_has_ended_behind_a_hung_iteration_is_kept(kind):
     Path("slowly").touch()
     process = stuck(kind, 2, "out")

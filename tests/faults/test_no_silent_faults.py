@@ -20,7 +20,7 @@ import cardsim_parallel as cp
 from cardsim_parallel.storage import pacing
 from cardsim_parallel.storage.folder import locked
 from cardsim_parallel.storage.formats import digest
-from cardsim_parallel.storage.score import AppendedFile, write_lines
+from cardsim_parallel.storage.score import AppendedFile, LinesFile
 
 HIGH = {"initial_count": 60, "hole_card": False}
 
@@ -281,7 +281,8 @@ def test_a_block_of_nans_leaves_a_true_or_false_figure_as_it_is():
 def test_lines_that_changed_after_a_worker_wrote_them_are_not_vouched_for():
     score = AppendedFile(Path("score.txt"))
     score.cut_back()
-    second, first = (write_lines(score.path, i, np.full((1, 3), 65 + i, np.uint8)) for i in (1, 0))
+    lines = LinesFile.at(score.path)
+    second, first = (lines.write(i, np.full((1, 3), 65 + i, np.uint8)) for i in (1, 0))
     score.count_written([first])
     score.path.write_bytes(b"AAABXB")
     with pytest.raises(cp.RunError, match="was changed"):

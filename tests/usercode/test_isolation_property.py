@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import slow
 
 import cardsim_parallel as cp
 from cardsim_parallel.parallel import scheduler, task
@@ -132,7 +133,7 @@ def check(chosen, workers, task_seconds, seed):
     np.testing.assert_equal(plain_loop(body, generators, 2, seed), expected[:2])
 
 
-@pytest.mark.parametrize("workers", [1, 2, 3])
+@pytest.mark.parametrize("workers", [1, 2, slow(3)])
 @settings(max_examples=30)
 @given(
     chosen=st.lists(
