@@ -11,7 +11,7 @@ from pathlib import Path
 
 from timing import CHECKOUT, compare, environment, released, report
 
-ROUNDS = 7
+ROUNDS = 5
 FUNCTIONS = """
 import copy, time
 import numba, numpy as np, pandas as pd, scipy.stats

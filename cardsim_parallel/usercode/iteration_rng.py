@@ -46,14 +46,18 @@ class IterationGenerators:
         return self._own_references > 0
 
     def of(self, i: int) -> np.random.Generator:
-        if self._references() != self._own_references:
+        # As in `_references`, whose call would take a twentieth of a short iteration.
+        references = getrefcount(self._rng) + getrefcount(self._bits) + getrefcount(self._sequence)
+        if references != self._own_references:
             return np.random.Generator(np.random.PCG64(_LazySequence(self._seed, i)))
         if not 0 <= (place := i - self._first) < len(self._states):
             block, place = divmod(i, BLOCK)
             self._first, self._states = i - place, _states(self._seed, block, *self._order)
         self._words[:] = self._states[place]
         self._spare[0] = 0
-        self._sequence.i, self._sequence.real = i, None
+        sequence = self._sequence
+        sequence.i = i
+        sequence.real = None
         return self._rng
 
     def _references(self) -> int:
