@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from cardsim_parallel.arrays import Array
 from cardsim_parallel.engine.simulation import Played, PlayedBatch, Simulation, Summary
 from cardsim_parallel.stats.batch import Batch
 from cardsim_parallel.stats.estimate import Estimate
+from cardsim_parallel.stats.figures import AnyEstimate
 from cardsim_parallel.stats.tally import Tally
 
 FIRST, OTHER = "first", "other"
@@ -58,8 +60,11 @@ class Pair(Simulation):
     def key_estimates(self, tally: Tally) -> list[Estimate]:
         return []
 
-    def differences(self, tallies: PairTallies) -> dict[str, Estimate]:
+    def differences(self, tallies: PairTallies) -> Mapping[str, AnyEstimate]:
         """Give the other side's figures less the first's, by key."""
+        return self._differences(tallies)
+
+    def _differences(self, tallies: PairTallies) -> dict[str, Estimate]:
         first, found = self.first.estimates(tallies.first), {}
         for key, other in self.other.estimates(tallies.other).items():
             if key not in first:
@@ -78,7 +83,7 @@ class Pair(Simulation):
         """Give the errors that a precision is compared with: that of the headline's difference."""
         headline, differences = (
             self.first.summarize(tallies.first).headline,
-            self.differences(tallies),
+            self._differences(tallies),
         )
         for key, estimate in self.first.estimates(tallies.first).items():
             if estimate.slopes == headline.slopes:

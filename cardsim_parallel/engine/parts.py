@@ -12,12 +12,13 @@ import numpy as np
 from cardsim_parallel.arrays import Bytes, round_up
 from cardsim_parallel.engine.pair import Pair
 from cardsim_parallel.engine.simulation import BATCH_SECONDS, Played, Simulation
-from cardsim_parallel.parallel.task import Pieces, Task
+from cardsim_parallel.parallel.task import PieceCosts, Pieces, Task
 from cardsim_parallel.stats.milestones import next_milestone
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.score import LinesFile, Written
 
 PART_BYTES = 4_000_000
+BYTES_A_TOTAL = 100
 LONGEST_BATCH_SECONDS = 0.25
 
 
@@ -31,9 +32,13 @@ class Part:
     seconds: float = 0.0  # that playing them took
 
     @property
+    def rows_size(self) -> int:
+        return sum(block.size for block in self.rows)
+
+    @property
     def nbytes(self) -> int:
         """Roughly its size, under NumPy's name, which the scheduler asks for."""
-        return sum(block.size for block in self.rows) + 200 * len(self.tally.sums)
+        return self.rows_size + BYTES_A_TOTAL * sum(map(len, self.tally.sums.values()))
 
 
 Parts: TypeAlias = dict[int, Part]  # of the same trials, by the run's place in its group
@@ -70,9 +75,11 @@ class PartPlayer:
     """Plays the tasks of some queues. Each piece is the number of a section, and its parts."""
 
     def __init__(self, queues: Mapping[int, Sequence[Section]]) -> None:
+        self.costs = PieceCosts()
         self._queues = queues
         self._seconds: dict[int, float] = {}  # for a trial of each group, by its members' id
         self._quickest: dict[int, float] = {}  # and for its quickest batch
+        self._quickest_adding: dict[int, float] = {}  # and for adding one up
 
     def __call__(self, task: Task) -> Pieces[tuple[int, Parts]]:
         _keep_freed_memory()
@@ -97,10 +104,9 @@ class PartPlayer:
             try:
                 while done < stop:
                     done = self._add_batch(members, range(done, stop), latest, parts)
-                    if (
-                        time.perf_counter() >= deadline
-                        or sum(x.nbytes for x in parts.values()) >= PART_BYTES
-                    ):
+                    size = sum(part.rows_size for part in parts.values())
+                    self.costs.trial_size = size / (done - start)
+                    if time.perf_counter() >= deadline or size >= PART_BYTES:
                         break
             except Exception:
                 if done > start:  # the trials before an error are kept
@@ -138,6 +144,9 @@ class PartPlayer:
             elif member.keeps_rows:
                 part.rows.append(_rows(member, played, trials))
         parts |= added  # all at once, since an error above must leave them in step
+        adding = time.perf_counter() - began - took
+        self.costs.fixed_seconds = min(adding, self._quickest_adding.get(id(group), adding))
+        self._quickest_adding[id(group)] = self.costs.fixed_seconds
         if drawn:
             took = time.perf_counter() - began
             self._seconds[id(group)] = took / drawn

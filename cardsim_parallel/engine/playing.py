@@ -81,7 +81,7 @@ def missing_parts(
     """
     if isinstance(pool, ThisProcess) or not pool.on_this_machine:
         lines_file = None
-    queues = _queues([group for group in groups if not group.complete])
+    queues = _queues([group for group in groups if not group.complete], pool)
     sections = [_sections(queue, lines_file) for queue in queues]
 
     def describe(queue: int, span: range) -> str:
@@ -129,9 +129,11 @@ def missing_parts(
                 ask_for_more(queue, span.stop)
 
 
-def _queues(groups: list[Group]) -> list[list[Group]]:
+def _queues(groups: list[Group], pool: Pool) -> list[list[Group]]:
     """Put groups end to end. One with a precision goes alone, since its length is not known."""
     size = max(1, min(len(groups) // FEWEST_QUEUES, GROUPS_IN_A_QUEUE))
+    if isinstance(pool, ThisProcess):  # which plays them in turn anyway
+        size = GROUPS_IN_A_QUEUE
     if any(group.plan.may_stop_early for group in groups):
         size = 1
     return [groups[first : first + size] for first in range(0, len(groups), size)]
@@ -171,11 +173,14 @@ def _work(
     members = [x for queue in queues.values() for section in queue for x in section.members]
     simulations = [member.simulation for member in members]
     callers = list(filter(None, (simulation.caller() for simulation in simulations)))
+    player = PartPlayer(queues)
     if callers:
-        return users_work(PartPlayer(queues), callers, quiet, sampled_after)
-    work = Work(PartPlayer(queues), quiet=quiet)
-    if simulations[0].users_code() is not None:  # a game of the user's own
-        work.users_code = [simulation.users_code() for simulation in simulations]
+        work = users_work(player, callers, quiet, sampled_after)
+    else:
+        work = Work(player, quiet=quiet)
+        if simulations[0].users_code() is not None:  # a game of the user's own
+            work.users_code = [simulation.users_code() for simulation in simulations]
+    work.costs = player.costs
     return work
 
 

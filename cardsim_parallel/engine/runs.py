@@ -9,6 +9,7 @@ from cardsim_parallel.engine.parts import Part
 from cardsim_parallel.engine.plan import Plan
 from cardsim_parallel.errors import InputError, suggestion
 from cardsim_parallel.stats.estimate import Estimate
+from cardsim_parallel.stats.figures import AnyEstimate
 from cardsim_parallel.stats.milestones import (
     FIRST_STOP,
     MILESTONES,
@@ -17,7 +18,7 @@ from cardsim_parallel.stats.milestones import (
     is_precise,
     next_milestone,
 )
-from cardsim_parallel.stats.points import figure_and_place
+from cardsim_parallel.stats.points import figure_name
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.formats import tally_digest
 from cardsim_parallel.storage.state import Milestone
@@ -120,7 +121,7 @@ class Group:
             if not all(run.tally.figure_totals() for run in self.runs):
                 return
             keys = [key for run in self.runs for key in run.estimates()]
-            figures = {figure_and_place(key)[0] for key in keys + self._pairs_own_figures()}
+            figures = {figure_name(key) for key in keys + self._pairs_own_figures()}
             for key in wanted.keys() - figures:
                 raise InputError(
                     f"{name} names {key!r}, which is not a figure; {suggestion(key, figures)}"
@@ -153,11 +154,11 @@ class Group:
     def _pairs_own_figures(self) -> list[str]:
         return [key for pair, x in self._pairs_with_tallies() for key in pair.own_figures(x)]
 
-    def comparisons(self) -> list[dict[str, Estimate]]:
+    def comparisons(self) -> list[dict[str, AnyEstimate]]:
         """Give each later run's figures against the first. A pair that lags behind has none."""
         found = []
         for pair, tallies in self._pairs_with_tallies():
-            figures = {}
+            figures: dict[str, AnyEstimate] = {}
             if len({x.trials for x in tallies}) == 1:
                 figures = {key + DIFFERENCE: x for key, x in pair.differences(tallies).items()}
                 figures |= pair.own_figures(tallies)
@@ -184,14 +185,14 @@ def milestone_of(plan: Plan, tally: Tally, is_outlined: bool) -> Milestone:
 
 def _wanted(precision: float | Mapping[str, float], key: str) -> float | None:
     """Give a figure's target. An array's is for each of its points."""
-    return precision.get(figure_and_place(key)[0]) if isinstance(precision, Mapping) else precision
+    return precision.get(figure_name(key)) if isinstance(precision, Mapping) else precision
 
 
 def outline_of(tally: Tally) -> Outline:
     """Give the mean of each figure or column, beside its SD, or its own size if it has none."""
     outline: Outline = {}
-    for name, totals in tally.figure_totals().items():
-        if totals.count and (figure_and_place(name)[1] or 0) < OUTLINED_PLACES:
+    for name, totals in tally.point_totals(most=OUTLINED_PLACES).items():
+        if totals.count:
             mean = float(totals.total / totals.count)
             outline[name] = mean, totals.sd or abs(mean)
     if tally.by_figure is None:  # a column of a Batch may have several places

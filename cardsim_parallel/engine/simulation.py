@@ -9,7 +9,7 @@ from cardsim_parallel.arrays import Bytes
 from cardsim_parallel.content import ColourChart, Picture, Sheet, Table
 from cardsim_parallel.stats.batch import Batch, tally_batch
 from cardsim_parallel.stats.estimate import Estimate
-from cardsim_parallel.stats.figures import estimates_among
+from cardsim_parallel.stats.figures import AnyFigure, flat_figures, with_each_point
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.state import Identity
 from cardsim_parallel.usercode.callers import Caller
@@ -160,9 +160,13 @@ class Simulation(ABC):
         """Give what calls a user's function for each of its trials, if anything does."""
         return None
 
+    def figures(self, tally: Tally) -> Mapping[str, AnyFigure]:
+        """Give the figures of its summary, by their keys in a flat row."""
+        return flat_figures(self.summarize(tally).figures)
+
     def estimates(self, tally: Tally) -> dict[str, Estimate]:
         """Give every figure that has an error, by its key in a flat row."""
-        return estimates_among(self.summarize(tally).figures) if tally.trials else {}
+        return with_each_point(self.figures(tally)) if tally.trials else {}
 
     def tally_first_trial(self) -> Tally:
         """Play one trial. That shows which totals are kept, and compiles any kernels."""

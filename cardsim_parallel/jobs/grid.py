@@ -23,10 +23,11 @@ from cardsim_parallel.report.grid_tables import (
     short_label,
     usual_cell,
 )
+from cardsim_parallel.stats.array_estimate import ArrayEstimate
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.figure_totals import BLOCKS_TO_STOP
-from cardsim_parallel.stats.figures import Figure, figure_columns, flat_figures
-from cardsim_parallel.stats.points import figure_and_place, with_points_gathered
+from cardsim_parallel.stats.figures import AnyEstimate, AnyFigure, figure_columns
+from cardsim_parallel.stats.points import figure_name
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.formats import FORMAT
 from cardsim_parallel.storage.json_text import plain_data
@@ -40,7 +41,7 @@ class Grid(Job):
     figures: list[str] | None = None  # the keys of those to show
     how_to_show: ClassVar[str] = ""  # added to the note on figures that are left out
     # From one checkpoint to the next, most points of a large grid have not changed.
-    _figures_by_tally: WeakKeyDictionary[Tally, dict[str, Figure]] = field(
+    _figures_by_tally: WeakKeyDictionary[Tally, Mapping[str, AnyFigure]] = field(
         default_factory=WeakKeyDictionary
     )
 
@@ -68,18 +69,19 @@ class Grid(Job):
         runs = outcome.point_runs
         figures = [self.figures_of(run) for run in runs]
         comparisons = self._comparisons(outcome)
-        estimates: dict[str, Estimate] = {}  # the first point that has one gives its name and place
+        # The first point that has one gives its name and place.
+        estimates: dict[str, AnyEstimate] = {}
         for run, found in zip(runs, figures, strict=True):
             of_pairs = {
                 k: x for k, x in comparisons.get(run, {}).items() if not k.endswith(DIFFERENCE)
             }
-            for key, figure in (found | of_pairs).items():
-                if isinstance(figure, Estimate):
-                    estimates.setdefault(figure_and_place(key)[0], figure)
+            for key, figure in {**found, **of_pairs}.items():
+                if isinstance(figure, Estimate | ArrayEstimate):
+                    estimates.setdefault(figure_name(key), figure)
         conditions = list(dict.fromkeys(key for point in self.points for key in point.condition))
         rows = []
         for point, run, found in zip(self.points, runs, figures, strict=True):
-            own = with_points_gathered(figure_columns(found | comparisons.get(run, {})))
+            own = figure_columns({**found, **comparisons.get(run, {})})
             rows.append(point.condition | self.counts(run) | own)
         columns = dict.fromkeys([*conditions, *(key for row in rows for key in row)])
         shown = self.shown(runs, estimates)
@@ -95,7 +97,7 @@ class Grid(Job):
             "conditions": conditions,
             "figures": {
                 key: {
-                    "name": figure_and_place(estimates[key].name)[0] or key,
+                    "name": figure_name(estimates[key].name) or key,
                     "percent": estimates[key].percent,
                     "shown": key in shown,
                 }
@@ -153,29 +155,27 @@ class Grid(Job):
 
     def pictures(self, outcome: Outcome) -> list[Picture]:
         summary = outcome.summary()
-        scalars = grid_pictures(summary) if summary["conditions"] else _convergence(outcome)
+        if summary["conditions"]:
+            scalars = grid_pictures(summary)
+        else:
+            scalars = _convergence(outcome, self.figures_of(outcome.point_runs[0]))
         return scalars + curve_pictures(summary)
 
-    def figures_of(self, run: Run) -> dict[str, Figure]:
+    def figures_of(self, run: Run) -> Mapping[str, AnyFigure]:
         if run.trials and run.tally not in self._figures_by_tally:
-            summary = run.plan.simulation.summarize(run.tally)
-            self._figures_by_tally[run.tally] = flat_figures(summary.figures)
+            self._figures_by_tally[run.tally] = run.plan.simulation.figures(run.tally)
         return self._figures_by_tally.get(run.tally, {})
 
-    def _comparisons(self, outcome: Outcome) -> dict[Run, dict[str, Estimate]]:
+    def _comparisons(self, outcome: Outcome) -> dict[Run, dict[str, AnyEstimate]]:
         """Give each compared run's figures against the first of its group, whose own are 0."""
         found = {}
         for group in outcome.groups:
             if later := group.comparisons():
-                found[group.runs[0]] = {
-                    key: Estimate(0.0, 0.0, x.name, percent=x.percent)
-                    for figures in later
-                    for key, x in figures.items()
-                }
+                found[group.runs[0]] = _no_differences(later)
                 found |= dict(zip(group.runs[1:], later, strict=True))
         return found
 
-    def shown(self, runs: list[Run], estimates: Mapping[str, Estimate]) -> list[str]:
+    def shown(self, runs: list[Run], estimates: Mapping[str, AnyEstimate]) -> list[str]:
         """Choose the figures for the table: those asked for, or what the settings are about."""
         if self.figures:
             return [key for key in dict.fromkeys(self.figures) if key in estimates]
@@ -228,6 +228,19 @@ def first_few(names: Sequence[object], between: str = ", ") -> str:
     return text
 
 
+def _no_differences(later: list[dict[str, AnyEstimate]]) -> dict[str, AnyEstimate]:
+    """Give the first of some compared runs a 0 for all that any later one is compared in."""
+    zeros: dict[str, AnyEstimate] = {}
+    for figures in later:
+        for key, figure in figures.items():
+            known = zeros.get(key)
+            if isinstance(figure, Estimate):
+                zeros[key] = Estimate(0.0, 0.0, figure.name, percent=figure.percent)
+            elif not isinstance(known, ArrayEstimate) or len(known) < len(figure):
+                zeros[key] = ArrayEstimate.zeros(len(figure))
+    return zeros
+
+
 def _precision_note(outcome: Outcome) -> str | None:
     numbers = {run: number for number, run in enumerate(outcome.point_runs, start=1)}
     short = {
@@ -267,10 +280,10 @@ def _range_of_first_figure(summary: Mapping[str, Any]) -> str:
     return ""
 
 
-def _convergence(outcome: Outcome) -> list[Picture]:
+def _convergence(outcome: Outcome, figures: Mapping[str, AnyFigure]) -> list[Picture]:
     """Plot each figure against the trials played, since there is no condition to plot against."""
     (run,), pictures = outcome.point_runs, []
-    scalars = [(key, x) for key, x in run.estimates().items() if figure_and_place(key)[1] is None]
+    scalars = [(key, x) for key, x in figures.items() if isinstance(x, Estimate)]
     for number, (key, estimate) in enumerate(scalars[:MOST_PLOTTED], start=1):
         if picture := convergence_picture(run, estimate):
             caption = f"{key} as the {outcome.job.kind} went on."

@@ -20,7 +20,7 @@ def errors_need_figure_totals(stored: Tally, *, in_blocks: bool, is_pair: bool) 
         return True
     if is_pair:
         return False
-    for name, totals in stored.figure_totals().items():
+    for name, totals in stored.number_totals().items():
         mean = totals.estimate()
         if totals.is_share and not stored.is_whole(name):  # only its least and greatest can confirm
             return True

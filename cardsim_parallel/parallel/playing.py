@@ -187,7 +187,7 @@ def play_here(
     while left:
         results = _Held()
         try:
-            played = player.stretch(results, task_seconds(isolated.overhead))
+            played = player.stretch(results, task_seconds(work.overhead))
         finally:
             if work.quiet:
                 output.drop()
@@ -204,6 +204,8 @@ def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receip
     results = _Pickled(file)
     output = None
     isolated = None
+    costs = None
+    overhead = 0.0
     samples = []
     try:
         work = load()
@@ -221,6 +223,8 @@ def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receip
             else:
                 played = _Player(work, task).stretch(results, task.seconds)
         samples = work.samples(played.seconds)
+        costs = work.costs
+        overhead = work.overhead
         if output and work.quiet:
             output.drop()
     except OwnWriteError:
@@ -237,14 +241,16 @@ def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receip
     file.seek(results.size)
     cloudpickle.dump(ending, file)
     output_size = output.move_to(file) if output else 0
+    growing_size = int(costs.trial_size * played.trials) if costs else results.size
     return Receipt(
         trials=played.trials,
         pieces=results.count,
         size=results.size,
+        growing_size=growing_size + output_size,
         output_size=output_size,
         whole_size=file.tell(),
         seconds=played.seconds,
-        overhead=isolated.overhead if isolated else 0.0,
+        overhead=overhead,
         failed=played.error is not None,
     )
 

@@ -286,7 +286,7 @@ class Scheduler(Generic[T]):
                 if span.start > task.trials.start:
                     self._remove(span)
             return
-        size = (receipt.size + receipt.output_size) / receipt.trials
+        size = receipt.growing_size / receipt.trials
         queue.cost = self._latest_cost = TrialCost(
             max(receipt.seconds / receipt.trials, 1e-10), size
         )

@@ -39,6 +39,21 @@ Pieces: TypeAlias = Generator[tuple[int, T], None, None]
 
 
 @dataclass
+class PieceCosts:
+    """What a function that adds up its trials tells of its latest piece.
+
+    From outside, what a piece costs however few its trials would pass for a cost of each trial.
+
+    Attributes:
+        fixed_seconds: Those that it takes however few its trials.
+        trial_size: The bytes that each trial adds to it.
+    """
+
+    fixed_seconds: float = 0.0
+    trial_size: float = 0.0
+
+
+@dataclass
 class Work(Generic[T]):
     """What workers do with tasks. It is sent to each worker once."""
 
@@ -55,6 +70,13 @@ class Work(Generic[T]):
     caller_settings: CallerSettings | None = None
     libraries: Versions = field(default_factory=dict)  # that another machine must have too
     output: Output | None = None  # in the process that plays it
+    costs: PieceCosts | None = None  # which `function` keeps up to date, if it adds up its trials
+
+    @property
+    def overhead(self) -> float:
+        """The seconds that its latest task in this process took besides its trials."""
+        checking = self.isolated.overhead if self.isolated else 0.0
+        return checking + (self.costs.fixed_seconds if self.costs else 0.0)
 
     @property
     def timeout(self) -> float | None:
@@ -102,6 +124,7 @@ class Receipt(NamedTuple):
     trials: int  # done; any after them are handed back
     pieces: int
     size: int  # of the pieces, in bytes
+    growing_size: int  # those of them, and of the output, that grow with the trials
     output_size: int
     whole_size: int  # of all that it wrote in the file
     seconds: float  # of play
@@ -110,6 +133,6 @@ class Receipt(NamedTuple):
 
 
 def task_seconds(overhead: float) -> float:
-    """Choose a task's length. Checking large data for changes makes short ones wasteful."""
+    """Choose a task's length. Its `overhead`, in seconds, makes short ones wasteful."""
     enough = min(PLAY_PER_CHECK * overhead, max(LONG_TASK_SECONDS, 10 * overhead))
     return max(TASK_SECONDS, enough)

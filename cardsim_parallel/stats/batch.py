@@ -78,7 +78,7 @@ def tally_batch(batch: Batch, trials: range) -> Tally:
     histograms = {
         name: _integers(name, bins, len(bins)).copy() for name, bins in batch.histograms.items()
     }
-    return Tally(len(trials), sums, histograms, maxima)
+    return Tally(len(trials), dict(sums), histograms, maxima)
 
 
 def _column(name: str, values: Array, rows: int) -> Array:

@@ -115,13 +115,13 @@ class Formula:
             )
 
     def _check_squares(self, tally: Tally) -> None:
-        figures = tally.figure_totals()
+        figures = tally.number_totals()
         for name in {name for term in self.terms if term[1:] for name in term} & figures.keys():
             if 0 < max(-figures[name].lowest, figures[name].highest) < 1 / LARGEST_FACTOR:
                 raise Undefined(f"{name} is too small to square; scale it up")
 
     def _of_means(self, tally: Tally) -> Derived:
-        figures = tally.figure_totals()
+        figures = tally.number_totals()
         if needs := self.needs(figures):
             moments = _totals(tally, needs[0])
             assert isinstance(moments, Moments)
@@ -206,7 +206,7 @@ class Formula:
         """Make the interval on a scale that keeps it within the values that are possible."""
         half, estimate = reach(units) * se, Estimate(value, se)
         never_negative = {
-            name for name, x in tally.figure_totals().items() if 0 <= x.lowest <= x.highest
+            name for name, x in tally.number_totals().items() if 0 <= x.lowest <= x.highest
         }
         if not se:
             return estimate
@@ -293,7 +293,7 @@ def _moments_from_sums(tally: Tally, need: Need, column_of: Callable[[str], str]
     """
     if need.kind != "moments" or any(len(term) > 1 for term in need.terms):
         return None
-    figures = tally.by_figure or {}
+    figures = tally.point_totals(most=1)
     is_exact = tally.samples == tally.returned and not any(x.blocks for x in figures.values())
     columns = {term: column_of(term[0]) for term in need.terms}
     if not is_exact or not all(column in tally.sums for column in columns.values()):

@@ -5,9 +5,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
+from cardsim_parallel.stats.array_estimate import ArrayEstimate, Numbers
 from cardsim_parallel.stats.estimate import Estimate, Inline
+from cardsim_parallel.stats.points import SEPARATOR, point_names
 
+AnyEstimate: TypeAlias = Estimate | ArrayEstimate
 Figure: TypeAlias = Estimate | float | None
+AnyFigure: TypeAlias = Figure | ArrayEstimate | Numbers  # a study may have arrays too
 
 
 def flat_figures(figures: Mapping[str, Any], main_keys: Sequence[str] = ()) -> dict[str, Figure]:
@@ -24,13 +28,31 @@ def estimates_among(figures: Mapping[str, Any]) -> dict[str, Estimate]:
     return {key: x for key, x in flat_figures(figures).items() if isinstance(x, Estimate)}
 
 
-def figure_columns(figures: Mapping[str, Figure]) -> dict[str, Any]:
+def with_each_point(figures: Mapping[str, AnyFigure]) -> dict[str, Estimate]:
+    """Give the estimates among these, and that of each point of an array."""
+    estimates = {}
+    for key, figure in figures.items():
+        if isinstance(figure, Estimate):
+            estimates[key] = figure
+        elif isinstance(figure, ArrayEstimate):
+            for place, name in enumerate(point_names(key, len(figure))):
+                estimates[name] = figure.point(place)
+    return estimates
+
+
+def figure_columns(figures: Mapping[str, AnyFigure]) -> dict[str, Any]:
     """Give each estimate four columns: its value, its error, and the ends of its 95% interval."""
     columns: dict[str, Any] = {}
-    for key, figure in figures.items():
+    for name, figure in figures.items():
+        key = name.replace(SEPARATOR, "")
         if isinstance(figure, Estimate):
             low, value, high = figure.span
             columns |= {key: value, f"{key}_se": figure.se, f"{key}_low": low, f"{key}_high": high}
+        elif isinstance(figure, ArrayEstimate):
+            columns[key] = figure.values
+            columns[f"{key}_se"] = figure.errors
+            columns[f"{key}_low"] = figure.lows
+            columns[f"{key}_high"] = figure.highs
         else:
             columns[key] = figure
     return columns

@@ -40,25 +40,16 @@ def exact_sums(columns: Mapping[str, Array], pairs: Sequence[tuple[str, str]]) -
     return sums
 
 
-def block_sums(
-    columns: Mapping[str, Array], pairs: Sequence[tuple[str, str]], ends: Sequence[int]
-) -> tuple[Sums, dict[str, FigureTotals]]:
-    """Add up columns, rounding within each block of rows. Also gives each one's own totals.
+def block_totals(x: Array, y: Array | None, ends: Sequence[int]) -> FigureTotals:
+    """Add up a column, rounding within each block of rows. `ends` are where the blocks end.
 
-    `ends` are where the blocks end.
+    With a second column, `y`, the `squares` of the result are the sum of x * y.
     """
-    blocks = [slice(start, end) for start, end in itertools.pairwise([0, *ends]) if start < end]
-    sums: Sums = {}
-    by_column = {}
-    for x, y in [(name, name) for name in columns] + list(pairs):
-        running = BlockSums()
-        for block in blocks:
-            running.add(columns[x][block], None if x == y else columns[y][block])
-        totals = running.totals()
-        if x == y:
-            sums[x], by_column[x] = totals.total, totals
-        sums[product_name(x, y)] = totals.squares
-    return sums, by_column
+    running = BlockSums()
+    for start, end in itertools.pairwise([0, *ends]):
+        if start < end:
+            running.add(x[start:end], None if y is None else y[start:end])
+    return running.totals()
 
 
 class BlockSums:

@@ -71,6 +71,7 @@ def binomial_range(trials: int, chance: float) -> tuple[int, int]:
     return int(counts[too_few]), int(counts[-1 - too_many])
 
 
+@functools.lru_cache(maxsize=4096)  # the points of an array share a few counts
 def _clopper_pearson(count: int, trials: int) -> Bounds:
     def more_than(most: int, share: float) -> float:
         term = chance = math.exp(trials * math.log1p(-share))

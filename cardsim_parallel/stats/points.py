@@ -1,41 +1,64 @@
-"""A figure that is an array is added up as a column for each of its points."""
+"""The names and labels of the points of a figure that is an array.
 
+Such a figure's totals go under its `array_name`. In a stored tally, each point has a name instead.
+"""
+
+import functools
+import re
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import TypeAlias, TypeVar
 
 from cardsim_parallel.errors import InputError
 
+T = TypeVar("T")
 Labels: TypeAlias = tuple[str, ...]  # of a figure's points
 
 DIGITS = 5
 SEPARATOR = "\x1f"  # a control character, so that a user's own "x[0]" stays a plain name
 
 
-def point_name(figure: str, place: int) -> str:
-    """Name a point's column. Such names sort in the order of the points."""
-    return f"{figure}{SEPARATOR}{place:0{DIGITS}}"
+_PLACE = re.compile(f"{SEPARATOR}[0-9]{{{DIGITS}}}")
 
 
-def figure_and_place(column: str) -> tuple[str, int | None]:
-    figure, separator, place = column.partition(SEPARATOR)
-    return figure, int(place) if separator else None
+def array_name(figure: str) -> str:
+    return figure + SEPARATOR
 
 
-def shown_name(column: str) -> str:
-    figure, place = figure_and_place(column)
-    return figure if place is None else f"{figure}[{place}]"
+def is_array(name: str) -> bool:
+    return SEPARATOR in name
 
 
-def with_points_gathered(row: Mapping[str, Any]) -> dict[str, Any]:
-    """Put the points of each array into lists: one for `x`, one for `x_se`, and so on."""
-    gathered: dict[str, Any] = {}
-    for key, value in row.items():
-        figure, separator, rest = key.partition(SEPARATOR)
-        if separator:
-            gathered.setdefault(figure + rest[DIGITS:], []).append(value)
-        else:
-            gathered[key] = value
+def point_name(array: str, place: int) -> str:
+    """Name a point of an array, or of a product of two. Such names sort by their places."""
+    return array.replace(SEPARATOR, f"{SEPARATOR}{place:0{DIGITS}}")
+
+
+def point_names(array: str, length: int) -> list[str]:
+    parts = array.split(SEPARATOR)
+    return [place.join(parts) for place in _places(length)]
+
+
+def gathered_points(by_name: Mapping[str, T]) -> dict[str, list[T]]:
+    """Put the points of each array in one list. Anything else gets a list to itself."""
+    gathered: dict[str, list[T]] = {}
+    for name, value in by_name.items():
+        gathered.setdefault(_PLACE.sub(SEPARATOR, name), []).append(value)
     return gathered
+
+
+def figure_and_place(name: str) -> tuple[str, int | None]:
+    """Take apart the name of a figure, an array or a point. Only a point has a place."""
+    figure, _, place = name.partition(SEPARATOR)
+    return figure, int(place) if place else None
+
+
+def figure_name(name: str) -> str:
+    return name.partition(SEPARATOR)[0]
+
+
+def shown_name(name: str) -> str:
+    figure, place = figure_and_place(name)
+    return figure if place is None else f"{figure}[{place}]"
 
 
 def other_labels(
@@ -62,3 +85,8 @@ def _few(labels: Labels | None) -> str:
     if labels and labels[6:]:
         shown.append("...")
     return f"[{', '.join(shown)}]"
+
+
+@functools.lru_cache(maxsize=16)
+def _places(length: int) -> list[str]:
+    return [point_name(SEPARATOR, place) for place in range(length)]

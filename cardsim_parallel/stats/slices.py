@@ -38,6 +38,10 @@ class Whole(NamedTuple):
     def total(self) -> Exact:
         return sum(self.integers) * self.unit
 
+    def times(self, other: "Whole") -> "Whole":
+        products = list(map(operator.mul, self.integers, other.integers))
+        return Whole(products, self.unit * other.unit)
+
     def dot(self, other: "Whole") -> Exact:
         total: int = sum(map(operator.mul, self.integers, other.integers))
         return total * self.unit * other.unit

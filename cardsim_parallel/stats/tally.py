@@ -3,7 +3,7 @@
 import itertools
 import math
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias, TypeVar
@@ -12,8 +12,10 @@ import numpy as np
 
 from cardsim_parallel.arrays import Ints
 from cardsim_parallel.errors import InputError, suggestion
+from cardsim_parallel.stats.array_totals import ArrayTotals
 from cardsim_parallel.stats.estimate import Estimate, proportion
 from cardsim_parallel.stats.exact import Exact, square_root
+from cardsim_parallel.stats.exact_array import ExactArray
 from cardsim_parallel.stats.figure_totals import FigureTotals
 from cardsim_parallel.stats.intervals import (
     FEW_EVENTS,
@@ -23,12 +25,20 @@ from cardsim_parallel.stats.intervals import (
     share_bounds,
 )
 from cardsim_parallel.stats.needs import Need, Totals, read_totals
-from cardsim_parallel.stats.points import Labels, check_same_labels, figure_and_place
+from cardsim_parallel.stats.points import (
+    Labels,
+    check_same_labels,
+    figure_name,
+    gathered_points,
+    is_array,
+    point_names,
+)
 
 K = TypeVar("K")
 T = TypeVar("T")
 
 BY_FIGURE = "totals by figure"  # among the `names` of a tally
+ByFigure: TypeAlias = dict[str, FigureTotals | ArrayTotals]
 Slopes: TypeAlias = Mapping[tuple[str, int], Fraction]  # by column, and place within it
 
 
@@ -75,11 +85,11 @@ class Tally:
     """
 
     trials: int = 0
-    sums: dict[str, list[Exact]] = field(default_factory=dict)
+    sums: dict[str, Sequence[Exact]] = field(default_factory=dict)
     histograms: dict[str, Ints] = field(default_factory=dict)
     maxima: dict[str, Maximum] = field(default_factory=dict)
     failures: dict[str, Failure] = field(default_factory=dict)
-    by_figure: dict[str, FigureTotals] | None = None
+    by_figure: ByFigure | None = None
     returned: int = 0
     for_formulas: dict[Need, Totals] = field(default_factory=dict)
     labels: dict[str, Labels] = field(default_factory=dict)
@@ -143,7 +153,7 @@ class Tally:
             by_figure=self.by_figure if BY_FIGURE in names else None,
         )
 
-    def figure_totals(self) -> dict[str, FigureTotals]:
+    def figure_totals(self) -> ByFigure:
         """Give each figure's own totals; or, for trials without them, what the sums tell."""
         if self.by_figure is not None:
             return self.by_figure
@@ -151,6 +161,22 @@ class Tally:
             name: FigureTotals(self.samples, self._sum(name, 0), self._squares(name, 0))
             for name in self.columns
         }
+
+    def number_totals(self) -> dict[str, FigureTotals]:
+        """Give those of the figures that are not arrays."""
+        figures = self.figure_totals()
+        return {name: x for name, x in figures.items() if isinstance(x, FigureTotals)}
+
+    def point_totals(self, most: int | None = None) -> dict[str, FigureTotals]:
+        """Give those, and the totals of each point of an array, or of its first `most`."""
+        found = {}
+        for name, totals in self.figure_totals().items():
+            if isinstance(totals, FigureTotals):
+                found[name] = totals
+            else:
+                for place, point in enumerate(point_names(name, len(totals))[:most]):
+                    found[point] = totals.point(place)
+        return found
 
     @property
     def first_timed_out(self) -> int | None:
@@ -171,10 +197,14 @@ class Tally:
         """Tell whether the column has held only integers, or only true and false."""
         return isinstance(self._sum(column, 0), int)
 
-    def is_true_or_false(self, figure: str) -> bool:
+    def is_true_or_false(self, figure: str, at: int = 0) -> bool:
         """Tell whether a figure of a study has only been true or false, and not a number."""
+        if figure in self.sums and not self.is_whole(figure):
+            return False
         totals = self.figure_totals()[figure]
-        return totals.is_share and (figure not in self.sums or self.is_whole(figure))
+        if isinstance(totals, ArrayTotals):
+            return totals.point(at).is_share
+        return totals.is_share
 
     def mean(self, column: str, at: int = 0) -> Estimate:
         """Estimate the column's mean for one trial."""
@@ -294,10 +324,7 @@ class Tally:
         """Plain data, the same however the trials were grouped."""
         data: dict[str, Any] = {
             "trials": self.trials,
-            "sums": {
-                name: [x if isinstance(x, int) else str(x) for x in totals]
-                for name, totals in self.sums.items()
-            },
+            "sums": _sums_data(self.sums),
             "histograms": {
                 name: np.trim_zeros(bins, "b").tolist() for name, bins in self.histograms.items()
             },
@@ -307,7 +334,7 @@ class Tally:
         if self.failures:
             data["failures"] = {kind: list(x) for kind, x in sorted(self.failures.items())}
         if self.by_figure is not None:
-            data["by_figure"] = {name: x.to_data() for name, x in self.by_figure.items()}
+            data["by_figure"] = _by_figure_data(self.by_figure)
             data["returned"] = self.returned
         if self.for_formulas:
             needs = sorted(self.for_formulas)
@@ -322,8 +349,7 @@ class Tally:
     def from_data(cls, data: dict[str, Any]) -> "Tally":
         """Read what `to_data` wrote."""
         tally = cls(data["trials"], returned=data.get("returned", 0))
-        for name, totals in data["sums"].items():
-            tally.sums[name] = [x if isinstance(x, int) else Fraction(x) for x in totals]
+        tally.sums.update(_read_sums(data["sums"]))
         for name, bins in data["histograms"].items():
             empty = np.zeros(data.get("bins", {}).get(name, 0), np.int64)  # which are not written
             tally.histograms[name] = add_histograms(np.array(bins, np.int64), empty)
@@ -335,8 +361,7 @@ class Tally:
             tally = replace(tally, repeats=tuple(data["repeats"]))
         if "by_figure" not in data:
             return tally
-        by_figure = {name: FigureTotals.from_data(x) for name, x in data["by_figure"].items()}
-        return replace(tally, by_figure=by_figure)
+        return replace(tally, by_figure=_read_by_figure(data["by_figure"]))
 
 
 def product_name(x: str, y: str) -> str:
@@ -355,25 +380,73 @@ def nonzero_bins(histogram: Ints) -> dict[str, int]:
     return {str(i): count for i, count in enumerate(histogram.tolist()) if count}
 
 
-def _add_sums(a: list[Exact], b: list[Exact]) -> list[Exact]:
+def not_always_given(names: Iterable[str]) -> InputError:
+    odd = min(names, key=len)
+    if is_array(odd):
+        return InputError(
+            f"the figure {figure_name(odd)!r} changes its length; give it the same length always"
+        )
+    return InputError(f"{odd!r} is given by some trials and not by others; give it always")
+
+
+def _sums_data(sums: Mapping[str, Sequence[Exact]]) -> dict[str, list[int | str]]:
+    data: dict[str, list[int | str]] = {}
+    for name, totals in sums.items():
+        if isinstance(totals, ExactArray):
+            for point, total in zip(point_names(name, len(totals)), totals.to_data(), strict=True):
+                data[point] = [total]
+        else:
+            data[name] = [x if isinstance(x, int) else str(x) for x in totals]
+    return data
+
+
+def _read_sums(data: Mapping[str, list[int | str]]) -> dict[str, Sequence[Exact]]:
+    sums: dict[str, Sequence[Exact]] = {}
+    for name, points in gathered_points(data).items():
+        if is_array(name):
+            sums[name] = ExactArray.of([total for (total,) in points])
+        else:
+            sums[name] = [x if isinstance(x, int) else Fraction(x) for x in points[0]]
+    return sums
+
+
+def _by_figure_data(by_figure: ByFigure) -> dict[str, list[Any]]:
+    data: dict[str, list[Any]] = {}
+    for name, totals in by_figure.items():
+        if isinstance(totals, ArrayTotals):
+            data.update(zip(point_names(name, len(totals)), totals.to_data(), strict=True))
+        else:
+            data[name] = totals.to_data()
+    return data
+
+
+def _read_by_figure(data: Mapping[str, list[Any]]) -> ByFigure:
+    by_figure: ByFigure = {}
+    for name, points in gathered_points(data).items():
+        if is_array(name):
+            by_figure[name] = ArrayTotals.from_data(points)
+        else:
+            by_figure[name] = FigureTotals.from_data(points[0])
+    return by_figure
+
+
+def _add_sums(a: Sequence[Exact], b: Sequence[Exact]) -> Sequence[Exact]:
+    if isinstance(a, ExactArray) and isinstance(b, ExactArray):
+        return a + b
     return [x + y for x, y in zip(a, b, strict=True)]
 
 
-def _add_by_figure(
-    a: dict[str, FigureTotals] | None, b: dict[str, FigureTotals] | None
-) -> dict[str, FigureTotals] | None:
+def _add_by_figure(a: ByFigure | None, b: ByFigure | None) -> ByFigure | None:
     if a is None or b is None:
         return None
     if a and b and a.keys() != b.keys():
         raise not_always_given(a.keys() ^ b.keys())
+    for name in filter(is_array, a.keys() & b.keys()):
+        own, other = a[name], b[name]
+        assert isinstance(own, ArrayTotals) and isinstance(other, ArrayTotals)
+        if len(own) != len(other):
+            raise not_always_given([name])
     return _merge(a, b, operator.add)
-
-
-def not_always_given(names: Iterable[str]) -> InputError:
-    odd, place = figure_and_place(min(names, key=len))
-    if place is not None:
-        return InputError(f"the figure {odd!r} changes its length; give it the same length always")
-    return InputError(f"{odd!r} is given by some trials and not by others; give it always")
 
 
 def _greater(a: Maximum, b: Maximum) -> Maximum:

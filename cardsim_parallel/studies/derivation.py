@@ -8,7 +8,7 @@ from cardsim_parallel.arrays import Floats
 from cardsim_parallel.errors import error_context
 from cardsim_parallel.stats.derived import Formula
 from cardsim_parallel.stats.needs import Need
-from cardsim_parallel.stats.points import figure_and_place
+from cardsim_parallel.stats.points import figure_name
 from cardsim_parallel.studies.formula_text import FormulaReader
 from cardsim_parallel.studies.measures import FIGURES, PRECISION_GAIN, Measures
 from cardsim_parallel.studies.samples import Samples
@@ -31,7 +31,7 @@ class Derivation:
             return {}
         if (key := frozenset(figures)) not in self._by_figures:
             measures = self.measures.formulas(key) if self.measures else {}
-            returned = dict.fromkeys(figure_and_place(name)[0] for name in figures)
+            returned = dict.fromkeys(map(figure_name, figures))
             gain = [PRECISION_GAIN] if self.measures else []
             self.check_names([*returned, *measures, *gain, *self.texts])
             self._by_figures[key] = self._with_written(measures, figures)

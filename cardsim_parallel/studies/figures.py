@@ -10,12 +10,13 @@ import numpy as np
 
 from cardsim_parallel.arrays import Array
 from cardsim_parallel.errors import InputError, excerpt
-from cardsim_parallel.stats.points import SEPARATOR, point_name
+from cardsim_parallel.stats.points import SEPARATOR, array_name
 from cardsim_parallel.stats.tally import not_always_given
 from cardsim_parallel.studies.conditions import OWN_COLUMNS
 
 ONE_FIGURE = "value"  # the name of a bare number
-MAX_FIGURES = 10_000
+MAX_FIGURES = 10_000  # and points, under one condition
+MAX_FIGURES_IN_ALL = 5_000_000  # times conditions. Each takes over a kilobyte as it is stored
 # Of a figure's columns.
 SUFFIXES = ("", "_se", "_sd", "_low", "_high", "_diff", "_diff_se", "_diff_low", "_diff_high")
 
@@ -52,25 +53,42 @@ def as_figures(result: Any) -> Mapping[str, Any]:
 def as_columns(figures: Mapping[str, Any], rows: int, batched: bool) -> dict[str, Array]:
     """Convert each figure's values for so many trials to bool or float64. None becomes NaN.
 
-    A figure that is an array gets a column for each of its points.
+    An array goes under its `array_name`, as a table with a row for each trial.
     """
     columns = {}
+    points = 0
     for name, values in figures.items():
         if type(values) is np.ndarray and values.shape == (rows,) and values.dtype.char in "d?":
             columns[name] = values
+            points += 1
             continue
         table = _as_table(name, values, rows, batched)
-        if len(columns) + math.prod(table.shape[1:]) > MAX_FIGURES:
+        if table.ndim == 1:
+            columns[name] = _as_numbers(name, table, values)
+        else:
+            flat = table.reshape(-1)
+            columns[array_name(name)] = _as_numbers(name, flat, flat).reshape(table.shape)
+        points += math.prod(table.shape[1:])
+        if points > MAX_FIGURES:
             raise InputError(
                 f"{name!r} takes the study past its limit of {MAX_FIGURES:,} figures and points of "
                 "arrays; return fewer, or use parfor"
             )
-        if table.ndim == 1:
-            columns[name] = _as_numbers(name, table, values)
-        else:
-            points = _as_numbers(name, table.reshape(-1), table.reshape(-1)).reshape(table.shape).T
-            columns |= {point_name(name, k): x for k, x in enumerate(np.ascontiguousarray(points))}
     return columns
+
+
+def count_points(columns: Mapping[str, Array]) -> int:
+    """Count the figures that are numbers, and the points of those that are arrays."""
+    return sum(math.prod(column.shape[1:]) for column in columns.values())
+
+
+def check_fits_memory(points: int, conditions: int) -> None:
+    """Refuse a study in which so many figures and points would be too many for each condition."""
+    if points * conditions > MAX_FIGURES_IN_ALL:
+        raise InputError(
+            f"{conditions:,} conditions of {points:,} figures and points are past the limit of "
+            f"{MAX_FIGURES_IN_ALL:,} in all; return fewer points, or split the grid"
+        )
 
 
 def _as_table(name: str, values: Any, rows: int, batched: bool) -> Array:
@@ -78,7 +96,7 @@ def _as_table(name: str, values: Any, rows: int, batched: bool) -> Array:
     try:
         table = np.asarray(values)
     except ValueError:  # of uneven shapes
-        raise not_always_given([point_name(name, 0)]) from None
+        raise not_always_given([array_name(name)]) from None
     if batched and table.shape[:1] != (rows,):
         raise InputError(
             f"the figure {name!r} has shape {table.shape}; with batch={rows} it must be an "

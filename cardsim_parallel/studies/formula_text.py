@@ -20,7 +20,7 @@ from cardsim_parallel.stats.formulas import (
     leaves,
     mean,
 )
-from cardsim_parallel.stats.points import point_name
+from cardsim_parallel.stats.points import array_name
 
 MOST_CHARACTERS = 300
 MOST_PARTS = 200  # with those of the formulas that it names
@@ -133,7 +133,7 @@ class FormulaReader:
     def _known(self, name: str) -> str:
         if self.figures is None or name in self.figures:
             return name
-        if point_name(name, 0) in self.figures:
+        if array_name(name) in self.figures:
             raise InputError(f"{name!r} is an array; return the point that you want as a figure")
         known = [x for x in (*self.figures, *self.condition, *self.earlier) if x.isidentifier()]
         cure = f"; {suggestion(name, known)}" if known else ""

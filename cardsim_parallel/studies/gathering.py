@@ -15,7 +15,7 @@ from cardsim_parallel.stats.figure_totals import FigureTotals
 from cardsim_parallel.stats.float_sums import BlockSums
 from cardsim_parallel.stats.points import Labels, check_same_labels
 from cardsim_parallel.stats.tally import not_always_given
-from cardsim_parallel.studies.figures import ONE_FIGURE, as_columns, as_figures
+from cardsim_parallel.studies.figures import ONE_FIGURE, as_columns, as_figures, count_points
 from cardsim_parallel.studies.labels import block_without_labels, without_labels
 
 LAST_BLOCKS = 4
@@ -36,6 +36,7 @@ class Gatherer(ABC):
         self.results: dict[int, Any] = {}
         self.labels: dict[str, Labels] = {}
         self._copies: dict[int, Any] = {}
+        self._shapes: dict[str, tuple[int, ...]] = {}  # of the columns of a block
         self._first: tuple[int, Mapping[str, Any]] | None = None
 
     @abstractmethod
@@ -62,12 +63,19 @@ class Gatherer(ABC):
                 check_same_labels({name: labels}, self.labels, "block")
                 self.labels[name] = labels
         columns = as_columns(plain, size, batched=True)
+        self._check_same_shapes(columns)
         # A function may reuse an array, so a result that is not the latest must be a copy.
         self.results = {**self._copies, i: result}
-        if i in self.calls[-LAST_BLOCKS:-1] and len(columns) * size <= MOST_COPIED_VALUES:
+        if i in self.calls[-LAST_BLOCKS:-1] and count_points(columns) * size <= MOST_COPIED_VALUES:
             with contextlib.suppress(Exception):
                 self._copies[i] = copy.deepcopy(result)
         return columns
+
+    def _check_same_shapes(self, columns: Mapping[str, Array]) -> None:
+        shapes = {name: block.shape for name, block in columns.items()}
+        if self._shapes and shapes != self._shapes:
+            raise not_always_given(name for name, _ in shapes.items() ^ self._shapes.items())
+        self._shapes = shapes
 
 
 class Rows(Gatherer):
@@ -88,7 +96,7 @@ class Rows(Gatherer):
     def columns(self) -> dict[str, Array]:
         results, count = list(self.results.values()), len(self.calls)
         if not results:
-            return {name: np.zeros(count, bool) for name in self._columns}
+            return {name: np.zeros(old.shape, bool) for name, old in self._columns.items()}
         first = self._figures(*next(iter(self.results.items())))
         if set(map(type, results)) <= {float, int, bool, np.float64, np.bool_}:
             by_name = {ONE_FIGURE: results}
@@ -103,7 +111,7 @@ class Rows(Gatherer):
         if len(results) < count:
             places = np.array(list(self.results)) - self.calls.start
             for name, values in self._columns.items():
-                self._columns[name] = np.zeros(count, values.dtype)
+                self._columns[name] = np.zeros((count, *values.shape[1:]), values.dtype)
                 self._columns[name][places] = values
         return self._columns
 
@@ -132,7 +140,8 @@ class Records(Rows):
                 self._tables[name] = np.ascontiguousarray(column)
             elif len(values):
                 if name not in self._tables:
-                    self._tables[name] = np.zeros(len(self.calls), column.dtype)
+                    shape = len(self.calls), *column.shape[1:]
+                    self._tables[name] = np.zeros(shape, column.dtype)
                 self._tables[name][place : place + len(values)] = column
 
     def forget(self, trials: list[int]) -> None:
@@ -141,7 +150,8 @@ class Records(Rows):
             table[np.array(trials, np.int64) - self.calls.start] = 0
 
     def columns(self) -> dict[str, Array]:
-        return self._tables or super().columns()
+        columns = {name: table[: len(self.calls)] for name, table in self._tables.items()}
+        return columns or super().columns()
 
 
 class Blocks(Gatherer):
@@ -156,10 +166,9 @@ class Blocks(Gatherer):
 
     def add(self, i: int, result: Any) -> None:
         columns = self._block_columns(i, result, self._size)
-        check_same_points(self._tables, columns)
         for name, block in columns.items():
             if name not in self._tables:
-                self._tables[name] = np.zeros((len(self.calls), self._size), block.dtype)
+                self._tables[name] = np.zeros((len(self.calls), *block.shape), block.dtype)
             elif self._tables[name].dtype == bool != block.dtype:
                 self._tables[name] = self._tables[name].astype(np.float64)
             self._tables[name][i - self.calls.start] = block
@@ -175,7 +184,10 @@ class Blocks(Gatherer):
                 self._tables[name] = self._tables[name] == 1
 
     def columns(self) -> dict[str, Array]:
-        return {name: table[: len(self.calls)].reshape(-1) for name, table in self._tables.items()}
+        columns = {}
+        for name, table in self._tables.items():
+            columns[name] = table[: len(self.calls)].reshape(-1, *table.shape[2:])
+        return columns
 
 
 class SummedBlocks(Gatherer):
@@ -186,21 +198,19 @@ class SummedBlocks(Gatherer):
     ) -> None:
         super().__init__(calls, check_names)
         self._size, self.all_finite = size, True
-        self._running: defaultdict[str, BlockSums] = defaultdict(BlockSums)
+        self._running: dict[str, list[BlockSums]] = {}  # for each point of a figure
 
     def add(self, i: int, result: Any) -> None:
-        columns = self._block_columns(i, result, self._size)
-        check_same_points(self._running, columns)
-        for name, block in columns.items():
+        for name, block in self._block_columns(i, result, self._size).items():
+            points = np.ascontiguousarray(block.T).reshape(-1, self._size)
+            if name not in self._running:
+                self._running[name] = [BlockSums() for _ in points]
             try:
-                self._running[name].add(np.ascontiguousarray(block))
+                for running, values in zip(self._running[name], points, strict=True):
+                    running.add(values)
             except ValueError:
                 self.all_finite = False
 
-    def totals(self) -> dict[str, FigureTotals]:
-        return {name: running.totals() for name, running in self._running.items()}
-
-
-def check_same_points(earlier: Mapping[str, Any], columns: Mapping[str, Any]) -> None:
-    if earlier and earlier.keys() != columns.keys():
-        raise not_always_given(earlier.keys() ^ columns.keys())
+    def totals(self) -> dict[str, list[FigureTotals]]:
+        """Give the totals of each point of each figure. A number has one point."""
+        return {name: [x.totals() for x in points] for name, points in self._running.items()}

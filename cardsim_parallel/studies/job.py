@@ -16,14 +16,16 @@ from cardsim_parallel.inputs.tables import first_difference
 from cardsim_parallel.jobs.grid import MOST_NAMED, Grid, array_columns, csv_cell, first_few
 from cardsim_parallel.older.totals import errors_need_figure_totals
 from cardsim_parallel.report.grid_tables import point_labels
+from cardsim_parallel.stats.array_totals import ArrayTotals
 from cardsim_parallel.stats.derived import Formula, with_totals_for
-from cardsim_parallel.stats.estimate import Estimate
+from cardsim_parallel.stats.figures import AnyEstimate
 from cardsim_parallel.stats.needs import Need
-from cardsim_parallel.stats.points import Labels, figure_and_place, shown_name
+from cardsim_parallel.stats.points import Labels, figure_name, shown_name
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.formats import digest
 from cardsim_parallel.storage.state import StoredJob
 from cardsim_parallel.studies.histograms import histogram_pictures
+from cardsim_parallel.studies.means import has_only_one_block, shares_of_largest
 from cardsim_parallel.studies.pair import ConditionPair, column_in_pair
 from cardsim_parallel.studies.repeats import check_not_seeded_alike
 from cardsim_parallel.studies.simulation import simulation_of
@@ -76,7 +78,7 @@ class Study(Grid):
             summary["compare"] = {"by": self.compared_by, "first_rows": rows}
         return summary
 
-    def shown(self, runs: list[Run], estimates: Mapping[str, Estimate]) -> list[str]:
+    def shown(self, runs: list[Run], estimates: Mapping[str, AnyEstimate]) -> list[str]:
         return list(estimates)
 
     def sheet_names(self) -> list[str]:
@@ -236,11 +238,14 @@ def _kept_values(point: Point, tally: Tally) -> dict[str, Any]:
     rows = tally.samples if tally.by_figure is None else tally.returned
     types, points = dict[str, str](), dict[str, int]()
     for column, totals in tally.figure_totals().items():
-        name, place = figure_and_place(column)
-        is_bool = totals.count == rows and tally.is_true_or_false(column)
-        types[name] = "bool" if is_bool and types.get(name) != "float" else "float"
-        if place is not None:
-            points[name] = place + 1
+        name = figure_name(column)
+        if isinstance(totals, ArrayTotals):
+            points[name] = len(totals)
+            is_bool = bool((totals.counts == rows).all())
+            is_bool = is_bool and all(tally.is_true_or_false(column, k) for k in range(len(totals)))
+        else:
+            is_bool = totals.count == rows and tally.is_true_or_false(column)
+        types[name] = "bool" if is_bool else "float"
     return {"file": point.rows_file, "rows": rows, "types": types} | (
         {"points": points} if points else {}
     )
@@ -265,10 +270,9 @@ def _error_notes(tallies: list[tuple[Point, Tally]]) -> Iterator[str]:
     """Say why any errors are missing, or not to be trusted."""
     has_one_block, carried = False, []
     for point, tally in tallies:
-        for name, totals in tally.figure_totals().items():
-            has_one_block = has_one_block or totals.is_one_block
-            if share := totals.share_of_largest:
-                carried.append(f"{shown_name(name)}{_where(point)} (one has {share:.0%})")
+        has_one_block = has_one_block or has_only_one_block(tally)
+        for name, share in shares_of_largest(tally).items():
+            carried.append(f"{shown_name(name)}{_where(point)} (one has {share:.0%})")
     if has_one_block:
         yield (
             "One block gives no error, since its trials may share a draw. Play more trials, or use "

@@ -11,7 +11,7 @@ from cardsim_parallel.errors import InputError
 from cardsim_parallel.stats.derived import Formula
 from cardsim_parallel.stats.formulas import Tree, apply, covariance, mean, with_prefix
 from cardsim_parallel.stats.intervals import Z95
-from cardsim_parallel.stats.points import SEPARATOR, point_name
+from cardsim_parallel.stats.points import SEPARATOR, array_name
 
 FIGURES = ESTIMATE, SE, LOW, HIGH = "estimate", "se", "low", "high"
 PRECISION_GAIN = "precision_gain"
@@ -81,7 +81,7 @@ def _relative(above: Tree, below: Tree) -> Formula:
 
 def _check_figures(figures: Collection[str]) -> None:
     for name in FIGURES:
-        if point_name(name, 0) in figures:
+        if array_name(name) in figures:
             raise InputError(f"with truth, {name!r} must be one number, not an array")
     if ESTIMATE not in figures:
         raise InputError("with truth, the function must return a dict that has 'estimate'")

@@ -2,19 +2,25 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
 
 from cardsim_parallel.engine.pair import FIRST, OTHER, Pair, PairTallies, column_name
 from cardsim_parallel.engine.simulation import Played
+from cardsim_parallel.stats.array_estimate import ArrayEstimate, ArrayEstimator, which_are_shares
+from cardsim_parallel.stats.array_totals import ArrayTotals
 from cardsim_parallel.stats.derived import Derived, Formula, difference_by_group
 from cardsim_parallel.stats.estimate import Estimate
+from cardsim_parallel.stats.exact_array import ExactArray
 from cardsim_parallel.stats.figure_totals import FigureTotals
+from cardsim_parallel.stats.figures import AnyEstimate
 from cardsim_parallel.stats.formulas import apply, with_prefix
 from cardsim_parallel.stats.needs import Need
-from cardsim_parallel.stats.points import SEPARATOR, check_same_labels
+from cardsim_parallel.stats.points import SEPARATOR, check_same_labels, is_array, point_names
 from cardsim_parallel.stats.tally import Tally, product_name
 from cardsim_parallel.studies.derivation import needs_of
+from cardsim_parallel.studies.means import drop_errors
 from cardsim_parallel.studies.measures import PRECISION_GAIN, precision_gain
 from cardsim_parallel.studies.samples import FailedTrials, Samples
 from cardsim_parallel.studies.simulation import ConditionSimulation
@@ -36,11 +42,7 @@ class ConditionPair(Pair):
         pair.figures = {}
         for name in first.columns:
             if name in other.columns:
-                a, b = column_name(FIRST, name), column_name(OTHER, name)
-                pair.columns |= {a: first.columns[name], b: other.columns[name]}
-                pair.pairs.append((a, b))
-                with np.errstate(all="ignore"):  # as for infinity less infinity
-                    pair.figures[name] = other.values_or_nan(name) - first.values_or_nan(name)
+                _add_figure(pair, name, first, other)
         failing = np.flatnonzero(~(first.succeeded() & other.succeeded()))
         if failing.size:
             pair.failed.append(FailedTrials("either", "", failing + rows.start))
@@ -60,15 +62,23 @@ class ConditionPair(Pair):
         """List what its formulas need, where the sides give these figures."""
         return needs_of(self._formulas(first, other).values(), {})
 
-    def differences(self, tallies: PairTallies) -> dict[str, Estimate]:
-        found = {name: x.difference(of_shares) for name, x, of_shares in _by_figure(tallies)}
-        derived = self._derived(tallies)
-        found |= {name: x.estimate for name, x in derived.items() if name != self._own_name}
-        for name in self.first.without_error(tallies.first) & self.other.without_error(
-            tallies.other
-        ):
-            if name in found:
-                found[name] = Estimate(found[name].value, None)
+    def differences(self, tallies: PairTallies) -> dict[str, AnyEstimate]:
+        found: dict[str, AnyEstimate] = {}
+        for name, totals, of_shares in _by_figure(tallies):
+            if isinstance(totals, ArrayTotals):
+                found[name] = ArrayEstimator(totals).difference(of_shares)
+            else:
+                found[name] = totals.difference(of_shares[0])
+        for name, derived in self._derived(tallies).items():
+            if name != self._own_name:
+                found[name] = derived.estimate
+        without_error = self.first.without_error(tallies.first)
+        without_error &= self.other.without_error(tallies.other)
+        for name, difference in found.items():
+            if isinstance(difference, ArrayEstimate):
+                drop_errors(difference, name, without_error)
+            elif name in without_error:
+                found[name] = Estimate(difference.value, None)
         return found
 
     def own_figures(self, tallies: PairTallies) -> dict[str, Estimate]:
@@ -79,10 +89,13 @@ class ConditionPair(Pair):
         return {name: gain.estimate.named(name, percent=True)}
 
     def difference_errors(self, tallies: PairTallies) -> dict[str, float | None]:
-        errors = {
-            name: totals.stopping_error(totals.difference(of_shares), of_shares)
-            for name, totals, of_shares in _by_figure(tallies)
-        }
+        errors: dict[str, float | None] = {}
+        for name, totals, of_shares in _by_figure(tallies):
+            if isinstance(totals, ArrayTotals):
+                by_point = ArrayEstimator(totals).stopping_errors(of_shares)
+                errors.update(zip(point_names(name, len(totals)), by_point, strict=True))
+            else:
+                errors[name] = totals.stopping_error(totals.difference(of_shares[0]), of_shares[0])
         return errors | {name: x.stopping_error() for name, x in self._derived(tallies).items()}
 
     @property
@@ -121,17 +134,47 @@ def column_in_pair(figure: str) -> str:
     return column_name(side, name)
 
 
-def _by_figure(tallies: PairTallies) -> Iterator[tuple[str, FigureTotals, bool]]:
-    """Yield each figure's name, the totals of its difference, and whether it is a share."""
+def _add_figure(pair: Samples, name: str, first: Samples, other: Samples) -> None:
+    """Give a pair both sides of a figure, and their difference."""
+    shared: Any = ...
+    if is_array(name):  # arrays of different lengths are compared as far as both go
+        shared = np.s_[:, : min(first.columns[name].shape[1], other.columns[name].shape[1])]
+    a = column_name(FIRST, name)
+    b = column_name(OTHER, name)
+    pair.columns[a] = first.columns[name][shared]
+    pair.columns[b] = other.columns[name][shared]
+    pair.pairs.append((a, b))
+    assert pair.figures is not None
+    with np.errstate(all="ignore"):  # as for infinity less infinity
+        pair.figures[name] = other.values_or_nan(name)[shared] - first.values_or_nan(name)[shared]
+
+
+def _by_figure(
+    tallies: PairTallies,
+) -> Iterator[tuple[str, FigureTotals | ArrayTotals, list[bool]]]:
+    """Yield each figure's name, the totals of its difference, and which points are shares."""
     first = tallies.first.figure_totals()
     for name, other in tallies.other.figure_totals().items():
-        if name in first and (totals := _difference_totals(tallies.pair, name)):
-            yield name, totals, other.is_share and first[name].is_share
+        if name not in first:
+            continue
+        totals: FigureTotals | ArrayTotals | None
+        if is_array(name):
+            totals = _array_difference_totals(tallies.pair, name)
+        else:
+            totals = _difference_totals(tallies.pair, name)
+        if totals:
+            sides = zip(_are_shares(first[name]), _are_shares(other), strict=False)
+            yield name, totals, [a and b for a, b in sides]
+
+
+def _are_shares(totals: FigureTotals | ArrayTotals) -> list[bool]:
+    return which_are_shares(totals) if isinstance(totals, ArrayTotals) else [totals.is_share]
 
 
 def _difference_totals(pair: Tally, figure: str) -> FigureTotals | None:
     """Add up a figure's difference over the trials in which both sides gave the figure."""
     own = (pair.by_figure or {}).get(figure)
+    assert not isinstance(own, ArrayTotals)
     a, b = column_name(OTHER, figure), column_name(FIRST, figure)
     if a not in pair.sums or (own and (own.blocks or pair.failures)):
         return own
@@ -139,3 +182,18 @@ def _difference_totals(pair: Tally, figure: str) -> FigureTotals | None:
     aa, ab, bb = (pair.sums[product_name(*x)][0] for x in ((a, a), (a, b), (b, b)))
     total, squares = pair.sums[a][0] - pair.sums[b][0], aa - 2 * ab + bb
     return replace(own or FigureTotals(), count=pair.samples, total=total, squares=squares)
+
+
+def _array_difference_totals(pair: Tally, array: str) -> ArrayTotals | None:
+    """Do the same for each point of an array."""
+    own = (pair.by_figure or {}).get(array)
+    assert not isinstance(own, FigureTotals)
+    a = column_name(OTHER, array)
+    b = column_name(FIRST, array)
+    if own is None or a not in pair.sums or own.of_blocks or pair.failures:
+        return own
+    sums = cast(dict[str, ExactArray], pair.sums)
+    products = sums[product_name(a, b)]
+    squares = sums[product_name(a, a)] + sums[product_name(b, b)] - products - products
+    counts = np.full(len(own), pair.samples)
+    return replace(own, counts=counts, total=sums[a] - sums[b], squares=squares)

@@ -188,6 +188,7 @@ def _study(
         record_errors=records,
         needs_values=needs_values,
         grid_keys=names,
+        conditions=len(conditions),
     )
     identity = Identity(STREAM, 1, {"run": {"seed": run.seed}, "study": recipe["study"]}, {})
     block, calls = study.batch or 1, CALLS_A_BATCH

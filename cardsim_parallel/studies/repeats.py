@@ -58,10 +58,10 @@ class RepeatWatch:
 
 
 def constant_figures(tally: Tally, block: int) -> set[str]:
-    """Name the figures that never varied, in trials that had no random numbers of their own."""
+    """Name the figures and points that never varied, in trials with no draws of their own."""
     if tally.repeats is None or tally.trials <= block:
         return set()
-    figures = tally.figure_totals()
+    figures = tally.point_totals()
     alike = {name for name, x in figures.items() if block > 1 or x.lowest == x.highest}
     if Repeats(*tally.repeats).seeded and len(alike) < len(
         figures
@@ -75,7 +75,7 @@ def check_not_seeded_alike(tally: Tally, block: int, where: str) -> None:
     seeded = Repeats(*tally.repeats).seeded if tally.repeats else ""
     if not seeded or not constant_figures(tally, block):
         return
-    are_whole = all(x.lowest % 1 == 0 for x in tally.figure_totals().values())
+    are_whole = all(x.lowest % 1 == 0 for x in tally.point_totals().values())
     if block == 1 and are_whole and tally.trials < FEWEST_WHOLE_TRIALS:
         return
     raise SpoiledResults(

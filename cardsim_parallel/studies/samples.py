@@ -8,11 +8,10 @@ import numpy as np
 
 from cardsim_parallel.arrays import Array, Bytes, Floats, Ints
 from cardsim_parallel.engine.simulation import Played
-from cardsim_parallel.stats.figure_totals import FigureTotals
-from cardsim_parallel.stats.float_sums import Sums, block_sums, exact_sums
 from cardsim_parallel.stats.needs import Need
 from cardsim_parallel.stats.points import Labels
-from cardsim_parallel.stats.tally import Failure, Tally, product_name
+from cardsim_parallel.stats.tally import Failure, Tally
+from cardsim_parallel.studies.adding_up import Added, add_up, finite_totals
 
 
 class FailedTrials(NamedTuple):
@@ -27,6 +26,8 @@ class FailedTrials(NamedTuple):
 class Samples(Played):
     """The figures of some trials, as columns of float64 or bool. If all raised, it has none.
 
+    The column of an array is a table, with a row for each trial.
+
     A trial with one figure that is not finite has failed, and so is not in the tally's `sums`. Its
     other figures still count, in the tally's `by_figure`.
     """
@@ -40,7 +41,7 @@ class Samples(Played):
     # Each figure by trial, where it is not simply its column. It is not finite where it is missing.
     figures: dict[str, Array] | None = None
     returned: Array | None = None  # for each row, whether it gave figures; None if all did
-    summed: Mapping[str, FigureTotals] | None = None  # in place of columns that nothing else needs
+    summed: Added | None = None  # in place of columns that nothing else needs
     needs: Sequence[Need] = ()  # of formulas
     for_formulas: dict[str, Floats] = field(default_factory=dict)  # the columns that those name
     labels: dict[str, Labels] = field(default_factory=dict)  # as in a Tally
@@ -78,7 +79,7 @@ class Samples(Played):
     def values_or_nan(self, figure: str) -> Floats:
         """Give a figure as floats, which are not finite where a trial lacks it."""
         values = self.values[figure].astype(np.float64, copy=False)
-        return values if self.returned is None else np.where(self.returned, values, np.nan)
+        return values if self.returned is None else nan_unless(self.returned, values)
 
     def succeeded(self) -> Array:
         """Tell for each row whether its trial succeeded."""
@@ -107,10 +108,8 @@ class Samples(Played):
         tally = Tally(len(trials))
         if self.summed:
             assert trials == self.trials
-            for name, totals in self.summed.items():
-                tally.sums[name] = [totals.total]
-                tally.sums[product_name(name, name)] = [totals.squares]
-            return replace(tally, by_figure=dict(self.summed), returned=len(trials))
+            sums, by_figure = self.summed
+            return Tally(len(trials), sums, by_figure=by_figure, returned=len(trials))
         own = self.of_trials(trials)
         for kind, message, failed in own.failed:
             tally += Tally(failures={kind: Failure(len(failed), int(failed[0]), message)})
@@ -118,50 +117,29 @@ class Samples(Played):
         # the parts of a block add up to the same, wherever it was cut.
         first = trials.start - trials.start % self.block
         whole = self.of_trials(range(first, trials.stop))
-        sums, by_figure = _totals(whole)
+        added = _totals(whole)
         if first < trials.start:
-            sums_before, by_figure_before = _totals(self.of_trials(range(first, trials.start)))
-            sums = {name: total - sums_before.get(name, 0) for name, total in sums.items()}
-            by_figure = {name: x - by_figure_before[name] for name, x in by_figure.items()}
+            added = added.less(_totals(self.of_trials(range(first, trials.start))))
         returned = len(trials) if own.returned is None else int(own.returned.sum())
         if tally.samples:
-            tally.sums.update({name: [total] for name, total in sums.items()})
+            tally.sums.update(added.sums)
         for need in self.needs if returned else ():
             tally.for_formulas[need] = need.add_up(
                 whole.for_formulas, first, trials.start, self.block
             )
-        return replace(tally, by_figure=by_figure if returned else {}, returned=returned)
+        return replace(tally, by_figure=added.by_figure if returned else {}, returned=returned)
 
 
-def _totals(batch: Samples) -> tuple[Sums, dict[str, FigureTotals]]:
+def nan_unless(rows: Array, column: Array) -> Floats:
+    """Give a column with NaN in all but the rows that are true."""
+    return np.where(rows, column.T, np.nan).T
+
+
+def _totals(samples: Samples) -> Added:
     """Add up samples that start where a block does."""
-    rows = batch.succeeded() if batch.failed else None
-    sums, by_figure = _add_up(batch.columns, batch.pairs, rows, batch.block)
-    if batch.figures is None:
-        return sums, {name: by_figure.get(name, FigureTotals()) for name in batch.columns}
-    for name, values in batch.figures.items():
-        _, own = _add_up({name: values}, (), np.isfinite(values), batch.block)
-        by_figure[name] = own.get(name, FigureTotals())
-    return sums, {name: by_figure[name] for name in batch.figures}
-
-
-def _add_up(
-    columns: Mapping[str, Array], pairs: Sequence[tuple[str, str]], rows: Array | None, block: int
-) -> tuple[Sums, dict[str, FigureTotals]]:
-    """Add up the columns over the rows that are true, or over all."""
-    length = max(map(len, columns.values()), default=0)
-    if not length or (rows is not None and not rows.any()):
-        return {}, {}
-    ends = [*range(block, length, block), length] if block > 1 else [length]
-    if rows is not None:
-        columns = {name: values[rows] for name, values in columns.items()}
-        ends = np.cumsum(rows)[np.array(ends) - 1].tolist()
-    if block > 1:
-        return block_sums(columns, pairs, ends)
-    sums = exact_sums(columns, pairs)
-    return sums, {
-        name: FigureTotals(
-            len(x), sums[name], sums[product_name(name, name)], float(x.min()), float(x.max())
-        )
-        for name, x in columns.items()
-    }
+    rows = samples.succeeded() if samples.failed else None
+    added = add_up(samples.columns, samples.pairs, rows, samples.block)
+    if samples.figures is None:
+        return added
+    by_figure = {name: finite_totals(x, samples.block) for name, x in samples.figures.items()}
+    return Added(added.sums, by_figure)

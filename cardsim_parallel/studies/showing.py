@@ -5,7 +5,7 @@ from dataclasses import replace
 from cardsim_parallel.content import Page, Table
 from cardsim_parallel.engine.job import Job
 from cardsim_parallel.report.grid_tables import short_label
-from cardsim_parallel.stats.points import with_points_gathered
+from cardsim_parallel.stats.points import figure_name
 from cardsim_parallel.studies.simulation import simulation_of
 
 
@@ -18,8 +18,8 @@ def show_trial(study: Job, i: int) -> Page:
         if (trial := samples.of_trials(range(i, i + 1))).failed:
             rows.append(point.condition | {"failed": ": ".join(trial.failed[0][:2])})
         else:
-            figures = {name: x[0].item() for name, x in trial.columns.items()}
-            rows.append(point.condition | with_points_gathered(figures))
+            figures = {figure_name(name): x[0].tolist() for name, x in trial.columns.items()}
+            rows.append(point.condition | figures)
     header = list(dict.fromkeys(key for row in rows for key in row))
     cells = [[short_label(row.get(key, "")) for key in header] for row in rows]
     return Page(

@@ -15,14 +15,17 @@ from cardsim_parallel.engine.simulation import BATCH_SECONDS, Cost, Labels, Simu
 from cardsim_parallel.errors import InputError, IterationError, Refusal, Unplayable, error_context
 from cardsim_parallel.stats.derived import Derived, Formula
 from cardsim_parallel.stats.estimate import Estimate
-from cardsim_parallel.stats.points import SEPARATOR, shown_name
+from cardsim_parallel.stats.figures import AnyFigure
+from cardsim_parallel.stats.points import point_name, shown_name
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.state import Identity
+from cardsim_parallel.studies.adding_up import of_block_totals
 from cardsim_parallel.studies.derivation import Derivation
-from cardsim_parallel.studies.figures import check_names
+from cardsim_parallel.studies.figures import check_fits_memory, check_names, count_points
 from cardsim_parallel.studies.gathering import Blocks, Gatherer, Records, Rows, SummedBlocks
+from cardsim_parallel.studies.means import mean_figures, mean_stopping_errors, number_mean
 from cardsim_parallel.studies.repeats import RepeatWatch, constant_figures
-from cardsim_parallel.studies.samples import FailedTrials, Samples
+from cardsim_parallel.studies.samples import FailedTrials, Samples, nan_unless
 from cardsim_parallel.usercode.beacon import ITERATION
 from cardsim_parallel.usercode.callers import Caller
 from cardsim_parallel.usercode.doomed import check_not_doomed, first_doomed
@@ -32,6 +35,11 @@ from cardsim_parallel.usercode.numba_body import NumbaBody, is_numba_body
 from cardsim_parallel.usercode.recent import LAST
 
 Raised: TypeAlias = dict[int, BaseException]  # by call
+
+# A batch of arrays holds so many values, which then stay in the processor's cache. But it may have
+# enough trials to outweigh what adding up costs for each point.
+MOST_VALUES = 2**19
+ENOUGH_TRIALS = 512
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +52,7 @@ class TrialSettings:
     record_errors: bool
     needs_values: bool  # to keep them, to pair them, for formulas, or to drop failures
     grid_keys: Sequence[str]
+    conditions: int  # in the grid
     checked_names: set[tuple[str, ...]] = field(default_factory=set)  # found to be good
 
 
@@ -62,6 +71,7 @@ class ConditionSimulation(Simulation):
     derivation: Derivation
     _numba_body: NumbaBody | None = None
     _has_own_draws: bool = False  # as far as this process has seen
+    _points: int = 1  # its figures and the points of its arrays, likewise
 
     @property
     def isolated(self) -> Isolated:
@@ -114,17 +124,17 @@ class ConditionSimulation(Simulation):
         return IterationError(i, self.how.seed, f"{kind}: {message}", self._unit())
 
     def summarize(self, tally: Tally) -> Summary:
-        figures: dict[str, Any] = {}
-        means = self._means(tally)
-        for name, totals in tally.figure_totals().items():
-            figures |= {name: means[name], f"{name}_sd": totals.sd}
-            if self.how.record_errors:
-                figures[f"{name}_n"] = totals.count
+        figures = self.figures(tally)
+        estimates = [x for x in figures.values() if isinstance(x, Estimate)]
+        return Summary(figures, headline=next(iter(estimates), Estimate(None, None)))
+
+    def figures(self, tally: Tally) -> dict[str, AnyFigure]:
+        figures = mean_figures(tally, self.without_error(tally), counted=self.how.record_errors)
         for name, derived in self.derived(tally).items():
             figures[name] = derived.estimate
             if self.how.record_errors:
                 figures[f"{name}_n"] = derived.trials
-        return Summary(figures, next(iter(figures.values()), Estimate(None, None)))
+        return figures
 
     def formulas(self, tally: Tally) -> dict[str, Formula]:
         return self.derivation.formulas(tally.figure_totals())
@@ -143,34 +153,26 @@ class ConditionSimulation(Simulation):
     def without_error(self, tally: Tally) -> set[str]:
         """Name the figures that may rest on a single draw, however many trials gave them."""
         names = constant_figures(tally, self.cost.block)
-        if names and len(names) == len(tally.figure_totals()):
+        if names and len(names) == len(tally.point_totals()):
             names |= self.formulas(tally).keys()
         return names
 
     def key_estimates(self, tally: Tally) -> list[Estimate]:
         """Leave out the points of arrays, which are too many to follow."""
-        means = list(self._means(tally, with_points=False).values())
+        without_error = self.without_error(tally)
+        numbers = tally.number_totals()
+        means = [number_mean(tally, name, x, without_error) for name, x in numbers.items()]
         return means + [derived.estimate for derived in self.derived(tally).values()]
 
     def stopping_errors(self, tally: Tally) -> dict[str, float | None]:
-        figures, formulas = tally.figure_totals(), self.formulas(tally)
-        errors = {name: x.stopping_error(x.estimate(), x.is_share) for name, x in figures.items()}
+        figures = tally.number_totals()
+        formulas = self.formulas(tally)
+        errors = mean_stopping_errors(tally)
         for name, derived in self.derived(tally).items():
             averaged = [figures[x] for term in formulas[name].terms for x in term if x in figures]
             is_rough = any(totals.share_of_largest for totals in averaged)
             errors[name] = None if is_rough else derived.stopping_error()
         return errors | dict.fromkeys(self.without_error(tally))
-
-    def _means(self, tally: Tally, with_points: bool = True) -> dict[str, Estimate]:
-        means = {}
-        without_error = self.without_error(tally)
-        for name, totals in tally.figure_totals().items():
-            if with_points or SEPARATOR not in name:
-                estimate = totals.estimate()
-                if name in without_error:
-                    estimate = Estimate(estimate.value, None)
-                means[name] = estimate.named(name, percent=tally.is_true_or_false(name))
-        return means
 
     def _unit(self) -> str:
         unit = "block" if self.how.batch else "trial"
@@ -184,14 +186,20 @@ class ConditionSimulation(Simulation):
             summed = SummedBlocks(calls, self._check_names, block)
             if not self._call_each(summed, watch) and summed.all_finite:
                 rows = range(trials.start, summed.calls.stop * block)
-                totals = summed.totals()
+                by_point = summed.totals()
+                self._note_points(sum(map(len, by_point.values())))
+                totals = of_block_totals(by_point)
                 return Samples(
                     {}, trials=rows, block=block, summed=totals, labels=summed.labels
                 ), {}
             # A trial has failed, which ends the study. Playing them again finds which.
+        if self._points > 1:
+            most_trials = max(MOST_VALUES // self._points, ENOUGH_TRIALS)
+            calls = calls[: math.ceil(most_trials / block)]
         gathered, raised = self._gather(calls, watch)
         rows = range(calls.start * block, gathered.calls.stop * block)
         samples = Samples(gathered.columns(), trials=rows, block=block, labels=gathered.labels)
+        self._note_points(count_points(samples.columns))
         for i, error in raised.items():
             failed = np.arange(i * block, (i + 1) * block)
             samples.failed.append(FailedTrials(*_kind_and_message(error), failed))
@@ -200,12 +208,16 @@ class ConditionSimulation(Simulation):
         if not_finite := _not_finite(samples):
             has_figures = samples.succeeded()
             samples.figures = {
-                name: np.where(has_figures, x, np.nan) for name, x in samples.columns.items()
+                name: nan_unless(has_figures, x) for name, x in samples.columns.items()
             }
             samples.failed += not_finite
             gathered.forget((np.flatnonzero(~samples.succeeded()) + rows.start).tolist())
             samples.columns = gathered.columns()
         return samples, raised
+
+    def _note_points(self, points: int) -> None:
+        check_fits_memory(points, self.how.conditions)
+        self._points = points
 
     def _gather(self, calls: range, watch: RepeatWatch) -> tuple[Rows | Blocks, Raised]:
         if self.how.batch:
@@ -216,7 +228,7 @@ class ConditionSimulation(Simulation):
             raised = self._call_in_loop(calls, records)
             if raised is not None:
                 if not raised:
-                    self._watch_first_calls(calls, watch)
+                    self._watch_first_calls(records.calls, watch)
                 return records, raised
         rows = Rows(calls, self._check_names)
         return rows, self._call_each(rows, watch)
@@ -287,7 +299,9 @@ class ConditionSimulation(Simulation):
     def _call_in_loop(self, calls: range, gathered: Records) -> Raised | None:
         """Call the function in a compiled loop, if it can be. Returns errors as `_call_each`."""
         self._numba_body = self._numba_body or NumbaBody(self.isolated, self.condition)
-        raised, start = Raised(), calls.start
+        raised = Raised()
+        start = calls.start
+        deadline = time.perf_counter() + BATCH_SECONDS
         while start < calls.stop and (self.how.record_errors or not raised):
             stop = first_doomed(self.isolated.doomed, self.key, range(start, calls.stop))
             if stop == start:
@@ -308,6 +322,9 @@ class ConditionSimulation(Simulation):
             if error:
                 raised[start] = error
                 start += 1
+            if time.perf_counter() > deadline:
+                gathered.calls = range(calls.start, start)
+                break
         return raised
 
     def _bound_function(self) -> Callable[[np.random.Generator], Any]:
@@ -371,16 +388,22 @@ def _kind_and_message(error: BaseException) -> tuple[str, str]:
 def _not_finite(samples: Samples) -> list[FailedTrials]:
     """Find the trials with a figure that is not finite. Each counts under its first one."""
     failed: list[FailedTrials] = []
+    is_left = np.ones(len(samples.trials), bool)  # by row: it has not been counted
     for name, column in samples.columns.items():
         # Adding is quicker than testing each value, and any NaN or infinity spoils the sum.
-        if column.dtype != bool and not math.isfinite(np.einsum("i->", column)):
-            for kind, test in (("NaN", np.isnan), ("infinity", np.isinf)):
-                trials: Ints = np.flatnonzero(test(column)) + samples.trials.start
-                for earlier in failed:
-                    trials = np.setdiff1d(trials, earlier.trials)
-                words = "NaN or None" if kind == "NaN" else "infinite"
+        if column.dtype == bool or math.isfinite(np.einsum("i->", column.reshape(-1))):
+            continue
+        table = column.reshape(len(column), -1)
+        is_odd = ~np.isfinite(table)
+        rows = np.flatnonzero(is_left & is_odd.any(axis=1))
+        is_left[rows] = False
+        places = is_odd[rows].argmax(axis=1)  # the first such point of each
+        is_nan = np.isnan(table[rows, places])
+        for place in np.unique(places).tolist():
+            figure = shown_name(point_name(name, place))
+            kinds = [("NaN", "NaN or None", is_nan), ("infinity", "infinite", ~is_nan)]
+            for kind, words, is_of_kind in kinds:
+                trials: Ints = samples.trials.start + rows[is_of_kind & (places == place)]
                 if trials.size:
-                    failed.append(
-                        FailedTrials(kind, f"the figure {shown_name(name)!r} is {words}", trials)
-                    )
+                    failed.append(FailedTrials(kind, f"the figure {figure!r} is {words}", trials))
     return failed

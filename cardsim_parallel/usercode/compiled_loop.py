@@ -3,8 +3,10 @@
 It is imported only once the user has imported numba.
 """
 
+import contextlib
 import functools
-from collections.abc import Callable, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
 import numba
@@ -22,15 +24,17 @@ from cardsim_parallel.usercode.sources import GLOBALS_KEY, NUMBA_STATE_BYTES, WO
 
 CHUNK = 2**14  # iterations whose states fit the processor's cache; it divides 2**32
 MT_WORDS = 624
+LONGEST_SECONDS = 0.1  # of one call. Its iterations may turn out far dearer than the last ones
 
 # numba's own annotations mislead a type checker about how these are called.
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _compiled: _Decorator = numba.njit(forceinline=True)
+_releasing_gil: _Decorator = numba.njit(nogil=True)  # so that a timer's thread can run meanwhile
 _intrinsic: _Decorator = cast(Any, intrinsic)
 
 
 class LoopResults(NamedTuple):
-    """What some iterations gave, as far as one that raised an error.
+    """What some iterations gave, as far as one that raised an error, or until time ran out.
 
     Attributes:
         values: A list; or if they are plain numbers and that was asked for, an array, whose fields
@@ -73,7 +77,7 @@ class CompiledLoop:
         as_array: bool,
         current: Array,
     ) -> LoopResults:
-        """Run iterations.
+        """Run iterations, and at least one of them.
 
         Args:
             seed: Of the loop.
@@ -87,30 +91,34 @@ class CompiledLoop:
         values: Any = [] if dtype is None else np.empty(len(indices), dtype)
         fields = getattr(self._returns, "fields", ())
 
-        def run_chunk(start: int, stop: int) -> None:
+        def run_chunk(start: int, stop: int, is_late: Array) -> int:
+            """Give the iteration at which it stopped."""
             place = slice(start - indices.start, stop - indices.start)
             seeding = self._seeding(seed, range(start, stop), global_states)
             given = self._rng, *seeding, None if items is None else items[place], self._arguments
             if dtype is None:
-                values.extend(self._loops.into_list(*given, current, start))
+                values.extend(self._loops.into_list(*given, current, is_late, start))
             else:
-                self._loops.into_array(*given, current, start, values[place])
+                self._loops.into_array(*given, current, is_late, start, values[place])
+            return int(current[0]) + 1
 
         start = indices.start
-        while start < indices.stop:
-            stop = min(indices.stop, start - start % CHUNK + CHUNK)
-            current[0] = IDLE
-            try:
-                run_chunk(start, stop)
-            except Exception as error:
-                if current[0] == IDLE:  # no iteration had begun
-                    raise
-                stop = int(current[0])
-                if dtype is None and start < stop:  # the error has taken their list with it
-                    run_chunk(start, stop)
-                return LoopResults(values[: stop - indices.start], error, fields)
-            start = stop
-        return LoopResults(values, None, fields)
+        with _timer(LONGEST_SECONDS) as is_late:
+            while start < indices.stop:
+                stop = min(indices.stop, start - start % CHUNK + CHUNK)
+                current[0] = IDLE
+                try:
+                    start = run_chunk(start, stop, is_late)
+                except Exception as error:
+                    if current[0] == IDLE:  # no iteration had begun
+                        raise
+                    stop = int(current[0])
+                    if dtype is None and start < stop:  # the error has taken their list with it
+                        run_chunk(start, stop, np.zeros(1, np.int64))
+                    return LoopResults(values[: stop - indices.start], error, fields)
+                if is_late[0]:
+                    break
+        return LoopResults(values[: start - indices.start], None, fields)
 
     def _seeding(self, seed: int, indices: range, addresses: Mapping[int, int]) -> tuple[Any, ...]:
         """Gather what `_seed_iteration` needs."""
@@ -132,6 +140,19 @@ class CompiledLoop:
             )
             for place, address in addresses.items()
         )
+
+
+@contextlib.contextmanager
+def _timer(seconds: float) -> Iterator[Array]:
+    """Give a cell that turns from 0 to 1 after so long. It is quicker to read than a clock."""
+    is_late = np.zeros(1, np.int64)
+    timer = threading.Timer(seconds, is_late.fill, [1])
+    timer.start()
+    try:
+        yield is_late
+    finally:
+        timer.cancel()
+        timer.join()
 
 
 def _never_inlined(body: Any) -> Any:
@@ -186,17 +207,26 @@ def _loops(body: Any, machine_code: object, has_items: bool) -> _Loops:
                 _seed_mersenne_twister(state, keys[k])
         return call_body(k, rng, items, arguments)
 
-    @_compiled
+    @_releasing_gil
     def into_list(
-        rng: Any, own: Any, global_states: Any, items: Any, arguments: Any, current: Any, first: int
+        rng: Any,
+        own: Any,
+        global_states: Any,
+        items: Any,
+        arguments: Any,
+        current: Any,
+        is_late: Any,
+        first: int,
     ) -> Any:
         values = []
         for k in range(own[2].shape[1]):
             _publish(current, first + k)
             values.append(call(k, rng, own, global_states, items, arguments))
+            if _read_shared(is_late):
+                break
         return values
 
-    @_compiled
+    @_releasing_gil
     def into_array(
         rng: Any,
         own: Any,
@@ -204,12 +234,15 @@ def _loops(body: Any, machine_code: object, has_items: bool) -> _Loops:
         items: Any,
         arguments: Any,
         current: Any,
+        is_late: Any,
         first: int,
         values: Any,
     ) -> None:
         for k in range(len(values)):
             _publish(current, first + k)
             _store(values, k, call(k, rng, own, global_states, items, arguments))
+            if _read_shared(is_late):
+                break
 
     return _Loops(into_list, into_array)
 
@@ -237,6 +270,17 @@ def _publish(typing_context: Any, cell: Any, value: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(cell, types.int64), generate
+
+
+@_intrinsic
+def _read_shared(typing_context: Any, cell: Any) -> Any:
+    """Give `cell[0]`, which the optimizer may not read just once: another thread writes it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = context.make_array(cell)(context, builder, arguments[0]).data
+        return builder.load_atomic(address, "monotonic", 8)
+
+    return types.int64(cell), generate
 
 
 @_compiled

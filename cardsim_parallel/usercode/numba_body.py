@@ -48,7 +48,10 @@ class NumbaBody:
     def run(
         self, indices: range, items: Any = None, as_array: bool = False
     ) -> "LoopResults | None":
-        """Run iterations as far as the first error. None says to call the function plainly."""
+        """Run iterations as far as the first error, or until a moment has passed.
+
+        None says to call the function plainly.
+        """
         if not self.may_loop:
             return None
         numbers = items

@@ -13,7 +13,7 @@ import inspect
 import sys
 import types
 from collections import deque
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -31,12 +31,14 @@ from cardsim_parallel.usercode.kinds import (
 from cardsim_parallel.usercode.numba_objects import code_within, is_numba_code, numba_fields
 from cardsim_parallel.usercode.ownership import in_library, is_users, is_users_class
 from cardsim_parallel.usercode.parts import class_members, is_generator_class, resolved
+from cardsim_parallel.usercode.plain_data import of_kinds, plain_containers
 from cardsim_parallel.usercode.tensors import as_large_array, gradient_of, is_tensor
 from cardsim_parallel.usercode.texts import names_within
 
 MISSING: Any = object()
 QUICK_SEARCH = 2000  # objects of data behind any one variable
 FEW_ITEMS = 100  # a longer collection of strings is data, and not formulas
+BULK_GROUP = 256  # containers, which are all compared if any has once changed
 DEEPEST_TEXT = 6  # within collections
 _PLAIN_HOLDERS = (list, tuple, dict, set, types.SimpleNamespace, functools.partial)
 # The step that leads to a member, such as ".size" or "[3]", and the member. None ends a name.
@@ -76,6 +78,8 @@ class Reach:
 
     Attributes:
         objects: All that were found, nearest first. Numbers and the like are left out.
+        bulk: The dicts and lists of large plain data, in groups of one kind. They are not among
+            the `objects`, and are named after what holds all of them.
         names: The globals and attributes that the user's code mentions.
         assigned: Those that it assigns to.
         assigned_into: The captured variables whose items it assigns to.
@@ -86,7 +90,7 @@ class Reach:
     def __init__(
         self,
         root: object,
-        known: Container[int] = (),
+        known: "Reach | None" = None,
         quick: bool = False,
         names: Iterable[str] = (),
         left_out_modules: Container[str] | None = None,
@@ -95,7 +99,7 @@ class Reach:
 
         Args:
             root: The value.
-            known: The ids of objects to pass over.
+            known: Has found objects to pass over.
             quick: Look for code. That leaves out most of large data, and imports nothing.
             names: Those by which other code may use the modules that are found.
             left_out_modules: For `narrowed`, which goes neither into these imports, nor into
@@ -107,6 +111,7 @@ class Reach:
         self.assigned_into: set[str] = set()
         self.awaited: set[str] = set()
         self.named_in_texts: list[Variable] = []
+        self.bulk: list[list[Any]] = []
         self._known = known
         self._quick = quick
         self._is_narrow = left_out_modules is not None
@@ -121,7 +126,9 @@ class Reach:
         searched = 0
         while searched < len(self.objects):
             value = self.objects[searched]
-            self._add(self._values_in(value), value)
+            members = self._values_in(value)
+            if quick or len(members) <= FEW_ITEMS or not self._add_in_bulk(members, value):
+                self._add(members, value)
             searched += 1
             if searched == len(self.objects) and self.names:
                 # Code that was found after a module may mention more of that module.
@@ -131,7 +138,7 @@ class Reach:
                 self._add_named_in_texts()
 
     def __contains__(self, identity: object) -> bool:
-        return identity in self._parents or identity in self._known
+        return identity in self._parents or (self._known is not None and identity in self._known)
 
     def narrowed(self, left_out_modules: Container[str]) -> "Reach":
         """Search again from the same root, only as far as the numbering of generators does."""
@@ -139,6 +146,10 @@ class Reach:
 
     def has_found(self, value: object) -> bool:
         return id(value) in self._parents
+
+    def shares_bulk_with(self, other: "Reach") -> bool:
+        """Tell whether it has found any of the other's bulk."""
+        return any(not self._parents.keys().isdisjoint(map(id, group)) for group in other.bulk)
 
     def values_named_in_texts(self) -> dict[str, Any]:
         return {variable.name: variable.get() for variable in self.named_in_texts}
@@ -184,6 +195,27 @@ class Reach:
                     continue
                 self._parents[id(value)] = parent
                 self.objects.append(value)
+
+    def _add_in_bulk(self, members: Collection[Any], parent: object) -> bool:
+        """Add all that these members hold, if that is large plain data. Returns whether it was."""
+        found = plain_containers(members, self._drop_known)
+        if found is None:
+            return False
+        self._parents.update(dict.fromkeys(found, parent))
+        self.objects += of_kinds(found.values(), {set})  # whose order needs more care
+        for kind in (dict, list):
+            containers = of_kinds(found.values(), {kind})
+            for start in range(0, len(containers), BULK_GROUP):
+                group = containers[start : start + BULK_GROUP]
+                self.bulk.append(group)
+                self._parents[id(group)] = parent
+        return True
+
+    def _drop_known(self, by_id: dict[int, Any]) -> None:
+        for identity in self._parents.keys() & by_id.keys():
+            del by_id[identity]
+        if self._known:
+            self._known._drop_known(by_id)
 
     def _is_users_data(self, holder: object) -> bool:
         """Tell whether its strings are the user's own, and not such as a library's docstrings."""

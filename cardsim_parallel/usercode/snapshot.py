@@ -62,6 +62,7 @@ from cardsim_parallel.usercode.watched_arrays import (
     store_copies,
     watch_array,
 )
+from cardsim_parallel.usercode.watched_bulk import WatchedBulk
 from cardsim_parallel.usercode.watched_compiled import WatchedCounter, WatchedPickle, WatchedTensor
 from cardsim_parallel.usercode.writes import our_own_writes
 
@@ -99,6 +100,7 @@ class Snapshot:
             if id(value) not in self._left_out_ids
             for watched in _watchers(value, reach)
         ]
+        self._all += map(WatchedBulk, reach.bulk)
         if "pop" in reach.names:  # so that the first iteration meets a set as the later ones will
             for watched in self._all:
                 if isinstance(watched, WatchedSet):
@@ -139,7 +141,7 @@ class Snapshot:
         for value in other.objects:
             if self.reach.has_found(value) and not _is_large_array(value) and not callable(value):
                 return True
-        return False
+        return self.reach.shares_bulk_with(other)
 
     def quick_check(self) -> list[Watched]:
         """List the objects that have changed, as far as a quick comparison shows."""

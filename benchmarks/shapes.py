@@ -1,0 +1,171 @@
+"""Two workers against one, for every shape of study: `python shapes.py [NAME...]`.
+
+Each shape takes about five seconds on one worker, and is timed in memory and with `out`. Beside it
+stands joblib, with two workers and a Generator for each of 32 chunks. It only gathers the results:
+it works out no figures, and stores nothing. A name picks the shapes that contain it.
+"""
+
+import functools
+import math
+import statistics
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numba
+import numpy as np
+import pandas as pd
+from timing import seconds
+
+import cardsim_parallel as cp
+
+ROUNDS = 3
+CHUNKS = 32
+
+
+@dataclass
+class Shape:
+    trial: Callable[..., Any]
+    trials: int
+    conditions: int = 0  # values of its argument `k`
+    options: dict[str, Any] = field(default_factory=dict)
+    is_loop: bool = False
+
+    def play(self, workers: int, out: bool, share: float = 1.0) -> float:
+        trials = math.ceil(share * self.trials)
+        with tempfile.TemporaryDirectory() as scratch:
+            options = self.options | {"seed": 1, "workers": workers}
+            if out:
+                options["out"] = Path(scratch, "out")
+            if self.is_loop:
+                return seconds(lambda: cp.parfor(self.trial, trials, **options))
+            grid = {"k": range(self.conditions)} if self.conditions else None
+            return seconds(lambda: cp.study(self.trial, grid, trials=trials, **options))
+
+    def play_with_joblib(self) -> float:
+        jobs = [joblib.delayed(self._chunk)(number) for number in range(CHUNKS)]
+        return seconds(lambda: joblib.Parallel(2)(jobs))
+
+    def _chunk(self, number: int) -> list[Any]:
+        rng = np.random.default_rng(number)
+        block = self.options.get("batch")
+        calls = range(number, self.trials // (block or 1), CHUNKS)
+        if self.is_loop:
+            return [self.trial(i, rng) for i in calls]
+        if block:
+            return [self.trial(rng, block).sum() for _ in calls]
+        if self.conditions:
+            return [self.trial(rng, k) for k in range(self.conditions) for _ in calls]
+        if numba.extending.is_jitted(self.trial):
+            return [compiled_total(rng, len(calls))]
+        return [self.trial(rng) for _ in calls]
+
+
+def normal(rng, k=0):
+    return rng.normal() + k
+
+
+def twenty(rng):
+    return dict(zip("abcdefghijklmnopqrst", rng.normal(size=20).tolist(), strict=True))
+
+
+def curve(points):
+    return lambda rng: rng.normal(size=points).cumsum()
+
+
+@numba.njit
+def dart(rng):
+    return rng.random() ** 2 + rng.random() ** 2 < 1
+
+
+@numba.njit
+def compiled_total(rng, trials):
+    total = 0
+    for _ in range(trials):
+        total += dart(rng)
+    return total
+
+
+def from_array():
+    data = np.random.default_rng(0).normal(size=12_500_000)
+    return lambda rng: data[rng.integers(len(data), size=1000)].mean()
+
+
+def from_frame():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(2_500_000, 5)), columns=[*"abcde"])
+    return lambda rng: table["a"].iloc[rng.integers(len(table), size=1000)].mean()
+
+
+def graph(nodes: int = 100_000) -> dict[int, dict[int, dict[str, Any]]]:
+    """As networkx holds one: a dict of neighbours for each node, and a dict for each edge."""
+    neighbours: dict[int, dict[int, dict[str, Any]]] = {node: {} for node in range(nodes)}
+    for a, b in np.random.default_rng(0).integers(nodes, size=(3 * nodes, 2)).tolist():
+        neighbours[a][b] = neighbours[b][a] = {}
+    return neighbours
+
+
+def from_graph():
+    neighbours = graph()
+
+    def outbreak(rng, k=0):
+        infected = [int(rng.integers(len(neighbours)))]
+        seen = set(infected)
+        while infected:
+            for other in neighbours[infected.pop()]:
+                if other not in seen and rng.random() < 0.15 - k / 1000:
+                    seen.add(other)
+                    infected.append(other)
+        return len(seen)
+
+    return outbreak
+
+
+QUANTILE = {"derive": {"q": "quantile(value, 0.9)"}}
+COMPARED = {"compare": True}
+# Each is made only in its turn, since some hold much data.
+SHAPES: dict[str, Callable[[], Shape]] = {
+    "A number": lambda: Shape(normal, 3_000_000),
+    "A dict of 20": lambda: Shape(twenty, 600_000),
+    "A curve of 100": lambda: Shape(curve(100), 800_000),
+    "A curve of 1,000": lambda: Shape(curve(1000), 200_000),
+    "A curve of 10,000": lambda: Shape(curve(10_000), 20_000),
+    "1,000 conditions": lambda: Shape(normal, 2500, 1000),
+    "100 compared": lambda: Shape(normal, 25_000, 100, COMPARED),
+    "A quantile": lambda: Shape(normal, 2_500_000, options=QUANTILE),
+    "Quantiles, 100 compared": lambda: Shape(normal, 20_000, 100, QUANTILE | COMPARED),
+    "keep": lambda: Shape(normal, 3_000_000, options={"keep": True}),
+    "batch": lambda: Shape(
+        lambda rng, size: rng.normal(size=size), 500_000_000, options={"batch": 10_000}
+    ),
+    "Compiled": lambda: Shape(dart, 400_000_000),
+    "A captured array": lambda: Shape(from_array(), 300_000),
+    "A captured DataFrame": lambda: Shape(from_frame(), 70_000),
+    "A captured graph": lambda: Shape(from_graph(), 200_000),
+    "parfor, numbers": lambda: Shape(lambda i, rng: rng.normal(), 2_500_000, is_loop=True),
+    "parfor, 1 MB each": lambda: Shape(lambda i, rng: rng.normal(size=125_000), 2000, is_loop=True),
+}
+
+
+def row(name: str, shape: Shape, rounds: int) -> str:
+    for workers in (1, 2):  # which starts the workers, and compiles
+        shape.play(workers, out=False, share=0.01)
+    cells = [name]
+    for out in (False, True):
+        pairs = [(shape.play(1, out), shape.play(2, out)) for _ in range(rounds)]
+        two = statistics.median(two for _, two in pairs)
+        ratio = statistics.median(one / two for one, two in pairs)
+        cells += [f"{two:.1f} s", f"{ratio:.2f}x"]
+    cells.append(f"{shape.play_with_joblib():.1f} s")
+    return f"| {' | '.join(cells)} |"
+
+
+if __name__ == "__main__":
+    joblib.Parallel(2)(joblib.delayed(functools.partial(normal, np.random.default_rng()))() for _ in range(8))
+    print("| Shape | Two workers | Against one | With `out` | Against one | joblib |")
+    for name, make in SHAPES.items():
+        if not sys.argv[1:] or any(word in name for word in sys.argv[1:]):
+            print(row(name, make(), ROUNDS), flush=True)

@@ -1,0 +1,170 @@
+"""Adding up all the points of an array at once, with no rounding.
+
+Like `slices.py`, it cuts floats into slices so narrow that their products add up exactly. A *table*
+has a row for each trial, and a column for each point.
+"""
+
+import functools
+import operator
+from typing import NamedTuple
+
+import numpy as np
+
+from cardsim_parallel.arrays import Array, Floats, Ints
+from cardsim_parallel.stats.exact_array import ExactArray
+from cardsim_parallel.stats.slices import MOST_SLICES, SLICED_EXPONENTS, Whole
+
+# So many products of two slices add up within a float's 53 bits.
+SLICE_BITS = 22
+TILE_ROWS = 2**9
+MOST_ROWS = 2**7 * TILE_ROWS  # whose tiles add up within an int64
+TILE_VALUES = 2**15  # its slices stay in the processor's cache
+# The few values whose bits reach further down than the rest are quicker to add one by one.
+UNSLICED_SHARE = 0.005
+USUAL_SLICES = 3
+
+
+class _Tile(NamedTuple):
+    """A piece of a table, by point and then by trial.
+
+    Attributes:
+        values: As they were.
+        slices: They add up to the values. The first has the highest bits.
+        unsliced: Which values are left out of the slices, where they are 0.
+    """
+
+    values: Floats
+    slices: list[Floats]
+    unsliced: Array
+
+
+def table_sums(x: Array, y: Array | None = None) -> tuple[ExactArray, ExactArray]:
+    """Add up x, and x * y, for each point. Tables hold finite float64 or bools. y defaults to x."""
+    if x.dtype == bool and (y is None or y.dtype == bool):
+        both = x if y is None else x & y
+        return _true_counts(x), _true_counts(both)
+    totals = []
+    products = []
+    for start in range(0, len(x), MOST_ROWS):
+        rows = slice(start, start + MOST_ROWS)
+        sums = _SlicedSums(x[rows], None if y is None else y[rows])
+        totals.append(sums.totals())
+        products.append(sums.products())
+    return functools.reduce(operator.add, totals), functools.reduce(operator.add, products)
+
+
+class _SlicedSums:
+    """The sums of two tables, as *digits*: one for each slice, or for each size of product."""
+
+    def __init__(self, x: Array, y: Array | None) -> None:
+        rows, points = x.shape
+        self._x_tops = _top_exponents(x)
+        self._y_tops = self._x_tops if y is None else _top_exponents(y)
+        self._total_digits = np.zeros((MOST_SLICES, points), np.int64)
+        self._product_digits = np.zeros((2 * MOST_SLICES - 1, points), np.int64)
+        self._unsliced: list[tuple[Ints, Floats, Floats]] = []  # points, with their x and y
+        self._x_alone: list[Array] = []  # which of those are left out of the slices of x
+        width = TILE_VALUES // min(rows, TILE_ROWS)
+        for first_row in range(0, rows, TILE_ROWS):
+            for first_point in range(0, points, width):
+                own = slice(first_point, first_point + width)
+                area = slice(first_row, first_row + TILE_ROWS), own
+                x_tile = _tile(x[area], self._x_tops[own])
+                y_tile = x_tile if y is None else _tile(y[area], self._y_tops[own])
+                self._add(x_tile, y_tile, own)
+
+    def totals(self) -> ExactArray:
+        totals = _joined(self._total_digits, self._x_tops - SLICE_BITS)
+        if not self._unsliced:
+            return totals
+        points, x, _ = self._all_unsliced()
+        return totals + self._by_point(points, Whole.of(x * np.concatenate(self._x_alone)))
+
+    def products(self) -> ExactArray:
+        products = _joined(self._product_digits, self._x_tops + self._y_tops - 2 * SLICE_BITS)
+        if not self._unsliced:
+            return products
+        points, x, y = self._all_unsliced()
+        return products + self._by_point(points, Whole.of(x).times(Whole.of(y)))
+
+    def _add(self, x: _Tile, y: _Tile, points: slice) -> None:
+        x_tops = self._x_tops[points]
+        both_tops = x_tops + self._y_tops[points]
+        for i, x_slice in enumerate(x.slices):
+            unit = x_tops - (i + 1) * SLICE_BITS
+            self._total_digits[i, points] += _in_units(np.einsum("pt->p", x_slice), unit)
+            for j, y_slice in enumerate(y.slices):
+                if y is x and j < i:
+                    continue
+                unit = both_tops - (i + j + 2) * SLICE_BITS
+                digits = _in_units(np.vecdot(x_slice, y_slice), unit)
+                if y is x and j > i:  # it stands for its mirror image too
+                    digits *= 2
+                self._product_digits[i + j, points] += digits
+        places = np.flatnonzero(x.unsliced if y is x else x.unsliced | y.unsliced)
+        if places.size:
+            own_points = points.start + places // x.values.shape[1]
+            self._unsliced.append((own_points, x.values.flat[places], y.values.flat[places]))
+            self._x_alone.append(x.unsliced.flat[places])
+
+    def _all_unsliced(self) -> tuple[Ints, Floats, Floats]:
+        points, x, y = map(np.concatenate, zip(*self._unsliced, strict=True))
+        return points, x, y
+
+    def _by_point(self, points: Ints, numbers: Whole) -> ExactArray:
+        totals = np.zeros(len(self._x_tops), object)
+        np.add.at(totals, points, np.array(numbers.integers, object))
+        unit = ExactArray.of([numbers.unit])
+        return ExactArray(totals) * unit
+
+
+def _tile(table: Array, tops: Ints) -> _Tile:
+    """Slice a piece of a table. Each point's values lie below 2 to the power of its top."""
+    values = np.ascontiguousarray(table.T, np.float64)
+    is_extreme = np.abs(tops) > SLICED_EXPONENTS
+    rest = values.copy()
+    rest[is_extreme] = 0
+    tops = np.where(is_extreme, 0, tops)
+    slices = []
+    for count in range(1, MOST_SLICES + 1):
+        # Adding this drops the bits below the slice.
+        rounders = np.ldexp(1.5, tops - count * SLICE_BITS + 52)[:, None]
+        bits = rest + rounders
+        bits -= rounders
+        rest -= bits
+        slices.append(bits)
+        if count >= USUAL_SLICES:
+            unsliced = rest != 0
+            if np.count_nonzero(unsliced) <= UNSLICED_SHARE * unsliced.size:
+                break
+    unsliced[is_extreme] = True
+    places = np.flatnonzero(unsliced)
+    for bits in slices:
+        bits.flat[places] = 0
+    return _Tile(values, slices, unsliced)
+
+
+def _top_exponents(table: Array) -> Ints:
+    largest = np.maximum(table.max(axis=0), -table.min(axis=0).astype(np.float64))
+    exponents: Ints = np.frexp(largest)[1]
+    return exponents
+
+
+def _in_units(sums: Floats, exponents: Ints) -> Ints:
+    """Divide floats by powers of two, of which they are whole multiples."""
+    integers: Ints = np.ldexp(sums, -exponents).astype(np.int64)
+    return integers
+
+
+def _joined(digits: Ints, first_exponents: Ints) -> ExactArray:
+    """Join each point's digits. The first counts units of 2 to the power of its exponent."""
+    used = np.flatnonzero(digits.any(axis=1))
+    last = int(used.max(initial=0))
+    integers = digits[0].astype(object)
+    for row in digits[1 : last + 1]:
+        integers = (integers << SLICE_BITS) + row.astype(object)
+    return ExactArray.times_powers(integers, first_exponents - last * SLICE_BITS)
+
+
+def _true_counts(table: Array) -> ExactArray:
+    return ExactArray(np.count_nonzero(table, axis=0).astype(object), is_whole=True)

@@ -1,0 +1,98 @@
+"""An exact total for each point of an array."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Self
+
+import numpy as np
+
+from cardsim_parallel.arrays import Array, Ints
+from cardsim_parallel.stats.exact import Exact
+
+_bit_lengths = np.frompyfunc(int.bit_length, 1, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class ExactArray(Sequence[Exact]):
+    """Whole numbers over one power of two. They add a hundred times as fast as Fractions.
+
+    Attributes:
+        numerators: An array of Python's own integers, which have no limit.
+        shift: The denominator is 2 to this power.
+        is_whole: Whether they are totals of true and false, and so are ints and not Fractions.
+    """
+
+    numerators: Array
+    shift: int = 0
+    is_whole: bool = False
+
+    @classmethod
+    def of(cls, numbers: Sequence[Exact | str]) -> Self:
+        """Take totals of floats, or their texts. Each denominator must be a power of two."""
+        numerators = []
+        shifts = []
+        for number in numbers:
+            if isinstance(number, str):
+                above, _, below = number.partition("/")
+                numerators.append(int(above))
+                shifts.append(int(below or 1).bit_length() - 1)
+            else:
+                numerators.append(number.numerator)
+                shifts.append(number.denominator.bit_length() - 1)
+        is_whole = all(isinstance(number, int) for number in numbers)
+        return cls.times_powers(np.array(numerators, object), -np.array(shifts), is_whole)
+
+    @classmethod
+    def times_powers(cls, integers: Array, exponents: Ints, is_whole: bool = False) -> Self:
+        """Make each point its integer, times 2 to the power of its exponent."""
+        shift = max(0, -int(exponents.min()))
+        return cls(integers << (exponents + shift).astype(object), shift, is_whole)
+
+    def __len__(self) -> int:
+        return len(self.numerators)
+
+    def __getitem__(self, place: int) -> Exact:  # type: ignore[override]
+        numerator: int = self.numerators[place]
+        if self.is_whole:
+            return numerator >> self.shift
+        return Fraction(numerator, 1 << self.shift)
+
+    def __add__(self, other: "ExactArray") -> "ExactArray":
+        shift = max(self.shift, other.shift)
+        numerators = self._over(shift) + other._over(shift)
+        return ExactArray(numerators, shift, self.is_whole and other.is_whole)
+
+    def __sub__(self, other: "ExactArray") -> "ExactArray":
+        return self + ExactArray(-other.numerators, other.shift, other.is_whole)
+
+    def __mul__(self, other: "ExactArray") -> "ExactArray":
+        numerators = self.numerators * other.numerators
+        return ExactArray(numerators, self.shift + other.shift, self.is_whole and other.is_whole)
+
+    def texts(self) -> list[str]:
+        """Write each as a Fraction would: in its lowest terms, and without a denominator of 1."""
+        # The denominator takes part, since no more twos can cancel than it has.
+        bits = self.numerators | (1 << self.shift)
+        cancelled = _bit_lengths(bits & -bits) - 1
+        numerators = (self.numerators >> cancelled).tolist()
+        denominators = map(_denominator_text, (self.shift - cancelled).tolist())
+        return [f"{above}{below}" for above, below in zip(numerators, denominators, strict=True)]
+
+    def to_data(self) -> Sequence[int | str]:
+        if self.is_whole:
+            integers: list[int] = (self.numerators >> self.shift).tolist()
+            return integers
+        return self.texts()
+
+    def _over(self, shift: int) -> Array:
+        """Give the numerators over a denominator that is at least its own."""
+        if shift == self.shift:
+            return self.numerators
+        return self.numerators << (shift - self.shift)
+
+
+@functools.cache
+def _denominator_text(shift: int) -> str:
+    return f"/{1 << shift}" if shift else ""

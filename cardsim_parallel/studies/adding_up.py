@@ -1,0 +1,157 @@
+"""Adding up the columns of a study's trials. That of an array is a table, with a row for each."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from cardsim_parallel.arrays import Array
+from cardsim_parallel.stats.array_sums import table_sums
+from cardsim_parallel.stats.array_totals import ArrayTotals
+from cardsim_parallel.stats.exact import Exact
+from cardsim_parallel.stats.exact_array import ExactArray
+from cardsim_parallel.stats.figure_totals import FigureTotals
+from cardsim_parallel.stats.float_sums import block_totals, exact_sums
+from cardsim_parallel.stats.points import is_array
+from cardsim_parallel.stats.tally import ByFigure, product_name
+
+Pairs: TypeAlias = Sequence[tuple[str, str]]  # of columns whose products are added up
+
+
+class Added(NamedTuple):
+    """Totals, as a Tally holds them."""
+
+    sums: dict[str, Sequence[Exact]]
+    by_figure: ByFigure
+
+    def less(self, earlier: "Added") -> "Added":
+        """Give what a part of a block adds, from the totals up to that part's end and start."""
+        sums = dict(self.sums)
+        for name, before in earlier.sums.items():
+            own = sums[name]
+            if isinstance(own, ExactArray) and isinstance(before, ExactArray):
+                sums[name] = own - before
+            else:
+                sums[name] = [own[0] - before[0]]
+        by_figure: ByFigure = {}
+        for name, totals in self.by_figure.items():
+            by_figure[name] = totals - earlier.by_figure[name]  # type: ignore[operator]
+        return Added(sums, by_figure)
+
+
+def add_up(columns: Mapping[str, Array], pairs: Pairs, rows: Array | None, block: int) -> Added:
+    """Add up columns that start where a block does.
+
+    Args:
+        columns: Of float64 or bool.
+        pairs: Besides each column and its squares, the products of these are added up.
+        rows: True for those to add up, which must be finite. None stands for all.
+        block: So many trials were drawn at a time.
+    """
+    length = max(map(len, columns.values()), default=0)
+    if not length or (rows is not None and not rows.any()):
+        return Added({}, {name: _no_totals(column) for name, column in columns.items()})
+    if rows is not None:
+        columns = {name: column[rows] for name, column in columns.items()}
+    if block == 1:
+        return _add_exactly(columns, pairs)
+    ends = [*range(block, length, block), length]
+    if rows is not None:
+        ends = np.cumsum(rows)[np.array(ends) - 1].tolist()
+    added = of_block_totals({name: _by_point(x, None, ends) for name, x in columns.items()})
+    for x, y in pairs:
+        products = [totals.squares for totals in _by_point(columns[x], columns[y], ends)]
+        added.sums[product_name(x, y)] = _as_sums(x, products)
+    return added
+
+
+def finite_totals(column: Array, block: int) -> FigureTotals | ArrayTotals:
+    """Add up the values of a column that are finite. An array's points may have different ones."""
+    is_finite = np.isfinite(column)
+    if column.ndim == 1:
+        return add_up({"": column}, (), is_finite, block).by_figure[""]
+    if block == 1:
+        return _table_totals(column, is_finite)
+    points = []
+    for values in column.T:
+        totals = finite_totals(values, block)
+        assert isinstance(totals, FigureTotals)
+        points.append(totals)
+    return ArrayTotals.of_points(points)
+
+
+def of_block_totals(by_point: Mapping[str, list[FigureTotals]]) -> Added:
+    """Put together the totals of each point of each figure. A number has one point."""
+    added = Added({}, {})
+    for name, points in by_point.items():
+        added.sums[name] = _as_sums(name, [point.total for point in points])
+        added.sums[product_name(name, name)] = _as_sums(name, [point.squares for point in points])
+        added.by_figure[name] = ArrayTotals.of_points(points) if is_array(name) else points[0]
+    return added
+
+
+def _add_exactly(columns: Mapping[str, Array], pairs: Pairs) -> Added:
+    numbers = {name: column for name, column in columns.items() if column.ndim == 1}
+    of_numbers = {}
+    if numbers:
+        of_numbers = exact_sums(numbers, [pair for pair in pairs if pair[0] in numbers])
+    totals: dict[str, Sequence[Exact]] = {}
+    products: dict[str, Sequence[Exact]] = {}
+    by_figure: ByFigure = {}
+    for name, column in columns.items():
+        squares = product_name(name, name)
+        if name in numbers:
+            totals[name] = [of_numbers[name]]
+            products[squares] = [of_numbers[squares]]
+            by_figure[name] = FigureTotals(
+                count=len(column),
+                total=of_numbers[name],
+                squares=of_numbers[squares],
+                lowest=float(column.min()),
+                highest=float(column.max()),
+            )
+        else:
+            of_table = _table_totals(column, None)
+            totals[name] = of_table.total
+            products[squares] = of_table.squares
+            by_figure[name] = of_table
+    for x, y in pairs:
+        if x in numbers:
+            products[product_name(x, y)] = [of_numbers[product_name(x, y)]]
+        else:
+            _, products[product_name(x, y)] = table_sums(columns[x], columns[y])
+    return Added(totals | products, by_figure)
+
+
+def _table_totals(table: Array, present: Array | None) -> ArrayTotals:
+    """Add up the values of a table that are `present`; or without that, all of them."""
+    if present is None or present.all():
+        counts = np.full(table.shape[1], len(table))
+        lowest = table.min(axis=0)
+        highest = table.max(axis=0)
+    else:
+        counts = np.count_nonzero(present, axis=0)
+        lowest = table.min(axis=0, where=present, initial=np.inf)
+        highest = table.max(axis=0, where=present, initial=-np.inf)
+        table = np.where(present, table, 0.0)
+    total, squares = table_sums(table)
+    return ArrayTotals(counts, total, squares, lowest.astype(float), highest.astype(float))
+
+
+def _by_point(x: Array, y: Array | None, ends: list[int]) -> list[FigureTotals]:
+    """Give `block_totals` for each point of a column, or of two."""
+    x_points = np.ascontiguousarray(x.T).reshape(-1, len(x))
+    if y is None:
+        return [block_totals(values, None, ends) for values in x_points]
+    y_points = np.ascontiguousarray(y.T).reshape(-1, len(y))
+    return [block_totals(a, b, ends) for a, b in zip(x_points, y_points, strict=True)]
+
+
+def _as_sums(name: str, by_point: list[Exact]) -> Sequence[Exact]:
+    return ExactArray.of(by_point) if is_array(name) else by_point
+
+
+def _no_totals(column: Array) -> FigureTotals | ArrayTotals:
+    if column.ndim == 1:
+        return FigureTotals()
+    return ArrayTotals.of_points([FigureTotals()] * column.shape[1])
