@@ -5,7 +5,6 @@ stands joblib, with two workers and a Generator for each of 32 chunks. It only g
 it works out no figures, and stores nothing. A name picks the shapes that contain it.
 """
 
-import functools
 import math
 import statistics
 import sys
@@ -164,7 +163,7 @@ def row(name: str, shape: Shape, rounds: int) -> str:
 
 
 if __name__ == "__main__":
-    joblib.Parallel(2)(joblib.delayed(functools.partial(normal, np.random.default_rng()))() for _ in range(8))
+    Shape(normal, CHUNKS).play_with_joblib()  # which starts its workers
     print("| Shape | Two workers | Against one | With `out` | Against one | joblib |")
     for name, make in SHAPES.items():
         if not sys.argv[1:] or any(word in name for word in sys.argv[1:]):

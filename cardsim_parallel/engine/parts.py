@@ -38,7 +38,7 @@ class Part:
     @property
     def nbytes(self) -> int:
         """Roughly its size, under NumPy's name, which the scheduler asks for."""
-        return self.rows_size + BYTES_A_TOTAL * sum(map(len, self.tally.sums.values()))
+        return self.rows_size + BYTES_A_TOTAL * self.tally.size
 
 
 Parts: TypeAlias = dict[int, Part]  # of the same trials, by the run's place in its group

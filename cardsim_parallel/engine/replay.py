@@ -14,10 +14,11 @@ from cardsim_parallel.native.kernel import announcing_compilation
 from cardsim_parallel.progress import progress_bar
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.folder import Folder
-from cardsim_parallel.storage.formats import checkpoint_bytes, checkpoint_name, tally_digest
+from cardsim_parallel.storage.formats import checkpoint_bytes, checkpoint_name
 from cardsim_parallel.storage.pacing import CHECKPOINT_SECONDS
 from cardsim_parallel.storage.score import AppendedFile
 from cardsim_parallel.storage.state import StoredRun
+from cardsim_parallel.storage.tally_digest import tally_digest
 from cardsim_parallel.storage.whole_files import draft_of
 
 

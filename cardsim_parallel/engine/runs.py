@@ -20,8 +20,8 @@ from cardsim_parallel.stats.milestones import (
 )
 from cardsim_parallel.stats.points import figure_name
 from cardsim_parallel.stats.tally import Tally
-from cardsim_parallel.storage.formats import tally_digest
 from cardsim_parallel.storage.state import Milestone
+from cardsim_parallel.storage.tally_digest import tally_digest
 from cardsim_parallel.usercode.changes import Outline
 
 OUTLINED_PLACES = 20  # of an array

@@ -40,8 +40,9 @@ from cardsim_parallel.usercode.libraries import library_versions
 from cardsim_parallel.version import __version__
 
 MEMORY_BYTES = 4 * 10**9
-# A checkpoint comes with a summary only this often. A large grid's is slow, and saves no work.
+# A large grid's summary is slow, and saves no work, so a checkpoint comes with one only at times.
 SUMMARY_SECONDS_A_POINT = 0.002
+SUMMARY_SECONDS_A_TOTAL = 0.0001  # as of each point of an array
 
 
 class Store(ABC):
@@ -242,8 +243,11 @@ class FolderStore(Store):
         return StoredRun(run.tally.to_data(), run.milestones, file.size, file.digest)
 
     def _take_checkpoint(self) -> Callable[[], None]:
-        files, points = self._checkpoint_file(), len(self._outcome.job.points)
-        if time.monotonic() - self._summarized >= points * SUMMARY_SECONDS_A_POINT:
+        files = self._checkpoint_file()
+        runs = self._outcome.point_runs
+        totals = sum(run.tally.size for run in runs)
+        wait = max(len(runs) * SUMMARY_SECONDS_A_POINT, totals * SUMMARY_SECONDS_A_TOTAL)
+        if time.monotonic() - self._summarized >= wait:
             files |= _summary_file(self._outcome)
             self._summarized = time.monotonic()
         return functools.partial(self._write, files, durable=True)

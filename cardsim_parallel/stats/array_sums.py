@@ -5,6 +5,7 @@ has a row for each trial, and a column for each point.
 """
 
 import functools
+import math
 import operator
 from typing import NamedTuple
 
@@ -18,10 +19,12 @@ from cardsim_parallel.stats.slices import MOST_SLICES, SLICED_EXPONENTS, Whole
 SLICE_BITS = 22
 TILE_ROWS = 2**9
 MOST_ROWS = 2**7 * TILE_ROWS  # whose tiles add up within an int64
-TILE_VALUES = 2**15  # its slices stay in the processor's cache
+TILE_VALUES = 2**16  # its slices stay in the processor's cache
 # The few values whose bits reach further down than the rest are quicker to add one by one.
 UNSLICED_SHARE = 0.005
 USUAL_SLICES = 3
+# Each point's values are scaled up, which loses no bits, to just below 2 to this power.
+TOP = SLICED_EXPONENTS
 
 
 class _Tile(NamedTuple):
@@ -29,7 +32,7 @@ class _Tile(NamedTuple):
 
     Attributes:
         values: As they were.
-        slices: They add up to the values. The first has the highest bits.
+        slices: They add up to the values, as scaled. The first has the highest bits.
         unsliced: Which values are left out of the slices, where they are 0.
     """
 
@@ -88,15 +91,13 @@ class _SlicedSums:
         return products + self._by_point(points, Whole.of(x).times(Whole.of(y)))
 
     def _add(self, x: _Tile, y: _Tile, points: slice) -> None:
-        x_tops = self._x_tops[points]
-        both_tops = x_tops + self._y_tops[points]
         for i, x_slice in enumerate(x.slices):
-            unit = x_tops - (i + 1) * SLICE_BITS
+            unit = TOP - (i + 1) * SLICE_BITS
             self._total_digits[i, points] += _in_units(np.einsum("pt->p", x_slice), unit)
             for j, y_slice in enumerate(y.slices):
                 if y is x and j < i:
                     continue
-                unit = both_tops - (i + j + 2) * SLICE_BITS
+                unit = 2 * TOP - (i + j + 2) * SLICE_BITS
                 digits = _in_units(np.vecdot(x_slice, y_slice), unit)
                 if y is x and j > i:  # it stands for its mirror image too
                     digits *= 2
@@ -120,17 +121,15 @@ class _SlicedSums:
 
 def _tile(table: Array, tops: Ints) -> _Tile:
     """Slice a piece of a table. Each point's values lie below 2 to the power of its top."""
-    values = np.ascontiguousarray(table.T, np.float64)
     is_extreme = np.abs(tops) > SLICED_EXPONENTS
-    rest = values.copy()
-    rest[is_extreme] = 0
-    tops = np.where(is_extreme, 0, tops)
+    scales = np.ldexp(1.0, TOP - np.where(is_extreme, 0, tops))
+    scales[is_extreme] = 0
+    rest = np.multiply(table.T, scales[:, None], order="C")
     slices = []
     for count in range(1, MOST_SLICES + 1):
-        # Adding this drops the bits below the slice.
-        rounders = np.ldexp(1.5, tops - count * SLICE_BITS + 52)[:, None]
-        bits = rest + rounders
-        bits -= rounders
+        rounder = math.ldexp(1.5, TOP - count * SLICE_BITS + 52)  # adding it drops the lower bits
+        bits = rest + rounder
+        bits -= rounder
         rest -= bits
         slices.append(bits)
         if count >= USUAL_SLICES:
@@ -141,7 +140,7 @@ def _tile(table: Array, tops: Ints) -> _Tile:
     places = np.flatnonzero(unsliced)
     for bits in slices:
         bits.flat[places] = 0
-    return _Tile(values, slices, unsliced)
+    return _Tile(table.T, slices, unsliced)
 
 
 def _top_exponents(table: Array) -> Ints:
@@ -150,10 +149,9 @@ def _top_exponents(table: Array) -> Ints:
     return exponents
 
 
-def _in_units(sums: Floats, exponents: Ints) -> Ints:
-    """Divide floats by powers of two, of which they are whole multiples."""
-    integers: Ints = np.ldexp(sums, -exponents).astype(np.int64)
-    return integers
+def _in_units(sums: Floats, exponent: int) -> Ints:
+    """Divide floats by a power of two, of which they are whole multiples."""
+    return (sums * 2.0**-exponent).astype(np.int64)
 
 
 def _joined(digits: Ints, first_exponents: Ints) -> ExactArray:

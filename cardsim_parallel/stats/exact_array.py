@@ -1,6 +1,5 @@
 """An exact total for each point of an array."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -10,8 +9,6 @@ import numpy as np
 
 from cardsim_parallel.arrays import Array, Ints
 from cardsim_parallel.stats.exact import Exact
-
-_bit_lengths = np.frompyfunc(int.bit_length, 1, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,14 +68,14 @@ class ExactArray(Sequence[Exact]):
         numerators = self.numerators * other.numerators
         return ExactArray(numerators, self.shift + other.shift, self.is_whole and other.is_whole)
 
-    def texts(self) -> list[str]:
+    def texts(self, quote: str = "") -> list[str]:
         """Write each as a Fraction would: in its lowest terms, and without a denominator of 1."""
-        # The denominator takes part, since no more twos can cancel than it has.
-        bits = self.numerators | (1 << self.shift)
-        cancelled = _bit_lengths(bits & -bits) - 1
+        cancelled = np.minimum(_trailing_zeros(self.numerators), self.shift)
         numerators = (self.numerators >> cancelled).tolist()
-        denominators = map(_denominator_text, (self.shift - cancelled).tolist())
-        return [f"{above}{below}" for above, below in zip(numerators, denominators, strict=True)]
+        shifts, places = np.unique(self.shift - cancelled, return_inverse=True)
+        endings = [f"/{1 << shift}{quote}" if shift else quote for shift in shifts.tolist()]
+        pairs = zip(numerators, places.tolist(), strict=True)
+        return [f"{quote}{numerator}{endings[place]}" for numerator, place in pairs]
 
     def to_data(self) -> Sequence[int | str]:
         if self.is_whole:
@@ -93,6 +90,11 @@ class ExactArray(Sequence[Exact]):
         return self.numerators << (shift - self.shift)
 
 
-@functools.cache
-def _denominator_text(shift: int) -> str:
-    return f"/{1 << shift}" if shift else ""
+def _trailing_zeros(integers: Array) -> Ints:
+    """Count the zero bits that each ends in. 0 itself is given more than any denominator has."""
+    low_words = (integers & (2**62 - 1)).astype(np.int64)
+    zeros: Ints = np.bitwise_count((low_words & -low_words) - 1).astype(np.int64)
+    for place in np.flatnonzero(low_words == 0).tolist():
+        integer = integers[place]
+        zeros[place] = (integer & -integer).bit_length() - 1 if integer else 2**62
+    return zeros

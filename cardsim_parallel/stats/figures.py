@@ -24,10 +24,6 @@ def flat_figures(figures: Mapping[str, Any], main_keys: Sequence[str] = ()) -> d
     return dict(_flatten(figures, "", main_keys))
 
 
-def estimates_among(figures: Mapping[str, Any]) -> dict[str, Estimate]:
-    return {key: x for key, x in flat_figures(figures).items() if isinstance(x, Estimate)}
-
-
 def with_each_point(figures: Mapping[str, AnyFigure]) -> dict[str, Estimate]:
     """Give the estimates among these, and that of each point of an array."""
     estimates = {}

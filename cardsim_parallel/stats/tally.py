@@ -127,6 +127,11 @@ class Tally:
         return self.trials - sum(failure.trials for failure in self.failures.values())
 
     @property
+    def size(self) -> int:
+        """How many numbers its sums hold."""
+        return sum(map(len, self.sums.values()))
+
+    @property
     def columns(self) -> list[str]:
         """The names of the columns."""
         return [name for name in self.sums if product_name(name, name) in self.sums]

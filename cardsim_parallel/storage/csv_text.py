@@ -11,7 +11,8 @@ from cardsim_parallel.content import Sheet
 def write_rows(file: TextIO, rows: Iterable[Sequence[object]]) -> None:
     # csv quotes a cell for the characters of its own line ending alone, so it is told of both.
     writer = csv.writer(_EndingInNewline(file), lineterminator="\r\n")
-    writer.writerows(map(_inert, row) for row in rows)
+    for row in rows:
+        writer.writerow([_inert(cell) if isinstance(cell, str) else cell for cell in row])
 
 
 def csv_bytes(sheet: Sheet) -> bytes:
@@ -29,8 +30,8 @@ class _EndingInNewline:
         return self._file.write(row.removesuffix("\r\n") + "\n")
 
 
-def _inert(cell: object) -> object:
+def _inert(cell: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")):
+    if cell.lstrip().startswith(("=", "+", "-", "@")):
         return f"'{cell}"
     return cell

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,7 +11,6 @@ from cardsim_parallel import advice
 from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.inputs.textfiles import read_file
 from cardsim_parallel.older.folders import conditions_of_sweep_1_0, config_before_extension
-from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.score import LINE_ENDINGS
 from cardsim_parallel.storage.state import (
     ONLY_RUN,
@@ -168,13 +166,6 @@ def read_run_info(folder: Path) -> dict[str, Any]:
 
 def digest(data: object) -> str:
     return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
-
-
-def tally_digest(tally: Tally) -> str:
-    # Formulas come and go, and earlier releases kept neither of the others. The trials stay.
-    data = replace(tally, for_formulas={}, labels={}, repeats=None).to_data()
-    del data["bins"]  # the number of empty bins is no result
-    return digest(data)[:16]
 
 
 def _read_points(folder: Path) -> StoredJob:

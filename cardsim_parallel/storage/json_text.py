@@ -5,11 +5,29 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import msgspec
+import numpy as np
+
+from cardsim_parallel.arrays import Floats
 from cardsim_parallel.stats.estimate import Estimate, Inline
 
 
 def json_text(data: Mapping[str, Any]) -> str:
-    return json.dumps(plain_data(data), indent=2, allow_nan=False) + "\n"
+    # Python's own indenting is five times as slow as the rest.
+    text = json.dumps(plain_data(data), allow_nan=False)
+    # msgspec refuses half of a surrogate pair, so their escapes hide as what ASCII cannot hold.
+    text = msgspec.json.format(text.replace("\\ud", "\\né"), indent=2)
+    return text.replace("\\né", "\\ud") + "\n"
+
+
+def float_texts(floats: Floats) -> list[str]:
+    """Write some floats as `repr` does, in a tenth of its time."""
+    texts = msgspec.json.encode(floats.tolist()).decode()[1:-1].split(",")
+    sizes = np.abs(floats)
+    has_same_form = (sizes >= 1e-4) & (sizes < 1e16) | (sizes == 0)  # with no exponent
+    for place in np.flatnonzero(~has_same_form).tolist():
+        texts[place] = repr(float(floats[place]))
+    return texts
 
 
 def plain_data(value: Any) -> Any:
@@ -33,5 +51,7 @@ def plain_data(value: Any) -> Any:
                 table[str(key)] = plain_data(item)
         return table
     if isinstance(value, list | tuple):
+        if set(map(type, value)) == {float} and math.isfinite(sum(value)):  # the points of an array
+            return list(value)
         return [plain_data(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
