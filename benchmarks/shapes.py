@@ -135,6 +135,7 @@ SHAPES: dict[str, Callable[[], Shape]] = {
     "1,000 conditions": lambda: Shape(normal, 2500, 1000),
     "100 compared": lambda: Shape(normal, 25_000, 100, COMPARED),
     "A quantile": lambda: Shape(normal, 2_500_000, options=QUANTILE),
+    "Quantiles, 10 compared": lambda: Shape(normal, 200_000, 10, QUANTILE | COMPARED),
     "Quantiles, 100 compared": lambda: Shape(normal, 20_000, 100, QUANTILE | COMPARED),
     "keep": lambda: Shape(normal, 3_000_000, options={"keep": True}),
     "batch": lambda: Shape(
@@ -143,7 +144,7 @@ SHAPES: dict[str, Callable[[], Shape]] = {
     "Compiled": lambda: Shape(dart, 400_000_000),
     "A captured array": lambda: Shape(from_array(), 300_000),
     "A captured DataFrame": lambda: Shape(from_frame(), 70_000),
-    "A captured graph": lambda: Shape(from_graph(), 200_000),
+    "A captured graph": lambda: Shape(from_graph(), 70_000),
     "parfor, numbers": lambda: Shape(lambda i, rng: rng.normal(), 2_500_000, is_loop=True),
     "parfor, 1 MB each": lambda: Shape(lambda i, rng: rng.normal(size=125_000), 2000, is_loop=True),
 }

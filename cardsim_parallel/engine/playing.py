@@ -21,9 +21,11 @@ from cardsim_parallel.parallel.threads import one_thread
 from cardsim_parallel.parallel.users_work import users_work
 from cardsim_parallel.stats.milestones import next_milestone
 from cardsim_parallel.storage.score import LinesFile
+from cardsim_parallel.usercode.callers import Caller
 
 TINY_RUN_SECONDS = 0.17  # played sooner than workers could start
 GROUPS_SENT_TOGETHER = 32  # they share a user's code, but a worker need not hold a whole sweep
+MOST_IN_ONE_WORK = 2000  # conditions and pairs
 FEWEST_QUEUES, GROUPS_IN_A_QUEUE = 32, 512
 
 
@@ -121,6 +123,7 @@ def missing_parts(
                 for place, part in parts.items():
                     yield group, group.members[place], part
                 group.check_precision()
+                scheduler.attend()
                 # It may end at a milestone within a block, whose rest is then dropped.
                 if group is queues[queue][-1] and group.complete:
                     del asked[queue]
@@ -160,11 +163,22 @@ def _works(
         first = len(works)
         count = max(1, GROUPS_SENT_TOGETHER // len(sections[first]))
         caller = sections[first][0].members[0].simulation.caller()
-        if caller and (caller.isolated.settings.setup or caller.isolated.settings.fresh):
-            count = len(sections)  # since each work is set up anew
+        if caller and _is_one_work(caller, sections):
+            count = len(sections)
         queues = dict(enumerate(sections[first : first + count], first))
         works += [_work(queues, quiet, sampled_after)] * len(queues)
     return works
+
+
+def _is_one_work(caller: Caller, sections: list[list[Section]]) -> bool:
+    """Tell whether a study is best sent whole. Each work has to send and watch its data anew."""
+    if caller.isolated.settings.setup or caller.isolated.settings.fresh:
+        return True
+    members = [x for queue in sections for section in queue for x in section.members]
+    if len(members) > MOST_IN_ONE_WORK:
+        return False
+    # A condition that holds more than numbers and texts may hold large data.
+    return all(member.simulation.is_small for member in members)
 
 
 def _work(

@@ -156,6 +156,11 @@ class Simulation(ABC):
         """Give all of a user's code that can affect a trial, or None. It is fingerprinted."""
         return None
 
+    @property
+    def is_small(self) -> bool:
+        """Whether it holds no large data, other than what the rest of its job shares."""
+        return True
+
     def caller(self) -> Caller | None:
         """Give what calls a user's function for each of its trials, if anything does."""
         return None

@@ -162,7 +162,8 @@ class FolderStore(Store):
         outcome, stored = self._outcome, self.stored
         self._pacer.finish()
         self._cut_back_lines()
-        if stored.code and outcome.job.plan.runs_users_code:
+        # Only playing in this process can have changed the code's objects.
+        if stored.code and outcome.job.plan.runs_users_code and outcome.workers <= 1:
             stored.code = stored.code.also(outcome.job.plan.simulation.users_code())
         checkpoint, summary = self._checkpoint_file(), _summary_file(outcome)
         self._write(checkpoint)  # alone, since it matters most if the disk is nearly full

@@ -95,6 +95,8 @@ def _reduced(reduce: Callable[[Any, Any], Any], results: list[Any], total: Any) 
 
 def first_error(results: list[Any], start: int) -> tuple[int, str] | None:
     """Find the first error that was recorded among these results: its `i` and its cause."""
+    if IterationError not in set(map(type, results)):
+        return None
     for i, result in enumerate(results, start):
         if type(result) is IterationError and result.i == i:
             return i, result.args[2]

@@ -19,7 +19,7 @@ from cardsim_parallel.usercode.kinds import is_immutable
 from cardsim_parallel.usercode.numba_body import MOST_ITERATIONS, NumbaBody, is_numba_body
 from cardsim_parallel.usercode.recent import LAST
 
-CHUNK_SECONDS = 0.0005  # small results travel together for so long
+CHUNK_SECONDS = 0.004  # small results travel together for so long
 COMPILED_SECONDS = 0.01
 SMALL_BYTES = 1000
 SMALL_TYPES = frozenset([float, bool, np.float64, np.bool_])

@@ -1,7 +1,6 @@
 """Playing the iterations of a `parfor` on a pool."""
 
 import contextlib
-import itertools
 import math
 from collections.abc import Callable
 
@@ -38,7 +37,7 @@ class LoopPlayer:
         results: list[object] = []
         with scheduler.results() as deliveries:
             for delivery in deliveries:
-                results += itertools.chain.from_iterable(delivery.values)
+                results += _joined(delivery.values)
         return results, scheduler.seconds_played
 
     def play(
@@ -59,7 +58,7 @@ class LoopPlayer:
         try:
             with scheduler.results() as deliveries:
                 for _, span, pieces in deliveries:
-                    results = list(itertools.chain.from_iterable(pieces))
+                    results = _joined(pieces)
                     if stop() and _errors_in(results):
                         break  # the signal itself may have made it fail
                     if loop.timeout:
@@ -69,7 +68,7 @@ class LoopPlayer:
         finally:
             collector.early = {}
             for _, span, pieces in scheduler.early:
-                results = list(itertools.chain.from_iterable(pieces))
+                results = _joined(pieces)
                 if not _errors_in(results):
                     collector.early[span.start] = results
         if timed_out:
@@ -101,6 +100,13 @@ class LoopPlayer:
         if len(span) == 1:
             which = f"iteration i={span[0]}"
         return f"{which} with seed={self._isolated.seed}"
+
+
+def _joined(pieces: list[list[object]]) -> list[object]:
+    results = []
+    for piece in pieces:
+        results += piece
+    return results
 
 
 def _errors_in(results: list[object]) -> list[IterationError]:

@@ -14,6 +14,7 @@ from typing import IO, Any, BinaryIO, NamedTuple, Protocol
 import cloudpickle
 
 from cardsim_parallel.errors import Interrupted, Refusal
+from cardsim_parallel.garbage import collector_paused
 from cardsim_parallel.parallel.caller_settings import CallerSettings
 from cardsim_parallel.parallel.output import Output
 from cardsim_parallel.parallel.pickling import ResultPickler
@@ -263,6 +264,7 @@ def _set_up(work: Work[Any], output: Output) -> None:
         work.caller_settings = CallerSettings()
 
 
+@collector_paused()
 def read_results(file: IO[bytes], receipt: Receipt) -> tuple[list[Any], TaskEnding]:
     """Read, in the parent, the value of each of a task's pieces, and what followed them.
 

@@ -48,6 +48,10 @@ TASKS_PER_WORKER = 2  # one running, and one ready
 WAITING_BYTES_PER_WORKER = 16_000_000
 LEAST_WAITING_BYTES = 16_000  # what even an empty result is taken to cost, since it takes a file
 POLL_SECONDS = 0.05
+ATTEND_SECONDS = 0.01
+# Tasks lengthen as a call goes on, since each costs this process a millisecond or two.
+SHARE_OF_CALL = 0.3
+LONGEST_USUAL_SECONDS = 0.5
 WRITES_REPEATED = (
     "Some iterations are played again, to compare what they give. The function writes to a "
     "file, a socket or another program, so it has written for those iterations again."
@@ -118,7 +122,9 @@ class Scheduler(Generic[T]):
         self._todo_trials = 0
         self._running: list[Task] = []
         self._latest_cost: TrialCost | None = None  # the best guess for a queue not yet timed
+        self._ready: list[int] = []  # the queues that may have results to deliver
         self._next_remark = 0.0
+        self._next_attendance = 0.0
         self._queue_here = 0  # that this process is playing
         self.keeps_early = False
         self.early: list[Delivery[T]] = []
@@ -158,6 +164,12 @@ class Scheduler(Generic[T]):
             return contextlib.closing(self._here())
         return contextlib.closing(self._on(pool))
 
+    def attend(self) -> None:
+        """Call this often while taking in a long delivery, so that no worker waits for a task."""
+        pool = self._pool
+        if not isinstance(pool, ThisProcess) and time.monotonic() > self._next_attendance:
+            self._keep_busy(pool, 0)
+
     def _here(self) -> Generator[Delivery[T], None, None]:
         with contextlib.ExitStack() as stack:
             stack.callback(self._keep_early)
@@ -196,11 +208,12 @@ class Scheduler(Generic[T]):
         yield from self._deliver(span.queue)
 
     def _on(self, pool: WorkerPool) -> Generator[Delivery[T], None, None]:
-        ready = [number for number, queue in self._queues.items() if queue.known]
+        ready = self._ready
+        ready += [number for number, queue in self._queues.items() if queue.known]
         is_interrupted = False
         try:
             while (ready or self._todo or self._running) and not self._stopped():
-                ready += self._keep_busy(pool, 0 if ready else POLL_SECONDS)
+                self._keep_busy(pool, 0 if ready else POLL_SECONDS)
                 self._while_waiting()
                 self._remark(pool)
                 while ready and not self._stopped():
@@ -208,7 +221,7 @@ class Scheduler(Generic[T]):
                         yield delivery
                         if self._stopped():
                             return
-                        ready += self._keep_busy(pool, 0)  # however slow the caller is
+                        self._keep_busy(pool, 0)  # however slow the caller is
         except KeyboardInterrupt:
             is_interrupted = True
             raise
@@ -222,10 +235,9 @@ class Scheduler(Generic[T]):
                 if self._running or is_waiting:
                     pool.abandon()
 
-    def _keep_busy(self, pool: WorkerPool, seconds: float) -> list[int]:
-        """Wait up to so long for tasks to end, and replace them. Returns their queues."""
+    def _keep_busy(self, pool: WorkerPool, seconds: float) -> None:
+        """Wait up to so long for tasks to end, and replace them."""
         self._submit(pool)
-        numbers = []
         for ended in pool.wait(seconds):
             self._running.remove(ended.task._replace(doomed=None))
             if isinstance(ended, Lost):
@@ -234,9 +246,9 @@ class Scheduler(Generic[T]):
                 self._send(pool, ended.task)
             else:
                 self._accept(ended, pool.workers)
-                numbers.append(ended.task.queue)
+                self._ready.append(ended.task.queue)
         self._submit(pool)
-        return numbers
+        self._next_attendance = time.monotonic() + ATTEND_SECONDS
 
     def _submit(self, pool: WorkerPool) -> None:
         while len(self._running) < TASKS_PER_WORKER * pool.workers:
@@ -257,7 +269,9 @@ class Scheduler(Generic[T]):
             return None
         queue = self._queues[span.queue]
         cost, size = queue.cost or self._latest_cost, 1.0
-        shortest, longest = max(SHORTEST_SECONDS, 5 * self._overhead), task_seconds(self._overhead)
+        shortest = max(SHORTEST_SECONDS, 5 * self._overhead)
+        usual = min(SHARE_OF_CALL * self.seconds_played / workers, LONGEST_USUAL_SECONDS)
+        longest = max(usual, task_seconds(self._overhead))
         if cost:
             # Tasks shrink near the end, so that the workers finish together.
             share = max(self._todo_trials / (2 * workers), shortest / cost.seconds)
@@ -266,7 +280,8 @@ class Scheduler(Generic[T]):
         self._remove(span)
         self._put(span._replace(start=end))
         expected = min((end - span.start) * cost.seconds, longest) if cost else 0
-        return Task(span.queue, range(span.start, end), max(2 * expected, SOONEST_HAND_BACK))
+        patience = expected + min(expected, max(TASK_SECONDS, expected / 4))
+        return Task(span.queue, range(span.start, end), max(patience, SOONEST_HAND_BACK))
 
     def _bytes_waiting_before(self, span: _Span) -> int:
         """Add up the results that wait before a span. Later ones cannot leave until it is done."""

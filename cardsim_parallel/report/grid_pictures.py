@@ -105,11 +105,18 @@ def _panels(summary: GridSummary, keys: list[str]) -> tuple[list[Panel], list[Pa
 
 def _along_points(panel: Panel, summary: GridSummary, key: str, suffix: str) -> Panel:
     series, labels = [], row_labels(summary, summary["conditions"])
+    scale = 100 if summary["figures"][key]["percent"] else 1
     for row, label in zip(summary["rows"][:MOST_SERIES], labels, strict=False):
         places = range(len(row[key + suffix] or ()))
-        estimates = [row_estimate(summary, row, key, suffix, place) for place in places]
-        series.append(Series.of(places, estimates, label, "line" if places[3:] else "joined"))
+        low, y, high = (
+            _drawn_points(row[key + suffix + end], scale) for end in ("_low", "", "_high")
+        )
+        series.append(Series(places, y, label, "line" if places[3:] else "joined", low, high))
     return replace(panel, x_label="Point", series=series)
+
+
+def _drawn_points(points: list[float | None] | None, scale: float) -> list[float]:
+    return [math.nan if point is None else scale * point for point in points or ()]
 
 
 def _along_labels(panel: Panel, summary: GridSummary, key: str, suffix: str) -> Panel:

@@ -9,9 +9,8 @@ import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
-from operator import add
-from typing import Any, Self
+from functools import cached_property, reduce
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -24,6 +23,7 @@ FINE_BINS, COARSE_BINS = 2**16, 2**11
 DIGITS, DIGIT_BITS = 5, 20
 LOWEST_PLACE = -54  # below any float
 ROWS_AT_ONCE = 2**18
+MOST_UNBINNED = 2**15  # values, which take less room and time as they are than in bins
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,8 @@ class Bins:
     @property
     def weights(self) -> Floats:
         """By bin and group."""
+        if self.digits.shape[2] == 1:
+            return self.digits[:, :, 0].astype(np.float64)
         total = np.zeros(self.digits.shape[:2])
         with np.errstate(under="ignore"):
             for k in reversed(range(self.digits.shape[2])):
@@ -77,33 +79,77 @@ class Bins:
         return moved
 
 
+class _Binned(NamedTuple):
+    fine: Bins
+    coarse: Bins
+
+    def merged(self, other: "_Binned") -> "_Binned":
+        fine = self.fine.merged(other.fine, FINE_BINS)
+        coarse = self.coarse.merged(other.coarse, COARSE_BINS)
+        return _Binned(fine, coarse)
+
+
+class _Values(NamedTuple):
+    """Each attribute has one number for each trial."""
+
+    values: Floats
+    weights: Floats | None
+    groups: Array
+
+    def joined(self, other: "_Values") -> "_Values":
+        weights = None
+        if self.weights is not None and other.weights is not None:
+            weights = np.concatenate([self.weights, other.weights])
+        values = np.concatenate([self.values, other.values])
+        return _Values(values, weights, np.concatenate([self.groups, other.groups]))
+
+    def binned(self) -> _Binned:
+        parts = []
+        for start in range(0, max(len(self.values), 1), ROWS_AT_ONCE):
+            order = start + np.argsort(self.values[start : start + ROWS_AT_ONCE])
+            rising = self.values[order] + 0.0  # which turns -0.0 into 0.0
+            if self.weights is None:
+                digits = np.ones((len(order), 1), np.int64)
+                place = 0
+            else:
+                digits, place = _as_digits(self.weights[order])
+            fine = _binned(rising, digits, place, FINE_BINS)
+            coarse = _binned(rising, digits, place, COARSE_BINS, self.groups[order])
+            parts.append(_Binned(fine, coarse))
+        return reduce(_Binned.merged, parts)
+
+
 @dataclass(frozen=True, eq=False)
 class Distribution:
     """Fine bins for a quantile's value, and coarse ones by group for its error."""
 
     sizes: Ints  # the trials in each group
-    fine: Bins
-    coarse: Bins
+    contents: _Binned | _Values  # few values are put in bins only when those are asked for
 
     @classmethod
     def of(cls, values: Floats, weights: Floats | None, groups: Ints) -> "Distribution":
-        parts = []
-        for start in range(0, max(len(values), 1), ROWS_AT_ONCE):
-            rows = slice(start, start + ROWS_AT_ONCE)
-            order = start + np.argsort(values[rows])
-            rising = values[order] + 0.0  # which turns -0.0 into 0.0
-            if weights is None:
-                digits, place = np.ones((len(order), 1), np.int64), 0
-            else:
-                digits, place = _as_digits(weights[order])
-            fine = _binned(rising, digits, place, FINE_BINS)
-            coarse = _binned(rising, digits, place, COARSE_BINS, groups[order])
-            parts.append(cls(np.bincount(groups[rows], minlength=GROUPS), fine, coarse))
-        return reduce(add, parts)
+        # Copies, since they may be small parts of large columns.
+        own_weights = None if weights is None else weights.copy()
+        contents = _Values(values.copy(), own_weights, groups.astype(np.uint8))
+        return cls._of_values(np.bincount(groups, minlength=GROUPS), contents)
+
+    @classmethod
+    def _of_values(cls, sizes: Ints, contents: _Values) -> "Distribution":
+        if len(contents.values) > MOST_UNBINNED:
+            return cls(sizes, contents.binned())
+        return cls(sizes, contents)
 
     @property
     def count(self) -> int:
         return int(self.sizes.sum())
+
+    @property
+    def fine(self) -> Bins:
+        return self._binned.fine
+
+    @property
+    def coarse(self) -> Bins:
+        return self._binned.coarse
 
     @property
     def is_weighted(self) -> bool:
@@ -112,20 +158,25 @@ class Distribution:
     def __add__(self, other: Self) -> "Distribution":
         if not (self.count and other.count):
             return self if self.count else other
-        fine = self.fine.merged(other.fine, FINE_BINS)
-        coarse = self.coarse.merged(other.coarse, COARSE_BINS)
-        return Distribution(self.sizes + other.sizes, fine, coarse)
+        sizes = self.sizes + other.sizes
+        if isinstance(self.contents, _Values) and isinstance(other.contents, _Values):
+            return self._of_values(sizes, self.contents.joined(other.contents))
+        return Distribution(sizes, self._binned.merged(other._binned))
 
     def to_data(self) -> list[Any]:
         return [self.sizes.tolist(), self.fine.to_data(), self.coarse.to_data()]
 
     @classmethod
     def from_data(cls, data: Sequence[Any]) -> Self:
-        return cls(np.array(data[0]), Bins.from_data(data[1]), Bins.from_data(data[2]))
+        return cls(np.array(data[0]), _Binned(Bins.from_data(data[1]), Bins.from_data(data[2])))
+
+    @cached_property
+    def _binned(self) -> _Binned:
+        return self.contents.binned() if isinstance(self.contents, _Values) else self.contents
 
 
 def _binned(
-    rising: Floats, digits: Ints, place: int, limit: int, groups: Ints | None = None
+    rising: Floats, digits: Ints, place: int, limit: int, groups: Array | None = None
 ) -> Bins:
     dropped, starts = _starts(rising, 0, limit)
     counts = np.diff(starts, append=len(rising))

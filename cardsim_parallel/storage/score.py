@@ -1,6 +1,7 @@
 """score.txt and its like: files written in order of trial, with a running checksum."""
 
 import contextlib
+import mmap
 import os
 import weakref
 from collections.abc import Iterator, Sequence
@@ -111,13 +112,20 @@ class AppendedFile:
 
     def count_written(self, pieces: Sequence[Written]) -> None:
         """Take in the next lines, which workers have put in the file. All of them, or none."""
-        running, size = self._hash.copy(), self.size
-        for piece in pieces:
-            own = xxhash.xxh3_64()
-            _read_into([running, own], self.path, range(size, size + piece.size))
-            if own.intdigest() != piece.checksum:
-                raise RunError(f"{self.path} was changed while it was being written")
-            size += piece.size
+        running = self._hash.copy()
+        size = self.size + sum(piece.size for piece in pieces)
+        with _mapped(self.path, range(self.size, size)) as content:
+            start = 0
+            for piece in pieces:
+                own = xxhash.xxh3_64()
+                stop = start + piece.size
+                for first in range(start, stop, CHUNK):
+                    with content[first : min(first + CHUNK, stop)] as chunk:
+                        running.update(chunk)
+                        own.update(chunk)
+                if own.intdigest() != piece.checksum:
+                    raise RunError(f"{self.path} was changed while it was being written")
+                start = stop
         self._hash, self.size, self.digest = running, size, running.hexdigest()
 
     def sync(self) -> None:
@@ -127,10 +135,22 @@ class AppendedFile:
             self._synced = size
 
 
-def _read_into(checksums: Sequence[xxhash.xxh3_64], path: Path, span: range) -> None:
-    for chunk in read_chunks(path, span, CHUNK):
-        for checksum in checksums:
-            checksum.update(chunk.data)
+@contextlib.contextmanager
+def _mapped(path: Path, span: range) -> Iterator[memoryview]:
+    """Give some bytes of a file without copying them. One process reads all that workers write."""
+    skipped = span.start % mmap.ALLOCATIONGRANULARITY
+    with path.open("rb") as file:
+        if os.fstat(file.fileno()).st_size < span.stop:
+            raise _cut_short(path)
+        mapping = mmap.mmap(
+            file.fileno(), skipped + len(span), access=mmap.ACCESS_READ, offset=span.start - skipped
+        )
+        with mapping, memoryview(mapping)[skipped:] as content:
+            yield content
+
+
+def _cut_short(path: Path) -> RunError:
+    return RunError(f"{path} was cut short while it was in use")
 
 
 def read_chunks(path: Path, span: range, size: int = 16 * CHUNK) -> Iterator[Bytes]:
@@ -140,7 +160,7 @@ def read_chunks(path: Path, span: range, size: int = 16 * CHUNK) -> Iterator[Byt
         file.seek(span.start)
         while span:
             if not (found := file.readinto(chunk[: len(span)].data)):
-                raise RunError(f"{path} was cut short while it was in use")
+                raise _cut_short(path)
             yield chunk[:found]
             span = span[found:]
 
@@ -158,7 +178,8 @@ def checked_hash(path: Path, size: int, expected: str) -> xxhash.xxh3_64:
     check_size(path, size, exactly=False)
     running = xxhash.xxh3_64()
     if size:
-        _read_into([running], path, range(size))
+        for chunk in read_chunks(path, range(size), CHUNK):
+            running.update(chunk.data)
     if running.hexdigest() != expected:
         raise InputError(
             f"{path} is damaged: its checksum differs from the checkpoint's; "

@@ -83,6 +83,10 @@ class ConditionSimulation(Simulation):
     def arguments(self) -> Mapping[str, Any]:
         return self.condition
 
+    @property
+    def is_small(self) -> bool:
+        return not self._changeable()
+
     def users_code(self) -> object:
         return self.how.trial.code if self.how.trial else None
 

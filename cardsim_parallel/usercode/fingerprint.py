@@ -4,6 +4,7 @@ import hashlib
 
 import numpy as np
 
+from cardsim_parallel.garbage import collector_paused
 from cardsim_parallel.usercode.ownership import (
     NO_PACKAGES,
     PACKAGES_FROM_SOURCE,
@@ -30,10 +31,13 @@ class Hasher:
         self._path: list[int] = []
 
     def fingerprint(self, value: object) -> str:
-        with counting(self.installed):
+        with counting(self.installed), collector_paused():
             return self._digest(value).hex()[:32]
 
     def _digest(self, value: object) -> bytes:
+        # A graph has an empty dict for each node and each edge.
+        if type(value) is dict and not value and len(self._path) < MAX_DEPTH:
+            return _EMPTY_DICT
         if type(value) in SCALARS:
             return hashlib.sha256(_text(value)).digest()
         if id(value) in self._done:
@@ -47,8 +51,9 @@ class Hasher:
         total = hashlib.sha256(_text(label) + b"".join(digests if ordered else sorted(digests)))
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
             total.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
-        self._done[id(value)] = value, total.digest()
-        return total.digest()
+        digest = total.digest()
+        self._done[id(value)] = value, digest
+        return digest
 
 
 def fingerprint(value: object, version: int = VERSION) -> str:
@@ -59,3 +64,6 @@ def _text(label: object) -> bytes:
     if isinstance(label, int):  # repr refuses a very long one
         return f"{type(label).__name__} {label:x}".encode()
     return repr(label).encode()
+
+
+_EMPTY_DICT = hashlib.sha256(_text("dict") + 2 * hashlib.sha256(_text([])).digest()).digest()

@@ -26,6 +26,7 @@ from cardsim_parallel.usercode.ownership import in_library, is_users
 from cardsim_parallel.usercode.tensors import bytes_of, gradient_of, is_dense, is_tensor
 
 SCALARS = (type(None), bool, int, float, complex, str, bytes, range, type(...))
+_SCALAR_KINDS = frozenset(SCALARS)
 GENERATORS = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random)
 # These differ with what else was compiled in the same file or notebook cell.
 _PADDING = {"CACHE", "EXTENDED_ARG", "NOP", "PUSH_NULL", "RESUME"}
@@ -40,7 +41,13 @@ class Parts(NamedTuple):
 
 def parts_of(value: Any, version: int) -> Parts:
     """Take a value apart. Earlier versions are kept, since their fingerprints are in folders."""
-    if version > 2 and type(value) not in (list, tuple, dict):
+    kind = type(value)
+    if kind in (list, tuple):
+        is_flat = _SCALAR_KINDS.issuperset(map(type, value))
+        return Parts(value) if is_flat else Parts(kind.__name__, value)
+    if kind in (dict, types.MappingProxyType):
+        return Parts("dict", [list(value), list(value.values())])
+    if version > 2:
         parts = _parts_without_addresses(value)
         if parts:
             return parts
@@ -50,16 +57,10 @@ def parts_of(value: Any, version: int) -> Parts:
         if home := _library_of(value):
             parts = parts_of(value, version=1)
             return parts._replace(label=(home, parts.label))
-    kind = type(value)
     if kind in SCALARS:
         return Parts(value)
-    if kind in (list, tuple):
-        flat = all(type(item) in SCALARS for item in value)
-        return Parts(value) if flat else Parts(kind.__name__, value)
     if isinstance(value, set | frozenset):
         return Parts("set", list(value), ordered=False)
-    if kind in (dict, types.MappingProxyType):
-        return Parts("dict", [list(value), list(value.values())])
     if isinstance(value, np.ndarray) and not np.ma.isMaskedArray(value):
         return Parts(
             (str(value.dtype), value.shape), [value.tolist()] if value.dtype.hasobject else ()

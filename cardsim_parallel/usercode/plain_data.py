@@ -6,8 +6,11 @@ by loops that run within Python's own compiled code.
 
 import gc
 import itertools
-from collections.abc import Callable, Collection
+import operator
+from collections.abc import Collection, Sequence, Set
 from typing import Any
+
+import numpy as np
 
 from cardsim_parallel.usercode.kinds import is_immutable
 
@@ -16,35 +19,56 @@ FEWEST_IN_BULK = 5000  # containers
 
 
 def plain_containers(
-    members: Collection[Any], drop_known: Callable[[dict[int, Any]], None]
-) -> dict[int, Any] | None:
-    """Find all the containers among some members, and within those, by their ids.
+    members: Collection[Any], known: Sequence[Set[int]]
+) -> tuple[list[Any], set[int]] | None:
+    """Find all the containers among some members, and within those.
 
     Args:
         members: Of one object.
-        drop_known: Deletes from some objects, by id, those that the caller has met before.
+        known: The ids of containers to pass over.
 
     Returns:
-        None if they are few, or if anything else that can change lies among them.
+        The containers, and their ids. None if they are few, or if anything else that can change
+        lies among them.
     """
-    found: dict[int, Any] = {}
+    found: list[Any] = []
+    ids: set[int] = set()
     while members:
-        kinds = set(map(type, members))
-        if not all(map(is_immutable, kinds - PLAIN_CONTAINERS)):
+        kinds = list(map(type, members))
+        if not all(map(is_immutable, set(kinds) - PLAIN_CONTAINERS)):
             return None
-        if kinds.isdisjoint(PLAIN_CONTAINERS):
-            break
-        level = of_kinds(members, PLAIN_CONTAINERS)
-        new = dict(zip(map(id, level), level, strict=True))
-        drop_known(new)
-        for identity in found.keys() & new.keys():
-            del new[identity]
-        found.update(new)
+        level = list(itertools.compress(members, map(PLAIN_CONTAINERS.__contains__, kinds)))
+        level, level_ids = _distinct(level)
+        for met in [ids, *known]:
+            met_again = met & level_ids
+            if met_again:
+                level = [container for container in level if id(container) not in met_again]
+                level_ids -= met_again
+        found += level
+        ids = united(ids, level_ids)
         # This leaves out a dict's keys only if they are all texts.
-        members = gc.get_referents(*filter(None, new.values()))
-    return found if len(found) >= FEWEST_IN_BULK else None
+        members = gc.get_referents(*filter(None, level))
+    return (found, ids) if len(found) >= FEWEST_IN_BULK else None
 
 
-def of_kinds(values: Collection[Any], kinds: Collection[type]) -> list[Any]:
-    """Pick the values that are of exactly these types."""
-    return list(itertools.compress(values, map(kinds.__contains__, map(type, values))))
+def by_kind(containers: list[Any]) -> dict[type, list[Any]]:
+    kinds = list(map(type, containers))
+    found = {}
+    for kind in set(kinds):
+        is_of_kind = map(operator.is_, kinds, itertools.repeat(kind))
+        found[kind] = list(itertools.compress(containers, is_of_kind))
+    return found
+
+
+def united(one: set[int], other: set[int]) -> set[int]:
+    """Add the smaller set to the larger, and give that."""
+    smaller, larger = sorted([one, other], key=len)
+    larger |= smaller
+    return larger
+
+
+def _distinct(objects: list[Any]) -> tuple[list[Any], set[int]]:
+    """Give each once, and their ids. They come as they lie in memory, which is quickest to read."""
+    addresses = np.fromiter(map(id, objects), np.uint64, len(objects))
+    distinct, places = np.unique(addresses, return_index=True)
+    return list(map(objects.__getitem__, places.tolist())), set(distinct.tolist())

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 from cardsim_parallel.errors import Refusal
+from cardsim_parallel.garbage import collector_paused
 from cardsim_parallel.usercode.arguments import Arguments, CallWatchers, Scope
 from cardsim_parallel.usercode.kinds import is_immutable, is_resource
 from cardsim_parallel.usercode.ownership import is_users
@@ -55,8 +56,9 @@ class Program:
         self._shared_folder = shared_folder
         self._reported: set[Watched] = set()
         self._current: list[Scope] = []  # of the latest call
-        reach = Reach(function)
-        snapshot = Snapshot(reach, shared_folder)
+        with collector_paused():
+            reach = Reach(function)
+            snapshot = Snapshot(reach, shared_folder)
         self._environment = WatchedEnvironment()
         self._library_settings = WatchedLibrarySettings(reach.names)
         for watched in (WatchedArithmetic(), WatchedFolder(), self._environment):

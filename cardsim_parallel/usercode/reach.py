@@ -13,7 +13,7 @@ import inspect
 import sys
 import types
 from collections import deque
-from collections.abc import Collection, Container, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator, Set
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -31,7 +31,7 @@ from cardsim_parallel.usercode.kinds import (
 from cardsim_parallel.usercode.numba_objects import code_within, is_numba_code, numba_fields
 from cardsim_parallel.usercode.ownership import in_library, is_users, is_users_class
 from cardsim_parallel.usercode.parts import class_members, is_generator_class, resolved
-from cardsim_parallel.usercode.plain_data import of_kinds, plain_containers
+from cardsim_parallel.usercode.plain_data import by_kind, plain_containers, united
 from cardsim_parallel.usercode.tensors import as_large_array, gradient_of, is_tensor
 from cardsim_parallel.usercode.texts import names_within
 
@@ -112,6 +112,7 @@ class Reach:
         self.awaited: set[str] = set()
         self.named_in_texts: list[Variable] = []
         self.bulk: list[list[Any]] = []
+        self._bulk_ids: set[int] = set()
         self._known = known
         self._quick = quick
         self._is_narrow = left_out_modules is not None
@@ -138,18 +139,21 @@ class Reach:
                 self._add_named_in_texts()
 
     def __contains__(self, identity: object) -> bool:
-        return identity in self._parents or (self._known is not None and identity in self._known)
+        if identity in self._parents or identity in self._bulk_ids:
+            return True
+        return self._known is not None and identity in self._known
 
     def narrowed(self, left_out_modules: Container[str]) -> "Reach":
         """Search again from the same root, only as far as the numbering of generators does."""
         return Reach(self.objects[0], self._known, left_out_modules=left_out_modules)
 
     def has_found(self, value: object) -> bool:
-        return id(value) in self._parents
+        return id(value) in self._parents or id(value) in self._bulk_ids
 
     def shares_bulk_with(self, other: "Reach") -> bool:
         """Tell whether it has found any of the other's bulk."""
-        return any(not self._parents.keys().isdisjoint(map(id, group)) for group in other.bulk)
+        is_apart = other._bulk_ids.isdisjoint
+        return not (is_apart(self._parents) and is_apart(self._bulk_ids))
 
     def values_named_in_texts(self) -> dict[str, Any]:
         return {variable.name: variable.get() for variable in self.named_in_texts}
@@ -198,24 +202,27 @@ class Reach:
 
     def _add_in_bulk(self, members: Collection[Any], parent: object) -> bool:
         """Add all that these members hold, if that is large plain data. Returns whether it was."""
-        found = plain_containers(members, self._drop_known)
-        if found is None:
+        plain = plain_containers(members, self._all_ids())
+        if plain is None:
             return False
-        self._parents.update(dict.fromkeys(found, parent))
-        self.objects += of_kinds(found.values(), {set})  # whose order needs more care
+        containers, ids = plain
+        self._bulk_ids = united(self._bulk_ids, ids)
+        found = by_kind(containers)
         for kind in (dict, list):
-            containers = of_kinds(found.values(), {kind})
-            for start in range(0, len(containers), BULK_GROUP):
-                group = containers[start : start + BULK_GROUP]
+            of_kind = found.get(kind, [])
+            for start in range(0, len(of_kind), BULK_GROUP):
+                group = of_kind[start : start + BULK_GROUP]
                 self.bulk.append(group)
                 self._parents[id(group)] = parent
+        for members in found.get(set, []):  # each is watched by itself, for the sake of its order
+            self._parents[id(members)] = parent
+            self.objects.append(members)
         return True
 
-    def _drop_known(self, by_id: dict[int, Any]) -> None:
-        for identity in self._parents.keys() & by_id.keys():
-            del by_id[identity]
-        if self._known:
-            self._known._drop_known(by_id)
+    def _all_ids(self) -> list[Set[int]]:
+        """Give those of all that it has found, or is to pass over."""
+        known = self._known._all_ids() if self._known else []
+        return [self._parents.keys(), self._bulk_ids, *known]
 
     def _is_users_data(self, holder: object) -> bool:
         """Tell whether its strings are the user's own, and not such as a library's docstrings."""
@@ -264,6 +271,8 @@ class Reach:
             return [member for _, member in self._members(value)]
         if self._quick and len(items) > QUICK_SEARCH:
             one_of_each = dict(zip(map(type, items), items, strict=True)).values()
+            if not any(map(callable, one_of_each)):
+                return list(one_of_each)
             return [*one_of_each, *filter(callable, items)]
         if len(items) > FEW_ITEMS and all(map(is_immutable, set(map(type, items)))):
             return ()

@@ -79,7 +79,7 @@ class Snapshot:
         left_out: With `leaves_large_arrays`, those that something else must watch.
         generators: The random generators among that. They are seeded, and not watched.
         unchecked_calls: How many iterations have begun since its last full check.
-        check_seconds: How long that full check took; 0 before the first.
+        check_seconds: How long that full check took. Before the first, it is a guess.
         found_late: Whether it has found a change that quick checks might have missed, so that
             some iterations may have met a changed program. The caller resets it.
     """
@@ -100,7 +100,10 @@ class Snapshot:
             if id(value) not in self._left_out_ids
             for watched in _watchers(value, reach)
         ]
-        self._all += map(WatchedBulk, reach.bulk)
+        if reach.bulk:
+            started = time.perf_counter()
+            self._all += map(WatchedBulk, reach.bulk)
+            self.check_seconds = time.perf_counter() - started
         if "pop" in reach.names:  # so that the first iteration meets a set as the later ones will
             for watched in self._all:
                 if isinstance(watched, WatchedSet):

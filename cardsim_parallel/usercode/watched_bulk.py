@@ -1,6 +1,8 @@
 """Watching many plain dicts, or many plain lists, as one."""
 
 import itertools
+from collections.abc import Iterable
+from operator import is_
 from typing import Any, NamedTuple
 
 from cardsim_parallel.usercode.watched import Watched, all_same
@@ -21,12 +23,8 @@ class WatchedBulk(Watched):
 
     def read(self) -> _Contents:
         lengths = list(map(len, self.value))
-        filled = list(itertools.compress(self.value, lengths))
-        members = list(itertools.chain.from_iterable(filled))
-        if type(self.value[0]) is list:
-            return _Contents(lengths, members, [])
-        values = list(itertools.chain.from_iterable(map(dict.values, filled)))
-        return _Contents(lengths, members, values)
+        members, values = self._end_to_end(lengths)
+        return _Contents(lengths, list(members), list(values))
 
     def write(self, state: _Contents) -> None:
         start = 0
@@ -40,12 +38,22 @@ class WatchedBulk(Watched):
             start += length
 
     def changed(self) -> bool:
+        saved = self.saved
+        if list(map(len, self.value)) != saved.lengths:
+            return True
+        members, values = self._end_to_end(saved.lengths)
+        if all(map(is_, members, saved.members)) and all(map(is_, values, saved.values)):
+            return False
         now = self.read()
-        return not (
-            now.lengths == self.saved.lengths
-            and all_same(now.members, self.saved.members)
-            and all_same(now.values, self.saved.values)
-        )
+        return not (all_same(now.members, saved.members) and all_same(now.values, saved.values))
 
     def size(self) -> int:
         return 20 * len(self.value) + 8 * len(self.saved.members)
+
+    def _end_to_end(self, lengths: list[int]) -> tuple[Iterable[Any], Iterable[Any]]:
+        """Give the members and the values of its containers, which have these lengths."""
+        filled = list(itertools.compress(self.value, lengths))
+        members = itertools.chain.from_iterable(filled)
+        if type(self.value[0]) is list:
+            return members, ()
+        return members, itertools.chain.from_iterable(map(dict.values, filled))
