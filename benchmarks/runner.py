@@ -1,9 +1,10 @@
 """The runner itself: parfor beside joblib, scaling, checkpoints, and the parent's share."""
 
+import itertools
 import statistics
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -98,19 +99,42 @@ def checkpoints(score: bool) -> None:
     report(f"Checkpoints, score = {str(score).lower()}", found)
 
 
-def workers_fed(score: bool) -> None:
-    """The workers' CPU time over the parent's: how many of them one parent could keep busy."""
+def workers_fed(what: str, call: Callable[[], object]) -> None:
+    """How many workers one parent could keep busy: their CPU time over the parent's.
+
+    The parent's threads can each have a core. So the second figure, which is the true limit, takes
+    the time of its main thread, or that of all its others together if that is more.
+    """
 
     def workers_time() -> float:
         return sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children())
 
-    ratios = []
+    by_process = []
+    by_thread = []
     for _ in range(3):
-        theirs, ours = workers_time(), time.process_time()
-        run(score)
-        ratios.append((workers_time() - theirs) / (time.process_time() - ours))
-    what = f"Workers one parent feeds, score = {str(score).lower()}"
-    report(what, f"{statistics.median(ratios):.0f}")
+        before = np.array([workers_time(), time.process_time(), time.thread_time()])
+        result = call()
+        main = time.thread_time() - before[2]
+        parent = time.process_time() - before[1]
+        workers = workers_time() - before[0]
+        del result  # only now, since freeing it is no part of the call
+        by_process.append(workers / parent)
+        by_thread.append(workers / max(main, parent - main))
+    found = f"{statistics.median(by_process):.0f} on one core, {statistics.median(by_thread):.0f}"
+    report(f"Workers one parent feeds, {what}", f"{found} with its threads")
+
+
+def feeding() -> None:
+    workers_fed("parfor", lambda: cp.parfor(cheap, 4_000_000, seed=1, workers=2))
+    for score in (False, True):
+        config = {"game": {"name": "baccarat"}, "output": {"score": score, "report": False}}
+        with tempfile.TemporaryDirectory() as scratch:
+            folders = (Path(scratch, str(number)) for number in itertools.count())
+
+            def play(config: Any = config, folders: Iterator[Path] = folders) -> object:
+                return cp.run(config, shoes=8_000_000, seed=1, workers=2, out=next(folders))
+
+            workers_fed(f"score = {str(score).lower()}", play)
 
 
 if __name__ == "__main__":
@@ -121,4 +145,4 @@ if __name__ == "__main__":
     for keep_score in (False, True):
         scaling(keep_score)
         checkpoints(keep_score)
-        workers_fed(keep_score)
+    feeding()

@@ -264,8 +264,9 @@ class FolderStore(Store):
     def _cut_back_lines(self) -> None:
         """Drop what workers, all stopped by now, have written beyond the last part."""
         if self.lines_file:
-            self.folder.check_held()
             (file,) = self._rows.values()
+            file.close()
+            self.folder.check_held()
             file.cut_back()
 
 

@@ -7,10 +7,13 @@ import weakref
 from typing import Any, BinaryIO
 
 import cloudpickle
+import numpy as np
 
 from cardsim_parallel.usercode.files import USERS_MODULE
 
 SENT_WHOLE = ("__main__", USERS_MODULE)  # modules that another process cannot import
+FEWEST_PACKED = 20  # numbers
+PACKED_TYPES = (float, np.float64, np.float32, np.int64, np.int32, np.bool_)
 
 _classes: weakref.WeakValueDictionary[str, type] = weakref.WeakValueDictionary()
 
@@ -37,7 +40,7 @@ class ResultPickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def dump(self, value: Any) -> None:
         self.clear_memo()
-        super().dump(value)
+        super().dump(_packed(value))
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, type) and (
@@ -48,6 +51,23 @@ class ResultPickler(cloudpickle.Pickler):  # type: ignore[misc]
             self._tokens[value] = uuid.uuid4().hex
             return _class, (self._tokens[value], cloudpickle.dumps(value))
         return super().reducer_override(value)
+
+
+class _Numbers:
+    """A list of numbers of one type. As an array, they travel several times as fast."""
+
+    def __init__(self, numbers: list[Any]) -> None:
+        self._unpack = np.ndarray.tolist if type(numbers[0]) is float else list
+        self._array = np.array(numbers)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._unpack, (self._array,)
+
+
+def _packed(value: Any) -> Any:
+    if type(value) is not list or len(value) < FEWEST_PACKED or type(value[0]) not in PACKED_TYPES:
+        return value
+    return _Numbers(value) if len(set(map(type, value))) == 1 else value
 
 
 def _class(token: str, pickled: bytes | None = None) -> type:

@@ -242,7 +242,11 @@ def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receip
     file.seek(results.size)
     cloudpickle.dump(ending, file)
     output_size = output.move_to(file) if output else 0
-    growing_size = int(costs.trial_size * played.trials) if costs else results.size
+    growing_size = results.size
+    growing_seconds = played.seconds
+    if costs:
+        growing_size = int(costs.trial_size * played.trials)
+        growing_seconds -= costs.fixed_seconds
     return Receipt(
         trials=played.trials,
         pieces=results.count,
@@ -251,6 +255,7 @@ def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receip
         output_size=output_size,
         whole_size=file.tell(),
         seconds=played.seconds,
+        growing_seconds=growing_seconds,
         overhead=overhead,
         failed=played.error is not None,
     )

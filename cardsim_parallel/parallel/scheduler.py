@@ -80,6 +80,21 @@ class _Span(NamedTuple):
 
 
 @dataclass
+class _Pace:
+    """The trials and seconds of a queue's tasks, with less weight for each the older it is."""
+
+    trials: float = 0.0
+    seconds: float = 0.0
+
+    def with_task(self, trials: int, seconds: float, workers: int) -> float:
+        """Give the seconds for a trial, over about the last task of each worker."""
+        kept = 1 - 1 / workers
+        self.trials = kept * self.trials + trials
+        self.seconds = kept * self.seconds + seconds
+        return max(self.seconds / self.trials, 1e-10)
+
+
+@dataclass
 class _Queue:
     work: Work[Any]
     next_trial: int  # to deliver
@@ -87,6 +102,7 @@ class _Queue:
     cost: TrialCost | None
     waiting: dict[int, Answer] = field(default_factory=dict)  # by first trial
     known: dict[int, Delivery[Any]] = field(default_factory=dict)  # from an earlier call; likewise
+    pace: _Pace = field(default_factory=_Pace)
     losses: Losses = field(default_factory=Losses)
 
 
@@ -302,17 +318,20 @@ class Scheduler(Generic[T]):
                     self._remove(span)
             return
         size = receipt.growing_size / receipt.trials
-        queue.cost = self._latest_cost = TrialCost(
-            max(receipt.seconds / receipt.trials, 1e-10), size
-        )
+        seconds = queue.pace.with_task(receipt.trials, receipt.growing_seconds, workers)
+        queue.cost = self._latest_cost = TrialCost(seconds, size)
         self._overhead = receipt.overhead
         self.seconds_played += receipt.seconds
-        # What comes back is dearer than it looked, so every worker gets a part of it.
-        start, stop = task.trials.start + receipt.trials, task.trials.stop
-        part = math.ceil((stop - start) / workers)
-        while start < stop:
-            end = min(round_up(start + part, queue.block), stop)
-            self._put(_Span(task.queue, start, end))
+        self._take_back(task.queue, task.trials[receipt.trials :], workers)
+
+    def _take_back(self, number: int, trials: range, workers: int) -> None:
+        """Take the trials that a task had no time for. If work is short, each worker gets some."""
+        is_short = self._todo_trials < workers * len(trials)
+        part = math.ceil(len(trials) / workers) if is_short else len(trials)
+        start = trials.start
+        while start < trials.stop:
+            end = min(round_up(start + part, self._queues[number].block), trials.stop)
+            self._put(_Span(number, start, end))
             start = end
 
     def _deliver(self, number: int) -> Iterator[Delivery[T]]:

@@ -128,7 +128,8 @@ class Receipt(NamedTuple):
     output_size: int
     whole_size: int  # of all that it wrote in the file
     seconds: float  # of play
-    overhead: float  # the seconds that any task of this work takes besides
+    growing_seconds: float  # those of them that grow with the trials
+    overhead: float  # the seconds that any task of this work takes, however few its trials
     failed: bool  # the next trial raised an error
 
 

@@ -1,10 +1,10 @@
 """score.txt and its like: files written in order of trial, with a running checksum."""
 
 import contextlib
-import mmap
 import os
 import weakref
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import IO, NamedTuple, Protocol
 
@@ -85,8 +85,18 @@ class AppendedFile:
     def __init__(self, path: Path, size: int = 0, expected: str | None = None) -> None:
         self._hash = checked_hash(path, size, expected) if expected else xxhash.xxh3_64()
         self.path, self.size = path, size
-        self.digest = self._hash.hexdigest()
         self._synced = 0
+        # Reading all that workers write would be most of their parent's work, so a thread does it.
+        self._reader: ThreadPoolExecutor | None = None
+        self._readings: list[Future[None]] = []
+
+    @property
+    def digest(self) -> str:
+        """The checksum of its `size` bytes. RunError if workers' lines are not as they wrote."""
+        while self._readings:
+            self._readings[0].result()  # one that has failed stays, to be raised every time
+            del self._readings[0]
+        return self._hash.hexdigest()
 
     def cut_back(self) -> None:
         """Make the file, or drop what lies past the checkpoint, which gets played again."""
@@ -108,25 +118,18 @@ class AppendedFile:
         for view in views:
             self._hash.update(view)
             self.size += len(view)
-        self.digest = self._hash.hexdigest()
 
     def count_written(self, pieces: Sequence[Written]) -> None:
-        """Take in the next lines, which workers have put in the file. All of them, or none."""
-        running = self._hash.copy()
-        size = self.size + sum(piece.size for piece in pieces)
-        with _mapped(self.path, range(self.size, size)) as content:
-            start = 0
-            for piece in pieces:
-                own = xxhash.xxh3_64()
-                stop = start + piece.size
-                for first in range(start, stop, CHUNK):
-                    with content[first : min(first + CHUNK, stop)] as chunk:
-                        running.update(chunk)
-                        own.update(chunk)
-                if own.intdigest() != piece.checksum:
-                    raise RunError(f"{self.path} was changed while it was being written")
-                start = stop
-        self._hash, self.size, self.digest = running, size, running.hexdigest()
+        """Take in the next lines, which workers have put in the file. `close` must follow."""
+        self._reader = self._reader or ThreadPoolExecutor(1)
+        self._readings.append(self._reader.submit(self._read_written, self.size, pieces))
+        self.size += sum(piece.size for piece in pieces)
+
+    def close(self) -> None:
+        """Wait until what workers have written has been read."""
+        if self._reader:
+            self._reader.shutdown()
+            self._reader = None
 
     def sync(self) -> None:
         if (size := self.size) > self._synced:
@@ -134,23 +137,19 @@ class AppendedFile:
                 os.fsync(file.fileno())
             self._synced = size
 
-
-@contextlib.contextmanager
-def _mapped(path: Path, span: range) -> Iterator[memoryview]:
-    """Give some bytes of a file without copying them. One process reads all that workers write."""
-    skipped = span.start % mmap.ALLOCATIONGRANULARITY
-    with path.open("rb") as file:
-        if os.fstat(file.fileno()).st_size < span.stop:
-            raise _cut_short(path)
-        mapping = mmap.mmap(
-            file.fileno(), skipped + len(span), access=mmap.ACCESS_READ, offset=span.start - skipped
-        )
-        with mapping, memoryview(mapping)[skipped:] as content:
-            yield content
+    def _read_written(self, start: int, pieces: Sequence[Written]) -> None:
+        for piece in pieces:
+            own = xxhash.xxh3_64()
+            _read_into([self._hash, own], self.path, range(start, start + piece.size))
+            if own.intdigest() != piece.checksum:
+                raise RunError(f"{self.path} was changed while it was being written")
+            start += piece.size
 
 
-def _cut_short(path: Path) -> RunError:
-    return RunError(f"{path} was cut short while it was in use")
+def _read_into(checksums: Sequence[xxhash.xxh3_64], path: Path, span: range) -> None:
+    for chunk in read_chunks(path, span, CHUNK):
+        for checksum in checksums:
+            checksum.update(chunk.data)
 
 
 def read_chunks(path: Path, span: range, size: int = 16 * CHUNK) -> Iterator[Bytes]:
@@ -160,7 +159,7 @@ def read_chunks(path: Path, span: range, size: int = 16 * CHUNK) -> Iterator[Byt
         file.seek(span.start)
         while span:
             if not (found := file.readinto(chunk[: len(span)].data)):
-                raise _cut_short(path)
+                raise RunError(f"{path} was cut short while it was in use")
             yield chunk[:found]
             span = span[found:]
 
@@ -178,8 +177,7 @@ def checked_hash(path: Path, size: int, expected: str) -> xxhash.xxh3_64:
     check_size(path, size, exactly=False)
     running = xxhash.xxh3_64()
     if size:
-        for chunk in read_chunks(path, range(size), CHUNK):
-            running.update(chunk.data)
+        _read_into([running], path, range(size))
     if running.hexdigest() != expected:
         raise InputError(
             f"{path} is damaged: its checksum differs from the checkpoint's; "

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from simulated_pool import loads, time_over_ideal
 from support import SEED, wait_for
 
 import cardsim_parallel as cp
@@ -137,3 +138,38 @@ def test_a_game_with_a_fixed_cost_for_each_call_still_gets_large_batches():
             return cp.Summary({"batch": tally.mean("batch").value}, tally.mean("batch"))
 
     assert cp.run({}, game=Sluggish, shoes=200, seed=SEED, workers=1).summary["batch"] > 5
+
+
+@pytest.mark.parametrize("load", loads(workers=1))
+def test_64_workers_come_near_the_ideal_time_on_a_simulated_clock(load):
+    assert time_over_ideal(*loads()[load]) <= 1.1
+
+
+@pytest.mark.parametrize(
+    "trial, grid, options",
+    [
+        (lambda rng: rng.normal(size=10_000), None, {}),
+        (lambda rng, k: rng.normal(), {"k": range(60)}, {"derive": {"q": "quantile(value, 0.9)"}}),
+    ],
+)
+def test_what_a_task_costs_anyway_does_not_shrink_tasks(monkeypatch, trial, grid, options):
+    def recording(file, receipt, read=scheduler.read_results):
+        receipts.append(receipt)
+        return read(file, receipt)
+
+    receipts = []
+    monkeypatch.setattr(scheduler, "read_results", recording)
+    cp.study(trial, grid, trials=1000, seed=SEED, workers=2, compare=bool(grid), **options)
+    assert len(receipts) < 100
+    assert all(receipt.growing_size == 0 and receipt.overhead > 0 for receipt in receipts)
+
+
+def test_numbers_keep_their_types_and_bits_on_the_way_back():
+    for kind in (float, np.float64, np.float32, np.int64, np.bool_):
+
+        def body(i, rng, kind=kind):
+            return kind(-0.0 if i % 2 else 100 * rng.random())
+
+        there, here = (cp.parfor(body, 3000, seed=SEED, workers=n) for n in (2, 1))
+        assert set(map(type, there)) == {kind}
+        assert list(map(repr, there)) == list(map(repr, here))

@@ -132,3 +132,36 @@ def test_a_body_that_writes_to_an_argument_is_called_plainly_and_isolated(plain_
 def test_a_body_that_does_not_compile_gives_numbas_own_error():
     with pytest.raises(cp.IterationError, match="TypingError"):
         cp.study(numba.njit(lambda rng: rng.nothing()), trials=5, seed=SEED, workers=1)
+
+
+@pytest.mark.parametrize("kind", ["parfor", "study"])
+def test_a_loop_that_runs_out_of_time_hands_back_the_rest(kind, monkeypatch):
+    @numba.njit
+    def trial(rng):
+        total = 0.0
+        for _ in range(20_000):
+            total += rng.random()
+        return total
+
+    @numba.njit
+    def body(i, rng):
+        return trial(rng)
+
+    def recording(self, seed, indices, *rest, run=compiled_loop.CompiledLoop.run):
+        results = run(self, seed, indices, *rest)
+        handed_back.append(len(indices) - len(results.values))
+        return results
+
+    def play():
+        if kind == "parfor":
+            return cp.parfor(body, 3000, seed=SEED, workers=1)
+        return (
+            cp.study(trial, trials=3000, seed=SEED, workers=1, keep=True).values("value").tolist()
+        )
+
+    expected = play()
+    handed_back = []
+    monkeypatch.setattr(compiled_loop, "LONGEST_SECONDS", 0.001)
+    monkeypatch.setattr(compiled_loop.CompiledLoop, "run", recording)
+    assert play() == expected
+    assert any(handed_back)

@@ -1,0 +1,13 @@
+"""The real scheduler with 64 workers, on a simulated clock. No machine changes these figures."""
+
+import sys
+
+from timing import CHECKOUT, report
+
+sys.path.append(str(CHECKOUT / "tests" / "helpers"))
+from simulated_pool import ideal_time, loads, time_over_ideal
+
+if __name__ == "__main__":
+    for name, (costs, fixed) in loads().items():
+        ratio = time_over_ideal(costs, fixed)
+        report(name, f"{ratio:.3f}x the ideal time, which is {ideal_time(costs, fixed):.1f} s")
