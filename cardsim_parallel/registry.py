@@ -4,7 +4,6 @@ import copy
 import functools
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeAlias
@@ -194,4 +193,4 @@ def _card_plan(
             )
     assert not isinstance(game, ModuleType)
     loader = functools.partial(_stored_plan, code=code)
-    return replace(card_plan(tables, folder, overrides, game, stored), loader=loader)
+    return card_plan(tables, folder, overrides, game, stored, loader)

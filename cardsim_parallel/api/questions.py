@@ -1,5 +1,6 @@
 """The questions that `exact`, `hand`, `indices` and `ramp` answer, for the shell and for Python."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -65,7 +66,12 @@ def ramp_page(
     given = read_settings({k: x for k, x in arguments.items() if x is not None}, purse.Purse, "")
     if not folders or len({folder.resolve() for folder in folders}) < len(folders):
         raise InputError("name the results folder of each game, once")
-    answers, cards = {}, {}
+
+    def card_of(game: "Blackjack", figures: "BlackjackFigures", page: Page) -> Report:
+        return printed_card.printed_card(page.data, given, figures, game.card())
+
+    answers = {}
+    card_makers = {}  # since only the best game's card is wanted
     for folder in folders:
         game, figures = _counted_run(folder, options)
         with error_context(ranks and folder):
@@ -73,27 +79,27 @@ def ramp_page(
         answers[str(folder)] = page.data | {
             "rules": f"{game.labels.rules}; {count_words(game.rules)}"
         }
-        cards[str(folder)] = printed_card.printed_card(page.data, given, figures, game.card())
+        card_makers[str(folder)] = functools.partial(card_of, game, figures, page)
     if not ranks:
-        return page, cards[str(folders[0])]
+        return page, card_makers[str(folders[0])]()
     page = ranking.ranking_page(answers, given)
-    return page, cards[page.data["games"][0]["folder"]]
+    return page, card_makers[page.data["games"][0]["folder"]]()
 
 
 def _counted_run(folder: Path, options: Options) -> tuple["Blackjack", "BlackjackFigures"]:
     check_single_run(folder)
-    outcome = open_outcome(folder, job_loader(), options)
-    played = card_simulation(outcome.job.plan).game
+    state = open_outcome(folder, job_loader(), options)
+    played = card_simulation(state.job.plan).game
     game = _blackjack(played.on_the_table(), "ramp")
     if played is not game:
         raise InputError(f"{folder} holds trips; ramp needs a run of that game without [trips]")
     if not game.count:
         raise InputError(f'{folder} kept no count; run it again with count = "hi-lo" under [game]')
-    if not outcome.complete:
-        options.notify(f"{folder} is unfinished; this is from its first {outcome.trials:,} shoes.")
-    if outcome.job.plan.shard:
+    if not state.complete:
+        options.notify(f"{folder} is unfinished; this is from its first {state.trials:,} shoes.")
+    if state.job.plan.shard:
         options.notify(f"{folder} is one shard; merge the shards to use all of their shoes.")
-    return game, game.figures(outcome.point_runs[0].tally)
+    return game, game.figures(state.condition_runs[0].tally)
 
 
 def check_single_run(folder: Path) -> None:

@@ -14,10 +14,10 @@ from cardsim_parallel import advice
 from cardsim_parallel.arrays import Array, Bytes
 from cardsim_parallel.casino.config import GAMES, MAIN_KEYS
 from cardsim_parallel.content import Table
-from cardsim_parallel.engine.job import Outcome
+from cardsim_parallel.engine.job import JobState
 from cardsim_parallel.errors import InputError
-from cardsim_parallel.jobs.grid import array_columns
-from cardsim_parallel.jobs.single import HEADER, SingleRun
+from cardsim_parallel.jobs.grid_display import array_columns
+from cardsim_parallel.jobs.single_display import HEADER, score_lines
 from cardsim_parallel.notices import notify
 from cardsim_parallel.older.folders import summary_of_sweep_1_0
 from cardsim_parallel.parallel.signals import pass_on
@@ -210,18 +210,20 @@ def load(folder: str | os.PathLike[str]) -> Result:
     return _result(summary, path, stored, score)
 
 
-def result_of(outcome: Outcome) -> Result:
+def result_of(state: JobState) -> Result:
     """Give a job's Result. If a signal stopped it, that signal now takes its course."""
-    job = outcome.job
-    if outcome.signal:
-        notice = f"Stopped after {outcome.trials:,} {job.plan.labels.unit}s"
-        if outcome.folder and job.goes_on_when_repeated:
+    job = state.job
+    if state.signal:
+        notice = f"Stopped after {state.trials:,} {job.plan.labels.unit}s"
+        if state.folder and job.goes_on_when_repeated:
             notice += "; the same call goes on"
-        elif outcome.folder:
-            notice += f"; {advice.command('resume', outcome.folder)} goes on"
-        pass_on(outcome.signal, f"{notice}.", outcome.complete)
-    score = job.lines(outcome) if isinstance(job, SingleRun) else None
-    return _result(outcome.summary(), outcome.folder, outcome.stored, score, outcome.rows_in_memory)
+        elif state.folder:
+            notice += f"; {advice.command('resume', state.folder)} goes on"
+        pass_on(state.signal, f"{notice}.", state.complete)
+    score = None
+    if job.kind == "run":
+        score = score_lines(state)
+    return _result(state.summary(), state.folder, state.stored, score, state.rows_in_memory)
 
 
 def _result(

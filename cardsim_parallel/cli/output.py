@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from cardsim_parallel.engine.job import Job, Outcome
+from cardsim_parallel.engine.job import Job, JobState
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.shard import Shard
 from cardsim_parallel.jobs import commands
@@ -31,13 +31,13 @@ class Output:
     def start(self, job: Job, folder: Destination) -> None:
         exit_if_stopped(commands.start(job, folder, self.options, self.announce))
 
-    def announce(self, outcome: Outcome) -> None:
+    def announce(self, state: JobState) -> None:
         if not self._as_json:
-            click.echo(render(outcome.job.text(outcome), sys.stdout.encoding))
+            click.echo(render(state.display.text(), sys.stdout.encoding))
             return
-        click.echo(json_text(outcome.summary()), nl=False)
-        if not outcome.complete:
-            self.options.notify(render(outcome.job.text(outcome)))
+        click.echo(json_text(state.summary()), nl=False)
+        if not state.complete:
+            self.options.notify(render(state.display.text()))
 
 
 def destination(
@@ -50,6 +50,6 @@ def destination(
     return Destination(out, "replace" if force else "refuse")
 
 
-def exit_if_stopped(outcome: Outcome) -> None:
-    if outcome.signal:
-        sys.exit(128 + outcome.signal)
+def exit_if_stopped(state: JobState) -> None:
+    if state.signal:
+        sys.exit(128 + state.signal)

@@ -1,46 +1,40 @@
-"""Parts that ended while an earlier trial was still running. A folder keeps them over a stop."""
-
-from collections.abc import Sequence
+"""PartsByRun that ended while an earlier trial was still running. A folder keeps them over a stop."""
 
 import numpy as np
 
-from cardsim_parallel.engine.parts import Part, Parts, Section, next_edge
+from cardsim_parallel.engine.parts import GroupParts, Part, PartsByRun, SentGroup
+from cardsim_parallel.engine.queues import GroupQueue
 from cardsim_parallel.engine.runs import Group, Run
-from cardsim_parallel.parallel.scheduler import Delivery
+from cardsim_parallel.parallel.scheduler import TaskParts
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.state import StoredPart
 
 
-def known_deliveries(
-    queue: int, groups: Sequence[Group], sections: Sequence[Section]
-) -> list[Delivery[tuple[int, Parts]]]:
-    """Give the early parts of a queue's groups, where they are just what playing would give."""
-    deliveries = []
-    for number, (group, section) in enumerate(zip(groups, sections, strict=True)):
+def known_early_parts(number: int, queue: GroupQueue) -> list[TaskParts[GroupParts]]:
+    """Give the early parts in the queue of this number, where playing would give just those."""
+    known = []
+    for place, (group, sent) in enumerate(zip(queue.groups, queue.sent, strict=True)):
         for start, first in group.runs[0].early.items():
             count = first.tally.trials
-            parts = _parts_at(start, count, group, section)
+            parts = _parts_at(start, count, group, sent)
             if parts:
-                position = section.start + start - section.trials.start
-                deliveries.append(
-                    Delivery(queue, range(position, position + count), [(number, parts)])
-                )
-    return deliveries
+                positions = range(sent.position_of(start), sent.position_of(start + count))
+                known.append(TaskParts(number, positions, [GroupParts(place, parts)]))
+    return known
 
 
-def keep_early(
-    delivery: Delivery[tuple[int, Parts]], groups: Sequence[Group], sections: Sequence[Section]
-) -> None:
-    """Give each run its parts of a delivery that came before its turn."""
-    position = delivery.trials.start
-    for number, parts in delivery.values:
-        section = sections[number]
-        position = max(position, section.start)
+def keep_early(task_parts: TaskParts[GroupParts], queue: GroupQueue) -> None:
+    """Give each run its parts of a task that ended before its turn."""
+    position = task_parts.trials.start
+    for place, by_run in task_parts.parts:
+        sent = queue.sent[place]
+        position = max(position, sent.start)  # past any gap
         # The signal that stopped the job may itself have made trials fail.
-        if not any(part.tally.failures for part in parts.values()):
-            for place, part in parts.items():
-                groups[number].members[place].early[section.trials[position - section.start]] = part
-        position += max((part.tally.trials for part in parts.values()), default=0)
+        if not any(part.tally.failures for part in by_run.values()):
+            runs = queue.groups[place].all_runs
+            for run_place, part in by_run.items():
+                runs[run_place].early[sent.trials[position - sent.start]] = part
+        position += max((part.tally.trials for part in by_run.values()), default=0)
 
 
 def stored_parts(run: Run) -> list[StoredPart]:
@@ -61,13 +55,14 @@ def read_parts(stored: list[StoredPart]) -> dict[int, Part]:
     return parts
 
 
-def _parts_at(start: int, count: int, group: Group, section: Section) -> Parts | None:
-    if start not in section.trials or start + count > next_edge(section.members, start):
+def _parts_at(start: int, count: int, group: Group, sent: SentGroup) -> PartsByRun | None:
+    """Give each run's early part of so many trials from `start`; or None, if any lacks it."""
+    if start not in sent.trials or start + count > sent.next_edge(start):
         return None
     parts = {}
-    for place, member in enumerate(section.members):
-        if start in member.trials:
-            part = group.members[place].early.get(start)
+    for place, run in enumerate(group.all_runs):
+        if start in sent.runs[place].trials:
+            part = run.early.get(start)
             if part is None or part.tally.trials != count:
                 return None
             parts[place] = part

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Iterator
 
 from cardsim_parallel.engine.early import read_parts
-from cardsim_parallel.engine.job import Job, Outcome
+from cardsim_parallel.engine.job import Job, JobState
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.playing import compile_kernels, missing_parts
 from cardsim_parallel.engine.probe import check_same_results, record_shard
@@ -27,34 +27,34 @@ def execute(
     pool: Pool,
     options: Options,
     chores: Iterable[object] = (),
-) -> Outcome:
+) -> JobState:
     """Play the trials that the store lacks, and keep them there however the play ends.
 
     While workers play, this process steps through `chores`, which need not all be done.
     """
-    outcome = Outcome.of(job, store.stored, store.folder.path if store.folder else None)
+    state = JobState.of(job, store.stored, store.folder.path if store.folder else None)
     # It begins before any trial is played again, while this process is still fresh.
-    with _letting_go(job), _result_check(outcome, pool) as check:
+    with _letting_go(job), _result_check(state, pool) as check:
         if store.folder:
-            _take_up(outcome, store.folder, pool, options)
-        with stop_requests() as stop, store.opened(outcome):
+            _take_up(state, store.folder, pool, options)
+        with stop_requests() as stop, store.opened(state):
             try:
-                _play(outcome, store, pool, options, stop, iter(chores), check)
+                _play(state, store, pool, options, stop, iter(chores), check)
                 if not stop():
-                    _check_results(outcome, check)
+                    _check_results(state, check)
             # A second Ctrl-C is not caught here. It can land halfway through adding a part, so
             # after it the last checkpoint stands.
             except Exception as error:
                 if isinstance(error, SpoiledResults):
-                    outcome.stored.spoiled = str(error)
-                    outcome.complete = False
+                    state.stored.spoiled = str(error)
+                    state.complete = False
                 with contextlib.suppress(Exception):
                     store.commit_last()
                 raise
-            outcome.complete = _is_complete(outcome)
+            state.complete = _is_complete(state)
             store.commit_last()
-    outcome.signal = stop.signal
-    return outcome
+    state.signal = stop.signal
+    return state
 
 
 @contextlib.contextmanager
@@ -68,11 +68,11 @@ def _letting_go(job: Job) -> Iterator[None]:
 
 
 def _result_check(
-    outcome: Outcome, pool: Pool
+    state: JobState, pool: Pool
 ) -> contextlib.AbstractContextManager[ResultCheck | None]:
     callers = []
     calls = 0
-    for run in outcome.point_runs:
+    for run in state.condition_runs:
         caller = run.plan.simulation.caller()
         if caller:
             callers.append(caller)
@@ -80,30 +80,30 @@ def _result_check(
     return result_check(callers, pool, calls)
 
 
-def _take_up(outcome: Outcome, folder: Folder, pool: Pool, options: Options) -> None:
+def _take_up(state: JobState, folder: Folder, pool: Pool, options: Options) -> None:
     """Check what the folder holds, and bring it up to date."""
-    stored = outcome.stored
+    stored = state.stored
     if stored.runs:
-        outcome.job.check_stored(outcome)
-        check_same_results(outcome, folder, pool, options)
-        add_missing_totals(outcome, options, folder)
-        outcome.complete = stored.complete and _is_complete(outcome)
-    if stored.early and stored.early_under == outcome.job.totals_digest():
-        for key in stored.early.keys() & outcome.runs.keys():
-            outcome.runs[key].early = read_parts(stored.early[key])
-    if outcome.job.plan.shard and not (stored.shard and stored.trials):
-        record_shard(outcome, pool)
+        state.job.check_stored(state)
+        check_same_results(state, folder, pool, options)
+        add_missing_totals(state, options, folder)
+        state.complete = stored.complete and _is_complete(state)
+    if stored.early and stored.early_under == state.job.totals_digest():
+        for key in stored.early.keys() & state.runs.keys():
+            state.runs[key].early = read_parts(stored.early[key])
+    if state.job.plan.shard and not (stored.shard and stored.trials):
+        record_shard(state, pool)
 
 
-def _check_results(outcome: Outcome, check: ResultCheck | None) -> None:
-    outcome.job.check_played(outcome)
+def _check_results(state: JobState, check: ResultCheck | None) -> None:
+    state.job.check_played(state)
     if check:
         check.finish()
-        outcome.checked = check.checked
+        state.checked = check.checked
 
 
 def _play(
-    outcome: Outcome,
+    state: JobState,
     store: Store,
     pool: Pool,
     options: Options,
@@ -115,14 +115,14 @@ def _play(
         store.catch_up()
         next(chores, None)
 
-    job, before = outcome.job, outcome.trials
-    points = dict(zip(outcome.point_runs, job.points, strict=True))
-    unfinished = [run for group in outcome.groups if not group.complete for run in group.runs]
+    job, before = state.job, state.trials
+    condition_runs = set(state.condition_runs)
+    unfinished = [run for group in state.groups if not group.complete for run in group.runs]
     done, total = sum(x.trials for x in unfinished), sum(x.plan.trials for x in unfinished)
-    compile_kernels(outcome.groups, pool, options.notify)
+    compile_kernels(state.groups, pool, options.notify)
     started = time.perf_counter()
     with progress_bar(done, total, job.plan.labels.unit, options.progress) as advance:
-        for groups in job.stages(outcome.runs):
+        for groups in job.stages(state.runs):
             parts = missing_parts(
                 groups,
                 pool,
@@ -136,21 +136,22 @@ def _play(
                 for group, run, part in parts:
                     if stop() and part.tally.failures:  # the signal itself may have made them fail
                         break
-                    if point := points.get(run):
-                        with error_context(point.condition and f"with {point.description}"):
-                            run.add(part.tally, functools.partial(store.append, point, part))
+                    if run in condition_runs:
+                        plan = run.plan
+                        with error_context(plan.condition and f"with {plan.description}"):
+                            run.add(part.tally, functools.partial(store.append, plan, part))
                         advance(part.tally.trials)
                     else:
                         run.add(part.tally)
-                    has_finished = run is group.members[-1] and group.complete
+                    has_finished = run is group.all_runs[-1] and group.complete
                     if has_finished:
                         advance(0, needless=sum(x.plan.trials - x.trials for x in group.runs))
                     store.commit(group if has_finished else None)
             if stop():
                 break
-    outcome.seconds = time.perf_counter() - started
-    outcome.played, outcome.workers = outcome.trials - before, pool.workers
+    state.seconds = time.perf_counter() - started
+    state.played, state.workers = state.trials - before, pool.workers
 
 
-def _is_complete(outcome: Outcome) -> bool:
-    return all(group.complete for group in outcome.groups)
+def _is_complete(state: JobState) -> bool:
+    return all(group.complete for group in state.groups)

@@ -2,14 +2,14 @@
 
 import functools
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from cardsim_parallel.arrays import Array
-from cardsim_parallel.engine.simulation import Played, PlayedBatch, Simulation, Summary
+from cardsim_parallel.engine.simulation import GameBatch, PlayedBatch, Simulation, Summary
 from cardsim_parallel.stats.batch import Batch
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.figures import AnyEstimate
@@ -38,20 +38,23 @@ class Pair(Simulation):
         self.first, self.other = first, other
         self.identity, self.labels, self.cost = other.identity, other.labels, other.cost
 
-    def play(self, trials: range) -> Played:
-        return self.combine(self.first.play(trials), self.other.play(trials), trials)
+    def play(self, trials: range) -> PlayedBatch:
+        return self.combine([side.play(trials) for side in self.sides()], trials)
 
-    def combine(self, first: Played, other: Played, trials: range) -> Played:
-        """Make the pair's results from what its two sides gave for these trials."""
-        assert isinstance(first, PlayedBatch) and isinstance(other, PlayedBatch)
-        batches = {FIRST: first.batch, OTHER: other.batch}
+    def sides(self) -> Sequence[Simulation]:
+        return [self.first, self.other]
+
+    def combine(self, batches: Sequence[PlayedBatch], trials: range) -> PlayedBatch:
+        first, other = batches
+        assert isinstance(first, GameBatch) and isinstance(other, GameBatch)
+        by_side = {FIRST: first.batch, OTHER: other.batch}
         columns, pairs = {}, dict[tuple[str, str], None]()
         for figure in self._columns_by_figure:
             for side, name, at in figure:
-                columns[column_name(side, name, at)] = _place(batches[side].columns[name], at)
+                columns[column_name(side, name, at)] = _place(by_side[side].columns[name], at)
             for a, b in itertools.combinations(figure, 2):
                 pairs[column_name(*a), column_name(*b)] = None
-        return PlayedBatch(Batch(columns, list(pairs)), trials)
+        return GameBatch(Batch(columns, list(pairs)), trials)
 
     def summarize(self, tally: Tally) -> Summary:
         """Say nothing, since a difference needs the two sides' own tallies as well."""

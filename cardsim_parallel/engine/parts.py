@@ -2,6 +2,7 @@
 
 import bisect
 import functools
+import math
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,9 +11,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from cardsim_parallel.arrays import Bytes, round_up
-from cardsim_parallel.engine.pair import Pair
-from cardsim_parallel.engine.simulation import BATCH_SECONDS, Played, Simulation
-from cardsim_parallel.parallel.task import PieceCosts, Pieces, Task
+from cardsim_parallel.engine.simulation import BATCH_SECONDS, PlayedBatch, Simulation
+from cardsim_parallel.parallel.task import PartCosts, Task, YieldedParts
 from cardsim_parallel.stats.milestones import next_milestone
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.score import LinesFile, Written
@@ -31,6 +31,14 @@ class Part:
     written: list[Written] = field(default_factory=list)  # in place of those, if it wrote them
     seconds: float = 0.0  # that playing them took
 
+    def __add__(self, later: "Part") -> "Part":
+        return Part(
+            tally=self.tally + later.tally,
+            rows=self.rows + later.rows,
+            written=self.written + later.written,
+            seconds=self.seconds + later.seconds,
+        )
+
     @property
     def rows_size(self) -> int:
         return sum(block.size for block in self.rows)
@@ -41,10 +49,17 @@ class Part:
         return self.rows_size + BYTES_A_TOTAL * self.tally.size
 
 
-Parts: TypeAlias = dict[int, Part]  # of the same trials, by the run's place in its group
+PartsByRun: TypeAlias = dict[int, Part]  # of the same trials, by the run's place in its group
 
 
-class Member(NamedTuple):
+class GroupParts(NamedTuple):
+    """What a task yields, for some trials of one group."""
+
+    group: int  # its place in its queue
+    by_run: PartsByRun
+
+
+class SentRun(NamedTuple):
     """A run, as a worker needs to know it."""
 
     simulation: Simulation
@@ -56,54 +71,91 @@ class Member(NamedTuple):
     stops_from: int | None  # the first milestone at which its parts end; None for none
 
 
-class Section(NamedTuple):
-    """A group's trials within one of the scheduler's queues.
+class SentGroup(NamedTuple):
+    """A group, as a worker needs to know it.
 
-    Groups lie end to end in a queue, so that one task can play many short ones.
+    Groups lie end to end in a queue, so that one task can play many short ones. A *position* counts
+    along that queue.
     """
 
-    start: int  # in the queue
-    trials: range  # of the group
-    members: Sequence[Member]
+    start: int  # the position of its first trial
+    trials: range  # that any of its runs lacks
+    runs: Sequence[SentRun]
+
+    def position_of(self, trial: int) -> int:
+        return self.start + trial - self.trials.start
+
+    def trials_at(self, positions: range) -> range:
+        """Give those of its trials that lie at these positions, which begin within it."""
+        return self.trials[positions.start - self.start : positions.stop - self.start]
+
+    def next_edge(self, start: int) -> int:
+        """Find where a part from this trial must end: where a run joins, leaves or takes stock."""
+        edges = []
+        for run in self.runs:
+            edges += [run.trials.start, run.trials.stop]
+            if run.stops_from:
+                edges += [run.stops_from, next_milestone(max(start, run.stops_from))]
+        return min(edge for edge in edges if edge > start)
 
 
-def section_at(sections: Sequence[Section], position: int) -> int:
-    return bisect.bisect_right(sections, position, key=lambda section: section.start) - 1
+def group_at(groups: Sequence[SentGroup], position: int) -> int:
+    """Give the place of the group in which a position lies, or in the gap after which it does."""
+    return bisect.bisect_right(groups, position, key=lambda group: group.start) - 1
+
+
+@dataclass
+class _Timings:
+    """What one group has taken in this process, in seconds."""
+
+    each_trial: float = 0.0  # of its last batch; 0 before the first
+    quickest_batch: float = math.inf
+    quickest_adding: float = math.inf  # of adding up a batch
 
 
 class PartPlayer:
-    """Plays the tasks of some queues. Each piece is the number of a section, and its parts."""
+    """Plays the tasks of some queues.
 
-    def __init__(self, queues: Mapping[int, Sequence[Section]]) -> None:
-        self.costs = PieceCosts()
+    Attributes:
+        costs: Of the latest part, for the scheduler.
+    """
+
+    def __init__(self, queues: Mapping[int, Sequence[SentGroup]]) -> None:
+        """`queues` has the groups of each queue, by its number."""
+        self.costs = PartCosts()
         self._queues = queues
-        self._seconds: dict[int, float] = {}  # for a trial of each group, by its members' id
-        self._quickest: dict[int, float] = {}  # and for its quickest batch
-        self._quickest_adding: dict[int, float] = {}  # and for adding one up
+        self._timings: dict[tuple[int, int], _Timings] = {}  # by queue, and place within it
 
-    def __call__(self, task: Task) -> Pieces[tuple[int, Parts]]:
+    def __call__(self, task: Task) -> YieldedParts[GroupParts]:
         _keep_freed_memory()
-        sections, position = self._queues[task.queue], task.trials.start
+        groups = self._queues[task.queue]
+        position = task.trials.start
         while position < task.trials.stop:
-            number = section_at(sections, position)
-            section = sections[number]
-            trials = section.trials[position - section.start : task.trials.stop - section.start]
-            for count, parts in self._parts(section.members, trials, task.seconds):
-                yield count, (number, parts)
+            place = group_at(groups, position)
+            timings = self._timings.setdefault((task.queue, place), _Timings())
+            trials = groups[place].trials_at(range(position, task.trials.stop))
+            for count, parts in self._parts(groups[place], trials, task.seconds, timings):
+                yield count, GroupParts(place, parts)
                 position += count
-            if not trials:  # a gap, which lets the next section's blocks lie whole within tasks
-                gap = min(sections[number + 1].start, task.trials.stop) - position
-                yield gap, (number, {})
+            if not trials:  # a gap, which lets the next group's blocks lie whole within tasks
+                gap = min(groups[place + 1].start, task.trials.stop) - position
+                yield gap, GroupParts(place, {})
                 position += gap
 
-    def _parts(self, members: Sequence[Member], trials: range, seconds: float) -> Pieces[Parts]:
-        latest, start = _LatestPlayed(), trials.start
+    def _parts(
+        self, group: SentGroup, trials: range, seconds: float, timings: _Timings
+    ) -> YieldedParts[PartsByRun]:
+        """Play some of a group's trials, in parts of at most about so many seconds."""
+        latest = _LatestBatches()
+        start = trials.start
         while start < trials.stop:
-            stop = min(trials.stop, next_edge(members, start))
-            deadline, parts, done = time.perf_counter() + seconds, Parts(), start
+            stop = min(trials.stop, group.next_edge(start))
+            deadline = time.perf_counter() + seconds
+            parts: PartsByRun = {}
+            done = start
             try:
                 while done < stop:
-                    done = self._add_batch(members, range(done, stop), latest, parts)
+                    done = self._add_batch(group, range(done, stop), latest, parts, timings)
                     size = sum(part.rows_size for part in parts.values())
                     self.costs.trial_size = size / (done - start)
                     if time.perf_counter() >= deadline or size >= PART_BYTES:
@@ -116,99 +168,102 @@ class PartPlayer:
             start = done
 
     def _add_batch(
-        self, group: Sequence[Member], trials: range, latest: "_LatestPlayed", parts: Parts
+        self,
+        group: SentGroup,
+        trials: range,
+        latest: "_LatestBatches",
+        parts: PartsByRun,
+        timings: _Timings,
     ) -> int:
         """Add one batch from the front of these trials to the parts, and say where it ended."""
-        members = {i: x for i, x in enumerate(group) if trials.start in x.trials}
-        costs = [member.simulation.cost for member in members.values()]
-        size = min(cost.batch for cost in costs)
-        if not costs[0].stops_in_time:
-            seconds = self._seconds.get(id(group)) or sum(cost.seconds or 1 for cost in costs)
-            # A user's game may take a fixed time for any batch, which must not keep batches small.
-            fixed = 0 if costs[0].seconds else self._quickest.get(id(group), 0)
-            wanted = max(BATCH_SECONDS, min(3 * fixed, LONGEST_BATCH_SECONDS))
-            size = min(size, int(wanted / seconds))
-        end = round_up(trials.start + max(1, size), costs[0].block)
-        trials = range(trials.start, min(end, trials.stop))
-
+        runs = {place: run for place, run in enumerate(group.runs) if trials.start in run.trials}
+        simulations = [run.simulation for run in runs.values()]
         began = time.perf_counter()
-        trials, drawn = latest.play([member.simulation for member in members.values()], trials)
-        added, took = {}, time.perf_counter() - began
-        for i, member in members.items():
-            played, old = latest.of(member.simulation, trials), parts.get(i, Part())
-            tally = old.tally + played.tally(trials)
-            part = added[i] = Part(tally, [*old.rows], [*old.written], old.seconds + took)
-            if member.lines_file:
-                lines, place = _rows(member, played, trials), trials.start - member.first_line
-                part.written.append(member.lines_file.write(place, lines))
-            elif member.keeps_rows:
-                part.rows.append(_rows(member, played, trials))
-        parts |= added  # all at once, since an error above must leave them in step
-        adding = time.perf_counter() - began - took
-        self.costs.fixed_seconds = min(adding, self._quickest_adding.get(id(group), adding))
-        self._quickest_adding[id(group)] = self.costs.fixed_seconds
+        trials, drawn = latest.play(simulations, _first_batch(simulations, trials, timings))
+        played_at = time.perf_counter()
+        added = {}
+        for place, run in runs.items():
+            batch = latest.of(run.simulation, trials)
+            added[place] = _part_of(run, batch, trials, seconds=played_at - began)
+            if place in parts:
+                added[place] = parts[place] + added[place]
+        parts.update(added)  # all at once, since an error above must leave them in step
+        ended = time.perf_counter()
+        timings.quickest_adding = min(timings.quickest_adding, ended - played_at)
+        self.costs.fixed_seconds = timings.quickest_adding
         if drawn:
-            took = time.perf_counter() - began
-            self._seconds[id(group)] = took / drawn
-            self._quickest[id(group)] = min(took, self._quickest.get(id(group), took))
+            timings.each_trial = (ended - began) / drawn
+            timings.quickest_batch = min(timings.quickest_batch, ended - began)
         return trials.stop
 
 
-def next_edge(members: Sequence[Member], start: int) -> int:
-    """Find where a part must end: where a member joins or leaves, or takes stock."""
-    edges: list[int] = []
-    for member in members:
-        edges += member.trials.start, member.trials.stop
-        if member.stops_from:
-            edges += member.stops_from, next_milestone(max(start, member.stops_from))
-    return min(edge for edge in edges if edge > start)
+def _first_batch(simulations: list[Simulation], trials: range, timings: _Timings) -> range:
+    """Take as many trials from the front of these as the simulations should play at once."""
+    costs = [simulation.cost for simulation in simulations]
+    size = min(cost.batch for cost in costs)
+    if not costs[0].stops_in_time:
+        each_trial = timings.each_trial or sum(cost.seconds or 1 for cost in costs)
+        seconds = BATCH_SECONDS
+        # A user's game may take a fixed time for any batch, which must not keep batches small.
+        if timings.each_trial and not costs[0].seconds:
+            seconds = max(seconds, min(3 * timings.quickest_batch, LONGEST_BATCH_SECONDS))
+        size = min(size, int(seconds / each_trial))
+    end = round_up(trials.start + max(1, size), costs[0].block)
+    return range(trials.start, min(end, trials.stop))
 
 
-class _LatestPlayed:
+class _LatestBatches:
     """What each simulation last gave. Pairs share it, and a block may outlast a milestone."""
 
     def __init__(self) -> None:
-        self._by_id: dict[int, Played] = {}
+        self._by_id: dict[int, PlayedBatch] = {}
 
     def play(self, simulations: list[Simulation], trials: range) -> tuple[range, int]:
-        """Play whichever lack the first of these trials.
+        """Play whichever of their sides lack the first of these trials.
 
         Returns the trials that they all now have, and the most that any drew to get them.
         """
-        sides: list[Simulation] = []
-        for simulation in simulations:
-            if isinstance(simulation, Pair):
-                sides += [simulation.first, simulation.other]
-            else:
-                sides.append(simulation)
         drawn = 0
-        for side in sides:
-            played = self._by_id.get(id(side))
-            if played is None or not (trials.start in played.trials or played.error):
-                played = self._by_id[id(side)] = side.play(trials)
-                drawn = max(drawn, len(played.trials))
-            if played.error and played.trials.stop <= trials.start:
-                raise played.error
-            trials = range(trials.start, min(trials.stop, played.trials.stop))
+        for simulation in simulations:
+            for side in simulation.sides():
+                batch = self._by_id.get(id(side))
+                if batch is None or not (trials.start in batch.trials or batch.error):
+                    batch = side.play(trials)
+                    self._by_id[id(side)] = batch
+                    drawn = max(drawn, len(batch.trials))
+                if batch.error and batch.trials.stop <= trials.start:
+                    raise batch.error
+                trials = range(trials.start, min(trials.stop, batch.trials.stop))
         return trials, drawn
 
-    def of(self, simulation: Simulation, trials: range) -> Played:
-        if isinstance(simulation, Pair):
-            first, other = self._by_id[id(simulation.first)], self._by_id[id(simulation.other)]
-            return simulation.combine(first, other, trials)
-        return self._by_id[id(simulation)]
+    def of(self, simulation: Simulation, trials: range) -> PlayedBatch:
+        batches = [self._by_id[id(side)] for side in simulation.sides()]
+        return simulation.combine(batches, trials)
 
 
-def _rows(member: Member, played: Played, trials: range) -> Bytes:
-    rows, width = played.rows(trials), member.simulation.line_width
+def _part_of(run: SentRun, batch: PlayedBatch, trials: range, seconds: float) -> Part:
+    """Add up some of a batch's trials. Their lines go straight into the run's file, if they may."""
+    tally = batch.tally(trials)
+    if run.lines_file:
+        written = run.lines_file.write(trials.start - run.first_line, _rows(run, batch, trials))
+        return Part(tally, written=[written], seconds=seconds)
+    if run.keeps_rows:
+        return Part(tally, rows=[_rows(run, batch, trials)], seconds=seconds)
+    return Part(tally, seconds=seconds)
+
+
+def _rows(run: SentRun, batch: PlayedBatch, trials: range) -> Bytes:
+    """Give what is kept of these trials, with any line endings."""
+    rows = batch.rows(trials)
+    width = run.simulation.line_width
     if rows is None or (width and rows.shape != (len(trials), width)):
-        unit = member.simulation.labels.unit
+        unit = run.simulation.labels.unit
         raise ValueError(f"Batch.score needs a row of {width} bytes for each {unit}")
-    if not member.line_ending:
+    if not run.line_ending:
         return np.ascontiguousarray(rows, np.uint8)
-    lines = np.empty((len(trials), width + len(member.line_ending)), np.uint8)
+    lines = np.empty((len(trials), width + len(run.line_ending)), np.uint8)
     lines[:, :width] = rows
-    lines[:, width:] = np.frombuffer(member.line_ending, np.uint8)
+    lines[:, width:] = np.frombuffer(run.line_ending, np.uint8)
     return lines
 
 

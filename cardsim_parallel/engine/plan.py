@@ -1,5 +1,6 @@
 """A plan: a simulation, how much of it to play, and what to write."""
 
+import functools
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from msgspec import Meta, structs
 
+from cardsim_parallel.engine.condition_text import describe
 from cardsim_parallel.engine.shard import Shard
 from cardsim_parallel.engine.simulation import Cost, Labels, Simulation
 from cardsim_parallel.errors import InputError
@@ -14,8 +16,8 @@ from cardsim_parallel.inputs.seeds import MAX_SEED
 from cardsim_parallel.inputs.settings import Settings, as_table
 from cardsim_parallel.parallel.choice import EVERY_CORE, MAX_WORKERS
 from cardsim_parallel.stats.milestones import FIRST_STOP
-from cardsim_parallel.storage.score import LINE_ENDINGS
-from cardsim_parallel.storage.state import Identity
+from cardsim_parallel.storage.score import LINE_ENDINGS, SCORE
+from cardsim_parallel.storage.state import ONLY_RUN, Identity
 
 MAX_TRIALS = 10**13
 
@@ -63,9 +65,14 @@ class OutputSettings(Settings, frozen=True):
 
 @dataclass(frozen=True)
 class Plan:
+    """What one run is to play."""
+
     simulation: Simulation
     trials: int  # with a precision, the most
     _: KW_ONLY
+    key: str = ONLY_RUN  # under which its job stores its results
+    condition: dict[str, Any] = field(default_factory=dict)  # within a grid, as plain data
+    rows_file: str = SCORE  # where its rows go, within the job's folder
     precision: float | Mapping[str, float] | None = None  # it may be by figure
     rel_precision: float | Mapping[str, float] | None = None  # as a share of the figure
     min_trials: int = FIRST_STOP  # before which neither stops it
@@ -82,6 +89,15 @@ class Plan:
     @property
     def may_stop_early(self) -> bool:
         return bool(self.precision or self.rel_precision)
+
+    @functools.cached_property
+    def description(self) -> str:
+        """Its condition, in words."""
+        return describe(self.condition)
+
+    def alone(self) -> Self:
+        """Give one of a sweep's plans as that of a single run."""
+        return replace(self, key=ONLY_RUN, condition={}, rows_file=SCORE)
 
     def of_length(self, trials: int) -> Self:
         """Give the plan for playing just so many trials, whatever their precision."""

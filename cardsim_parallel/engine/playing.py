@@ -1,14 +1,15 @@
 """Playing the trials that runs still lack, on a pool."""
 
 import contextlib
+import functools
 import math
 from collections.abc import Callable, Generator, Iterable, Sequence
 
-from cardsim_parallel.arrays import round_up
-from cardsim_parallel.engine.early import keep_early, known_deliveries
+from cardsim_parallel.engine.early import keep_early, known_early_parts
 from cardsim_parallel.engine.options import Options
-from cardsim_parallel.engine.parts import Member, Part, PartPlayer, Parts, Section, section_at
+from cardsim_parallel.engine.parts import GroupParts, Part, group_at
 from cardsim_parallel.engine.plan import Plan
+from cardsim_parallel.engine.queues import GroupQueue, lay_out, works_for
 from cardsim_parallel.engine.runs import Group, Run
 from cardsim_parallel.native.kernel import announcing_compilation
 from cardsim_parallel.notices import Notify
@@ -16,17 +17,10 @@ from cardsim_parallel.parallel.check import ResultCheck
 from cardsim_parallel.parallel.choice import open_pool
 from cardsim_parallel.parallel.pool import Pool, ThisProcess
 from cardsim_parallel.parallel.scheduler import Scheduler, TrialCost
-from cardsim_parallel.parallel.task import Work
 from cardsim_parallel.parallel.threads import one_thread
-from cardsim_parallel.parallel.users_work import users_work
-from cardsim_parallel.stats.milestones import next_milestone
 from cardsim_parallel.storage.score import LinesFile
-from cardsim_parallel.usercode.callers import Caller
 
 TINY_RUN_SECONDS = 0.17  # played sooner than workers could start
-GROUPS_SENT_TOGETHER = 32  # they share a user's code, but a worker need not hold a whole sweep
-MOST_IN_ONE_WORK = 2000  # conditions and pairs
-FEWEST_QUEUES, GROUPS_IN_A_QUEUE = 32, 512
 
 
 def pool_for(
@@ -81,136 +75,71 @@ def missing_parts(
     `is_replay` and `check` are as for `Scheduler`. If it `keeps_early`, closing this gives the runs
     their parts that had ended before their turn.
     """
-    if isinstance(pool, ThisProcess) or not pool.on_this_machine:
+    plays_here = isinstance(pool, ThisProcess)
+    if plays_here or not pool.on_this_machine:
         lines_file = None
-    queues = _queues([group for group in groups if not group.complete], pool)
-    sections = [_sections(queue, lines_file) for queue in queues]
-
-    def describe(queue: int, span: range) -> str:
-        section = sections[queue][section_at(sections[queue], span.start)]
-        trials = section.trials[span.start - section.start : span.stop - section.start]
-        return f"{queues[queue][0].plan.labels.unit}s {trials.start + 1:,} to {trials.stop:,}"
-
-    scheduler: Scheduler[tuple[int, Parts]] = Scheduler(
-        pool, describe, stopped, while_waiting, check, is_replay
+    queues = lay_out([group for group in groups if not group.complete], plays_here, lines_file)
+    works = works_for(queues, quiet, check.sampled_after if check else math.inf)
+    scheduler: Scheduler[GroupParts] = Scheduler(
+        pool,
+        functools.partial(_describe, queues),
+        stopped,
+        while_waiting,
+        check,
+        is_replay=is_replay,
+        keeps_early=keeps_early,
     )
-    works = _works(sections, quiet, check.sampled_after if check else math.inf)
-    asked: dict[int, int] = {}  # how far each unfinished queue has been asked for
+    asked: dict[int, int] = {}  # for each unfinished queue, the position up to which it is wanted
 
-    def ask_for_more(queue: int, start: int) -> None:
-        group, last = queues[queue][-1], sections[queue][-1]
-        asked[queue] = last.start + group.plan.first + group.next_stop - last.trials.start
-        span, block = range(start, asked[queue]), group.plan.cost.block
-        known = known_deliveries(queue, queues[queue], sections[queue])
-        scheduler.add(queue, works[queue], span, _cost(queues[queue][0]), block, known)
+    def ask_for_more(number: int, start: int) -> None:
+        """Only a queue's last group can be asked for in steps, since then it is alone."""
+        queue = queues[number]
+        last = queue.groups[-1]
+        asked[number] = queue.sent[-1].position_of(last.plan.first + last.next_stop)
+        positions = range(start, asked[number])
+        cost = _cost(queue.groups[0])
+        known = known_early_parts(number, queue)
+        scheduler.add(number, works[number], positions, cost, last.plan.cost.block, known)
 
     def keep_early_parts() -> None:
-        for delivery in scheduler.early:
-            keep_early(delivery, queues[delivery.queue], sections[delivery.queue])
+        for task_parts in scheduler.early:
+            keep_early(task_parts, queues[task_parts.queue])
 
-    for queue, (first, *_) in enumerate(sections):
-        ask_for_more(queue, first.start)
-    scheduler.keeps_early = keeps_early
+    for number, queue in enumerate(queues):
+        ask_for_more(number, queue.sent[0].start)
     with contextlib.ExitStack() as stack:
         stack.callback(keep_early_parts)
         if any(work.users_code is not None for work in works):
             stack.enter_context(one_thread())
-        for queue, span, pieces in stack.enter_context(scheduler.results()):
-            if queue not in asked:
+        for number, positions, parts in stack.enter_context(scheduler.results()):
+            if number not in asked:
                 continue
-            for number, parts in pieces:
-                group = queues[queue][number]
-                for place, part in parts.items():
-                    yield group, group.members[place], part
+            for group_parts in parts:
+                group = queues[number].groups[group_parts.group]
+                runs = group.all_runs
+                for place, part in group_parts.by_run.items():
+                    yield group, runs[place], part
                 group.check_precision()
                 scheduler.attend()
                 # It may end at a milestone within a block, whose rest is then dropped.
-                if group is queues[queue][-1] and group.complete:
-                    del asked[queue]
+                if group is queues[number].groups[-1] and group.complete:
+                    del asked[number]
                     break
-            if asked.get(queue) == span.stop:
-                ask_for_more(queue, span.stop)
+            if asked.get(number) == positions.stop:
+                ask_for_more(number, positions.stop)
 
 
-def _queues(groups: list[Group], pool: Pool) -> list[list[Group]]:
-    """Put groups end to end. One with a precision goes alone, since its length is not known."""
-    size = max(1, min(len(groups) // FEWEST_QUEUES, GROUPS_IN_A_QUEUE))
-    if isinstance(pool, ThisProcess):  # which plays them in turn anyway
-        size = GROUPS_IN_A_QUEUE
-    if any(group.plan.may_stop_early for group in groups):
-        size = 1
-    return [groups[first : first + size] for first in range(0, len(groups), size)]
-
-
-def _sections(groups: list[Group], lines_file: LinesFile | None) -> list[Section]:
-    sections, end = [], 0
-    for group in groups:
-        members = [_member(run, lines_file) for run in group.members]
-        first = min(member.trials.start for member in members if member.trials)
-        trials = range(first, max(member.trials.stop for member in members))
-        block = group.plan.cost.block
-        sections.append(Section(round_up(end, block) + first % block, trials, members))
-        end = sections[-1].start + len(trials)
-    return sections
-
-
-def _works(
-    sections: list[list[Section]], quiet: bool, sampled_after: float
-) -> list[Work[tuple[int, Parts]]]:
-    """Give each queue its work. Neighbours share one, so that it is sent to a worker once."""
-    works: list[Work[tuple[int, Parts]]] = []
-    while len(works) < len(sections):
-        first = len(works)
-        count = max(1, GROUPS_SENT_TOGETHER // len(sections[first]))
-        caller = sections[first][0].members[0].simulation.caller()
-        if caller and _is_one_work(caller, sections):
-            count = len(sections)
-        queues = dict(enumerate(sections[first : first + count], first))
-        works += [_work(queues, quiet, sampled_after)] * len(queues)
-    return works
-
-
-def _is_one_work(caller: Caller, sections: list[list[Section]]) -> bool:
-    """Tell whether a study is best sent whole. Each work has to send and watch its data anew."""
-    if caller.isolated.settings.setup or caller.isolated.settings.fresh:
-        return True
-    members = [x for queue in sections for section in queue for x in section.members]
-    if len(members) > MOST_IN_ONE_WORK:
-        return False
-    # A condition that holds more than numbers and texts may hold large data.
-    return all(member.simulation.is_small for member in members)
-
-
-def _work(
-    queues: dict[int, list[Section]], quiet: bool, sampled_after: float
-) -> Work[tuple[int, Parts]]:
-    members = [x for queue in queues.values() for section in queue for x in section.members]
-    simulations = [member.simulation for member in members]
-    callers = list(filter(None, (simulation.caller() for simulation in simulations)))
-    player = PartPlayer(queues)
-    if callers:
-        work = users_work(player, callers, quiet, sampled_after)
-    else:
-        work = Work(player, quiet=quiet)
-        if simulations[0].users_code() is not None:  # a game of the user's own
-            work.users_code = [simulation.users_code() for simulation in simulations]
-    work.costs = player.costs
-    return work
-
-
-def _member(run: Run, lines_file: LinesFile | None) -> Member:
-    first_stop = next_milestone(run.plan.min_trials - 1) if run.plan.may_stop_early else None
-    return Member(
-        simulation=run.plan.simulation,
-        trials=range(run.plan.first + run.trials, run.plan.first + run.plan.trials),
-        keeps_rows=run.plan.keeps_rows,
-        line_ending=run.plan.line_ending if run.in_folder else b"",
-        lines_file=lines_file,
-        first_line=run.plan.first,
-        stops_from=min(filter(None, [run.first_milestone, first_stop]), default=None),
-    )
+def _describe(queues: list[GroupQueue], number: int, positions: range) -> str:
+    """Name the trials at some positions of the queue of this number, for a message."""
+    queue = queues[number]
+    trials = queue.sent[group_at(queue.sent, positions.start)].trials_at(positions)
+    unit = queue.groups[0].plan.labels.unit
+    return f"{unit}s {trials.start + 1:,} to {trials.stop:,}"
 
 
 def _cost(group: Group) -> TrialCost | None:
+    """Guess what a trial costs all of a group's runs, if their simulations can tell."""
     seconds = sum(run.plan.cost.seconds or 0 for run in group.runs)
-    return TrialCost(seconds, sum(run.plan.line_width for run in group.runs)) if seconds else None
+    if not seconds:
+        return None
+    return TrialCost(seconds, size=sum(run.plan.line_width for run in group.runs))

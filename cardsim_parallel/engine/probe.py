@@ -7,7 +7,7 @@ import contextlib
 
 from msgspec import structs
 
-from cardsim_parallel.engine.job import Outcome
+from cardsim_parallel.engine.job import JobState
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.playing import missing_parts
 from cardsim_parallel.engine.runs import Group, Run, outline_of
@@ -39,18 +39,18 @@ SHARD_PROBES = (1, 10, 100, 1000)  # trials of each run
 Stored = dict[Run, dict[int, list[Outline | None]]]
 
 
-def check_same_results(outcome: Outcome, folder: Folder, pool: Pool, options: Options) -> None:
+def check_same_results(state: JobState, folder: Folder, pool: Pool, options: Options) -> None:
     """Refuse stored trials that give other results now; or if that is accepted, note it."""
-    stored = _stored_outlines(outcome)
+    stored = _stored_outlines(state)
     if not stored:
         return
-    going_on = {run for group in outcome.groups if not group.complete for run in group.runs}
+    going_on = {run for group in state.groups if not group.complete for run in group.runs}
     change = find_change(
         {run: StoredOutlines(x, run.trials, run in going_on) for run, x in stored.items()},
         lambda lengths: _play(lengths, pool),
         options.notify,
         new_trials=sum(map(_surely_missing, going_on)),
-        block=outcome.job.plan.cost.block,
+        block=state.job.plan.cost.block,
         seconds_each=folder.seconds_a_trial(),
         may_fail=options.accept_changed_code,
     )
@@ -58,34 +58,34 @@ def check_same_results(outcome: Outcome, folder: Folder, pool: Pool, options: Op
         return
     if not options.accept_changed_code:
         with error_context(folder.path), explaining_changes(versions_in(folder.info)):
-            raise gives_other_results(outcome.job.code_name, repr(shown_name(change.figure)))
-    _accept(outcome, list(stored), change.now)
-    if outcome.stored.code:
-        outcome.stored.code = outcome.stored.code.with_change(outcome.stored.trials)
+            raise gives_other_results(state.job.code_name, repr(shown_name(change.figure)))
+    _accept(state, list(stored), change.now)
+    if state.stored.code:
+        state.stored.code = state.stored.code.with_change(state.stored.trials)
 
 
-def record_shard(outcome: Outcome, pool: Pool) -> None:
+def record_shard(state: JobState, pool: Pool) -> None:
     """Note in a new shard what tells it from the shards of another model."""
-    job, code = outcome.job, outcome.job.plan.simulation.users_code()
+    job, code = state.job, state.job.plan.simulation.users_code()
     assert job.plan.shard
     versions, probe = {"cardsim-parallel": __version__}, Probe()
     if code is not None:
-        keys = {run: key for key, run in outcome.runs.items()}
-        for (run, trials), outline in _shard_probe(outcome, pool).items():
+        keys = {run: key for key, run in state.runs.items()}
+        for (run, trials), outline in _shard_probe(state, pool).items():
             probe.setdefault(keys[run], {})[trials] = [outline]
         versions |= library_versions(code)
         versions[PYTHON] = versions[PYTHON].rpartition(".")[0]
-    outcome.stored.shard = StoredShard(*job.plan.shard, versions, probe)
+    state.stored.shard = StoredShard(*job.plan.shard, versions, probe)
 
 
-def _shard_probe(outcome: Outcome, pool: Pool) -> Plays[Run]:
+def _shard_probe(state: JobState, pool: Pool) -> Plays[Run]:
     """Play a tenth as much as the shard will, up to a limit; or more, if that takes no time.
 
     Each size takes in the smaller ones, and the first and last runs are always played. So any two
     shards have trials in common.
     """
-    runs = [run for run in outcome.point_runs if not run.skips_early_milestones]
-    block, own = runs[0].plan.cost.block, sum(run.plan.trials for run in outcome.point_runs)
+    runs = [run for run in state.condition_runs if not run.skips_early_milestones]
+    block, own = runs[0].plan.cost.block, sum(run.plan.trials for run in state.condition_runs)
     first = dict.fromkeys(spread(runs, max(2, own // 10 // block)), 1)
     plays, seconds = _play(first, pool)
     affordable = max(own / 10, len(first) * block * PROBE_SECONDS / max(seconds, 1e-9))
@@ -102,11 +102,11 @@ def _surely_missing(run: Run) -> int:
     return wanted - run.trials
 
 
-def _stored_outlines(outcome: Outcome) -> Stored:
-    if shard := outcome.stored.shard:
-        return {outcome.runs[key]: outlines for key, outlines in shard.probe.items()}
+def _stored_outlines(state: JobState) -> Stored:
+    if shard := state.stored.shard:
+        return {state.runs[key]: outlines for key, outlines in shard.probe.items()}
     stored: Stored = {}
-    for run in outcome.point_runs:
+    for run in state.condition_runs:
         # Another machine, or another limit, may let a trial end that timed out here.
         steady = run.trials if run.tally.first_timed_out is None else run.tally.first_timed_out
         outlines = {
@@ -114,10 +114,10 @@ def _stored_outlines(outcome: Outcome) -> Stored:
         }
         if outlines:
             stored[run] = outlines
-    if stored or outcome.code_changes():
+    if stored or state.code_changes():
         return stored
     # Short runs of a large grid have no milestones, so their whole totals must serve.
-    short = [run for run in outcome.point_runs if run.tally.by_figure and run.trials < FIRST_STOP]
+    short = [run for run in state.condition_runs if run.tally.by_figure and run.trials < FIRST_STOP]
     return {x: {x.trials: [outline_of(x.tally)]} for x in short if x.tally.first_timed_out is None}
 
 
@@ -136,12 +136,12 @@ def _play(lengths: dict[Run, int], pool: Pool) -> tuple[Plays[Run], float]:
     return plays, seconds
 
 
-def _accept(outcome: Outcome, runs: list[Run], now: Plays[Run]) -> None:
+def _accept(state: JobState, runs: list[Run], now: Plays[Run]) -> None:
     """Let the stored trials give either result from now on."""
-    if shard := outcome.stored.shard:
+    if shard := state.stored.shard:
         for key, by_trials in shard.probe.items():
             for trials, outlines in by_trials.items():
-                outlines.append(now.get((outcome.runs[key], trials)))
+                outlines.append(now.get((state.runs[key], trials)))
 
     def widened(run: Run, milestone: Milestone) -> Milestone:
         if not milestone.outlines:

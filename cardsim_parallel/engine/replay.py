@@ -4,7 +4,7 @@ import contextlib
 import time
 from collections.abc import Iterator, Mapping
 
-from cardsim_parallel.engine.job import Job, Outcome
+from cardsim_parallel.engine.job import Job, JobState
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.parts import Part
 from cardsim_parallel.engine.playing import compile_kernels, missing_parts, pool_for
@@ -51,13 +51,13 @@ class Replay(Run):
         )
 
 
-def replays_of(outcome: Outcome) -> dict[str, Replay]:
+def replays_of(state: JobState) -> dict[str, Replay]:
     """Make a replay of each run, by key."""
-    names = dict.fromkeys(outcome.runs, str(outcome.folder))
-    for point in outcome.job.points:
-        if point.condition:
-            names[point.key] += f", with {point.description}"
-    return {key: Replay(run, names[key]) for key, run in outcome.runs.items()}
+    names = dict.fromkeys(state.runs, str(state.folder))
+    for plan in state.job.plans:
+        if plan.condition:
+            names[plan.key] += f", with {plan.description}"
+    return {key: Replay(run, names[key]) for key, run in state.runs.items()}
 
 
 def replayed_parts(
@@ -65,7 +65,7 @@ def replayed_parts(
 ) -> Iterator[tuple[str, Part]]:
     """Play what the replays lack. Yield each part with its key, just before it is checked."""
     keys: dict[Run, str] = {replay: key for key, replay in replays.items()}
-    runs = [replays[point.key] for point in job.points]
+    runs = [replays[plan.key] for plan in job.plans]
     done, total = sum(run.trials for run in runs), sum(run.plan.trials for run in runs)
     with (
         pool_for([(run.plan, run.plan.trials - run.trials) for run in runs], options) as pool,
@@ -81,38 +81,38 @@ def replayed_parts(
                     advance(part.tally.trials if run in group.runs else 0)
 
 
-def add_missing_totals(outcome: Outcome, options: Options, folder: Folder | None = None) -> None:
+def add_missing_totals(state: JobState, options: Options, folder: Folder | None = None) -> None:
     """Give stored runs every total that is kept today, by playing them again if need be.
 
     Rows that are not lines may change with the totals. They are written afresh in `folder`.
     """
-    with error_context(outcome.folder), announcing_compilation(options.notify):
-        lacking = _upgrade_tallies(outcome)
+    with error_context(state.folder), announcing_compilation(options.notify):
+        lacking = _upgrade_tallies(state)
     if not lacking:
         return
-    job, replays = outcome.job, replays_of(outcome)
-    for key, run in outcome.runs.items():
+    job, replays = state.job, replays_of(state)
+    for key, run in state.runs.items():
         if run not in lacking:
             replays[key].tally = run.tally  # which leaves it nothing to play
-    points = [point for point in job.points if outcome.runs[point.key] in lacking]
+    plans = [plan for plan in job.plans if state.runs[plan.key] in lacking]
     # Before 1.2.0, kept values left out every trial that lacked a figure.
-    rewritten = [x for x in points if x.plan.keeps_rows and not x.plan.line_width]
-    rewritten = [x for x in rewritten if outcome.runs[x.key].tally.by_figure is None]
-    unfinished = {key: replays[key] for key, run in outcome.runs.items() if run in lacking}
-    progress = _ReplayProgress(outcome, None if rewritten else folder, unfinished)
-    trials = sum(outcome.runs[x.key].trials - replays[x.key].trials for x in points)
+    rewritten = [x for x in plans if x.keeps_rows and not x.line_width]
+    rewritten = [x for x in rewritten if state.runs[x.key].tally.by_figure is None]
+    unfinished = {key: replays[key] for key, run in state.runs.items() if run in lacking}
+    progress = _ReplayProgress(state, None if rewritten else folder, unfinished)
+    trials = sum(state.runs[x.key].trials - replays[x.key].trials for x in plans)
     which = "the last" if progress.has_begun else "its"
     options.notify(
-        f"{outcome.folder} lacks some of the totals that are needed, so {which} "
+        f"{state.folder} lacks some of the totals that are needed, so {which} "
         f"{trials:,} {job.plan.labels.unit}s are played again."
     )
     with contextlib.ExitStack() as stack:
         drafts, paths = {}, []
         stack.callback(progress.save)
-        for point in rewritten:
+        for plan in rewritten:
             if folder:
-                paths.append(folder.path / point.rows_file)
-                drafts[point.key] = draft = AppendedFile(draft_of(paths[-1]))
+                paths.append(folder.path / plan.rows_file)
+                drafts[plan.key] = draft = AppendedFile(draft_of(paths[-1]))
                 stack.callback(draft.path.unlink, missing_ok=True)
                 draft.path.write_bytes(b"")
         try:
@@ -126,14 +126,14 @@ def add_missing_totals(outcome: Outcome, options: Options, folder: Folder | None
             options.notify(f"That failed ({error}). Its totals stay as they are.")
             return
         progress.end()
-        for key, run in outcome.runs.items():
+        for key, run in state.runs.items():
             if run in lacking:
                 replays[key].tally.for_formulas.update(run.tally.for_formulas)
                 run.tally, run.milestones = replays[key].tally, replays[key].milestones
         if folder and drafts:
-            _store_drafts(outcome, drafts)
+            _store_drafts(state, drafts)
             folder.make_durable()
-            checkpoint = {checkpoint_name(job.kind): checkpoint_bytes(outcome.stored)}
+            checkpoint = {checkpoint_name(job.kind): checkpoint_bytes(state.stored)}
             folder.write_all(checkpoint, with_drafts=paths)
 
 
@@ -144,11 +144,11 @@ class _ReplayProgress:
         has_begun: Whether an earlier call had played some of them.
     """
 
-    def __init__(self, outcome: Outcome, folder: Folder | None, replays: dict[str, Replay]) -> None:
+    def __init__(self, state: JobState, folder: Folder | None, replays: dict[str, Replay]) -> None:
         """Bring the replays to where they were. Without a folder, nothing is kept."""
         self.has_begun = False
-        self._stored = outcome.stored
-        self._digest = outcome.job.totals_digest()
+        self._stored = state.stored
+        self._digest = state.job.totals_digest()
         self._folder = folder if self._digest else None
         self._replays = replays
         self._due = time.monotonic() + CHECKPOINT_SECONDS
@@ -182,22 +182,22 @@ class _ReplayProgress:
         self._folder.write(checkpoint_name(self._stored.kind), checkpoint_bytes(self._stored))
 
 
-def _upgrade_tallies(outcome: Outcome) -> set[Run]:
+def _upgrade_tallies(state: JobState) -> set[Run]:
     """Bring tallies to today's form. Returns the runs that must be played again for that."""
     lacking = set()
-    for group in outcome.groups:
-        for run in group.members:
-            tally = outcome.job.upgraded_tally(run, group) if run.trials else Tally()
+    for group in state.groups:
+        for run in group.all_runs:
+            tally = state.job.upgraded_tally(run, group) if run.trials else Tally()
             if tally is None:
-                lacking.update(group.members)
+                lacking.update(group.all_runs)
             else:
                 run.tally = tally
     return lacking
 
 
-def _store_drafts(outcome: Outcome, drafts: Mapping[str, AppendedFile]) -> None:
+def _store_drafts(state: JobState, drafts: Mapping[str, AppendedFile]) -> None:
     for key, draft in drafts.items():
         draft.sync()
-        if (run := outcome.runs[key]).trials:
+        if (run := state.runs[key]).trials:
             totals = run.tally.to_data(), run.milestones
-            outcome.stored.runs[key] = StoredRun(*totals, draft.size, draft.digest)
+            state.stored.runs[key] = StoredRun(*totals, draft.size, draft.digest)

@@ -1,5 +1,6 @@
 """A run's state so far, and groups of runs that go through their trials together."""
 
+import functools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -35,7 +36,7 @@ class Run:
     tally: Tally = field(default_factory=Tally)
     milestones: list[Milestone] = field(default_factory=list)
     in_folder: bool = True  # otherwise it needs no milestones, and its lines no endings
-    skips_early_milestones: bool = False  # as most points of a large grid do, to save time
+    skips_early_milestones: bool = False  # as most runs of a large grid do, to save time
     early: dict[int, Part] = field(default_factory=dict)  # that ended before their turn, by start
 
     @property
@@ -74,8 +75,13 @@ class Group:
     _has_known_targets: bool = False
 
     @property
-    def members(self) -> list[Run]:
+    def all_runs(self) -> list[Run]:
         return self.runs + self.pairs
+
+    @functools.cached_property
+    def others_by_pair(self) -> dict[Run, Run]:
+        """For each pair, the run that it compares with the first."""
+        return dict(zip(self.pairs, self.runs[1:], strict=True))
 
     @property
     def plan(self) -> Plan:
@@ -85,7 +91,7 @@ class Group:
     @property
     def complete(self) -> bool:
         """Whether it has played every trial, or stands at a milestone with the precision asked."""
-        if all(run.trials >= run.plan.trials for run in self.members):
+        if all(run.trials >= run.plan.trials for run in self.all_runs):
             return True
         trials = self.runs[0].trials
         if (
@@ -94,13 +100,13 @@ class Group:
             or not is_milestone(trials)
         ):
             return False
-        return all(run.trials == trials for run in self.members) and self.meets_precision()
+        return all(run.trials == trials for run in self.all_runs) and self.meets_precision()
 
     @property
     def next_stop(self) -> int:
         """How far to play before looking again, so that a precision makes no trial needless."""
-        counts = {member.trials for member in self.members}
-        longest = max(member.plan.trials for member in self.members)
+        counts = {run.trials for run in self.all_runs}
+        longest = max(run.plan.trials for run in self.all_runs)
         if not self.plan.may_stop_early:
             return longest
         if len(counts) > 1:  # some must catch up first
@@ -167,7 +173,7 @@ class Group:
 
     def _pairs_with_tallies(self) -> list[tuple[Pair, PairTallies]]:
         found = []
-        for run, pair in zip(self.runs[1:], self.pairs, strict=True):
+        for pair, run in self.others_by_pair.items():
             assert isinstance(pair.plan.simulation, Pair)
             tallies = PairTallies(self.runs[0].tally, run.tally, pair.tally)
             found.append((pair.plan.simulation, tallies))

@@ -1,5 +1,6 @@
 """A shard: one contiguous share of a run's trials, to be played apart and merged later."""
 
+import copy
 import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
@@ -53,13 +54,12 @@ def shard_text(shard: object) -> str | None:
     return f"{shard[0]}/{shard[1]}"
 
 
-def without_shard(recipe: Any) -> Any:
-    """Give a job's recipe with `shard` taken out of each [run] table: that of the whole job."""
-    if isinstance(recipe, list):
-        return [without_shard(item) for item in recipe]
-    if not isinstance(recipe, Mapping):
-        return recipe
-    whole = {key: without_shard(item) for key, item in recipe.items()}
-    if isinstance(whole.get("run"), dict):
+def without_shard(recipe: Mapping[str, Any]) -> dict[str, Any]:
+    """Give the recipe of the whole job, from that of one of its shards."""
+    whole = copy.deepcopy(dict(recipe))
+    if "run" in whole:  # it is a study's
         whole["run"].pop("shard", None)
+    for of_one_run in [whole, *whole.get("points", ())]:
+        if "identity" in of_one_run:
+            of_one_run["identity"]["config"]["run"].pop("shard", None)
     return whole

@@ -69,7 +69,7 @@ class Labels:
     uses_seed: bool = True  # otherwise nothing is drawn, and the seed is not worth telling
 
 
-class Played(ABC):
+class PlayedBatch(ABC):
     """What some trials gave, before it is added up.
 
     Attributes:
@@ -91,8 +91,8 @@ class Played(ABC):
 
 
 @dataclass
-class PlayedBatch(Played):
-    """A Batch, which holds exactly the trials that were asked for."""
+class GameBatch(PlayedBatch):
+    """A game's Batch, which holds exactly the trials that were asked for."""
 
     batch: Batch
     trials: range
@@ -122,12 +122,20 @@ class Simulation(ABC):
     sheet_names: Sequence[str] = ()
 
     @abstractmethod
-    def play(self, trials: range) -> Played:
+    def play(self, trials: range) -> PlayedBatch:
         """Play some trials. Each must give the same whatever others are played with it."""
 
     @abstractmethod
     def summarize(self, tally: Tally) -> Summary:
         """Say what the totals mean."""
+
+    def sides(self) -> Sequence["Simulation"]:
+        """Give those that must be played for its trials. Only a pair has others than itself."""
+        return [self]
+
+    def combine(self, batches: Sequence[PlayedBatch], trials: range) -> PlayedBatch:
+        """Make its batch of these trials from those of its `sides`."""
+        return batches[0]
 
     def key_estimates(self, tally: Tally) -> list[Estimate]:
         """Give the few figures that milestones record, the headline among them."""

@@ -12,8 +12,9 @@ from pathlib import Path
 import numpy as np
 
 from cardsim_parallel.engine.early import stored_parts
-from cardsim_parallel.engine.job import Job, Outcome, Point
+from cardsim_parallel.engine.job import Job, JobState
 from cardsim_parallel.engine.parts import Part
+from cardsim_parallel.engine.plan import Plan
 from cardsim_parallel.engine.runs import Group, Run
 from cardsim_parallel.errors import InputError, RunError
 from cardsim_parallel.garbage import collector_paused
@@ -58,21 +59,21 @@ class Store(ABC):
     lines_file: LinesFile | None = None
 
     @abstractmethod
-    def opened(self, outcome: Outcome) -> contextlib.AbstractContextManager[None]:
+    def opened(self, state: JobState) -> contextlib.AbstractContextManager[None]:
         """Check that the results can be kept. Call the other methods within this."""
 
     @abstractmethod
-    def append(self, point: Point, part: Part) -> None:
+    def append(self, plan: Plan, part: Part) -> None:
         """Keep the rows of a point's next part."""
 
     def commit(self, finished: Group | None) -> None:  # noqa: B027
-        """Note that the outcome has grown, and that a group has perhaps finished."""
+        """Note that the state has grown, and that a group has perhaps finished."""
 
     def catch_up(self) -> None:  # noqa: B027
         """Save what is overdue, while no results are coming."""
 
     def commit_last(self) -> None:  # noqa: B027
-        """Save the outcome as it has ended."""
+        """Save the state as it has ended."""
 
 
 class MemoryStore(Store):
@@ -82,21 +83,21 @@ class MemoryStore(Store):
         self._size = 0
 
     @contextlib.contextmanager
-    def opened(self, outcome: Outcome) -> Iterator[None]:
-        if sum(x.plan.trials * x.plan.line_width for x in outcome.job.points) > MEMORY_BYTES:
+    def opened(self, state: JobState) -> Iterator[None]:
+        if sum(plan.trials * plan.line_width for plan in state.job.plans) > MEMORY_BYTES:
             raise InputError(
                 f"the score would pass {MEMORY_BYTES // 10**9} GB of memory; "
                 "give out=, or set output.score = false"
             )
-        outcome.rows_in_memory = self._rows
+        state.rows_in_memory = self._rows
         yield
 
-    def append(self, point: Point, part: Part) -> None:
+    def append(self, plan: Plan, part: Part) -> None:
         for block in part.rows:
             self._size += block.size
             if self._size > MEMORY_BYTES:
                 raise RunError(f"the kept values pass {MEMORY_BYTES // 10**9} GB; give out=")
-            self._rows.setdefault(point.rows_file, bytearray()).extend(block.reshape(-1).data)
+            self._rows.setdefault(plan.rows_file, bytearray()).extend(block.reshape(-1).data)
 
 
 class FolderStore(Store):
@@ -116,22 +117,22 @@ class FolderStore(Store):
         self._summarized = time.monotonic()
 
     @contextlib.contextmanager
-    def opened(self, outcome: Outcome) -> Iterator[None]:
-        self._outcome = outcome
-        self._check_folder(outcome.job)
+    def opened(self, state: JobState) -> Iterator[None]:
+        self._outcome = state
+        self._check_folder(state.job)
         if self.stored.runs:
             self.folder.make_durable()
         self.folder.info.pop(IN_SWEEP, None)  # a point that is resumed by itself goes its own way
-        _list_files(self.folder, outcome.job)
-        for group in outcome.groups:
+        _list_files(self.folder, state.job)
+        for group in state.groups:
             for run in group.runs:
                 if run in self._unwritten:
                     self._begin_point(*self._unwritten[run], will_grow=not group.complete)
         for file in self._rows.values():
             file.cut_back()
-        self.stored.recipe = outcome.job.recipe
-        checkpoint, summary = self._checkpoint_file(), _summary_file(outcome)
-        self.folder.write_all(summary | _missing_inputs(self.folder, outcome.job) | checkpoint)
+        self.stored.recipe = state.job.recipe
+        checkpoint, summary = self._checkpoint_file(), _summary_file(state)
+        self.folder.write_all(summary | _missing_inputs(self.folder, state.job) | checkpoint)
         try:
             yield
         finally:
@@ -141,8 +142,8 @@ class FolderStore(Store):
             ):  # a second Ctrl-C comes here with no last commit
                 self._cut_back_lines()
 
-    def append(self, point: Point, part: Part) -> None:
-        file, stored = self._rows.get(point.key), self._outcome.runs[point.key].tally
+    def append(self, plan: Plan, part: Part) -> None:
+        file, stored = self._rows.get(plan.key), self._outcome.runs[plan.key].tally
         if file:
             self.folder.check_held()
         if file and part.written:
@@ -159,42 +160,42 @@ class FolderStore(Store):
         self._pacer.catch_up()
 
     def commit_last(self) -> None:
-        outcome, stored = self._outcome, self.stored
+        state, stored = self._outcome, self.stored
         self._pacer.finish()
         self._cut_back_lines()
         # Only playing in this process can have changed the code's objects.
-        if stored.code and outcome.job.plan.runs_users_code and outcome.workers <= 1:
-            stored.code = stored.code.also(outcome.job.plan.simulation.users_code())
-        checkpoint, summary = self._checkpoint_file(), _summary_file(outcome)
+        if stored.code and state.job.plan.runs_users_code and state.workers <= 1:
+            stored.code = stored.code.also(state.job.plan.simulation.users_code())
+        checkpoint, summary = self._checkpoint_file(), _summary_file(state)
         self._write(checkpoint)  # alone, since it matters most if the disk is nearly full
-        for group in outcome.groups:
+        for group in state.groups:
             self._write_points(group)
-        self.folder.record_timing(outcome.played, outcome.workers, outcome.seconds)
-        if outcome.job.plan.simulation.caller():
-            self.folder.record_checked(outcome.checked)
+        self.folder.record_timing(state.played, state.workers, state.seconds)
+        if state.job.plan.simulation.caller():
+            self.folder.record_checked(state.checked)
         # A CSV file has no place to say that its figures are wrong.
-        sheets = {} if stored.spoiled else _sheet_files(outcome)
+        sheets = {} if stored.spoiled else _sheet_files(state)
         self.folder.write_all(sheets | summary)
 
     def _check_folder(self, job: Job) -> None:
         """Find any damage, and any file that is in the way, before anything is changed."""
         path, point_jobs = self.folder.path, job.point_jobs()
-        for point in job.points:
-            if point_job := point_jobs.get(point.key):
-                if is_detached(path, point.key):
-                    self._notify(f"{path / point.key} was resumed by itself, and is left as it is.")
+        for plan in job.plans:
+            if point_job := point_jobs.get(plan.key):
+                if is_detached(path, plan.key):
+                    self._notify(f"{path / plan.key} was resumed by itself, and is left as it is.")
                     continue
-                Folder(path / point.key).check_free([RUN_INFO, *point_job.file_names()])
-                self._unwritten[self._outcome.runs[point.key]] = point.key, point_job
-            if point.plan.keeps_rows:
-                stored, file = self.stored.run(point.key), path / point.rows_file
-                if self.stored.complete and point.plan.line_width:
+                Folder(path / plan.key).check_free([RUN_INFO, *point_job.file_names()])
+                self._unwritten[self._outcome.runs[plan.key]] = plan.key, point_job
+            if plan.keeps_rows:
+                stored, file = self.stored.run(plan.key), path / plan.rows_file
+                if self.stored.complete and plan.line_width:
                     check_size(file, stored.rows_size, exactly=True)
-                self._rows[point.key] = AppendedFile(file, stored.rows_size, stored.rows_digest)
+                self._rows[plan.key] = AppendedFile(file, stored.rows_size, stored.rows_digest)
         self.folder.check_free(job.file_names())
         check_disk(job, path)
-        if len(job.points) == len(self._rows) == 1 and job.plan.line_width:
-            self.lines_file = LinesFile.at(path / job.points[0].rows_file)
+        if len(job.plans) == len(self._rows) == 1 and job.plan.line_width:
+            self.lines_file = LinesFile.at(path / job.plans[0].rows_file)
 
     def _begin_point(self, key: str, job: Job, will_grow: bool) -> None:
         make_folder(self.folder.path / key)
@@ -245,7 +246,7 @@ class FolderStore(Store):
 
     def _take_checkpoint(self) -> Callable[[], None]:
         files = self._checkpoint_file()
-        runs = self._outcome.point_runs
+        runs = self._outcome.condition_runs
         totals = sum(run.tally.size for run in runs)
         wait = max(len(runs) * SUMMARY_SECONDS_A_POINT, totals * SUMMARY_SECONDS_A_TOTAL)
         if time.monotonic() - self._summarized >= wait:
@@ -273,16 +274,16 @@ class FolderStore(Store):
 def check_disk(job: Job, folder: Path) -> None:
     """Refuse a job whose lines would not fit, beside those that the folder has already."""
     needed = 0
-    for point in job.points:
+    for plan in job.plans:
         # With a precision the length is only a cap, and a full disk can be resumed from.
-        if point.plan.line_width and not point.plan.precision:
-            file = folder / point.rows_file
-            needed += point.plan.trials * point.plan.line_size
+        if plan.line_width and not plan.precision:
+            file = folder / plan.rows_file
+            needed += plan.trials * plan.line_size
             needed -= file.stat().st_size if file.is_file() else 0
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if needed > (free := shutil.disk_usage(existing).free):
         raise InputError(
-            f"{folder / job.points[0].rows_file} would need {_in_units(needed)}; the disk has "
+            f"{folder / job.plans[0].rows_file} would need {_in_units(needed)}; the disk has "
             f"{_in_units(free)}; play fewer {job.plan.labels.unit}s, or set output.score = false"
         )
 
@@ -320,10 +321,10 @@ def _missing_inputs(folder: Folder, job: Job) -> dict[str, bytes]:
 
 
 @collector_paused()
-def _summary_file(outcome: Outcome) -> dict[str, bytes]:
-    return {SUMMARY: json_text(outcome.summary()).encode()}
+def _summary_file(state: JobState) -> dict[str, bytes]:
+    return {SUMMARY: json_text(state.summary()).encode()}
 
 
 @collector_paused()
-def _sheet_files(outcome: Outcome) -> dict[str, bytes]:
-    return {name: csv_bytes(sheet) for name, sheet in outcome.job.sheets(outcome).items()}
+def _sheet_files(state: JobState) -> dict[str, bytes]:
+    return {name: csv_bytes(sheet) for name, sheet in state.display.sheets().items()}

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from cardsim_parallel.arrays import Bytes
-from cardsim_parallel.engine.job import Job, Outcome, Point
+from cardsim_parallel.engine.job import Job, JobState
 from cardsim_parallel.engine.options import Options
+from cardsim_parallel.engine.plan import Plan
 from cardsim_parallel.engine.replay import Replay, replayed_parts, replays_of
 from cardsim_parallel.errors import InputError, RunError, excerpt
 from cardsim_parallel.older.folders import columns_to_verify, summary_to_verify
@@ -28,14 +29,14 @@ from cardsim_parallel.version import __version__
 
 def verify(job: Job, stored: StoredJob, folder: Path, options: Options) -> str:
     """Say what was checked. Raises RunError at the first difference."""
-    outcome = Outcome.of(job, stored, folder)
-    if outcome.code_changes():
+    state = JobState.of(job, stored, folder)
+    if state.code_changes():
         raise InputError(
             f"{folder} mixes results of two versions of its code, so no replay can match"
         )
-    replays, point_jobs = replays_of(outcome), job.point_jobs()
-    own = [x for x in job.points if not (x.key in point_jobs and is_detached(folder, x.key))]
-    rows = {x.key: _StoredRows(folder, x) for x in own if x.plan.keeps_rows}
+    replays, point_jobs = replays_of(state), job.point_jobs()
+    own = [x for x in job.plans if not (x.key in point_jobs and is_detached(folder, x.key))]
+    rows = {x.key: _StoredRows(folder, x) for x in own if x.keeps_rows}
 
     def play() -> None:
         with _naming_changed_versions(folder, job):
@@ -44,39 +45,39 @@ def verify(job: Job, stored: StoredJob, folder: Path, options: Options) -> str:
                     for block in rows_as_stored(part.rows, part.tally, replays[key].stored):
                         rows[key].compare(block)
         for key, replay in replays.items():
-            outcome.runs[key].tally = tally_as_stored(replay.tally, replay.stored)
+            state.runs[key].tally = tally_as_stored(replay.tally, replay.stored)
 
     summary = {"complete": True} if is_sweep_of_1_0(folder) else read_versioned(folder / SUMMARY)
-    outcome.complete = stored.complete and bool(summary.get("complete"))
+    state.complete = stored.complete and bool(summary.get("complete"))
     # After a kill, the summary may be one checkpoint behind. A single run can stop there too.
     claimed = summary.get("trials")
-    is_behind = not summary.get("complete") and type(claimed) is int and claimed < outcome.trials
+    is_behind = not summary.get("complete") and type(claimed) is int and claimed < state.trials
     if is_behind and len(replays) == 1:
         (replay,) = replays.values()
         whole, replay.plan = replay.plan, replace(replay.plan, trials=summary["trials"])
         play()
-        _check_summary(outcome, summary, replays)
+        _check_summary(state, summary, replays)
         replay.plan = whole
     play()
     if not is_behind:
-        _check_summary(outcome, summary, replays)
-    if outcome.complete:
-        _check_sheets(outcome)
+        _check_summary(state, summary, replays)
+    if state.complete:
+        _check_sheets(state)
         for file in rows.values():
             file.check_ended()
-        for key in (point.key for point in own if point.key in point_jobs):
-            point = outcome.of_point(key, point_jobs[key], complete=True)
+        for key in (plan.key for plan in own if plan.key in point_jobs):
+            point = state.of_point(key, point_jobs[key], complete=True)
             _check_summary(point, read_versioned(folder / key / SUMMARY), {key: replays[key]})
             _check_sheets(point)
-    trials = f"{outcome.trials:,} {job.plan.labels.unit}s"
+    trials = f"{state.trials:,} {job.plan.labels.unit}s"
     return f"Verified: all {trials}{'' if stored.complete else ' so far'} in {folder} agree."
 
 
 class _StoredRows:
     """A point's file of rows, which is compared from its start onwards."""
 
-    def __init__(self, folder: Path, point: Point) -> None:
-        self._path, self._plan, self._compared = folder / point.rows_file, point.plan, 0
+    def __init__(self, folder: Path, plan: Plan) -> None:
+        self._path, self._plan, self._compared = folder / plan.rows_file, plan, 0
 
     def compare(self, rows: Bytes) -> None:
         if not self._path.is_file():
@@ -118,27 +119,27 @@ def _naming_changed_versions(folder: Path, job: Job) -> Iterator[None]:
         raise RunError(f"{error}.{changes}") from error
 
 
-def _check_summary(outcome: Outcome, stored: dict[str, Any], replays: Mapping[str, Replay]) -> None:
-    assert outcome.folder
-    fresh, is_today = outcome.summary(), _is_of_this_release(outcome.folder)
+def _check_summary(state: JobState, stored: dict[str, Any], replays: Mapping[str, Replay]) -> None:
+    assert state.folder
+    fresh, is_today = state.summary(), _is_of_this_release(state.folder)
     key = _first_difference(stored if is_today else summary_to_verify(stored), fresh)
     # A summary of fewer totals may have had fewer figures, but any other must have them all.
     if not key and is_today and all(x.stored.names == x.tally.names for x in replays.values()):
         key = _first_difference(fresh, stored)
     if key:
-        raise RunError(f"{outcome.folder / SUMMARY} differs from the replay at {key}")
+        raise RunError(f"{state.folder / SUMMARY} differs from the replay at {key}")
 
 
-def _check_sheets(outcome: Outcome) -> None:
-    assert outcome.folder
-    for name, sheet in outcome.job.sheets(outcome).items():
-        path, content = outcome.folder / name, csv_bytes(sheet)
+def _check_sheets(state: JobState) -> None:
+    assert state.folder
+    for name, sheet in state.display.sheets().items():
+        path, content = state.folder / name, csv_bytes(sheet)
         if not path.is_file():
             raise RunError(f"{path} is missing")
         if path.read_bytes() == content:
             continue
         stored, fresh = _columns(path.read_bytes()), _columns(content)
-        if _is_of_this_release(outcome.folder):
+        if _is_of_this_release(state.folder):
             key = _first_difference(stored, fresh) or _first_difference(fresh, stored)
         else:
             stored = columns_to_verify(stored, fresh)

@@ -9,7 +9,7 @@ from typing import TypeAlias
 from cardsim_parallel import advice
 from cardsim_parallel.engine import verify as verifier
 from cardsim_parallel.engine.execute import execute
-from cardsim_parallel.engine.job import Job, Outcome
+from cardsim_parallel.engine.job import Job, JobState
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.playing import pool_for
 from cardsim_parallel.engine.replay import add_missing_totals
@@ -38,16 +38,16 @@ from cardsim_parallel.usercode.code_record import CodeRecord
 
 # Builds the job that a folder holds, perhaps with another number of trials for each point.
 JobLoader: TypeAlias = Callable[[Path, StoredJob, int | None], Job]
-Announce: TypeAlias = Callable[[Outcome], None]  # called before the report is drawn
+Announce: TypeAlias = Callable[[JobState], None]  # called before the report is drawn
 
 
 def start(
     job: Job, destination: Destination | None, options: Options, announce: Announce | None = None
-) -> Outcome:
+) -> JobState:
     """Play what the destination does not hold already. Without one, no file is written."""
-    for notice in dict.fromkeys(x for point in job.points for x in point.plan.labels.notices):
+    for notice in dict.fromkeys(x for plan in job.plans for x in plan.labels.notices):
         options.notify(notice)
-    with pool_for([(point.plan, point.plan.trials) for point in job.points], options) as pool:
+    with pool_for([(plan, plan.trials) for plan in job.plans], options) as pool:
         if destination is None:
             return execute(job, MemoryStore(job), pool, options)
         check_disk(job, destination.path)
@@ -74,7 +74,7 @@ def resume(
     *,
     trials: int | None = None,
     workers: int | None = None,
-) -> Outcome:
+) -> JobState:
     """Finish the job in a folder, or extend each of its points to `trials` in all."""
     with reopened(path) as folder:
         if trials is not None and read_job(path).shard:
@@ -90,7 +90,7 @@ def resume(
             options.notify(
                 f"A length was given, so the precision of {precision} no longer stops the play."
             )
-        missing = [(x.plan, x.plan.trials - stored.run(x.key).trials) for x in job.points]
+        missing = [(plan, plan.trials - stored.run(plan.key).trials) for plan in job.plans]
         with pool_for(missing, options) as pool, _saying_how_to_go_on(job, folder):
             return _play_into(folder, job, stored, pool, options, announce)
 
@@ -123,15 +123,15 @@ def open_job(
     return job, stored
 
 
-def open_outcome(path: Path, loader: JobLoader, options: Options) -> Outcome:
+def open_outcome(path: Path, loader: JobLoader, options: Options) -> JobState:
     """Open a stored job's results, with every total that is kept today. Nothing is written."""
     job, stored = open_job(path, loader, options)
-    outcome = Outcome.of(job, stored, path)
-    if not outcome.trials:
+    state = JobState.of(job, stored, path)
+    if not state.trials:
         raise InputError(f"{path} has no results yet; {advice.command('resume', path)} plays them")
-    outcome.complete = stored.complete
-    add_missing_totals(outcome, options)
-    return outcome
+    state.complete = stored.complete
+    add_missing_totals(state, options)
+    return state
 
 
 def _stored_or_in_the_way(
@@ -156,8 +156,8 @@ def _stored_or_in_the_way(
         if destination.if_occupied == "refuse":
             raise
         return old
-    keys = {point.key for point in job.points}
-    if left_out := [key for key in stored.point_runs() if key not in keys]:
+    keys = {plan.key for plan in job.plans}
+    if left_out := [key for key in stored.condition_runs() if key not in keys]:
         options.notify(
             f"{folder.path} also stores {len(left_out)} other condition(s). They are kept, and "
             "shown only when the grid names them."
@@ -165,17 +165,17 @@ def _stored_or_in_the_way(
     return stored
 
 
-def _announce_if_same(earlier: StoredJob, announce: Announce | None, outcome: Outcome) -> None:
+def _announce_if_same(earlier: StoredJob, announce: Announce | None, state: JobState) -> None:
     """Refuse to replace other results unasked. The same code may have read other data."""
-    for key, run in outcome.runs.items():
+    for key, run in state.runs.items():
         stored = Tally.from_data(earlier.run(key).tally)
-        if outcome.complete and tally_digest(run.tally.only(stored.names)) != tally_digest(stored):
+        if state.complete and tally_digest(run.tally.only(stored.names)) != tally_digest(stored):
             raise InputError(
-                f"{outcome.folder} holds other results of the same code and settings; choose "
+                f"{state.folder} holds other results of the same code and settings; choose "
                 f"another folder, or replace them with {advice.switch('force')}"
             )
     if announce:
-        announce(outcome)
+        announce(state)
 
 
 def _conflict(job: Job, stored: StoredJob, destination: Destination) -> str | None:
@@ -188,10 +188,10 @@ def _conflict(job: Job, stored: StoredJob, destination: Destination) -> str | No
 
 
 def _longer_than(job: Job, stored: StoredJob) -> str | None:
-    for point in job.points:
-        if (done := stored.run(point.key).trials) > point.plan.trials:
-            unit = point.plan.labels.unit
-            return f"{done:,} {unit}s already, which is more than {point.plan.trials:,}"
+    for plan in job.plans:
+        if (done := stored.run(plan.key).trials) > plan.trials:
+            unit = plan.labels.unit
+            return f"{done:,} {unit}s already, which is more than {plan.trials:,}"
     return None
 
 
@@ -218,10 +218,10 @@ def _play_into(
     pool: Pool,
     options: Options,
     announce: Announce | None,
-) -> Outcome:
+) -> JobState:
     store = FolderStore(folder, stored, options.notify)
-    outcome = execute(job, store, pool, options, load_libraries() if job.draws_report else ())
-    return finish(outcome, folder, options, announce)
+    state = execute(job, store, pool, options, load_libraries() if job.draws_report else ())
+    return finish(state, folder, options, announce)
 
 
 def _is_finished_shard(job: Job, stored: StoredJob, folder: Folder) -> bool:
@@ -232,46 +232,46 @@ def _is_finished_shard(job: Job, stored: StoredJob, folder: Folder) -> bool:
 
 def _as_it_stands(
     job: Job, stored: StoredJob, folder: Folder, options: Options, announce: Announce | None
-) -> Outcome:
+) -> JobState:
     """Play and write nothing, since a merge may be reading it."""
     options.notify(f"{folder.path} is finished already.")
-    outcome = Outcome.of(job, stored, folder.path)
-    outcome.complete = True
-    add_missing_totals(outcome, options)
+    state = JobState.of(job, stored, folder.path)
+    state.complete = True
+    add_missing_totals(state, options)
     if announce:
-        announce(outcome)
-    return outcome
+        announce(state)
+    return state
 
 
 def finish(
-    outcome: Outcome, folder: Folder, options: Options, announce: Announce | None
-) -> Outcome:
+    state: JobState, folder: Folder, options: Options, announce: Announce | None
+) -> JobState:
     """Announce results that have been stored, and draw their reports."""
-    job = outcome.job
+    job = state.job
     try:
         if announce:
-            announce(outcome)
+            announce(state)
     finally:  # even if nobody is reading the summary
-        if outcome.complete:
-            _renew_report(outcome, folder, options.notify)
+        if state.complete:
+            _renew_report(state, folder, options.notify)
             for key, point_job in job.point_jobs().items():
                 if not is_detached(folder.path, key):
-                    point = outcome.of_point(key, point_job, complete=True)
-                    point.played, point.signal = outcome.played, outcome.signal
+                    point = state.of_point(key, point_job, complete=True)
+                    point.played, point.signal = state.played, state.signal
                     _renew_report(point, folder.point(key), options.notify)
-    return outcome
+    return state
 
 
-def _renew_report(outcome: Outcome, folder: Folder, notify: Notify) -> None:
-    if outcome.job.draws_report and not outcome.signal:
-        _write_report(outcome, folder, notify)
-    elif outcome.played:
+def _renew_report(state: JobState, folder: Folder, notify: Notify) -> None:
+    if state.job.draws_report and not state.signal:
+        _write_report(state, folder, notify)
+    elif state.played:
         folder.remove_outdated([], REPORT_ENDINGS)
 
 
 @collector_paused()
-def _write_report(outcome: Outcome, folder: Folder, notify: Notify) -> None:
-    files = report_files(outcome.job.report(outcome))
+def _write_report(state: JobState, folder: Folder, notify: Notify) -> None:
+    files = report_files(state.display.report())
     for name in list(filter(folder.is_foreign, files)):
         notify(f"{folder.path / name} was not written by a run, and is left as it is.")
         del files[name]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cardsim_parallel import advice
-from cardsim_parallel.engine.job import Job, Outcome
+from cardsim_parallel.engine.job import Job, JobState
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.parts import Part
 from cardsim_parallel.engine.replay import add_missing_totals
@@ -37,7 +37,7 @@ def merge(
     loader: JobLoader,
     options: Options,
     announce: Announce | None = None,
-) -> Outcome:
+) -> JobState:
     _check_apart(folders, destination.path)
     shards = in_order(folders)
     job = open_job(shards[0], loader, options)[0].whole()
@@ -60,7 +60,7 @@ def _check_apart(folders: Sequence[Path], out: Path) -> None:
             )
 
 
-def _added_up(job: Job, shards: Sequence[Path], out: Path, options: Options) -> Outcome:
+def _added_up(job: Job, shards: Sequence[Path], out: Path, options: Options) -> JobState:
     """Check the shards' models and files, and add up their totals."""
     problems, differing = Problems(), other_models(shards)
     if differing and not options.accept_changed_code:
@@ -68,7 +68,7 @@ def _added_up(job: Job, shards: Sequence[Path], out: Path, options: Options) -> 
         for number, cause in sorted(differing.items()):
             problems.add(number, cause, needs_force=True)
         problems.refuse()
-    total = Outcome.of(job, StoredJob(job.kind, job.recipe), out)
+    total = JobState.of(job, StoredJob(job.kind, job.recipe), out)
     fingerprints: dict[str, None] = {}
     parts: dict[str, str] = {}
     changed_after = []
@@ -107,17 +107,17 @@ def _add(run: Run, shard: StoredRun, is_users_code: bool) -> None:
 
 
 def _damage(job: Job, stored: StoredJob, path: Path) -> str | None:
-    for point in job.points:
-        run = stored.run(point.key)
-        if point.plan.keeps_rows:
+    for plan in job.plans:
+        run = stored.run(plan.key)
+        if plan.keeps_rows:
             try:
-                checked_hash(path / point.rows_file, run.rows_size, run.rows_digest)
+                checked_hash(path / plan.rows_file, run.rows_size, run.rows_digest)
             except (InputError, OSError):
-                return f"its {point.rows_file} is damaged or missing"
+                return f"its {plan.rows_file} is damaged or missing"
     return None
 
 
-def _in_the_way(total: Outcome, folder: Folder) -> Contents:
+def _in_the_way(total: JobState, folder: Folder) -> Contents:
     """Say what the folder holds. The same merge, whole or cut short, may be repeated there."""
     try:
         stored = read_job(folder.path) if holds_job(folder.path) else None
@@ -142,25 +142,25 @@ def _settings(recipe: dict[str, Any]) -> dict[str, Any]:
     return settings
 
 
-def _write(total: Outcome, shards: Sequence[Path], folder: Folder, options: Options) -> Outcome:
+def _write(total: JobState, shards: Sequence[Path], folder: Folder, options: Options) -> JobState:
     """Copy the rows, and only then store the totals, so that no checkpoint tells of a part."""
     job = total.job
-    outcome = Outcome.of(job, total.stored, folder.path)
-    store = FolderStore(folder, outcome.stored, options.notify)
+    state = JobState.of(job, total.stored, folder.path)
+    store = FolderStore(folder, state.stored, options.notify)
     folder.note_versions(versions_in(read_run_info(shards[0])))
-    points = [point for point in job.points if point.plan.keeps_rows]
-    shown = options.progress and bool(points)
-    with store.opened(outcome), progress_bar(0, len(shards), "shard", shown) as advance:
-        for path in shards if points else ():
+    with_rows = [plan for plan in job.plans if plan.keeps_rows]
+    shown = options.progress and bool(with_rows)
+    with store.opened(state), progress_bar(0, len(shards), "shard", shown) as advance:
+        for path in shards if with_rows else ():
             stored = read_job(path)
-            for point in points:
-                span = range(stored.run(point.key).rows_size)
-                for chunk in read_chunks(path / point.rows_file, span) if span else ():
-                    store.append(point, Part(rows=[chunk]))
+            for plan in with_rows:
+                span = range(stored.run(plan.key).rows_size)
+                for chunk in read_chunks(path / plan.rows_file, span) if span else ():
+                    store.append(plan, Part(rows=[chunk]))
             advance(1)
-        for key, run in outcome.runs.items():
+        for key, run in state.runs.items():
             run.tally, run.milestones = total.runs[key].tally, total.runs[key].milestones
-        outcome.complete = True
+        state.complete = True
         folder.make_durable()  # since the shards may be deleted next
         store.commit_last()
-    return outcome
+    return state

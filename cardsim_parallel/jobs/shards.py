@@ -11,7 +11,7 @@ from cardsim_parallel import advice
 from cardsim_parallel.engine.shard import without_shard
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.tables import first_difference
-from cardsim_parallel.jobs.grid import first_few
+from cardsim_parallel.jobs.grid_display import first_few
 from cardsim_parallel.stats.points import shown_name
 from cardsim_parallel.storage.formats import digest, holds_job, read_job
 from cardsim_parallel.storage.state import StoredJob, StoredShard

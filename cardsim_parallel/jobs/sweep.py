@@ -2,22 +2,21 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import msgspec
-import tomli_w
 
-from cardsim_parallel.engine.job import Job, Outcome, Point, describe
+from cardsim_parallel.engine.condition_text import describe
+from cardsim_parallel.engine.job import Job, JobState
 from cardsim_parallel.engine.plan import Plan, PlanLoader
-from cardsim_parallel.engine.runs import Run
 from cardsim_parallel.errors import InputError, error_context, suggestion
 from cardsim_parallel.inputs.tables import first_difference
-from cardsim_parallel.jobs.grid import Grid
 from cardsim_parallel.jobs.single import SingleRun
 from cardsim_parallel.jobs.stored_config import check_unedited, stored_plan
+from cardsim_parallel.jobs.sweep_display import SweepDisplay
 from cardsim_parallel.storage.folder import is_detached
 from cardsim_parallel.storage.formats import POINT
 from cardsim_parallel.storage.json_text import plain_data
@@ -25,30 +24,29 @@ from cardsim_parallel.storage.score import SCORE
 from cardsim_parallel.storage.state import StoredJob
 
 MAX_POINTS = 1000
-SHARED_TRIALS = (
-    "The points share their random numbers, so their errors move together: the error bars do "
-    "not test differences between points. With --compare (compare=True) the table does."
-)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sweep(Grid):
+class Sweep(Job):
     kind = "sweep"
-    how_to_show = "; choose with --figures (figures=)"
 
     @classmethod
     def of(
-        cls, plans: list[tuple[dict[str, Any], Plan]], compare: bool, figures: list[str] | None
+        cls,
+        single_runs: list[tuple[dict[str, Any], Plan]],
+        compare: bool,
+        figures: list[str] | None,
+        fresh_seed: bool = False,
     ) -> Self:
-        """Make a sweep of a plan for each condition."""
-        points, stored = [], []
-        for number, (condition, plan) in enumerate(plans, start=1):
+        """Make a sweep from each condition's plan. `figures` are the keys of those to show."""
+        plans = []
+        points = []
+        for number, (condition, plan) in enumerate(single_runs, start=1):
             key = f"{POINT}{number}"
-            points.append(Point(key, plan, condition, f"{key}/{SCORE}"))
-            stored.append({"condition": condition, "identity": msgspec.to_builtins(plan.identity)})
-        seed = points[0].plan.seed
-        recipe = {"seed": seed, "points": stored, "compare": compare, "figures": figures}
-        return cls(points=points, recipe=recipe, compare=compare, figures=figures)
+            plans.append(replace(plan, key=key, condition=condition, rows_file=f"{key}/{SCORE}"))
+            points.append({"condition": condition, "identity": msgspec.to_builtins(plan.identity)})
+        recipe = {"seed": plans[0].seed, "points": points, "compare": compare, "figures": figures}
+        return cls(plans=plans, recipe=recipe, compare=compare, fresh_seed=fresh_seed)
 
     @classmethod
     def stored(cls, folder: Path, stored: StoredJob, trials: int | None, load: PlanLoader) -> Self:
@@ -63,31 +61,26 @@ class Sweep(Grid):
 
     def conflict(self, folder: Path, stored: StoredJob) -> str | None:
         """Refuse other points. A sweep may only grow longer or more precise."""
-        if len(stored.recipe["points"]) != len(self.points):
+        if len(stored.recipe["points"]) != len(self.plans):
             return "other points"
         assert self.plan.loader
         try:
             earlier = self.stored(folder, stored, None, self.plan.loader)
         except InputError as error:
             return f"points that cannot go on: {error}"
-        for was, now in zip(earlier.points, self.points, strict=True):
-            if difference := first_difference(_fixed_settings(was.plan), _fixed_settings(now.plan)):
+        for was, now in zip(earlier.plans, self.plans, strict=True):
+            if difference := first_difference(_fixed_settings(was), _fixed_settings(now)):
                 return f"{difference.key} = {difference.was!r} in {was.key}"
         return None
 
     def point_jobs(self) -> dict[str, Job]:
-        return {point.key: SingleRun.of(point.plan) for point in self.points}
+        return {plan.key: SingleRun.of(plan.alone()) for plan in self.plans}
 
-    def counts(self, run: Run) -> dict[str, int]:
-        return {"trials": run.trials, "seed": run.plan.seed}
+    def sheet_names(self) -> list[str]:
+        return ["sweep.csv"]
 
-    def trial_notes(self, outcome: Outcome) -> Iterator[str]:
-        seeds = {point.plan.seed for point in self.points}
-        if not self.compare and len(seeds) < len(self.points):
-            yield SHARED_TRIALS
-
-    def settings(self) -> tuple[str, str]:
-        return f"Seed {self.plan.seed}. These are the first row's.", tomli_w.dumps(self.plan.tables)
+    def display(self, state: JobState) -> SweepDisplay:
+        return SweepDisplay(state)
 
 
 def plan_sweep(
@@ -125,7 +118,7 @@ def plan_sweep(
         raise InputError("points that are compared must share their seed, length and precision")
     if figures:
         _check_figures(figures, [plan for _, plan in plans])
-    return replace(Sweep.of(plans, compare, figures), fresh_seed=fresh_seed)
+    return Sweep.of(plans, compare, figures, fresh_seed)
 
 
 def _check_figures(figures: list[str], plans: list[Plan]) -> None:

@@ -1,18 +1,20 @@
 """Running the body of a `parfor`, in a worker or here."""
 
 import functools
+import itertools
 import sys
 import time
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from types import MethodType
 from typing import Any
 
 import numpy as np
 
-from cardsim_parallel.errors import IterationError, Refusal, Unplayable
-from cardsim_parallel.parallel.task import Pieces, Task
+from cardsim_parallel.errors import IterationError
+from cardsim_parallel.parallel.task import Task, YieldedParts
 from cardsim_parallel.usercode.beacon import ITERATION
+from cardsim_parallel.usercode.call_loop import Bound, CallLoop
 from cardsim_parallel.usercode.doomed import first_doomed
 from cardsim_parallel.usercode.isolation import Isolated
 from cardsim_parallel.usercode.kinds import is_immutable
@@ -26,7 +28,7 @@ SMALL_TYPES = frozenset([float, bool, np.float64, np.bool_])
 
 
 class Iterations:
-    """Plays a task's iterations. Each of its pieces is a list of results. It is a `Caller`."""
+    """Plays a task's iterations. Each of its parts is a list of results. It is a `Caller`."""
 
     key = ""
 
@@ -37,18 +39,18 @@ class Iterations:
         self._compiled = NumbaBody(body, {})
         self._is_numba = is_numba_body(body.function)
         self._compiled_items: Any = None
-        self._compiled_size = 1  # of the next piece
+        self._compiled_size = 1  # of the next part
 
-    def __call__(self, task: Task) -> Pieces[list[Any]]:
+    def __call__(self, task: Task) -> YieldedParts[list[Any]]:
         start, stop = task.trials.start, task.trials.stop
         while start < stop:
-            results, error = self._piece(start, stop)
+            results, error = self._part(start, stop)
             # What can be changed goes alone, so that it is pickled as it is, or can be blamed.
             last = [results.pop()] if results and not is_immutable(type(results[-1])) else []
             try:
-                for piece in filter(None, [results, last]):
-                    yield len(piece), piece
-                    start += len(piece)
+                for part in filter(None, [results, last]):
+                    yield len(part), part
+                    start += len(part)
             except Exception as pickling_error:
                 raise self._error(start, pickling_error) from pickling_error
             if error and self.record_errors:
@@ -72,16 +74,9 @@ class Iterations:
         arguments = {} if is_immutable(type(item)) else {"item": item}
         return self.isolated.call(functools.partial(self.isolated.function, item), i, arguments)
 
-    def _piece(self, start: int, stop: int) -> tuple[list[Any], BaseException | None]:
+    def _part(self, start: int, stop: int) -> tuple[list[Any], BaseException | None]:
         """Play some iterations from `start`. Returns their results, and any error of the next."""
-        doomed = self.isolated.doomed
-        if doomed:
-            stop = first_doomed(doomed, self.key, range(start, stop))
-            if stop == start:
-                return [], doomed[self.key, start]
-        self.isolated.beacon.enter(self.key)
-        results, error = self._compiled_piece(start, stop) or self._plain_piece(start, stop)
-        self.isolated.beacon.leave()
+        results, error = self._compiled_part(start, stop) or self._plain_part(start, stop)
         self._keep_recent(start, results, error)
         return results, error
 
@@ -94,38 +89,51 @@ class Iterations:
         if error and self.record_errors:
             recent.add(self.key, [(start + len(results), error)])
 
-    def _plain_piece(self, start: int, stop: int) -> tuple[list[Any], BaseException | None]:
+    def _plain_part(self, start: int, stop: int) -> tuple[list[Any], BaseException | None]:
         """Run iterations for a moment, or as far as an error or a result that cannot wait."""
-        results, clock = [], time.perf_counter
-        deadline, call, function = (
-            clock() + CHUNK_SECONDS,
-            self.isolated.call,
-            self.isolated.function,
-        )
-        no_arguments: dict[str, Any] = {}
-        # A number is the usual item, and this way of calling is quicker than a partial.
-        quick_kind = None if self.isolated.elsewhere or self._is_numba else int
-        try:
-            for i in range(start, stop):
-                if type(item := self.arguments[i]) is quick_kind:
-                    results.append(result := call(MethodType(function, item), i, no_arguments))
-                else:
-                    results.append(result := self.run(i))
-                if clock() > deadline or not (type(result) in SMALL_TYPES or _can_wait(result)):
-                    break
-        except (Refusal, Unplayable):
-            raise
-        except (Exception, SystemExit) as error:
-            return results, error
-        return results, None
+        results: list[Any] = []
 
-    def _compiled_piece(self, start: int, stop: int) -> tuple[list[Any], Exception | None] | None:
+        def take(i: int, result: Any) -> bool:
+            results.append(result)
+            return type(result) in SMALL_TYPES or _can_wait(result)
+
+        indices = range(start, stop)
+        loop = CallLoop(self.isolated, self.key, self.run, arguments={})
+        end = loop.play(indices, self._bound(indices), take, time.perf_counter() + CHUNK_SECONDS)
+        return results, end.error
+
+    def _bound(self, indices: range) -> Iterable[Bound | None]:
+        """Bind the body to each item that is a whole number, which is the usual kind."""
+        if self.isolated.elsewhere or self._is_numba:
+            return itertools.repeat(None)
+        # A method is quicker to make and to call than a partial, and `map` than a loop.
+        function = self.isolated.function
+        if isinstance(self.arguments, range):
+            items = self.arguments[indices.start : indices.stop]
+            return map(MethodType, itertools.repeat(function), items)
+        return self._bound_where_whole(indices)
+
+    def _bound_where_whole(self, indices: range) -> Iterable[Bound | None]:
+        for i in indices:
+            item = self.arguments[i]
+            if type(item) is int:
+                yield MethodType(self.isolated.function, item)
+            else:
+                yield None
+
+    def _compiled_part(self, start: int, stop: int) -> tuple[list[Any], Exception | None] | None:
         if self._compiled.may_loop and self._compiled_items is None:
             self._compiled_items = self._compiled.take_items(self.arguments)
         if not self._compiled.may_loop:
             return None
-        began, stop = time.perf_counter(), min(stop, start + self._compiled_size)
+        began = time.perf_counter()
+        indices = range(start, min(stop, start + self._compiled_size))
+        stop = first_doomed(self.isolated.doomed, self.key, indices)
+        if stop == start:
+            return None  # the plain loop fails it without a call
+        self.isolated.beacon.enter(self.key)
         looped = self._compiled.run(range(start, stop), self._compiled_items[start:stop])
+        self.isolated.beacon.leave()
         if looped is None:
             return None
         each = (time.perf_counter() - began) / (len(looped.values) + 1)

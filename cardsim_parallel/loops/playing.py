@@ -11,7 +11,7 @@ from cardsim_parallel.loops.iterations import Iterations
 from cardsim_parallel.notices import advise
 from cardsim_parallel.parallel.check import ResultCheck, result_check
 from cardsim_parallel.parallel.pool import Pool
-from cardsim_parallel.parallel.scheduler import Delivery, Scheduler
+from cardsim_parallel.parallel.scheduler import Scheduler, TaskParts
 from cardsim_parallel.parallel.signals import StopRequest
 from cardsim_parallel.parallel.threads import one_thread
 from cardsim_parallel.parallel.users_work import users_work
@@ -35,9 +35,9 @@ class LoopPlayer:
         scheduler: Scheduler[list[object]] = Scheduler(self._pool, self._describe, is_replay=True)
         scheduler.add(0, users_work(iterations, [iterations], quiet=True), span)
         results: list[object] = []
-        with scheduler.results() as deliveries:
-            for delivery in deliveries:
-                results += _joined(delivery.values)
+        with scheduler.results() as tasks:
+            for task_parts in tasks:
+                results += _joined(task_parts.parts)
         return results, scheduler.seconds_played
 
     def play(
@@ -47,18 +47,22 @@ class LoopPlayer:
         iterations = Iterations(self._begin(loop), loop.items, loop.record_errors)
         check = self._check
         scheduler: Scheduler[list[object]] = Scheduler(
-            self._pool, self._describe, stop, collector.catch_up, check
+            self._pool,
+            self._describe,
+            stop,
+            collector.catch_up,
+            check,
+            keeps_early=bool(collector.files),
         )
         sampled_after = check.sampled_after if check else math.inf
         work = users_work(iterations, [iterations], sampled_after=sampled_after)
-        known = [Delivery(0, range(i, i + len(x)), [x]) for i, x in collector.early.items()]
+        known = [TaskParts(0, range(i, i + len(x)), [x]) for i, x in collector.early.items()]
         scheduler.add(0, work, range(collector.done, len(loop.items)), known=known)
-        scheduler.keeps_early = collector.files is not None
         timed_out = 0
         try:
-            with scheduler.results() as deliveries:
-                for _, span, pieces in deliveries:
-                    results = _joined(pieces)
+            with scheduler.results() as tasks:
+                for _, span, parts in tasks:
+                    results = _joined(parts)
                     if stop() and _errors_in(results):
                         break  # the signal itself may have made it fail
                     if loop.timeout:
@@ -67,8 +71,8 @@ class LoopPlayer:
                     advance(len(span))
         finally:
             collector.early = {}
-            for _, span, pieces in scheduler.early:
-                results = _joined(pieces)
+            for _, span, parts in scheduler.early:
+                results = _joined(parts)
                 if not _errors_in(results):
                     collector.early[span.start] = results
         if timed_out:
@@ -102,10 +106,10 @@ class LoopPlayer:
         return f"{which} with seed={self._isolated.seed}"
 
 
-def _joined(pieces: list[list[object]]) -> list[object]:
+def _joined(parts: list[list[object]]) -> list[object]:
     results = []
-    for piece in pieces:
-        results += piece
+    for part in parts:
+        results += part
     return results
 
 

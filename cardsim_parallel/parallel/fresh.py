@@ -20,7 +20,7 @@ from cardsim_parallel.parallel.fresh_server import GET_READY, Alone, Reply, serv
 from cardsim_parallel.parallel.history import process_history
 from cardsim_parallel.parallel.output import show_output
 from cardsim_parallel.parallel.playing import read_results
-from cardsim_parallel.parallel.task import Pieces, Task, TaskEnding, Work
+from cardsim_parallel.parallel.task import Task, TaskEnding, Work, YieldedParts
 from cardsim_parallel.usercode.callers import Caller, code_of_callers
 from cardsim_parallel.usercode.doomed import process_died
 from cardsim_parallel.usercode.ownership import code_of
@@ -160,11 +160,13 @@ class FreshProcess:
 class InFreshProcesses(Generic[T]):
     """Plays tasks with `fresh=True`: their callers have each iteration played elsewhere."""
 
-    def __init__(self, function: Callable[[Task], Pieces[T]], callers: Sequence[Caller]) -> None:
+    def __init__(
+        self, function: Callable[[Task], YieldedParts[T]], callers: Sequence[Caller]
+    ) -> None:
         self._function = function
         self._callers = callers
 
-    def __call__(self, task: Task) -> Pieces[T]:
+    def __call__(self, task: Task) -> YieldedParts[T]:
         self._callers[0].isolated.elsewhere = self._result
         return self._function(task)
 

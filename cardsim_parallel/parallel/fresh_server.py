@@ -21,7 +21,7 @@ from cardsim_parallel.parallel.forking import (
     settle_in_copy,
 )
 from cardsim_parallel.parallel.playing import do_task
-from cardsim_parallel.parallel.task import Pieces, Receipt, Task, Work, read_work
+from cardsim_parallel.parallel.task import Receipt, Task, Work, YieldedParts, read_work
 from cardsim_parallel.usercode.callers import Caller
 from cardsim_parallel.usercode.outlines import full_outline
 from cardsim_parallel.usercode.writes import exit_before_any_write
@@ -44,7 +44,7 @@ class Alone:
         self.callers = callers
         self.is_replay = is_replay
 
-    def __call__(self, task: Task) -> Pieces[Any]:
+    def __call__(self, task: Task) -> YieldedParts[Any]:
         caller = self.callers[task.queue]
         for i in task.trials:
             if not self.is_replay:

@@ -18,7 +18,14 @@ from cardsim_parallel.garbage import collector_paused
 from cardsim_parallel.parallel.caller_settings import CallerSettings
 from cardsim_parallel.parallel.output import Output
 from cardsim_parallel.parallel.pickling import ResultPickler
-from cardsim_parallel.parallel.task import Pieces, Receipt, Task, TaskEnding, Work, task_seconds
+from cardsim_parallel.parallel.task import (
+    Receipt,
+    Task,
+    TaskEnding,
+    Work,
+    YieldedParts,
+    task_seconds,
+)
 from cardsim_parallel.parallel.threads import has_more_threads, numba_has_threads, one_thread
 from cardsim_parallel.usercode.behaviour import Behaviour
 from cardsim_parallel.usercode.isolation import Isolated
@@ -36,14 +43,14 @@ class RemoteTraceback(Exception):
     """Where an error arose in a worker."""
 
 
-class Played(NamedTuple):
+class Stretch(NamedTuple):
     trials: int
     seconds: float
     error: BaseException | None  # that the next trial raised
 
 
 class _Results(Protocol):
-    """Where the pieces of a stretch wait."""
+    """Where the parts of a stretch wait."""
 
     size: int
 
@@ -93,11 +100,11 @@ class _Player:
         """Take a task. In this process, `limits` keeps limits on threads until the call ends."""
         self._limits, self._loaded = limits, (len(sys.modules), numba_has_threads())
         self._work, self._task, self._stopped = work, task, stopped
-        self._pieces: Pieces[Any] | None = None
+        self._parts: YieldedParts[Any] | None = None
         if work.isolated:
             work.isolated.doomed = task.doomed or {}
 
-    def stretch(self, results: _Results, seconds: float) -> Played:
+    def stretch(self, results: _Results, seconds: float) -> Stretch:
         """Play for so long, or until the results fill their room."""
         isolated = None if self._work.plays_elsewhere else self._work.isolated
         output = self._work.output
@@ -112,7 +119,7 @@ class _Player:
             if not isolated or not self._must_play_again(isolated):
                 self._task = self._task._replace(trials=self._task.trials[played.trials :])
                 return played
-            self._pieces = None
+            self._parts = None
             results.clear()
             if output:
                 output.drop()
@@ -142,19 +149,19 @@ class _Player:
         self._limits.enter_context(one_thread())
         return True
 
-    def _fill(self, results: _Results, seconds: float) -> Played:
+    def _fill(self, results: _Results, seconds: float) -> Stretch:
         output, trials = self._work.output, 0
         started = before = time.perf_counter()
         try:
-            self._pieces = self._pieces or self._work.function(self._task)
-            for done, value in self._pieces:
+            self._parts = self._parts or self._work.function(self._task)
+            for done, value in self._parts:
                 now = time.perf_counter()
                 try:
                     results.add(value, now - before)
                 except OwnWriteError:  # which is our failure, and no trial's
                     raise
                 except Exception as error:
-                    self._pieces.throw(error)  # the work knows which trial to blame
+                    self._parts.throw(error)  # the work knows which trial to blame
                     raise
                 trials, before = trials + done, now
                 size = results.size + (output.size if output else 0)
@@ -163,8 +170,8 @@ class _Player:
         except OwnWriteError:
             raise
         except (Exception, Interrupted) as error:
-            return Played(trials, time.perf_counter() - started, error)
-        return Played(trials, time.perf_counter() - started, None)
+            return Stretch(trials, time.perf_counter() - started, error)
+        return Stretch(trials, time.perf_counter() - started, None)
 
 
 def play_here(
@@ -220,7 +227,7 @@ def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receip
                 _set_up(work, output)
             if isolated and not task.trials:
                 isolated.get_ready()
-                played = Played(0, 0.0, None)
+                played = Stretch(0, 0.0, None)
             else:
                 played = _Player(work, task).stretch(results, task.seconds)
         samples = work.samples(played.seconds)
@@ -232,7 +239,7 @@ def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receip
         raise
     except BaseException as error:  # sent like a result, so a long traceback cannot clog a pipe
         results.clear()
-        played = Played(0, 0.0, error)
+        played = Stretch(0, 0.0, error)
     finally:
         for stream in filter(None, (sys.stdout, sys.stderr)):  # workers are killed, not asked to go
             stream.flush()
@@ -249,7 +256,7 @@ def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receip
         growing_seconds -= costs.fixed_seconds
     return Receipt(
         trials=played.trials,
-        pieces=results.count,
+        parts=results.count,
         size=results.size,
         growing_size=growing_size + output_size,
         output_size=output_size,
@@ -271,11 +278,11 @@ def _set_up(work: Work[Any], output: Output) -> None:
 
 @collector_paused()
 def read_results(file: IO[bytes], receipt: Receipt) -> tuple[list[Any], TaskEnding]:
-    """Read, in the parent, the value of each of a task's pieces, and what followed them.
+    """Read, in the parent, the value of each of a task's parts, and what followed them.
 
     The file is left where the task's output starts.
     """
-    values = [pickle.load(file) for _ in range(receipt.pieces)]
+    values = [pickle.load(file) for _ in range(receipt.parts)]
     file.seek(receipt.size)
     ending: TaskEnding = pickle.load(file)
     if ending.error and ending.error.__cause__ is None:

@@ -65,10 +65,12 @@ class TrialCost(NamedTuple):
     size: float = 0.0
 
 
-class Delivery(NamedTuple, Generic[T]):
+class TaskParts(NamedTuple, Generic[T]):
+    """What some consecutive trials of a queue gave."""
+
     queue: int
     trials: range
-    values: list[T]  # one for each piece
+    parts: list[T]
 
 
 class _Span(NamedTuple):
@@ -101,7 +103,7 @@ class _Queue:
     block: int  # tasks end at multiples of this
     cost: TrialCost | None
     waiting: dict[int, Answer] = field(default_factory=dict)  # by first trial
-    known: dict[int, Delivery[Any]] = field(default_factory=dict)  # from an earlier call; likewise
+    known: dict[int, TaskParts[Any]] = field(default_factory=dict)  # from an earlier call; likewise
     pace: _Pace = field(default_factory=_Pace)
     losses: Losses = field(default_factory=Losses)
 
@@ -110,8 +112,7 @@ class Scheduler(Generic[T]):
     """It plays one call.
 
     Attributes:
-        keeps_early: Set it, if results that ended before their turn are wanted after a stop.
-        early: Those, once the results have been closed.
+        early: With `keeps_early`, once the results are closed: those that ended before their turn.
     """
 
     def __init__(
@@ -122,6 +123,7 @@ class Scheduler(Generic[T]):
         while_waiting: Callable[[], object] = lambda: None,
         check: ResultCheck | None = None,
         is_replay: bool = False,
+        keeps_early: bool = False,
     ) -> None:
         """Start with no work. `describe` words a queue's trials for an error message.
 
@@ -142,8 +144,8 @@ class Scheduler(Generic[T]):
         self._next_remark = 0.0
         self._next_attendance = 0.0
         self._queue_here = 0  # that this process is playing
-        self.keeps_early = False
-        self.early: list[Delivery[T]] = []
+        self._keeps_early = keeps_early
+        self.early: list[TaskParts[T]] = []
         self._overhead = 0.0  # the seconds that a task takes besides its trials
         self.notices = BehaviourNotices()
         self.seconds_played = 0.0  # by all workers, without their start
@@ -155,7 +157,7 @@ class Scheduler(Generic[T]):
         trials: range,
         cost: TrialCost | None = None,
         block: int = 1,
-        known: Sequence[Delivery[T]] = (),
+        known: Sequence[TaskParts[T]] = (),
     ) -> None:
         """Start a queue, or lengthen one from where it ended. This may be done between results.
 
@@ -163,14 +165,14 @@ class Scheduler(Generic[T]):
         """
         own = self._queues.setdefault(queue, _Queue(work, trials.start, block, cost))
         start = trials.start
-        for delivery in sorted(known, key=lambda delivery: delivery.trials.start):
-            if start <= delivery.trials.start and delivery.trials.stop <= trials.stop:
-                self._put(_Span(queue, start, delivery.trials.start))
-                own.known[delivery.trials.start] = delivery
-                start = delivery.trials.stop
+        for task_parts in sorted(known, key=lambda task_parts: task_parts.trials.start):
+            if start <= task_parts.trials.start and task_parts.trials.stop <= trials.stop:
+                self._put(_Span(queue, start, task_parts.trials.start))
+                own.known[task_parts.trials.start] = task_parts
+                start = task_parts.trials.stop
         self._put(_Span(queue, start, trials.stop))
 
-    def results(self) -> contextlib.closing[Generator[Delivery[T], None, None]]:
+    def results(self) -> contextlib.closing[Generator[TaskParts[T], None, None]]:
         """Use as `with scheduler.results() as results`. They end early once `stopped()`.
 
         An error in the work is raised in its turn, after the results of all earlier trials.
@@ -181,12 +183,12 @@ class Scheduler(Generic[T]):
         return contextlib.closing(self._on(pool))
 
     def attend(self) -> None:
-        """Call this often while taking in a long delivery, so that no worker waits for a task."""
+        """Call this often while taking in the many parts of a task, so that no worker waits for a task."""
         pool = self._pool
         if not isinstance(pool, ThisProcess) and time.monotonic() > self._next_attendance:
             self._keep_busy(pool, 0)
 
-    def _here(self) -> Generator[Delivery[T], None, None]:
+    def _here(self) -> Generator[TaskParts[T], None, None]:
         with contextlib.ExitStack() as stack:
             stack.callback(self._keep_early)
             stack.callback(close_fresh_process)
@@ -205,7 +207,7 @@ class Scheduler(Generic[T]):
             if self._stopped():
                 tell_what_was_running(self._running_here())
 
-    def _play_here(self, span: _Span, limits: contextlib.ExitStack) -> Iterator[Delivery[T]]:
+    def _play_here(self, span: _Span, limits: contextlib.ExitStack) -> Iterator[TaskParts[T]]:
         queue = self._queues[span.queue]
         work = queue.work
         self._queue_here = span.queue
@@ -217,13 +219,13 @@ class Scheduler(Generic[T]):
             samples = work.samples(seconds)  # before a `reduce` can change the results
             self._tell(work, behaviour)
             queue.next_trial += count
-            yield Delivery(span.queue, range(queue.next_trial - count, queue.next_trial), values)
+            yield TaskParts(span.queue, range(queue.next_trial - count, queue.next_trial), values)
             self._note(samples, behaviour)
             if self._stopped():
                 return
         yield from self._deliver(span.queue)
 
-    def _on(self, pool: WorkerPool) -> Generator[Delivery[T], None, None]:
+    def _on(self, pool: WorkerPool) -> Generator[TaskParts[T], None, None]:
         ready = self._ready
         ready += [number for number, queue in self._queues.items() if queue.known]
         is_interrupted = False
@@ -233,8 +235,8 @@ class Scheduler(Generic[T]):
                 self._while_waiting()
                 self._remark(pool)
                 while ready and not self._stopped():
-                    for delivery in self._deliver(ready.pop()):
-                        yield delivery
+                    for task_parts in self._deliver(ready.pop()):
+                        yield task_parts
                         if self._stopped():
                             return
                         self._keep_busy(pool, 0)  # however slow the caller is
@@ -334,26 +336,26 @@ class Scheduler(Generic[T]):
             self._put(_Span(number, start, end))
             start = end
 
-    def _deliver(self, number: int) -> Iterator[Delivery[T]]:
+    def _deliver(self, number: int) -> Iterator[TaskParts[T]]:
         """Yield the results of a queue whose turn has come."""
         queue = self._queues[number]
         while queue.next_trial in queue.known or queue.next_trial in queue.waiting:
             if queue.next_trial in queue.known:
-                delivery = queue.known.pop(queue.next_trial)
-                queue.next_trial = delivery.trials.stop
-                yield delivery
+                task_parts = queue.known.pop(queue.next_trial)
+                queue.next_trial = task_parts.trials.stop
+                yield task_parts
                 continue
-            delivery, ending = self._read(queue.waiting.pop(queue.next_trial))
-            queue.next_trial = delivery.trials.stop
+            task_parts, ending = self._read(queue.waiting.pop(queue.next_trial))
+            queue.next_trial = task_parts.trials.stop
             queue.losses.forget_before(queue.next_trial)
-            if delivery.trials:
+            if task_parts.trials:
                 self._tell(queue.work, ending.behaviour)
-                yield delivery
+                yield task_parts
                 self._note(ending.samples, ending.behaviour)
             if ending.error:
                 raise ending.error
 
-    def _read(self, answer: Answer) -> tuple[Delivery[T], TaskEnding]:
+    def _read(self, answer: Answer) -> tuple[TaskParts[T], TaskEnding]:
         """Read a task's results, and show what it printed."""
         task = answer.task
         with answer.open_results() as file:
@@ -365,10 +367,10 @@ class Scheduler(Generic[T]):
                     f"a result of {which} cannot be unpickled ({error!r}); return plain values"
                 ) from error
             show_output(file, answer.receipt.output_size)
-        return Delivery(task.queue, task.trials[: answer.receipt.trials], values), ending
+        return TaskParts(task.queue, task.trials[: answer.receipt.trials], values), ending
 
     def _keep_early(self) -> None:
-        if not self.keeps_early:
+        if not self._keeps_early:
             return
         for queue in self._queues.values():
             self.early += queue.known.values()

@@ -34,15 +34,16 @@ class Task(NamedTuple):
     doomed: Doomed | None = None
 
 
-# The results of a task, from its first trial on: a number of trials, and what they gave.
-Pieces: TypeAlias = Generator[tuple[int, T], None, None]
+# The results of a task, from its first trial on. Each is a number of trials, and the *part* that
+# they gave: for a job, their totals; for a parfor, a list of what they returned.
+YieldedParts: TypeAlias = Generator[tuple[int, T], None, None]
 
 
 @dataclass
-class PieceCosts:
-    """What a function that adds up its trials tells of its latest piece.
+class PartCosts:
+    """What a function that adds up its trials tells of its latest part.
 
-    From outside, what a piece costs however few its trials would pass for a cost of each trial.
+    From outside, what a part costs however few its trials would pass for a cost of each trial.
 
     Attributes:
         fixed_seconds: Those that it takes however few its trials.
@@ -57,7 +58,7 @@ class PieceCosts:
 class Work(Generic[T]):
     """What workers do with tasks. It is sent to each worker once."""
 
-    function: Callable[[Task], Pieces[T]]
+    function: Callable[[Task], YieldedParts[T]]
     # The user's own code that it runs, if any, with the arguments. That code gets the caller's
     # surroundings, and its output goes to the caller.
     users_code: object = None
@@ -70,7 +71,7 @@ class Work(Generic[T]):
     caller_settings: CallerSettings | None = None
     libraries: Versions = field(default_factory=dict)  # that another machine must have too
     output: Output | None = None  # in the process that plays it
-    costs: PieceCosts | None = None  # which `function` keeps up to date, if it adds up its trials
+    costs: PartCosts | None = None  # which `function` keeps up to date, if it adds up its trials
 
     @property
     def overhead(self) -> float:
@@ -110,7 +111,7 @@ def read_work(file: IO[bytes]) -> Work[Any]:
 
 
 class TaskEnding(NamedTuple):
-    """What follows a task's pieces in its file. Its output follows this."""
+    """What follows a task's parts in its file. Its output follows this."""
 
     behaviour: Behaviour
     samples: list[Sample]
@@ -122,8 +123,8 @@ class Receipt(NamedTuple):
     """What a worker says of the file in which it left a task's results."""
 
     trials: int  # done; any after them are handed back
-    pieces: int
-    size: int  # of the pieces, in bytes
+    parts: int
+    size: int  # of the parts, in bytes
     growing_size: int  # those of them, and of the output, that grow with the trials
     output_size: int
     whole_size: int  # of all that it wrote in the file

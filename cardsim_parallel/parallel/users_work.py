@@ -5,17 +5,18 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from cardsim_parallel.parallel.fresh import InFreshProcesses
-from cardsim_parallel.parallel.task import Pieces, Task, Work
+from cardsim_parallel.parallel.task import PartCosts, Task, Work, YieldedParts
 from cardsim_parallel.usercode.callers import Caller, code_of_callers
 
 T = TypeVar("T")
 
 
 def users_work(
-    function: Callable[[Task], Pieces[T]],
+    function: Callable[[Task], YieldedParts[T]],
     callers: Sequence[Caller],
     quiet: bool = False,
     sampled_after: float = math.inf,
+    costs: PartCosts | None = None,
 ) -> Work[T]:
     """Make the work.
 
@@ -24,6 +25,7 @@ def users_work(
         callers: They all call one function.
         quiet: As in `Work`.
         sampled_after: As in `Work`.
+        costs: As in `Work`.
     """
     isolated = callers[0].isolated
     if isolated.settings.fresh:
@@ -36,4 +38,5 @@ def users_work(
         quiet=quiet,
         plays_elsewhere=isolated.settings.fresh,
         sampled_after=sampled_after,
+        costs=costs,
     )

@@ -91,9 +91,10 @@ def read_job(folder: Path) -> StoredJob:
     if not (folder / CHECKPOINT).is_file():
         cure = where_replaced(folder) or "name a run's results folder"
         raise InputError(f"{folder} holds no run: it has no {CHECKPOINT}; {cure}")
-    found = read_sealed(folder / CHECKPOINT, _RunCheckpoint)
+    data = read_versioned(folder / CHECKPOINT)
+    found = _unsealed(data, _RunCheckpoint, folder / CHECKPOINT)
     recipe = {"identity": msgspec.to_builtins(found.identity), "score_width": found.score_width}
-    if earlier := config_before_extension(read_versioned(folder / CHECKPOINT)["state"]):
+    if earlier := config_before_extension(data["state"]):
         recipe["earlier_config"] = earlier
     size = found.tally["trials"] * score_line_size(recipe)
     run = StoredRun(found.tally, found.milestones, size, found.score_digest)
@@ -129,7 +130,11 @@ def sealed(state: msgspec.Struct) -> bytes:
 
 
 def read_sealed(path: Path, kind: type[State]) -> State:
-    data = read_versioned(path)
+    return _unsealed(read_versioned(path), kind, path)
+
+
+def _unsealed(data: dict[str, Any], kind: type[State], path: Path) -> State:
+    """Check and convert what `sealed` wrote, which has been read from this file."""
     try:
         if data.get("sha256") == digest(data.get("state")):
             return msgspec.convert(data["state"], kind, str_keys=True)

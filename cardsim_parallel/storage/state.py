@@ -85,9 +85,9 @@ class StoredJob(msgspec.Struct):
 
     @property
     def trials(self) -> int:
-        return sum(run.trials for run in self.point_runs().values())
+        return sum(run.trials for run in self.condition_runs().values())
 
-    def point_runs(self) -> dict[str, StoredRun]:
+    def condition_runs(self) -> dict[str, StoredRun]:
         """Give the runs that are not pairs."""
         return {key: run for key, run in self.runs.items() if PAIR_KEY not in key}
 

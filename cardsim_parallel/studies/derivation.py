@@ -9,9 +9,9 @@ from cardsim_parallel.errors import error_context
 from cardsim_parallel.stats.derived import Formula
 from cardsim_parallel.stats.needs import Need
 from cardsim_parallel.stats.points import figure_name
+from cardsim_parallel.studies.batch import StudyBatch
 from cardsim_parallel.studies.formula_text import FormulaReader
 from cardsim_parallel.studies.measures import FIGURES, PRECISION_GAIN, Measures
-from cardsim_parallel.studies.samples import Samples
 
 
 @dataclass
@@ -56,13 +56,13 @@ class Derivation:
         """Read `derive` before any trial has shown the figures, and refuse what can be seen."""
         return needs_of(self._with_written({}, None).values(), {})
 
-    def column(self, name: str, samples: Samples) -> Floats:
+    def column(self, name: str, batch: StudyBatch) -> Floats:
         """Give a column that a formula names. It is NaN where a trial lacks it."""
-        if name in samples.values:
-            return samples.values_or_nan(name)
+        if name in batch.values:
+            return batch.values_or_nan(name)
         assert self.measures
-        used = samples.values.keys() & FIGURES
-        return self.measures.column(name, {x: samples.values_or_nan(x) for x in used})
+        used = batch.values.keys() & FIGURES
+        return self.measures.column(name, {x: batch.values_or_nan(x) for x in used})
 
 
 def measures_for(truth: float | str | None, condition: Mapping[str, Any]) -> Measures | None:

@@ -42,6 +42,10 @@ class Gatherer(ABC):
     @abstractmethod
     def add(self, i: int, result: Any) -> None: ...
 
+    def adder(self) -> Callable[[int, Any], None]:
+        """Give `add`, or something quicker that does the same."""
+        return self.add
+
     def _figures(self, i: int, result: Any) -> Mapping[str, Any]:
         """Name a result's figures, and refuse other names than the first result's."""
         figures = as_figures(result)
@@ -87,6 +91,9 @@ class Rows(Gatherer):
 
     def add(self, i: int, result: Any) -> None:
         self.results[i] = result
+
+    def adder(self) -> Callable[[int, Any], None]:
+        return self.results.__setitem__
 
     def forget(self, trials: list[int]) -> None:
         """Drop some trials, so that their NaN makes no numbers of a true-or-false figure."""

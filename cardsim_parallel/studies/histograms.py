@@ -4,7 +4,7 @@ import numpy as np
 
 from cardsim_parallel.arrays import Floats
 from cardsim_parallel.content import Panel, Picture, Series, one_line
-from cardsim_parallel.engine.job import Outcome
+from cardsim_parallel.engine.job import JobState
 from cardsim_parallel.report.grid_pictures import MOST_PLOTTED, MOST_SERIES, in_pictures, row_labels
 from cardsim_parallel.stats.bins import Distribution
 from cardsim_parallel.studies.simulation import simulation_of
@@ -17,11 +17,11 @@ CAPTION = (
 )
 
 
-def histogram_pictures(outcome: Outcome) -> list[Picture]:
-    summary = outcome.summary()
+def histogram_pictures(state: JobState) -> list[Picture]:
+    summary = state.summary()
     found: dict[tuple[str, str | None], dict[int, Distribution]] = {}  # by figure and weight
     reach = LEFT_OUT
-    for row, run in enumerate(outcome.point_runs[:MOST_SERIES]):
+    for row, run in enumerate(state.condition_runs[:MOST_SERIES]):
         simulation = simulation_of(run.plan)
         for formula in simulation.formulas(run.tally).values():
             for tail, need in formula.tails.items():

@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from cardsim_parallel.stats.array_estimate import ArrayEstimate, ArrayEstimator
 from cardsim_parallel.stats.array_totals import ArrayTotals
@@ -26,9 +27,7 @@ def mean_figures(
             count: AnyFigure = totals.count
         else:
             estimator = ArrayEstimator(totals)
-            means = estimator.estimate()
-            means.name = name
-            means.percent = tally.is_true_or_false(name)
+            means = replace(estimator.estimate(), name=name, percent=tally.is_true_or_false(name))
             drop_errors(means, name, without_error)
             figures[name] = means
             figures[f"{name}_sd"] = estimator.sds()

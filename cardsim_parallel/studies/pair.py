@@ -1,13 +1,14 @@
 """Two conditions of a study on the same trials. Each figure is subtracted trial by trial."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
+from cardsim_parallel.arrays import Array, Floats
 from cardsim_parallel.engine.pair import FIRST, OTHER, Pair, PairTallies, column_name
-from cardsim_parallel.engine.simulation import Played
+from cardsim_parallel.engine.simulation import PlayedBatch, Simulation
 from cardsim_parallel.stats.array_estimate import ArrayEstimate, ArrayEstimator, which_are_shares
 from cardsim_parallel.stats.array_totals import ArrayTotals
 from cardsim_parallel.stats.derived import Derived, Formula, difference_by_group
@@ -19,48 +20,86 @@ from cardsim_parallel.stats.formulas import apply, with_prefix
 from cardsim_parallel.stats.needs import Need
 from cardsim_parallel.stats.points import SEPARATOR, check_same_labels, is_array, point_names
 from cardsim_parallel.stats.tally import Tally, product_name
+from cardsim_parallel.studies.batch import StudyBatch, figures_needed
 from cardsim_parallel.studies.derivation import needs_of
+from cardsim_parallel.studies.failures import FailedTrials
 from cardsim_parallel.studies.means import drop_errors
 from cardsim_parallel.studies.measures import PRECISION_GAIN, precision_gain
-from cardsim_parallel.studies.samples import FailedTrials, Samples
 from cardsim_parallel.studies.simulation import ConditionSimulation
 
-PREFIXES = FIRST_PREFIX, OTHER_PREFIX = FIRST + SEPARATOR, OTHER + SEPARATOR  # within formulas
+# Within formulas, these begin the names of each side's figures.
+FIRST_PREFIX = FIRST + SEPARATOR
+OTHER_PREFIX = OTHER + SEPARATOR
 
 
 class ConditionPair(Pair):
     first: ConditionSimulation
     other: ConditionSimulation
 
-    def combine(self, first: Played, other: Played, trials: range) -> Samples:
-        """Make the pair's samples. A trial that failed on either side fails in the pair."""
-        assert isinstance(first, Samples) and isinstance(other, Samples)
+    def __init__(self, first: Simulation, other: Simulation) -> None:
+        super().__init__(first, other)
+        self._needs_by_figures: dict[tuple[frozenset[str], frozenset[str]], list[Need]] = {}
+
+    def combine(self, batches: Sequence[PlayedBatch], trials: range) -> StudyBatch:
+        """Make the pair's batch. A trial that failed on either side fails in the pair."""
+        first, other = batches
+        assert isinstance(first, StudyBatch) and isinstance(other, StudyBatch)
         check_same_labels(first.labels, other.labels, "compared condition")
         rows = range(trials.start - trials.start % first.block, trials.stop)
-        first, other = first.of_trials(rows), other.of_trials(rows)
-        pair = Samples({}, trials=rows, block=first.block, returned=np.ones(len(rows), bool))
-        pair.figures = {}
+        first = first.of_trials(rows)
+        other = other.of_trials(rows)
+        columns = {}
+        pairs = []
+        differences = {}
         for name in first.columns:
             if name in other.columns:
-                _add_figure(pair, name, first, other)
+                shared = _shared_points(first.columns[name], other.columns[name])
+                pairs.append((column_name(FIRST, name), column_name(OTHER, name)))
+                columns[column_name(FIRST, name)] = first.columns[name][shared]
+                columns[column_name(OTHER, name)] = other.columns[name][shared]
+                with np.errstate(all="ignore"):  # as for infinity less infinity
+                    later = other.values_or_nan(name)[shared]
+                    differences[name] = later - first.values_or_nan(name)[shared]
+        failed = []
         failing = np.flatnonzero(~(first.succeeded() & other.succeeded()))
         if failing.size:
-            pair.failed.append(FailedTrials("either", "", failing + rows.start))
+            failed.append(FailedTrials("either", "", failing + rows.start))
+        returned = np.ones(len(rows), bool)
         for side in (first, other):
             if side.returned is not None:
-                pair.returned = side.returned & pair.returned
-        pair.needs = self.needs(first.columns, other.columns)
-        sides = zip(PREFIXES, (self.first, self.other), (first, other), strict=True)
-        for prefix, simulation, samples in sides:
-            for name in {x for need in pair.needs for x in need.figures if x.startswith(prefix)}:
-                pair.for_formulas[name] = simulation.derivation.column(
-                    name.removeprefix(prefix), samples
-                )
-        return pair
+                returned &= side.returned
+        needs = self.needs(first.columns, other.columns)
+        return StudyBatch(
+            columns,
+            trials=rows,
+            block=first.block,
+            pairs=pairs,
+            failed=failed,
+            figures=differences,
+            returned=returned,
+            needs=needs,
+            for_formulas=self._formula_columns(needs, first, other),
+        )
+
+    def _formula_columns(
+        self, needs: list[Need], first: StudyBatch, other: StudyBatch
+    ) -> dict[str, Floats]:
+        """Give the columns that some needs name. Each name begins with that of its side."""
+        columns = {}
+        for name in figures_needed(needs):
+            side, _, figure = name.partition(SEPARATOR)
+            if side == FIRST:
+                columns[name] = self.first.derivation.column(figure, first)
+            else:
+                columns[name] = self.other.derivation.column(figure, other)
+        return columns
 
     def needs(self, first: Collection[str], other: Collection[str]) -> list[Need]:
         """List what its formulas need, where the sides give these figures."""
-        return needs_of(self._formulas(first, other).values(), {})
+        figures = frozenset(first), frozenset(other)
+        if figures not in self._needs_by_figures:
+            self._needs_by_figures[figures] = needs_of(self._formulas(first, other).values(), {})
+        return self._needs_by_figures[figures]
 
     def differences(self, tallies: PairTallies) -> dict[str, AnyEstimate]:
         found: dict[str, AnyEstimate] = {}
@@ -134,19 +173,11 @@ def column_in_pair(figure: str) -> str:
     return column_name(side, name)
 
 
-def _add_figure(pair: Samples, name: str, first: Samples, other: Samples) -> None:
-    """Give a pair both sides of a figure, and their difference."""
-    shared: Any = ...
-    if is_array(name):  # arrays of different lengths are compared as far as both go
-        shared = np.s_[:, : min(first.columns[name].shape[1], other.columns[name].shape[1])]
-    a = column_name(FIRST, name)
-    b = column_name(OTHER, name)
-    pair.columns[a] = first.columns[name][shared]
-    pair.columns[b] = other.columns[name][shared]
-    pair.pairs.append((a, b))
-    assert pair.figures is not None
-    with np.errstate(all="ignore"):  # as for infinity less infinity
-        pair.figures[name] = other.values_or_nan(name)[shared] - first.values_or_nan(name)[shared]
+def _shared_points(first: Array, other: Array) -> tuple[slice, ...]:
+    """Give the index of what two columns can be compared in: arrays, as far as both go."""
+    if first.ndim == 1:
+        return (slice(None),)
+    return slice(None), slice(min(first.shape[1], other.shape[1]))
 
 
 def _by_figure(

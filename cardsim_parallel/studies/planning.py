@@ -4,7 +4,6 @@ import functools
 import inspect
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Annotated, Any
@@ -12,7 +11,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, structs
 
-from cardsim_parallel.engine.job import Point, describe
+from cardsim_parallel.engine.condition_text import describe
 from cardsim_parallel.engine.plan import Plan, Precision, RunSettings, Trials
 from cardsim_parallel.engine.shard import Shard
 from cardsim_parallel.engine.simulation import Cost, Labels
@@ -24,6 +23,7 @@ from cardsim_parallel.inputs.settings import Settings, as_table, read_settings
 from cardsim_parallel.older.folders import study_versions_before_1_3
 from cardsim_parallel.stats.milestones import FIRST_STOP
 from cardsim_parallel.storage.state import Identity, StoredJob
+from cardsim_parallel.studies.caller import ConditionCaller, TrialSettings
 from cardsim_parallel.studies.conditions import (
     Conditions,
     condition_keys,
@@ -35,7 +35,7 @@ from cardsim_parallel.studies.conditions import (
 from cardsim_parallel.studies.derivation import Derivation, measures_for
 from cardsim_parallel.studies.figures import check_names
 from cardsim_parallel.studies.job import Study
-from cardsim_parallel.studies.simulation import ConditionSimulation, TrialSettings
+from cardsim_parallel.studies.simulation import ConditionSimulation
 from cardsim_parallel.usercode.fingerprint import VERSION as FINGERPRINT_VERSION
 from cardsim_parallel.usercode.isolation import CallSettings, Isolated, checked_setup
 from cardsim_parallel.usercode.numba_body import MOST_ITERATIONS, is_numba_body
@@ -116,8 +116,7 @@ def plan_study(
         recipe["keys"] = condition_keys(data, sees_order=_takes_any_keyword(function))
     if shared:
         recipe["shared"] = shared
-    job = _study(function, checked_setup(setup), conditions, recipe, run, study)
-    return replace(job, fresh_seed=seed is None)
+    return _study(function, checked_setup(setup), conditions, recipe, run, study, seed is None)
 
 
 def study_of_config(
@@ -159,6 +158,7 @@ def _study(
     recipe: dict[str, Any],
     run: StudyRunSettings,
     study: StudySettings,
+    has_fresh_seed: bool = False,
 ) -> Study:
     """Make the job. The `recipe` has the conditions as they are stored."""
     assert run.seed is not None and run.trials
@@ -203,7 +203,7 @@ def _study(
     check = functools.partial(check_names, grid_keys=names, counted=records)
     if study.derive:
         check(list(study.derive))
-    points, keys = [], recipe.get("keys") or condition_keys(recipe["conditions"], sees_order=None)
+    plans, keys = [], recipe.get("keys") or condition_keys(recipe["conditions"], sees_order=None)
     distributions, derivation = 0, Derivation({}, {}, None, check)
     for condition, key, data in zip(conditions, keys, recipe["conditions"], strict=True):
         plain = {name: _finite_or_text(decoded(x, or_name=True)) for name, x in data.items()}
@@ -220,10 +220,7 @@ def _study(
                 "counting each condition's apart; split the grid"
             )
         simulation = ConditionSimulation(
-            key=key,
-            how=how,
-            condition=condition,
-            description=description,
+            calls=ConditionCaller(key=key, how=how, arguments=condition, description=description),
             identity=identity,
             labels=labels,
             cost=cost,
@@ -233,14 +230,21 @@ def _study(
         plan = Plan(
             simulation,
             run.trials,
+            key=key,
+            condition=plain,
+            rows_file=values_file(key),
             precision=run.precision or None,
             rel_precision=run.rel_precision or None,
             min_trials=run.min_trials or FIRST_STOP,
             workers=run.workers,
         ).as_shard(run.shard)
-        points.append(Point(key, plan, plain, values_file(key)))
+        plans.append(plan)
     return Study(
-        points=points, recipe=recipe, compare=bool(study.compare), wants_report=recipe["report"]
+        plans=plans,
+        fresh_seed=has_fresh_seed,
+        recipe=recipe,
+        compare=bool(study.compare),
+        wants_report=recipe["report"],
     )
 
 

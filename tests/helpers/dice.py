@@ -8,7 +8,7 @@ import numpy as np
 
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.plan import Plan
-from cardsim_parallel.engine.simulation import Labels, PlayedBatch, Simulation, Summary
+from cardsim_parallel.engine.simulation import GameBatch, Labels, Simulation, Summary
 from cardsim_parallel.jobs import commands
 from cardsim_parallel.jobs.single import SingleRun
 from cardsim_parallel.stats.batch import Batch
@@ -24,7 +24,7 @@ class Dice(Simulation):
     def play(self, trials):
         seed = self.identity.config["run"]["seed"]
         pips = [np.random.default_rng([seed, trial]).integers(1, 7) for trial in trials]
-        return PlayedBatch(Batch({"pips": np.array(pips)}), trials)
+        return GameBatch(Batch({"pips": np.array(pips)}), trials)
 
     def summarize(self, tally):
         mean = tally.mean("pips").named("Pips", exact=3.5)

@@ -1,29 +1,21 @@
 """What the trials of a study gave. They may fail, and may be drawn in blocks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import NamedTuple
 
 import numpy as np
 
-from cardsim_parallel.arrays import Array, Bytes, Floats, Ints
-from cardsim_parallel.engine.simulation import Played
+from cardsim_parallel.arrays import Array, Bytes, Floats
+from cardsim_parallel.engine.simulation import PlayedBatch
 from cardsim_parallel.stats.needs import Need
 from cardsim_parallel.stats.points import Labels
 from cardsim_parallel.stats.tally import Failure, Tally
 from cardsim_parallel.studies.adding_up import Added, add_up, finite_totals
-
-
-class FailedTrials(NamedTuple):
-    """Some trials that failed alike."""
-
-    kind: str
-    message: str
-    trials: Ints  # rising
+from cardsim_parallel.studies.failures import FailedTrials, succeeded
 
 
 @dataclass
-class Samples(Played):
+class StudyBatch(PlayedBatch):
     """The figures of some trials, as columns of float64 or bool. If all raised, it has none.
 
     The column of an array is a table, with a row for each trial.
@@ -52,7 +44,16 @@ class Samples(Played):
     def values(self) -> Mapping[str, Array]:
         return self.columns if self.figures is None else self.figures
 
-    def of_trials(self, trials: range) -> "Samples":
+    def with_needs(
+        self, needs: Sequence[Need], column_of: Callable[[str, "StudyBatch"], Floats]
+    ) -> "StudyBatch":
+        """Give it with the needs of formulas. `column_of` works out a column that those name."""
+        if not needs:
+            return self
+        for_formulas = {name: column_of(name, self) for name in figures_needed(needs)}
+        return replace(self, needs=needs, for_formulas=for_formulas)
+
+    def of_trials(self, trials: range) -> "StudyBatch":
         """Cut out some of its trials."""
         if trials == self.trials:
             return self
@@ -62,7 +63,7 @@ class Samples(Played):
             among = (failure.trials >= trials.start) & (failure.trials < trials.stop)
             if among.any():
                 failed.append(failure._replace(trials=failure.trials[among]))
-        return Samples(
+        return StudyBatch(
             {name: values[rows] for name, values in self.columns.items()},
             pairs=self.pairs,
             trials=trials,
@@ -83,10 +84,7 @@ class Samples(Played):
 
     def succeeded(self) -> Array:
         """Tell for each row whether its trial succeeded."""
-        rows = np.ones(len(self.trials), bool)
-        for failure in self.failed:
-            rows[failure.trials - self.trials.start] = False
-        return rows
+        return succeeded(self.failed, self.trials)
 
     def rows(self, trials: range) -> Bytes:
         """Give a row of little-endian float64 for each trial with figures, sorted by name."""
@@ -130,16 +128,23 @@ class Samples(Played):
         return replace(tally, by_figure=added.by_figure if returned else {}, returned=returned)
 
 
+def figures_needed(needs: Sequence[Need]) -> set[str]:
+    names: set[str] = set()
+    for need in needs:
+        names.update(need.figures)
+    return names
+
+
 def nan_unless(rows: Array, column: Array) -> Floats:
     """Give a column with NaN in all but the rows that are true."""
     return np.where(rows, column.T, np.nan).T
 
 
-def _totals(samples: Samples) -> Added:
-    """Add up samples that start where a block does."""
-    rows = samples.succeeded() if samples.failed else None
-    added = add_up(samples.columns, samples.pairs, rows, samples.block)
-    if samples.figures is None:
+def _totals(batch: StudyBatch) -> Added:
+    """Add up a batch that starts where a block does."""
+    rows = batch.succeeded() if batch.failed else None
+    added = add_up(batch.columns, batch.pairs, rows, batch.block)
+    if batch.figures is None:
         return added
-    by_figure = {name: finite_totals(x, samples.block) for name, x in samples.figures.items()}
+    by_figure = {name: finite_totals(x, batch.block) for name, x in batch.figures.items()}
     return Added(added.sums, by_figure)

@@ -1,0 +1,140 @@
+"""Laying groups of runs out in the scheduler's queues, and making the work that plays those."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from cardsim_parallel.arrays import round_up
+from cardsim_parallel.engine.parts import GroupParts, PartPlayer, SentGroup, SentRun
+from cardsim_parallel.engine.runs import Group, Run
+from cardsim_parallel.engine.simulation import Simulation
+from cardsim_parallel.parallel.task import Work
+from cardsim_parallel.parallel.users_work import users_work
+from cardsim_parallel.stats.milestones import next_milestone
+from cardsim_parallel.storage.score import LinesFile
+
+FEWEST_QUEUES = 32
+GROUPS_IN_A_QUEUE = 512
+GROUPS_SENT_TOGETHER = 32  # they share a user's code, but a worker need not hold a whole sweep
+MOST_IN_ONE_WORK = 2000  # conditions and pairs
+
+
+class GroupQueue(NamedTuple):
+    """Groups whose trials lie end to end, in one of the scheduler's queues."""
+
+    groups: list[Group]
+    sent: list[SentGroup]  # the same, as workers know them
+
+
+def lay_out(
+    groups: list[Group], plays_here: bool, lines_file: LinesFile | None
+) -> list[GroupQueue]:
+    """Put groups in queues.
+
+    Args:
+        groups: Those that lack trials.
+        plays_here: Whether this process plays them, and so one after another anyway.
+        lines_file: Where workers write the lines of a single run.
+    """
+    if any(group.plan.may_stop_early for group in groups):
+        size = 1  # since the length of one with a precision is not known
+    elif plays_here:
+        size = GROUPS_IN_A_QUEUE
+    else:
+        size = max(1, min(len(groups) // FEWEST_QUEUES, GROUPS_IN_A_QUEUE))
+    queues = []
+    for first in range(0, len(groups), size):
+        own = groups[first : first + size]
+        queues.append(GroupQueue(own, _sent_groups(own, lines_file)))
+    return queues
+
+
+def works_for(
+    queues: list[GroupQueue], quiet: bool, sampled_after: float
+) -> list[Work[GroupParts]]:
+    """Give each queue its work. Neighbours share one, so that it is sent to a worker once.
+
+    `quiet` and `sampled_after` are as in `Work`.
+    """
+    if not queues:
+        return []
+    count = max(1, GROUPS_SENT_TOGETHER // len(queues[0].groups))
+    if _is_one_work(queues):
+        count = len(queues)
+    works: list[Work[GroupParts]] = []
+    for first in range(0, len(queues), count):
+        neighbours = queues[first : first + count]
+        work = _work(neighbours, first, quiet, sampled_after)
+        works += [work for _ in neighbours]
+    return works
+
+
+def _is_one_work(queues: list[GroupQueue]) -> bool:
+    """Tell whether a study is best sent whole. Each work has to send and watch its data anew."""
+    simulations = _simulations(queues)
+    caller = simulations[0].caller()
+    if caller is None:
+        return False
+    if caller.isolated.settings.setup or caller.isolated.settings.fresh:
+        return True
+    are_small = all(simulation.is_small for simulation in simulations)
+    return are_small and len(simulations) <= MOST_IN_ONE_WORK
+
+
+def _work(
+    queues: list[GroupQueue], first: int, quiet: bool, sampled_after: float
+) -> Work[GroupParts]:
+    """Make the work of some queues, which are numbered from `first` on."""
+    player = PartPlayer({number: queue.sent for number, queue in enumerate(queues, first)})
+    simulations = _simulations(queues)
+    callers = []
+    for simulation in simulations:
+        caller = simulation.caller()
+        if caller:
+            callers.append(caller)
+    if callers:
+        return users_work(player, callers, quiet, sampled_after, player.costs)
+    users_code = None
+    if simulations[0].users_code() is not None:  # a game of the user's own
+        users_code = [simulation.users_code() for simulation in simulations]
+    return Work(player, users_code=users_code, quiet=quiet, costs=player.costs)
+
+
+def _simulations(queues: Sequence[GroupQueue]) -> list[Simulation]:
+    simulations = []
+    for queue in queues:
+        for group in queue.sent:
+            simulations += [run.simulation for run in group.runs]
+    return simulations
+
+
+def _sent_groups(groups: list[Group], lines_file: LinesFile | None) -> list[SentGroup]:
+    sent = []
+    end = 0  # the position after the last group
+    for group in groups:
+        runs = [_sent_run(run, lines_file) for run in group.all_runs]
+        first = min(run.trials.start for run in runs if run.trials)
+        trials = range(first, max(run.trials.stop for run in runs))
+        # Tasks end at multiples of the block, so a trial keeps its place within one.
+        block = group.plan.cost.block
+        start = round_up(end, block) + first % block
+        sent.append(SentGroup(start, trials, runs))
+        end = start + len(trials)
+    return sent
+
+
+def _sent_run(run: Run, lines_file: LinesFile | None) -> SentRun:
+    plan = run.plan
+    first_stops = []
+    if run.first_milestone:
+        first_stops.append(run.first_milestone)
+    if plan.may_stop_early:
+        first_stops.append(next_milestone(plan.min_trials - 1))
+    return SentRun(
+        simulation=plan.simulation,
+        trials=range(plan.first + run.trials, plan.first + plan.trials),
+        keeps_rows=plan.keeps_rows,
+        line_ending=plan.line_ending if run.in_folder else b"",
+        lines_file=lines_file,
+        first_line=plan.first,
+        stops_from=min(first_stops, default=None),
+    )
