@@ -29,9 +29,14 @@ from cardsim_parallel.stats.points import (
     Labels,
     check_same_labels,
     figure_name,
-    gathered_points,
     is_array,
     point_names,
+)
+from cardsim_parallel.stats.stored_totals import (
+    by_figure_data,
+    read_by_figure,
+    read_sums,
+    sums_data,
 )
 
 K = TypeVar("K")
@@ -329,7 +334,7 @@ class Tally:
         """Plain data, the same however the trials were grouped."""
         data: dict[str, Any] = {
             "trials": self.trials,
-            "sums": _sums_data(self.sums),
+            "sums": sums_data(self.sums),
             "histograms": {
                 name: np.trim_zeros(bins, "b").tolist() for name, bins in self.histograms.items()
             },
@@ -339,7 +344,7 @@ class Tally:
         if self.failures:
             data["failures"] = {kind: list(x) for kind, x in sorted(self.failures.items())}
         if self.by_figure is not None:
-            data["by_figure"] = _by_figure_data(self.by_figure)
+            data["by_figure"] = by_figure_data(self.by_figure)
             data["returned"] = self.returned
         if self.for_formulas:
             needs = sorted(self.for_formulas)
@@ -354,7 +359,7 @@ class Tally:
     def from_data(cls, data: dict[str, Any]) -> "Tally":
         """Read what `to_data` wrote."""
         tally = cls(data["trials"], returned=data.get("returned", 0))
-        tally.sums.update(_read_sums(data["sums"]))
+        tally.sums.update(read_sums(data["sums"]))
         for name, bins in data["histograms"].items():
             empty = np.zeros(data.get("bins", {}).get(name, 0), np.int64)  # which are not written
             tally.histograms[name] = add_histograms(np.array(bins, np.int64), empty)
@@ -366,7 +371,7 @@ class Tally:
             tally = replace(tally, repeats=tuple(data["repeats"]))
         if "by_figure" not in data:
             return tally
-        return replace(tally, by_figure=_read_by_figure(data["by_figure"]))
+        return replace(tally, by_figure=read_by_figure(data["by_figure"]))
 
 
 def product_name(x: str, y: str) -> str:
@@ -392,47 +397,6 @@ def not_always_given(names: Iterable[str]) -> InputError:
             f"the figure {figure_name(odd)!r} changes its length; give it the same length always"
         )
     return InputError(f"{odd!r} is given by some trials and not by others; give it always")
-
-
-def _sums_data(sums: Mapping[str, Sequence[Exact]]) -> dict[str, list[int | str]]:
-    data: dict[str, list[int | str]] = {}
-    for name, totals in sums.items():
-        if isinstance(totals, ExactArray):
-            for point, total in zip(point_names(name, len(totals)), totals.to_data(), strict=True):
-                data[point] = [total]
-        else:
-            data[name] = [x if isinstance(x, int) else str(x) for x in totals]
-    return data
-
-
-def _read_sums(data: Mapping[str, list[int | str]]) -> dict[str, Sequence[Exact]]:
-    sums: dict[str, Sequence[Exact]] = {}
-    for name, points in gathered_points(data).items():
-        if is_array(name):
-            sums[name] = ExactArray.of([total for (total,) in points])
-        else:
-            sums[name] = [x if isinstance(x, int) else Fraction(x) for x in points[0]]
-    return sums
-
-
-def _by_figure_data(by_figure: ByFigure) -> dict[str, list[Any]]:
-    data: dict[str, list[Any]] = {}
-    for name, totals in by_figure.items():
-        if isinstance(totals, ArrayTotals):
-            data.update(zip(point_names(name, len(totals)), totals.to_data(), strict=True))
-        else:
-            data[name] = totals.to_data()
-    return data
-
-
-def _read_by_figure(data: Mapping[str, list[Any]]) -> ByFigure:
-    by_figure: ByFigure = {}
-    for name, points in gathered_points(data).items():
-        if is_array(name):
-            by_figure[name] = ArrayTotals.from_data(points)
-        else:
-            by_figure[name] = FigureTotals.from_data(points[0])
-    return by_figure
 
 
 def _add_sums(a: Sequence[Exact], b: Sequence[Exact]) -> Sequence[Exact]:
