@@ -44,21 +44,23 @@ class HandWords(NamedTuple):
 
 
 class Betting(Protocol):
+    """A game made ready to deal shoes for some wagers."""
+
     @property
     def ticks(self) -> Sequence[int]:
-        """To a chip, for each wager."""
+        """For each wager, how many ticks make a chip."""
 
     @property
     def chips(self) -> Sequence[int]:
-        """To a unit of money, for each wager: 1, unless it bets fractions of a unit."""
+        """For each wager, how many chips make a unit: 1, unless it bets fractions of a unit."""
 
     @property
     def exact_edges(self) -> Sequence[float | None]:
-        """For wagers that are always the same bet."""
+        """For each wager, its exact edge, if it is always the same bet."""
 
     @property
     def variances(self) -> Sequence[float | None]:
-        """Of the net of one unit, for those wagers too."""
+        """For each wager, the variance of the net of one unit, if it is always the same bet."""
 
     @property
     def must_lose(self) -> Sequence[bool]:
@@ -71,4 +73,5 @@ class Betting(Protocol):
     def deal(self, shoes: Shoes) -> tuple[Ints, list[Stakes]]:
         """The number of hands in each shoe, and the stakes of each wager."""
 
-    def describe(self, shoe: Shoes) -> HandWords: ...
+    def describe(self, shoe: Shoes) -> HandWords:
+        """Say who won each hand of one shoe, and what each wager bet on."""

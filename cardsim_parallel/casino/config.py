@@ -33,6 +33,8 @@ MAIN_KEYS = ("ev", "share", "mean", "units")
 
 
 class CardRunSettings(RunSettings, frozen=True):
+    """The [run] table of a card game."""
+
     shoes: Trials | None = None
     precision: Precision | None = None
     cards: str | None = None
@@ -53,38 +55,54 @@ def card_plan(
     own: OwnGame | type[OwnGame] | None,
     stored: bool,
 ) -> Plan:
-    """The `overrides` are in the tables already. `stored` tables come from a results folder."""
+    """Check a config's tables, and make the plan of its run.
+
+    Args:
+        tables: The config, with the overrides already in it.
+        folder: Where the config's relative paths start from.
+        overrides: What flags gave, by dotted key such as "run.shoes".
+        own: The user's own game, or None for a built-in one.
+        stored: Whether the tables come from a results folder.
+    """
     run = read_settings(tables.get("run", {}), CardRunSettings, "run")
     output = read_settings(tables.get("output", {}), OutputSettings, "output")
     files = _Files(folder, overrides)
     game = _build_game(tables.get("game", {}), files, own, stored)
-    seed = fresh_seed() if run.seed is None else run.seed
+    seed = run.seed
+    if seed is None:
+        seed = fresh_seed()
     resolved: dict[str, Any] = {"run": {"seed": seed}}
     resolved["game"] = {"name": game.labels.name, **game.settings}
     if "trips" in tables:
-        game = trips = Trips(game, tables["trips"])
+        trips = Trips(game, tables["trips"])
         resolved["trips"] = trips.trip_settings
+        game = trips
 
-    key, path = ("cards", run.cards) if run.records is None else ("records", run.records)
-    from_file, trials = None, run.shoes or run.trials
+    if run.records is None:
+        key = "cards"
+        path = run.cards
+    else:
+        key = "records"
+        path = run.records
+    from_file = None
+    trials = run.shoes or run.trials
     if path is not None:
-        resolved["run"][key], content = files.attach(f"run.{key}", path, f"{key}.txt", DATA_MB)
+        copy_name, content = files.attach(f"run.{key}", path, f"{key}.txt", DATA_MB)
+        resolved["run"][key] = copy_name
         with error_context(path):
             from_file = _read_shoes(game, key, content)
             trials = _length_with_file(trials, len(from_file.sizes), key, overrides)
-            # Only playing a user's shoes shows whether one ends too soon.
-            for batch in batches(range(trials), game.cost.batch):
-                game.play(ShoeSource(seed, from_file).shoes(batch))
-            game.use_own_shoes(ShoeSource(seed, from_file).shoes(range(trials)))
+            _try_own_shoes(game, ShoeSource(seed, from_file), trials)
         if run.seed is None and not game.labels.uses_seed:
-            seed = resolved["run"]["seed"] = 0  # so that the same command gives the same files
+            seed = 0  # so that the same command gives the same files
+            resolved["run"]["seed"] = seed
     if trials is None:
         raise InputError("run.shoes is missing; add, say, shoes = 10_000 under [run]")
 
     digests = {name: hashlib.sha256(data).hexdigest() for name, data in files.copies.items()}
     identity = Identity(STREAM, game.revision, resolved, digests)
     simulation = CardSimulation(game, ShoeSource(seed, from_file), identity)
-    return Plan(
+    plan = Plan(
         simulation,
         trials,
         precision=run.precision,
@@ -92,7 +110,8 @@ def card_plan(
         output=output,
         copies=files.copies,
         fresh_seed=run.seed is None and game.labels.uses_seed,
-    ).as_shard(run.shard)
+    )
+    return plan.as_shard(run.shard)
 
 
 def game_class(name: str) -> Any:
@@ -105,12 +124,16 @@ class _Files:
     """Reads the files that a config names, and keeps their bytes to store beside the results."""
 
     def __init__(self, folder: Path, overrides: Mapping[str, Any]) -> None:
-        self.folder, self.overrides = folder, overrides
+        self.folder = folder
+        self.overrides = overrides
         self.copies: dict[str, bytes] = {}
 
     def attach(self, key: str, path: str, name: str, limit_mb: int) -> tuple[str, bytes]:
+        """Read the file that the config's `key` names. Return the copy's `name`, and its bytes."""
+        folder = self.folder
+        if key in self.overrides:
+            folder = Path()  # a flag's path starts from the working directory
         with error_context(f"{key}: {path}"):
-            folder = Path() if key in self.overrides else self.folder
             self.copies[name] = read_file(folder / path, limit_mb)
         return name, self.copies[name]
 
@@ -118,11 +141,13 @@ class _Files:
 def _build_game(
     table: Mapping[str, Any], files: _Files, own: OwnGame | type[OwnGame] | None, stored: bool
 ) -> CardGame:
+    """Make the game that a [game] table describes: `own` if there is one, else a built-in."""
     settings = dict(table)
     name = settings.pop("name", None)
     if own is not None:
         adapted = AdaptedGame(own, settings, stored)
-        if (own_name := adapted.labels.name) in GAMES:
+        own_name = adapted.labels.name
+        if own_name in GAMES:
             raise InputError(f"{own_name} is a built-in game; give yours another name")
         if name not in (None, own_name):
             raise InputError(f"game.name is {name!r}, but the game given is {own_name!r}")
@@ -135,13 +160,16 @@ def _build_game(
             f"game.name cannot be {excerpt(str(name))}; {suggestion(known, GAMES)} "
             "(a game of your own needs its code: --code FILE.py, or game= from Python)"
         )
-    game: CardGame = game_class(known).from_table(
-        settings, lambda key, path: files.attach(f"game.{key}", path, f"{key}.csv", CONFIG_MB)
-    )
+
+    def attach(key: str, path: str) -> tuple[str, bytes]:
+        return files.attach(f"game.{key}", path, f"{key}.csv", CONFIG_MB)
+
+    game: CardGame = game_class(known).from_table(settings, attach)
     return game
 
 
 def _read_shoes(game: CardGame, key: str, content: bytes) -> FileShoes:
+    """Read the shoes in a user's file, which `key` says is of "cards" or of "records"."""
     if key == "cards":
         shoes = read_cards(content, game.decks, game.needs, game.on_the_table().cards_in_order)
         if shoes.holds == "hands":
@@ -155,10 +183,22 @@ def _read_shoes(game: CardGame, key: str, content: bytes) -> FileShoes:
     return game.game.recorded_hands(content)
 
 
+def _try_own_shoes(game: CardGame, source: ShoeSource, trials: int) -> None:
+    """Play the first `trials` shoes of a user's file, and tell the game that the run is of them."""
+    # Only playing a user's shoes shows whether one ends too soon.
+    for batch in batches(range(trials), game.cost.batch):
+        game.play(source.shoes(batch))
+    game.use_own_shoes(source.shoes(range(trials)))
+
+
 def _length_with_file(asked: int | None, held: int, key: str, overrides: Mapping[str, Any]) -> int:
-    """A file given as a flag is played whole, unless another flag asks for less."""
-    by_flag = "run.shoes" in overrides or "run.trials" in overrides
-    if asked is None or (f"run.{key}" in overrides and not by_flag):
+    """Decide how many shoes to play, when `asked` were asked for and the file holds `held`.
+
+    A file given as a flag is played whole, unless another flag asks for less.
+    """
+    file_by_flag = f"run.{key}" in overrides
+    length_by_flag = "run.shoes" in overrides or "run.trials" in overrides
+    if asked is None or (file_by_flag and not length_by_flag):
         return held
     if asked > held:
         raise InputError(f"holds {held:,} shoes, but {asked:,} were asked for; ask for fewer")

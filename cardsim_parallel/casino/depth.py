@@ -14,6 +14,8 @@ SHALLOW = 0.4  # of the shoe: no casino deals less
 
 
 class ShoeSettings(Settings, frozen=True):
+    """The keys of [game] that give the size of the shoe, and place its cut card."""
+
     decks: Decks
     cut: Annotated[int, Meta(ge=1)] | None = None
     penetration: Annotated[float, Meta(gt=0)] | None = None
@@ -23,7 +25,9 @@ class ShoeSettings(Settings, frozen=True):
         if len(self._given) > 1:
             raise InputError(f"{' and '.join(self._given)} each place the cut card; keep one")
         if self.penetration and self.penetration > 1:
-            shown = self.penetration if self.penetration <= 100 else 75
+            shown = self.penetration
+            if shown > 100:
+                shown = 75  # it is no percentage either, so show a usual one
             raise InputError(
                 f"{self.cut_as_given} is a share of the shoe; write {shown:g}% as {shown / 100:g}"
             )
@@ -36,11 +40,12 @@ class ShoeSettings(Settings, frozen=True):
 
     @property
     def usual_cut(self) -> int:
+        """The game's `cut` when no key places the cut card."""
         raise NotImplementedError
 
     @property
     def cut_card(self) -> int:
-        """The cards in front of it."""
+        """How many cards lie in front of the cut card."""
         if self.penetration is not None:
             return round(exact_ratio(self.penetration, "penetration") * self.cards)
         if self.cut_behind is not None:
@@ -49,11 +54,12 @@ class ShoeSettings(Settings, frozen=True):
 
     @property
     def cut_as_given(self) -> str:
+        """The user's own key and value, for messages."""
         return ", ".join(f"{key} = {value:g}" for key, value in self._given.items())
 
     @property
     def resolved_cut(self) -> dict[str, Any]:
-        """For the stored settings, which say it in one way."""
+        """The three keys as they are stored: always as `cut`, however the user gave it."""
         return {"cut": self.cut_card, "penetration": None, "cut_behind": None}
 
     def depth_words(self) -> str:
@@ -64,16 +70,19 @@ class ShoeSettings(Settings, frozen=True):
         return f"{decks}, cut after {self.cut_card} of {self.cards} cards ({share:.0%})"
 
     def depth_notices(self) -> list[str]:
+        """Warn of a `cut` so shallow that another key was probably meant."""
         if not self.cut or not 1 < self.cut < SHALLOW * self.cards:
             return []
-        share = f"; for {self.cut}% of the shoe, penetration = {self.cut / 100:g}"
-        return [
+        notice = (
             f"game.cut = {self.cut} deals only {self.cut} of the {self.cards} cards. To leave "
             f"{self.cut} behind the cut card, write cut_behind = {self.cut}"
-            f"{share * (100 * SHALLOW <= self.cut <= 100)}."
-        ]
+        )
+        if 100 * SHALLOW <= self.cut <= 100:
+            notice += f"; for {self.cut}% of the shoe, penetration = {self.cut / 100:g}"
+        return [f"{notice}."]
 
     @property
     def _given(self) -> dict[str, float]:
+        """Those keys that place the cut card and were given, with their values."""
         ways = {"cut": self.cut, "penetration": self.penetration, "cut_behind": self.cut_behind}
         return {key: value for key, value in ways.items() if value is not None}

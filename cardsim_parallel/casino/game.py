@@ -26,7 +26,10 @@ SECONDS_A_CARD = 2e-9  # to shuffle and play it, roughly
 
 
 class RunSoFar(NamedTuple):
-    """Whatever concerns a single trial comes from replaying it out of `source`."""
+    """What a game makes its sheets and pictures from.
+
+    Whatever concerns a single trial comes from replaying it out of `source`.
+    """
 
     tally: Tally
     source: ShoeSource
@@ -41,7 +44,7 @@ class CardGame(ABC):
     Attributes:
         settings: The [game] table, less its name, with every default filled in.
         revision: Raised when a result is corrected, for those settings alone whose results change.
-        decks: That a cards file must come from. None takes any stack of cards.
+        decks: How many decks a cards file must come from. None takes any stack of cards.
         needs: What a cards file must say of each card.
         score_width: The bytes in a row of `Batch.score`.
         cards_in_order: Puts a recorded hand's two sides in the order in which they left the shoe.
@@ -101,12 +104,14 @@ class CardGame(ABC):
         raise self.lacks(f"export of {self.labels.unit}s")
 
     def exact(self, removed: str) -> Page:
+        """Give the exact odds of a shoe that lacks the cards written in `removed`."""
         raise self.lacks("exact odds")
 
     def strategy_chart(self) -> Sheet:
         raise self.lacks("strategy chart")
 
     def lacks(self, feature: str) -> InputError:
+        """Make the error that refuses a command which this game does not serve."""
         return InputError(f"there is no {feature} for the game {self.labels.name}")
 
 
@@ -116,7 +121,8 @@ class TableGame(CardGame):
     book: BetBook[Any]
 
     @abstractmethod
-    def dealt_hands(self, shoes: Shoes) -> DealtHands: ...
+    def dealt_hands(self, shoes: Shoes) -> DealtHands:
+        """Deal these shoes, so that bets on their hands can be settled and counted."""
 
     @abstractmethod
     def main_bet(self) -> Bet | None:
@@ -132,10 +138,11 @@ class TableGame(CardGame):
 
 
 def shoe_labels(name: str, **details: Any) -> Labels:
+    """Make the labels of a game whose trials are shoes. `details` are other fields of Labels."""
     return Labels(name, unit="shoe", length_key="shoes", events="hands", **details)
 
 
 def kernel_cost(*, cards: float, memory: int) -> Cost:
-    """Estimate a trial that is as much work as playing `cards`, and takes so many bytes."""
+    """Estimate a trial that is as much work as playing `cards`, and takes `memory` bytes."""
     batch = max(1, 6_800_000 // max(memory, 100))  # outweighs Python's overhead, in a few megabytes
     return Cost(batch=batch, seconds=cards * SECONDS_A_CARD, compiled=True)

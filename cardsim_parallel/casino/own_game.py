@@ -55,10 +55,19 @@ class AdaptedGame(CardGame):
     needs: Detail = "ranks"
 
     def __init__(self, game: OwnGame | type[OwnGame], table: Mapping[str, Any], stored: bool):
-        """A class is built from the [game] table; an instance brings its own settings."""
-        keys = set(table)
+        """Take a user's game, and work out the settings to store for it.
+
+        Args:
+            game: A class, which is built from `table`, or an instance with its own settings.
+            table: The [game] table, less its name.
+            stored: Whether the table comes from a results folder.
+        """
+        keys_in_table = set(table)
         table = {key: value for key, value in table.items() if key != FINGERPRINT}
-        self.game = _build(game, table) if isinstance(game, type) else game
+        if isinstance(game, type):
+            self.game = _build(game, table)
+        else:
+            self.game = game
         for part in ("name", "play", "summarize"):
             if not hasattr(self.game, part):
                 raise InputError(f"a game needs `{part}`; see examples/casino_war.py")
@@ -68,12 +77,21 @@ class AdaptedGame(CardGame):
         self.score_width = getattr(self.game, "score_width", 0)
         self.labels = shoe_labels(self.game.name)
         built_by_hand = isinstance(game, type) and not dataclasses.is_dataclass(game)
-        self.settings = _storable(table if built_by_hand else _attributes(self.game))
+        if built_by_hand:
+            self.settings = _storable(table)
+        else:
+            self.settings = _storable(_attributes(self.game))
         if not isinstance(game, type):
-            self._check_instance(table, new_keys=self.settings.keys() - keys if stored else set())
+            new_keys: set[str] = set()
+            if stored:
+                new_keys = self.settings.keys() - keys_in_table
+            self._check_instance(table, new_keys)
 
     def _check_instance(self, table: Mapping[str, Any], new_keys: set[str]) -> None:
-        """A setting that a stored run did not have must be at its default."""
+        """Refuse an instance whose settings are not those of the [game] table.
+
+        `new_keys` are the settings that a stored run did not have. Each must be at its default.
+        """
         for key, value in table.items():
             is_set = isinstance(getattr(self.game, key, None), set | frozenset)
             if is_set and sorted(value, key=repr) == self.settings.get(key):
@@ -88,27 +106,27 @@ class AdaptedGame(CardGame):
                 raise InputError(f"game.{key} is set in the game given, but was not in this run")
 
     def users_code(self) -> object:
-        """Its methods and attributes.
+        """Give the game's methods and attributes, by name.
 
-        Not `summarize`, nor the settings that are compared by name.
+        This leaves out `summarize`, and the settings, which are compared by name.
         """
-        classes = reversed(type(self.game).__mro__[:-1])
-        members = {name: x for kind in classes for name, x in class_members(kind).items()}
+        classes = type(self.game).__mro__[:-1]  # all but `object`
+        members: dict[str, Any] = {}
+        for kind in reversed(classes):
+            members |= class_members(kind)
         members |= getattr(self.game, "__dict__", {})
-        return {
-            name: members[name] for name in sorted(members.keys() - {"summarize", *self.settings})
-        }
+        names = members.keys() - {"summarize", *self.settings}
+        return {name: members[name] for name in sorted(names)}
 
     def key_estimates(self, tally: Tally) -> list[Estimate]:
         summary = self.summarize(tally)
-        return [
-            summary.headline,
-            *(x for x in summary.estimates if x.name != summary.headline.name),
-        ]
+        others = [other for other in summary.estimates if other.name != summary.headline.name]
+        return [summary.headline, *others]
 
     def show(self, shoe: Shoes) -> Page:
-        """What the game gave for one shoe, by column."""
-        columns = {name: np.asarray(x)[0].tolist() for name, x in self.play(shoe).columns.items()}
+        """Show what the game gave for one shoe, by column."""
+        batch = self.play(shoe)
+        columns = {name: np.asarray(values)[0].tolist() for name, values in batch.columns.items()}
         rows = [[name, str(value)] for name, value in columns.items()]
         return Page({"columns": columns}, [Table("", ["Column", "Value"], rows)])
 
@@ -121,38 +139,72 @@ class AdaptedGame(CardGame):
     def summarize(self, tally: Tally) -> Summary:
         """The user's summary, with its Estimates named after their keys, and listed."""
         summary = self.game.summarize(tally)
-        estimates = {
-            key: figure if figure.name else dataclasses.replace(figure, name=key)
-            for key, figure in summary.figures.items()
-            if isinstance(figure, type(summary.headline))
-        }
-        same = [estimates[key] for key in estimates if summary.figures[key] == summary.headline]
-        headline = same[0] if same else summary.headline
+        estimates = _named_estimates(summary)
+        headline_keys = [key for key in estimates if summary.figures[key] == summary.headline]
+        headline = summary.headline
+        if headline_keys:
+            headline = estimates[headline_keys[0]]
         headline = dataclasses.replace(headline, name=headline.name or "headline")
-        listed = summary.estimates or [*([] if same else [headline]), *estimates.values()]
+
+        if summary.estimates:
+            listed = summary.estimates
+        elif headline_keys:
+            listed = list(estimates.values())
+        else:
+            listed = [headline, *estimates.values()]
         figures = {**summary.figures, **estimates}
         return dataclasses.replace(summary, figures=figures, headline=headline, estimates=listed)
 
 
+def _named_estimates(summary: Summary) -> dict[str, Estimate]:
+    """Pick the Estimates out of a summary's figures. One with no name is named after its key."""
+    estimates = {}
+    for key, figure in summary.figures.items():
+        if not isinstance(figure, type(summary.headline)):
+            continue
+        if figure.name:
+            estimates[key] = figure
+        else:
+            estimates[key] = dataclasses.replace(figure, name=key)
+    return estimates
+
+
 def game_in(code: ModuleType, table: Mapping[str, Any]) -> OwnGame | type[OwnGame] | None:
-    """The game in a user's file that a [game] table means. A class is preferred to an instance."""
-    games = [
-        x for x in vars(code).values() if all(hasattr(x, part) for part in ("play", "summarize"))
-    ]
-    # Only an instance can supply settings that TOML cannot hold.
-    games.sort(key=lambda game: isinstance(game, type) == (FINGERPRINT in table))
-    named = [game for game in games if getattr(game, "name", None) == table.get("name")]
+    """Find the game in a user's file that a [game] table means. None if that is not clear.
+
+    A class is preferred to an instance, unless the table has a fingerprint.
+    """
+    games: list[Any] = [value for value in vars(code).values() if _looks_like_game(value)]
     classes = [game for game in games if isinstance(game, type)]
-    unnamed = [
-        x for x in classes if "name" not in table or not isinstance(getattr(x, "name", None), str)
-    ]
-    return named[0] if named and "name" in table else unnamed[0] if len(unnamed) == 1 else None
+    instances = [game for game in games if not isinstance(game, type)]
+
+    candidates: list[type[OwnGame]] = classes
+    if "name" in table:
+        preferred: list[OwnGame | type[OwnGame]] = classes + instances
+        if FINGERPRINT in table:
+            # Only an instance can supply settings that TOML cannot hold.
+            preferred = instances + classes
+        for game in preferred:
+            if getattr(game, "name", None) == table["name"]:
+                return game
+        # Such a class may get its name only when it is built.
+        candidates = [kind for kind in classes if not isinstance(getattr(kind, "name", None), str)]
+    if len(candidates) == 1:
+        return candidates[0]
+    return None
+
+
+def _looks_like_game(value: object) -> bool:
+    return hasattr(value, "play") and hasattr(value, "summarize")
 
 
 def _build(kind: type[OwnGame], table: Mapping[str, Any]) -> OwnGame:
+    """Make an instance of a user's class, with the keys of [game] as its arguments."""
     if dataclasses.is_dataclass(kind):
         known = [field.name for field in dataclasses.fields(kind)]
-        for key in table.keys() - known:
+        unknown = table.keys() - known
+        if unknown:
+            key = next(iter(unknown))
             raise InputError(f"unknown key game.{key}; {suggestion(key, known)}")
     try:
         return kind(**table)
@@ -161,6 +213,7 @@ def _build(kind: type[OwnGame], table: Mapping[str, Any]) -> OwnGame:
 
 
 def _attributes(game: object) -> dict[str, Any]:
+    """Give an object's dataclass arguments, or else its public attributes, less `name`."""
     if dataclasses.is_dataclass(game):
         names = [field.name for field in dataclasses.fields(game) if field.init]
     else:
@@ -169,13 +222,19 @@ def _attributes(game: object) -> dict[str, Any]:
 
 
 def _storable(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """What TOML cannot hold, such as an array of pay-offs, is stored as one digest."""
+    """Give settings in a form that TOML can hold.
+
+    Those that it cannot, such as an array of pay-offs, become one digest, under FINGERPRINT.
+    """
     plain: dict[str, Any] = {}
     others = {}
     for name, value in settings.items():
-        value = _in_order(value.item() if isinstance(value, np.generic) else value)
+        if isinstance(value, np.generic):
+            value = value.item()
+        value = _in_order(value)
         try:
-            tomli_w.dumps(table := as_table({name: value}))
+            table = as_table({name: value})
+            tomli_w.dumps(table)  # only to learn whether TOML can hold it
             plain |= table
         except TypeError:
             others[name] = msgspec.to_builtins(value, enc_hook=_describe)
@@ -185,21 +244,25 @@ def _storable(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _in_order(value: Any) -> Any:
-    """With sets as sorted lists, since their own order differs from one process to the next."""
+    """Turn the sets in a value into sorted lists, since their order differs between processes."""
     if isinstance(value, set | frozenset):
         return sorted(map(_in_order, value), key=repr)
     if type(value) is dict:
         return {key: _in_order(item) for key, item in value.items()}
-    return type(value)(map(_in_order, value)) if type(value) in (list, tuple) else value
+    if type(value) is list:
+        return [_in_order(item) for item in value]
+    if type(value) is tuple:
+        return tuple(_in_order(item) for item in value)
+    return value
 
 
 def _describe(value: Any) -> Any:
-    """The same for equal values, in any process."""
+    """Describe a value that msgspec cannot encode, alike for equal values in any process."""
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, numbers.Number | range):
         return str(value)
-    return getattr(value, "__qualname__", None) or [
-        type(value).__qualname__,
-        _in_order(_attributes(value)),
-    ]
+    own_name = getattr(value, "__qualname__", None)  # which functions and classes have
+    if own_name:
+        return own_name
+    return [type(value).__qualname__, _in_order(_attributes(value))]

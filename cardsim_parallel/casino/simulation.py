@@ -13,12 +13,18 @@ from cardsim_parallel.storage.state import Identity
 
 class CardSimulation(Simulation):
     def __init__(self, game: CardGame, source: ShoeSource, identity: Identity) -> None:
-        self.game, self.source, self.identity = game, source, identity
-        self.labels, self.cost, self.sheet_names = game.labels, game.cost, game.sheet_names
-        self.keeps_rows, self.line_width = bool(game.score_width), game.score_width
+        self.game = game
+        self.source = source
+        self.identity = identity
+        self.labels = game.labels
+        self.cost = game.cost
+        self.sheet_names = game.sheet_names
+        self.keeps_rows = bool(game.score_width)
+        self.line_width = game.score_width
 
     def play(self, trials: range) -> Played:
-        return PlayedBatch(self.game.play(self.source.shoes(trials)), trials)
+        shoes = self.source.shoes(trials)
+        return PlayedBatch(self.game.play(shoes), trials)
 
     def summarize(self, tally: Tally) -> Summary:
         return self.game.summarize(tally)
@@ -43,5 +49,6 @@ class CardSimulation(Simulation):
 
 
 def card_simulation(plan: Plan) -> CardSimulation:
+    """Give the simulation of a plan that is known to be of a card game."""
     assert isinstance(plan.simulation, CardSimulation)
     return plan.simulation

@@ -21,6 +21,8 @@ SLACK = 1e-11
 
 
 class Tags(NamedTuple):
+    """What a counter adds to the running count for a card of each rank."""
+
     by_rank: Ints  # whole numbers: each tag times `scale`
     scale: int
 
@@ -34,13 +36,34 @@ class Tags(NamedTuple):
 
     @property
     def listed(self) -> list[float]:
-        """As they are published: from A to T, or to K if the faces differ."""
-        by_rank = self.by_rank if self.tells_tens_apart else self.by_rank[: TEN + 1]
+        """The tags as they are published: from A to T, or to K if the faces differ."""
+        by_rank = self.by_rank
+        if not self.tells_tens_apart:
+            by_rank = by_rank[: TEN + 1]
         return [amount(tag / self.scale) for tag in by_rank.tolist()]
 
 
 def read_tags(table: Mapping[str, float] | Sequence[float]) -> Tags:
-    """Tags listed from A, or keyed by rank. A rank left out counts 0, and a face as T."""
+    """Read tags listed from A, or keyed by rank. A rank left out counts 0, and a face as T."""
+    given = _given_by_rank(table)
+    tags = []
+    for rank in range(13):
+        if rank in given:
+            tags.append(given[rank])
+        elif rank > TEN and TEN in given:
+            tags.append(given[TEN])
+        else:
+            tags.append(Fraction(0))
+    scale = math.lcm(*(tag.denominator for tag in tags))
+    if scale > MAX_SCALE or max(map(abs, tags)) > MAX_TAG:
+        raise InputError(f"tags must lie from -{MAX_TAG} to {MAX_TAG}, with two decimals at most")
+    if not any(tags):
+        raise InputError("every tag is 0; give at least one rank a tag")
+    return Tags(np.array([int(tag * scale) for tag in tags], np.int64), scale)
+
+
+def _given_by_rank(table: Mapping[str, float] | Sequence[float]) -> dict[int, Fraction]:
+    """Key the tags that the user wrote by the number of their rank."""
     if not isinstance(table, Mapping):
         if len(table) not in (TEN + 1, len(RANKS)):
             raise InputError(
@@ -52,20 +75,21 @@ def read_tags(table: Mapping[str, float] | Sequence[float]) -> Tags:
         card = spellings().get(key.strip().lower())
         if card is None or not NO_SUIT <= card <= ANY_TEN:
             raise InputError(f"the tag {excerpt(key)} is not for a rank; use A, 2 to 9 and T")
-        if card % 13 in given:
+        rank = card % 13
+        if rank in given:
             raise InputError(f"the rank {key} has two tags")
-        given[card % 13] = exact_ratio(tag, f"the tag for {key}")
-    tags = [given.get(rank, given.get(min(rank, TEN), Fraction())) for rank in range(13)]
-    scale = math.lcm(*(tag.denominator for tag in tags))
-    if scale > MAX_SCALE or max(map(abs, tags)) > MAX_TAG:
-        raise InputError(f"tags must lie from -{MAX_TAG} to {MAX_TAG}, with two decimals at most")
-    if not any(tags):
-        raise InputError("every tag is 0; give at least one rank a tag")
-    return Tags(np.array([int(tag * scale) for tag in tags], np.int64), scale)
+        given[rank] = exact_ratio(tag, f"the tag for {key}")
+    return given
 
 
 def correlation(tags: Array, effects: Array, cards: Array) -> float | None:
-    """Of tags with effects of removal, over a shoe with so many `cards` of each kind."""
-    x, y = (values - np.average(values, weights=cards) for values in (tags, effects))
-    spread = math.sqrt((cards @ x**2) * (cards @ y**2))
-    return float(cards @ (x * y)) / spread if spread > 1e-18 else None
+    """Correlate tags with effects of removal, over a shoe with so many `cards` of each kind.
+
+    Returns None if the tags, or the effects, are all alike.
+    """
+    centred_tags = tags - np.average(tags, weights=cards)
+    centred_effects = effects - np.average(effects, weights=cards)
+    spread = math.sqrt((cards @ centred_tags**2) * (cards @ centred_effects**2))
+    if spread > 1e-18:
+        return float(cards @ (centred_tags * centred_effects)) / spread
+    return None
