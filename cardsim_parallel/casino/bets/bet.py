@@ -47,7 +47,8 @@ class LinesByTerms(NamedTuple):
     the later. So each card has its set's cards to come from, less one for each such earlier set.
     """
 
-    times: dict[tuple[int, ...], dict[int, int]]  # that a term counts for each line; not the loss
+    # By term, then by line: how many times the term counts. The loss has no entry.
+    times: dict[tuple[int, ...], dict[int, int]]
 
 
 def repeats_in(term: Sequence[int]) -> int:
@@ -62,19 +63,23 @@ def bits_of(members: Array) -> int:
 
 def members_of(cards: int) -> Array:
     """By card: whether it is in a term's set."""
-    return (cards >> np.arange(DECK, dtype=np.int64) & 1).astype(bool)
+    bits = (cards >> np.arange(DECK, dtype=np.int64)) & 1
+    return bits.astype(bool)
 
 
 class Bet(ABC):
+    """A named pay table. Its pay-offs are kept as whole ticks, of which `ticks` make a unit."""
+
     needs: Detail  # what a cards file must say for the bet to be settled
-    hands_column: str  # of the tally, which counts the hands that it is made on
+    hands_column: str  # the tally column that counts the hands on which the bet is made
     # Where the game counts hands by a tally column that settles the bet: the ticks won, by column.
     by_column: Mapping[str, int] | None = None
 
     def __init__(self, name: str, lines: Sequence[PayLine]) -> None:
-        self.name, self.lines = name, lines
+        self.name = name
+        self.lines = lines
         amounts = [exact_ratio(line.pays, "pays") for line in lines]
-        self.ticks = math.lcm(*(x.denominator for x in amounts))  # to a unit, so that all are whole
+        self.ticks = math.lcm(*(amount.denominator for amount in amounts))
         if self.ticks > MAX_TICKS or not all(-1 <= amount <= MAX_PAY for amount in amounts):
             raise InputError(f"pays must lie from -1 to {MAX_PAY:,}, with four decimals at most")
         if max(amounts) * self.ticks > MOST_TICKS_WON:
@@ -82,14 +87,13 @@ class Bet(ABC):
                 "beside a pay-off above 1,000,000, pays may have three decimals at most"
             )
         # Wherever lines are numbered, a loss is one more after the last.
-        self.line_pays: Ints = np.array(
-            [int(x * self.ticks) for x in [*amounts, Fraction(-1)]], np.int64
-        )
+        amounts.append(Fraction(-1))
+        self.line_pays: Ints = np.array([int(amount * self.ticks) for amount in amounts], np.int64)
         # A dealt hand has a code. Unless a game has codes that its bets share, it is the line met.
         self.line_of_code: Array = np.minimum(np.arange(NO_HAND + 1), len(lines))
-        self.histogram = f"lines:{name}"  # in the tally, of those codes
+        self.histogram = f"lines:{name}"  # the name of the tally's histogram of those codes
         self._odds: dict[bytes, BetOdds] = {}
-        self._enough: dict[int, float] = {}  # by decks
+        self._enough: dict[int, float] = {}  # `_enough_hands`, by decks
 
     @abstractmethod
     def ways(self, left: Ints) -> list[int]:
@@ -97,7 +101,7 @@ class Bet(ABC):
 
     @abstractmethod
     def by_cards(self) -> LinesByCards | LinesByTerms | None:
-        """None if that table would be too large."""
+        """Give the bet as a function of the next few cards, or None if that would be too large."""
 
     @cached_property
     def pays(self) -> Ints:
@@ -105,25 +109,40 @@ class Bet(ABC):
         return self.line_pays[self.line_of_code]
 
     def odds(self, left: Ints) -> BetOdds:
-        if (key := left.tobytes()) not in self._odds:
+        """Give the exact odds, with `left` of each of the 52 cards."""
+        key = left.tobytes()
+        if key not in self._odds:
             self._odds[key] = self.odds_over(self.ways(left), self.line_pays.tolist())
         return self._odds[key]
 
     def fresh_odds(self, decks: int) -> BetOdds:
+        """Give the exact odds of the first hand from a full shoe."""
         return self.odds(np.full(DECK, decks))
 
     def least_error(self, hands: int, decks: int) -> float:
-        """Of the net over so many hands, if they are too few to show its rare pay-offs; else 0."""
+        """Give the least standard error to report for the net over so many hands.
+
+        That is the exact error if the hands are too few to show the rare pay-offs, and else 0.
+        """
         if decks not in self._enough:
-            ways = np.array(self.ways(np.full(DECK, decks)), float)
-            gaps = self.line_pays - np.average(self.line_pays, weights=ways)
-            second, fourth = (np.average(gaps**power, weights=ways) for power in (2, 4))
-            # The kurtosis is about the hands for each of the wins that make most of the variance.
-            self._enough[decks] = ENOUGH_WINS * fourth / second**2 if second else 0
-        return self.fresh_odds(decks).sd * math.sqrt(hands) if hands < self._enough[decks] else 0.0
+            self._enough[decks] = self._enough_hands(decks)
+        if hands < self._enough[decks]:
+            return self.fresh_odds(decks).sd * math.sqrt(hands)
+        return 0.0
+
+    def _enough_hands(self, decks: int) -> float:
+        """Work out how many hands it takes for the rare pay-offs to show."""
+        ways = np.array(self.ways(np.full(DECK, decks)), float)
+        gaps = self.line_pays - np.average(self.line_pays, weights=ways)
+        variance = np.average(gaps**2, weights=ways)
+        fourth_moment = np.average(gaps**4, weights=ways)
+        if not variance:
+            return 0
+        # The kurtosis is about the hands for each of the wins that make most of the variance.
+        return float(ENOUGH_WINS * fourth_moment / variance**2)
 
     def odds_over(self, hands: Iterable[int], pays: Iterable[int]) -> BetOdds:
-        """Over so many hands at each of these pay-offs."""
+        """Give the odds over so many `hands` at each of these `pays`, which are in ticks."""
         cases = list(zip(hands, pays, strict=True))
         total = sum(count for count, _ in cases)
         ev = Fraction(sum(count * pay for count, pay in cases), total * self.ticks)
@@ -133,13 +152,20 @@ class Bet(ABC):
 
 
 def first_lines(holding: Iterable[Array], shape: Sequence[int], refuse_idle: bool = True) -> Bytes:
-    """The first line that holds in each case, from the cases in which each line holds."""
-    lines, unsettled = np.zeros(shape, np.uint8), np.ones(shape, bool)
-    for i, holds in enumerate(holding):
+    """Find the first line that holds in each case. Where none does, give the number of lines.
+
+    Args:
+        holding: For each line, whether it holds in each case.
+        shape: The shape of the array of cases.
+        refuse_idle: Whether to refuse a line that is never the first to hold.
+    """
+    lines = np.zeros(shape, np.uint8)
+    unsettled = np.ones(shape, bool)
+    for line, holds in enumerate(holding):
         if refuse_idle and not (holds & unsettled).any():
-            raise never_pays(i)
+            raise never_pays(line)
         unsettled &= ~holds
-        lines += unsettled
+        lines += unsettled  # those cases go on to the next line
     return lines
 
 

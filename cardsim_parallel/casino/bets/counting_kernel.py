@@ -4,6 +4,7 @@ Two counts are kept in one number, as `first + 2^32 * second`, since that costs 
 Each step is a short loop of its own, which runs far quicker than one loop doing them all.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from cardsim_parallel.native.primitives import read_two, unsigned
 
 SECOND_SHIFT = 32
 TABLE = 80  # more than there are kinds of card
+HANDS_A_VECTOR = 16  # scratch rows are padded to a multiple of this, so loops run in whole vectors
 
 
 class TagTables(NamedTuple):
@@ -36,6 +38,8 @@ class Bettor(NamedTuple):
 
 
 class Scratch(NamedTuple):
+    """Room for the work on one shoe, which each shoe uses in turn."""
+
     running: Ints  # by hand, like the next
     per_count: Floats
     met: Array  # by count and hand
@@ -43,19 +47,22 @@ class Scratch(NamedTuple):
 
 
 def tag_tables(by_card: Ints, decks: int) -> TagTables:
-    return TagTables(by_card, DECK / np.arange(DECK * decks, 0, -1))
+    unseen = np.arange(DECK * decks, 0, -1)  # by cards seen
+    return TagTables(by_card, DECK / unseen)
 
 
 def _two_card_tags(by_card: Ints, seen: Seen) -> Ints | None:
-    """For hands that all have four to six cards, which three reads of two cover with no branch.
+    """Make a table of the tags of two cards at once. None, unless all hands have four to six cards.
 
-    The entry at `TABLE * n + first + 256 * second` adds up the first `n` of those two cards.
+    Three reads of two cards cover such a hand with no branch. The entry at
+    `TABLE * n + first + 256 * second` adds up the first `n` of those two cards.
     """
     if not set(seen.cards_of.tolist()) <= {0, 4, 5, 6}:
         return None
-    of_two, cards = np.zeros((len(by_card), 256), np.int64), len(by_card)
-    of_two[:, TABLE : TABLE + cards] = by_card
-    of_two[:, 2 * TABLE : 2 * TABLE + cards] = by_card + by_card[:, None]
+    kinds = len(by_card)
+    of_two = np.zeros((kinds, 256), np.int64)
+    of_two[:, TABLE : TABLE + kinds] = by_card
+    of_two[:, 2 * TABLE : 2 * TABLE + kinds] = by_card + by_card[:, None]
     return of_two.reshape(-1)
 
 
@@ -69,11 +76,20 @@ def count_shoe(
     running: Ints,
     per_count: Floats,
 ) -> None:
-    """Note the count before each hand."""
-    shown, row, sizes = seen.shown[shoe], cards[shoe, seen.burned[shoe] :], seen.sizes[shoe]
-    count, gone, by_gone = shown * tables.by_card[cards[shoe, 0]], 0, tables.per_count[shown:]
+    """Keep the count through one shoe.
+
+    Before each hand, it notes the running count in `running`, and in `per_count` the factor that
+    makes that a true count. `of_two` comes from `_two_card_tags`.
+    """
+    shown = seen.shown[shoe]
+    row = cards[shoe, seen.burned[shoe] :]
+    sizes = seen.sizes[shoe]
+    count = shown * tables.by_card[cards[shoe, 0]]  # `shown` is 0 or 1, which saves a branch
+    gone = 0  # cards dealt since the burn
+    by_gone = tables.per_count[shown:]
     for hand in range(seen.hands[shoe]):
-        running[hand], per_count[hand] = count, by_gone[unsigned(gone)]
+        running[hand] = count
+        per_count[hand] = by_gone[unsigned(gone)]
         size = seen.cards_of[sizes[hand]]
         if of_two is None:
             for card in row[gone : gone + size]:
@@ -86,10 +102,12 @@ def count_shoe(
 
 
 def true_counts(cards: Bytes, tables: TagTables, seen: Seen) -> Floats:
-    """Of one count, by shoe and hand."""
+    """Give the true count of one system of tags before each hand, by shoe and hand."""
     require(seen.fits(cards), seen.shown.max(initial=0) <= 1)
-    running, per_count = np.zeros(seen.sizes.shape, np.int64), np.zeros(seen.sizes.shape)
-    _true_counts(cards, tables, _two_card_tags(tables.by_card, seen), seen, running, per_count)
+    running = np.zeros(seen.sizes.shape, np.int64)
+    per_count = np.zeros(seen.sizes.shape)
+    of_two = _two_card_tags(tables.by_card, seen)
+    _true_counts(cards, tables, of_two, seen, running, per_count)
     return running * per_count
 
 
@@ -107,26 +125,37 @@ def _true_counts(
 
 
 def bettor(scale: float, offset: float, triggers: int, codes: Array, pays: Ints) -> Bettor:
-    """With room for its results."""
-    fits = max(int(np.abs(pays).max()), 1) * codes.shape[1] < 2**15  # narrow tables add up quicker
-    bets, nets = np.empty((2, len(codes), triggers), np.int16 if fits else np.int64)
-    return Bettor(scale, offset, codes, (pays << COUNTED_BITS) + 1, bets, nets)
+    """Make a Bettor, with room for its results at so many `triggers`. `pays` is by code."""
+    largest_pay = max(int(np.abs(pays).max()), 1)
+    largest_total = largest_pay * codes.shape[1]
+    dtype = np.int16 if largest_total < 2**15 else np.int64  # narrow tables add up quicker
+    bets, nets = np.empty((2, len(codes), triggers), dtype)
+    gains = (pays << COUNTED_BITS) + 1
+    return Bettor(scale, offset, codes, gains, bets, nets)
 
 
 def bet_counts(
     cards: Bytes, tables: TagTables, seen: Seen, first: Bettor, second: Bettor | None
 ) -> None:
-    """Fill in the hands that each bets on, and the ticks that it wins."""
-    both, hands = (first, second or first), -(-int(seen.hands.max()) // 16) * 16  # whole vectors
+    """Fill in each bettor's `bets` and `nets`: the hands that it bets on, and the ticks won."""
+    bettors = [first]
+    if second is not None:
+        bettors.append(second)
+    hands = math.ceil(int(seen.hands.max()) / HANDS_A_VECTOR) * HANDS_A_VECTOR
     require(
         seen.fits(cards),
         seen.shown.max() <= 1,
-        all(holds_hands(x.codes, seen.hands) for x in both),
+        all(holds_hands(each.codes, seen.hands) for each in bettors),
     )
-    met = np.zeros((2, hands), np.uint32)
-    by_met = np.zeros((2, 1 + max(x.bets.shape[1] for x in both)), np.int64)
-    scratch = Scratch(np.zeros(hands, np.int64), np.zeros(hands), met, by_met)
-    _bet_counts(cards, tables, _two_card_tags(tables.by_card, seen), seen, first, second, scratch)
+    most_triggers = max(each.bets.shape[1] for each in bettors)
+    scratch = Scratch(
+        running=np.zeros(hands, np.int64),
+        per_count=np.zeros(hands),
+        met=np.zeros((2, hands), np.uint32),
+        by_met=np.zeros((2, 1 + most_triggers), np.int64),
+    )
+    of_two = _two_card_tags(tables.by_card, seen)
+    _bet_counts(cards, tables, of_two, seen, first, second, scratch)
 
 
 @kernel
@@ -156,19 +185,26 @@ def _bet_counts(
 
 @helper
 def meet_triggers(bettor: Bettor, which: int, scratch: Scratch) -> None:
-    triggers, shift = bettor.bets.shape[1], which * SECOND_SHIFT
+    """Note how many triggers each hand meets. `which` is 0 for the first count, or else 1."""
+    triggers = bettor.bets.shape[1]
+    shift = which * SECOND_SHIFT
     borrowed = (1 << shift) >> 1  # a negative first count takes one from the second
     for hand in range(len(scratch.running)):
         count = np.int32((scratch.running[hand] + borrowed) >> shift)
         met = count * scratch.per_count[hand] * bettor.scale + bettor.offset
+        # These two keep it from 0 to `triggers`, in a form that compiles with no branch.
         met = met if met < triggers else triggers
         scratch.met[which, hand] = np.int32(met if met > 0.0 else 0.0)
 
 
 @helper
 def add_up_triggers(bettor: Bettor, shoe: int, by_met: Ints) -> None:
-    """A hand counts for the highest trigger it met, and for every lower one."""
-    triggers, total = bettor.bets.shape[1], 0
+    """Write one shoe's results from the gain words in `by_met`, and clear those for the next.
+
+    A hand counts for the highest trigger it met, and for every lower one.
+    """
+    triggers = bettor.bets.shape[1]
+    total = 0
     by_met[0] = 0
     for trigger in range(triggers, 0, -1):
         total += by_met[unsigned(trigger)]

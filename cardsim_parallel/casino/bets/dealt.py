@@ -17,13 +17,18 @@ class Seen(NamedTuple):
     cards_of: Bytes
 
     def fits(self, cards: Bytes) -> bool:
-        """For the wrappers of kernels. Baccarat leaves six cards from the start of each hand."""
+        """Tell whether these arrays and `cards` agree in shape, so that a kernel may read them.
+
+        Baccarat leaves six cards from the start of each hand.
+        """
         rows = {len(cards), len(self.shown), len(self.burned), len(self.sizes), len(self.hands)}
-        return len(rows) == 1 and bool(self.hands.max(initial=0) <= self.sizes.shape[1])
+        if len(rows) != 1:
+            return False
+        return bool(self.hands.max(initial=0) <= self.sizes.shape[1])
 
 
 class DealtHands(Protocol):
-    """Each array has a row for each shoe."""
+    """Some shoes after they were dealt. Each array has a row for each shoe."""
 
     @property
     def hands(self) -> Ints: ...

@@ -5,6 +5,7 @@ Adding one packed word is quicker than adding two counts. From the low bits up:
     gain word   | hands counted, 16 | ticks won, 48 and signed |
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,28 +21,42 @@ COUNTED = (1 << COUNTED_BITS) - 1
 
 
 def settle(codes: Array, hands: Ints, pays: Sequence[Ints]) -> tuple[Ints, list[tuple[Ints, Ints]]]:
-    """For bets that share these codes.
+    """Settle some bets that share their codes.
 
-    Returns how many hands had each code, and for each bet, each shoe's ticks won and its wins.
+    Args:
+        codes: The code of each hand, by shoe and hand.
+        hands: How many hands each shoe has.
+        pays: For each bet, the ticks won, by code.
+
+    Returns:
+        How many hands had each code, and for each bet, each shoe's ticks won and its wins.
     """
-    require(holds_hands(codes, hands), all(len(x) == len(pays[0]) > NO_HAND for x in pays))
-    rows = -(-len(pays) // BETS_A_PASS) * BETS_A_PASS
-    gains = np.zeros((rows, len(pays[0])), np.int64)
-    gains[: len(pays)] = [(x << COUNTED_BITS) + (x > 0) for x in pays]
+    bets = len(pays)
+    kinds_of_code = len(pays[0])
+    same_lengths = all(len(by_code) == kinds_of_code for by_code in pays)
+    require(holds_hands(codes, hands), same_lengths and kinds_of_code > NO_HAND)
+    rows = math.ceil(bets / BETS_A_PASS) * BETS_A_PASS  # the spare rows are bets that pay nothing
+    gains = np.zeros((rows, kinds_of_code), np.int64)
+    for bet, by_code in enumerate(pays):
+        gains[bet] = (by_code << COUNTED_BITS) + (by_code > 0)
     nets, wins = np.empty((2, rows, len(codes)), np.int64)
     for first in range(0, rows, BETS_A_PASS):
-        histogram, some = np.zeros(len(pays[0]), np.int64), gains[first : first + BETS_A_PASS]
-        _settle(codes, hands, some.T.reshape(-1), histogram, nets[first:], wins[first:])
-    return histogram, list(zip(nets, wins, strict=True))[: len(pays)]
+        histogram = np.zeros(kinds_of_code, np.int64)  # every pass counts the same one
+        gains_by_code = gains[first : first + BETS_A_PASS].T.reshape(-1)
+        _settle(codes, hands, gains_by_code, histogram, nets[first:], wins[first:])
+    return histogram, list(zip(nets[:bets], wins[:bets], strict=True))
 
 
 @kernel
 def _settle(
     codes: Array, hands: Ints, gains: Ints, histogram: Ints, nets: Ints, wins: Ints
 ) -> None:
-    """`gains` has the gain words of BETS_A_PASS bets for the first code, then for the second..."""
+    """Settle BETS_A_PASS bets, into the first rows of `nets` and `wins`.
+
+    `gains` has those bets' gain words for the first code, then for the second, and so on.
+    """
     for shoe in range(len(codes)):
-        a = b = c = 0
+        a = b = c = 0  # a total for each bet; not an array, so that they stay in registers
         for hand in range(hands[shoe]):
             code = codes[shoe, hand]
             histogram[code] += 1
@@ -50,7 +65,8 @@ def _settle(
             b += gains[unsigned(place + 1)]
             c += gains[unsigned(place + 2)]
         for bet, total in enumerate((a, b, c)):
-            nets[bet, shoe], wins[bet, shoe] = total >> COUNTED_BITS, total & COUNTED
+            nets[bet, shoe] = total >> COUNTED_BITS
+            wins[bet, shoe] = total & COUNTED
 
 
 def holds_hands(codes: Array, hands: Ints) -> bool:

@@ -7,7 +7,8 @@ from msgspec import Meta, structs
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.settings import Settings
 
-MAX_BETS, MAX_LINES = 100, 200
+MAX_BETS = 100
+MAX_LINES = 200
 Pay = float | str
 Truth = bool | tuple[bool, ...] | None
 PairKind = bool | Literal["perfect"]
@@ -23,14 +24,20 @@ class PayLine(Settings, frozen=True):
     @property
     def conditions(self) -> dict[str, tuple[Any, ...]]:
         """The values allowed, by key."""
-        return {
-            key: value if isinstance(value, tuple) else (value,)
-            for key, value in structs.asdict(self).items()
-            if key != "pays" and value is not None
-        }
+        conditions = {}
+        for key, value in structs.asdict(self).items():
+            if key == "pays" or value is None:
+                continue
+            if isinstance(value, tuple):
+                conditions[key] = value
+            else:
+                conditions[key] = (value,)
+        return conditions
 
 
 class BetSettings(Settings, frozen=True):
+    """A built-in bet, perhaps with other `pays`, or a user's own with its `lines`."""
+
     name: str
     pays: Pay | tuple[Pay, ...] | None = None
     lines: tuple[PayLine, ...] | None = None
@@ -41,7 +48,7 @@ class BetSettings(Settings, frozen=True):
 
 
 class CountSettings(Settings, frozen=True):
-    """What is left out comes from the built-in count of that name."""
+    """A count. What is left out comes from the built-in count of that name."""
 
     name: str
     bet: str | None = None

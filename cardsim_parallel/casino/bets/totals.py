@@ -16,8 +16,12 @@ from cardsim_parallel.stats.tally import Tally
 
 
 class BetTotals:
+    """Adds a book's bets and counts to each batch, and reads their figures from the tally."""
+
     def __init__(self, book: BetBook[Bet]) -> None:
-        self.bets, self.counts, self.decks = book.bets, book.counts, book.decks
+        self.bets = book.bets
+        self.counts = book.counts
+        self.decks = book.decks
         # The others follow from the game's own columns, and cost nothing while playing.
         self.settled = [bet for bet in self.bets if bet.by_column is None]
         self._by_histogram: dict[str, list[Bet]] = {}
@@ -25,10 +29,13 @@ class BetTotals:
             self._by_histogram.setdefault(bet.histogram, []).append(bet)
 
     def play(self, dealt: DealtHands, batch: BatchBuilder) -> None:
-        for histogram, bets in self._by_histogram.items():
+        """Settle the bets and counts on these hands, and add each shoe's totals to `batch`."""
+        for name, bets in self._by_histogram.items():
             # They share their codes, and those of the most detailed serve them all.
-            codes = dealt.codes(max(bets, key=lambda bet: DETAILS.index(bet.needs)))
-            batch.histograms[histogram], totals = settle(codes, dealt.hands, [x.pays for x in bets])
+            most_detailed = max(bets, key=lambda bet: DETAILS.index(bet.needs))
+            codes = dealt.codes(most_detailed)
+            histogram, totals = settle(codes, dealt.hands, [bet.pays for bet in bets])
+            batch.histograms[name] = histogram
             for bet, (nets, wins) in zip(bets, totals, strict=True):
                 batch.add(f"net:{bet.name}", nets, bet.hands_column)
                 batch.add(f"wins:{bet.name}", wins, bet.hands_column)
@@ -38,32 +45,47 @@ class BetTotals:
         return self.edges(tally) + [count.units(tally, count.chosen) for count in self.counts]
 
     def main_figures(self) -> list[str]:
-        """What the counts gain; without any, the returns of the bets."""
-        gains = [f"counts.{x.name}.{key}" for key in ("units_per_shoe", "ev") for x in self.counts]
-        return gains or [f"bets.{bet.name}.ev" for bet in self.settled or self.bets]
+        """Name the figures of what the counts gain; without any, the returns of the bets."""
+        if self.counts:
+            gains = [f"counts.{count.name}.units_per_shoe" for count in self.counts]
+            edges = [f"counts.{count.name}.ev" for count in self.counts]
+            return gains + edges
+        bets = self.settled or self.bets
+        return [f"bets.{bet.name}.ev" for bet in bets]
 
     def edges(self, tally: Tally) -> list[Estimate]:
         return [self._edge(tally, bet) for bet in self.bets]
 
     def count_estimates(self, tally: Tally) -> list[Estimate]:
-        return [part for count in self.counts for part in count.at_trigger(tally, count.chosen)]
+        """List each count's estimates at its chosen trigger."""
+        estimates: list[Estimate] = []
+        for count in self.counts:
+            estimates.extend(count.at_trigger(tally, count.chosen))
+        return estimates
 
     def figures(self, tally: Tally) -> dict[str, Any]:
         counts = {count.name: count.figures(tally) for count in self.counts}
         bets = {bet.name: self._bet_figures(tally, bet) for bet in self.bets}
-        return {"bets": bets} | ({"counts": counts} if counts else {})
+        if counts:
+            return {"bets": bets, "counts": counts}
+        return {"bets": bets}
 
     def tables(self, tally: Tally) -> list[Table]:
         return [count.table(tally) for count in self.counts]
 
     def pictures(self, tally: Tally) -> list[Picture]:
+        if not self.counts:
+            return []
         panels = [count.panel(tally) for count in self.counts]
         caption = "What each count wins at each trigger, with 95% intervals."
-        return [Picture("counts", caption, panels)] if panels else []
+        return [Picture("counts", caption, panels)]
 
     def _edge(self, tally: Tally, bet: Bet) -> Estimate:
-        edge = tally.ratio(bet.by_column or f"net:{bet.name}", bet.hands_column) / bet.ticks
-        if hands := tally.total(bet.hands_column):
+        """Estimate a bet's return on one unit."""
+        net = bet.by_column or f"net:{bet.name}"
+        edge = tally.ratio(net, bet.hands_column) / bet.ticks
+        hands = tally.total(bet.hands_column)
+        if hands:
             edge = edge.with_error_at_least(bet.least_error(hands, self.decks) / hands)
         return edge.named(f"Return on {bet.name}", exact=self._exact[bet.name], percent=True)
 
@@ -72,17 +94,23 @@ class BetTotals:
         if bet.by_column:
             wins = {column: int(pay > 0) for column, pay in bet.by_column.items()}
             hits = tally.rate(wins, bet.hands_column)
-            hands, pays = list(map(tally.total, bet.by_column)), list(bet.by_column.values())
+            hands = [tally.total(column) for column in bet.by_column]
+            pays = list(bet.by_column.values())
         else:
             hits = tally.rate(f"wins:{bet.name}", bet.hands_column)
-            hands, pays = tally.histograms[bet.histogram].tolist(), bet.pays.tolist()
+            hands = tally.histograms[bet.histogram].tolist()
+            pays = bet.pays.tolist()
+        sd = None
+        if any(hands):
+            sd = bet.odds_over(hands, pays).sd
         return {
             **edge.figures("ev", "se"),
-            "sd": bet.odds_over(hands, pays).sd if any(hands) else None,
+            "sd": sd,
             **hits.figures("hit_rate"),
             "exact": edge.exact,
         }
 
     @cached_property
     def _exact(self) -> dict[str, float]:
+        """Each bet's exact return from a full shoe, by name."""
         return {bet.name: bet.fresh_odds(self.decks).ev for bet in self.bets}

@@ -24,7 +24,8 @@ PAIR_STATES = {False: [NO_PAIR], True: [PAIR, PERFECT_PAIR], "perfect": [PERFECT
 CARDS_IN_WORDS = {1: "one card", 2: "two cards", 3: "three cards"}
 
 # By card.
-RANK, SUIT = RANK_OF[:DECK], np.arange(DECK) // 13
+RANK = RANK_OF[:DECK]
+SUIT = np.arange(DECK) // 13
 RED = np.isin(SUIT, [SUIT_NAMES.index("diamonds"), SUIT_NAMES.index("hearts")])
 KINDS_OF_CARD: dict[str, Array] = {
     "any": np.ones(DECK, bool),
@@ -33,13 +34,10 @@ KINDS_OF_CARD: dict[str, Array] = {
     "t": RANK >= TEN,  # as in tags, where faces count as T
     "0": RANK >= TEN,
     "face": RANK > TEN,
-    **{
-        word: np.equal(SUIT, suit)
-        for suit, name in enumerate(SUIT_NAMES)
-        for word in (name, name[:-1])
-    },
+    **{name: np.equal(SUIT, suit) for suit, name in enumerate(SUIT_NAMES)},
+    **{name.removesuffix("s"): np.equal(SUIT, suit) for suit, name in enumerate(SUIT_NAMES)},
 }
-# By first card and second card.
+# By first card and second card. The same rank makes a PAIR, and the same card a PERFECT_PAIR.
 PAIR_STATE = np.equal.outer(RANK, RANK) + np.eye(DECK, dtype=np.int64)
 
 
@@ -49,9 +47,15 @@ def two_cards_hold(conditions: Mapping[str, Sequence[Any]], prefix: str = "") ->
     if not any(prefix + key in conditions for key in ("suited", "same_colour", "pair", "hand")):
         return holds
     for key, fact in {"suited": SUIT, "same_colour": RED}.items():
-        holds &= np.isin(np.equal.outer(fact, fact), conditions.get(prefix + key, (False, True)))
-    pairs = conditions.get(f"{prefix}pair", (False, True))
-    holds &= np.isin(PAIR_STATE, [state for pair in pairs for state in PAIR_STATES[pair]])
+        is_same = np.equal.outer(fact, fact)
+        allowed = conditions.get(prefix + key, (False, True))
+        holds &= np.isin(is_same, allowed)
+
+    pair_states = []
+    for pair in conditions.get(f"{prefix}pair", (False, True)):
+        pair_states += PAIR_STATES[pair]
+    holds &= np.isin(PAIR_STATE, pair_states)
+
     matches = np.zeros_like(holds)
     for pattern in conditions.get(f"{prefix}hand", ["any any"]):
         one, other = cards_matching(pattern, 2)
@@ -60,15 +64,21 @@ def two_cards_hold(conditions: Mapping[str, Sequence[Any]], prefix: str = "") ->
 
 
 def cards_matching(pattern: str, count: int) -> list[Array]:
-    """For each word of a pattern such as "Qh red", which cards it stands for."""
-    run_together = re.fullmatch("[2-9ATJQK]{2,3}", pattern.upper())  # as in KQ or 777
-    words = card_words(" ".join(pattern) if run_together else pattern.replace("-", " "))
-    if len(words) != count or not all(x in KINDS_OF_CARD or x in spellings() for x in words):
+    """For each word of a pattern such as "Qh red", tell by card whether it stands for that card.
+
+    The pattern must have `count` words.
+    """
+    spaced = pattern.replace("-", " ")
+    if re.fullmatch("[2-9ATJQK]{2,3}", pattern.upper()):  # ranks run together, as in KQ or 777
+        spaced = " ".join(pattern)
+    words = card_words(spaced)
+    all_known = all(word in KINDS_OF_CARD or word in spellings() for word in words)
+    if len(words) != count or not all_known:
         raise InputError(
             f"{excerpt(pattern)} should be {CARDS_IN_WORDS[count]}; write a "
             "card (Qh), a rank (Q), a suit (hearts), red, black, face or any"
         )
-    return [KINDS_OF_CARD[word] if word in KINDS_OF_CARD else _named(word) for word in words]
+    return [_cards_meant_by(word) for word in words]
 
 
 def any_card_matching(patterns: Sequence[str]) -> Array:
@@ -79,6 +89,11 @@ def any_card_matching(patterns: Sequence[str]) -> Array:
     return matches
 
 
-def _named(word: str) -> Array:
+def _cards_meant_by(word: str) -> Array:
+    """By card: whether this word stands for it. The word is a kind of card, a card or a rank."""
+    if word in KINDS_OF_CARD:
+        return KINDS_OF_CARD[word]
     card = spellings()[word]
-    return np.asarray(np.arange(DECK) == card if card < NO_SUIT else card % 13 == RANK)
+    if card < NO_SUIT:
+        return np.equal(np.arange(DECK), card)
+    return np.equal(RANK, card % 13)
