@@ -27,50 +27,72 @@ _MARKER = re.compile(
     r"\W*(end|eos|(re)?shuffle|(end|end of|new|next) (shoe|deck)|(shoe|deck)( end)?)\W*\d*\W*"
 )
 
-Line: TypeAlias = tuple[int, str]
+Line: TypeAlias = tuple[int, str]  # its number, and its text
 Shoe: TypeAlias = tuple[int, list[str]]  # its first line, and a word for each card
 
 
 class _Row(NamedTuple):
+    """The cells of one line. A cell that the line lacks is empty."""
+
     card: str
     shoe: str
-    place: str
+    place: str  # the card's number in its shoe
+
+
+class _Cards(NamedTuple):
+    """Every card in a file, and where its shoes may part."""
+
+    words: list[str]
+    line_numbers: list[int]  # by card
+    marked: list[int]  # the cards that a marker or the numbering shows to open a new shoe
+    after_blanks: list[int]  # the other cards that follow a blank line
 
 
 @dataclass(frozen=True)
 class CardColumn:
+    """The layout of a file with a line a card."""
+
     start: int  # the line of the first card
     delimiter: str
-    columns: dict[str, int]  # by the names of _COLUMNS
+    columns: dict[str, int]  # where each column stands, by the names of _COLUMNS
     header: str = ""
 
     @classmethod
     def find(cls, lines: Iterable[Line], is_title: Callable[[str], bool]) -> "CardColumn | None":
         """Work out the layout from the first lines. None, unless each of them has one card."""
+        header, sample = cls._header_and_sample(lines, is_title)
+        texts = [line for _, line in sample]
+        if len(texts) < 2 or any(len(line) > LONGEST_LINE for line in texts):
+            return None
+        start, _ = sample[0]
+        for layout in [*cls._under(header, start), *cls._unnamed(start)]:
+            if layout._fits(texts):
+                return layout
+        return None
+
+    @classmethod
+    def _header_and_sample(
+        cls, lines: Iterable[Line], is_title: Callable[[str], bool]
+    ) -> tuple[str, list[Line]]:
+        """Find the last title or header above the cards, if any, and the first lines of cards."""
         header = ""
         sample: list[Line] = []
         for number, line in lines:
             if is_ruled(line) or _is_marker(line):
                 continue
-            if not sample and header and _fits_header(header, number, line):
+            if sample or (header and _fits_header(header, number, line)):
                 sample.append((number, line))
-            elif not sample and (is_title(line) or any(cls._under(line, number))):
+            elif is_title(line) or any(cls._under(line, number)):
                 header = line
             else:
                 sample.append((number, line))
             if len(sample) == SAMPLE:
                 break
-        if len(sample) < 2 or any(len(line) > LONGEST_LINE for _, line in sample):
-            return None
-        start = sample[0][0]
-        for layout in [*cls._under(header, start), *cls._unnamed(start)]:
-            if layout._fits([line for _, line in sample]):
-                return layout
-        return None
+        return header, sample
 
     @classmethod
     def _under(cls, header: str, start: int) -> Iterator["CardColumn"]:
-        """Yield the layouts that a header may name."""
+        """Yield the layouts that a header may name, for cards that begin on line `start`."""
         if len(header) > LONGEST_LINE:
             return
         for delimiter in DELIMITERS:
@@ -91,9 +113,11 @@ class CardColumn:
                 yield cls(start, delimiter, columns)
 
     def _fits(self, lines: list[str]) -> bool:
+        """Tell whether these lines read as a card each, in this layout."""
         rows = [self._row(line, due=None) for line in lines]
         # A mistake among the first lines is named later, by its own line.
-        if 2 * sum(row.card in spellings() for row in rows) <= len(rows):
+        cards = sum(row.card in spellings() for row in rows)
+        if 2 * cards <= len(rows):
             return False
         if self.header or "place" not in self.columns:
             return True
@@ -101,6 +125,7 @@ class CardColumn:
         return places in (list("01234"), list("12345"))
 
     def _row(self, line: str, due: int | None) -> _Row:
+        """Read a line's cells. `due` is the place that its card should have, if that is known."""
         cells = split_row(line, self.delimiter)
         if not self.header:
             cells = [cell for cell in cells if cell]
@@ -111,24 +136,28 @@ class CardColumn:
         card = named.get("card", named.get("rank", ""))
         if named.get("suit") and f"{card}{named['suit']}".lower() in spellings():
             card += named["suit"]
-        place = named.get("place", "").rstrip(".:)")
-        return _Row(
-            " ".join(card_words(plain_number(card))),
-            named.get("shoe", "").lower().removeprefix("shoe").strip(),
-            plain_number(place, [] if due is None else [due]),
-        )
+        card = " ".join(card_words(plain_number(card)))
+        shoe = named.get("shoe", "").lower().removeprefix("shoe").strip()
+        places_due = []
+        if due is not None:
+            places_due.append(due)
+        place = plain_number(named.get("place", "").rstrip(".:)"), places_due)
+        return _Row(card, shoe, place)
 
     def _last_column(self) -> int:
+        """Find the last column that has a name in the header."""
         names = split_row(self.header, self.delimiter)
         return max(place for place, name in enumerate(names) if name)
 
     def shoes(self, lines: Iterable[Line], decks: int | None) -> Iterator[Shoe]:
         """Yield the shoes among all the file's lines, blank ones and comments too."""
-        marked, blanks, numbers, cards = self._read(lines)
+        cards, numbers, marked, after_blanks = self._read(lines)
         # Blank lines part shoes only if nothing else does, and the file is not double-spaced.
-        if not marked and "shoe" not in self.columns and len(blanks) < len(cards) // 2:
-            marked = blanks
-        size = DECK * decks if decks else len(cards)
+        if not marked and "shoe" not in self.columns and len(after_blanks) < len(cards) // 2:
+            marked = after_blanks
+        size = len(cards)
+        if decks:
+            size = DECK * decks
         if not marked and len(cards) % size == 0:  # each is then checked to be a whole shoe
             marked = list(range(size, len(cards), size))
         for first, last in itertools.pairwise([0, *marked, len(cards)]):
@@ -139,45 +168,58 @@ class CardColumn:
                 )
             yield numbers[first], cards[first:last]
 
-    def _read(self, lines: Iterable[Line]) -> tuple[list[int], list[int], list[int], list[str]]:
-        """Find which cards open a shoe, and which follow a blank; then each one's line and word."""
-        marked, blanks, numbers, cards = list[int](), list[int](), list[int](), list[str]()
-        shoe, due = -1, None
-        after_marker = after_blank = False
+    def _read(self, lines: Iterable[Line]) -> _Cards:
+        """Read and check every card, and note the signs that a new shoe begins."""
+        found = _Cards(words=[], line_numbers=[], marked=[], after_blanks=[])
+        shoe = -1  # until a row gives its number
+        due = None  # the place that the next card should have
+        after_marker = False
+        after_blank = False
         for number, line in lines:
             if number < self.start:
                 continue
             if not line.strip(" \t,;|\"'"):
                 after_blank = True
-            elif line == self.header or is_ruled(line) or _is_marker(line):
+                continue
+            if line == self.header or is_ruled(line) or _is_marker(line):
                 after_marker = True
-            elif not is_comment(line):
-                with error_context(f"line {number}"):
-                    row = self._row(line, due)
-                    if _is_marker(row.card):
-                        after_marker = True
-                        continue
-                    _check_card(row.card)
-                    earlier, shoe = shoe, self._shoe_number(row.shoe, shoe)
-                    is_new = after_marker or shoe != earlier
-                    if "place" in self.columns:
-                        is_new = _restarts(row.place, due) or is_new
-                        due = int(row.place) + 1
-                if is_new and cards:
-                    marked.append(len(cards))
-                elif after_blank:
-                    blanks.append(len(cards))
-                after_marker = after_blank = False
-                numbers.append(number)
-                cards.append(row.card)
-        return marked, blanks, numbers, cards
+                continue
+            if is_comment(line):
+                continue
+
+            with error_context(f"line {number}"):
+                row = self._row(line, due)
+                if _is_marker(row.card):
+                    after_marker = True
+                    continue
+                _check_card(row.card)
+                earlier_shoe = shoe
+                shoe = self._shoe_number(row.shoe, earlier_shoe)
+                opens_shoe = after_marker or shoe != earlier_shoe
+                if "place" in self.columns:
+                    if _restarts(row.place, due):
+                        opens_shoe = True
+                    due = int(row.place) + 1
+
+            if opens_shoe and found.words:
+                found.marked.append(len(found.words))
+            elif after_blank:
+                found.after_blanks.append(len(found.words))
+            after_marker = False
+            after_blank = False
+            found.line_numbers.append(number)
+            found.words.append(row.card)
+        return found
 
     def _shoe_number(self, cell: str, earlier: int) -> int:
-        """Read a row's shoe. An empty cell goes on with the shoe above."""
+        """Read a row's shoe. An empty cell goes on with `earlier`, the shoe of the row above."""
         if "shoe" not in self.columns or (not cell and earlier >= 0):
             return earlier
-        # The cards' own numbers would still part two shoes that 1E+01 had made one.
-        number = plain_number(cell, [earlier, earlier + 1] if "place" in self.columns else [])
+        shoes_due = []
+        if "place" in self.columns:
+            # The cards' own numbers would still part two shoes that 1E+01 had made one.
+            shoes_due = [earlier, earlier + 1]
+        number = plain_number(cell, shoes_due)
         if not re.fullmatch("[0-9]{1,18}", number):
             raise InputError(f"the shoe is {excerpt(cell)}; write a whole number")
         if int(number) < earlier:
@@ -193,6 +235,7 @@ def _fits_header(header: str, number: int, line: str) -> bool:
 
 
 def _is_marker(line: str) -> bool:
+    """Tell whether a line is one that stands between shoes, such as END or Shoe 2."""
     return len(line) <= LONGEST_LINE and bool(_MARKER.fullmatch(line.lower()))
 
 

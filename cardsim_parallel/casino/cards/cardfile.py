@@ -25,7 +25,14 @@ MAX_TITLE_WORDS = 12
 def read_cards(
     content: bytes, decks: int | None, needs: Detail, in_order: InOrder | None = None
 ) -> FileShoes:
-    """With `decks` None, any stack of cards will do. `in_order` is for a game with two sides."""
+    """Read and check the shoes in a cards file, in whichever layout it has.
+
+    Args:
+        content: The file's bytes.
+        decks: How many decks each shoe must come from. With None, any stack of cards will do.
+        needs: What the file must say of each card.
+        in_order: For a game with two sides, puts an exported hand's cards in dealing order.
+    """
     shoes: dict[int, Bytes] = {}
     holdings: set[Holding] = set()
     for number, line, holding in _shoe_lines(content, decks, in_order):
@@ -33,13 +40,14 @@ def read_cards(
             if has_gap(line):
                 raise InputError("has an empty cell between cards; fill or remove it")
             cards = parse_cards(line, needs)
-            if len(cards) > 4 and cards[0] >= NO_SUIT > cards[1:].max():
+            if _only_first_lacks_suit(cards):
                 raise InputError(
                     "starts with a row number, or a card with no suit; remove or mend it"
                 )
             if decks:
                 check_drawn_from(cards, decks)
-            if len(holdings := holdings | {holding}) > 1:
+            holdings.add(holding)
+            if len(holdings) > 1:
                 raise InputError("some shoes have their cards column filled and others do not")
         if len(cards):
             shoes[number] = cards
@@ -48,31 +56,47 @@ def read_cards(
             "holds no shoes; write a line of cards for each. Results such as BPPT are for "
             "--records, or `cardsim-par analyze`"
         )
-    return FileShoes.of(shoes, *holdings)
+    return FileShoes.of(shoes, holdings.pop())
+
+
+def _only_first_lacks_suit(cards: Bytes) -> bool:
+    """Tell whether a bare rank or number stands before four or more cards that all have suits."""
+    if len(cards) <= 4:
+        return False
+    return bool(cards[0] >= NO_SUIT and cards[1:].max() < NO_SUIT)
 
 
 def _shoe_lines(
     content: bytes, decks: int | None, in_order: InOrder | None
 ) -> Iterator[tuple[int, str, Holding]]:
     """Yield each shoe's first line, its cards as text, and what those cards are."""
-    if column := CardColumn.find(numbered_lines(io.BytesIO(content)), _is_title):
+    column = CardColumn.find(numbered_lines(io.BytesIO(content)), _is_title)
+    if column:
         for number, cards in column.shoes(every_line(io.BytesIO(content)), decks):
             yield number, " ".join(cards), "shoes"
         return
-    lines, begun = numbered_lines(io.BytesIO(content)), False
+    lines = numbered_lines(io.BytesIO(content))
+    begun = False
     for number, line in lines:
-        if not begun and (columns := ExportedColumns.of(line)):
-            yield from columns.shoes(lines, in_order)
-        elif begun or (card_words(line) and not _is_title(line)):
+        if not begun:
+            columns = ExportedColumns.of(line)
+            if columns:
+                yield from columns.shoes(lines, in_order)  # which reads all the other lines
+                return
+            if not card_words(line) or _is_title(line):
+                continue
             begun = True
-            yield number, line, "shoes"
+        yield number, line, "shoes"
 
 
 def _is_title(line: str) -> bool:
-    """A few words, mostly not cards, or a spreadsheet's column names; a shoe is never either."""
+    """Tell whether a line is a few words that are mostly not cards, or a spreadsheet's headings.
+
+    A shoe is never either.
+    """
     words = card_words(line)
     if all(word.startswith(("card", "col")) or word.isdigit() for word in words):
         return any(not word.isdigit() for word in words)
-    names = sum(word.isalpha() and len(word) > 2 and word not in spellings() for word in words)
+    has_prose = any(word.isalpha() and len(word) > 2 and word not in spellings() for word in words)
     cards = sum(word in spellings() for word in words)
-    return names > 0 and len(words) <= MAX_TITLE_WORDS and 2 * cards <= len(words)
+    return has_prose and len(words) <= MAX_TITLE_WORDS and 2 * cards <= len(words)

@@ -18,49 +18,60 @@ InOrder: TypeAlias = Callable[[str, str], list[str]]  # from those sides, the ca
 
 
 def whole_shoe(shoes: Shoes, row: int, decks: int) -> str:
-    """Nothing, if the run was itself played from the hands alone."""
+    """Write every card of the shoe in this row; or nothing, if its file had the hands alone."""
     if shoes.from_file and shoes.from_file.holds != "shoes":
         return ""
-    return " ".join(shoes.take(slice(row, row + 1)).names(decks))
+    shoe = shoes.take(slice(row, row + 1))
+    return " ".join(shoe.names(decks))
 
 
 class ExportedColumns:
+    """The header of an exported file, by which its rows are read."""
+
     def __init__(self, names: list[str], delimiter: str) -> None:
-        self.names, self.delimiter = names, delimiter
+        self.names = names
+        self.delimiter = delimiter
 
     @classmethod
     def of(cls, line: str) -> "ExportedColumns | None":
-        """If the line is the header of an export."""
+        """Read a line as the header of an export. None if it is not one."""
         for delimiter in DELIMITERS:
             if delimiter == SPACES or delimiter not in line:  # spaces part the cards in a cell
                 continue
             names = [name.lower().replace(" ", "_") for name in split_row(line, delimiter)]
-            if {"shoe", WHOLE_SHOE} <= {*names} or {"shoe", *SIDES} <= {*names}:
+            has_cards = WHOLE_SHOE in names or all(side in names for side in SIDES)
+            if "shoe" in names and has_cards:
                 return cls(names, delimiter)
-            if "trip" in names and any(x == "system" or x.endswith("ending") for x in names):
+            has_systems = any(name == "system" or name.endswith("ending") for name in names)
+            if "trip" in names and has_systems:
                 raise InputError("is an export of trips, which has no cards; export a plain run")
         return None
 
     def shoes(
         self, lines: Iterable[tuple[int, str]], in_order: InOrder | None
     ) -> Iterator[tuple[int, str, Holding]]:
-        """Each shoe's first line, its cards as text, and whether they are the whole shoe."""
+        """Yield each shoe's first line, its cards as text, and whether they are the whole shoe."""
         seen = set()
-        for shoe, group in itertools.groupby(self._rows(lines), lambda x: x[1]["shoe"]):
-            (first, opening), *rest = rows = list(group)
+        for shoe, group in itertools.groupby(self._rows(lines), _shoe_of):
+            rows = list(group)
+            first_line, first_row = rows[0]
             if shoe in seen:
-                raise InputError(f"line {first} goes back to shoe {shoe}; sort by shoe and hand")
-            seen.add(shoe)
-            if again := [number for number, row in rest if row.get(WHOLE_SHOE)]:
                 raise InputError(
-                    f"line {again[0]}: {WHOLE_SHOE} belong on a shoe's first row alone"
+                    f"line {first_line} goes back to shoe {shoe}; sort by shoe and hand"
                 )
-            if opening.get(WHOLE_SHOE):
-                yield first, opening[WHOLE_SHOE], "shoes"
+            seen.add(shoe)
+            for number, row in rows[1:]:
+                if row.get(WHOLE_SHOE):
+                    raise InputError(
+                        f"line {number}: {WHOLE_SHOE} belong on a shoe's first row alone"
+                    )
+            if first_row.get(WHOLE_SHOE):
+                yield first_line, first_row[WHOLE_SHOE], "shoes"
             else:
-                yield first, " ".join(_cards_of_hands(rows, in_order)), "hands"
+                yield first_line, " ".join(_cards_of_hands(rows, in_order)), "hands"
 
     def _rows(self, lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, Row]]:
+        """Yield the number of each line that holds anything, and its cells by column."""
         shoe = 0
         for number, line in lines:
             with error_context(f"line {number}"):
@@ -74,14 +85,22 @@ class ExportedColumns:
             yield number, row
 
 
+def _shoe_of(numbered_row: tuple[int, Row]) -> str:
+    _, row = numbered_row
+    return row["shoe"]
+
+
 def _cards_of_hands(rows: list[tuple[int, Row]], in_order: InOrder | None) -> Iterator[str]:
+    """Yield the cards of one shoe's hands, in the order in which they were dealt."""
     for due, (number, row) in enumerate(rows, start=1):
         with error_context(f"line {number}"):
-            if not in_order or not all(map(row.get, SIDES)):
+            if not in_order or not all(row.get(side) for side in SIDES):
                 raise InputError(
                     f"has nothing under {WHOLE_SHOE}, nor a hand under {' and '.join(SIDES)}"
                 )
-            if plain_number(row.get("hand", str(due)), [due]) != str(due):
+            hand = plain_number(row.get("hand", str(due)), [due])
+            if hand != str(due):
                 raise InputError(f"should be hand {due} of its shoe; give every hand, in order")
-            cards = in_order(*(row[side] for side in SIDES))
+            player, banker = (row[side] for side in SIDES)
+            cards = in_order(player, banker)
         yield from cards

@@ -30,11 +30,12 @@ class FileShoes(NamedTuple):
 
     @classmethod
     def of(cls, rows: dict[int, Bytes], holds: Holding = "shoes") -> "FileShoes":
-        """From shoes keyed by line number."""
+        """Pad shoes, which are keyed by their line numbers, into one array."""
         sizes = np.array([len(row) for row in rows.values()], np.int64)
         if not rows:
             raise InputError("holds no shoes; write a line for each")
-        if len(sizes) * sizes.max() > 2 * sizes.sum() + 10**7:
+        padded_size = len(sizes) * sizes.max()
+        if padded_size > 2 * sizes.sum() + 10**7:
             line = list(rows)[sizes.argmax()]
             raise InputError(f"line {line} is far longer than the others; write a line a shoe")
         cards = np.zeros((len(sizes), sizes.max()), np.uint8)
@@ -77,7 +78,9 @@ class Shoes:
             ranks A23456789TJQK and the suits cdhs counted from 0.
         """
         decks = whole_number("decks", decks, 1, MAX_DECKS)
-        depth = DECK * decks if depth is None else whole_number("depth", depth, 0, sys.maxsize)
+        if depth is None:
+            depth = DECK * decks
+        depth = whole_number("depth", depth, 0, sys.maxsize)
         if depth > DECK * decks:
             notify_once(
                 f"deal({decks}, {depth}) gives only the {DECK * decks} cards that such a shoe "
@@ -93,7 +96,7 @@ class Shoes:
         It depends on the seed and the shoe's number alone. Calling again gives the same Generator,
         which goes on from where it was.
         """
-        row = range(len(self))[row]
+        row = range(len(self))[row]  # as for a list: -1 is the last, and too far is an IndexError
         if row not in self._generators:
             entropy = [*self.keys[row].tolist(), int(self.shoe_numbers[row])]
             self._generators[row] = np.random.Generator(np.random.PCG64(entropy))
@@ -107,7 +110,8 @@ class Shoes:
         """`labels[card]` for the first `depth` cards. A file's shoes come whole, and padded."""
         if self.from_file:
             padding = max(0, depth - self.from_file.cards.shape[1])
-            return labels[np.pad(self.from_file.cards, [(0, 0), (0, padding)])]
+            cards = np.pad(self.from_file.cards, [(0, 0), (0, padding)])
+            return labels[cards]
         deck = np.frombuffer(labels[:DECK].tobytes() * decks, np.uint8)
         return shuffle_new(deck, depth, self.keys, self.shoe_numbers)
 
@@ -117,17 +121,22 @@ class Shoes:
 
     def sizes(self, decks: int) -> Ints:
         """How many cards each shoe holds. One from a file may stop short of its decks."""
-        return (
-            self.from_file.sizes if self.from_file else np.full(len(self), DECK * decks, np.int64)
-        )
+        if self.from_file:
+            return self.from_file.sizes
+        return np.full(len(self), DECK * decks, np.int64)
 
     def names(self, decks: int) -> list[str]:
         """Every card of the first shoe, as text."""
-        return card_names(self.shuffled(decks, DECK * decks, CODES)[0, : self.sizes(decks)[0]])
+        cards = self.shuffled(decks, DECK * decks, CODES)[0]
+        size = self.sizes(decks)[0]
+        return card_names(cards[:size])
 
     def require(self, needed: Ints) -> None:
         """Refuse shoes from a file that hold fewer cards than the game dealt."""
-        if self.from_file and (short := needed > self.from_file.sizes).any():
+        if not self.from_file:
+            return
+        short = needed > self.from_file.sizes
+        if short.any():
             row = short.argmax()
             raise InputError(
                 f"line {self.from_file.lines[row]}: the shoe ends too soon, after "
@@ -136,7 +145,9 @@ class Shoes:
 
     def take(self, rows: slice | Array) -> Self:
         """Some of the shoes."""
-        from_file = self.from_file.take(rows) if self.from_file else None
+        from_file = None
+        if self.from_file:
+            from_file = self.from_file.take(rows)
         return replace(
             self, keys=self.keys[rows], shoe_numbers=self.shoe_numbers[rows], from_file=from_file
         )
@@ -145,12 +156,10 @@ class Shoes:
         """These shoes of each trial, from 0, trial after trial. A file has only the first."""
         if self.from_file:
             return self
-        numbers = np.tile(
-            np.arange(shoe_numbers.start, shoe_numbers.stop, dtype=np.uint64), len(self)
-        )
-        return replace(
-            self, keys=np.repeat(self.keys, len(shoe_numbers), axis=0), shoe_numbers=numbers
-        )
+        of_one_trial = np.arange(shoe_numbers.start, shoe_numbers.stop, dtype=np.uint64)
+        numbers = np.tile(of_one_trial, len(self))
+        keys = np.repeat(self.keys, len(shoe_numbers), axis=0)
+        return replace(self, keys=keys, shoe_numbers=numbers)
 
 
 class ShoeSource(NamedTuple):
@@ -161,11 +170,12 @@ class ShoeSource(NamedTuple):
 
     def shoes(self, trials: range) -> Shoes:
         """The first shoe of each of these trials, which count from 0."""
-        from_file = (
-            self.from_file.take(slice(trials.start, trials.stop)) if self.from_file else None
-        )
+        from_file = None
+        if self.from_file:
+            from_file = self.from_file.take(slice(trials.start, trials.stop))
         return Shoes(trial_keys(self.seed, trials), np.zeros(len(trials), np.uint64), from_file)
 
 
 def batches(trials: range, size: int) -> Iterator[range]:
+    """Split trials into batches of `size`. The last may be shorter."""
     return (trials[start : start + size] for start in range(0, len(trials), size))

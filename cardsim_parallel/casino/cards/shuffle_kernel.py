@@ -12,8 +12,10 @@ from cardsim_parallel.native.primitives import copy_bytes
 Word: TypeAlias = Any  # a 64-bit unsigned integer
 State: TypeAlias = tuple[Word, Word, Word, Word]
 
-U = np.uint64
-ONE, HALF_BITS, LOW_HALF = U(1), U(32), U(0xFFFF_FFFF)
+U = np.uint64  # for constants too, since a signed operand would change the type of the result
+ONE = U(1)
+HALF_BITS = U(32)
+LOW_HALF = U(0xFFFF_FFFF)
 GOLDEN = U(0x9E37_79B9_7F4A_7C15)  # odd, so each shoe of a trial starts from a different counter
 WARM_UP = 12
 
@@ -35,7 +37,8 @@ def sfc64(state: State) -> tuple[Word, State]:
 def place_two(cards: Bytes, size: Word, placed: Word, draw: Word, thresholds: Array) -> Word:
     """Two steps of Fisher-Yates from one 32-bit draw, or none if the draw must be rejected.
 
-    These are the batched dice rolls of Brackett-Rozinsky and Lemire (2024).
+    These are the batched dice rolls of Brackett-Rozinsky and Lemire (2024). Of `size` cards, the
+    first `placed` are in place already. Returns how many are in place afterwards.
     """
     left = size - placed
     first = draw * left
@@ -52,6 +55,7 @@ def place_two(cards: Bytes, size: Word, placed: Word, draw: Word, thresholds: Ar
 
 @helper
 def warmed_up(key: tuple[Word, Word, Word], number: Word) -> State:
+    """Give the state that shuffles shoe `number` of the trial with this key."""
     state = (key[0], key[1], key[2], ONE + number * GOLDEN)
     for _ in range(WARM_UP):
         _, state = sfc64(state)
@@ -61,7 +65,8 @@ def warmed_up(key: tuple[Word, Word, Word], number: Word) -> State:
 @helper
 def shuffle(cards: Bytes, size: int, depth: int, state: State, thresholds: Array) -> None:
     """Shuffle the first `size` cards from the front, stopping once `depth` are in place."""
-    placed, stop = U(0), U(max(0, min(depth, size - 1)))
+    placed = U(0)
+    stop = U(max(0, min(depth, size - 1)))  # the last card has nowhere else to go
     while placed < stop:
         word, state = sfc64(state)
         placed = place_two(cards, U(size), placed, word & LOW_HALF, thresholds)
@@ -72,7 +77,10 @@ def shuffle(cards: Bytes, size: int, depth: int, state: State, thresholds: Array
 @kernel
 def _warm_up(keys: Words, shoe_numbers: Words, states: Words) -> None:
     """Start many generators in a loop of their own, which the compiler can vectorise."""
-    a, b, c, counters = states[0], states[1], states[2], states[3]
+    a = states[0]
+    b = states[1]
+    c = states[2]
+    counters = states[3]
     for row in range(len(a)):
         key = keys[KEY_WORDS * row], keys[KEY_WORDS * row + 1], keys[KEY_WORDS * row + 2]
         a[row], b[row], c[row], counters[row] = warmed_up(key, shoe_numbers[row])
@@ -105,9 +113,8 @@ def shuffle_new(deck: Bytes, depth: int, keys: Words, shoe_numbers: Words) -> By
     shoes = len(keys)
     require(0 <= depth <= len(deck))
     cards = np.empty(shoes * depth + len(deck), np.uint8)
-    _shuffle_new(
-        cards, deck, depth, first_states(keys, shoe_numbers), rejection_thresholds(len(deck))
-    )
+    states = first_states(keys, shoe_numbers)
+    _shuffle_new(cards, deck, depth, states, rejection_thresholds(len(deck)))
     return cards[: shoes * depth].reshape(shoes, depth)
 
 
@@ -125,5 +132,6 @@ def shuffle_piles(cards: Bytes, sizes: Ints, keys: Words, shoe_numbers: Words) -
         ((sizes >= 0) & (sizes <= width)).all(),
     )
     piles = cards.copy()
-    _shuffle_piles(piles, sizes, first_states(keys, shoe_numbers), rejection_thresholds(width))
+    states = first_states(keys, shoe_numbers)
+    _shuffle_piles(piles, sizes, states, rejection_thresholds(width))
     return piles

@@ -51,6 +51,8 @@ ALIKE: dict[Detail, Bytes] = {
     "ranks": RANK_OF,
     "suits": np.where(CODES < NO_SUIT, CODES, RANK_OF),
 }
+# Cards from this number up say too little for so much detail.
+_FIRST_VAGUE = {"values": ANY_TEN + 1, "ranks": ANY_TEN, "suits": NO_SUIT}
 
 _SEPARATORS = re.compile(r"""[\s,;|"'\[\]]+""")
 _SUITED = "(?:10|[2-9tjqka])[cdhs♣♦♥♠]"  # such cards may be written with nothing between them
@@ -63,12 +65,21 @@ def most_detailed(needs: Iterable[Detail]) -> Detail:
 
 def detail_in(table: Array, axes: int) -> Detail:
     """How much a table needs to know of the cards that its first so many axes run over."""
-    grids = {detail: np.ix_(*[ALIKE[detail][:DECK]] * axes) for detail in DETAILS}
-    return next(detail for detail, grid in grids.items() if (table[grid] == table).all())
+    for detail in ("values", "ranks"):
+        alike = ALIKE[detail][:DECK]
+        # The table as it would be if every card were the first that is like it.
+        blurred = table[np.ix_(*[alike] * axes)]
+        if (blurred == table).all():
+            return detail
+    return "suits"
 
 
 def card_name(card: int) -> str:
-    return RANKS[card % 13] + (SUITS[card // 13] if card < NO_SUIT else "")
+    """Write a card as Qh, or as Q if it has no suit."""
+    rank = RANKS[card % 13]
+    if card < NO_SUIT:
+        return rank + SUITS[card // 13]
+    return rank
 
 
 _NAMES = [card_name(card) for card in range(len(CODES))]
@@ -86,45 +97,54 @@ def card_words(text: str) -> list[str]:
     words = [word for word in _SEPARATORS.split(text) if word]
     if all(word in spellings() for word in words):
         return words
-    return [
-        x
-        for word in words
-        for x in (re.findall(_SUITED, word) if re.fullmatch(f"({_SUITED}){{2,}}", word) else [word])
-    ]
+    parted = []
+    for word in words:
+        if re.fullmatch(f"({_SUITED}){{2,}}", word):
+            parted += re.findall(_SUITED, word)
+        else:
+            parted.append(word)
+    return parted
 
 
 @functools.cache
 def spellings() -> dict[str, int]:
-    """Every way to write a card, in lower case."""
-    ranks = {letter.lower(): rank for rank, letter in enumerate(RANKS)} | {"1": 0, "10": TEN}
-    marks = {mark: i % 4 for i, mark in enumerate(SUITS + "♣♦♥♠♧♢♡♤")}
+    """Give every way to write a card, in lower case, with the card that it means."""
+    short_ranks = {letter.lower(): rank for rank, letter in enumerate(RANKS)}
+    short_ranks |= {"1": 0, "10": TEN}
+    short_suits = {mark: i % 4 for i, mark in enumerate(SUITS + "♣♦♥♠♧♢♡♤")}
+    all_ranks = short_ranks | {name: rank for rank, name in enumerate(RANK_NAMES)}
+    all_suits = short_suits | {name: suit for suit, name in enumerate(SUIT_NAMES)}
+    all_suits[""] = NO_SUIT // 13  # a rank alone
+
     cards = {"0": ANY_TEN}
-    for mark, suit in marks.items():
-        cards |= {mark + name: 13 * suit + rank for name, rank in ranks.items()}
-    ranks |= {name: rank for rank, name in enumerate(RANK_NAMES)}
-    for mark, suit in (marks | {name: i for i, name in enumerate(SUIT_NAMES)} | {"": 4}).items():
-        cards |= {
-            name + mark: 13 * suit + rank
-            for name, rank in ranks.items()
-            if name + mark not in _PLURALS
-        }
+    # Only in the short forms may the suit come first.
+    for suit_word, suit in short_suits.items():
+        for rank_word, rank in short_ranks.items():
+            cards[suit_word + rank_word] = 13 * suit + rank
+    for suit_word, suit in all_suits.items():
+        for rank_word, rank in all_ranks.items():
+            if rank_word + suit_word not in _PLURALS:
+                cards[rank_word + suit_word] = 13 * suit + rank
     return cards
 
 
 def parse_cards(text: str, needs: Detail) -> Bytes:
     """The cards in a line of text, which must say as much about each as `needs`."""
     words = card_words(text)
+    card_of = spellings()
     try:
-        cards = np.frombuffer(bytes(map(spellings().__getitem__, words)), np.uint8).copy()
+        # Through `map` and bytes, for speed: a file may hold millions of cards.
+        codes = bytes(map(card_of.__getitem__, words))
     except KeyError as error:
         raise InputError(
             f"{excerpt(error.args[0])} is not a card; write As, Td or 10d, a rank alone, "
             "or a value from 0 to 9"
         ) from None
+    cards = np.frombuffer(codes, np.uint8).copy()
     # With no face anywhere, a bare 10 stands for any card worth ten.
     if needs == "values" and not (RANK_OF[cards] > TEN).any():
         cards[cards == NO_SUIT + TEN] = ANY_TEN
-    vague = cards >= {"values": ANY_TEN + 1, "ranks": ANY_TEN, "suits": NO_SUIT}[needs]
+    vague = cards >= _FIRST_VAGUE[needs]
     if vague.any():
         raise InputError(
             f"these settings need the {needs} of the cards, which "
@@ -135,6 +155,7 @@ def parse_cards(text: str, needs: Detail) -> Bytes:
 
 def check_drawn_from(cards: Bytes, decks: int) -> None:
     """Refuse cards that so many decks do not hold."""
+    # Each check has what to count, the most there may be of one, and how to name it.
     checks = [
         (cards[cards < NO_SUIT], decks, card_name),
         (RANK_OF[cards[cards < ANY_TEN]], 4 * decks, lambda rank: f"rank {RANKS[rank]}"),
@@ -154,6 +175,13 @@ def cards_left(removed: Bytes, decks: int) -> Ints:
     check_drawn_from(removed, decks)
     left = np.full(DECK, decks, np.int64)
     for card in sorted(removed.tolist()):
-        known = CODES if card < NO_SUIT else RANK_OF if card < ANY_TEN else VALUE_OF
-        left[np.argmax(left * (known[:DECK] == known[card]))] -= 1
+        if card < NO_SUIT:
+            known = CODES
+        elif card < ANY_TEN:
+            known = RANK_OF
+        else:
+            known = VALUE_OF
+        fits = known[:DECK] == known[card]
+        fullest = np.argmax(left * fits)
+        left[fullest] -= 1
     return left
