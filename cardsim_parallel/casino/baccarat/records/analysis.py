@@ -1,7 +1,8 @@
 """`analyze`: a user's records beside what a fair shoe gives."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,110 +28,175 @@ VERDICTS = {
 }
 
 
+class _Counted(NamedTuple):
+    """What one pass over the records gathers."""
+
+    tally: Tally
+    runs: int  # streaks of Banker or Player, ties aside
+    compositions: Counter[tuple[int, int]]  # shoes, by their Banker wins and Player wins
+    drawn: str  # the letters of the shoe to be drawn; empty if there is no such shoe
+
+
 def analyze(records: Iterable[Shoe], decks: int, ties_break: bool, drawn_shoe: int = 1) -> Page:
-    """`drawn_shoe` counts from 1."""
+    """Set the records' outcomes and streaks beside a fair shoe's, and test them for streakiness.
+
+    Args:
+        records: The shoes, which are read once.
+        decks: In the fair shoe.
+        ties_break: Whether a tie ends a streak of Banker or Player, in the table of streaks.
+        drawn_shoe: The shoe whose roads are drawn, counting from 1.
+    """
     streaks = Streaks(ties_break, WINNERS)
-    tally, runs, drawn = Tally(), 0, ""
-    compositions: Counter[tuple[int, int]] = Counter()
-    for letters in _padded_batches(records):
-        if 0 <= (place := drawn_shoe - 1 - tally.trials) < len(letters):
-            drawn = letters[place].tobytes().decode().rstrip("\0")
-        wins = [np.count_nonzero(letters == letter, axis=1) for letter in LETTERS.encode()]
-        batch, hands = BatchBuilder(), wins[0] + wins[1] + wins[2]
-        batch.add("hands", hands)
-        for name, column in zip(WINNERS, wins, strict=True):
-            batch.add(name, column, "hands")
-        batch.histograms["hands"] = np.bincount(hands)
-        batch.histograms["decided"] = np.bincount(wins[0] + wins[1])
-        streaks.count(codes_from_letters(letters, tables()), hands, batch)
-        tally += tally_batch(batch.build(), range(tally.trials, tally.trials + len(hands)))
-        compositions.update(zip(wins[0].tolist(), wins[1].tolist(), strict=True))
-        runs += _runs(letters)
+    counted = _count(records, streaks, drawn_shoe)
+    tally = counted.tally
     if not tally.trials:
         raise InputError("holds no results; write a line of B, P and T for each shoe")
-    if not drawn:
+    if not counted.drawn:
         raise InputError(
             f"has shoes 1 to {tally.trials:,}, counted in its own order; choose among those"
         )
 
-    roads = roads_picture(drawn, f"shoe {drawn_shoe}")
+    roads = roads_picture(counted.drawn, f"shoe {drawn_shoe}")
     fair = fresh_shares(decks)
-    found = {name: tally.ratio(name, "hands").named(name, percent=True) for name in WINNERS}
-    test, figures = runs_test(runs, compositions), streaks.figures(tally)
-    lengths = range(1, max(record.value for record in tally.maxima.values()) + 1)
-    expected = {name: _fair_streaks(tally, fair, name, ties_break, lengths) for name in WINNERS}
+    test = runs_test(counted.runs, counted.compositions)
+    figures = streaks.figures(tally)
+    longest = max(record.value for record in tally.maxima.values())
+    lengths = range(1, longest + 1)
+    outcomes = {}
+    outcome_rows = []
+    fair_streaks: dict[str, dict[str, float]] = {}
+    for name in WINNERS:
+        count = tally.total(name)
+        share = tally.ratio(name, "hands").named(name, percent=True)
+        outcomes[name] = {"count": count, **share.figures("share", "se"), "exact": fair[name]}
+        outcome_rows.append([name.title(), f"{count:,}", str(share), percent(fair[name], 2)])
+        expected = _fair_streaks(tally, fair, name, ties_break, lengths).tolist()
+        fair_streaks[name] = dict(zip(map(str, lengths), expected, strict=True))
     data = {
         "shoes": tally.trials,
         "hands": tally.total("hands"),
-        "outcomes": {
-            name: {"count": tally.total(name), **share.figures("share", "se"), "exact": fair[name]}
-            for name, share in found.items()
-        },
+        "outcomes": outcomes,
         **figures,
-        "fair_streaks": {
-            name: dict(zip(map(str, lengths), counts.tolist(), strict=True))
-            for name, counts in expected.items()
-        },
+        "fair_streaks": fair_streaks,
         "runs_test": test._asdict() | {"false_alarm_rate": FALSE_ALARM_RATE},
     }
-    outcome_rows = [
-        [name.title(), f"{tally.total(name):,}", str(found[name]), percent(fair[name], 2)]
-        for name in WINNERS
-    ]
-    streak_rows = [[str(length)] for length in lengths]
-    for name in WINNERS:
-        for row, fair_count in zip(streak_rows, expected[name].tolist(), strict=True):
-            row += [f"{figures['streaks'][name].get(row[0], 0):,}", number(fair_count, 1)]
-    streak_header = ["Length", "Banker", "fair", "Player", "fair", "Tie", "fair"]
-    note = "Fair counts are for independent hands, in shoes as long as these."
+    marked_boards = [board for board in roads.boards if board.marks]
     return Page(
         data,
         [
             f"Shoes: {tally.trials}\nHands: {tally.total('hands')}",
             Table("", ["Outcome", "Count", "Share", f"Fair {decks}-deck shoe"], outcome_rows),
-            Table("Streaks", streak_header, streak_rows, note),
+            _streaks_table(figures["streaks"], fair_streaks, lengths),
             _verdict(test),
             f"The roads of shoe {drawn_shoe}. In the derived ones, r is red and b is blue.",
-            *(board for board in roads.boards if board.marks),
+            *marked_boards,
         ],
         roads,
     )
 
 
-def _padded_batches(records: Iterable[Shoe]) -> Iterator[Bytes]:
-    def padded() -> Bytes:
-        return np.array(shoes, f"S{width}").view(np.uint8).reshape(len(shoes), width)
+def _count(records: Iterable[Shoe], streaks: Streaks, drawn_shoe: int) -> _Counted:
+    """Count the records a batch at a time, keeping the letters of only the shoe to be drawn."""
+    tally = Tally()
+    runs = 0
+    compositions: Counter[tuple[int, int]] = Counter()
+    drawn = ""
+    for letters in _padded_batches(records):
+        place_in_batch = drawn_shoe - 1 - tally.trials
+        if 0 <= place_in_batch < len(letters):
+            drawn = letters[place_in_batch].tobytes().decode().rstrip("\0")
+        wins = [np.count_nonzero(letters == letter, axis=1) for letter in LETTERS.encode()]
+        banker, player, ties = wins
+        hands = banker + player + ties
+        batch = BatchBuilder()
+        batch.add("hands", hands)
+        for name, column in zip(WINNERS, wins, strict=True):
+            batch.add(name, column, "hands")
+        batch.histograms["hands"] = np.bincount(hands)
+        batch.histograms["decided"] = np.bincount(banker + player)
+        streaks.count(codes_from_letters(letters, tables()), hands, batch)
+        trials = range(tally.trials, tally.trials + len(hands))
+        tally += tally_batch(batch.build(), trials)
+        compositions.update(zip(banker.tolist(), player.tolist(), strict=True))
+        runs += _runs(letters)
+    return _Counted(tally, runs, compositions, drawn)
 
+
+def _streaks_table(
+    found: Mapping[str, Mapping[str, int]], fair: Mapping[str, Mapping[str, float]], lengths: range
+) -> Table:
+    """Set the streaks found beside the fair counts. Both are by winner, then by length as text."""
+    rows = []
+    for length in lengths:
+        label = str(length)
+        row = [label]
+        for name in WINNERS:
+            count = found[name].get(label, 0)
+            row.append(f"{count:,}")
+            row.append(number(fair[name][label], 1))
+        rows.append(row)
+    header = ["Length", "Banker", "fair", "Player", "fair", "Tie", "fair"]
+    note = "Fair counts are for independent hands, in shoes as long as these."
+    return Table("Streaks", header, rows, note)
+
+
+def _padded_batches(records: Iterable[Shoe]) -> Iterator[Bytes]:
+    """Gather the shoes' letters into arrays of up to about BATCH_BYTES, with a row for each."""
     shoes: list[str] = []
     width = 0
     for _, letters in records:
-        if (len(shoes) + 1) * max(width, len(letters), 50) > BATCH_BYTES and shoes:
-            yield padded()
-            shoes, width = [], 0
+        row_bytes = max(width, len(letters), 50)  # the floor limits the number of short shoes
+        if shoes and (len(shoes) + 1) * row_bytes > BATCH_BYTES:
+            yield _padded(shoes, width)
+            shoes = []
+            width = 0
         shoes.append(letters)
         width = max(width, len(letters))
     if shoes:
-        yield padded()
+        yield _padded(shoes, width)
+
+
+def _padded(shoes: list[str], width: int) -> Bytes:
+    """Put each shoe's letters in a row of `width` bytes, padded with zeros."""
+    strings = np.array(shoes, f"S{width}")
+    return strings.view(np.uint8).reshape(len(shoes), width)
 
 
 def _runs(letters: Bytes) -> int:
     """Streaks of Banker or Player, ties aside, whatever the setting for the table of streaks."""
     marked = np.pad(letters, [(0, 0), (1, 0)]).reshape(-1)  # a zero parts one shoe from the next
     decided = marked[marked != ord("T")]
-    return int(np.count_nonzero((decided[1:] != decided[:-1]) & (decided[1:] != 0)))
+    previous = decided[:-1]
+    current = decided[1:]
+    starts_a_run = (current != previous) & (current != 0)
+    return int(np.count_nonzero(starts_a_run))
 
 
 def _fair_streaks(
     tally: Tally, fair: dict[str, float], kind: str, ties_break: bool, lengths: range
 ) -> Floats:
-    skips_ties = kind != "tie" and not ties_break
-    chance = fair[kind] / (1 - fair["tie"]) if skips_ties else fair[kind]
-    shoes: Ints = tally.histograms["decided" if skips_ties else "hands"]
+    """Work out how many streaks of each length independent hands would give, on average.
+
+    Args:
+        tally: Of the records, for the lengths of their shoes.
+        fair: Each winner's chance on a hand.
+        kind: The winner whose streaks are wanted.
+        ties_break: Whether a tie ends a streak of Banker or Player.
+        lengths: Of the streaks, from 1.
+    """
+    shoes: Ints  # by their number of hands
+    if kind == "tie" or ties_break:
+        chance = fair[kind]
+        shoes = tally.histograms["hands"]
+    else:
+        chance = fair[kind] / (1 - fair["tie"])
+        shoes = tally.histograms["decided"]
     length = np.arange(1, lengths.stop + 1)
     reach = np.zeros(len(length))  # streaks of at least each length
     for hands in np.flatnonzero(shoes).tolist():
         # One starts on the first hand, or on a later one that follows a miss.
-        starts = (length <= hands) * (1 + (hands - length) * (1 - chance))
+        starts = 1 + (hands - length) * (1 - chance)
+        starts[length > hands] = 0
         reach += shoes[hands] * starts * chance**length
     return reach[:-1] - reach[1:]
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from cardsim_parallel.casino.baccarat.records.words import (
     BARE_E,
     END,
+    has_results,
     is_all_numbers,
     numbers_for_results,
     read_results,
@@ -17,9 +18,11 @@ from cardsim_parallel.inputs.textfiles import MAX_LINE
 
 # 1,00 is one number only where the comma cannot be the delimiter.
 _RESPELLED = rf"""{SCIENTIFIC}|\d{{1,18}}(?:\.0+|,0+(?=[;\t"]))?"""
+# The number of a shoe or a hand at the start of a line, such as "12.", "#12" or "SHOE 12:".
 _NUMBER = re.compile(
     rf"""[\s,;"'|]*(SHOE\s*|第|슈\s*)?#?(?P<number>{_RESPELLED})(靴[.:)]?|[.:)]?(?![^\s,;"'|-]))"""
 )
+# A line that only names a shoe, in English, Chinese or Korean.
 _HEADING = re.compile(r"\W*(SHOE\W*\d+|第\d+靴|슈\s*\d+)[^\w,;]*")
 
 
@@ -31,53 +34,111 @@ def split_number(line: str) -> tuple[str | None, str]:
     return plain_number(found["number"]), line[found.end() :]
 
 
+def begins_with_number(line: str) -> bool:
+    label, _ = split_number(line)
+    return bool(label)
+
+
 def read_lines(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
     """Each line's results, with an END wherever a shoe ends."""
-    singles: list[tuple[int, str]] = []  # lines of one result: a shoe, if something marks its end
-    since_mark = 0  # lines of several results
-    marked = False  # a line that only ends or heads a shoe has been seen
-    pending = 0  # such a line, which is in doubt if anything follows it
-    unended = whole_lines = 0
-    last_hand: str | None = None
+    reader = _Lines()
     for number, line in lines:
         label, letters = read_line(number, line.upper())
-        if not letters:
-            continue
-        if pending and letters.strip(END + BARE_E):
-            raise _in_doubt(pending)
-        restarts = bool(singles) and label in ("0", "1") and last_hand not in (None, "0", "1")
-        if restarts or not letters.strip(END + BARE_E):
-            pending = pending or number * (since_mark > 1)
-            yield from singles
-            yield number, END if restarts else letters + END * (not singles)
-            singles, since_mark, marked, unended = [], 0, True, 0
-        if len(letters) == 1 and letters in LETTERS and len(singles) < MAX_LINE:
-            singles.append((number, letters))
-            last_hand = label
-        elif letters.strip(END + BARE_E):
-            ended = letters[-1] in END + BARE_E
-            if ended and unended:
-                raise InputError(
-                    f"line {unended} does not mark the end of its shoe, but line {number} does; "
-                    "put each whole shoe on one line"
-                )
-            yield from ((single, letter + END) for single, letter in singles)
-            yield number, letters + END
-            singles, since_mark, unended = (
-                [],
-                0 if ended else since_mark + 1,
-                0 if ended else number,
+        if letters:
+            yield from reader.read(number, label, letters)
+    yield from reader.finish()
+
+
+class _Lines:
+    """Works out where shoes end, from lines in turn. Its methods yield what `read_lines` does.
+
+    A *single* is a line of one result. A *mark* is a line that only ends or heads a shoe. A line
+    whose number starts again from 0 or 1 also serves as one.
+    """
+
+    def __init__(self) -> None:
+        # Held back, since they are one shoe if a mark follows, and otherwise a shoe each.
+        self.singles: list[tuple[int, str]] = []
+        self.last_hand: str | None = None  # the number that the last single began with
+        self.has_mark = False  # whether any has been seen
+        self.has_long_line = False  # whether any line has had several letters
+        self.since_mark = 0  # lines of several results, since anything marked a shoe's end
+        self.unended_line = 0  # the last of those, or 0
+        self.doubtful_line = 0  # a mark that is in doubt if any result follows it, or 0
+
+    def read(self, number: int, label: str | None, letters: str) -> Iterator[tuple[int, str]]:
+        """Take line `number`, whose `label` and `letters` are as `read_line` gave them."""
+        is_mark = not has_results(letters)
+        if self.doubtful_line and not is_mark:
+            raise _in_doubt(self.doubtful_line)
+        if self._numbering_restarts(label):
+            yield from self._mark(number, END)
+        elif is_mark and self.singles:
+            yield from self._mark(number, letters)
+        elif is_mark:
+            yield from self._mark(number, letters + END)
+        if is_mark:
+            return
+        is_single = len(letters) == 1 and letters in LETTERS
+        if is_single and len(self.singles) < MAX_LINE:
+            self.singles.append((number, letters))
+            self.last_hand = label
+        else:
+            yield from self._whole_shoe(number, letters)
+
+    def _numbering_restarts(self, label: str | None) -> bool:
+        """Whether a line numbered 0 or 1 comes after singles whose numbers had gone higher."""
+        if not self.singles or label not in ("0", "1"):
+            return False
+        return self.last_hand not in (None, "0", "1")
+
+    def _mark(self, number: int, ending: str) -> Iterator[tuple[int, str]]:
+        """Yield the singles as one shoe, and then the `ending` that line `number` gives it."""
+        if not self.doubtful_line and self.since_mark > 1:
+            self.doubtful_line = number
+        yield from self.singles
+        yield number, ending
+        self.singles = []
+        self.has_mark = True
+        self.since_mark = 0
+        self.unended_line = 0
+
+    def _whole_shoe(self, number: int, letters: str) -> Iterator[tuple[int, str]]:
+        """Yield each single as a shoe of its own, and then line `number` as another."""
+        marks_its_end = letters[-1] in END + BARE_E
+        if marks_its_end and self.unended_line:
+            raise InputError(
+                f"line {self.unended_line} does not mark the end of its shoe, but line {number} "
+                "does; put each whole shoe on one line"
             )
-            whole_lines += len(letters) > 1
-            if marked and since_mark > 1:
-                raise _in_doubt(number)
-    if len(singles) > 1 and not marked and not whole_lines:
-        raise InputError(
-            "has one result on each line, so where its shoes end is unknown; write a line a "
-            "shoe, put END after each shoe, or add a header row with a shoe column and a winner "
-            "column"
-        )
-    yield from ((number, letter + END * (not marked)) for number, letter in singles)
+        for single_number, letter in self.singles:
+            yield single_number, letter + END
+        yield number, letters + END
+        self.singles = []
+        if marks_its_end:
+            self.since_mark = 0
+            self.unended_line = 0
+        else:
+            self.since_mark += 1
+            self.unended_line = number
+        if len(letters) > 1:
+            self.has_long_line = True
+        if self.has_mark and self.since_mark > 1:
+            raise _in_doubt(number)
+
+    def finish(self) -> Iterator[tuple[int, str]]:
+        """Yield the singles that are left at the end of the file."""
+        if self.has_mark:
+            yield from self.singles
+            return
+        if len(self.singles) > 1 and not self.has_long_line:
+            raise InputError(
+                "has one result on each line, so where its shoes end is unknown; write a line a "
+                "shoe, put END after each shoe, or add a header row with a shoe column and a "
+                "winner column"
+            )
+        for number, letter in self.singles:
+            yield number, letter + END
 
 
 def read_line(number: int, line: str) -> tuple[str | None, str]:
@@ -87,7 +148,7 @@ def read_line(number: int, line: str) -> tuple[str | None, str]:
     if _HEADING.fullmatch(line):
         return None, END
     label, rest = split_number(line)
-    if label and split_number(rest)[0]:
+    if label and begins_with_number(rest):
         if is_all_numbers(line):
             raise numbers_for_results(number)
         raise InputError(

@@ -8,7 +8,7 @@ from typing import BinaryIO, TypeAlias
 
 import numpy as np
 
-from cardsim_parallel.casino.baccarat.records.lines import read_line, read_lines, split_number
+from cardsim_parallel.casino.baccarat.records.lines import begins_with_number, read_line, read_lines
 from cardsim_parallel.casino.baccarat.records.rows import read_rows
 from cardsim_parallel.casino.baccarat.records.words import (
     BARE_E,
@@ -32,10 +32,15 @@ Shoe: TypeAlias = tuple[int, str]  # the line it starts on, and its letters
 
 
 def read_records(file: BinaryIO, skipped: Notify) -> Iterator[Shoe]:
-    """A line a shoe, or a row a hand. `skipped` hears of each title line above them."""
+    """Yield the shoes of a file that has a line a shoe, or a row a hand.
+
+    Args:
+        file: The records, which may have a few lines of titles above them.
+        skipped: Is told of each line that is taken for a title.
+    """
     lines = numbered_lines(file)
     titles: list[tuple[int, str]] = []
-    header: Header | None = None
+    header: Header | None = None  # the last title that names any column
     for number, as_written in lines:
         line = as_written.upper()
         found = read_header(line)
@@ -46,19 +51,22 @@ def read_records(file: BinaryIO, skipped: Notify) -> Iterator[Shoe]:
         elif not _is_title(line):
             _check_first_line(number, line, header)
             pieces = read_lines(itertools.chain([(number, line)], lines))
-        elif len(re.findall(r"SHOE\W*\d", line)) > 1 and re.search("[,;\t]", line):
+        elif _heads_shoe_columns(line):
             raise InputError(f"line {number} heads a column a shoe; turn it into a row a shoe")
         elif len(titles) < MOST_TITLES:
             titles.append((number, as_written))
-            header = found or header
+            if found:
+                header = found
             continue
         else:
             break
+        # The records begin on this line, and `pieces` reads the rest of the file.
         for title_number, title in titles:
             skipped(f"Line {title_number} is taken for a title, and not counted: {excerpt(title)}")
         shoes = _shoes(pieces)
-        if first := next(shoes, None):
-            yield first
+        first_shoe = next(shoes, None)
+        if first_shoe is not None:
+            yield first_shoe
             yield from shoes
         elif is_all_numbers(line):  # each line was taken for a shoe's number, with no results
             raise numbers_for_results(number)
@@ -69,6 +77,7 @@ def read_records(file: BinaryIO, skipped: Notify) -> Iterator[Shoe]:
 
 
 def records_as_shoes(content: bytes) -> FileShoes:
+    """Read a file's records as shoes that hold only winners, for trips to bet on."""
     shoes = read_records(io.BytesIO(content), notify)
     rows = {number: np.frombuffer(letters.encode(), np.uint8) for number, letters in shoes}
     return FileShoes.of(rows, "winners")
@@ -79,24 +88,43 @@ def _shoes(pieces: Iterator[tuple[int, str]]) -> Iterator[Shoe]:
 
     Shoes that share a line get rising numbers, so that each has its own.
     """
-    start, shoe, size = 0, list[str](), 0
-    tied, doubtful = False, 0
-    for number, letters in itertools.chain(pieces, [(0, END)]):
-        tied = tied or "T" in letters
-        doubtful = doubtful or number * (BARE_E in letters.removesuffix(BARE_E + END))
-        for i, part in enumerate(letters.replace(BARE_E, END).split(END)):
-            if i and shoe:
+    start = 0  # the number of the shoe being joined
+    shoe: list[str] = []  # its parts so far
+    hands = 0  # in those parts
+    has_tie = False
+    doubtful_line = 0  # the first with an E that may mean a tie, or 0
+    last_end = (0, END)  # so that the last shoe is yielded like the others
+    for number, letters in itertools.chain(pieces, [last_end]):
+        if "T" in letters:
+            has_tie = True
+        if not doubtful_line and BARE_E in letters.removesuffix(BARE_E + END):
+            doubtful_line = number
+        parts = letters.replace(BARE_E, END).split(END)
+        for place, part in enumerate(parts):
+            follows_an_end = place > 0
+            if follows_an_end and shoe:
                 yield start, "".join(shoe)
-                shoe, size = [], 0
-            if part:
-                start = start if shoe else max(number, start + 1)
-                shoe.append(part)
-                if (size := size + len(part)) > MAX_LINE:
-                    raise InputError(f"line {number}: a shoe may have {MAX_LINE:,} hands at most")
-    if doubtful and not tied:
+                shoe = []
+                hands = 0
+            if not part:
+                continue
+            if not shoe:
+                start = max(number, start + 1)
+            shoe.append(part)
+            hands += len(part)
+            if hands > MAX_LINE:
+                raise InputError(f"line {number}: a shoe may have {MAX_LINE:,} hands at most")
+    if doubtful_line and not has_tie:
         raise InputError(
-            f"line {doubtful}: with no tie anywhere, E may be a tie or a shoe's end; write T or END"
+            f"line {doubtful_line}: with no tie anywhere, E may be a tie or a shoe's end; "
+            "write T or END"
         )
+
+
+def _heads_shoe_columns(line: str) -> bool:
+    """Whether a line names several shoes, in cells side by side."""
+    shoe_names = re.findall(r"SHOE\W*\d", line)
+    return len(shoe_names) > 1 and re.search("[,;\t]", line) is not None
 
 
 def _check_first_line(number: int, line: str, header: Header | None) -> None:
@@ -111,11 +139,17 @@ def _check_first_line(number: int, line: str, header: Header | None) -> None:
 
 
 def _refuse_last_title(number: int, line: str, header: Header | None) -> None:
+    """Raise the error that says why a title is not a record, if it has such a fault."""
     if _lacks_winner(header) and read_header(line) != header:
         raise _no_winner_column(f"above line {number}")
     if is_all_numbers(line):
         raise numbers_for_results(number)
-    read_results(number, " ".join(word for word in words_of(line) if not word.isdigit()))
+    words = _words_but_numbers(line)
+    read_results(number, " ".join(words))  # which refuses the first that is not a result
+
+
+def _words_but_numbers(line: str) -> list[str]:
+    return [word for word in words_of(line) if not word.isdigit()]
 
 
 def _lacks_winner(header: Header | None) -> bool:
@@ -130,13 +164,18 @@ def _no_winner_column(where: str) -> InputError:
 
 
 def _is_title(line: str) -> bool:
-    """A line that is mostly results is a record with a mistake in it, and must be refused."""
-    words = [word for word in words_of(line) if not word.isdigit()]
-    results = [word_results(word) not in (None, "", END, BARE_E) for word in words]
+    """Whether a line above the records may be passed over.
+
+    A line that is mostly results is a record with a mistake in it, and must be refused.
+    """
+    words = _words_but_numbers(line)
     if not words:
         return len(words_of(line)) > 1  # hand numbers above the columns
-    if any(results) and (
-        all(word_results(word) is not None for word in words) or split_number(line)[0]
-    ):
+    meanings = [word_results(word) for word in words]
+    result_words = sum(meaning not in (None, "", END, BARE_E) for meaning in meanings)
+    all_known = None not in meanings
+    if result_words and (all_known or begins_with_number(line)):
         return False
-    return not any(map(mostly_letters, words)) and sum(results) < max(2, len(words) / 2)
+    if any(mostly_letters(word) for word in words):
+        return False
+    return result_words < max(2, len(words) / 2)
