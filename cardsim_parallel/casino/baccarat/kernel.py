@@ -13,7 +13,10 @@ from cardsim_parallel.native.kernel import helper, kernel, require
 from cardsim_parallel.native.primitives import read_two, unsigned
 
 SIDE_BY_SIDE = 4
-BANKER, PLAYER, TIE, SPACE = (np.uint8(letter) for letter in b"BPT ")
+BANKER = np.uint8(ord("B"))
+PLAYER = np.uint8(ord("P"))
+TIE = np.uint8(ord("T"))
+SPACE = np.uint8(ord(" "))
 
 
 class Lookup(NamedTuple):
@@ -42,13 +45,20 @@ def deal(points: Bytes, results: Bytes, hand: int, gone: int, lookup: Lookup) ->
 def _play_shoes(
     points: Bytes, closing: int, hands_left: Bytes, lookup: Lookup, played: Played
 ) -> None:
-    results, gone = played.results, played.gone
+    results = played.results
+    gone = played.gone
     for first in range(0, len(points), SIDE_BY_SIDE):
-        shared = 0
+        shared = 0  # hands that each of the four shoes has been dealt in turn
         # Each hand must wait for the last, so four shoes take turns while none can be closing.
         if first + SIDE_BY_SIDE <= len(points):
-            a, b, c, d = first, first + 1, first + 2, first + 3
-            gone_a, gone_b, gone_c, gone_d = gone[a], gone[b], gone[c], gone[d]
+            a = first
+            b = first + 1
+            c = first + 2
+            d = first + 3
+            gone_a = gone[a]
+            gone_b = gone[b]
+            gone_c = gone[c]
+            gone_d = gone[d]
             while max(gone_a, gone_b, gone_c, gone_d) < closing:
                 room = closing - 1 - max(gone_a, gone_b, gone_c, gone_d)
                 for _ in range(1 + room // MOST_CARDS):
@@ -57,9 +67,14 @@ def _play_shoes(
                     gone_c = deal(points[c], results[c], shared, gone_c, lookup)
                     gone_d = deal(points[d], results[d], shared, gone_d, lookup)
                     shared += 1
-            gone[a], gone[b], gone[c], gone[d] = gone_a, gone_b, gone_c, gone_d
+            gone[a] = gone_a
+            gone[b] = gone_b
+            gone[c] = gone_c
+            gone[d] = gone_d
+        # Then each shoe is finished alone.
         for shoe in range(first, min(first + SIDE_BY_SIDE, len(points))):
-            hand, so_far = shared, gone[shoe]
+            hand = shared
+            so_far = gone[shoe]
             while so_far < closing:
                 so_far = deal(points[shoe], results[shoe], hand, so_far, lookup)
                 hand += 1
@@ -72,13 +87,25 @@ def _play_shoes(
 def play_shoes(
     points: Bytes, burned: Ints, closing: int, hands_left: Bytes, lookup: Lookup, width: int
 ) -> Played:
-    """Deal until `closing` cards are gone, then `hands_left[gone]` hands more."""
+    """Deal each shoe until `closing` cards are gone, then `hands_left[gone]` hands more.
+
+    Args:
+        points: By shoe and card.
+        burned: By shoe, the cards gone before the first hand.
+        closing: The cards gone from which a shoe's last hands are counted.
+        hands_left: By the cards gone, how many those last hands are.
+        lookup: The tables that give a hand's result.
+        width: The hands that each shoe's row of results has room for.
+    """
     # The most cards that can be gone when a shoe starts to close.
-    latest = max(closing + MOST_CARDS - 1 if closing else 0, int(burned.max(initial=0)))
+    latest = int(burned.max(initial=0))
+    if closing:
+        latest = max(closing + MOST_CARDS - 1, latest)
     closings = np.arange(closing, latest + 1)
+    cards_needed = closings + MOST_CARDS * hands_left[closings].astype(int)
     require(
         len(burned) == len(points),
-        (closings + MOST_CARDS * hands_left[closings].astype(int) <= points.shape[1]).all(),
+        (cards_needed <= points.shape[1]).all(),
         points.shape[1] <= 4 * width,  # a hand takes four cards or more
     )
     results = np.full((len(points), width), NO_HAND, np.uint8)
@@ -97,24 +124,34 @@ def count_wins(results: Bytes, first_of: Bytes) -> Ints:
 
 @kernel
 def _count_wins(results: Bytes, first_of: Bytes, wins: Ints) -> None:
-    first_player, first_tie = first_of[1], first_of[2]
+    first_player = first_of[1]
+    first_tie = first_of[2]
     for shoe in range(len(results)):
-        banker = decided = np.uint16(0)  # narrow sums vectorise well
-        for result in range(results.shape[1]):
-            banker = np.uint16(banker + (results[shoe, result] < first_player))
-            decided = np.uint16(decided + (results[shoe, result] < first_tie))
-        wins[0, shoe], wins[1, shoe] = banker, decided
+        # Narrow sums without branches vectorise well.
+        banker = np.uint16(0)
+        decided = np.uint16(0)
+        for hand in range(results.shape[1]):
+            banker = np.uint16(banker + (results[shoe, hand] < first_player))
+            decided = np.uint16(decided + (results[shoe, hand] < first_tie))
+        wins[0, shoe] = banker
+        wins[1, shoe] = decided
 
 
 @kernel
 def _write_letters(results: Bytes, first_of: Bytes, letters: Bytes) -> None:
     # Comparisons vectorise, where a look-up would not.
-    first_player, first_tie = first_of[1], first_of[2]
+    first_player = first_of[1]
+    first_tie = first_of[2]
     for i in range(len(results)):
         result = results[i]
-        letter = BANKER if result < first_player else PLAYER
-        letter = letter if result < first_tie else TIE
-        letters[i] = SPACE if result == NO_HAND else letter
+        letter = PLAYER
+        if result < first_player:
+            letter = BANKER
+        if result >= first_tie:
+            letter = TIE
+        if result == NO_HAND:
+            letter = SPACE
+        letters[i] = letter
 
 
 def write_letters(results: Bytes, first_of: Bytes) -> Bytes:
@@ -135,7 +172,7 @@ def add_pairs(cards: Bytes, seen: Seen, results: Bytes) -> Array:
 
 @helper
 def pair(first: int, second: int, rank_of: Bytes) -> int:
-    """NO_PAIR, PAIR or PERFECT_PAIR."""
+    """Class two cards as NO_PAIR, PAIR or PERFECT_PAIR (0, 1 or 2), without a branch."""
     return int(rank_of[first] == rank_of[second]) + int(first == second)
 
 
@@ -144,9 +181,10 @@ def _add_pairs(cards: Bytes, rank_of: Bytes, seen: Seen, codes: Array) -> None:
     for shoe in range(len(cards)):
         gone = seen.burned[shoe]
         for hand in range(seen.hands[shoe]):
-            four = cards[shoe, gone:]
+            next_cards = cards[shoe, gone:]
             gone += seen.cards_of[seen.sizes[shoe, hand]]
-            player, banker = pair(four[0], four[2], rank_of), pair(four[1], four[3], rank_of)
+            player = pair(next_cards[0], next_cards[2], rank_of)
+            banker = pair(next_cards[1], next_cards[3], rank_of)
             codes[shoe, hand] += RESULTS * (3 * player + banker)
 
 
@@ -165,7 +203,9 @@ def _find_lines(
     for shoe in range(len(cards)):
         gone = seen.burned[shoe]
         for hand in range(seen.hands[shoe]):
-            six, worth = cards[shoe, gone:], points[shoe, gone:]
+            next_cards = cards[shoe, gone:]
+            next_points = points[shoe, gone:]
             gone += seen.cards_of[seen.sizes[shoe, hand]]
-            player, banker = class_of[six[0], six[2]], class_of[six[1], six[3]]
-            found[shoe, hand] = lines[player, banker, worth[4], worth[5]]
+            player = class_of[next_cards[0], next_cards[2]]
+            banker = class_of[next_cards[1], next_cards[3]]
+            found[shoe, hand] = lines[player, banker, next_points[4], next_points[5]]

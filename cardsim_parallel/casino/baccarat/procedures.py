@@ -13,7 +13,9 @@ def burned(procedure: Procedure, points: int) -> int:
         return 0
     # The MATLAB program burns ten cards for an ace too.
     burns_ten = points == 0 or (points == 1 and procedure == "matlab")
-    return 1 + (10 if burns_ten else points)
+    if burns_ten:
+        return 1 + 10  # the card shown, and ten more
+    return 1 + points
 
 
 def hands_left(procedure: Procedure, cut: int, gone: int) -> int | None:
@@ -21,7 +23,11 @@ def hands_left(procedure: Procedure, cut: int, gone: int) -> int | None:
     if procedure == "matlab":
         if gone < cut - 5:
             return None
-        return 1 if gone == cut - 1 else 2
+        if gone == cut - 1:
+            return 1
+        return 2
     if gone < cut:
         return None
-    return 1 if procedure == "casino" else 0
+    if procedure == "casino":
+        return 1
+    return 0

@@ -20,6 +20,8 @@ BANKER_DRAWS_AGAINST = {
 
 
 class Result(NamedTuple):
+    """How a hand ended: each side's total, and how many cards it holds."""
+
     player_total: int
     banker_total: int
     player_cards: int
@@ -29,7 +31,9 @@ class Result(NamedTuple):
     def winner(self) -> Winner:
         if self.player_total == self.banker_total:
             return "tie"
-        return "banker" if self.banker_total > self.player_total else "player"
+        if self.banker_total > self.player_total:
+            return "banker"
+        return "player"
 
     @property
     def margin(self) -> int:
@@ -45,7 +49,7 @@ class Result(NamedTuple):
 
 
 def finish_hand(player: int, banker: int, fifth: int, sixth: int) -> Result:
-    """From the two-card totals, and the points of the next two cards in the shoe."""
+    """Play a hand out from the two-card totals, and the points of the shoe's next two cards."""
     if player >= 8 or banker >= 8:
         return Result(player, banker, 2, 2)
     if player >= 6:
@@ -60,10 +64,19 @@ def finish_hand(player: int, banker: int, fifth: int, sixth: int) -> Result:
 
 def sides(cards: list[str], result: Result) -> tuple[list[str], list[str]]:
     """Player's and Banker's cards, from a hand's cards in the order dealt."""
-    player_draw = cards[4 : 2 + result.player_cards]
-    return [cards[0], cards[2], *player_draw], [cards[1], cards[3], *cards[4 + len(player_draw) :]]
+    player = [cards[0], cards[2]]
+    banker = [cards[1], cards[3]]
+    draws = cards[4:]
+    player_draws = result.player_cards - 2
+    player += draws[:player_draws]
+    banker += draws[player_draws:]
+    return player, banker
 
 
 def as_dealt(player: list[str], banker: list[str]) -> list[str]:
     """The reverse of `sides`."""
-    return [*player[:1], *banker[:1], *player[1:2], *banker[1:2], *player[2:], *banker[2:]]
+    # Slices, since a side from a user's file may be short of cards.
+    first_cards = player[:1] + banker[:1]
+    second_cards = player[1:2] + banker[1:2]
+    draws = player[2:] + banker[2:]
+    return first_cards + second_cards + draws

@@ -23,13 +23,22 @@ class Selector(NamedTuple):
 
 
 def place_bets(results: Bytes, hands: Ints, codes: Array, selector: Selector) -> Stakes:
+    """Stake one chip on the selector's choice for each hand, and settle it.
+
+    Args:
+        results: By shoe and hand. They move the selector from state to state.
+        hands: By shoe, how many it has.
+        codes: By shoe and hand, where to look in the chosen bet's pay-offs.
+        selector: The state machine that chooses.
+    """
     require(
         holds_hands(results, hands),
         codes.shape == results.shape,
         selector.next_state.shape == (len(selector.choice), 3),
         selector.pays.shape[1] == HAND_CODES,
     )
-    stakes = Stakes(*np.empty((2, *results.shape), np.int32))
+    chips, nets = np.empty((2, *results.shape), np.int32)
+    stakes = Stakes(chips, nets)
     _place_bets(results, hands, codes, selector, stakes)
     return stakes
 
@@ -44,10 +53,13 @@ def _place_bets(
             bet = selector.choice[state]
             stakes.chips[shoe, hand] = bet > 0
             stakes.nets[shoe, hand] = selector.pays[bet, codes[shoe, hand]]
-            state = selector.next_state[state, selector.winner_of[results[shoe, hand]]]
+            winner = selector.winner_of[results[shoe, hand]]
+            state = selector.next_state[state, winner]
 
 
 class Road(NamedTuple):
+    """A way to bet by one of the derived roads."""
+
     back: int  # the columns between those of the big road that it compares
     follows: bool  # its last colour; otherwise it backs the other colour
 
@@ -55,7 +67,8 @@ class Road(NamedTuple):
 def choose_by_road(results: Bytes, hands: Ints, winner_of: Bytes, road: Road) -> Bytes:
     """By shoe and hand: 1 for Banker, 2 for Player, or 0 until the road has begun."""
     require(holds_hands(results, hands), road.back >= 1)
-    chosen, lengths = np.zeros_like(results), np.zeros(results.shape[1] + 1, np.int64)
+    chosen = np.zeros_like(results)
+    lengths = np.zeros(results.shape[1] + 1, np.int64)
     _choose_by_road(results, hands, winner_of, road, lengths, chosen)
     return chosen
 
@@ -64,22 +77,30 @@ def choose_by_road(results: Bytes, hands: Ints, winner_of: Bytes, road: Road) ->
 def _choose_by_road(
     results: Bytes, hands: Ints, winner_of: Bytes, road: Road, lengths: Ints, chosen: Bytes
 ) -> None:
-    """`lengths` is room for those of the big road's columns."""
+    """Fill in `chosen`. `lengths` is room for the length of each column of the big road."""
     for shoe in range(len(results)):
-        column, side, has_begun, is_red = -1, TIE, False, False
+        column = -1  # of the big road
+        side = TIE  # whose streak fills that column: 0 for Banker, 1 for Player, or neither yet
+        has_begun = False  # whether the derived road has a mark
+        is_red = False  # its last mark
         for hand in range(hands[shoe]):
             has_mark = column >= road.back  # whether the next result marks this road
             # The streak's going on gives one colour, and its ending gives the other.
             red_if_longer = has_mark and lengths[column] != lengths[column - road.back]
             if has_begun:
-                wants_longer = red_if_longer == (is_red == road.follows)
-                chosen[shoe, hand] = 1 + (side if wants_longer else 1 - side)
+                wants_red = is_red == road.follows
+                wants_longer = red_if_longer == wants_red
+                backed = side if wants_longer else 1 - side
+                chosen[shoe, hand] = 1 + backed
             winner = winner_of[results[shoe, hand]]
             if winner == TIE:
                 continue
             if has_mark:
-                has_begun, is_red = True, red_if_longer == (winner == side)
+                has_begun = True
+                is_longer = winner == side
+                is_red = red_if_longer == is_longer
             if winner != side:
-                column, side = column + 1, winner
+                column += 1
+                side = winner
                 lengths[column] = 0
             lengths[column] += 1

@@ -6,6 +6,7 @@ A hand's *flags* have a bit for each kind of streak that it lengthens, and the t
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from cardsim_parallel.arrays import Array, Bytes, Ints
 from cardsim_parallel.casino.baccarat.codes import RESULTS
@@ -44,18 +45,25 @@ class Scratch(NamedTuple):
 
 
 def count_streaks(results: Bytes, hands: Ints, kinds: Kinds) -> StreakCounts:
+    """Count each kind's streaks and waits. `reached` is filled in only from length 2."""
     require(holds_hands(results, hands), len(kinds.flags) == len(kinds.waited_kind) == RESULTS)
-    shoes, rows, most = len(results), len(kinds.bit), int(hands.max())
-    small = np.uint8 if most < 256 else np.int32  # the narrower, the more lanes to an instruction
-    by_length = np.zeros((2, rows, results.shape[1] + 2), np.int64)
-    counts, lanes = StreakCounts(*by_length, *np.zeros((2, rows, shoes), small)), min(LANES, shoes)
+    shoes = len(results)
+    kind_count = len(kinds.bit)
+    most_hands = int(hands.max())
+    lanes = min(LANES, shoes)
+    narrow: DTypeLike = np.uint8  # the narrower, the more lanes to an instruction
+    if most_hands >= 256:
+        narrow = np.int32
+    reached, waits = np.zeros((2, kind_count, results.shape[1] + 2), np.int64)
+    longest, hits = np.zeros((2, kind_count, shoes), narrow)
+    counts = StreakCounts(reached, waits, longest, hits)
     scratch = Scratch(
-        flags=np.empty((most, lanes + 64), np.uint8),  # rows of 512 would clash in the cache
-        length=np.empty(lanes, small),
-        grown=np.empty(lanes, small),
-        reached=np.zeros((most + 1, lanes), small),
-        waited=np.empty(most + 1, np.int64),
-        last=np.empty(rows, np.int64),
+        flags=np.empty((most_hands, lanes + 64), np.uint8),  # rows of 512 would clash in the cache
+        length=np.empty(lanes, narrow),
+        grown=np.empty(lanes, narrow),
+        reached=np.zeros((most_hands + 1, lanes), narrow),
+        waited=np.empty(most_hands + 1, np.int64),
+        last=np.empty(kind_count, np.int64),
     )
     _count_streaks(results, kinds, scratch, counts)
     return counts
@@ -76,14 +84,17 @@ def flag_shoe(results: Bytes, lane: int, kinds: Kinds, scratch: Scratch, waits: 
     """Put a shoe's flags in its lane, and count its waits."""
     found = 0
     for hand in range(len(scratch.flags)):
-        flags = scratch.flags[hand, unsigned(lane)] = kinds.flags[results[hand]]
+        flags = kinds.flags[results[hand]]
+        scratch.flags[hand, unsigned(lane)] = flags
+        # To spare a branch, every hand is written down, and only one that is waited for is kept.
         scratch.waited[unsigned(found)] = hand
         found += flags // WAITED_FOR
     for kind in range(len(scratch.last)):
         scratch.last[kind] = len(results)  # so that its first hit goes to the wait of 0
     for hand in scratch.waited[:found]:
         waited = kinds.waited_kind[results[unsigned(hand)]]
-        waits[waited, unsigned(max(hand - scratch.last[waited], 0))] += 1
+        wait = max(hand - scratch.last[waited], 0)
+        waits[waited, unsigned(wait)] += 1
         scratch.last[waited] = hand
 
 
@@ -91,22 +102,35 @@ def flag_shoe(results: Bytes, lane: int, kinds: Kinds, scratch: Scratch, waits: 
 def follow_kind(
     kind: int, first: int, lanes: int, kinds: Kinds, scratch: Scratch, counts: StreakCounts
 ) -> None:
-    length, grown = scratch.length, scratch.grown
-    bit, survives = kinds.bit[kind], kinds.survives[kind]
-    longest, hits = counts.longest[kind, first:], counts.hits[kind, first:]
-    narrow, deepest = length.dtype.type, 0
+    """Count one kind's streaks in `lanes` shoes, from shoe `first`, whose flags are in `scratch`.
+
+    The loops over lanes choose between values, and never branch, so that they vectorise.
+    """
+    length = scratch.length
+    grown = scratch.grown
+    bit = kinds.bit[kind]
+    survives = kinds.survives[kind]
+    longest = counts.longest[kind, first:]
+    hits = counts.hits[kind, first:]
+    narrow = length.dtype.type
+    deepest = 0  # the longest streak in any lane, at any hand
     for lane in range(lanes):
         length[lane] = 0
     for hand in range(len(scratch.flags)):
-        flags, most = scratch.flags[hand], narrow(0)
+        flags = scratch.flags[hand]
+        most = narrow(0)  # the longest streak in any lane, at this hand
         for lane in range(lanes):
             hit = narrow(flags[lane] & bit != 0)
             now = narrow(length[lane] + hit) if flags[lane] & survives else narrow(0)
-            length[lane], grown[lane] = now, now if hit else narrow(0)
-            longest[lane], most = max(longest[lane], now), max(most, now)
+            grown_to = now if hit else narrow(0)
+            length[lane] = now
+            grown[lane] = grown_to
+            most = max(most, now)
+            longest[lane] = max(longest[lane], now)
             hits[lane] += hit
         for reach in range(2, 1 + most):
-            reached, wanted = scratch.reached[reach], narrow(reach)
+            reached = scratch.reached[reach]
+            wanted = narrow(reach)
             for lane in range(lanes):
                 reached[lane] += grown[lane] == wanted
         deepest = max(deepest, most)

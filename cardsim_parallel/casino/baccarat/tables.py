@@ -21,13 +21,18 @@ class Tables(NamedTuple):
 
 @functools.cache
 def tables() -> Tables:
-    hands = list(itertools.starmap(finish_hand, itertools.product(range(10), repeat=4)))
+    """Play out every pair of totals with every fifth and sixth card, and tabulate the results."""
+    hands = []
+    for player, banker, fifth, sixth in itertools.product(range(10), repeat=4):
+        hands.append(finish_hand(player, banker, fifth, sixth))
     results = sorted(set(hands), key=lambda result: (WINNERS.index(result.winner), result))
     index = {result: i for i, result in enumerate(results)}
     result_of = np.array([index[hand] for hand in hands], np.uint8).reshape(10, 10, 10, 10)
-    winner_of, used = np.full(RESULTS, len(WINNERS), np.uint8), np.zeros(RESULTS, np.uint8)
+    winner_of = np.full(RESULTS, len(WINNERS), np.uint8)  # the padding has no winner
+    used = np.zeros(RESULTS, np.uint8)
     for i, result in enumerate(results):
-        winner_of[i], used[i] = WINNERS.index(result.winner), result.cards
+        winner_of[i] = WINNERS.index(result.winner)
+        used[i] = result.cards
     first_of = np.searchsorted(winner_of, range(len(WINNERS))).astype(np.uint8)
     return Tables(results, result_of, winner_of, first_of, used)
 
@@ -49,6 +54,8 @@ def paired_tables(known: Tables) -> tuple[Array, Array]:
     block, slot = np.divmod(10 * player + banker, 25)
     place = 2560 * block + 10 * slot
     ending = np.zeros(4 * 2560, np.uint16)
-    ending[place + fifth + 256 * sixth] = known.used[result_of] + 256 * result_of.astype(np.uint16)
+    third_read = fifth + 256 * sixth
+    ending[place + third_read] = known.used[result_of] + 256 * result_of.astype(np.uint16)
     banker_sum, player_sum = np.divmod(np.arange(19 * 256), 256)
-    return place[player_sum % 10, banker_sum % 10, 0, 0].astype(np.uint16), ending
+    opening = place[player_sum % 10, banker_sum % 10, 0, 0].astype(np.uint16)
+    return opening, ending
