@@ -22,7 +22,7 @@ from cardsim_parallel.casino.baccarat.tables import tables
 from cardsim_parallel.casino.bets.bet import Bet, LinesByCards
 from cardsim_parallel.casino.bets.book import BetBook, BuiltIn
 from cardsim_parallel.casino.bets.two_cards import PAIR, PERFECT_PAIR
-from cardsim_parallel.casino.cards.text import ALIKE, DECK, POINTS
+from cardsim_parallel.casino.cards.text import ALIKE, DECK, POINTS, Detail
 from cardsim_parallel.inputs.vocabulary import shipped_toml
 
 SHARED_CODES = "codes"  # the histogram of hand codes
@@ -48,35 +48,59 @@ class BaccaratBet(Bet):
         return line_finder(self._lines, refuse_idle=self.histogram != SHARED_CODES)
 
     def ways(self, left: Ints) -> list[int]:
-        if all(line.conditions.keys() <= {*RESULT_KEYS} for line in self.lines):
+        if all(line.conditions.keys() <= set(RESULT_KEYS) for line in self.lines):
             return add_by(self.line_of_code, ways_by_result(left), len(self.line_pays))
         return ways_by_line(self.finder, len(self.line_pays), left)
 
     def by_cards(self) -> LinesByCards | None:
+        """The line met, by the next four or six cards. None if six cards' suits are needed."""
         class_of, lines, detail = self.finder
         kinds = 1 + int(ALIKE[detail].max())
-        player, banker = class_of[:kinds, :kinds, None, None], class_of[:kinds, :kinds]
+        kind_of = ALIKE[detail][:DECK]
+        # As indices, these give an axis to each of Player's two cards, then to each of Banker's.
+        player_class = class_of[:kinds, :kinds, None, None]
+        banker_class = class_of[:kinds, :kinds]
         if (lines == lines[:, :, :1, :1]).all():  # the first four cards settle it
-            return LinesByCards(ALIKE[detail][:DECK], lines[player, banker, 0, 0])
+            return LinesByCards(kind_of, lines[player_class, banker_class, 0, 0])
         if detail == "suits":
             return None
-        by_kinds = lines[:, :, POINTS[:kinds]][:, :, :, POINTS[:kinds]]
-        return LinesByCards(ALIKE[detail][:DECK], by_kinds[player, banker])
+        points_of_kind = POINTS[:kinds]
+        by_fifth_kind = lines[:, :, points_of_kind]
+        by_both_kinds = by_fifth_kind[:, :, :, points_of_kind]
+        return LinesByCards(kind_of, by_both_kinds[player_class, banker_class])
 
     def _share_codes(self, lines: Bytes) -> None:
+        """Have the hand codes settle this bet.
+
+        Args:
+            lines: The line met, by Player's pair, Banker's pair and result.
+        """
         known = tables()
-        self.line_of_code, self.histogram = lines.reshape(-1), SHARED_CODES
-        pays = self.line_pays[lines[:, :, : len(known.results)]]
-        if any((x[PAIR] != x[PERFECT_PAIR]).any() for x in (pays, pays.swapaxes(0, 1))):
-            self.needs = "suits"
-        else:
-            self.needs = "ranks" if (pays != pays[0, 0]).any() else "values"
+        result_count = len(known.results)
+        self.line_of_code = lines.reshape(-1)
+        self.histogram = SHARED_CODES
+        pays = self.line_pays[lines[:, :, :result_count]]
+        self.needs = _detail_needed(pays)
         by_winner = pays[0, 0, known.first_of]
-        if np.all(pays == by_winner[known.winner_of[: len(known.results)]]):
+        only_winner_matters = np.all(pays == by_winner[known.winner_of[:result_count]])
+        if only_winner_matters:
             self.by_column = dict(zip(WINNERS, by_winner.tolist(), strict=True))
 
 
+def _detail_needed(pays: Ints) -> Detail:
+    """What a bet must know of the cards, given its pay-offs by each side's pair and by result."""
+    player_suits_matter = (pays[PAIR] != pays[PERFECT_PAIR]).any()
+    banker_suits_matter = (pays[:, PAIR] != pays[:, PERFECT_PAIR]).any()
+    if player_suits_matter or banker_suits_matter:
+        return "suits"
+    without_pairs = pays[0, 0]
+    if (pays != without_pairs).any():
+        return "ranks"
+    return "values"
+
+
 def bet_book(settings: BaccaratSettings) -> BetBook[BaccaratBet]:
+    """Gather the bets and counts that the settings ask for. Banker pays as the variant says."""
     known = shipped_toml(__package__, "builtin.toml")
     bets = {"banker": known["variants"][settings.variant], **known["bets"]}
     built_in = BuiltIn(bets, known["counts"], BaccaratBetSettings, BaccaratBet)

@@ -30,17 +30,22 @@ CARD_OF_POINTS = np.roll(np.arange(10), 1)  # a ten for 0, an ace for 1
 
 
 class Dealer:
+    """Plays shoes out by one procedure, with the cut card after `cut` cards."""
+
     def __init__(self, decks: int, cut: int, procedure: Procedure) -> None:
-        self.decks, self.size, self.tables = decks, DECK * decks, tables()
+        self.decks = decks
+        self.size = DECK * decks
+        self.tables = tables()
         self._lookup = Lookup(*paired_tables(self.tables))
-        self.width = 13 * decks  # a hand takes at least four cards
+        self.width = 13 * decks  # the most hands in a shoe, since each takes at least four cards
         self.burns = np.array([burned(procedure, points) for points in range(10)], np.int64)
-        self.depth = max(cut, int(self.burns.max())) + BEHIND_CUT
+        self.depth = max(cut, int(self.burns.max())) + BEHIND_CUT  # the most cards it may need
         left = [hands_left(procedure, cut, gone) for gone in range(self.depth)]
         self.closing = left.count(None)  # once so many cards are gone, the last hands begin
         self.hands_left = np.array([count or 0 for count in left], np.uint8)
 
     def deal(self, shoes: Shoes) -> "Dealt":
+        """Play every hand of these shoes."""
         if shoes.from_file and shoes.from_file.holds == "hands":
             return self._follow_hands(shoes, shoes.from_file.sizes)
         points = shoes.shuffled(self.decks, self.depth, POINTS)
@@ -50,19 +55,29 @@ class Dealer:
         return Dealt(self, shoes, points, burns, played.results, played.hands)
 
     def deal_or_read(self, shoes: Shoes) -> "Dealt | Recorded":
-        return Recorded(shoes) if shoes.only_winners else self.deal(shoes)
+        """As `deal`, but also takes records, which have winners and no cards."""
+        if shoes.only_winners:
+            return Recorded(shoes)
+        return self.deal(shoes)
 
     def _follow_hands(self, shoes: Shoes, sizes: Ints) -> "Dealt":
-        """For a file of the hands alone: no burn, and no cut card but the end of the cards."""
+        """Play a file of the hands alone: no burn, and no cut card but the end of the cards.
+
+        Args:
+            shoes: The file's shoes.
+            sizes: How many cards the file gives for each shoe.
+        """
         points = shoes.shuffled(self.decks, self.size + MOST_CARDS, POINTS)
-        burns, no_more = np.zeros(len(shoes), np.int64), np.zeros(points.shape[1], np.uint8)
-        played, _, _ = play_shoes(points, burns, self.size, no_more, self._lookup, self.width + 2)
-        ends = self.tables.used[played].cumsum(axis=1)
-        hands = 1 + (ends < sizes[:, None].astype(ends.dtype)).sum(axis=1)
+        burns = np.zeros(len(shoes), np.int64)
+        none_left = np.zeros(points.shape[1], np.uint8)
+        played = play_shoes(points, burns, self.size, none_left, self._lookup, self.width + 2)
+        gone_after_hand = self.tables.used[played.results].cumsum(axis=1)
+        leaves_cards = gone_after_hand < sizes[:, None].astype(gone_after_hand.dtype)
+        hands = 1 + leaves_cards.sum(axis=1)
         if hands.max() >= self.width:
             raise InputError(f"has more hands in a shoe than game.decks = {self.decks} can deal")
-        dealt = np.arange(self.width) < hands[:, None]
-        results = np.where(dealt, played[:, : self.width], NO_HAND).astype(np.uint8)
+        is_dealt = np.arange(self.width) < hands[:, None]
+        results = np.where(is_dealt, played.results[:, : self.width], NO_HAND).astype(np.uint8)
         return Dealt(self, shoes, points, burns, results, hands)
 
 
@@ -72,14 +87,15 @@ class Dealt:
 
     dealer: Dealer
     shoes: Shoes
-    points: Bytes
-    burned: Ints
-    results: Bytes
-    hands: Ints
+    points: Bytes  # by shoe and card
+    burned: Ints  # cards, by shoe
+    results: Bytes  # by shoe and hand, padded with NO_HAND
+    hands: Ints  # by shoe
     _own_codes: dict[Bet, Array] = field(default_factory=dict)
 
     @cached_property
     def wins(self) -> dict[str, Ints]:
+        """For each winner, the hands that it won in each shoe."""
         banker, decided = count_wins(self.results, self.dealer.tables.first_of)
         return {"banker": banker, "player": decided - banker, "tie": self.hands - decided}
 
@@ -97,21 +113,30 @@ class Dealt:
         return add_pairs(self.cards, self.seen, self.results)
 
     def codes(self, bet: Bet) -> Array:
+        """By shoe and hand: where to look in `bet.pays`."""
         if bet.histogram == SHARED_CODES:
-            return self.results if bet.needs == "values" else self.pair_codes
+            if bet.needs == "values":
+                return self.results
+            return self.pair_codes
         if bet not in self._own_codes:
             assert isinstance(bet, BaccaratBet)
-            by_points = bet.needs == "values"  # which spares shuffling again for the cards
-            cards, like = (
-                (self.points, CARD_OF_POINTS) if by_points else (self.cards, ALIKE["suits"])
-            )
-            class_of = bet.finder.class_of[np.ix_(like, like)]
-            self._own_codes[bet] = find_lines(
-                cards, self.points, self.seen, class_of, bet.finder.lines
-            )
+            self._own_codes[bet] = self._lines_met(bet)
         return self._own_codes[bet]
 
+    def _lines_met(self, bet: BaccaratBet) -> Bytes:
+        """By shoe and hand: the line of the bet's pay table that the hand meets."""
+        stands_for: Array  # by each code in `cards`: a card that the bet cannot tell from it
+        if bet.needs == "values":  # the points will do, which spares shuffling again for the cards
+            cards = self.points
+            stands_for = CARD_OF_POINTS
+        else:
+            cards = self.cards
+            stands_for = ALIKE["suits"]
+        class_of = bet.finder.class_of[np.ix_(stands_for, stands_for)]
+        return find_lines(cards, self.points, self.seen, class_of, bet.finder.lines)
+
     def letters(self) -> Bytes:
+        """By shoe and hand: B, P or T, and spaces after the shoe's last hand."""
         return write_letters(self.results, self.dealer.tables.first_of)
 
 
@@ -135,7 +160,9 @@ class Recorded:
     def cards(self) -> NoReturn:
         raise InputError("records give only winners, and a count needs to know the cards")
 
-    points = seen = cards
+    # These refuse in the same words.
+    points = cards
+    seen = cards
 
 
 def codes_from_letters(letters: Bytes, known: Tables) -> Bytes:

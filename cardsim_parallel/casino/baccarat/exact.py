@@ -39,11 +39,14 @@ def by_winner(left: Ints) -> dict[str, int]:
 
 @functools.lru_cache(maxsize=16)
 def fresh_shares(decks: int) -> dict[str, float]:
+    """Each winner's chance on the first hand of a full shoe."""
     counts = by_winner(np.full(DECK, decks))
-    return {name: count / sum(counts.values()) for name, count in counts.items()}
+    total = sum(counts.values())
+    return {name: count / total for name, count in counts.items()}
 
 
 def exact_page(decks: int, bets: Sequence[Bet], removed_text: str) -> Page:
+    """Give the odds of each winner and each bet, once the cards in `removed_text` are gone."""
     with error_context("--remove"):
         removed = parse_cards(removed_text, most_detailed(bet.needs for bet in bets))
         left = cards_left(removed, decks)
@@ -58,21 +61,29 @@ def exact_page(decks: int, bets: Sequence[Bet], removed_text: str) -> Page:
         "outcomes": {name: {"combinations": n, "share": n / total} for name, n in counts.items()},
         "bets": {bet.name: figures for bet, figures in priced},
     }
-    shoe = (
-        f"{decks} decks less {len(removed)} cards" if len(removed) else f"a fresh {decks}-deck shoe"
-    )
+    if len(removed):
+        shoe = f"{decks} decks less {len(removed)} cards"
+    else:
+        shoe = f"a fresh {decks}-deck shoe"
     rows = [[name.title(), f"{n:,}", percent(n / total, 6)] for name, n in counts.items()]
     outcomes = Table("", ["Outcome", "Combinations", "Share"], rows)
     return Page(data, [f"Exact odds of the next hand from {shoe}", outcomes, *bet_tables(priced)])
 
 
 def _effects(bet: Bet, left: Ints) -> Effects:
-    """Where no rank or suit is special, one card stands for its value: that of the fullest pile."""
-    if bet.histogram != SHARED_CODES and left.sum() > MOST_CARDS:
+    """Find the effect on a bet of removing one card of each rank from those `left`.
+
+    Where no rank or suit is special, one card stands for its value: that of the fullest pile.
+    """
+    can_spare_a_card = left.sum() > MOST_CARDS
+    if bet.histogram != SHARED_CODES and can_spare_a_card:
         return effects_by_rank(bet, left)
     effects: Effects = {}
     for rank, letter in enumerate(RANKS[:10]):
-        piles = left * (POINTS[:DECK] == POINTS[rank])
-        possible = piles.any() and left.sum() > MOST_CARDS
-        effects[letter] = effect_of_removing(int(piles.argmax()), bet, left) if possible else None
+        has_this_value = POINTS[:DECK] == POINTS[rank]
+        piles = np.where(has_this_value, left, 0)
+        if piles.any() and can_spare_a_card:
+            effects[letter] = effect_of_removing(int(piles.argmax()), bet, left)
+        else:
+            effects[letter] = None
     return effects

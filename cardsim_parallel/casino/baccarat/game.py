@@ -12,7 +12,7 @@ from cardsim_parallel.casino.baccarat.bets import bet_book
 from cardsim_parallel.casino.baccarat.dealer import Dealer
 from cardsim_parallel.casino.baccarat.records.reading import records_as_shoes
 from cardsim_parallel.casino.baccarat.roads import roads_picture
-from cardsim_parallel.casino.baccarat.rules import WINNERS
+from cardsim_parallel.casino.baccarat.rules import WINNERS, Winner
 from cardsim_parallel.casino.baccarat.selections import BaccaratBetting
 from cardsim_parallel.casino.baccarat.settings import BaccaratSettings
 from cardsim_parallel.casino.baccarat.streaks import Streaks
@@ -44,8 +44,11 @@ class Baccarat(TableGame):
         self.settings = as_table(structs.replace(settings, **settings.resolved_cut))
         self.dealer = Dealer(settings.decks, settings.cut_card, settings.procedure)
         self.book = bet_book(settings)
-        self.totals, self.needs = BetTotals(self.book), self.book.needs
-        self.streaks = Streaks(settings.ties_break_streaks) if settings.streaks else None
+        self.totals = BetTotals(self.book)
+        self.needs = self.book.needs
+        self.streaks: Streaks | None = None
+        if settings.streaks:
+            self.streaks = Streaks(settings.ties_break_streaks)
         self.score_width = self.dealer.width
         self.cost = kernel_cost(cards=self.dealer.depth, memory=self.dealer.size)
         notices = settings.depth_notices()
@@ -61,14 +64,16 @@ class Baccarat(TableGame):
 
     def use_own_shoes(self, shoes: Shoes) -> None:
         has_cut_card = shoes.from_file and shoes.from_file.holds == "shoes"
-        rules = self.labels.rules if has_cut_card else self._pays_words
-        self.labels = replace(self.labels, rules=rules, uses_seed=False)
+        if not has_cut_card:  # so the depth and the procedure play no part
+            self.labels = replace(self.labels, rules=self._pays_words)
+        self.labels = replace(self.labels, uses_seed=False)
 
     def play(self, shoes: Shoes) -> Batch:
         dealt = self.dealer.deal(shoes)
         batch = BatchBuilder()
-        for name, column in {"hands": dealt.hands, **dealt.wins}.items():
-            batch.add(name, column, *batch.columns)
+        columns = {"hands": dealt.hands, **dealt.wins}
+        for name, column in columns.items():
+            batch.add(name, column, *batch.columns)  # paired with every column before it
         batch.histograms["hands"] = np.bincount(dealt.hands)
         self.totals.play(dealt, batch)
         if self.streaks:
@@ -82,18 +87,24 @@ class Baccarat(TableGame):
         return self.totals.main_figures()
 
     def summarize(self, tally: Tally) -> Summary:
-        hands, wins = tally.total("hands"), {name: tally.total(name) for name in WINNERS}
+        hands = tally.total("hands")
         shares = {name: self._share(tally, name) for name in WINNERS}
         per_shoe = tally.mean("hands").named("Hands a shoe")
+        outcomes = {}
+        for name, share in shares.items():
+            outcomes[name] = {
+                "count": tally.total(name),
+                **share.figures("share", "se"),
+                "exact": share.exact,
+            }
         figures: dict[str, Any] = {
             "shoes": tally.trials,
             "hands": hands,
-            "hands_per_shoe": per_shoe.figures("mean", "se")
-            | {"counts": nonzero_bins(tally.histograms["hands"])},
-            "outcomes": {
-                name: {"count": wins[name], **share.figures("share", "se"), "exact": share.exact}
-                for name, share in shares.items()
+            "hands_per_shoe": {
+                **per_shoe.figures("mean", "se"),
+                "counts": nonzero_bins(tally.histograms["hands"]),
             },
+            "outcomes": outcomes,
             **self.totals.figures(tally),
         }
         estimates = [*shares.values(), per_shoe, *self.totals.edges(tally)]
@@ -104,19 +115,27 @@ class Baccarat(TableGame):
             tables += self.streaks.tables(tally)
         estimates += self.totals.count_estimates(tally)
         tables += self.totals.tables(tally)
-        labels = {"banker": "Banker wins", "player": "Player wins", "tie": "Ties"}
-        lines = [
-            f"Shoes played: {tally.trials} ({self.decks} deck)",
-            f"Hands played: {hands}",
-            *(f"{labels[x]}: {wins[x]} ({percent(shares[x].value, 2)})" for x in WINNERS),
-        ]
+        lines = self._summary_lines(tally, shares)
         sentence = (
             f"Over {hands:,} hands, Banker won {shares['banker']} and Player {shares['player']}; "
             f"{shares['tie']} were ties."
         )
         return Summary(figures, shares["banker"], sentence, lines, estimates, tables)
 
+    def _summary_lines(self, tally: Tally, shares: Mapping[Winner, Estimate]) -> list[str]:
+        """Say how many shoes and hands were played, and how many hands each winner took."""
+        lines = [
+            f"Shoes played: {tally.trials} ({self.decks} deck)",
+            f"Hands played: {tally.total('hands')}",
+        ]
+        labels = {"banker": "Banker wins", "player": "Player wins", "tie": "Ties"}
+        for winner in WINNERS:
+            share = percent(shares[winner].value, 2)
+            lines.append(f"{labels[winner]}: {tally.total(winner)} ({share})")
+        return lines
+
     def _share(self, tally: Tally, winner: str) -> Estimate:
+        """Estimate a winner's share of the hands, beside its exact share in a fresh shoe."""
         share = tally.rate(winner, "hands")
         fresh = exact.fresh_shares(self.decks)[winner]
         return share.named(f"{winner.title()} share", exact=fresh, percent=True)
@@ -134,7 +153,9 @@ class Baccarat(TableGame):
         score = run.score
         if score is None:
             score = self.dealer.deal(run.source.shoes(range(1))).letters()
-        return [*pictures, roads_picture(score[0].tobytes().decode().rstrip(), "the first shoe")]
+        letters = score[0].tobytes().decode().rstrip()
+        pictures.append(roads_picture(letters, "the first shoe"))
+        return pictures
 
     def show(self, shoe: Shoes) -> Page:
         return replay.show_shoe(self.dealer, self.book, shoe)
@@ -152,6 +173,7 @@ class Baccarat(TableGame):
         return self.dealer.deal_or_read(shoes)
 
     def main_bet(self) -> Bet:
+        """Banker or Player, whichever has the better expected value in a fresh shoe."""
         sides = self.book.bet("banker"), self.book.bet("player")
         return max(sides, key=lambda bet: bet.fresh_odds(self.decks).ev)
 

@@ -34,91 +34,124 @@ class Hand(NamedTuple):
 
     @property
     def row(self) -> list[object]:
-        totals = self.result.player_total, self.result.banker_total
-        letter = self.result.winner[0].upper()
-        return [self.number, " ".join(self.player), " ".join(self.banker), *totals, letter]
+        """The hand's cells: those of EXPORTED, less the shoe."""
+        return [
+            self.number,
+            " ".join(self.player),
+            " ".join(self.banker),
+            self.result.player_total,
+            self.result.banker_total,
+            self.result.winner[0].upper(),
+        ]
 
 
 def hands_of(dealt: Dealt, shoe: int) -> Iterator[Hand]:
-    names, gone = card_names(dealt.cards[shoe]), int(dealt.burned[shoe])
-    for number, code in enumerate(dealt.results[shoe, : dealt.hands[shoe]].tolist(), start=1):
+    """Yield the hands of one shoe. `shoe` is its place among those dealt, from 0."""
+    names = card_names(dealt.cards[shoe])
+    gone = int(dealt.burned[shoe])
+    codes = dealt.results[shoe, : dealt.hands[shoe]].tolist()
+    for number, code in enumerate(codes, start=1):
         result = dealt.dealer.tables.results[code]
-        yield Hand(number, *sides(names[gone : gone + result.cards], result), result)
+        player, banker = sides(names[gone : gone + result.cards], result)
+        yield Hand(number, player, banker, result)
         gone += result.cards
 
 
 def show_shoe(dealer: Dealer, book: BetBook[Bet], shoe: Shoes) -> Page:
-    dealt, cards = dealer.deal(shoe), shoe.names(dealer.decks)
-    hands, burned = list(hands_of(dealt, 0)), cards[: dealt.burned[0]]
+    """Show one shoe: its burn, each hand with its bets and counts, and its roads."""
+    dealt = dealer.deal(shoe)
+    cards = shoe.names(dealer.decks)
+    hands = list(hands_of(dealt, 0))
+    burned = cards[: dealt.burned[0]]
     letters = dealt.letters()[0].tobytes().decode().rstrip()
     bets = BetsByHand(book.bets, book.counts, dealt)
     data = {
         "cards": cards,
         "burned": burned,
         "score": letters,
-        "hands": [
-            {
-                "hand": hand.number,
-                "player": hand.player,
-                "banker": hand.banker,
-                "player_total": hand.result.player_total,
-                "banker_total": hand.result.banker_total,
-                "winner": hand.result.winner,
-                **bets.of_hand(0, hand.number - 1),
-            }
-            for hand in hands
-        ],
+        "hands": [_hand_data(hand, bets) for hand in hands],
     }
     header = ["Hand", "Player", "Banker", "P", "B", "Winner", *bets.header]
-    rows = [[*map(str, hand.row), *bets.cells(0, i)] for i, hand in enumerate(hands)]
+    rows = []
+    for place, hand in enumerate(hands):
+        cells = [str(cell) for cell in hand.row]
+        cells += bets.cells(0, place)
+        rows.append(cells)
     table = Table("", header, rows, bets.note, left=3)
-    burn = [f"Shown {burned[0]}; burned {' '.join(burned[1:])}"] if burned else []
-    return Page(
-        data, [*burn, table, letters, big_road(letters)], roads_picture(letters, "the shoe")
-    )
+    burn_lines = []
+    if burned:
+        burn_lines.append(f"Shown {burned[0]}; burned {' '.join(burned[1:])}")
+    roads = roads_picture(letters, "the shoe")
+    return Page(data, [*burn_lines, table, letters, big_road(letters)], roads)
+
+
+def _hand_data(hand: Hand, bets: BetsByHand) -> dict[str, object]:
+    """Describe a hand of the shoe being shown, for the page's data."""
+    return {
+        "hand": hand.number,
+        "player": hand.player,
+        "banker": hand.banker,
+        "player_total": hand.result.player_total,
+        "banker_total": hand.result.banker_total,
+        "winner": hand.result.winner,
+        **bets.of_hand(0, hand.number - 1),
+    }
 
 
 def export_hands(dealer: Dealer, book: BetBook[Bet], shoes: Shoes, trials: range) -> Sheet:
+    """Make a sheet with a row for each hand. `trials` are the shoes' numbers, from 0."""
     dealt = dealer.deal(shoes)
     bets = BetsByHand(book.bets, book.counts, dealt)
 
     def rows() -> Iterator[dict[str, object]]:
         for shoe, trial in enumerate(trials):
-            for i, hand in enumerate(hands_of(dealt, shoe)):
+            for place, hand in enumerate(hands_of(dealt, shoe)):
                 row = dict(zip(EXPORTED, [trial + 1, *hand.row], strict=True))
-                # A count needs the burn card, which the hands do not give.
-                cards = "" if i else whole_shoe(shoes, shoe, dealer.decks)
-                yield row | bets.hand_columns(shoe, i) | {WHOLE_SHOE: cards}
+                cards = ""
+                if place == 0:  # a count needs the burn card, which the hands do not give
+                    cards = whole_shoe(shoes, shoe, dealer.decks)
+                row.update(bets.hand_columns(shoe, place))
+                row[WHOLE_SHOE] = cards
+                yield row
 
     return Sheet.of(rows())
 
 
 def export_shoes(dealer: Dealer, book: BetBook[Bet], shoes: Shoes, trials: range) -> Sheet:
+    """Make a sheet with a row for each shoe. `trials` are the shoes' numbers, from 0."""
     dealt = dealer.deal(shoes)
-    bets, letters = BetsByHand(book.bets, book.counts, dealt), dealt.letters()
-    return Sheet.of(
-        {
-            "shoe": trial + 1,
-            "hands": int(dealt.hands[shoe]),
-            **{f"{name}_wins": int(wins[shoe]) for name, wins in dealt.wins.items()},
-            "results": letters[shoe].tobytes().decode().rstrip(),
-            **bets.shoe_columns(shoe),
-            WHOLE_SHOE: whole_shoe(shoes, shoe, dealer.decks),
-        }
-        for shoe, trial in enumerate(trials)
-    )
+    bets = BetsByHand(book.bets, book.counts, dealt)
+    letters = dealt.letters()
+
+    def rows() -> Iterator[dict[str, object]]:
+        for shoe, trial in enumerate(trials):
+            row: dict[str, object] = {"shoe": trial + 1, "hands": int(dealt.hands[shoe])}
+            for winner, wins in dealt.wins.items():
+                row[f"{winner}_wins"] = int(wins[shoe])
+            row["results"] = letters[shoe].tobytes().decode().rstrip()
+            row.update(bets.shoe_columns(shoe))
+            row[WHOLE_SHOE] = whole_shoe(shoes, shoe, dealer.decks)
+            yield row
+
+    return Sheet.of(rows())
 
 
 def cards_in_order(player_text: str, banker_text: str) -> list[str]:
-    player, banker = card_words(player_text), card_words(banker_text)
+    """Put the two sides' cards in the order dealt. Refuses hands that break the drawing rules."""
+    player = card_words(player_text)
+    banker = card_words(banker_text)
     cards = as_dealt(player, banker)
-    totals = (sum(_points(side[:2])) % 10 for side in (player, banker))
-    fifth, sixth, *_ = [*_points(cards[4:]), 0, 0]
-    result = finish_hand(next(totals), next(totals), fifth, sixth)
-    if (result.player_cards, result.banker_cards) != (len(player), len(banker)):
+    draws = _points(cards[4:])
+    while len(draws) < 2:  # the rules take two cards' points, whether or not they are drawn
+        draws.append(0)
+    player_total = sum(_points(player[:2])) % 10
+    banker_total = sum(_points(banker[:2])) % 10
+    result = finish_hand(player_total, banker_total, draws[0], draws[1])
+    if result.player_cards != len(player) or result.banker_cards != len(banker):
         raise InputError("the drawing rules do not give these hands; check each side's third card")
     return cards
 
 
 def _points(cards: list[str]) -> list[int]:
-    return list(POINTS[parse_cards(" ".join(cards), "values")].tolist())
+    codes = parse_cards(" ".join(cards), "values")
+    return list(POINTS[codes].tolist())
