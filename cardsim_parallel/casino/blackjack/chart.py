@@ -13,18 +13,25 @@ Kind: TypeAlias = Literal["hard", "soft", "pair"]
 
 
 class Row(NamedTuple):
+    """The hands that share one row of a chart."""
+
     kind: Kind
     number: int  # the total, or the value of each card of a pair
 
     def __str__(self) -> str:
-        return 2 * card_letter(self.number) if self.kind == "pair" else f"{self.kind} {self.number}"
+        if self.kind == "pair":
+            letter = card_letter(self.number)
+            return letter + letter
+        return f"{self.kind} {self.number}"
 
     @property
     def label(self) -> str:
         """As players write it: 16, A8 or TT."""
         if self.kind == "soft" and self.number > 12:
             return f"A{card_letter(self.number - ACE_VALUE)}"
-        return str(self.number if self.kind == "hard" else self)
+        if self.kind == "hard":
+            return str(self.number)
+        return str(self)
 
 
 Chart: TypeAlias = dict[tuple[Row, int], str]  # by row and dealer's card
@@ -34,9 +41,14 @@ ROWS = [Row(kind, number) for kind, numbers in NUMBERS.items() for number in num
 
 
 def card_letter(value: int) -> str:
+    """Write a card's value as one character: 2 to 9, T or A."""
     return {10: "T", ACE_VALUE: "A"}.get(value, str(value))
 
 
 def chart_sheet(chart: Chart) -> Sheet:
-    rows = [[str(row), *(chart[row, up] for up in VALUES)] for row in ROWS]
+    """Lay a chart out with a row for each hand and a column for each of the dealer's cards."""
+    rows = []
+    for row in ROWS:
+        plays = [chart[row, up] for up in VALUES]
+        rows.append([str(row), *plays])
     return Sheet(["hand", *map(card_letter, VALUES)], rows)

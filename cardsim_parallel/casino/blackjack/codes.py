@@ -5,17 +5,18 @@ are its hard total and the rest counts its aces. Tables turn that sum into whate
 """
 
 ACE = 1 + 32
-CARDS = ACE + 1
+CARDS = ACE + 1  # the length of a table by card
 BLACKJACK = ACE + 10
-HANDS = 1024
+HANDS = 1024  # the length of a table by hand
 
 # Plays. From INDEXED up, a table's entry is a row of plays by count.
 STAND, HIT, SPLIT, DOUBLE, SURRENDER, INDEXED = range(6)
 PLAY_NAMES = ("stand", "hit", "split", "double", "surrender")
 # Whose tables: ours, or those of the other seats.
 OURS, OTHERS = range(2)
-# Where two cards stand.
-DEALT, SPLIT_WITH_ROOM, SPLIT_AT_LIMIT = SITUATIONS = range(3)
+# How a hand came by its two cards: from the deal, or a split with or without room for another.
+SITUATIONS = range(3)
+DEALT, SPLIT_WITH_ROOM, SPLIT_AT_LIMIT = SITUATIONS
 # A finished hand's score is its total, or one of these.
 # Those from NATURAL up are settled by whether the dealer has a natural, and by nothing else.
 BUST, SURRENDERED_EARLY, NATURAL, SURRENDERED, CHARLIE, SCORES = range(22, 28)

@@ -24,6 +24,7 @@ from cardsim_parallel.casino.blackjack.betting.trips import BlackjackBetting
 from cardsim_parallel.casino.blackjack.chart import card_letter, chart_sheet
 from cardsim_parallel.casino.blackjack.codes import COUNT_ZERO
 from cardsim_parallel.casino.blackjack.play.dealer import Dealer
+from cardsim_parallel.casino.blackjack.play.kernel import Rounds
 from cardsim_parallel.casino.blackjack.play.totals_kernel import (
     add_flat,
     add_ramped,
@@ -66,37 +67,46 @@ EXACT_NOTE = "Exact values are off the top of a shoe, and the main bet's is that
 
 
 class Blackjack(TableGame):
-    """The analyser is imported only by the methods that use it, since workers never do."""
+    """Casino blackjack, with its strategy, count, bets and side bets. A trial is one shoe.
+
+    The analyser is imported only by the methods that use it, since workers never do.
+    """
 
     decks: int
 
     def __init__(self, rules: BlackjackSettings, attach: Attach) -> None:
-        self.rules, self.decks = rules, rules.decks
-        strategy, reading = _read_strategy(rules, attach)
+        self.rules = rules
+        self.decks = rules.decks
+        strategy_name, reading = _read_strategy(rules, attach)
         self.chart = reading.chart
-        self.count = None if rules.count == "none" else Count(rules)
+        self.count: Count | None = None
+        if rules.count != "none":
+            self.count = Count(rules)
         with error_context("game"):
             self.bets = read_bets(rules.ramp, rules.base_bet)
         indices, deviations = read_indices(rules, self.chart, attach)
         self.player = Strategy(self.chart, indices, rules.double_after_split)
         check_index_plays(rules, self.player)
-        self.revision = 2 if was_corrected(rules, self.player) else 1
-        if reading.was_corrected(rules.surrender != "none") or indices.file_was_corrected:
-            self.revision = 3
-        strategies = [self.player]
-        if rules.others:
-            basic = self.chart if strategy == "basic" else basic_strategy(rules)
-            strategies.append(Strategy(basic, Indices(), rules.double_after_split))
-        self.dealer = Dealer(rules, strategies, self.count)
+        self.revision = _revision(rules, self.player, reading)
+
+        self.dealer = Dealer(rules, self._strategies(strategy_name), self.count)
         _check_bets_fit(self.dealer, self.bets)
         self.book = side_bet_book(rules)
-        self.side, self.needs = BetTotals(self.book), self.book.needs
-        self.reported = self.count.reported() if self.count else None
-        resolved = rules.resolved_cut | (self.count.resolved if self.count else {})
+        self.side = BetTotals(self.book)
+        self.needs = self.book.needs
+
+        self.reported: range | None = None
+        resolved = rules.resolved_cut
+        memory = self.dealer.depth
+        note = ""
+        if self.count:
+            self.reported = self.count.reported()
+            resolved = resolved | self.count.resolved
+            memory += 4 * len(self.reported)
+            note = COUNTERS_WORDS
         self.settings = as_table(
-            structs.replace(rules, strategy=strategy, deviations=deviations, **resolved)
+            structs.replace(rules, strategy=strategy_name, deviations=deviations, **resolved)
         )
-        memory = self.dealer.depth + 4 * len(self.reported or ())
         self.cost = kernel_cost(cards=3 * self.dealer.depth, memory=max(memory, rules.decks))
         self.labels = shoe_labels(
             "blackjack",
@@ -108,60 +118,89 @@ class Blackjack(TableGame):
             ],
             rules=rules_line(rules),
             exact_note=EXACT_NOTE,
-            note=COUNTERS_WORDS if self.count else "",
+            note=note,
         )
+
+    def _strategies(self, our_strategy_name: str) -> list[Strategy]:
+        """List our strategy, and then basic strategy for the other seats, if there are any."""
+        if not self.rules.others:
+            return [self.player]
+        if our_strategy_name == "basic":
+            basic = self.chart
+        else:
+            basic = basic_strategy(self.rules)
+        return [self.player, Strategy(basic, Indices(), self.rules.double_after_split)]
 
     @classmethod
     def from_table(cls, table: Mapping[str, Any], attach: Attach) -> Self:
         return cls(read_settings(table, BlackjackSettings, "game"), attach)
 
     def play(self, shoes: Shoes) -> Batch:
-        side = SideRounds(self.dealer, shoes) if self.book.every_bet else None
-        played, batch = side.played if side else self.dealer.deal(shoes), BatchBuilder()
+        side_rounds = None
+        if self.book.every_bet:
+            side_rounds = SideRounds(self.dealer, shoes)
+            played = side_rounds.played
+        else:
+            played = self.dealer.deal(shoes)
+        batch = BatchBuilder()
         batch.add("hands", played.rounds * self.rules.players)
         if self.reported is None:
             net, squares = add_flat(played, int(self.bets.by_count[0]))
         else:
             totals = add_ramped(played, self.bets.by_count, column_of(self.reported))
-            net, squares = totals.net, totals.squares
+            net = totals.net
+            squares = totals.squares
             batch.add("staked", totals.staked, "hands", "net")
             batch.add("flat", totals.flat, "hands")
             batch.add("hands at", totals.hands_at, "hands")
             batch.add("flat at", totals.flat_at, "hands at")
             batch.histograms["flat squares at"] = totals.flat_squares_at
             if self.rules.spots or self.rules.wong or not self.bets.by_count.all():
-                spots = add_spots(played, self.bets.by_count)
-                batch.columns["staked"] = spots.staked
-                batch.add("rounds bet", spots.rounds_bet, "hands")
-                batch.add("bets placed", spots.bets_placed, "staked")
-                if self.rules.spots:
-                    batch.add("extra spots", spots.extra_spots)
+                self._add_spot_columns(played, batch)
         batch.add("net", net, "hands")
         batch.add("squares", squares, "hands", "net")
         if self.rules.players > 1:
-            bets = self.bets.by_count if self.count else self.bets.by_count[:1]
+            if self.count:
+                bets = self.bets.by_count
+            else:
+                bets = self.bets.by_count[:1]
             batch.add(TABLE_SQUARES, add_table_squares(played, bets), "hands", "net")
-        if side:
+        if side_rounds:
             batch.add(SIDE_ROUNDS, played.rounds)
-            self.side.play(side, batch)
+            self.side.play(side_rounds, batch)
         return batch.build()
+
+    def _add_spot_columns(self, played: Rounds, batch: BatchBuilder) -> None:
+        """Add to `batch` the columns of a counter who sits rounds out or plays several spots."""
+        spots = add_spots(played, self.bets.by_count)
+        batch.columns["staked"] = spots.staked
+        batch.add("rounds bet", spots.rounds_bet, "hands")
+        batch.add("bets placed", spots.bets_placed, "staked")
+        if self.rules.spots:
+            batch.add("extra spots", spots.extra_spots)
 
     def figures(self, tally: Tally) -> BlackjackFigures:
         return BlackjackFigures(tally, self.rules, self.dealer.tables.ticks, self.bets, self.count)
 
     def key_estimates(self, tally: Tally) -> list[Estimate]:
         figures = self.figures(tally)
-        counted = [figures.flat_ev, figures.score] if self.count else []
-        return [figures.ev, *counted, *self.side.key_estimates(tally)]
+        estimates = [figures.ev]
+        if self.count:
+            estimates += [figures.flat_ev, figures.score]
+        estimates += self.side.key_estimates(tally)
+        return estimates
 
     def main_figures(self) -> list[str]:
-        side = self.side.main_figures()
-        return ["ev", *side] if side else []
+        side_figures = self.side.main_figures()
+        if not side_figures:
+            return []
+        return ["ev", *side_figures]
 
     def summarize(self, tally: Tally) -> Summary:
-        summary, side = self.figures(tally).summary(self._exact_edge), self.side
+        summary = self.figures(tally).summary(self._exact_edge)
         if not self.book.every_bet:
             return summary
+        side = self.side
         return replace(
             summary,
             figures={**summary.figures, **side.figures(tally)},
@@ -171,7 +210,10 @@ class Blackjack(TableGame):
 
     @cached_property
     def _exact_edge(self) -> float | None:
-        """It is known for a fresh shuffle every round, unless a full table may run out of cards."""
+        """The chart's exact edge, or None where it is not known.
+
+        It is known for a fresh shuffle every round, unless a full table may run out of cards.
+        """
         seats = self.rules.others + self.rules.players
         if self.rules.cut_card > 1 or self.count or seats > 2 * self.decks:
             return None
@@ -204,8 +246,9 @@ class Blackjack(TableGame):
         return replay.export_shoes(self.dealer, self.book, shoes, trials, self._totals(shoes))
 
     def _totals(self, shoes: Shoes) -> dict[str, list[float]]:
-        """Each shoe's first bets and net, in units."""
-        columns, chips = self.play(shoes).columns, self.bets.chips
+        """Add up each shoe's first bets and net, in units."""
+        columns = self.play(shoes).columns
+        chips = self.bets.chips
         staked = columns.get("staked", columns["hands"] * int(self.bets.by_count[0]))
         net = columns["net"] / (chips * self.dealer.tables.ticks)
         return {"staked": (staked / chips).tolist(), "net": net.tolist()}
@@ -214,7 +257,7 @@ class Blackjack(TableGame):
         return SideRounds(self.dealer, shoes)
 
     def main_bet(self) -> None:
-        """Its cost depends on the play, and a counter's may be none."""
+        """Name no main bet: its cost depends on the play, and a counter's may be none."""
 
     def strategy_chart(self) -> Sheet:
         return chart_sheet(self.chart)
@@ -223,7 +266,8 @@ class Blackjack(TableGame):
         from cardsim_parallel.casino.blackjack.analysis.answers import exact_page
 
         page = exact_page(self.rules, self.player.without_indices(), self.count, removed)
-        if not (bets := self.book.every_bet):
+        bets = self.book.every_bet
+        if not bets:
             return page
         with error_context("--remove"):
             left = cards_left(parse_cards(removed, self.needs), self.decks)
@@ -248,7 +292,7 @@ class Blackjack(TableGame):
 
 
 def _read_strategy(rules: BlackjackSettings, attach: Attach) -> tuple[str, ChartReading]:
-    """Its name in the stored settings, and its chart."""
+    """Read `game.strategy`. Returns its name in the stored settings, and its chart."""
     name = "-".join(rules.strategy.lower().replace("_", " ").split())
     if name in STRATEGIES:
         return name, ChartReading(STRATEGIES[name](rules))
@@ -262,16 +306,30 @@ def _read_strategy(rules: BlackjackSettings, attach: Attach) -> tuple[str, Chart
         return name, read_chart_file(content)
 
 
+def _revision(rules: BlackjackSettings, player: Strategy, reading: ChartReading) -> int:
+    """Give the last revision of the game that changed how these settings are played."""
+    may_surrender = rules.surrender != "none"
+    if reading.was_corrected(may_surrender) or player.indices.file_was_corrected:
+        return 3
+    if was_corrected(rules, player):
+        return 2
+    return 1
+
+
 def _check_bets_fit(dealer: Dealer, bets: Bets) -> None:
-    """A shoe's sum of squares must fit in 64 bits. A round takes three cards at least."""
+    """Refuse bets for which a shoe's sum of squares might not fit in 64 bits."""
     rules = dealer.rules
-    most = most_at_stake(rules) * rules.our_seats * dealer.tables.ticks
-    if bets.chips > 1 and (most * int(bets.by_count.max())) ** 2 * dealer.cut // 3 >= 2**63:
+    most_for_one_chip = most_at_stake(rules) * rules.our_seats * dealer.tables.ticks
+    largest_net = most_for_one_chip * int(bets.by_count.max())
+    largest_sum = largest_net**2 * dealer.cut // 3  # a round takes three cards at least
+    if bets.chips > 1 and largest_sum >= 2**63:
         raise InputError("game.ramp: these bets are too large for such fine fractions; round them")
 
 
 def _notices(rules: BlackjackSettings, player: Strategy, count: Count | None) -> Iterator[str]:
-    if left_out := player.indices.left_out:
+    """Tell the user of settings that may not do what was meant."""
+    left_out = player.indices.left_out
+    if left_out:
         plays = ", ".join(f"{row.number} v {card_letter(up)}" for row, up in left_out)
         yield (
             "With no hole card a dealer's blackjack takes a doubled bet, so these doubles are "

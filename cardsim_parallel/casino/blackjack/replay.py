@@ -12,8 +12,13 @@ from cardsim_parallel.casino.blackjack.codes import (
     CHARLIE,
     COUNT_ZERO,
     DEALER,
+    END,
+    INSURED,
     NATURAL,
+    SCORE,
     SEAT,
+    SEAT_HANDS,
+    STAKE,
     SURRENDERED,
     SURRENDERED_EARLY,
 )
@@ -25,129 +30,227 @@ from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import CODES, card_names
 from cardsim_parallel.content import Page, Sheet, Table, amount
 
-ENDINGS = {BUST: "bust", NATURAL: "blackjack", CHARLIE: "charlie"}
-ENDINGS |= dict.fromkeys([SURRENDERED, SURRENDERED_EARLY], "surrender")
+ENDINGS = {
+    BUST: "bust",
+    NATURAL: "blackjack",
+    CHARLIE: "charlie",
+    SURRENDERED: "surrender",
+    SURRENDERED_EARLY: "surrender",
+}
 
 
 def replay_shoe(dealer: Dealer, bets: Bets, shoe: Shoes) -> dict[str, Any]:
+    """Play one shoe, and give its cards and every round's hands, bet and nets, as JSON has them."""
     rules = dealer.rules
-    codes, available = dealer.with_discards(shoe, dealer.deal(shoe, plainly=True).last_start, CODES)
-    played, names = dealer.play(LABELS[codes], available, keep_notes=True), card_names(codes[0])
-    rounds, start = [], rules.burn
+    discards = dealer.deal(shoe, plainly=True).last_start
+    codes, available = dealer.with_discards(shoe, discards, CODES)
+    played = dealer.play(LABELS[codes], available, keep_notes=True)
+    names = card_names(codes[0])
+    rounds = []
+    gone = rules.burn
     for number in range(played.rounds[0]):
-        count = int(played.counts[0, number]) if dealer.count else COUNT_ZERO
-        watched = bool(dealer.count) and not played.spots[0, number]
-        chips = 0 if watched else int(bets.by_count[count])
-        table, start = _read_notes(rules.hole_card, played.notes[number].tolist(), names, start)
+        record: dict[str, Any] = {"round": number + 1}
+        if dealer.count:
+            count = int(played.counts[0, number])
+            record["count"] = count - COUNT_ZERO
+            if played.spots[0, number]:
+                chips = int(bets.by_count[count])
+            else:  # we only watched this round
+                chips = 0
+        else:
+            chips = int(bets.by_count[COUNT_ZERO])
+        record["bet"] = amount(chips / bets.chips)
+
+        table, gone = _read_notes(rules.hole_card, played.notes[number].tolist(), names, gone)
         for seat, net in zip(table["seats"], played.nets[0, number].tolist(), strict=False):
             seat["net"] = amount(chips * net / (dealer.tables.ticks * bets.chips))
         if rules.others:
-            table["others"] = [{"hands": x["hands"]} for x in table["seats"][: rules.others]]
+            table["others"] = [{"hands": seat["hands"]} for seat in table["seats"][: rules.others]]
             del table["seats"][: rules.others]
-        counted = {"count": count - COUNT_ZERO} if dealer.count else {}
-        rounds.append({"round": number + 1, **counted, "bet": amount(chips / bets.chips), **table})
+        rounds.append(record | table)
     return {
         "cards": shoe.names(rules.decks),
         "burned": names[: rules.burn],
-        "reshuffled": names[dealer.size : start],
+        "reshuffled": names[dealer.size : gone],
         "rounds": rounds,
     }
 
 
 def show_shoe(dealer: Dealer, bets: Bets, book: BetBook[Bet], shoe: Shoes) -> Page:
-    rules, data, side = dealer.rules, replay_shoe(dealer, bets, shoe), _side(dealer, book, shoe)
+    """Show one shoe as a table, with a row for each seat of each round."""
+    data = replay_shoe(dealer, bets, shoe)
+    side = _side_bets(dealer, book, shoe)
+    rows = []
     for number, played in enumerate(data["rounds"]):
-        played |= side.of_hand(0, number)
-    rows = [
-        [
-            f"{played['round']}.{i + 1}"
-            if rules.others + rules.our_seats > 1
-            else str(played["round"]),
-            " | ".join(map(_hand_text, seat["hands"]))
-            + ", insured" * (played["insured"] and "net" in seat),
-            _hand_text(played["dealer"]),
-            *([f"{played['count']:+}"] if dealer.count else []),
-            *([f"{played['bet']:.5g}", f"{seat['net']:+z.6g}"] if "net" in seat else ["", ""]),
-            *(cell * (i == rules.others) for cell in side.cells(0, number)),
-        ]
-        for number, played in enumerate(data["rounds"])
-        for i, seat in enumerate(played.get("others", []) + played["seats"])
-    ]
-    header = ["Round", "Player", "Dealer", *(["Count"] if dealer.count else []), "Bet", "Net"]
-    note = "The shoe ran out, and its discards were reshuffled. " * bool(data["reshuffled"])
-    return Page(data, [Table("", header + side.header, rows, (note + side.note).strip(), left=3)])
+        played.update(side.of_hand(0, number))
+        rows += _round_rows(dealer, played, side.cells(0, number))
+    header = ["Round", "Player", "Dealer"]
+    if dealer.count:
+        header.append("Count")
+    header += ["Bet", "Net", *side.header]
+    note = side.note
+    if data["reshuffled"]:
+        note = f"The shoe ran out, and its discards were reshuffled. {note}"
+    return Page(data, [Table("", header, rows, note.strip(), left=3)])
+
+
+def _round_rows(dealer: Dealer, played: dict[str, Any], side_cells: list[str]) -> list[list[str]]:
+    """Make a row for each seat of a round.
+
+    Args:
+        dealer: The dealer of the round.
+        played: The round, as `replay_shoe` gives it.
+        side_cells: The side bets' cells, which go in the row of our first seat.
+    """
+    rules = dealer.rules
+    rows = []
+    for place, seat in enumerate(played.get("others", []) + played["seats"]):
+        is_ours = place >= rules.others
+        label = str(played["round"])
+        if rules.others + rules.our_seats > 1:
+            label += f".{place + 1}"
+        hands = _hands_text(seat["hands"])
+        if is_ours and played["insured"]:
+            hands += ", insured"
+        row = [label, hands, _hand_text(played["dealer"])]
+        if dealer.count:
+            row.append(f"{played['count']:+}")
+        if is_ours:
+            row += [f"{played['bet']:.5g}", f"{seat['net']:+z.6g}"]
+        else:
+            row += ["", ""]
+        if place == rules.others:
+            row += side_cells
+        else:
+            row += [""] * len(side_cells)
+        rows.append(row)
+    return rows
 
 
 def export_rounds(
     dealer: Dealer, bets: Bets, book: BetBook[Bet], shoes: Shoes, trials: range
 ) -> Sheet:
-    """A row a round, with all our seats in it."""
-    side = _side(dealer, book, shoes)
+    """Make a sheet with a row for each round, with all our seats in it.
+
+    `trials` holds the shoes' numbers in the run, from 0.
+    """
+    side = _side_bets(dealer, book, shoes)
 
     def rows() -> Iterator[dict[str, object]]:
         for shoe, trial in enumerate(trials):
             data = replay_shoe(dealer, bets, shoes.take(slice(shoe, shoe + 1)))
-            for i, played in enumerate(data["rounds"]):
-                hands = [hand for seat in played["seats"] for hand in seat["hands"]]
-                yield {
-                    "shoe": trial + 1,
-                    "round": played["round"],
-                    "player": " | ".join(map(_hand_text, hands)),
-                    "dealer": _hand_text(played["dealer"]),
-                    **({"count": played["count"]} if dealer.count else {}),
-                    "bet": played["bet"],
-                    "net": amount(round(sum(seat["net"] for seat in played["seats"]), 9)),
-                    **side.hand_columns(shoe, i),
-                    WHOLE_SHOE: "" if i else " ".join(data["cards"]),
-                }
+            for number, played in enumerate(data["rounds"]):
+                row: dict[str, object] = {"shoe": trial + 1}
+                row |= _round_columns(played)
+                row |= side.hand_columns(shoe, number)
+                if number == 0:
+                    row[WHOLE_SHOE] = " ".join(data["cards"])
+                else:
+                    row[WHOLE_SHOE] = ""
+                yield row
 
     return Sheet.of(rows())
+
+
+def _round_columns(played: dict[str, Any]) -> dict[str, object]:
+    """Turn a round, as `replay_shoe` gives it, into the main bet's columns of a sheet."""
+    hands = []
+    for seat in played["seats"]:
+        hands += seat["hands"]
+    columns: dict[str, object] = {
+        "round": played["round"],
+        "player": _hands_text(hands),
+        "dealer": _hand_text(played["dealer"]),
+    }
+    if "count" in played:
+        columns["count"] = played["count"]
+    columns["bet"] = played["bet"]
+    net = sum(seat["net"] for seat in played["seats"])
+    columns["net"] = amount(round(net, 9))
+    return columns
 
 
 def export_shoes(
     dealer: Dealer, book: BetBook[Bet], shoes: Shoes, trials: range, totals: dict[str, list[float]]
 ) -> Sheet:
+    """Make a sheet with a row for each shoe.
+
+    `trials` holds the shoes' numbers in the run, from 0. `totals` holds the main bet's columns by
+    name, with a value for each shoe.
+    """
     dealt = SideRounds(dealer, shoes)
-    side, rounds = BetsByHand(book.bets, book.counts, dealt), dealt.hands.tolist()
-    return Sheet.of(
-        {
-            "shoe": trial + 1,
-            "rounds": rounds[shoe],
-            **{name: amount(column[shoe]) for name, column in totals.items()},
-            **side.shoe_columns(shoe),
-            WHOLE_SHOE: whole_shoe(shoes, shoe, dealer.rules.decks),
-        }
-        for shoe, trial in enumerate(trials)
-    )
+    side = BetsByHand(book.bets, book.counts, dealt)
+    rounds = dealt.hands.tolist()
+
+    def rows() -> Iterator[dict[str, object]]:
+        for shoe, trial in enumerate(trials):
+            row: dict[str, object] = {"shoe": trial + 1, "rounds": rounds[shoe]}
+            for name, column in totals.items():
+                row[name] = amount(column[shoe])
+            row |= side.shoe_columns(shoe)
+            row[WHOLE_SHOE] = whole_shoe(shoes, shoe, dealer.rules.decks)
+            yield row
+
+    return Sheet.of(rows())
 
 
-def _side(dealer: Dealer, book: BetBook[Bet], shoes: Shoes) -> BetsByHand:
+def _side_bets(dealer: Dealer, book: BetBook[Bet], shoes: Shoes) -> BetsByHand:
     return BetsByHand(book.bets, book.counts, SideRounds(dealer, shoes))
 
 
 def _read_notes(
     hole_card: bool, notes: list[list[int]], names: list[str], start: int
 ) -> tuple[dict[str, Any], int]:
-    """One round's hands, and the cards gone after it."""
-    players = 1 + notes[[note[SEAT] for note in notes].index(DEALER) - 1][SEAT]
-    gone = start + 2 * players + 1 + hole_card
+    """Work out which cards went to which hand. Returns the round's hands, and the cards gone.
+
+    Args:
+        hole_card: Whether the dealer takes a second card before the players play.
+        notes: The kernel's page of notes for the round; codes.py names their fields.
+        names: Every card of the shoe, as text.
+        start: The cards gone before the round.
+    """
+    dealers_place = [note[SEAT] for note in notes].index(DEALER)
+    players_notes = notes[:dealers_place]
+    dealers_note = notes[dealers_place]
+    seat_count = players_notes[-1][SEAT] + 1
+
+    # The deal is a card for each seat, the up card, a second for each seat, and any hole card.
+    dealers_cards = [names[start + seat_count]]
+    seconds_start = start + seat_count + 1
+    gone = seconds_start + seat_count
+    if hole_card:
+        dealers_cards.append(names[gone])
+        gone += 1
+
     seats: list[dict[str, Any]] = []
-    for seat, score, stake, hands, end, insured in notes:
-        drawn, gone = names[gone:end], end
-        if seat == DEALER:
-            hole = [names[start + 2 * players + 1]] if hole_card else []
-            hand = _hand([names[start + players], *hole, *drawn], score)
-            return {"insured": bool(insured), "dealer": hand, "seats": seats}, gone
-        if seat == len(seats):
+    for note in players_notes:
+        seat = note[SEAT]
+        drawn = names[gone : note[END]]
+        gone = note[END]
+        if seat == len(seats):  # this is the seat's first hand
             seats.append({"hands": []})
-            waiting, known = [names[start + seat], names[start + players + 1 + seat]], 2
-        if hands > 1:  # cards that matched again and were split off came before this hand's own
-            waiting += drawn[: hands - known]
-            cards, known = [waiting.pop(0), *drawn[hands - known :]], hands
+            waiting = [names[start + seat], names[seconds_start + seat]]
+            hands_before = 2  # that a split would give
+        if note[SEAT_HANDS] > 1:
+            # Cards that matched again and were split off came before this hand's own.
+            split_off = note[SEAT_HANDS] - hands_before
+            hands_before = note[SEAT_HANDS]
+            waiting += drawn[:split_off]
+            first_card = waiting.pop(0)
+            cards = [first_card, *drawn[split_off:]]
         else:
-            cards = [*waiting, *drawn]
-        seats[seat]["hands"].append(_hand(cards, score) | {"doubled": stake == 2})
-    raise AssertionError("every page ends with the dealer's note")
+            cards = waiting + drawn
+        hand = _hand(cards, note[SCORE])
+        hand["doubled"] = note[STAKE] == 2
+        seats[seat]["hands"].append(hand)
+
+    dealers_cards += names[gone : dealers_note[END]]
+    table = {
+        "insured": bool(dealers_note[INSURED]),
+        "dealer": _hand(dealers_cards, dealers_note[SCORE]),
+        "seats": seats,
+    }
+    return table, dealers_note[END]
 
 
 def _hand(cards: list[str], score: int) -> dict[str, Any]:
@@ -155,4 +258,11 @@ def _hand(cards: list[str], score: int) -> dict[str, Any]:
 
 
 def _hand_text(hand: dict[str, Any]) -> str:
-    return f"{' '.join(hand['cards'])} ({hand['score']}{', doubled' * hand.get('doubled', False)})"
+    cards = " ".join(hand["cards"])
+    if hand.get("doubled"):
+        return f"{cards} ({hand['score']}, doubled)"
+    return f"{cards} ({hand['score']})"
+
+
+def _hands_text(hands: list[dict[str, Any]]) -> str:
+    return " | ".join(_hand_text(hand) for hand in hands)

@@ -43,7 +43,11 @@ class IndexPlay(Settings, frozen=True):
     gain: float | None = None  # as `indices` gives it; ignored
 
     def __post_init__(self) -> None:
-        if (self.hand is None, self.dealer is None) != (self.play == "insure",) * 2:
+        if self.play == "insure":
+            is_well_formed = self.hand is None and self.dealer is None
+        else:
+            is_well_formed = self.hand is not None and self.dealer is not None
+        if not is_well_formed:
             raise InputError("insure takes no hand or dealer; every other play needs both")
         if self.play == "hit" and self.below is False:
             raise InputError(
@@ -53,6 +57,8 @@ class IndexPlay(Settings, frozen=True):
 
 
 class Wong(Settings, frozen=True):
+    """Watch a shoe until the count rises to `enter`, and leave it when it falls to `leave`."""
+
     enter: WholeCount | None = None
     leave: WholeCount | None = None
 
@@ -64,6 +70,8 @@ class Wong(Settings, frozen=True):
 
 
 class SideLine(PayLine, frozen=True):
+    """One line of a side bet's pay table, with the conditions that the cards must meet."""
+
     hand: Pattern = None
     total: Total | tuple[Total, ...] | None = None
     pair: Pair = None
@@ -127,12 +135,21 @@ class BlackjackSettings(ShoeSettings, frozen=True):
     def __post_init__(self) -> None:
         super().__post_init__()
         structs.force_setattr(self, "double_on", _read_double_on(str(self.double_on)))
+        self._check_shoe()
+        self._check_table()
+        self._check_count_is_given()
+
+    def _check_shoe(self) -> None:
         if self.cut_card > self.cards:
             raise InputError(
                 f"cut = {self.cut} is past the {self.cards} cards of decks = {self.decks}"
             )
-        if self.burn > self.cards // 2 or self.burn >= self.cut_card > 1:
+        # A cut of 1 means one round a shoe, whatever is burned.
+        burn_reaches_cut = self.cut_card > 1 and self.burn >= self.cut_card
+        if self.burn > self.cards // 2 or burn_reaches_cut:
             raise InputError(f"burn = {self.burn} must be below the cut, and half the shoe at most")
+
+    def _check_table(self) -> None:
         if self.original_bets_only and self.hole_card:
             raise InputError(
                 "original_bets_only has no effect while the dealer peeks; add hole_card = false"
@@ -144,6 +161,9 @@ class BlackjackSettings(ShoeSettings, frozen=True):
                 f"others = {self.others} and {self.our_seats} of ours are more than the table's "
                 f"{MAX_SEATS} seats"
             )
+
+    def _check_count_is_given(self) -> None:
+        """Refuse the settings that only a counter can use, if there is no count."""
         if self.count == "none":
             keys = "ramp deviations true_count rounding initial_count ace_adjust spots wong"
             for key in keys.split():
@@ -164,7 +184,7 @@ class BlackjackSettings(ShoeSettings, frozen=True):
 
     @property
     def our_seats(self) -> int:
-        """At most."""
+        """The most seats that we ever play in one round."""
         return max([self.players, *self.spots.values()])
 
     @property
@@ -179,13 +199,18 @@ class BlackjackSettings(ShoeSettings, frozen=True):
 
 def _read_double_on(text: str) -> str:
     """Give "any", "9-11" or "11", however it was spelled."""
-    if (text := text.strip().lower()) == "any":
+    text = text.strip().lower()
+    if text == "any":
         return text
     found = re.fullmatch(r"([0-9]{1,2})(?:(?:[\s_\N{EN DASH}-]+|\s*to\s*)([0-9]{1,2}))?", text)
-    low, high = (int(found[1]), int(found[2] or found[1])) if found else (0, 0)
-    if not 4 <= low <= high <= 21:
-        raise InputError(
-            f'double_on cannot be {excerpt(text)}; write "any", or a range of hard totals from 4 '
-            'to 21, such as "9-11"'
-        )
-    return f"{low}-{high}" if low < high else str(low)
+    if found:
+        low = int(found[1])
+        high = int(found[2] or found[1])
+        if 4 <= low <= high <= 21:
+            if low == high:
+                return str(low)
+            return f"{low}-{high}"
+    raise InputError(
+        f'double_on cannot be {excerpt(text)}; write "any", or a range of hard totals from 4 '
+        'to 21, such as "9-11"'
+    )

@@ -15,30 +15,57 @@ SURRENDERS = {
 
 
 def rules_line(rules: BlackjackSettings) -> str:
+    """Describe the table's rules on one line, with semicolons between them."""
     pays = blackjack_pays(rules)
-    doubles = "any two cards" if rules.double_on == "any" else rules.double_on
-    parts = [
-        rules.depth_words(),
-        f"dealer {'hits' if rules.hit_soft_17 else 'stands on'} soft 17",
-        f"blackjack pays {pays.numerator}:{pays.denominator}",
-        f"double {doubles}, {'also' if rules.double_after_split else 'not'} after a split",
-        f"split to {rules.max_hands} hands" if rules.max_hands > 1 else "no splitting",
-        "resplit aces" if rules.resplit_aces else "",
-        "hit split aces" if rules.hit_split_aces else "",
-        SURRENDERS[rules.surrender],
-        "" if rules.hole_card else "no hole card",
-        "original bets only" if rules.original_bets_only else "",
-        f"{rules.charlie}-card Charlie" if rules.charlie else "",
-        counted(rules.others, "other seat") if rules.others else "",
-    ]
-    return "; ".join(filter(None, parts))
+    parts = [rules.depth_words()]
+    if rules.hit_soft_17:
+        parts.append("dealer hits soft 17")
+    else:
+        parts.append("dealer stands on soft 17")
+    parts.append(f"blackjack pays {pays.numerator}:{pays.denominator}")
+    parts.append(_doubling_words(rules))
+    if rules.max_hands > 1:
+        parts.append(f"split to {rules.max_hands} hands")
+    else:
+        parts.append("no splitting")
+    if rules.resplit_aces:
+        parts.append("resplit aces")
+    if rules.hit_split_aces:
+        parts.append("hit split aces")
+    parts.append(SURRENDERS[rules.surrender])
+    if not rules.hole_card:
+        parts.append("no hole card")
+    if rules.original_bets_only:
+        parts.append("original bets only")
+    if rules.charlie:
+        parts.append(f"{rules.charlie}-card Charlie")
+    if rules.others:
+        parts.append(counted(rules.others, "other seat"))
+    return "; ".join(parts)
+
+
+def _doubling_words(rules: BlackjackSettings) -> str:
+    hands = rules.double_on
+    if hands == "any":
+        hands = "any two cards"
+    if rules.double_after_split:
+        return f"double {hands}, also after a split"
+    return f"double {hands}, not after a split"
 
 
 def count_words(rules: BlackjackSettings) -> str:
-    name = rules.count if isinstance(rules.count, str) else "tags of its own"
-    return f"{name}, with a side count of aces" if rules.ace_adjust else name
+    """Name the counting system, with its side count if it has one."""
+    if isinstance(rules.count, str):
+        name: str = rules.count
+    else:
+        name = "tags of its own"
+    if rules.ace_adjust:
+        return f"{name}, with a side count of aces"
+    return name
 
 
 def count_text(count: float | Fraction) -> str:
-    """+2, 0 or -1.5."""
-    return f"{float(count):+g}" if count else "0"
+    """Write a count with its sign, unless it is zero: +2, 0 or -1.5."""
+    if count == 0:
+        return "0"
+    return f"{float(count):+g}"
