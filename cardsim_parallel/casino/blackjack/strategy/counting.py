@@ -14,26 +14,50 @@ from cardsim_parallel.casino.tags import SLACK, read_tags
 from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.inputs.vocabulary import shipped_toml
 
+# To the nearest how many cards the player judges what is left of the shoe.
 ESTIMATE_CARDS = {"half-decks": DECK // 2, "whole-decks": DECK, "exact": 1}
+DIVISION_WORDS = {
+    "running": "not divided",
+    "exact": "divided by the decks left",
+    "half-decks": "divided by the decks left, to the nearest half",
+    "whole-decks": "divided by the whole decks left",
+}
+ROUNDING_WORDS = {
+    "floor": ", and rounded down",
+    "truncate": ", and rounded toward zero",
+    "none": "",
+}
 
 
 class Count:
+    """The counting system that the settings ask for, with the usual choices filled in."""
+
     def __init__(self, rules: BlackjackSettings) -> None:
-        table = builtin()["tags"][rules.count] if isinstance(rules.count, str) else rules.count
+        if isinstance(rules.count, str):
+            table = builtin()["tags"][rules.count]
+            self.title = f"Tags of {rules.count}"
+        else:
+            table = rules.count
+            self.title = "Tags"
         with error_context("game.count"):
             self.tags = read_tags(table)
             if self.tags.tells_tens_apart:
                 raise InputError("tens and faces must share one tag, T")
-        is_ko = rules.count == "ko"
-        self.true_count = rules.true_count or ("running" if is_ko else "half-decks")
+        if rules.count == "ko":
+            self.true_count = rules.true_count or "running"
+            self.initial = 4 - 4 * rules.decks
+        else:
+            self.true_count = rules.true_count or "half-decks"
+            self.initial = 0
+        if rules.initial_count is not None:
+            self.initial = rules.initial_count
         self.rounding = rules.rounding or "floor"
-        usual_start = 4 - 4 * rules.decks if is_ko else 0
-        self.initial = usual_start if rules.initial_count is None else rules.initial_count
-        self.decks, self.ace_adjust = rules.decks, rules.ace_adjust or 0
-        self.title = f"Tags of {rules.count}" if isinstance(rules.count, str) else "Tags"
+        self.decks = rules.decks
+        self.ace_adjust = rules.ace_adjust or 0
 
     @property
     def resolved(self) -> dict[str, Any]:
+        """The settings whose defaults depend on the system, as they are stored."""
         return {
             "true_count": self.true_count,
             "rounding": self.rounding,
@@ -41,7 +65,7 @@ class Count:
         }
 
     def per_unseen(self) -> Floats:
-        """By cards unseen: what turns the running count, in whole tags, into the count."""
+        """Give, by cards unseen, the factor from the running count in whole tags to the count."""
         unseen = np.arange(DECK * self.decks + 2)
         if self.true_count == "running":
             return np.full(len(unseen), 1 / self.tags.scale)
@@ -50,17 +74,25 @@ class Count:
         return np.asarray(DECK / (steps * step * self.tags.scale))
 
     def rounders(self) -> tuple[float, float]:
-        """The kernel adds an offset, pulls the count toward zero, and rounds down.
+        """Give the offset and the pull with which the kernel rounds a count.
 
-        Half a count each way truncates, with no branch on the sign.
+        It adds the offset, pulls the count toward zero, and rounds down. Half a count each way
+        truncates, with no branch on the sign.
         """
         if self.rounding == "truncate":
             return 0.5, 0.5 - SLACK
         return SLACK, 0.0
 
     def of(self, running: Ints, unseen: Ints, steps: int = 1) -> Ints:
-        """What the kernel makes of running counts, in so many steps to a whole count."""
-        counts, (offset, pull) = running * self.per_unseen()[unseen] * steps, self.rounders()
+        """Turn running counts into rounded counts, just as the kernel does.
+
+        Args:
+            running: Running counts, in whole tags.
+            unseen: The cards unseen at each of them.
+            steps: The result is in this many steps to a whole count.
+        """
+        counts = running * self.per_unseen()[unseen] * steps
+        offset, pull = self.rounders()
         return np.asarray(np.floor(counts + offset - np.copysign(pull, counts)), np.int64)
 
     @property
@@ -69,22 +101,20 @@ class Count:
 
     @property
     def name(self) -> str:
-        return "Running count" if self.true_count == "running" else "True count"
+        if self.true_count == "running":
+            return "Running count"
+        return "True count"
 
     @property
     def description(self) -> str:
-        tags = ", ".join(
-            f"{rank} {tag:+g}" for rank, tag in zip(RANKS, self.tags.listed, strict=False) if tag
-        )
-        rounded = "toward zero" if self.rounding == "truncate" else "down"
-        how = {
-            "running": "not divided",
-            "exact": "divided by the decks left",
-            "half-decks": "divided by the decks left, to the nearest half",
-            "whole-decks": "divided by the whole decks left",
-        }[self.true_count]
-        ending = "" if self.rounding == "none" else f", and rounded {rounded}"
-        words = f"{self.title}: {tags}. The count starts at {self.initial}, is {how}{ending}."
+        """How to keep this count, in a few sentences."""
+        tagged_ranks = []
+        for rank, tag in zip(RANKS, self.tags.listed, strict=False):
+            if tag:
+                tagged_ranks.append(f"{rank} {tag:+g}")
+        tags = ", ".join(tagged_ranks)
+        how = DIVISION_WORDS[self.true_count] + ROUNDING_WORDS[self.rounding]
+        words = f"{self.title}: {tags}. The count starts at {self.initial}, is {how}."
         if self.ace_adjust:
             words += (
                 f" For the bet only, first add {self.ace_adjust:g} to the running count for each "
@@ -94,24 +124,36 @@ class Count:
 
     @property
     def betting_tags(self) -> Floats:
-        """From A to T. A side count comes to the same as a lower tag for the ace."""
+        """The tags that size the bet, from A to T.
+
+        A side count comes to the same as a lower tag for the ace.
+        """
         tags = self.tags.by_rank[:10] / self.tags.scale
         tags[0] -= self.ace_adjust
         return tags
 
     def reported(self) -> range:
-        """The counts that are reported apart. The two ends take in all beyond them."""
+        """Give the counts that are reported apart. The two ends take in all beyond them."""
         reach = math.ceil(10 * self.tags.largest)
         ends = [0]
         if self.true_count == "running":
             drift = 4 * self.decks * int(self.tags.by_rank.sum()) // self.tags.scale
             ends = [self.initial, self.initial + drift]
-        low = min(max(min(ends) - reach, 1 - COUNT_ZERO), COUNT_ZERO - 2)
-        return range(low, min(max(max(ends) + reach, low + 1), COUNT_ZERO - 1) + 1)
+        # Report two counts at least, and stay inside those that the kernel can hold.
+        low = max(min(ends) - reach, 1 - COUNT_ZERO)
+        low = min(low, COUNT_ZERO - 2)
+        high = max(max(ends) + reach, low + 1)
+        high = min(high, COUNT_ZERO - 1)
+        return range(low, high + 1)
 
 
 def by_count(steps: Mapping[int, int], below: int) -> Ints:
-    """A value for every count, from those that hold from certain counts up."""
+    """Make a table with a value for every count, as codes.py holds counts.
+
+    Args:
+        steps: Each value, by the count from which it holds.
+        below: The value below the lowest of those counts.
+    """
     values = np.full(COUNTS, below, np.int64)
     for count, value in sorted(steps.items()):
         values[COUNT_ZERO + count :] = value
@@ -119,9 +161,10 @@ def by_count(steps: Mapping[int, int], below: int) -> Ints:
 
 
 def column_of(reported: range) -> Ints:
-    """For each count, its place among the reported ones."""
+    """Give, for each count, its place among the reported ones."""
     return np.clip(np.arange(COUNTS) - COUNT_ZERO - reported.start, 0, len(reported) - 1)
 
 
 def builtin() -> dict[str, Any]:
+    """Load the built-in systems' tags and sets of index plays."""
     return shipped_toml(__package__, "counting.toml")

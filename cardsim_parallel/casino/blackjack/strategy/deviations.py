@@ -23,21 +23,27 @@ FINEST = 100  # an index has two decimals at most
 
 @dataclass(frozen=True)
 class Threshold:
-    """The counts at which a play is made."""
+    """The counts at which a play is made: from `count` up, or with `below`, those under it."""
 
     count: Fraction | int
     below: bool = False
 
     def holds(self, count: Fraction | int) -> bool:
-        return (count < self.count) == self.below
+        if self.below:
+            return count < self.count
+        return count >= self.count
 
 
-ALWAYS, NEVER = Threshold(-COUNT_ZERO), Threshold(-COUNT_ZERO, below=True)
+ALWAYS = Threshold(-COUNT_ZERO)
+NEVER = Threshold(-COUNT_ZERO, below=True)
 
 
 @dataclass
 class Indices:
-    plays: dict[tuple[Row, int], dict[str, Threshold]] = field(default_factory=dict)  # by row, card
+    """The plays that depend on the count."""
+
+    # By the chart's row and the dealer's card, and then by the play's name.
+    plays: dict[tuple[Row, int], dict[str, Threshold]] = field(default_factory=dict)
     insurance: Threshold = NEVER
     own: list[tuple[Row, int, str]] = field(default_factory=list)  # the plays that the user wrote
     left_out: list[tuple[Row, int]] = field(default_factory=list)  # a built-in set's losing doubles
@@ -47,57 +53,88 @@ class Indices:
     @property
     def steps(self) -> int:
         """Into how many parts a count must be cut to tell where it stands among these."""
-        thresholds = [self.insurance, *(x for plays in self.plays.values() for x in plays.values())]
-        return math.lcm(*(threshold.count.denominator for threshold in thresholds))
+        steps = self.insurance.count.denominator
+        for thresholds in self.plays.values():
+            for threshold in thresholds.values():
+                steps = math.lcm(steps, threshold.count.denominator)
+        return steps
 
 
 def read_indices(
     rules: BlackjackSettings, chart: Chart, attach: Attach
 ) -> tuple[Indices, tuple[str | IndexPlay, ...]]:
-    """Also gives `deviations` as it is stored. A later entry replaces an earlier one's play."""
-    indices, files = Indices(), 0
+    """Read `game.deviations`. Returns the indices, and that setting as it is stored.
+
+    A later entry replaces an earlier one's play.
+    """
+    indices = Indices()
+    has_file = False
     stored: list[str | IndexPlay] = []
     for i, entry in enumerate(rules.deviations):
         where = f"game.deviations[{i}]"
         if isinstance(entry, IndexPlay):
             stored.append(structs.replace(entry, gain=None))
             with error_context(where):
-                _enter(entry, True, rules, chart, indices)
+                _enter(entry, rules, chart, indices, is_own=True)
         elif "." in entry or "/" in entry:
-            if (files := files + 1) > 1:
+            if has_file:
                 raise InputError("game.deviations may name one file; put the plays together")
+            has_file = True
             name, content = attach("deviations", entry)
             stored.append(name)
             with error_context(entry):
-                file = read_index_file(content, counts_are_whole=rules.rounding != "none")
-                indices.notices = [f"{entry}: {notice}" for notice in file.notices]
-                indices.file_was_corrected = file.was_corrected
-                for line, index_play in file.plays:
-                    with error_context(f"line {line}"):
-                        _enter(index_play, True, rules, chart, indices)
+                _enter_file(entry, content, rules, chart, indices)
         else:
-            stored.append(name := known_word(entry, list(builtin()["deviations"]), where))
+            name = known_word(entry, list(builtin()["deviations"]), where)
+            stored.append(name)
             with error_context(where):
                 for index_play in _built_in_set(name, rules):
-                    _enter(index_play, False, rules, chart, indices)
-    indices.left_out = [
-        x for x in dict.fromkeys(indices.left_out) if "double" not in indices.plays.get(x, {})
-    ]
+                    _enter(index_play, rules, chart, indices, is_own=False)
+    indices.left_out = _still_left_out(indices)
     return indices, tuple(stored)
 
 
-def _enter(
-    entry: IndexPlay, is_own: bool, rules: BlackjackSettings, chart: Chart, indices: Indices
+def _still_left_out(indices: Indices) -> list[tuple[Row, int]]:
+    """List each left-out double once, unless the user has given an index of their own for it."""
+    cells = []
+    for cell in indices.left_out:
+        has_own_index = "double" in indices.plays.get(cell, {})
+        if not has_own_index and cell not in cells:
+            cells.append(cell)
+    return cells
+
+
+def _enter_file(
+    path: str, content: bytes, rules: BlackjackSettings, chart: Chart, indices: Indices
 ) -> None:
-    threshold = Threshold(_index(entry, rules), entry.play == "hit" or bool(entry.below))
+    """Add the index plays of a CSV file to `indices`, with the notices on how it was read."""
+    file = read_index_file(content, counts_are_whole=rules.rounding != "none")
+    indices.notices = [f"{path}: {notice}" for notice in file.notices]
+    indices.file_was_corrected = file.was_corrected
+    for line, index_play in file.plays:
+        with error_context(f"line {line}"):
+            _enter(index_play, rules, chart, indices, is_own=True)
+
+
+def _enter(
+    entry: IndexPlay, rules: BlackjackSettings, chart: Chart, indices: Indices, *, is_own: bool
+) -> None:
+    """Check one index play and add it to `indices`.
+
+    `is_own` says that the user wrote it, and that it is not from a built-in set.
+    """
+    below = entry.play == "hit" or bool(entry.below)
+    threshold = Threshold(_index(entry, rules), below)
     if entry.play == "insure":
         indices.insurance = threshold
         return
-    if (up := read_dealer(str(entry.dealer).lower())) is None:
+    up = read_dealer(str(entry.dealer).lower())
+    if up is None:
         raise InputError(f"dealer {excerpt(str(entry.dealer))} must be 2-9, T or A")
     if entry.play == "surrender" and rules.surrender == "none":
         raise InputError('surrender indices have no effect without surrender = "late"')
-    if not (rows := read_label(str(entry.hand))):
+    rows = read_label(str(entry.hand))
+    if not rows:
         raise InputError(f"no hand is a {entry.hand}")
     for row in rows:
         if entry.play == "split" and row.kind != "pair":
@@ -106,15 +143,22 @@ def _enter(
         if not is_own and entry.play == "double" and up >= 10 and rules.loses_every_bet:
             indices.left_out.append((row, up))
             continue
-        play, when = str(entry.play), threshold
-        if play == "hit" and chart[row, up] in ("H", "S", "Rh", "Rs"):
+        if entry.play == "hit" and chart[row, up] in ("H", "S", "Rh", "Rs"):
             _check_may_stand(row, up, chart)
-            play, when = "stand", Threshold(threshold.count)  # which says the same
-        indices.plays.setdefault((row, up), {})[play] = when
-        indices.own += [(row, up, play)] * is_own
+            # To hit below an index is here the same as to stand from it up.
+            play = "stand"
+            when = Threshold(threshold.count)
+        else:
+            play = entry.play
+            when = threshold
+        thresholds = indices.plays.setdefault((row, up), {})
+        thresholds[play] = when
+        if is_own:
+            indices.own.append((row, up, play))
 
 
 def _index(entry: IndexPlay, rules: BlackjackSettings) -> Fraction | int:
+    """Give an entry's index exactly, and refuse a fraction that is finer than the count."""
     if isinstance(entry.index, int):
         return entry.index
     if rules.rounding != "none":
@@ -122,15 +166,20 @@ def _index(entry: IndexPlay, rules: BlackjackSettings) -> Fraction | int:
             f"the index {entry.index} is a fraction, but counts are rounded; "
             'add rounding = "none", or write a whole number'
         )
-    if FINEST % (index := exact_ratio(entry.index, "index")).denominator:
+    index = exact_ratio(entry.index, "index")
+    if FINEST % index.denominator != 0:
         raise InputError(f"the index {entry.index} has more than two decimals")
     return index
 
 
 def _check_may_stand(row: Row, up: int, chart: Chart) -> None:
-    """Whoever writes "hit 11 below +1" means to double above it, not to stand."""
-    cannot_bust = row.number <= {"hard": 11, "soft": 17, "pair": 5}[row.kind]
-    if cannot_bust and chart[row, up] in ("H", "Rh"):
+    """Refuse an index to hit that would have the player stand on a hand too low to stand on.
+
+    Whoever writes "hit 11 below +1" means to double above it, not to stand.
+    """
+    highest_by_kind = {"hard": 11, "soft": 17, "pair": 5}
+    is_too_low = row.number <= highest_by_kind[row.kind]
+    if is_too_low and chart[row, up] in ("H", "Rh"):
         raise InputError(
             f"the chart hits {row} against {card_letter(up)} anyway; name the play to make from "
             'that index up, such as "double"'
@@ -138,12 +187,15 @@ def _check_may_stand(row: Row, up: int, chart: Chart) -> None:
 
 
 def _built_in_set(name: str, rules: BlackjackSettings) -> Iterator[IndexPlay]:
+    """Give the plays of a built-in set, and refuse rules that it was not made for."""
     if rules.count != "hi-lo" or rules.true_count == "running":
         raise InputError(
             f"{name} holds Hi-Lo true-count indices; `cardsim-par indices` finds this count's own"
         )
-    always = builtin()["hit_soft_17"][name] if rules.hit_soft_17 else []
-    plays = builtin()["deviations"][name] + [play | {"index": ALWAYS.count} for play in always]
+    plays = list(builtin()["deviations"][name])
+    if rules.hit_soft_17:  # some plays are then right at every count
+        for play in builtin()["hit_soft_17"][name]:
+            plays.append(play | {"index": ALWAYS.count})
     for play in plays:
         if play["play"] == "surrender" and rules.surrenders_early:
             raise InputError(
