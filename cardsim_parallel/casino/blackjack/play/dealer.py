@@ -29,39 +29,51 @@ DEEPER = 20  # more cards, for a second try. A third has the whole shoe and its 
 
 
 class Dealer:
+    """Shuffles shoes as deep as they will be played, and plays them with the kernel that suits."""
+
     def __init__(
         self, rules: BlackjackSettings, strategies: Sequence[Strategy], count: Count | None
     ) -> None:
         """`strategies` holds ours, and then that of the other seats, if there are any."""
-        self.rules, self.count = rules, count
+        self.rules = rules
+        self.count = count
         self.tables = build_tables(rules, strategies)
         self.size = rules.cards
         self.cut = max(rules.cut_card, rules.burn + 1)  # cut = 1 is one round, whatever is burned
         # Enough for all but one last round in fifty or so; that shoe is then dealt again, deeper.
         self.depth = min(self.size, self.cut + 5 + 4 * (rules.others + rules.our_seats))
+        if rules.surrenders_early:
+            surrendered = codes.SURRENDERED_EARLY
+        else:
+            surrendered = codes.SURRENDERED
         self._deal = Deal(
-            rules.others,
-            rules.our_seats,
-            rules.max_hands,
-            rules.hole_card,
-            rules.original_bets_only,
-            codes.SURRENDERED_EARLY if rules.surrenders_early else codes.SURRENDERED,
-            rules.charlie or NO_CHARLIE,
-            rules.burn,
-            self.cut,
-            self.size,
+            others=rules.others,
+            ours=rules.our_seats,
+            max_hands=rules.max_hands,
+            hole_card=rules.hole_card,
+            original_bets_only=rules.original_bets_only,
+            surrendered=surrendered,
+            charlie=rules.charlie or NO_CHARLIE,
+            burn=rules.burn,
+            cut=self.cut,
+            size=self.size,
         )
-        self.counter = _counter(rules, count) if count else None
+        self.counter: Counter | None = None
+        if count:
+            self.counter = _counter(rules, count)
 
     @cached_property
     def machine(self) -> Machine | None:
-        worth_it = self.cut - self.rules.burn >= FEWEST_FOR_MACHINE
-        return build_machine(self._deal, self.tables) if worth_it else None
+        """The state machine, or None where it would be no quicker or cannot be built."""
+        if self.cut - self.rules.burn < FEWEST_FOR_MACHINE:
+            return None
+        return build_machine(self._deal, self.tables)
 
     def deal(self, shoes: Shoes, plainly: bool = False) -> Rounds:
-        """With our nets alone. With `spots` they are added up, as one player's round.
+        """Shuffle and play some shoes, and keep the nets of our seats alone.
 
-        Only the plain kernel gives `dealers_turn`.
+        With `spots` those nets are added up, as one player's round. `plainly` asks for the plain
+        kernel, which is the only one that gives `dealers_turn`.
         """
         decks = self.rules.decks
         cards = shoes.shuffled(decks, self.depth, LABELS)
@@ -70,7 +82,8 @@ class Dealer:
             played = self.play(cards, available)
         else:
             played = run_machine(cards, self.machine, self._deal, self.tables, self.counter)
-        if (short := np.flatnonzero(played.needed > available)).size:
+        short = np.flatnonzero(played.needed > available)
+        if short.size:
             _replace_rows(played, short, self._deal_deeper(shoes.take(short)))
         nets = played.nets[:, :, self.rules.others :]
         if self.rules.spots:
@@ -78,20 +91,30 @@ class Dealer:
         return played._replace(nets=np.ascontiguousarray(nets))
 
     def _deal_deeper(self, shoes: Shoes) -> Rounds:
-        decks, depth = self.rules.decks, min(self.size, self.depth + DEEPER)
+        """Play again, with more cards, shoes whose last round ran past the usual depth."""
+        decks = self.rules.decks
+        depth = min(self.size, self.depth + DEEPER)
         available = np.minimum(shoes.sizes(decks), depth)
         played = self.play(shoes.shuffled(decks, depth, LABELS), available)
-        if (short := np.flatnonzero(played.needed > available)).size:
+        short = np.flatnonzero(played.needed > available)
+        if short.size:
+            short_shoes = shoes.take(short)
             discards = played.last_start[short]
-            again = self.play(*self.with_discards(shoes.take(short), discards, LABELS))
-            shoes.take(short).require(np.minimum(again.needed, self.size))
+            cards, available = self.with_discards(short_shoes, discards, LABELS)
+            again = self.play(cards, available)
+            short_shoes.require(np.minimum(again.needed, self.size))
             _replace_rows(played, short, again)
         return played
 
     def with_discards(self, shoes: Shoes, discards: Ints, labels: Bytes) -> tuple[Bytes, Ints]:
-        """Whole shoes followed by their reshuffled discards, and how many cards that makes.
+        """Give whole shoes followed by their reshuffled discards, and how many cards that makes.
 
         A round that outlasts even those is void.
+
+        Args:
+            shoes: The shoes to shuffle.
+            discards: For each shoe, the cards gone before its last round.
+            labels: What stands for each card in the result.
         """
         cards = shoes.shuffled(self.rules.decks, self.size, labels)
         sizes = shoes.sizes(self.rules.decks)
@@ -99,32 +122,54 @@ class Dealer:
         return np.hstack([cards, shoes.reshuffled(cards, discards)]), available
 
     def play(self, cards: Bytes, available: Ints, keep_notes: bool = False) -> Rounds:
+        """Play the first `available[row]` cards of each row with the plain kernel."""
         return play_shoes(cards, available, self._deal, self.tables, self.counter, keep_notes)
 
 
 def _replace_rows(played: Rounds, rows: Ints, again: Rounds) -> None:
-    played.nets[rows], played.rounds[rows] = again.nets, again.rounds
+    """Overwrite some shoes' `rows` of `played` with the result of playing them `again`."""
+    played.nets[rows] = again.nets
+    played.rounds[rows] = again.rounds
     played.dealers_turn[rows] = again.dealers_turn
 
 
 def _counter(rules: BlackjackSettings, count: Count) -> Counter:
+    """Put a counting system into the form that the kernels take."""
     tags = np.zeros(codes.CARDS, np.int64)
     tags[LABELS[:10]] = count.tags.by_rank[:10]
-    enter, leave = (rules.wong.enter, rules.wong.leave) if rules.wong else (None, None)
-    counter = Counter(
-        tags,
-        count.per_unseen(),
-        *count.rounders(),
-        initial=count.initial * count.tags.scale,
+    initial = count.initial * count.tags.scale
+    enter = 0  # the lowest count, so we play from the first round
+    leave = -1  # below the lowest count, so we never leave
+    if rules.wong and rules.wong.enter is not None:
+        enter = COUNT_ZERO + rules.wong.enter
+    if rules.wong and rules.wong.leave is not None:
+        _check_fresh_shoe_is_played(count, initial, rules.cards, rules.wong.leave)
+        leave = COUNT_ZERO + rules.wong.leave
+    ace_adjust = None
+    if count.ace_adjust:
+        ace_adjust = float(count.ace_adjust * count.tags.scale)
+    offset, pull = count.rounders()
+    return Counter(
+        tags=tags,
+        per_unseen=count.per_unseen(),
+        offset=offset,
+        pull=pull,
+        initial=initial,
         spots=by_count(rules.spots, rules.players),
-        enter=0 if enter is None else COUNT_ZERO + enter,
-        leave=-1 if leave is None else COUNT_ZERO + leave,
-        ace_adjust=float(count.ace_adjust * count.tags.scale) if count.ace_adjust else None,
+        enter=enter,
+        leave=leave,
+        ace_adjust=ace_adjust,
     )
-    first = count.of(np.array(counter.initial), np.array(rules.cards))
-    if leave is not None and first <= leave:
+
+
+def _check_fresh_shoe_is_played(count: Count, initial: int, cards: int, leave: int) -> None:
+    """Refuse a count to `leave` at that is reached before any of a shoe's `cards` is seen.
+
+    `initial` is the running count at that point, in whole tags.
+    """
+    first = count.of(np.array(initial), np.array(cards))
+    if first <= leave:
         raise InputError(
             f"game.wong: a fresh shoe's count is {first}, so leave = {leave} would "
             "leave every shoe at once; make it lower"
         )
-    return counter

@@ -1,6 +1,10 @@
 """Playing rounds of blackjack plainly, under any rules. machine_kernel.py is quicker for one seat.
 
-A flat bettor's `counter` is None, and is compiled away.
+A flat bettor's `counter` is None, and is compiled away. Throughout, `gone` is the number of cards
+that have left the shoe, and so is also the place of the next card.
+
+A branch on the cards cannot be foreseen by the processor, and is slow. So masks, and arithmetic on
+the results of comparisons, stand in for many an `if` here.
 """
 
 import math
@@ -43,6 +47,8 @@ NO_CHARLIE = 99
 
 
 class Deal(NamedTuple):
+    """The rules that are not in the tables."""
+
     others: int  # the seats before ours
     ours: int  # at most
     max_hands: int
@@ -56,6 +62,8 @@ class Deal(NamedTuple):
 
 
 class Counter(NamedTuple):
+    """How a counter keeps the count, and when and on how many spots they play."""
+
     tags: Ints  # by card
     per_unseen: Floats  # by cards unseen: what turns the running count into the count
     offset: float  # these two set how it is rounded; see Count.rounders
@@ -82,9 +90,11 @@ class Rounds(NamedTuple):
 
 
 class Round(NamedTuple):
+    """The round being played."""
+
     cards: Bytes
     running: Array  # the running count after so many cards; unset without a count
-    start: int
+    start: int  # the cards gone before it
     seats: int
     up: int
     hole: int  # 0 without a hole card
@@ -92,14 +102,18 @@ class Round(NamedTuple):
 
 @helper
 def draw(cards: Bytes, gone: int) -> int:
-    """Past the end this repeats the last card, and the round is found out and dropped later."""
+    """Give the next card.
+
+    Past the end this repeats the last card, and the round is found out and dropped later.
+    """
     return int(cards[unsigned(min(gone, len(cards) - 1))])
 
 
 @helper
 def count_cards(cards: Bytes, burn: int, counter: Counter, running: Array) -> None:
-    """Note the running count after every card."""
-    count = running[unsigned(burn)] = counter.initial
+    """Fill in `running` with the running count after every card but those burned."""
+    count = counter.initial
+    running[unsigned(burn)] = count
     for card in range(unsigned(burn), unsigned(len(cards))):
         count += counter.tags[cards[card]]
         running[card + unsigned(1)] = count
@@ -107,7 +121,7 @@ def count_cards(cards: Bytes, burn: int, counter: Counter, running: Array) -> No
 
 @helper
 def count_of(counter: Counter, running: float, unseen: int, steps: int) -> int:
-    """From the lowest count, in so many steps to a whole one."""
+    """Turn a running count into the count, from the lowest, in so many `steps` to a whole one."""
     count = running * counter.per_unseen[unsigned(unseen)] * steps
     count += COUNT_ZERO * steps + counter.offset - math.copysign(counter.pull, count)
     return min(max(int(count), 0), (COUNTS - 1) * steps)
@@ -115,16 +129,18 @@ def count_of(counter: Counter, running: float, unseen: int, steps: int) -> int:
 
 @helper
 def count_now(deal: Deal, tables: Tables, counter: Counter, now: Round, gone: int) -> int:
-    """The count of the cards seen so far, in the steps of the tables."""
+    """Give the count of the cards seen so far, in the steps of the tables."""
     if gone <= min(deal.size, len(now.cards)):
-        running, unseen = int(now.running[unsigned(gone)]), deal.size - gone + deal.burn
+        running = int(now.running[unsigned(gone)])
+        unseen = deal.size - gone + deal.burn
     else:  # the discards are back in the shoe, and only the table is seen
-        on_table = (
-            now.running[unsigned(min(gone, len(now.cards)))] - now.running[unsigned(now.start)]
-        )
-        running, unseen = counter.initial + on_table, max(deal.size - gone + now.start, 0)
-    if now.hole:
-        running, unseen = running - counter.tags[unsigned(now.hole)], unseen + 1
+        seen = min(gone, len(now.cards))
+        on_table = now.running[unsigned(seen)] - now.running[unsigned(now.start)]
+        running = counter.initial + on_table
+        unseen = max(deal.size - gone + now.start, 0)
+    if now.hole:  # it is gone, but has not been seen
+        running -= counter.tags[unsigned(now.hole)]
+        unseen += 1
     return count_of(counter, running, unseen, tables.steps)
 
 
@@ -132,6 +148,7 @@ def count_now(deal: Deal, tables: Tables, counter: Counter, now: Round, gone: in
 def by_count(
     play: int, deal: Deal, tables: Tables, counter: Counter | None, now: Round, gone: int
 ) -> int:
+    """Turn a table's entry into a play, by the count if the entry is an INDEXED row."""
     if counter is not None and play >= INDEXED:
         count = count_now(deal, tables, counter, now, gone)
         return int(tables.by_count[unsigned(play - INDEXED), unsigned(count)])
@@ -149,7 +166,10 @@ def play_hand(
     counter: Counter | None,
     now: Round,
 ) -> tuple[int, int]:
-    """Follow a first play other than a split. Returns the cards gone and the score."""
+    """Finish a hand from a first `play` other than a split. Returns the cards gone and the score.
+
+    `drawing` is this seat's part of `tables.drawing`, for the dealer's up card.
+    """
     if play == SURRENDER:
         return gone, deal.surrendered
     charlie_at = gone + deal.charlie - 2
@@ -157,12 +177,16 @@ def play_hand(
     # the compiler would turn a comparison into a branch that cannot be foreseen.
     for _ in range(2):
         bits = np.int64(play)
-        takes, doubles = bits & 1, bits >> 1  # as HIT is 1 and DOUBLE is 3
-        hand, gone = hand + int(draw(now.cards, gone) & -takes), gone + int(takes)
+        takes = bits & 1  # 1 for HIT, which is 1, and for DOUBLE, which is 3
+        doubles = bits >> 1
+        hand += int(draw(now.cards, gone) & -takes)
+        gone += int(takes)
+        # The next play is masked to STAND, which is 0, after a stand or a double.
         play = int(np.int64(drawing[unsigned(hand)]) & -takes & (doubles - 1))
         play = by_count(play, deal, tables, counter, now, gone)
     while play != STAND:
-        hand, gone = hand + draw(now.cards, gone), gone + 1
+        hand += draw(now.cards, gone)
+        gone += 1
         if gone == charlie_at and tables.score[unsigned(hand)] != BUST:
             return gone, CHARLIE
         play = by_count(drawing[unsigned(hand)], deal, tables, counter, now, gone)
@@ -171,8 +195,12 @@ def play_hand(
 
 @helper
 def note_hand(note: Ints, seat: int, score: int, play: int, seat_hands: int, gone: int) -> None:
-    note[SEAT], note[SCORE], note[STAKE] = seat, score, 1 + (play == DOUBLE)
-    note[SEAT_HANDS], note[END] = seat_hands, gone
+    """Fill in the `note` of a finished hand whose first play was `play`."""
+    note[SEAT] = seat
+    note[SCORE] = score
+    note[STAKE] = 1 + (play == DOUBLE)
+    note[SEAT_HANDS] = seat_hands
+    note[END] = gone
 
 
 @helper
@@ -186,12 +214,20 @@ def play_split(
     now: Round,
 ) -> tuple[int, int, int]:
     """Play the hands that a pair becomes. Returns as `play_seats` does."""
-    whose, up = unsigned(seat < deal.others), unsigned(now.up)
-    first, drawing = draw(now.cards, now.start + seat), tables.drawing[whose, up]
-    hands, noted, scores = 2, 0, 0
+    whose = unsigned(seat < deal.others)  # OURS is 0 and OTHERS is 1
+    up = unsigned(now.up)
+    first = draw(now.cards, now.start + seat)
+    drawing = tables.drawing[whose, up]
+    hands = 2
+    noted = 0
+    scores = 0
     while noted < hands:
-        second, gone = draw(now.cards, gone), gone + 1  # which it gets only when its turn comes
-        situation = SPLIT_WITH_ROOM if hands < deal.max_hands else SPLIT_AT_LIMIT
+        second = draw(now.cards, gone)  # which it gets only when its turn comes
+        gone += 1
+        if hands < deal.max_hands:
+            situation = SPLIT_WITH_ROOM
+        else:
+            situation = SPLIT_AT_LIMIT
         play = tables.opening[whose, unsigned(situation), up, unsigned(first), unsigned(second)]
         play = by_count(play, deal, tables, counter, now, gone)
         if play == SPLIT:
@@ -199,7 +235,8 @@ def play_split(
         else:
             gone, score = play_hand(play, first + second, gone, drawing, deal, tables, counter, now)
             note_hand(notes[unsigned(noted)], seat, score, play, hands, gone)
-            noted, scores = noted + 1, scores | 1 << score
+            noted += 1
+            scores |= 1 << score
     return gone, noted, scores
 
 
@@ -208,41 +245,59 @@ def play_seats(
     gone: int, notes: Ints, deal: Deal, tables: Tables, counter: Counter | None, now: Round
 ) -> tuple[int, int, int]:
     """Play and note every hand. Returns the cards gone, the hands, and a bit for each score."""
-    cards, up, peeked = now.cards, unsigned(now.up), now.up + now.hole == BLACKJACK
-    noted, scores = 0, 0
+    cards = now.cards
+    up = unsigned(now.up)
+    dealer_has_natural = now.up + now.hole == BLACKJACK
+    noted = 0
+    scores = 0
     for seat in range(now.seats):
-        whose = unsigned(seat < deal.others)
+        whose = unsigned(seat < deal.others)  # OURS is 0 and OTHERS is 1
         first = draw(cards, now.start + seat)
         second = draw(cards, now.start + now.seats + 1 + seat)
         play = tables.opening[whose, DEALT, up, unsigned(first), unsigned(second)]
         play = by_count(play, deal, tables, counter, now, gone)
-        if peeked and not (play == SURRENDER and deal.surrendered == SURRENDERED_EARLY):
+        if dealer_has_natural and not (play == SURRENDER and deal.surrendered == SURRENDERED_EARLY):
             play = STAND
         if play == SPLIT:
             rest = notes[unsigned(noted) :]
             gone, hands, split_scores = play_split(seat, gone, rest, deal, tables, counter, now)
-            noted, scores = noted + hands, scores | split_scores
+            noted += hands
+            scores |= split_scores
             continue
         drawing = tables.drawing[whose, up]
         gone, score = play_hand(play, first + second, gone, drawing, deal, tables, counter, now)
-        score += (NATURAL - 21) * (first + second == BLACKJACK)
+        score += (NATURAL - 21) * (first + second == BLACKJACK)  # this 21 is a NATURAL
         note_hand(notes[unsigned(noted)], seat, score, play, 1, gone)
-        noted, scores = noted + 1, scores | 1 << score
+        noted += 1
+        scores |= 1 << score
     return gone, noted, scores
 
 
 @helper
 def dealer_draws(cards: Bytes, gone: int, hand: int, hits: int, rule: Bytes) -> tuple[int, int]:
-    """Returns the cards gone and the hand. The first three draws need no unforeseeable branch."""
-    ahead, start = hand, gone
+    """Finish the dealer's hand. Returns the cards gone and the hand.
+
+    Args:
+        cards: The shoe.
+        gone: The cards gone so far.
+        hand: The dealer's hand so far.
+        hits: 1 if the dealer must play the hand out, or 0 if no card is to be drawn.
+        rule: By hand, 1 if the dealer hits it.
+    """
+    # The first three draws need no unforeseeable branch. `ahead` takes all three cards, and `hand`
+    # takes each only while `hits` is still 1.
+    ahead = hand
+    start = gone
     hits &= rule[unsigned(hand)]
     for card in range(3):
         value = draw(cards, start + card)
         ahead += value
-        hand, gone = hand + (value & -hits), gone + hits
+        hand += value & -hits
+        gone += hits
         hits &= rule[unsigned(ahead)]
     while hits:
-        hand, gone = hand + draw(cards, gone), gone + 1
+        hand += draw(cards, gone)
+        gone += 1
         hits = rule[unsigned(hand)]
     return gone, hand
 
@@ -259,55 +314,75 @@ def play_round(
     tables: Tables,
     counter: Counter | None,
 ) -> tuple[int, int]:
-    """Fill in each seat's net for one unit. Returns the cards gone, and `dealers_turn`."""
+    """Play the round that begins with `start` cards gone.
+
+    It fills in `nets` with each seat's net for one unit, and `notes` with a note for each hand.
+    Returns the cards gone after the round, and those gone when the dealer's turn came.
+    """
     gone = start + 2 * seats + 1
-    up, hole = draw(cards, start + seats), draw(cards, gone) * deal.hole_card
+    up = draw(cards, start + seats)
+    hole = draw(cards, gone) * deal.hole_card  # 0 without a hole card
     now = Round(cards, running, start, seats, up, hole)
     gone += deal.hole_card
     insured = False
     if counter is not None and now.up == ACE:
-        insured = tables.insures[unsigned(count_now(deal, tables, counter, now, gone))] != 0
+        count = count_now(deal, tables, counter, now, gone)
+        insured = tables.insures[unsigned(count)] != 0
     gone, noted, scores = play_seats(gone, notes, deal, tables, counter, now)
+
     live = scores % (1 << BUST) > 0  # a hand that the dealer must try to beat
     undecided = insured | (scores >= 1 << NATURAL)  # a bet that turns on the dealer's natural
     if deal.original_bets_only:  # which would give back a double or a split, though it has bust
         for hand in range(noted):
             undecided |= notes[hand, STAKE] * notes[hand, SEAT_HANDS] > 1
-    dealer, turn = now.up + now.hole, gone
+    dealer = now.up + now.hole
+    dealers_turn = gone
     if not deal.hole_card and (live or (undecided and now.up >= 10)):
-        dealer, gone = dealer + draw(cards, gone), gone + 1
+        dealer += draw(cards, gone)
+        gone += 1
     natural = dealer == BLACKJACK
     gone, dealer = dealer_draws(cards, gone, dealer, int(live), tables.dealer_hits)
     score = unsigned(NATURAL if natural else tables.score[unsigned(dealer)])
 
-    net, seat, first_bets_only = 0, -1, natural and deal.original_bets_only
+    net = 0
+    seat = -1
+    first_bets_only = natural and deal.original_bets_only
     for hand in range(noted):
         note = notes[hand]
-        net = net if note[SEAT] == seat else insured * tables.insurance[score]
-        stake = int(note[SEAT] != seat) if first_bets_only else note[STAKE]
+        is_seats_first = note[SEAT] != seat
+        if is_seats_first:
+            net = insured * tables.insurance[score]
+        if first_bets_only:
+            stake = int(is_seats_first)
+        else:
+            stake = note[STAKE]
         net += stake * tables.pays[unsigned(note[SCORE]), score]
         seat = note[SEAT]
         nets[unsigned(seat)] = net
-    last = notes[unsigned(noted)]
-    last[SEAT], last[SCORE], last[INSURED], last[END] = DEALER, score, insured, gone
-    return gone, turn
+    dealers_note = notes[unsigned(noted)]
+    dealers_note[SEAT] = DEALER
+    dealers_note[SCORE] = score
+    dealers_note[INSURED] = insured
+    dealers_note[END] = gone
+    return gone, dealers_turn
 
 
 @helper
 def take_seats(
     count: int, seated: bool, counter: Counter, played: Rounds, shoe: int, at: int
 ) -> tuple[int, bool]:
-    """Note the count before a round. Returns our seats' hands, and whether we have sat down."""
+    """Note the count before round `at`. Returns our seats' hands, and whether we have sat down."""
     seated |= count >= counter.enter
     # While we watch, someone else plays the fewest hands that we would.
     ours = counter.spots[unsigned(count * seated)]
-    played.counts[shoe, at], played.spots[shoe, at] = count, ours * seated
+    played.counts[shoe, at] = count
+    played.spots[shoe, at] = ours * seated
     return ours, seated
 
 
 @helper
 def aces_among(cards: Bytes, start: int, stop: int, ace_adjust: float | None) -> int:
-    """Count them only for a player who keeps a side count."""
+    """Count the aces in `cards[start:stop]`, but only for a player who keeps a side count."""
     aces = 0
     if ace_adjust is not None:
         for place in range(start, stop):
@@ -320,13 +395,16 @@ def with_aces(running: int, aces: int, unseen: int, ace_adjust: float | None) ->
     """Adjust a running count for the aces, among so many unseen cards, beyond their usual share."""
     if ace_adjust is None:
         return running
-    return running + ace_adjust * (aces - (unseen + 6) // 13)  # to the nearest whole ace
+    usual_aces = (unseen + 6) // 13  # to the nearest whole ace
+    return running + ace_adjust * (aces - usual_aces)
 
 
 @helper
 def betting_count(deal: Deal, counter: Counter, running: Array, gone: int, aces_seen: int) -> int:
-    unseen, aces = deal.size + deal.burn - gone, deal.size // 13 - aces_seen
-    adjusted = with_aces(running[unsigned(gone)], aces, unseen, counter.ace_adjust)
+    """Give the count that sizes the bet before a round, as codes.py holds counts."""
+    unseen = deal.size + deal.burn - gone
+    aces_unseen = deal.size // 13 - aces_seen
+    adjusted = with_aces(running[unsigned(gone)], aces_unseen, unseen, counter.ace_adjust)
     return count_of(counter, adjusted, unseen, 1)
 
 
@@ -344,7 +422,11 @@ def _play_shoes(
         cards = shoes[shoe, : available[shoe]]
         if counter is not None:
             count_cards(cards, deal.burn, counter, running)
-        rounds, start, gone, seated, ours = 0, deal.burn, deal.burn, False, deal.ours
+        rounds = 0
+        start = deal.burn
+        gone = deal.burn
+        seated = False
+        ours = deal.ours
         aces = 0
         while gone < deal.cut:
             at = unsigned(rounds)
@@ -354,15 +436,19 @@ def _play_shoes(
                 if count <= counter.leave:
                     break
                 ours, seated = take_seats(count, seated, counter, played, shoe, at)
-            start = played.starts[shoe, at] = gone
-            nets, page = played.nets[shoe, at], played.notes[min(rounds, len(played.notes) - 1)]
+            start = gone
+            played.starts[shoe, at] = start
+            nets = played.nets[shoe, at]
+            page = played.notes[min(rounds, len(played.notes) - 1)]
             gone, played.dealers_turn[shoe, at] = play_round(
                 cards, running, start, deal.others + ours, nets, page, deal, tables, counter
             )
             if gone > len(cards):
                 break
             rounds += 1
-        played.rounds[shoe], played.last_start[shoe], played.needed[shoe] = rounds, start, gone
+        played.rounds[shoe] = rounds
+        played.last_start[shoe] = start
+        played.needed[shoe] = gone
 
 
 def play_shoes(
@@ -384,18 +470,32 @@ def play_shoes(
 def room_for_rounds(
     shoes: Bytes, deal: Deal, tables: Tables, counter: Counter | None, keep_notes: bool
 ) -> Rounds:
+    """Make the arrays that a kernel fills in, large enough for the most rounds a shoe can have."""
+    strategies = 2 if deal.others > 0 else 1
     require(
         deal.burn < min(deal.cut, shoes.shape[1]),
-        len(tables.opening) > (deal.others > 0),
+        len(tables.opening) >= strategies,
         counter is None or len(counter.per_unseen) > deal.size + 1,
         counter is None or 1 <= counter.spots.min() <= counter.spots.max() <= deal.ours,
     )
     seats = deal.others + deal.ours
-    fewest = seats if counter is None else deal.others + int(counter.spots.min())
-    by_round = len(shoes), math.ceil((deal.cut - deal.burn) / (2 * fewest + 1))
-    pages = by_round[1] if keep_notes else 1
+    if counter is None:
+        fewest_seats = seats
+    else:
+        fewest_seats = deal.others + int(counter.spots.min())
+    shortest_round = 2 * fewest_seats + 1
+    most_rounds = math.ceil((deal.cut - deal.burn) / shortest_round)
+    by_round = (len(shoes), most_rounds)
+    if fewest_seats == seats:
+        nets = np.empty((*by_round, seats), np.int16)
+    else:  # a seat that is not played must net nothing
+        nets = np.zeros((*by_round, seats), np.int16)
+    if keep_notes:
+        pages = most_rounds
+    else:
+        pages = 1
     return Rounds(
-        nets=(np.empty if fewest == seats else np.zeros)((*by_round, seats), np.int16),
+        nets=nets,
         starts=np.empty(by_round, np.uint16),
         dealers_turn=np.empty(by_round, np.uint16),
         counts=np.empty(by_round, np.uint16),

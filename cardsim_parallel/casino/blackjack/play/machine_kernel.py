@@ -34,8 +34,12 @@ LANES = 4  # each card must wait for the last, so this many shoes take turns
 STATE_SIZE = 11
 START = 0
 # SKIPPING + STATE_SIZE * n lets n cards go by, and then starts a round. No round has so many.
-SKIPPING, MOST_SKIPPED = STATE_SIZE, 200
-LEAVE, CHOICE, NET_SHIFT = 1 << 16, 1 << 17, 18
+SKIPPING = STATE_SIZE
+MOST_SKIPPED = 200
+# The parts of an entry, as drawn above.
+LEAVE = 1 << 16
+CHOICE = 1 << 17
+NET_SHIFT = 18
 STATE = (1 << NET_SHIFT) - 1  # picks an entry's state, with its two doors
 
 
@@ -70,14 +74,17 @@ def take_card(
     tables: Tables,
     counter: Counter | None,
 ) -> tuple[int, int]:
+    """Move a lane on by one card. Returns its new state, and the rounds that it has logged."""
     entry = int(machine.entries[unsigned(state + cards[unsigned(gone - 1)])])
     if counter is not None:
         while entry & CHOICE:
             choice = unsigned((entry & STATE) - CHOICE)
+            # `count_now` needs no true start, seats or up card while the shoe lasts.
             now = Round(cards, lanes.running[lane], 0, 1, 0, machine.choice_hole[choice])
             count = unsigned(count_now(deal, tables, counter, now, gone))
             play = machine.by_count[unsigned(machine.choice_row[choice]), count]
             entry = int(machine.choice_entries[choice, play])
+    # Every card is logged, and only a round's last is kept, which saves an unforeseeable branch.
     lanes.log[lane, unsigned(logged)] = entry + gone
     state = entry & STATE
     return state, logged + (state == START)
@@ -94,13 +101,18 @@ def play_plainly(
     tables: Tables,
     counter: Counter | None,
 ) -> None:
-    """The round that a lane has left, from its first card. The machine then skips the rest."""
+    """Play the round that a lane has left, from its first card. The machine then skips the rest."""
     logged = lanes.logged[lane]
-    start = lanes.log[lane, logged - 1] & STATE if logged else deal.burn
-    running, notes = lanes.running[lane], played.notes[0]
+    if logged:
+        start = lanes.log[lane, logged - 1] & STATE
+    else:
+        start = deal.burn
+    running = lanes.running[lane]
+    notes = played.notes[0]
     end, _ = play_round(cards, running, start, 1, lanes.net, notes, deal, tables, counter)
     lanes.log[lane, logged] = (lanes.net[0] << NET_SHIFT) + end
-    lanes.state[lane], lanes.logged[lane] = SKIPPING + STATE_SIZE * (end - gone), logged + 1
+    lanes.state[lane] = SKIPPING + STATE_SIZE * (end - gone)
+    lanes.logged[lane] = logged + 1
 
 
 @helper
@@ -114,9 +126,14 @@ def read_log(
     counter: Counter | None,
 ) -> None:
     """Fill in a shoe's rounds up to its cut card, as the plain kernel would have."""
-    log, depth = lanes.log[lane], lanes.running.shape[1] - 1
+    log = lanes.log[lane]
+    depth = lanes.running.shape[1] - 1
     log[lanes.logged[lane]] = depth + 1  # a round that the cards did not finish
-    rounds, start, gone, seated, aces = 0, deal.burn, deal.burn, False, 0
+    rounds = 0
+    start = deal.burn
+    gone = deal.burn
+    seated = False
+    aces = 0
     while gone < deal.cut:
         at = unsigned(rounds)
         if counter is not None:
@@ -125,11 +142,17 @@ def read_log(
             if count <= counter.leave:
                 break
             _, seated = take_seats(count, seated, counter, played, shoe, at)
-        start = played.starts[shoe, at] = gone
-        gone, played.nets[shoe, at, 0] = log[at] & STATE, log[at] >> NET_SHIFT
+        start = gone
+        played.starts[shoe, at] = start
+        word = log[at]
+        gone = word & STATE
+        played.nets[shoe, at, 0] = word >> NET_SHIFT
         rounds += 1
-    played.rounds[shoe] = rounds - (gone > depth)
-    played.last_start[shoe], played.needed[shoe] = start, gone
+    if gone > depth:  # the last round was not finished
+        rounds -= 1
+    played.rounds[shoe] = rounds
+    played.last_start[shoe] = start
+    played.needed[shoe] = gone
 
 
 @kernel
@@ -142,7 +165,8 @@ def _run_machine(
     lanes: Lanes,
     played: Rounds,
 ) -> None:
-    last, depth = len(shoes) - 1, shoes.shape[1]
+    last = len(shoes) - 1
+    depth = shoes.shape[1]
     for first in range(0, len(shoes), LANES):
         # Where the shoes run out, the spare lanes repeat the last one.
         rows = first, min(first + 1, last), min(first + 2, last), min(first + 3, last)
@@ -152,7 +176,10 @@ def _run_machine(
                 count_cards(shoes[rows[lane]], deal.burn, counter, lanes.running[lane])
         gone = deal.burn
         while gone < depth:
-            (a, b, c, d), (in_a, in_b, in_c, in_d) = four(lanes.state), four(lanes.logged)
+            # The four lanes are written out, so that their states and the rounds logged in each
+            # can stay in registers.
+            a, b, c, d = four(lanes.state)
+            in_a, in_b, in_c, in_d = four(lanes.logged)
             while gone < depth and not (a | b | c | d) & LEAVE:
                 gone += 1
                 a, in_a = take_card(
@@ -185,23 +212,28 @@ def four(row: Ints) -> tuple[int, int, int, int]:
 
 @helper
 def put_four(row: Ints, a: int, b: int, c: int, d: int) -> None:
-    row[0], row[1], row[2], row[3] = a, b, c, d
+    row[0] = a
+    row[1] = b
+    row[2] = c
+    row[3] = d
 
 
 def run_machine(
     shoes: Bytes, machine: Machine, deal: Deal, tables: Tables, counter: Counter | None
 ) -> Rounds:
-    """What `play_shoes` gives for whole rows, except that `dealers_turn` is unset."""
+    """Play whole rows of cards as `play_shoes` does, except that `dealers_turn` is unset."""
     depth = shoes.shape[1]
     require(
         deal.others + deal.ours == 1, deal.cut <= depth <= deal.size, len(machine.entries) <= LEAVE
     )
     played = room_for_rounds(shoes, deal, tables, counter, keep_notes=False)
     state, logged = np.zeros((2, LANES), np.int64)
-    log, running = (
-        np.empty((LANES, depth // 3 + 2), np.int32),
-        np.empty((LANES, depth + 1), np.int32),
+    lanes = Lanes(
+        state=state,
+        logged=logged,
+        log=np.empty((LANES, depth // 3 + 2), np.int32),  # a round takes three cards at least
+        running=np.empty((LANES, depth + 1), np.int32),
+        net=np.zeros(1, np.int64),
     )
-    lanes = Lanes(state, logged, log, running, np.zeros(1, np.int64))
     _run_machine(shoes, machine, deal, tables, counter, lanes, played)
     return played

@@ -27,7 +27,7 @@ class RampedTotals(NamedTuple):
 
 
 def add_flat(played: Rounds, chips: int) -> tuple[Ints, Ints]:
-    """Each shoe's net, and the sum of the squares of its hands' nets."""
+    """Give each shoe's net at a flat bet of `chips`, and the sum of its hands' squared nets."""
     shoes, most_rounds, seats = played.nets.shape
     require(played.rounds.max() <= most_rounds)
     net, squares = np.empty((2, shoes), np.int64)
@@ -42,19 +42,22 @@ def _add_flat(nets: Array, hands: Ints, chips: int, net: Ints, squares: Ints) ->
         for hand in range(hands[shoe]):
             total += nets[shoe, hand]
             square += nets[shoe, hand] ** 2
-        net[shoe], squares[shoe] = chips * total, chips * chips * square
+        net[shoe] = chips * total
+        squares[shoe] = chips * chips * square
 
 
 def add_ramped(played: Rounds, bets: Array, column_of: Ints) -> RampedTotals:
-    """`bets` gives the chips bet at each count, and `column_of` where that count is reported."""
+    """Add up each shoe's totals for a player who bets by the count.
+
+    `bets` gives the chips bet at each count, and `column_of` where that count is reported.
+    """
     shoes, most_rounds, _ = played.nets.shape
     require(played.rounds.max() <= most_rounds, len(bets) == len(column_of) == COUNTS)
-    by_count = shoes, column_of.max() + 1
-    totals = RampedTotals(
-        *np.empty((4, shoes), np.int64),
-        *np.zeros((2, *by_count), np.int32),
-        *np.zeros((1, by_count[1]), np.int64),
-    )
+    columns = column_of.max() + 1
+    net, squares, staked, flat = np.empty((4, shoes), np.int64)
+    hands_at, flat_at = np.zeros((2, shoes, columns), np.int32)
+    flat_squares_at = np.zeros(columns, np.int64)
+    totals = RampedTotals(net, squares, staked, flat, hands_at, flat_at, flat_squares_at)
     _add_ramped(played, bets, column_of, totals)
     return totals
 
@@ -63,17 +66,20 @@ def add_ramped(played: Rounds, bets: Array, column_of: Ints) -> RampedTotals:
 def add_shoe(
     shoe: int, players: int, played: Rounds, bets: Array, column_of: Ints, totals: RampedTotals
 ) -> None:
+    """Fill in one shoe's row of `totals`."""
     net = squares = staked = flat = 0
-    hands_at, flat_at = totals.hands_at[shoe], totals.flat_at[shoe]
-    for i in range(played.rounds[shoe]):
-        if played.spots[shoe, i] == 0:
+    hands_at = totals.hands_at[shoe]
+    flat_at = totals.flat_at[shoe]
+    for at in range(played.rounds[shoe]):
+        if played.spots[shoe, at] == 0:
             continue
         won = won_squares = 0
         for player in range(players):
-            won += played.nets[shoe, i, player]
-            won_squares += played.nets[shoe, i, player] ** 2
-        count = played.counts[shoe, i]
-        chips, column = bets[count], unsigned(column_of[count])
+            won += played.nets[shoe, at, player]
+            won_squares += played.nets[shoe, at, player] ** 2
+        count = played.counts[shoe, at]
+        chips = bets[count]
+        column = unsigned(column_of[count])
         net += chips * won
         squares += chips * chips * won_squares
         staked += chips * players
@@ -81,8 +87,10 @@ def add_shoe(
         hands_at[column] += players
         flat_at[column] += won
         totals.flat_squares_at[column] += won_squares
-    totals.net[shoe], totals.squares[shoe] = net, squares
-    totals.staked[shoe], totals.flat[shoe] = staked, flat
+    totals.net[shoe] = net
+    totals.squares[shoe] = squares
+    totals.staked[shoe] = staked
+    totals.flat[shoe] = flat
 
 
 @kernel
@@ -105,6 +113,7 @@ class SpotTotals(NamedTuple):
 
 
 def add_spots(played: Rounds, bets: Array) -> SpotTotals:
+    """Count each shoe's bets and spots. `bets` gives the chips bet at each count."""
     shoes, most_rounds, _ = played.nets.shape
     require(played.rounds.max() <= most_rounds, len(bets) == COUNTS)
     totals = SpotTotals(*np.zeros((4, shoes), np.int64))
@@ -116,9 +125,11 @@ def add_spots(played: Rounds, bets: Array) -> SpotTotals:
 def _add_spots(played: Rounds, bets: Array, totals: SpotTotals) -> None:
     shoes, _, players = played.nets.shape
     for shoe in range(shoes):
-        for i in range(played.rounds[shoe]):
-            spots, chips = played.spots[shoe, i], bets[played.counts[shoe, i]]
+        for at in range(played.rounds[shoe]):
+            spots = played.spots[shoe, at]
+            chips = bets[played.counts[shoe, at]]
             if spots:
+                # Multiplying by `chips > 0` saves a branch on the count, which cannot be foreseen.
                 totals.rounds_bet[shoe] += players * (chips > 0)
                 totals.bets_placed[shoe] += spots * (chips > 0)
                 totals.extra_spots[shoe] += spots - players
@@ -126,7 +137,7 @@ def _add_spots(played: Rounds, bets: Array, totals: SpotTotals) -> None:
 
 
 def add_table_squares(played: Rounds, bets: Array) -> Ints:
-    """For each shoe, the sum over its rounds of the square of what all our seats won.
+    """Give, for each shoe, the sum over its rounds of the square of what all our seats won.
 
     `bets` gives the chips bet at each count; with no count, it has just the one bet.
     """
@@ -141,11 +152,11 @@ def add_table_squares(played: Rounds, bets: Array) -> Ints:
 def _add_table_squares(played: Rounds, bets: Array, squares: Ints) -> None:
     shoes, _, players = played.nets.shape
     for shoe in range(shoes):
-        for i in range(played.rounds[shoe]):
+        for at in range(played.rounds[shoe]):
             won = 0
             for player in range(players):
-                won += played.nets[shoe, i, player]
+                won += played.nets[shoe, at, player]
             if len(bets) == 1:
                 squares[shoe] += (bets[0] * won) ** 2
-            elif played.spots[shoe, i]:
-                squares[shoe] += (bets[played.counts[shoe, i]] * won) ** 2
+            elif played.spots[shoe, at]:
+                squares[shoe] += (bets[played.counts[shoe, at]] * won) ** 2
