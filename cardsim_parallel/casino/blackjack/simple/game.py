@@ -39,13 +39,14 @@ class SimpleBlackjack(CardGame):
     needs: Detail = "values"
 
     def __init__(self, rules: SimpleSettings) -> None:
-        self.rules, self.bet = rules, exact_ratio(rules.bet, "game.bet")
+        self.rules = rules
+        self.bet = exact_ratio(rules.bet, "game.bet")
         bets = exact_ratio(rules.bankroll, "game.bankroll") / self.bet
         if bets.denominator != 1:
             raise InputError(
                 f"game.bankroll must be a whole number of bets of {every_digit(rules.bet)}"
             )
-        self.bets = int(bets)
+        self.bets = int(bets)  # each player's starting bankroll, in bets
         self.settings = as_table(rules) | {
             "bankroll": amount(rules.bankroll),
             "bet": amount(rules.bet),
@@ -68,32 +69,42 @@ class SimpleBlackjack(CardGame):
         return Batch(columns, [("net", "hands")])
 
     def _stacks(self, shoes: Shoes, labels: Bytes) -> Bytes:
+        """Shuffle each game's cards into one row, with each card as its entry in `labels`."""
         decks = self.rules.decks
         if self.rules.shuffle == "together":
             return shoes.shuffled(decks, DECK * decks, labels)
-        return shoes.numbered(range(decks)).shuffled(1, DECK, labels).reshape(len(shoes), -1)
+        single_decks = shoes.numbered(range(decks)).shuffled(1, DECK, labels)
+        return single_decks.reshape(len(shoes), -1)
 
     def _play(self, shoes: Shoes, keep_history: bool) -> Games:
-        stacks, sizes = self._stacks(shoes, VALUES), shoes.sizes(self.rules.decks)
+        stacks = self._stacks(shoes, VALUES)
+        sizes = shoes.sizes(self.rules.decks)
         return play_games(stacks, sizes, self.rules.players, self.bets, keep_history)
 
     def money(self, shoe: Shoes) -> Array:
-        """The Money matrix of one game, in dollars."""
-        after = self._play(shoe, keep_history=True).money_after
-        bets = np.vstack([np.full(self.rules.players, self.bets), after]) * self.bet.numerator
-        return np.asarray(bets if self.bet.denominator == 1 else bets / self.bet.denominator)
+        """Give the Money matrix of one game, in dollars.
+
+        It has a column for each player, a row for the start, and a row after each round.
+        """
+        at_start = np.full(self.rules.players, self.bets)
+        after_rounds = self._play(shoe, keep_history=True).money_after
+        dollars = np.vstack([at_start, after_rounds]) * self.bet.numerator
+        if self.bet.denominator == 1:  # whole dollars stay integers
+            return np.asarray(dollars)
+        return np.asarray(dollars / self.bet.denominator)
 
     def key_estimates(self, tally: Tally) -> list[Estimate]:
+        players_broke = tally.mean("broke").never_negative(tally.trials)
+        share_broke = players_broke / self.rules.players
         return [
             tally.ratio("net", "hands").named("Net per hand, of the bet", percent=True),
-            (tally.mean("broke").never_negative(tally.trials) / self.rules.players).named(
-                "Players ruined", percent=True
-            ),
+            share_broke.named("Players ruined", percent=True),
             tally.mean("rounds").named("Rounds a game"),
         ]
 
     def summarize(self, tally: Tally) -> Summary:
-        ev, ruin, length = estimates = self.key_estimates(tally)
+        estimates = self.key_estimates(tally)
+        ev, ruin, length = estimates
         figures = {
             "rounds": tally.total("rounds"),
             "hands": tally.total("hands"),
@@ -101,22 +112,28 @@ class SimpleBlackjack(CardGame):
             **ruin.figures("ruin"),
             **length.figures("rounds_per_game"),
         }
-        lines = [f"Games played: {tally.trials}", f"Rounds played: {figures['rounds']}"]
-        lines.append(f"Hands played: {figures['hands']}")
+        lines = [
+            f"Games played: {tally.trials}",
+            f"Rounds played: {figures['rounds']}",
+            f"Hands played: {figures['hands']}",
+        ]
         sentence = f"Players netted {ev} of the bet on each hand, and {ruin} of them went broke."
         return Summary(figures, ev, sentence, lines, estimates)
 
     def sheets(self, run: RunSoFar) -> dict[str, Sheet]:
-        return {MONEY: Sheet(self._players, self.money(run.source.shoes(range(1))).tolist())}
+        first_game = run.source.shoes(range(1))
+        return {MONEY: Sheet(self._players, self.money(first_game).tolist())}
 
     def pictures(self, run: RunSoFar) -> list[Picture]:
-        return [self._picture(self.money(run.source.shoes(range(1))), "the first game")]
+        first_game = run.source.shoes(range(1))
+        return [self._picture(self.money(first_game), "the first game")]
 
     @property
     def _players(self) -> list[str]:
         return [f"Player {number}" for number in range(1, self.rules.players + 1)]
 
     def _picture(self, money: Array, which: str) -> Picture:
+        """Plot a Money matrix. `which` names its game in the caption."""
         hands = np.arange(len(money))
         series = [Series(hands, money[:, i], name) for i, name in enumerate(self._players)]
         start = ("Starting bankroll", self.rules.bankroll)
@@ -126,23 +143,44 @@ class SimpleBlackjack(CardGame):
         return Picture("bankroll", f"Each player's money after every hand of {which}.", [panel])
 
     def show(self, shoe: Shoes) -> Page:
-        names = card_names(self._stacks(shoe, CODES)[0, : shoe.sizes(self.rules.decks)[0]])
-        money, game = self.money(shoe), self._play(shoe, keep_history=True)
-        rounds, rows, start = [], [], 0
+        size = shoe.sizes(self.rules.decks)[0]
+        names = card_names(self._stacks(shoe, CODES)[0, :size])
+        money = self.money(shoe)
+        game = self._play(shoe, keep_history=True)
+        rounds = []
+        rows = []
+        start = 0
         for number, ends in enumerate(game.ends.tolist(), start=1):
-            dealt_to = [*np.flatnonzero(money[number - 1]).tolist(), self.rules.players]
-            hands: list[list[str]] = [[] for _ in ends]
-            gone = start + 2 * len(dealt_to)
-            for seat, who in enumerate(dealt_to):
-                first_two = [names[start + seat], names[start + len(dealt_to) + seat]]
-                hands[who], gone = first_two + names[gone : ends[who]], ends[who]
-            start, after = gone, money[number].tolist()
-            rounds.append({"round": number, "players": hands[:-1], "dealer": hands[-1]})
-            cells = [
-                f"{' '.join(hand)} ${every_digit(left)}"
-                for hand, left in zip(hands, after, strict=False)
-            ]
-            rows.append([str(number), " ".join(hands[-1]), *cells])
+            playing = np.flatnonzero(money[number - 1]).tolist()
+            players_hands, dealers_hand = _hands_of_round(names, start, ends, playing)
+            start = ends[-1]
+            rounds.append({"round": number, "players": players_hands, "dealer": dealers_hand})
+            row = [str(number), " ".join(dealers_hand)]
+            for hand, dollars in zip(players_hands, money[number].tolist(), strict=True):
+                row.append(f"{' '.join(hand)} ${every_digit(dollars)}")
+            rows.append(row)
         data = {"cards": names, "rounds": rounds, "money": money.tolist()}
         table = Table("", ["Round", "Dealer", *self._players], rows, left=2)
         return Page(data, [table], self._picture(money, "the game"))
+
+
+def _hands_of_round(
+    names: list[str], start: int, ends: list[int], playing: list[int]
+) -> tuple[list[list[str]], list[str]]:
+    """Give each player's cards in one round, and the dealer's. A player who is broke has none.
+
+    Args:
+        names: Every card of the game, as text.
+        start: The cards gone before the round.
+        ends: The cards gone after each player's hand, and then after the dealer's.
+        playing: The players who have money left, numbered from 0.
+    """
+    dealer = len(ends) - 1
+    dealt_to = [*playing, dealer]
+    hands: list[list[str]] = [[] for _ in ends]
+    gone = start + 2 * len(dealt_to)
+    for seat, who in enumerate(dealt_to):
+        first_two = [names[start + seat], names[start + len(dealt_to) + seat]]
+        hands[who] = first_two + names[gone : ends[who]]
+        gone = ends[who]
+    return hands[:dealer], hands[dealer]

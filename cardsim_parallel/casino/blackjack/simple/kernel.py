@@ -8,11 +8,14 @@ from cardsim_parallel.arrays import Bytes, Ints
 from cardsim_parallel.native.kernel import helper, kernel, require
 from cardsim_parallel.native.primitives import unsigned
 
-MIN_CARDS = 30
+MIN_CARDS = 30  # no round starts with fewer cards left
 
 
 class Games(NamedTuple):
-    """Money is in bets. The last two are the history of a single game, if it was kept."""
+    """Some games, played out.
+
+    Money is in bets. The last two fields are the history of a single game, if it was kept.
+    """
 
     rounds: Ints  # by game, like the next two
     hands: Ints
@@ -23,30 +26,46 @@ class Games(NamedTuple):
 
 @helper
 def hit_until(cards: Bytes, gone: int, total: int, target: int) -> tuple[int, int]:
-    """The cards gone and the total. Needing a card when there is none leaves too many gone."""
+    """Draw until `total` reaches `target`. Returns the cards gone and the total.
+
+    If the cards run out first, one more is counted as gone than there are.
+    """
     while total < target and gone < len(cards):
-        total, gone = total + cards[unsigned(gone)], gone + 1
+        total += cards[unsigned(gone)]
+        gone += 1
     return gone + (total < target), total
 
 
 @helper
 def play_round(cards: Bytes, start: int, money: Ints, totals: Ints, ends: Ints) -> int:
-    """Settle `money`, unless the cards run out. `ends` gets the cards gone after each hand."""
+    """Play one round, and return the cards gone after it.
+
+    Args:
+        cards: The game's cards.
+        start: The cards gone before the round.
+        money: Each player's bets left. It is settled in place, unless the cards run out.
+        totals: Scratch, for each player's total.
+        ends: Gets the cards gone after each player's hand, and then after the dealer's.
+    """
     playing = 0
     for player in range(len(money)):
         playing += money[player] > 0
-    second = start + playing + 1
+    second = start + playing + 1  # where the second cards start
     shown = cards[unsigned(second + playing)]
-    gone, seat = second + playing + 1, 0
+    target = 17 if shown >= 7 else 12
+    gone = second + playing + 1
+    seat = 0
     for player in range(len(money)):
         if money[player] > 0:
             dealt = cards[unsigned(start + seat)] + cards[unsigned(second + seat)]
-            gone, totals[player] = hit_until(cards, gone, dealt, 17 if shown >= 7 else 12)
+            gone, totals[player] = hit_until(cards, gone, dealt, target)
             seat += 1
         ends[player] = gone
-    gone, dealer = hit_until(cards, gone, cards[unsigned(start + playing)] + shown, 17)
+    hidden = cards[unsigned(start + playing)]
+    gone, dealer = hit_until(cards, gone, hidden + shown, 17)
     ends[len(money)] = gone
     if gone <= len(cards):
+        # Who wins cannot be foreseen, so arithmetic is quicker here than branches.
         for player in range(len(money)):
             total = totals[player]
             wins = (total <= 21) & ((dealer > 21) | (total > dealer))
@@ -58,27 +77,42 @@ def play_round(cards: Bytes, start: int, money: Ints, totals: Ints, ends: Ints) 
 @kernel
 def _play_games(stacks: Bytes, sizes: Ints, totals: Ints, games: Games) -> None:
     for game in range(len(stacks)):
-        cards, money = stacks[game, : sizes[game]], games.money[game]
+        cards = stacks[game, : sizes[game]]
+        money = games.money[game]
         gone = rounds = hands = 0
         playing = len(money)
         while playing and len(cards) - gone >= MIN_CARDS:
-            row = min(rounds, len(games.ends) - 1)
+            row = min(rounds, len(games.ends) - 1)  # with no history, one row is written over
             gone = play_round(cards, gone, money, totals, games.ends[row])
             if gone > len(cards):
                 break
-            rounds, hands, playing = rounds + 1, hands + playing, 0
+            rounds += 1
+            hands += playing
+            playing = 0
             for player in range(len(money)):
                 games.money_after[row, player] = money[player]
                 playing += money[player] > 0
-        games.rounds[game], games.hands[game] = rounds, hands
+        games.rounds[game] = rounds
+        games.hands[game] = hands
 
 
 def play_games(stacks: Bytes, sizes: Ints, players: int, bets: int, keep_history: bool) -> Games:
-    """Play each row's first `sizes[row]` cards, with players who start with so many `bets`."""
+    """Play a game with each row of `stacks`.
+
+    Args:
+        stacks: The cards' values, with a row for each game.
+        sizes: How many cards of each row are played.
+        players: How many players start each game.
+        bets: Each player's starting bankroll, in bets.
+        keep_history: Whether to keep every round's money and cards gone. It is for a single game.
+    """
     require(
         len(sizes) == len(stacks), sizes.max() <= stacks.shape[1], 2 * (players + 1) <= MIN_CARDS
     )
-    rows = stacks.shape[1] // 4 + 1 if keep_history else 1  # a round takes four cards or more
+    if keep_history:
+        rows = stacks.shape[1] // 4 + 1  # a round takes four cards or more
+    else:
+        rows = 1
     games = Games(
         rounds=np.empty(len(stacks), np.int64),
         hands=np.empty(len(stacks), np.int64),
