@@ -18,6 +18,7 @@ from pathlib import Path
 FOLDER_VARIABLE = "CARDSIM_CACHE"
 SUFFIX = ".kernel"
 UNUSED_SECONDS = 30 * 24 * 3600
+CHECKSUM_BYTES = 32  # at the start of each file
 
 
 @functools.cache
@@ -34,17 +35,23 @@ def cache_folder() -> Path:
 
 
 def read(key: str) -> bytes | None:
+    """Read the machine code stored under a key. Give None if it is missing or damaged."""
     try:
-        content = (path := cache_folder() / f"{key}{SUFFIX}").read_bytes()
+        path = cache_folder() / f"{key}{SUFFIX}"
+        content = path.read_bytes()
     except OSError:
         return None
     with contextlib.suppress(OSError):
         os.utime(path)  # which shows that it is still in use
-    checksum, code = content[:32], content[32:]
-    return code if checksum == _checksum(key, code) else None
+    checksum = content[:CHECKSUM_BYTES]
+    code = content[CHECKSUM_BYTES:]
+    if checksum != _checksum(key, code):
+        return None
+    return code
 
 
 def write(key: str, code: bytes) -> None:
+    """Store machine code under a key, if the disk allows."""
     with contextlib.suppress(OSError):
         _prune()
         draft = cache_folder() / f"{key}.{os.getpid()}{SUFFIX}"
@@ -57,7 +64,7 @@ def write(key: str, code: bytes) -> None:
 
 @functools.cache
 def _prune() -> None:
-    """Remove our files that have long been unused."""
+    """Remove our files that have long been unused. Being cached, it runs once in a process."""
     for path in cache_folder().iterdir():
         with contextlib.suppress(OSError):
             is_ours = re.fullmatch(rf"[0-9a-f]{{24}}(\.\d+)?\{SUFFIX}", path.name)

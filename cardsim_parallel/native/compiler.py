@@ -28,7 +28,13 @@ OPTIONS: dict[str, Any] = {
 def compile_kernel(
     function: Callable[..., Any], arguments: tuple[object, ...], values: int
 ) -> bytes:
-    """An object file for arguments of these types, which spread out into so many `values`."""
+    """Compile a kernel into an object file.
+
+    Args:
+        function: The kernel's plain Python function.
+        arguments: Those of one call. Only their types matter.
+        values: How many 64-bit values those arguments spread out into.
+    """
     signature = tuple(map(_numba_type, arguments))
     optimised = {"OPT": vars(numba.config)["_OptLevel"](3), "LOOP_VECTORIZE": 1}
     with _numba_settings(DISABLE_JIT=False, BOUNDSCHECK=CHECK_BOUNDS, **optimised):
@@ -39,7 +45,7 @@ def compile_kernel(
     inner = module.get_function(result.fndesc.mangled_name)
     parameters = [str(parameter.type) for parameter in inner.arguments]
     # Each of these would crash the process if it were found only when the code ran.
-    outside = [x.name for x in module.functions if x.is_declaration and x.name[:5] != "llvm."]
+    outside = _outside_functions(module)
     if outside:
         raise TypeError(f"the kernel {function.__name__} may not call {', '.join(outside)}")
     if result.signature.return_type not in (numba.none, numba.int64):
@@ -50,10 +56,20 @@ def compile_kernel(
     return bytes(target_machine().emit_object(module))
 
 
-def _entry_point(name: str, parameters: list[str], module: Any) -> str:
-    """ENTRY(result, values), in LLVM's language. It calls numba's function with each value in turn.
+def _outside_functions(module: Any) -> list[str]:
+    """Name the functions that a module calls, and that neither it nor LLVM provides."""
+    declared = [function.name for function in module.functions if function.is_declaration]
+    return [name for name in declared if not name.startswith("llvm.")]
 
-    That function first takes where to put its result, and where to put an exception.
+
+def _entry_point(name: str, parameters: list[str], module: Any) -> str:
+    """Write ENTRY(result, values) in LLVM's language. It passes each value to numba's function.
+
+    Args:
+        name: What numba's function is called in the module.
+        parameters: The LLVM type of each of its parameters. It first takes where to put its
+            result, and where to put an exception.
+        module: The LLVM module that holds it.
     """
     result, exception, *kinds = parameters
     lines = [
@@ -63,28 +79,32 @@ def _entry_point(name: str, parameters: list[str], module: Any) -> str:
         f"define i32 @{ENTRY}(ptr %result, ptr %values) {{",
         "%exception = alloca i64",
     ]
+    arguments = [f"{result} %result", f"{exception} %exception"]
     for i, kind in enumerate(kinds):
         lines.append(f"%place{i} = getelementptr i64, ptr %values, i64 {i}")
         lines.append(f"%value{i} = load {kind}, ptr %place{i}")
-    arguments = [f"{result} %result", f"{exception} %exception"]
-    arguments += [f"{kind} %value{i}" for i, kind in enumerate(kinds)]
-    return "\n".join(
-        [*lines, f'%status = call i32 @"{name}"({", ".join(arguments)})', "ret i32 %status", "}"]
-    )
+        arguments.append(f"{kind} %value{i}")
+    lines.append(f'%status = call i32 @"{name}"({", ".join(arguments)})')
+    lines.append("ret i32 %status")
+    lines.append("}")
+    return "\n".join(lines)
 
 
 def _numba_type(argument: Any) -> Any:
     if isinstance(argument, np.ndarray):
         return numba.types.Array(numba.from_dtype(argument.dtype), argument.ndim, "C")
     if isinstance(argument, tuple):
-        return numba.types.BaseTuple.from_types(list(map(_numba_type, argument)), type(argument))
+        field_types = [_numba_type(field) for field in argument]
+        return numba.types.BaseTuple.from_types(field_types, type(argument))
     if argument is None:
         return numba.none
-    return numba.float64 if isinstance(argument, float) else numba.int64
+    if isinstance(argument, float):
+        return numba.float64
+    return numba.int64
 
 
 def _with_compiled_helpers(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A copy of the function that calls compiled helpers in place of the plain ones."""
+    """Copy a function, so that the copy calls compiled helpers in place of the plain ones."""
     namespace = dict(function.__globals__)
     for name, value in globals_read(function).items():
         if isinstance(value, types.FunctionType):
@@ -94,6 +114,7 @@ def _with_compiled_helpers(function: Callable[..., Any]) -> Callable[..., Any]:
 
 @functools.cache
 def _compiled_helper(function: Callable[..., Any]) -> Any:
+    """Give what a compiled kernel calls in place of a helper or a primitive."""
     fast = {primitives.read_two: _read_two, primitives.copy_bytes: _copy_bytes}
     if function in fast and not CHECK_BOUNDS:
         return fast[function]
@@ -104,7 +125,10 @@ def _compiled_helper(function: Callable[..., Any]) -> Any:
 
 @contextlib.contextmanager
 def _numba_settings(**settings: object) -> Iterator[None]:
-    """What users set for their own numba code must not reach ours, nor ours theirs."""
+    """Change numba's settings for this block only.
+
+    What users set for their own numba code must not reach ours, nor ours theirs.
+    """
     config = vars(numba.config)
     theirs = {name: config[name] for name in settings}
     config.update(settings)
@@ -116,20 +140,25 @@ def _numba_settings(**settings: object) -> Iterator[None]:
 
 @intrinsic
 def _read_two(typing_context: Any, cards: Any, place: Any) -> Any:
+    """`primitives.read_two`, as one load."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         start = context.make_array(cards)(context, builder, arguments[0]).data
         two_bytes = context.get_value_type(numba.uint16).as_pointer()
-        return builder.load(builder.bitcast(builder.gep(start, [arguments[1]]), two_bytes), align=1)
+        address = builder.gep(start, [arguments[1]])
+        return builder.load(builder.bitcast(address, two_bytes), align=1)
 
     return numba.uint16(cards, place), generate
 
 
 @intrinsic
 def _copy_bytes(typing_context: Any, target: Any, source: Any, count: Any) -> Any:
+    """`primitives.copy_bytes`, as one memcpy."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        to = context.make_array(target)(context, builder, arguments[0]).data
-        start = context.make_array(source)(context, builder, arguments[1]).data
-        cgutils.raw_memcpy(builder, to, start, arguments[2], 1)
+        target_start = context.make_array(target)(context, builder, arguments[0]).data
+        source_start = context.make_array(source)(context, builder, arguments[1]).data
+        cgutils.raw_memcpy(builder, target_start, source_start, arguments[2], 1)
         return context.get_dummy_value()
 
     return numba.void(target, source, count), generate

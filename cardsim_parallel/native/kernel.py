@@ -21,7 +21,7 @@ import types
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from importlib import resources
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -37,12 +37,15 @@ from cardsim_parallel.native.target import (
 from cardsim_parallel.notices import Notify
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+# A kernel's machine code for one set of argument types, and how its arguments are packed.
+Version: TypeAlias = tuple[Callable[..., int], struct.Struct]
 
 RETURNED = (0, -2)  # numba's statuses for a function that returned a value, or None
 
 _OPTIMISER_SETTING = re.compile(r"NUMBA_(OPT|.*VECTORIZE|CPU_|ENABLE_AVX|DEBUGINFO|.*REFPRUNE)")
 _from_buffer: Any = (ctypes.c_char * 0).from_buffer
 _loading = threading.Lock()
+# A list of one, which is emptied when its notice is given, so that it is given only once.
 _announcer: ContextVar[list[Notify] | None] = ContextVar("announcer", default=None)
 
 
@@ -58,7 +61,10 @@ def helper(function: Function) -> Function:
 
 
 def require(*conditions: object) -> None:
-    """For a kernel's wrapper. A failure is a fault of ours, which would have corrupted memory."""
+    """Check what a kernel takes for granted, in its wrapper.
+
+    A failure is a fault of ours, which would have corrupted memory.
+    """
     for number, holds in enumerate(conditions, start=1):
         if not holds:
             raise AssertionError(f"a kernel was called without its condition number {number}")
@@ -75,41 +81,72 @@ def announcing_compilation(notify: Notify) -> Iterator[None]:
 
 
 class Kernel:
+    """A function that runs as machine code, in a version for each set of argument types."""
+
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
-        self._versions: dict[tuple[object, ...], tuple[Callable[..., int], struct.Struct]] = {}
+        self._versions: dict[tuple[object, ...], Version] = {}
 
     def __call__(self, *arguments: object) -> int:
         kinds: list[object] = []
         values: list[float] = []
         _flatten(arguments, kinds, values)
-        entry, layout = self._versions.get(tuple(kinds)) or self._load(arguments, kinds, values)
+        version = self._versions.get(tuple(kinds))
+        if version is None:
+            version = self._load(arguments, kinds, values)
+        entry, layout = version
         result = ctypes.c_int64()
-        if entry(result, layout.pack(*values)) not in RETURNED:
+        status = entry(result, layout.pack(*values))
+        if status not in RETURNED:
             raise IndexError(f"the kernel {self.function.__name__} went outside an array")
         return result.value
 
     def _load(
         self, arguments: tuple[object, ...], kinds: list[object], values: list[float]
-    ) -> tuple[Callable[..., int], struct.Struct]:
+    ) -> Version:
+        """Load the version for these arguments from the cache, compiling it if it is not there."""
         with _loading:
             description = repr([_environment(), _describe(self.function), kinds])
             key = hashlib.sha256(description.encode()).hexdigest()[:24]
             code = cache.read(key)
             if code is None:
-                if waiting := _announcer.get():
-                    waiting.pop()("Compiling the kernels, which takes a few seconds.")
+                _announce_compilation()
                 from cardsim_parallel.native.compiler import compile_kernel
 
                 code = compile_kernel(self.function, arguments, len(values))
                 cache.write(key, code)
-            layout = struct.Struct("".join("d" if isinstance(x, float) else "q" for x in values))
-            self._versions[tuple(kinds)] = version = _link(code), layout
+            layout = _layout(values)
+            version = (_link(code), layout)
+            self._versions[tuple(kinds)] = version
             return version
 
 
+def _announce_compilation() -> None:
+    waiting = _announcer.get()
+    if waiting:
+        notify = waiting.pop()
+        notify("Compiling the kernels, which takes a few seconds.")
+
+
+def _layout(values: list[float]) -> struct.Struct:
+    """Say how to pack values like these: each as a double, or as a 64-bit integer."""
+    codes = ""
+    for value in values:
+        if isinstance(value, float):
+            codes += "d"
+        else:
+            codes += "q"
+    return struct.Struct(codes)
+
+
 def _flatten(arguments: tuple[Any, ...], kinds: list[object], values: list[float]) -> None:
-    """Spread arguments out into the 64-bit values that numba's calling convention passes."""
+    """Spread arguments out into the 64-bit values that numba's calling convention passes.
+
+    Args:
+        arguments: A kernel's arguments, or the fields of a NamedTuple among them.
+        kinds: Their types are appended to this. It tells a kernel's versions apart.
+        values: Their values are appended to this.
+    """
     for argument in arguments:
         if isinstance(argument, np.ndarray):
             try:  # the quickest way to an array's address
@@ -125,13 +162,16 @@ def _flatten(arguments: tuple[Any, ...], kinds: list[object], values: list[float
         elif isinstance(argument, tuple):
             kinds.append(cast(Any, argument)._fields)
             _flatten(argument, kinds, values)
+        elif argument is None:
+            kinds.append(None)
+            values.append(0)
         else:
-            kinds.append(None if argument is None else isinstance(argument, float))
-            values.append(0 if argument is None else argument)
+            kinds.append(isinstance(argument, float))
+            values.append(argument)
 
 
 def _link(code: bytes) -> Callable[..., int]:
-    """Machine code as a function. ctypes releases the GIL while it runs."""
+    """Turn machine code into a function. ctypes releases the GIL while it runs."""
     llvm = load_llvm()
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
@@ -143,7 +183,7 @@ def _link(code: bytes) -> Callable[..., int]:
 
 
 def _describe(value: Any) -> object:
-    """All that a kernel's machine code depends on, so that stale code is never loaded."""
+    """Describe all that a kernel's machine code depends on, so that stale code is never loaded."""
     if isinstance(value, types.FunctionType):
         code = value.__code__
         read = {name: _describe(item) for name, item in globals_read(value).items()}
@@ -155,11 +195,14 @@ def _describe(value: Any) -> object:
 
 @functools.cache
 def _environment() -> object:
+    """Describe what all machine code depends on: our compiler, the platform and the settings."""
     ours = resources.files(__package__)
     sources = [(ours / name).read_bytes() for name in ("kernel.py", "compiler.py", "target.py")]
     llvm = load_llvm()
     platform = sys.implementation.cache_tag, llvm.get_process_triple(), llvm.llvm_version_info
     # numba reads some settings for its optimiser once, as it loads, so we cannot overrule them.
-    theirs = {x: os.environ[x] for x in sorted(os.environ) if _OPTIMISER_SETTING.match(x)}
-    code = hashlib.sha256(b"".join(sources)).hexdigest()
-    return code, platform, processor(), CHECK_BOUNDS, theirs
+    numba_settings = {
+        name: os.environ[name] for name in sorted(os.environ) if _OPTIMISER_SETTING.match(name)
+    }
+    sources_hash = hashlib.sha256(b"".join(sources)).hexdigest()
+    return sources_hash, platform, processor(), CHECK_BOUNDS, numba_settings

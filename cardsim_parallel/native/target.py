@@ -13,25 +13,29 @@ ENTRY = "kernel_entry"  # what the compiled function is called in its machine co
 
 @functools.cache
 def globals_read(function: Callable[..., Any]) -> dict[str, Any]:
-    """The constants, helpers and modules that a function names."""
-    names = [x.argval for x in dis.get_instructions(function) if x.opname == "LOAD_GLOBAL"]
+    """Find the constants, helpers and modules that a function names."""
+    instructions = dis.get_instructions(function)
+    names = [step.argval for step in instructions if step.opname == "LOAD_GLOBAL"]
     return {name: function.__globals__[name] for name in names if name in function.__globals__}
 
 
 def target_machine() -> Any:
-    """LLVM's code generator for this very processor."""
+    """Make LLVM's code generator for this very processor."""
     llvm = load_llvm()
     target = llvm.Target.from_triple(llvm.get_process_triple())
     # As numba does: x86 code is placed statically, and other processors take LLVM's default.
-    placement = "static" if target.name.startswith("x86") else "default"
+    placement = "default"
+    if target.name.startswith("x86"):
+        placement = "static"
+    name, features = processor()
     return target.create_target_machine(
-        *processor(), opt=3, reloc=placement, codemodel="jitdefault", jit=True
+        name, features, opt=3, reloc=placement, codemodel="jitdefault", jit=True
     )
 
 
 @functools.cache
 def processor() -> tuple[str, str]:
-    """Its name and features: machines that share a home folder may differ in both."""
+    """Give the processor's name and features. Machines that share a home folder may differ."""
     llvm = load_llvm()
     try:
         return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
@@ -41,6 +45,7 @@ def processor() -> tuple[str, str]:
 
 @functools.cache
 def load_llvm() -> Any:
+    """Import llvmlite's binding, and make it ready to generate code for this machine."""
     import llvmlite.binding as llvm
 
     llvm.initialize_native_target()
