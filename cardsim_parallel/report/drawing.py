@@ -20,7 +20,7 @@ def load_plots() -> ModuleType:
 
 
 def import_matplotlib() -> ModuleType:
-    """Import it with no backend. A notebook hands its own down to programs that lack it.
+    """Import matplotlib with no backend. A notebook hands its own down to programs that lack it.
 
     We use no backend, so it is set only afterwards, for the user's own plots, and only if it works.
     """
@@ -32,7 +32,7 @@ def import_matplotlib() -> ModuleType:
     finally:
         if backend:
             os.environ["MPLBACKEND"] = backend
-    with contextlib.suppress(ValueError):
-        if backend:
+    if backend:
+        with contextlib.suppress(ValueError):
             matplotlib.rcParams["backend"] = backend
     return matplotlib

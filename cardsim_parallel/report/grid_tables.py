@@ -27,6 +27,14 @@ class Column(NamedTuple):
     is_difference: bool = False
 
 
+class Layout(NamedTuple):
+    """One way to arrange a table. The fields are those of `Table`."""
+
+    header: list[str]
+    rows: list[list[str]]
+    left: int
+
+
 def screen_width() -> int:
     return shutil.get_terminal_size((NOTE_WIDTH, 0)).columns
 
@@ -34,45 +42,81 @@ def screen_width() -> int:
 def short_label(value: Any) -> str:
     """Write a condition's value for a table or an axis."""
     if isinstance(value, Mapping):
-        return ", ".join(f"{key}: {_nested_label(item)}" for key, item in value.items()) or "none"
+        pairs = [f"{key}: {_nested_label(item)}" for key, item in value.items()]
+        return ", ".join(pairs) or "none"
     if isinstance(value, list | tuple):
         return ", ".join(map(_nested_label, value)) or "none"
     if isinstance(value, float):
         return f"{value:.10g}"
-    return str(value).lower() if isinstance(value, bool) else one_line(str(value))
+    if isinstance(value, bool):
+        return str(value).lower()
+    return one_line(str(value))
+
+
+def distinct(labels: Iterable[str]) -> list[str]:
+    """List each label once, in the order in which they first come."""
+    return list(dict.fromkeys(labels))
 
 
 def small_power(estimate: Estimate) -> int:
-    """Give the power of ten to write it with, or 0 if it needs none."""
+    """Give the power of ten to write an estimate with, or 0 if it needs none."""
     if estimate.percent or not estimate.se or estimate.value is None:
         return 0
     size = max(abs(estimate.value), estimate.se)
-    return math.floor(math.log10(size)) if 1e-300 < size < SMALL else 0
+    if 1e-300 < size < SMALL:
+        return math.floor(math.log10(size))
+    return 0
 
 
 def usual_cell(estimate: Estimate) -> str:
-    if not (power := small_power(estimate)):
+    """Write an estimate ± its error. If they are small, both get the same power of ten."""
+    power = small_power(estimate)
+    if not power:
         return str(estimate)
-    return " ± ".join(f"{x}e{power}" for x in str(estimate / 10.0**power).split(" ± "))
+    numbers = str(estimate / 10.0**power).split(" ± ")
+    return " ± ".join(f"{number}e{power}" for number in numbers)
 
 
 def row_estimate(
     summary: GridSummary, row: Row, key: str, suffix: str = "", place: int | None = None
 ) -> Estimate:
-    """Read a figure, or with "_diff" its difference. For an array, read the point at `place`."""
-    numbers = [row.get(key + suffix + end) for end in ("", "_se", "_low", "_high")]
-    if place is not None:
-        numbers = [x[place] if x and place < len(x) else None for x in numbers]
-    value, se, low, high = numbers
-    bounds = None if low is None or high is None else (low, high)
+    """Read one estimate from a row of the summary.
+
+    Args:
+        summary: The study's or the sweep's.
+        row: One of its rows.
+        key: The figure's key.
+        suffix: "" for the figure itself, or "_diff" for its difference.
+        place: For an array, which of its points.
+    """
+    name = key + suffix
+    value = _number_at(row, name, place)
+    se = _number_at(row, f"{name}_se", place)
+    low = _number_at(row, f"{name}_low", place)
+    high = _number_at(row, f"{name}_high", place)
+    bounds = None
+    if low is not None and high is not None:
+        bounds = (low, high)
     return Estimate(value, se, percent=summary["figures"][key]["percent"], bounds=bounds)
+
+
+def _number_at(row: Row, name: str, place: int | None) -> Any:
+    """Read a row's number, or the point at `place` of its array. Give None if it has none."""
+    stored = row.get(name)
+    if place is None:
+        return stored
+    if stored and place < len(stored):
+        return stored[place]
+    return None
 
 
 def point_labels(summary: GridSummary, key: str, number: int) -> list[str] | None:
     """Give the labels of an array's points in the row of this number, if it has labels."""
     figure = summary["figures"][key]
+    labels: list[str] | None = figure.get("labels")
     by_row = figure.get("labels_by_row")
-    labels: list[str] | None = by_row[number] if by_row else figure.get("labels")
+    if by_row:
+        labels = by_row[number]
     return labels
 
 
@@ -83,19 +127,29 @@ def named_points(summary: GridSummary, key: str) -> dict[str, list[int | None]]:
     for number in range(count):
         labels = point_labels(summary, key, number)
         if labels is None:
-            labels = list(map(str, range(summary["figures"][key]["points"])))
+            points = summary["figures"][key]["points"]
+            labels = [str(place) for place in range(points)]
         for place, label in enumerate(labels):
             name = one_line(label)
             if name in found and found[name][number] is not None:  # the label comes twice
                 name = f"{name} ({place})"
-            found.setdefault(name, [None] * count)[number] = place
+            if name not in found:
+                found[name] = [None] * count
+            found[name][number] = place
     return found
 
 
+def has_difference(summary: GridSummary, key: str) -> bool:
+    """Tell whether the rows hold a paired difference of this figure."""
+    return f"{key}_diff" in summary["rows"][0]
+
+
 def figure_and_suffix(summary: GridSummary, name: str) -> tuple[str, str]:
-    """Read the name of a figure, or of its difference, as a user gives it."""
+    """Read a user's name for a figure or its difference into its key, and "" or "_diff"."""
     known = {key: (key, "") for key in summary["figures"]}
-    known |= {f"{key}_diff": (key, "_diff") for key in known if f"{key}_diff" in summary["rows"][0]}
+    for key in summary["figures"]:
+        if has_difference(summary, key):
+            known[f"{key}_diff"] = (key, "_diff")
     if name not in known:
         raise InputError(f"there is no figure {name!r}; {suggestion(str(name), known)}")
     return known[name]
@@ -104,111 +158,185 @@ def figure_and_suffix(summary: GridSummary, name: str) -> tuple[str, str]:
 def figure_cells(
     summary: GridSummary, names: Iterable[str] | None = None, write: CellWriter = usual_cell
 ) -> list[Column]:
-    """Write the figures of these names; by default, those that are shown, and their differences."""
-    rows, figures = summary["rows"], summary["figures"]
-    if names is None:
-        shown = [key for key, figure in figures.items() if figure["shown"]]
-        wanted = [(key, end) for key in shown for end in ("", "_diff") if key + end in rows[0]]
-    else:
-        wanted = [figure_and_suffix(summary, name) for name in names]
-    firsts = set(summary.get("compare", {}).get("first_rows", [0]))
-    taken, columns = {*summary["conditions"], "Trials", "Failed"}, []
-    for key, suffix in wanted:
-        title = key if figures[key]["name"] in taken and not suffix else figures[key]["name"]
-        taken.add(title)
+    """Write figures as columns of cells. An array gets a column for each point that is shown.
+
+    Args:
+        summary: The study's or the sweep's.
+        names: Which figures and differences. By default, those that are shown, each followed by
+            its difference.
+        write: What turns an estimate into the text of a cell.
+    """
+    first_rows = set(summary.get("compare", {}).get("first_rows", [0]))
+    taken_titles = {*summary["conditions"], "Trials", "Failed"}
+    columns = []
+    for key, suffix in _wanted_figures(summary, names):
+        is_difference = bool(suffix)
+        title = summary["figures"][key]["name"]
+        if title in taken_titles and not is_difference:
+            title = key
+        taken_titles.add(title)
         for point, places in _shown_points(summary, key).items():
             cells = []
-            for number, (row, place) in enumerate(zip(rows, places, strict=True)):
-                if (suffix and number in firsts) or (point and place is None):
+            for number, (row, place) in enumerate(zip(summary["rows"], places, strict=True)):
+                is_compared_with_itself = is_difference and number in first_rows
+                lacks_the_point = point != "" and place is None
+                if is_compared_with_itself or lacks_the_point:
                     cells.append("")
                 else:
                     cells.append(write(row_estimate(summary, row, key, suffix, place)))
-            columns.append(Column(title + point, cells, bool(suffix)))
+            columns.append(Column(title + point, cells, is_difference))
     return columns
+
+
+def _wanted_figures(summary: GridSummary, names: Iterable[str] | None) -> list[tuple[str, str]]:
+    """Give the key and suffix of each of these names, or else of all that is shown."""
+    if names is not None:
+        return [figure_and_suffix(summary, name) for name in names]
+    wanted = []
+    for key, figure in summary["figures"].items():
+        if not figure["shown"]:
+            continue
+        if key in summary["rows"][0]:
+            wanted.append((key, ""))
+        if has_difference(summary, key):
+            wanted.append((key, "_diff"))
+    return wanted
 
 
 def grid_table(
     summary: GridSummary, width: int = PAGE_WIDTH, columns: Sequence[Column] | None = None
 ) -> Table:
-    """Give a row to each condition; or, if a study's table would be too wide, to each figure."""
-    columns = figure_cells(summary) if columns is None else columns
-    counts = [
-        Column(key.title(), [f"{row[key]:,}" for row in summary["rows"]])
-        for key in ("trials", *(["failed"] if summary["failures"] else []))
-    ]
-    layouts = [_row_a_condition]
-    if summary["kind"] == "study" and len(columns) > 1:
-        layouts += [_side_by_side, _row_a_figure] if "compare" in summary else [_row_a_figure]
-    for layout in layouts:
-        header, cells, left = layout(summary, counts, columns)
-        if (
-            sum(max(map(len, column)) + 2 for column in zip(header, *cells, strict=True))
-            <= width + 2
-        ):
-            break
+    """Give a row to each condition; or, if a study's table would be too wide, to each figure.
+
+    Args:
+        summary: The study's or the sweep's.
+        width: How many characters the table should fit in.
+        columns: What to show after the counts of trials. By default, `figure_cells(summary)`.
+    """
+    if columns is None:
+        columns = figure_cells(summary)
+    layout = _fitting_layout(summary, columns, width)
     notes = list(summary["notes"])
-    if any(x.get("points", 0) > MOST_POINTS_SHOWN for x in summary["figures"].values()):
+    if any(figure.get("points", 0) > MOST_POINTS_SHOWN for figure in summary["figures"].values()):
         notes.append("A long array shows its first and last points. The rows have them all.")
-    return Table("", header, cells, "\n".join(notes), left)
+    return Table("", layout.header, layout.rows, "\n".join(notes), layout.left)
 
 
 def report_tables(summary: GridSummary) -> list[Table]:
-    """Give its table. A comparison by a key gets a second one, for its many differences."""
+    """Give a report's table. A comparison by a key gets a second one, for its many differences."""
     columns = figure_cells(summary)
-    differences = [Column(x.title, x.cells) for x in columns if x.is_difference]
+    figures = [column for column in columns if not column.is_difference]
+    # In a table of their own they need not be marked as differences.
+    differences = [Column(column.title, column.cells) for column in columns if column.is_difference]
     if "compare" not in summary or not differences:
         return [grid_table(summary, columns=columns)]
-    figures = grid_table(summary, columns=[x for x in columns if not x.is_difference])
+    figures_table = grid_table(summary, columns=figures)
+    differences_table = grid_table(summary, columns=differences)
     title = f"Paired differences from the first {summary['compare']['by']}"
-    return [figures, replace(grid_table(summary, columns=differences), title=title, note="")]
+    return [figures_table, replace(differences_table, title=title, note="")]
 
 
-Layout: TypeAlias = tuple[list[str], list[list[str]], int]  # the header, the rows, and `Table.left`
+def _fitting_layout(summary: GridSummary, columns: Sequence[Column], width: int) -> Layout:
+    """Choose the first layout that fits in a width, or else the last that suits the summary."""
+    counts = _count_columns(summary)
+    layout = _row_a_condition(summary, counts, columns)
+    has_other_layouts = summary["kind"] == "study" and len(columns) > 1
+    if not has_other_layouts or _width(layout) <= width:
+        return layout
+    if "compare" in summary:
+        layout = _side_by_side(summary, counts, columns)
+        if _width(layout) <= width:
+            return layout
+    return _row_a_figure(summary, counts, columns)
+
+
+def _width(layout: Layout) -> int:
+    """Count the characters across a table that has two spaces between its columns."""
+    columns = zip(layout.header, *layout.rows, strict=True)
+    widths = [max(map(len, cells)) for cells in columns]
+    return sum(widths) + 2 * (len(widths) - 1)
+
+
+def _count_columns(summary: GridSummary) -> list[Column]:
+    """Write how many trials each row has, and how many failed if any did."""
+    rows = summary["rows"]
+    counts = [Column("Trials", [f"{row['trials']:,}" for row in rows])]
+    if summary["failures"]:
+        counts.append(Column("Failed", [f"{row['failed']:,}" for row in rows]))
+    return counts
 
 
 def _row_a_condition(
     summary: GridSummary, counts: list[Column], columns: Sequence[Column]
 ) -> Layout:
-    header, earlier = list(summary["conditions"]), ""
-    for column in (*counts, *columns):
-        follows = column.is_difference and column.title == earlier
-        header.append("Difference" if follows else _full_title(column))
-        earlier = column.title
-    cells = [
-        [*_labels(row, summary["conditions"]), *(x.cells[number] for x in (*counts, *columns))]
-        for number, row in enumerate(summary["rows"])
-    ]
-    return header, cells, len(summary["conditions"])
+    """Give a row to each condition, and a column to each figure."""
+    conditions = summary["conditions"]
+    all_columns = [*counts, *columns]
+    header = list(conditions)
+    previous_title = ""
+    for column in all_columns:
+        if column.is_difference and column.title == previous_title:
+            header.append("Difference")
+        else:
+            header.append(_full_title(column))
+        previous_title = column.title
+    table_rows = []
+    for number, row in enumerate(summary["rows"]):
+        cells = [column.cells[number] for column in all_columns]
+        table_rows.append([*_labels(row, conditions), *cells])
+    return Layout(header, table_rows, len(conditions))
 
 
 def _side_by_side(summary: GridSummary, counts: list[Column], columns: Sequence[Column]) -> Layout:
     """Give a column to each value of the compared key, and a row to each figure."""
-    compared, rows = summary["compare"]["by"], summary["rows"]
+    compared = summary["compare"]["by"]
+    rows = summary["rows"]
     others = [key for key in summary["conditions"] if key != compared]
-    numbers: dict[tuple[str, ...], dict[str, int]] = {}
+    # The number of each row, by the labels of its other keys, and then by that of the compared one.
+    groups: dict[tuple[str, ...], dict[str, int]] = {}
     for number, row in enumerate(rows):
-        numbers.setdefault(_labels(row, others), {})[short_label(row[compared])] = number
-    if sum(map(len, numbers.values())) < len(rows):  # some rows look alike
+        group = groups.setdefault(_labels(row, others), {})
+        group[short_label(row[compared])] = number
+    if sum(map(len, groups.values())) < len(rows):  # some rows look alike
         return _row_a_figure(summary, counts, columns)
-    values = list(dict.fromkeys(short_label(row[compared]) for row in rows))
-    cells = [
-        [*labels, _full_title(column), *(column.cells[own[x]] if x in own else "" for x in values)]
-        for labels, own in numbers.items()
-        for column in (*counts, *sorted(columns, key=lambda x: x.is_difference))
-    ]
-    are_names = all(isinstance(row[compared], str) for row in rows)
-    titles = values if are_names else [f"{compared} = {value}" for value in values]
-    return [*others, "Figure", *titles], cells, len(others) + 1
+
+    values = distinct(short_label(row[compared]) for row in rows)
+    figures = [column for column in columns if not column.is_difference]
+    differences = [column for column in columns if column.is_difference]
+    table_rows = []
+    for labels, group in groups.items():
+        for column in counts + figures + differences:
+            cells = _cells_by_value(column, group, values)
+            table_rows.append([*labels, _full_title(column), *cells])
+
+    titles = values
+    if not all(isinstance(row[compared], str) for row in rows):  # only names explain themselves
+        titles = [f"{compared} = {value}" for value in values]
+    return Layout([*others, "Figure", *titles], table_rows, len(others) + 1)
+
+
+def _cells_by_value(column: Column, row_numbers: dict[str, int], values: list[str]) -> list[str]:
+    """Give a column's cell for each compared value, or an empty one where that has no row."""
+    cells = []
+    for value in values:
+        if value in row_numbers:
+            cells.append(column.cells[row_numbers[value]])
+        else:
+            cells.append("")
+    return cells
 
 
 def _row_a_figure(summary: GridSummary, counts: list[Column], columns: Sequence[Column]) -> Layout:
-    cells = [
-        [*_labels(row, summary["conditions"]), _full_title(column), column.cells[number]]
-        for number, row in enumerate(summary["rows"])
-        for column in (*counts, *columns)
-        if column.cells[number]
-    ]
-    return [*summary["conditions"], "Figure", "Estimate"], cells, len(summary["conditions"]) + 1
+    """Give a row to each figure of each condition."""
+    conditions = summary["conditions"]
+    table_rows = []
+    for number, row in enumerate(summary["rows"]):
+        labels = _labels(row, conditions)
+        for column in (*counts, *columns):
+            cell = column.cells[number]
+            if cell:
+                table_rows.append([*labels, _full_title(column), cell])
+    return Layout([*conditions, "Figure", "Estimate"], table_rows, len(conditions) + 1)
 
 
 def _shown_points(summary: GridSummary, key: str) -> dict[str, list[int | None]]:
@@ -217,12 +345,15 @@ def _shown_points(summary: GridSummary, key: str) -> dict[str, list[int | None]]
     count = len(summary["rows"])
     if "points" not in figure:
         return {"": [None] * count}
-    if point_labels(summary, key, 0) is None and figure["points"] > MOST_POINTS_SHOWN:
-        return {f"[{place}]": [place] * count for place in (0, figure["points"] - 1)}
-    points = [(f"[{name}]", places) for name, places in named_points(summary, key).items()]
-    if figure["points"] > MOST_POINTS_SHOWN:
-        return dict([points[0], points[-1]])
-    return dict(points)
+    is_long = figure["points"] > MOST_POINTS_SHOWN
+    if is_long and point_labels(summary, key, 0) is None:
+        last = figure["points"] - 1
+        return {"[0]": [0] * count, f"[{last}]": [last] * count}
+    points = named_points(summary, key)
+    names = list(points)
+    if is_long:
+        names = [names[0], names[-1]]
+    return {f"[{name}]": points[name] for name in names}
 
 
 def _labels(row: Row, keys: Sequence[str]) -> tuple[str, ...]:
@@ -230,9 +361,14 @@ def _labels(row: Row, keys: Sequence[str]) -> tuple[str, ...]:
 
 
 def _full_title(column: Column) -> str:
-    return f"{column.title}: difference" if column.is_difference else column.title
+    if column.is_difference:
+        return f"{column.title}: difference"
+    return column.title
 
 
 def _nested_label(value: Any) -> str:
+    """Write a value that lies inside another, in brackets if it has parts of its own."""
     label = short_label(value)
-    return f"({label})" if isinstance(value, Mapping | list | tuple) else label
+    if isinstance(value, Mapping | list | tuple):
+        return f"({label})"
+    return label

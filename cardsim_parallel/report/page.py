@@ -17,9 +17,13 @@ REPORT_ENDINGS = (".html", ".png")
 def report_files(report: Report) -> dict[str, bytes]:
     """Draw a report: each of its pictures, and then the page that shows them."""
     files = {f"{picture.name}.png": png(picture) for picture in report.pictures}
-    encoded = [(x, base64.b64encode(files[f"{x.name}.png"]).decode()) for x in report.pictures]
-    page = load_template().render(vars(report) | {"pictures": encoded})
-    return files | {REPORT: page.encode(errors="backslashreplace")}
+    embedded = []
+    for picture in report.pictures:
+        encoded = base64.b64encode(files[f"{picture.name}.png"]).decode()
+        embedded.append((picture, encoded))
+    page = load_template().render(vars(report) | {"pictures": embedded})
+    files[REPORT] = page.encode(errors="backslashreplace")
+    return files
 
 
 def load_libraries() -> Iterator[object]:
@@ -32,8 +36,9 @@ def load_libraries() -> Iterator[object]:
 
 def table_html(table: Table) -> str:
     """Render one table alone, for a notebook."""
-    title = f"<p>{escape(table.title)}</p>" if table.title else ""
-    page = title + str(load_template("table.html").module.show(table))
+    page = str(load_template("table.html").module.show(table))
+    if table.title:
+        page = f"<p>{escape(table.title)}</p>{page}"
     return page.encode(errors="backslashreplace").decode()
 
 
@@ -42,4 +47,5 @@ def load_template(name: str = "report.html") -> Any:
     import jinja2  # here, since only a page needs it
 
     loader = jinja2.PackageLoader(__package__, ".")
-    return jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True).get_template(name)
+    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
+    return environment.get_template(name)

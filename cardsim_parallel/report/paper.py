@@ -26,47 +26,91 @@ _POWER_OF_TEN = re.compile(r"(?<=\d)e([-+]?\d+)")
 
 
 def paper_table(summary: GridSummary, figures: Iterable[str] | None) -> Table:
-    names = [figures] if isinstance(figures, str) else figures
-    return grid_table(summary, PAGE_WIDTH, figure_cells(summary, names, _paper_cell))
+    """Tabulate the figures of these names, or by default those that are shown."""
+    if isinstance(figures, str):
+        figures = [figures]
+    columns = figure_cells(summary, figures, _paper_cell)
+    return grid_table(summary, PAGE_WIDTH, columns)
 
 
 def markdown(table: Table) -> str:
-    def escaped(text: str) -> str:
-        return re.sub(r"([\\`*_\[\]<>|&$~])", r"\\\1", one_line(text))
-
-    rule = ["---" if place < table.left else "--:" for place in range(len(table.header))]
-    header, *rows = (list(map(escaped, row)) for row in (table.header, *table.rows))
-    lines = [f"| {' | '.join(row)} |" for row in (header, rule, *rows)]
-    notes = [f"\n{escaped(note)}" for note in table.note.splitlines()]
-    return "\n".join([*lines, *notes]) + "\n"
+    """Write a Markdown table. Its notes follow as paragraphs."""
+    rule = []
+    for place in range(len(table.header)):
+        if place < table.left:
+            rule.append("---")
+        else:
+            rule.append("--:")
+    lines = [_markdown_row(table.header), _markdown_row(rule)]
+    for row in table.rows:
+        lines.append(_markdown_row(row))
+    for note in table.note.splitlines():
+        lines.append("")
+        lines.append(_markdown_text(note))
+    return "\n".join(lines) + "\n"
 
 
 def latex(table: Table) -> str:
     """Write a tabular. Its notes follow as comments, since a caption is the author's."""
-
-    def line(cells: Iterable[str], words: int) -> str:
-        written = [_latex_text(x) if k < words else _latex_number(x) for k, x in enumerate(cells)]
-        return " & ".join(written) + r" \\"
-
-    alignment = "l" * table.left + "r" * (len(table.header) - table.left)
-    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline"]
-    lines += [line(table.header, len(table.header)), r"\hline"]
-    lines += [line(row, table.left) for row in table.rows]
-    lines += [r"\hline", r"\end{tabular}"]
-    return "\n".join(lines + [f"% {one_line(note)}" for note in table.note.splitlines()]) + "\n"
+    columns = len(table.header)
+    alignment = "l" * table.left + "r" * (columns - table.left)
+    lines = [
+        rf"\begin{{tabular}}{{{alignment}}}",
+        r"\hline",
+        _latex_row(table.header, columns),
+        r"\hline",
+    ]
+    for row in table.rows:
+        lines.append(_latex_row(row, table.left))
+    lines.append(r"\hline")
+    lines.append(r"\end{tabular}")
+    for note in table.note.splitlines():
+        lines.append(f"% {one_line(note)}")
+    return "\n".join(lines) + "\n"
 
 
 def _paper_cell(estimate: Estimate) -> str:
-    """Write it to the first digit of its error, which follows in brackets."""
+    """Write an estimate to the first digit of its error, which follows in brackets."""
     if estimate.show_error() == "-":
         return str(estimate)
     power = small_power(estimate)
-    scaled = estimate * 100 if estimate.percent else estimate / 10.0**power
+    if estimate.percent:
+        scaled = estimate * 100
+        fewest_decimals = 1
+        unit = "%"
+    else:
+        scaled = estimate / 10.0**power
+        fewest_decimals = 0
+        unit = ""
     assert scaled.se is not None
-    fewest = 1 if estimate.percent else 0
-    decimals = max(fewest, -math.floor(math.log10(float(f"{scaled.se:.0e}"))))
-    exponent, unit = f"e{power}" if power else "", "%" if estimate.percent else ""
-    return f"{scaled.value:z,.{decimals}f}{exponent}{unit} ({scaled.se:,.{decimals}f}{exponent})"
+    rounded_error = float(f"{scaled.se:.0e}")  # 0.096 is written as 0.1, with one decimal
+    decimals = max(fewest_decimals, -math.floor(math.log10(rounded_error)))
+    value = f"{scaled.value:z,.{decimals}f}"
+    error = f"{scaled.se:,.{decimals}f}"
+    if power:
+        value += f"e{power}"
+        error += f"e{power}"
+    return f"{value}{unit} ({error})"
+
+
+def _markdown_row(cells: Iterable[str]) -> str:
+    escaped = [_markdown_text(cell) for cell in cells]
+    return "| " + " | ".join(escaped) + " |"
+
+
+def _markdown_text(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&$~])", r"\\\1", one_line(text))
+
+
+def _latex_row(cells: Iterable[str], words: int) -> str:
+    """Write a row whose first `words` cells hold text, and whose others hold numbers."""
+    written = []
+    for place, cell in enumerate(cells):
+        if place < words:
+            written.append(_latex_text(cell))
+        else:
+            written.append(_latex_number(cell))
+    return " & ".join(written) + r" \\"
 
 
 def _latex_text(text: str) -> str:
@@ -74,5 +118,6 @@ def _latex_text(text: str) -> str:
 
 
 def _latex_number(text: str) -> str:
+    """Write a cell of numbers with true minus signs and powers of ten."""
     text = re.sub(r"(?<!e)-(?=\d)", "$-$", _latex_text(text))
     return _POWER_OF_TEN.sub(lambda found: rf"$\times 10^{{{int(found[1])}}}$", text)

@@ -16,6 +16,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
+from cardsim_parallel.arrays import Array
 from cardsim_parallel.content import Panel, Picture, Series
 from cardsim_parallel.report import palette
 from cardsim_parallel.report.boards import draw_boards
@@ -40,7 +41,7 @@ def png(picture: Picture) -> bytes:
     content = io.BytesIO()
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = draw_boards(picture.boards) if picture.boards else draw_panels(picture.panels)
+        figure = _draw_picture(picture)
         if picture.footnote:
             figure.suptitle(textwrap.fill(picture.footnote, 85), fontsize=9, color="#555555")
         figure.set_dpi(DPI)
@@ -57,20 +58,31 @@ def figure_of(panel: Panel) -> Figure:
     return figure
 
 
+def _draw_picture(picture: Picture) -> Figure:
+    if picture.boards:
+        return draw_boards(picture.boards)
+    return draw_panels(picture.panels)
+
+
 def draw_panels(panels: Sequence[Panel]) -> Figure:
-    columns = 1 if len(panels) < 4 else 2
+    """Draw panels in one column or two, above a legend that they share."""
+    if len(panels) < 4:
+        columns = 1
+        width_inches = 6.8
+        characters = 60
+    else:
+        columns = 2
+        width_inches = 9
+        characters = 38
     rows = math.ceil(len(panels) / columns)
-    labels = [[series.label for series in panel.series if series.label] for panel in panels]
-    longest = max((len(label) for panel in labels for label in panel), default=0)
-    legend_columns = max(1, 60 // (longest + 6))
-    legend_rows = math.ceil((len(set().union(*labels)) + 1) / legend_columns)
-    size = (6.8 if columns == 1 else 9, rows * (3.8 if rows == 1 else 3) + 0.25 * legend_rows)
-    figure = Figure(figsize=size, layout="constrained")
+    row_inches = 3.8 if rows == 1 else 3
+    legend_rows, legend_columns = _legend_shape(panels)
+    height_inches = rows * row_inches + 0.25 * legend_rows
+    figure = Figure(figsize=(width_inches, height_inches), layout="constrained")
     legend: dict[str, Any] = {}
-    for i, panel in enumerate(panels):
-        legend |= _draw_panel(
-            figure.add_subplot(rows, columns, i + 1), panel, 60 - 22 * (columns - 1)
-        )
+    for number, panel in enumerate(panels, start=1):
+        axes = figure.add_subplot(rows, columns, number)
+        legend |= _draw_panel(axes, panel, characters)
     if legend:
         # The space keeps matplotlib from hiding a label that starts with an underscore.
         names = [f" {label}" for label in legend]
@@ -78,82 +90,145 @@ def draw_panels(panels: Sequence[Panel]) -> Figure:
     return figure
 
 
+def _legend_shape(panels: Sequence[Panel]) -> tuple[int, int]:
+    """Give the rows and columns of a legend for every labelled series, and one level."""
+    labels: set[str] = set()
+    for panel in panels:
+        labels.update(series.label for series in panel.series if series.label)
+    longest = max(map(len, labels), default=0)
+    columns = max(1, 60 // (longest + 6))
+    rows = math.ceil((len(labels) + 1) / columns)
+    return rows, columns
+
+
 def _draw_panel(axes: Axes, panel: Panel, characters: int) -> dict[str, Any]:
-    legend, shown = {}, 0
+    """Draw a panel that is so many `characters` wide. Return its legend's handles, by label."""
+    legend = {}
+    look_number = 0
     for series in panel.series:
-        handle = _draw_series(axes, series, shown, panel.log_y)
-        shown += series.style != "faint"
+        handle = _draw_series(axes, series, look_number, panel.log_y)
+        if series.style != "faint":  # those are all grey
+            look_number += 1
         if series.label:
             legend[series.label] = handle
     if panel.level:
-        line = axes.axhline(panel.level[1], color="black", linewidth=1, linestyle="--")
-        if panel.level[0]:
-            legend[panel.level[0]] = line
+        label, height = panel.level
+        line = axes.axhline(height, color="black", linewidth=1, linestyle="--")
+        if label:
+            legend[label] = line
     axes.set_title(textwrap.fill(panel.title, characters))
     axes.set_xlabel(textwrap.fill(panel.x_label, characters))
     axes.set_ylabel(textwrap.fill(panel.y_label, 32))
-    for axis, log, scale in (
-        (axes.xaxis, panel.log_x, axes.set_xscale),
-        (axes.yaxis, panel.log_y, axes.set_yscale),
-    ):
-        if log and any(len(series.x) for series in panel.series):
-            scale("log")
-            axis.set_minor_locator(NullLocator())
-        axis.set_major_formatter(FuncFormatter(_short if log else partial(_plain, axis)))
+    _set_scales(axes, panel)
+    _set_x_ticks(axes, panel, characters)
+    return legend
+
+
+def _set_scales(axes: Axes, panel: Panel) -> None:
+    """Make each axis plain or logarithmic, with numbers written to suit."""
+    has_points = any(len(series.x) for series in panel.series)
+    if panel.log_x and has_points:
+        axes.set_xscale("log")
+        axes.xaxis.set_minor_locator(NullLocator())
+    axes.xaxis.set_major_formatter(_formatter(axes.xaxis, panel.log_x))
+    if panel.log_y and has_points:
+        axes.set_yscale("log")
+        axes.yaxis.set_minor_locator(NullLocator())
+    axes.yaxis.set_major_formatter(_formatter(axes.yaxis, panel.log_y))
+
+
+def _set_x_ticks(axes: Axes, panel: Panel, characters: int) -> None:
+    """Mark the x axis with the panel's names, or its own ticks, or else round numbers."""
     if panel.x_names:
-        crowded = max(map(len, panel.x_names)) * len(panel.x_names) > characters * 0.8
+        longest = max(map(len, panel.x_names))
+        is_crowded = longest * len(panel.x_names) > characters * 0.8
         names = [textwrap.fill(name, 24) for name in panel.x_names]
-        tilt: dict[str, Any] = {"rotation": 35, "ha": "right"} if crowded else {}
-        axes.set_xticks(range(len(names)), names, **tilt)
+        if is_crowded:
+            axes.set_xticks(range(len(names)), names, rotation=35, ha="right")
+        else:
+            axes.set_xticks(range(len(names)), names)
         axes.set_xlim(-0.5, len(names) - 0.5)
     elif panel.x_ticks:
         axes.set_xticks(panel.x_ticks, [f"{tick:,.6g}" for tick in panel.x_ticks])
     elif not panel.log_x:
-        whole = all((np.asarray(series.x) % 1 == 0).all() for series in panel.series)
-        axes.xaxis.set_major_locator(
-            MaxNLocator(characters // 7, integer=whole, steps=[1, 2, 5, 10])
-        )
-    return legend
+        are_whole = all((np.asarray(series.x) % 1 == 0).all() for series in panel.series)
+        locator = MaxNLocator(characters // 7, integer=are_whole, steps=[1, 2, 5, 10])
+        axes.xaxis.set_major_locator(locator)
 
 
-def _draw_series(axes: Axes, series: Series, index: int, log_y: bool) -> Any:
-    colour = palette.CYCLE[index % len(palette.CYCLE)]
-    colour = palette.NAMED[series.colour] if series.colour else colour
-    x, y = np.asarray(series.x, float), np.asarray(series.y, float)
-    if log_y and series.high is not None and (y == 0).any():  # 0 has no place, but its limit has
-        limits = np.asarray(series.high)[y == 0]
-        axes.plot(x[y == 0], limits, "v", color=colour, fillstyle="none", markersize=7)
-        y = np.where(y == 0, np.nan, y)
+def _draw_series(axes: Axes, series: Series, look_number: int, log_y: bool) -> Any:
+    """Draw a series, and return its handle. `look_number` picks its colour, marker and dashes."""
+    colour = _in_turn(palette.CYCLE, look_number)
+    if series.colour:
+        colour = palette.NAMED[series.colour]
+    x = np.asarray(series.x, float)
+    y = np.asarray(series.y, float)
+    is_zero = y == 0
+    if log_y and series.high is not None and is_zero.any():  # 0 has no place, but its limit has
+        limits = np.asarray(series.high)[is_zero]
+        axes.plot(x[is_zero], limits, "v", color=colour, fillstyle="none", markersize=7)
+        y = np.where(is_zero, np.nan, y)
     if series.style == "faint":
         return axes.plot(x, y, color="#777777", linewidth=0.5, alpha=0.5)[0]
     if series.style == "line":
         if series.low is not None and series.high is not None:
             axes.fill_between(x, series.low, series.high, color=colour, alpha=0.2, linewidth=0)
-        # Dashes are lost on a long, jagged line, which gets a few markers in their place.
-        look: dict[str, Any] = {"linestyle": palette.DASHES[index % len(palette.DASHES)]}
-        if len(x) > 300:
-            look = {
-                "marker": palette.MARKERS[index % len(palette.MARKERS)],
-                "markevery": len(x) // 6,
-            }
-        return axes.plot(x, y, color=colour, linewidth=1.3, **look)[0]
-    errors = None
-    if series.low is not None and series.high is not None:
-        errors = np.maximum([y - series.low, series.high - y], 0)
+        return axes.plot(x, y, color=colour, linewidth=1.3, **_line_look(look_number, len(x)))[0]
+    errors = _error_bars(series, y)
     if series.style == "bars":
         return axes.bar(x, y, yerr=errors, color=colour, capsize=3)
-    marker = palette.MARKERS[index % len(palette.MARKERS)]
-    look = {"linestyle": "-" if series.style == "joined" else "", "linewidth": 1, "markersize": 4.5}
-    return axes.errorbar(x, y, errors, color=colour, marker=marker, capsize=2, **look)
+    linestyle = ""
+    if series.style == "joined":
+        linestyle = "-"
+    return axes.errorbar(
+        x,
+        y,
+        errors,
+        color=colour,
+        marker=_in_turn(palette.MARKERS, look_number),
+        capsize=2,
+        linestyle=linestyle,
+        linewidth=1,
+        markersize=4.5,
+    )
+
+
+def _line_look(look_number: int, points: int) -> dict[str, Any]:
+    """Give what tells a line of so many points from the others, besides its colour."""
+    # Dashes are lost on a long, jagged line, which gets a few markers in their place.
+    if points > 300:
+        return {"marker": _in_turn(palette.MARKERS, look_number), "markevery": points // 6}
+    return {"linestyle": _in_turn(palette.DASHES, look_number)}
+
+
+def _error_bars(series: Series, y: Array) -> Array | None:
+    """Give how far the bars reach below and above each y, if the series has intervals."""
+    if series.low is None or series.high is None:
+        return None
+    lengths: Array = np.maximum([y - series.low, series.high - y], 0)
+    return lengths
+
+
+def _in_turn(choices: Sequence[str], number: int) -> str:
+    return choices[number % len(choices)]
+
+
+def _formatter(axis: Axis, is_log: bool) -> FuncFormatter:
+    if is_log:
+        return FuncFormatter(_short)
+    return FuncFormatter(partial(_plain, axis))
 
 
 def _plain(axis: Axis, value: float, position: object) -> str:
-    """With as many digits as tell the ticks apart, and no more."""
+    """Write a tick with as many digits as tell the ticks apart, and no more."""
     low, high = axis.get_view_interval()
-    return f"{round(value, 4 - math.floor(math.log10(abs(high - low)))) + 0:,.15g}"
+    decimals = 4 - math.floor(math.log10(abs(high - low)))
+    rounded = round(value, decimals) + 0  # adding 0 turns -0.0 into 0.0
+    return f"{rounded:,.15g}"
 
 
 def _short(value: float, position: object) -> str:
+    """Write a tick of a logarithmic axis, such as 10k or 1e-5."""
     for size, letter in ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")):
         if value >= size:
             return f"{value / size:g}{letter}"
