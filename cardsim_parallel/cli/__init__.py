@@ -3,6 +3,7 @@
 import errno
 import gc
 import io
+import itertools
 import os
 import signal
 import sys
@@ -25,14 +26,19 @@ GROUPS = {
 
 
 class Commands(click.Group):
+    """Turns our errors into messages and exit codes, and lists the commands in groups."""
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             with advice.in_shell():
                 super().invoke(ctx)
             sys.stdout.flush()  # here, where a full disk can still be reported
-        except (InputError, RunError) as error:
+        except InputError as error:
             notify(f"Error: {error}")
-            ctx.exit(2 if isinstance(error, InputError) else 1)
+            ctx.exit(2)
+        except RunError as error:
+            notify(f"Error: {error}")
+            ctx.exit(1)
         except KeyboardInterrupt:
             if ctx.obj:  # it owns the process. One more Ctrl-C would leave a traceback
                 signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -49,13 +55,16 @@ class Commands(click.Group):
         width = max(map(len, self.commands))
         for title, commands in GROUPS.items():
             with formatter.section(title):
-                rows = [(f"{x.name:<{width}}", x.get_short_help_str(LINE_WIDTH)) for x in commands]
+                rows = [
+                    (f"{command.name:<{width}}", command.get_short_help_str(LINE_WIDTH))
+                    for command in commands
+                ]
                 formatter.write_dl(rows)
 
 
 @click.group(
     cls=Commands,
-    commands=[command for commands in GROUPS.values() for command in commands],
+    commands=list(itertools.chain.from_iterable(GROUPS.values())),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": LINE_WIDTH},
 )
 @click.version_option(__version__, prog_name="cardsim-par")
@@ -70,7 +79,7 @@ def cli() -> None:
 
 
 def _drop_unwritable_output() -> None:
-    """Python would try once more as it exits, and complain."""
+    """Discard output that cannot be written. Python would try again as it exits, and complain."""
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()
@@ -90,6 +99,7 @@ def main() -> None:
     finally:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # one more Ctrl-C would leave a traceback
         _drop_unwritable_output()
-        if choice := sys.modules.get("cardsim_parallel.parallel.choice"):
+        choice = sys.modules.get("cardsim_parallel.parallel.choice")
+        if choice:  # without it, no workers were started
             choice.dismiss_workers()  # quicker than letting them exit politely
         gc.freeze()

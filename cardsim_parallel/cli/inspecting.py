@@ -4,6 +4,7 @@ import io
 import os
 import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, BinaryIO
@@ -17,6 +18,7 @@ from cardsim_parallel.notices import notify
 
 if TYPE_CHECKING:
     from cardsim_parallel.casino.simulation import CardSimulation
+    from cardsim_parallel.content import Sheet
 
 EXPORT_BATCH = 1000  # trials, whose every pay-off and count is held at once
 
@@ -43,16 +45,22 @@ def show(
     if read_job(folder).kind == "study":
         _show_study(folder, trial, picture, code, as_json)
         return
-    simulation = _replayable(folder, [range(trial - 1, trial)], code)
-    name, unit, seed = simulation.labels.name, simulation.labels.unit, simulation.source.seed
+    wanted = range(trial - 1, trial)
+    simulation = _replayable(folder, [wanted], code)
+    name = simulation.labels.name
+    unit = simulation.labels.unit
+    seed = simulation.source.seed
     with announcing_compilation(notify):
-        shoe = simulation.source.shoes(range(trial - 1, trial))
+        shoe = simulation.source.shoes(wanted)
         page = simulation.game.show(shoe)
     if picture and page.picture is None:
         raise InputError(f"there is no picture for the game {name}")
     save_picture(page, picture, force)
-    heading = f"{unit.title()} {trial} of {folder}" + f", seed {seed}" * simulation.labels.uses_seed
-    print_page(page, as_json, {"game": name, "seed": seed, "trial": trial, unit: trial}, heading)
+    heading = f"{unit.title()} {trial} of {folder}"
+    if simulation.labels.uses_seed:
+        heading += f", seed {seed}"
+    context = {"game": name, "seed": seed, "trial": trial, unit: trial}
+    print_page(page, as_json, context, heading)
 
 
 @click.command()
@@ -69,21 +77,46 @@ def show(
 @options.to_file
 def export(folder: Path, spans: str, per: str, out: Path | None, force: bool) -> None:
     """Write shoes or trips of a run as CSV, a row a hand or a row each."""
-    from cardsim_parallel.casino.cards.shoes import batches
-
-    parts = [re.fullmatch(r" *([0-9]{1,15})(?: *- *([0-9]{1,15}))? *", x) for x in spans.split(",")]
-    ranges = [range(int(part[1]) - 1, int(part[2] or part[1])) for part in parts if part]
-    if len(ranges) < len(parts) or not all(ranges) or re.search(r", *0", spans):
-        raise InputError(f"--shoes {spans!r} should look like 7, 1-1000 or 1-5,9")
+    ranges = _read_spans(spans)
     simulation = _replayable(folder, ranges)
-    game, source, unit = simulation.game, simulation.source, simulation.labels.unit
+    unit = simulation.labels.unit
     if per not in ("hand", unit):
         raise InputError(f"{folder} holds {unit}s; give --per {unit} or --per hand")
-    sheet = game.export if per == "hand" else game.export_trials
-    pieces = (
-        piece for span in ranges for piece in batches(span, min(game.cost.batch, EXPORT_BATCH))
-    )
-    write_sheets((sheet(source.shoes(piece), piece) for piece in pieces), out, force)
+    write_sheets(_exported_sheets(simulation, ranges, per), out, force)
+
+
+def _read_spans(spans: str) -> list[range]:
+    """Read "1-5,9", which counts from 1, into ranges of trials that count from 0."""
+    refusal = f"--shoes {spans!r} should look like 7, 1-1000 or 1-5,9"
+    if re.search(r", *0", spans):  # 1,000 is not shoes 1 and 0
+        raise InputError(refusal)
+    ranges = []
+    for span in spans.split(","):
+        found = re.fullmatch(r" *([0-9]{1,15})(?: *- *([0-9]{1,15}))? *", span)
+        if not found:
+            raise InputError(refusal)
+        first = int(found[1])
+        last = int(found[2] or found[1])
+        if last < first:
+            raise InputError(refusal)
+        ranges.append(range(first - 1, last))
+    return ranges
+
+
+def _exported_sheets(
+    simulation: "CardSimulation", ranges: list[range], per: str
+) -> Iterator["Sheet"]:
+    """Replay these trials a batch at a time, and yield the rows of each batch."""
+    from cardsim_parallel.casino.cards.shoes import batches
+
+    game = simulation.game
+    for span in ranges:
+        for batch in batches(span, min(game.cost.batch, EXPORT_BATCH)):
+            shoes = simulation.source.shoes(batch)
+            if per == "hand":
+                yield game.export(shoes, batch)
+            else:
+                yield game.export_trials(shoes, batch)
 
 
 @click.command()
@@ -111,12 +144,14 @@ def analyze(
     from cardsim_parallel.casino.baccarat.records.reading import read_records
 
     with error_context(file), _history(file) as opened:
-        page = analysis.analyze(read_records(opened, notify), decks, ties_break_streaks, shoe)
+        records = read_records(opened, notify)
+        page = analysis.analyze(records, decks, ties_break_streaks, shoe)
     save_picture(page, picture, force)
     print_page(page, as_json)
 
 
 def _history(file: Path) -> BinaryIO:
+    """Open what `analyze` was given: standard input, results typed in its place, or a file."""
     from cardsim_parallel.inputs.textfiles import open_file
 
     if str(file) == "-":
@@ -138,7 +173,8 @@ def _show_study(
     study, _ = open_job(folder, job_loader(code), Options())
     if picture:
         raise InputError("there is no picture for a trial of a study")
-    if not 1 <= trial <= (last := study.plan.whole().trials):
+    last = study.plan.whole().trials
+    if not 1 <= trial <= last:
         raise InputError(f"{folder} has trials 1 to {last:,}; choose among those")
     heading = f"Trial {trial} (i={trial - 1}) of {folder}, seed {study.plan.seed}"
     context = {"seed": study.plan.seed, "trial": trial}
@@ -148,6 +184,7 @@ def _show_study(
 def _replayable(
     folder: Path, wanted: list[range], code: ModuleType | None = None
 ) -> "CardSimulation":
+    """Load the simulation of a folder's run, and check that the run has the `wanted` trials."""
     from cardsim_parallel.api.questions import check_single_run
     from cardsim_parallel.casino.simulation import card_simulation
     from cardsim_parallel.engine.options import Options
@@ -157,7 +194,9 @@ def _replayable(
     check_single_run(folder)
     job, stored = open_job(folder, job_loader(code), Options())
     plan = job.plan
-    last = stored.trials if stored.complete and not plan.shard else plan.whole().trials
+    last = plan.whole().trials
+    if stored.complete and not plan.shard:
+        last = stored.trials
     if any(span.start < 0 or span.stop > last for span in wanted):
         raise InputError(f"{folder} has {plan.labels.unit}s 1 to {last:,}; choose among those")
     return card_simulation(plan)

@@ -40,12 +40,15 @@ class Amount(click.types.FloatParamType):
         if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d*)?", text):
             text = text.replace(",", "")
         try:
-            return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+            if text.endswith("%"):
+                return float(text.removesuffix("%")) / 100
+            return float(text)
         except ValueError:
             self.fail(f"{value!r} is not a number", param, ctx)
 
 
-WHOLE, AMOUNT = WholeNumber(), Amount()
+WHOLE = WholeNumber()
+AMOUNT = Amount()
 PATH = click.Path(path_type=Path)
 
 
@@ -58,6 +61,8 @@ def _load_code(path: Path | None) -> ModuleType | None:
 
 
 def stacked(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    """Join decorators into one, as if they were written above a command in this order."""
+
     def decorate(command: Command) -> Command:
         for decorator in reversed(decorators):
             command = decorator(command)

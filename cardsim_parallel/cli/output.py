@@ -17,21 +17,27 @@ from cardsim_parallel.storage.json_text import json_text
 
 
 class Output:
+    """The engine's options as a command's flags give them, and the printing of its outcome."""
+
     def __init__(self, flags: dict[str, Any]) -> None:
         """Take its own flags out of `flags`. What is left there are keys of [run]."""
-        quiet, self._as_json = flags.pop("quiet", False), flags.pop("as_json", False)
+        quiet = flags.pop("quiet", False)
+        self._as_json = flags.pop("as_json", False)
         self.options = Options(
             cluster=flags.pop("cluster", None),
             progress=not quiet,
             accept_changed_code=flags.pop("accept_changed_code", False),
-            notify=(lambda message: None) if quiet else notify,
+            notify=_stay_silent if quiet else notify,
             **click.get_current_context().ensure_object(dict),
         )
 
     def start(self, job: Job, folder: Destination) -> None:
-        exit_if_stopped(commands.start(job, folder, self.options, self.announce))
+        """Play a job into a folder, and print its outcome."""
+        outcome = commands.start(job, folder, self.options, self.announce)
+        exit_if_stopped(outcome)
 
     def announce(self, outcome: Outcome) -> None:
+        """Print an outcome as text or as JSON. Beside JSON, an unfinished one gets a notice."""
         if not self._as_json:
             click.echo(render(outcome.job.text(outcome), sys.stdout.encoding))
             return
@@ -40,16 +46,32 @@ class Output:
             self.options.notify(render(outcome.job.text(outcome)))
 
 
+def _stay_silent(message: str) -> None:
+    pass
+
+
 def destination(
     out: Path | None, force: bool, usual_name: str = "", shard: str | None = None
 ) -> Destination:
-    if out is None and shard is not None:
+    """Choose the results folder, and what becomes of a run that is already there.
+
+    Args:
+        out: The folder that `--out` names, if it was given.
+        force: Whether `--out` may replace another run.
+        usual_name: What to call the folder under results/, without `--out`.
+        shard: The K/N of `--shard`, whose K is added to the usual name.
+    """
+    if out is not None:
+        if force:
+            return Destination(out, "replace")
+        return Destination(out, "refuse")
+    if shard is not None:
         usual_name += f"_shard_{Shard.read(shard).number}"
-    if out is None:
-        return Destination(Path("results", usual_name.strip(".") or "run"), "move-aside")
-    return Destination(out, "replace" if force else "refuse")
+    name = usual_name.strip(".") or "run"
+    return Destination(Path("results", name), "move-aside")
 
 
 def exit_if_stopped(outcome: Outcome) -> None:
+    """If a signal stopped the job, exit with the code that shells give for that signal."""
     if outcome.signal:
         sys.exit(128 + outcome.signal)

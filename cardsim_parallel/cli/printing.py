@@ -4,7 +4,7 @@ import contextlib
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 def print_page(
     page: "Page", as_json: bool, context: dict[str, Any] | None = None, heading: str = ""
 ) -> None:
+    """Print a page as text below a `heading`, or as JSON that starts with the keys of `context`."""
     from cardsim_parallel.report.text import render
     from cardsim_parallel.storage.json_text import json_text
 
@@ -28,6 +29,7 @@ def print_page(
 
 
 def save_picture(page: "Page", path: Path | None, force: bool) -> None:
+    """Write a page's picture, if it has one and a path was given."""
     from cardsim_parallel.report.drawing import png
     from cardsim_parallel.storage.whole_files import write_new_file
 
@@ -38,9 +40,8 @@ def save_picture(page: "Page", path: Path | None, force: bool) -> None:
 
 
 def write_sheets(sheets: Iterable["Sheet"], out: Path | None, force: bool) -> None:
-    """The pieces of one long sheet."""
+    """Write the pieces of one long sheet as CSV, to `out` or else to standard output."""
     from cardsim_parallel.storage.csv_text import write_rows
-    from cardsim_parallel.storage.whole_files import new_file
 
     pieces = iter(sheets)
     first = next(pieces)  # before any file is made, since it may fail
@@ -49,8 +50,16 @@ def write_sheets(sheets: Iterable["Sheet"], out: Path | None, force: bool) -> No
             f"{out} is written as CSV, whatever its name says; spreadsheets expect it to end in "
             ".csv."
         )
-    with new_file(out, force, "t") if out else contextlib.nullcontext(sys.stdout) as file:
+    with _file_or_stdout(out, force) as file:
         write_rows(file, [first.header])
         write_rows(file, first.rows)
         for piece in pieces:
             write_rows(file, piece.rows)
+
+
+def _file_or_stdout(out: Path | None, force: bool) -> contextlib.AbstractContextManager[TextIO]:
+    from cardsim_parallel.storage.whole_files import new_file
+
+    if out:
+        return new_file(out, force, "t")
+    return contextlib.nullcontext(sys.stdout)

@@ -16,12 +16,12 @@ from cardsim_parallel.storage.whole_files import write_new_file
 @click.argument("name", required=False)
 def init(name: str | None) -> None:
     """Write a shipped config here; without NAME, list them."""
-    folder = _shipped_configs()
-    files = sorted(folder.iterdir(), key=lambda file: file.name)
-    shipped = {Path(x.name).stem: x.read_bytes() for x in files if x.name.endswith(".toml")}
+    shipped = _read_shipped_configs()
     if name is None:
         for stem, content in shipped.items():
-            click.echo(f"{stem:<20}{content.decode().splitlines()[0].lstrip('# ')}")
+            first_line = content.decode().splitlines()[0]
+            description = first_line.lstrip("# ")
+            click.echo(f"{stem:<20}{description}")
         return
     stem = name.lower().removesuffix(".toml")
     if stem not in shipped:
@@ -50,8 +50,11 @@ def run(
     from cardsim_parallel.cli.output import Output, destination
     from cardsim_parallel.registry import load_job
 
-    output, folder = Output(flags), destination(out, force, config.stem, flags["shard"])
-    output.start(load_job(config, settings | run_overrides(**flags), code, folder), folder)
+    output = Output(flags)
+    folder = destination(out, force, config.stem, flags["shard"])
+    overrides = settings | run_overrides(**flags)
+    job = load_job(config, overrides, code, folder)
+    output.start(job, folder)
 
 
 @click.command()
@@ -69,7 +72,8 @@ def resume(
     from cardsim_parallel.jobs import commands
     from cardsim_parallel.registry import job_loader
 
-    output, loader = Output(flags), job_loader(code)
+    output = Output(flags)
+    loader = job_loader(code)
     outcome = commands.resume(
         folder, loader, output.options, output.announce, trials=trials, workers=workers
     )
@@ -86,7 +90,9 @@ def verify(folder: Path, code: ModuleType | None, workers: int | None, **flags: 
     from cardsim_parallel.jobs import commands
     from cardsim_parallel.registry import job_loader
 
-    click.echo(commands.verify(folder, job_loader(code), Output(flags).options, workers))
+    loader = job_loader(code)
+    output = Output(flags)
+    click.echo(commands.verify(folder, loader, output.options, workers))
 
 
 @click.command()
@@ -115,9 +121,14 @@ def sweep(
     from cardsim_parallel.cli.output import Output, destination
     from cardsim_parallel.registry import load_sweep
 
-    output, folder = Output(flags), destination(out, force, f"{config.stem}_sweep", flags["shard"])
-    varied, overrides = list(map(parse_vary, vary)), settings | run_overrides(**flags)
-    shown = [key.strip() for keys in figures for key in keys.split(",")] or None
+    output = Output(flags)
+    folder = destination(out, force, f"{config.stem}_sweep", flags["shard"])
+    varied = [parse_vary(flag) for flag in vary]
+    overrides = settings | run_overrides(**flags)
+    shown = None
+    if figures:
+        keys = ",".join(figures).split(",")
+        shown = [key.strip() for key in keys]
     job = load_sweep(config, overrides, code, folder, varied=varied, compare=compare, figures=shown)
     output.start(job, folder)
 
@@ -138,7 +149,8 @@ def merge(
     from cardsim_parallel.jobs import merge as merging
     from cardsim_parallel.registry import job_loader
 
-    output, loader = Output(flags), job_loader(code, needs_function=False)
+    output = Output(flags)
+    loader = job_loader(code, needs_function=False)
     merging.merge(folders, destination(out, force), loader, output.options, output.announce)
 
 
@@ -151,13 +163,22 @@ def report(folder: Path, code: ModuleType | None) -> None:
     from cardsim_parallel.jobs import commands
     from cardsim_parallel.registry import job_loader
 
-    click.echo(commands.report(folder, job_loader(code, needs_function=False), Output({}).options))
+    loader = job_loader(code, needs_function=False)
+    output = Output({})
+    click.echo(commands.report(folder, loader, output.options))
 
 
 COMMANDS = [init, run, resume, verify, sweep, merge, report]
 
 
+def _read_shipped_configs() -> dict[str, bytes]:
+    """Give the content of each shipped config by its name, in alphabetical order."""
+    files = sorted(_shipped_configs().iterdir(), key=lambda file: file.name)
+    return {file.stem: file.read_bytes() for file in files if file.name.endswith(".toml")}
+
+
 def _shipped_configs() -> Path:
+    """Find the folder that holds the shipped configs."""
     folder = Path(__file__).parents[1] / "configs"
     if folder.is_file():  # where git cannot make a link, it writes the link's target in a file
         folder = folder.parent / folder.read_text("utf-8").strip()

@@ -26,7 +26,8 @@ def exact(config: Path, remove: tuple[str, ...], settings: dict[str, Any], as_js
     from cardsim_parallel.api.questions import exact_page
     from cardsim_parallel.engine.options import Options
 
-    print_page(exact_page(config, settings, " ".join(remove), Options()), as_json)
+    page = exact_page(config, settings, " ".join(remove), Options())
+    print_page(page, as_json)
 
 
 @click.command()
@@ -47,7 +48,8 @@ def hand(
     """Give the exact value of each play of a blackjack hand, such as "A 7"."""
     from cardsim_parallel.api.questions import hand_page
 
-    print_page(hand_page(config, settings, " ".join(cards), up, " ".join(remove)), as_json)
+    page = hand_page(config, settings, " ".join(cards), up, " ".join(remove))
+    print_page(page, as_json)
 
 
 @click.command()
@@ -58,7 +60,8 @@ def chart(config: Path, settings: dict[str, Any], out: Path | None, force: bool)
     """Write a blackjack config's strategy as a CSV chart to edit."""
     from cardsim_parallel.api.questions import table_game
 
-    write_sheets([table_game(config, settings).strategy_chart()], out, force)
+    sheet = table_game(config, settings).strategy_chart()
+    write_sheets([sheet], out, force)
 
 
 @click.command()
@@ -83,7 +86,8 @@ def indices(
     from cardsim_parallel.casino.blackjack.strategy.files.index_file import index_sheet
     from cardsim_parallel.cli.output import Output
 
-    page = indices_page(config, settings, top, Output({"quiet": quiet}).options)
+    output = Output({"quiet": quiet})
+    page = indices_page(config, settings, top, output.options)
     if out:
         write_sheets([index_sheet(page.data["indices"])], out, force)
     print_page(page, as_json)
@@ -119,7 +123,9 @@ def ramp(
 
     if out and out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{out}: the card is a web page; end its name with .html")
-    page, card = ramp_page(folders, purse, Output({"quiet": quiet}).options, len(folders) > 1)
+    output = Output({"quiet": quiet})
+    are_several = len(folders) > 1
+    page, card = ramp_page(folders, purse, output.options, are_several)
     if out:
         write_new_file(out, report_files(card)[REPORT], force)
     print_page(page, as_json)
@@ -149,16 +155,22 @@ def protect(
     from cardsim_parallel.cli.output import Output, destination
     from cardsim_parallel.registry import load_protection
 
-    if cuts is not None and not re.fullmatch(r" *[0-9]{1,9}([, ]+[0-9]{1,9})*[, ]*", cuts):
-        raise InputError(f"--cuts {cuts!r} should be numbers of cards, such as 364,390,402")
-    depths = None if cuts is None else map(int, re.findall("[0-9]+", cuts))
+    depths = _read_cuts(cuts)
     name = re.sub(r"[^\w+]+", "-", bet.lower())[:80]  # as a folder may be called anywhere
     folder = destination(out, force, f"{config.stem}_protect_{name}")
     output = Output(flags)
     overrides = settings | run_overrides(**flags)
-    output.start(
-        load_protection(config, overrides, folder, bet=bet, cuts=depths, shoes=shoes), folder
-    )
+    job = load_protection(config, overrides, folder, bet=bet, cuts=depths, shoes=shoes)
+    output.start(job, folder)
+
+
+def _read_cuts(cuts: str | None) -> list[int] | None:
+    """Read `--cuts` into numbers of cards, if it was given."""
+    if cuts is None:
+        return None
+    if not re.fullmatch(r" *[0-9]{1,9}([, ]+[0-9]{1,9})*[, ]*", cuts):
+        raise InputError(f"--cuts {cuts!r} should be numbers of cards, such as 364,390,402")
+    return [int(depth) for depth in re.findall("[0-9]+", cuts)]
 
 
 COMMANDS = [exact, protect, hand, chart, indices, ramp]

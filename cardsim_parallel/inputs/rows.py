@@ -28,8 +28,11 @@ def split_row(line: str, delimiter: str) -> list[str]:
 
 
 def _without_emphasis(cell: str) -> str:
+    """Take off Markdown's marks for bold, italics or code around a whole cell."""
     found = _EMPHASIS.fullmatch(cell)
-    return found[2].strip() if found else cell
+    if found:
+        return found[2].strip()
+    return cell
 
 
 def has_gap(line: str) -> bool:

@@ -24,8 +24,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise InputError("is not UTF-8 text; save it as UTF-8") from None
     except ValueError as error:
-        place = re.search(r"line (\d+)", str(error))
-        line = text.strip().split("\n")[-1] if not place else text.split("\n")[int(place[1]) - 1]
+        line = _faulty_line(text, error)
         raise InputError(
             f"is not valid TOML: {error}: {excerpt(line.strip())}. Write one key = value to a "
             "line, words and paths in straight quotes ('...' keeps backslashes), true and false "
@@ -35,16 +34,49 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError("is nested too deeply to be a config") from None
 
 
+def _faulty_line(text: str, error: ValueError) -> str:
+    """Give the line that tomllib's error names, or the last line if it names none."""
+    place = re.search(r"line (\d+)", str(error))
+    if place:
+        number = int(place[1])
+        return text.split("\n")[number - 1]
+    return text.strip().split("\n")[-1]
+
+
 def first_difference(
     was: Any, now: Any, new_keys: bool = False, key: str = ""
 ) -> Difference | None:
-    """With `new_keys`, keys that only `now` has are no difference."""
+    """Find the first value in which two configs differ, if there is one.
+
+    Args:
+        was: The earlier config, or a value in it.
+        now: The same of the later config.
+        new_keys: If True, keys that only `now` has are no difference.
+        key: The dotted key of these two values. Whole configs have none.
+    """
     if isinstance(was, Mapping) and isinstance(now, Mapping):
-        names = [*was] if new_keys else [*was, *now]
-        inner = [(was.get(x), now.get(x), f"{key}.{x}" if key else x) for x in names]
-    elif isinstance(was, list) and isinstance(now, list) and len(was) == len(now):
-        inner = [(item, now[i], f"{key}[{i}]") for i, item in enumerate(was)]
-    else:
-        return None if was == now else Difference(key, was, now)
-    differences = (first_difference(a, b, new_keys, name) for a, b, name in inner)
-    return next(filter(None, differences), None)
+        names = list(was)
+        if not new_keys:
+            names += list(now)
+        for name in names:
+            difference = first_difference(
+                was.get(name), now.get(name), new_keys, _dotted(key, name)
+            )
+            if difference is not None:
+                return difference
+        return None
+    if isinstance(was, list) and isinstance(now, list) and len(was) == len(now):
+        for i, item in enumerate(was):
+            difference = first_difference(item, now[i], new_keys, f"{key}[{i}]")
+            if difference is not None:
+                return difference
+        return None
+    if was == now:
+        return None
+    return Difference(key, was, now)
+
+
+def _dotted(table_key: str, name: str) -> str:
+    if table_key:
+        return f"{table_key}.{name}"
+    return name

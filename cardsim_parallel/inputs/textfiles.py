@@ -1,7 +1,6 @@
 """Reading the text files that users hand us."""
 
 import io
-import itertools
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from cardsim_parallel.errors import InputError
 
 CONFIG_MB = 1  # the limit for configs and charts
 DATA_MB = 64  # and for the other files that a config names
+MB = 10**6
 MAX_LINE = 1_000_000
 # A comment needs its space, because #N/A is a spreadsheet's error. sep= is Excel's own hint,
 # and ``` is Markdown's fence.
@@ -28,9 +28,16 @@ def open_file(path: Path) -> BinaryIO:
 
 
 def read_file(path: Path, limit_mb: int) -> bytes:
+    """Read a whole file, or refuse it if it is larger than the limit."""
+    pieces = []
     with open_file(path) as file:
-        content = b"".join(itertools.islice(iter(lambda: file.read(10**6), b""), limit_mb + 1))
-    if len(content) > limit_mb * 10**6:
+        for _ in range(limit_mb + 1):  # no further, since a pipe or a device may never end
+            piece = file.read(MB)
+            if not piece:
+                break
+            pieces.append(piece)
+    content = b"".join(pieces)
+    if len(content) > limit_mb * MB:
         raise InputError(f"is larger than the limit of {limit_mb} MB for such a file")
     return content
 
@@ -39,7 +46,12 @@ def every_line(file: BinaryIO) -> Iterator[tuple[int, str]]:
     """Yield lines with any ending, stripped and numbered from 1."""
     # A title in another encoding does no harm, and a bad cell gets named.
     text = io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace")
-    for number, line in enumerate(iter(lambda: text.readline(MAX_LINE), ""), start=1):
+    number = 0
+    while True:
+        line = text.readline(MAX_LINE)
+        if not line:
+            return
+        number += 1
         if "\0" in line:
             raise InputError(f"line {number} is not UTF-8 text; save the file as UTF-8 text or CSV")
         if len(line) == MAX_LINE:
