@@ -12,6 +12,7 @@ _in_shell = ContextVar("in_shell", default=False)
 
 @contextlib.contextmanager
 def in_shell() -> Iterator[None]:
+    """Within this block, word all advice for the command line."""
     token = _in_shell.set(True)
     try:
         yield
@@ -20,42 +21,52 @@ def in_shell() -> Iterator[None]:
 
 
 def switch(name: str) -> str:
-    """`--force`, or `force=True`."""
-    return f"--{name.replace('_', '-')}" if _in_shell.get() else f"{name}=True"
+    """Write a switch that is on: `--force`, or `force=True`."""
+    if _in_shell.get():
+        return f"--{name.replace('_', '-')}"
+    return f"{name}=True"
 
 
 def option(name: str) -> str:
-    """`--out`, or `out=`."""
-    return f"--{name}" if _in_shell.get() else f"{name}="
+    """Write an option that takes a value: `--out`, or `out=`."""
+    if _in_shell.get():
+        return f"--{name}"
+    return f"{name}="
 
 
 def command(name: str, path: Path) -> str:
-    """`cardsim-par resume DIR`, or `cardsim_parallel.resume('DIR')`."""
-    if not _in_shell.get():
-        return f"cardsim_parallel.{name}({str(path)!r})"
-    quoted = f'"{path}"' if sys.platform == "win32" else shlex.quote(str(path))
-    return f"cardsim-par {name} {quoted}"
+    """Write a command on a path: `cardsim-par resume DIR`, or `cardsim_parallel.resume('DIR')`."""
+    if _in_shell.get():
+        return f"cardsim-par {name} {_quoted_for_shell(path)}"
+    return f"cardsim_parallel.{name}({str(path)!r})"
+
+
+def _quoted_for_shell(path: Path) -> str:
+    if sys.platform == "win32":
+        return f'"{path}"'
+    return shlex.quote(str(path))
 
 
 def going_on(folder: Path, needs_code: bool) -> str:
+    """Say how to resume a folder. With `needs_code`, the user must give their own code again."""
     how = command("resume", folder)
-    if needs_code:
-        how = f"{how} --code FILE.py" if _in_shell.get() else f"{how}, with game="
-    return f"To go on: {how}"
+    if not needs_code:
+        return f"To go on: {how}"
+    if _in_shell.get():
+        return f"To go on: {how} --code FILE.py"
+    return f"To go on: {how}, with game="
 
 
 def play_again(folder: Path) -> str:
-    """The cure for a damaged folder."""
+    """Give the cure for a damaged folder."""
     config = folder / "config.toml"
-    return (
-        f"`{command('run', config)}` plays it again"
-        if config.exists()
-        else f"start again with {switch('force')}"
-    )
+    if config.exists():
+        return f"`{command('run', config)}` plays it again"
+    return f"start again with {switch('force')}"
 
 
 def spoiled(cause: str) -> str:
-    """The refusal of a folder whose results were found to be wrong."""
+    """Word the refusal of a folder whose results were found to be wrong."""
     return (
         f"its results were found to be wrong: {cause}. They are kept, but nothing goes on from "
         f"them; mend that, and choose another folder or start again with {switch('force')}"

@@ -38,6 +38,8 @@ class Table:
 
 
 class ChartCell(NamedTuple):
+    """One cell of a `ColourChart`, or one entry of its legend."""
+
     text: str
     colour: Literal["white", "yellow", "green", "blue", "red"]
     remarks: Sequence[str] = ()  # small lines below the text
@@ -63,15 +65,20 @@ class Sheet:
 
     @classmethod
     def of(cls, rows: Iterable[Mapping[str, object]]) -> Self:
-        """From one row or more, each keyed by the same columns."""
+        """Make a sheet from one row or more, each keyed by the same columns."""
         rest = iter(rows)
         first = next(rest)
-        return cls(list(first), (list(row.values()) for row in itertools.chain([first], rest)))
+        header = list(first)
+        every_row = itertools.chain([first], rest)
+        return cls(header, (list(row.values()) for row in every_row))
 
 
 @dataclass(frozen=True)
 class Series:
-    """`low` and `high` are a band around a line, or error bars on points and bars."""
+    """One line, or one set of points or bars, in a `Panel`.
+
+    `low` and `high` are a band around a line, or error bars on points and bars.
+    """
 
     x: Numbers
     y: Numbers
@@ -83,16 +90,25 @@ class Series:
 
     @classmethod
     def of(cls, x: Numbers, estimates: Sequence[Estimate], label: str, style: Style) -> Self:
-        """Estimates with their 95% intervals, in the units they are shown in."""
-        points = [
-            [
-                math.nan if y is None or math.isinf(y) else y * (100 if e.percent else 1)
-                for y in e.span
-            ]
-            for e in estimates
-        ]
-        low, values, high = ([point[i] for point in points] for i in range(3))
-        return cls(x, values, label, style, low, high)
+        """Plot estimates with their 95% intervals, in the units they are shown in."""
+        lows = []
+        values = []
+        highs = []
+        for estimate in estimates:
+            low, value, high = estimate.span
+            lows.append(_plotted(low, estimate.percent))
+            values.append(_plotted(value, estimate.percent))
+            highs.append(_plotted(high, estimate.percent))
+        return cls(x, values, label, style, lows, highs)
+
+
+def _plotted(value: float | None, is_percent: bool) -> float:
+    """Give a value in the units it is shown in, or NaN if it has no place on an axis."""
+    if value is None or math.isinf(value):
+        return math.nan
+    if is_percent:
+        return value * 100
+    return value
 
 
 @dataclass(frozen=True)
@@ -111,6 +127,8 @@ class Panel:
 
 
 class Mark(NamedTuple):
+    """One filled cell of a `Board`."""
+
     column: int
     row: int
     colour: Colour
@@ -171,27 +189,38 @@ class Report:
 
 def counted(count: int, noun: str) -> str:
     """Write "1 shoe", or "2,000 shoes"."""
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+    if count == 1:
+        return f"{count:,} {noun}"
+    return f"{count:,} {noun}s"
 
 
 def percent(value: float | None, digits: int = 4, sign: str = "") -> str:
-    return "-" if value is None else f"{100 * value:{sign}.{digits}f}%"
+    """Write a share as a percentage, or None as "-". A `sign` of "+" marks positive ones too."""
+    if value is None:
+        return "-"
+    return f"{100 * value:{sign}.{digits}f}%"
 
 
 def number(value: float | None, digits: int = 2, sign: str = "") -> str:
-    return "-" if value is None else f"{value:{sign},.{digits}f}"
+    """Write a number with commas, or None as "-". A `sign` of "+" marks positive ones too."""
+    if value is None:
+        return "-"
+    return f"{value:{sign},.{digits}f}"
 
 
 def every_digit(value: float, sign: str = "") -> str:
-    """An amount in full: 1999999 and 0.95, with no exponent and no trailing zeros."""
-    return f"{Decimal(f'{value:.15g}'):{sign}f}"
+    """Write an amount in full: 1999999 and 0.95, with no exponent and no trailing zeros."""
+    rounded = Decimal(f"{value:.15g}")
+    return f"{rounded:{sign}f}"
 
 
 def amount(value: float) -> int | float:
-    """Money as people write it: 3, not 3.0."""
-    return int(value) if value == int(value) else value
+    """Give money as people write it: 3, not 3.0."""
+    if value == int(value):
+        return int(value)
+    return value
 
 
 def one_line(text: str) -> str:
-    """A user's text with its control characters and lone surrogates spelled out, as in \\r."""
+    """Spell out the control characters and lone surrogates of a user's text, as in \\r."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)

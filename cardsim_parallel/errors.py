@@ -47,15 +47,18 @@ class IterationError(RunError):
 
     def __init__(self, i: int, seed: int, cause: str, where: str = "") -> None:
         super().__init__(i, seed, cause, where)
-        self.i, self.seed = i, seed
+        self.i = i
+        self.seed = seed
         # A cause is lost in pickling, and this one was never raised where it could be seen.
         if self.timed_out:
-            self.__cause__ = TimeoutError(cause.partition(": ")[2])
+            _, _, message = cause.partition(": ")
+            self.__cause__ = TimeoutError(message)
 
     @property
     def timed_out(self) -> bool:
         """Whether it was ended by `timeout`."""
-        return bool(self.args[2].startswith(f"TimeoutError: {TOO_LONG}"))
+        cause = self.args[2]
+        return bool(cause.startswith(f"TimeoutError: {TOO_LONG}"))
 
     def __str__(self) -> str:
         _, _, cause, where = self.args
@@ -73,7 +76,10 @@ def error_context(source: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{source}: {error}" if source else str(error)) from None
+        message = str(error)
+        if source:
+            message = f"{source}: {message}"
+        raise InputError(message) from None
 
 
 def temporary_folder_error(error: OSError) -> Unplayable:
@@ -84,16 +90,19 @@ def temporary_folder_error(error: OSError) -> Unplayable:
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """What to try in place of a word that is not known."""
+    """Say what to try in place of a word that is not known."""
     choices = list(known)
     by_lower = {choice.lower(): choice for choice in choices}
     nearest = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=0.8)
-    nearest += [choice for choice in by_lower if sorted(choice) == sorted(word.lower())]
-    return (
-        f"did you mean {by_lower[nearest[0]]}?" if nearest else f"choose from {', '.join(choices)}"
-    )
+    anagrams = [choice for choice in by_lower if sorted(choice) == sorted(word.lower())]
+    likely = nearest + anagrams
+    if likely:
+        return f"did you mean {by_lower[likely[0]]}?"
+    return f"choose from {', '.join(choices)}"
 
 
 def excerpt(text: str) -> str:
-    """A user's text, quoted and short enough for a message."""
-    return repr(text if len(text) <= 40 else text[:40] + "...")
+    """Quote a user's text, cut short enough for a message."""
+    if len(text) > 40:
+        text = text[:40] + "..."
+    return repr(text)

@@ -62,10 +62,10 @@ class InUse(Exception):
 
 
 class Lease:
-    """It is held until it is released, or taken over.
+    """This process's claim on a folder. It is held until it is released, or taken over.
 
     Attributes:
-        file: It exists for just as long as that.
+        file: The empty file that exists for just as long as the lease is held.
         drafts: Where to write files, once `guard` has been called.
         took_over: Whether the folder's last owner may be alive, and have a file open.
     """
@@ -78,12 +78,14 @@ class Lease:
         self.file = folder.absolute() / (PREFIX + owner)
         self.drafts = folder.absolute() / (DRAFTS_PREFIX + owner)
         self.took_over = False
-        to_remove = [self.file, self.file.parent if is_temporary else self.drafts]
+        folder_to_remove = self.drafts
+        if is_temporary:
+            folder_to_remove = self.file.parent
         _held.add(self.file.name)
         try:
             self._claim(folder)
             self._keeper = subprocess.Popen(
-                [sys.executable, "-IS", "-c", KEEPER, *map(str, to_remove)],
+                [sys.executable, "-IS", "-c", KEEPER, str(self.file), str(folder_to_remove)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -105,6 +107,7 @@ class Lease:
         _guarding[self.file.parent] = self
 
     def release(self) -> None:
+        """End the process that keeps the lease alive, and give the folder up."""
         self._keeper.kill()
         self._keeper.wait()
         assert self._keeper.stdin
@@ -112,6 +115,7 @@ class Lease:
         self._give_up()
 
     def _give_up(self) -> None:
+        """Remove the lease's file, and its folder of drafts if it has one."""
         _held.discard(self.file.name)
         if _guarding.get(self.file.parent) is self:
             del _guarding[self.file.parent]
@@ -150,21 +154,29 @@ def check_unused(folder: Path) -> bool:
     """
     was_silent = False
     for file in _leases(folder):
-        is_alive = _is_alive_at_sight(file)
-        if is_alive and _is_a_copy(file):
-            is_alive = False
-        if is_alive or (is_alive is None and _beats_in_time(file, EXPIRY_SECONDS)):
+        if _is_live(file):
             raise InUse(_owner(file))
-        was_silent = was_silent or (not _is_of_this_machine(file) and not is_gone(file))
+        if not was_silent:
+            was_silent = not _is_of_this_machine(file) and not is_gone(file)
         file.unlink(missing_ok=True)
     for drafts in folder.glob(f"{DRAFTS_PREFIX}*"):
-        if is_gone(folder / drafts.name.replace(DRAFTS_PREFIX, PREFIX)):
+        its_lease = folder / drafts.name.replace(DRAFTS_PREFIX, PREFIX)
+        if is_gone(its_lease):
             _remove_drafts(drafts)
     return was_silent
 
 
+def _is_live(file: Path) -> bool:
+    """Tell whether a lease still holds its folder, which may mean watching it."""
+    is_alive = _is_alive_at_sight(file)
+    if is_alive is None:
+        return _beats_in_time(file, EXPIRY_SECONDS)
+    return is_alive and not _is_a_copy(file)
+
+
 def _remove_drafts(drafts: Path) -> None:
-    """Rename it first, so that from that instant its owner's paths lead nowhere."""
+    """Remove the folder of drafts of a lease that has ended."""
+    # Rename it first, so that from that instant its owner's paths lead nowhere.
     renamed = drafts.with_name(DRAFTS_PREFIX + uuid.uuid4().hex)
     with contextlib.suppress(FileNotFoundError):  # another process has come first
         drafts.rename(renamed)
@@ -172,23 +184,26 @@ def _remove_drafts(drafts: Path) -> None:
 
 
 def _is_a_copy(file: Path) -> bool:
-    """Tell whether it came here with a copy of a folder that is in use on this machine."""
-    identity, separator, _ = file.name.rpartition("+")[2].partition("_")
+    """Tell whether a lease came here with a copy of a folder that is in use on this machine."""
+    unique = file.name.split("+")[-1]
+    identity, separator, _ = unique.partition("_")
     if not separator or identity == _identity(file.parent):
         return False
     return not _beats_in_time(file, 2.5 * BEAT_SECONDS)  # some file systems renumber their folders
 
 
 def _identity(folder: Path) -> str:
+    """Give a folder's inode number, which a copy of it does not share."""
     return f"{folder.stat().st_ino:x}"
 
 
 def _is_of_this_machine(file: Path) -> bool:
-    return file.name.split("+")[2] == _machine()
+    _, _, machine, *_ = file.name.split("+")
+    return machine == _machine()
 
 
 def is_abandoned(folder: Path) -> bool:
-    """Tell, without waiting, whether it has a lease whose owner is surely dead."""
+    """Tell, without waiting, whether a folder has a lease whose owner is surely dead."""
     return any(_is_alive_at_sight(file) is False for file in _leases(folder))
 
 
@@ -220,25 +235,36 @@ def _is_alive_at_sight(file: Path) -> bool | None:
         except psutil.AccessDenied:
             pass
     beat = _last_beat(file)
-    return False if beat is None or time.time() - beat > LONG_SILENCE_SECONDS else None
+    if beat is None or time.time() - beat > LONG_SILENCE_SECONDS:
+        return False
+    return None
 
 
 def _beats_in_time(file: Path, seconds: float) -> bool:
-    first, started, has_told = _last_beat(file), time.monotonic(), False
-    while (waited := time.monotonic() - started) < seconds:
+    """Watch a lease for up to so many seconds, and tell whether its keeper touches it."""
+    first_beat = _last_beat(file)
+    started = time.monotonic()
+    has_told = False
+    while True:
+        waited = time.monotonic() - started
+        if waited >= seconds:
+            return False
         time.sleep(POLL_SECONDS)
-        if (beat := _last_beat(file)) != first or beat is None:
-            return beat is not None
+        beat = _last_beat(file)
+        if beat is None:
+            return False
+        if beat != first_beat:
+            return True
         if waited > 3 * BEAT_SECONDS and not has_told:
             has_told = True
             notify(
                 f"{file.parent} was in use by process {_owner(file)}, which is silent. Going on in "
                 f"{seconds - waited:.0f} seconds, unless that shows life."
             )
-    return False
 
 
 def _last_beat(file: Path) -> float | None:
+    """Give the time at which a lease was last touched, or None if it is gone."""
     try:
         with file.open("rb") as opened:  # NFS may answer a bare `stat` from its cache
             return os.fstat(opened.fileno()).st_mtime
@@ -255,6 +281,7 @@ def _machine() -> str:
 
 @functools.cache
 def _kernel() -> str:
+    """Identify this boot of the operating system, and this namespace of process numbers."""
     try:
         boot = Path("/proc/sys/kernel/random/boot_id").read_text()
         return f"{boot} {Path('/proc/self/ns/pid').readlink()}"

@@ -18,6 +18,7 @@ _LOGGER = logging.getLogger("cardsim_parallel")
 
 
 def notify(message: str) -> None:
+    """Print a notice on stderr, unless the logging level silences it."""
     if _LOGGER.level > logging.WARNING or logging.root.manager.disable >= logging.WARNING:
         return
     with contextlib.suppress(OSError):  # a notice that nobody is reading must not end a run
@@ -26,6 +27,7 @@ def notify(message: str) -> None:
 
 @functools.cache
 def notify_once(message: str) -> None:
+    """Give a notice, unless this process has given it through here before."""
     notify(message)
 
 
@@ -34,11 +36,15 @@ def advise(message: str) -> None:
 
     It is no real warning, since a filter of "error" would then stop a program that is sound.
     """
+    if not _is_ignored(message):
+        notify(message)
+
+
+def _is_ignored(message: str) -> bool:
+    """Tell whether the first filter that matches such a UserWarning from us says to ignore it."""
     for action, text, category, module, _ in warnings.filters:
         is_about_it = issubclass(UserWarning, category) and (not text or text.match(message))
         is_from_us = not module or re.match(module, "cardsim_parallel")
         if is_about_it and is_from_us:
-            if action == "ignore":
-                return
-            break
-    notify(message)
+            return action == "ignore"
+    return False

@@ -17,7 +17,7 @@ _logs: list["_PlainLines"] = []
 
 class Advance(Protocol):
     def __call__(self, finished: int, needless: int = 0) -> object:
-        """So many more trials are finished, and so many will now never be played."""
+        """Count `finished` more trials as done, and take `needless` ones off the total."""
 
 
 # For work that knows no terminal: it says how many steps it has, and what a step is called.
@@ -26,39 +26,19 @@ Progress: TypeAlias = Callable[[int, str], contextlib.AbstractContextManager[Adv
 
 @contextlib.contextmanager
 def progress_bar(done: int, total: int, unit: str, shown: bool) -> Iterator[Advance]:
+    """Show progress for the length of a block, and yield the function that advances it.
+
+    Args:
+        done: How many steps are finished already.
+        total: How many there are in all.
+        unit: What one step is called, such as "shoe".
+        shown: If False, nothing is shown, and the function does nothing.
+    """
     if not shown:
         yield lambda finished, needless=0: None
     elif sys.stderr.isatty() or "ipykernel" in sys.modules:
-        from tqdm import tqdm
-
-        class Bar(tqdm):  # type: ignore[type-arg]
-            """A class of our own, so that the user's bars keep tqdm's usual lock."""
-
-            open_line: IO[str] | None = None  # a terminal on which a print has not ended its line
-
-        Bar.set_lock(threading.RLock())  # the usual one is a semaphore, which a kill would leak
-        scaled = total >= 10_000
-        with Bar(
-            total=total,
-            initial=done,
-            unit=f" {unit}s",
-            unit_scale=scaled,
-            miniters=1,
-            dynamic_ncols=True,
-        ) as bar:
-
-            def advance(finished: int, needless: int = 0) -> None:
-                if bar.open_line:  # drawing the bar would overwrite it
-                    print(file=bar.open_line, flush=True)
-                    bar.open_line = None
-                bar.total = (bar.total or 0) - needless
-                bar.update(finished)
-
-            _bars.append(bar)
-            try:
-                yield advance
-            finally:
-                _bars.remove(bar)
+        with _drawn_bar(done, total, unit) as advance:
+            yield advance
     else:
         lines = _PlainLines(done, total, unit)
         _logs.append(lines)
@@ -68,31 +48,72 @@ def progress_bar(done: int, total: int, unit: str, shown: bool) -> Iterator[Adva
             _logs.remove(lines)
 
 
+@contextlib.contextmanager
+def _drawn_bar(done: int, total: int, unit: str) -> Iterator[Advance]:
+    """Draw a bar in a terminal or a notebook."""
+    from tqdm import tqdm
+
+    class Bar(tqdm):  # type: ignore[type-arg]
+        """A class of our own, so that the user's bars keep tqdm's usual lock."""
+
+        open_line: IO[str] | None = None  # a terminal on which a print has not ended its line
+
+    Bar.set_lock(threading.RLock())  # the usual one is a semaphore, which a kill would leak
+    scaled = total >= 10_000
+    with Bar(
+        total=total,
+        initial=done,
+        unit=f" {unit}s",
+        unit_scale=scaled,
+        miniters=1,
+        dynamic_ncols=True,
+    ) as bar:
+
+        def advance(finished: int, needless: int = 0) -> None:
+            if bar.open_line:  # drawing the bar would overwrite it
+                print(file=bar.open_line, flush=True)
+                bar.open_line = None
+            bar.total = (bar.total or 0) - needless
+            bar.update(finished)
+
+        _bars.append(bar)
+        try:
+            yield advance
+        finally:
+            _bars.remove(bar)
+
+
 def is_showing_progress() -> bool:
     return bool(_bars or _logs)
 
 
 def show_remark(remark: str) -> None:
     """Show a remark beside the progress, until an empty one takes its place."""
+    # Only the newest shows it. Slices are safe while another thread takes that one away.
     for bar in _bars[-1:]:
         if (remark or bar.postfix) and not bar.open_line:
             bar.set_postfix_str(remark)
     for lines in _logs[-1:]:
         lines.remark = remark
         if remark:
-            lines(0)
+            lines(finished=0)  # which prints a line, if one is due
 
 
 @contextlib.contextmanager
 def bars_cleared(stream: IO[str] | None = None, text: str = "\n") -> Iterator[None]:
     """Take the bars off the screen while a text is written to a stream, or a line to any."""
-    bars = list(_bars) if text and (stream is None or stream.isatty()) else []
+    bars = []
+    if text and (stream is None or stream.isatty()):
+        bars = list(_bars)
     for bar in bars:
         if not bar.open_line:
             bar.clear()
     yield
     for bar in bars:
-        bar.open_line = None if text.endswith("\n") else stream
+        if text.endswith("\n"):
+            bar.open_line = None
+        else:
+            bar.open_line = stream
         if stream:
             stream.flush()
         if not bar.open_line:
@@ -103,21 +124,38 @@ class _PlainLines:
     """For a log file: a line now and then."""
 
     def __init__(self, done: int, total: int, unit: str) -> None:
-        self.done, self.total, self.unit = done, total, unit
+        self.done = done
+        self.total = total
+        self.unit = unit
         self.remark = ""
         self.printed = time.monotonic()
-        self._since: tuple[float, int] | None = None
+        self._since: tuple[float, int] | None = None  # the time and `done` at the first result
 
     def __call__(self, finished: int, needless: int = 0) -> None:
-        self.done, self.total = self.done + finished, self.total - needless
+        self.done += finished
+        self.total -= needless
         now = time.monotonic()
         # The rate is taken from the first result on, since the wait for it includes start-up.
-        start, done_then = self._since = self._since or (now, self.done)
+        if self._since is None:
+            self._since = (now, self.done)
         if now - self.printed >= PLAIN_LINE_SECONDS:
             self.printed = now
-            line = f"{self.done:,} of {self.total:,} {self.unit}s"
-            if self.done > done_then and now - start >= PLAIN_LINE_SECONDS / 2:
-                rate = (self.done - done_then) / (now - start)
-                speed = f"{rate:,.0f}" if rate >= 10 else f"{rate:.2g}"
-                line += f", {speed}/s, {(self.total - self.done) / rate:,.0f} s left"
-            notify(f"{line}; {self.remark}" if self.remark else line)
+            start, done_then = self._since
+            notify(self._line(self.done - done_then, now - start))
+
+    def _line(self, steps: int, seconds: float) -> str:
+        """Write how far it is. The rate comes from so many `steps` done in so many `seconds`."""
+        line = f"{self.done:,} of {self.total:,} {self.unit}s"
+        if steps > 0 and seconds >= PLAIN_LINE_SECONDS / 2:
+            rate = steps / seconds
+            seconds_left = (self.total - self.done) / rate
+            line += f", {_rate_text(rate)}/s, {seconds_left:,.0f} s left"
+        if self.remark:
+            line += f"; {self.remark}"
+        return line
+
+
+def _rate_text(rate: float) -> str:
+    if rate >= 10:
+        return f"{rate:,.0f}"
+    return f"{rate:.2g}"
