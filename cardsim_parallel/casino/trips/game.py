@@ -15,7 +15,7 @@ from cardsim_parallel.casino.trips.settings import MAX_PATH_CELLS, TripSettings
 from cardsim_parallel.casino.trips.sitting import Sitting
 from cardsim_parallel.casino.trips.summary import SystemFigures
 from cardsim_parallel.content import Page, Picture, Sheet, amount
-from cardsim_parallel.engine.simulation import Summary
+from cardsim_parallel.engine.simulation import Cost, Summary
 from cardsim_parallel.inputs.settings import as_table, read_settings
 from cardsim_parallel.stats.batch import Batch, BatchBuilder
 from cardsim_parallel.stats.estimate import Estimate
@@ -29,6 +29,8 @@ SECONDS_A_BET = 16e-9  # roughly
 
 
 class Trips(CardGame):
+    """A game's hands, staked by each of the betting systems in a config's [trips] `table`."""
+
     own_revision = 1
 
     def __init__(self, game: CardGame, table: Mapping[str, Any]) -> None:
@@ -36,36 +38,27 @@ class Trips(CardGame):
         if not isinstance(game, TableGame):
             raise game.lacks("trips")
         systems = tuple(system.resolved() for system in given.systems)
-        self.game, self.trips = game, structs.replace(given, systems=systems)
-        self.player = player = TripPlayer(game, self.trips)
-        self.names, stops_loss = player.names, bool(given.stop_loss)
-        first, *others = (
-            SystemFigures(
-                name,
-                ticks=player.ticks_per_unit[i],
-                chips=player.chips[i],
-                exact_edge=player.exact_edges[i],
-                must_lose=player.must_lose(i),
-                stops_loss=stops_loss,
-                side_variance=side.variance if (side := player.sides[i]) else None,
-            )
-            for i, name in enumerate(self.names)
-        )
-        self.systems = [first, *(replace(system, first=first) for system in others)]
-        self.settings, self.decks, self.needs = game.settings, game.decks, player.needs
+        self.game = game
+        self.trips = structs.replace(given, systems=systems)
+        self.player = TripPlayer(game, self.trips)
+        self.names = self.player.names
+        self.systems = _system_figures(self.player)
+        self.settings = game.settings
+        self.decks = game.decks
+        self.needs = self.player.needs
         self.revision = 1000 * self.own_revision + game.revision
         self.trip_settings = as_table(self.trips)
-        hands = self.trips.hands
-        shoes = hands / player.betting.hands_per_shoe + 1
-        line_entries = sum(bool(system.line) for system in systems) * hands
-        self.cost = replace(
-            game.cost,
-            batch=max(1, min(BATCH_TRIPS, game.cost.batch, LINE_ENTRIES // max(line_entries, 1))),
-            seconds=shoes * (game.cost.seconds or 0) + SECONDS_A_BET * hands * len(systems),
-        )
-        notices = [*game.labels.notices, *_idle_settings(game, self.trips), *_side_notices(player)]
+        self.cost = _trip_cost(self.player)
+        notices = [
+            *game.labels.notices,
+            *_idle_settings(game, self.trips),
+            *_side_notices(self.player),
+        ]
         self.labels = replace(game.labels, unit="trip", length_key="trials", notices=notices)
-        self.sheet_names = (WINNINGS,) if self.trips.paths else ()
+        if self.trips.paths:
+            self.sheet_names = (WINNINGS,)
+        else:
+            self.sheet_names = ()
         self._sitting: Sitting | None = None
 
     def use_own_shoes(self, shoes: Shoes) -> None:
@@ -78,15 +71,19 @@ class Trips(CardGame):
         return self.game
 
     def play(self, shoes: Shoes) -> Batch:
-        results, batch = self.player.play(shoes), BatchBuilder()
+        results = self.player.play(shoes)
+        batch = BatchBuilder()
         batch.add("hands", results.trips[:, :, codes.HANDS].max(axis=0))
         for i, system in enumerate(self.systems):
             system.enter(results.trips[i], results.variances[i], batch)
         return batch.build()
 
     def key_estimates(self, tally: Tally) -> list[Estimate]:
-        ruins = [system.share(tally, "ruin") for system in self.systems if self.trips.bankroll]
-        return ruins + [system.mean(tally, "net") for system in self.systems]
+        ruins = []
+        if self.trips.bankroll:
+            ruins = [system.share(tally, "ruin") for system in self.systems]
+        nets = [system.mean(tally, "net") for system in self.systems]
+        return ruins + nets
 
     def _headline(self, tally: Tally) -> Estimate:
         """The least certain ruin; with an unlimited bankroll, the least certain mean net."""
@@ -96,63 +93,70 @@ class Trips(CardGame):
     def summarize(self, tally: Tally) -> Summary:
         systems = {system.name: system.figures(tally) for system in self.systems}
         verdict = tables.verdict(self.systems, tally)
-        summary = Summary(
-            {"hands": tally.total("hands"), "verdict": verdict, "systems": systems},
-            self._headline(tally),
-            f"{verdict} {tables.sentence(self.systems, self.trips, tally)}",
-            [verdict, f"Trips played: {tally.trials} (of {self.trips.hands} hands at most)"],
-            tables=tables.system_tables(self.systems, self.trips, tally, systems),
-        )
-        return self._with_sitting(summary, self._sitting, tally) if self._sitting else summary
+        figures = {"hands": tally.total("hands"), "verdict": verdict, "systems": systems}
+        headline = self._headline(tally)
+        system_tables = tables.system_tables(self.systems, self.trips, tally, systems)
+        limit = f" (of {self.trips.hands} hands at most)"
+        sitting = self._sitting
+        if sitting is None:
+            return Summary(
+                figures,
+                headline,
+                sentence=f"{verdict} {tables.sentence(self.systems, self.trips, tally)}",
+                lines=[verdict, f"Trips played: {tally.trials}{limit}"],
+                tables=system_tables,
+            )
 
-    def _with_sitting(self, summary: Summary, sitting: Sitting, tally: Tally) -> Summary:
-        """Put it first, since a fresh bankroll for each shoe may hide a ruin."""
-        limit = f" (of {self.trips.hands} hands at most)" * (
-            self.trips.hands < sitting.longest_shoe
-        )
-        verdict = summary.figures["verdict"]
-        return replace(
-            summary,
-            figures={"sitting": sitting.figures, **summary.figures},
+        played = f"Shoes played: {tally.trials}"
+        if self.trips.hands < sitting.longest_shoe:
+            played += limit
+        # The sitting comes first, since a fresh bankroll for each shoe may hide a ruin.
+        return Summary(
+            {"sitting": sitting.figures, **figures},
+            headline,
             sentence=f"{sitting.sentence} {verdict}",
-            lines=[sitting.sentence, verdict, f"Shoes played: {tally.trials}{limit}"],
-            tables=[sitting.table, *summary.tables],
+            lines=[sitting.sentence, verdict, played],
+            tables=[sitting.table, *system_tables],
         )
 
     def sheets(self, run: RunSoFar) -> dict[str, Sheet]:
         if not self.trips.paths:
             return {}
-        paths = self._first_paths(run, self.trips.paths)[:, :, 1:]
-        header = [
-            f"{name} " * (len(self.names) > 1) + f"Player {trip + 1}"
-            for name in self.names
-            for trip in range(paths.shape[1])
-        ]
-        hands = paths.reshape(len(header), -1).T
-        return {WINNINGS: Sheet(header, (list(map(amount, row.tolist())) for row in hands))}
+        paths = self._first_paths(run, self.trips.paths)[:, :, 1:]  # without the start at 0
+        header = []
+        for name in self.names:
+            prefix = replay.column_prefix(self.player, name)
+            header += [f"{prefix}Player {trip + 1}" for trip in range(paths.shape[1])]
+        by_hand = paths.reshape(len(header), -1).T
+        rows = (list(map(amount, winnings.tolist())) for winnings in by_hand)
+        return {WINNINGS: Sheet(header, rows)}
 
     def pictures(self, run: RunSoFar) -> list[Picture]:
-        tally, drawn = run.tally, []
+        drawn = []
         if self.trips.paths:
             paths = self._first_paths(run, self.trips.paths)
             drawn.append(pictures.winnings(self.names, paths))
         if len(self.systems) > 1:
-            shares = {"Ruined": "ruin"} if self.trips.bankroll else {}
-            figures = {
-                title: [system.share(tally, of) for system in self.systems]
-                for title, of in (shares | {"Ended ahead": "ahead"}).items()
-            }
-            figures["Mean result"] = [system.mean(tally, "net") for system in self.systems]
-            drawn.append(pictures.outcomes(self.names, figures))
-        affordable = MAX_PATH_CELLS // (self.trips.hands * len(self.names))
-        if tally.trials > self.trips.paths and affordable:
-            paths = self._first_paths(run, min(SPREAD_TRIPS, affordable))
+            drawn.append(self._outcomes_picture(run.tally))
+        affordable_trips = MAX_PATH_CELLS // (self.trips.hands * len(self.names))
+        if run.tally.trials > self.trips.paths and affordable_trips:
+            paths = self._first_paths(run, min(SPREAD_TRIPS, affordable_trips))
             drawn.append(pictures.spread(self.names, paths))
         return drawn
 
+    def _outcomes_picture(self, tally: Tally) -> Picture:
+        figures = {}
+        if self.trips.bankroll:
+            figures["Ruined"] = [system.share(tally, "ruin") for system in self.systems]
+        figures["Ended ahead"] = [system.share(tally, "ahead") for system in self.systems]
+        figures["Mean result"] = [system.mean(tally, "net") for system in self.systems]
+        return pictures.outcomes(self.names, figures)
+
     def _first_paths(self, run: RunSoFar, count: int) -> Floats:
+        """Play the run's first `count` trips again, for their winnings by system, trip and hand."""
         shoes = run.source.shoes(range(min(count, run.tally.trials)))
-        return self.player.paths(self.player.play(shoes, keep_paths=True), self.trips.hands)
+        results = self.player.play(shoes, keep_paths=True)
+        return self.player.paths(results, self.trips.hands)
 
     def show(self, shoe: Shoes) -> Page:
         return replay.show_trip(self.player, shoe)
@@ -164,7 +168,42 @@ class Trips(CardGame):
         return replay.export_trips(self.player, shoes, trials)
 
 
+def _system_figures(player: TripPlayer) -> list[SystemFigures]:
+    """Make each system's SystemFigures. Those after the first are compared with it."""
+    systems = []
+    first: SystemFigures | None = None
+    for i, name in enumerate(player.names):
+        side = player.sides[i]
+        system = SystemFigures(
+            name,
+            ticks=player.ticks_per_unit[i],
+            chips=player.chips[i],
+            exact_edge=player.exact_edges[i],
+            must_lose=player.must_lose(i),
+            stops_loss=bool(player.settings.stop_loss),
+            side_variance=side.variance if side else None,
+            first=first,
+        )
+        systems.append(system)
+        first = systems[0]
+    return systems
+
+
+def _trip_cost(player: TripPlayer) -> Cost:
+    """Work out the cost of a trip from the game's cost of a shoe."""
+    shoe_cost = player.game.cost
+    hands = player.settings.hands
+    systems = player.settings.systems
+    line_entries = sum(hands for system in systems if system.line)
+    trips_in_memory = LINE_ENTRIES // max(line_entries, 1)
+    batch = max(1, min(BATCH_TRIPS, shoe_cost.batch, trips_in_memory))
+    shoes = hands / player.betting.hands_per_shoe + 1
+    seconds = shoes * (shoe_cost.seconds or 0) + SECONDS_A_BET * hands * len(systems)
+    return replace(shoe_cost, batch=batch, seconds=seconds)
+
+
 def _side_notices(player: TripPlayer) -> Iterator[str]:
+    """Warn of side bets that may not be made as the user expects."""
     for system, side in zip(player.settings.systems, player.sides, strict=True):
         if not side:
             continue
@@ -176,13 +215,22 @@ def _side_notices(player: TripPlayer) -> Iterator[str]:
 
 
 def _idle_settings(game: CardGame, trips: TripSettings) -> list[str]:
-    wagers = [wager for system in trips.systems for wager in system.side_wagers]
-    idle = ["streaks"] if wagers else ["streaks", "side_bets"]
+    """Give a notice for each setting under [game] that these trips make no use of."""
+    wagers = []
+    for system in trips.systems:
+        wagers += system.side_wagers
+    idle = ["streaks"]
+    if not wagers:
+        idle.append("side_bets")
     if not any(wager.count for wager in wagers):
         idle += ["counts", "side_counts"]
-    return [
-        f"game.{key} has no effect with [trips]; play it in a run without that table"
-        + (", or name it in a system's side_bets." if key != "streaks" else ".")
-        for key in idle
-        if game.settings.get(key)
-    ]
+
+    notices = []
+    for key in idle:
+        if not game.settings.get(key):
+            continue
+        cure = "play it in a run without that table"
+        if key != "streaks":
+            cure += ", or name it in a system's side_bets"
+        notices.append(f"game.{key} has no effect with [trips]; {cure}.")
+    return notices

@@ -11,25 +11,26 @@ from cardsim_parallel.stats.estimate import Estimate
 DRAWN_PATHS = 12
 SPREAD_POINTS = 200
 FEWEST_FOR_SPREAD = 20
+MOST_LABELLED_PATHS = 10
 
 
 def outcomes(names: Sequence[str], figures: Mapping[str, Sequence[Estimate]]) -> Picture:
     """A panel for each kind of figure, with a bar for each system."""
-    panels = [
-        Panel(
-            title,
-            "System",
-            "Share of trips (%)" if estimates[0].percent else "Units",
-            [Series.of(range(len(names)), estimates, "", "bars")],
-            x_names=names,
-        )
-        for title, estimates in figures.items()
-    ]
+    panels = []
+    for title, estimates in figures.items():
+        y_label = "Units"
+        if estimates[0].percent:
+            y_label = "Share of trips (%)"
+        bars = Series.of(range(len(names)), estimates, "", "bars")
+        panels.append(Panel(title, "System", y_label, [bars], x_names=names))
     return Picture("systems", "The systems on the same cards, with 95% intervals.", panels)
 
 
 def spread(names: Sequence[str], paths: Floats) -> Picture:
-    """`paths` is by system, trip and hand."""
+    """Draw a few trips of each system, and the band that most of its trips stay within.
+
+    `paths` holds winnings by system, trip and hand.
+    """
     trips, length = paths.shape[1:]
     hands = np.unique(np.linspace(0, length - 1, SPREAD_POINTS).astype(int))
     panels = []
@@ -44,17 +45,21 @@ def spread(names: Sequence[str], paths: Floats) -> Picture:
 
 
 def winnings(names: Sequence[str], paths: Floats) -> Picture:
-    trips, hands = paths.shape[1], np.arange(paths.shape[2])
+    """Draw every trip in `paths`, which holds winnings by system, trip and hand."""
+    trips = paths.shape[1]
+    hands = np.arange(paths.shape[2])
     panels = []
-    for name, system in zip(names, paths, strict=True):
-        total = f"{system[:, -1].sum():.2f}".rstrip("0").rstrip(".")
-        title = (
-            f"{name}: " * (len(names) > 1) + f"{trips} x {hands[-1]} hands, total = {total} units"
-        )
-        series = [
-            Series(hands, path, f"Player {number}" if trips <= 10 else "")
-            for number, path in enumerate(system, start=1)
-        ]
+    for name, own_paths in zip(names, paths, strict=True):
+        total = f"{own_paths[:, -1].sum():.2f}".rstrip("0").rstrip(".")
+        title = f"{trips} x {hands[-1]} hands, total = {total} units"
+        if len(names) > 1:
+            title = f"{name}: {title}"
+        series = []
+        for number, path in enumerate(own_paths, start=1):
+            label = ""
+            if trips <= MOST_LABELLED_PATHS:
+                label = f"Player {number}"
+            series.append(Series(hands, path, label))
         panels.append(Panel(title, "Hand", "Winnings (units)", series, ("", 0)))
     caption = "Each player's winnings after every hand, in units of the table minimum."
     return Picture("winnings", caption, panels)

@@ -21,7 +21,7 @@ from cardsim_parallel.inputs.settings import check_names
 UNLIMITED = 2**62
 FIRST_LEG_HANDS = 200
 MOST_SPOTS = 7
-NO_SIDE = Stakes(*np.zeros((2, 0, 0), np.int64))
+NO_SIDE = Stakes(chips=np.zeros((0, 0), np.int64), nets=np.zeros((0, 0), np.int64))
 
 
 def _fibonacci(terms: int) -> list[int]:
@@ -31,7 +31,7 @@ def _fibonacci(terms: int) -> list[int]:
     return numbers
 
 
-# The endless ones are listed until they pass any table limit.
+# Each one's kind and steps. The endless ones are listed until they pass any table limit.
 PROGRESSIONS = {
     "flat": (codes.LIST, [1]),
     "paroli": (codes.LIST, [1, 2, 4]),
@@ -53,97 +53,134 @@ class TripResults:
 
 
 class TripPlayer:
+    """Plays trips of a game, with every system of the settings on the same cards.
+
+    Money is counted in whole numbers: a unit is so many chips, and a chip so many ticks.
+    """
+
     def __init__(self, game: TableGame, settings: TripSettings) -> None:
-        self.settings, self.leg_shoes = settings, game.cost.batch
+        self.game = game
+        self.settings = settings
+        self.leg_shoes = game.cost.batch
         self.names = [system.name or "" for system in settings.systems]
         check_names(self.names, "trips.systems")
+
+        # Systems with the same wager share it, so that it is dealt once.
         wagers = [system.wager for system in settings.systems]
-        firsts = sorted({wagers.index(wager) for wager in wagers})  # alike ones are dealt once
-        self.betting = game.betting({f"trips.systems[{i}]": wagers[i] for i in firsts})
-        self.wager_of = [firsts.index(wagers.index(wager)) for wager in wagers]
-        self.game = game
+        first_alike = [wagers.index(wager) for wager in wagers]
+        distinct = sorted(set(first_alike))
+        self.betting = game.betting({f"trips.systems[{i}]": wagers[i] for i in distinct})
+        self.wager_of = [distinct.index(first) for first in first_alike]  # among the betting's
+
         self.sides = [self._side_wagers(i) for i in range(len(wagers))]
-        self.needs = most_detailed([self.betting.needs, *(x.needs for x in self.sides if x)])
+        side_needs = [side.needs for side in self.sides if side]
+        self.needs = most_detailed([self.betting.needs, *side_needs])
         self.stakings = [self._staking(i) for i in range(len(wagers))]
         # To a unit of money, for each system.
         self.chips = [staking.chips for staking in self.stakings]
         self.ticks_per_unit = [staking.chips * staking.ticks for staking in self.stakings]
-        self.exact_edges = [
-            None if side else self.betting.exact_edges[wager]
-            for side, wager in zip(self.sides, self.wager_of, strict=True)
-        ]
+        self.exact_edges = [self._exact_edge(i) for i in range(len(wagers))]
 
     def must_lose(self, system: int) -> bool:
         """Whether every bet that the system makes is known to lose on average."""
         side = self.sides[system]
         return self.betting.must_lose[self.wager_of[system]] and (not side or side.must_lose)
 
-    def _side_wagers(self, system: int) -> SideWagers | None:
-        if not (wagers := self.settings.systems[system].side_wagers):
+    def _exact_edge(self, system: int) -> float | None:
+        if self.sides[system]:
             return None
-        main, book = self.wager_of[system], self.game.book
+        return self.betting.exact_edges[self.wager_of[system]]
+
+    def _side_wagers(self, system: int) -> SideWagers | None:
+        wagers = self.settings.systems[system].side_wagers
+        if not wagers:
+            return None
+        main = self.wager_of[system]
+        book = self.game.book
         with error_context(f"trips.systems[{system}].side_bets"):
             return SideWagers(wagers, book, self.betting.chips[main], self.betting.ticks[main])
 
     def _staking(self, number: int) -> Staking:
-        settings, side, main = self.settings, self.sides[number], self.wager_of[number]
-        chips, ticks = self.betting.chips[main], self.betting.ticks[main]
-        most = settings.table_max * self.betting.largest  # that one hand can win or lose
+        """Put a system in the kernel's terms. Refuses one whose money might overflow 64 bits."""
+        settings = self.settings
+        system = settings.systems[number]
+        side = self.sides[number]
+        main = self.wager_of[number]
+        chips = self.betting.chips[main]
+        ticks = self.betting.ticks[main]
+        most = settings.table_max * self.betting.largest  # ticks that one hand can win or lose
+        side_variance = 0.0
         if side:
             most = most * (side.chips * side.ticks) // (chips * ticks) + side.largest
-            chips, ticks = side.chips, side.ticks
-        system = settings.systems[number]
+            chips = side.chips
+            ticks = side.ticks
+            side_variance = side.variance
+
         # A stake is worked out before it is cut down to the table's limit.
         uncut = settings.table_max * chips * system.base * chips * MAX_UNITS * MOST_SPOTS
         if settings.hands * most >= UNLIMITED // 2 or (chips > 1 and uncut >= UNLIMITED):
             raise InputError("trips: hands x table_max is too large to count exactly; lower one")
-        ends = settings.bankroll, settings.stop_win, settings.stop_loss
-        bankroll, stop_win, stop_loss = (
-            min((x or UNLIMITED) * chips * ticks, UNLIMITED) for x in ends
-        )
+
+        progression, steps = _progression(system)
         return Staking(
-            *_progression(system),
+            progression=progression,
+            steps=steps,
             base=system.base,
             ticks=ticks,
             chips=chips,
             hands=settings.hands,
             table_max=settings.table_max * chips,
-            bankroll=bankroll,
-            stop_win=stop_win,
-            stop_loss=stop_loss,
+            bankroll=_limit_in_ticks(settings.bankroll, chips * ticks),
+            stop_win=_limit_in_ticks(settings.stop_win, chips * ticks),
+            stop_loss=_limit_in_ticks(settings.stop_loss, chips * ticks),
             variance=self.betting.variances[main] or 0.0,
-            side_variance=side.variance if side else 0.0,
+            side_variance=side_variance,
         )
 
     def play(self, shoes: Shoes, keep_paths: bool = False) -> TripResults:
-        """Play a trip from each of these first shoes."""
-        settings, results = self.settings, self._started(len(shoes))
-        trips = results.trips
+        """Play a trip from each of these first shoes. With `keep_paths`, record every hand."""
+        results = self._started(len(shoes))
         next_shoe = 0
-        while (playing := trips[:, :, STATUS] == PLAYING).any():
+        while True:
+            playing = results.trips[:, :, STATUS] == PLAYING  # by system and trip
+            if not playing.any():
+                break
             going = np.flatnonzero(playing.any(axis=0))
-            hands_left = settings.hands - trips[:, :, HANDS][playing].min()
-            # A trip that may end long before then is played in legs that double.
-            if settings.bankroll or settings.stop_win or settings.stop_loss:
-                hands_left = min(hands_left, max(FIRST_LEG_HANDS, settings.hands - hands_left))
-            wanted = math.ceil(hands_left / self.betting.hands_per_shoe)
-            leg = range(next_shoe, next_shoe + max(1, min(wanted, self.leg_shoes // len(going))))
+            fewest_hands = results.trips[:, :, HANDS][playing].min()
+            leg = range(next_shoe, next_shoe + self._leg_length(fewest_hands, len(going)))
             self._play_leg(shoes.take(going).numbered(leg), going, results, keep_paths)
             next_shoe = leg.stop
             if shoes.from_file:  # a trip for each of the user's shoes
                 break
         return results
 
+    def _leg_length(self, hands_played: int, trips: int) -> int:
+        """How many shoes to deal next to each of so many trips.
+
+        `hands_played` is the fewest that any of them has played.
+        """
+        settings = self.settings
+        hands = settings.hands - hands_played
+        # A trip that may end long before its last hand is played in legs that double.
+        if settings.bankroll or settings.stop_win or settings.stop_loss:
+            hands = min(hands, max(FIRST_LEG_HANDS, hands_played))
+        wanted = math.ceil(hands / self.betting.hands_per_shoe)
+        return max(1, min(wanted, self.leg_shoes // trips))
+
     def play_in_order(self, shoes: Shoes) -> tuple[TripResults, int]:
         """Play one trip through all of these shoes. Also gives the most hands in any of them."""
-        results, longest, going = self._started(1), 0, np.zeros(1, np.int64)
+        results = self._started(1)
+        going = np.zeros(1, np.int64)
+        longest = 0
         for start in range(0, len(shoes), self.leg_shoes):
             leg = shoes.take(slice(start, start + self.leg_shoes))
-            longest = max(longest, self._play_leg(leg, going, results, keep_paths=False))
+            longest_in_leg = self._play_leg(leg, going, results, keep_paths=False)
+            longest = max(longest, longest_in_leg)
         return results, longest
 
     def _started(self, trips: int) -> TripResults:
-        shape = len(self.names), trips
+        """Give the results of so many trips before their first hand."""
+        shape = (len(self.names), trips)
         return TripResults(
             trips=np.zeros((*shape, codes.FIELDS), np.int64),
             paths=np.zeros((*shape, codes.PATH_FIELDS, 1), np.int64),
@@ -159,15 +196,19 @@ class TripPlayer:
         dealt, stakes = self.betting.deal(shoes)
         if any(self.sides):
             side_hands = self.game.dealt_hands(shoes)
-        most = results.trips[:, :, HANDS].max() + len(shoes) // len(going) * dealt.max()
-        reach = min(self.settings.hands, int(most))
-        results.paths = _widened(results.paths, 1 + reach * keep_paths)
+        shoes_each = len(shoes) // len(going)
+        most_hands = results.trips[:, :, HANDS].max() + shoes_each * dealt.max()
+        reach = min(self.settings.hands, int(most_hands))
+        if keep_paths:
+            results.paths = _widened(results.paths, 1 + reach)
         for i, (staking, side) in enumerate(zip(self.stakings, self.sides, strict=True)):
             results.lines[i] = _widened(results.lines[i], line_room(staking, reach))
-            main, beside = stakes[self.wager_of[i]], NO_SIDE
+            main = stakes[self.wager_of[i]]
+            side_stakes = NO_SIDE
             if side:
-                main, beside = side.main(main), side.place(side_hands)
-            extras = Extras(self.settings.systems[i].virtual_losses, beside, results.paths[i])
+                main = side.main(main)
+                side_stakes = side.place(side_hands)
+            extras = Extras(self.settings.systems[i].virtual_losses, side_stakes, results.paths[i])
             states = TripStates(results.trips[i], results.lines[i], results.variances[i])
             play_leg(staking, going, dealt, main, states, extras)
         return int(dealt.max())
@@ -177,19 +218,23 @@ class TripPlayer:
 
         A trip that has ended keeps its last value.
         """
-        trips, paths = (
-            results.trips[..., None],
-            _widened(results.paths[:, :, codes.PATH_NET], hands + 1)[..., : hands + 1],
-        )
-        ended = np.arange(paths.shape[2]) > trips[:, :, HANDS]
-        held: Floats = (
-            np.where(ended, trips[:, :, NET], paths) / np.array(self.ticks_per_unit)[:, None, None]
-        )
-        return held
+        nets = _widened(results.paths[:, :, codes.PATH_NET], hands + 1)[..., : hands + 1]
+        hands_played = results.trips[:, :, HANDS, None]
+        last_net = results.trips[:, :, NET, None]
+        has_ended = np.arange(hands + 1) > hands_played
+        ticks_per_unit = np.array(self.ticks_per_unit)[:, None, None]
+        winnings: Floats = np.where(has_ended, last_net, nets) / ticks_per_unit
+        return winnings
+
+
+def _limit_in_ticks(units: int | None, ticks_per_unit: int) -> int:
+    if not units:
+        return UNLIMITED
+    return min(units * ticks_per_unit, UNLIMITED)
 
 
 def _widened(table: Ints, width: int) -> Ints:
-    """With zeros added along its last axis, if it is narrower than that."""
+    """Give the table with zeros added along its last axis, if that is shorter than `width`."""
     if table.shape[-1] >= width:
         return table
     wider = np.zeros((*table.shape[:-1], width), np.int64)
@@ -198,8 +243,13 @@ def _widened(table: Ints, width: int) -> Ints:
 
 
 def _progression(system: System) -> tuple[int, Ints]:
-    named = system.progression
-    if isinstance(named, OnLoss):
-        return codes.LOSS_LIST, np.array(named.on_loss, np.int64)
-    kind, steps = PROGRESSIONS[named] if isinstance(named, str) else (codes.LIST, list(named))
+    """Give the kind of a system's progression, as in codes.py, and its steps or first line."""
+    progression = system.progression
+    if isinstance(progression, OnLoss):
+        return codes.LOSS_LIST, np.array(progression.on_loss, np.int64)
+    if isinstance(progression, str):
+        kind, steps = PROGRESSIONS[progression]
+    else:
+        kind = codes.LIST
+        steps = list(progression)
     return kind, np.array(system.line or steps, np.int64)

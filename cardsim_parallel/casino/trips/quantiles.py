@@ -13,19 +13,33 @@ PER_DOUBLING = 2 ** (BITS - 1)
 
 
 def histogram(amounts: Ints) -> Ints:
-    """Gains go in the even bins and losses in the odd, so that both grow from the front."""
+    """Count how many of these amounts fall in each bin.
+
+    Gains go in the even bins and losses in the odd, so that both grow from the front.
+    """
     size = np.abs(amounts)
-    dropped = np.maximum(np.frexp(size)[1] - BITS, 0)
-    return np.bincount(2 * (dropped * PER_DOUBLING + (size >> dropped)) + (amounts < 0))
+    bit_length = np.frexp(size)[1]
+    dropped_bits = np.maximum(bit_length - BITS, 0)
+    size_bin = dropped_bits * PER_DOUBLING + (size >> dropped_bits)
+    return np.bincount(np.where(amounts < 0, 2 * size_bin + 1, 2 * size_bin))
 
 
 def quantiles(counts: Ints, levels: Sequence[str]) -> list[float]:
-    """For each level, the least amount that so large a share of trips did not exceed."""
+    """For each level, the least amount that so large a share of trips did not exceed.
+
+    `counts` comes from `histogram`. The levels are text, such as "0.05", so that they are exact.
+    """
     bins = np.flatnonzero(counts)
-    dropped = np.maximum(bins // 2 // PER_DOUBLING - 1, 0)
-    middles = (bins // 2 - dropped * PER_DOUBLING + 0.5) * 2.0**dropped - 0.5
-    amounts = np.where(bins % 2, -middles, middles)
+    size_bin = bins // 2
+    is_loss = bins % 2 == 1
+    dropped_bits = np.maximum(size_bin // PER_DOUBLING - 1, 0)
+    leading_bits = size_bin - dropped_bits * PER_DOUBLING
+    middles = (leading_bits + 0.5) * 2.0**dropped_bits - 0.5
+    amounts = np.where(is_loss, -middles, middles)
+
     order = np.argsort(amounts)
+    rising = amounts[order]
     reached = np.cumsum(counts[bins][order])
-    ranks = [math.ceil(Fraction(level) * int(reached[-1])) for level in levels]
-    return [float(amounts[order][np.searchsorted(reached, rank)]) for rank in ranks]
+    trips = int(reached[-1])
+    ranks = [math.ceil(Fraction(level) * trips) for level in levels]
+    return [float(rising[np.searchsorted(reached, rank)]) for rank in ranks]

@@ -21,62 +21,82 @@ ENDINGS = {
 
 
 def show_trip(player: TripPlayer, first_shoe: Shoes) -> Page:
-    results, shoes = _replayed(player, first_shoe)
-    longest = int(results.trips[:, 0, codes.HANDS].max())
+    """Show every hand of the trip that starts with this shoe, in a table for each system."""
+    results, shoes, words = _replayed(player, first_shoe)
     systems: dict[str, Any] = {}
     tables = []
     for i, name in enumerate(player.names):
-        hands = _hands(player, results, i, [words for _, words in shoes])
+        hands = _hands(player, results, i, words)
         ending = ENDINGS[results.trips[i, 0, codes.STATUS]]
         systems[name] = {
             "ending": ending,
-            "winnings": [x["winnings"] for x in hands],
+            "winnings": [hand["winnings"] for hand in hands],
             "hands": hands,
         }
-        shown = (
-            [key for key in hands[0] if not key.startswith("side_") or player.sides[i]]
-            if hands
-            else []
-        )
-        header = [key.replace("_", " ").capitalize() for key in shown]
-        rows = [[_cell(hand[key]) for key in shown] for hand in hands]
-        tables.append(Table(f"{name}, in units", header, rows, f"Ending: {ending}", left=0))
+        tables.append(_hands_table(name, hands, ending, has_side_bets=bool(player.sides[i])))
+
     decks = player.game.decks
     assert decks
-    cards = [] if first_shoe.only_winners else [shoe.names(decks) for shoe, _ in shoes]
-    data = {"cards": cards[0] if cards else [], "shoes": cards, "systems": systems}
+    cards = []
+    if not first_shoe.only_winners:
+        cards = [shoe.names(decks) for shoe in shoes]
+    first_cards = cards[0] if cards else []
+    data = {"cards": first_cards, "shoes": cards, "systems": systems}
+    longest = int(results.trips[:, 0, codes.HANDS].max())
     return Page(data, tables, pictures.spread(player.names, player.paths(results, longest)))
 
 
+def _hands_table(name: str, hands: list[dict[str, Any]], ending: str, has_side_bets: bool) -> Table:
+    shown = []
+    if hands:
+        shown = list(hands[0])
+    if not has_side_bets:
+        shown = [key for key in shown if not key.startswith("side_")]
+    header = [key.replace("_", " ").capitalize() for key in shown]
+    rows = []
+    for hand in hands:
+        rows.append([_cell(hand[key]) for key in shown])
+    return Table(f"{name}, in units", header, rows, f"Ending: {ending}", left=0)
+
+
 def export_hands(player: TripPlayer, shoes: Shoes, trials: range) -> Sheet:
+    """Give a row for each hand of each system. `shoes` holds the first shoe of each trial."""
+
     def rows() -> Iterator[dict[str, object]]:
         for row, trial in enumerate(trials):
-            results, met = _replayed(player, shoes.take(slice(row, row + 1)))
+            results, _, words = _replayed(player, shoes.take(slice(row, row + 1)))
             for system, name in enumerate(player.names):
-                for hand in _hands(player, results, system, [words for _, words in met]):
+                for hand in _hands(player, results, system, words):
                     yield {"trip": trial + 1, "system": name, **hand}
 
     return Sheet.of(rows())
 
 
 def export_trips(player: TripPlayer, shoes: Shoes, trials: range) -> Sheet:
-    """With several systems, each column's name starts with its system's."""
+    """Give a row for each trip. `shoes` holds the first shoe of each trial."""
     trips = player.play(shoes).trips.tolist()
 
-    def columns(system: int, row: int) -> dict[str, object]:
-        figures = trip_figures(player, system, trips[system][row])
-        prefix = f"{player.names[system]} " * (len(trips) > 1)
-        return {prefix + name: figure for name, figure in figures.items()}
+    def rows() -> Iterator[dict[str, object]]:
+        for row, trial in enumerate(trials):
+            columns: dict[str, object] = {"trip": trial + 1}
+            for system, name in enumerate(player.names):
+                prefix = column_prefix(player, name)
+                for key, figure in trip_figures(player, system, trips[system][row]).items():
+                    columns[prefix + key] = figure
+            yield columns
 
-    return Sheet.of(
-        {"trip": trial + 1}
-        | {name: x for system in range(len(trips)) for name, x in columns(system, row).items()}
-        for row, trial in enumerate(trials)
-    )
+    return Sheet.of(rows())
+
+
+def column_prefix(player: TripPlayer, system_name: str) -> str:
+    """With several systems, each column's name starts with its system's."""
+    if len(player.names) > 1:
+        return f"{system_name} "
+    return ""
 
 
 def trip_figures(player: TripPlayer, system: int, trip: list[int]) -> dict[str, Any]:
-    """Say how one system's trip went, in units."""
+    """Say how one system's trip went, in units. `trip` holds the fields in codes.py."""
     ticks = player.ticks_per_unit[system]
     figures = {
         "net": amount(trip[codes.NET] / ticks),
@@ -90,49 +110,61 @@ def trip_figures(player: TripPlayer, system: int, trip: list[int]) -> dict[str, 
     return figures
 
 
-def _replayed(
-    player: TripPlayer, first: Shoes
-) -> tuple[TripResults, list[tuple[Shoes, HandWords]]]:
-    """One trip with its paths, and each shoe that it met."""
+def _replayed(player: TripPlayer, first: Shoes) -> tuple[TripResults, list[Shoes], list[HandWords]]:
+    """Play one trip with its paths. Also gives each shoe that it met, and their hands in words."""
     results = player.play(first, keep_paths=True)
-    hands, met = results.trips[:, 0, codes.HANDS].max(), list[tuple[Shoes, HandWords]]()
-    while hands > 0 and not (met and first.from_file):
-        shoe = first.numbered(range(len(met), len(met) + 1))
-        met.append((shoe, player.betting.describe(shoe)))
-        hands -= len(met[-1][1].winners)
-    return results, met
+    shoes: list[Shoes] = []
+    words = []
+    hands_left = results.trips[:, 0, codes.HANDS].max()
+    while hands_left > 0:
+        number = len(shoes)
+        shoe = first.numbered(range(number, number + 1))
+        described = player.betting.describe(shoe)
+        shoes.append(shoe)
+        words.append(described)
+        hands_left -= len(described.winners)
+        if first.from_file:  # a user's shoe is a whole trip
+            break
+    return results, shoes, words
 
 
 def _hands(
     player: TripPlayer, results: TripResults, system: int, shoes: list[HandWords]
 ) -> list[dict[str, Any]]:
-    ticks, chips, wager = (
-        player.ticks_per_unit[system],
-        player.chips[system],
-        player.wager_of[system],
-    )
-    path = results.paths[system, 0, :, : 1 + results.trips[system, 0, codes.HANDS]]
+    """Describe each hand that a system played in the one trip of `results`, in units."""
+    ticks = player.ticks_per_unit[system]
+    chips = player.chips[system]
+    wager = player.wager_of[system]
+    hands_played = results.trips[system, 0, codes.HANDS]
+    path = results.paths[system, 0, :, : 1 + hands_played]
     nets = np.diff(path[codes.PATH_NET]).tolist()
-    dealt = [
-        (shoe, selection, winner)
-        for shoe, words in enumerate(shoes, start=1)
-        for selection, winner in zip(words.selections[wager], words.winners, strict=True)
-    ]
-    return [
-        {
-            "hand": hand,
-            "shoe": shoe,
-            "selection": selection or None,
-            "stake": amount(int(path[codes.PATH_STAKE, hand]) / chips),
-            "side_stake": amount(int(path[codes.PATH_SIDE_STAKE, hand]) / chips),
-            "winner": winner,
-            "side_net": amount(int(path[codes.PATH_SIDE_NET, hand]) / ticks),
-            "net": amount(net / ticks),
-            "winnings": amount(int(path[codes.PATH_NET, hand]) / ticks),
-        }
-        for hand, (net, (shoe, selection, winner)) in enumerate(zip(nets, dealt, strict=False), 1)
-    ]
+
+    dealt = []
+    for shoe, words in enumerate(shoes, start=1):
+        for selection, winner in zip(words.selections[wager], words.winners, strict=True):
+            dealt.append((shoe, selection, winner))
+
+    hands = []
+    for hand, (shoe, selection, winner) in enumerate(dealt[: len(nets)], start=1):
+        hands.append(
+            {
+                "hand": hand,
+                "shoe": shoe,
+                "selection": selection or None,
+                "stake": amount(int(path[codes.PATH_STAKE, hand]) / chips),
+                "side_stake": amount(int(path[codes.PATH_SIDE_STAKE, hand]) / chips),
+                "winner": winner,
+                "side_net": amount(int(path[codes.PATH_SIDE_NET, hand]) / ticks),
+                "net": amount(nets[hand - 1] / ticks),
+                "winnings": amount(int(path[codes.PATH_NET, hand]) / ticks),
+            }
+        )
+    return hands
 
 
 def _cell(value: str | float | None) -> str:
-    return "-" if value is None else value if isinstance(value, str) else every_digit(value)
+    if value is None:
+        return "-"
+    if isinstance(value, str):
+        return value
+    return every_digit(value)

@@ -28,21 +28,37 @@ PROGRESSIONS = [
 
 
 class OnLoss(Settings, frozen=True):
+    """A progression that goes on to its next step after a loss, rather than after a win."""
+
     on_loss: Steps
 
 
 def _read_progression(text: str) -> str | tuple[int, ...] | OnLoss:
     """Read a progression's name, or its steps as players write them: 1-3-7, or 1-2-4 on loss."""
     written = text.lower().strip()
-    words = re.split(r"[\s,\N{EN DASH}-]+", written.removesuffix("on loss").strip())
+    listed = written.removesuffix("on loss").strip()
+    words = re.split(r"[\s,\N{EN DASH}-]+", listed)
     if not all(re.fullmatch("[0-9]{1,18}", word) for word in words):
         return known_word(text, PROGRESSIONS, "progression")
     numbers = [int(word) for word in words]
     steps: tuple[int, ...] = read_settings(numbers, Steps, "progression")
-    return OnLoss(steps) if written.endswith("on loss") else steps
+    if written.endswith("on loss"):
+        return OnLoss(steps)
+    return steps
+
+
+def _progression_name(progression: str | tuple[int, ...] | OnLoss) -> str:
+    """Write a progression as `_read_progression` reads it."""
+    if isinstance(progression, str):
+        return progression
+    if isinstance(progression, OnLoss):
+        return "-".join(map(str, progression.on_loss)) + " on loss"
+    return "-".join(map(str, progression))
 
 
 class SideWager(Settings, frozen=True):
+    """One of a system's side bets. With a `count`, it is made only when that count says so."""
+
     misplaced: ClassVar = dict.fromkeys(["trigger", "tags"], "it belongs to a count, under [game]")
 
     bet: str
@@ -51,6 +67,8 @@ class SideWager(Settings, frozen=True):
 
 
 class System(Settings, frozen=True):
+    """One of trips.systems: what to bet on, and how much."""
+
     misplaced: ClassVar = dict.fromkeys(
         ["hands", "bankroll", "stop_win", "stop_loss", "table_max"], "it belongs under [trips]"
     )
@@ -72,17 +90,25 @@ class System(Settings, frozen=True):
             raise InputError('line has no effect without progression = "labouchere"')
 
     def resolved(self) -> "System":
-        steps = self.progression
-        if isinstance(steps, OnLoss):
-            usual = f"{'-'.join(map(str, steps.on_loss))} on loss"
-        else:
-            usual = steps if isinstance(steps, str) else "-".join(map(str, steps))
-        line = self.line or (USUAL_LINE if steps == "labouchere" else None)
-        return structs.replace(self, name=usual if self.name is None else self.name, line=line)
+        """Give a copy with its defaults filled in: the name, and Labouchere's line."""
+        name = self.name
+        if name is None:
+            name = _progression_name(self.progression)
+        line = self.line
+        if not line and self.progression == "labouchere":
+            line = USUAL_LINE
+        return structs.replace(self, name=name, line=line)
 
     @property
     def side_wagers(self) -> list[SideWager]:
-        return [SideWager(x) if isinstance(x, str) else x for x in self.side_bets]
+        """Its side bets, with those that were given only by name written out."""
+        wagers = []
+        for side_bet in self.side_bets:
+            if isinstance(side_bet, str):
+                wagers.append(SideWager(side_bet))
+            else:
+                wagers.append(side_bet)
+        return wagers
 
     @property
     def wager(self) -> Wager:

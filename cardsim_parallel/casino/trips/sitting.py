@@ -17,13 +17,28 @@ ENDING_WORDS = {
     "stop_loss": "Reached stop_loss",
     "hands": "Played every hand",
 }
+COLUMN_TITLES = {
+    "net": "Net",
+    "side_net": "From side bets",
+    "hands": "Hands",
+    "staked": "Staked",
+    "drawdown": "Drawdown",
+}
 
 
 class Sitting:
+    """How each system fared. The shoes are played as it is made.
+
+    Attributes:
+        figures: Each system's, by its name.
+        longest_shoe: The most hands in any of the shoes.
+    """
+
     def __init__(self, game: TableGame, settings: TripSettings, shoes: Shoes) -> None:
         assert shoes.from_file
         # No shoe has more hands than cards, so this limit is never what ends the sitting.
-        unlimited = structs.replace(settings, hands=int(shoes.from_file.sizes.sum()), paths=0)
+        cards = int(shoes.from_file.sizes.sum())
+        unlimited = structs.replace(settings, hands=cards, paths=0)
         player = TripPlayer(game, unlimited)
         results, self.longest_shoe = player.play_in_order(shoes)
         trips = results.trips[:, 0].tolist()
@@ -38,22 +53,29 @@ class Sitting:
     @property
     def sentence(self) -> str:
         results = []
-        for name, x in self.figures.items():
-            result = f"ended at {every_digit(x['net'], '+')}"
-            if x["ending"] == "ruined":
-                result = f"was ruined at hand {x['hands']:,}"
+        for name, trip in self.figures.items():
+            if trip["ending"] == "ruined":
+                result = f"was ruined at hand {trip['hands']:,}"
+            else:
+                result = f"ended at {every_digit(trip['net'], '+')}"
             results.append(f'"{name}" {result}')
         return f"Over your {self._shoes} as one sitting, {self._how}, {'; '.join(results)}."
 
     @property
     def table(self) -> Table:
-        titles = {"net": "Net", "side_net": "From side bets", "hands": "Hands"}
-        titles |= {"staked": "Staked", "drawdown": "Drawdown"}
-        keys = [key for key in titles if any(key in x for x in self.figures.values())]
-        rows = [
-            [name, ENDING_WORDS[x["ending"]], *(every_digit(x[k]) if k in x else "" for k in keys)]
-            for name, x in self.figures.items()
-        ]
-        header = ["System", "Ending", *(titles[key] for key in keys)]
+        keys = []
+        for key in COLUMN_TITLES:
+            if any(key in trip for trip in self.figures.values()):
+                keys.append(key)
+        rows = []
+        for name, trip in self.figures.items():
+            row = [name, ENDING_WORDS[trip["ending"]]]
+            for key in keys:
+                if key in trip:
+                    row.append(every_digit(trip[key]))
+                else:
+                    row.append("")
+            rows.append(row)
+        header = ["System", "Ending"] + [COLUMN_TITLES[key] for key in keys]
         note = "The tables below take each shoe as a trip of its own, with a fresh start."
         return Table("One sitting, in units", header, rows, note, left=2)

@@ -19,6 +19,11 @@ COMPARED = {"mean_net": "net", "ruin": "ruin", "ahead": "ahead"}  # key in summa
 
 @dataclass(frozen=True)
 class SystemFigures:
+    """Puts one system's trips into a batch, and reads its figures from a tally.
+
+    In its methods, `of` names one of the columns that `enter` adds, such as "net" or "ruin".
+    """
+
     name: str
     ticks: int  # to a unit, like the next
     chips: int
@@ -29,7 +34,9 @@ class SystemFigures:
     first: "SystemFigures | None" = None  # that it is compared with, unless it is that one
 
     def enter(self, trips: Ints, variances: Floats, batch: BatchBuilder) -> None:
-        net, status = trips[:, codes.NET], trips[:, codes.STATUS]
+        """Add this system's columns to the batch. Each row of `trips` is as in codes.py."""
+        net = trips[:, codes.NET]
+        status = trips[:, codes.STATUS]
         batch.add(self._key("staked"), trips[:, codes.STAKED])
         batch.add(self._key("net"), net, self._key("staked"))
         batch.add(self._key("variance"), variances)
@@ -51,11 +58,18 @@ class SystemFigures:
         batch.maxima[self._key("worst")] = -net
 
     def share(self, tally: Tally, of: str) -> Estimate:
+        """The share of trips for which that column is true."""
         share = tally.share(self._key(of))
         return replace(share, name=f"{self.name}: {of}")
 
     def mean(self, tally: Tally, of: str) -> Estimate:
-        scale = {"net": self.ticks, "drawdown": self.ticks, "staked": self.chips}.get(of, 1)
+        """The mean of that column for a trip. Money is in units."""
+        if of in ("net", "drawdown"):
+            scale = self.ticks
+        elif of == "staked":
+            scale = self.chips
+        else:
+            scale = 1
         mean = replace(tally.mean(self._key(of)), bounds=None) / scale  # a net of 1 is no share
         if of != "net":
             mean = mean.never_negative(tally.trials)
@@ -75,13 +89,18 @@ class SystemFigures:
         return mean.named(f"{self.name}: mean side net")
 
     def difference(self, tally: Tally, of: str) -> Estimate:
-        """From the first system, on the same cards."""
-        figure = SystemFigures.mean if of == "net" else SystemFigures.share
-        return tally.difference(figure(self, tally, of), figure(self.first or self, tally, of))
+        """Its mean net, or one of its shares, less the first system's on the same cards."""
+        first = self.first or self
+        if of == "net":
+            return tally.difference(self.mean(tally, of), first.mean(tally, of))
+        return tally.difference(self.share(tally, of), first.share(tally, of))
 
     def edge(self, tally: Tally) -> Estimate:
-        edge = tally.ratio(self._key("net"), self._key("staked")) / (self.ticks // self.chips)
-        if staked := tally.total(self._key("staked")) / self.chips:
+        """The net for each unit staked."""
+        ticks_per_chip = self.ticks // self.chips
+        edge = tally.ratio(self._key("net"), self._key("staked")) / ticks_per_chip
+        staked = tally.total(self._key("staked")) / self.chips
+        if staked:
             edge = edge.with_unseen(self._unseen_error(tally) / staked)
         return edge.named(f"{self.name}: edge", exact=self.exact_edge, percent=True)
 
@@ -92,40 +111,49 @@ class SystemFigures:
         return self.mean(tally, "staked") / (1 / self.exact_edge)
 
     def figures(self, tally: Tally) -> dict[str, Any]:
-        def record(of: str, sign: int = 1) -> dict[str, Any]:
-            value, trial = tally.maxima[self._key(of)]
-            return {"units": amount(sign * value / self.ticks), "trial": trial}
-
-        ruin, worst, best = self.share(tally, "ruin"), record("worst", -1), record("best")
-        levels = quantiles(tally.histograms[self._key("net")], LEVELS)
-        figures = {
-            **ruin.figures("ruin"),
-            **self.share(tally, "ahead").figures("ahead"),
-            **self.share(tally, "stop_win").figures("stop_win"),
-            **(self.share(tally, "stop_loss").figures("stop_loss") if self.stops_loss else {}),
-            **self.mean(tally, "net").figures("mean_net"),
-            "total_net": amount(tally.total(self._key("net")) / self.ticks),
-            "quantiles": {
-                level: amount(min(max(ticks / self.ticks, worst["units"]), best["units"]))
-                for level, ticks in zip(LEVELS, levels, strict=True)
-            },
-            "worst": worst,
-            "best": best,
-            **self.mean(tally, "drawdown").figures("mean_drawdown"),
-            "worst_drawdown": record("drawdown"),
-            **self.mean(tally, "hands").figures("mean_hands"),
-            **self.mean(tally, "staked").figures("mean_staked"),
-            **self.edge(tally).figures("edge"),
-            "exact_edge": self.exact_edge,
-            **self.expected_net(tally).figures("expected_net"),
-        }
-        if side_net := self.side_net(tally):
-            total = amount(tally.total(self._key("side_net")) / self.ticks)
-            figures |= side_net.figures("mean_side_net") | {"total_side_net": total}
+        """Give this system's part of summary.json."""
+        worst = self._record(tally, "worst", sign=-1)
+        best = self._record(tally, "best")
+        figures: dict[str, Any] = {}
+        figures |= self.share(tally, "ruin").figures("ruin")
+        figures |= self.share(tally, "ahead").figures("ahead")
+        figures |= self.share(tally, "stop_win").figures("stop_win")
+        if self.stops_loss:
+            figures |= self.share(tally, "stop_loss").figures("stop_loss")
+        figures |= self.mean(tally, "net").figures("mean_net")
+        figures["total_net"] = amount(tally.total(self._key("net")) / self.ticks)
+        figures["quantiles"] = self._quantiles(tally, worst["units"], best["units"])
+        figures["worst"] = worst
+        figures["best"] = best
+        figures |= self.mean(tally, "drawdown").figures("mean_drawdown")
+        figures["worst_drawdown"] = self._record(tally, "drawdown")
+        figures |= self.mean(tally, "hands").figures("mean_hands")
+        figures |= self.mean(tally, "staked").figures("mean_staked")
+        figures |= self.edge(tally).figures("edge")
+        figures["exact_edge"] = self.exact_edge
+        figures |= self.expected_net(tally).figures("expected_net")
+        side_net = self.side_net(tally)
+        if side_net:
+            figures |= side_net.figures("mean_side_net")
+            figures["total_side_net"] = amount(tally.total(self._key("side_net")) / self.ticks)
         if self.first:
             for key, of in COMPARED.items():
                 figures |= self.difference(tally, of).figures(f"{key}_diff")
         return figures
+
+    def _record(self, tally: Tally, of: str, sign: int = 1) -> dict[str, Any]:
+        """Give a maximum in units, and its trial. A `sign` of -1 is for one that was negated."""
+        value, trial = tally.maxima[self._key(of)]
+        return {"units": amount(sign * value / self.ticks), "trial": trial}
+
+    def _quantiles(self, tally: Tally, worst: float, best: float) -> dict[str, float]:
+        """Give the net in units at each level, between the `worst` and `best` nets of any trip."""
+        nets = quantiles(tally.histograms[self._key("net")], LEVELS)
+        by_level = {}
+        for level, net in zip(LEVELS, nets, strict=True):
+            units = net / self.ticks  # the middle of a bin, which may lie beyond every trip
+            by_level[level] = amount(min(max(units, worst), best))
+        return by_level
 
     def _unseen_error(self, tally: Tally) -> float:
         """The error of the total net, in units, that the trips' own scatter has missed.
@@ -134,7 +162,8 @@ class SystemFigures:
         came of it, so the stakes give the variance that the net must have about its edge.
         """
         staked = tally.total(self._key("staked"))
-        seen = (tally.ratio(self._key("net"), self._key("staked")).se or 0) * staked / self.ticks
+        edge_error = tally.ratio(self._key("net"), self._key("staked")).se or 0
+        seen = edge_error * staked / self.ticks
         known = math.sqrt(tally.total(self._key("variance"))) / self.chips
         if seen >= TRUSTED_SHARE * known:
             return 0.0
@@ -144,8 +173,10 @@ class SystemFigures:
 
     def _is_mostly_lost(self, tally: Tally) -> bool:
         """If most trips end at the greatest loss that is allowed, no worse one has been missed."""
-        endings = ["ruin", "stop_loss"] if self.stops_loss else ["ruin"]
-        return bool(2 * sum(tally.total(self._key(x)) for x in endings) > tally.trials)
+        lost = tally.total(self._key("ruin"))
+        if self.stops_loss:
+            lost += tally.total(self._key("stop_loss"))
+        return bool(2 * lost > tally.trials)
 
     def _key(self, figure: str) -> str:
         return f"{figure}:{self.name}"

@@ -19,28 +19,44 @@ VERDICTS = {
 
 def verdict(systems: Sequence[SystemFigures], tally: Tally) -> str:
     """Say in words which systems win."""
-    names: dict[str, list[str]] = {}
+    names_by_kind: dict[str, list[str]] = {}
     for system in systems:
-        net = system.mean(tally, "net")
-        if system.must_lose:
-            kind = "must lose"
-        elif net.value and net.se is not None and abs(net.value) > SURE_ERRORS * net.se:
-            kind = "wins" if net.value > 0 else "loses"
-        else:
-            kind = "unclear"
-        names.setdefault(kind, []).append(f'"{system.name}"')
+        kind = _verdict_kind(system, tally)
+        names_by_kind.setdefault(kind, []).append(f'"{system.name}"')
     sentences = []
-    for kind, quoted in names.items():
-        who = "every system" if len(quoted) == len(systems) > 1 else ", ".join(quoted)
+    for kind, names in names_by_kind.items():
+        if len(systems) > 1 and len(names) == len(systems):
+            who = "every system"
+        else:
+            who = ", ".join(names)
         sentence = VERDICTS[kind].format(who)
         sentences.append(sentence[0].upper() + sentence[1:])
     return " ".join(sentences)
 
 
+def _verdict_kind(system: SystemFigures, tally: Tally) -> str:
+    """Give the key in VERDICTS that fits a system."""
+    if system.must_lose:
+        return "must lose"
+    net = system.mean(tally, "net")
+    if net.value and net.se is not None and abs(net.value) > SURE_ERRORS * net.se:
+        if net.value > 0:
+            return "wins"
+        return "loses"
+    return "unclear"
+
+
 def sentence(systems: Sequence[SystemFigures], trips: TripSettings, tally: Tally) -> str:
-    verb, of = ("was ruined", "ruin") if trips.bankroll else ("ended ahead", "ahead")
+    """Say which systems were ruined least and most often; with no bankroll, which ended ahead."""
+    if trips.bankroll:
+        verb = "was ruined"
+        of = "ruin"
+    else:
+        verb = "ended ahead"
+        of = "ahead"
     ranked = sorted(systems, key=lambda system: system.share(tally, of).value or 0)
-    low, high = ranked[0], ranked[-1]
+    low = ranked[0]
+    high = ranked[-1]
     start = f"Over {tally.trials:,} trips, {low.name} {verb} in {low.share(tally, of)} of them"
     if low is high:
         return f"{start}, with a mean result of {low.mean(tally, 'net')} units."
@@ -50,35 +66,41 @@ def sentence(systems: Sequence[SystemFigures], trips: TripSettings, tally: Tally
 def system_tables(
     systems: Sequence[SystemFigures], trips: TripSettings, tally: Tally, figures: Mapping[str, Any]
 ) -> list[Table]:
-    """`figures` holds each system's, by name."""
-    shares = {"Ruin": "ruin"} if trips.bankroll else {}
-    shares |= {"Ahead": "ahead"}
-    percentiles = [f"{100 * float(level):g}%" for level in LEVELS]
-    spreads = [[name, *map(_units, x["quantiles"].values())] for name, x in figures.items()]
-    return [
-        _results(systems, shares | ({"Stop loss": "stop_loss"} if trips.stop_loss else {}), tally),
-        *([_differences(systems, shares, tally)] if systems[1:] else []),
-        _means(systems, tally, figures),
-        Table("Quantiles of a trip's result, in units", ["System", *percentiles], spreads),
-    ]
+    """Give the tables that compare the systems. `figures` holds each system's, by name."""
+    compared_shares = {}
+    if trips.bankroll:
+        compared_shares["Ruin"] = "ruin"
+    compared_shares["Ahead"] = "ahead"
+    all_shares = dict(compared_shares)
+    if trips.stop_loss:
+        all_shares["Stop loss"] = "stop_loss"
+
+    tables = [_results(systems, all_shares, tally)]
+    if len(systems) > 1:
+        tables.append(_differences(systems, compared_shares, tally))
+    tables.append(_means(systems, tally, figures))
+    tables.append(_quantiles(figures))
+    return tables
 
 
 def _results(systems: Sequence[SystemFigures], shares: Mapping[str, str], tally: Tally) -> Table:
-    rows = [
-        [
-            system.name,
-            str(system.mean(tally, "net")),
-            *(str(system.share(tally, of)) for of in shares.values()),
-            str(system.edge(tally)),
-        ]
-        for system in systems
-    ]
+    """Tabulate the main results. `shares` names the tally's column for each share, by title."""
+    side_nets = [system.side_net(tally) for system in systems]
+    has_side_bets = any(side_nets)
+    header = ["System", "Mean net"]
+    if has_side_bets:
+        header.append("From side bets")
+    header += [*shares, "Edge"]
+
+    rows = []
+    for system, side_net in zip(systems, side_nets, strict=True):
+        row = [system.name, str(system.mean(tally, "net"))]
+        if has_side_bets:
+            row.append(str(side_net or ""))
+        row += [str(system.share(tally, of)) for of in shares.values()]
+        row.append(str(system.edge(tally)))
+        rows.append(row)
     note = "The net is in units a trip, and the edge is net over stakes. ± is a standard error."
-    header = ["System", "Mean net", *shares, "Edge"]
-    if any(side_nets := [system.side_net(tally) for system in systems]):
-        header.insert(2, "From side bets")
-        for row, side_net in zip(rows, side_nets, strict=True):
-            row.insert(2, str(side_net or ""))
     return Table("Results", header, rows, note)
 
 
@@ -87,27 +109,45 @@ def _differences(
 ) -> Table:
     first, *others = systems
     shown = {"Mean net": "net", **shares}
-    rows = [[x.name, *(str(x.difference(tally, of)) for of in shown.values())] for x in others]
+    rows = []
+    for system in others:
+        differences = [str(system.difference(tally, of)) for of in shown.values()]
+        rows.append([system.name, *differences])
     title = f"Differences from {first.name}, paired on the same cards"
     return Table(title, ["System", *shown], rows)
 
 
 def _means(systems: Sequence[SystemFigures], tally: Tally, figures: Mapping[str, Any]) -> Table:
-    header = ["System", "Hands", "Staked", "Drawdown", "Worst", "Exact edge", "x staked"]
-    rows = [
-        [
+    has_exact_edge = any(system.exact_edge is not None for system in systems)
+    header = ["System", "Hands", "Staked", "Drawdown", "Worst"]
+    note = ""
+    if has_exact_edge:
+        header += ["Exact edge", "x staked"]
+        note = "The last column is the mean net again, from the exact edge and the amount staked."
+
+    rows = []
+    for system in systems:
+        row = [
             system.name,
-            *(str(system.mean(tally, of)) for of in ("hands", "staked", "drawdown")),
+            str(system.mean(tally, "hands")),
+            str(system.mean(tally, "staked")),
+            str(system.mean(tally, "drawdown")),
             _units(figures[system.name]["worst_drawdown"]["units"]),
-            percent(system.exact_edge, 3),
-            str(system.expected_net(tally)),
         ]
-        for system in systems
-    ]
-    note = "The last column is the mean net again, from the exact edge and the amount staked."
-    if all(system.exact_edge is None for system in systems):
-        header, rows, note = header[:-2], [row[:-2] for row in rows], ""
+        if has_exact_edge:
+            row.append(percent(system.exact_edge, 3))
+            row.append(str(system.expected_net(tally)))
+        rows.append(row)
     return Table("Means for a trip, and the worst drawdown", header, rows, note)
+
+
+def _quantiles(figures: Mapping[str, Any]) -> Table:
+    percentiles = [f"{100 * float(level):g}%" for level in LEVELS]
+    rows = []
+    for name, own_figures in figures.items():
+        nets = [_units(net) for net in own_figures["quantiles"].values()]
+        rows.append([name, *nets])
+    return Table("Quantiles of a trip's result, in units", ["System", *percentiles], rows)
 
 
 def _units(amount: float) -> str:
