@@ -1,10 +1,8 @@
 """Two simulations of an attack on a bet: one chooses each count's trigger, and one measures."""
 
-import copy
-import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -45,36 +43,40 @@ class ScoredHands(NamedTuple):
     """Some shoes dealt to the deepest cut."""
 
     dealt: DealtHands
-    gain: (
-        Ints  # by shoe and hand, in grains: the exact edge or, if that is out of reach, the pay-off
-    )
+    # By shoe and hand, in grains: the exact edge or, if that is out of reach, the pay-off.
+    gain: Ints
     counts: list[Floats]  # likewise: the true count, for each set of tags
     hands: Ints  # by cut and shoe: how many of them a cut there would have dealt
 
 
 @dataclass(frozen=True)
 class Attack:
+    """A bet, and the ways of beating it: perfect play, if it has a polynomial, and some counts."""
+
     games: Sequence[TableGame]  # one for each cut, the deepest last
     bet: Bet
     polynomial: Polynomial | None  # of the edge
     square_polynomial: Polynomial | None  # of the mean square of the pay-off
-    tags: Sequence[Tags]
+    tags: Sequence[Tags]  # of each count
 
     def scored(self, shoes: Shoes) -> ScoredHands:
+        """Deal these shoes, and give each hand its gain and its true counts."""
         deals = [game.dealt_hands(shoes) for game in self.games]
-        dealt, decks = deals[-1], self.games[-1].book.decks
-        hands = np.array([x.hands for x in deals])
+        dealt = deals[-1]
+        decks = self.games[-1].book.decks
+        hands = np.array([deal.hands for deal in deals])
         if (hands > dealt.hands).any():  # the matlab procedure can do this, with cuts one apart
             raise InputError("a cut deals more hands than a deeper one; put them further apart")
-        played = np.arange(dealt.hands.max()) < dealt.hands[:, None]
+        longest = dealt.hands.max()
+        played = np.arange(longest) < dealt.hands[:, None]  # by shoe and hand
         if self.polynomial:
             gain = self._exactly(self.polynomial, dealt, played)
         else:
-            gain = (
-                self.bet.pays[dealt.codes(self.bet)[:, : played.shape[1]]] / self.bet.ticks * played
-            )
-        counts = [counts_to_compare(x, dealt, decks)[:, : played.shape[1]] for x in self.tags]
-        return ScoredHands(dealt, np.rint(GRAINS * gain).astype(np.int64), counts, hands)
+            codes = dealt.codes(self.bet)[:, :longest]
+            gain = self.bet.pays[codes] / self.bet.ticks * played
+        counts = [counts_to_compare(tags, dealt, decks)[:, :longest] for tags in self.tags]
+        grains = np.rint(GRAINS * gain).astype(np.int64)
+        return ScoredHands(dealt, grains, counts, hands)
 
     def mean_squares(self, dealt: DealtHands, wanted: Array) -> Floats:
         """Give the mean square of the pay-off, for the hands that are wanted.
@@ -87,29 +89,40 @@ class Attack:
         return np.asarray(wanted * (fresh.sd**2 + fresh.ev**2))
 
     def _exactly(self, polynomial: Polynomial, dealt: DealtHands, wanted: Array) -> Floats:
-        """Work it out for the cards unseen before each of these hands. Others get 0."""
-        decks, found = self.games[-1].book.decks, np.zeros(wanted.shape)
+        """Work out a polynomial for the cards that are unseen before each wanted hand.
+
+        `wanted` is a mask by shoe and hand. The other hands get 0.
+        """
+        decks = self.games[-1].book.decks
         states = unseen_cards(dealt.cards, dealt.seen, polynomial.kinds.kind_of, decks)
         played = np.arange(wanted.shape[1]) < dealt.hands[:, None]
-        found[wanted] = exact_edges(polynomial, states[wanted[played]])
+        wanted_states = states[wanted[played]]  # `states` has rows only for hands that were played
+        found = np.zeros(wanted.shape)
+        found[wanted] = exact_edges(polynomial, wanted_states)
         return found
 
     def best_triggers(self, choosing: Tally) -> list[list[BestTrigger]]:
         """Find, for each count and cut, the whole trigger that won most."""
         chosen = []
         for i, tags in enumerate(self.tags):
-            by_count = choosing.histograms[f"gain by count:{i}"].reshape(len(self.games), -1)
-            by_cut = []
-            for won in by_count[:, ::-1].cumsum(axis=1):
-                best = BestTrigger(_reach(tags) - int(won.argmax()), int(won.max()))
-                by_cut.append(best if best.grains > 0 else BestTrigger(None, 0))
-            chosen.append(by_cut)
+            by_cut = choosing.histograms[f"gain by count:{i}"].reshape(len(self.games), -1)
+            chosen.append([_best_trigger(gains, _reach(tags)) for gains in by_cut])
         return chosen
+
+
+def _best_trigger(gain_by_count: Ints, reach: int) -> BestTrigger:
+    """Find the trigger that won most, from the gain at each true count from -reach to reach."""
+    won = gain_by_count[::-1].cumsum()  # by trigger, from the highest down
+    grains = int(won.max())
+    if grains <= 0:
+        return BestTrigger(None, 0)
+    return BestTrigger(reach - int(won.argmax()), grains)
 
 
 class _AttackSimulation(Simulation):
     def __init__(self, attack: Attack, identity: Identity, notices: Sequence[str]) -> None:
-        self.attack, self.identity = attack, identity
+        self.attack = attack
+        self.identity = identity
         self.source = ShoeSource(identity.config["run"]["seed"])
         self.labels = Labels("protect", unit="shoe", notices=notices)
         cards = DECK * attack.games[-1].book.decks
@@ -120,11 +133,16 @@ class _AttackSimulation(Simulation):
 
 
 class Choosing(_AttackSimulation):
-    """It plays each trial's second shoe, which the measuring never meets."""
+    """Adds up the gain at each true count, from which the triggers are chosen.
+
+    It plays each trial's second shoe, which the measuring never meets.
+    """
 
     def play(self, trials: range) -> Played:
-        scored = self.attack.scored(self.source.shoes(trials).numbered(range(1, 2)))
-        batch, cuts = BatchBuilder(), len(self.attack.games)
+        second_shoes = self.source.shoes(trials).numbered(range(1, 2))
+        scored = self.attack.scored(second_shoes)
+        cuts = len(self.attack.games)
+        batch = BatchBuilder()
         batch.add("hands", scored.hands.T)
         for i, (tags, counts) in enumerate(zip(self.attack.tags, scored.counts, strict=True)):
             reach = _reach(tags)
@@ -137,44 +155,86 @@ class Choosing(_AttackSimulation):
 
 
 class Measuring(_AttackSimulation):
-    _chosen: Sequence[Sequence[BestTrigger]] = ()  # by count and cut
+    """Adds up what perfect play wins, and what each count wins at its trigger.
 
-    def with_triggers(self, chosen: Sequence[Sequence[BestTrigger]]) -> Self:
-        """Give a copy that bets at these triggers. Until it has some, no count bets."""
-        measuring = copy.copy(self)
-        measuring._chosen = chosen
-        return measuring
+    The triggers are `chosen` by count and cut. Without them, no count bets.
+    """
+
+    def __init__(
+        self,
+        attack: Attack,
+        identity: Identity,
+        notices: Sequence[str],
+        chosen: Sequence[Sequence[BestTrigger]] = (),
+    ) -> None:
+        super().__init__(attack, identity, notices)
+        self._chosen = chosen
+
+    def with_triggers(self, chosen: Sequence[Sequence[BestTrigger]]) -> "Measuring":
+        """Make one like this that bets at these triggers."""
+        return Measuring(self.attack, self.identity, self.labels.notices, chosen)
 
     def play(self, trials: range) -> Played:
-        scored, batch = self.attack.scored(self.source.shoes(trials)), BatchBuilder()
+        scored = self.attack.scored(self.source.shoes(trials))
+        batch = BatchBuilder()
         batch.add("hands", scored.hands.T)
-        dealt = _dealt_by_cut(scored)
-        wanted: dict[object, Array] = {PERFECT: scored.gain > 0} if self.attack.polynomial else {}
-        for i, counts in enumerate(scored.counts):
-            lowest = np.full(len(self.attack.games), np.inf)
-            if self._chosen:
-                lowest[:] = [np.inf if x.trigger is None else x.trigger for x in self._chosen[i]]
-            wanted[i] = counts >= lowest[:, None, None]
-        placed_by = {name: x & dealt for name, x in wanted.items()}  # by cut, shoe and hand
-        ever = np.any([dealt & False, *placed_by.values()], axis=(0, 1))
-        squares = np.rint(SQUARE_PARTS * self.attack.mean_squares(scored.dealt, ever))
-        if squares.sum(axis=1).max() >= 2**63:
-            raise InputError("this bet's pay-offs are too large, and too common, to add up")
-        squares = squares.astype(np.int64)
+        placed_by = self._bets_placed(scored)
+        squares = self._squares(scored, placed_by.values())
         for name, placed in placed_by.items():
-            add_up = functools.partial(np.einsum, "csh,sh->sc", placed)
             batch.add(f"bets:{name}", placed.sum(axis=2).T, "hands")
-            batch.add(f"gain:{name}", add_up(scored.gain), "hands", f"bets:{name}")
-            batch.add(f"squares:{name}", add_up(squares), "hands", f"gain:{name}")
+            batch.add(f"gain:{name}", _sum_placed(placed, scored.gain), "hands", f"bets:{name}")
+            batch.add(f"squares:{name}", _sum_placed(placed, squares), "hands", f"gain:{name}")
             if name != PERFECT and self.attack.polynomial:
                 batch.pairs.append((f"gain:{name}", f"gain:{PERFECT}"))
         return PlayedBatch(batch.build(), trials)
 
+    def _bets_placed(self, scored: ScoredHands) -> dict[str | int, Array]:
+        """Give where PERFECT play bets, and each count by its number: by cut, shoe and hand."""
+        dealt = _dealt_by_cut(scored)
+        placed_by: dict[str | int, Array] = {}
+        if self.attack.polynomial:
+            placed_by[PERFECT] = (scored.gain > 0) & dealt
+        for i, counts in enumerate(scored.counts):
+            placed_by[i] = (counts >= self._triggers(i)[:, None, None]) & dealt
+        return placed_by
+
+    def _triggers(self, count: int) -> Floats:
+        """Give a count's trigger at each cut. It is infinite where the count never bets."""
+        triggers = np.full(len(self.attack.games), np.inf)
+        if self._chosen:
+            for cut, best in enumerate(self._chosen[count]):
+                if best.trigger is not None:
+                    triggers[cut] = best.trigger
+        return triggers
+
+    def _squares(self, scored: ScoredHands, placings: Iterable[Array]) -> Ints:
+        """Give the mean square of the pay-off in SQUARE_PARTS, by shoe and hand.
+
+        It is worked out only for the hands that one of the `placings` bets on, at some cut.
+        """
+        is_ever_bet = np.zeros(scored.gain.shape, bool)
+        for placed in placings:
+            is_ever_bet |= placed.any(axis=0)
+        squares = np.rint(SQUARE_PARTS * self.attack.mean_squares(scored.dealt, is_ever_bet))
+        if squares.sum(axis=1).max() >= 2**63:
+            raise InputError("this bet's pay-offs are too large, and too common, to add up")
+        return squares.astype(np.int64)
+
+
+def _sum_placed(placed: Array, values: Ints) -> Ints:
+    """Add up the values of the hands that were bet on, by shoe and cut.
+
+    `placed` is by cut, shoe and hand, and `values` by shoe and hand.
+    """
+    sums: Ints = np.einsum("csh,sh->sc", placed, values)
+    return sums
+
 
 def _dealt_by_cut(scored: ScoredHands) -> Array:
-    """By cut, shoe and hand."""
+    """Tell whether each hand was dealt, by cut, shoe and hand."""
     return np.arange(scored.gain.shape[1]) < scored.hands[:, :, None]
 
 
 def _reach(tags: Tags) -> int:
+    """The largest trigger that is tried for these tags, each way."""
     return int(np.ceil(REACH * tags.largest))

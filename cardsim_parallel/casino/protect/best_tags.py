@@ -13,7 +13,7 @@ NO_EFFECT = 1e-12  # effects closer than this differ only by rounding
 
 
 def best_tags(effects: Sequence[float], level: int) -> Tags | None:
-    """Of all with no tag beyond `level`. None if no rank has more effect than another.
+    """Find the best tags with none beyond `level`. None if no rank has more effect than another.
 
     `effects` runs from A to T, or to K. For balanced tags the correlation is in proportion to
     tags . effects / sqrt(tags . tags). So it is enough to keep, rank by rank, the tags with the
@@ -22,33 +22,44 @@ def best_tags(effects: Sequence[float], level: int) -> Tags | None:
     if are_alike(effects):
         return None
     ranks = _ranks_in(effects)
-    reach, most = level * len(RANKS), level**2 * len(RANKS)
-    dots = np.full((2 * reach + 1, most + 1), -np.inf)  # by reach + sum, and sum of squares
+    reach = level * len(RANKS)  # the largest sum, each way
+    most_squares = level**2 * len(RANKS)
+    dots = np.full((2 * reach + 1, most_squares + 1), -np.inf)  # by reach + sum, and sum of squares
     dots[reach, 0] = 0
-    tags, choices = range(-level, level + 1), []
-    for effect, n in zip(effects, ranks, strict=True):
-        # Nothing but -inf rolls round the edges, since the table has room for the largest tags.
-        options = np.stack(
-            [np.roll(dots, (n * x, n * x * x), (0, 1)) + n * x * effect for x in tags]
-        )
+    tags = range(-level, level + 1)
+    choices = []  # for each effect: which of the tags led to each entry of `dots`
+    for effect, rank_count in zip(effects, ranks, strict=True):
+        moved = []
+        for tag in tags:
+            # Nothing but -inf rolls round the edges, since the table has room for the largest tags.
+            shift = (rank_count * tag, rank_count * tag * tag)
+            moved.append(np.roll(dots, shift, (0, 1)) + rank_count * tag * effect)
+        options = np.stack(moved)
         dots = options.max(axis=0)
         choices.append(options.argmax(axis=0))
-    scores = dots[reach, 1:] / np.sqrt(np.arange(1, most + 1))
-    # Twice the tags are as good, so take the smallest.
-    total, squares = reach, 1 + int(np.argmax(scores >= scores.max() * (1 - NO_EFFECT)))
+
+    row = reach  # where the sum is 0, and so the tags are balanced
+    scores = dots[row, 1:] / np.sqrt(np.arange(1, most_squares + 1))
+    is_best = scores >= scores.max() * (1 - NO_EFFECT)
+    squares = 1 + int(np.argmax(is_best))  # twice the tags are as good, so take the smallest
+
+    # Trace the choices back from the last rank.
     found = []
-    for chosen, n in zip(reversed(choices), reversed(ranks), strict=True):
-        tag = tags[chosen[total, squares]]
-        total, squares = total - n * tag, squares - n * tag * tag
+    for chosen, rank_count in zip(reversed(choices), reversed(ranks), strict=True):
+        tag = tags[chosen[row, squares]]
+        row -= rank_count * tag
+        squares -= rank_count * tag * tag
         found.append(tag)
-    return Tags(np.repeat(found[::-1], ranks), 1)
+    found.reverse()
+    return Tags(np.repeat(found, ranks), 1)
 
 
 def one_rank_tags(effects: Sequence[float]) -> Tags | None:
     """The balanced count of the one rank, or of the tens, that follows the effects best."""
     if are_alike(effects):
         return None
-    ranks, options = _ranks_in(effects), []
+    ranks = _ranks_in(effects)
+    options = []
     for counted, sign in itertools.product(range(len(ranks)), (1, -1)):
         tags = [ranks[counted]] * len(ranks)
         tags[counted] -= len(RANKS)
@@ -57,15 +68,21 @@ def one_rank_tags(effects: Sequence[float]) -> Tags | None:
 
 
 def are_alike(effects: Sequence[float]) -> bool:
-    return bool(np.ptp(effects) < NO_EFFECT * max(1, *map(abs, effects)))
+    """Tell whether the effects of removal differ only by rounding."""
+    largest = max(abs(effect) for effect in effects)
+    return bool(np.ptp(effects) < NO_EFFECT * max(1, largest))
 
 
 def betting_correlation(tags: Tags, effects: Sequence[float]) -> float | None:
+    """The correlation of the tags with the effects of removal, over all 13 ranks."""
     if are_alike(effects):
         return None
-    return correlation(tags.by_rank, np.repeat(effects, _ranks_in(effects)), np.ones(len(RANKS)))
+    effects_by_rank = np.repeat(effects, _ranks_in(effects))
+    return correlation(tags.by_rank, effects_by_rank, np.ones(len(RANKS)))
 
 
 def _ranks_in(effects: Sequence[float]) -> list[int]:
     """How many ranks each effect stands for."""
-    return [1] * len(RANKS) if len(effects) == len(RANKS) else [1] * TEN + [len(RANKS) - TEN]
+    if len(effects) == len(RANKS):
+        return [1] * len(RANKS)
+    return [1] * TEN + [len(RANKS) - TEN]  # the last stands for T, J, Q and K

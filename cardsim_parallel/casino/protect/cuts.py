@@ -13,8 +13,13 @@ DEPTH_STEPS = 16  # to a shoe, in the picture
 
 
 def cuts_to_play(game: CardGame, given: Iterable[int] | None) -> tuple[list[int], list[int]]:
-    """Those asked for; and those with the picture's shallower ones, back to half the shoe."""
-    given = [game.settings["cut"]] if given is None else given
+    """Check the `given` cuts, which are by default the game's own, and add some for the picture.
+
+    Returns:
+        The cuts asked for; and those together with shallower ones, back to half the shoe.
+    """
+    if given is None:
+        given = [game.settings["cut"]]
     asked = sorted({whole_number("a cut", cut, 1, 10**6) for cut in given})
     if not 1 <= len(asked) <= MAX_CUTS:
         raise InputError(f"give 1 to {MAX_CUTS} cuts")
@@ -25,6 +30,10 @@ def cuts_to_play(game: CardGame, given: Iterable[int] | None) -> tuple[list[int]
             f"it; protect takes cuts up to {cards - LEAST_BEHIND}"
         )
     shallowest = max(cards // 2, game.settings.get("burn", 0) + 1)
-    steps = range(asked[-1], shallowest - 1, -(cards // DEPTH_STEPS))
-    # A step too near a cut that was asked for would add nothing to the picture.
-    return asked, sorted({*asked, *(x for x in steps if all(abs(x - y) > 1 for y in asked))})
+    step = cards // DEPTH_STEPS
+    depths = set(asked)
+    for depth in range(asked[-1], shallowest - 1, -step):
+        # A depth too near a cut that was asked for would add nothing to the picture.
+        if all(abs(depth - cut) > 1 for cut in asked):
+            depths.add(depth)
+    return asked, sorted(depths)

@@ -32,7 +32,7 @@ class Polynomial(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """Each has a column for each lane."""
+    """The kernel's working space. Each array has a column for each lane."""
 
     unseen: Floats  # by set
     chance: Floats  # of one particular card, after so many others
@@ -52,6 +52,7 @@ def unseen_cards(cards: Bytes, seen: Seen, kind_of: Bytes, decks: int) -> Array:
 def _unseen_cards(
     cards: Bytes, seen: Seen, kind_of: Bytes, fresh: Array, left: Array, states: Array
 ) -> None:
+    """Fill in `states`. `fresh` counts each kind in a full shoe, and `left` is working space."""
     state = 0
     for shoe in range(len(cards)):
         for kind in range(len(left)):
@@ -64,14 +65,23 @@ def _unseen_cards(
                 states[state, kind] = left[kind]
             for card in cards[shoe, gone : gone + seen.cards_of[size]]:
                 left[kind_of[card]] -= 1
-            gone, state = gone + seen.cards_of[size], state + 1
+            gone = gone + seen.cards_of[size]
+            state = state + 1
 
 
 def exact_edges(polynomial: Polynomial, states: Array) -> Floats:
-    """For each row of unseen cards. The order of the arithmetic is fixed, and so is each result."""
-    (kinds, sets), depths = polynomial.kinds.is_in_set.shape, int(polynomial.depth.max(initial=0))
+    """Work out the polynomial for each row of `states`, which counts the unseen cards by kind.
+
+    The order of the arithmetic is fixed, and so is each result.
+    """
+    kinds, sets = polynomial.kinds.is_in_set.shape
+    deepest = int(polynomial.depth.max(initial=0))
     require(states.shape[1] == kinds, polynomial.of_set.max(initial=0) < sets)
-    scratch = Scratch(*(np.zeros((rows, LANES)) for rows in (sets, depths + 1, depths + 1)))
+    scratch = Scratch(
+        unseen=np.zeros((sets, LANES)),
+        chance=np.zeros((deepest + 1, LANES)),
+        sums=np.zeros((deepest + 1, LANES)),
+    )
     edges = np.empty(len(states))
     _exact_edges(polynomial, states, scratch, edges)
     return edges
@@ -83,12 +93,12 @@ def _exact_edges(polynomial: Polynomial, states: Array, scratch: Scratch, edges:
         some = states[first : first + LANES]
         load_states(some, polynomial.kinds.is_in_set, scratch)
         for node in range(len(polynomial.depth)):
-            depth, gain = polynomial.depth[node], polynomial.gain[node]
-            unseen, repeats = (
-                scratch.unseen[polynomial.of_set[node]],
-                float(polynomial.repeats[node]),
-            )
-            trunk, branches = scratch.sums[depth - 1], scratch.sums[depth]
+            depth = polynomial.depth[node]
+            gain = polynomial.gain[node]
+            unseen = scratch.unseen[polynomial.of_set[node]]
+            repeats = float(polynomial.repeats[node])
+            trunk = scratch.sums[depth - 1]
+            branches = scratch.sums[depth]
             chance = scratch.chance[depth]
             if polynomial.has_branches[node]:
                 for lane in range(LANES):
@@ -104,13 +114,14 @@ def _exact_edges(polynomial: Polynomial, states: Array, scratch: Scratch, edges:
 
 @helper
 def load_states(states: Array, is_in_set: Bytes, scratch: Scratch) -> None:
-    for cards in range(len(scratch.unseen)):
+    """Make `scratch` ready for these states, one to a lane."""
+    for card_set in range(len(scratch.unseen)):
         for lane in range(LANES):
-            scratch.unseen[cards, lane] = 0.0
+            scratch.unseen[card_set, lane] = 0.0
         for kind in range(len(is_in_set)):
-            if is_in_set[kind, cards]:
+            if is_in_set[kind, card_set]:
                 for lane in range(len(states)):
-                    scratch.unseen[cards, lane] += states[lane, kind]
+                    scratch.unseen[card_set, lane] += states[lane, kind]
     for lane in range(len(states)):
         total = 0.0
         for kind in range(states.shape[1]):

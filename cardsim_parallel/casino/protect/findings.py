@@ -71,18 +71,23 @@ class Gain:
         }
 
     def count_figures(self) -> dict[str, Any]:
-        count = (
-            self.count.figures()
-            if self.count
-            else dict.fromkeys(["name", "tags", "betting_correlation"])
-        )
-        share = self.share_of_perfect.figures("share_of_perfect")
-        return count | {"trigger": self.trigger} | self.figures() | share
+        """Give its figures together with those that only a count has."""
+        figures: dict[str, Any]
+        if self.count:
+            figures = self.count.figures()
+        else:
+            figures = {"name": None, "tags": None, "betting_correlation": None}
+        figures["trigger"] = self.trigger
+        figures |= self.figures()
+        figures |= self.share_of_perfect.figures("share_of_perfect")
+        return figures
 
 
 class AtCut(NamedTuple):
+    """What every way of betting wins at one cut."""
+
     cut: int
-    perfect: Gain | None
+    perfect: Gain | None  # unless it is out of reach
     best: Gain  # of the counts, on the shoes that chose the triggers
     counts: list[Gain]
 
@@ -96,6 +101,8 @@ class AtCut(NamedTuple):
 
 
 class Findings(NamedTuple):
+    """All that the attack on a bet found, at every cut."""
+
     priced: ExactBet
     main_bet: Bet | None
     candidates: list[Candidate]
@@ -113,67 +120,110 @@ class Target(NamedTuple):
 
     @classmethod
     def of(cls, games: Mapping[int, TableGame], bet: Bet) -> "Target":
+        """Price a bet, and find counts for it. `games` holds the game with each cut."""
         game = games[max(games)]
         fresh = np.full(DECK, game.book.decks)
         priced = exact_bet(bet, fresh, effects_by_rank(bet, fresh))
-        candidates = _candidates(game, bet, list(priced.figures["effects_of_removal"].values()))
+        effects = list(priced.figures["effects_of_removal"].values())
+        candidates = _candidates(game, bet, effects)
         tags = [candidate.tags for candidate in candidates]
-        edge = polynomial_of(bet)
-        attack = Attack(list(games.values()), bet, edge, edge and polynomial_of(bet, power=2), tags)
+        polynomial = polynomial_of(bet)
+        square_polynomial = None
+        if polynomial:
+            square_polynomial = polynomial_of(bet, power=2)
+        attack = Attack(list(games.values()), bet, polynomial, square_polynomial, tags)
         return cls(games, priced, candidates, attack)
 
 
 def findings_of(target: Target, chosen: list[list[BestTrigger]], tally: Tally) -> Findings:
     """Say what the measuring's tally means. The triggers are `chosen` by count and cut."""
-    games, priced, candidates, attack = target
-    game = games[max(games)]
+    game = target.games[max(target.games)]
     main_bet = game.main_bet()
-    cost = -main_bet.fresh_odds(game.book.decks).ev if main_bet else None
+    main_bet_cost = None
+    if main_bet:
+        main_bet_cost = -main_bet.fresh_odds(game.book.decks).ev
+
     by_depth = []
-    for cut_index, cut in enumerate(games):
-        counts = [
-            _gain(tally, i, cut_index, cost, candidate, chosen[i][cut_index].trigger)
-            for i, candidate in enumerate(candidates)
-        ]
-        won = [by_cut[cut_index].grains for by_cut in chosen]
-        best = counts[won.index(max(won))] if counts else _NO_COUNT
-        perfect = _gain(tally, PERFECT, cut_index, cost) if attack.polynomial else None
+    for cut_index, cut in enumerate(target.games):
+        counts = []
+        for i, candidate in enumerate(target.candidates):
+            trigger = chosen[i][cut_index].trigger
+            counts.append(_gain(tally, i, cut_index, main_bet_cost, candidate, trigger))
+        best = _NO_COUNT
+        if counts:
+            won = [by_cut[cut_index].grains for by_cut in chosen]
+            best = counts[won.index(max(won))]
+        perfect = None
+        if target.attack.polynomial:
+            perfect = _gain(tally, PERFECT, cut_index, main_bet_cost)
         by_depth.append(AtCut(cut, perfect, best, counts))
-    return Findings(priced, main_bet, candidates, by_depth, game.book.counts_key)
+    return Findings(target.priced, main_bet, target.candidates, by_depth, game.book.counts_key)
 
 
-_UNKNOWN, _NOTHING = Estimate(None, None), Estimate(0.0, 0.0)
-_NO_COUNT = Gain(_NOTHING, _UNKNOWN, _NOTHING, _NOTHING, _UNKNOWN, _UNKNOWN, _UNKNOWN)
+_UNKNOWN = Estimate(None, None)
+_NOTHING = Estimate(0.0, 0.0)
+_NO_COUNT = Gain(
+    frequency=_NOTHING,
+    edge=_UNKNOWN,
+    units_per_100=_NOTHING,
+    units_per_shoe=_NOTHING,
+    desirability=_UNKNOWN,
+    break_even_stake=_UNKNOWN,
+    share_of_perfect=_UNKNOWN,
+)
 
 
 def _candidates(game: TableGame, bet: Bet, effects: Sequence[float]) -> list[Candidate]:
-    found = [(f"level {level}", best_tags(effects, level)) for level in LEVELS]
-    given = [(f"config's {x.name}", x.tags) for x in game.book.counts if x.bet.name == bet.name]
-    return [
-        Candidate(name, tags, betting_correlation(tags, effects))
-        for name, tags in [*found, *given, ("one rank", one_rank_tags(effects))]
-        if tags
-    ]
+    """List the counts to try: the best of each level, the config's own, and one of a rank."""
+    named_tags = [(f"level {level}", best_tags(effects, level)) for level in LEVELS]
+    for count in game.book.counts:
+        if count.bet.name == bet.name:
+            named_tags.append((f"config's {count.name}", count.tags))
+    named_tags.append(("one rank", one_rank_tags(effects)))
+
+    candidates = []
+    for name, tags in named_tags:
+        if tags:
+            candidates.append(Candidate(name, tags, betting_correlation(tags, effects)))
+    return candidates
 
 
 def _gain(
     tally: Tally,
-    column: object,
+    column: str | int,
     cut_index: int,
     main_bet_cost: float | None,
     count: Candidate | None = None,
     trigger: int | None = None,
 ) -> Gain:
-    bets, gain, ceiling = f"bets:{column}", f"gain:{column}", f"gain:{PERFECT}"
+    """Read from the measuring's tally what one way of betting wins at one cut.
+
+    Args:
+        tally: The measuring's.
+        column: PERFECT, or the number of a count.
+        cut_index: The cut's place among those played.
+        main_bet_cost: What a unit on the main bet loses on average, if the game has one.
+        count: None for perfect play.
+        trigger: At which that count bet, if it ever did.
+    """
+    bets = f"bets:{column}"
+    gain = f"gain:{column}"
+    perfect_gain = f"gain:{PERFECT}"
     per_hand = tally.ratio(gain, "hands", cut_index) / GRAINS
-    desirability = stake = _UNKNOWN
-    if (mean := per_hand.value or 0) > 0:
+    mean = per_hand.value or 0
+    desirability = _UNKNOWN
+    stake = _UNKNOWN
+    if mean > 0:
         desirability = _desirability(tally, gain, f"squares:{column}", cut_index)
         if main_bet_cost is not None:
             units = max(main_bet_cost, 0) / mean
-            stake = Estimate(units, per_hand.se and units * per_hand.se / mean)
-            stake = stake.never_negative(tally.trials)
-    share = tally.ratio(gain, ceiling, cut_index) if count and ceiling in tally.sums else _UNKNOWN
+            error = per_hand.se
+            if error:
+                error = units * error / mean
+            stake = Estimate(units, error).never_negative(tally.trials)
+    share = _UNKNOWN
+    if count and perfect_gain in tally.sums:
+        share = tally.ratio(gain, perfect_gain, cut_index)
     return Gain(
         frequency=tally.rate(bets, "hands", cut_index).named("", percent=True),
         edge=(tally.ratio(gain, bets, cut_index) / GRAINS).named("", percent=True),
@@ -188,13 +238,23 @@ def _gain(
 
 
 def _desirability(tally: Tally, gain: str, squares: str, cut_index: int) -> Estimate:
-    """1,000 x the mean win of a hand dealt, over its SD."""
-    won, square, hands = (tally.total(column, cut_index) for column in (gain, squares, "hands"))
-    mean, mean_square = Fraction(won, GRAINS * hands), Fraction(square, SQUARE_PARTS * hands)
-    if (variance := mean_square - mean**2) <= 0:
+    """1,000 x the mean win of a hand dealt, over its SD. `gain` and `squares` name columns."""
+    won = tally.total(gain, cut_index)
+    square = tally.total(squares, cut_index)
+    hands = tally.total("hands", cut_index)
+    mean = Fraction(won, GRAINS * hands)
+    mean_square = Fraction(square, SQUARE_PARTS * hands)
+    variance = mean_square - mean**2
+    if variance <= 0:
         return _UNKNOWN
     weight = mean_square / variance
-    # The slopes of its logarithm.
-    slopes = {gain: weight / won, squares: -weight / (2 * square), "hands": -weight / (2 * hands)}
-    relative = tally.estimate(1, {(column, cut_index): slope for column, slope in slopes.items()})
+    # The slopes of its logarithm against each total give its relative error.
+    relative = tally.estimate(
+        1,
+        {
+            (gain, cut_index): weight / won,
+            (squares, cut_index): -weight / (2 * square),
+            ("hands", cut_index): -weight / (2 * hands),
+        },
+    )
     return relative * (1000 * float(mean) / math.sqrt(variance))

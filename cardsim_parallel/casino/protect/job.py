@@ -24,7 +24,8 @@ from cardsim_parallel.jobs.stored_config import stored_plan
 from cardsim_parallel.storage.formats import FORMAT, SUMMARY, read_versioned
 from cardsim_parallel.storage.state import StoredJob
 
-CHOOSING, MEASURING = "choosing", "measuring"
+CHOOSING = "choosing"
+MEASURING = "measuring"
 CHOOSING_SHARE = 3  # one shoe chooses triggers for every so many that measure
 
 
@@ -51,23 +52,32 @@ class Protection(Job):
         if simulation.source.from_file:
             raise InputError("protect deals its own shoes; take cards or records out of [run]")
         game = _table_game(simulation.game)
-        attacked, (asked, depths) = game.book.bet(bet), cuts_to_play(game, cuts)
+        attacked = game.book.bet(bet)
+        asked, depths = cuts_to_play(game, cuts)
         games = {}
         for cut in depths:
             with error_context(f"a cut of {cut}"):
                 games[cut] = _table_game(card_simulation(with_cut(cut)).game)
         target = Target.of(games, attacked)
-        notices = [notice for cut in asked for notice in games[cut].labels.notices]
+        notices: list[str] = []
+        for cut in asked:
+            notices += games[cut].labels.notices
         choosing = Choosing(target.attack, simulation.identity, notices)
         measuring = Measuring(target.attack, simulation.identity, notices)
         points = [Point(MEASURING, Plan(measuring, shoes, workers=config.workers))]
         if target.candidates:
             trials = math.ceil(shoes / CHOOSING_SHARE)
             points.append(Point(CHOOSING, Plan(choosing, trials, workers=config.workers)))
-        recipe = {"seed": config.seed, "bet": attacked.name, "cuts": asked, "shoes": shoes}
+        recipe = {
+            "seed": config.seed,
+            "bet": attacked.name,
+            "cuts": asked,
+            "shoes": shoes,
+            "identity": msgspec.to_builtins(config.identity),
+        }
         return cls(
             points=points,
-            recipe=recipe | {"identity": msgspec.to_builtins(config.identity)},
+            recipe=recipe,
             fresh_seed=config.fresh_seed,
             config=config,
             target=target,
@@ -75,6 +85,7 @@ class Protection(Job):
 
     @classmethod
     def stored(cls, folder: Path, stored: StoredJob, trials: int | None, load: PlanLoader) -> Self:
+        """Plan again the attack that a folder holds. `trials`, if given, must be what it had."""
         recipe = stored.recipe
         if trials not in (None, recipe["shoes"]):
             raise InputError(
@@ -90,13 +101,16 @@ class Protection(Job):
         )
 
     def stages(self, runs: Mapping[str, Run]) -> Iterator[list[Group]]:
+        """Choose the triggers first, if there are counts to try, and then measure."""
         run = runs[MEASURING]
         if CHOOSING in runs:
             yield [Group([runs[CHOOSING]])]
             if run.trials < run.plan.trials:
                 chosen = self.target.attack.best_triggers(runs[CHOOSING].tally)
                 assert isinstance(run.plan.simulation, Measuring)
-                run.plan = replace(run.plan, simulation=run.plan.simulation.with_triggers(chosen))
+                measuring = run.plan.simulation.with_triggers(chosen)
+                # The engine makes every run before any is played, and then knows it by identity.
+                run.plan = replace(run.plan, simulation=measuring)
         yield [Group([run])]
 
     def is_finished_in(self, folder: Path) -> bool:
@@ -112,22 +126,31 @@ class Protection(Job):
 
     def summary(self, outcome: Outcome) -> dict[str, Any]:
         header = self._header(outcome.runs[MEASURING].trials, outcome.complete)
-        return header | (self._page(outcome).data if outcome.complete else {"cuts": []})
+        if not outcome.complete:
+            return header | {"cuts": []}
+        return header | self._page(outcome).data
 
     def text(self, outcome: Outcome) -> list[str | Table]:
         facts = f"Seed: {self.config.seed}\nResults: {outcome.folder}"
         if not outcome.complete:
             return [incomplete_line(outcome, outcome.runs[MEASURING].trials, self.plan), facts]
-        return [*(x for x in self._page(outcome).parts if isinstance(x, str | Table)), facts]
+        parts = [part for part in self._page(outcome).parts if isinstance(part, str | Table)]
+        return [*parts, facts]
 
     def report(self, outcome: Outcome) -> Report:
         if not outcome.complete:
             raise InputError(f"{outcome.folder} is unfinished; resume it first")
-        page = replace(self._page(outcome), data=outcome.summary())
-        return protection_report(page, self.target.games[self.recipe["cuts"][-1]].labels.rules)
+        deepest_cut = self.recipe["cuts"][-1]
+        rules = self.target.games[deepest_cut].labels.rules
+        return protection_report(self._page(outcome), outcome.summary(), rules)
 
     def _header(self, trials: int, complete: bool) -> dict[str, Any]:
-        settings = {"bet": self.recipe["bet"], "cuts": self.recipe["cuts"]}
+        """Give the start of summary.json, which says what job this is and how far it came."""
+        settings = {
+            "bet": self.recipe["bet"],
+            "cuts": self.recipe["cuts"],
+            "game": self.config.tables["game"],
+        }
         return {
             "format": FORMAT,
             "game": self.config.labels.name,
@@ -136,18 +159,21 @@ class Protection(Job):
             "complete": complete,
             "trials": trials,
             "shoes": trials,
-            "settings": settings | {"game": self.config.tables["game"]},
+            "settings": settings,
             "files": self.config.identity.copies,
         }
 
     def _page(self, outcome: Outcome) -> Page:
         runs = outcome.runs
-        chosen = self.target.attack.best_triggers(runs[CHOOSING].tally) if CHOOSING in runs else []
+        chosen = []
+        if CHOOSING in runs:
+            chosen = self.target.attack.best_triggers(runs[CHOOSING].tally)
         findings = findings_of(self.target, chosen, runs[MEASURING].tally)
         return protection_page(findings, self.recipe["cuts"], self.recipe["shoes"])
 
 
 def _table_game(game: CardGame) -> TableGame:
+    """Give the game that is dealt, without any trips over it. It must be a TableGame."""
     dealt = game.on_the_table()
     if not isinstance(dealt, TableGame):
         raise dealt.lacks("protection report")

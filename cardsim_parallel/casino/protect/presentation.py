@@ -2,7 +2,7 @@
 
 import json
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import tomli_w
@@ -31,29 +31,38 @@ PERFECT_PLAY = "Perfect play"
 
 
 def protection_page(findings: Findings, cuts: Sequence[int], shoes: int) -> Page:
-    """`cuts` are those asked for. The verdict is about the deepest."""
-    asked = [x for x in findings.by_depth if x.cut in cuts]
-    verdict, (bet, odds) = _verdict(findings, asked[-1]), findings.priced
+    """Lay out the findings from so many shoes.
+
+    `cuts` are those asked for. The verdict is about the deepest.
+    """
+    bet, odds = findings.priced
+    asked = [at_cut for at_cut in findings.by_depth if at_cut.cut in cuts]
+    deepest = asked[-1]
+    verdict = _verdict(findings, deepest)
     data: dict[str, Any] = {
         "bet": bet.name,
         "verdict": verdict,
         **odds,
-        "scored_by": "exact edge" if asked[-1].perfect else "pay-offs",
+        "scored_by": "exact edge" if deepest.perfect else "pay-offs",
         "counts": [candidate.figures() for candidate in findings.candidates],
-        "cuts": [x.figures() for x in asked],
-        "by_depth": [x.figures() for x in findings.by_depth],
+        "cuts": [at_cut.figures() for at_cut in asked],
+        "by_depth": [at_cut.figures() for at_cut in findings.by_depth],
     }
+
+    tables = []
+    for at_cut in reversed(asked):
+        is_last = at_cut is asked[0]
+        tables.append(_gain_table(findings, at_cut, shoes, with_note=is_last))
+    if findings.candidates:
+        tables.append(_tags_table(findings))
     effects = effects_table({bet.name: odds["effects_of_removal"]})
-    tables = [
-        *(_gain_table(findings, x, shoes, with_note=x is asked[0]) for x in reversed(asked)),
-        *([_tags_table(findings)] if findings.candidates else []),
-        Table("Effects of removal, in percentage points", effects.header, effects.rows),
-        _return_table(findings),
-    ]
+    tables.append(Table("Effects of removal, in percentage points", effects.header, effects.rows))
+    tables.append(_return_table(findings))
+
     wrapped = textwrap.fill(verdict, NOTE_WIDTH, break_on_hyphens=False)
     return Page(
         plain_data(data),
-        [wrapped, *tables, _config_line(findings, asked[-1])],
+        [wrapped, *tables, _config_line(findings, deepest)],
         _picture(findings),
     )
 
@@ -77,11 +86,15 @@ def _verdict(findings: Findings, at_cut: AtCut) -> str:
 
 
 def _what_counts_do(findings: Findings, at_cut: AtCut) -> str:
-    best, perfect = _best_count(at_cut), at_cut.perfect
-    gain, error = best.units_per_100.value or 0, best.units_per_100.se or 0
+    """Finish the sentence that starts "With the cut card at ...,"."""
+    best = _best_count(at_cut)
+    perfect = at_cut.perfect
     if not perfect:
-        return _beaten(findings, at_cut, best) if _wins(best) else "no count was seen to win."
-    if not (ceiling := perfect.units_per_100.value or 0):
+        if _wins(best):
+            return _beaten(findings, at_cut, best)
+        return "no count was seen to win."
+    ceiling = perfect.units_per_100.value or 0
+    if not ceiling:
         return "it never once favoured the player in these shoes."
     computer = (
         f"A computer wins {perfect.units_per_100} units per 100 hands, on "
@@ -89,10 +102,14 @@ def _what_counts_do(findings: Findings, at_cut: AtCut) -> str:
     )
     if findings.priced.figures["ev"] > 0:
         return computer[0].lower() + computer[1:]
+
+    gain = best.units_per_100.value or 0
+    error = best.units_per_100.se or 0
     if _wins(best) and gain > USELESS_SHARE * ceiling:
         return _beaten(findings, at_cut, best)
-    is_known = (perfect.units_per_100.se or ceiling) < ROUGH_SHARE * ceiling
-    if findings.candidates and not (is_known and gain + 2 * error < USELESS_SHARE * ceiling):
+    is_ceiling_known = (perfect.units_per_100.se or ceiling) < ROUGH_SHARE * ceiling
+    is_surely_useless = is_ceiling_known and gain + 2 * error < USELESS_SHARE * ceiling
+    if findings.candidates and not is_surely_useless:
         if _wins(best):
             return f"a count wins {best.units_per_100} units per 100 hands. {computer}"
         return f"these shoes are too few to tell whether a count works; play more. {computer}"
@@ -109,27 +126,36 @@ def _why_counts_fail(findings: Findings) -> str:
     if are_alike(list(odds["effects_of_removal"].values())):
         return "all ranks matter alike"
     uneven = "how unevenly the cards are left"
-    return f"the bet turns on {f'suits, and on {uneven}' if bet.needs == 'suits' else uneven}"
+    if bet.needs == "suits":
+        return f"the bet turns on suits, and on {uneven}"
+    return f"the bet turns on {uneven}"
 
 
 def _wins(count: Gain) -> bool:
+    """Tell whether a count won by more than two standard errors."""
     return (count.units_per_100.value or 0) > 2 * (count.units_per_100.se or 0)
 
 
 def _best_count(at_cut: AtCut) -> Gain:
     """Give the count that was chosen; or, if only others were seen to win, the best of those."""
-    winners = [at_cut.best] if _wins(at_cut.best) else list(filter(_wins, at_cut.counts))
-    return max(winners, key=lambda x: x.units_per_100.value or 0, default=at_cut.best)
+    if _wins(at_cut.best):
+        return at_cut.best
+    winners = [count for count in at_cut.counts if _wins(count)]
+    if not winners:
+        return at_cut.best
+    return max(winners, key=lambda count: count.units_per_100.value or 0)
 
 
 def _beaten(findings: Findings, at_cut: AtCut, best: Gain) -> str:
+    """Say how the `best` count beats the bet."""
     assert best.count
     words = (
         f"a count beats it: the {best.count.name} tags, bet at {best.trigger:+} or more, win "
         f"{best.units_per_100} units per 100 hands, on {percent(best.frequency.value, 2)} of them."
     )
     if at_cut.perfect:
-        share, ceiling = percent(best.share_of_perfect.value, 0), at_cut.perfect.units_per_100
+        share = percent(best.share_of_perfect.value, 0)
+        ceiling = at_cut.perfect.units_per_100
         words += f" That is {share} of the {ceiling} that a computer wins."
     if findings.main_bet and best.break_even_stake.value:
         words += (
@@ -140,10 +166,11 @@ def _beaten(findings: Findings, at_cut: AtCut, best: Gain) -> str:
 
 
 def _config_line(findings: Findings, at_cut: AtCut) -> str:
-    best, bet = at_cut.best, findings.priced.bet
+    """Give the chosen count as a line to paste into a config; nothing, if no count won."""
+    best = at_cut.best
     if not best.count or best.trigger is None:
         return ""
-    name = json.dumps(bet.name, ensure_ascii=False)
+    name = json.dumps(findings.priced.bet.name, ensure_ascii=False)
     count = (
         f'name = "found", bet = {name}, trigger = {best.trigger}, tags = {best.count.tags.listed}'
     )
@@ -151,29 +178,61 @@ def _config_line(findings: Findings, at_cut: AtCut) -> str:
 
 
 def _ways(at_cut: AtCut) -> dict[str, Gain]:
-    counts = {f"{x.count.name[0].upper()}{x.count.name[1:]}": x for x in at_cut.counts if x.count}
-    return ({PERFECT_PLAY: at_cut.perfect} if at_cut.perfect else {}) | counts
+    """Give what each way of betting wins, by the name that it is shown under."""
+    ways = {}
+    if at_cut.perfect:
+        ways[PERFECT_PLAY] = at_cut.perfect
+    for gain in at_cut.counts:
+        if gain.count:
+            ways[_capitalized(gain.count.name)] = gain
+    return ways
+
+
+def _capitalized(name: str) -> str:
+    """Unlike `str.capitalize`, this leaves the other letters as the user wrote them."""
+    return name[0].upper() + name[1:]
 
 
 def _gain_table(findings: Findings, at_cut: AtCut, shoes: int, with_note: bool) -> Table:
-    header = ["", "Trigger", "Hands bet", "Mean edge", "Units per 100", "Of perfect", "DI", "Stake"]
-    rows = [
-        [
-            name + " *" * (gain is at_cut.best and gain.trigger is not None),
-            ""
-            if gain is at_cut.perfect
-            else "none"
-            if gain.trigger is None
-            else f"{gain.trigger:+}",
-            percent(gain.frequency.value, 2),
-            percent(gain.edge.value, 2),
-            str(gain.units_per_100),
-            "" if gain is at_cut.perfect else percent(gain.share_of_perfect.value, 0),
-            str(gain.desirability),
-            number(gain.break_even_stake.value, 2),
-        ]
-        for name, gain in _ways(at_cut).items()
+    header = ["", "Trigger", "Hands bet", "Mean edge", "Units per 100", "Of perfect", "DI"]
+    if findings.main_bet:
+        header.append("Stake")
+    rows = []
+    for name, gain in _ways(at_cut).items():
+        row = _gain_row(name, gain, at_cut)
+        if findings.main_bet:
+            row.append(number(gain.break_even_stake.value, 2))
+        rows.append(row)
+    note = ""
+    if with_note:
+        note = _gain_note(findings, shoes)
+    return Table(f"What can be won with the cut card at {at_cut.cut}", header, rows, note)
+
+
+def _gain_row(name: str, gain: Gain, at_cut: AtCut) -> list[str]:
+    if gain is at_cut.best and gain.trigger is not None:
+        name += " *"
+    if gain is at_cut.perfect:
+        trigger = ""
+    elif gain.trigger is None:
+        trigger = "none"
+    else:
+        trigger = f"{gain.trigger:+}"
+    share_of_perfect = ""
+    if gain is not at_cut.perfect:
+        share_of_perfect = percent(gain.share_of_perfect.value, 0)
+    return [
+        name,
+        trigger,
+        percent(gain.frequency.value, 2),
+        percent(gain.edge.value, 2),
+        str(gain.units_per_100),
+        share_of_perfect,
+        str(gain.desirability),
     ]
+
+
+def _gain_note(findings: Findings, shoes: int) -> str:
     note = (
         f"From {shoes:,} shoes; ± is a standard error. Other shoes chose the triggers, and the "
         "count marked *. Perfect play bets whenever the unseen cards favour it. DI, the "
@@ -184,24 +243,19 @@ def _gain_table(findings: Findings, at_cut: AtCut, shoes: int, with_note: bool) 
             " Stake is the side bet whose gain pays for one unit on "
             f"{findings.main_bet.name} every hand."
         )
-    else:
-        header, rows = header[:-1], [row[:-1] for row in rows]
-    return Table(
-        f"What can be won with the cut card at {at_cut.cut}", header, rows, note * with_note
-    )
+    return note
 
 
 def _tags_table(findings: Findings) -> Table:
-    faces = any(x.tags.tells_tens_apart for x in findings.candidates)
-    ranks = RANKS if faces else RANKS[: TEN + 1]
-    rows = [
-        [
-            x.name[0].upper() + x.name[1:],
-            *(every_digit(tag / x.tags.scale) for tag in x.tags.by_rank[: len(ranks)].tolist()),
-            number(x.correlation, 3),
-        ]
-        for x in findings.candidates
-    ]
+    if any(candidate.tags.tells_tens_apart for candidate in findings.candidates):
+        ranks = RANKS
+    else:
+        ranks = RANKS[: TEN + 1]
+    rows = []
+    for name, tags, correlation in findings.candidates:
+        shown_tags = tags.by_rank[: len(ranks)].tolist()
+        cells = [every_digit(tag / tags.scale) for tag in shown_tags]
+        rows.append([_capitalized(name), *cells, number(correlation, 3)])
     note = (
         "A level's tags are the balanced whole numbers, none beyond that level, that correlate "
         "best with the effects of removal. One rank is counted against all the others. Triggers "
@@ -211,37 +265,43 @@ def _tags_table(findings: Findings) -> Table:
 
 
 def _return_table(findings: Findings) -> Table:
-    table, odds = findings.priced.return_table(), findings.priced.figures
+    table = findings.priced.return_table()
+    odds = findings.priced.figures
     note = f"It wins on {percent(odds['hit_rate'], 2)} of hands, and its SD is {odds['sd']:.3f}."
     return Table(table.title, table.header, table.rows, note)
 
 
 def _picture(findings: Findings) -> Picture:
-    cuts, ways = [x.cut for x in findings.by_depth], list(map(_ways, findings.by_depth))
-    series = [
-        Series.of(cuts, [at_cut[name].units_per_100 for at_cut in ways], name, "joined")
-        for name in ways[0]
-    ]
+    cuts = [at_cut.cut for at_cut in findings.by_depth]
+    ways_by_cut = [_ways(at_cut) for at_cut in findings.by_depth]
+    series = []
+    for name in ways_by_cut[0]:
+        gains = [ways[name].units_per_100 for ways in ways_by_cut]
+        series.append(Series.of(cuts, gains, name, "joined"))
     title = f"What can be won from {findings.priced.bet.name}"
     panel = Panel(title, "Cards in front of the cut card", "Units per 100 hands", series, ("", 0))
     caption = "The gain by depth, with 95% intervals. Each count has its best trigger at each cut."
     return Picture("gain_by_depth", caption, [panel])
 
 
-def protection_report(page: Page, rules: str) -> Report:
-    data = page.data
-    tables = {"run": {"seed": data["seed"]}, "game": data["settings"]["game"]}
-    cuts = ",".join(map(str, data["settings"]["cuts"]))
+def protection_report(page: Page, summary: Mapping[str, Any], rules: str) -> Report:
+    """Make report.html's content from the page, the job's summary.json and the game's rules."""
+    config = {"run": {"seed": summary["seed"]}, "game": summary["settings"]["game"]}
+    cuts = ",".join(map(str, summary["settings"]["cuts"]))
+    shoes = summary["trials"]
+    pictures = []
+    if page.picture:
+        pictures.append(page.picture)
     return Report(
-        title=f"Game protection: {data['bet']}",
+        title=f"Game protection: {summary['bet']}",
         warning="",
-        sentence=data["verdict"],
+        sentence=summary["verdict"],
         rules=rules,
         tables=[part for part in page.parts if isinstance(part, Table)],
         settings_note=(
-            f"Saved as a config, and given to protect with --cuts {cuts} --shoes {data['trials']}, "
+            f"Saved as a config, and given to protect with --cuts {cuts} --shoes {shoes}, "
             "these settings give the same results on any machine."
         ),
-        settings=tomli_w.dumps(tables),
-        pictures=[page.picture] if page.picture else [],
+        settings=tomli_w.dumps(config),
+        pictures=pictures,
     )
