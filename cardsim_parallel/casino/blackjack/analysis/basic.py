@@ -37,9 +37,12 @@ TT,     S,  S,  S,  S,  S,  S,  S,  S,  S,  S
 AA,     P,  P,  P,  P,  P,  P,  P,  P,  P,  P
 """
 
+# A change to that chart: the hand, the dealer's cards, the play, and whether the rules call for it.
+_Change = tuple[str, str, str, bool]
+
 
 def basic_strategy(rules: BlackjackSettings) -> Chart:
-    """The printed chart for common rules; for others, one derived from the nearest of those."""
+    """Give the printed chart for common rules; for others, derive one from the nearest of those."""
     # Losing only the first bet to a blackjack comes to the same as a peek.
     nearest = structs.replace(rules, hole_card=not rules.loses_every_bet, original_bets_only=False)
     chart = _printed_chart(nearest)
@@ -57,31 +60,33 @@ def _six_decks() -> Chart:
 
 
 def _printed_chart(rules: BlackjackSettings) -> Chart:
+    """Give the six-deck chart, with the changes that these rules call for."""
     chart = dict(_six_decks())
-    changes = _changes(rules) + (_surrenders(rules) if rules.surrender == "late" else [])
+    changes = _changes(rules)
+    if rules.surrender == "late":
+        changes += _surrenders(rules)
     for label, ups, cell, applies in changes:
         if applies:
+            row = read_label(label)[0]
             for up in ups:
-                chart[read_label(label)[0], CARDS[up.lower()]] = cell
+                chart[row, CARDS[up.lower()]] = cell
     return chart
 
 
-def _changes(rules: BlackjackSettings) -> list[tuple[str, str, str, bool]]:
-    """The hand, the dealer's cards, the play, and when it is right."""
-    decks, h17, das, peek = (
-        rules.decks,
-        rules.hit_soft_17,
-        rules.double_after_split,
-        rules.hole_card,
-    )
+def _changes(rules: BlackjackSettings) -> list[_Change]:
+    """List the changes for every rule but surrender."""
+    decks = rules.decks
+    h17 = rules.hit_soft_17
+    das = rules.double_after_split
+    peek = rules.hole_card
     return [
         ("8", "56", "Dh", decks == 1),
         ("9", "2", "Dh", decks <= 2),
         ("11", "T", "H", not peek),
         ("11", "A", "Dh", peek and (h17 or decks <= 2)),
         ("A2", "4", "Dh", decks == 1),
-        ("A2", "5", "H", decks >= (10 if h17 else 9)),
-        ("A3", "4", "Dh", decks <= (2 if h17 else 1)),
+        ("A2", "5", "H", decks >= 10 or (decks == 9 and not h17)),
+        ("A3", "4", "Dh", decks == 1 or (decks == 2 and h17)),
         ("A4", "4", "H", decks >= 27 and not h17),
         ("A6", "2", "Dh", decks == 1),
         ("A7", "2", "Ds", h17 and decks >= 2),
@@ -92,7 +97,8 @@ def _changes(rules: BlackjackSettings) -> list[tuple[str, str, str, bool]]:
         ("33", "23", "H", not das),
         ("33", "8", "P", das and decks == 1),
         ("44", "4", "P", das and decks == 1),
-        ("44", "56", "Dh" if decks == 1 else "H", not das),
+        ("44", "56", "Dh", not das and decks == 1),
+        ("44", "56", "H", not das and decks >= 2),
         ("66", "2", "H", not das and decks >= 3),
         ("66", "7", "P", das and decks <= 2),
         ("77", "8", "P", das and decks <= 2),
@@ -103,13 +109,12 @@ def _changes(rules: BlackjackSettings) -> list[tuple[str, str, str, bool]]:
     ]
 
 
-def _surrenders(rules: BlackjackSettings) -> list[tuple[str, str, str, bool]]:
-    decks, h17, das, peek = (
-        rules.decks,
-        rules.hit_soft_17,
-        rules.double_after_split,
-        rules.hole_card,
-    )
+def _surrenders(rules: BlackjackSettings) -> list[_Change]:
+    """List the changes for late surrender."""
+    decks = rules.decks
+    h17 = rules.hit_soft_17
+    das = rules.double_after_split
+    peek = rules.hole_card
     return [
         ("15", "T", "Rh", decks >= 2),
         ("15", "A", "Rh", h17),
@@ -122,5 +127,5 @@ def _surrenders(rules: BlackjackSettings) -> list[tuple[str, str, str, bool]]:
         ("77", "A", "Rh", decks == 1 and h17),
         ("88", "T", "Rh", not peek),
         ("88", "A", "Rh", not peek and (h17 or decks >= 2)),
-        ("88", "A", "Rp", peek and h17 and decks >= (3 if das else 2)),
+        ("88", "A", "Rp", peek and h17 and (decks >= 3 or (decks == 2 and not das))),
     ]

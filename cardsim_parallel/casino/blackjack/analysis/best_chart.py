@@ -20,37 +20,59 @@ PAIR_CELLS = (*CELLS, "P", "Rp")
 
 
 def best_chart(rules: BlackjackSettings, start: Chart) -> Chart:
-    """Hands are weighed by how often they come without a split."""
+    """Improve the chart `start` until it is the best for these rules.
+
+    Hands are weighed by how often they come without a split.
+    """
     choices = Choices(rules)
-    analysis, chart = ShoeAnalysis(rules, choices, full_shoe(rules.decks)), dict(start)
-    by_cell: dict[tuple[Row, int], list[int]] = {}
-    for choice in np.unique(choices.unsplit[SIZE >= 2]).tolist():
-        hand, up = choices.every[choice]
-        total_row, pair_row = rows_of(hand)
-        by_cell.setdefault((pair_row or total_row, up), []).append(choice)
+    analysis = ShoeAnalysis(rules, choices, full_shoe(rules.decks))
+    chart = dict(start)
+    choices_by_cell = _choices_by_cell(choices)
     for _ in range(MOST_PASSES):
         strategy = Strategy(chart, Indices(), rules.double_after_split)
         policy = choices.policy_of(strategy)
         weighted = analysis.held(policy)[..., None] * analysis.values(policy).plays
         worth = np.zeros((len(choices.every), len(PLAY_NAMES)))  # by choice and play
         np.add.at(worth, choices.unsplit, weighted)
-        better = {
-            (row, up): _best_cell(strategy, row, up, {choices.every[x][0]: worth[x] for x in faced})
-            for (row, up), faced in by_cell.items()
-        }
-        if better.items() <= chart.items():
+        better = {}
+        for (row, up), cell_choices in choices_by_cell.items():
+            worth_by_hand = {}
+            for choice in cell_choices:
+                hand, _up = choices.every[choice]
+                worth_by_hand[hand] = worth[choice]
+            better[row, up] = _best_cell(strategy, row, up, worth_by_hand)
+        if all(chart[place] == cell for place, cell in better.items()):
             break
         chart |= better
     return chart
 
 
+def _choices_by_cell(choices: Choices) -> dict[tuple[Row, int], list[int]]:
+    """By a chart's row and up card: the choices of unsplit hands that its cell decides."""
+    by_cell: dict[tuple[Row, int], list[int]] = {}
+    for choice in np.unique(choices.unsplit[SIZE >= 2]).tolist():
+        hand, up = choices.every[choice]
+        total_row, pair_row = rows_of(hand)
+        row = pair_row or total_row
+        by_cell.setdefault((row, up), []).append(choice)
+    return by_cell
+
+
 def _best_cell(strategy: Strategy, row: Row, up: int, worth: dict[Hand, Floats]) -> str:
-    now = strategy.chart[row, up]
+    """Try every cell at one place in the strategy's chart, and give the best.
 
-    def total(cell: str) -> float:
+    Args:
+        worth: For each hand that the cell decides, what each play is worth.
+    """
+    current = strategy.chart[row, up]
+
+    def worth_with(cell: str) -> float:
         strategy.chart[row, up] = cell
-        found = sum(plays[strategy.decide(hand, up)] for hand, plays in worth.items())
-        strategy.chart[row, up] = now
-        return float(found)
+        total = sum(plays[strategy.decide(hand, up)] for hand, plays in worth.items())
+        strategy.chart[row, up] = current
+        return float(total)
 
-    return max([now, *(PAIR_CELLS if row.kind == "pair" else CELLS)], key=total)
+    # The current cell comes first, so that it wins a tie.
+    if row.kind == "pair":
+        return max([current, *PAIR_CELLS], key=worth_with)
+    return max([current, *CELLS], key=worth_with)

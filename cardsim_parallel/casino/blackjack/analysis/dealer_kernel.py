@@ -5,6 +5,7 @@ of one order, times the number of orders in which the dealer would draw just tho
 """
 
 import functools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -30,43 +31,55 @@ class DealerHands(NamedTuple):
 
 
 def dealer_totals(rules: BlackjackSettings, shoes: Floats) -> Floats:
-    """By shoe, total from 17 to 21, and up card. A natural is not a 21.
+    """Give the dealer's chances by shoe, total from 17 to 21, and up card. A natural is not a 21.
 
-    `shoes` has a row of counts for each, with the up card still among them.
+    Args:
+        shoes: A row of counts for each shoe, with the up card still among them.
     """
     dealer = _dealer_hands(rules.hit_soft_17)
-    blocks = -(-len(shoes) // LANES)
+    blocks = math.ceil(len(shoes) / LANES)
+    # By block, rank and lane. Repeats of the first shoes fill up the last block.
     lanes = np.resize(shoes, (blocks, LANES, 10)).transpose(0, 2, 1).copy()
     # One over the cards left, after each number of draws. Where none are, the chance is 0 anyway.
     gone = np.arange(dealer.draws[:, 3].max() + 1)
     per_card = 1 / np.maximum(lanes.sum(axis=1, keepdims=True) - gone[:, None], 1)
     chances = np.zeros((blocks, 10 * len(FINALS), LANES))
     require(shoes.shape[1] == 10, lanes.dtype == np.float64)
-    _add_endings(lanes, per_card, dealer, np.ones((len(dealer.draws), LANES)), chances)
+    of_order = np.ones((len(dealer.draws), LANES))
+    _add_endings(lanes, per_card, dealer, of_order, chances)
     # So far these include the chance of that up card.
     of_up = lanes * per_card[:, :1]
     by_total = chances.reshape(blocks, len(FINALS), 10, LANES)
     by_total /= np.where(of_up == 0, 1, of_up)[:, None]
-    return by_total.transpose(0, 3, 1, 2).reshape(-1, len(FINALS), 10)[: len(shoes)]
+    by_shoe = by_total.transpose(0, 3, 1, 2).reshape(-1, len(FINALS), 10)
+    return by_shoe[: len(shoes)]
 
 
 @kernel
 def _add_endings(
     shoes: Floats, per_card: Floats, dealer: DealerHands, of_order: Floats, chances: Floats
 ) -> None:
+    """Add the chance of each of the dealer's finished hands to that of its total and up card.
+
+    Args:
+        shoes: The cards left, by block, rank and lane.
+        per_card: One over all the cards left, by block, number of draws and lane.
+        of_order: Room for the chance of one order of each hand, by hand and lane. Row 0 holds 1.
+        chances: By block, 10 x the total's place in FINALS + the up card, and lane.
+    """
     draws, endings = dealer
     for block in range(len(shoes)):
         for hand in range(1, len(draws)):
-            before, left = (
-                of_order[unsigned(draws[hand, 0])],
-                shoes[block, unsigned(draws[hand, 1])],
-            )
-            held, share = draws[hand, 2], per_card[block, unsigned(draws[hand, 3])]
+            before = of_order[unsigned(draws[hand, 0])]
+            left = shoes[block, unsigned(draws[hand, 1])]
+            held = draws[hand, 2]
+            share = per_card[block, unsigned(draws[hand, 3])]
             after = of_order[hand]
             for lane in range(len(after)):
                 after[lane] = before[lane] * (left[lane] - held) * share[lane]
         for row in range(len(endings)):
-            chance, total = of_order[unsigned(endings[row, 0])], chances[block, endings[row, 1]]
+            chance = of_order[unsigned(endings[row, 0])]
+            total = chances[block, endings[row, 1]]
             orders = endings[row, 2]
             for lane in range(len(total)):
                 total[lane] += orders * chance[lane]
@@ -74,16 +87,21 @@ def _add_endings(
 
 @functools.cache
 def _dealer_hands(hit_soft_17: bool) -> DealerHands:
+    """List every unbusted hand that the dealer can hold, and those on which the dealer stands."""
     rules = BlackjackSettings(hit_soft_17=hit_soft_17)
     orders = np.zeros((hands.BUST + 1, 10), np.int64)  # by hand and up card
     orders[hands.AFTER[0], hands.RANKS] = 1
-    rows, draws, endings = {0: 0}, [(0, 0, 0, 0)], []
+    rows = {0: 0}  # by hand: its row of `draws`
+    draws = [(0, 0, 0, 0)]
+    endings = []
     for hand, total in enumerate(hands.TOTALS):  # a hand comes after all that lead to it
         if hand not in rows or hand == hands.NATURAL:
             continue
         if not dealer_hits(rules, total):
             place = 10 * (total.total - 17)
-            endings += [(rows[hand], place + up, n) for up, n in enumerate(orders[hand]) if n]
+            for up, ways in enumerate(orders[hand]):
+                if ways:
+                    endings.append((rows[hand], place + up, ways))
             continue
         orders[hands.AFTER[hand]] += orders[hand]
         for rank, drawn in enumerate(hands.AFTER[hand].tolist()):

@@ -9,7 +9,8 @@ from cardsim_parallel.casino.blackjack.codes import DEALT
 from cardsim_parallel.casino.blackjack.rules import ACE_VALUE, Hand, hand_of, two_cards
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
 
-ACE, TEN = 0, 9
+ACE = 0
+TEN = 9
 RANKS = range(10)
 PIPS = np.arange(1, 11)  # what each rank adds to a hard total
 CARD_VALUES = [ACE_VALUE, *range(2, 11)]  # as charts and rules name them
@@ -18,11 +19,12 @@ KEYS = 64 ** np.arange(10, dtype=np.int64)
 
 
 def counts_of(keys: Ints) -> Ints:
+    """Unpack the keys of multisets into their counts, along a new last axis for the rank."""
     return keys[..., None] // KEYS % 64
 
 
 def _every_hand() -> Ints:
-    """Their keys: the empty hand, then those of one card, of two, and so on."""
+    """List the key of every hand: the empty hand, then those of one card, of two, and so on."""
     by_size = [np.zeros(1, np.int64)]
     while len(by_size[-1]):
         drawn = np.unique(by_size[-1][:, None] + KEYS)
@@ -33,31 +35,48 @@ def _every_hand() -> Ints:
 # A hand is known by its number, which is its place in each of these.
 HAND_KEYS = _every_hand()
 COUNTS = counts_of(HAND_KEYS)
-SIZE, HARD = COUNTS.sum(axis=1), COUNTS @ PIPS
-TOTALS = [hand_of(*x) for x in zip(HARD.tolist(), (COUNTS[:, ACE] > 0).tolist(), strict=True)]
+SIZE = COUNTS.sum(axis=1)
+HARD = COUNTS @ PIPS
+_HAS_ACE = COUNTS[:, ACE] > 0
+TOTALS = [
+    hand_of(hard, has_ace) for hard, has_ace in zip(HARD.tolist(), _HAS_ACE.tolist(), strict=True)
+]
 BUST = len(HAND_KEYS)
 _NUMBERS = {key: number for number, key in enumerate(HAND_KEYS.tolist())}
-# By hand and rank: the hand that drawing it makes, or BUST.
-AFTER = np.array(
-    [[_NUMBERS.get(x, BUST) for x in row] for row in (HAND_KEYS[:, None] + KEYS).tolist()]
-)
+
+
+def _hands_after_a_card() -> Array:
+    rows = []
+    for drawn_keys in (HAND_KEYS[:, None] + KEYS).tolist():
+        rows.append([_NUMBERS.get(key, BUST) for key in drawn_keys])
+    return np.array(rows)
+
+
+AFTER = _hands_after_a_card()  # by hand and rank: the hand that drawing it makes, or BUST
 TWO_CARDS = AFTER[AFTER[0]]  # by the ranks of the two
-PAIRS, NATURAL = TWO_CARDS.diagonal(), int(TWO_CARDS[ACE, TEN])
+PAIRS = TWO_CARDS.diagonal()  # by rank
+NATURAL = int(TWO_CARDS[ACE, TEN])
 
 
 def number_of(ranks: Iterable[int]) -> int:
+    """Give the number of the hand with these cards, or BUST."""
     counts = np.bincount(list(ranks), minlength=len(RANKS))
-    return _NUMBERS[int(counts @ KEYS)] if counts @ PIPS <= 21 else BUST
+    if counts @ PIPS > 21:
+        return BUST
+    return _NUMBERS[int(counts @ KEYS)]
 
 
 def of_size(size: int) -> Array:
+    """Give the numbers of the hands with so many cards."""
     return np.flatnonzero(size == SIZE)
 
 
 def as_dealt(rules: BlackjackSettings, hand: int, up: int) -> Hand:
-    """What the rules see in a hand that has not been split."""
+    """Give what the rules see in a hand that has not been split, against the rank `up`."""
     if SIZE[hand] > 2:
-        return TOTALS[hand]._replace(may_hit=SIZE[hand] < (rules.charlie or np.inf))
+        may_hit = SIZE[hand] < (rules.charlie or np.inf)
+        return TOTALS[hand]._replace(may_hit=may_hit)
+    if hand == NATURAL:
+        return Hand(21, soft=True, may_hit=False)
     first, second = np.repeat(CARD_VALUES, COUNTS[hand]).tolist()
-    dealt = two_cards(rules, first, second, DEALT, CARD_VALUES[up])
-    return Hand(21, True, may_hit=False) if hand == NATURAL else dealt
+    return two_cards(rules, first, second, DEALT, CARD_VALUES[up])

@@ -26,6 +26,7 @@ class Choices:
         numbers: dict[tuple[Hand, int], int] = {}
 
         def number(hand: Hand, up: int) -> int:
+            """Give the number of a choice. One not met before gets the next."""
             return numbers.setdefault((hand, CARD_VALUES[up]), len(numbers))
 
         @functools.cache
@@ -33,26 +34,31 @@ class Choices:
             return [number(hand, up) for up in RANKS]
 
         def unsplit(hand: int) -> list[int]:
+            """Give the choice that a hand faces against each up card."""
             if SIZE[hand] == 2:
                 return [number(hands.as_dealt(rules, hand, up), up) for up in RANKS]
-            # Hands of under two cards are never played; any choice will do for them.
-            return against_each(hands.as_dealt(rules, hand if SIZE[hand] > 2 else -1, 0))
+            if SIZE[hand] < 2:
+                # Such hands are never played, so any choice will do: here, the last hand's.
+                hand = hands.BUST - 1
+            return against_each(hands.as_dealt(rules, hand, up=0))
+
+        def after_split(pair: int) -> list[list[int]]:
+            """Give the choices of a split card of this value, by second card and up card."""
+            split_hands = [two_cards(rules, pair, card, SPLIT_AT_LIMIT, 0) for card in CARD_VALUES]
+            return [against_each(hand) for hand in split_hands]
 
         # These two have the shapes of a Policy's, and hold places in `every`.
         self.unsplit = np.array([unsplit(hand) for hand in range(hands.BUST)])
-        self.after_split = np.array(
-            [
-                [against_each(two_cards(rules, pair, x, SPLIT_AT_LIMIT, 0)) for x in CARD_VALUES]
-                for pair in CARD_VALUES
-            ]
-        )
+        self.after_split = np.array([after_split(pair) for pair in CARD_VALUES])
         self.every = list(numbers)  # each is a hand, and the value of the dealer's card
-        # By choice and play, in the order of codes.py.
-        self.legal = np.array(
-            [(True, x.may_hit, x.may_split, x.may_double, x.may_surrender) for x, _ in numbers]
-        )
+        self.legal = np.array([_legal_plays(hand) for hand, _ in self.every])  # by choice and play
 
     def policy_of(self, strategy: Strategy) -> Policy:
-        """Its plays at a count of 0."""
+        """Give the plays that a strategy makes at a count of 0."""
         plays = np.array([strategy.decide(hand, up) for hand, up in self.every])
         return Policy(plays[self.unsplit], plays[self.after_split])
+
+
+def _legal_plays(hand: Hand) -> tuple[bool, ...]:
+    """Say whether a hand may make each play, in the order of codes.py. It may always stand."""
+    return True, hand.may_hit, hand.may_split, hand.may_double, hand.may_surrender

@@ -25,31 +25,65 @@ class Positions(NamedTuple):
 
 
 def positions_for(rules: BlackjackSettings) -> Positions:
+    """Give the positions that a round can reach under these rules."""
     limits = tuple(most_hands(rules, rank) for rank in RANKS)
-    return _positions(limits, rules.hit_split_aces, rules.charlie or int(SIZE.max()))
+    longest = rules.charlie or int(SIZE.max())
+    return _positions(limits, rules.hit_split_aces, longest)
 
 
 @functools.lru_cache(maxsize=4)
 def _positions(limits: tuple[int, ...], hit_split_aces: bool, longest: int) -> Positions:
-    splits = [(rank, extra) for rank in RANKS for extra in split_terms(limits[rank])]
+    """List and number the positions.
+
+    Args:
+        limits: By rank, the most hands that a pair can be split into.
+        longest: The most cards that a hand can hold.
+    """
     playable = (SIZE >= 2) & (longest >= SIZE)
-    # Layer 0 is the hands that were not split. There is another for each of `splits`.
-    layers: list[Array] = [playable]
-    for rank, _ in splits:
-        may_draw = rank != ACE or hit_split_aces
-        layers.append(playable & (COUNTS[:, rank] > 0) & (may_draw | (SIZE == 2)))
-    hand, layer = (x[::-1].copy() for x in np.nonzero(np.array(layers).T))
-    numbers = np.full((len(layers), hands.BUST + 1), len(hand))
+    # Layer 0 is the hands that were not split. There is another for each rank that is split and
+    # each number of extra cards of that rank.
+    layers: list[Array] = [playable]  # whether each hand is in it
+    extra_keys = [0]  # by layer: its extra cards, as a multiset
+    layer_of_split = {}
+    for rank in RANKS:
+        reachable = playable & (COUNTS[:, rank] > 0)
+        if rank == ACE and not hit_split_aces:
+            reachable &= SIZE == 2
+        for extra in split_terms(limits[rank]):
+            layer_of_split[rank, extra] = len(layers)
+            layers.append(reachable)
+            extra_keys.append(extra * hands.KEYS[rank])
+
+    # Hands are numbered from the shortest, and positions from the longest.
+    hand, layer = np.nonzero(np.array(layers).T)
+    hand = hand[::-1].copy()
+    layer = layer[::-1].copy()
+    bust = len(hand)
+    numbers = np.full((len(layers), hands.BUST + 1), bust)  # by layer and hand: its position
     numbers[layer, hand] = np.arange(len(hand))
-    extras = np.array([0, *(extra * hands.KEYS[rank] for rank, extra in splits)])
-    keys, gone = np.unique(hands.HAND_KEYS[hand] + extras[layer], return_inverse=True)
-    ends = np.cumsum(np.bincount(SIZE[hand])[:1:-1]).tolist()
+
+    gone_keys = hands.HAND_KEYS[hand] + np.array(extra_keys)[layer]
+    removal_keys, gone = np.unique(gone_keys, return_inverse=True)
+    split = {}
+    for (rank, extra), split_layer in layer_of_split.items():
+        split[rank, extra] = numbers[split_layer, hands.TWO_CARDS[rank]]
     return Positions(
-        hand,
-        numbers[layer[:, None], hands.AFTER[hand]],
-        gone,
-        hands.counts_of(keys),
-        list(map(slice, [0, *ends], ends)),
-        numbers[0, : hands.BUST],
-        {x: numbers[i, hands.TWO_CARDS[x[0]]] for i, x in enumerate(splits, start=1)},
+        hand=hand,
+        after=numbers[layer[:, None], hands.AFTER[hand]],
+        gone=gone,
+        removals=hands.counts_of(removal_keys),
+        by_size=_slices_by_size(SIZE[hand]),
+        unsplit=numbers[0, : hands.BUST],
+        split=split,
     )
+
+
+def _slices_by_size(sizes: Ints) -> list[slice]:
+    """Give the stretch of positions with each number of cards, from the most down to two."""
+    positions_of_size = np.bincount(sizes).tolist()
+    slices = []
+    start = 0
+    for length in reversed(positions_of_size[2:]):
+        slices.append(slice(start, start + length))
+        start += length
+    return slices
