@@ -41,98 +41,131 @@ class _Way:
 
 
 def ramp_page(figures: BlackjackFigures, purse: Purse) -> Page:
-    by_count, rounds = figures.means_by_count(), figures.tally.total("hands")
+    """Find the best bets for a purse from a run's figures, and say what they win and risk."""
+    by_count = figures.means_by_count()
+    rounds = figures.tally.total("hands")
     if not by_count.share.any():
         raise InputError("the run never sat down to play; lower game.wong.enter")
-    every_round, watching = _best_ramps(by_count, purse)
-    own = figures.bets.by_count[COUNT_ZERO - MAX_COUNT : COUNT_ZERO + MAX_COUNT + 1]
-    ways = {
-        "best": _way(every_round, by_count),
-        "back_counting": _way(watching, by_count),
-        "own": _Way(
-            dict(enumerate((own / figures.bets.chips).tolist(), start=-MAX_COUNT)),
-            Prospect(figures.ev.value or 0, (figures.sd.value or 0) ** 2),
-            figures.frequency.value or 0,
-        ),
-    }
-    data = {name: _figures(way, purse, rounds) if way else None for name, way in ways.items()}
-    for each in filter(None, data.values()):
-        if figures.rules.players > 1:
-            needed = each["bankroll_needed"]
-            each["table_bankroll_needed"] = needed and needed * figures.table_factor
-    shown = {
-        WAYS[name]: (way, found) for name, way in ways.items() if way and (found := data[name])
-    }
-    best = data.pop("best")
-    assert best
-    warnings = list(_warnings(best, data["back_counting"], purse, figures))
+    every_round, back_counting = _best_ramps(by_count, purse)
+    ways = {"best": _way(every_round, by_count)}
+    if back_counting is not None:
+        ways["back_counting"] = _way(back_counting, by_count)
+    ways["own"] = _own_way(figures)
+
+    results = {name: _figures(way, purse, rounds) for name, way in ways.items()}
+    if figures.rules.players > 1:
+        for result in results.values():
+            needed = result["bankroll_needed"]
+            if needed:
+                needed = needed * figures.table_factor
+            result["table_bankroll_needed"] = needed
+    best = results["best"]
+    watching = results.get("back_counting")
+    warnings = list(_warnings(best, watching, purse, figures))
     verdict = _verdict(best, purse)
-    bets = {
-        name: [purse.min * way.units[x] for x in by_count.counts]
-        for name, (way, _) in shown.items()
+    data = best | {
+        "back_counting": watching,
+        "own": results["own"],
+        "rounds": rounds,
+        "verdict": verdict,
+        "warnings": warnings,
     }
+
+    bets = {}
+    for name, way in ways.items():
+        bets[WAYS[name]] = [purse.min * way.units[count] for count in by_count.counts]
     table = bets_table(f"Bets by {figures.count_name.lower()}", figures, by_count.counts, bets)
     return Page(
-        best | data | {"rounds": rounds, "verdict": verdict, "warnings": warnings},
+        data,
         [
             verdict,
             "\n".join(warnings),
             table,
-            _results_table({name: found for name, (_, found) in shown.items()}, purse, figures),
+            _results_table(results, purse, figures),
             f"For a config, in units of {money(purse.min)}:\n{_toml(best)}",
         ],
     )
 
 
 def _best_ramps(by_count: ByCount, purse: Purse) -> tuple[Floats, Floats | None]:
-    """Give the bets for playing every round, and for back-counting."""
-    limits, safe = purse.limits, purse.variance_per_win
+    """Give the bets for playing every round, and for back-counting if that can win."""
+    limits = purse.limits
     if purse.max is None:
         bets = best_bets(by_count, limits)
         return bets, best_back_counting(by_count, limits, bets)
-    bets = sized_bets(by_count, limits, safe)
-    return bets, sized_back_counting(by_count, limits, safe, bets)
+    bets = sized_bets(by_count, limits, purse.variance_per_win)
+    return bets, sized_back_counting(by_count, limits, purse.variance_per_win, bets)
 
 
-def _way(bets: Floats | None, by_count: ByCount) -> _Way | None:
-    if bets is None:
-        return None
+def _way(bets: Floats, by_count: ByCount) -> _Way:
+    """Describe the way that bets so many units at each of `by_count.counts`."""
     units = dict(zip(by_count.counts, np.round(bets, 10).tolist(), strict=True))
-    return _Way(units, prospect_of(bets, by_count), float(by_count.share[bets > 0].sum()))
+    frequency = float(by_count.share[bets > 0].sum())
+    return _Way(units, prospect_of(bets, by_count), frequency)
+
+
+def _own_way(figures: BlackjackFigures) -> _Way:
+    """Describe the way that the run itself bet."""
+    chips = figures.bets.by_count[COUNT_ZERO - MAX_COUNT : COUNT_ZERO + MAX_COUNT + 1]
+    bets = (chips / figures.bets.chips).tolist()
+    units = dict(enumerate(bets, start=-MAX_COUNT))
+    ev = figures.ev.value or 0
+    sd = figures.sd.value or 0
+    return _Way(units, Prospect(ev, sd**2), figures.frequency.value or 0)
 
 
 def _figures(way: _Way, purse: Purse, rounds: int) -> dict[str, Any]:
-    ev, variance = in_money = Prospect(
-        way.prospect.ev * purse.min, way.prospect.variance * purse.min**2
-    )
-    can_lose = purse.bankroll - purse.min  # with less than the minimum left, a trip is over
-    hour, units = purse.rounds_per_hour, way.units
-    changes = [
-        (count, bet) for (_, last), (count, bet) in itertools.pairwise(units.items()) if bet != last
-    ]
+    """Give what a way wins and risks in money, with the errors of a run of so many `rounds`."""
+    ev = way.prospect.ev * purse.min
+    variance = way.prospect.variance * purse.min**2
+    in_money = Prospect(ev, variance)
     error = math.sqrt(variance / rounds)  # rounds are all but uncorrelated
-    risk, n0 = in_money.lifetime_risk(purse.bankroll), in_money.n0
+    risk = in_money.lifetime_risk(purse.bankroll)
+    trip_risk = None
+    if purse.hours:
+        can_lose = purse.bankroll - purse.min  # with less than the minimum left, a trip is over
+        trip_risk = in_money.trip_risk(can_lose, purse.hours * purse.rounds_per_hour)
+
+    # N0 and SCORE go with the square of the win, beside whose error that of the variance is small.
+    n0 = in_money.n0
+    n0_se = None
+    score = None
+    score_se = None
+    if n0:
+        n0_se = n0 * 2 * error / ev
+        score = 1e6 / n0
+        score_se = score * 2 * error / ev
     return {
-        "ramp": {str(count): amount(bet) for count, bet in changes},
-        "base_bet": amount(units[min(units)]),
+        "ramp": _ramp_steps(way.units),
+        "base_bet": amount(way.units[min(way.units)]),
         "frequency": way.frequency,
-        "win_per_hour": hour * ev,
-        "win_per_hour_se": hour * error,
-        "sd_per_hour": math.sqrt(hour * variance),
+        "win_per_hour": purse.rounds_per_hour * ev,
+        "win_per_hour_se": purse.rounds_per_hour * error,
+        "sd_per_hour": math.sqrt(purse.rounds_per_hour * variance),
         "risk": risk,
         "meets_risk": risk <= purse.risk * (1 + 1e-9),
-        "trip_risk": purse.hours and in_money.trip_risk(can_lose, purse.hours * hour),
+        "trip_risk": trip_risk,
         "bankroll_needed": in_money.bankroll_for(purse.risk),
-        # Both go with the square of the win, beside whose error that of the variance is small.
         "n0": n0,
-        "n0_se": n0 and n0 * 2 * error / ev,
-        "score_index": n0 and 1e6 / n0,
-        "score_index_se": n0 and 1e6 / n0 * 2 * error / ev,
+        "n0_se": n0_se,
+        "score_index": score,
+        "score_index_se": score_se,
     }
 
 
+def _ramp_steps(units: dict[int, float]) -> dict[str, float]:
+    """Keep the counts at which the bet changes, as a config's `ramp` has them."""
+    steps = {}
+    for lower_count, count in itertools.pairwise(units):
+        if units[count] != units[lower_count]:
+            steps[str(count)] = amount(units[count])
+    return steps
+
+
 def _verdict(best: dict[str, Any], purse: Purse) -> str:
-    if (win := best["win_per_hour"]) <= 0:
+    """Sum up the figures of the best bets on every round."""
+    win = best["win_per_hour"]
+    if win <= 0:
         limits = f"a spread of {purse.limits.top:g}"
         if purse.max:
             limits = f"{money(purse.min)} to {money(purse.min * purse.limits.top)}"
@@ -149,6 +182,7 @@ def _verdict(best: dict[str, Any], purse: Purse) -> str:
 
 
 def what_it_wins(way: dict[str, Any], purse: Purse) -> str:
+    """Say what a way to bet wins and risks. `way` is its figures, from `ramp_page`'s data."""
     return (
         f"Betting {range_of_bets(way, purse)} wins {money(way['win_per_hour'])} an hour. The risk "
         f"of ever losing the bankroll of {money(purse.bankroll)} is {percent(way['risk'], 1)}."
@@ -156,13 +190,21 @@ def what_it_wins(way: dict[str, Any], purse: Purse) -> str:
 
 
 def range_of_bets(way: dict[str, Any], purse: Purse) -> str:
-    placed = [purse.min * units for units in (way["base_bet"], *way["ramp"].values()) if units]
+    """Say from what to what a way bets, in money, in the rounds that it does not sit out."""
+    every_bet = [way["base_bet"], *way["ramp"].values()]
+    placed = [purse.min * units for units in every_bet if units]
     return f"{money(min(placed))} to {money(max(placed))}"
 
 
 def _warnings(
     best: dict[str, Any], watching: dict[str, Any] | None, purse: Purse, figures: BlackjackFigures
 ) -> Iterator[str]:
+    """Give each warning that applies.
+
+    Args:
+        best: The figures for playing every round. Its N0 is None if it loses.
+        watching: The figures for back-counting, or None if that cannot win.
+    """
     if purse.max:
         yield from _sizing_warnings(best, watching, purse)
     elif best["n0"] and best["risk"] > KELLY_RISK:
@@ -175,62 +217,52 @@ def _warnings(
     if not best["n0"] and watching:
         yield "It can be beaten only by back-counting, which sits out the low counts."
     # A clear loss needs no more shoes. A win must be measured well: the ramp was fitted to it.
-    win, error = best["win_per_hour"], best["win_per_hour_se"]
+    win = best["win_per_hour"]
+    error = best["win_per_hour_se"]
     if win > -3 * error and error > TRUSTED_ERROR * win:
-        shoes = figures.tally.trials * min(error / (TRUSTED_ERROR * abs(win) or 1), 10) ** 2
+        trusted_error = TRUSTED_ERROR * abs(win)
+        times_too_large = min(error / (trusted_error or 1), 10)
+        shoes_needed = figures.tally.trials * times_too_large**2
+        shoes_advised = float(f"{2 * shoes_needed:.0e}")  # to one significant figure
         yield (
             f"The run is too short to trust: the win an hour is uncertain by {money(error)}, and "
             "a ramp fitted to noise flatters it. Extend the run to "
-            f"{float(f'{2 * shoes:.0e}'):,.0f} shoes or more."
+            f"{shoes_advised:,.0f} shoes or more."
         )
 
 
 def _sizing_warnings(
     best: dict[str, Any], watching: dict[str, Any] | None, purse: Purse
 ) -> Iterator[str]:
-    if best["n0"] and not best["meets_risk"]:
+    """Give the warnings that apply only to bets sized to the bankroll."""
+    wins_at_more_risk = best["n0"] and not best["meets_risk"]
+    if wins_at_more_risk:
         yield (
             f"Playing every round at a minimum of {money(purse.min)} needs a bankroll of "
             f"{best['bankroll_needed']:,.0f} for that risk."
         )
     if watching and not watching["meets_risk"]:
         yield "No back-counter keeps to that risk either; the one shown is the least risky."
-    elif watching and best["n0"] and not best["meets_risk"]:
+    elif watching and wins_at_more_risk:
         yield "The back-counter does keep to it, so the two columns are not at the same risk."
-    if (
-        purse.spread is None
-        and max(best["ramp"].values(), default=1) > MAX_UNITS - purse.limits.chip
-    ):
+    top_bet = max(best["ramp"].values(), default=1)
+    if purse.spread is None and top_bet > MAX_UNITS - purse.limits.chip:
         yield f"No bet is more than {MAX_UNITS:,} times the minimum, which is a config's limit."
 
 
 def _results_table(
-    ways: dict[str, dict[str, Any]], purse: Purse, figures: BlackjackFigures
+    results: dict[str, dict[str, Any]], purse: Purse, figures: BlackjackFigures
 ) -> Table:
-    def column(way: dict[str, Any]) -> dict[str, str]:
-        trip = (
-            {f"Risk of ruin in {purse.hours:g} hours": percent(way["trip_risk"], 2)}
-            if purse.hours
-            else {}
-        )
-        joint = {}
-        if "table_bankroll_needed" in way:
-            name = f"The same for all {figures.rules.players} seats"
-            joint[name] = number(way["table_bankroll_needed"], 0)
-        return {
-            "Win an hour": f"{way['win_per_hour']:,.2f} ± {way['win_per_hour_se']:,.2f}",
-            "SD of an hour": number(way["sd_per_hour"], 0 if way["sd_per_hour"] > 100 else 2),
-            "Risk of ruin, ever": percent(way["risk"], 2),
-            **trip,
-            f"Bankroll for {100 * purse.risk:g}% risk": number(way["bankroll_needed"], 0),
-            **joint,
-            "N0, in rounds": number(way["n0"], 0),
-            "SCORE": number(way["score_index"], 1),
-            "Rounds bet": percent(way["frequency"], 1),
-        }
-
-    columns = list(map(column, ways.values()))
-    rows = [[name, *(cells[name] for cells in columns)] for name in columns[0]]
+    """Make a table with a column for each way. `results` has their figures, by the keys of WAYS."""
+    header = [""]
+    columns = []
+    for name, way in results.items():
+        header.append(WAYS[name])
+        columns.append(_results_column(way, purse, figures.rules.players))
+    rows = []
+    for label in columns[0]:
+        cells = [column[label] for column in columns]
+        rows.append([label, *cells])
     note = (
         f"At {purse.rounds_per_hour:g} rounds an hour, watched ones included. {N0_AND_SCORE}, "
         "and so compares games."
@@ -239,12 +271,38 @@ def _results_table(
         note += " The other rows are for one seat with its own bankroll."
     if figures.rules.wong:
         note += " Every column keeps to the run's wong."
-    return Table("Win and risk", ["", *ways], rows, note)
+    return Table("Win and risk", header, rows, note)
+
+
+def _results_column(way: dict[str, Any], purse: Purse, players: int) -> dict[str, str]:
+    """Write out one way's figures, by the label of each row."""
+    sd_digits = 2
+    if way["sd_per_hour"] > 100:
+        sd_digits = 0
+    cells = {
+        "Win an hour": f"{way['win_per_hour']:,.2f} ± {way['win_per_hour_se']:,.2f}",
+        "SD of an hour": number(way["sd_per_hour"], sd_digits),
+        "Risk of ruin, ever": percent(way["risk"], 2),
+    }
+    if purse.hours:
+        cells[f"Risk of ruin in {purse.hours:g} hours"] = percent(way["trip_risk"], 2)
+    cells[f"Bankroll for {100 * purse.risk:g}% risk"] = number(way["bankroll_needed"], 0)
+    if "table_bankroll_needed" in way:
+        cells[f"The same for all {players} seats"] = number(way["table_bankroll_needed"], 0)
+    cells["N0, in rounds"] = number(way["n0"], 0)
+    cells["SCORE"] = number(way["score_index"], 1)
+    cells["Rounds bet"] = percent(way["frequency"], 1)
+    return cells
 
 
 def _toml(way: dict[str, Any]) -> str:
+    """Write a way's bets as lines for a config."""
     steps = ", ".join(f"{count} = {round(bet, 6)}" for count, bet in way["ramp"].items())
-    lines = [f"ramp = {{ {steps} }}" if steps else "ramp = {}"]
+    lines = []
+    if steps:
+        lines.append(f"ramp = {{ {steps} }}")
+    else:
+        lines.append("ramp = {}")
     if way["base_bet"] != 1:
         lines.append(f"base_bet = {round(way['base_bet'], 6)}")
     return "\n".join(lines)

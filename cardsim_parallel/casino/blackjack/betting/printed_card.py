@@ -15,8 +15,13 @@ STEPS_A_ROW = 14
 def printed_card(
     answer: dict[str, Any], purse: Purse, figures: BlackjackFigures, chart: ColourChart
 ) -> Report:
-    """Show the ramp for every round; or the back-counter's, if only that one wins."""
-    way, sentence = answer, answer["verdict"]
+    """Show the ramp for every round; or the back-counter's, if only that one wins.
+
+    Args:
+        answer: The data of `ramp_page`, for this purse and these figures.
+    """
+    way = answer
+    sentence = answer["verdict"]
     if not answer["n0"] and answer["back_counting"]:
         way = answer["back_counting"]
         sentence = f"Only back-counting beats this game. {what_it_wins(way, purse)}"
@@ -32,15 +37,22 @@ def printed_card(
 
 def _ramp_table(way: dict[str, Any], purse: Purse, figures: BlackjackFigures) -> Table:
     """Lay the ramp across the page. It ends at the top bet."""
-    counts = list(map(int, way["ramp"]))
-    labels = [f"\N{LESS-THAN OR EQUAL TO}{count_text(counts[0] - 1)}" if counts else "Any"]
-    labels += map(count_text, counts)
-    units = [way["base_bet"], *way["ramp"].values()]
-    bets = [money(purse.min * bet) if bet else "watch" for bet in units]
+    counts = [int(count) for count in way["ramp"]]
+    base_label = "Any"
+    if counts:
+        base_label = f"\N{LESS-THAN OR EQUAL TO}{count_text(counts[0] - 1)}"
+    labels = [base_label] + [count_text(count) for count in counts]
+    bets = []
+    for units in [way["base_bet"], *way["ramp"].values()]:
+        if units:
+            bets.append(money(purse.min * units))
+        else:
+            bets.append("watch")
     rows = []
     for start in range(0, len(bets), STEPS_A_ROW):
-        some = slice(start, start + STEPS_A_ROW)
-        rows += [["From", *labels[some]], ["Bet", *bets[some]]]
+        stop = start + STEPS_A_ROW
+        rows.append(["From", *labels[start:stop]])
+        rows.append(["Bet", *bets[start:stop]])
     facts = [
         f"Win an hour: {way['win_per_hour']:,.2f} ± {way['win_per_hour_se']:,.2f}, with an SD of "
         f"{way['sd_per_hour']:,.0f}, at {purse.rounds_per_hour:g} rounds an hour."

@@ -17,6 +17,17 @@ Stake = Annotated[float, Meta(ge=0.01, le=1e9)]
 
 
 class Purse(Settings, frozen=True):
+    """What a player has and may bet. Amounts are in money.
+
+    Attributes:
+        min: The table's minimum bet, which is one unit.
+        max: The table's limit. With it, bets are sized to the bankroll.
+        spread: The largest bet, in multiples of the smallest.
+        chip: The step between bets.
+        hours: The length of a trip whose risk of ruin is wanted.
+        risk: The chance of ever losing the bankroll that the player accepts.
+    """
+
     bankroll: Positive
     min: Stake
     max: Stake | None = None
@@ -44,8 +55,11 @@ class Purse(Settings, frozen=True):
 
     @property
     def limits(self) -> Limits:
-        top = min(self.spread or MAX_UNITS, (self.max or math.inf) / self.min)
-        chip = self.chip or next((x for x in (5, 1) if self.min % x == 0), self.min)
+        """The largest bet and the chip, in units."""
+        top = self.spread or MAX_UNITS
+        if self.max:
+            top = min(top, self.max / self.min)
+        chip = self.chip or _usual_chip(self.min)
         return Limits(top, chip / self.min)
 
     @property
@@ -54,5 +68,14 @@ class Purse(Settings, frozen=True):
         return 2 * self.bankroll / self.min / -math.log(self.risk)
 
 
+def _usual_chip(minimum: float) -> float:
+    """Give a chip of 5 or else of 1, if that divides the minimum; or else the minimum itself."""
+    for chip in (5, 1):
+        if minimum % chip == 0:
+            return chip
+    return minimum
+
+
 def money(value: float) -> str:
+    """Write an amount of money, with cents only if it has any."""
     return f"{value:,.2f}".removesuffix(".00")

@@ -42,21 +42,32 @@ class Prospect(NamedTuple):
     @property
     def n0(self) -> float | None:
         """The rounds after which the expected win equals one standard deviation."""
-        return self.variance / self.ev**2 if self.ev > 0 else None
+        if self.ev > 0:
+            return self.variance / self.ev**2
+        return None
 
     def lifetime_risk(self, bankroll: float) -> float:
-        return math.exp(-2 * self.ev * bankroll / self.variance) if self.ev > 0 else 1.0
+        """Give the chance of ever losing the bankroll."""
+        if self.ev > 0:
+            return math.exp(-2 * self.ev * bankroll / self.variance)
+        return 1.0
 
     def bankroll_for(self, risk: float) -> float | None:
-        return -math.log(risk) * self.variance / (2 * self.ev) if self.ev > 0 else None
+        """Give the bankroll that has this lifetime risk, or None if these bets do not win."""
+        if self.ev > 0:
+            return -math.log(risk) * self.variance / (2 * self.ev)
+        return None
 
     def trip_risk(self, bankroll: float, rounds: float) -> float:
-        """The chance that a Brownian motion with this drift falls so far within the trip."""
+        """Give the chance of losing the bankroll within so many rounds, as a Brownian motion."""
         if not self.variance:
             return 0.0
         bankroll += BETWEEN_ROUNDS * math.sqrt(self.variance)
-        spread, drift = math.sqrt(self.variance * rounds), self.ev * rounds
-        ends_ruined, mirrored = ((x - bankroll) / spread for x in (-drift, drift))
+        spread = math.sqrt(self.variance * rounds)
+        drift = self.ev * rounds
+        # A trip is lost if it ends below 0, or if it touches 0 and recovers. These are z-scores.
+        ends_ruined = (-drift - bankroll) / spread
+        mirrored = (drift - bankroll) / spread
         if mirrored > -30:
             weight = math.exp(-2 * self.ev * bankroll / self.variance)
             recovers = weight * math.erfc(-mirrored / math.sqrt(2)) / 2
@@ -66,12 +77,14 @@ class Prospect(NamedTuple):
 
 
 def prospect_of(bets: Floats, by_count: ByCount) -> Prospect:
+    """Give the mean and variance of a round, with so many units bet at each count."""
     ev = float(bets @ by_count.net)
-    return Prospect(ev, max(float(bets**2 @ by_count.square) - ev**2, 0))
+    mean_square = float(bets**2 @ by_count.square)
+    return Prospect(ev, max(mean_square - ev**2, 0))
 
 
 class Limits(NamedTuple):
-    """In units of the table's minimum."""
+    """The largest bet and the step between bets, in units of the table's minimum."""
 
     top: float
     chip: float
@@ -81,8 +94,11 @@ def best_bets(by_count: ByCount, limits: Limits) -> Floats:
     """Give the ramp from 1 unit up with the least N0. If none wins, the one that loses least."""
     ramps = _ramps(by_count, limits)
     ramps[:, 0] = 1
-    ev, square = ramps @ by_count.net, ramps**2 @ by_count.square
-    return np.asarray(ramps[np.argmax(np.where(ev > 0, ev**2 / np.where(square, square, 1), ev))])
+    ev = ramps @ by_count.net
+    mean_square = ramps**2 @ by_count.square
+    merit_if_winning = ev**2 / np.where(mean_square == 0, 1, mean_square)
+    merit = np.where(ev > 0, merit_if_winning, ev)
+    return np.asarray(ramps[np.argmax(merit)])
 
 
 def best_back_counting(by_count: ByCount, limits: Limits, every_round: Floats) -> Floats | None:
@@ -93,10 +109,15 @@ def best_back_counting(by_count: ByCount, limits: Limits, every_round: Floats) -
     simple = _without_losing_counts(every_round, by_count)
     ramps = np.vstack([simple, _back_counting_ramps(by_count, limits)])
     ev, variance = _prospects(ramps, by_count)
-    good = (ev > 0) & (ev >= ev[0])
-    if (usual := prospect_of(every_round, by_count)).ev > 0:
-        good[1:] &= (variance <= ev * usual.variance / usual.ev)[1:]
-    return ramps[good][np.argmax(ev[good] ** 2 / variance[good])] if good.any() else None
+    is_good = (ev > 0) & (ev >= ev[0])
+    usual = prospect_of(every_round, by_count)
+    if usual.ev > 0:
+        is_no_riskier = variance <= ev * usual.variance / usual.ev
+        is_good[1:] &= is_no_riskier[1:]  # the simple ramp, in row 0, is let off this test
+    if not is_good.any():
+        return None
+    merit = ev[is_good] ** 2 / variance[is_good]
+    return np.asarray(ramps[is_good][np.argmax(merit)])
 
 
 def sized_bets(by_count: ByCount, limits: Limits, variance_per_win: float) -> Floats:
@@ -107,22 +128,30 @@ def sized_bets(by_count: ByCount, limits: Limits, variance_per_win: float) -> Fl
 def sized_back_counting(
     by_count: ByCount, limits: Limits, variance_per_win: float, every_round: Floats
 ) -> Floats | None:
-    """Give the same for a player who sits out the low counts; None if no such ramp wins."""
+    """Give `sized_bets` for a player who sits out the low counts; None if no such ramp wins.
+
+    Args:
+        every_round: What `sized_bets` gave. It is tried too, less its losing counts.
+    """
     simple = _without_losing_counts(every_round, by_count)
     ramps = np.vstack([simple, _back_counting_ramps(by_count, limits)])
     bets = _sized(ramps, by_count, limits, variance_per_win)
-    return bets if prospect_of(bets, by_count).ev > 0 else None
+    if prospect_of(bets, by_count).ev > 0:
+        return bets
+    return None
 
 
 def _sized(ramps: Floats, by_count: ByCount, limits: Limits, variance_per_win: float) -> Floats:
     """Choose among ramps. If none is safe enough, the least risky; if none wins, the least loss."""
     ev, variance = _prospects(ramps, by_count)
-    if not (ev > 0).any():
+    wins = ev > 0
+    if not wins.any():
         return np.asarray(ramps[np.argmax(ev)])
-    risks = np.where(ev > 0, variance / np.where(ev > 0, ev, 1), np.inf)
+    risks = np.where(wins, variance / np.where(wins, ev, 1), np.inf)
     if risks.min() > variance_per_win:
         return np.asarray(ramps[np.argmin(risks)])
-    bets = ramps[np.argmax(np.where(risks <= variance_per_win, ev, -np.inf))]
+    is_safe = risks <= variance_per_win
+    bets = ramps[np.argmax(np.where(is_safe, ev, -np.inf))]
     return _topped_up(bets, by_count, limits, variance_per_win)
 
 
@@ -131,10 +160,14 @@ def _topped_up(bets: Floats, by_count: ByCount, limits: Limits, variance_per_win
     wanted = _rising(by_count.net, by_count.square)
     for _ in range(MOST_CHIPS_ADDED):
         raised = (np.floor(bets / limits.chip + 1e-9) + 1) * limits.chip
-        pools = np.unique(wanted[(wanted > 0) & (bets > 0) & (raised <= limits.top + 1e-9)])
-        ramps = np.maximum.accumulate(np.where(wanted == pools[:, None], raised, bets), axis=1)
+        may_rise = (wanted > 0) & (bets > 0) & (raised <= limits.top + 1e-9)
+        pools = np.unique(wanted[may_rise])
+        # A ramp for each pool, with that one raised. Higher counts keep up with it.
+        one_raised = np.where(wanted == pools[:, None], raised, bets)
+        ramps = np.maximum.accumulate(one_raised, axis=1)
         ev, variance = _prospects(ramps, by_count)
-        if not (is_safe := variance <= variance_per_win * ev).any():
+        is_safe = variance <= variance_per_win * ev
+        if not is_safe.any():
             break
         bets = ramps[np.argmax(np.where(is_safe, ev, -np.inf))]
     return bets
@@ -142,25 +175,36 @@ def _topped_up(bets: Floats, by_count: ByCount, limits: Limits, variance_per_win
 
 def _ramps(by_count: ByCount, limits: Limits) -> Floats:
     """List the ramps for every k, a row each, from the flat one up."""
-    wanted, (top, chip) = _rising(by_count.net, by_count.square), limits
-    good = wanted[wanted > 0]
-    low, high = (1 / good.max(), 2 * top / good.min()) if len(good) else (1, 1)
-    ideal = np.geomspace(low, high, SCALES_TRIED)[:, None] * wanted
+    wanted = _rising(by_count.net, by_count.square)  # e / v
+    top, chip = limits
+    winning = wanted[wanted > 0]
+    least_scale = 1.0
+    most_scale = 1.0
+    if len(winning):
+        least_scale = 1 / winning.max()
+        most_scale = 2 * top / winning.min()
+    ideal = np.geomspace(least_scale, most_scale, SCALES_TRIED)[:, None] * wanted
     # The nearest bet allowed: whole chips, or the table's minimum.
-    in_chips = np.minimum(np.round(ideal / chip), math.floor(top / chip + 1e-9)) * chip
-    return np.where((abs(in_chips - ideal) < abs(1 - ideal)) & (in_chips > 1), in_chips, 1.0)
+    most_chips = math.floor(top / chip + 1e-9)
+    in_chips = np.minimum(np.round(ideal / chip), most_chips) * chip
+    is_nearer_than_minimum = abs(in_chips - ideal) < abs(1 - ideal)
+    return np.where(is_nearer_than_minimum & (in_chips > 1), in_chips, 1.0)
 
 
 def _back_counting_ramps(by_count: ByCount, limits: Limits) -> Floats:
-    """List each of those ramps from each count that wins, with no bet below that count."""
+    """List each of `_ramps` from each count that wins, with no bet below that count."""
     ramps = np.unique(_ramps(by_count, limits), axis=0)
-    wins, places = _rising(by_count.net, by_count.square) > 0, np.arange(len(by_count.counts))
+    wins = _rising(by_count.net, by_count.square) > 0
     starts = np.flatnonzero(wins & (by_count.share > 0))[:MOST_ENTRIES]
-    return np.asarray((ramps * (places >= starts[:, None, None])).reshape(-1, len(places)))
+    places = np.arange(len(by_count.counts))
+    is_bet = places >= starts[:, None, None]
+    by_start = np.where(is_bet, ramps, 0.0)  # by start, ramp and count
+    return by_start.reshape(-1, len(places))
 
 
 def _without_losing_counts(bets: Floats, by_count: ByCount) -> Floats:
-    return np.asarray(bets * (_rising(by_count.net, by_count.square) > 0))
+    wins = _rising(by_count.net, by_count.square) > 0
+    return np.where(wins, bets, 0.0)
 
 
 def _prospects(ramps: Floats, by_count: ByCount) -> tuple[Floats, Floats]:
@@ -169,13 +213,24 @@ def _prospects(ramps: Floats, by_count: ByCount) -> tuple[Floats, Floats]:
     return ev, np.maximum(ramps**2 @ by_count.square - ev**2, SMALLEST_VARIANCE)
 
 
+class _Pool(NamedTuple):
+    """Neighbouring counts that share one ratio: that of their sums."""
+
+    top: float
+    bottom: float
+    size: int
+
+
 def _rising(tops: Floats, bottoms: Floats) -> Floats:
-    """Each ratio, pooled with its neighbours wherever noise has made it fall."""
-    pools: list[tuple[float, float, int]] = []
+    """Give each ratio of top to bottom, pooled with its neighbours where noise has made it fall."""
+    pools: list[_Pool] = []
     for top, bottom in zip(tops, bottoms, strict=True):
-        size = 1
-        while pools and pools[-1][0] * bottom >= top * pools[-1][1]:
+        pool = _Pool(top, bottom, 1)
+        # The ratios are compared without dividing, since a bottom may be 0.
+        while pools and pools[-1].top * pool.bottom >= pool.top * pools[-1].bottom:
             last = pools.pop()
-            top, bottom, size = top + last[0], bottom + last[1], size + last[2]
-        pools.append((top, bottom, size))
-    return np.repeat([top / (bottom or 1) for top, bottom, _ in pools], [x[2] for x in pools])
+            pool = _Pool(pool.top + last.top, pool.bottom + last.bottom, pool.size + last.size)
+        pools.append(pool)
+    ratios = [pool.top / (pool.bottom or 1) for pool in pools]
+    sizes = [pool.size for pool in pools]
+    return np.repeat(ratios, sizes)

@@ -18,29 +18,37 @@ def ranking_page(answers: Mapping[str, dict[str, Any]], purse: Purse) -> Page:
         win = _win_at_risk(answer, purse)
         games.append({"folder": name, "win_at_risk": win.value, "win_at_risk_se": win.se, **answer})
     games.sort(key=lambda game: _merit(game, purse), reverse=True)
+    details = []
+    for game in games:
+        sentences = [f"{game['rules']}.", *game["warnings"]]
+        details.append(f"{game['folder']}: {' '.join(sentences)}")
+    table = _games_table(games, purse)
+    verdict = _verdict(games, purse)
+    return Page({"verdict": verdict, "games": games}, [verdict, table, "\n".join(details)])
+
+
+def _games_table(games: list[dict[str, Any]], purse: Purse) -> Table:
+    rows = []
+    for game in games:
+        row = [game["folder"]]
+        for key in ("win_at_risk", "score_index", "n0"):
+            row.append(str(_estimate(game, key)))
+        if purse.max:
+            row += [percent(game["risk"], 1), range_of_bets(game, purse)]
+        rows.append(row)
     header = ["Game", "Win an hour", "SCORE", "N0, in rounds"]
-    rows = [
-        [x["folder"], *(str(_estimate(x, key)) for key in ("win_at_risk", "score_index", "n0"))]
-        for x in games
-    ]
     risk = f"{100 * purse.risk:g}%"
     note = f"Each game's bets are scaled to a risk of {risk}, whatever its minimum would then be."
     if purse.max:
         header += ["Risk", "Bets"]
-        for row, game in zip(rows, games, strict=True):
-            row += [percent(game["risk"], 1), range_of_bets(game, purse)]
         note = f"Each game has the bets that win most at a risk of {risk} or less, or its safest."
     note += f" Every round is played. ± is a standard error. {N0_AND_SCORE}."
     title = f"The games for a bankroll of {money(purse.bankroll)}, the best first"
-    details = [f"{x['folder']}: {' '.join([x['rules'] + '.', *x['warnings']])}" for x in games]
-    verdict = _verdict(games, purse)
-    return Page(
-        {"verdict": verdict, "games": games},
-        [verdict, Table(title, header, rows, note), "\n".join(details)],
-    )
+    return Table(title, header, rows, note)
 
 
 def _win_at_risk(answer: dict[str, Any], purse: Purse) -> Estimate:
+    """Give a game's win an hour. Winning bets not sized to the purse's risk are scaled to it."""
     win = _estimate(answer, "win_per_hour")
     if purse.max or not answer["n0"]:
         return win
@@ -51,22 +59,28 @@ def _win_at_risk(answer: dict[str, Any], purse: Purse) -> Estimate:
 
 def _merit(game: dict[str, Any], purse: Purse) -> tuple[bool, float, float]:
     """Rank by the win. Games that cannot keep to the risk follow, the safest first."""
-    is_safe = _is_safe(game, purse)
-    return is_safe, 0 if is_safe else -game["risk"], game["win_at_risk"]
+    if _is_safe(game, purse):
+        return True, 0, game["win_at_risk"]
+    return False, -game["risk"], game["win_at_risk"]
 
 
 def _is_safe(game: dict[str, Any], purse: Purse) -> bool:
-    return bool(game["meets_risk"] if purse.max else game["n0"])
+    """Whether a game keeps to the risk. With no `max`, any that wins can be scaled to do so."""
+    if purse.max:
+        return bool(game["meets_risk"])
+    return bool(game["n0"])
 
 
 def _verdict(games: list[dict[str, Any]], purse: Purse) -> str:
+    """Sum up the games, which come with the best first."""
     best, *others = games
     if not best["n0"]:
         return "Every one is a losing game if every round is played."
     if not _is_safe(best, purse):
         return f"None keeps the risk to {100 * purse.risk:g}%. The safest is {best['folder']}."
     verdict = f"{best['folder']} wins most: {_estimate(best, 'win_at_risk')} an hour."
-    if others and _is_safe(second := others[0], purse):
+    if others and _is_safe(others[0], purse):
+        second = others[0]
         error = math.hypot(best["win_at_risk_se"], second["win_at_risk_se"])
         if best["win_at_risk"] - second["win_at_risk"] < 2 * error:
             verdict += f" These runs are too short to tell it from {second['folder']}."

@@ -20,12 +20,20 @@ class Bets(NamedTuple):
 
 
 def read_bets(ramp: Mapping[int, float], base_bet: float) -> Bets:
-    """1.3333 is taken as 4/3, so that $20 at a $15 table is bet exactly."""
+    """Turn a config's bets, in units, into whole chips.
+
+    1.3333 is taken as 4/3, so that $20 at a $15 table is bet exactly.
+
+    Args:
+        ramp: The bet from each count up.
+        base_bet: The bet below the lowest of those counts.
+    """
     given = [base_bet, *ramp.values()]
-    chips = math.lcm(*(Fraction(bet).limit_denominator(MOST_CHIPS).denominator for bet in given))
-    chips = min(chips, MOST_CHIPS)
-    if any(bet and not round(bet * chips) for bet in given):
-        raise InputError(f"a bet must be 0, or at least {1 / MOST_CHIPS} units")
+    denominators = [Fraction(bet).limit_denominator(MOST_CHIPS).denominator for bet in given]
+    chips = min(math.lcm(*denominators), MOST_CHIPS)
+    for bet in given:
+        if bet != 0 and round(bet * chips) == 0:
+            raise InputError(f"a bet must be 0, or at least {1 / MOST_CHIPS} units")
     steps = {count: round(bet * chips) for count, bet in ramp.items()}
     bets = by_count(steps, round(base_bet * chips)).astype(np.int32)
     if not bets.any():
