@@ -21,11 +21,13 @@ from cardsim_parallel.casino.cards.text import ALIKE, DECK, VALUE_OF, detail_in
 
 SIDE_ROUNDS = "side rounds"  # in the tally
 VALUE = VALUE_OF[:DECK].astype(np.int64)
-# By the up card and the dealer's second card.
-DEALER_BLACKJACK = (np.multiply.outer(VALUE, VALUE) == 10) & (np.add.outer(VALUE, VALUE) == 11)
+_ACE_THEN_TEN = np.outer(VALUE == 1, VALUE == 10)
+DEALER_BLACKJACK = _ACE_THEN_TEN | _ACE_THEN_TEN.T  # by the up card and the dealer's second card
 
 
 class SideBet(Bet):
+    """A bet that our two cards and the dealer's first two settle."""
+
     hands_column = SIDE_ROUNDS
 
     def __init__(self, name: str, lines: Sequence[SideLine]) -> None:
@@ -35,38 +37,52 @@ class SideBet(Bet):
         self.needs = detail_in(self.line_of_cards, 3)
 
     def ways(self, left: Ints) -> list[int]:
-        """Of ordered cards: our two, and as many of the dealer's as the bet looks at."""
+        """Count the deals that meet each line, from a shoe with so many of each card `left`.
+
+        A deal is ordered cards: our two, and as many of the dealer's as the bet looks at.
+        """
         first, second, up = np.ogrid[:DECK, :DECK, :DECK]
         ways = left[first] * (left[second] - (second == first))
-        lines, bins = self.line_of_cards, len(self.line_pays)
-        if (lines[..., 0] != lines[..., 1]).any():
-            ways = ways * (left[up] - (up == first) - (up == second))
+        ups_left = left[up] - (up == first) - (up == second)
+        without_blackjack = self.line_of_cards[..., 0]
+        with_blackjack = self.line_of_cards[..., 1]
+        under_one_up_card = without_blackjack[:, :, :1]
+        if (without_blackjack != with_blackjack).any():  # both of the dealer's cards matter
+            lines = self.line_of_cards
+            ways = ways * ups_left
+            # The second cards that would make a blackjack, less any that we hold.
             blackjacks = (DEALER_BLACKJACK @ left)[up] - DEALER_BLACKJACK[up, first]
             blackjacks = blackjacks - DEALER_BLACKJACK[up, second]
-            ways = np.stack([ways * (left.sum() - 3 - blackjacks), ways * blackjacks], axis=-1)
-        elif (lines[:, :, :1, 0] != lines[..., 0]).any():
-            ways, lines = ways * (left[up] - (up == first) - (up == second)), lines[..., 0]
+            others = left.sum() - 3 - blackjacks
+            ways = np.stack([ways * others, ways * blackjacks], axis=-1)
+        elif (under_one_up_card != without_blackjack).any():  # only the up card does
+            lines = without_blackjack
+            ways = ways * ups_left
         else:
-            lines = lines[:, :, :1, 0]
-        totals = np.zeros(bins, np.int64)
+            lines = under_one_up_card
+        totals = np.zeros(len(self.line_pays), np.int64)
         np.add.at(totals, lines.reshape(-1), ways.reshape(-1))
         return list(totals.tolist())
 
     def by_cards(self) -> LinesByCards:
-        kinds = 1 + int(ALIKE[self.needs].max())
-        blackjack = DEALER_BLACKJACK[:kinds, :kinds].astype(np.int64)
-        lines = self.line_of_cards[:kinds, :kinds][:, :, np.arange(kinds)[:, None], blackjack]
-        return LinesByCards(ALIKE[self.needs][:DECK], lines)
+        """Give the line by the kinds of our two cards and the dealer's two."""
+        kind_of = ALIKE[self.needs]
+        kinds = 1 + int(kind_of.max())
+        up = np.arange(kinds)[:, None]
+        is_blackjack = DEALER_BLACKJACK[:kinds, :kinds].astype(np.int64)
+        lines = self.line_of_cards[:kinds, :kinds]
+        return LinesByCards(kind_of[:DECK], lines[:, :, up, is_blackjack])
 
 
 def three_cards_hold(line: SideLine) -> Array:
     """By first card, second card and up card: whether a line's conditions on those hold."""
     conditions = line.conditions
-    holds = two_cards_hold(conditions)[:, :, None] & any_card_matching(
-        conditions.get("up", ["any"])
-    )
-    for key in conditions.keys() & _facts().keys():
-        holds = holds & np.isin(_facts()[key], conditions[key])
+    ours_hold = two_cards_hold(conditions)
+    up_holds = any_card_matching(conditions.get("up", ["any"]))
+    holds = ours_hold[:, :, None] & up_holds
+    for key, fact in _facts().items():
+        if key in conditions:
+            holds = holds & np.isin(fact, conditions[key])
     if "three_cards" in conditions:
         in_any_order = np.zeros_like(holds)
         for pattern in conditions["three_cards"]:
@@ -77,32 +93,42 @@ def three_cards_hold(line: SideLine) -> Array:
 
 
 def _holds(line: SideLine) -> Array:
-    conditions, holds = line.conditions, three_cards_hold(line)
-    allowed = conditions.get("dealer_blackjack", (False, True))
-    with_blackjack = holds & (True in allowed) & DEALER_BLACKJACK.any(axis=1)
-    holds = holds & (False in allowed)
+    """As `SideBet.line_of_cards` is laid out: whether a line's conditions hold."""
+    cards_hold = three_cards_hold(line)
+    allowed = line.conditions.get("dealer_blackjack", (False, True))
+    without_blackjack = cards_hold & (False in allowed)
+    with_blackjack = cards_hold & (True in allowed)
     # Under an up card that can make no blackjack, both halves of the table are the same.
-    return np.stack([holds, np.where(DEALER_BLACKJACK.any(axis=1), with_blackjack, holds)], axis=-1)
+    can_make_blackjack = DEALER_BLACKJACK.any(axis=1)
+    with_blackjack = np.where(can_make_blackjack, with_blackjack, without_blackjack)
+    return np.stack([without_blackjack, with_blackjack], axis=-1)
 
 
 @functools.cache
 def _facts() -> dict[str, Array]:
-    """By first card, second card and up card."""
-    cards = np.indices((DECK,) * 3)
-    values, suits = VALUE[cards], SUIT[cards]
+    """By a condition's key: the fact that it tests, by first card, second card and up card."""
+    cards = np.indices((DECK, DECK, DECK))
+    ours = cards[:2]
+    up = cards[2]
+    suits = SUIT[cards]
     low, middle, high = np.sort(RANK[cards], axis=0)
-    totals = np.array([[hand_of(hard, ace).total for ace in (False, True)] for hard in range(31)])
-
-    def total(values: Array) -> Array:
-        return np.asarray(totals[values.sum(axis=0), (values == 1).any(axis=0).astype(np.int64)])
-
-    ace_high = (low == 0) & (middle == 11) & (high == 12)
+    is_in_a_row = (middle == low + 1) & (high == low + 2)
+    is_ace_high = (low == 0) & (middle == 11) & (high == 12)
     return {
-        "total": total(values[:2]),
-        "three_card_total": total(values),
+        "total": _total_of(ours),
+        "three_card_total": _total_of(cards),
         "flush": (suits == suits[0]).all(axis=0),
-        "straight": ((middle == low + 1) & (high == low + 2)) | ace_high,
+        "straight": is_in_a_row | is_ace_high,
         "three_of_a_kind": low == high,
-        "matches": (RANK[cards[:2]] == RANK[cards[2]]).sum(axis=0),
-        "suited_matches": (cards[:2] == cards[2]).sum(axis=0),
+        "matches": (RANK[ours] == RANK[up]).sum(axis=0),
+        "suited_matches": (ours == up).sum(axis=0),
     }
+
+
+def _total_of(cards: Array) -> Array:
+    """Give the totals of hands of up to three cards, which lie along the first axis."""
+    values = VALUE[cards]
+    hard_totals = values.sum(axis=0)
+    has_ace = (values == 1).any(axis=0)
+    total_with_ace = np.array([hand_of(hard, has_ace=True).total for hard in range(31)])
+    return np.asarray(np.where(has_ace, total_with_ace[hard_totals], hard_totals))

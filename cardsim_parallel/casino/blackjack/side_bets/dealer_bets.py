@@ -18,7 +18,7 @@ from cardsim_parallel.casino.blackjack.side_bets.dealer_kernel import (
     DealerTable,
 )
 from cardsim_parallel.casino.blackjack.side_bets.dealer_terms import TermCounter, terms_of
-from cardsim_parallel.casino.cards.text import DECK, MAX_DECKS, detail_in, most_detailed
+from cardsim_parallel.casino.cards.text import DECK, MAX_DECKS, Detail, detail_in, most_detailed
 
 FINAL_HAND_KEYS = {
     "dealer_total",
@@ -37,28 +37,41 @@ class _Priced(NamedTuple):
 
 
 class DealerBet(Bet):
-    """Its lines may also ask about our two cards and the up card."""
+    """A bet on the dealer's final hand. It may also ask about our two cards and the up card."""
 
     hands_column = SIDE_ROUNDS
 
     def __init__(self, name: str, lines: Sequence[SideLine], hit_soft_17: bool) -> None:
         super().__init__(name, lines)
-        self._key = tuple(lines), hit_soft_17  # a worker gets this, and never needs the terms
-        self.table = table = _priced(*self._key).table
-        by_suit = (table.class_of_ending != table.class_of_ending[:, [MIXED]]).any()
-        details = detail_in(table.class_of_start, 3), detail_in(table.class_of_ending, 1)
-        self.needs = "suits" if by_suit else most_detailed(details)
+        # A worker gets only these and the table, and never needs the terms.
+        self._key = (tuple(lines), hit_soft_17)
+        self.table = _priced(*self._key).table
+        self.needs = _detail_needed(self.table)
 
     def ways(self, left: Ints) -> list[int]:
-        """Of ordered cards: as many as the longest hand that the bet tells apart."""
+        """Count the deals that meet each line, from a shoe with so many of each card `left`.
+
+        A deal is ordered cards: as many as the longest hand that the bet tells apart.
+        """
         return _priced(*self._key).counter.ways(left)
 
     def by_cards(self) -> LinesByTerms:
         return _priced(*self._key).terms
 
 
+def _detail_needed(table: DealerTable) -> Detail:
+    """Say how much must be known of each card to settle a bet."""
+    as_if_mixed = table.class_of_ending[:, [MIXED]]
+    if (table.class_of_ending != as_if_mixed).any():
+        return "suits"
+    for_start = detail_in(table.class_of_start, 3)
+    for_ending = detail_in(table.class_of_ending, 1)
+    return most_detailed((for_start, for_ending))
+
+
 @functools.lru_cache(maxsize=128)
 def _priced(lines: tuple[SideLine, ...], hit_soft_17: bool) -> _Priced:
+    """Work out a bet's table and its exact chances. Refuse a line that no shoe can meet."""
     class_of_start, starts = _classes([three_cards_hold(line) for line in lines])
     class_of_ending, endings = _classes([_ending_holds(line) for line in lines])
     holding = (np.outer(start, ending) for start, ending in zip(starts, endings, strict=True))
@@ -66,8 +79,9 @@ def _priced(lines: tuple[SideLine, ...], hit_soft_17: bool) -> _Priced:
     table = DealerTable(class_of_start, class_of_ending, line_of)
     terms = terms_of(table, loss=len(lines), hit_soft_17=hit_soft_17)
     counter = TermCounter(terms, len(lines))
-    for line, ways in enumerate(counter.ways(np.full(DECK, MAX_DECKS))[:-1]):
-        if not ways:
+    ways_in_largest_shoe = counter.ways(np.full(DECK, MAX_DECKS))
+    for line in range(len(lines)):
+        if not ways_in_largest_shoe[line]:
             raise never_pays(line)
     return _Priced(table, terms, counter)
 
@@ -79,8 +93,11 @@ def _ending_holds(line: SideLine) -> Array:
     ]
     conditions = line.conditions
     totals = conditions.get("dealer_total", range(HIGHEST_TOTAL + 1))
-    holds = np.isin(total, [x for x in totals if x != "bust"]) | ((total > 21) & ("bust" in totals))
-    holds = holds & any_card_matching(conditions.get("dealer_last", ["any"]))[last]
+    holds = np.isin(total, [wanted for wanted in totals if wanted != "bust"])
+    if "bust" in totals:
+        holds = holds | (total > 21)
+    last_holds = any_card_matching(conditions.get("dealer_last", ["any"]))
+    holds = holds & last_holds[last]
     facts = {
         "dealer_cards": cards,
         "dealer_suited": likeness == SUITED,
@@ -88,16 +105,25 @@ def _ending_holds(line: SideLine) -> Array:
         "dealer_blackjack": (total == 21) & (cards == 2),
     }
     for key, fact in facts.items():
-        holds = holds & np.isin(fact, conditions.get(key, fact))
+        # A fact that the line does not ask about allows every value, and still adds its axis.
+        allowed = conditions.get(key, fact)
+        holds = holds & np.isin(fact, allowed)
     return np.asarray(holds)
 
 
 def _classes(holding: list[Array]) -> tuple[Array, Array]:
-    """Number the cases, alike where the same lines hold. Also gives those, by line and class."""
+    """Sort cases into classes, within which the same lines hold.
+
+    Args:
+        holding: For each line, whether it holds in each case.
+
+    Returns:
+        The class of each case; and by line and class, whether the line holds.
+    """
     classes = np.zeros(holding[0].size, np.int64)
     for holds in holding:
-        _, examples, classes = np.unique(
-            2 * classes + holds.reshape(-1), return_index=True, return_inverse=True
-        )
+        # Each class is split by whether this line holds, and the parts are numbered from 0.
+        split = 2 * classes + holds.reshape(-1)
+        _, examples, classes = np.unique(split, return_index=True, return_inverse=True)
     by_class = np.array([holds.reshape(-1)[examples] for holds in holding])
     return classes.reshape(holding[0].shape).astype(np.int32), by_class

@@ -18,12 +18,14 @@ from cardsim_parallel.native.kernel import kernel, require
 
 MIXED, ONE_COLOUR, SUITED = range(3)  # how alike the suits of a hand are
 FIRST_TOTAL = 17
+_SAME_COLOUR = np.equal.outer(RED, RED)
+_SAME_SUIT = np.equal.outer(SUIT, SUIT)
 # By two cards.
-LIKENESS = (np.equal.outer(RED, RED).astype(np.int64) + np.equal.outer(SUIT, SUIT)).astype(np.uint8)
+LIKENESS = np.select([_SAME_SUIT, _SAME_COLOUR], [SUITED, ONE_COLOUR], MIXED).astype(np.uint8)
 
 
 class DealerTable(NamedTuple):
-    """Cases are of one class if the same lines hold for them."""
+    """Which line of a bet a round meets. Cases are of one class if the same lines hold."""
 
     class_of_start: Array  # by our first card, our second, and the up card
     class_of_ending: Array  # by last card, likeness, total from FIRST_TOTAL, and number of cards
@@ -40,14 +42,20 @@ class _Drawing(NamedTuple):
 def find_dealer_lines(
     cards: Bytes, available: Ints, seen: Seen, places: Places, tables: Tables, bet: DealerTable
 ) -> tuple[Bytes, Ints]:
-    """Give the lines by shoe and round, and the cards of each shoe that were looked at."""
+    """Give the lines by shoe and round, and how many cards of each shoe were looked at.
+
+    Args:
+        cards: By shoe and place.
+        available: By shoe, how many of those cards it really has.
+    """
     shoes, rounds = seen.sizes.shape
     require(
         seen.fits(cards),
         places.seats.shape == places.dealers_turn.shape == (shoes, rounds),
         len(available) == shoes and available.min() >= 1 and available.max() <= cards.shape[1],
     )
-    found, needed = np.full((shoes, rounds), NO_HAND, np.uint8), np.zeros(shoes, np.int64)
+    found = np.full((shoes, rounds), NO_HAND, np.uint8)
+    needed = np.zeros(shoes, np.int64)
     drawing = _Drawing(LABELS, tables.dealer_hits, tables.score, LIKENESS)
     _find_dealer_lines(cards, available, seen, places, drawing, bet, found, needed)
     return found, needed
@@ -64,21 +72,33 @@ def _find_dealer_lines(
     found: Bytes,
     needed: Ints,
 ) -> None:
+    """Play out the dealer's hand in every round, and fill in `found` and `needed`."""
     for shoe in range(len(cards)):
-        start, row, end = seen.burned[shoe], cards[shoe], available[shoe] - 1
+        start = seen.burned[shoe]
+        row = cards[shoe]
+        end = available[shoe] - 1
         for i in range(seen.hands[shoe]):
-            dealt, seats = row[start:], places.seats[shoe, i]
+            dealt = row[start:]
+            seats = places.seats[shoe, i]
             start += seen.cards_of[seen.sizes[shoe, i]]
-            first, up, second = dealt[places.seat], dealt[seats], dealt[seats + 1 + places.seat]
-            gone, last = np.int64(places.dealers_turn[shoe, i]), up
-            hand, count, likeness = np.int64(drawing.labels[up]), 1, SUITED
+            first = dealt[places.seat]
+            up = dealt[seats]
+            second = dealt[seats + 1 + places.seat]
+            gone = np.int64(places.dealers_turn[shoe, i])
+            last = up
+            hand = np.int64(drawing.labels[up])
+            count = 1
+            likeness = SUITED
             while drawing.hits[hand]:
                 if count == 1 and places.hole_card:
                     last = dealt[2 * seats + 1]
                 else:  # should the discards run out too, their last card stands in
-                    last, gone = row[min(gone, end)], gone + 1
-                hand, count = hand + drawing.labels[last], count + 1
+                    last = row[min(gone, end)]
+                    gone = gone + 1
+                hand = hand + drawing.labels[last]
+                count = count + 1
                 likeness = min(likeness, drawing.likeness[up, last])
+            # A bust's score does not say its total, but the low five bits of the hand do.
             total = hand % 32 if drawing.score[hand] == BUST else np.int64(drawing.score[hand])
             ending = bet.class_of_ending[last, likeness, total - FIRST_TOTAL, count]
             found[shoe, i] = bet.line_of[bet.class_of_start[first, second, up], ending]

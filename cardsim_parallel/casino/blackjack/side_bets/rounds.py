@@ -19,77 +19,100 @@ from cardsim_parallel.errors import InputError
 
 
 class SideRounds:
+    """Plays some shoes, and finds the line of each side bet that each round meets."""
+
     def __init__(self, dealer: Dealer, shoes: Shoes) -> None:
-        self.dealer, self.shoes, self.played = dealer, shoes, dealer.deal(shoes, plainly=True)
+        self.dealer = dealer
+        self.shoes = shoes
+        self.played = dealer.deal(shoes, plainly=True)
         self.hands = self.played.rounds
         self._codes: dict[Bet, Array] = {}
 
     @cached_property
     def seen(self) -> Seen:
+        """Which cards a player has seen before each round. The burned ones are not shown."""
         sizes = np.diff(self.played.starts, append=np.uint16(0))
-        sizes *= np.arange(1, 1 + sizes.shape[1]) < self.hands[:, None]  # the last does not matter
+        # The size of a shoe's last round does not matter, and becomes 0 like those after it.
+        has_next_round = np.arange(1, 1 + sizes.shape[1]) < self.hands[:, None]
+        sizes *= has_next_round
         if sizes.max() > 255:  # only arranged cards could do it
             raise InputError("side bets cannot follow a round of more than 255 cards")
         burned = np.full(len(self.hands), self.dealer.rules.burn)
         return Seen(
-            self.hands, 0 * burned, burned, sizes.astype(np.uint8), np.arange(256, dtype=np.uint8)
+            hands=self.hands,
+            shown=np.zeros_like(burned),
+            burned=burned,
+            sizes=sizes.astype(np.uint8),
+            cards_of=np.arange(256, dtype=np.uint8),
         )
 
     @cached_property
     def cards(self) -> Bytes:
-        """Up to the dealer's second card of the last round, or the card that it would have been."""
-        needed = self._last_turn + (not self.dealer.rules.hole_card)
+        """Each shoe, up to the dealer's second card of the last round, or what would have been."""
+        needed = self._last_turn
+        if not self.dealer.rules.hole_card:
+            needed = needed + 1
         self.shoes.require(np.minimum(needed, self.dealer.size))
-        return self._cards_to(max(1, int(needed.max())))[0]
+        depth = max(1, int(needed.max()))
+        cards, _ = self._cards_to(depth)
+        return cards
 
     @cached_property
     def points(self) -> Bytes:
         return POINTS[self.cards]
 
     def codes(self, bet: Bet) -> Array:
+        """Give the line of a bet that each round meets, by shoe and round."""
         if bet not in self._codes:
-            rules = self.dealer.rules
-            places = Places(rules.others, self._seats, self.played.dealers_turn, rules.hole_card)
-            if isinstance(bet, DealerBet):
-                found, needed = find_dealer_lines(
-                    *self._cards_ahead, self.seen, places, self.dealer.tables, bet.table
-                )
-                self.shoes.require(np.minimum(needed, self.dealer.size))
-            else:
-                assert isinstance(bet, SideBet)
-                found = find_lines(
-                    self.cards, self.seen, places, DEALER_BLACKJACK, bet.line_of_cards
-                )
-            self._codes[bet] = found
+            self._codes[bet] = self._find_lines(bet)
         return self._codes[bet]
+
+    def _find_lines(self, bet: Bet) -> Bytes:
+        rules = self.dealer.rules
+        places = Places(rules.others, self._seats, self.played.dealers_turn, rules.hole_card)
+        if isinstance(bet, DealerBet):
+            cards, available = self._cards_ahead
+            found, needed = find_dealer_lines(
+                cards, available, self.seen, places, self.dealer.tables, bet.table
+            )
+            self.shoes.require(np.minimum(needed, self.dealer.size))
+            return found
+        assert isinstance(bet, SideBet)
+        return find_lines(self.cards, self.seen, places, DEALER_BLACKJACK, bet.line_of_cards)
 
     @cached_property
     def _last_turn(self) -> Ints:
-        """By shoe: the cards gone when the dealer's turn came in the last round."""
-        last = np.maximum(self.hands - 1, 0)
-        return np.asarray(
-            self.played.dealers_turn[np.arange(len(last)), last] * (self.hands > 0), np.int64
-        )
+        """By shoe: the cards gone when the dealer's turn came in the last round, or 0 if none."""
+        last_round = np.maximum(self.hands - 1, 0)
+        every_shoe = np.arange(len(self.hands))
+        gone = self.played.dealers_turn[every_shoe, last_round]
+        return np.where(self.hands > 0, gone, 0).astype(np.int64)
 
     @cached_property
     def _cards_ahead(self) -> tuple[Bytes, Ints]:
-        """Enough to finish every hand of the dealer's."""
+        """Enough cards to finish every hand of the dealer's, as `_cards_to` gives them."""
         return self._cards_to(int(self._last_turn.max()) + MOST_DEALER_CARDS)
 
     def _cards_to(self, depth: int) -> tuple[Bytes, Ints]:
         """Give so many cards of each shoe, and how many of those it really has."""
-        dealer, decks = self.dealer, self.dealer.rules.decks
+        dealer = self.dealer
+        decks = dealer.rules.decks
         if depth > dealer.size:
             cards, available = dealer.with_discards(self.shoes, self.played.last_start, CODES)
         else:
             cards = self.shoes.shuffled(decks, depth, CODES)
             available = np.minimum(self.shoes.sizes(decks), depth)
-        return ALIKE["suits"][cards] if self.shoes.from_file else cards, available
+        if self.shoes.from_file:
+            cards = ALIKE["suits"][cards]
+        return cards, available
 
     @cached_property
     def _seats(self) -> Bytes:
-        rules, counter = self.dealer.rules, self.dealer.counter
-        ours = np.full(self.played.spots.shape, rules.players, np.uint8)
+        """By shoe and round: the seats that are dealt to, ours and the others."""
+        rules = self.dealer.rules
+        counter = self.dealer.counter
+        spots = self.played.spots
+        ours = np.full(spots.shape, rules.players, np.uint8)
         if counter and rules.spots:  # while we watch, someone plays those of the lowest count
-            ours = np.where(self.played.spots, self.played.spots, np.uint8(counter.spots[0]))
+            ours = np.where(spots == 0, np.uint8(counter.spots[0]), spots)
         return ours + np.uint8(rules.others)

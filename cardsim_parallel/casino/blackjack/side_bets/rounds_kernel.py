@@ -20,7 +20,13 @@ class Places(NamedTuple):
 
 
 def find_lines(cards: Bytes, seen: Seen, places: Places, blackjack: Array, lines: Bytes) -> Bytes:
-    """The last two are `side_bets.DEALER_BLACKJACK` and a bet's `line_of_cards`."""
+    """Give the line of a bet that each round meets, by shoe and round.
+
+    Args:
+        cards: By shoe and place.
+        blackjack: `bets.DEALER_BLACKJACK`.
+        lines: The bet's `line_of_cards`.
+    """
     shoes, rounds = seen.sizes.shape
     require(seen.fits(cards), places.seats.shape == places.dealers_turn.shape == (shoes, rounds))
     found = np.full((shoes, rounds), NO_HAND, np.uint8)
@@ -35,9 +41,13 @@ def _find_lines(
     for shoe in range(len(cards)):
         gone = seen.burned[shoe]
         for i in range(seen.hands[shoe]):
-            dealt, seats = cards[shoe, gone:], places.seats[shoe, i]
+            dealt = cards[shoe, gone:]
+            seats = places.seats[shoe, i]
             gone += seen.cards_of[seen.sizes[shoe, i]]
-            first, up, second = dealt[places.seat], dealt[seats], dealt[seats + 1 + places.seat]
+            first = dealt[places.seat]
+            up = dealt[seats]
+            second = dealt[seats + 1 + places.seat]
             turn = places.dealers_turn[shoe, i]
+            # With no hole card, the dealer's second card comes once every seat has played.
             hole = dealt[2 * seats + 1] if places.hole_card else cards[shoe, turn]
             found[shoe, i] = lines[first, second, up, blackjack[up, hole]]
