@@ -44,13 +44,18 @@ class _Tile(NamedTuple):
 def table_sums(x: Array, y: Array | None = None) -> tuple[ExactArray, ExactArray]:
     """Add up x, and x * y, for each point. Tables hold finite float64 or bools. y defaults to x."""
     if x.dtype == bool and (y is None or y.dtype == bool):
-        both = x if y is None else x & y
+        both = x
+        if y is not None:
+            both = x & y
         return _true_counts(x), _true_counts(both)
     totals = []
     products = []
     for start in range(0, len(x), MOST_ROWS):
         rows = slice(start, start + MOST_ROWS)
-        sums = _SlicedSums(x[rows], None if y is None else y[rows])
+        if y is None:
+            sums = _SlicedSums(x[rows], None)
+        else:
+            sums = _SlicedSums(x[rows], y[rows])
         totals.append(sums.totals())
         products.append(sums.products())
     return functools.reduce(operator.add, totals), functools.reduce(operator.add, products)
@@ -62,7 +67,9 @@ class _SlicedSums:
     def __init__(self, x: Array, y: Array | None) -> None:
         rows, points = x.shape
         self._x_tops = _top_exponents(x)
-        self._y_tops = self._x_tops if y is None else _top_exponents(y)
+        self._y_tops = self._x_tops
+        if y is not None:
+            self._y_tops = _top_exponents(y)
         self._total_digits = np.zeros((MOST_SLICES, points), np.int64)
         self._product_digits = np.zeros((2 * MOST_SLICES - 1, points), np.int64)
         self._unsliced: list[tuple[Ints, Floats, Floats]] = []  # points, with their x and y
@@ -70,13 +77,16 @@ class _SlicedSums:
         width = TILE_VALUES // min(rows, TILE_ROWS)
         for first_row in range(0, rows, TILE_ROWS):
             for first_point in range(0, points, width):
-                own = slice(first_point, first_point + width)
-                area = slice(first_row, first_row + TILE_ROWS), own
-                x_tile = _tile(x[area], self._x_tops[own])
-                y_tile = x_tile if y is None else _tile(y[area], self._y_tops[own])
-                self._add(x_tile, y_tile, own)
+                tile_rows = slice(first_row, first_row + TILE_ROWS)
+                tile_points = slice(first_point, first_point + width)
+                x_tile = _tile(x[tile_rows, tile_points], self._x_tops[tile_points])
+                y_tile = x_tile
+                if y is not None:
+                    y_tile = _tile(y[tile_rows, tile_points], self._y_tops[tile_points])
+                self._add(x_tile, y_tile, tile_points)
 
     def totals(self) -> ExactArray:
+        """Give each point's sum of x."""
         totals = _joined(self._total_digits, self._x_tops - SLICE_BITS)
         if not self._unsliced:
             return totals
@@ -84,6 +94,7 @@ class _SlicedSums:
         return totals + self._by_point(points, Whole.of(x * np.concatenate(self._x_alone)))
 
     def products(self) -> ExactArray:
+        """Give each point's sum of x * y."""
         products = _joined(self._product_digits, self._x_tops + self._y_tops - 2 * SLICE_BITS)
         if not self._unsliced:
             return products
@@ -91,6 +102,7 @@ class _SlicedSums:
         return products + self._by_point(points, Whole.of(x).times(Whole.of(y)))
 
     def _add(self, x: _Tile, y: _Tile, points: slice) -> None:
+        """Add a tile of each table to the digits of its `points`, and keep what is unsliced."""
         for i, x_slice in enumerate(x.slices):
             unit = TOP - (i + 1) * SLICE_BITS
             self._total_digits[i, points] += _in_units(np.einsum("pt->p", x_slice), unit)
@@ -102,17 +114,22 @@ class _SlicedSums:
                 if y is x and j > i:  # it stands for its mirror image too
                     digits *= 2
                 self._product_digits[i + j, points] += digits
-        places = np.flatnonzero(x.unsliced if y is x else x.unsliced | y.unsliced)
+        if y is x:
+            places = np.flatnonzero(x.unsliced)
+        else:
+            places = np.flatnonzero(x.unsliced | y.unsliced)
         if places.size:
             own_points = points.start + places // x.values.shape[1]
             self._unsliced.append((own_points, x.values.flat[places], y.values.flat[places]))
             self._x_alone.append(x.unsliced.flat[places])
 
     def _all_unsliced(self) -> tuple[Ints, Floats, Floats]:
-        points, x, y = map(np.concatenate, zip(*self._unsliced, strict=True))
-        return points, x, y
+        """Give the point, the x and the y of every value that was left out of the slices."""
+        points, x, y = zip(*self._unsliced, strict=True)
+        return np.concatenate(points), np.concatenate(x), np.concatenate(y)
 
     def _by_point(self, points: Ints, numbers: Whole) -> ExactArray:
+        """Add up numbers by point. `points` has the point that each belongs to."""
         totals = np.zeros(len(self._x_tops), object)
         np.add.at(totals, points, np.array(numbers.integers, object))
         unit = ExactArray.of([numbers.unit])
@@ -144,6 +161,7 @@ def _tile(table: Array, tops: Ints) -> _Tile:
 
 
 def _top_exponents(table: Array) -> Ints:
+    """Give for each point the exponent of a power of two just above the size of its values."""
     largest = np.maximum(table.max(axis=0), -table.min(axis=0).astype(np.float64))
     exponents: Ints = np.frexp(largest)[1]
     return exponents

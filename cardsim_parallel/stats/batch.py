@@ -51,6 +51,7 @@ class BatchBuilder:
     maxima: dict[str, Array] = field(default_factory=dict)
 
     def add(self, name: str, column: Array, *paired_with: str) -> None:
+        """Add a column, and pair it with each of the columns named in `paired_with`."""
         self.columns[name] = column
         self.pairs += [(name, other) for other in paired_with]
 
@@ -59,12 +60,15 @@ class BatchBuilder:
 
 
 def tally_batch(batch: Batch, trials: range) -> Tally:
+    """Check a batch and add it up. `trials` are those of its rows, counted from 0."""
     columns = {name: _column(name, values, len(trials)) for name, values in batch.columns.items()}
     pairs = batch.pairs
     if pairs is None:
         every_two = itertools.combinations(columns, 2)
         pairs = [(x, y) for x, y in every_two if columns[x].shape == columns[y].shape]
-    for name in {name for pair in pairs for name in pair} - columns.keys():
+    unknown = set(itertools.chain.from_iterable(pairs)) - columns.keys()
+    if unknown:
+        name = next(iter(unknown))
         raise InputError(f"Batch.pairs names {name!r}, which is not one of its columns")
     try:
         sums = _sums(columns, pairs, _quick_moments)
@@ -82,6 +86,7 @@ def tally_batch(batch: Batch, trials: range) -> Tally:
 
 
 def _column(name: str, values: Array, rows: int) -> Array:
+    """Check a column of so many rows, and give it as integers or as float64."""
     values = np.asarray(values)
     if values.dtype.kind != "f":
         return _integers(name, values, rows)
@@ -97,14 +102,16 @@ def _check_shape(name: str, values: Array, rows: int) -> None:
 
 
 def _integers(name: str, values: Array, rows: int) -> Ints:
+    """Check that an array has so many rows of integers, and give it as the kernels take it."""
     values = np.asarray(values)
     fits = values.dtype == np.uint64 and values.max() < 2**63  # as sums of cards are
     if not (fits or np.can_cast(values.dtype, np.int64)):
         raise TypeError(f"{name!r} holds {values.dtype}; count in integers (int64), such as cents")
     _check_shape(name, values, rows)
     # Wide tables are worth keeping small.
-    narrow = values.ndim == 2 and values.dtype in (np.int16, np.int32)
-    return np.ascontiguousarray(values, values.dtype if narrow else np.int64)
+    if values.ndim == 2 and values.dtype in (np.int16, np.int32):
+        return np.ascontiguousarray(values, values.dtype)
+    return np.ascontiguousarray(values, np.int64)
 
 
 def _sums(
@@ -112,18 +119,31 @@ def _sums(
     pairs: Sequence[tuple[str, str]],
     add_up: Callable[[Array, Array], list[list[Exact]]],
 ) -> dict[str, list[Exact]]:
-    """Add up each column and its squares, and each pair's products."""
-    ordered = [(y, x) if columns[y].ndim > columns[x].ndim else (x, y) for x, y in pairs]
-    leading = {x for x, _ in ordered}  # a pair's pass also gives its first column's own sums
+    """Add up each column and its squares, and each pair's products.
+
+    `add_up(x, y)` gives the sums of x, of x * x and of x * y. x must be at least as wide as y.
+    """
+    passes = []
+    for x, y in pairs:
+        if columns[y].ndim > columns[x].ndim:
+            passes.append((y, x))
+        else:
+            passes.append((x, y))
+    leading = {x for x, _ in passes}  # a pair's pass also gives its first column's own sums
+    passes += [(name, name) for name in columns if name not in leading]
     sums = {}
-    for x, y in ordered + [(name, name) for name in columns if name not in leading]:
+    for x, y in passes:
         if columns[y].ndim == 2 and columns[x].shape != columns[y].shape:
             raise ValueError(f"the paired columns {x!r} and {y!r} differ in shape")
-        sums[x], sums[product_name(x, x)], sums[product_name(x, y)] = add_up(columns[x], columns[y])
+        totals, squares, products = add_up(columns[x], columns[y])
+        sums[x] = totals
+        sums[product_name(x, x)] = squares
+        sums[product_name(x, y)] = products
     return sums
 
 
 def _quick_moments(x: Array, y: Array) -> list[list[Exact]]:
+    """Add up x, x * x and x * y, by the kernel if both are integers. It may overflow."""
     if "f" in (x.dtype.kind, y.dtype.kind):
         return _exact_moments(x, y)
     sums: list[list[Exact]] = moments(x, y).tolist()
@@ -132,7 +152,13 @@ def _quick_moments(x: Array, y: Array) -> list[list[Exact]]:
 
 def _exact_moments(x: Array, y: Array) -> list[list[Exact]]:
     """Work out what the kernel gives, for floats and for integers of any size."""
-    tables = np.broadcast_arrays(x.reshape(len(x), -1).T, y.reshape(len(y), -1).T)
-    found = [exact_sums({"x": a, "y": b}, [("x", "y")]) for a, b in zip(*tables, strict=True)]
-    names = "x", product_name("x", "x"), product_name("x", "y")
-    return [[sums[name] for sums in found] for name in names]
+    x_columns, y_columns = np.broadcast_arrays(x.reshape(len(x), -1).T, y.reshape(len(y), -1).T)
+    totals = []
+    squares = []
+    products = []
+    for x_column, y_column in zip(x_columns, y_columns, strict=True):
+        sums = exact_sums({"x": x_column, "y": y_column}, [("x", "y")])
+        totals.append(sums["x"])
+        squares.append(sums[product_name("x", "x")])
+        products.append(sums[product_name("x", "y")])
+    return [totals, squares, products]

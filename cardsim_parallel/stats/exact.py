@@ -12,7 +12,11 @@ def square_root(number: Exact, over: int) -> float:
 
     They are scaled by a power of four, as the square of a float may be too large or small for one.
     """
-    above, below = number.numerator, number.denominator * over
+    above = number.numerator
+    below = number.denominator * over
     half = (above.bit_length() - below.bit_length()) // 2
-    scaled = above / (below << 2 * half) if half > 0 else (above << -2 * half) / below
+    if half > 0:
+        scaled = above / (below << 2 * half)
+    else:
+        scaled = (above << -2 * half) / below
     return math.ldexp(math.sqrt(scaled), half)

@@ -69,15 +69,25 @@ class ExactArray(Sequence[Exact]):
         return ExactArray(numerators, self.shift + other.shift, self.is_whole and other.is_whole)
 
     def texts(self, quote: str = "") -> list[str]:
-        """Write each as a Fraction would: in its lowest terms, and without a denominator of 1."""
+        """Write each as a Fraction would: in its lowest terms, and without a denominator of 1.
+
+        Args:
+            quote: What to put before and after each.
+        """
         cancelled = np.minimum(_trailing_zeros(self.numerators), self.shift)
         numerators = (self.numerators >> cancelled).tolist()
         shifts, places = np.unique(self.shift - cancelled, return_inverse=True)
-        endings = [f"/{1 << shift}{quote}" if shift else quote for shift in shifts.tolist()]
+        endings = []  # many points share a denominator, so each is written only once
+        for shift in shifts.tolist():
+            if shift:
+                endings.append(f"/{1 << shift}{quote}")
+            else:
+                endings.append(quote)
         pairs = zip(numerators, places.tolist(), strict=True)
         return [f"{quote}{numerator}{endings[place]}" for numerator, place in pairs]
 
     def to_data(self) -> Sequence[int | str]:
+        """Give each as an int if they are whole, and otherwise as text. `of` reads either."""
         if self.is_whole:
             integers: list[int] = (self.numerators >> self.shift).tolist()
             return integers
@@ -93,8 +103,13 @@ class ExactArray(Sequence[Exact]):
 def _trailing_zeros(integers: Array) -> Ints:
     """Count the zero bits that each ends in. 0 itself is given more than any denominator has."""
     low_words = (integers & (2**62 - 1)).astype(np.int64)
-    zeros: Ints = np.bitwise_count((low_words & -low_words) - 1).astype(np.int64)
+    lowest_bits = low_words & -low_words
+    zeros: Ints = np.bitwise_count(lowest_bits - 1).astype(np.int64)
     for place in np.flatnonzero(low_words == 0).tolist():
         integer = integers[place]
-        zeros[place] = (integer & -integer).bit_length() - 1 if integer else 2**62
+        if integer:
+            lowest_bit = integer & -integer
+            zeros[place] = lowest_bit.bit_length() - 1
+        else:
+            zeros[place] = 2**62
     return zeros

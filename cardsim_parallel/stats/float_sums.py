@@ -23,20 +23,27 @@ Sums: TypeAlias = dict[str, Exact]  # each column's sum and squares, and each pa
 
 # Within these, the squares in a block neither overflow nor lose digits by underflowing.
 SAFE_SQUARES = 1e-280, 1e300
+TERMS_PER_BLOCK = 6  # the numbers that BlockSums keeps for each rounded block
 
 
 def exact_sums(columns: Mapping[str, Array], pairs: Sequence[tuple[str, str]]) -> Sums:
     """Add up columns of finite float64, integers or bools exactly. They need a row at least."""
     products = [(name, name) for name in columns] + list(pairs)
     sums: Sums = {}
-    for start in range(0, len(next(iter(columns.values()))), SLICED_ROWS):
-        rows = {name: x[start : start + SLICED_ROWS] for name, x in columns.items()}
-        form: Any = Whole if len(next(iter(rows.values()))) < FEWEST_SLICED else Sliced
+    length = len(next(iter(columns.values())))
+    for start in range(0, length, SLICED_ROWS):
+        rows = {name: column[start : start + SLICED_ROWS] for name, column in columns.items()}
+        form: Any = Sliced
+        if length - start < FEWEST_SLICED:
+            form = Whole
         parts = {name: form.of(values) for name, values in rows.items()}
         found = {name: part.total() for name, part in parts.items()}
         for x, y in products:
             found[product_name(x, y)] = parts[x].dot(parts[y])
-        sums = {name: sums[name] + total if sums else total for name, total in found.items()}
+        if sums:
+            sums = {name: sums[name] + total for name, total in found.items()}
+        else:
+            sums = found
     return sums
 
 
@@ -47,8 +54,12 @@ def block_totals(x: Array, y: Array | None, ends: Sequence[int]) -> FigureTotals
     """
     running = BlockSums()
     for start, end in itertools.pairwise([0, *ends]):
-        if start < end:
-            running.add(x[start:end], None if y is None else y[start:end])
+        if start >= end:
+            continue
+        if y is None:
+            running.add(x[start:end])
+        else:
+            running.add(x[start:end], y[start:end])
     return running.totals()
 
 
@@ -62,25 +73,29 @@ class BlockSums:
     def __init__(self) -> None:
         self._exact: list[tuple[int, Exact, Exact]] = []  # for each block: n, and the two sums
         self._rounded: list[float] = []  # for each other block: n, x0, y0, and the three sums
-        self._lowest, self._highest = math.inf, -math.inf
+        self._lowest = math.inf
+        self._highest = -math.inf
 
     def add(self, x: Array, y: Array | None = None) -> None:
         """Add a block of float64 or bool; y is x unless given. ValueError if any is not finite."""
         if x.dtype == bool and (y is None or y.dtype == bool):
-            count = int(np.count_nonzero(x))
-            self._exact.append(
-                (len(x), count, count if y is None else int(np.count_nonzero(x & y)))
-            )
-            self._widen(count == len(x), count > 0)
+            self._add_bools(x, y)
             return
-        x0, dx, sum_dx = _centred(x)
-        y0, dy, sum_dy = (x0, dx, sum_dx) if y is None else _centred(y)
+        x_centred = _centred(x)
+        y_centred = x_centred
+        if y is not None:
+            y_centred = _centred(y)
+        x0, dx, sum_dx = x_centred
+        y0, dy, sum_dy = y_centred
         sum_dxdy = float(np.einsum("i,i", dx, dy))  # not np.dot, whose rounding varies by processor
         if SAFE_SQUARES[0] < abs(sum_dxdy) < SAFE_SQUARES[1] or not (dx.any() and dy.any()):
-            self._rounded += len(x), x0, y0, sum_dx, sum_dy, sum_dxdy
+            self._rounded.extend((len(x), x0, y0, sum_dx, sum_dy, sum_dxdy))
         elif np.isfinite(x).all():
             whole = Whole.of(x)
-            product = whole.dot(whole if y is None else Whole.of(y))
+            if y is None:
+                product = whole.dot(whole)
+            else:
+                product = whole.dot(Whole.of(y))
             self._exact.append((len(x), whole.total(), product))
         else:
             raise ValueError("a value is not finite")
@@ -91,18 +106,33 @@ class BlockSums:
         """Give the totals of x. Its `squares` are the sum of x * y."""
         totals = _of_blocks(self._exact, 1)
         if self._rounded:
-            # With all on one scale, integers do the rest. A lone term is multiplied by 1 on it.
-            (one, *terms), unit = Whole.of(np.array([1.0, *self._rounded]))
-            blocks = []
-            for n, x0, y0, dx, dy, dxdy in zip(*[iter(terms)] * 6, strict=True):
-                size = n // one
-                blocks.append(
-                    (size, size * x0 + dx, size * x0 * y0 + x0 * dy + y0 * dx + one * dxdy)
-                )
-            totals += _of_blocks(blocks, unit)
+            totals += self._rounded_totals()
         return replace(totals, lowest=self._lowest, highest=self._highest)
 
+    def _add_bools(self, x: Array, y: Array | None) -> None:
+        count = int(np.count_nonzero(x))
+        in_both = count
+        if y is not None:
+            in_both = int(np.count_nonzero(x & y))
+        self._exact.append((len(x), count, in_both))
+        self._widen(lowest=count == len(x), highest=count > 0)
+
+    def _rounded_totals(self) -> FigureTotals:
+        """Add up, exactly, the blocks whose own sums were rounded."""
+        # With all on one scale, integers do the rest. A lone term is multiplied by 1 on it.
+        integers, unit = Whole.of(np.array([1.0, *self._rounded]))
+        one = integers[0]
+        blocks = []
+        for first in range(1, len(integers), TERMS_PER_BLOCK):
+            n, x0, y0, sum_dx, sum_dy, sum_dxdy = integers[first : first + TERMS_PER_BLOCK]
+            size = n // one
+            total = size * x0 + sum_dx
+            products = size * x0 * y0 + x0 * sum_dy + y0 * sum_dx + one * sum_dxdy
+            blocks.append((size, total, products))
+        return _of_blocks(blocks, unit)
+
     def _widen(self, lowest: float, highest: float) -> None:
+        """Widen the range of the values seen, to take in those of a block."""
         self._lowest = min(self._lowest, float(lowest))
         self._highest = max(self._highest, float(highest))
 

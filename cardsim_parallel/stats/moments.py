@@ -8,13 +8,13 @@ import operator
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import reduce
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from cardsim_parallel.arrays import Floats, Ints
 from cardsim_parallel.errors import InputError
+from cardsim_parallel.stats.exact import Exact
 from cardsim_parallel.stats.figure_totals import FigureTotals
 from cardsim_parallel.stats.slices import FINEST, SLICED_ROWS, Sliced
 
@@ -29,20 +29,25 @@ SPLITTER = 2.0**27 + 1
 
 @dataclass(frozen=True)
 class Moments:
-    """The products are added up over units: blocks if there are any, and otherwise trials."""
+    """The totals of some terms, and of the products of every two.
+
+    The products are added up over units: blocks if there are any, and otherwise trials.
+    """
 
     sums: dict[Term, Fraction]
     products: dict[tuple[Term, Term], Fraction]  # of every two terms, the lesser first
 
     @classmethod
     def of_trials(cls, terms: Sequence[Term], columns: Columns, rows: int) -> Self:
-        sums = dict.fromkeys(terms, Fraction())
-        products = dict.fromkeys(_every_two(terms), Fraction())
+        """Add up columns of so many rows, each of which is an independent trial."""
+        sums = {term: Fraction() for term in terms}
+        products = {pair: Fraction() for pair in _every_two(terms)}
         for _, parts in _in_stretches(terms, columns, rows):
             for term in terms:
                 sums[term] += sum(part.total() for part in parts[term])
             for x, y in products:
-                products[x, y] += sum(a.dot(b) for a in parts[x] for b in parts[y])
+                every_pair = itertools.product(parts[x], parts[y])
+                products[x, y] += sum(x_part.dot(y_part) for x_part, y_part in every_pair)
         products |= {(ONE, term): total for term, total in sums.items()}
         count = Fraction(rows)
         return cls({ONE: count} | sums, {(ONE, ONE): count} | products)
@@ -50,29 +55,36 @@ class Moments:
     @classmethod
     def of_blocks(cls, terms: Sequence[Term], columns: Columns, blocks: Ints) -> Self:
         """Add up rows, each of which has the number of its block in `blocks`."""
-        labels = blocks - blocks[:1]
+        labels = blocks - blocks[:1]  # not blocks[0], since there may be no rows
         totals = _by_label(terms, columns, labels, int(labels.max(initial=0)) + 1)
         # Integers multiply far more quickly without the zeros that they all end in.
-        bits = reduce(operator.or_, itertools.chain(*totals.values()), 1 << FINEST)
-        spare = (bits & -bits).bit_length() - 1
-        totals = {term: [x >> spare for x in found] for term, found in totals.items()}
+        spare = _spare_bits(totals)
+        totals = {term: _shifted_down(by_block, spare) for term, by_block in totals.items()}
         unit = Fraction(1, 1 << (FINEST - spare))
-        return cls(
-            {term: sum(found) * unit for term, found in totals.items()},
-            {
-                (x, y): sum(map(operator.mul, totals[x], totals[y])) * unit**2
-                for x, y in _every_two(list(totals))
-            },
-        )
+        sums = {term: sum(by_block) * unit for term, by_block in totals.items()}
+        products = {}
+        for x, y in _every_two(list(totals)):
+            products[x, y] = sum(map(operator.mul, totals[x], totals[y])) * unit**2
+        return cls(sums, products)
 
     @classmethod
     def of_figure(cls, name: str, totals: FigureTotals) -> Self:
         """Take them from a figure's own totals, which suffice for its mean."""
-        term, products = (name,), [totals.count, totals.total, totals.squares]
-        if totals.blocks:
-            products = [totals.size_squares, totals.block_products, totals.block_squares]
+        term = (name,)
         sums = {ONE: Fraction(totals.count), term: Fraction(totals.total)}
-        return cls(sums, dict(zip(_every_two([ONE, term]), map(Fraction, products), strict=True)))
+        if totals.blocks:
+            products = {
+                (ONE, ONE): Fraction(totals.size_squares),
+                (ONE, term): Fraction(totals.block_products),
+                (term, term): Fraction(totals.block_squares),
+            }
+        else:
+            products = {
+                (ONE, ONE): Fraction(totals.count),
+                (ONE, term): Fraction(totals.total),
+                (term, term): Fraction(totals.squares),
+            }
+        return cls(sums, products)
 
     def __add__(self, other: Self) -> "Moments":
         return self._plus(other, 1)
@@ -85,19 +97,22 @@ class Moments:
         return int(self.sums[ONE])
 
     def only(self, terms: Sequence[Term]) -> "Moments":
+        """Give the part of it that is about these terms."""
         kept = [ONE, *terms]
-        return Moments(
-            {x: self.sums[x] for x in kept}, {x: self.products[x] for x in _every_two(kept)}
-        )
+        sums = {term: self.sums[term] for term in kept}
+        products = {pair: self.products[pair] for pair in _every_two(kept)}
+        return Moments(sums, products)
 
     def combined(self, slopes: Mapping[Term, Fraction]) -> FigureTotals:
         """Give the totals of a weighted sum of terms. With blocks, its `squares` are unknown."""
         total = sum(slope * self.sums[term] for term, slope in slopes.items())
-        squares = sum(
-            slopes[x] * slopes[y] * self.products[x, y] * (1 if x == y else 2)
-            for x, y in _every_two(list(slopes))
-        )
-        if self.products[ONE, ONE] == self.count:
+        squares: Exact = 0
+        for x, y in _every_two(list(slopes)):
+            part = slopes[x] * slopes[y] * self.products[x, y]
+            if x != y:  # it stands for (y, x) too
+                part *= 2
+            squares += part
+        if self.products[ONE, ONE] == self.count:  # every unit is one trial
             return FigureTotals(self.count, total, squares)
         return FigureTotals(
             self.count,
@@ -109,13 +124,18 @@ class Moments:
 
     def to_data(self) -> list[str]:
         sums = [self.sums[term] for term in sorted(self.sums)]
-        return list(map(str, sums + [self.products[x] for x in sorted(self.products)]))
+        products = [self.products[pair] for pair in sorted(self.products)]
+        return [str(total) for total in sums + products]
 
     @classmethod
     def from_data(cls, terms: Sequence[Term], data: Sequence[str]) -> Self:
-        numbers, every = list(map(Fraction, data)), sorted([ONE, *terms])
-        products = dict(zip(_every_two(every), numbers[len(every) :], strict=True))
-        return cls(dict(zip(every, numbers, strict=False)), products)
+        """Read what `to_data` wrote, for these terms."""
+        numbers = [Fraction(text) for text in data]
+        all_terms = sorted([ONE, *terms])
+        first_product = len(all_terms)
+        products = dict(zip(_every_two(all_terms), numbers[first_product:], strict=True))
+        sums = dict(zip(all_terms, numbers[:first_product], strict=True))
+        return cls(sums, products)
 
     def _plus(self, other: Self, sign: int) -> "Moments":
         return Moments(
@@ -132,13 +152,17 @@ class GroupSums:
 
     @classmethod
     def of(cls, terms: Sequence[Term], columns: Columns, groups: Ints) -> Self:
-        totals = _by_label(terms, columns, groups, GROUPS)
-        return cls({term: [Fraction(x, 1 << FINEST) for x in totals[term]] for term in totals})
+        """Add up rows, each of which has the number of its group in `groups`."""
+        sums = {}
+        for term, by_group in _by_label(terms, columns, groups, GROUPS).items():
+            sums[term] = [Fraction(total, 1 << FINEST) for total in by_group]
+        return cls(sums)
 
     def __add__(self, other: Self) -> "GroupSums":
-        return GroupSums(
-            {x: list(map(operator.add, own, other.sums[x])) for x, own in self.sums.items()}
-        )
+        sums = {}
+        for term, by_group in self.sums.items():
+            sums[term] = list(map(operator.add, by_group, other.sums[term]))
+        return GroupSums(sums)
 
     def to_data(self) -> list[Any]:
         return [list(map(str, self.sums[term])) for term in sorted(self.sums)]
@@ -150,7 +174,22 @@ class GroupSums:
 
 
 def _every_two(terms: Sequence[Term]) -> Iterator[tuple[Term, Term]]:
+    """Give each pair of terms, the lesser first. A term is also paired with itself."""
     return itertools.combinations_with_replacement(sorted(terms), 2)
+
+
+def _spare_bits(totals: Mapping[Term, list[int]]) -> int:
+    """Count the zero bits that all of these integers end in, up to FINEST."""
+    bits = 1 << FINEST
+    for integers in totals.values():
+        for integer in integers:
+            bits |= integer
+    lowest_bit = bits & -bits
+    return lowest_bit.bit_length() - 1
+
+
+def _shifted_down(integers: list[int], bits: int) -> list[int]:
+    return [integer >> bits for integer in integers]
 
 
 def _by_label(
@@ -162,7 +201,8 @@ def _by_label(
         for term in terms:
             for part in parts[term]:
                 part.add_by_label(labels[rows], totals[term])
-    return {ONE: [x << FINEST for x in np.bincount(labels, minlength=count).tolist()]} | totals
+    sizes = np.bincount(labels, minlength=count).tolist()
+    return {ONE: [size << FINEST for size in sizes]} | totals
 
 
 def _in_stretches(
@@ -170,10 +210,14 @@ def _in_stretches(
 ) -> Iterator[tuple[slice, dict[Term, list[Sliced]]]]:
     """Yield some rows at a time, with each term's values there as parts that add up to them."""
     for start in range(0, length, SLICED_ROWS):
-        rows, parts = slice(start, start + SLICED_ROWS), {}
+        rows = slice(start, start + SLICED_ROWS)
+        parts: dict[Term, list[Sliced]] = {}
         for term in terms:
             factors = [columns[name][rows] for name in term]
-            parts[term] = list(map(Sliced.of, factors if len(term) == 1 else _product(*factors)))
+            if len(term) == 1:
+                parts[term] = [Sliced.of(factors[0])]
+            else:
+                parts[term] = [Sliced.of(part) for part in _product(*factors)]
         yield rows, parts
 
 
@@ -184,12 +228,17 @@ def _product(x: Floats, y: Floats) -> list[Floats]:
             f"a formula squares a figure that is past {LARGEST_FACTOR:g}; scale it down"
         )
     with np.errstate(under="ignore"):
-        (x_high, x_low), (y_high, y_low), rounded = _halves(x), _halves(y), x * y
+        x_high, x_low = _halves(x)
+        y_high, y_low = _halves(y)
+        rounded = x * y
         lost = x_high * y_high - rounded + x_high * y_low + x_low * y_high + x_low * y_low
-    return [rounded, lost] if lost.any() else [rounded]
+    if lost.any():
+        return [rounded, lost]
+    return [rounded]
 
 
 def _halves(values: Floats) -> tuple[Floats, Floats]:
+    """Split floats into their high and low bits, so that products of the halves are exact."""
     scaled = SPLITTER * values
     high = scaled - (scaled - values)
     return high, values - high

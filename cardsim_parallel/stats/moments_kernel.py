@@ -18,13 +18,20 @@ def moments(x: Ints, y: Ints) -> Ints:
     that products fit: if no square can overflow, neither can a product.
     """
     require(x.ndim in (1, 2), y.shape in (x.shape, x.shape[:1]))
-    add_up = _column_moments if x.ndim == 1 else _mixed_moments if y.ndim == 1 else _table_moments
-    joined, columns = ROWS_JOINED if y.ndim == 2 else 1, x.size // len(x)
-    sums = np.zeros((3, joined * columns), np.int64)
-    flat = (x.reshape(-1), y.reshape(-1)) if joined > 1 else (x, y)
-    if add_up(*flat, sums) ** 2 * len(x) >= 2**63:
+    columns = x.size // len(x)
+    if y.ndim == 2:
+        joined = np.zeros((3, ROWS_JOINED * columns), np.int64)
+        bound = _table_moments(x.reshape(-1), y.reshape(-1), joined)
+        sums: Ints = joined.reshape(3, ROWS_JOINED, columns).sum(axis=1)
+    elif x.ndim == 2:
+        sums = np.zeros((3, columns), np.int64)
+        bound = _mixed_moments(x, y, sums)
+    else:
+        sums = np.zeros((3, columns), np.int64)
+        bound = _column_moments(x, y, sums)
+    if bound**2 * len(x) >= 2**63:
         raise OverflowError
-    return sums.reshape(3, joined, columns).sum(axis=1) if joined > 1 else sums
+    return sums
 
 
 @kernel
@@ -36,12 +43,15 @@ def _column_moments(x: Ints, y: Ints, sums: Ints) -> int:
         square += x[trial] * x[trial]
         product += x[trial] * y[trial]
         bits |= abs(x[trial])
-    sums[0, 0], sums[1, 0], sums[2, 0] = total, square, product
+    sums[0, 0] = total
+    sums[1, 0] = square
+    sums[2, 0] = product
     return bits
 
 
 @helper
 def enter(x: int, y: int, i: int, sums: Ints) -> int:
+    """Add x, x * x and x * y to column `i` of `sums`, and return the size of x."""
     sums[0, i] += x
     sums[1, i] += x * x
     sums[2, i] += x * y
@@ -51,9 +61,11 @@ def enter(x: int, y: int, i: int, sums: Ints) -> int:
 @kernel
 def _table_moments(x: Ints, y: Ints, sums: Ints) -> int:
     """Add up two tables' rows, laid end to end. `sums` is as wide as ROWS_JOINED of them."""
-    bits, width = 0, sums.shape[1]
+    bits = 0
+    width = sums.shape[1]
     for first in range(0, len(x), width):
-        some_x, some_y = x[first : first + width], y[first : first + width]
+        some_x = x[first : first + width]
+        some_y = y[first : first + width]
         for i in range(len(some_x)):
             bits |= enter(some_x[i], some_y[i], i, sums)
     return bits

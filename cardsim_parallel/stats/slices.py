@@ -13,8 +13,10 @@ from cardsim_parallel.stats.exact import Exact
 
 FINEST = 1074 + 53  # every float, and every slice, is a whole multiple of 2 ** -FINEST
 # So many products of two slices add up within a float's 53 bits.
-SLICE_BITS, SLICED_ROWS = 19, 2**14
-MOST_SLICES, FEWEST_SLICED = 7, 100
+SLICE_BITS = 19
+SLICED_ROWS = 2**14
+MOST_SLICES = 7
+FEWEST_SLICED = 100  # rows
 SLICED_EXPONENTS = 300  # beyond these powers of two, such products could overflow or underflow
 _NO_ROWS = np.zeros(0, np.int64)
 
@@ -31,7 +33,8 @@ class Whole(NamedTuple):
             return cls(values.astype(np.int64).tolist(), 1)
         fractions, exponents = np.frexp(values)
         lowest = int(exponents.min())
-        digits, shifts = np.ldexp(fractions, 53).astype(np.int64), exponents - lowest
+        digits = np.ldexp(fractions, 53).astype(np.int64)
+        shifts = exponents - lowest
         integers = list(map(operator.lshift, digits.tolist(), shifts.tolist()))
         return cls(integers, _power_of_two(lowest - 53))
 
@@ -66,24 +69,35 @@ class Sliced(NamedTuple):
     def of(cls, values: Array) -> "Sliced":
         if values.dtype == bool:
             return cls(values, values.astype(np.float64)[None], 0, _NO_ROWS)
-        top = math.frexp(max(float(values.max()), -float(values.min())))[1]
-        limit = SLICED_EXPONENTS if values.dtype.kind == "f" else 53
+        largest = max(float(values.max()), -float(values.min()))
+        _, top = math.frexp(largest)
+        if values.dtype.kind == "f":
+            limit = SLICED_EXPONENTS
+        else:
+            limit = 53  # a float holds integers of so many bits exactly
         if len(values) < FEWEST_SLICED or abs(top) > limit:
-            return cls(values, np.zeros((0, len(values))), 0, np.arange(len(values)))
-        rest, slices = values.astype(np.float64), np.empty((MOST_SLICES, len(values)))
+            no_slices = np.zeros((0, len(values)))
+            return cls(values, no_slices, 0, np.arange(len(values)))
+        rest = values.astype(np.float64)
+        slices = np.empty((MOST_SLICES, len(values)))
         for count, row in enumerate(slices[::-1], start=1):
             lowest = top - count * SLICE_BITS
             rounder = math.ldexp(1.5, lowest + 52)  # adding it drops the bits below `lowest`
-            np.subtract(np.add(rest, rounder, out=row), rounder, out=row)
+            np.add(rest, rounder, out=row)
+            row -= rounder
             rest -= row
-            if not (has_more := rest != 0).any():
+            has_more = rest != 0
+            if not has_more.any():
                 return cls(values, slices[-count:], lowest, _NO_ROWS)
         slices[:, has_more] = 0
         return cls(values, slices, lowest, np.flatnonzero(has_more))
 
     def total(self) -> Exact:
-        total = _joined(np.einsum("ki->k", self.slices), self.lowest, self.values.dtype.kind != "f")
-        return total + Whole.of(self.values[self.unsliced]).total() if self.unsliced.size else total
+        is_whole = self.values.dtype.kind != "f"
+        total = _joined(np.einsum("ki->k", self.slices), self.lowest, is_whole)
+        if self.unsliced.size:
+            total += Whole.of(self.values[self.unsliced]).total()
+        return total
 
     def add_by_label(self, labels: Ints, totals: list[int]) -> None:
         """Add each number to the total that its label picks, in units of 2 ** -FINEST."""
@@ -102,7 +116,10 @@ class Sliced(NamedTuple):
         is_whole = "f" not in (self.values.dtype.kind, other.values.dtype.kind)
         total = _joined(self.slices @ other.slices.T, self.lowest + other.lowest, is_whole)
         if self.unsliced.size or other.unsliced.size:
-            rows = self.unsliced if other is self else np.union1d(self.unsliced, other.unsliced)
+            if other is self:
+                rows = self.unsliced
+            else:
+                rows = np.union1d(self.unsliced, other.unsliced)
             total += Whole.of(self.values[rows]).dot(Whole.of(other.values[rows]))
         return total
 
@@ -113,7 +130,13 @@ def _power_of_two(exponent: int) -> Fraction:
 
 
 def _joined(terms: Floats, lowest: int, is_whole: bool) -> Exact:
-    """Add up floats that are all whole multiples of 2 ** `lowest`."""
+    """Add up floats that are all whole multiples of 2 ** `lowest`: as an int if `is_whole`."""
     units = sum(map(int, np.ldexp(terms, -lowest).reshape(-1).tolist()))
-    total = units << lowest if lowest >= 0 else Fraction(units, 1 << -lowest)
-    return int(total) if is_whole else Fraction(total)
+    total: Exact
+    if lowest >= 0:
+        total = units << lowest
+    else:
+        total = Fraction(units, 1 << -lowest)
+    if is_whole:
+        return int(total)
+    return Fraction(total)
