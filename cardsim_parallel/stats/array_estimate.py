@@ -49,6 +49,7 @@ class ArrayEstimate:
         return len(self.values)
 
     def point(self, place: int) -> Estimate:
+        """Give the estimate of the point at this place."""
         low = self.lows[place]
         high = self.highs[place]
         bounds = None
@@ -57,7 +58,11 @@ class ArrayEstimate:
         return Estimate(self.values[place], self.errors[place], percent=self.percent, bounds=bounds)
 
     def put(self, place: int, estimate: Estimate) -> None:
-        self.lows[place], self.values[place], self.highs[place] = estimate.span
+        """Replace the numbers of the point at this place with those of an estimate."""
+        low, value, high = estimate.span
+        self.lows[place] = low
+        self.values[place] = value
+        self.highs[place] = high
         self.errors[place] = estimate.se
 
 
@@ -86,11 +91,12 @@ class ArrayEstimator:
         return self._estimates(self._has_ordinary_mean(), lambda _, point: point.estimate())
 
     def difference(self, of_shares: Sequence[bool]) -> ArrayEstimate:
-        """Do so where they are differences. `of_shares` tells which are between two shares."""
+        """Estimate each point's mean difference. `of_shares` tells which are between two shares."""
         is_ordinary = self._has_varied & ~np.array(of_shares)
         return self._estimates(is_ordinary, lambda place, point: point.difference(of_shares[place]))
 
     def sds(self) -> Numbers:
+        """Give each point's standard deviation from trial to trial."""
         sds: Numbers = self._sds.tolist()
         for place in _places(~self._has_varied):
             sds[place] = self._totals.point(place).sd
@@ -109,7 +115,10 @@ class ArrayEstimator:
         """Give what a precision is compared with. For differences, give `of_shares`."""
         errors: Numbers = self._errors.tolist()
         is_ordinary = self._has_varied & ~self._may_rest_on_one_trial()
-        is_ordinary &= ~np.array(of_shares or _may_be_share(self._totals))
+        if of_shares:
+            is_ordinary &= ~np.array(of_shares)
+        else:
+            is_ordinary &= ~_may_be_share(self._totals)
         for place in _places(~is_ordinary):
             point = self._totals.point(place)
             if of_shares is None:
@@ -122,6 +131,7 @@ class ArrayEstimator:
     def _estimates(
         self, is_ordinary: Array, of_point: Callable[[int, FigureTotals], Estimate]
     ) -> ArrayEstimate:
+        """Estimate the ordinary points together, and each other by `of_point(place, totals)`."""
         found = ArrayEstimate(
             values=self._means.tolist(),
             errors=self._errors.tolist(),
@@ -141,6 +151,7 @@ class ArrayEstimator:
         return is_ordinary
 
     def _may_rest_on_one_trial(self) -> Array:
+        """Tell which points may have a `share_of_largest`. The others surely have none."""
         totals = self._totals
         with np.errstate(all="ignore"):  # points that are not usable may have any size
             furthest = np.maximum(totals.highest - self._means, self._means - totals.lowest)

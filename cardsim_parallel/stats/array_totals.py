@@ -58,7 +58,10 @@ class ArrayTotals:
         return ArrayTotals.of_points([own - before for own, before in pairs])
 
     def point(self, place: int) -> FigureTotals:
-        of_blocks: list[Any] = [totals[place] for totals in self.of_blocks or ()]
+        """Give the totals of the point at this place."""
+        of_blocks: list[Any] = []
+        if self.of_blocks:
+            of_blocks = [totals[place] for totals in self.of_blocks]
         return FigureTotals(
             int(self.counts[place]),
             self.total[place],
@@ -69,7 +72,7 @@ class ArrayTotals:
         )
 
     def points(self) -> list[FigureTotals]:
-        """Give each point's own. That takes some microseconds for each."""
+        """Give each point's own totals. That takes some microseconds for each."""
         return [self.point(place) for place in range(len(self))]
 
     @property
@@ -78,7 +81,7 @@ class ArrayTotals:
         return self.of_blocks is None and bool(self.counts.all())
 
     def to_data(self) -> list[list[Any]]:
-        """Give each point's, as `FigureTotals.to_data` does."""
+        """Give each point's totals as plain data, as `FigureTotals.to_data` does."""
         if not self.is_plain:
             return [point.to_data() for point in self.points()]
         columns = [
@@ -92,15 +95,26 @@ class ArrayTotals:
 
     @classmethod
     def from_data(cls, points: Sequence[Sequence[Any]]) -> Self:
+        """Read what `to_data` wrote."""
         # A point that has had no trial has no ends, and no totals of blocks.
-        empty = [0, "0", "0", math.inf, -math.inf, "0", "0", 0][: max(map(len, points))]
-        rows = [point if point[0] else empty for point in points]
-        counts, total, squares, lowest, highest, *of_blocks = zip(*rows, strict=True)
+        width = max(map(len, points))
+        empty = [0, "0", "0", math.inf, -math.inf, "0", "0", 0][:width]
+        rows = []
+        for point in points:
+            count = point[0]
+            if count:
+                rows.append(point)
+            else:
+                rows.append(empty)
+        counts, total, squares, lowest, highest, *block_columns = zip(*rows, strict=True)
+        of_blocks = None
+        if block_columns:
+            of_blocks = BlockTotals(*[ExactArray.of(column) for column in block_columns])
         return cls(
             counts=np.array(counts, np.int64),
             total=ExactArray.of(total),
             squares=ExactArray.of(squares),
             lowest=np.array(lowest, np.float64),
             highest=np.array(highest, np.float64),
-            of_blocks=BlockTotals(*map(ExactArray.of, of_blocks)) if of_blocks else None,
+            of_blocks=of_blocks,
         )

@@ -53,23 +53,27 @@ class Estimate:
         """Add a further error, for what its trials have happened to miss."""
         if not error or self.value is None:
             return self
-        se, unseen = math.hypot(self.se or 0, error), math.hypot(self.unseen, error)
+        se = math.hypot(self.se or 0, error)
+        unseen = math.hypot(self.unseen, error)
         return replace(self, se=se, unseen=unseen, bounds=None)
 
     def with_error_at_least(self, error: float) -> Self:
         """Raise its standard error to a floor that is known to hold."""
-        return self.with_unseen(math.sqrt(max(error**2 - (self.se or 0) ** 2, 0)))
+        missing_variance = max(error**2 - (self.se or 0) ** 2, 0)
+        return self.with_unseen(math.sqrt(missing_variance))
 
     def never_negative(self, trials: int) -> Self:
         """Keep the interval above 0, for a mean of so many trials that are never below it."""
         if not self.value or not self.se or not self.interval:
             return self
-        if (self.value / self.se) ** 2 < min(SKEWED_EVENTS, trials / 3):  # a few trials make it
-            return replace(
-                self, bounds=rare_event_bounds(self.value, self.se * reach(trials) / Z95)
-            )
+        events = (self.value / self.se) ** 2  # how many of one size would give this error
+        if events < min(SKEWED_EVENTS, trials / 3):
+            bounds = rare_event_bounds(self.value, self.se * reach(trials) / Z95)
+            return replace(self, bounds=bounds)
         low, high = self.interval
-        return replace(self, bounds=(0.0, high)) if low < 0 else self
+        if low < 0:
+            return replace(self, bounds=(0.0, high))
+        return self
 
     def __mul__(self, factor: float) -> Self:
         return self._scaled(lambda x: x * factor, _ratio(factor))
@@ -85,14 +89,26 @@ class Estimate:
         return self * -1
 
     def _scaled(self, scale: Callable[[float], float], factor: Fraction) -> Self:
-        value, se, exact = (x if x is None else scale(x) for x in (self.value, self.se, self.exact))
-        ends = sorted(map(scale, self.bounds or ()))
+        """Put each of its floats through `scale`, and multiply its slopes by the same `factor`."""
+        value = None
+        if self.value is not None:
+            value = scale(self.value)
+        se = None
+        if self.se is not None:
+            se = abs(scale(self.se))
+        exact = None
+        if self.exact is not None:
+            exact = scale(self.exact)
+        bounds = None
+        if self.bounds:
+            ends = sorted(scale(end) for end in self.bounds)  # a negative factor swaps them
+            bounds = (ends[0], ends[1])
         return replace(
             self,
             value=value,
-            se=None if se is None else abs(se),
+            se=se,
             exact=exact,
-            bounds=(ends[0], ends[1]) if ends else None,
+            bounds=bounds,
             unseen=abs(scale(self.unseen)),
             slopes={total: slope * factor for total, slope in self.slopes.items()},
         )
@@ -123,23 +139,37 @@ class Estimate:
             return "-"
         if math.isinf(value):
             return "no limit"
-        scale, unit = (100, "%") if self.percent else (1, "")
+        scale = 1
+        unit = ""
+        if self.percent:
+            scale = 100
+            unit = "%"
         shown = scale * value
-        error = self.se if self._has_varied() else None
-        if not error and self.bounds and self.bounds[0] < self.bounds[1]:
-            error = self.bounds[1] - self.bounds[0]
+        error = self._error_for_decimals()
         if not error:
-            is_small = 0 < abs(shown) < 0.1
-            return f"{float(shown):z.3g}{unit}" if is_small else f"{float(shown):z,.2f}{unit}"
+            if 0 < abs(shown) < 0.1:
+                return f"{float(shown):z.3g}{unit}"
+            return f"{float(shown):z,.2f}{unit}"
         digits = 1 - math.floor(math.log10(scale * error))
         if abs(digits) > 12:  # the decimals alone would fill a line
-            significant = digits + math.floor(math.log10(abs(shown) or scale * error))
-            return f"{shown:z.{min(max(significant, 0), 15)}e}{unit}"
+            exponent = math.floor(math.log10(abs(shown) or scale * error))
+            decimals = min(max(digits + exponent, 0), 15)
+            return f"{shown:z.{decimals}e}{unit}"
         return f"{shown:z,.{max(0, digits)}f}{unit}"
+
+    def _error_for_decimals(self) -> float | None:
+        """Give its standard error; or if nothing has varied, the width of any bounds."""
+        if self._has_varied():
+            return self.se
+        if self.bounds and self.bounds[0] < self.bounds[1]:
+            return self.bounds[1] - self.bounds[0]
+        return None
 
     def show_error(self) -> str:
         """Write its standard error. One of 0 means only that nothing has varied, and is hidden."""
-        return self.show(self.se) if self._has_varied() else "-"
+        if not self._has_varied():
+            return "-"
+        return self.show(self.se)
 
     def __str__(self) -> str:
         if self._has_varied():
@@ -148,7 +178,9 @@ class Estimate:
         if low == high:
             return self.show(self.value)
         if low == self.value == 0:
-            return f"< {_two_digits(100 * high)}%" if self.percent else f"< {_two_digits(high)}"
+            if self.percent:
+                return f"< {_two_digits(100 * high)}%"
+            return f"< {_two_digits(high)}"
         if high == self.value:
             return f"> {self.show(low)}"
         return f"{self.show(low)} to {self.show(high)}"
@@ -165,6 +197,7 @@ class Inline:
     se_key: str
 
     def written(self, key: str) -> dict[str, Any]:
+        """Give its entries in summary.json: its value under `key`, its error, and any bounds."""
         numbers: dict[str, Any] = {key: self.estimate.value, self.se_key: self.estimate.se}
         if self.estimate.bounds:
             numbers[f"{key}_interval"] = self.estimate.bounds
@@ -172,7 +205,10 @@ class Inline:
 
 
 def _ratio(number: float) -> Fraction:
-    return Fraction(number if isinstance(number, int | Fraction) else float(number))
+    """Give a number of any type, such as one of NumPy's, as a Fraction."""
+    if isinstance(number, int | Fraction):
+        return Fraction(number)
+    return Fraction(float(number))
 
 
 def proportion(count: int, trials: int) -> Estimate:
@@ -183,8 +219,9 @@ def proportion(count: int, trials: int) -> Estimate:
 
 
 def _two_digits(number: float) -> str:
-    """0.37, or 3.7e-3."""
+    """Write a number to two significant digits, as in 0.37 or 3.7e-3."""
     if abs(number) >= 0.01:
-        return f"{float(f'{number:.2g}'):,g}"
+        rounded = float(f"{number:.2g}")
+        return f"{rounded:,g}"
     digits, exponent = f"{number:.1e}".split("e")
     return f"{digits}e{int(exponent)}"

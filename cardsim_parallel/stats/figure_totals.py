@@ -12,6 +12,7 @@ from cardsim_parallel.stats.exact import Exact, square_root
 from cardsim_parallel.stats.intervals import (
     SKEWED_EVENTS,
     Z95,
+    opposite_bounds,
     paired_share_bounds,
     rare_event_bounds,
     reach,
@@ -20,12 +21,13 @@ from cardsim_parallel.stats.intervals import (
 BLOCKS_TO_STOP = 30  # an error from fewer blocks is too rough to stop on
 EVENTS_TO_JUDGE_BLOCKS = 30
 # One trial carries too much of the variance if it has this share, and so many trials' worth.
-MOST_SHARE_OF_VARIANCE, MOST_TRIALS_WORTH = 0.15, 30
+MOST_SHARE_OF_VARIANCE = 0.15
+MOST_TRIALS_WORTH = 30
 
 
 @dataclass(frozen=True)
 class FigureTotals:
-    """They add exactly, in any grouping.
+    """The totals of one figure. They add exactly, in any grouping.
 
     The trials of a block may share a draw, so with `batch` the block is the unit of the error. The
     last three totals serve that. They add up, over blocks, a block's total S and its size n.
@@ -49,7 +51,7 @@ class FigureTotals:
 
     @property
     def sd(self) -> float | None:
-        """From trial to trial."""
+        """The standard deviation from trial to trial."""
         if self.count < 2:
             return None
         return square_root(self._scatter, over=self.count * (self.count - 1))
@@ -57,18 +59,21 @@ class FigureTotals:
     @property
     def blocks(self) -> float | None:
         """How many whole blocks its own are worth; None without `batch`."""
-        return self.count**2 / self.size_squares if self.size_squares else None
+        if not self.size_squares:
+            return None
+        return self.count**2 / self.size_squares
 
     @property
     def is_one_block(self) -> bool:
+        """Whether its trials are worth only one block, which gives no error."""
         return self.blocks is not None and self.blocks < 1.5
 
     @property
     def is_share(self) -> bool:
         """Whether every value is 0 or 1."""
-        return (
-            self.lowest >= 0 and self.highest <= 1 and self.total == self.squares == int(self.total)
-        )
+        is_within = self.lowest >= 0 and self.highest <= 1
+        # Between 0 and 1, only the ends equal their own squares.
+        return is_within and self.total == self.squares == int(self.total)
 
     @cached_property
     def share_of_largest(self) -> float | None:
@@ -84,7 +89,9 @@ class FigureTotals:
         mean = Fraction(self.total, self.count)
         furthest = max(Fraction(self.highest) - mean, mean - Fraction(self.lowest))
         share = float(furthest**2 * self.count / self._scatter)
-        return share if share > most else None
+        if share > most:
+            return share
+        return None
 
     def estimate(self) -> Estimate:
         """Estimate its mean."""
@@ -98,7 +105,11 @@ class FigureTotals:
         return mean
 
     def difference(self, of_shares: bool) -> Estimate:
-        """Estimate its mean, where it is the difference between two rows, trial by trial."""
+        """Estimate its mean, where it is the difference between two rows, trial by trial.
+
+        Args:
+            of_shares: Whether each row's own values are all 0 or 1.
+        """
         if not self.count or self.is_one_block:
             return Estimate(self._mean(), None)
         mean = self._symmetric()
@@ -106,7 +117,8 @@ class FigureTotals:
             return mean
         low, high = paired_share_bounds(int(self.total), int(self.squares), self.count)
         if self.blocks and mean.interval:  # the wider, since the events may have come together
-            low, high = min(low, mean.interval[0]), max(high, mean.interval[1])
+            low = min(low, mean.interval[0])
+            high = max(high, mean.interval[1])
         return replace(mean, bounds=(low, high))
 
     def stopping_error(self, estimate: Estimate, is_share: bool) -> float | None:
@@ -117,11 +129,17 @@ class FigureTotals:
         if self.blocks is not None and self.blocks < BLOCKS_TO_STOP:
             return None
         if is_share and estimate.bounds:
-            return (estimate.bounds[1] - estimate.bounds[0]) / (2 * Z95)
-        return estimate.se if is_share or not self.share_of_largest else None
+            low, high = estimate.bounds
+            return (high - low) / (2 * Z95)
+        if not is_share and self.share_of_largest:
+            return None
+        return estimate.se
 
     def to_data(self) -> list[Any]:
-        ends = [self.lowest + 0.0, self.highest + 0.0] if self.count else [None, None]  # not -0.0
+        """Give its attributes in order, as plain data. Those of blocks are left out if unused."""
+        ends: list[float | None] = [None, None]
+        if self.count:
+            ends = [self.lowest + 0.0, self.highest + 0.0]  # adding 0.0 turns -0.0 into 0.0
         data = [self.count, str(self.total), str(self.squares), *ends]
         if self.size_squares:
             data += [str(self.block_squares), str(self.block_products), self.size_squares]
@@ -129,9 +147,16 @@ class FigureTotals:
 
     @classmethod
     def from_data(cls, data: Sequence[Any]) -> Self:
-        if not data[0]:
+        """Read what `to_data` wrote."""
+        count = data[0]
+        if not count:
             return cls()
-        values: list[Any] = [Fraction(x) if isinstance(x, str) else x for x in data]
+        values: list[Any] = []
+        for value in data:
+            if isinstance(value, str):
+                values.append(Fraction(value))
+            else:
+                values.append(value)
         return cls(*values)
 
     @cached_property
@@ -147,9 +172,12 @@ class FigureTotals:
     @property
     def units(self) -> int:
         """How many independent trials or blocks it has."""
-        return self.count if self.blocks is None else round(self.blocks)
+        if self.blocks is None:
+            return self.count
+        return round(self.blocks)
 
     def _error(self) -> float | None:
+        """Give the standard error of its mean, taken over blocks if it has any."""
         count = self.count
         if count < 2:
             return None
@@ -160,27 +188,35 @@ class FigureTotals:
         return square_root(scatter, over=count**2 - self.size_squares)
 
     def _symmetric(self) -> Estimate:
-        mean, se = self._mean(), self._error()
-        if mean is None or not se or (errors := reach(self.units)) == Z95:
+        """Estimate its mean, with an interval that reaches equally far each way."""
+        mean = self._mean()
+        se = self._error()
+        if mean is None or not se:
+            return Estimate(mean, se)
+        errors = reach(self.units)
+        if errors == Z95:  # an Estimate's interval unless it is given another
             return Estimate(mean, se)
         return Estimate(mean, se, bounds=(mean - errors * se, mean + errors * se))
 
     def _share(self) -> Estimate:
+        """Estimate its mean, where every value is 0 or 1."""
         events = int(self.total)
         by_trial = replace(proportion(events, self.count), percent=False)
         if self.blocks is None:
             return by_trial
-        rarer, by_block = min(events, self.count - events), self._symmetric()
+        rarer = min(events, self.count - events)  # the count of the rarer outcome
+        by_block = self._symmetric()
         if rarer < EVENTS_TO_JUDGE_BLOCKS and (by_block.se or 0) <= (by_trial.se or 0):
             return by_trial
         if not by_block.se or not by_block.interval:  # every block has the same share
             return by_block
-        share, (low, high) = rarer / self.count, by_block.interval
+        share = rarer / self.count
+        low, high = by_block.interval
         is_skewed = (share / by_block.se) ** 2 < min(SKEWED_EVENTS, self.blocks / 3)
         if is_skewed or rarer < EVENTS_TO_JUDGE_BLOCKS:
             low, high = rare_event_bounds(share, by_block.se * reach(self.units) / Z95)
             if rarer != events:
-                low, high = 1 - high, 1 - low
+                low, high = opposite_bounds((low, high))
         return replace(by_block, bounds=(max(low, 0.0), min(high, 1.0)))
 
     def _plus(self, other: Self, sign: int) -> "FigureTotals":

@@ -43,7 +43,10 @@ def figure_columns(figures: Mapping[str, AnyFigure]) -> dict[str, Any]:
         key = name.replace(SEPARATOR, "")
         if isinstance(figure, Estimate):
             low, value, high = figure.span
-            columns |= {key: value, f"{key}_se": figure.se, f"{key}_low": low, f"{key}_high": high}
+            columns[key] = value
+            columns[f"{key}_se"] = figure.se
+            columns[f"{key}_low"] = low
+            columns[f"{key}_high"] = high
         elif isinstance(figure, ArrayEstimate):
             columns[key] = figure.values
             columns[f"{key}_se"] = figure.errors
@@ -57,7 +60,8 @@ def figure_columns(figures: Mapping[str, AnyFigure]) -> dict[str, Any]:
 def _flatten(
     table: Mapping[str, Any], prefix: str, main_keys: Sequence[str]
 ) -> Iterator[tuple[str, Figure]]:
-    table = {key: x.item() if getattr(x, "shape", None) == () else x for key, x in table.items()}
+    """Yield each figure of a table, and of the tables within it, with `prefix` before its key."""
+    table = {key: _from_numpy(value) for key, value in table.items()}
     errors = _error_keys(table, main_keys)
     for key, value in table.items():
         name = f"{prefix}{key}"
@@ -66,9 +70,9 @@ def _flatten(
         elif isinstance(value, Estimate):
             yield name, value
         elif isinstance(value, Mapping):
-            if {"value", "se"} <= value.keys() <= {"value", "se", "interval", "exact"}:
-                yield name, _estimate(**value)  # as summary.json holds one
-            elif not all(re.fullmatch(r"-?\d+", str(inner)) for inner in value):
+            if _is_written_estimate(value):
+                yield name, _estimate(**value)
+            elif not _has_whole_number_keys(value):
                 yield from _flatten(value, f"{name}.", main_keys)
         elif key in errors:
             yield name, _estimate(value, table[errors[key]], table.get(f"{key}_interval"))
@@ -76,12 +80,32 @@ def _flatten(
             yield name, value
 
 
+def _from_numpy(value: Any) -> Any:
+    """Turn one of NumPy's scalars into Python's own. Anything else stays as it is."""
+    if getattr(value, "shape", None) == ():
+        return value.item()
+    return value
+
+
+def _is_written_estimate(table: Mapping[str, Any]) -> bool:
+    """Tell whether a table is an estimate, as summary.json holds one."""
+    return {"value", "se"} <= table.keys() <= {"value", "se", "interval", "exact"}
+
+
+def _has_whole_number_keys(table: Mapping[Any, Any]) -> bool:
+    return all(re.fullmatch(r"-?\d+", str(key)) for key in table)
+
+
 def _error_keys(table: Mapping[str, Any], main_keys: Sequence[str]) -> dict[str, str]:
+    """Map the key of each number that has an error beside it to the key of that error."""
     numbers = [key for key, value in table.items() if _is_number(value)]
     errors = {key: f"{key}_se" for key in numbers if f"{key}_se" in numbers}
     if "se" in numbers and "se" not in errors:
-        others = [x for x in numbers if x != "se" and x not in errors and x not in errors.values()]
-        owners = [key for key in others if key in main_keys] or others
+        taken = {"se", *errors.keys(), *errors.values()}
+        others = [key for key in numbers if key not in taken]
+        owners = [key for key in others if key in main_keys]
+        if not owners:
+            owners = others
         if len(owners) == 1:
             errors[owners[0]] = "se"
     return errors
@@ -94,5 +118,7 @@ def _is_number(value: Any) -> bool:
 def _estimate(value: Any, se: Any, interval: Any = None, exact: Any = None) -> Estimate:
     if not interval:
         return Estimate(value, se, exact=exact)
-    low, high = interval  # JSON has no infinity
-    return Estimate(value, se, exact=exact, bounds=(low, math.inf if high is None else high))
+    low, high = interval
+    if high is None:  # JSON has no infinity
+        high = math.inf
+    return Estimate(value, se, exact=exact, bounds=(low, high))

@@ -18,18 +18,26 @@ SKEWED_EVENTS = 40  # below this, a mean of rare events is too skewed for a symm
 
 def reach(units: int) -> float:
     """Give the half-width, in standard errors, for a mean of so many trials or blocks."""
-    return Z95 if units >= FEW_TRIALS else _student(units - 1)
+    if units >= FEW_TRIALS:
+        return Z95
+    return _student(units - 1)
+
+
+def opposite_bounds(bounds: Bounds) -> Bounds:
+    """Turn the interval of a share into that of the opposite outcome."""
+    low, high = bounds
+    return 1 - high, 1 - low
 
 
 def share_bounds(count: int, trials: int) -> Bounds:
     """Give Wilson's interval; or Clopper and Pearson's, where either outcome is rare."""
     if 2 * count > trials and trials - count < FEW_EVENTS:
-        low, high = _clopper_pearson(trials - count, trials)
-        return 1 - high, 1 - low
+        return opposite_bounds(_clopper_pearson(trials - count, trials))
     if count < FEW_EVENTS:
         return _clopper_pearson(count, trials)
     share = count / trials
-    variance, widening = share * (1 - share) / trials, Z95**2 / trials
+    variance = share * (1 - share) / trials
+    widening = Z95**2 / trials
     centre = (share + widening / 2) / (1 + widening)
     half = Z95 * math.sqrt(variance + widening / (4 * trials)) / (1 + widening)
     return centre - half, centre + half
@@ -41,7 +49,8 @@ def rare_event_bounds(mean: float, se: float) -> Bounds:
     This is the gamma interval of Fay and Feuer (1997), with events of one size.
     """
     events = (mean / se) ** 2
-    low, high = _gamma_quantile(events, TAIL), _gamma_quantile(events + 1, 1 - TAIL)
+    low = _gamma_quantile(events, TAIL)
+    high = _gamma_quantile(events + 1, 1 - TAIL)
     return low * mean / events, high * mean / events
 
 
@@ -51,7 +60,8 @@ def paired_share_bounds(net: int, differing: int, trials: int) -> Bounds:
     They differed in `differing` trials, and the first was true in `net` more than the second.
     """
     total = trials + 2
-    centre, half = net / total, Z95 * math.sqrt(differing + 2 - net**2 / total) / total
+    centre = net / total
+    half = Z95 * math.sqrt(differing + 2 - net**2 / total) / total
     return max(centre - half, -1.0), min(centre + half, 1.0)
 
 
@@ -74,21 +84,28 @@ def binomial_range(trials: int, chance: float) -> tuple[int, int]:
 @functools.lru_cache(maxsize=4096)  # the points of an array share a few counts
 def _clopper_pearson(count: int, trials: int) -> Bounds:
     def more_than(most: int, share: float) -> float:
-        term = chance = math.exp(trials * math.log1p(-share))
+        """Give the chance of more than `most` events, if each trial has this chance of one."""
+        term = math.exp(trials * math.log1p(-share))
+        chance = term
         for k in range(most):
             term *= (trials - k) / (k + 1) * share / (1 - share)
             chance += term
         return 1 - chance
 
     top = min(1.0, (2 * count + 4) / trials)
-    low = _solve(lambda x: more_than(count - 1, x), TAIL, top) if count else 0.0
-    return low, _solve(lambda x: more_than(count, x), 1 - TAIL, top)
+    low = 0.0
+    if count:
+        low = _solve(lambda share: more_than(count - 1, share), TAIL, top)
+    high = _solve(lambda share: more_than(count, share), 1 - TAIL, top)
+    return low, high
 
 
 def _gamma_quantile(shape: float, level: float) -> float:
     def below(x: float) -> float:
-        """Abramowitz and Stegun, 6.5.29."""
-        total, term, k = 1.0, 1.0, 0
+        """Give the chance of a value below x: Abramowitz and Stegun, 6.5.29."""
+        total = 1.0
+        term = 1.0
+        k = 0
         while term > 1e-16 * total:
             k += 1
             term *= x / (shape + k)
@@ -100,21 +117,29 @@ def _gamma_quantile(shape: float, level: float) -> float:
 
 @functools.cache
 def _student(freedom: int) -> float:
+    """Give the half-width that holds 95% of Student's t with so many degrees of freedom."""
+
     def held(angle: float) -> float:
         """Give the chance within sqrt(freedom) * tan(angle): Abramowitz and Stegun, 26.7.3."""
-        odd, cosine = freedom % 2, math.cos(angle)
-        series, term = 0.0, cosine**odd
-        for power in range(odd, freedom - 1, 2):
-            series, term = series + term, term * cosine**2 * (power + 1) / (power + 2)
+        parity = freedom % 2
+        cosine = math.cos(angle)
+        series = 0.0
+        term = cosine**parity
+        for power in range(parity, freedom - 1, 2):
+            series += term
+            term = term * cosine**2 * (power + 1) / (power + 2)
         series *= math.sin(angle)
-        return (angle + series) * 2 / math.pi if odd else series
+        if parity == 0:
+            return series
+        return (angle + series) * 2 / math.pi
 
     return math.sqrt(freedom) * math.tan(_solve(held, 0.95, math.pi / 2))
 
 
 def _solve(rising: Callable[[float], float], target: float, top: float) -> float:
     """Find where between 0 and `top` the function reaches the target."""
-    low, high = 0.0, top
+    low = 0.0
+    high = top
     for _ in range(50):
         middle = (low + high) / 2
         if rising(middle) < target:

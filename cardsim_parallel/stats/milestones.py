@@ -10,6 +10,7 @@ FIRST_STOP = 1000  # an error estimated from fewer trials is too rough to stop o
 
 
 def next_milestone(trials: int) -> int:
+    """Give the first milestone that is greater than `trials`."""
     return MILESTONES[bisect.bisect_right(MILESTONES, trials)]
 
 
@@ -19,4 +20,4 @@ def is_milestone(trials: int) -> bool:
 
 def is_precise(error: float | None, precision: float) -> bool:
     """Tell whether an error is small enough. Zero means only that nothing has varied yet."""
-    return 0 < (error or 0) < precision
+    return error is not None and 0 < error < precision

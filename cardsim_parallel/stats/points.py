@@ -21,6 +21,7 @@ _PLACE = re.compile(f"{SEPARATOR}[0-9]{{{DIGITS}}}")
 
 
 def array_name(figure: str) -> str:
+    """Give the name that the totals of a figure go under, if it is an array."""
     return figure + SEPARATOR
 
 
@@ -34,6 +35,7 @@ def point_name(array: str, place: int) -> str:
 
 
 def point_names(array: str, length: int) -> list[str]:
+    """Give the `point_name` of each point of an array of this length."""
     parts = array.split(SEPARATOR)
     return [place.join(parts) for place in _places(length)]
 
@@ -42,29 +44,43 @@ def gathered_points(by_name: Mapping[str, T]) -> dict[str, list[T]]:
     """Put the points of each array in one list. Anything else gets a list to itself."""
     gathered: dict[str, list[T]] = {}
     for name, value in by_name.items():
-        gathered.setdefault(_PLACE.sub(SEPARATOR, name), []).append(value)
+        without_place = _PLACE.sub(SEPARATOR, name)
+        gathered.setdefault(without_place, []).append(value)
     return gathered
 
 
 def figure_and_place(name: str) -> tuple[str, int | None]:
     """Take apart the name of a figure, an array or a point. Only a point has a place."""
     figure, _, place = name.partition(SEPARATOR)
-    return figure, int(place) if place else None
+    if not place:
+        return figure, None
+    return figure, int(place)
 
 
 def figure_name(name: str) -> str:
+    """Give the figure's own name, from that of a figure, an array or a point."""
     return name.partition(SEPARATOR)[0]
 
 
 def shown_name(name: str) -> str:
+    """Write a name for the user to read. A point is written as `x[3]`."""
     figure, place = figure_and_place(name)
-    return figure if place is None else f"{figure}[{place}]"
+    if place is None:
+        return figure
+    return f"{figure}[{place}]"
 
 
 def other_labels(
     figure: str, one: Labels | None, other: Labels | None, between: str = "trial"
 ) -> InputError:
-    """Refuse to add up points by their places, where a place has several meanings."""
+    """Make the error that refuses to add up points whose places have several meanings.
+
+    Args:
+        figure: The figure's name.
+        one: Its labels in one place, if it has any.
+        other: Its labels in another.
+        between: What the message calls those places.
+    """
     return InputError(
         f"the figure {figure!r} has the labels {_few(one)} in one {between}, and {_few(other)} in "
         "another. Give it the same ones in the same order, as `.reindex(labels, fill_value=0)` "
@@ -75,14 +91,17 @@ def other_labels(
 def check_same_labels(
     one: Mapping[str, Labels], other: Mapping[str, Labels], between: str = "trial"
 ) -> None:
-    for figure in one:
-        if other.get(figure, one[figure]) != one[figure]:
-            raise other_labels(figure, one[figure], other[figure], between)
+    """Raise `other_labels` if a figure that is in both has different labels in each."""
+    for figure, labels in one.items():
+        if figure in other and other[figure] != labels:
+            raise other_labels(figure, labels, other[figure], between)
 
 
 def _few(labels: Labels | None) -> str:
-    shown = list((labels or ())[:6])
-    if labels and labels[6:]:
+    """Write the first few labels, for a message."""
+    labels = labels or ()
+    shown = list(labels[:6])
+    if len(labels) > len(shown):
         shown.append("...")
     return f"[{', '.join(shown)}]"
 

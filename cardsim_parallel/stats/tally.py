@@ -106,13 +106,16 @@ class Tally:
         check_same_labels(self.labels, other.labels)
         if self.samples and other.samples and self.sums.keys() != other.sums.keys():
             raise not_always_given(self.sums.keys() ^ other.sums.keys())
-        by_figure = self.by_figure if self.trials else other.by_figure
-        if self.trials and other.trials:
+        if not self.trials:
+            by_figure = other.by_figure
+        elif not other.trials:
+            by_figure = self.by_figure
+        else:
             by_figure = _add_by_figure(self.by_figure, other.by_figure)
-        for_formulas = _merge(self.for_formulas, other.for_formulas, operator.add)
-        if all(x.samples or x.returned for x in (self, other)):  # drop totals that miss some trials
-            shared = self.for_formulas.keys() & other.for_formulas.keys()
-            for_formulas = {need: x for need, x in for_formulas.items() if need in shared}
+        for_formulas = _add_for_formulas(self, other)
+        repeats = None
+        if self.repeats == other.repeats:
+            repeats = self.repeats
         return Tally(
             trials=self.trials + other.trials,
             sums=_merge(self.sums, other.sums, _add_sums),
@@ -123,7 +126,7 @@ class Tally:
             returned=self.returned + other.returned,
             for_formulas=for_formulas,
             labels=self.labels | other.labels,
-            repeats=self.repeats if self.repeats == other.repeats else None,
+            repeats=repeats,
         )
 
     @property
@@ -143,25 +146,25 @@ class Tally:
 
     @property
     def names(self) -> set[str]:
-        """Of everything that it counts."""
-        return {
-            *self.sums,
-            *(f"histogram {x}" for x in self.histograms),
-            *(f"maximum {x}" for x in self.maxima),
-            *([] if self.by_figure is None else [BY_FIGURE]),
-        }
+        """The names of everything that it counts."""
+        names = set(self.sums)
+        names.update(f"histogram {name}" for name in self.histograms)
+        names.update(f"maximum {name}" for name in self.maxima)
+        if self.by_figure is not None:
+            names.add(BY_FIGURE)
+        return names
 
     def only(self, names: set[str]) -> "Tally":
         """Give the part of it that has these `names`."""
-        return replace(
-            self,
-            sums={name: x for name, x in self.sums.items() if name in names},
-            histograms={
-                x: bins for x, bins in self.histograms.items() if f"histogram {x}" in names
-            },
-            maxima={name: x for name, x in self.maxima.items() if f"maximum {name}" in names},
-            by_figure=self.by_figure if BY_FIGURE in names else None,
-        )
+        sums = {name: totals for name, totals in self.sums.items() if name in names}
+        histograms = {
+            name: bins for name, bins in self.histograms.items() if f"histogram {name}" in names
+        }
+        maxima = {name: x for name, x in self.maxima.items() if f"maximum {name}" in names}
+        by_figure = None
+        if BY_FIGURE in names:
+            by_figure = self.by_figure
+        return replace(self, sums=sums, histograms=histograms, maxima=maxima, by_figure=by_figure)
 
     def figure_totals(self) -> ByFigure:
         """Give each figure's own totals; or, for trials without them, what the sums tell."""
@@ -173,12 +176,12 @@ class Tally:
         }
 
     def number_totals(self) -> dict[str, FigureTotals]:
-        """Give those of the figures that are not arrays."""
+        """Give the totals of each figure that is not an array."""
         figures = self.figure_totals()
         return {name: x for name, x in figures.items() if isinstance(x, FigureTotals)}
 
     def point_totals(self, most: int | None = None) -> dict[str, FigureTotals]:
-        """Give those, and the totals of each point of an array, or of its first `most`."""
+        """Give the totals of each figure, taking an array point by point, up to `most` points."""
         found = {}
         for name, totals in self.figure_totals().items():
             if isinstance(totals, FigureTotals):
@@ -192,7 +195,9 @@ class Tally:
     def first_timed_out(self) -> int | None:
         """The first trial that failed with a TimeoutError, if any did."""
         failure = self.failures.get("TimeoutError")
-        return failure.first if failure else None
+        if failure is None:
+            return None
+        return failure.first
 
     def failures_in_order(self) -> list[tuple[str, Failure]]:
         """List each kind of failure, in the order in which they first came."""
@@ -201,7 +206,9 @@ class Tally:
     def total(self, column: str, at: int = 0) -> Any:
         """Give the column's sum over all trials: an int, or a float for a column of floats."""
         total = self._sum(column, at)
-        return total if isinstance(total, int) else float(total)
+        if isinstance(total, int):
+            return total
+        return float(total)
 
     def is_whole(self, column: str) -> bool:
         """Tell whether the column has held only integers, or only true and false."""
@@ -238,8 +245,18 @@ class Tally:
         return self._error({(column, at): Fraction(1)}, over=self.samples)
 
     def ratio(self, top: str | Mapping[str, int], bottom: str, at: int = 0) -> Estimate:
-        """Estimate one total over another, such as net over hands. `top` may weigh several."""
-        weights = {top: 1} if isinstance(top, str) else top
+        """Estimate one total over another, such as net over hands.
+
+        Args:
+            top: The column above the line; or several, each with the weight to multiply it by.
+            bottom: The column below the line.
+            at: Which of its columns to take, from a column of two dimensions.
+        """
+        weights: Mapping[str, int]
+        if isinstance(top, str):
+            weights = {top: 1}
+        else:
+            weights = top
         above = sum(weight * self._sum(column, at) for column, weight in weights.items())
         below = self._sum(bottom, at)
         if below == 0:
@@ -260,16 +277,20 @@ class Tally:
 
         Each is a column, which stands for its mean, or an Estimate made from this tally.
         """
-        a, b = (self.mean(x) if isinstance(x, str) else x for x in (a, b))
+        if isinstance(a, str):
+            a = self.mean(a)
+        if isinstance(b, str):
+            b = self.mean(b)
         if not (a.slopes and b.slopes):
             raise InputError("a difference needs estimates from the tally's own mean or ratio")
-        slopes = {
-            x: a.slopes.get(x, Fraction()) - b.slopes.get(x, 0) for x in {*a.slopes, *b.slopes}
-        }
+        slopes = {}
+        for column in {*a.slopes, *b.slopes}:
+            slopes[column] = a.slopes.get(column, Fraction()) - b.slopes.get(column, 0)
         if a.value is None or b.value is None:
             return Estimate(None, None, slopes=slopes)
         difference = replace(self.estimate(a.value - b.value, slopes), percent=a.percent)
-        if bounds := self._bounds_if_shares_seldom_differ(a, b):
+        bounds = self._bounds_if_shares_seldom_differ(a, b)
+        if bounds:
             return replace(difference, bounds=bounds)
         return difference.with_unseen(math.hypot(a.unseen, b.unseen))
 
@@ -285,34 +306,45 @@ class Tally:
         return self._sum(product_name(column, column), at)
 
     def _bounds_if_shares_seldom_differ(self, a: Estimate, b: Estimate) -> Bounds | None:
+        """Give the interval of `a` less `b`, if they are two shares that differ in few trials."""
         sides = [*a.slopes.items(), *b.slopes.items()]
-        if len(sides) != 2 or sides[0][0] == sides[1][0]:
+        if len(sides) != 2:
+            return None
+        a_column, b_column = [column for column, _ in sides]
+        if a_column == b_column:
             return None
         for column, slope in sides:
             if slope != Fraction(1, self.samples) or not self._is_zero_or_one(*column):
                 return None
-        (x, x_at), (y, y_at) = (column for column, _ in sides)
-        in_a, in_b = int(self._sum(x, x_at)), int(self._sum(y, y_at))
-        differing = in_a + in_b - 2 * int(self._sum(product_name(x, y), max(x_at, y_at)))
+        a_name, a_at = a_column
+        b_name, b_at = b_column
+        in_a = int(self._sum(a_name, a_at))
+        in_b = int(self._sum(b_name, b_at))
+        in_both = int(self._sum(product_name(a_name, b_name), max(a_at, b_at)))
+        differing = in_a + in_b - 2 * in_both
         if differing >= SKEWED_EVENTS:
             return None
         return paired_share_bounds(in_a - in_b, differing, self.samples)
 
     def _error(self, slopes: Slopes, over: int = 1) -> float | None:
+        """Give the standard error of a function with these slopes. `over` divides its variance."""
         if self.samples < 2:
             return None
         # In exact numbers, because these terms nearly cancel in a long run.
         scale = math.lcm(*(slope.denominator for slope in slopes.values()))
         whole = {x: slope.numerator * (scale // slope.denominator) for x, slope in slopes.items()}
-        scatter = sum(
-            whole[x] * whole[y] * self._co_scatter(x, y) * (1 if x == y else 2)
-            for x, y in itertools.combinations_with_replacement(whole, 2)
-        )
+        scatter: Exact = 0
+        for x, y in itertools.combinations_with_replacement(whole, 2):
+            part = whole[x] * whole[y] * self._co_scatter(x, y)
+            if x != y:  # it stands for (y, x) too
+                part *= 2
+            scatter += part
         return square_root(max(scatter, 0), over=scale**2 * (self.samples - 1) * over)
 
     def _co_scatter(self, x: tuple[str, int], y: tuple[str, int]) -> Exact:
         """Give the covariance of two columns, times samples x (samples - 1)."""
-        (x_name, x_at), (y_name, y_at) = x, y
+        x_name, x_at = x
+        y_name, y_at = y
         product = product_name(x_name, y_name)
         if product not in self.sums:
             raise InputError(
@@ -328,7 +360,9 @@ class Tally:
         if column not in self.sums:
             raise InputError(f"there is no column {column!r}; {suggestion(column, self.columns)}")
         totals = self.sums[column]
-        return totals[at if len(totals) > 1 else 0]
+        if len(totals) > 1:
+            return totals[at]
+        return totals[0]  # a single column goes with every place of a wider one
 
     def to_data(self) -> dict[str, Any]:
         """Plain data, the same however the trials were grouped."""
@@ -361,12 +395,19 @@ class Tally:
         tally = cls(data["trials"], returned=data.get("returned", 0))
         tally.sums.update(read_sums(data["sums"]))
         for name, bins in data["histograms"].items():
-            empty = np.zeros(data.get("bins", {}).get(name, 0), np.int64)  # which are not written
+            # The empty bins at a histogram's end are not written.
+            length = data.get("bins", {}).get(name, 0)
+            empty = np.zeros(length, np.int64)
             tally.histograms[name] = add_histograms(np.array(bins, np.int64), empty)
-        tally.maxima.update({name: Maximum(*record) for name, record in data["maxima"].items()})
-        tally.failures.update({kind: Failure(*x) for kind, x in data.get("failures", {}).items()})
-        tally.for_formulas.update(map(read_totals, data.get("for_formulas", ())))
-        tally.labels.update({name: tuple(x) for name, x in data.get("labels", {}).items()})
+        for name, record in data["maxima"].items():
+            tally.maxima[name] = Maximum(*record)
+        for kind, failure in data.get("failures", {}).items():
+            tally.failures[kind] = Failure(*failure)
+        for entry in data.get("for_formulas", ()):
+            need, totals = read_totals(entry)
+            tally.for_formulas[need] = totals
+        for name, labels in data.get("labels", {}).items():
+            tally.labels[name] = tuple(labels)
         if "repeats" in data:
             tally = replace(tally, repeats=tuple(data["repeats"]))
         if "by_figure" not in data:
@@ -375,10 +416,12 @@ class Tally:
 
 
 def product_name(x: str, y: str) -> str:
+    """Name the sum of two columns' products. Their order does not matter."""
     return f"({min(x, y)})*({max(x, y)})"
 
 
 def add_histograms(a: Ints, b: Ints) -> Ints:
+    """Add two histograms bin by bin. They may differ in length."""
     shorter, longer = sorted((a, b), key=len)
     total = longer.copy()
     total[: len(shorter)] += shorter
@@ -391,6 +434,7 @@ def nonzero_bins(histogram: Ints) -> dict[str, int]:
 
 
 def not_always_given(names: Iterable[str]) -> InputError:
+    """Make the error for totals that only some trials have. It tells of the shortest name."""
     odd = min(names, key=len)
     if is_array(odd):
         return InputError(
@@ -410,21 +454,43 @@ def _add_by_figure(a: ByFigure | None, b: ByFigure | None) -> ByFigure | None:
         return None
     if a and b and a.keys() != b.keys():
         raise not_always_given(a.keys() ^ b.keys())
-    for name in filter(is_array, a.keys() & b.keys()):
-        own, other = a[name], b[name]
+    for name in a.keys() & b.keys():
+        if not is_array(name):
+            continue
+        own = a[name]
+        other = b[name]
         assert isinstance(own, ArrayTotals) and isinstance(other, ArrayTotals)
         if len(own) != len(other):
             raise not_always_given([name])
     return _merge(a, b, operator.add)
 
 
+def _add_for_formulas(a: Tally, b: Tally) -> dict[Need, Totals]:
+    """Add two tallies' totals for formulas, and drop any that would miss some trials."""
+    added = _merge(a.for_formulas, b.for_formulas, operator.add)
+    both_gave_figures = all(tally.samples or tally.returned for tally in (a, b))
+    if not both_gave_figures:
+        return added
+    shared = a.for_formulas.keys() & b.for_formulas.keys()
+    return {need: totals for need, totals in added.items() if need in shared}
+
+
 def _greater(a: Maximum, b: Maximum) -> Maximum:
+    """Give the one with the greater value; or in a tie, with the earlier trial."""
     return max(a, b, key=lambda record: (record.value, -record.trial))
 
 
 def _add_failures(a: Failure, b: Failure) -> Failure:
-    return min(a, b, key=lambda failure: failure.first)._replace(trials=a.trials + b.trials)
+    earlier = min(a, b, key=lambda failure: failure.first)
+    return earlier._replace(trials=a.trials + b.trials)
 
 
 def _merge(a: dict[K, T], b: dict[K, T], combine: Callable[[T, T], T]) -> dict[K, T]:
-    return a | {name: combine(a[name], item) if name in a else item for name, item in b.items()}
+    """Give the items of both dicts. Where both have a key, `combine` makes its value."""
+    merged = dict(a)
+    for key, item in b.items():
+        if key in a:
+            merged[key] = combine(a[key], item)
+        else:
+            merged[key] = item
+    return merged
