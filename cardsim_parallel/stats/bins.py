@@ -17,10 +17,12 @@ import numpy as np
 from cardsim_parallel.arrays import Array, Floats, Ints, Words
 from cardsim_parallel.stats.moments import GROUPS
 
-FINE_BINS, COARSE_BINS = 2**16, 2**11
+FINE_BINS = 2**16
+COARSE_BINS = 2**11
 # Weights are added as digits at fixed places, with no carrying, and so with no rounding that could
 # depend on their order. What lies over 80 bits below the greatest weight may be dropped.
-DIGITS, DIGIT_BITS = 5, 20
+DIGITS = 5
+DIGIT_BITS = 20
 LOWEST_PLACE = -54  # below any float
 ROWS_AT_ONCE = 2**18
 MOST_UNBINNED = 2**15  # values, which take less room and time as they are than in bins
@@ -38,7 +40,7 @@ class Bins:
 
     @property
     def weights(self) -> Floats:
-        """By bin and group."""
+        """The total weight, by bin and group."""
         if self.digits.shape[2] == 1:
             return self.digits[:, :, 0].astype(np.float64)
         total = np.zeros(self.digits.shape[:2])
@@ -48,8 +50,10 @@ class Bins:
         return total
 
     def merged(self, other: Self, limit: int) -> "Bins":
+        """Put two sets of bins together, into at most `limit` bins."""
         lowest = np.concatenate([self.lowest, other.lowest])
-        order, place = np.argsort(lowest, kind="stable"), max(self.place, other.place)
+        order = np.argsort(lowest, kind="stable")
+        place = max(self.place, other.place)
         dropped, starts = _starts(lowest[order], max(self.dropped, other.dropped), limit)
         highest = np.concatenate([self.highest, other.highest])[order]
         digits = np.concatenate([self._digits_from(place), other._digits_from(place)])[order]
@@ -62,17 +66,26 @@ class Bins:
         )
 
     def to_data(self) -> list[Any]:
-        arrays = self.lowest.astype("<f8"), self.highest.astype("<f8"), self.digits.astype("<i8")
-        return [self.dropped, self.place, list(self.digits.shape), *map(_packed, arrays)]
+        lowest = _packed(self.lowest.astype("<f8"))
+        highest = _packed(self.highest.astype("<f8"))
+        digits = _packed(self.digits.astype("<i8"))
+        return [self.dropped, self.place, list(self.digits.shape), lowest, highest, digits]
 
     @classmethod
     def from_data(cls, data: Sequence[Any]) -> Self:
         dropped, place, shape, lowest, highest, digits = data
-        ends = _unpacked(lowest, "<f8"), _unpacked(highest, "<f8")
-        return cls(dropped, *ends, _unpacked(digits, "<i8").reshape(shape), place)
+        return cls(
+            dropped=dropped,
+            lowest=_unpacked(lowest, "<f8"),
+            highest=_unpacked(highest, "<f8"),
+            digits=_unpacked(digits, "<i8").reshape(shape),
+            place=place,
+        )
 
     def _digits_from(self, place: int) -> Ints:
-        if not (gap := place - self.place):
+        """Give its digits with the first at `place`, at or above its own. The lowest drop off."""
+        gap = place - self.place
+        if not gap:
             return self.digits
         moved = np.zeros_like(self.digits)
         moved[:, :, gap:] = self.digits[:, :, : max(DIGITS - gap, 0)]
@@ -128,8 +141,11 @@ class Distribution:
 
     @classmethod
     def of(cls, values: Floats, weights: Floats | None, groups: Ints) -> "Distribution":
+        """Gather some trials, from the value, the weight (if any) and the group of each."""
         # Copies, since they may be small parts of large columns.
-        own_weights = None if weights is None else weights.copy()
+        own_weights = None
+        if weights is not None:
+            own_weights = weights.copy()
         contents = _Values(values.copy(), own_weights, groups.astype(np.uint8))
         return cls._of_values(np.bincount(groups, minlength=GROUPS), contents)
 
@@ -156,8 +172,10 @@ class Distribution:
         return bool(self.fine.digits.shape[2] > 1)
 
     def __add__(self, other: Self) -> "Distribution":
-        if not (self.count and other.count):
-            return self if self.count else other
+        if not self.count:
+            return other
+        if not other.count:
+            return self
         sizes = self.sizes + other.sizes
         if isinstance(self.contents, _Values) and isinstance(other.contents, _Values):
             return self._of_values(sizes, self.contents.joined(other.contents))
@@ -168,16 +186,30 @@ class Distribution:
 
     @classmethod
     def from_data(cls, data: Sequence[Any]) -> Self:
-        return cls(np.array(data[0]), _Binned(Bins.from_data(data[1]), Bins.from_data(data[2])))
+        sizes = np.array(data[0])
+        fine = Bins.from_data(data[1])
+        coarse = Bins.from_data(data[2])
+        return cls(sizes, _Binned(fine, coarse))
 
     @cached_property
     def _binned(self) -> _Binned:
-        return self.contents.binned() if isinstance(self.contents, _Values) else self.contents
+        if isinstance(self.contents, _Values):
+            return self.contents.binned()
+        return self.contents
 
 
 def _binned(
     rising: Floats, digits: Ints, place: int, limit: int, groups: Array | None = None
 ) -> Bins:
+    """Put values into bins.
+
+    Args:
+        rising: The values, sorted.
+        digits: Those of each value's weight.
+        place: That of the first digit.
+        limit: The most bins to make.
+        groups: The group of each value. Without it, all are in one group.
+    """
     dropped, starts = _starts(rising, 0, limit)
     counts = np.diff(starts, append=len(rising))
     if groups is None:
@@ -190,25 +222,34 @@ def _binned(
 
 
 def _starts(rising: Floats, dropped: int, limit: int) -> tuple[int, Ints]:
-    """Drop at least so many bits. Returns how many, and where in `rising` each bin starts."""
+    """Divide sorted values among at most `limit` bins, by dropping `dropped` bits or more.
+
+    Returns how many bits were dropped, and where in `rising` each bin starts.
+    """
     bits: Words = rising.view(np.uint64)
     differences = bits[1:] ^ bits[:-1]
     starts = np.flatnonzero(differences >> np.uint64(dropped) != 0)
     if len(starts) >= limit:
         dropped = int(np.partition(differences[starts], -limit)[-limit]).bit_length()
         starts = np.flatnonzero(differences >> np.uint64(dropped) != 0)
-    return dropped, np.concatenate([np.zeros(min(len(rising), 1), np.int64), starts + 1])
+    if len(rising) == 0:
+        return dropped, np.zeros(0, np.int64)
+    return dropped, np.concatenate([np.zeros(1, np.int64), starts + 1])
 
 
 def _as_digits(weights: Floats) -> tuple[Ints, int]:
     """Give each weight's digits, and the place of the first."""
     greatest = float(weights.max(initial=0))
-    place = (math.frexp(greatest)[1] - 1) // DIGIT_BITS if greatest else LOWEST_PLACE
+    place = LOWEST_PLACE
+    if greatest:
+        _, exponent = math.frexp(greatest)
+        place = (exponent - 1) // DIGIT_BITS
     digits = np.empty((len(weights), DIGITS), np.int64)
     with np.errstate(under="ignore"):
         rest = np.ldexp(weights, -DIGIT_BITS * place)
         for k in range(DIGITS):
-            digits[:, k] = whole = np.floor(rest)
+            whole = np.floor(rest)
+            digits[:, k] = whole
             rest = (rest - whole) * 2**DIGIT_BITS
     return digits, place
 

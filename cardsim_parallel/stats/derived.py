@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cardsim_parallel.arrays import Floats
+from cardsim_parallel.arrays import Floats, Ints
 from cardsim_parallel.stats.bins import Distribution
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.figure_totals import BLOCKS_TO_STOP, FigureTotals
@@ -32,10 +32,12 @@ from cardsim_parallel.stats.formulas import (
 from cardsim_parallel.stats.intervals import Z95, reach
 from cardsim_parallel.stats.moments import LARGEST_FACTOR, ONE, GroupSums, Moments, Term
 from cardsim_parallel.stats.needs import Need, Totals
-from cardsim_parallel.stats.tails import ByGroup, estimate_tail
+from cardsim_parallel.stats.tails import ByGroup, TailEstimate, estimate_tail
 from cardsim_parallel.stats.tally import Tally, product_name
 
 NOT_STORED = "its totals are not stored, and the trials could not be played again"
+_TOO_FEW = "has no error: it needs two trials, or with batch, two blocks"
+_TOO_FEW_IN_TAIL = "has no error: too few trials lie in its tail"
 
 
 class Derived(NamedTuple):
@@ -71,7 +73,9 @@ class Formula:
 
     @cached_property
     def terms(self) -> tuple[Term, ...]:
-        return tuple(sorted({x.term for x in leaves(self.tree) if isinstance(x, Mean)}))
+        """The terms whose means it takes, sorted."""
+        terms = {leaf.term for leaf in leaves(self.tree) if isinstance(leaf, Mean)}
+        return tuple(sorted(terms))
 
     @cached_property
     def tails(self) -> dict[Tail, Need]:
@@ -85,27 +89,45 @@ class Formula:
 
     @cached_property
     def figures(self) -> tuple[str, ...]:
+        """The names of all the figures that it uses, sorted."""
         names: set[str] = set()
         for leaf in leaves(self.tree):
-            names.update(leaf.term if isinstance(leaf, Mean) else [leaf.figure, leaf.weight or ""])
+            if isinstance(leaf, Mean):
+                names.update(leaf.term)
+            else:
+                names.add(leaf.figure)
+                if leaf.weight:
+                    names.add(leaf.weight)
         return tuple(sorted(names - {""}))
 
     def needs(self, own_figures: Mapping[str, object]) -> list[Need]:
         """List the totals to keep. The mean of one of a tally's `own_figures` needs none."""
         if self.tails:
-            groups = [Need("groups", self.terms, self.figures)] if self.terms else []
-            return [*self.tails.values(), *groups]
-        if not self.terms or (self.terms == (self.figures[:1],) and self.figures[0] in own_figures):
+            needs = list(self.tails.values())
+            if self.terms:
+                needs.append(self._need_of_groups)
+            return needs
+        if not self.terms:
+            return []
+        first_figure_alone: Term = self.figures[:1]
+        if self.terms == (first_figure_alone,) and self.figures[0] in own_figures:
             return []
         return [Need("moments", self.terms, self.figures)]
 
+    @property
+    def _need_of_groups(self) -> Need:
+        """What its means need, where it also has a quantile or a shortfall."""
+        return Need("groups", self.terms, self.figures)
+
     def estimate(self, tally: Tally, in_blocks: bool) -> Derived:
+        """Estimate it from a tally. `in_blocks` says whether the trials were drawn in blocks."""
         try:
             self._check_squares(tally)
             if self.tails:
                 return self._with_tails(tally, in_blocks)
             if not self.terms:
-                return Derived(Estimate(float(evaluate(self.tree, {}, 0)[0]), 0.0), tally.returned)
+                constant, _ = evaluate(self.tree, {}, 0)
+                return Derived(Estimate(float(constant), 0.0), tally.returned)
             return self._of_means(tally)
         except Undefined as reason:
             return Derived(Estimate(None, None), problem=f"is undefined: {reason}")
@@ -115,19 +137,23 @@ class Formula:
             )
 
     def _check_squares(self, tally: Tally) -> None:
+        """Raise Undefined if it multiplies a figure so small that the product would lose bits."""
         figures = tally.number_totals()
-        for name in {name for term in self.terms if term[1:] for name in term} & figures.keys():
-            if 0 < max(-figures[name].lowest, figures[name].highest) < 1 / LARGEST_FACTOR:
+        factors: set[str] = set()
+        for term in self.terms:
+            if len(term) > 1:
+                factors.update(term)
+        for name in factors & figures.keys():
+            largest = max(-figures[name].lowest, figures[name].highest)
+            if 0 < largest < 1 / LARGEST_FACTOR:
                 raise Undefined(f"{name} is too small to square; scale it up")
 
     def _of_means(self, tally: Tally) -> Derived:
+        """Estimate a formula that has only means, by the delta method."""
         figures = tally.number_totals()
-        if needs := self.needs(figures):
-            moments = _totals(tally, needs[0])
-            assert isinstance(moments, Moments)
-        else:
-            moments = Moments.of_figure(self.figures[0], figures[self.figures[0]])
-        if not (count := moments.count):
+        moments = self._moments(tally, figures)
+        count = moments.count
+        if not count:
             raise Undefined("no trial has all of its figures")
         values: dict[Leaf, Fraction] = {Mean(x): moments.sums[x] / count for x in self.terms}
         value, slopes = evaluate(self.tree, values, count)
@@ -137,20 +163,31 @@ class Formula:
             return Derived(Estimate(float(value), None), count, problem=_TOO_FEW)
         estimate = self._with_interval(float(value), se, linear.units, tally)
         # Where all of its uncertainty is one figure's, it takes on that figure's better interval.
-        own = {x: self._own_totals(x, moments, figures) for x in self.terms}
-        varying = [x for x, totals in own.items() if not totals or not _is_constant(totals)]
-        if not se:  # it may still rest on an event that has not yet been seen, or not yet missed
-            shares = {x: totals for x, totals in own.items() if totals and totals.is_share}
-            varying = [x for x, totals in shares.items() if not totals.total] or list(shares)
-        if len(varying) == 1 and (totals := own[varying[0]]):
-            estimate = self._through(Mean(varying[0]), totals.estimate(), values, count, estimate)
+        own = {term: self._own_totals(term, moments, figures) for term in self.terms}
+        uncertain = _uncertain_terms(own, se)
+        totals = None
+        if len(uncertain) == 1:
+            totals = own[uncertain[0]]
+        if totals:
+            estimate = self._through(Mean(uncertain[0]), totals.estimate(), values, count, estimate)
         elif self._is_difference_of_shares(slopes, value, values):
             estimate = linear.difference(of_shares=not linear.blocks)
         return Derived(estimate, count, linear.units)
 
+    def _moments(self, tally: Tally, figures: Mapping[str, FigureTotals]) -> Moments:
+        """Find the moments of its terms: those kept for it, or else its one figure's own."""
+        needs = self.needs(figures)
+        if not needs:
+            name = self.figures[0]
+            return Moments.of_figure(name, figures[name])
+        moments = _totals(tally, needs[0])
+        assert isinstance(moments, Moments)
+        return moments
+
     def _is_difference_of_shares(
         self, slopes: Mapping[Leaf, Fraction], value: Fraction, values: Mapping[Leaf, Fraction]
     ) -> bool:
+        """Tell whether it is just one share less another."""
         is_of_shares = set(self.figures) <= self.shares and sorted(slopes.values()) == [-1, 1]
         return is_of_shares and value == sum(slopes[leaf] * values[leaf] for leaf in slopes)
 
@@ -164,9 +201,12 @@ class Formula:
             totals = moments.combined({term: Fraction(1)})
             return replace(totals, squares=totals.total, lowest=0, highest=1)
         found = figures.get(term[0])
-        return found if found and found.count == moments.count else None
+        if found and found.count == moments.count:
+            return found
+        return None
 
     def _with_tails(self, tally: Tally, in_blocks: bool) -> Derived:
+        """Estimate a formula that has a quantile or a shortfall, from the groups of its trials."""
         values: dict[Leaf, Fraction] = {}
         tails = {}
         for tail, need in self.tails.items():
@@ -175,83 +215,105 @@ class Formula:
             if not found.count:
                 raise Undefined("no trial has all of its figures")
             tails[tail] = estimate_tail(tail, found, in_blocks)
-            values[tail], sizes = Fraction(tails[tail].estimate.value or 0), found.sizes
-        count, sums = int(sizes.sum()), {}
-        if self.terms:
-            groups = _totals(tally, self.needs({})[-1])
-            assert isinstance(groups, GroupSums)
-            sums = groups.sums
-        values |= {Mean(term): sum(sums[term], Fraction()) / count for term in self.terms}
+            values[tail] = Fraction(tails[tail].estimate.value or 0)
+            sizes = found.sizes  # the same for each, since they are of the same trials
+        count = int(sizes.sum())
+        sums = self._group_sums(tally)
+        for term in self.terms:
+            values[Mean(term)] = sum(sums[term], Fraction()) / count
         value, slopes = evaluate(self.tree, values, count)
-        by_group = _means_by_group(sums, values, slopes, count) if sums else np.zeros(len(sizes))
-        parts = [x.by_group.scaled(float(slopes[tail])) for tail, x in tails.items()]
-        whole = ByGroup(
-            sizes,
-            by_group + sum(x.deviations for x in parts),
-            math.hypot(*(x.unseen for x in parts)),
-        )
-        if whole.se is None or any(x.estimate.se is None for x in tails.values()):
-            problem = (
-                _TOO_FEW if whole.se is None else "has no error: too few trials lie in its tail"
-            )
-            return Derived(Estimate(float(value), None), count, problem=problem)
+        if sums:
+            from_means = _means_by_group(sums, values, slopes, count)
+        else:
+            from_means = np.zeros(len(sizes))
+        whole = _whole_error(sizes, from_means, tails, slopes)
+        if whole.se is None:
+            return Derived(Estimate(float(value), None), count, problem=_TOO_FEW)
+        if any(result.estimate.se is None for result in tails.values()):
+            return Derived(Estimate(float(value), None), count, problem=_TOO_FEW_IN_TAIL)
         estimate = self._with_interval(float(value), whole.se, whole.units, tally)
-        if len(values) == 1:
-            ((tail, (own, _)),) = tails.items()
+        if len(values) == 1:  # its only leaf has a better error and interval than the groups give
+            (tail,) = tails
+            own = tails[tail].estimate
             estimate = replace(estimate, se=abs(float(slopes[tail])) * (own.se or 0))
             estimate = self._through(tail, own, values, count, estimate)
         return Derived(estimate, count, whole.units, by_group=whole)
 
+    def _group_sums(self, tally: Tally) -> dict[Term, list[Fraction]]:
+        """Find the total of each of its terms in each group. It is empty if there are no terms."""
+        if not self.terms:
+            return {}
+        groups = _totals(tally, self._need_of_groups)
+        assert isinstance(groups, GroupSums)
+        return groups.sums
+
     def _with_interval(self, value: float, se: float, units: int, tally: Tally) -> Estimate:
         """Make the interval on a scale that keeps it within the values that are possible."""
-        half, estimate = reach(units) * se, Estimate(value, se)
+        half = reach(units) * se
+        estimate = Estimate(value, se)
         never_negative = {
             name for name, x in tally.number_totals().items() if 0 <= x.lowest <= x.highest
         }
         if not se:
             return estimate
         if isinstance(self.tree, Apply) and self.tree.operation == "corr" and abs(value) < 1:
-            centre, half = math.atanh(value), half / (1 - value**2)  # Fisher's z
-            return replace(estimate, bounds=(math.tanh(centre - half), math.tanh(centre + half)))
+            z = math.atanh(value)  # Fisher's z
+            z_half = half / (1 - value**2)
+            return replace(estimate, bounds=(math.tanh(z - z_half), math.tanh(z + z_half)))
         if value > 0 and is_never_negative(self.tree, never_negative):
             stretch = math.exp(min(half / value, 100))
-            return replace(estimate, bounds=(value / stretch, value * stretch)).never_negative(
-                units
-            )
+            on_log_scale = replace(estimate, bounds=(value / stretch, value * stretch))
+            return on_log_scale.never_negative(units)
         return replace(estimate, bounds=(value - half, value + half))
 
     def _through(
         self, leaf: Leaf, own: Estimate, values: dict[Leaf, Fraction], count: int, usual: Estimate
     ) -> Estimate:
-        """Put the ends of one leaf's interval through the formula, if they come out either side."""
-        try:
-            ends = [
-                evaluate(self.tree, values | {leaf: Fraction(x)}, count) for x in own.interval or ()
-            ]
-        except Undefined:
-            return usual
-        if not ends or usual.value is None or ends[0][1][leaf] * ends[1][1][leaf] < 0:
-            return usual
-        low, high = sorted(float(value) for value, _ in ends)
-        is_usable = low < high and low <= usual.value <= high
-        return replace(usual, bounds=(low, high)) if is_usable else usual
+        """Put the ends of one leaf's interval through the formula, if they come out either side.
 
-
-_TOO_FEW = "has no error: it needs two trials, or with batch, two blocks"
+        Args:
+            leaf: The leaf that has all of the formula's uncertainty.
+            own: That leaf's estimate.
+            values: The value of every leaf.
+            count: How many trials they rest on.
+            usual: The formula's estimate, which keeps its interval if the new one will not do.
+        """
+        if not own.interval:
+            return usual
+        ends = []
+        end_slopes = []
+        for own_end in own.interval:
+            try:
+                end, slopes = evaluate(self.tree, values | {leaf: Fraction(own_end)}, count)
+            except Undefined:
+                return usual
+            ends.append(end)
+            end_slopes.append(slopes[leaf])
+        turns_between = end_slopes[0] * end_slopes[1] < 0
+        if usual.value is None or turns_between:
+            return usual
+        low, high = sorted(float(end) for end in ends)
+        if low < high and low <= usual.value <= high:
+            return replace(usual, bounds=(low, high))
+        return usual
 
 
 def difference_by_group(first: Derived, other: Derived) -> Derived:
     """Give `other` less `first`, for formulas with a quantile. The groups pair their trials."""
     if first.estimate.value is None or other.estimate.value is None:
         return Derived(Estimate(None, None))
-    value, count = other.estimate.value - first.estimate.value, min(first.trials, other.trials)
-    if not (a := first.by_group) or not (b := other.by_group):
+    value = other.estimate.value - first.estimate.value
+    count = min(first.trials, other.trials)
+    if not first.by_group or not other.by_group:
         return Derived(Estimate(value, None), count)
-    paired = ByGroup(b.sizes, b.deviations - a.deviations, math.hypot(a.unseen, b.unseen))
-    half = reach(paired.units) * (paired.se or 0)
-    return Derived(
-        Estimate(value, paired.se, bounds=(value - half, value + half)), count, paired.units
+    paired = ByGroup(
+        sizes=other.by_group.sizes,
+        deviations=other.by_group.deviations - first.by_group.deviations,
+        unseen=math.hypot(first.by_group.unseen, other.by_group.unseen),
     )
+    half = reach(paired.units) * (paired.se or 0)
+    estimate = Estimate(value, paired.se, bounds=(value - half, value + half))
+    return Derived(estimate, count, paired.units)
 
 
 def with_totals_for(
@@ -261,13 +323,15 @@ def with_totals_for(
 
     `column_of` gives the name that a formula's figure has among the tally's sums.
     """
+    if not tally.returned or not needs:
+        return tally
     found = {}
-    for need in needs if tally.returned else ():
+    for need in needs:
         totals = _stored_totals(tally, need) or _moments_from_sums(tally, need, column_of)
         if totals is None:
             return None
         found[need] = totals
-    return replace(tally, for_formulas=tally.for_formulas | found) if found else tally
+    return replace(tally, for_formulas=tally.for_formulas | found)
 
 
 def _stored_totals(tally: Tally, need: Need) -> Totals | None:
@@ -299,7 +363,9 @@ def _moments_from_sums(tally: Tally, need: Need, column_of: Callable[[str], str]
     if not is_exact or not all(column in tally.sums for column in columns.values()):
         return None
     count = Fraction(tally.samples)
-    sums = {ONE: count} | {term: Fraction(tally.sums[x][0]) for term, x in columns.items()}
+    sums = {ONE: count}
+    for term, column in columns.items():
+        sums[term] = Fraction(tally.sums[column][0])
     products = {(ONE, term): total for term, total in sums.items()}
 
     def is_constant(term: Term) -> bool:
@@ -323,9 +389,37 @@ def _totals(tally: Tally, need: Need) -> Totals:
     return tally.for_formulas[need]
 
 
+def _uncertain_terms(own: Mapping[Term, FigureTotals | None], se: float) -> list[Term]:
+    """List the terms that a formula's uncertainty may come from.
+
+    Args:
+        own: Each term's own totals, where they are known.
+        se: The formula's standard error.
+    """
+    if se:
+        return [term for term, totals in own.items() if not totals or not _is_constant(totals)]
+    # It may still rest on an event that has not yet been seen, or not yet missed.
+    shares = {term: totals for term, totals in own.items() if totals and totals.is_share}
+    never_seen = [term for term, totals in shares.items() if not totals.total]
+    return never_seen or list(shares)
+
+
 def _is_constant(totals: FigureTotals) -> bool:
     """Tell whether a figure has had one value. Not 0, which may be an event not yet seen."""
     return totals.lowest == totals.highest != 0
+
+
+def _whole_error(
+    sizes: Ints,
+    from_means: Floats,
+    tails: Mapping[Tail, TailEstimate],
+    slopes: Mapping[Leaf, Fraction],
+) -> ByGroup:
+    """Add the error of each of a formula's tails, times its slope, to that from its means."""
+    parts = [result.by_group.scaled(float(slopes[tail])) for tail, result in tails.items()]
+    deviations = from_means + sum(part.deviations for part in parts)
+    unseen = math.hypot(*(part.unseen for part in parts))
+    return ByGroup(sizes, deviations, unseen)
 
 
 def _means_by_group(
@@ -335,9 +429,9 @@ def _means_by_group(
     count: int,
 ) -> Floats:
     """Give each group's part of the error that comes from a formula's means."""
+    means = [leaf for leaf in slopes if isinstance(leaf, Mean)]
     deviations = []
     for group, size in enumerate(sums[ONE]):
-        means = [x for x in slopes if isinstance(x, Mean)]
         total = sum(slopes[x] * (sums[x.term][group] - size * values[x]) for x in means)
         deviations.append(float(total / count))
     return np.array(deviations)

@@ -15,6 +15,8 @@ class Undefined(Exception):
 
 @dataclass(frozen=True)
 class Mean:
+    """The mean of a figure, or of the product of two."""
+
     term: Term
 
 
@@ -30,6 +32,8 @@ class Tail:
 
 @dataclass(frozen=True)
 class Apply:
+    """An operation, such as "+" or "sqrt", with the trees that it is applied to."""
+
     operation: str
     arguments: tuple["Tree", ...]
 
@@ -52,6 +56,7 @@ def covariance(x: str, y: str) -> Apply:
 
 
 def leaves(tree: Tree) -> Iterator[Leaf]:
+    """Yield each Mean and Tail of a tree, as often as it occurs."""
     if isinstance(tree, Apply):
         for argument in tree.arguments:
             yield from leaves(argument)
@@ -60,14 +65,18 @@ def leaves(tree: Tree) -> Iterator[Leaf]:
 
 
 def with_prefix(prefix: str, tree: Tree) -> Tree:
-    """Rename the figures of a tree that has no Tail."""
+    """Put a prefix before the name of each figure of a tree that has no Tail."""
     if isinstance(tree, Apply):
-        return apply(tree.operation, *(with_prefix(prefix, x) for x in tree.arguments))
-    return mean(*(prefix + name for name in tree.term)) if isinstance(tree, Mean) else tree
+        arguments = [with_prefix(prefix, argument) for argument in tree.arguments]
+        return apply(tree.operation, *arguments)
+    if isinstance(tree, Mean):
+        names = [prefix + name for name in tree.term]
+        return mean(*names)
+    return tree
 
 
 def is_never_negative(tree: Tree, figures: set[str]) -> bool:
-    """Tell whether its form shows that, given `figures` that are never negative."""
+    """Tell whether a tree's form shows it is never negative, given `figures` that never are."""
     if isinstance(tree, Fraction):
         return tree >= 0
     if isinstance(tree, Mean):
@@ -75,7 +84,7 @@ def is_never_negative(tree: Tree, figures: set[str]) -> bool:
     if isinstance(tree, Tail):
         return tree.figure in figures
     if tree.operation == "cov":
-        return tree.arguments[1] == tree.arguments[2]
+        return tree.arguments[1] == tree.arguments[2]  # a variance
     if tree.operation in ("+", "*", "/", "**"):
         return all(is_never_negative(argument, figures) for argument in tree.arguments)
     return tree.operation in ("sqrt", "exp", "abs")
@@ -95,7 +104,7 @@ def evaluate(
     arguments = [evaluate(argument, values, count) for argument in tree.arguments]
     try:
         value, *own_slopes = _step(tree.operation, arguments, count)
-        float(value)
+        float(value)  # only to raise OverflowError if it is too large
     except ZeroDivisionError:
         raise Undefined("it divides by 0") from None
     except OverflowError:
@@ -111,7 +120,8 @@ def _step(
     operation: str, arguments: list[tuple[Fraction, dict[Leaf, Fraction]]], count: int
 ) -> tuple[Fraction | float, ...]:
     """Give one operation's value, and then its slope for each argument."""
-    match operation, *(value for value, _ in arguments):
+    values = [value for value, _ in arguments]
+    match (operation, *values):
         case "+", Fraction() as x, Fraction() as y:
             return x + y, 1, 1
         case "-", Fraction() as x, Fraction() as y:
@@ -121,9 +131,11 @@ def _step(
         case "/", Fraction() as x, Fraction() as y:
             return x / y, 1 / y, -x / y**2
         case "**", Fraction() as x, Fraction() as y:
-            return _power(x, y, exponent_varies=bool(arguments[1][1]))
+            _, exponent_slopes = arguments[1]
+            return _power(x, y, exponent_varies=bool(exponent_slopes))
         case "sqrt", Fraction() as x:
-            return _power(x, Fraction(1, 2), exponent_varies=False)[:2]
+            root, slope, _ = _power(x, Fraction(1, 2), exponent_varies=False)
+            return root, slope
         case "log", Fraction() as x:
             if float(x) <= 0:
                 raise Undefined("it takes the logarithm of 0 or less")
@@ -131,7 +143,9 @@ def _step(
         case "exp", Fraction() as x:
             return math.exp(x), math.exp(x)
         case "abs", Fraction() as x:
-            return abs(x), -1 if x < 0 else 1
+            if x < 0:
+                return -x, -1
+            return x, 1
         case "cov", Fraction() as product, Fraction() as x, Fraction() as y:
             if count < 2:
                 raise Undefined("it needs two trials")
@@ -143,9 +157,16 @@ def _step(
 
 
 def _power(x: Fraction, y: Fraction, exponent_varies: bool) -> tuple[Fraction | float, ...]:
+    """Give x ** y, its slope for x, and its slope for y."""
     if x < 0 and (y.denominator > 1 or exponent_varies):
         raise Undefined("it takes a root of a negative number")
     if x == 0:
         return 0.0 ** float(y), float(y == 1), 0
-    value = math.sqrt(x) if y == 0.5 else float(x) ** float(y)
-    return value, y * Fraction(value) / x, Fraction(value) * Fraction(math.log(abs(float(x)) or 1))
+    if y == 0.5:
+        value = math.sqrt(x)
+    else:
+        value = float(x) ** float(y)
+    x_slope = y * Fraction(value) / x
+    size = abs(float(x)) or 1  # x may be too small for a float, and 0 has no logarithm
+    y_slope = Fraction(value) * Fraction(math.log(size))
+    return value, x_slope, y_slope

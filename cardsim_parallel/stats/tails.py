@@ -15,6 +15,7 @@ from cardsim_parallel.stats.intervals import Z95, binomial_range, reach
 
 # A bin with more than this share of a tail may hide a lump, so no place within it is trusted.
 HEAVY_SHARE = 0.03
+FEWEST_IN_TAIL = 4  # unweighted trials on each side of a quantile, for it to have an error
 
 
 class ByGroup(NamedTuple):
@@ -32,6 +33,7 @@ class ByGroup(NamedTuple):
 
     @property
     def se(self) -> float | None:
+        """The standard error; None if the groups are worth fewer than two."""
         if self.units < 2:
             return None
         shares = self.sizes / self.sizes.sum()
@@ -57,6 +59,7 @@ class _Spread:
 
     @classmethod
     def of(cls, bins: Bins, mirrored: bool) -> "_Spread":
+        """Take bins. If `mirrored`, negate the values, so that the lower tail is the upper."""
         if mirrored:
             return cls(-bins.highest[::-1], -bins.lowest[::-1], bins.weights[::-1])
         return cls(bins.lowest, bins.highest, bins.weights)
@@ -64,18 +67,30 @@ class _Spread:
     def value_below(self, weight: float, counted: bool, heavy_at: float | None = None) -> float:
         """Find the least value with at most so much weight above it.
 
-        In a heavy bin, `heavy_at` is taken as the share of that bin's width which lies above it.
+        Args:
+            weight: The most that may lie above it.
+            counted: Whether the weights are counts of trials.
+            heavy_at: In a heavy bin, the share of that bin's width to take as lying above it.
         """
         from_top = np.cumsum(self.weights[::-1, 0])
         place = int(np.searchsorted(from_top, weight, "right"))
         if weight < 0 or place == len(from_top):
             raise Undefined("its weights add up to less than its tail")
-        above = from_top[place - 1] if place else 0.0
-        low, high, own = self.lowest[-1 - place], self.highest[-1 - place], from_top[place] - above
-        share = (weight - above) / max(own - 1, 1) if counted else (weight - above) / own
+        above = 0.0  # the weight of the higher bins
+        if place:
+            above = from_top[place - 1]
+        own = from_top[place] - above
+        low = self.lowest[-1 - place]
+        high = self.highest[-1 - place]
+        if counted:  # a trial lies at each end of the bin
+            share = (weight - above) / max(own - 1, 1)
+        else:
+            share = (weight - above) / own
         if heavy_at is not None and own > HEAVY_SHARE * min(weight, from_top[-1] - weight):
             share = heavy_at
-        return float(low if share >= 1 else high - share * (high - low))
+        if share >= 1:
+            return float(low)
+        return float(high - share * (high - low))
 
     def beyond(self, value: float) -> tuple[Floats, Floats]:
         """Give the share of each bin that lies above a value, and by how much, on average."""
@@ -87,44 +102,66 @@ class _Spread:
 
 
 def estimate_tail(tail: Tail, found: Distribution, in_blocks: bool) -> TailEstimate:
-    """Estimate it. Independent, unweighted trials need no groups for its error."""
+    """Estimate a quantile or a shortfall.
+
+    Args:
+        tail: Which one.
+        found: The distribution of its figure.
+        in_blocks: Whether the trials were drawn in blocks.
+    """
+    # Independent, unweighted trials need no groups for the error.
     is_plain = not (in_blocks or found.is_weighted)
     # Importance sampling is right only in the tail that it aims at, so that is the one added up.
     mirrored = found.is_weighted and tail.level < 0.5 and not tail.is_shortfall
-    chance = tail.level if mirrored else 1 - tail.level
-    fine, coarse = _Spread.of(found.fine, mirrored), _Spread.of(found.coarse, mirrored)
+    if mirrored:
+        chance = tail.level
+    else:
+        chance = 1 - tail.level
+    fine = _Spread.of(found.fine, mirrored)
+    coarse = _Spread.of(found.coarse, mirrored)
     with np.errstate(all="ignore"):
         result = _quantile(fine, coarse, found, chance, is_plain)
         if tail.is_shortfall:
             result = _shortfall(fine, coarse, found, float(chance), is_plain, result.estimate)
-    return TailEstimate(-result.estimate, result.by_group.scaled(-1)) if mirrored else result
+    if mirrored:
+        return TailEstimate(-result.estimate, result.by_group.scaled(-1))
+    return result
 
 
 def _quantile(
     fine: _Spread, coarse: _Spread, found: Distribution, chance: Fraction, is_plain: bool
 ) -> TailEstimate:
-    """Its interval is Woodruff's (1952): the quantiles at the ends of its tail's own interval."""
-    count, counted, tail = found.count, not found.is_weighted, float(chance)
-    value = fine.value_below(math.floor(count * chance) if counted else count * tail, counted)
-    shares, _ = coarse.beyond(value)
-    by_group = _by_group(coarse, shares, found.sizes)
-    # Which group's values in the bin across it lie above it is not known.
-    blurred = float(np.sum(coarse.weights.sum(axis=1) * shares * (1 - shares))) / count
-    by_group = by_group._replace(
-        unseen=(by_group.se or 0) * math.sqrt(blurred / (tail * (1 - tail)))
-    )
-    error = math.sqrt(tail * (1 - tail) / count) if is_plain else by_group.se
-    if error is None or min(tail, 1 - tail) * count < 4 * counted:
+    """Estimate the value that is exceeded with this `chance`.
+
+    Its interval is Woodruff's (1952): the quantiles at the ends of its tail's own interval.
+    `is_plain` says that the trials are independent and unweighted.
+    """
+    count = found.count
+    counted = not found.is_weighted
+    tail = float(chance)
+    if counted:
+        value = fine.value_below(math.floor(count * chance), counted)
+    else:
+        value = fine.value_below(count * tail, counted)
+    by_group = _tail_by_group(coarse, found, value, tail)
+    error: float | None  # of the share of the weight that lies above the value
+    if is_plain:
+        error = math.sqrt(tail * (1 - tail) / count)
+    else:
+        error = by_group.se
+    has_too_few = counted and min(tail, 1 - tail) * count < FEWEST_IN_TAIL
+    if error is None or has_too_few:
         return TailEstimate(Estimate(value, None), by_group)
-    errors = Z95 if is_plain else reach(by_group.units)
-    ends: list[float]
+    ends: list[float]  # the weight above each end of the interval
     if is_plain:  # the order statistics, whose ranks are binomial
         fewest, most = binomial_range(count, tail)
         ends = [most, fewest - 1]
     else:
+        errors = reach(by_group.units)
         stretch = math.exp(min(errors * error / (tail * (1 - tail)), 100))
         ends = [count * tail / (tail + (1 - tail) * factor) for factor in (1 / stretch, stretch)]
-        ends = [math.floor(end) if counted else end for end in ends]
+        if counted:
+            ends = [math.floor(end) for end in ends]
     try:
         low = fine.value_below(ends[0], counted, heavy_at=1)
         high = fine.value_below(ends[1], counted, heavy_at=0)
@@ -133,8 +170,21 @@ def _quantile(
     if is_plain:  # whole ranks reach a little further than 1.96 errors
         errors = (ends[0] - ends[1]) / (2 * count * error)
     se = (high - low) / (2 * errors)
-    by_group = by_group.scaled(se / error if error else 0)
+    if error:
+        by_group = by_group.scaled(se / error)
+    else:
+        by_group = by_group.scaled(0)
     return TailEstimate(Estimate(value, se, bounds=(low, high)), by_group)
+
+
+def _tail_by_group(coarse: _Spread, found: Distribution, value: float, tail: float) -> ByGroup:
+    """Share out the error of `tail`, which is the share of the weight that lies above `value`."""
+    shares, _ = coarse.beyond(value)
+    by_group = _by_group(coarse, shares, found.sizes)
+    # Which group's values in the bin across it lie above it is not known.
+    blurred = float(np.sum(coarse.weights.sum(axis=1) * shares * (1 - shares))) / found.count
+    unseen = (by_group.se or 0) * math.sqrt(blurred / (tail * (1 - tail)))
+    return by_group._replace(unseen=unseen)
 
 
 def _shortfall(
@@ -145,25 +195,39 @@ def _shortfall(
     is_plain: bool,
     quantile: Estimate,
 ) -> TailEstimate:
-    """It is the quantile plus a mean of excesses, and the quantile's own error cancels."""
+    """Estimate the mean of what lies beyond a quantile, which is exceeded with the chance `tail`.
+
+    It is the quantile plus a mean of excesses, and the quantile's own error cancels.
+    """
     assert quantile.value is not None
     shares, excess = fine.beyond(quantile.value)
-    chances, excess = fine.weights[:, 0] * shares / found.count, excess / tail
+    chances = fine.weights[:, 0] * shares / found.count
+    excess = excess / tail
     mean = math.fsum(chances * excess)
-    by_group = _by_group(coarse, np.prod(coarse.beyond(quantile.value), axis=0) / tail, found.sizes)
-    binning = math.hypot(*(chances * (fine.highest - fine.lowest))[chances > 0]) / tail / 12**0.5
-    by_group, value = by_group._replace(unseen=binning), quantile.value + mean
+    value = quantile.value + mean
+    coarse_shares, coarse_excess = coarse.beyond(quantile.value)
+    by_group = _by_group(coarse, coarse_shares * coarse_excess / tail, found.sizes)
+    # The error of not knowing where in its bin each value lies.
+    weighted_widths = chances * (fine.highest - fine.lowest)
+    binning = math.hypot(*weighted_widths[chances > 0]) / tail / 12**0.5
+    by_group = by_group._replace(unseen=binning)
     if quantile.se is None or not mean:
         return TailEstimate(replace(quantile, value=value), by_group)
     # In units of the mean, so that cubes cannot overflow. The trials short of the tail count as 0.
-    rest, apart = 1 - math.fsum(chances), np.where(chances > 0, excess / mean - 1, 0)
+    rest = 1 - math.fsum(chances)
+    apart = np.where(chances > 0, excess / mean - 1, 0)
     variance = math.fsum(chances * apart**2) + rest
-    se, errors, skew = by_group.se or 0.0, reach(by_group.units), 0.0
     if is_plain:
-        se, errors = math.hypot(mean * math.sqrt(variance / (found.count - 1)), binning), Z95
+        se = math.hypot(mean * math.sqrt(variance / (found.count - 1)), binning)
+        errors = Z95
+    else:
+        se = by_group.se or 0.0
+        errors = reach(by_group.units)
+    skew = 0.0
     if not found.is_weighted and variance > 0:
         skew = (math.fsum(chances * apart**3) - rest) / variance**1.5 / math.sqrt(found.count)
-    low, high = (value - se * _unskewed(sign * errors, skew) for sign in (1, -1))
+    low = value - se * _unskewed(errors, skew)
+    high = value - se * _unskewed(-errors, skew)
     return TailEstimate(Estimate(value, se, bounds=(low, high)), by_group)
 
 
