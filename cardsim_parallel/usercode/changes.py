@@ -15,7 +15,8 @@ Key = TypeVar("Key")  # of some trials
 
 PYTHON = "Python"
 # Another machine's BLAS moves the last bits, in single precision too.
-ROUNDING_OF_SCALE, ROUNDING_OF_VALUE = 1e-6, 1e-12
+ROUNDING_OF_SCALE = 1e-6
+ROUNDING_OF_VALUE = 1e-12
 
 Versions: TypeAlias = dict[str, str]  # of Python, and of libraries, by name
 # What some trials gave, by name: a text; or a number, and the size of what it was made from.
@@ -33,10 +34,11 @@ def explaining_changes(stored: Mapping[str, str]) -> Iterator[None]:
         yield
     except ChangedCode as change:
         cause = f"{change}.{changed_versions(stored)}"
-        was, now = (x.split(".")[:2] for x in (stored.get(PYTHON, ""), platform.python_version()))
+        was = _minor_version(stored.get(PYTHON, ""))
+        now = _minor_version(platform.python_version())
         if PYTHON in stored and was != now and "its code" in cause:
             cause = (
-                f"was stored under Python {'.'.join(was)}, and this is {'.'.join(now)}. Code is "
+                f"was stored under Python {was}, and this is {now}. Code is "
                 "compiled otherwise by each version, so we cannot tell whether yours has changed."
             )
         raise InputError(
@@ -46,22 +48,32 @@ def explaining_changes(stored: Mapping[str, str]) -> Iterator[None]:
         ) from None
 
 
+def _minor_version(version: str) -> str:
+    """Shorten a version such as "3.12.4" to "3.12"."""
+    return ".".join(version.split(".")[:2])
+
+
 def changed_versions(stored: Mapping[str, str]) -> str:
-    """Give a sentence to add to a message, with its leading space; or nothing."""
-    changes = [
-        f"{name} was {was} and is now {now}"
-        for name, was in stored.items()
-        if (now := version_of(name)) not in (None, was)
-    ]
-    return f" {', and '.join(changes)}." if changes else ""
+    """Name the versions that are not as `stored`, in a sentence with a leading space; or ""."""
+    changes = []
+    for name, was in stored.items():
+        now = version_of(name)
+        if now is not None and now != was:
+            changes.append(f"{name} was {was} and is now {now}")
+    if not changes:
+        return ""
+    return f" {', and '.join(changes)}."
 
 
 def version_of(name: str) -> str | None:
     """Give the version of Python, or of a library that has been imported."""
     if name == PYTHON:
         return platform.python_version()
-    version = getattr(sys.modules.get(name), "__dict__", {}).get("__version__")
-    return version if isinstance(version, str) else None
+    members = getattr(sys.modules.get(name), "__dict__", {})
+    version = members.get("__version__")
+    if isinstance(version, str):
+        return version
+    return None
 
 
 def changed_figure(
@@ -74,10 +86,17 @@ def changed_figure(
 
     Whatever differs even between two plays now, such as a timing, is left out, with a notice. A
     version that is None is not known, and so agrees with anything.
+
+    Args:
+        stored: What each group of trials gave, under each version of the code that was accepted.
+        now: What each group gives now.
+        play_again: Plays the same trials once more, and outlines them.
+        notify: Is told of whatever does not repeat.
     """
     if not differing_figure(stored, now, set()):
         return None
-    again, unsteady = play_again(), set()
+    again = play_again()
+    unsteady: set[str] = set()
     for key, first in now.items():
         unsteady |= unsteady_figures(first, again[key])
     if unsteady:
@@ -87,6 +106,7 @@ def changed_figure(
 
 
 def unsteady_figures(once: Outline, again: Outline) -> set[str]:
+    """Name whatever differs between two plays of the same trials."""
     return {name for name in once | again if once.get(name) != again.get(name)}
 
 
@@ -102,19 +122,25 @@ def differing_figure(
 ) -> str | None:
     """Name the first thing, not `left_out`, that agrees with no stored version."""
     for key, outline in now.items():
-        differences = []
-        for version in stored[key]:
-            version = outline if version is None else version
-            names = [name for name in version | outline if name not in left_out]
-            differences.append([x for x in names if not agree(version.get(x), outline.get(x))])
+        differences = [_disagreements(version, outline, left_out) for version in stored[key]]
         if differences and all(differences):
-            return differences[-1][0]
+            from_latest_version = differences[-1]
+            return from_latest_version[0]
     return None
+
+
+def _disagreements(stored: Outline | None, now: Outline, left_out: set[str]) -> list[str]:
+    """Name the entries, other than those `left_out`, on which two outlines do not agree."""
+    if stored is None:  # it is not known
+        stored = now
+    names = [name for name in stored | now if name not in left_out]
+    return [name for name in names if not agree(stored.get(name), now.get(name))]
 
 
 def agree(stored: object, now: object, noise: float = 0.0) -> bool:
     """Compare two entries of outlines, to within rounding, or a difference of `noise`."""
     if not (isinstance(stored, tuple) and isinstance(now, tuple)):
         return stored == now
-    room = max(noise, ROUNDING_OF_SCALE * stored[1])
+    scale = stored[1]
+    room = max(noise, ROUNDING_OF_SCALE * scale)
     return math.isclose(stored[0], now[0], rel_tol=ROUNDING_OF_VALUE, abs_tol=room)

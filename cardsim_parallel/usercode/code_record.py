@@ -29,6 +29,7 @@ class CodeRecord(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, code: object) -> "CodeRecord":
+        """Record a function, or a list that starts with it, as it is now."""
         hasher = Hasher(VERSION, _packages_of(code))
         with counting(hasher.installed):
             reach = Reach(code, quick=True)
@@ -36,6 +37,7 @@ class CodeRecord(msgspec.Struct, frozen=True):
         return cls([PREFIX + whole], parts=_parts(reach, hasher))
 
     def knows(self, code: object) -> bool:
+        """Tell whether this is the recorded code, by the version of fingerprint that is stored."""
         if self._is_current:
             return CodeRecord.of(code).fingerprints[0] in self.fingerprints
         return any(Hasher(version).fingerprint(code) in self.fingerprints for version in (2, 1))
@@ -49,7 +51,7 @@ class CodeRecord(msgspec.Struct, frozen=True):
             done: How many trials are stored.
             what: What a message calls the code.
         """
-        if self.changed_after[-1:] == [done]:  # the changed code never gave a trial, so forget it
+        if self._last_changed_after(done):  # the changed code never gave a trial, so forget it
             earlier = CodeRecord(self.before_change, self.changed_after[:-1])
             return earlier.checked(code, accept_changed or self.knows(code), done, what)
         if not self.fingerprints or not done:
@@ -73,7 +75,7 @@ class CodeRecord(msgspec.Struct, frozen=True):
 
     def with_change(self, done: int) -> "CodeRecord":
         """Give the record after accepting a change that no fingerprint shows."""
-        if self.changed_after[-1:] == [done]:
+        if self._last_changed_after(done):
             return self
         return msgspec.structs.replace(
             self, changed_after=[*self.changed_after, done], before_change=self.fingerprints
@@ -89,19 +91,30 @@ class CodeRecord(msgspec.Struct, frozen=True):
             return self
         return msgspec.structs.replace(self, fingerprints=[*self.fingerprints, found])
 
+    def _last_changed_after(self, done: int) -> bool:
+        """Tell whether the latest change was accepted when just so many trials were stored."""
+        return bool(self.changed_after) and self.changed_after[-1] == done
+
     @property
     def _is_current(self) -> bool:
+        """Whether it holds a fingerprint of the present version."""
         return any(found.startswith(PREFIX) for found in self.fingerprints)
 
     def _what_differs(self, now: "CodeRecord") -> str:
-        names = [name for name, part in now.parts.items() if self.parts.get(name, part) != part]
+        names = []
+        for name, part in now.parts.items():
+            if name in self.parts and self.parts[name] != part:
+                names.append(name)
         if names:
             return f"its code or its data, in {listed(names)}"
         return "its code, or a constant, closure or partial that it uses"
 
 
 def _packages_of(code: object) -> Installed:
-    function = code[0] if isinstance(code, list) else code
+    """Choose the installed packages whose code a fingerprint of this code follows."""
+    function = code
+    if isinstance(code, list):
+        function = code[0]
     return Installed(from_source=True, by_name=home_package(function))
 
 

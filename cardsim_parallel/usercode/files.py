@@ -19,7 +19,8 @@ def load_code(path: Path) -> types.ModuleType:
     """Run the file as an import would, so that its `if __name__ == "__main__"` part is skipped."""
     with error_context(path):
         source = read_file(path, DATA_MB)
-        module = sys.modules[USERS_MODULE] = types.ModuleType(USERS_MODULE)
+        module = types.ModuleType(USERS_MODULE)
+        sys.modules[USERS_MODULE] = module
         module.__file__ = str(path.absolute())
         sys.path.insert(0, str(path.absolute().parent))  # as for a script, for its own imports
         cloudpickle.register_pickle_by_value(module)  # workers, even on a cluster, need no file
@@ -29,16 +30,20 @@ def load_code(path: Path) -> types.ModuleType:
         except InputError:
             raise
         except (Exception, SystemExit) as error:
-            frames = [
-                x
-                for x in traceback.extract_tb(error.__traceback__)
-                if x.filename == module.__file__
-            ]
-            line = f"line {frames[-1].lineno} " if frames else ""
-            raise InputError(f"{line}raised {type(error).__name__}: {error}") from None
+            raise InputError(_describe_error(error, module.__file__)) from None
         finally:
             _loading.pop()
     return module
+
+
+def _describe_error(error: BaseException, file: str) -> str:
+    """Say what was raised, and at which line of the user's `file`, if its traceback has one."""
+    description = f"raised {type(error).__name__}: {error}"
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename == file]
+    if lines:
+        return f"line {lines[-1]} {description}"
+    return description
 
 
 def refuse_while_loading(function: str) -> None:

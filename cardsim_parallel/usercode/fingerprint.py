@@ -26,9 +26,11 @@ class Hasher:
 
     def __init__(self, version: int, installed: Installed = PACKAGES_FROM_SOURCE) -> None:
         self._version = version
-        self.installed = installed if version >= 3 else NO_PACKAGES
+        self.installed = installed
+        if version < 3:
+            self.installed = NO_PACKAGES
         self._done: dict[int, tuple[object, bytes]] = {}  # holding each value keeps its id its own
-        self._path: list[int] = []
+        self._path: list[int] = []  # the ids of the values that are being taken apart
 
     def fingerprint(self, value: object) -> str:
         with counting(self.installed), collector_paused():
@@ -41,14 +43,17 @@ class Hasher:
         if type(value) in SCALARS:
             return hashlib.sha256(_text(value)).digest()
         if id(value) in self._done:
-            return self._done[id(value)][1]
+            _, digest = self._done[id(value)]
+            return digest
         if id(value) in self._path or len(self._path) > MAX_DEPTH:  # it refers to itself
             return b"again"
         label, inner, ordered = parts_of(value, self._version)
         self._path.append(id(value))
         digests = [self._digest(item) for item in inner]
         self._path.pop()
-        total = hashlib.sha256(_text(label) + b"".join(digests if ordered else sorted(digests)))
+        if not ordered:
+            digests.sort()
+        total = hashlib.sha256(_text(label) + b"".join(digests))
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
             total.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
         digest = total.digest()
@@ -66,4 +71,6 @@ def _text(label: object) -> bytes:
     return repr(label).encode()
 
 
-_EMPTY_DICT = hashlib.sha256(_text("dict") + 2 * hashlib.sha256(_text([])).digest()).digest()
+# What taking `{}` apart would give: its label, and the lists of its keys and of its values.
+_EMPTY_LIST = hashlib.sha256(_text([])).digest()
+_EMPTY_DICT = hashlib.sha256(_text("dict") + _EMPTY_LIST + _EMPTY_LIST).digest()

@@ -20,6 +20,7 @@ _watchers: list[tuple[int, Around]] = []  # each with its thread
 
 @contextlib.contextmanager
 def watching_imports(around: Around) -> Iterator[None]:
+    """Within this, each first import that this thread makes happens inside `around(name)`."""
     watcher = (threading.get_ident(), around)
     _watchers.append(watcher)
     _MACHINERY._find_and_load = _watched_import

@@ -32,33 +32,41 @@ class Names(NamedTuple):
 
 @functools.lru_cache(maxsize=4096)
 def names_in(code: types.CodeType) -> Names:
+    """Sort out the names that some code uses, by what it does with them."""
     steps = list(all_instructions(code))
     before_branch = itertools.takewhile(
         lambda step: step.opcode not in dis.hasjrel, dis.get_instructions(code)
     )
-    # In `name[...] = x`, loading the name and storing the item start at one place in the source.
-    item_targets = {_start(step) for step in steps if step.opname in _ITEM_STEPS}
-    assigned_into = set()
-    for step, following in itertools.pairwise(steps):
-        is_captured = step.opname in ("LOAD_GLOBAL", "LOAD_DEREF")
-        if is_captured and _start(step) in item_targets and following.opname != "LOAD_ATTR":
-            assigned_into.add(step.argval)
+    constants = [step.argval for step in steps if step.opname in _CONSTANT_STEPS]
     return Names(
         every=frozenset(step.argval for step in steps if step.opcode in dis.hasname),
         globals=sorted({step.argval for step in steps if step.opname in _GLOBAL_STEPS}),
         assigned=frozenset(step.argval for step in steps if step.opname in _ASSIGNING_STEPS),
-        assigned_into=frozenset(assigned_into),
+        assigned_into=frozenset(_assigned_into(steps)),
         imported=[step.argval for step in steps if step.opname == "IMPORT_NAME"],
         always_imported=[step.argval for step in before_branch if step.opname == "IMPORT_NAME"],
         imported_from=_from_imports(steps),
-        texts=frozenset(_texts([x.argval for x in steps if x.opname in _CONSTANT_STEPS])),
+        texts=frozenset(_texts(constants)),
     )
 
 
+def _assigned_into(steps: list[dis.Instruction]) -> set[str]:
+    """Name the globals and closure variables whose items these instructions set or delete."""
+    # In `name[...] = x`, loading the name and storing the item start at one place in the source.
+    item_targets = {_start(step) for step in steps if step.opname in _ITEM_STEPS}
+    names = set()
+    for step, following in itertools.pairwise(steps):
+        is_captured = step.opname in ("LOAD_GLOBAL", "LOAD_DEREF")
+        if is_captured and _start(step) in item_targets and following.opname != "LOAD_ATTR":
+            names.add(step.argval)
+    return names
+
+
 def _from_imports(steps: list[dis.Instruction]) -> list[tuple[str, tuple[str, ...]]]:
-    """An import takes its number of dots, and then the names after `import`."""
+    """List the module and the members of each `from module import members`."""
     found = []
     steps = [step for step in steps if step.opname != "EXTENDED_ARG"]
+    # The two steps before an import load its number of dots, and then the names after `import`.
     for dots, members, step in zip(steps, steps[1:], steps[2:], strict=False):
         if step.opname == "IMPORT_NAME" and isinstance(members.argval, tuple):
             found.append(("." * dots.argval + step.argval, members.argval))
@@ -94,10 +102,14 @@ def returns_none_at_times(function: types.FunctionType) -> bool:
 
 @functools.lru_cache(maxsize=4096)
 def _kinds_returned(code: types.CodeType) -> set[str]:
+    """Tell what its paths may return: "None", a "value", or both."""
     kinds = set()
     for before, step in itertools.pairwise(dis.get_instructions(code)):
         if step.opname == "RETURN_CONST":
-            kinds.add("None" if step.argval is None else "value")
+            if step.argval is None:
+                kinds.add("None")
+            else:
+                kinds.add("value")
         elif step.opname == "RETURN_VALUE":
             gives_none = before.opname in _CONSTANT_STEPS and before.argval is None
             if gives_none:
@@ -108,5 +120,6 @@ def _kinds_returned(code: types.CodeType) -> set[str]:
 
 
 def _start(step: dis.Instruction) -> tuple[int | None, int | None]:
+    """Give the line and the column at which an instruction's source begins."""
     place = step.positions or dis.Positions()
     return place.lineno, place.col_offset

@@ -28,18 +28,54 @@ CACHED_FUNCTION = type(functools.cache(len))
 WEAK_DICTS = (weakref.WeakKeyDictionary, weakref.WeakValueDictionary)
 
 _IMMUTABLE = (
-    *(np.number, np.bool_, np.character, np.datetime64, np.dtype, np.ufunc),
-    *(datetime.date, datetime.time, datetime.timedelta, datetime.tzinfo),
-    *(decimal.Decimal, fractions.Fraction, enum.Enum, pathlib.PurePath, re.Pattern),
-    *(types.CodeType, types.FrameType, types.TracebackType, random.SystemRandom),
+    np.number,
+    np.bool_,
+    np.character,
+    np.datetime64,
+    np.dtype,
+    np.ufunc,
+    datetime.date,
+    datetime.time,
+    datetime.timedelta,
+    datetime.tzinfo,
+    decimal.Decimal,
+    fractions.Fraction,
+    enum.Enum,
+    pathlib.PurePath,
+    re.Pattern,
+    types.CodeType,
+    types.FrameType,
+    types.TracebackType,
+    random.SystemRandom,
 )
 _MADE_OF_OBJECTS = (types.SimpleNamespace, functools.partial, BaseException)
 # Their objects stand for something outside the program's data, so putting one back would break it.
 _RESOURCE_PACKAGES = {
-    *("logging", "loguru", "structlog", "tqdm", "rich", "ipywidgets", "IPython", "ipykernel"),
-    *("_thread", "threading", "queue", "_queue", "multiprocessing", "concurrent", "asyncio"),
-    *("socket", "subprocess", "os", "mmap", "distributed", "joblib", "cachetools", "unittest.mock"),
-    *("weakref", "_weakrefset"),
+    "logging",
+    "loguru",
+    "structlog",
+    "tqdm",
+    "rich",
+    "ipywidgets",
+    "IPython",
+    "ipykernel",
+    "_thread",
+    "threading",
+    "queue",
+    "_queue",
+    "multiprocessing",
+    "concurrent",
+    "asyncio",
+    "socket",
+    "subprocess",
+    "os",
+    "mmap",
+    "distributed",
+    "joblib",
+    "cachetools",
+    "unittest.mock",
+    "weakref",
+    "_weakrefset",
 }
 
 
@@ -62,13 +98,14 @@ def is_immutable(kind: type) -> bool:
 @_for_each_class
 def slots_of(kind: type) -> dict[str, Any]:
     """Give the descriptor of each of its `__slots__`, inherited ones too."""
-    return {
-        name: member
-        for base in kind.__mro__
-        if "__slots__" in vars(base)
-        for name, member in vars(base).items()
-        if isinstance(member, types.MemberDescriptorType)
-    }
+    slots = {}
+    for base in kind.__mro__:
+        if "__slots__" not in vars(base):
+            continue
+        for name, member in vars(base).items():
+            if isinstance(member, types.MemberDescriptorType):
+                slots[name] = member
+    return slots
 
 
 def own_dict(value: object) -> dict[str, Any] | None:
@@ -77,7 +114,9 @@ def own_dict(value: object) -> dict[str, Any] | None:
         found = object.__getattribute__(value, "__dict__")
     except AttributeError:
         return None
-    return found if isinstance(found, dict) else None
+    if isinstance(found, dict):
+        return found
+    return None
 
 
 def is_resource(value: Any) -> bool:
@@ -105,9 +144,10 @@ def hides_its_state(value: object) -> bool:
     kind = type(value)
     if kind.__hash__ is not None and kind.__hash__ is not object.__hash__:
         return False  # what is hashed by its value does not change
-    held = (own_dict(value) or {}).values()
+    attributes = own_dict(value) or {}
+    held = attributes.values()
     if _has_compiled_fields(kind):
-        is_function = "__wrapped__" in (own_dict(value) or {})
+        is_function = "__wrapped__" in attributes
         is_shared = any(_is_resource_class(type(member)) for member in held)  # as a RawValue is
         return not is_function and not is_shared
     return ctypes.c_void_p in map(type, held)  # a handle on something in a C library
@@ -117,7 +157,9 @@ def mapped_file(array: np.ndarray[Any, Any]) -> np.memmap[Any, Any] | None:
     """Give the memmap that this array is, or is a view of."""
     while isinstance(array.base, np.ndarray):
         array = array.base
-    return array if isinstance(array, np.memmap) and isinstance(array.base, mmap.mmap) else None
+    if isinstance(array, np.memmap) and isinstance(array.base, mmap.mmap):
+        return array
+    return None
 
 
 @_for_each_class
@@ -125,7 +167,11 @@ def _has_compiled_fields(kind: type) -> bool:
     """Tell whether its objects are larger than their attributes and slots account for."""
     if issubclass(kind, _MADE_OF_OBJECTS) or kind.__module__ == "builtins":
         return False
-    pointers = len(slots_of(kind)) + (kind.__weakrefoffset__ > 0) + (kind.__dictoffset__ > 0)
+    pointers = len(slots_of(kind))
+    if kind.__weakrefoffset__ > 0:
+        pointers += 1
+    if kind.__dictoffset__ > 0:
+        pointers += 1
     return kind.__basicsize__ > object.__basicsize__ + pointers * ctypes.sizeof(ctypes.c_void_p)
 
 
@@ -134,16 +180,27 @@ def _is_resource_class(kind: type) -> bool:
     if issubclass(kind, io.IOBase):
         return True
     for base in kind.__mro__:
-        if {base.__module__, base.__module__.partition(".")[0]} & _RESOURCE_PACKAGES:
+        package = base.__module__.partition(".")[0]
+        if base.__module__ in _RESOURCE_PACKAGES or package in _RESOURCE_PACKAGES:
             return True
     is_compiled = not kind.__dictoffset__ and not slots_of(kind)
     return is_compiled and hasattr(kind, "close") and kind is not types.GeneratorType
 
 
 def _is_shared_memory(array: np.ndarray[Any, Any]) -> bool:
-    if (file := mapped_file(array)) is not None:
+    """Tell whether a write to this array would show in a file, or in another process."""
+    file = mapped_file(array)
+    if file is not None:
         return file.mode != "c"  # which keeps changes to itself
-    base: Any = array
-    while isinstance(base, np.ndarray | memoryview):
-        base = base.base if isinstance(base, np.ndarray) else base.obj
-    return isinstance(base, mmap.mmap)
+    return isinstance(_owner_of_memory(array), mmap.mmap)
+
+
+def _owner_of_memory(view: object) -> object:
+    """Follow arrays and memoryviews to what they view. An array with its own memory gives None."""
+    while True:
+        if isinstance(view, np.ndarray):
+            view = view.base
+        elif isinstance(view, memoryview):
+            view = view.obj
+        else:
+            return view

@@ -34,16 +34,21 @@ class Place(NamedTuple):
         return getattr(self._holder(), "__dict__", {}).get(self.name, MISSING)
 
     def set(self, value: Any) -> None:
+        """Give it this value: within the object that stands there, if that can take it."""
         old = self.get()
         if type(old) is type(value) and type(old) in (list, dict, set):
             old.clear()  # in place, since other modules and defaults may hold it too
-            (old.extend if type(old) is list else old.update)(value)
+            if type(old) is list:
+                old.extend(value)
+            else:
+                old.update(value)
         elif _fits(old, value):
             old[...] = value
         else:
             self.bind(value)
 
     def bind(self, value: Any) -> None:
+        """Make the name stand for this very object."""
         holder = self._holder()
         if inspect.isclass(holder):
             setattr(holder, self.name, value)
@@ -52,7 +57,9 @@ class Place(NamedTuple):
 
     def _holder(self) -> Any:
         module = sys.modules.get(self.module)
-        return getattr(module, self.owner, None) if self.owner else module
+        if self.owner:
+            return getattr(module, self.owner, None)
+        return module
 
 
 class ModuleCode(NamedTuple):
@@ -67,7 +74,10 @@ class ModuleCode(NamedTuple):
             module = importlib.import_module(self.name)
         except ImportError:  # on another machine; a lambda from it has travelled whole
             return
-        if self._differs(module) and self._differs(importlib.reload(module)):
+        if not self._differs(module):
+            return
+        reloaded = importlib.reload(module)
+        if self._differs(reloaded):
             warnings.warn(
                 f"the workers' {self.name} has other code than the one that you have imported; "
                 "reload it if you have edited it, or use workers=1",
@@ -75,23 +85,39 @@ class ModuleCode(NamedTuple):
             )
 
     def _differs(self, module: ModuleType) -> bool:
-        names = {name for place in self.functions for name in (place.owner, place.name)}
-        return not self.functions.items() <= _code(module, names).functions.items()
+        """Tell whether the module lacks any of these functions, or has other code for one."""
+        names = set()
+        for place in self.functions:
+            names.add(place.owner)
+            names.add(place.name)
+        here = _code(module, names).functions
+        return any(here.get(place) != wanted for place, wanted in self.functions.items())
 
 
 def module_states(reach: Reach) -> tuple[list[ModuleCode], dict[Place, Any]]:
     """Give the code and the data of the user's modules, as far as the reached code names them."""
-    functions = [x for x in users_functions(reach) if is_users(sys.modules.get(x.__module__))]
-    own_names = {name for x in functions for name in x.__qualname__.split(".")}
-    found = [sys.modules.get(x.__module__) for x in functions]
-    found += filter(inspect.ismodule, reach.objects)
-    codes, members = [], []
-    for module in dict.fromkeys(found):
-        if module and _is_imported_by_workers(module):
-            names = reach.names_of(module) | own_names
-            codes.append(_code(module, names))
-            members += [(place, x) for place, x in _members(module, names) if _is_data(place, x)]
-    return codes, dict(sorted(members, key=lambda member: _turn(member[1])))
+    own_names: set[str] = set()  # of the functions, and of the classes that they lie in
+    modules = []
+    for function in users_functions(reach):
+        home = sys.modules.get(function.__module__)
+        if is_users(home):
+            own_names.update(function.__qualname__.split("."))
+            modules.append(home)
+    modules += [value for value in reach.objects if inspect.ismodule(value)]
+    distinct_modules = dict.fromkeys(modules)
+
+    codes = []
+    members = []
+    for module in distinct_modules:
+        if not module or not _is_imported_by_workers(module):
+            continue
+        names = reach.names_of(module) | own_names
+        codes.append(_code(module, names))
+        for place, value in _members(module, names):
+            if _is_data(place, value):
+                members.append((place, value))
+    members.sort(key=lambda member: _turn(member[1]))
+    return codes, dict(members)
 
 
 def _turn(value: Any) -> tuple[int, int]:
@@ -121,14 +147,20 @@ def _is_imported_by_workers(module: ModuleType) -> bool:
 
 
 def _members(module: ModuleType, names: Container[str]) -> Iterator[tuple[Place, Any]]:
+    """Yield the module's members with these names, and the attributes of those that it defines.
+
+    Of a class, only the named attributes count. Of an object, all do.
+    """
     for name, value in list(vars(module).items()):
-        if name in names and not name.startswith("__"):
-            yield Place(module.__name__, "", name), value
-            if _is_defined_in(module, value):
-                for inner, member in vars(value).items():
-                    is_wanted = inner in names or not inspect.isclass(value)
-                    if is_wanted and not inner.startswith("__"):
-                        yield Place(module.__name__, name, inner), member
+        if name not in names or name.startswith("__"):
+            continue
+        yield Place(module.__name__, "", name), value
+        if not _is_defined_in(module, value):
+            continue
+        for attribute, member in vars(value).items():
+            is_wanted = attribute in names or not inspect.isclass(value)
+            if is_wanted and not attribute.startswith("__"):
+                yield Place(module.__name__, name, attribute), member
 
 
 def _is_defined_in(module: ModuleType, value: Any) -> bool:
@@ -137,19 +169,25 @@ def _is_defined_in(module: ModuleType, value: Any) -> bool:
         return False
     if inspect.isclass(value):
         return value.__module__ == module.__name__
-    is_plain = type(value).__basicsize__ == _Plain.__basicsize__  # unlike a kind of list or dict
-    is_plain = is_plain and not is_immutable(type(value))
-    return type(value).__module__ == module.__name__ and is_plain and own_dict(value) is not None
+    kind = type(value)
+    is_plain = kind.__basicsize__ == _Plain.__basicsize__  # unlike a kind of list or dict
+    if not is_plain or is_immutable(kind):
+        return False
+    return kind.__module__ == module.__name__ and own_dict(value) is not None
 
 
 class _Plain:
-    pass
+    """Its objects have the size of any that hold nothing but attributes."""
 
 
 def _is_at_home(place: Place, value: Any) -> bool:
     """Tell whether it is a function or a class under the name that it was defined with."""
-    home = getattr(value, "__module__", None), getattr(value, "__qualname__", None)
-    return home == (place.module, ".".join(filter(None, place[1:])))
+    name_here = place.name
+    if place.owner:
+        name_here = f"{place.owner}.{place.name}"
+    own_module = getattr(value, "__module__", None)
+    own_name = getattr(value, "__qualname__", None)
+    return (own_module, own_name) == (place.module, name_here)
 
 
 def _is_data(place: Place, value: Any) -> bool:
@@ -162,17 +200,18 @@ def _is_data(place: Place, value: Any) -> bool:
 
 
 def _fits(old: Any, new: Any) -> bool:
+    """Tell whether both are arrays, and the new one's numbers can be written into the old one."""
     if not (type(old) is type(new) is np.ndarray and old.flags.writeable):
         return False
     return bool(old.shape == new.shape and old.dtype == new.dtype and old.strides == new.strides)
 
 
 def _code(module: ModuleType, names: Container[str]) -> ModuleCode:
+    """Fingerprint the instructions of the module's functions and methods that have these names."""
     if type(module.__loader__) is not importlib.machinery.SourceFileLoader:
         return ModuleCode(module.__name__, {})  # an import hook may rewrite the caller's copy alone
-    functions = {
-        place: fingerprint(value.__code__)
-        for place, value in _members(module, names)
-        if inspect.isfunction(value) and _is_at_home(place, value)
-    }
+    functions = {}
+    for place, value in _members(module, names):
+        if inspect.isfunction(value) and _is_at_home(place, value):
+            functions[place] = fingerprint(value.__code__)
     return ModuleCode(module.__name__, functions)

@@ -26,6 +26,8 @@ DEEPEST = 4
 
 
 class _Detail(NamedTuple):
+    """How much of a result an outline describes."""
+
     parts: int  # in all
     members: int  # of any one collection
     is_stored: bool  # folders hold such outlines, so their form must not change
@@ -50,32 +52,52 @@ def full_outline(result: Any) -> Outline:
 
 
 def shown_entry(entry: Entry | None) -> str:
+    """Word one entry of an outline for a message."""
     if entry is None:
         return "nothing"
     if isinstance(entry, str):
         return entry[:60]
     mean, size = entry
-    return f"{mean:.10g}" if abs(mean) == size else f"numbers with a weighted mean of {mean:.10g}"
+    is_one_number = abs(mean) == size
+    if is_one_number:
+        return f"{mean:.10g}"
+    return f"numbers with a weighted mean of {mean:.10g}"
 
 
 def _parts(name: str, value: Any, depth: int, detail: _Detail) -> Iterator[tuple[str, Entry]]:
+    """Yield the name and the entry of each part of a value, down to `depth` levels within it."""
     if not detail.is_stored:
         value = _plainer(value)
-    if not detail.is_stored and isinstance(value, float | int):
-        yield name, _number_entry(value)
-    elif isinstance(value, IterationError):  # its message may hold an address
-        yield name, AN_ERROR
-    elif value is None or isinstance(value, str | bytes):
-        yield name, ascii(value[:200] if value else value)
-    elif isinstance(value, numbers.Integral):
-        yield name, f"{int(value):x}"[-200:]
-    elif (flat := _numbers_in(value)) is not None:
-        yield name, _weighted_mean(flat)
-    elif depth and (members := _members(value)):
-        for step, member in islice(members, detail.members):
-            yield from _parts(name + step, member, depth - 1, detail)
-    else:
+    entry = _single_entry(value, detail)
+    if entry is not None:
+        yield name, entry
+        return
+    members = None
+    if depth:
+        members = _members(value)
+    if members is None:
         yield name, type(value).__name__
+        return
+    for step, member in islice(members, detail.members):
+        yield from _parts(name + step, member, depth - 1, detail)
+
+
+def _single_entry(value: Any, detail: _Detail) -> Entry | None:
+    """Describe a value that one entry can stand for. Any other gives None."""
+    if not detail.is_stored and isinstance(value, float | int):
+        return _number_entry(value)
+    if isinstance(value, IterationError):  # its message may hold an address
+        return AN_ERROR
+    if value is None or isinstance(value, str | bytes):
+        if value:
+            value = value[:200]
+        return ascii(value)
+    if isinstance(value, numbers.Integral):
+        return f"{int(value):x}"[-200:]
+    flat = _numbers_in(value)
+    if flat is None:
+        return None
+    return _weighted_mean(flat)
 
 
 def _plainer(value: Any) -> Any:
@@ -94,7 +116,9 @@ def _plainer(value: Any) -> Any:
         value = np.ma.filled(value.astype(float), np.nan)
     if isinstance(value, np.ndarray):
         if value.size <= FEW_MEMBERS or value.dtype.kind not in "biufc":
-            return value.item() if value.ndim == 0 else value.ravel()[: _FULL.members].tolist()
+            if value.ndim == 0:
+                return value.item()
+            return value.ravel()[: _FULL.members].tolist()
     elif isinstance(value, tuple) and hasattr(value, "_fields"):
         return dict(zip(value._fields, value, strict=True))
     elif isinstance(value, Set) and all(is_immutable(type(member)) for member in value):
@@ -106,8 +130,12 @@ def _plainer(value: Any) -> Any:
 
 def _number_entry(number: float) -> Entry:
     if isinstance(number, float):
-        return (float(number), abs(float(number))) if math.isfinite(number) else str(number)
-    return str(number) if abs(number) < 10**100 else f"{number:x}"[-200:]
+        if not math.isfinite(number):
+            return str(number)
+        return float(number), abs(float(number))
+    if abs(number) < 10**100:
+        return str(number)
+    return f"{number:x}"[-200:]
 
 
 def _numbers_in(value: Any) -> np.ndarray[Any, Any] | None:
@@ -120,7 +148,9 @@ def _numbers_in(value: Any) -> np.ndarray[Any, Any] | None:
         value = complex(value)  # type: ignore[call-overload]
     elif not isinstance(getattr(value, "dtype", None), np.dtype):
         return None
-    array = np.asarray(value.data if hasattr(value, "nnz") else value)
+    if hasattr(value, "nnz"):  # a sparse matrix
+        value = value.data
+    array = np.asarray(value)
     if array.dtype.kind not in "biufc":
         return None
     sample = np.asarray(array.flat[:: 1 + array.size // MOST_NUMBERS], complex)
@@ -133,18 +163,37 @@ def _weighted_mean(flat: np.ndarray[Any, Any]) -> Entry:
         finite = np.where(np.isfinite(flat), flat, 0) / max(len(flat), 1)
         mean = float((finite * np.linspace(1, 2, len(flat))).sum())
         size = float(np.abs(finite).sum())
-    return (mean, size) if math.isfinite(mean) and math.isfinite(size) else "huge"
+    if math.isfinite(mean) and math.isfinite(size):
+        return mean, size
+    return "huge"
 
 
 def _members(value: Any) -> Iterator[tuple[str, Any]] | None:
+    """Give each member after the step to it, such as "[3]" or ".size"; or None if it has none.
+
+    They come lazily, since only the first few are wanted.
+    """
     if isinstance(value, Mapping) or hasattr(value, "itertuples"):
-        keyed = (x for x in value.items() if isinstance(x[0], str | int | float))
-        return ((f"[{key!r}]", member) for key, member in keyed)
+        return _keyed_members(value)
     if isinstance(value, Sequence):
         return ((f"[{place}]", member) for place, member in enumerate(value))
     if dataclasses.is_dataclass(value):
-        return ((f".{x.name}", getattr(value, x.name, None)) for x in dataclasses.fields(value))
-    if attributes := own_dict(value):
-        public = (x for x in attributes.items() if is_users_class(type(value)) or x[0][0] != "_")
-        return ((f".{key}", member) for key, member in public)
+        names = [field.name for field in dataclasses.fields(value)]
+        return ((f".{name}", getattr(value, name, None)) for name in names)
+    attributes = own_dict(value)
+    if attributes:
+        return _shown_attributes(attributes, type(value))
     return None
+
+
+def _keyed_members(mapping: Any) -> Iterator[tuple[str, Any]]:
+    for key, member in mapping.items():
+        if isinstance(key, str | int | float):
+            yield f"[{key!r}]", member
+
+
+def _shown_attributes(attributes: dict[str, Any], kind: type) -> Iterator[tuple[str, Any]]:
+    """Yield all the attributes of an object of the user's class, or the public ones of another."""
+    for name, member in attributes.items():
+        if is_users_class(kind) or name[0] != "_":
+            yield f".{name}", member

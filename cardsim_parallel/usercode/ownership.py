@@ -49,6 +49,7 @@ class _LibraryFile(NamedTuple):
 
 
 def in_library(file: str) -> bool:
+    """Tell whether the code in this file is a library's, and not the user's."""
     found = _library_file(file)
     if found is None:
         return False
@@ -59,6 +60,7 @@ def in_library(file: str) -> bool:
 
 
 def is_users(module: types.ModuleType | None) -> bool:
+    """Tell whether a module is the user's. None, for one that is not in `sys.modules`, is."""
     if module is None or module.__name__ == "__main__":
         return True
     file = getattr(module, "__file__", None)
@@ -87,7 +89,9 @@ def counting(installed: Installed) -> Iterator[None]:
 def home_package(function: object) -> set[str]:
     """Give the installed package that defines a function, or nothing."""
     code = code_of(function)
-    found = _library_file(code.co_filename) if code else None
+    if code is None:
+        return set()
+    found = _library_file(code.co_filename)
     if found and found.package:
         return {found.package}
     return set()
@@ -119,7 +123,8 @@ def _library_file(file: str) -> _LibraryFile | None:
     for place in reversed(range(1, len(parts))):
         if parts[place - 1] in _PACKAGE_FOLDERS:
             own_files = _files_from_source(Path(*parts[:place]))
-            return _LibraryFile(parts[place], "/".join(parts[place:]) in own_files)
+            within_folder = "/".join(parts[place:])
+            return _LibraryFile(parts[place], is_from_source=within_folder in own_files)
     if file.startswith(_LIBRARY_FOLDERS):
         return _LibraryFile("", is_from_source=False)
     return None
@@ -135,7 +140,10 @@ def _files_from_source(folder: Path) -> frozenset[str]:
 
 @functools.lru_cache(maxsize=16)
 def _read_records(folder: Path, changed: int) -> frozenset[str]:
-    """List the files of the packages whose origin (PEP 610) is a folder or a git URL."""
+    """List the files of the packages whose origin (PEP 610) is a folder or a git URL.
+
+    `changed` is when the folder last changed. It serves only to make the cache read it again.
+    """
     files = set()
     for origin_file in folder.glob("*.dist-info/direct_url.json"):
         with contextlib.suppress(OSError, ValueError):
@@ -143,5 +151,6 @@ def _read_records(folder: Path, changed: int) -> frozenset[str]:
             installer = origin_file.with_name("INSTALLER").read_text("utf-8").strip()
             if installer in _INSTALLERS and ("dir_info" in origin or "vcs_info" in origin):
                 for line in origin_file.with_name("RECORD").read_text("utf-8").splitlines():
-                    files.add(line.rsplit(",", 2)[0])
+                    path = line.rsplit(",", 2)[0]  # a hash and a size follow it
+                    files.add(path)
     return frozenset(files)

@@ -1,7 +1,7 @@
 """Large data that is only dicts, lists, sets and tuples of numbers and texts, as a graph is.
 
 Looking at each of a million containers by itself would take seconds. So they are handled in bulk,
-by loops that run within Python's own compiled code.
+by loops that run within Python's own compiled code: `map`, `filter` and `itertools`.
 """
 
 import gc
@@ -37,7 +37,8 @@ def plain_containers(
         kinds = list(map(type, members))
         if not all(map(is_immutable, set(kinds) - PLAIN_CONTAINERS)):
             return None
-        level = list(itertools.compress(members, map(PLAIN_CONTAINERS.__contains__, kinds)))
+        is_container = map(PLAIN_CONTAINERS.__contains__, kinds)
+        level = list(itertools.compress(members, is_container))
         level, level_ids = _distinct(level)
         for met in [ids, *known]:
             met_again = met & level_ids
@@ -46,12 +47,16 @@ def plain_containers(
                 level_ids -= met_again
         found += level
         ids = united(ids, level_ids)
+        not_empty = filter(None, level)
         # This leaves out a dict's keys only if they are all texts.
-        members = gc.get_referents(*filter(None, level))
-    return (found, ids) if len(found) >= FEWEST_IN_BULK else None
+        members = gc.get_referents(*not_empty)
+    if len(found) < FEWEST_IN_BULK:
+        return None
+    return found, ids
 
 
 def by_kind(containers: list[Any]) -> dict[type, list[Any]]:
+    """Group containers by their type. Each group keeps their order."""
     kinds = list(map(type, containers))
     found = {}
     for kind in set(kinds):
@@ -71,4 +76,5 @@ def _distinct(objects: list[Any]) -> tuple[list[Any], set[int]]:
     """Give each once, and their ids. They come as they lie in memory, which is quickest to read."""
     addresses = np.fromiter(map(id, objects), np.uint64, len(objects))
     distinct, places = np.unique(addresses, return_index=True)
-    return list(map(objects.__getitem__, places.tolist())), set(distinct.tolist())
+    each_once = list(map(objects.__getitem__, places.tolist()))
+    return each_once, set(distinct.tolist())

@@ -49,7 +49,10 @@ class Variable:
     """A global, a variable of a closure, or a parameter's default."""
 
     def __init__(self, name: str, holder: dict[str, Any] | types.CellType, key: str = "") -> None:
-        self.name, self.holder, self.key = name, holder, key
+        """Stand for a closure's cell, or for `holder[key]`. Messages call it by `name`."""
+        self.name = name
+        self.holder = holder
+        self.key = key
 
     def get(self) -> Any:
         if isinstance(self.holder, dict):
@@ -73,8 +76,20 @@ class Variable:
 _CODE = (Variable, type, types.FunctionType, types.MethodType, types.ModuleType, CACHED_FUNCTION)
 
 
+class _Room:
+    """How many more objects a quick search may take from behind one variable or piece of code."""
+
+    __slots__ = ("left",)
+
+    def __init__(self) -> None:
+        self.left = QUICK_SEARCH
+
+
 class Reach:
-    """A user's functions, classes and modules are followed; those of libraries are not.
+    """All the objects that a value leads to.
+
+    A user's functions, classes and modules are followed; those of libraries are not. The order in
+    which objects are found numbers the captured generators, and so must not change.
 
     Attributes:
         objects: All that were found, nearest first. Numbers and the like are left out.
@@ -117,28 +132,16 @@ class Reach:
         self._quick = quick
         self._is_narrow = left_out_modules is not None
         self._left_out_modules = left_out_modules or ()
-        self._parents: dict[int, Any] = {}
-        self._variables: dict[tuple[int, str], Variable] = {}
-        self._steps: dict[int, dict[int, str | None]] = {}
-        self._room: dict[int, list[int]] = {}  # in a quick search; shared by a variable's objects
+        self._parents: dict[int, Any] = {}  # by an object's id, what it was first found in
+        self._variables: dict[tuple[int, str], Variable] = {}  # by the holder's id, and the key
+        self._steps: dict[int, dict[int, str | None]] = {}  # by the ids of a parent and its member
+        self._room: dict[int, _Room] = {}  # in a quick search; shared by a variable's objects
         self._texts: set[str] = set()
         self._functions: dict[int, types.FunctionType] = {}  # one for each set of globals
-        self._add([root], parent=None)
-        searched = 0
-        while searched < len(self.objects):
-            value = self.objects[searched]
-            members = self._values_in(value)
-            if quick or len(members) <= FEW_ITEMS or not self._add_in_bulk(members, value):
-                self._add(members, value)
-            searched += 1
-            if searched == len(self.objects) and self.names:
-                # Code that was found after a module may mention more of that module.
-                for module in [x for x in self.objects if isinstance(x, types.ModuleType)]:
-                    self._add(self._values_in(module), module)
-            if searched == len(self.objects) and not self._is_narrow:
-                self._add_named_in_texts()
+        self._search(root)
 
     def __contains__(self, identity: object) -> bool:
+        """Tell whether the object with this id has been found, here or by the `known` search."""
         if identity in self._parents or identity in self._bulk_ids:
             return True
         return self._known is not None and identity in self._known
@@ -152,8 +155,9 @@ class Reach:
 
     def shares_bulk_with(self, other: "Reach") -> bool:
         """Tell whether it has found any of the other's bulk."""
-        is_apart = other._bulk_ids.isdisjoint
-        return not (is_apart(self._parents) and is_apart(self._bulk_ids))
+        if not other._bulk_ids.isdisjoint(self._parents):
+            return True
+        return not other._bulk_ids.isdisjoint(self._bulk_ids)
 
     def values_named_in_texts(self) -> dict[str, Any]:
         return {variable.name: variable.get() for variable in self.named_in_texts}
@@ -173,21 +177,59 @@ class Reach:
         return chain
 
     def name_of(self, value: object, root: str) -> str:
-        """Name a value, as `model.weights[3]`. The name stops short of a library's inside."""
-        parent, *chain = reversed(self.holders(value))
-        name = parent.name if isinstance(parent, Variable) else root
-        for child in chain:
-            if id(parent) not in self._steps:
-                members = reversed(list(self._members(parent)))
-                self._steps[id(parent)] = {id(member): step for step, member in members}
-            step = self._steps[id(parent)].get(id(child))
+        """Name a value, as `model.weights[3]`. The name stops short of a library's inside.
+
+        `root` begins the name of a value that no variable leads to.
+        """
+        chain = self.holders(value)
+        parent = chain.pop()  # the outermost
+        name = root
+        if isinstance(parent, Variable):
+            name = parent.name
+        for child in reversed(chain):
+            step = self._step(parent, child)
             if step is None:
                 break
-            name, parent = name + step, child
+            name += step
+            parent = child
         return name
 
+    def _step(self, parent: object, child: object) -> str | None:
+        """Spell the first step from an object to its member, such as ".size", if it has one."""
+        if id(parent) not in self._steps:
+            members = list(self._members(parent))
+            steps: dict[int, str | None] = {}
+            for step, member in members:
+                steps.setdefault(id(member), step)
+            self._steps[id(parent)] = steps
+        return self._steps[id(parent)].get(id(child))
+
+    def _search(self, root: object) -> None:
+        """Fill `objects`, breadth first."""
+        self._add([root], parent=None)
+        searched = 0
+        while searched < len(self.objects):
+            value = self.objects[searched]
+            members = self._values_in(value)
+            may_be_bulk = not self._quick and len(members) > FEW_ITEMS
+            was_bulk = may_be_bulk and self._add_in_bulk(members, value)
+            if not was_bulk:
+                self._add(members, value)
+            searched += 1
+            if searched == len(self.objects) and self.names:
+                self._search_modules_again()
+            if searched == len(self.objects) and not self._is_narrow:
+                self._add_named_in_texts()
+
+    def _search_modules_again(self) -> None:
+        """Add more of each module, since code that was found after it may mention more of it."""
+        modules = [value for value in self.objects if isinstance(value, types.ModuleType)]
+        for module in modules:
+            self._add(self._values_in(module), module)
+
     def _add(self, values: Any, parent: object) -> None:
-        takes_texts = None
+        """Add those of a parent's members that are new and can change, and note its strings."""
+        takes_texts = None  # worked out at the first string
         for value in values:
             if type(value) is str:
                 if takes_texts is None:
@@ -214,15 +256,17 @@ class Reach:
                 group = of_kind[start : start + BULK_GROUP]
                 self.bulk.append(group)
                 self._parents[id(group)] = parent
-        for members in found.get(set, []):  # each is watched by itself, for the sake of its order
-            self._parents[id(members)] = parent
-            self.objects.append(members)
+        for one_set in found.get(set, []):  # each is watched by itself, for the sake of its order
+            self._parents[id(one_set)] = parent
+            self.objects.append(one_set)
         return True
 
     def _all_ids(self) -> list[Set[int]]:
-        """Give those of all that it has found, or is to pass over."""
-        known = self._known._all_ids() if self._known else []
-        return [self._parents.keys(), self._bulk_ids, *known]
+        """Give the ids of all that it has found, or is to pass over, in several sets."""
+        ids: list[Set[int]] = [self._parents.keys(), self._bulk_ids]
+        if self._known:
+            ids += self._known._all_ids()
+        return ids
 
     def _is_users_data(self, holder: object) -> bool:
         """Tell whether its strings are the user's own, and not such as a library's docstrings."""
@@ -249,12 +293,13 @@ class Reach:
                     self._add([variable], function)
 
     def _has_room_for(self, value: object, parent: object) -> bool:
+        """Count a value against its parent's room, if any is left. Code gets a room of its own."""
         room = self._room.get(id(parent))
         if room is None or isinstance(value, _CODE) or is_numba_code(value):
-            room = [QUICK_SEARCH]
-        elif not room[0]:
+            room = _Room()
+        elif not room.left:
             return False
-        room[0] -= 1
+        room.left -= 1
         self._room[id(value)] = room
         return True
 
@@ -270,29 +315,25 @@ class Reach:
         else:
             return [member for _, member in self._members(value)]
         if self._quick and len(items) > QUICK_SEARCH:
-            one_of_each = dict(zip(map(type, items), items, strict=True)).values()
-            if not any(map(callable, one_of_each)):
-                return list(one_of_each)
-            return [*one_of_each, *filter(callable, items)]
+            return _those_that_may_lead_to_code(items)
         if len(items) > FEW_ITEMS and all(map(is_immutable, set(map(type, items)))):
             return ()
         return items
 
     def _members(self, value: Any) -> Iterator[Member]:
+        """Yield what a value holds directly, each member after the step that leads to it."""
         if isinstance(value, Variable):
             yield "", value.get()
         elif isinstance(value, types.FunctionType):
             yield from self._function_members(value)
         elif isinstance(value, types.MethodType):
-            yield from (("", value.__self__), ("", value.__func__))
+            yield "", value.__self__
+            yield "", value.__func__
         elif isinstance(value, types.ModuleType):
-            if not is_users(value):
-                return
-            for name in sorted(self.names_of(value)):
-                if name in vars(value) or name in self.assigned:
-                    yield "", self._variable(f"{value.__name__}.{name}", vars(value), name)
+            yield from self._module_members(value)
         elif is_numba_code(value):
-            yield from (("", code) for code in code_within(value))
+            for code in code_within(value):
+                yield "", code
         elif isinstance(value, type):
             yield from _class_members(value)
             if not self._is_narrow and is_users_class(type(value)):
@@ -300,9 +341,12 @@ class Reach:
         elif isinstance(value, CACHED_FUNCTION):
             yield "", value.__wrapped__
         elif is_from(value, "pandas.core.generic", "NDFrame"):
-            yield from ((None, block.values) for block in value._mgr.blocks)
+            for block in value._mgr.blocks:
+                yield None, block.values
         elif isinstance(value, WEAK_DICTS) and not self._is_narrow:
-            yield from ((None, member) for item in list(value.items()) for member in item)
+            for key, item in list(value.items()):
+                yield None, key
+                yield None, item
         elif is_generator_class(type(value)) or is_resource(value):
             return
         else:
@@ -310,7 +354,16 @@ class Reach:
                 yield from _hidden_members(value, self._quick)
             yield from _object_members(value)
 
+    def _module_members(self, module: types.ModuleType) -> Iterator[Member]:
+        """Yield the variables of a user's module that the code may use."""
+        if not is_users(module):
+            return
+        for name in sorted(self.names_of(module)):
+            if name in vars(module) or name in self.assigned:
+                yield "", self._variable(f"{module.__name__}.{name}", vars(module), name)
+
     def _function_members(self, function: types.FunctionType) -> Iterator[Member]:
+        """Yield its closure and defaults; and if it is the user's, all else that its code uses."""
         code = function.__code__
         by_user = not in_library(code.co_filename)
         if not by_user and "<locals>" not in code.co_qualname:
@@ -318,18 +371,18 @@ class Reach:
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             if by_user or not is_cache_name(name):
                 yield "", self._variable(name, cell)
-        parameters = reversed(code.co_varnames[: code.co_argcount])
-        defaults = dict(zip(parameters, reversed(function.__defaults__ or ()), strict=False))
-        for name, default in (defaults | (function.__kwdefaults__ or {})).items():
-            yield (
-                "",
-                self._variables.setdefault(
-                    (id(function), name), Variable(name, {name: default}, name)
-                ),
-            )
-        if not by_user:
-            return
-        names = names_in(code)
+        for name, default in _defaults_of(function).items():
+            variable = Variable(name, {name: default}, name)
+            yield "", self._variables.setdefault((id(function), name), variable)
+        if by_user:
+            yield from self._global_members(function)
+            for name, member in vars(function).items():
+                yield f".{name}", member
+            yield from self._imported_members(function)
+
+    def _global_members(self, function: types.FunctionType) -> Iterator[Member]:
+        """Note the names and strings in a user's function, and yield the globals that it uses."""
+        names = names_in(function.__code__)
         self.names |= names.every
         self.assigned |= names.assigned
         self.assigned_into |= names.assigned_into
@@ -338,7 +391,11 @@ class Reach:
         for name in names.globals:
             if name in function.__globals__ or name in names.assigned:
                 yield "", self._variable(name, function.__globals__, name)
-        yield from ((f".{name}", member) for name, member in vars(function).items())
+
+    def _imported_members(self, function: types.FunctionType) -> Iterator[Member]:
+        """Yield the loaded modules that a user's function imports. The others become `awaited`."""
+        code = function.__code__
+        names = names_in(code)
         is_method = "." in code.co_qualname.rpartition("<locals>.")[2]  # and may never be called
         if not self._is_narrow:
             for name in _other_imports(function):
@@ -349,13 +406,15 @@ class Reach:
         for name in names.imported:
             if name in names.always_imported and not self._quick and not is_method:
                 _import_if_users(name)  # now, since the body may change it as soon as it has it
-            for module in (name.partition(".")[0], name):
+            package = name.partition(".")[0]
+            for module in (package, name):
                 if module not in sys.modules:
                     self.awaited.add(module)
                 elif module not in self._left_out_modules:
                     yield None, sys.modules[module]
 
     def _variable(self, name: str, holder: Any, key: str = "") -> Variable:
+        """Give the one Variable that stands for a cell, or for a key of a namespace."""
         if key and key in holder:
             resolved(holder, key)
         return self._variables.setdefault((id(holder), key), Variable(name, holder, key))
@@ -377,12 +436,35 @@ def is_cache_name(name: object) -> bool:
     return "cache" in str(name).lower() or name == "_ufunc"
 
 
+def _those_that_may_lead_to_code(items: Collection[Any]) -> list[Any]:
+    """Cut a large collection down to the last item of each type, and then all its callables."""
+    last_of_each_type = dict(zip(map(type, items), items, strict=True))  # quicker than a loop
+    chosen = list(last_of_each_type.values())
+    if any(map(callable, chosen)):
+        chosen += filter(callable, items)
+    return chosen
+
+
+def _defaults_of(function: types.FunctionType) -> dict[str, Any]:
+    """Give its defaults by name: the positional ones from last to first, then the keyword-only."""
+    code = function.__code__
+    parameters = code.co_varnames[: code.co_argcount]
+    values = function.__defaults__ or ()
+    positional = dict(zip(reversed(parameters), reversed(values), strict=False))
+    keyword_only = function.__kwdefaults__ or {}
+    return positional | keyword_only
+
+
 def _class_members(kind: type) -> Iterator[Member]:
-    if is_users_class(kind):
-        yield from (("", base) for base in kind.__bases__)
-        for name, member in class_members(kind).items():
-            if not (issubclass(kind, enum.Enum) and name.startswith("_")):
-                yield f".{name}", member
+    """Yield the bases of a user's class, and what is written in it."""
+    if not is_users_class(kind):
+        return
+    for base in kind.__bases__:
+        yield "", base
+    for name, member in class_members(kind).items():
+        is_inside_of_enum = issubclass(kind, enum.Enum) and name.startswith("_")
+        if not is_inside_of_enum:
+            yield f".{name}", member
 
 
 def _hidden_members(value: Any, quick: bool) -> Iterator[Member]:
@@ -394,7 +476,8 @@ def _hidden_members(value: Any, quick: bool) -> Iterator[Member]:
     elif is_from(value, "numpy.ma", "MaskedArray"):
         _ = value.fill_value  # it is made when it is first read, which must not seem a change
     if isinstance(value, np.ndarray) and value.dtype.names and value.dtype.hasobject:
-        yield from ((None, item) for item in _objects_in_fields(np.asarray(value)))
+        for item in _objects_in_fields(np.asarray(value)):
+            yield None, item
 
 
 def _objects_in_fields(array: np.ndarray[Any, Any]) -> Iterator[Any]:
@@ -405,7 +488,9 @@ def _objects_in_fields(array: np.ndarray[Any, Any]) -> Iterator[Any]:
 
 
 def _object_members(value: Any) -> Iterator[Member]:
-    by_user, attributes = is_users_class(type(value)), attributes_of(value)
+    """Yield an object's class if that is the user's, its attributes, and then its contents."""
+    by_user = is_users_class(type(value))
+    attributes = attributes_of(value)
     if by_user:
         yield "", type(value)
     for name, member in attributes.items():
@@ -413,22 +498,37 @@ def _object_members(value: Any) -> Iterator[Member]:
             yield f".{name}", member
         elif not is_cache_name(name):
             yield None, member
+    yield from _contents(value, attributes)
+
+
+def _contents(value: Any, attributes: dict[str, Any]) -> Iterator[Member]:
+    """Yield what an object holds besides these attributes, such as the items of a container."""
     if isinstance(value, dict) or is_from(value, "numba.typed", "Dict"):
-        yield from ((f"[{key!r}]", item) for key, item in value.items())
-        yield from ((None, key) for key in value)
+        for key, item in value.items():
+            yield f"[{key!r}]", item
+        for key in value:
+            yield None, key
     elif isinstance(value, list | tuple | deque) or is_from(value, "numba.typed", "List"):
-        yield from ((f"[{place}]", item) for place, item in enumerate(value))
+        for place, item in enumerate(value):
+            yield f"[{place}]", item
     elif isinstance(value, np.ndarray):
-        yield from ((None, item) for item in (value.flat if value.dtype == object else ()))
+        if value.dtype == object:
+            for item in value.flat:
+                yield None, item
     elif isinstance(value, np.void):
         yield None, value.base
     elif isinstance(value, functools.partial):
         yield "", value.func
-        yield from ((f".args[{place}]", item) for place, item in enumerate(value.args))
-        yield from ((f".keywords[{key!r}]", item) for key, item in value.keywords.items())
+        for place, item in enumerate(value.args):
+            yield f".args[{place}]", item
+        for key, item in value.keywords.items():
+            yield f".keywords[{key!r}]", item
     else:  # what compiled code holds for it: a set's members, an iterator's list, a method's object
-        listed = {id(own_dict(value)), id(type(value)), *map(id, attributes.values())}
-        yield from ((None, held) for held in gc.get_referents(value) if id(held) not in listed)
+        listed = {id(own_dict(value)), id(type(value))}
+        listed.update(map(id, attributes.values()))
+        for held in gc.get_referents(value):
+            if id(held) not in listed:
+                yield None, held
 
 
 def _other_imports(function: types.FunctionType) -> set[str]:
@@ -438,7 +538,8 @@ def _other_imports(function: types.FunctionType) -> set[str]:
     for module, members in names.imported_from:
         with contextlib.suppress(ImportError, ValueError):  # it is in no package
             whole = importlib.util.resolve_name(module, function.__globals__.get("__package__"))
-            found |= {whole, *(f"{whole}.{member}" for member in members)}
+            submodules = [f"{whole}.{member}" for member in members]  # any member may be one
+            found |= {whole, *submodules}
     if not names.every.isdisjoint(("import_module", "__import__")):
         found |= names.texts
     return found
@@ -452,5 +553,6 @@ def _import_if_users(name: str) -> None:
 
 
 def users_functions(reach: Reach) -> list[types.FunctionType]:
+    """List the functions that a search has found, without those of libraries."""
     functions = filter(inspect.isfunction, reach.objects)
-    return [x for x in functions if not in_library(x.__code__.co_filename)]
+    return [function for function in functions if not in_library(function.__code__.co_filename)]

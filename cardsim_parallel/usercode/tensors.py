@@ -45,4 +45,7 @@ def as_large_array(tensor: Any) -> Array | None:
 
 
 def gradient_of(tensor: Any) -> Any:
-    return tensor.grad if tensor.is_leaf else None
+    """Give a leaf's gradient. Any other tensor gives None, since PyTorch would warn."""
+    if tensor.is_leaf:
+        return tensor.grad
+    return None

@@ -19,7 +19,8 @@ def names_within(texts: Set[str], names_in_code: Set[str]) -> set[str]:
         names_in_code: The globals and attributes that it mentions, such as `eval`.
     """
     # A formula may be put together from pieces that look like nothing by themselves.
-    runs_any = any(map(_FORMULA.search, texts)) or not _RUNS_ANY_TEXT.isdisjoint(names_in_code)
+    has_formula = any(_FORMULA.search(text) for text in texts)
+    runs_any = has_formula or not _RUNS_ANY_TEXT.isdisjoint(names_in_code)
     found = set()
     for text in texts:
         if len(text) <= LONGEST_TEXT and (runs_any or _LOOKS_LIKE_CODE.search(text)):
