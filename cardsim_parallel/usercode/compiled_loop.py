@@ -60,13 +60,17 @@ class CompiledLoop:
         body = _never_inlined(body)
         # Read-only arrays make numba refuse a body that writes to them.
         self._arguments = tuple(map(_read_only, arguments))
-        leading = [self._rng] if items is None else [items[0], self._rng]
-        kinds = tuple(map(numba.typeof, [*leading, *self._arguments]))
+        if items is None:
+            example = [self._rng, *self._arguments]
+        else:
+            example = [items[0], self._rng, *self._arguments]
+        kinds = tuple(numba.typeof(argument) for argument in example)
         signature = body.typingctx.resolve_function_type(numba.typeof(body), kinds, {})
         if signature is None or signature.return_type == types.none:
             raise TypeError("it returns nothing for such arguments")
         self._returns = signature.return_type
-        self._loops = _loops(body, body.overloads[signature.args].library, items is not None)
+        machine_code = body.overloads[signature.args].library
+        self._loops = _loops(body, machine_code, items is not None)
 
     def run(
         self,
@@ -87,15 +91,22 @@ class CompiledLoop:
             as_array: Whether to give plain numbers as an array.
             current: One cell, which is kept at the `i` that is running.
         """
-        dtype = _dtype(self._returns) if as_array else None
-        values: Any = [] if dtype is None else np.empty(len(indices), dtype)
+        dtype = None
+        if as_array:
+            dtype = _dtype(self._returns)
+        values: Any = []
+        if dtype is not None:
+            values = np.empty(len(indices), dtype)
         fields = getattr(self._returns, "fields", ())
 
         def run_chunk(start: int, stop: int, is_late: Array) -> int:
-            """Give the iteration at which it stopped."""
+            """Run from `start` towards `stop`, into `values`. Returns the next `i` to run."""
             place = slice(start - indices.start, stop - indices.start)
-            seeding = self._seeding(seed, range(start, stop), global_states)
-            given = self._rng, *seeding, None if items is None else items[place], self._arguments
+            own, shared = self._seeding(seed, range(start, stop), global_states)
+            chunk_items = None
+            if items is not None:
+                chunk_items = items[place]
+            given = (self._rng, own, shared, chunk_items, self._arguments)
             if dtype is None:
                 values.extend(self._loops.into_list(*given, current, is_late, start))
             else:
@@ -105,7 +116,8 @@ class CompiledLoop:
         start = indices.start
         with _timer(LONGEST_SECONDS) as is_late:
             while start < indices.stop:
-                stop = min(indices.stop, start - start % CHUNK + CHUNK)
+                end_of_chunk = start - start % CHUNK + CHUNK
+                stop = min(indices.stop, end_of_chunk)
                 current[0] = IDLE
                 try:
                     start = run_chunk(start, stop, is_late)
@@ -114,32 +126,50 @@ class CompiledLoop:
                         raise
                     stop = int(current[0])
                     if dtype is None and start < stop:  # the error has taken their list with it
-                        run_chunk(start, stop, np.zeros(1, np.int64))
+                        never_late = np.zeros(1, np.int64)
+                        run_chunk(start, stop, never_late)
                     return LoopResults(values[: stop - indices.start], error, fields)
                 if is_late[0]:
                     break
         return LoopResults(values[: start - indices.start], None, fields)
 
-    def _seeding(self, seed: int, indices: range, addresses: Mapping[int, int]) -> tuple[Any, ...]:
-        """Gather what `_seed_iteration` needs."""
+    def _seeding(self, seed: int, indices: range, addresses: Mapping[int, int]) -> tuple[Any, Any]:
+        """Gather what the loop needs to seed these iterations.
+
+        Args:
+            seed: Of the loop.
+            indices: The iterations.
+            addresses: Of numba's generators, by their places among the global ones.
+
+        Returns:
+            The memory of `rng`, with a state for each iteration. And the memory of each of numba's
+            generators, with a key for each iteration; or None, if there are none to seed.
+        """
         assert self._memory
-        states, order = pcg64_states(seed, indices), self._memory.order
+        states = pcg64_states(seed, indices)
+        order = self._memory.order
         if order != sorted(order):
             states = states[order]
-        own = self._memory.words, self._memory.spare, states
+        own = (self._memory.words, self._memory.spare, states)
         if not addresses:
             return own, None
-        blocks = range(indices.start // BLOCK, (indices.stop - 1) // BLOCK + 1)
-        count = WORDS_EACH * (1 + max(addresses))
-        words = np.concatenate([block_words(seed, x, count, (GLOBALS_KEY,)) for x in blocks])
-        words = words[indices.start % BLOCK :]
-        return own, tuple(
-            (
-                array_at(address, NUMBA_STATE_BYTES).view(np.uint32),
-                words[:, WORDS_EACH * place :][:, :WORDS_EACH],
-            )
-            for place, address in addresses.items()
-        )
+        words = _global_words(seed, indices, count=WORDS_EACH * (1 + max(addresses)))
+        shared = []
+        for place, address in addresses.items():
+            state = array_at(address, NUMBA_STATE_BYTES).view(np.uint32)
+            first_word = WORDS_EACH * place
+            keys = words[:, first_word : first_word + WORDS_EACH]
+            shared.append((state, keys))
+        return own, tuple(shared)
+
+
+def _global_words(seed: int, indices: range, count: int) -> Array:
+    """Give `count` words that seed the global generators, in a row for each `i` from the first."""
+    first_block, rows_before = divmod(indices.start, BLOCK)
+    last_block = (indices.stop - 1) // BLOCK
+    blocks = range(first_block, last_block + 1)
+    words = np.concatenate([block_words(seed, block, count, (GLOBALS_KEY,)) for block in blocks])
+    return words[rows_before:]
 
 
 @contextlib.contextmanager
@@ -194,13 +224,12 @@ def _loops(body: Any, machine_code: object, has_items: bool) -> _Loops:
 
     @_compiled
     def call(k: int, rng: Any, own: Any, global_states: Any, items: Any, arguments: Any) -> Any:
+        """Seed the generators for the chunk's iteration `k`, and run it. See `_seeding`."""
         words, spare, states = own
-        words[0], words[1], words[2], words[3] = (
-            states[0, k],
-            states[1, k],
-            states[2, k],
-            states[3, k],
-        )
+        words[0] = states[0, k]
+        words[1] = states[1, k]
+        words[2] = states[2, k]
+        words[3] = states[3, k]
         spare[0] = 0
         if global_states is not None:
             for state, keys in global_states:
@@ -219,7 +248,8 @@ def _loops(body: Any, machine_code: object, has_items: bool) -> _Loops:
         first: int,
     ) -> Any:
         values = []
-        for k in range(own[2].shape[1]):
+        states = own[2]  # a column for each iteration
+        for k in range(states.shape[1]):
             _publish(current, first + k)
             values.append(call(k, rng, own, global_states, items, arguments))
             if _read_shared(is_late):
@@ -286,16 +316,21 @@ def _read_shared(typing_context: Any, cell: Any) -> Any:
 @_compiled
 def _seed_mersenne_twister(state: Array, key: Array) -> None:
     """Do Matsumoto and Nishimura's `init_by_array`, as `NumbaSource.seed_with_words` does."""
-    words, last = state[1 : 1 + MT_WORDS], _FIRST_WORDS[0]
+    words = state[1 : 1 + MT_WORDS]
+    last = _FIRST_WORDS[0]
     for step in range(MT_WORDS):  # after the last word it comes round to the second
-        i, j = step % (MT_WORDS - 1) + 1, step % WORDS_EACH
+        i = step % (MT_WORDS - 1) + 1
+        j = step % WORDS_EACH
         earlier = _FIRST_WORDS[i] if step < MT_WORDS - 1 else words[i]
-        words[i] = last = np.uint32((earlier ^ (last ^ last >> 30) * 1664525) + key[j] + j)
+        last = np.uint32((earlier ^ (last ^ last >> 30) * 1664525) + key[j] + j)
+        words[i] = last
     for step in range(1, MT_WORDS):
         i = step % (MT_WORDS - 1) + 1
-        words[i] = last = np.uint32((words[i] ^ (last ^ last >> 30) * 1566083941) - i)
+        last = np.uint32((words[i] ^ (last ^ last >> 30) * 1566083941) - i)
+        words[i] = last
     words[0] = 0x80000000
-    state[0], state[1 + MT_WORDS] = MT_WORDS, 0  # no word is left to draw, and no spare normal
+    state[0] = MT_WORDS  # no word is left to draw
+    state[1 + MT_WORDS] = 0  # and no spare normal
 
 
 _FIRST_WORDS = np.random.RandomState(19650218).get_state(legacy=False)["state"]["key"]
@@ -312,7 +347,9 @@ def _read_only(value: Any) -> Any:
     """Give an argument in a form that the body cannot change, or raise TypeError."""
     if isinstance(value, tuple):
         members = map(_read_only, value)
-        return value._make(members) if hasattr(value, "_make") else tuple(members)
+        if hasattr(value, "_make"):  # a named tuple
+            return value._make(members)
+        return tuple(members)
     if type(value) is np.ndarray and value.dtype.kind in "biufc":
         view = value.view()
         view.flags.writeable = False
@@ -325,11 +362,21 @@ def _read_only(value: Any) -> Any:
 
 def _dtype(returns: Any) -> np.dtype[Any] | None:
     """Give the dtype of a real number, or of a tuple of them; None for anything else."""
+    if _is_real_number(returns):
+        return _number_dtype(returns)
     is_tuple = isinstance(returns, types.BaseTuple)
-    members = list(returns) if is_tuple else [returns]
-    if not members or not all(
-        isinstance(x, types.Boolean | types.Integer | types.Float) for x in members
-    ):
+    if not is_tuple:
         return None
-    dtypes = [np.dtype(str(types.unliteral(member))) for member in members]
-    return np.dtype([("", dtype) for dtype in dtypes], align=True) if is_tuple else dtypes[0]
+    members = list(returns)
+    if not members or not all(_is_real_number(member) for member in members):
+        return None
+    fields = [("", _number_dtype(member)) for member in members]
+    return np.dtype(fields, align=True)
+
+
+def _is_real_number(numba_type: Any) -> bool:
+    return isinstance(numba_type, types.Boolean | types.Integer | types.Float)
+
+
+def _number_dtype(numba_type: Any) -> np.dtype[Any]:
+    return np.dtype(str(types.unliteral(numba_type)))

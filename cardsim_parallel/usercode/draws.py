@@ -43,6 +43,7 @@ class DrawWatch:
         self._new_generators = new_generators
 
     def call(self, invoke: Callable[[np.random.Generator], T], rng: np.random.Generator) -> T:
+        """Give `invoke(rng)`, and note in `draws` which generators it has used."""
         marks = [source.mark() for source in self.sources]
         made = self._new_generators.made
         state = rng.bit_generator.state
@@ -54,6 +55,8 @@ class DrawWatch:
             after = source.mark()
             if after != before:
                 endings[source.name] = after
-        digest = xxhash.xxh3_64_hexdigest(pickle.dumps(list(endings.values()))) if endings else ""
-        self.draws = Draws(False, tuple(endings), digest)
+        digest = ""
+        if endings:
+            digest = xxhash.xxh3_64_hexdigest(pickle.dumps(list(endings.values())))
+        self.draws = Draws(are_its_own=False, moved=tuple(endings), endings=digest)
         return result

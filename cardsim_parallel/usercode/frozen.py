@@ -34,27 +34,28 @@ _loads: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
 
 
 def check_frozen_globals(reach: Reach) -> None:
+    """Refuse any numba function in `reach` whose globals have changed since it was compiled."""
     for function in _compiled_functions(reach):
         values = _frozen_values(function.py_func)
         digest = _digest(values)
         loads = sum(getattr(function, "_cache_hits", {}).values())
+        is_known = _agreed.get(function) == digest and _loads.get(function) == loads
         for compiled in list(function.overloads.values()):
             changed, doubtful = _compare(function.py_func, compiled, values)
-            is_known = _agreed.get(function) == digest and _loads.get(function) == loads
-            if (
-                doubtful
-                and not changed
-                and not is_known
-                and _compiles_otherwise(function, compiled)
-            ):
-                changed = doubtful
             if changed:
-                raise InputError(
-                    f"{' or '.join(f'`{name}`' for name in changed)} has changed since numba "
-                    f"compiled `{function.py_func.__name__}`, which keeps the old value. Make it "
-                    "an argument of that function"
-                )
-        _agreed[function], _loads[function] = digest, loads
+                raise _changed_since_compiling(changed, function)
+            if doubtful and not is_known and _compiles_otherwise(function, compiled):
+                raise _changed_since_compiling(doubtful, function)
+        _agreed[function] = digest
+        _loads[function] = loads
+
+
+def _changed_since_compiling(names: list[str], function: Any) -> InputError:
+    quoted = " or ".join(f"`{name}`" for name in names)
+    return InputError(
+        f"{quoted} has changed since numba compiled `{function.py_func.__name__}`, which keeps "
+        "the old value. Make it an argument of that function"
+    )
 
 
 def recompile_outdated(reach: Reach) -> None:
@@ -62,19 +63,24 @@ def recompile_outdated(reach: Reach) -> None:
     functions = _compiled_functions(reach)
     digests = {function: _digest(_frozen_values(function.py_func)) for function in functions}
     if any(_agreed.get(function, digest) != digest for function, digest in digests.items()):
-        signatures = {function: function.signatures for function in functions}
-        for function in functions:  # all first, since each holds the code of those that it calls
-            function._reset_overloads()
-            function._cache.disable()
-        for function in functions:
-            if not function._can_compile:  # it was given its signatures
-                function.disable_compile(False)
-                for signature in signatures[function]:
-                    function.compile(signature)
-                function.disable_compile()
+        _recompile(functions)
     _agreed.update(digests)
     for function in functions:
         _loads.setdefault(function, 0)
+
+
+def _recompile(functions: list[Any]) -> None:
+    """Drop their machine code. Those that cannot compile when they are called do so now."""
+    signatures = {function: function.signatures for function in functions}
+    for function in functions:  # all first, since each holds the code of those that it calls
+        function._reset_overloads()
+        function._cache.disable()
+    for function in functions:
+        if not function._can_compile:  # it was given its signatures
+            function.disable_compile(False)
+            for signature in signatures[function]:
+                function.compile(signature)
+            function.disable_compile()
 
 
 def _compiled_functions(reach: Reach) -> list[Any]:
@@ -93,13 +99,16 @@ def _compiled_functions(reach: Reach) -> list[Any]:
 def _frozen_values(function: types.FunctionType) -> dict[str, Any]:
     """Find the data that it reads: globals, closure variables and the user's modules' values."""
     names = names_in(function.__code__)
-    found = {x: function.__globals__[x] for x in names.globals if x in function.__globals__}
+    namespace = function.__globals__
+    found = {name: namespace[name] for name in names.globals if name in namespace}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with contextlib.suppress(ValueError):  # not yet assigned
             found[name] = cell.cell_contents
     for name, module in list(found.items()):
         if inspect.ismodule(module) and is_users(module):
-            found |= {f"{name}.{x}": vars(module)[x] for x in names.every if x in vars(module)}
+            for attribute in names.every:
+                if attribute in vars(module):
+                    found[f"{name}.{attribute}"] = vars(module)[attribute]
     return {name: found[name] for name in sorted(found) if not inspect.ismodule(found[name])}
 
 
@@ -108,6 +117,7 @@ def _digest(values: dict[str, Any]) -> str:
 
 
 def _identity(value: Any) -> Any:
+    """Give what stands for a value in a digest: its address, if numba does not copy it."""
     if callable(value):
         return id(value)
     if isinstance(value, np.ndarray) and value.nbytes > MOST_COPIED_BYTES:
@@ -121,12 +131,15 @@ def _compare(
     """List the names that have surely changed, and those that only compiling again can check."""
     # numba's record of what it read. Code from its disk cache has none.
     recorded = _recorded_values(getattr(compiled.type_annotation, "blocks", {}))
-    changed, doubtful = [], []
+    changed = []
+    doubtful = []
     for name, value in values.items():
         if name in recorded and recorded[name] is not value and _differ(recorded[name], value):
             changed.append(name)
-        elif arrays := _copied_arrays(value):  # which may have been changed in place
-            if not {_as_llvm(array) for array in arrays} <= {*_ARRAY.findall(_llvm(compiled))}:
+            continue
+        arrays = _copied_arrays(value)
+        if arrays:  # which may have been changed in place
+            if not _holds_arrays(compiled, arrays):
                 doubtful.append(name)
         elif name not in recorded and not callable(value) and not _is_as_written(function, name):
             doubtful.append(name)
@@ -142,7 +155,8 @@ def _recorded_values(blocks: dict[int, Any]) -> dict[str, Any]:
             source = fields.get("value")
             if source is not None and type(source).__name__ in ("Global", "FreeVar"):
                 recorded.setdefault(source.name, source.value)
-            recorded = _recorded_values(fields.get("loop_body", {})) | recorded  # of a `prange`
+            within_prange = _recorded_values(fields.get("loop_body", {}))
+            recorded = within_prange | recorded
     return recorded
 
 
@@ -152,34 +166,68 @@ def _differ(before: Any, now: Any) -> bool:
 
 
 def _copied_arrays(value: Any) -> list[np.ndarray[Any, Any]]:
+    """List the arrays, in a value or its tuples, that numba copies into the machine code."""
     if isinstance(value, tuple):
-        return [array for item in value for array in _copied_arrays(item)]
-    is_copied = isinstance(value, np.ndarray) and value.nbytes <= MOST_COPIED_BYTES
-    return [value] if is_copied and value.flags.forc else []
+        arrays = []
+        for item in value:
+            arrays += _copied_arrays(item)
+        return arrays
+    if isinstance(value, np.ndarray) and value.nbytes <= MOST_COPIED_BYTES and value.flags.forc:
+        return [value]
+    return []
+
+
+def _holds_arrays(compiled: Any, arrays: list[np.ndarray[Any, Any]]) -> bool:
+    """Tell whether the machine code has each of these arrays, as it is now, as a constant."""
+    wanted = {_as_llvm(array) for array in arrays}
+    constants = set(_ARRAY.findall(_llvm(compiled)))
+    return wanted <= constants
 
 
 def _as_llvm(array: np.ndarray[Any, Any]) -> str:
+    """Spell an array as LLVM spells a constant."""
     content = array.tobytes(order="A")
     if not any(content):
         return f"[{len(content)} x i8] zeroinitializer"
-    spelled = [chr(x) if 32 <= x < 127 and x != ord('"') else f"\\{x:02X}" for x in range(256)]
-    spelled[ord("\\")] = "\\\\"
-    return f'[{len(content)} x i8] c"{"".join(map(spelled.__getitem__, content))}"'
+    spellings = [_byte_as_llvm(byte) for byte in range(256)]
+    text = "".join([spellings[byte] for byte in content])
+    return f'[{len(content)} x i8] c"{text}"'
+
+
+def _byte_as_llvm(byte: int) -> str:
+    if byte == ord("\\"):
+        return "\\\\"
+    is_printable = 32 <= byte < 127
+    if is_printable and byte != ord('"'):
+        return chr(byte)
+    return f"\\{byte:02X}"
 
 
 def _is_as_written(function: types.FunctionType, dotted: str) -> bool:
-    """Tell whether a module's variable is the very literal that its source gives it."""
+    """Tell whether a module's variable is the very literal that its source gives it.
+
+    `dotted` is the name by which the function reads it, as `RATE` or `settings.RATE`.
+    """
     holder, _, name = dotted.rpartition(".")
-    module = function.__globals__.get(holder) if holder else sys.modules.get(function.__module__)
+    module = _module_known_as(holder, function)
     if not inspect.ismodule(module) or name not in vars(module):
         return False
     try:
         statements = ast.parse(inspect.getsource(module)).body
         assignments = [x for x in statements if isinstance(x, ast.Assign)]
-        (written,) = (x.value for x in assignments if ast.unparse(x.targets[0]) == name)
-        return repr(ast.literal_eval(written)) == repr(vars(module)[name])
-    except (OSError, TypeError, ValueError, SyntaxError):  # no source, or not one literal
+        written = [x.value for x in assignments if ast.unparse(x.targets[0]) == name]
+        if len(written) != 1:
+            return False
+        return repr(ast.literal_eval(written[0])) == repr(vars(module)[name])
+    except (OSError, TypeError, ValueError, SyntaxError):  # no source, or not a literal
         return False
+
+
+def _module_known_as(name: str, function: types.FunctionType) -> Any:
+    """Give the module that a function calls by this name. An empty name stands for its own."""
+    if name:
+        return function.__globals__.get(name)
+    return sys.modules.get(function.__module__)
 
 
 def _compiles_otherwise(function: Any, compiled: Any) -> bool:
@@ -188,15 +236,20 @@ def _compiles_otherwise(function: Any, compiled: Any) -> bool:
         return False
     fresh = type(function)(function.py_func, function.locals, function.targetoptions)
     fresh.compile(compiled.signature)
-    before, now = (_constants(x) for x in (compiled, *fresh.overloads.values()))
+    (recompiled,) = fresh.overloads.values()
+    before = _constants(compiled)
+    now = _constants(recompiled)
     if function.stats.cache_hits:  # another process may have ordered its instructions otherwise
         return before.keys() != now.keys()
     return before != now
 
 
 def _constants(compiled: Any) -> collections.Counter[object]:
+    """Count the numbers and the arrays that are written into some machine code."""
     text = _llvm(compiled)
-    instructions = "\n".join(x for x in text.splitlines() if x.startswith("  ") and "!" not in x)
+    # Instructions are indented, and "!" marks metadata.
+    lines = [line for line in text.splitlines() if line.startswith("  ") and "!" not in line]
+    instructions = "\n".join(lines)
     return collections.Counter([*_NUMBER.findall(instructions), *_ARRAY.findall(text)])
 
 

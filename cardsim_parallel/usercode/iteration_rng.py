@@ -31,28 +31,38 @@ class StateMemory(NamedTuple):
 
 
 class IterationGenerators:
+    """Gives each iteration of one loop its Generator."""
+
     def __init__(self, seed: int) -> None:
-        self._seed, self._first, self._states = seed, 0, list[bytes]()
+        self._seed = seed
+        self._states: list[bytes] = []  # of one block of iterations
+        self._first = 0  # the `i` at which that block starts
         self._sequence = _LazySequence(seed, 0)
         self._bits = np.random.PCG64(self._sequence)
         self._rng = np.random.Generator(self._bits)
         self._own_references = -1  # which never matches, so that every Generator is a new one
-        if memory := state_memory(self._bits):
-            self._words, self._spare = memory.words.data.cast("B"), memory.spare.data
-            self._order, self._own_references = memory.order, self._references()
+        memory = state_memory(self._bits)
+        if memory:
+            self._words = memory.words.data.cast("B")
+            self._spare = memory.spare.data
+            self._order = memory.order
+            self._own_references = self._references()
 
     @property
     def is_quick(self) -> bool:
         return self._own_references > 0
 
     def of(self, i: int) -> np.random.Generator:
+        """Give iteration `i` its Generator: the last one again, unless something still holds it."""
         # As in `_references`, whose call would take a twentieth of a short iteration.
         references = getrefcount(self._rng) + getrefcount(self._bits) + getrefcount(self._sequence)
         if references != self._own_references:
             return np.random.Generator(np.random.PCG64(_LazySequence(self._seed, i)))
-        if not 0 <= (place := i - self._first) < len(self._states):
+        place = i - self._first
+        if not 0 <= place < len(self._states):
             block, place = divmod(i, BLOCK)
-            self._first, self._states = i - place, _states(self._seed, block, *self._order)
+            self._states = _states(self._seed, block, *self._order)
+            self._first = i - place
         self._words[:] = self._states[place]
         self._spare[0] = 0
         sequence = self._sequence
@@ -72,12 +82,14 @@ def has_been_used(rng: np.random.Generator, first_state: object) -> bool:
 
 def state_memory(bits: np.random.PCG64) -> StateMemory | None:
     """Find a PCG64's state. NumPy keeps its layout private, so that is checked first."""
-    address, inside = bits.ctypes.state_address, range(id(bits), id(bits) + getsizeof(bits))
+    address = bits.ctypes.state_address
+    inside = range(id(bits), id(bits) + getsizeof(bits))
     words_address = ctypes.c_size_t.from_address(address).value
     if words_address not in inside or words_address + 31 not in inside:
         return None
     words = array_at(words_address, 32).view(np.uint64)
     spare = array_at(address + ctypes.sizeof(ctypes.c_size_t), 8).view(np.uint64)
+    # A state whose four words are 0, 1, 2 and 3 shows where each of them lies.
     numbered: Any = {
         "state": {"state": 1 << 64, "inc": 2 + (3 << 64)},
         "has_uint32": 1,
@@ -90,11 +102,13 @@ def state_memory(bits: np.random.PCG64) -> StateMemory | None:
 
 
 def array_at(address: int, size: int) -> Bytes:
+    """View `size` bytes of this process's memory as an array that can be written."""
     return np.frombuffer(memoryview((ctypes.c_char * size).from_address(address)), np.uint8)
 
 
 @functools.lru_cache(maxsize=8)
 def _states(seed: int, block: int, *order: int) -> list[bytes]:
+    """Give the 32 bytes of each state in a block of iterations, with its words in this order."""
     rows = np.ascontiguousarray(block_states(seed, block)[list(order)].T)
     states: list[bytes] = rows.view("V32").reshape(-1).tolist()
     return states
@@ -104,7 +118,9 @@ class _LazySequence(np.random.SeedSequence):
     """It answers PCG64's one request at once, and leaves any other to a real SeedSequence."""
 
     def __init__(self, seed: int, i: int) -> None:
-        self.seed, self.i, self._has_answered = seed, i, False
+        self.seed = seed
+        self.i = i
+        self._has_answered = False
         self.real: np.random.SeedSequence | None = None
 
     def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
@@ -123,8 +139,17 @@ def _leave_to_real(name: str) -> property:
     return property(lambda sequence: getattr(sequence.made_real(), name))
 
 
-for _name in (
-    *("entropy", "spawn_key", "pool_size", "pool", "n_children_spawned", "state", "spawn"),
-    *("__repr__", "__reduce__", "__reduce_ex__"),
-):
+_LEFT_TO_REAL = (
+    "entropy",
+    "spawn_key",
+    "pool_size",
+    "pool",
+    "n_children_spawned",
+    "state",
+    "spawn",
+    "__repr__",
+    "__reduce__",
+    "__reduce_ex__",
+)
+for _name in _LEFT_TO_REAL:
     setattr(_LazySequence, _name, _leave_to_real(_name))

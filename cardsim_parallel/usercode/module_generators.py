@@ -18,7 +18,8 @@ class Home(NamedTuple):
     name: str
 
     def get(self) -> Any:
-        return (own_dict(sys.modules.get(self.module)) or {}).get(self.name)
+        members = own_dict(sys.modules.get(self.module)) or {}
+        return members.get(self.name)
 
     def set(self, generator: Any) -> None:
         vars(sys.modules[self.module])[self.name] = generator
@@ -43,6 +44,7 @@ def module_generators() -> dict[Home, Any]:
 
 
 def _search_new_modules() -> None:
+    """Look through the modules that have been imported, or replaced, since the last search."""
     global _latest
     count, last = _latest
     if count == len(sys.modules) and _searched.get(last) == id(sys.modules.get(last)):
@@ -55,13 +57,17 @@ def _search_new_modules() -> None:
 
 
 def _search(name: str, module: object) -> None:
+    """Add the homes of one module's generators to `_homes`."""
     members = dict(own_dict(module) or {})
-    if not getattr(members.get("__spec__"), "_initializing", False):
+    is_loading = getattr(members.get("__spec__"), "_initializing", False)
+    if not is_loading:
         _searched[name] = id(module)
     if name in _SCRIPTS:
         return
-    kinds = set(filter(is_generator_class, set(map(type, members.values()))))
-    if kinds:
-        for key, value in members.items():
-            if type(value) in kinds and Home(name, key) not in _homes:
-                _homes.append(Home(name, key))
+    kinds = set(map(type, members.values()))
+    generator_kinds = {kind for kind in kinds if is_generator_class(kind)}
+    if not generator_kinds:
+        return
+    for key, value in members.items():
+        if type(value) in generator_kinds and Home(name, key) not in _homes:
+            _homes.append(Home(name, key))

@@ -42,7 +42,10 @@ class NewGenerators:
 
     @contextlib.contextmanager
     def seeding(self, current_call: Callable[[], tuple[int, int]]) -> Iterator[None]:
-        """`current_call` gives the iteration's `i`, and a number that differs between calls."""
+        """Within this, seed each generator that this thread makes without a seed.
+
+        `current_call` gives the iteration's `i`, and a number that differs between calls.
+        """
         self._current_call = current_call
         entry = (threading.get_ident(), self)
         self._call = None
@@ -59,12 +62,14 @@ class NewGenerators:
                 random.Random.seed = _python_seed  # type: ignore[method-assign]
 
     def next_seed(self, maker: str) -> int:
+        """Give the next generator's seed. `maker` is a library's module, or "" for the user."""
         assert self._current_call
         call = self._current_call()
         if call != self._call:
             self._call = call
             self._counts.clear()
-        key = (call[0], NEW_KEY, *name_words(maker), self._counts[maker])
+        i, _ = call
+        key = (i, NEW_KEY, *name_words(maker), self._counts[maker])
         self._counts[maker] += 1
         self.made += 1
         words = np.random.SeedSequence(self._seed, spawn_key=key).generate_state(4)
@@ -73,11 +78,15 @@ class NewGenerators:
 
 def _bits_for_numpy(count: int) -> int:
     seed = _seed_from_iteration()
-    return int(_system_bits(count)) if seed is None else seed
+    if seed is None:
+        return int(_system_bits(count))
+    return seed
 
 
 def _seed_for_python(self: random.Random, a: Any = None, version: int = 2) -> None:
-    _python_seed(self, _seed_from_iteration() if a is None else a, version)
+    if a is None:
+        a = _seed_from_iteration()
+    _python_seed(self, a, version)
 
 
 def _seed_from_iteration() -> int | None:
@@ -86,7 +95,8 @@ def _seed_from_iteration() -> int | None:
     own = [generators for owner, generators in _active if owner == thread]
     if not own or own[-1].is_paused:
         return None
-    frame = sys._getframe(2)
+    innermost = own[-1]
+    frame = sys._getframe(2)  # past `_bits_for_numpy` or `_seed_for_python`
     while frame.f_back and frame.f_globals is vars(random):
         frame = frame.f_back
     module = str(frame.f_globals.get("__name__"))
@@ -94,5 +104,7 @@ def _seed_from_iteration() -> int | None:
         return None
     with counting(PACKAGES_FROM_SOURCE):
         is_library = in_library(frame.f_code.co_filename)
+    if is_library:
+        return innermost.next_seed(module)
     # The user's modules count as one, since a script has another name when it is imported.
-    return own[-1].next_seed(module if is_library else "")
+    return innermost.next_seed("")

@@ -28,7 +28,8 @@ class NumbaBody:
     """A user's function under one condition, or none. It need not be compiled at all."""
 
     def __init__(self, isolated: Isolated, condition: Mapping[str, Any]) -> None:
-        self._isolated, self._condition = isolated, condition
+        self._isolated = isolated
+        self._condition = condition
         self._loop: CompiledLoop | None = None
         self.may_loop = is_numba_body(isolated.function) and not isolated.settings.fresh
 
@@ -50,19 +51,29 @@ class NumbaBody:
     ) -> "LoopResults | None":
         """Run iterations as far as the first error, or until a moment has passed.
 
-        None says to call the function plainly.
+        Args:
+            indices: The iterations.
+            items: Theirs, as a slice of what `take_items` gave, if the function takes items.
+            as_array: Whether to give plain numbers as an array.
+
+        Returns:
+            What they gave. None says to call the function plainly.
         """
         if not self.may_loop:
             return None
         numbers = items
         if isinstance(items, range):
             numbers = np.arange(items.start, items.stop, items.step, dtype=np.int64)
-        changeable = {name: x for name, x in self._condition.items() if not is_immutable(type(x))}
+        changeable = {}
+        for name, value in self._condition.items():
+            if not is_immutable(type(value)):
+                changeable[name] = value
 
         def run_loop(global_states: Mapping[int, int], rng: object) -> "LoopResults":
             beacon = self._isolated.beacon
             beacon.leave()  # until the loop begins its first iteration
-            self._loop = self._loop or self._compile(numbers)
+            if self._loop is None:
+                self._loop = self._compile(numbers)
             seed = self._isolated.seed
             return self._loop.run(
                 seed, indices, numbers, global_states, as_array, beacon.iteration_cell()
@@ -98,10 +109,13 @@ class NumbaBody:
         arguments = inspect.signature(function.py_func).bind(None, **self._condition)
         arguments.apply_defaults()
         # A `*rest` that is empty takes no argument. numba takes keyword-only ones by position.
-        return CompiledLoop(function, (*arguments.args[1:], *arguments.kwargs.values()), None)
+        after_rng = arguments.args[1:]
+        keyword_only = tuple(arguments.kwargs.values())
+        return CompiledLoop(function, after_rng + keyword_only, None)
 
 
 def _cause(error: Exception) -> str:
+    """Say why a compiled loop has failed, in words that can follow "since"."""
     if type(error) is TypeError:
         return str(error)
     if "readonly" in str(error):
@@ -127,4 +141,6 @@ def _as_array(items: Sequence[Any]) -> Array | None:
     # NumPy would round a mixture of signed and unsigned, or make all of it unsigned.
     if kind is int and array.dtype != np.int64 and min(items) < 2**63:
         return None
-    return None if array.dtype.hasobject else array
+    if array.dtype.hasobject:
+        return None
+    return array

@@ -18,7 +18,9 @@ def numba_function(value: object) -> Any:
     if not is_numba_code(value) or not callable(value):
         return None
     dispatcher = getattr(value, "_dispatcher", value)
-    return dispatcher if hasattr(dispatcher, "overloads") else None
+    if hasattr(dispatcher, "overloads"):
+        return dispatcher
+    return None
 
 
 def numba_fields(value: object) -> list[str]:
@@ -27,7 +29,8 @@ def numba_fields(value: object) -> list[str]:
         return []
     if isinstance(value, type):
         return []
-    return list(getattr(getattr(value, "_numba_type_", None), "struct", ()))
+    numba_type = getattr(value, "_numba_type_", None)
+    return list(getattr(numba_type, "struct", ()))
 
 
 def is_jitclass(value: object) -> bool:
@@ -49,7 +52,8 @@ def overloads_of(function: object) -> list[Any]:
     templates = sys.modules.get("numba.core.typing.templates")
     if templates is None:
         return []
-    return _overloads_by_id(len(templates.builtin_registry.globals)).get(id(function), [])
+    by_id = _overloads_by_id(len(templates.builtin_registry.globals))
+    return by_id.get(id(function), [])
 
 
 def compiled_overloads(function: object) -> list[Any]:

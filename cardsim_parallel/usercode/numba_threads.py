@@ -13,19 +13,29 @@ from cardsim_parallel.usercode.numba_objects import numba_function
 
 _POINTER = ctypes.c_void_p
 _Kernel = ctypes.CFUNCTYPE(None, _POINTER, _POINTER, _POINTER, _POINTER)
-# The kernel, its arguments, their lengths, steps and data, and the numbers of inner dimensions,
-# of arguments and of threads.
 _ParallelFor = ctypes.CFUNCTYPE(
-    None, _Kernel, *[_POINTER] * 4, ctypes.c_size_t, ctypes.c_size_t, ctypes.c_int
+    None,  # what it returns
+    _Kernel,
+    _POINTER,  # the kernel's arguments
+    _POINTER,  # their lengths
+    _POINTER,  # their steps
+    _POINTER,  # their data
+    ctypes.c_size_t,  # the number of inner dimensions
+    ctypes.c_size_t,  # the number of arguments
+    ctypes.c_int,  # the number of threads
 )
 
 
 def start_threads_if_used(objects: Iterable[object]) -> None:
-    """Start them before the first iteration, so that they can be limited and seeded in time."""
+    """Start numba's threads, if any of these objects is a parallel function.
+
+    That is done before the first iteration, so that they can be limited and seeded in time.
+    """
     if "numba" not in sys.modules:
         return
-    for function in filter(None, map(numba_function, objects)):
-        if function.targetoptions.get("parallel"):
+    for value in objects:
+        function = numba_function(value)
+        if function and function.targetoptions.get("parallel"):
             sys.modules["numba"].get_num_threads()
             return
 

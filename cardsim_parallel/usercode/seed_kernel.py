@@ -18,10 +18,21 @@ def pcg64_states(seed: int, indices: range) -> Words:
 
 @kernel
 def _fill_states(seeded: Words, low: int, high: int | None, states: Words) -> None:
+    """Write the state of each iteration into its column of `states`.
+
+    Args:
+        seeded: The pool of the loop's seed.
+        low: The low 32 bits of the first `i`.
+        high: The bits above those. None if they are all zero, for then the key has only one word.
+        states: Four rows, one for each word of `pcg64_state`.
+    """
     start = seeded[0], seeded[1], seeded[2], seeded[3]
-    a, b, c, d = states[0], states[1], states[2], states[3]
-    for k in range(len(a)):
+    state_low = states[0]
+    state_high = states[1]
+    step_low = states[2]
+    step_high = states[3]
+    for k in range(len(state_low)):
         pool, multiplier = with_key_word(start, np.uint64(np.uint32(low + k)), KEY_START)
         if high is not None:
             pool, multiplier = with_key_word(pool, np.uint64(high), multiplier)
-        a[k], b[k], c[k], d[k] = pcg64_state(pool)
+        state_low[k], state_high[k], step_low[k], step_high[k] = pcg64_state(pool)

@@ -17,12 +17,23 @@ Pool: TypeAlias = tuple[Any, Any, Any, Any]
 
 BLOCK = 1024  # divides 2**32, so all the `i` of a block have equally many 32-bit words
 LOW = np.uint64(2**32 - 1)
-ONE, SIXTEEN, HALF, TOP = map(np.uint64, (1, 16, 32, 63))
-MIX_STEP, DRAW_START, DRAW_STEP = map(np.uint64, (0x931E8875, 0x8B51F9DD, 0x58F38DED))
+ONE = np.uint64(1)
+SIXTEEN = np.uint64(16)
+HALF = np.uint64(32)
+TOP = np.uint64(63)
+
+# The constants of SeedSequence.
+MIX_STEP = np.uint64(0x931E8875)
+DRAW_START = np.uint64(0x8B51F9DD)
+DRAW_STEP = np.uint64(0x58F38DED)
 # Filling the pool from the seed takes sixteen steps. Each word of the key then takes four.
 KEY_START = np.uint64(0x43B0D7E5 * int(MIX_STEP) ** 16 % 2**32)
-LEFT, RIGHT = np.uint64(0xCA01F9DD), np.uint64(0x4973F715)
-PCG_HIGH, PCG_LOW = np.uint64(2549297995355413924), np.uint64(4865540595714422341)
+LEFT = np.uint64(0xCA01F9DD)
+RIGHT = np.uint64(0x4973F715)
+
+# The halves of PCG64's multiplier.
+PCG_HIGH = np.uint64(2549297995355413924)
+PCG_LOW = np.uint64(4865540595714422341)
 
 
 def state_words(seed: int, i: int, count: int, *rest_of_key: int) -> Array:
@@ -35,7 +46,8 @@ def state_words(seed: int, i: int, count: int, *rest_of_key: int) -> Array:
 @functools.lru_cache(maxsize=16)
 def block_words(seed: int, block: int, count: int, rest_of_key: tuple[int, ...]) -> Array:
     """Give `state_words` for a whole block of `i`, a row each."""
-    pool, multiplier = _block_pool(seed, block, rest_of_key), DRAW_START
+    pool = _block_pool(seed, block, rest_of_key)
+    multiplier = DRAW_START
     words = np.empty((BLOCK, count), np.uint32)
     for place in range(count):
         words[:, place], multiplier = hashed(pool[place % 4], multiplier, DRAW_STEP)
@@ -63,6 +75,7 @@ def hashed(word: Any, multiplier: Any, step: Any) -> tuple[Any, Any]:
 
 @helper
 def mixed(pool_word: Any, word: Any, multiplier: Any) -> tuple[Any, Any]:
+    """Mix a word into one word of the pool. Also gives the next multiplier."""
     hash_, multiplier = hashed(word, multiplier, MIX_STEP)
     mix = (LEFT * pool_word - RIGHT * hash_) & LOW
     return mix ^ (mix >> SIXTEEN), multiplier
@@ -70,6 +83,7 @@ def mixed(pool_word: Any, word: Any, multiplier: Any) -> tuple[Any, Any]:
 
 @helper
 def with_key_word(pool: Pool, word: Any, multiplier: Any) -> tuple[Pool, Any]:
+    """Mix one word of the spawn key into the whole pool. Also gives the next multiplier."""
     a, multiplier = mixed(pool[0], word, multiplier)
     b, multiplier = mixed(pool[1], word, multiplier)
     c, multiplier = mixed(pool[2], word, multiplier)
@@ -87,6 +101,7 @@ def two_words(first: Any, second: Any, multiplier: Any) -> tuple[Any, Any]:
 
 @helper
 def high_half_of_product(a: Any, b: Any) -> Any:
+    """Give the upper 64 bits of the product of two numbers of 64 bits."""
     middle = (a >> HALF) * (b & LOW) + ((a & LOW) * (b & LOW) >> HALF)
     carried = (a & LOW) * (b >> HALF) + (middle & LOW)
     return (a >> HALF) * (b >> HALF) + (middle >> HALF) + (carried >> HALF)
@@ -96,6 +111,7 @@ def high_half_of_product(a: Any, b: Any) -> Any:
 def wide_sum(high: Any, low: Any, other_high: Any, other_low: Any) -> tuple[Any, Any]:
     """Add two numbers of 128 bits."""
     total = low + other_low
+    # The carry is found without a branch, so that this serves for arrays too.
     carry = (low & other_low | (low | other_low) & ~total) >> TOP
     return high + other_high + carry, total
 
@@ -107,7 +123,8 @@ def pcg64_state(pool: Pool) -> tuple[Any, Any, Any, Any]:
     low, multiplier = two_words(pool[2], pool[3], multiplier)
     step_high, multiplier = two_words(pool[0], pool[1], multiplier)
     step_low, multiplier = two_words(pool[2], pool[3], multiplier)
-    step_high, step_low = step_high << ONE | step_low >> TOP, step_low << ONE | ONE
+    step_high = step_high << ONE | step_low >> TOP
+    step_low = step_low << ONE | ONE
     high, low = wide_sum(high, low, step_high, step_low)
     high = high * PCG_LOW + low * PCG_HIGH + high_half_of_product(low, PCG_LOW)
     high, low = wide_sum(high, low * PCG_LOW, step_high, step_low)
@@ -115,9 +132,12 @@ def pcg64_state(pool: Pool) -> tuple[Any, Any, Any, Any]:
 
 
 def _block_pool(seed: int, block: int, rest_of_key: tuple[int, ...]) -> Pool:
+    """Give the pool of the key `(i, *rest_of_key)`, as arrays over a block of `i`."""
     high, low = divmod(block * BLOCK, 2**32)
     first = np.arange(low, low + BLOCK, dtype=np.uint64)
     pool, multiplier = with_key_word(tuple(seed_pool(seed)), first, KEY_START)
-    for word in (high, *rest_of_key) if high else rest_of_key:
+    if high:  # an `i` from 2**32 on takes two words of the key
+        pool, multiplier = with_key_word(pool, np.uint64(high), multiplier)
+    for word in rest_of_key:
         pool, multiplier = with_key_word(pool, np.uint64(word), multiplier)
     return pool

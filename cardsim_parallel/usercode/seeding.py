@@ -36,14 +36,22 @@ class Seeding:
         self._states: dict[Source, Any] = {}  # as they were before the stretch
 
     def begin(self, captured: Sequence[Source]) -> None:
+        """Begin a stretch. The `captured` generators do not count among the shared ones."""
         self._captured_ids = {id(source.generator) for source in captured}
         self._shared = {}
         self._marks = {}
         self._seeds_all = False
         new = self._take_new_sources()
-        self.seeded = new if self._enabled else []
+        if self._enabled:
+            self.seeded = new
+        else:
+            self.seeded = []
 
     def seed(self, i: int, captured: Sequence[Source], first: bool) -> None:
+        """Seed the shared generators that are in use, and the `captured` ones, for iteration `i`.
+
+        `first` tells whether it is the first of its stretch, whose draws show which are in use.
+        """
         marks_them = first or self._seeds_all
         if self._seeds_all:
             self._note_draws()
@@ -54,6 +62,7 @@ class Seeding:
         self.seed_captured(i, captured)
 
     def seed_captured(self, i: int, captured: Sequence[Source]) -> None:
+        """Seed these for iteration `i`, and keep their earlier states for `end`."""
         number = 0
         for source in captured:
             if not self._enabled:
@@ -75,7 +84,9 @@ class Seeding:
 
     def drawable(self) -> list[Source]:
         """List the shared ones from which a draw would not make the stretch be played again."""
-        return self.seeded if self._enabled else list(self._shared.values())
+        if self._enabled:
+            return self.seeded
+        return list(self._shared.values())
 
     def numba_states(self) -> dict[int, int]:
         """Give the address of each of numba's generators that must be seeded, by its place."""
@@ -93,7 +104,10 @@ class Seeding:
         if not self._enabled:
             return
         self._seeds_all = seeds_all
-        self.seeded = [x for x in self._shared.values() if seeds_all or x.name in self.used]
+        if seeds_all:
+            self.seeded = list(self._shared.values())
+        else:
+            self.seeded = [source for source in self._shared.values() if source.name in self.used]
 
     @contextlib.contextmanager
     def importing(self, i: int) -> Iterator[None]:
@@ -119,6 +133,7 @@ class Seeding:
         return unseeded and self._enabled
 
     def _take_new_sources(self) -> list[Source]:
+        """Note the state of each shared generator that this stretch has not met, and list those."""
         new = []
         for source in shared_sources(self._version):
             if source.name not in self._shared and id(source.generator) not in self._captured_ids:
@@ -131,12 +146,14 @@ class Seeding:
         return new
 
     def _seed_late(self, source: Source, i: int) -> None:
+        """Seed a generator that has come into being in the midst of iteration `i`."""
         source.seed_for(self._seed, i)
         if self._seeds_all:
             self.seeded.append(source)
         self._marks[source] = source.mark()
 
     def _note_draws(self) -> bool:
+        """Count as `used` those that have moved since their marks. Returns whether any had."""
         drawn = [source for source, mark in self._marks.items() if source.mark() != mark]
         for source in drawn:
             self.used.add(source.name)

@@ -56,6 +56,7 @@ class Source:
         self.is_numbered = False
 
     def seed_for(self, seed: int, i: int) -> None:
+        """Seed it for iteration `i`, keyed by its place if it has one, and else by its name."""
         if self.place < 0:
             key = (i, NAMED_KEY, *name_words(self.name.strip("`")))
             self.seed(np.random.SeedSequence(seed, spawn_key=key))
@@ -63,18 +64,23 @@ class Source:
         # One count for the usual four lets them share the work. More words start with the same.
         count = WORDS_EACH * max(4, self.place + 1)
         words = state_words(seed, i, count, GLOBALS_KEY)
-        self.seed_with_words(words[WORDS_EACH * self.place :][:WORDS_EACH])
+        first = WORDS_EACH * self.place
+        self.seed_with_words(words[first : first + WORDS_EACH])
 
     def seed_as_captured(self, seed: int, i: int, number: int) -> None:
+        """Seed it for iteration `i`, keyed by its `number` among the captured generators."""
         self.seed(np.random.SeedSequence(seed, spawn_key=(i, CAPTURED_KEY, number)))
 
     def read(self) -> Any:
+        """Give its state now."""
         raise NotImplementedError
 
     def write(self, state: Any) -> None:
+        """Give it a state that was read before."""
         raise NotImplementedError
 
     def seed_with_words(self, words: Array) -> None:
+        """Seed it with `WORDS_EACH` words of 32 bits."""
         raise NotImplementedError
 
     def seed(self, sequence: np.random.SeedSequence) -> None:
@@ -86,6 +92,8 @@ class Source:
 
 
 class PythonSource(Source):
+    """A `random.Random`."""
+
     def read(self) -> Any:
         return self.generator.getstate()
 
@@ -187,8 +195,9 @@ class ModuleSource(Source):
         return self._home.get(), self._inner.read()
 
     def write(self, state: Any) -> None:
-        self._home.set(state[0])
-        self._inner.write(state[1])
+        generator, inner_state = state
+        self._home.set(generator)
+        self._inner.write(inner_state)
 
     def seed(self, sequence: np.random.SeedSequence) -> None:
         self._home.set(self._own)
@@ -198,7 +207,9 @@ class ModuleSource(Source):
         now = self._home.get()
         if now is self._own:
             return self._inner.mark()
-        return _source(self.name, now).mark() if is_generator_class(type(now)) else None
+        if is_generator_class(type(now)):
+            return _source(self.name, now).mark()
+        return None
 
 
 def captured_sources(
@@ -220,7 +231,8 @@ def captured_sources(
     if numbered:
         with counting(NO_PACKAGES):
             narrow = snapshot.reach.narrowed(imported_by_iterations)
-            own = [x for x in narrow.objects if isinstance(x, GENERATORS) and id(x) not in taken]
+            reached = [value for value in narrow.objects if isinstance(value, GENERATORS)]
+            own = [generator for generator in reached if id(generator) not in taken]
             sources = _in_order_of_names(own, narrow, root)
         taken.update(map(id, own))
         for source in sources:
@@ -229,14 +241,19 @@ def captured_sources(
         return sources
     taken.update(map(id, module_generators().values()))
     others = [generator for generator in snapshot.generators if id(generator) not in taken]
+    named = _in_order_of_names(others, snapshot.reach, root)
+    _make_names_distinct(named)
+    return sources + named
+
+
+def _make_names_distinct(sources: list[Source]) -> None:
+    """Add " #2" and so on to each name that repeats, since its name keys a generator's seed."""
     seen = collections.Counter[str]()
-    for source in _in_order_of_names(others, snapshot.reach, root):
+    for source in sources:
         name = source.name.strip("`")
         seen[name] += 1
         if seen[name] > 1:
             source.name = f"`{name} #{seen[name]}`"
-        sources.append(source)
-    return sources
 
 
 def global_sources() -> list[Source]:
@@ -260,8 +277,9 @@ def shared_sources(version: int) -> list[Source]:
         return sources
     in_pool = pool_thread_states()
     if in_pool:
-        sources.append(NumbaSource("np.random inside prange", in_pool[0], 4))
-        sources.append(NumbaSource("random inside prange", in_pool[1], 5))
+        numpy_address, python_address = in_pool
+        sources.append(NumbaSource("np.random inside prange", numpy_address, 4))
+        sources.append(NumbaSource("random inside prange", python_address, 5))
     for home, generator in module_generators().items():
         sources.append(ModuleSource(home, generator))
     return sources
@@ -274,7 +292,9 @@ def name_words(name: str) -> tuple[int, ...]:
 
 
 def _in_order_of_names(generators: list[Any], reach: Reach, root: str) -> list[Source]:
-    sources = [_source(f"`{reach.name_of(x, root)}`", x) for x in generators]
+    sources = [
+        _source(f"`{reach.name_of(generator, root)}`", generator) for generator in generators
+    ]
     return sorted(sources, key=lambda source: source.name.strip("`"))
 
 
