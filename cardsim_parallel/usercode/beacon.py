@@ -18,12 +18,16 @@ from cardsim_parallel.arrays import Ints
 
 IDLE = -1
 # Its cells, of 64 bits each. The key of the caller follows them.
-ITERATION, BATCH, PAUSES = range(3)
+ITERATION = 0
+BATCH = 1
+PAUSES = 2
 KEY = slice(24, 64)
 SIZE = 64
 
 
 class Position(NamedTuple):
+    """The iteration that a process is playing."""
+
     key: str  # of the caller
     i: int
     batch: int  # which tells one play of that iteration from another
@@ -84,17 +88,19 @@ class Beacon:
 
     def iteration_cell(self) -> Ints:
         """Give the cell as an array, for a compiled loop to write."""
-        return np.frombuffer(self._memory, np.int64, 1, 8 * ITERATION)
+        return np.frombuffer(self._memory, np.int64, count=1, offset=8 * ITERATION)
 
     @property
     def is_paused(self) -> bool:
         return self.cells[PAUSES] > 0
 
     def position(self) -> Position | None:
+        """Give the iteration that is running, or None between iterations."""
         i = self.cells[ITERATION]
         if i == IDLE:
             return None
-        return Position(bytes(self._memory[KEY]).decode().strip(), i, self.cells[BATCH])
+        key = bytes(self._memory[KEY]).decode().strip()
+        return Position(key, i, self.cells[BATCH])
 
 
 def _blank() -> bytes:
@@ -103,6 +109,8 @@ def _blank() -> bytes:
 
 @functools.cache
 def _listen_to_numba(beacon: Beacon, events: Any) -> None:
+    """Pause the beacon whenever numba compiles. The cache keeps it from being registered twice."""
+
     class Listener(events.Listener):  # type: ignore[misc]
         def on_start(self, event: object) -> None:
             beacon.cells[PAUSES] += 1

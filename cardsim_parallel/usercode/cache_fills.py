@@ -45,6 +45,7 @@ def watching_fills(cached: Any, on_fill: Callable[[Any], None]) -> Iterator[None
 
 
 def _pointer_to(target: object, within: object) -> ctypes.c_size_t | None:
+    """Find the field of the compiled object `within` that holds the address of `target`."""
     for offset in range(object.__basicsize__, type(within).__basicsize__, POINTER_BYTES):
         pointer = ctypes.c_size_t.from_address(id(within) + offset)
         if pointer.value == id(target):

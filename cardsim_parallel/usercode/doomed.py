@@ -19,19 +19,23 @@ def timed_out(seconds: float) -> TimeoutError:
 
 
 def process_died(exit_code: int | None) -> ProcessDied:
+    """Word the death of a process. A negative `exit_code` is the signal that killed it."""
     if exit_code is None or exit_code >= 0:
         return ProcessDied(f"its process died, with exit code {exit_code}")
     try:
         name = signal.Signals(-exit_code).name
     except ValueError:
         name = f"signal {-exit_code}"
-    hint = "; it may have run out of memory" if name == "SIGKILL" else ""
-    return ProcessDied(f"its process died of {name}{hint}")
+    message = f"its process died of {name}"
+    if name == "SIGKILL":
+        message += "; it may have run out of memory"
+    return ProcessDied(message)
 
 
 def first_doomed(doomed: Doomed, key: str, calls: range) -> int:
     """Give the first of a caller's iterations that is doomed, or else the end of them."""
-    return min((i for owner, i in doomed if owner == key and i in calls), default=calls.stop)
+    doomed_calls = [i for owner, i in doomed if owner == key and i in calls]
+    return min(doomed_calls, default=calls.stop)
 
 
 def check_not_doomed(doomed: Doomed, key: str, i: int) -> None:

@@ -32,7 +32,7 @@ from cardsim_parallel.usercode.numba_threads import start_threads_if_used
 from cardsim_parallel.usercode.ownership import adopt
 from cardsim_parallel.usercode.parts import global_generators
 from cardsim_parallel.usercode.program import Program
-from cardsim_parallel.usercode.reach import users_functions
+from cardsim_parallel.usercode.reach import Reach, users_functions
 from cardsim_parallel.usercode.recent import RecentResults
 from cardsim_parallel.usercode.refusals import (
     changes_and_writes,
@@ -164,7 +164,7 @@ class Isolated:
             if self.caller_writes and not is_first:
                 stack.enter_context(program.body.snapshot.as_at_first())
             self._begin_stretch(program)
-            before = time.perf_counter() - started
+            seconds_to_begin = time.perf_counter() - started
             try:
                 with (
                     self._writes.watching(self._before_write),
@@ -176,7 +176,7 @@ class Isolated:
                     yield
             finally:
                 self._end_stretch(program)
-            self.overhead = before + program.check_seconds
+            self.overhead = seconds_to_begin + program.check_seconds
             if is_first:  # numba may by now have loaded old machine code from its disk cache
                 check_frozen_globals(program.body.snapshot.reach)
 
@@ -187,13 +187,15 @@ class Isolated:
         snapshot = self._only_to_check
         if arguments or snapshot is None:
             return self._call_in_full(invoke, i, arguments)
+        # The rest is written out here, since a short iteration would feel each further call.
         self.calls += 1
         self.beacon.cells[ITERATION] = i
         result: Any = None
         try:
             result = invoke(self._generators.of(i))
         finally:
-            if changed := snapshot.quick_check():
+            changed = snapshot.quick_check()
+            if changed:
                 assert self._program
                 self._only_to_check = None
                 result = self._program.undo([(self._program.body, changed)], [], result)
@@ -234,8 +236,11 @@ class Isolated:
             except Exception:  # it will be called plainly
                 self._has_looped = False
                 raise
-            if states == self._seeding.numba_states():
-                return None if self.behaviour.changed else result
+            if states != self._seeding.numba_states():
+                continue  # it drew from a generator that the loop did not seed
+            if self.behaviour.changed:
+                return None
+            return result
 
     def add_notice(self, notice: str) -> None:
         self.behaviour = self.behaviour._replace(notices=self.behaviour.notices | {notice})
@@ -263,6 +268,7 @@ class Isolated:
     def _call_in_full(
         self, invoke: Callable[[np.random.Generator], T], i: int, arguments: Mapping[str, Any]
     ) -> T:
+        """Do as `call` does, with all the seeding and all the watching that a call can need."""
         if not self._in_stretch:
             return self._call_alone(invoke, i, arguments)
         program = self._program
@@ -281,12 +287,16 @@ class Isolated:
             result = invoke(self._generators.of(i))
             self.beacon.cells[ITERATION] = IDLE
         finally:
-            result = self._after_call(program, watchers, time.perf_counter() - started, result)
+            seconds = time.perf_counter() - started
+            result = self._after_call(program, watchers, seconds, result)
         if result is None and self._gives_nothing and self.behaviour.changed:
             raise results_lost(self.behaviour.changed)
         snapshot = program.body.snapshot
         needs_more = sources or self._seeding.seeded or program.imported or self.behaviour.changed
-        self._only_to_check = snapshot if snapshot.unchecked_calls and not needs_more else None
+        if snapshot.unchecked_calls and not needs_more:
+            self._only_to_check = snapshot
+        else:
+            self._only_to_check = None
         return cast(T, result)
 
     def _after_call(
@@ -294,13 +304,7 @@ class Isolated:
     ) -> Any:
         """Put back what a call of so many seconds has changed. Returns its result as it was."""
         if self.calls == 1:
-            self._writes.look(is_first=True)
-            is_slow = seconds > PLAY_PER_SEEDING * self._seeding.seconds
-            seeds_all = not self._has_looped and (is_slow or self._may_hide_draws)
-            self._seeding.after_first(seeds_all=seeds_all or self._is_careful)
-            if not self.behaviour.first_seconds:
-                first_seconds = time.perf_counter() - self._met_at - self.behaviour.import_seconds
-                self.behaviour = self.behaviour._replace(first_seconds=first_seconds)
+            self._after_first_call(seconds)
         changes = program.changes(watchers.scopes, seconds, in_full=self._is_careful)
         tiny = [(name, watched) for name, watched in watchers.tiny if watched.changed()]
         if changes or tiny:
@@ -309,9 +313,20 @@ class Isolated:
             self._note_changes(program)
         return result
 
+    def _after_first_call(self, seconds: float) -> None:
+        """Choose what to seed for the rest of a stretch, whose first call took so many seconds."""
+        self._writes.look(is_first=True)
+        is_slow = seconds > PLAY_PER_SEEDING * self._seeding.seconds
+        seeds_all = not self._has_looped and (is_slow or self._may_hide_draws)
+        self._seeding.after_first(seeds_all=seeds_all or self._is_careful)
+        if not self.behaviour.first_seconds:
+            first_seconds = time.perf_counter() - self._met_at - self.behaviour.import_seconds
+            self.behaviour = self.behaviour._replace(first_seconds=first_seconds)
+
     def _call_alone(
         self, invoke: Callable[[np.random.Generator], T], i: int, arguments: Mapping[str, Any]
     ) -> T:
+        """Make one call in a stretch of its own, until that stretch need not be played again."""
         while True:
             with self.stretch():
                 result = self.call(invoke, i, arguments)
@@ -329,6 +344,7 @@ class Isolated:
         return self._writes.expects_writes and not self._has_looped
 
     def _first_sight(self) -> Program:
+        """Take the snapshot of all that the function reaches, and see what its code may do."""
         self._met_at = time.perf_counter()
         program = Program(self.function, self.settings.seeding_version, self.shared_folder)
         self._program = program
@@ -339,10 +355,7 @@ class Isolated:
         self.behaviour = Behaviour(may_give_none=may_give_none)
         if not self._generators.is_quick:
             self.add_notice(SLOW_SEEDING)
-        names = snapshot.reach.names
-        holds_global = any(map(snapshot.reach.has_found, global_generators().values()))
-        may_copy = names & COPYING_NAMES and (holds_global or "mtrand" in names)
-        self._may_hide_draws = bool(may_copy or names & STATE_NAMES)
+        self._may_hide_draws = _may_hide_draws(snapshot.reach)
         return program
 
     def _seeding_new_generators(
@@ -379,6 +392,7 @@ class Isolated:
             self.behaviour = self.behaviour._replace(import_seconds=seconds)
 
     def _before_write(self) -> None:
+        """Stop a write that is about to happen, if its stretch may yet need to be played again."""
         has_taken_risks = self.calls > 1 and not self._is_careful and not self._has_looped
         self._writes.note_write()
         if self._is_starting_again or (has_taken_risks and not self._writes.look()):
@@ -403,6 +417,7 @@ class Isolated:
         self._seeding.begin(program.body.sources)
 
     def _end_stretch(self, program: Program) -> None:
+        """Check in full, put the program and the generators back, and decide on `play_again`."""
         self._in_stretch = False
         self._only_to_check = None
         self._writes.look()
@@ -431,12 +446,24 @@ class Isolated:
             self.behaviour = self.behaviour._replace(unseeded=frozenset(self._seeding.used))
 
 
+def _may_hide_draws(reach: Reach) -> bool:
+    """Tell whether some code may draw from a global generator, and leave no sign on it."""
+    holds_global = any(map(reach.has_found, global_generators().values()))
+    reaches_global = holds_global or "mtrand" in reach.names
+    if reaches_global and reach.names & COPYING_NAMES:
+        return True
+    return bool(reach.names & STATE_NAMES)
+
+
 def code_with_setup(function: object, setup: object) -> object:
     """Give all of a user's code that bears on a result."""
-    return function if setup is None else [function, setup]
+    if setup is None:
+        return function
+    return [function, setup]
 
 
 def checked_setup(setup: Any) -> Callable[[], object] | None:
+    """Give the user's `setup` back, or refuse one that cannot be called without arguments."""
     if setup is None:
         return None
     try:

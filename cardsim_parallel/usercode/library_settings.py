@@ -21,6 +21,8 @@ _OF_THE_MACHINE = re.compile("platform|device|backend|_dir")
 
 
 class Library(NamedTuple):
+    """How to read all of one library's settings, and to write one of them."""
+
     read: Callable[[Any], Values]  # each is given the library's module
     write: Callable[[Any, str, Any], object]
     setters: set[str]  # the names by which code changes them
@@ -62,13 +64,15 @@ def _read_torch(torch: Any) -> Values:
 
 def _write_torch(torch: Any, setter: str, value: Any) -> None:
     if setter == "use_deterministic_algorithms":
-        torch.use_deterministic_algorithms(value[0], warn_only=value[1])
+        is_enabled, warn_only = value
+        torch.use_deterministic_algorithms(is_enabled, warn_only=warn_only)
     else:
         getattr(torch, setter)(value)
 
 
 def _read_jax(jax: Any) -> Values:
-    return {name: x for name, x in jax.config.values.items() if not _OF_THE_MACHINE.search(name)}
+    settings = jax.config.values
+    return {name: value for name, value in settings.items() if not _OF_THE_MACHINE.search(name)}
 
 
 LIBRARIES = {
@@ -96,7 +100,7 @@ LIBRARIES = {
 
 
 def read_settings(libraries: Any = LIBRARIES) -> AllValues:
-    """Read those of these libraries that have been imported."""
+    """Read the settings of the named libraries, as far as they have been imported."""
     found = {}
     for name in libraries:
         if name in sys.modules:
@@ -118,7 +122,7 @@ def write_settings(wanted: AllValues) -> AllValues:
 
 
 def pickled_settings() -> dict[str, bytes]:
-    """Pickle each library's apart, since reading them back may import it."""
+    """Pickle each library's settings apart, since reading them back may import it."""
     pickled = {}
     for library, values in read_settings().items():
         with contextlib.suppress(Exception):

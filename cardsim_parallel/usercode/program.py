@@ -48,7 +48,7 @@ class Program:
 
     def __init__(self, function: object, seeding_version: int, shared_folder: Path | None) -> None:
         self.imported: list[Scope] = []
-        self.changed_names: dict[str, None] = {}
+        self.changed_names: dict[str, None] = {}  # a set that keeps its order
         self.undo_seconds = 0.0
         self.found_late = False
         self.has_been_played = False
@@ -62,7 +62,8 @@ class Program:
         self._environment = WatchedEnvironment()
         self._library_settings = WatchedLibrarySettings(reach.names)
         for watched in (WatchedArithmetic(), WatchedFolder(), self._environment):
-            snapshot.watch_too(watched, always=not watched.NAMES.isdisjoint(reach.names))
+            is_mentioned = not watched.NAMES.isdisjoint(reach.names)
+            snapshot.watch_too(watched, always=is_mentioned)
         snapshot.watch_too(self._library_settings, always=False)
         self.body = Scope(BODY, snapshot, captured_sources(snapshot, BODY, seeding_version))
         self._arguments = Arguments(reach, self._argument_scope, self._settle)
@@ -92,7 +93,7 @@ class Program:
         return list(by_id.values())
 
     def changes(self, scopes: list[Scope], seconds: float, in_full: bool) -> Changes:
-        """Find what a call that took so many seconds has changed."""
+        """Find what a call of so many seconds has changed. `in_full` forbids a quick check."""
         changes = []
         for scope in scopes:
             snapshot = scope.snapshot
@@ -107,7 +108,13 @@ class Program:
         return changes
 
     def undo(self, changes: Changes, tiny: list[tuple[str, Watched]], result: T) -> T:
-        """Put back what has changed. Returns the result as it was before that."""
+        """Put back what has changed. Returns the result as it was before that.
+
+        Args:
+            changes: The changed objects of each scope.
+            tiny: The changed arguments that have no scope, each after its name.
+            result: Of the call that changed them.
+        """
         started = time.perf_counter()
         try:
             result = _detached(result)
@@ -130,6 +137,7 @@ class Program:
         del self._arguments
 
     def settle_all(self) -> None:
+        """Find, and put back, whatever the quick checks have missed."""
         self._settle(self._all_scopes())
 
     @contextlib.contextmanager
@@ -178,6 +186,7 @@ class Program:
         return bool(changes)
 
     def _report(self, scope: Scope, changed: list[Watched]) -> None:
+        """Add these to `changed_names`, or refuse a change that putting back does not cure."""
         reach = scope.snapshot.reach
         for watched in changed:
             if watched in self._reported or isinstance(watched, Surrounding):
@@ -203,7 +212,7 @@ def _detached(result: T) -> T:
     try:
         return copy.deepcopy(result)
     except Exception:  # it holds a lock, a file or the like, and those are never copied
-        kept = {id(x): x for x in Reach(result).objects if is_resource(x)}
+        kept = {id(held): held for held in Reach(result).objects if is_resource(held)}
     for tensor in filter(is_tensor, Reach(result).objects):
         if not tensor.is_leaf:  # such as a loss, which refuses to be copied with its history
             kept[id(tensor)] = tensor.detach().clone()

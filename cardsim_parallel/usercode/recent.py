@@ -9,7 +9,8 @@ from cardsim_parallel.usercode.outlines import full_outline
 
 LAST = 8  # results of each caller
 MOST_CALLERS = 8
-LEAST_SECONDS = 0.001  # that outlining them may take
+FEWEST_SAMPLES = 2  # which are outlined however long that takes
+LEAST_SECONDS = 0.001  # that outlining the results may take
 SHARE_OF_PLAY = 0.005
 
 
@@ -46,10 +47,12 @@ class RecentResults:
         """Take some results, each after its `i`. An error that was raised stands for its result."""
         kept = [*self._by_key.pop(key, ()), *results]
         if kept and self.wants_first:
-            self.first = Sample(key, kept[0][0], full_outline(kept[0][1]))
+            i, result = kept[0]
+            self.first = Sample(key, i, full_outline(result))
         self._by_key[key] = kept[-LAST:]
         if len(self._by_key) > MOST_CALLERS:
-            del self._by_key[next(iter(self._by_key))]
+            oldest_key = next(iter(self._by_key))
+            del self._by_key[oldest_key]
 
     def forget(self) -> None:
         self._by_key = {}
@@ -62,7 +65,9 @@ class RecentResults:
         samples: list[Sample] = []
         for age in range(1, LAST + 1):
             for key, results in reversed(by_key.items()):
-                if age <= len(results) and (len(samples) < 2 or time.perf_counter() < deadline):
+                if age > len(results):
+                    continue
+                if len(samples) < FEWEST_SAMPLES or time.perf_counter() < deadline:
                     i, result = results[-age]
                     samples.append(Sample(key, i, full_outline(result)))
         return samples

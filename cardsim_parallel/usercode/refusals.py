@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,9 +28,16 @@ def check_before_playing(function: object, arguments: object = None) -> None:
 
 
 def check_not_moved_on(reach: Reach, changed: object, root: str) -> None:
-    """Refuse a source of values: putting it back would give every iteration the same ones."""
+    """Refuse a source of values: putting it back would give every iteration the same ones.
+
+    Args:
+        reach: Has found the changed object.
+        changed: An object that an iteration has changed. It may be such a source, or lie in one.
+        root: What a message calls the root of `reach`.
+    """
     for holder in reversed(reach.holders(changed)):
-        if cure := _cure(holder, reach.names):
+        cure = _cure(holder, reach.names)
+        if cure:
             raise _moved_on(reach.name_of(holder, root), cure)
 
 
@@ -46,16 +53,21 @@ def check_caches_do_not_draw(snapshot: Snapshot, uses_globals: bool) -> None:
     if not uses_globals:
         return
     for function in snapshot.function_caches():
-        if not function.has_filled():
-            continue
-        reach = Reach(function.value, quick=True)
-        holds_global = any(map(reach.has_found, global_generators().values()))
-        if (holds_global or reach.names & {"random", "rvs"}) and not reach.names & _SEEDING_NAMES:
+        if function.has_filled() and _may_draw_from_globals(function.value):
             raise Refusal(
                 f"`{snapshot.reach.name_of(function.value, 'the function')}` caches what it draws, "
                 "so its value would depend on the iteration that first calls it. Work it out "
                 "before the loop, or give it a generator with a fixed seed of its own"
             )
+
+
+def _may_draw_from_globals(function: object) -> bool:
+    """Tell whether a function looks as if it draws, and makes no generator of its own."""
+    reach = Reach(function, quick=True)
+    if reach.names & _SEEDING_NAMES:
+        return False
+    holds_global = any(map(reach.has_found, global_generators().values()))
+    return holds_global or bool(reach.names & {"random", "rvs"})
 
 
 def results_lost(names: Iterable[str]) -> Refusal:
@@ -75,31 +87,45 @@ def changes_and_writes(names: Sequence[str]) -> Refusal:
 
 
 def listed(names: Iterable[str]) -> str:
-    quoted = [f"`{name}`" for name in dict.fromkeys(names)]
+    """Join one or more names for a message, as "`a`, `b` and `c`". Of many, three are shown."""
+    distinct = dict.fromkeys(names)
+    quoted = [f"`{name}`" for name in distinct]
+    if len(quoted) == 1:
+        return quoted[0]
     if len(quoted) > 4:
-        quoted[3:] = [f"{len(quoted) - 3:,} more"]
-    return " and ".join(filter(None, [", ".join(quoted[:-1]), quoted[-1]]))
+        return f"{', '.join(quoted[:3])} and {len(quoted) - 3:,} more"
+    return f"{', '.join(quoted[:-1])} and {quoted[-1]}"
+
+
+class _Cure(NamedTuple):
+    """How a message words one kind of source of values."""
+
+    what_it_is: str
+    advice: str
 
 
 _SEEDING_NAMES = {"default_rng", "Generator", "RandomState", "Random"}
-_ITERATOR = (
+_ITERATOR = _Cure(
     "an iterator",
     "Pass its values as the items, as in `parfor(body, list(values))`, or make it inside the "
     "function",
 )
-_QMC_ENGINE = (
+_QMC_ENGINE = _Cure(
     "a QMC engine",
     "Make the engine inside the function from `rng`, or draw the points first and pass them as "
     "the items",
 )
-_SEED_SEQUENCE = "a SeedSequence", "Draw from `rng`, or from `rng.spawn(n)`"
+_SEED_SEQUENCE = _Cure("a SeedSequence", "Draw from `rng`, or from `rng.spawn(n)`")
 
 
-def _cure(value: Any, names_used: set[str]) -> tuple[str, str] | None:
+def _cure(value: Any, names_used: set[str]) -> _Cure | None:
+    """Give the cure, if a value is a source that code with these names must not move on."""
     if isinstance(value, np.random.SeedSequence):
         return _SEED_SEQUENCE
     if is_from(value, "scipy.stats.qmc", "QMCEngine"):
-        return None if "fast_forward" in names_used else _QMC_ENGINE  # which picks its own points
+        if "fast_forward" in names_used:  # the code picks its own points
+            return None
+        return _QMC_ENGINE
     # An iterator of the user's own class may be one that each `for` starts again.
     if _cannot_be_put_back(value) and (own_dict(value) is None or names_used & {"next", "islice"}):
         return _ITERATOR
@@ -111,8 +137,8 @@ def _cannot_be_put_back(value: Any) -> bool:
     return is_iterator(value) and type(value) is not itertools.count
 
 
-def _moved_on(name: str, cure: tuple[str, str]) -> Refusal:
+def _moved_on(name: str, cure: _Cure) -> Refusal:
     return Refusal(
-        f"`{name}` is {cure[0]}, so what an iteration gets from it would depend on the "
-        f"iterations before. {cure[1]}"
+        f"`{name}` is {cure.what_it_is}, so what an iteration gets from it would depend on the "
+        f"iterations before. {cure.advice}"
     )

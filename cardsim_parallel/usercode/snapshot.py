@@ -87,30 +87,24 @@ class Snapshot:
     def __init__(
         self, reach: Reach, shared_folder: Path | None = None, leaves_large_arrays: bool = False
     ) -> None:
+        """Save the state of each object.
+
+        Args:
+            reach: Has found the objects.
+            shared_folder: Where workers on one machine keep their copies of large arrays.
+            leaves_large_arrays: Whether to leave those unwatched, unless one is the root itself.
+        """
         self.reach = reach
-        self.left_out = (
-            list(filter(_is_large_array, reach.objects[1:])) if leaves_large_arrays else []
-        )
-        self._left_out_ids = set(map(id, self.left_out))
-        self.generators = [x for x in self.reach.objects if is_generator_class(type(x))]
-        self.unchecked_calls, self.check_seconds, self.found_late = 0, 0.0, False
-        self._all = [
-            watched
-            for value in reach.objects
-            if id(value) not in self._left_out_ids
-            for watched in _watchers(value, reach)
-        ]
-        if reach.bulk:
-            started = time.perf_counter()
-            self._all += map(WatchedBulk, reach.bulk)
-            self.check_seconds = time.perf_counter() - started
-        if "pop" in reach.names:  # so that the first iteration meets a set as the later ones will
-            for watched in self._all:
-                if isinstance(watched, WatchedSet):
-                    watched.restore()
-        if stored := [x for x in self._all if isinstance(x, StoredArray)]:
-            with our_own_writes():
-                weakref.finalize(self, store_copies(stored, shared_folder).close)
+        self.left_out: list[Any] = []
+        if leaves_large_arrays:
+            self.left_out = [value for value in reach.objects[1:] if _is_large_array(value)]
+        self.generators = [value for value in reach.objects if is_generator_class(type(value))]
+        self.unchecked_calls = 0
+        self.check_seconds = 0.0
+        self.found_late = False
+        self._all: list[Watched] = []
+        self._watch_everything()
+        self._store_large_arrays(shared_folder)
         self._in_full: dict[Watched, None] = {}  # at every quick check
         self._settled: set[Watched] = set()  # changed objects whose holders' caches are distrusted
         self._quickly_checked: list[Watched] = []
@@ -126,15 +120,12 @@ class Snapshot:
         self.cached_generators: list[tuple[Cache, WatchedGenerator]] = []
         self._spoiled: list[Watched] = []  # changed objects within caches
         for watched in self._all:
-            if isinstance(watched, WatchedFunctionCache) or (
-                isinstance(watched, WatchedAttributes)
-                and watched in self._quickly_checked
-                and watched.has_cached_property()
-            ):
+            if isinstance(watched, Cache) and self._has_values_to_watch(watched):
                 self._cached[watched] = _CachedValues()
                 self._watch_cached_values(watched, thorough=True)
 
     def watch_too(self, watched: Watched, always: bool) -> None:
+        """Add a watcher to the full checks; and if `always`, to the quick ones as well."""
         self._all.append(watched)
         if always:
             self._in_full[watched] = None
@@ -148,6 +139,7 @@ class Snapshot:
 
     def quick_check(self) -> list[Watched]:
         """List the objects that have changed, as far as a quick comparison shows."""
+        # This runs after every iteration, so the usual case calls no other function of ours.
         try:
             alike = self._live == self._live_at_first
         except Exception:  # as when an array has taken the place of a number
@@ -156,24 +148,29 @@ class Snapshot:
             alike = [sample.tobytes() for sample in self._samples] == self._samples_at_first
         if alike and not self._in_full and not self._cached:
             return []
-        return self._changes(
-            [*self._in_full, *([] if alike else self._quickly_checked)], thorough=False
-        )
+        candidates = [*self._in_full]
+        if not alike:
+            candidates += self._quickly_checked
+        return self._changes(candidates, thorough=False)
 
     def full_check(self) -> list[Watched]:
         """List every object that has changed."""
         started = time.perf_counter()
         changed = self._changes(self._all, thorough=True)
-        self.unchecked_calls, self.check_seconds = 0, time.perf_counter() - started
+        self.unchecked_calls = 0
+        self.check_seconds = time.perf_counter() - started
         return changed
 
     def reaches(self) -> list[Reach]:
         """Give its own, and those of the values in its caches."""
-        cached = [x.reach for values in self._cached.values() for x in values.snapshots]
-        return [self.reach, *cached]
+        reaches = [self.reach]
+        for values in self._cached.values():
+            for snapshot in values.snapshots:
+                reaches.append(snapshot.reach)
+        return reaches
 
     def function_caches(self) -> list[WatchedFunctionCache]:
-        return [x for x in self._cached if isinstance(x, WatchedFunctionCache)]
+        return [cache for cache in self._cached if isinstance(cache, WatchedFunctionCache)]
 
     def differences(self) -> list[Watched]:
         """List every object that has changed, for a caller that makes no quick checks."""
@@ -185,11 +182,10 @@ class Snapshot:
             watched.restore()
         self._spoiled.clear()
         for watched in list(changed):
-            if (
-                isinstance(watched, WatchedPickle)
-                and watched.changed()
-                and not self._replace(watched)
-            ):
+            if not isinstance(watched, WatchedPickle) or not watched.changed():
+                continue
+            is_replaced = self._replace(watched)
+            if not is_replaced:
                 self._excuse_once(watched)
                 changed.remove(watched)
 
@@ -213,12 +209,46 @@ class Snapshot:
             for watched, state in states:
                 watched.write(state)
 
+    def _watch_everything(self) -> None:
+        """Fill `_all` with the watchers of all that was reached, and is not left out."""
+        reach = self.reach
+        left_out_ids = set(map(id, self.left_out))
+        for value in reach.objects:
+            if id(value) not in left_out_ids:
+                self._all.extend(_watchers(value, reach))
+        if reach.bulk:
+            started = time.perf_counter()
+            for group in reach.bulk:
+                self._all.append(WatchedBulk(group))
+            self.check_seconds = time.perf_counter() - started
+        if "pop" in reach.names:  # so that the first iteration meets a set as the later ones will
+            for watched in self._all:
+                if isinstance(watched, WatchedSet):
+                    watched.restore()
+
+    def _store_large_arrays(self, shared_folder: Path | None) -> None:
+        """Write their copies to a file, which stays open for as long as this snapshot lives."""
+        stored = [watched for watched in self._all if isinstance(watched, StoredArray)]
+        if stored:
+            with our_own_writes():
+                file = store_copies(stored, shared_folder)
+                weakref.finalize(self, file.close)
+
+    def _has_values_to_watch(self, cache: Cache) -> bool:
+        """Tell whether it is a cached function, or a quickly checked cached property's object."""
+        if isinstance(cache, WatchedAttributes):
+            return cache in self._quickly_checked and cache.has_cached_property()
+        return isinstance(cache, WatchedFunctionCache)
+
     def _replace(self, watched: WatchedPickle) -> bool:
         """Put a copy of its first state wherever an object is held. Returns whether it could."""
         old = watched.current
         new = watched.first_copy()
         is_first = watched not in self._holders
-        holders = [x for x in self._holders.get(watched, self._all) if x.replace(old, new)]
+        holders = []
+        for candidate in self._holders.get(watched, self._all):
+            if candidate.replace(old, new):
+                holders.append(candidate)
         for holder in holders:
             holder.restore()
         if is_first and Reach(self.reach.objects[0]).has_found(old):  # as a tuple may hold it
@@ -254,8 +284,9 @@ class Snapshot:
         known.fills += 1
 
     def _choose_for_quick_checks(self) -> None:
+        """Choose what the code assigns to, and then the nearest objects, while there is room."""
         room = QUICK_CHECK_SIZE
-        assigned_into = set()
+        assigned_into = set()  # the ids of the objects whose items the code assigns to
         for watched in self._all:
             if isinstance(watched, WatchedVariable):
                 name = watched.value.key or watched.value.name
@@ -265,19 +296,32 @@ class Snapshot:
                     assigned_into.add(id(watched.saved))
             elif id(watched.value) in assigned_into:
                 self._in_full[watched] = None
-            elif (size := 10 + watched.size()) <= room:
-                room -= size
-                self._quickly_checked.append(watched)
-                if isinstance(watched, WatchedArray):
-                    self._samples.append(watched.sample())
-                elif (live := watched.comparable()) is not None:
-                    self._live.append(live)
-                    self._live_at_first.append(watched.saved)
-                else:
-                    self._in_full[watched] = None
+            else:
+                size = 10 + watched.size()
+                if size <= room:
+                    room -= size
+                    self._check_quickly(watched)
+
+    def _check_quickly(self, watched: Watched) -> None:
+        """Have every quick check compare this object, in the quickest way that it allows."""
+        self._quickly_checked.append(watched)
+        if isinstance(watched, WatchedArray):
+            self._samples.append(watched.sample())
+            return
+        live = watched.comparable()
+        if live is None:
+            self._in_full[watched] = None
+        else:
+            self._live.append(live)
+            self._live_at_first.append(watched.saved)
 
     def _changes(self, candidates: list[Watched], thorough: bool) -> list[Watched]:
-        changed = [watched for watched in dict.fromkeys(candidates) if watched.changed()]
+        """List the candidates that have changed, and the caches that can no longer be trusted.
+
+        If it is `thorough`, the values in caches get a full check; otherwise a quick one.
+        """
+        distinct = dict.fromkeys(candidates)
+        changed = [watched for watched in distinct if watched.changed()]
         new = [watched for watched in changed if watched not in self._in_full]
         if new and self.unchecked_calls > 1:
             self.found_late = True
@@ -294,44 +338,61 @@ class Snapshot:
                 changed.append(self._distrust(cache))
                 break
             self._watch_cached_values(cache, thorough)
-        self._in_full |= dict.fromkeys(new)
+        for watched in new:
+            self._in_full[watched] = None
         return changed + self._caches_around(changed)
 
     def _caches_around(self, changed: list[Watched]) -> list[Watched]:
         """Find the caches that may rest on a part of their object which has changed."""
-        unsettled = [x for x in changed if x not in self._settled and id(x.value) in self.reach]
+        unsettled = []
+        for watched in changed:
+            if watched not in self._settled and id(watched.value) in self.reach:
+                unsettled.append(watched)
         if not unsettled:
             return []
         self._settled.update(unsettled)
-        holders = {id(x) for watched in unsettled for x in self.reach.holders(watched.value)}
-        around = [x for x in self._all if id(x.value) in holders]
-        return [self._distrust(x) for x in around if isinstance(x, WatchedAttributes) and x.trusted]
+        holder_ids: set[int] = set()
+        for watched in unsettled:
+            holder_ids.update(map(id, self.reach.holders(watched.value)))
+        caches: list[Watched] = []
+        for watched in self._all:
+            is_holder = id(watched.value) in holder_ids
+            if is_holder and isinstance(watched, WatchedAttributes) and watched.trusted:
+                caches.append(self._distrust(watched))
+        return caches
 
     def _distrust(self, cache: Cache) -> Cache:
+        """Treat any filling of this cache as a change from now on. Returns the cache."""
         cache.distrust()
         self._cached.pop(cache, None)
         self._in_full[cache] = None
         return cache
 
     def _of_cached(self, cache: Cache, value: object) -> "Snapshot":
+        """Take a snapshot of a value in a cache, and note the generators of its own."""
         snapshot = Snapshot(Reach(value, known=self.reach))
-        shared = global_generators().values()
-        own = [x for x in snapshot.generators if all(x is not y for y in shared)]
-        self.cached_generators += [(cache, WatchedGenerator(x)) for x in own]
+        global_ids = set(map(id, global_generators().values()))
+        for generator in snapshot.generators:
+            if id(generator) not in global_ids:
+                self.cached_generators.append((cache, WatchedGenerator(generator)))
         return snapshot
 
     def _watch_cached_values(self, cache: Cache, thorough: bool) -> None:
         """Take one snapshot of the values that are new, and drop those of values that have gone."""
         known = self._cached[cache]
         values = cache.cached_values(thorough)
-        if values is known.listed or not (values or known.listed):
+        if values is known.listed:
             return
-        new = [x for x in values if id(x) not in known.by_id]
+        if not values and not known.listed:
+            return
+        new = [value for value in values if id(value) not in known.by_id]
         if new:
             snapshot = self._of_cached(cache, tuple(new))
-            known.by_id |= dict.fromkeys(map(id, new), snapshot)
-        known.by_id = {id(x): known.by_id[id(x)] for x in values}
-        known.snapshots = list(dict.fromkeys(known.by_id.values()))
+            for value in new:
+                known.by_id[id(value)] = snapshot
+        known.by_id = {id(value): known.by_id[id(value)] for value in values}
+        distinct_snapshots = dict.fromkeys(known.by_id.values())
+        known.snapshots = list(distinct_snapshots)
         known.listed = values
 
 
@@ -351,9 +412,12 @@ def _is_large_array(value: Any) -> bool:
 
 
 def _watchers(value: Any, reach: Reach) -> Iterator[Watched]:
+    """Yield the watchers that one object needs: none, one, or one each for attributes and items."""
     kind = type(value)
-    if kind in (list, dict):
-        yield WatchedList(value) if kind is list else WatchedDict(value)
+    if kind is list:
+        yield WatchedList(value)
+    elif kind is dict:
+        yield WatchedDict(value)
     elif (
         kind is tuple
         or isinstance(value, types.ModuleType | types.MethodType)
@@ -364,7 +428,8 @@ def _watchers(value: Any, reach: Reach) -> Iterator[Watched]:
     elif isinstance(value, Variable):
         yield WatchedVariable(value)
     elif isinstance(value, CACHED_FUNCTION):
-        if not in_library(getattr(getattr(value.__wrapped__, "__code__", None), "co_filename", "")):
+        code = getattr(value.__wrapped__, "__code__", None)
+        if not in_library(getattr(code, "co_filename", "")):
             yield WatchedFunctionCache(value)
     elif isinstance(value, types.FunctionType):
         if not in_library(value.__code__.co_filename):
@@ -382,13 +447,17 @@ def _watchers(value: Any, reach: Reach) -> Iterator[Watched]:
     elif not is_resource(value):
         if own_dict(value) is not None or slots_of(kind) or numba_fields(value):
             yield WatchedAttributes(value)
-        if contents := _contents_watcher(value, reach):
+        contents = _contents_watcher(value, reach)
+        if contents:
             yield contents
 
 
 def _contents_watcher(value: Any, reach: Reach) -> Watched | None:
+    """Make the watcher of what an object holds besides its attributes, if it needs one."""
     if isinstance(value, np.ndarray):
-        return watch_array(value) if value.flags.writeable else None
+        if not value.flags.writeable:
+            return None
+        return watch_array(value)
     if isinstance(value, list | deque) or is_from(value, "numba.typed", "List"):
         return WatchedList(value)
     if isinstance(value, dict) or is_from(value, "numba.typed", "Dict"):
@@ -404,7 +473,9 @@ def _contents_watcher(value: Any, reach: Reach) -> Watched | None:
     if is_iterator(value) and own_dict(value) is None:
         return WatchedIterator(value)
     if is_tensor(value):
-        return WatchedTensor(value) if is_dense(value) else None
+        if not is_dense(value):
+            return None
+        return WatchedTensor(value)
     if hides_its_state(value):
         return WatchedPickle.if_it_pickles(value, reach)
     return None

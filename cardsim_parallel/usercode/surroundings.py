@@ -18,7 +18,7 @@ from cardsim_parallel.usercode.watched import Watched
 
 
 class Surrounding(Watched):
-    """It is put back without a notice."""
+    """A setting of the whole process. It is put back without a notice."""
 
     __slots__ = ()
     NAMES: Set[str] = frozenset()  # code that mentions one has it checked after every iteration
@@ -36,7 +36,8 @@ class WatchedArithmetic(Surrounding):
 
     def read(self) -> tuple[list[Any], dict[Any, bool], Any]:
         context = decimal.getcontext()
-        return [getattr(context, name) for name in self.SETTINGS], dict(context.traps), np.geterr()
+        settings = [getattr(context, name) for name in self.SETTINGS]
+        return settings, dict(context.traps), np.geterr()
 
     def write(self, state: tuple[list[Any], dict[Any, bool], Any]) -> None:
         settings, traps, float_errors = state
@@ -94,11 +95,16 @@ class WatchedEnvironment(Surrounding):
 
 
 class WatchedLibrarySettings(Surrounding):
+    """The options of pandas, PyTorch and the other `LIBRARIES`."""
+
     __slots__ = ("_libraries",)
 
     def __init__(self, names: Set[str]) -> None:
         """Watch those libraries whose settings code with these names may change."""
-        self._libraries = [name for name, x in LIBRARIES.items() if not x.setters.isdisjoint(names)]
+        self._libraries: list[str] = []
+        for module, library in LIBRARIES.items():
+            if not library.setters.isdisjoint(names):
+                self._libraries.append(module)
         super().__init__()
 
     def read(self) -> AllValues:
@@ -109,6 +115,7 @@ class WatchedLibrarySettings(Surrounding):
 
     @contextlib.contextmanager
     def importing(self) -> Iterator[None]:
+        """Import within this, and a new library's settings are saved as it arrives with them."""
         try:
             yield
         finally:

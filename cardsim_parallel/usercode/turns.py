@@ -26,9 +26,7 @@ def taking_turn() -> Iterator[None]:
         yield
     finally:
         with _changed:
-            _holders.reverse()
-            _holders.remove(me)
-            _holders.reverse()
+            _remove_last(_holders, me)
             _changed.notify_all()
 
 
@@ -36,7 +34,14 @@ def is_within_a_loop() -> bool:
     return threading.get_ident() in _holders
 
 
+def _remove_last(threads: list[int], thread: int) -> None:
+    """Remove a thread's latest entry. It has one for each loop that it is within."""
+    places = [place for place, other in enumerate(threads) if other == thread]
+    del threads[places[-1]]
+
+
 def _waits_for_a_thread(thread: int) -> bool:
+    """Tell whether this thread is blocked in one of the waits of `threading`, or is gone."""
     frame = sys._current_frames().get(thread)
     if frame is None:  # it belongs to the process that this one was forked from
         return True

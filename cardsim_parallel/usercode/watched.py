@@ -93,7 +93,7 @@ class WatchedVariable(Watched):
 
 
 class WatchedList(Watched):
-    """Or a deque, or numba's typed list."""
+    """A list, a deque, or numba's typed list."""
 
     __slots__ = ()
 
@@ -101,42 +101,52 @@ class WatchedList(Watched):
         return list(self.value)
 
     def write(self, state: list[Any]) -> None:
-        kind = next((x for x in (list, deque) if isinstance(self.value, x)), type(self.value))
-        kind.clear(self.value)  # a subclass may give these methods another meaning
+        kind = _base_class(self.value, (list, deque))
+        kind.clear(self.value)
         kind.extend(self.value, state)
 
     def changed(self) -> bool:
         return not all_same(self.value, self.saved)
 
     def size(self) -> int:
-        return len(self.saved) * (1 if type(self.value) is list else 20)
+        if type(self.value) is list:
+            return len(self.saved)
+        return 20 * len(self.saved)
 
     def comparable(self) -> Any:
-        return self.value if type(self.value) is list else None
+        if type(self.value) is list:
+            return self.value
+        return None
 
 
 class WatchedDict(Watched):
+    """A dict, a weak one, or numba's typed dict."""
+
     __slots__ = ()
 
     def read(self) -> dict[Any, Any]:
         return dict(self.value.items())
 
     def write(self, state: dict[Any, Any]) -> None:
-        kinds = (OrderedDict, dict)
-        kind: Any = next((x for x in kinds if isinstance(self.value, x)), type(self.value))
+        kind = _base_class(self.value, (OrderedDict, dict))
         kind.clear(self.value)
         for key, item in state.items():
             kind.__setitem__(self.value, key, item)
 
     def changed(self) -> bool:
-        now = self.value if isinstance(self.value, dict) else self.read()
-        return not same_items(now, self.saved)
+        if isinstance(self.value, dict):  # it can be compared without a copy
+            return not same_items(self.value, self.saved)
+        return not same_items(self.read(), self.saved)
 
     def size(self) -> int:
-        return len(self.saved) * (8 if type(self.value) is dict else 40)
+        if type(self.value) is dict:
+            return 8 * len(self.saved)
+        return 40 * len(self.saved)
 
     def comparable(self) -> Any:
-        return self.value if type(self.value) is dict else None
+        if type(self.value) is dict:
+            return self.value
+        return None
 
 
 class WatchedSet(Watched):
@@ -163,7 +173,9 @@ class WatchedSet(Watched):
         return 8 * len(self.saved)
 
     def comparable(self) -> Any:
-        return self.value if type(self.value) is set else None
+        if type(self.value) is set:
+            return self.value
+        return None
 
 
 class WatchedBytes(Watched):
@@ -175,8 +187,10 @@ class WatchedBytes(Watched):
         return bytes(self.value)
 
     def write(self, state: bytes) -> None:
-        is_array = isinstance(self.value, array.array)
-        self.value[:] = array.array(self.value.typecode, state) if is_array else state
+        if isinstance(self.value, array.array):
+            self.value[:] = array.array(self.value.typecode, state)
+        else:
+            self.value[:] = state
 
     def size(self) -> int:
         return len(self.saved) // 8
@@ -204,13 +218,15 @@ class Cache(Watched):
 
 
 class WatchedFunctionCache(Cache):
-    """Of `functools.cache` or `lru_cache`."""
+    """The cache of a function under `functools.cache` or `lru_cache`."""
 
     __slots__ = ("_first_misses", "_misses", "_next_listing", "_results", "_values")
 
     def __init__(self, value: Any) -> None:
         super().__init__(value)
-        self._misses, self._results, self._values = -1, list[Any](), list[Any]()
+        self._misses = -1  # when it was last listed
+        self._results: list[Any] = []  # all that it then held
+        self._values: list[Any] = []  # those of them that can change
         self._next_listing = 0.0
         self._first_misses = value.cache_info().misses
 
@@ -219,7 +235,7 @@ class WatchedFunctionCache(Cache):
         if self.value.cache_info().misses == self._first_misses:
             return False
         self.cached_values(thorough=True)
-        return not any(callable(x) and not isinstance(x, type) for x in self._results)
+        return not any(callable(held) and not isinstance(held, type) for held in self._results)
 
     def read(self) -> None:
         return None
@@ -240,24 +256,30 @@ class WatchedFunctionCache(Cache):
         started = time.perf_counter()
         if not thorough and info.currsize > FEW_CACHED_VALUES and started < self._next_listing:
             return self._values
-        # There is no public way to list them. It holds a table, and if bounded, its results.
-        ours = (vars(self.value), self.value.__wrapped__)
-        held = [x for x in gc.get_referents(self.value) if x is not ours[0] and x is not ours[1]]
-        table = [x for x in held if type(x) is dict][-1]
-        if info.maxsize:
-            self._results = [x for x in held if x is not table]
-        else:
-            self._results = list(table.values())
+        self._results = self._list_results(is_bounded=bool(info.maxsize))
         self._values = []
         if not all(map(is_immutable, set(map(type, self._results)))):
-            self._values = [x for x in self._results if can_change(x)]
+            self._values = [result for result in self._results if can_change(result)]
         self._misses = info.misses
         self._next_listing = started + PLAY_PER_LISTING * (time.perf_counter() - started)
         return self._values
 
+    def _list_results(self, is_bounded: bool) -> list[Any]:
+        """List what the cache holds, by asking the garbage collector: there is no public way."""
+        attributes = vars(self.value)
+        function = self.value.__wrapped__
+        referents = gc.get_referents(self.value)
+        held = [x for x in referents if x is not attributes and x is not function]
+        # It holds a table, and if it is bounded, its results beside that.
+        dicts = [x for x in held if type(x) is dict]
+        table = dicts[-1]
+        if is_bounded:
+            return [x for x in held if x is not table]
+        return list(table.values())
+
 
 class WatchedAttributes(Cache):
-    """Of an instance, a function or a class. Some attributes are caches."""
+    """The attributes of an instance, a function or a class. Some attributes are caches."""
 
     __slots__ = ("_filled",)
 
@@ -266,41 +288,58 @@ class WatchedAttributes(Cache):
         self._filled: dict[str, Any] | None = None  # what each filled attribute was at first
 
     def read(self) -> dict[str, Any]:
-        return dict(vars(self.value)) if isinstance(self.value, type) else attributes_of(self.value)
+        if isinstance(self.value, type):
+            return dict(vars(self.value))
+        return attributes_of(self.value)
 
     def write(self, state: dict[str, Any]) -> None:
         now = self.read()
-        for name in [*state, *(now.keys() - state.keys())]:
-            if not same(now.get(name, MISSING), state.get(name, MISSING)):
-                _set_attribute(self.value, name, state.get(name, MISSING))
+        added = now.keys() - state.keys()
+        for name in [*state, *added]:
+            wanted = state.get(name, MISSING)
+            if not same(now.get(name, MISSING), wanted):
+                _set_attribute(self.value, name, wanted)
 
     def changed(self) -> bool:
+        """Tell whether any has changed. A cache that has been filled joins the saved state."""
         now = self.read()
         if same_items(now, self.saved):
             return False
         moved = [name for name in now if not same(now[name], self.saved.get(name, MISSING))]
-        if self.saved.keys() - now.keys() or not all(map(self._is_filled_cache, moved)):
+        deleted = self.saved.keys() - now.keys()
+        if deleted or not all(map(self._is_filled_cache, moved)):
             return True
         if any(is_generator_class(type(now[name])) for name in moved):
             return True  # one that is made on first use must be made again, from the next seed
-        self._filled = {name: self.saved.get(name, MISSING) for name in moved} | (
-            self._filled or {}
-        )
+        at_first = {name: self.saved.get(name, MISSING) for name in moved}
+        if self._filled:  # one that was filled before keeps the value that it had before that
+            at_first.update(self._filled)
+        self._filled = at_first
         self.saved.update({name: now[name] for name in moved})
         return False
 
     def size(self) -> int:
-        return len(self.saved) * (40 if self.comparable() is None else 8)
+        if self.comparable() is None:
+            return 40 * len(self.saved)
+        return 8 * len(self.saved)
 
     def comparable(self) -> Any:
         if isinstance(self.value, type):
             return vars(self.value)
-        has_others = slots_of(type(self.value)) or numba_fields(self.value)
-        return None if has_others else own_dict(self.value)
+        if slots_of(type(self.value)) or numba_fields(self.value):
+            return None  # its `__dict__` does not show those
+        return own_dict(self.value)
 
     def has_cached_property(self) -> bool:
-        members = (x for base in type(self.value).__mro__ for x in vars(base).values())
-        return is_users_class(type(self.value)) and any(map(_is_cached_property, members))
+        """Tell whether it is an object of a user's class that has one, or inherits one."""
+        kind = type(self.value)
+        if not is_users_class(kind):
+            return False
+        for base in kind.__mro__:
+            for member in vars(base).values():
+                if _is_cached_property(member):
+                    return True
+        return False
 
     def cached_values(self, thorough: bool) -> Collection[Any]:
         return [self.saved[name] for name in self._filled or ()]
@@ -315,6 +354,7 @@ class WatchedAttributes(Cache):
         self._filled = None
 
     def _is_filled_cache(self, name: str) -> bool:
+        """Tell whether the new value of this attribute is only the filling of a cache."""
         if isinstance(self.value, type):
             return name.startswith("__")  # as pickling and annotations leave behind
         kind = type(self.value)
@@ -326,7 +366,8 @@ class WatchedAttributes(Cache):
             return False
         if not name.startswith("_"):
             return False
-        can_be_set = getattr(getattr(kind, name[1:], None), "fset", None) is not None
+        public_property = getattr(kind, name.removeprefix("_"), None)
+        can_be_set = getattr(public_property, "fset", None) is not None
         return is_cache_name(name) or (self.saved.get(name) is None and not can_be_set)
 
 
@@ -359,7 +400,9 @@ class WatchedFrame(Watched):
         return 1000 + 50 * len(self._parts)
 
     def _parts_now(self) -> list[Any]:
-        frame, manager = self.value, self.value._mgr
+        """List the objects that it is made of: its blocks, axes, name and `attrs`."""
+        frame = self.value
+        manager = frame._mgr
         parts = [block.values for block in manager.blocks]
         for axis in manager.axes:
             parts += [axis, *axis.names]
@@ -381,7 +424,9 @@ class WatchedFile(Watched):
     def read(self) -> tuple[Any, int | None]:
         if self.value.closed:
             return None, None
-        content = self.value.getvalue() if self.value.writable() else None
+        content = None
+        if self.value.writable():
+            content = self.value.getvalue()
         try:
             return content, self.value.tell()
         except OSError:  # a text file cannot tell, in the midst of `next(file)`
@@ -398,11 +443,14 @@ class WatchedFile(Watched):
         self.value.seek(place)
 
     def size(self) -> int:
-        return 500 + len(self.saved[0] or "") // 8
+        content, _ = self.saved
+        if content is None:
+            return 500
+        return 500 + len(content) // 8
 
 
 class WatchedIterator(Watched):
-    """Or a SeedSequence. It cannot be turned back, so moving it on is refused."""
+    """An iterator or a SeedSequence. It cannot be turned back, so moving it on is refused."""
 
     __slots__ = ()
 
@@ -410,7 +458,8 @@ class WatchedIterator(Watched):
         value = self.value
         if isinstance(value, np.random.SeedSequence):
             return [value.n_children_spawned]
-        step = getattr(getattr(value, "gi_frame", None), "f_lasti", None)
+        frame = getattr(value, "gi_frame", None)  # only a generator has one
+        step = getattr(frame, "f_lasti", None)
         return [step, operator.length_hint(value), *gc.get_referents(value)]
 
     def write(self, state: list[Any]) -> None:
@@ -421,7 +470,7 @@ class WatchedIterator(Watched):
 
 
 class WatchedGenerator(Watched):
-    """One that cannot be seeded, so that drawing from it is refused."""
+    """A random generator that cannot be seeded, so that drawing from it is refused."""
 
     __slots__ = ()
 
@@ -447,8 +496,10 @@ def same(now: Any, before: Any) -> bool:
 
 
 def all_same(now: Collection[Any], before: Collection[Any]) -> bool:
+    """Tell whether two collections have the `same` members, in the same order."""
     if len(now) != len(before):
         return False
+    # The first test runs wholly in compiled code, and nearly always settles it.
     return all(map(operator.is_, now, before)) or all(map(same, now, before))
 
 
@@ -460,6 +511,17 @@ def can_change(value: Any) -> bool:
     if type(value) is tuple:
         return any(map(can_change, value))
     return not is_immutable(type(value)) and not inspect.isroutine(value)
+
+
+def _base_class(value: object, bases: tuple[type, ...]) -> Any:
+    """Give the first of these classes that the value belongs to, or else its own class.
+
+    Its methods are the ones to undo a change with, since a subclass may give them another meaning.
+    """
+    for base in bases:
+        if isinstance(value, base):
+            return base
+    return type(value)
 
 
 def _is_cached_property(member: object) -> bool:

@@ -23,7 +23,7 @@ SAMPLE_SIZE = 16
 
 
 class WatchedArray(Watched):
-    """Its state is a copy of it."""
+    """An array whose saved state is a copy of it."""
 
     __slots__ = ("_shape",)
 
@@ -58,7 +58,11 @@ class WatchedArray(Watched):
         if whole.nbytes <= SMALL_BYTES or not whole.ndim:
             return whole
         each_way = max(2, round(SAMPLE_SIZE ** (1 / whole.ndim)))
-        return whole[tuple(slice(0, None, max(1, (n - 1) // (each_way - 1))) for n in whole.shape)]
+        slices = []
+        for length in whole.shape:
+            step = max(1, (length - 1) // (each_way - 1))
+            slices.append(slice(0, None, step))
+        return whole[tuple(slices)]
 
     def _reshape(self, shape: tuple[int, ...]) -> None:
         if self.value.shape != shape:
@@ -66,12 +70,15 @@ class WatchedArray(Watched):
 
 
 class StoredArray(WatchedArray):
-    """It is watched by its checksum. Its copy waits in a file until it is first needed."""
+    """An array watched by its checksum. Its copy waits in a file until it is first needed."""
 
     __slots__ = ("_checksum", "_file", "_offset")
 
     def __init__(self, value: Array) -> None:
-        self.value, self.saved, self._shape = value, None, value.shape
+        # The base class is not asked to do this, since it would make a copy.
+        self.value = value
+        self.saved = None
+        self._shape = value.shape
         self._checksum = _checksum(value)
         self._file: IO[bytes] | None = None
         self._offset = 0
@@ -93,8 +100,10 @@ class StoredArray(WatchedArray):
 
 
 def watch_array(array: Array) -> WatchedArray:
-    is_small = array.nbytes <= SMALL_BYTES
-    return WatchedArray(array) if is_small or array.dtype.hasobject else StoredArray(array)
+    """Make an array's watcher. A `StoredArray` must then be given to `store_copies`."""
+    if array.nbytes <= SMALL_BYTES or array.dtype.hasobject:
+        return WatchedArray(array)
+    return StoredArray(array)
 
 
 def store_copies(arrays: Sequence[StoredArray], shared_folder: Path | None) -> IO[bytes]:
@@ -104,12 +113,14 @@ def store_copies(arrays: Sequence[StoredArray], shared_folder: Path | None) -> I
     """
     size = 0
     for array in arrays:
-        array._offset, size = size, size + array.value.nbytes
+        array._offset = size
+        size += array.value.nbytes
     file = None
     if size > CHUNK_BYTES:
         with contextlib.suppress(OSError):  # a full disk costs memory, and not the run
-            file = _shared_file(arrays, shared_folder) if shared_folder else _private_file(arrays)
-    file = file or _write(arrays, io.BytesIO())
+            file = _file_on_disk(arrays, shared_folder)
+    if file is None:
+        file = _write(arrays, io.BytesIO())
     for array in arrays:
         array._file = file
     return file
@@ -117,7 +128,8 @@ def store_copies(arrays: Sequence[StoredArray], shared_folder: Path | None) -> I
 
 def chunks(array: Array, like: Array | None = None) -> Iterator[Array]:
     """Cover the array with views, in the order in which it, or `like`, lies in memory."""
-    like = array if like is None else like
+    if like is None:
+        like = array
     if array.nbytes <= CHUNK_BYTES or not array.ndim:
         yield array
     elif array.ndim > 1 and abs(like.strides[0]) < abs(like.strides[-1]):
@@ -150,6 +162,12 @@ def _write(arrays: Sequence[StoredArray], file: IO[bytes]) -> IO[bytes]:
     return file
 
 
+def _file_on_disk(arrays: Sequence[StoredArray], shared_folder: Path | None) -> IO[bytes]:
+    if shared_folder:
+        return _shared_file(arrays, shared_folder)
+    return _private_file(arrays)
+
+
 def _private_file(arrays: Sequence[StoredArray]) -> IO[bytes]:
     with contextlib.ExitStack() as on_failure:
         file = _write(arrays, on_failure.enter_context(tempfile.TemporaryFile()))
@@ -158,12 +176,15 @@ def _private_file(arrays: Sequence[StoredArray]) -> IO[bytes]:
 
 
 def _shared_file(arrays: Sequence[StoredArray], folder: Path) -> IO[bytes]:
+    """Open the folder's file of these arrays, and write it first unless another worker has."""
     folder.mkdir(exist_ok=True)
-    path = folder / xxhash.xxh3_128_hexdigest(repr([x._checksum for x in arrays]).encode())
-    if not path.with_suffix(".whole").exists():
+    checksums = [array._checksum for array in arrays]
+    path = folder / xxhash.xxh3_128_hexdigest(repr(checksums).encode())
+    finished_mark = path.with_suffix(".whole")
+    if not finished_mark.exists():
         # Workers that come at once write the same bytes to the same places, and so need no lock.
         path.touch()
         with path.open("r+b") as file:
             _write(arrays, file)
-        path.with_suffix(".whole").touch()
+        finished_mark.touch()
     return path.open("rb")

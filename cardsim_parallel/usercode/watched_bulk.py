@@ -1,4 +1,7 @@
-"""Watching many plain dicts, or many plain lists, as one."""
+"""Watching many plain dicts, or many plain lists, as one.
+
+The comparisons use `map` and `itertools`, whose loops run within Python's own compiled code.
+"""
 
 import itertools
 from collections.abc import Iterable

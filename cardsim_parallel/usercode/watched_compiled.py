@@ -70,7 +70,9 @@ class WatchedPickle(Watched):
         # One that is written in Python takes a new handle, and would leak the old one.
         if set_state is not None and not inspect.isfunction(set_state):
             with contextlib.suppress(Exception):
-                self.current.__setstate__(self._load(state).__reduce_ex__(2)[2])
+                copy = self._load(state)
+                recipe = copy.__reduce_ex__(2)  # a function, its arguments, and then the state
+                self.current.__setstate__(recipe[2])
 
     def changed(self) -> bool:
         try:
@@ -83,6 +85,7 @@ class WatchedPickle(Watched):
         return TOO_SLOW_FOR_QUICK_CHECKS
 
     def first_copy(self) -> Any:
+        """Make a new object in the saved state."""
         return self._load(self.saved)
 
     def take(self, copy: Any) -> None:
@@ -91,6 +94,7 @@ class WatchedPickle(Watched):
         self.saved = self.read()
 
     def _reference_to(self, member: object) -> int | None:
+        """Give the id that a pickle holds in place of a member that is watched by itself."""
         if member is self.current or member is self.value or id(member) not in self._reach:
             return None
         if member is own_dict(self.current):
@@ -126,7 +130,7 @@ class _TensorState(NamedTuple):
 
 
 class WatchedTensor(Watched):
-    """PyTorch's. It is put back in place, since optimizers and views hold on to its memory."""
+    """A tensor. It is put back in place, since optimizers and views hold on to its memory."""
 
     __slots__ = ("_is_large",)
 
@@ -136,7 +140,9 @@ class WatchedTensor(Watched):
 
     def read(self) -> _TensorState:
         tensor = self.value
-        numbers = None if self._is_large else tensor.detach().clone()
+        numbers = None
+        if not self._is_large:
+            numbers = tensor.detach().clone()
         return _TensorState(tensor.data, numbers, gradient_of(tensor), tensor.requires_grad)
 
     def write(self, state: _TensorState) -> None:
@@ -193,9 +199,12 @@ def start_and_step(counter: "itertools.count[Any]") -> tuple[Any, Any]:
     held = [x for x in gc.get_referents(counter) if x is not itertools.count]
     if len(held) == 2:
         return held[0], held[1]
-    return int(repr(counter)[len("count(") : -1]), 1  # it keeps a small whole number unboxed
+    # It keeps a small whole number unboxed, where only its repr shows it.
+    start = repr(counter).removeprefix("count(").removesuffix(")")
+    return int(start), 1
 
 
 def _inside(counter: "itertools.count[Any]") -> Any:
+    """View the bytes of a counter that follow the header which every object has."""
     size = itertools.count.__basicsize__ - object.__basicsize__
     return (ctypes.c_char * size).from_address(id(counter) + object.__basicsize__)

@@ -29,9 +29,24 @@ COUNTERS = "/proc/thread-self/io"
 _WRITING_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _WRITING_EVENTS = frozenset(
     [
-        *("open", "os.link", "os.mkdir", "os.remove", "os.rename", "os.rmdir", "os.symlink"),
-        *("os.truncate", "sqlite3.connect", "socket.connect", "socket.sendmsg", "socket.sendto"),
-        *("os.exec", "os.fork", "os.posix_spawn", "os.spawn", "os.system", "subprocess.Popen"),
+        "open",
+        "os.link",
+        "os.mkdir",
+        "os.remove",
+        "os.rename",
+        "os.rmdir",
+        "os.symlink",
+        "os.truncate",
+        "sqlite3.connect",
+        "socket.connect",
+        "socket.sendmsg",
+        "socket.sendto",
+        "os.exec",
+        "os.fork",
+        "os.posix_spawn",
+        "os.spawn",
+        "os.system",
+        "subprocess.Popen",
     ]
 )
 _HINTS = re.compile(
@@ -40,14 +55,16 @@ _HINTS = re.compile(
 )
 
 
-class _ThisThread(threading.local):
+class _WriteState(threading.local):
+    """For each thread, the writes that are not the user's, and whom to tell of one that is."""
+
     own_bytes = 0  # written by us, or by imports
-    own_children = 0
+    own_children = 0  # the same, of the count that grows as programs end
     is_writing_own = False
     before_write: Callable[[], None] | None = None
 
 
-_thread = _ThisThread()
+_thread = _WriteState()
 
 
 class WriteWatch:
@@ -97,10 +114,12 @@ class WriteWatch:
             self._counted = counted
             self.has_written = True
             self.wrote_in_stretch = True
-            self._is_usual = self._is_usual or not is_first
+            if not is_first:
+                self._is_usual = True
         return self.wrote_in_stretch
 
     def note_write(self) -> None:
+        """Take it that the code writes, in this stretch and in every later one."""
         self.has_written = True
         self._is_usual = True
 
@@ -155,6 +174,8 @@ def exit_before_any_write() -> None:
 
 @functools.cache
 def _heed_audit_events() -> None:
+    """Have `before_write` called for the writes that Python announces. This lasts for good."""
+
     def hear(event: str, details: tuple[Any, ...]) -> None:
         if event in _WRITING_EVENTS and _thread.before_write and _is_users_write(event, details):
             _thread.before_write()
@@ -163,12 +184,16 @@ def _heed_audit_events() -> None:
 
 
 def _is_users_write(event: str, details: tuple[Any, ...]) -> bool:
+    """Tell whether one of the `_WRITING_EVENTS` is the user's, and may leave a trace."""
     if _thread.is_writing_own:
         return False
     if event == "open":
         path, _, flags = details
         return bool(flags & _WRITING_FLAGS) and path != os.devnull
-    return event != "sqlite3.connect" or details[0] != ":memory:"
+    if event == "sqlite3.connect":
+        database = details[0]
+        return bool(database != ":memory:")
+    return True
 
 
 def _is_open_for_writing(value: Any) -> bool:
@@ -180,7 +205,7 @@ def _is_open_for_writing(value: Any) -> bool:
         return value.flags.writeable and (file is None or file.mode != "r")
     if isinstance(value, io.IOBase):
         try:
-            return value.writable() and value.fileno() > 2
+            return value.writable() and value.fileno() > 2  # not one of the standard streams
         except (OSError, ValueError):  # it is in memory, or closed
             return False
     is_shared = isinstance(value, mmap.mmap) or type(value).__module__.startswith("multiprocessing")
@@ -188,6 +213,7 @@ def _is_open_for_writing(value: Any) -> bool:
 
 
 def _users_counts() -> tuple[int, int]:
+    """Give `_counts`, without what was our own doing."""
     written, children = _counts()
     return written - _thread.own_bytes, children - _thread.own_children
 
@@ -197,7 +223,10 @@ def _counts() -> tuple[int, int]:
     children = 0
     if sys.platform != "win32":
         children = resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt
-    return _bytes_written() if _has_counters() else 0, children
+    written = 0
+    if _has_counters():
+        written = _bytes_written()
+    return written, children
 
 
 @functools.cache
