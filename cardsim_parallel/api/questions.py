@@ -12,7 +12,7 @@ from cardsim_parallel.engine.options import Options
 from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.inputs.settings import read_settings
 from cardsim_parallel.jobs.commands import open_outcome
-from cardsim_parallel.progress import progress_bar
+from cardsim_parallel.messages.progress import progress_bar
 from cardsim_parallel.registry import ONE_TRIAL, ConfigSource, job_loader, load_plan
 from cardsim_parallel.storage.formats import read_job
 from cardsim_parallel.storage.state import KIND_NAMES

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import xxhash
 
-from cardsim_parallel import advice
-from cardsim_parallel.arrays import Array, Bytes
+from cardsim_parallel.basics.arrays import Array, Bytes
 from cardsim_parallel.casino.config import GAMES, MAIN_KEYS
 from cardsim_parallel.content import Table
 from cardsim_parallel.engine.job import JobState
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.jobs.grid_display import array_columns
 from cardsim_parallel.jobs.single_display import HEADER, score_lines
-from cardsim_parallel.notices import notify
+from cardsim_parallel.messages import advice
+from cardsim_parallel.messages.notices import notify
 from cardsim_parallel.older.folders import summary_of_sweep_1_0
 from cardsim_parallel.parallel.signals import pass_on
 from cardsim_parallel.report.drawing import load_plots

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cardsim_parallel.api.results import Result, result_of
-from cardsim_parallel.arrays import Array
+from cardsim_parallel.basics.arrays import Array
 from cardsim_parallel.casino.own_game import OwnGame
 from cardsim_parallel.casino.simulation import card_simulation
 from cardsim_parallel.engine.job import Job
@@ -16,7 +16,7 @@ from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.overrides import run_overrides
 from cardsim_parallel.jobs import commands
 from cardsim_parallel.jobs.single import SingleRun
-from cardsim_parallel.notices import notify
+from cardsim_parallel.messages.notices import notify
 from cardsim_parallel.registry import ConfigSource, job_loader, load_plan
 from cardsim_parallel.storage.folder import Destination
 from cardsim_parallel.usercode.files import refuse_while_loading

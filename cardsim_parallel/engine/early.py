@@ -1,4 +1,4 @@
-"""PartsByRun that ended while an earlier trial was still running. A folder keeps them over a stop."""
+"""Parts that ended while an earlier trial was running. A folder keeps them over a stop."""
 
 import numpy as np
 

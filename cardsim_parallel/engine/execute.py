@@ -14,10 +14,10 @@ from cardsim_parallel.engine.probe import check_same_results, record_shard
 from cardsim_parallel.engine.replay import add_missing_totals
 from cardsim_parallel.engine.stores import Store
 from cardsim_parallel.errors import SpoiledResults, error_context
+from cardsim_parallel.messages.progress import progress_bar
 from cardsim_parallel.parallel.check import ResultCheck, result_check
 from cardsim_parallel.parallel.pool import Pool
 from cardsim_parallel.parallel.signals import StopRequest, stop_requests
-from cardsim_parallel.progress import progress_bar
 from cardsim_parallel.storage.folder import Folder
 
 

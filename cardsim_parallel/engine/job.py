@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 from weakref import WeakKeyDictionary
 
+from cardsim_parallel.basics.garbage import collector_paused
 from cardsim_parallel.engine.display import Display
 from cardsim_parallel.engine.pair import Pair
 from cardsim_parallel.engine.plan import Plan
 from cardsim_parallel.engine.runs import Group, Run
 from cardsim_parallel.engine.shard import without_shard
 from cardsim_parallel.errors import InputError
-from cardsim_parallel.garbage import collector_paused
 from cardsim_parallel.older.totals import with_empty_bins
 from cardsim_parallel.stats.figures import AnyFigure
 from cardsim_parallel.stats.tally import Tally

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from cardsim_parallel.notices import Notify, notify
+from cardsim_parallel.messages.notices import Notify, notify
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cardsim_parallel.arrays import Array
+from cardsim_parallel.basics.arrays import Array
 from cardsim_parallel.engine.simulation import GameBatch, PlayedBatch, Simulation, Summary
 from cardsim_parallel.stats.batch import Batch
 from cardsim_parallel.stats.estimate import Estimate

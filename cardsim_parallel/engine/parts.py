@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from cardsim_parallel.arrays import Bytes, round_up
+from cardsim_parallel.basics.arrays import Bytes, round_up
 from cardsim_parallel.engine.simulation import BATCH_SECONDS, PlayedBatch, Simulation
 from cardsim_parallel.parallel.task import PartCosts, Task, YieldedParts
 from cardsim_parallel.stats.milestones import next_milestone

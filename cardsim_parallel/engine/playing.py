@@ -11,8 +11,8 @@ from cardsim_parallel.engine.parts import GroupParts, Part, group_at
 from cardsim_parallel.engine.plan import Plan
 from cardsim_parallel.engine.queues import GroupQueue, lay_out, works_for
 from cardsim_parallel.engine.runs import Group, Run
+from cardsim_parallel.messages.notices import Notify
 from cardsim_parallel.native.kernel import announcing_compilation
-from cardsim_parallel.notices import Notify
 from cardsim_parallel.parallel.check import ResultCheck
 from cardsim_parallel.parallel.choice import open_pool
 from cardsim_parallel.parallel.pool import Pool, ThisProcess

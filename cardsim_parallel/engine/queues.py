@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cardsim_parallel.arrays import round_up
+from cardsim_parallel.basics.arrays import round_up
 from cardsim_parallel.engine.parts import GroupParts, PartPlayer, SentGroup, SentRun
 from cardsim_parallel.engine.runs import Group, Run
 from cardsim_parallel.engine.simulation import Simulation

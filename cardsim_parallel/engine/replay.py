@@ -10,8 +10,8 @@ from cardsim_parallel.engine.parts import Part
 from cardsim_parallel.engine.playing import compile_kernels, missing_parts, pool_for
 from cardsim_parallel.engine.runs import Run
 from cardsim_parallel.errors import InputError, RunError, error_context
+from cardsim_parallel.messages.progress import progress_bar
 from cardsim_parallel.native.kernel import announcing_compilation
-from cardsim_parallel.progress import progress_bar
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.folder import Folder
 from cardsim_parallel.storage.formats import checkpoint_bytes, checkpoint_name

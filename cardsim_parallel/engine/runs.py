@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from cardsim_parallel.arrays import round_up
+from cardsim_parallel.basics.arrays import round_up
 from cardsim_parallel.engine.pair import DIFFERENCE, Pair, PairTallies
 from cardsim_parallel.engine.parts import Part
 from cardsim_parallel.engine.plan import Plan

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
-from cardsim_parallel.arrays import round_up
+from cardsim_parallel.basics.arrays import round_up
 from cardsim_parallel.errors import InputError, excerpt
 
 MAX_SHARDS = 100_000

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from cardsim_parallel.arrays import Bytes
+from cardsim_parallel.basics.arrays import Bytes
 from cardsim_parallel.content import ColourChart, Picture, Sheet, Table
 from cardsim_parallel.stats.batch import Batch, tally_batch
 from cardsim_parallel.stats.estimate import Estimate

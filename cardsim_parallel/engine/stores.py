@@ -11,14 +11,14 @@ from pathlib import Path
 
 import numpy as np
 
+from cardsim_parallel.basics.garbage import collector_paused
 from cardsim_parallel.engine.early import stored_parts
 from cardsim_parallel.engine.job import Job, JobState
 from cardsim_parallel.engine.parts import Part
 from cardsim_parallel.engine.plan import Plan
 from cardsim_parallel.engine.runs import Group, Run
 from cardsim_parallel.errors import InputError, RunError
-from cardsim_parallel.garbage import collector_paused
-from cardsim_parallel.notices import Notify
+from cardsim_parallel.messages.notices import Notify
 from cardsim_parallel.older.totals import rows_as_stored
 from cardsim_parallel.storage.csv_text import csv_bytes
 from cardsim_parallel.storage.folder import CONFIG_DIGEST, IN_SWEEP, Folder, is_detached

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from cardsim_parallel.arrays import Bytes
+from cardsim_parallel.basics.arrays import Bytes
 from cardsim_parallel.engine.job import Job, JobState
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.plan import Plan

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeAlias
 
-from cardsim_parallel import advice
+from cardsim_parallel.basics.garbage import collector_paused
 from cardsim_parallel.engine import verify as verifier
 from cardsim_parallel.engine.execute import execute
 from cardsim_parallel.engine.job import Job, JobState
@@ -15,8 +15,8 @@ from cardsim_parallel.engine.playing import pool_for
 from cardsim_parallel.engine.replay import add_missing_totals
 from cardsim_parallel.engine.stores import FolderStore, MemoryStore, check_disk
 from cardsim_parallel.errors import InputError, RunError, error_context
-from cardsim_parallel.garbage import collector_paused
-from cardsim_parallel.notices import Notify
+from cardsim_parallel.messages import advice
+from cardsim_parallel.messages.notices import Notify
 from cardsim_parallel.parallel.pool import Pool
 from cardsim_parallel.report.page import REPORT, REPORT_ENDINGS, load_libraries, report_files
 from cardsim_parallel.stats.tally import Tally

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from cardsim_parallel import advice
 from cardsim_parallel.content import Picture, Report, Sheet, Table
 from cardsim_parallel.engine.condition_text import label
 from cardsim_parallel.engine.display import Display
@@ -15,6 +14,7 @@ from cardsim_parallel.engine.pair import DIFFERENCE
 from cardsim_parallel.engine.runs import Run
 from cardsim_parallel.jobs.convergence import convergence_picture
 from cardsim_parallel.jobs.shard_facts import shard_facts
+from cardsim_parallel.messages import advice
 from cardsim_parallel.report.grid_pictures import MOST_PLOTTED, curve_pictures, grid_pictures
 from cardsim_parallel.report.grid_tables import (
     figure_cells,

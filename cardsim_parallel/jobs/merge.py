@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from cardsim_parallel import advice
 from cardsim_parallel.engine.job import Job, JobState
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.parts import Part
@@ -19,7 +18,8 @@ from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.inputs.tables import first_difference
 from cardsim_parallel.jobs.commands import Announce, JobLoader, finish, open_job
 from cardsim_parallel.jobs.shards import Problems, in_order, other_models
-from cardsim_parallel.progress import progress_bar
+from cardsim_parallel.messages import advice
+from cardsim_parallel.messages.progress import progress_bar
 from cardsim_parallel.stats.milestones import OUTLINED
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.folder import Destination, Folder, locked, versions_in

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import tomli_w
 
-from cardsim_parallel import advice
-from cardsim_parallel.arrays import Bytes
+from cardsim_parallel.basics.arrays import Bytes
 from cardsim_parallel.content import Report, Sheet, Table, counted
 from cardsim_parallel.engine.display import Display
 from cardsim_parallel.engine.job import JobState
@@ -16,6 +15,7 @@ from cardsim_parallel.engine.runs import Run
 from cardsim_parallel.engine.simulation import Labels, Summary
 from cardsim_parallel.jobs.convergence import convergence_picture
 from cardsim_parallel.jobs.shard_facts import shard_facts
+from cardsim_parallel.messages import advice
 from cardsim_parallel.report.text import estimates_table
 from cardsim_parallel.stats.milestones import is_precise
 from cardsim_parallel.storage.formats import FORMAT

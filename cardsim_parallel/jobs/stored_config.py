@@ -9,11 +9,11 @@ from typing import Any
 import msgspec
 import tomli_w
 
-from cardsim_parallel import advice
 from cardsim_parallel.engine.plan import Plan, PlanLoader, extended_to
 from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.inputs.tables import Difference, first_difference, read_toml
 from cardsim_parallel.inputs.textfiles import DATA_MB, read_file
+from cardsim_parallel.messages import advice
 from cardsim_parallel.storage.folder import CONFIG_DIGEST
 from cardsim_parallel.storage.formats import CONFIG, digest, read_run_info
 from cardsim_parallel.storage.state import Identity

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cardsim_parallel import advice
 from cardsim_parallel.errors import InputError, IterationError, SpoiledResults, error_context
 from cardsim_parallel.inputs.seeds import fresh_seed
 from cardsim_parallel.loops.collector import Collector, first_error, is_numpy_bool
 from cardsim_parallel.loops.files import LOOP_FILES, LoopFiles, LoopState, read_loop_state
-from cardsim_parallel.notices import notify
+from cardsim_parallel.messages import advice
+from cardsim_parallel.messages.notices import notify
 from cardsim_parallel.parallel.probe import Plays, StoredOutlines, find_change
 from cardsim_parallel.storage.folder import Destination, Folder, locked, versions_in
 from cardsim_parallel.storage.formats import LOOP

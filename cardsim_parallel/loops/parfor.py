@@ -23,7 +23,8 @@ from cardsim_parallel.loops.collector import Collector
 from cardsim_parallel.loops.folder import Loop, kept_loop
 from cardsim_parallel.loops.iterations import Iterations
 from cardsim_parallel.loops.playing import LoopPlayer
-from cardsim_parallel.notices import notify
+from cardsim_parallel.messages.notices import notify
+from cardsim_parallel.messages.progress import progress_bar
 from cardsim_parallel.parallel.behaviour import BehaviourNotices
 from cardsim_parallel.parallel.choice import open_pool
 from cardsim_parallel.parallel.pool import ThisProcess
@@ -34,7 +35,6 @@ from cardsim_parallel.parallel.signals import (
     stop_requests,
 )
 from cardsim_parallel.parallel.threads import one_thread
-from cardsim_parallel.progress import progress_bar
 from cardsim_parallel.usercode.isolation import CallSettings, Isolated, checked_setup
 from cardsim_parallel.usercode.refusals import check_before_playing
 

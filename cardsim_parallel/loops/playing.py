@@ -8,7 +8,7 @@ from cardsim_parallel.errors import IterationError
 from cardsim_parallel.loops.collector import Collector
 from cardsim_parallel.loops.folder import Loop
 from cardsim_parallel.loops.iterations import Iterations
-from cardsim_parallel.notices import advise
+from cardsim_parallel.messages.notices import advise
 from cardsim_parallel.parallel.check import ResultCheck, result_check
 from cardsim_parallel.parallel.pool import Pool
 from cardsim_parallel.parallel.scheduler import Scheduler, TaskParts

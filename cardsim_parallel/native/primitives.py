@@ -5,7 +5,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from cardsim_parallel.arrays import Bytes
+from cardsim_parallel.basics.arrays import Bytes
 
 # Write cards[unsigned(i)] in a hot loop: it spares the test for a negative index.
 unsigned: Callable[[Any], int] = cast(Any, np.uintp)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cardsim_parallel.arrays import Bytes
+from cardsim_parallel.basics.arrays import Bytes
 from cardsim_parallel.stats.intervals import SKEWED_EVENTS
 from cardsim_parallel.stats.tally import Tally
 

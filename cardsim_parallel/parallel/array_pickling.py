@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.lib.stride_tricks import as_strided
 
-from cardsim_parallel.arrays import Array
+from cardsim_parallel.basics.arrays import Array
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.usercode.iteration_rng import array_at
 from cardsim_parallel.usercode.kinds import mapped_file

@@ -4,8 +4,8 @@ import inspect
 import re
 import warnings
 
-from cardsim_parallel.notices import advise
-from cardsim_parallel.progress import bars_cleared
+from cardsim_parallel.messages.notices import advise
+from cardsim_parallel.messages.progress import bars_cleared
 from cardsim_parallel.usercode.behaviour import Behaviour
 from cardsim_parallel.usercode.ownership import code_of
 from cardsim_parallel.usercode.refusals import listed

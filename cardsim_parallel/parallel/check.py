@@ -22,7 +22,7 @@ from cardsim_parallel.usercode.callers import Caller
 from cardsim_parallel.usercode.changes import Outline
 from cardsim_parallel.usercode.outlines import AN_ERROR
 from cardsim_parallel.usercode.ownership import code_of
-from cardsim_parallel.usercode.recent import Sample
+from cardsim_parallel.usercode.recent import RecentResult
 from cardsim_parallel.usercode.turns import is_within_a_loop
 
 FIRST_CALLS = 3  # on workers, where even the shortest call takes some milliseconds
@@ -59,7 +59,7 @@ class ResultCheck:
         self._budget = budget_of(self._code, way, 1 if self._plays_here else FIRST_CALLS)
         self._budget.begin_call()
         self._iterations = iterations
-        self._samples: dict[str, list[Sample]] = {}  # by key, the latest last
+        self._samples: dict[str, list[RecentResult]] = {}  # by key, the latest last
         self._behaviour = Behaviour()
         self._first_seconds = math.inf  # the least that a process took to give its first result
         self._reference: FreshProcess | None = None
@@ -79,7 +79,7 @@ class ResultCheck:
         if self._plays_here and self._reference is None:
             self._isolated.recent.ask_for_first()
 
-    def note(self, samples: list[Sample], behaviour: Behaviour) -> None:
+    def note(self, samples: list[RecentResult], behaviour: Behaviour) -> None:
         """Take what a task has left. Raises SpoiledResults if a look at them is due, and fails."""
         for sample in reversed(samples):
             kept = self._samples.setdefault(sample.key, [])
@@ -153,7 +153,7 @@ class ResultCheck:
             for sample, outline in differences:
                 self._explain(sample, outline)
 
-    def _chosen(self) -> list[Sample]:
+    def _chosen(self) -> list[RecentResult]:
         """Put the samples in order: the latest first, and spread over the conditions."""
         keys = list(self._samples)
         step = math.ceil(len(keys) / MOST_CONDITIONS)
@@ -164,8 +164,8 @@ class ResultCheck:
         return chosen[:MOST_SAMPLES]
 
     def _replay(
-        self, samples: list[Sample], allowance: float, earned: float
-    ) -> list[tuple[Sample, Outline]]:
+        self, samples: list[RecentResult], allowance: float, earned: float
+    ) -> list[tuple[RecentResult, Outline]]:
         """Play samples again, and list those that differ with what they gave.
 
         Args:
@@ -202,7 +202,7 @@ class ResultCheck:
         return differences
 
     def _replay_one(
-        self, sample: Sample, samples: list[Sample], seconds: float
+        self, sample: RecentResult, samples: list[RecentResult], seconds: float
     ) -> tuple[Outline | None, float]:
         """Give what a sample gives in a fresh process, and the seconds spent on starting that."""
         began = time.perf_counter()
@@ -238,7 +238,7 @@ class ResultCheck:
         with one_thread():
             return FreshProcess.copy_of_this(Alone(list(self._callers.values()), is_replay=True))
 
-    def _start_new_process(self, samples: list[Sample]) -> None:
+    def _start_new_process(self, samples: list[RecentResult]) -> None:
         if self._reference:
             self._reference.close()
         keys = dict.fromkeys(sample.key for sample in samples)
@@ -256,7 +256,7 @@ class ResultCheck:
             self._is_ready = answered is not None and answered.ending.error is None
         return self._is_ready
 
-    def _explain(self, sample: Sample, outline: Outline) -> None:
+    def _explain(self, sample: RecentResult, outline: Outline) -> None:
         assert self._reference
         diagnosis = Diagnosis(self._callers, self._pool, self._reference, self._budget.unsteady)
         try:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from cardsim_parallel.inputs.arguments import whole_number
-from cardsim_parallel.notices import notify
+from cardsim_parallel.messages.notices import notify
 from cardsim_parallel.parallel.cores import granted_cores
 from cardsim_parallel.parallel.pool import Pool, ThisProcess
 from cardsim_parallel.usercode.fingerprint import fingerprint

@@ -15,7 +15,7 @@ from cardsim_parallel.usercode.callers import Caller
 from cardsim_parallel.usercode.changes import Outline, agree
 from cardsim_parallel.usercode.outlines import AN_ERROR, RESULT, shown_entry
 from cardsim_parallel.usercode.ownership import code_of
-from cardsim_parallel.usercode.recent import Sample
+from cardsim_parallel.usercode.recent import RecentResult
 
 HASH_SEEDS = 8
 STARTED_TOGETHER = 2
@@ -45,7 +45,7 @@ class Diagnosis:
         self._reference = reference
         self._unsteady = unsteady
 
-    def explain(self, sample: Sample, fresh: Outline) -> None:
+    def explain(self, sample: RecentResult, fresh: Outline) -> None:
         """Raise SpoiledResults, unless what differs does not repeat in any case."""
         known = set(self._unsteady)
         if not self._suspects(sample, fresh):
@@ -75,12 +75,12 @@ class Diagnosis:
             else:
                 raise self._left_behind(sample, name, of_workers[0] if of_workers else fresh)
 
-    def _suspects(self, sample: Sample, fresh: Outline) -> list[str]:
+    def _suspects(self, sample: RecentResult, fresh: Outline) -> list[str]:
         return [
             name for name in differing_names(sample.outline, fresh) if name not in self._unsteady
         ]
 
-    def _repeat(self, sample: Sample, fresh: Outline, times: int) -> None:
+    def _repeat(self, sample: RecentResult, fresh: Outline, times: int) -> None:
         """Play it again in more forks, and note what differs between them."""
         deadline = time.perf_counter() + REPEAT_SECONDS
         for number in range(times):
@@ -92,7 +92,7 @@ class Diagnosis:
                 return
             self._unsteady.update(differing_names(fresh, again))
 
-    def _ask_new_workers(self, sample: Sample, fresh: Outline) -> list[Outline]:
+    def _ask_new_workers(self, sample: RecentResult, fresh: Outline) -> list[Outline]:
         """Play it under several hash seeds, the workers' own first, and note what differs."""
         answers: list[Outline] = []
         with contextlib.closing(self._in_new_workers(sample, HASH_SEEDS)) as outlines:
@@ -103,7 +103,7 @@ class Diagnosis:
                     break
         return answers
 
-    def _in_new_workers(self, sample: Sample, count: int) -> Generator[Outline, None, None]:
+    def _in_new_workers(self, sample: RecentResult, count: int) -> Generator[Outline, None, None]:
         first = int(shared_hash_seed())
         seeds = [str((first + step) % 2**32) for step in range(count)]
         alone = Alone([self._callers[sample.key]], is_replay=True)
@@ -123,7 +123,7 @@ class Diagnosis:
                         return
                     yield outline
 
-    def _is_like_this_process(self, sample: Sample) -> bool:
+    def _is_like_this_process(self, sample: RecentResult) -> bool:
         """Tell whether a new worker can stand for this process, as it was at the call.
 
         It can if it gives the call's very first result, which nothing could yet have spoiled.
@@ -137,7 +137,7 @@ class Diagnosis:
         with contextlib.closing(self._in_new_workers(first, 1)) as outlines:
             return any(not self._suspects(first, outline) for outline in outlines)
 
-    def _tell_of(self, sample: Sample, names: list[str]) -> None:
+    def _tell_of(self, sample: RecentResult, names: list[str]) -> None:
         if names:
             figure = _figure(names[0]).removeprefix("its ")
             advise_once(
@@ -146,7 +146,7 @@ class Diagnosis:
                 "rest on the order of a set, or on random numbers that we cannot seed.",
             )
 
-    def _left_behind(self, sample: Sample, name: str, fresh: Outline) -> SpoiledResults:
+    def _left_behind(self, sample: RecentResult, name: str, fresh: Outline) -> SpoiledResults:
         on_cluster = ""
         if not self._pool.on_this_machine:
             on_cluster = (
@@ -159,14 +159,14 @@ class Diagnosis:
             f"library's global. Make that inside the function, or give fresh=True{on_cluster}"
         )
 
-    def _not_in_workers(self, sample: Sample, name: str, fresh: Outline) -> SpoiledResults:
+    def _not_in_workers(self, sample: RecentResult, name: str, fresh: Outline) -> SpoiledResults:
         return SpoiledResults(
             f"{self._difference(sample, name, fresh)} in a copy of your own process. So something "
             "that your program has set up does not reach the workers, such as a library's setting, "
             "or memory that two tensors share. Set it up in a function, and give that as setup="
         )
 
-    def _difference(self, sample: Sample, name: str, fresh: Outline) -> str:
+    def _difference(self, sample: RecentResult, name: str, fresh: Outline) -> str:
         was = shown_entry(sample.outline.get(name))
         now = shown_entry(fresh.get(name))
         if AN_ERROR in (sample.outline.get(RESULT), fresh.get(RESULT)):
@@ -177,7 +177,7 @@ class Diagnosis:
         return f"{which} gave {was} as {_figure(name)}, but gives {now}"
 
 
-def replayed(process: FreshProcess, sample: Sample, seconds: float) -> Outline | None:
+def replayed(process: FreshProcess, sample: RecentResult, seconds: float) -> Outline | None:
     """Give the outline of a sample's result there; or None, if that hangs or dies."""
     answered = process.play(sample.key, sample.i, seconds)
     if answered is None or not answered.values:

@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any, NamedTuple
 
 from cardsim_parallel.errors import temporary_folder_error
-from cardsim_parallel.progress import bars_cleared
+from cardsim_parallel.messages.progress import bars_cleared
 from cardsim_parallel.usercode.writes import our_own_writes
 
 IN_MEMORY_BYTES = 1_000_000

@@ -13,8 +13,8 @@ from typing import IO, Any, BinaryIO, NamedTuple, Protocol
 
 import cloudpickle
 
+from cardsim_parallel.basics.garbage import collector_paused
 from cardsim_parallel.errors import Interrupted, Refusal
-from cardsim_parallel.garbage import collector_paused
 from cardsim_parallel.parallel.caller_settings import CallerSettings
 from cardsim_parallel.parallel.output import Output
 from cardsim_parallel.parallel.pickling import ResultPickler

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 from cardsim_parallel.errors import RunError
-from cardsim_parallel.notices import Notify
+from cardsim_parallel.messages.notices import Notify
 from cardsim_parallel.usercode.changes import Outline, changed_figure
 
 Key = TypeVar("Key")  # of a run

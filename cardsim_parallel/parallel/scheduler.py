@@ -17,8 +17,9 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from cardsim_parallel.arrays import round_up
+from cardsim_parallel.basics.arrays import round_up
 from cardsim_parallel.errors import Interrupted, RunError
+from cardsim_parallel.messages.progress import is_showing_progress
 from cardsim_parallel.parallel.behaviour import BehaviourNotices, advise_once
 from cardsim_parallel.parallel.check import ResultCheck
 from cardsim_parallel.parallel.fresh import close_fresh_process
@@ -34,10 +35,9 @@ from cardsim_parallel.parallel.slow_iterations import (
     tell_what_was_running,
 )
 from cardsim_parallel.parallel.task import TASK_SECONDS, Task, TaskEnding, Work, task_seconds
-from cardsim_parallel.progress import is_showing_progress
 from cardsim_parallel.usercode.behaviour import Behaviour
 from cardsim_parallel.usercode.ownership import code_of
-from cardsim_parallel.usercode.recent import Sample
+from cardsim_parallel.usercode.recent import RecentResult
 
 T = TypeVar("T")
 
@@ -183,7 +183,7 @@ class Scheduler(Generic[T]):
         return contextlib.closing(self._on(pool))
 
     def attend(self) -> None:
-        """Call this often while taking in the many parts of a task, so that no worker waits for a task."""
+        """Call this often while taking in many parts, so that no worker waits for a task."""
         pool = self._pool
         if not isinstance(pool, ThisProcess) and time.monotonic() > self._next_attendance:
             self._keep_busy(pool, 0)
@@ -410,7 +410,7 @@ class Scheduler(Generic[T]):
         if work.isolated and behaviour.writes and self._is_replay:
             advise_once(code_of(work.isolated.function), WRITES_REPEATED)
 
-    def _note(self, samples: list[Sample], behaviour: Behaviour) -> None:
+    def _note(self, samples: list[RecentResult], behaviour: Behaviour) -> None:
         if self._check and not self._stopped():
             self._check.note(samples, behaviour)
 

@@ -11,7 +11,7 @@ import cloudpickle
 import numpy as np
 
 from cardsim_parallel.errors import InputError
-from cardsim_parallel.parallel.work_pickler import Destination, WorkUnpickler, dump_work
+from cardsim_parallel.parallel.work_pickler import Receiver, WorkUnpickler, dump_work
 from cardsim_parallel.usercode.fingerprint import fingerprint
 from cardsim_parallel.usercode.frozen import recompile_outdated
 from cardsim_parallel.usercode.kinds import is_immutable, is_iterator, is_resource
@@ -35,18 +35,18 @@ def send(
     reach = Reach(users_code, quick=True)
     codes, values = module_states(reach)
     pickle.dump(codes, file)
-    destination = Destination(same_machine)
+    receiver = Receiver(same_machine)
     for place, value in values.items():
         with contextlib.suppress(Exception):  # then the worker keeps what its import gave it
-            _send_module_value(place, value, file, destination)
+            _send_module_value(place, value, file, receiver)
     pickle.dump(None, file)
     # A string may name a global by chance, so one that cannot travel is simply left behind.
-    destination.named_in_texts = [x for x in reach.named_in_texts if _pickles(x.get(), destination)]
+    receiver.named_in_texts = [x for x in reach.named_in_texts if _pickles(x.get(), receiver)]
     for value in _values_made_by(setup):
-        if not _pickles(value, destination):
-            destination.left_behind.add(id(value))
+        if not _pickles(value, receiver):
+            receiver.left_behind.add(id(value))
     try:
-        dump_work((work, users_code), file, destination)
+        dump_work((work, users_code), file, receiver)
     except OSError:
         raise
     except Exception as error:
@@ -56,20 +56,20 @@ def send(
         ) from error
 
 
-def _send_module_value(place: Place, value: Any, file: IO[bytes], destination: Destination) -> None:
+def _send_module_value(place: Place, value: Any, file: IO[bytes], receiver: Receiver) -> None:
     """Write a value so that it stands alone. A worker that has the same need not then load it."""
-    is_alias = id(value) in destination.places or destination.is_view(value)
+    is_alias = id(value) in receiver.places or receiver.is_view(value)
     pickled = io.BytesIO()
     if goes_by_attribute(place, value) and not is_alias:
         cloudpickle.dump(type(value), pickled)
         wanted = _BY_ATTRIBUTE
     else:
-        dump_work(value, pickled, destination)
+        dump_work(value, pickled, receiver)
         wanted = _ALIAS if is_alias else _version(value)
     pickle.dump((place, wanted, pickled.tell()), file)
     file.write(pickled.getbuffer())
     if not is_immutable(type(value)) and not inspect.isroutine(value):
-        destination.add(place, value)
+        receiver.add(place, value)
 
 
 def _values_made_by(setup: object) -> list[Any]:
@@ -85,9 +85,9 @@ def _version(value: Any) -> str:
     return f"{fingerprint(value)}{strides}"
 
 
-def _pickles(value: Any, destination: Destination) -> bool:
+def _pickles(value: Any, receiver: Receiver) -> bool:
     try:
-        dump_work(value, io.BytesIO(), destination)
+        dump_work(value, io.BytesIO(), receiver)
     except Exception:
         return False
     return True

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from types import FrameType
 
 from cardsim_parallel.errors import Interrupted, RunError
-from cardsim_parallel.notices import notify
+from cardsim_parallel.messages.notices import notify
 
 GRACE_SECONDS = 0.5  # for an iteration in this process to end by itself
 REMINDER_SECONDS = 0.1

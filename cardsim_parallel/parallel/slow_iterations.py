@@ -5,8 +5,8 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from cardsim_parallel.notices import notify
-from cardsim_parallel.progress import bars_cleared, is_showing_progress, show_remark
+from cardsim_parallel.messages.notices import notify
+from cardsim_parallel.messages.progress import bars_cleared, is_showing_progress, show_remark
 
 REMARK_SECONDS = 1.0  # between two looks
 SLOW_SECONDS = 3.0  # an iteration is far slower than the rest if it takes this,

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import BinaryIO
 
-from cardsim_parallel.lease import Lease, is_abandoned
+from cardsim_parallel.basics.lease import Lease, is_abandoned
 from cardsim_parallel.parallel.pool import Sendable
 from cardsim_parallel.parallel.worker import copies_folder
 

@@ -18,7 +18,7 @@ from cardsim_parallel.usercode.isolation import Isolated
 from cardsim_parallel.usercode.libraries import library_versions
 from cardsim_parallel.usercode.library_settings import using_settings
 from cardsim_parallel.usercode.program import PLAY_PER_CHECK
-from cardsim_parallel.usercode.recent import Sample
+from cardsim_parallel.usercode.recent import RecentResult
 from cardsim_parallel.usercode.turns import taking_turn
 
 T = TypeVar("T")
@@ -94,7 +94,7 @@ class Work(Generic[T]):
         with taking_turn():  # or another thread's loop might be halfway through an iteration
             send(sent, self.users_code, setup, file, same_machine)
 
-    def samples(self, seconds: float) -> list[Sample]:
+    def samples(self, seconds: float) -> list[RecentResult]:
         """Take the last results of a task that played so long, if they are wanted."""
         if self.isolated is None:
             return []
@@ -114,7 +114,7 @@ class TaskEnding(NamedTuple):
     """What follows a task's parts in its file. Its output follows this."""
 
     behaviour: Behaviour
-    samples: list[Sample]
+    samples: list[RecentResult]
     error: BaseException | None = None  # that the next trial raised
     trace: str = ""
 

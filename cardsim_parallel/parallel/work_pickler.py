@@ -15,7 +15,7 @@ from typing import IO, Any
 import cloudpickle
 import numpy as np
 
-from cardsim_parallel.arrays import Array
+from cardsim_parallel.basics.arrays import Array
 from cardsim_parallel.parallel.array_pickling import (
     SharedMemory,
     can_be_a_view,
@@ -39,7 +39,7 @@ from cardsim_parallel.usercode.reach import MISSING, Reach, Variable
 from cardsim_parallel.usercode.watched_compiled import start_and_step
 
 
-class Destination:
+class Receiver:
     """What a worker has already, and what else must travel to it.
 
     Attributes:
@@ -71,26 +71,26 @@ class Destination:
         return self.arrays.recipe(value) is not None
 
 
-def dump_work(value: object, file: IO[bytes], destination: Destination) -> None:
+def dump_work(value: object, file: IO[bytes], receiver: Receiver) -> None:
     """Pickle a value for `WorkUnpickler`. Which arrays overlap shows only once all are met."""
     start = file.tell()
-    pickler = _WorkPickler(file, destination, SharedMemory())
+    pickler = _WorkPickler(file, receiver, SharedMemory())
     pickler.dump(value)
     overlaps = SharedMemory.of_overlaps(pickler.arrays)
     if overlaps:
         file.seek(start)
         file.truncate()
-        _WorkPickler(file, destination, overlaps).dump(value)
+        _WorkPickler(file, receiver, overlaps).dump(value)
 
 
 class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
     """It notes in `arrays` those that it has met, and that could be sent as views."""
 
-    def __init__(self, file: IO[bytes], destination: Destination, overlaps: SharedMemory) -> None:
+    def __init__(self, file: IO[bytes], receiver: Receiver, overlaps: SharedMemory) -> None:
         super().__init__(file)
         self.arrays: list[Array] = []
-        self._destination = destination
-        self._places = destination.places
+        self._receiver = receiver
+        self._places = receiver.places
         self._overlaps = overlaps
         self._kept_apart: dict[int, object] = {}
         self._sets: dict[int, tuple[object, list[Any]]] = {}
@@ -124,7 +124,7 @@ class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def _own_recipe(self, value: Any) -> Any:
         kind = type(value)
-        if id(value) in self._destination.left_behind:
+        if id(value) in self._receiver.left_behind:
             return _nothing, ()
         if id(value) in self._generators:
             return self._generators[id(value)]
@@ -160,11 +160,11 @@ class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
     def _array_recipe(self, array: Array) -> Any:
         if type(array) is getattr(sys.modules.get("numpy.ma"), "MaskedArray", None):
             return masked_recipe(array)
-        recipe = memmap_recipe(array, self._destination.same_machine)
+        recipe = memmap_recipe(array, self._receiver.same_machine)
         if recipe or not can_be_a_view(array) or self._overlaps.is_whole(array):
             return recipe
         if id(array) not in self._kept_apart:
-            recipe = self._destination.arrays.recipe(array) or self._overlaps.recipe(array)
+            recipe = self._receiver.arrays.recipe(array) or self._overlaps.recipe(array)
             if recipe is None:
                 self.arrays.append(array)
         return recipe or strided_recipe(array)
@@ -180,7 +180,7 @@ class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
                 shared.append(self._cells.setdefault(id(cell), empty))
             arguments = (*others, tuple(shared))
         named = {}
-        for variable in self._destination.named_in_texts:
+        for variable in self._receiver.named_in_texts:
             if variable.holder is function.__globals__:
                 named[variable.name] = variable.get()
         whole_state = (set_state, state, named, overloads_to_send(function))

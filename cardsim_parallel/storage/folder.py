@@ -12,9 +12,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from cardsim_parallel import advice
+from cardsim_parallel.basics.lease import InUse, Lease, check_unused
 from cardsim_parallel.errors import InputError, RunError
-from cardsim_parallel.lease import InUse, Lease, check_unused
+from cardsim_parallel.messages import advice
 from cardsim_parallel.older.folders import library_versions_of_1_1
 from cardsim_parallel.storage.formats import (
     CHECKPOINT,

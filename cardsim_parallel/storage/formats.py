@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from cardsim_parallel import advice
 from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.inputs.textfiles import read_file
+from cardsim_parallel.messages import advice
 from cardsim_parallel.older.folders import conditions_of_sweep_1_0, config_before_extension
 from cardsim_parallel.storage.score import LINE_ENDINGS
 from cardsim_parallel.storage.state import (

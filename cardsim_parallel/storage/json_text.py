@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from cardsim_parallel.arrays import Floats
+from cardsim_parallel.basics.arrays import Floats
 from cardsim_parallel.stats.estimate import Estimate, Inline
 
 

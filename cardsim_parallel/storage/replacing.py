@@ -5,9 +5,9 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from cardsim_parallel import advice
 from cardsim_parallel.errors import InputError
-from cardsim_parallel.notices import Notify
+from cardsim_parallel.messages import advice
+from cardsim_parallel.messages.notices import Notify
 from cardsim_parallel.storage.folder import Destination, Folder
 from cardsim_parallel.storage.formats import RUN_INFO
 

@@ -11,10 +11,10 @@ from typing import IO, NamedTuple, Protocol
 import numpy as np
 import xxhash
 
-from cardsim_parallel import advice
-from cardsim_parallel.arrays import Bytes
+from cardsim_parallel.basics.arrays import Bytes
+from cardsim_parallel.basics.lease import guard_of, is_gone
 from cardsim_parallel.errors import InputError, RunError
-from cardsim_parallel.lease import guard_of, is_gone
+from cardsim_parallel.messages import advice
 from cardsim_parallel.storage.whole_files import discard, replace_files
 
 SCORE = "score.txt"

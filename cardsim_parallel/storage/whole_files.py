@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from cardsim_parallel import advice
+from cardsim_parallel.basics.lease import guard_of
 from cardsim_parallel.errors import InputError, RunError
-from cardsim_parallel.lease import guard_of
+from cardsim_parallel.messages import advice
 
 # Windows will not replace a file while anyone is reading it. These add up to five seconds.
 READER_PAUSES = [0.01 * 2**attempt for attempt in range(9)]

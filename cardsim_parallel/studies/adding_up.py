@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from cardsim_parallel.arrays import Array
+from cardsim_parallel.basics.arrays import Array
 from cardsim_parallel.stats.array_sums import table_sums
 from cardsim_parallel.stats.array_totals import ArrayTotals
 from cardsim_parallel.stats.exact import Exact

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 
 import numpy as np
 
-from cardsim_parallel.arrays import Array, Bytes, Floats
+from cardsim_parallel.basics.arrays import Array, Bytes, Floats
 from cardsim_parallel.engine.simulation import PlayedBatch
 from cardsim_parallel.stats.needs import Need
 from cardsim_parallel.stats.points import Labels

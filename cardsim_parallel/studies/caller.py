@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from cardsim_parallel.arrays import Array
+from cardsim_parallel.basics.arrays import Array
 from cardsim_parallel.engine.simulation import BATCH_SECONDS
 from cardsim_parallel.errors import InputError, IterationError
 from cardsim_parallel.studies.failures import NoResult, Raised, no_results
@@ -162,7 +162,7 @@ class ConditionCaller:
 
     def _keep_recent(self, gathered: Gatherer, raised: Raised) -> None:
         """Keep what the last calls gave, for the check of results."""
-        results = []
+        results: list[tuple[int, Any]] = []
         for i in gathered.calls[-LAST:]:
             error = raised.get(i)
             if isinstance(error, NoResult):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from cardsim_parallel.arrays import Floats
+from cardsim_parallel.basics.arrays import Floats
 from cardsim_parallel.errors import error_context
 from cardsim_parallel.stats.derived import Formula
 from cardsim_parallel.stats.needs import Need

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from cardsim_parallel.arrays import Array, Ints
+from cardsim_parallel.basics.arrays import Array, Ints
 from cardsim_parallel.stats.points import point_name, shown_name
 
 Raised: TypeAlias = dict[int, BaseException]  # by call

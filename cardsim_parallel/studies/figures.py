@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cardsim_parallel.arrays import Array
+from cardsim_parallel.basics.arrays import Array
 from cardsim_parallel.errors import InputError, excerpt
 from cardsim_parallel.stats.points import SEPARATOR, array_name
 from cardsim_parallel.stats.tally import not_always_given

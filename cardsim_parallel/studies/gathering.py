@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from cardsim_parallel.arrays import Array
+from cardsim_parallel.basics.arrays import Array
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.stats.figure_totals import FigureTotals
 from cardsim_parallel.stats.float_sums import BlockSums

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cardsim_parallel.arrays import Floats
+from cardsim_parallel.basics.arrays import Floats
 from cardsim_parallel.content import Panel, Picture, Series, one_line
 from cardsim_parallel.engine.job import JobState
 from cardsim_parallel.report.grid_pictures import MOST_PLOTTED, MOST_SERIES, in_pictures, row_labels

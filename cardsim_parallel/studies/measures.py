@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from cardsim_parallel.arrays import Floats
+from cardsim_parallel.basics.arrays import Floats
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.stats.derived import Formula
 from cardsim_parallel.stats.formulas import Tree, apply, covariance, mean, with_prefix

@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from cardsim_parallel.arrays import Array, Floats
+from cardsim_parallel.basics.arrays import Array, Floats
 from cardsim_parallel.engine.pair import FIRST, OTHER, Pair, PairTallies, column_name
 from cardsim_parallel.engine.simulation import PlayedBatch, Simulation
 from cardsim_parallel.stats.array_estimate import ArrayEstimate, ArrayEstimator, which_are_shares

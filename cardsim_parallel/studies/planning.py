@@ -11,12 +11,12 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, structs
 
+from cardsim_parallel.basics.garbage import collector_paused
 from cardsim_parallel.engine.condition_text import describe
 from cardsim_parallel.engine.plan import Plan, Precision, RunSettings, Trials
 from cardsim_parallel.engine.shard import Shard
 from cardsim_parallel.engine.simulation import Cost, Labels
 from cardsim_parallel.errors import InputError, error_context, suggestion
-from cardsim_parallel.garbage import collector_paused
 from cardsim_parallel.inputs.arguments import OnError
 from cardsim_parallel.inputs.seeds import fresh_seed
 from cardsim_parallel.inputs.settings import Settings, as_table, read_settings

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cardsim_parallel.arrays import round_up
+from cardsim_parallel.basics.arrays import round_up
 from cardsim_parallel.engine.plan import Plan
 from cardsim_parallel.engine.simulation import Cost, Labels, Simulation, Summary
 from cardsim_parallel.errors import error_context

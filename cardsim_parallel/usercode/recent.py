@@ -9,11 +9,12 @@ from cardsim_parallel.usercode.outlines import full_outline
 
 LAST = 8  # results of each caller
 MOST_CALLERS = 8
-LEAST_SECONDS = 0.001  # that outlining them may take
+FEWEST_SAMPLES = 2  # which are outlined however long that takes
+LEAST_SECONDS = 0.001  # that outlining the results may take
 SHARE_OF_PLAY = 0.005
 
 
-class Sample(NamedTuple):
+class RecentResult(NamedTuple):
     """What one iteration gave."""
 
     key: str  # of its caller: the condition of a study
@@ -30,7 +31,7 @@ class RecentResults:
     """
 
     def __init__(self) -> None:
-        self.first: Sample | None = None
+        self.first: RecentResult | None = None
         self.are_sent_at_once = False
         self._is_first_wanted = False
         self._by_key: dict[str, list[tuple[int, Any]]] = {}  # the latest key last
@@ -46,23 +47,27 @@ class RecentResults:
         """Take some results, each after its `i`. An error that was raised stands for its result."""
         kept = [*self._by_key.pop(key, ()), *results]
         if kept and self.wants_first:
-            self.first = Sample(key, kept[0][0], full_outline(kept[0][1]))
+            i, result = kept[0]
+            self.first = RecentResult(key, i, full_outline(result))
         self._by_key[key] = kept[-LAST:]
         if len(self._by_key) > MOST_CALLERS:
-            del self._by_key[next(iter(self._by_key))]
+            oldest_key = next(iter(self._by_key))
+            del self._by_key[oldest_key]
 
     def forget(self) -> None:
         self._by_key = {}
 
-    def take(self, seconds_played: float) -> list[Sample]:
+    def take(self, seconds_played: float) -> list[RecentResult]:
         """Outline as many as a small share of the time allows, the latest first, and forget all."""
         deadline = time.perf_counter() + max(LEAST_SECONDS, SHARE_OF_PLAY * seconds_played)
         by_key = self._by_key
         self.forget()
-        samples: list[Sample] = []
+        samples: list[RecentResult] = []
         for age in range(1, LAST + 1):
             for key, results in reversed(by_key.items()):
-                if age <= len(results) and (len(samples) < 2 or time.perf_counter() < deadline):
+                if age > len(results):
+                    continue
+                if len(samples) < FEWEST_SAMPLES or time.perf_counter() < deadline:
                     i, result = results[-age]
-                    samples.append(Sample(key, i, full_outline(result)))
+                    samples.append(RecentResult(key, i, full_outline(result)))
         return samples

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cardsim_parallel.arrays import Array, Bytes
+from cardsim_parallel.basics.arrays import Array, Bytes
 
 LARGE_BYTES = 1_000_000
 
@@ -45,4 +45,7 @@ def as_large_array(tensor: Any) -> Array | None:
 
 
 def gradient_of(tensor: Any) -> Any:
-    return tensor.grad if tensor.is_leaf else None
+    """Give a leaf's gradient. Any other tensor gives None, since PyTorch would warn."""
+    if tensor.is_leaf:
+        return tensor.grad
+    return None

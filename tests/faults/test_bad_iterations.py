@@ -195,7 +195,7 @@ STUCK = """
 import json, os, sys, time
 import numpy as np
 import cardsim_parallel as cp
-from cardsim_parallel import progress
+from cardsim_parallel.messages import progress
 from cardsim_parallel.parallel import slow_iterations
 
 progress.PLAIN_LINE_SECONDS = slow_iterations.SLOW_SECONDS = 0.3

@@ -34,7 +34,7 @@ from support import (
 )
 
 import cardsim_parallel as cp
-from cardsim_parallel import lease
+from cardsim_parallel.basics import lease
 from cardsim_parallel.parallel.spool import Spool
 
 RENAMED = "import socket; socket.gethostname = lambda: 'node7'"
