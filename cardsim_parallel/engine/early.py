@@ -48,6 +48,7 @@ def stored_parts(run: Run) -> list[StoredPart]:
 
 
 def read_parts(stored: list[StoredPart]) -> dict[int, Part]:
+    """Rebuild a run's early parts from its checkpoint, by the trial at which each starts."""
     parts = {}
     for part in stored:
         rows = [np.frombuffer(content, np.uint8).reshape(count, -1) for count, content in part.rows]

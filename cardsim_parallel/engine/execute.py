@@ -12,6 +12,7 @@ from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.playing import compile_kernels, missing_parts
 from cardsim_parallel.engine.probe import check_same_results, record_shard
 from cardsim_parallel.engine.replay import add_missing_totals
+from cardsim_parallel.engine.runs import Group, unfinished_runs
 from cardsim_parallel.engine.stores import Store
 from cardsim_parallel.errors import SpoiledResults, error_context
 from cardsim_parallel.messages.progress import progress_bar
@@ -32,8 +33,11 @@ def execute(
 
     While workers play, this process steps through `chores`, which need not all be done.
     """
-    state = JobState.of(job, store.stored, store.folder.path if store.folder else None)
-    # It begins before any trial is played again, while this process is still fresh.
+    path = None
+    if store.folder:
+        path = store.folder.path
+    state = JobState.of(job, store.stored, path)
+    # The check begins before any trial is played again, while this process is still fresh.
     with _letting_go(job), _result_check(state, pool) as check:
         if store.folder:
             _take_up(state, store.folder, pool, options)
@@ -59,6 +63,7 @@ def execute(
 
 @contextlib.contextmanager
 def _letting_go(job: Job) -> Iterator[None]:
+    """Free the copies of the user's data when the play ends."""
     try:
         yield
     finally:
@@ -70,6 +75,7 @@ def _letting_go(job: Job) -> Iterator[None]:
 def _result_check(
     state: JobState, pool: Pool
 ) -> contextlib.AbstractContextManager[ResultCheck | None]:
+    """Make the check of results, for the calls of a user's function that are still to come."""
     callers = []
     calls = 0
     for run in state.condition_runs:
@@ -111,14 +117,18 @@ def _play(
     chores: Iterator[object],
     check: ResultCheck | None,
 ) -> None:
+    """Play each stage of the job until it ends or is stopped, and store the parts as they come."""
+
     def while_waiting() -> None:
         store.catch_up()
         next(chores, None)
 
-    job, before = state.job, state.trials
+    job = state.job
+    trials_before = state.trials
     condition_runs = set(state.condition_runs)
-    unfinished = [run for group in state.groups if not group.complete for run in group.runs]
-    done, total = sum(x.trials for x in unfinished), sum(x.plan.trials for x in unfinished)
+    unfinished = unfinished_runs(state.groups)
+    done = sum(run.trials for run in unfinished)
+    total = sum(run.plan.trials for run in unfinished)
     compile_kernels(state.groups, pool, options.notify)
     started = time.perf_counter()
     with progress_bar(done, total, job.plan.labels.unit, options.progress) as advance:
@@ -143,14 +153,20 @@ def _play(
                         advance(part.tally.trials)
                     else:
                         run.add(part.tally)
-                    has_finished = run is group.all_runs[-1] and group.complete
-                    if has_finished:
-                        advance(0, needless=sum(x.plan.trials - x.trials for x in group.runs))
-                    store.commit(group if has_finished else None)
+                    if run is group.all_runs[-1] and group.complete:
+                        advance(0, needless=_unplayed_trials(group))
+                        store.commit(group)
+                    else:
+                        store.commit(None)
             if stop():
                 break
     state.seconds = time.perf_counter() - started
-    state.played, state.workers = state.trials - before, pool.workers
+    state.played = state.trials - trials_before
+    state.workers = pool.workers
+
+
+def _unplayed_trials(group: Group) -> int:
+    return sum(run.plan.trials - run.trials for run in group.runs)
 
 
 def _is_complete(state: JobState) -> bool:

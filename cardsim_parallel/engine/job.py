@@ -210,12 +210,13 @@ class JobState:
             if plan.key in stored.runs:
                 tally = Tally.from_data(stored.runs[plan.key].tally)
                 milestones = stored.runs[plan.key].milestones
+            is_closely_followed = number % step == 0 or number == last
             runs[plan.key] = Run(
                 plan,
                 tally,
                 milestones,
                 in_folder=folder is not None,
-                skips_early_milestones=number % step > 0 and number != last,
+                skips_early_milestones=not is_closely_followed,
             )
         return cls(job, runs, stored, folder)
 

@@ -15,8 +15,11 @@ from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.figures import AnyEstimate
 from cardsim_parallel.stats.tally import Tally
 
-FIRST, OTHER = "first", "other"
+FIRST = "first"
+OTHER = "other"
 DIFFERENCE = "_diff"  # ends the key of a figure's difference
+
+SideColumn = tuple[str, str, int]  # a column's side, its name, and the place within it
 
 
 class PairTallies(NamedTuple):
@@ -35,8 +38,11 @@ class Pair(Simulation):
     """
 
     def __init__(self, first: Simulation, other: Simulation) -> None:
-        self.first, self.other = first, other
-        self.identity, self.labels, self.cost = other.identity, other.labels, other.cost
+        self.first = first
+        self.other = other
+        self.identity = other.identity
+        self.labels = other.labels
+        self.cost = other.cost
 
     def play(self, trials: range) -> PlayedBatch:
         return self.combine([side.play(trials) for side in self.sides()], trials)
@@ -48,13 +54,14 @@ class Pair(Simulation):
         first, other = batches
         assert isinstance(first, GameBatch) and isinstance(other, GameBatch)
         by_side = {FIRST: first.batch, OTHER: other.batch}
-        columns, pairs = {}, dict[tuple[str, str], None]()
-        for figure in self._columns_by_figure:
-            for side, name, at in figure:
+        columns = {}
+        column_pairs: dict[tuple[str, str], None] = {}  # as a set that keeps its order
+        for figure_columns in self._columns_by_figure:
+            for side, name, at in figure_columns:
                 columns[column_name(side, name, at)] = _place(by_side[side].columns[name], at)
-            for a, b in itertools.combinations(figure, 2):
-                pairs[column_name(*a), column_name(*b)] = None
-        return GameBatch(Batch(columns, list(pairs)), trials)
+            for one, another in itertools.combinations(figure_columns, 2):
+                column_pairs[column_name(*one), column_name(*another)] = None
+        return GameBatch(Batch(columns, list(column_pairs)), trials)
 
     def summarize(self, tally: Tally) -> Summary:
         """Say nothing, since a difference needs the two sides' own tallies as well."""
@@ -68,14 +75,17 @@ class Pair(Simulation):
         return self._differences(tallies)
 
     def _differences(self, tallies: PairTallies) -> dict[str, Estimate]:
-        first, found = self.first.estimates(tallies.first), {}
-        for key, other in self.other.estimates(tallies.other).items():
-            if key not in first:
+        first_estimates = self.first.estimates(tallies.first)
+        found = {}
+        for key, estimate in self.other.estimates(tallies.other).items():
+            if key not in first_estimates:
                 continue
-            a, b = _in_pair(OTHER, other), _in_pair(FIRST, first[key])
-            columns = [name for name, _ in (*a.slopes, *b.slopes)]
-            if a.slopes and b.slopes and all(name in tallies.pair.sums for name in columns):
-                found[key] = replace(tallies.pair.difference(a, b), name=a.name, percent=a.percent)
+            other = _in_pair(OTHER, estimate)
+            first = _in_pair(FIRST, first_estimates[key])
+            columns = [name for name, _ in [*other.slopes, *first.slopes]]
+            if other.slopes and first.slopes and all(name in tallies.pair.sums for name in columns):
+                difference = tallies.pair.difference(other, first)
+                found[key] = replace(difference, name=other.name, percent=other.percent)
         return found
 
     def own_figures(self, tallies: PairTallies) -> dict[str, Estimate]:
@@ -84,36 +94,43 @@ class Pair(Simulation):
 
     def difference_errors(self, tallies: PairTallies) -> dict[str, float | None]:
         """Give the errors that a precision is compared with: that of the headline's difference."""
-        headline, differences = (
-            self.first.summarize(tallies.first).headline,
-            self._differences(tallies),
-        )
+        headline = self.first.summarize(tallies.first).headline
+        differences = self._differences(tallies)
         for key, estimate in self.first.estimates(tallies.first).items():
             if estimate.slopes == headline.slopes:
-                return {"": differences[key].se if key in differences else None}
+                if key not in differences:
+                    return {"": None}
+                return {"": differences[key].se}
         return {}
 
     @functools.cached_property
-    def _columns_by_figure(self) -> list[list[tuple[str, str, int]]]:
-        """For each figure that both sides have, its columns: their side, name and place."""
-        first, other = (x.estimates(x.tally_first_trial()) for x in (self.first, self.other))
-        sides = {FIRST: first, OTHER: other}
-        return [
-            [(side, *column) for side in sides for column in sorted(sides[side][key].slopes)]
-            for key in first
-            if key in other and first[key].slopes and other[key].slopes
-        ]
+    def _columns_by_figure(self) -> list[list[SideColumn]]:
+        """For each figure that both sides have, the columns that it rests on."""
+        first = self.first.estimates(self.first.tally_first_trial())
+        other = self.other.estimates(self.other.tally_first_trial())
+        by_figure = []
+        for key in first:
+            if key in other and first[key].slopes and other[key].slopes:
+                of_first = [(FIRST, name, at) for name, at in sorted(first[key].slopes)]
+                of_other = [(OTHER, name, at) for name, at in sorted(other[key].slopes)]
+                by_figure.append(of_first + of_other)
+        return by_figure
 
 
 def column_name(side: str, column: str, at: int = 0) -> str:
+    """Give the pair's name for the place `at` of one side's column."""
     return f"{side}:{column}[{at}]"
 
 
 def _in_pair(side: str, estimate: Estimate) -> Estimate:
+    """Restate one side's estimate in terms of the pair's columns."""
     slopes = {(column_name(side, *column), 0): slope for column, slope in estimate.slopes.items()}
     return replace(estimate, slopes=slopes)
 
 
 def _place(column: Array, at: int) -> Array:
+    """Give each trial's value at one place of a column; past its end, at the last place."""
     column = np.asarray(column)
-    return column if column.ndim == 1 else column[:, min(at, column.shape[1] - 1)]
+    if column.ndim == 1:
+        return column
+    return column[:, min(at, column.shape[1] - 1)]

@@ -95,6 +95,13 @@ class Plan:
         """Its condition, in words."""
         return describe(self.condition)
 
+    @property
+    def shard_label(self) -> str | None:
+        """Its shard as a config has it, such as "3/8"."""
+        if self.shard is None:
+            return None
+        return str(self.shard)
+
     def alone(self) -> Self:
         """Give one of a sweep's plans as that of a single run."""
         return replace(self, key=ONLY_RUN, condition={}, rows_file=SCORE)
@@ -107,10 +114,10 @@ class Plan:
         """Give the plan of one share of these trials; with None, of all."""
         if shard is None:
             return self
-        read = Shard.read(shard)
-        own = read.share(self.trials, self.cost.block, self.labels.unit)
+        parsed = Shard.read(shard)
+        share = parsed.share(self.trials, self.cost.block, self.labels.unit)
         return replace(
-            self, trials=len(own), shard=read, first=own.start, trials_in_all=self.trials
+            self, trials=len(share), shard=parsed, first=share.start, trials_in_all=self.trials
         )
 
     def whole(self) -> Self:
@@ -139,7 +146,7 @@ class Plan:
         """config.toml: every setting, defaults included, but not the workers."""
         own = self.simulation.identity.config
         length = {self.labels.length_key: self.trials_in_all or self.trials}
-        optional = {"precision": self.precision, "shard": self.shard and str(self.shard)}
+        optional = {"precision": self.precision, "shard": self.shard_label}
         run = length | own["run"] | as_table(optional)
         return own | {"run": run, "output": as_table(self.output)}
 
@@ -154,11 +161,15 @@ class Plan:
     @property
     def line_width(self) -> int:
         """The bytes in each row that is kept, if the rows are lines of text; otherwise 0."""
-        return self.simulation.line_width if self.keeps_rows else 0
+        if not self.keeps_rows:
+            return 0
+        return self.simulation.line_width
 
     @property
     def line_ending(self) -> bytes:
-        return LINE_ENDINGS[self.output.line_ending] if self.line_width else b""
+        if not self.line_width:
+            return b""
+        return LINE_ENDINGS[self.output.line_ending]
 
     @property
     def line_size(self) -> int:
@@ -167,4 +178,6 @@ class Plan:
 
 def extended_to(trials: int | None) -> dict[str, Any]:
     """Give the overrides for going on with stored work. A new length drops its precision."""
-    return {} if trials is None else {"run.trials": trials, "run.precision": None}
+    if trials is None:
+        return {}
+    return {"run.trials": trials, "run.precision": None}

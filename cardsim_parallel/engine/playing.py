@@ -10,7 +10,7 @@ from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.parts import GroupParts, Part, group_at
 from cardsim_parallel.engine.plan import Plan
 from cardsim_parallel.engine.queues import GroupQueue, lay_out, works_for
-from cardsim_parallel.engine.runs import Group, Run
+from cardsim_parallel.engine.runs import Group, Run, unfinished_runs
 from cardsim_parallel.messages.notices import Notify
 from cardsim_parallel.native.kernel import announcing_compilation
 from cardsim_parallel.parallel.check import ResultCheck
@@ -33,20 +33,25 @@ def pool_for(
     is_tiny = seconds <= TINY_RUN_SECONDS and not plan.runs_users_code
     if workers is None and options.cluster is None and is_tiny:
         workers = 1
+    setup = None
+    has_timeout = False
     caller = plan.simulation.caller()
+    if caller:
+        setup = caller.isolated.settings.setup
+        has_timeout = bool(caller.isolated.settings.timeout)
     return open_pool(
         workers,
         options.cluster,
         runs_users_code=plan.runs_users_code,
         may_fork=options.owns_process and not plan.runs_users_code,
-        setup=caller.isolated.settings.setup if caller else None,
-        has_timeout=bool(caller and caller.isolated.settings.timeout),
+        setup=setup,
+        has_timeout=has_timeout,
     )
 
 
 def compile_kernels(groups: Iterable[Group], pool: Pool, notify: Notify) -> None:
     """Fill a cold cache here, and not in every worker. A cluster has its own caches."""
-    runs = [run for group in groups if not group.complete for run in group.runs]
+    runs = unfinished_runs(groups)
     compiled = [run.plan.simulation for run in runs if run.plan.cost.compiled]
     if pool.on_this_machine:
         with announcing_compilation(notify):
@@ -70,16 +75,27 @@ def missing_parts(
 ) -> Generator[tuple[Group, Run, Part], None, None]:
     """Yield each run's parts in order. Add a part to its run before asking for the next.
 
-    Workers on this machine write a single run's lines straight into its `lines_file`, so that the
-    parent need not copy them. If `quiet`, what a user's code prints and logs is dropped.
-    `is_replay` and `check` are as for `Scheduler`. If it `keeps_early`, closing this gives the runs
-    their parts that had ended before their turn.
+    Args:
+        groups: The runs to play. Groups that are complete are passed over.
+        pool: The workers that play them.
+        stopped: Tells whether a stop has been asked for.
+        lines_file: Where workers on this machine write a single run's lines, so that the parent
+            need not copy them.
+        while_waiting: Is called while no results are coming.
+        quiet: Whether to drop what a user's code prints and logs.
+        is_replay: As for `Scheduler`.
+        check: As for `Scheduler`.
+        keeps_early: Whether closing this gives the runs their parts that had ended before their
+            turn.
     """
     plays_here = isinstance(pool, ThisProcess)
     if plays_here or not pool.on_this_machine:
         lines_file = None
     queues = lay_out([group for group in groups if not group.complete], plays_here, lines_file)
-    works = works_for(queues, quiet, check.sampled_after if check else math.inf)
+    sampled_after = math.inf
+    if check:
+        sampled_after = check.sampled_after
+    works = works_for(queues, quiet, sampled_after)
     scheduler: Scheduler[GroupParts] = Scheduler(
         pool,
         functools.partial(_describe, queues),
@@ -92,8 +108,9 @@ def missing_parts(
     asked: dict[int, int] = {}  # for each unfinished queue, the position up to which it is wanted
 
     def ask_for_more(number: int, start: int) -> None:
-        """Only a queue's last group can be asked for in steps, since then it is alone."""
+        """Ask for the queue of this number, from the position `start` up to its next stop."""
         queue = queues[number]
+        # Only a queue's last group can be asked for in steps, since then it is alone.
         last = queue.groups[-1]
         asked[number] = queue.sent[-1].position_of(last.plan.first + last.next_stop)
         positions = range(start, asked[number])

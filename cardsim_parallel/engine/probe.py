@@ -10,7 +10,7 @@ from msgspec import structs
 from cardsim_parallel.engine.job import JobState
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.playing import missing_parts
-from cardsim_parallel.engine.runs import Group, Run, outline_of
+from cardsim_parallel.engine.runs import Group, Run, outline_of, unfinished_runs
 from cardsim_parallel.errors import error_context
 from cardsim_parallel.parallel.pool import Pool
 from cardsim_parallel.parallel.probe import (
@@ -44,9 +44,13 @@ def check_same_results(state: JobState, folder: Folder, pool: Pool, options: Opt
     stored = _stored_outlines(state)
     if not stored:
         return
-    going_on = {run for group in state.groups if not group.complete for run in group.runs}
+    going_on = set(unfinished_runs(state.groups))
+    outlines_by_run = {
+        run: StoredOutlines(by_trials, run.trials, run in going_on)
+        for run, by_trials in stored.items()
+    }
     change = find_change(
-        {run: StoredOutlines(x, run.trials, run in going_on) for run, x in stored.items()},
+        outlines_by_run,
         lambda lengths: _play(lengths, pool),
         options.notify,
         new_trials=sum(map(_surely_missing, going_on)),
@@ -66,15 +70,17 @@ def check_same_results(state: JobState, folder: Folder, pool: Pool, options: Opt
 
 def record_shard(state: JobState, pool: Pool) -> None:
     """Note in a new shard what tells it from the shards of another model."""
-    job, code = state.job, state.job.plan.simulation.users_code()
+    job = state.job
+    code = job.plan.simulation.users_code()
     assert job.plan.shard
-    versions, probe = {"cardsim-parallel": __version__}, Probe()
+    versions = {"cardsim-parallel": __version__}
+    probe = Probe()
     if code is not None:
         keys = {run: key for key, run in state.runs.items()}
         for (run, trials), outline in _shard_probe(state, pool).items():
             probe.setdefault(keys[run], {})[trials] = [outline]
         versions |= library_versions(code)
-        versions[PYTHON] = versions[PYTHON].rpartition(".")[0]
+        versions[PYTHON] = versions[PYTHON].rpartition(".")[0]  # without the patch number
     state.stored.shard = StoredShard(*job.plan.shard, versions, probe)
 
 
@@ -85,60 +91,84 @@ def _shard_probe(state: JobState, pool: Pool) -> Plays[Run]:
     shards have trials in common.
     """
     runs = [run for run in state.condition_runs if not run.skips_early_milestones]
-    block, own = runs[0].plan.cost.block, sum(run.plan.trials for run in state.condition_runs)
-    first = dict.fromkeys(spread(runs, max(2, own // 10 // block)), 1)
-    plays, seconds = _play(first, pool)
-    affordable = max(own / 10, len(first) * block * PROBE_SECONDS / max(seconds, 1e-9))
+    block = runs[0].plan.cost.block
+    shard_trials = sum(run.plan.trials for run in state.condition_runs)
+    timed_runs = spread(runs, max(2, shard_trials // 10 // block))
+    first_lengths = dict.fromkeys(timed_runs, 1)
+    plays, seconds = _play(first_lengths, pool)
+    trials_in_no_time = len(first_lengths) * block * PROBE_SECONDS / max(seconds, 1e-9)
+    affordable = max(shard_trials / 10, trials_in_no_time)
     for trials in reversed(SHARD_PROBES):
         if max(trials, block) * len(runs) <= affordable:
             lengths = {run: min(trials, run.plan.whole().trials) for run in runs}
-            return plays if lengths == first else _play(lengths, pool)[0]
+            if lengths != first_lengths:
+                plays, _ = _play(lengths, pool)
+            break
     return plays
 
 
 def _surely_missing(run: Run) -> int:
     """Count the trials that it will play. With a precision, its length is only a limit."""
-    wanted = min(run.plan.trials, 2 * run.trials) if run.plan.may_stop_early else run.plan.trials
+    wanted = run.plan.trials
+    if run.plan.may_stop_early:
+        wanted = min(wanted, 2 * run.trials)
     return wanted - run.trials
 
 
 def _stored_outlines(state: JobState) -> Stored:
-    if shard := state.stored.shard:
+    """Gather what the stored trials gave, for each run that has something to compare."""
+    shard = state.stored.shard
+    if shard:
         return {state.runs[key]: outlines for key, outlines in shard.probe.items()}
     stored: Stored = {}
     for run in state.condition_runs:
-        # Another machine, or another limit, may let a trial end that timed out here.
-        steady = run.trials if run.tally.first_timed_out is None else run.tally.first_timed_out
-        outlines = {
-            x.trials: x.outlines for x in run.milestones if x.outlines and x.trials <= steady
-        }
+        outlines = _outlines_at_milestones(run)
         if outlines:
             stored[run] = outlines
     if stored or state.code_changes():
         return stored
     # Short runs of a large grid have no milestones, so their whole totals must serve.
-    short = [run for run in state.condition_runs if run.tally.by_figure and run.trials < FIRST_STOP]
-    return {x: {x.trials: [outline_of(x.tally)]} for x in short if x.tally.first_timed_out is None}
+    for run in state.condition_runs:
+        if run.tally.by_figure and run.trials < FIRST_STOP and run.tally.first_timed_out is None:
+            stored[run] = {run.trials: [outline_of(run.tally)]}
+    return stored
+
+
+def _outlines_at_milestones(run: Run) -> dict[int, list[Outline | None]]:
+    """Give a run's outlines by their trials, up to its first trial that timed out."""
+    # Another machine, or another limit, may let a trial end that timed out here.
+    steady_trials = run.tally.first_timed_out
+    if steady_trials is None:
+        steady_trials = run.trials
+    outlines = {}
+    for milestone in run.milestones:
+        if milestone.outlines and milestone.trials <= steady_trials:
+            outlines[milestone.trials] = milestone.outlines
+    return outlines
 
 
 def _play(lengths: dict[Run, int], pool: Pool) -> tuple[Plays[Run], float]:
-    """Play the runs afresh. Returns what they give, and the seconds that their trials took."""
-    fresh = {Run(x.plan.whole().of_length(n)): x for x, n in lengths.items()}
+    """Play so many trials of each run afresh. Returns what they give, and the seconds they took."""
+    originals = {}  # by the fresh run that repeats each
+    for run, trials in lengths.items():
+        fresh = Run(run.plan.whole().of_length(trials))
+        originals[fresh] = run
     plays: Plays[Run] = {}
     seconds = 0.0
-    groups = [Group([run]) for run in fresh]
+    groups = [Group([run]) for run in originals]
     with contextlib.closing(missing_parts(groups, pool, quiet=True, is_replay=True)) as parts:
         for _, again, part in parts:
             again.add(part.tally)
             seconds += part.seconds
             if again.trials in (*OUTLINED, again.plan.trials):
-                plays[fresh[again], again.trials] = outline_of(again.tally)
+                plays[originals[again], again.trials] = outline_of(again.tally)
     return plays, seconds
 
 
 def _accept(state: JobState, runs: list[Run], now: Plays[Run]) -> None:
     """Let the stored trials give either result from now on."""
-    if shard := state.stored.shard:
+    shard = state.stored.shard
+    if shard:
         for key, by_trials in shard.probe.items():
             for trials, outlines in by_trials.items():
                 outlines.append(now.get((state.runs[key], trials)))

@@ -108,6 +108,7 @@ def _simulations(queues: Sequence[GroupQueue]) -> list[Simulation]:
 
 
 def _sent_groups(groups: list[Group], lines_file: LinesFile | None) -> list[SentGroup]:
+    """Lay groups end to end in one queue, and describe them for the workers."""
     sent = []
     end = 0  # the position after the last group
     for group in groups:
@@ -129,11 +130,14 @@ def _sent_run(run: Run, lines_file: LinesFile | None) -> SentRun:
         first_stops.append(run.first_milestone)
     if plan.may_stop_early:
         first_stops.append(next_milestone(plan.min_trials - 1))
+    line_ending = b""
+    if run.in_folder:
+        line_ending = plan.line_ending
     return SentRun(
         simulation=plan.simulation,
         trials=range(plan.first + run.trials, plan.first + plan.trials),
         keeps_rows=plan.keeps_rows,
-        line_ending=plan.line_ending if run.in_folder else b"",
+        line_ending=line_ending,
         lines_file=lines_file,
         first_line=plan.first,
         stops_from=min(first_stops, default=None),

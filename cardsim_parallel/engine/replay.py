@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from cardsim_parallel.engine.job import Job, JobState
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.parts import Part
+from cardsim_parallel.engine.plan import Plan
 from cardsim_parallel.engine.playing import compile_kernels, missing_parts, pool_for
 from cardsim_parallel.engine.runs import Run
 from cardsim_parallel.errors import InputError, RunError, error_context
@@ -26,29 +27,37 @@ class Replay(Run):
     """A run that must agree with a stored one, wherever that recorded its totals."""
 
     def __init__(self, stored: Run, name: str) -> None:
+        """Start from the first trial of `stored`. Messages call the run `name`."""
         super().__init__(stored.plan.of_length(stored.trials))
         self.skips_early_milestones = stored.skips_early_milestones and not stored.milestones
-        self.stored, self.name, self._agreed = stored.tally, name, 0
+        self.stored = stored.tally
+        self.name = name
+        self._agreed = 0  # the trials up to which the two are known to agree
         self.has_differed = False
         self._digests = {milestone.trials: milestone.digest for milestone in stored.milestones}
         self._digests[stored.trials] = tally_digest(stored.tally)
 
     def check(self) -> None:
-        if self.trials in self._digests:
-            # Only what was stored is compared: today's tally may hold more.
-            digest = tally_digest(self.tally.only(self.stored.names))
-            if digest != self._digests[self.trials] or self._differs_for_formulas():
-                self.has_differed = True
-                low, high = self.plan.first + self._agreed + 1, self.plan.first + self.trials
-                trials = f"{self.plan.labels.unit}s {low} to {high}"
-                raise RunError(f"{self.name}: the totals first differ within {trials}")
-            self._agreed = self.trials
+        """Raise RunError if totals were recorded after this many trials, and they differ."""
+        if self.trials not in self._digests:
+            return
+        # Only what was stored is compared: today's tally may hold more.
+        digest = tally_digest(self.tally.only(self.stored.names))
+        if digest != self._digests[self.trials] or self._differs_for_formulas():
+            self.has_differed = True
+            first = self.plan.first + self._agreed + 1
+            last = self.plan.first + self.trials
+            trials = f"{self.plan.labels.unit}s {first} to {last}"
+            raise RunError(f"{self.name}: the totals first differ within {trials}")
+        self._agreed = self.trials
 
     def _differs_for_formulas(self) -> bool:
-        own, stored = self.tally.for_formulas, self.stored.for_formulas
-        return self.trials == self.stored.trials and any(
-            own[need].to_data() != stored[need].to_data() for need in own.keys() & stored.keys()
-        )
+        if self.trials != self.stored.trials:
+            return False
+        own = self.tally.for_formulas
+        stored = self.stored.for_formulas
+        in_both = own.keys() & stored.keys()
+        return any(own[need].to_data() != stored[need].to_data() for need in in_both)
 
 
 def replays_of(state: JobState) -> dict[str, Replay]:
@@ -66,7 +75,8 @@ def replayed_parts(
     """Play what the replays lack. Yield each part with its key, just before it is checked."""
     keys: dict[Run, str] = {replay: key for key, replay in replays.items()}
     runs = [replays[plan.key] for plan in job.plans]
-    done, total = sum(run.trials for run in runs), sum(run.plan.trials for run in runs)
+    done = sum(run.trials for run in runs)
+    total = sum(run.plan.trials for run in runs)
     with (
         pool_for([(run.plan, run.plan.trials - run.trials) for run in runs], options) as pool,
         progress_bar(done, total, job.plan.labels.unit, options.progress) as advance,
@@ -78,7 +88,10 @@ def replayed_parts(
                     yield keys[run], part
                     run.add(part.tally)
                     replays[keys[run]].check()
-                    advance(part.tally.trials if run in group.runs else 0)
+                    if run in group.runs:
+                        advance(part.tally.trials)
+                    else:  # a pair's trials are counted with its sides
+                        advance(0)
 
 
 def add_missing_totals(state: JobState, options: Options, folder: Folder | None = None) -> None:
@@ -90,31 +103,33 @@ def add_missing_totals(state: JobState, options: Options, folder: Folder | None 
         lacking = _upgrade_tallies(state)
     if not lacking:
         return
-    job, replays = state.job, replays_of(state)
+    job = state.job
+    replays = replays_of(state)
+    unfinished = {}
     for key, run in state.runs.items():
-        if run not in lacking:
+        if run in lacking:
+            unfinished[key] = replays[key]
+        else:
             replays[key].tally = run.tally  # which leaves it nothing to play
-    plans = [plan for plan in job.plans if state.runs[plan.key] in lacking]
-    # Before 1.2.0, kept values left out every trial that lacked a figure.
-    rewritten = [x for x in plans if x.keeps_rows and not x.line_width]
-    rewritten = [x for x in rewritten if state.runs[x.key].tally.by_figure is None]
-    unfinished = {key: replays[key] for key, run in state.runs.items() if run in lacking}
-    progress = _ReplayProgress(state, None if rewritten else folder, unfinished)
-    trials = sum(state.runs[x.key].trials - replays[x.key].trials for x in plans)
-    which = "the last" if progress.has_begun else "its"
+    plans = [plan for plan in job.plans if plan.key in unfinished]
+    rewritten = [plan for plan in plans if _has_outdated_rows(state.runs[plan.key])]
+    progress_folder = folder
+    if rewritten:  # their drafts do not outlast a stop
+        progress_folder = None
+    progress = _ReplayProgress(state, progress_folder, unfinished)
+    trials = sum(state.runs[plan.key].trials - replays[plan.key].trials for plan in plans)
+    which = "its"
+    if progress.has_begun:
+        which = "the last"
     options.notify(
         f"{state.folder} lacks some of the totals that are needed, so {which} "
         f"{trials:,} {job.plan.labels.unit}s are played again."
     )
     with contextlib.ExitStack() as stack:
-        drafts, paths = {}, []
         stack.callback(progress.save)
-        for plan in rewritten:
-            if folder:
-                paths.append(folder.path / plan.rows_file)
-                drafts[plan.key] = draft = AppendedFile(draft_of(paths[-1]))
-                stack.callback(draft.path.unlink, missing_ok=True)
-                draft.path.write_bytes(b"")
+        drafts = {}
+        if folder:
+            drafts = _start_drafts(rewritten, folder, stack)
         try:
             for key, part in replayed_parts(job, replays, options):
                 if key in drafts:
@@ -126,14 +141,16 @@ def add_missing_totals(state: JobState, options: Options, folder: Folder | None 
             options.notify(f"That failed ({error}). Its totals stay as they are.")
             return
         progress.end()
-        for key, run in state.runs.items():
-            if run in lacking:
-                replays[key].tally.for_formulas.update(run.tally.for_formulas)
-                run.tally, run.milestones = replays[key].tally, replays[key].milestones
+        for key, replay in unfinished.items():
+            run = state.runs[key]
+            replay.tally.for_formulas.update(run.tally.for_formulas)
+            run.tally = replay.tally
+            run.milestones = replay.milestones
         if folder and drafts:
             _store_drafts(state, drafts)
             folder.make_durable()
             checkpoint = {checkpoint_name(job.kind): checkpoint_bytes(state.stored)}
+            paths = [folder.path / plan.rows_file for plan in rewritten]
             folder.write_all(checkpoint, with_drafts=paths)
 
 
@@ -149,7 +166,9 @@ class _ReplayProgress:
         self.has_begun = False
         self._stored = state.stored
         self._digest = state.job.totals_digest()
-        self._folder = folder if self._digest else None
+        self._folder: Folder | None = None
+        if self._digest:
+            self._folder = folder
         self._replays = replays
         self._due = time.monotonic() + CHECKPOINT_SECONDS
         if self._folder and self._stored.replays_under == self._digest:
@@ -166,11 +185,15 @@ class _ReplayProgress:
         started = time.monotonic()
         if started >= self._due:
             self.save()
-            self._due = started + max(CHECKPOINT_SECONDS, 50 * (time.monotonic() - started))
+            seconds_saving = time.monotonic() - started
+            self._due = started + max(CHECKPOINT_SECONDS, 50 * seconds_saving)
 
     def save(self) -> None:
         # A replay that has just disagreed with the stored run must not be gone on from.
-        agreeing = {key: x for key, x in self._replays.items() if x.trials and not x.has_differed}
+        agreeing = {}
+        for key, replay in self._replays.items():
+            if replay.trials and not replay.has_differed:
+                agreeing[key] = replay
         if self._folder is None or not (agreeing or self._stored.replays):
             return
         self._stored.replays_under = self._digest
@@ -187,7 +210,10 @@ def _upgrade_tallies(state: JobState) -> set[Run]:
     lacking = set()
     for group in state.groups:
         for run in group.all_runs:
-            tally = state.job.upgraded_tally(run, group) if run.trials else Tally()
+            if not run.trials:
+                run.tally = Tally()
+                continue
+            tally = state.job.upgraded_tally(run, group)
             if tally is None:
                 lacking.update(group.all_runs)
             else:
@@ -195,9 +221,30 @@ def _upgrade_tallies(state: JobState) -> set[Run]:
     return lacking
 
 
+def _has_outdated_rows(run: Run) -> bool:
+    """Tell whether its kept values predate 1.2.0, and so omit each trial that lacked a figure."""
+    return run.plan.keeps_rows and not run.plan.line_width and run.tally.by_figure is None
+
+
+def _start_drafts(
+    plans: list[Plan], folder: Folder, stack: contextlib.ExitStack
+) -> dict[str, AppendedFile]:
+    """Make an empty draft of each plan's file of rows, by key. `stack` removes any left over."""
+    drafts = {}
+    for plan in plans:
+        draft = AppendedFile(draft_of(folder.path / plan.rows_file))
+        stack.callback(draft.path.unlink, missing_ok=True)
+        draft.path.write_bytes(b"")
+        drafts[plan.key] = draft
+    return drafts
+
+
 def _store_drafts(state: JobState, drafts: Mapping[str, AppendedFile]) -> None:
+    """Flush the drafts to the disk, and note them in `state.stored` with their runs' totals."""
     for key, draft in drafts.items():
         draft.sync()
-        if (run := state.runs[key]).trials:
-            totals = run.tally.to_data(), run.milestones
-            state.stored.runs[key] = StoredRun(*totals, draft.size, draft.digest)
+        run = state.runs[key]
+        if run.trials:
+            state.stored.runs[key] = StoredRun(
+                run.tally.to_data(), run.milestones, draft.size, draft.digest
+            )

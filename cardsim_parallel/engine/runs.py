@@ -1,7 +1,7 @@
 """A run's state so far, and groups of runs that go through their trials together."""
 
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from cardsim_parallel.basics.arrays import round_up
@@ -41,11 +41,14 @@ class Run:
 
     @property
     def first_milestone(self) -> int | None:
+        """The number of trials at which it keeps its first milestone; None if it keeps none."""
         if not self.in_folder:
             return None
         if self.skips_early_milestones:
             return FIRST_STOP
-        return OUTLINED[0] if self.plan.runs_users_code else MILESTONES[0]
+        if self.plan.runs_users_code:
+            return OUTLINED[0]
+        return MILESTONES[0]
 
     @property
     def trials(self) -> int:
@@ -53,14 +56,16 @@ class Run:
 
     def add(self, tally: Tally, save: Callable[[], None] = lambda: None) -> None:
         """Add the next trials. `save` is called once nothing else can fail, so both happen."""
-        merged, reached = self.tally + tally, []
+        merged = self.tally + tally
+        reached = []
         at = self.plan.first + merged.trials
         is_outlined = at in OUTLINED and self.plan.runs_users_code
         is_kept = self.first_milestone is not None and at >= self.first_milestone
         if is_kept and (is_milestone(at) or is_outlined):
             reached.append(milestone_of(self.plan, merged, is_outlined))
         save()
-        self.tally, self.milestones = merged, self.milestones + reached
+        self.tally = merged
+        self.milestones = self.milestones + reached  # a new list tells the store of the change
 
     def estimates(self) -> dict[str, Estimate]:
         return self.plan.simulation.estimates(self.tally)
@@ -111,7 +116,8 @@ class Group:
             return longest
         if len(counts) > 1:  # some must catch up first
             return max(counts)
-        stop = next_milestone(max(*counts, self.plan.min_trials - 1))
+        (played,) = counts
+        stop = next_milestone(max(played, self.plan.min_trials - 1))
         return min(longest, round_up(stop, self.plan.cost.block))  # a block is drawn whole anyway
 
     def meets_precision(self) -> bool:
@@ -126,8 +132,7 @@ class Group:
                 continue
             if not all(run.tally.figure_totals() for run in self.runs):
                 return
-            keys = [key for run in self.runs for key in run.estimates()]
-            figures = {figure_name(key) for key in keys + self._pairs_own_figures()}
+            figures = self._figure_names()
             for key in wanted.keys() - figures:
                 raise InputError(
                     f"{name} names {key!r}, which is not a figure; {suggestion(key, figures)}"
@@ -140,33 +145,56 @@ class Group:
         In a comparison, `precision` is for the differences. `rel_precision` is for each run's own
         figures, since a difference may truly be 0.
         """
-        plan, pairs = self.plan, self._pairs_with_tallies()
-        if plan.precision:
-            errors = [pair.difference_errors(tallies) for pair, tallies in pairs]
-            for by_key in errors or [plan.simulation.stopping_errors(self.runs[0].tally)]:
-                for key, error in by_key.items():
-                    if wanted := _wanted(plan.precision, key):
-                        yield error, wanted
-        if plan.rel_precision:
-            figures = [
-                (x.estimates(), x.plan.simulation.stopping_errors(x.tally)) for x in self.runs
-            ]
-            figures += [(pair.own_figures(x), pair.difference_errors(x)) for pair, x in pairs]
-            for estimates, by_key in figures:
-                for key, estimate in estimates.items():
-                    if share := _wanted(plan.rel_precision, key):
-                        yield by_key[key], share * abs(estimate.value or 0)
+        pairs = self._pairs_with_tallies()
+        if self.plan.precision:
+            yield from self._absolute_targets(self.plan.precision, pairs)
+        if self.plan.rel_precision:
+            yield from self._relative_targets(self.plan.rel_precision, pairs)
 
-    def _pairs_own_figures(self) -> list[str]:
-        return [key for pair, x in self._pairs_with_tallies() for key in pair.own_figures(x)]
+    def _absolute_targets(
+        self, precision: float | Mapping[str, float], pairs: list[tuple[Pair, PairTallies]]
+    ) -> Iterator[tuple[float | None, float]]:
+        if pairs:
+            watched = [pair.difference_errors(tallies) for pair, tallies in pairs]
+        else:
+            watched = [self.plan.simulation.stopping_errors(self.runs[0].tally)]
+        for errors in watched:
+            for key, error in errors.items():
+                wanted = _wanted(precision, key)
+                if wanted:
+                    yield error, wanted
+
+    def _relative_targets(
+        self, rel_precision: float | Mapping[str, float], pairs: list[tuple[Pair, PairTallies]]
+    ) -> Iterator[tuple[float | None, float]]:
+        watched = []
+        for run in self.runs:
+            watched.append((run.estimates(), run.plan.simulation.stopping_errors(run.tally)))
+        for pair, tallies in pairs:
+            watched.append((pair.own_figures(tallies), pair.difference_errors(tallies)))
+        for estimates, errors in watched:
+            for key, estimate in estimates.items():
+                share = _wanted(rel_precision, key)
+                if share:
+                    yield errors[key], share * abs(estimate.value or 0)
+
+    def _figure_names(self) -> set[str]:
+        """Name the figures of its runs, and those that only its pairs have."""
+        keys: list[str] = []
+        for run in self.runs:
+            keys.extend(run.estimates())
+        for pair, tallies in self._pairs_with_tallies():
+            keys.extend(pair.own_figures(tallies))
+        return {figure_name(key) for key in keys}
 
     def comparisons(self) -> list[dict[str, AnyEstimate]]:
         """Give each later run's figures against the first. A pair that lags behind has none."""
         found = []
         for pair, tallies in self._pairs_with_tallies():
             figures: dict[str, AnyEstimate] = {}
-            if len({x.trials for x in tallies}) == 1:
-                figures = {key + DIFFERENCE: x for key, x in pair.differences(tallies).items()}
+            if tallies.first.trials == tallies.other.trials == tallies.pair.trials:
+                for key, difference in pair.differences(tallies).items():
+                    figures[key + DIFFERENCE] = difference
                 figures |= pair.own_figures(tallies)
             found.append(figures)
         return found
@@ -180,18 +208,32 @@ class Group:
         return found
 
 
+def unfinished_runs(groups: Iterable[Group]) -> list[Run]:
+    """List the runs of the groups that are not complete, without their pairs."""
+    runs = []
+    for group in groups:
+        if not group.complete:
+            runs += group.runs
+    return runs
+
+
 def milestone_of(plan: Plan, tally: Tally, is_outlined: bool) -> Milestone:
+    """Record where a run stands. An outline lets changed code be compared with it later."""
     if plan.first:  # its figures depend on the earlier shards too
         return Milestone(tally.trials, tally_digest(tally), {}, tally=tally.to_data())
     estimates = plan.simulation.key_estimates(tally)
     figures = {estimate.name: (estimate.value, estimate.se) for estimate in estimates}
-    outlines: list[Outline | None] = [outline_of(tally)] if is_outlined else []
+    outlines: list[Outline | None] = []
+    if is_outlined:
+        outlines.append(outline_of(tally))
     return Milestone(tally.trials, tally_digest(tally), figures, outlines)
 
 
 def _wanted(precision: float | Mapping[str, float], key: str) -> float | None:
     """Give a figure's target. An array's is for each of its points."""
-    return precision.get(figure_name(key)) if isinstance(precision, Mapping) else precision
+    if isinstance(precision, Mapping):
+        return precision.get(figure_name(key))
+    return precision
 
 
 def outline_of(tally: Tally) -> Outline:

@@ -17,6 +17,7 @@ class Shard(NamedTuple):
 
     @classmethod
     def read(cls, text: str) -> Self:
+        """Read text such as "3/8", and refuse it unless there is such a shard."""
         found = re.fullmatch(r" *([0-9]{1,9}) */ *([0-9]{1,9}) *", text)
         if not found:
             raise InputError(f"the shard {excerpt(text)} should look like 3/8: the third of eight")
@@ -37,12 +38,15 @@ class Shard(NamedTuple):
         """Give its share of so many trials. No block is cut, so none is drawn twice."""
         blocks = round_up(trials, block) // block
         if blocks < self.of:
+            noun = unit
+            if block > 1:
+                noun = "block"
             raise InputError(
-                f"{blocks:,} {'block' if block > 1 else unit}s cannot be split into {self.of:,} "
-                "shards; use fewer shards"
+                f"{blocks:,} {noun}s cannot be split into {self.of:,} shards; use fewer shards"
             )
-        start, stop = (k * blocks // self.of * block for k in (self.number - 1, self.number))
-        return range(start, min(stop, trials))
+        first_block = (self.number - 1) * blocks // self.of
+        stop_block = self.number * blocks // self.of
+        return range(first_block * block, min(stop_block * block, trials))
 
 
 def shard_text(shard: object) -> str | None:

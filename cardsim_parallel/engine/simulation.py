@@ -179,7 +179,9 @@ class Simulation(ABC):
 
     def estimates(self, tally: Tally) -> dict[str, Estimate]:
         """Give every figure that has an error, by its key in a flat row."""
-        return with_each_point(self.figures(tally)) if tally.trials else {}
+        if not tally.trials:
+            return {}
+        return with_each_point(self.figures(tally))
 
     def tally_first_trial(self) -> Tally:
         """Play one trial. That shows which totals are kept, and compiles any kernels."""

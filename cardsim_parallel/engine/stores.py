@@ -42,7 +42,7 @@ from cardsim_parallel.version import __version__
 
 MEMORY_BYTES = 4 * 10**9
 # A large grid's summary is slow, and saves no work, so a checkpoint comes with one only at times.
-SUMMARY_SECONDS_A_POINT = 0.002
+SUMMARY_SECONDS_A_RUN = 0.002
 SUMMARY_SECONDS_A_TOTAL = 0.0001  # as of each point of an array
 
 
@@ -64,7 +64,7 @@ class Store(ABC):
 
     @abstractmethod
     def append(self, plan: Plan, part: Part) -> None:
-        """Keep the rows of a point's next part."""
+        """Keep the rows of a run's next part."""
 
     def commit(self, finished: Group | None) -> None:  # noqa: B027
         """Note that the state has grown, and that a group has perhaps finished."""
@@ -77,6 +77,8 @@ class Store(ABC):
 
 
 class MemoryStore(Store):
+    """Keeps the rows in memory, and writes nothing."""
+
     def __init__(self, job: Job) -> None:
         self.stored = StoredJob(job.kind, job.recipe)
         self._rows: dict[str, bytearray] = {}
@@ -103,22 +105,24 @@ class MemoryStore(Store):
 class FolderStore(Store):
     """Files are written in an order that leaves the folder resumable after a kill at any point.
 
-    The job's checkpoint holds every total. A point that has a folder of its own is copied there
-    when it finishes, unless that folder has since been resumed by itself.
+    The job's checkpoint holds every total. A sweep's point has a folder of its own, and is copied
+    there when it finishes, unless that folder has since been resumed by itself.
     """
 
     folder: Folder
 
     def __init__(self, folder: Folder, stored: StoredJob, notify: Notify) -> None:
-        self.folder, self.stored, self._notify = folder, stored, notify
-        self._rows: dict[str, AppendedFile] = {}  # by the point's key
+        self.folder = folder
+        self.stored = stored
+        self._notify = notify
+        self._rows: dict[str, AppendedFile] = {}  # by the plan's key
         self._unwritten: dict[Run, tuple[str, Job]] = {}  # points, until their folders are written
         self._pacer = Pacer()
         self._summarized = time.monotonic()
 
     @contextlib.contextmanager
     def opened(self, state: JobState) -> Iterator[None]:
-        self._outcome = state
+        self._state = state
         self._check_folder(state.job)
         if self.stored.runs:
             self.folder.make_durable()
@@ -127,29 +131,32 @@ class FolderStore(Store):
         for group in state.groups:
             for run in group.runs:
                 if run in self._unwritten:
-                    self._begin_point(*self._unwritten[run], will_grow=not group.complete)
+                    key, point_job = self._unwritten[run]
+                    self._begin_point(key, point_job, will_grow=not group.complete)
         for file in self._rows.values():
             file.cut_back()
         self.stored.recipe = state.job.recipe
-        checkpoint, summary = self._checkpoint_file(), _summary_file(state)
+        checkpoint = self._checkpoint_file()
+        summary = _summary_file(state)
         self.folder.write_all(summary | _missing_inputs(self.folder, state.job) | checkpoint)
         try:
             yield
         finally:
             self._pacer.close()
-            with contextlib.suppress(
-                OSError, RunError
-            ):  # a second Ctrl-C comes here with no last commit
+            # A second Ctrl-C comes here with no last commit.
+            with contextlib.suppress(OSError, RunError):
                 self._cut_back_lines()
 
     def append(self, plan: Plan, part: Part) -> None:
-        file, stored = self._rows.get(plan.key), self._outcome.runs[plan.key].tally
-        if file:
-            self.folder.check_held()
-        if file and part.written:
+        file = self._rows.get(plan.key)
+        if file is None:
+            return
+        self.folder.check_held()
+        if part.written:
             file.count_written(part.written)
-        elif file:
-            file.append(rows_as_stored(part.rows, part.tally, stored))
+        else:
+            tally_so_far = self._state.runs[plan.key].tally
+            file.append(rows_as_stored(part.rows, part.tally, tally_so_far))
 
     def commit(self, finished: Group | None) -> None:
         if finished:
@@ -160,35 +167,41 @@ class FolderStore(Store):
         self._pacer.catch_up()
 
     def commit_last(self) -> None:
-        state, stored = self._outcome, self.stored
+        state = self._state
+        stored = self.stored
         self._pacer.finish()
         self._cut_back_lines()
         # Only playing in this process can have changed the code's objects.
         if stored.code and state.job.plan.runs_users_code and state.workers <= 1:
             stored.code = stored.code.also(state.job.plan.simulation.users_code())
-        checkpoint, summary = self._checkpoint_file(), _summary_file(state)
+        checkpoint = self._checkpoint_file()
+        summary = _summary_file(state)
         self._write(checkpoint)  # alone, since it matters most if the disk is nearly full
         for group in state.groups:
             self._write_points(group)
         self.folder.record_timing(state.played, state.workers, state.seconds)
         if state.job.plan.simulation.caller():
             self.folder.record_checked(state.checked)
-        # A CSV file has no place to say that its figures are wrong.
-        sheets = {} if stored.spoiled else _sheet_files(state)
+        sheets = {}
+        if not stored.spoiled:  # a CSV file has no place to say that its figures are wrong
+            sheets = _sheet_files(state)
         self.folder.write_all(sheets | summary)
 
     def _check_folder(self, job: Job) -> None:
         """Find any damage, and any file that is in the way, before anything is changed."""
-        path, point_jobs = self.folder.path, job.point_jobs()
+        path = self.folder.path
+        point_jobs = job.point_jobs()
         for plan in job.plans:
-            if point_job := point_jobs.get(plan.key):
+            point_job = point_jobs.get(plan.key)
+            if point_job:
                 if is_detached(path, plan.key):
                     self._notify(f"{path / plan.key} was resumed by itself, and is left as it is.")
                     continue
                 Folder(path / plan.key).check_free([RUN_INFO, *point_job.file_names()])
-                self._unwritten[self._outcome.runs[plan.key]] = plan.key, point_job
+                self._unwritten[self._state.runs[plan.key]] = plan.key, point_job
             if plan.keeps_rows:
-                stored, file = self.stored.run(plan.key), path / plan.rows_file
+                stored = self.stored.run(plan.key)
+                file = path / plan.rows_file
                 if self.stored.complete and plan.line_width:
                     check_size(file, stored.rows_size, exactly=True)
                 self._rows[plan.key] = AppendedFile(file, stored.rows_size, stored.rows_digest)
@@ -198,19 +211,22 @@ class FolderStore(Store):
             self.lines_file = LinesFile.at(path / job.plans[0].rows_file)
 
     def _begin_point(self, key: str, job: Job, will_grow: bool) -> None:
+        """Prepare the folder of a sweep's point. It `will_grow` if it has trials to play."""
         make_folder(self.folder.path / key)
         folder = self.folder.point(key)
         if will_grow:  # these would no longer match its lines
             folder.remove({SUMMARY, CHECKPOINT} & set(folder.files))
-        folder.info[IN_SWEEP], folder.durable = True, self.folder.durable
+        folder.info[IN_SWEEP] = True
+        folder.durable = self.folder.durable
         _list_files(folder, job)
         folder.write_all(_missing_inputs(folder, job))
 
     def _write_points(self, group: Group) -> None:
+        """Copy the results of a group's runs into their own folders, if those still lack them."""
         for run in group.runs:
             if run in self._unwritten:
                 key, job = self._unwritten.pop(run)
-                point = self._outcome.of_point(key, job, group.complete)
+                point = self._state.of_point(key, job, group.complete)
                 point.stored.runs[ONLY_RUN] = self._stored_run(key)
                 files = {CHECKPOINT: checkpoint_bytes(point.stored), **_sheet_files(point)}
                 self.folder.point(key).write_all(files | _summary_file(point))
@@ -218,39 +234,47 @@ class FolderStore(Store):
     @collector_paused()
     def _checkpoint_file(self) -> dict[str, bytes]:
         """Bring `stored` up to date, and return it as a file."""
-        stored, runs = self.stored, {}
-        for key, run in self._outcome.runs.items():
+        stored = self.stored
+        runs = {}
+        for key, run in self._state.runs.items():
             # Adding to a run makes a new list of milestones, so the same list means no change.
             if key in stored.runs and stored.runs[key].milestones is run.milestones:
                 runs[key] = stored.runs[key]
             elif run.trials:
                 runs[key] = self._stored_run(key)
-        stored.runs = runs | {key: run for key, run in stored.runs.items() if key not in runs}
-        stored.complete = self._outcome.complete
+        for key, stored_run in stored.runs.items():  # such as those that the grid now leaves out
+            runs.setdefault(key, stored_run)
+        stored.runs = runs
+        stored.complete = self._state.complete
         stored.replays = {}
         stored.early = self._early_parts()
-        stored.early_under = self._outcome.job.totals_digest() if stored.early else ""
+        if stored.early:
+            stored.early_under = self._state.job.totals_digest()
+        else:
+            stored.early_under = ""
         return {checkpoint_name(stored.kind): checkpoint_bytes(stored)}
 
     def _early_parts(self) -> dict[str, list[StoredPart]]:
-        if self._outcome.complete:
+        if self._state.complete:
             return {}
-        by_key = {key: stored_parts(run) for key, run in self._outcome.runs.items() if run.early}
+        by_key = {key: stored_parts(run) for key, run in self._state.runs.items() if run.early}
         return {key: parts for key, parts in by_key.items() if parts}
 
     def _stored_run(self, key: str) -> StoredRun:
-        run, file = self._outcome.runs[key], self._rows.get(key)
+        run = self._state.runs[key]
+        file = self._rows.get(key)
         if file is None:
             return StoredRun(run.tally.to_data(), run.milestones)
         return StoredRun(run.tally.to_data(), run.milestones, file.size, file.digest)
 
     def _take_checkpoint(self) -> Callable[[], None]:
+        """Make a checkpoint's files now, and give the function that writes them."""
         files = self._checkpoint_file()
-        runs = self._outcome.condition_runs
+        runs = self._state.condition_runs
         totals = sum(run.tally.size for run in runs)
-        wait = max(len(runs) * SUMMARY_SECONDS_A_POINT, totals * SUMMARY_SECONDS_A_TOTAL)
+        wait = max(len(runs) * SUMMARY_SECONDS_A_RUN, totals * SUMMARY_SECONDS_A_TOTAL)
         if time.monotonic() - self._summarized >= wait:
-            files |= _summary_file(self._outcome)
+            files |= _summary_file(self._state)
             self._summarized = time.monotonic()
         return functools.partial(self._write, files, durable=True)
 
@@ -279,9 +303,11 @@ def check_disk(job: Job, folder: Path) -> None:
         if plan.line_width and not plan.precision:
             file = folder / plan.rows_file
             needed += plan.trials * plan.line_size
-            needed -= file.stat().st_size if file.is_file() else 0
+            if file.is_file():
+                needed -= file.stat().st_size
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if needed > (free := shutil.disk_usage(existing).free):
+    free = shutil.disk_usage(existing).free
+    if needed > free:
         raise InputError(
             f"{folder / job.plans[0].rows_file} would need {_in_units(needed)}; the disk has "
             f"{_in_units(free)}; play fewer {job.plan.labels.unit}s, or set output.score = false"
@@ -316,8 +342,11 @@ def _list_files(folder: Folder, job: Job) -> None:
 
 def _missing_inputs(folder: Folder, job: Job) -> dict[str, bytes]:
     """Give the config, which may have grown longer, and the copies that are not there yet."""
-    inputs = job.input_files().items()
-    return {name: x for name, x in inputs if name == CONFIG or not (folder.path / name).exists()}
+    missing = {}
+    for name, content in job.input_files().items():
+        if name == CONFIG or not (folder.path / name).exists():
+            missing[name] = content
+    return missing
 
 
 @collector_paused()

@@ -28,15 +28,20 @@ from cardsim_parallel.version import __version__
 
 
 def verify(job: Job, stored: StoredJob, folder: Path, options: Options) -> str:
-    """Say what was checked. Raises RunError at the first difference."""
+    """Play a folder's job again, compare its files with that, and say what was checked.
+
+    Raises RunError at the first difference.
+    """
     state = JobState.of(job, stored, folder)
     if state.code_changes():
         raise InputError(
             f"{folder} mixes results of two versions of its code, so no replay can match"
         )
-    replays, point_jobs = replays_of(state), job.point_jobs()
-    own = [x for x in job.plans if not (x.key in point_jobs and is_detached(folder, x.key))]
-    rows = {x.key: _StoredRows(folder, x) for x in own if x.keeps_rows}
+    replays = replays_of(state)
+    point_jobs = job.point_jobs()
+    detached = {key for key in point_jobs if is_detached(folder, key)}
+    own_plans = [plan for plan in job.plans if plan.key not in detached]
+    rows = {plan.key: _StoredRows(folder, plan) for plan in own_plans if plan.keeps_rows}
 
     def play() -> None:
         with _naming_changed_versions(folder, job):
@@ -47,17 +52,18 @@ def verify(job: Job, stored: StoredJob, folder: Path, options: Options) -> str:
         for key, replay in replays.items():
             state.runs[key].tally = tally_as_stored(replay.tally, replay.stored)
 
-    summary = {"complete": True} if is_sweep_of_1_0(folder) else read_versioned(folder / SUMMARY)
+    summary = _stored_summary(folder)
     state.complete = stored.complete and bool(summary.get("complete"))
     # After a kill, the summary may be one checkpoint behind. A single run can stop there too.
     claimed = summary.get("trials")
     is_behind = not summary.get("complete") and type(claimed) is int and claimed < state.trials
     if is_behind and len(replays) == 1:
         (replay,) = replays.values()
-        whole, replay.plan = replay.plan, replace(replay.plan, trials=summary["trials"])
+        whole_plan = replay.plan
+        replay.plan = replace(whole_plan, trials=summary["trials"])
         play()
         _check_summary(state, summary, replays)
-        replay.plan = whole
+        replay.plan = whole_plan
     play()
     if not is_behind:
         _check_summary(state, summary, replays)
@@ -65,21 +71,25 @@ def verify(job: Job, stored: StoredJob, folder: Path, options: Options) -> str:
         _check_sheets(state)
         for file in rows.values():
             file.check_ended()
-        for key in (plan.key for plan in own if plan.key in point_jobs):
-            point = state.of_point(key, point_jobs[key], complete=True)
-            _check_summary(point, read_versioned(folder / key / SUMMARY), {key: replays[key]})
-            _check_sheets(point)
+        for plan in own_plans:
+            if plan.key in point_jobs:
+                _check_point(state, plan.key, point_jobs[plan.key], replays[plan.key])
     trials = f"{state.trials:,} {job.plan.labels.unit}s"
-    return f"Verified: all {trials}{'' if stored.complete else ' so far'} in {folder} agree."
+    if not stored.complete:
+        trials += " so far"
+    return f"Verified: all {trials} in {folder} agree."
 
 
 class _StoredRows:
-    """A point's file of rows, which is compared from its start onwards."""
+    """A run's file of rows, which is compared from its start onwards."""
 
     def __init__(self, folder: Path, plan: Plan) -> None:
-        self._path, self._plan, self._compared = folder / plan.rows_file, plan, 0
+        self._path = folder / plan.rows_file
+        self._plan = plan
+        self._compared = 0  # bytes
 
     def compare(self, rows: Bytes) -> None:
+        """Raise RunError unless these rows come next in the file."""
         if not self._path.is_file():
             raise RunError(f"{self._path} is missing")
         stored = np.fromfile(self._path, np.uint8, rows.size, offset=self._compared)
@@ -93,12 +103,15 @@ class _StoredRows:
             raise RunError(f"{self._path} goes on past its last {self._plan.labels.unit}, {last}")
 
     def _difference(self, stored: Bytes, rows: Bytes) -> str:
+        """Say where some bytes of the file first differ from the rows that the replay gave."""
         if not self._plan.line_width:
             return f"{self._path} differs from the replay"
         size = self._plan.line_size
+        # The last True stands for the end of a file that was cut short.
         wrong = np.append(stored != rows.reshape(-1)[: len(stored)], True)
         row, place = divmod(int(wrong.argmax()), size)
-        found = stored[row * size :][place:size].tobytes().decode("latin-1")
+        stored_line = stored[row * size : (row + 1) * size]
+        found = stored_line[place:].tobytes().decode("latin-1")
         trial = self._plan.first + self._compared // size + row + 1
         return (
             f"{self._path}: {self._plan.labels.unit} {trial} differs. "
@@ -119,12 +132,31 @@ def _naming_changed_versions(folder: Path, job: Job) -> Iterator[None]:
         raise RunError(f"{error}.{changes}") from error
 
 
+def _stored_summary(folder: Path) -> dict[str, Any]:
+    if is_sweep_of_1_0(folder):
+        return {"complete": True}
+    return read_versioned(folder / SUMMARY)
+
+
+def _check_point(sweep: JobState, key: str, point_job: Job, replay: Replay) -> None:
+    """Check the summary and the CSV files in the folder of a finished sweep's point."""
+    assert sweep.folder
+    point = sweep.of_point(key, point_job, complete=True)
+    _check_summary(point, read_versioned(sweep.folder / key / SUMMARY), {key: replay})
+    _check_sheets(point)
+
+
 def _check_summary(state: JobState, stored: dict[str, Any], replays: Mapping[str, Replay]) -> None:
+    """Raise RunError unless the `stored` summary is what the replayed state gives."""
     assert state.folder
-    fresh, is_today = state.summary(), _is_of_this_release(state.folder)
-    key = _first_difference(stored if is_today else summary_to_verify(stored), fresh)
+    fresh = state.summary()
+    is_today = _is_of_this_release(state.folder)
+    if not is_today:
+        stored = summary_to_verify(stored)
+    key = _first_difference(stored, fresh)
     # A summary of fewer totals may have had fewer figures, but any other must have them all.
-    if not key and is_today and all(x.stored.names == x.tally.names for x in replays.values()):
+    has_every_total = all(replay.stored.names == replay.tally.names for replay in replays.values())
+    if not key and is_today and has_every_total:
         key = _first_difference(fresh, stored)
     if key:
         raise RunError(f"{state.folder / SUMMARY} differs from the replay at {key}")
@@ -133,17 +165,22 @@ def _check_summary(state: JobState, stored: dict[str, Any], replays: Mapping[str
 def _check_sheets(state: JobState) -> None:
     assert state.folder
     for name, sheet in state.display.sheets().items():
-        path, content = state.folder / name, csv_bytes(sheet)
+        path = state.folder / name
+        content = csv_bytes(sheet)
         if not path.is_file():
             raise RunError(f"{path} is missing")
         if path.read_bytes() == content:
             continue
-        stored, fresh = _columns(path.read_bytes()), _columns(content)
+        stored = _columns(path.read_bytes())
+        fresh = _columns(content)
         if _is_of_this_release(state.folder):
             key = _first_difference(stored, fresh) or _first_difference(fresh, stored)
         else:
             stored = columns_to_verify(stored, fresh)
-            key = _first_difference(stored, fresh) if stored else "its start"
+            if stored:
+                key = _first_difference(stored, fresh)
+            else:
+                key = "its start"
         if key:
             raise RunError(f"{path} differs from the replay at {key}")
 
@@ -153,32 +190,49 @@ def _is_of_this_release(folder: Path) -> bool:
 
 
 def _columns(content: bytes) -> dict[str, list[object]]:
+    """Read a CSV file into its columns, by their headings."""
     rows = csv.reader(io.StringIO(content.decode(errors="replace"), newline=""))
-    return {name: list(map(_number, cells)) for name, *cells in zip(*rows, strict=False)}
+    columns = {}
+    for heading, *cells in zip(*rows, strict=False):
+        columns[heading] = [_number(cell) for cell in cells]
+    return columns
 
 
 def _number(cell: str) -> object:
+    """Read a cell as a number if it is one. NaN stays text, so that it equals itself."""
+    if cell.lower() == "nan":
+        return cell
     try:
-        return cell if cell.lower() == "nan" else float(cell)
+        return float(cell)
     except ValueError:
         return cell
 
 
 def _first_difference(a: Any, b: Any, key: str = "") -> str | None:
-    """Find the first key of `a` that has another value in `b`.
+    """Find the first key of `a` that has another value in `b`. Both lie under `key`.
 
     Floats need only be close, since another machine may round a logarithm otherwise.
     """
     if isinstance(a, Mapping) and isinstance(b, Mapping):
-        prefix = f"{key}." if key else ""
-        pairs = [(item, b.get(name, ...), prefix + name) for name, item in a.items()]
+        prefix = ""
+        if key:
+            prefix = f"{key}."
+        # A missing key gives `...`, which equals no stored value, as None might.
+        children = [(item, b.get(name, ...), prefix + name) for name, item in a.items()]
     elif isinstance(a, list) and isinstance(b, list) and len(a) == len(b):
-        pairs = [(item, b[i], f"{key}[{i}]") for i, item in enumerate(a)]
-    elif isinstance(a, float) and isinstance(b, float):
-        return None if math.isclose(a, b, rel_tol=1e-12) else key
+        children = [(item, b[i], f"{key}[{i}]") for i, item in enumerate(a)]
+    elif _values_agree(a, b):
+        return None
     else:
-        return None if a == b else key
-    for pair in pairs:
-        if found := _first_difference(*pair):
+        return key
+    for in_a, in_b, child_key in children:
+        found = _first_difference(in_a, in_b, child_key)
+        if found:
             return found
     return None
+
+
+def _values_agree(a: Any, b: Any) -> bool:
+    if isinstance(a, float) and isinstance(b, float):
+        return math.isclose(a, b, rel_tol=1e-12)
+    return bool(a == b)
