@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeAlias
 
@@ -36,7 +36,7 @@ from cardsim_parallel.storage.whole_files import write_errors
 from cardsim_parallel.usercode.changes import explaining_changes
 from cardsim_parallel.usercode.code_record import CodeRecord
 
-# Builds the job that a folder holds, perhaps with another number of trials for each point.
+# Builds the job that a folder holds, perhaps with another number of trials for each plan.
 JobLoader: TypeAlias = Callable[[Path, StoredJob, int | None], Job]
 Announce: TypeAlias = Callable[[JobState], None]  # called before the report is drawn
 
@@ -45,7 +45,7 @@ def start(
     job: Job, destination: Destination | None, options: Options, announce: Announce | None = None
 ) -> JobState:
     """Play what the destination does not hold already. Without one, no file is written."""
-    for notice in dict.fromkeys(x for plan in job.plans for x in plan.labels.notices):
+    for notice in _distinct_notices(job):
         options.notify(notice)
     with pool_for([(plan, plan.trials) for plan in job.plans], options) as pool:
         if destination is None:
@@ -75,27 +75,31 @@ def resume(
     trials: int | None = None,
     workers: int | None = None,
 ) -> JobState:
-    """Finish the job in a folder, or extend each of its points to `trials` in all."""
+    """Finish the job in a folder, or extend each of its runs to `trials` in all."""
     with reopened(path) as folder:
         if trials is not None and read_job(path).shard:
             raise InputError(f"{path} is a shard; merge the shards, and extend the merged folder")
         job, stored = open_job(path, loader, options, trials)
         job = job.on_workers(workers)
-        if longer := _longer_than(job, stored):
+        longer = _longer_than(job, stored)
+        if longer:
             raise InputError(
                 f"{path} holds {longer}, and cannot shrink; give the length wanted in all"
             )
-        if trials and (earlier := loader(path, stored, None).plan).may_stop_early:
-            precision = earlier.precision or earlier.rel_precision
-            options.notify(
-                f"A length was given, so the precision of {precision} no longer stops the play."
-            )
+        if trials:
+            earlier_plan = loader(path, stored, None).plan
+            if earlier_plan.may_stop_early:
+                precision = earlier_plan.precision or earlier_plan.rel_precision
+                options.notify(
+                    f"A length was given, so the precision of {precision} no longer stops the play."
+                )
         missing = [(plan, plan.trials - stored.run(plan.key).trials) for plan in job.plans]
         with pool_for(missing, options) as pool, _saying_how_to_go_on(job, folder):
             return _play_into(folder, job, stored, pool, options, announce)
 
 
 def verify(path: Path, loader: JobLoader, options: Options, workers: int | None = None) -> str:
+    """Play a folder's job again, and say what was checked. A difference raises RunError."""
     job, stored = open_job(path, loader, options)
     return verifier.verify(job.on_workers(workers), stored, path, options)
 
@@ -134,6 +138,15 @@ def open_outcome(path: Path, loader: JobLoader, options: Options) -> JobState:
     return state
 
 
+def _distinct_notices(job: Job) -> list[str]:
+    notices = []
+    for plan in job.plans:
+        for notice in plan.labels.notices:
+            if notice not in notices:
+                notices.append(notice)
+    return notices
+
+
 def _stored_or_in_the_way(
     job: Job, folder: Folder, destination: Destination, options: Options
 ) -> StoredJob | Contents:
@@ -149,7 +162,8 @@ def _stored_or_in_the_way(
         _check_not_spoiled(stored, folder.path)
         if not (stored.trials or stored.early) and (job.plan.shard or not stored.runs):
             return Contents(are_empty=True)
-        if conflict := _conflict(job, stored, destination):
+        conflict = _conflict(job, stored, destination)
+        if conflict:
             return old._replace(words=f"{KIND_NAMES[stored.kind]} with {conflict}")
         _check_code(job, stored, folder.path, options)
     except InputError:
@@ -157,7 +171,8 @@ def _stored_or_in_the_way(
             raise
         return old
     keys = {plan.key for plan in job.plans}
-    if left_out := [key for key in stored.condition_runs() if key not in keys]:
+    left_out = [key for key in stored.condition_runs() if key not in keys]
+    if left_out:
         options.notify(
             f"{folder.path} also stores {len(left_out)} other condition(s). They are kept, and "
             "shown only when the grid names them."
@@ -179,6 +194,7 @@ def _announce_if_same(earlier: StoredJob, announce: Announce | None, state: JobS
 
 
 def _conflict(job: Job, stored: StoredJob, destination: Destination) -> str | None:
+    """Say how the stored job differs, if this one cannot go on from it."""
     if stored.kind != job.kind:
         return "other results"
     # The default folder holds the latest command's results, so only that command goes on there.
@@ -188,8 +204,10 @@ def _conflict(job: Job, stored: StoredJob, destination: Destination) -> str | No
 
 
 def _longer_than(job: Job, stored: StoredJob) -> str | None:
+    """Say how many trials are stored, if any run has more than the job asks for."""
     for plan in job.plans:
-        if (done := stored.run(plan.key).trials) > plan.trials:
+        done = stored.run(plan.key).trials
+        if done > plan.trials:
             unit = plan.labels.unit
             return f"{done:,} {unit}s already, which is more than {plan.trials:,}"
     return None
@@ -202,13 +220,16 @@ def _check_not_spoiled(stored: StoredJob, path: Path) -> None:
 
 def _check_code(job: Job, stored: StoredJob, path: Path, options: Options) -> None:
     """Refuse a user's code that has changed; or if that is accepted, note it in `stored`."""
-    if (code := job.plan.simulation.users_code()) is None:
+    code = job.plan.simulation.users_code()
+    if code is None:
         return
-    record, accept = stored.code or CodeRecord(), options.accept_changed_code
+    record = stored.code or CodeRecord()
     if stored.early and not stored.trials and not record.knows(code):
         stored.early = {}  # a folder with no trials takes any code
     with error_context(path), explaining_changes(versions_in(read_run_info(path))):
-        stored.code = record.checked(code, accept, stored.trials, job.code_name)
+        stored.code = record.checked(
+            code, options.accept_changed_code, stored.trials, job.code_name
+        )
 
 
 def _play_into(
@@ -220,14 +241,17 @@ def _play_into(
     announce: Announce | None,
 ) -> JobState:
     store = FolderStore(folder, stored, options.notify)
-    state = execute(job, store, pool, options, load_libraries() if job.draws_report else ())
+    chores: Iterable[object] = ()
+    if job.draws_report:
+        chores = load_libraries()
+    state = execute(job, store, pool, options, chores)
     return finish(state, folder, options, announce)
 
 
 def _is_finished_shard(job: Job, stored: StoredJob, folder: Folder) -> bool:
-    return (
-        bool(stored.shard) and stored.complete and stored.recipe == job.recipe and folder.is_whole()
-    )
+    if not (stored.shard and stored.complete):
+        return False
+    return stored.recipe == job.recipe and folder.is_whole()
 
 
 def _as_it_stands(
@@ -257,12 +281,14 @@ def finish(
             for key, point_job in job.point_jobs().items():
                 if not is_detached(folder.path, key):
                     point = state.of_point(key, point_job, complete=True)
-                    point.played, point.signal = state.played, state.signal
+                    point.played = state.played
+                    point.signal = state.signal
                     _renew_report(point, folder.point(key), options.notify)
     return state
 
 
 def _renew_report(state: JobState, folder: Folder, notify: Notify) -> None:
+    """Draw the report; or if none is to be drawn, remove one that new trials have outdated."""
     if state.job.draws_report and not state.signal:
         _write_report(state, folder, notify)
     elif state.played:
@@ -272,7 +298,8 @@ def _renew_report(state: JobState, folder: Folder, notify: Notify) -> None:
 @collector_paused()
 def _write_report(state: JobState, folder: Folder, notify: Notify) -> None:
     files = report_files(state.display.report())
-    for name in list(filter(folder.is_foreign, files)):
+    foreign = [name for name in files if folder.is_foreign(name)]
+    for name in foreign:
         notify(f"{folder.path / name} was not written by a run, and is left as it is.")
         del files[name]
     folder.write_all(files)

@@ -10,19 +10,27 @@ FEWEST_POINTS = 5
 
 
 def convergence_picture(run: Run, figure: Estimate) -> Picture | None:
+    """Plot a figure at the run's milestones; or give None, if it has too few of them."""
     points = {}
     for milestone in run.milestones:
         is_shown = milestone.trials * GROWTH_SHOWN >= run.trials and is_milestone(milestone.trials)
-        if is_shown and (found := milestone.estimates.get(figure.name)):
-            points[milestone.trials] = Estimate(*found, percent=figure.percent)
+        if is_shown and figure.name in milestone.estimates:
+            value, se = milestone.estimates[figure.name]
+            points[milestone.trials] = Estimate(value, se, percent=figure.percent)
     points[run.trials] = figure
     if len(points) < FEWEST_POINTS:
         return None
     series = Series.of(list(points), list(points.values()), "Estimate, 95% interval", "line")
-    scale, unit = (100, " (%)") if figure.percent else (1, "")
-    level = None if figure.exact is None else ("Exact", scale * figure.exact)
-    trials = f"{run.plan.labels.unit.title()}s played"
-    panel = Panel("Convergence", trials, one_line(figure.name) + unit, [series], level, log_x=True)
+    x_label = f"{run.plan.labels.unit.title()}s played"
+    y_label = one_line(figure.name)
+    scale = 1
+    if figure.percent:
+        y_label += " (%)"
+        scale = 100
+    level = None
+    if figure.exact is not None:
+        level = ("Exact", scale * figure.exact)
+    panel = Panel("Convergence", x_label, y_label, [series], level, log_x=True)
     caption = (
         "The headline figure as the run went on. Ten times the precision takes 100 times the play."
     )

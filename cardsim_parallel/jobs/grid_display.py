@@ -146,10 +146,13 @@ class GridDisplay(Display):
         else:
             figures = [f"{column.title}: {column.cells[0]}" for column in figure_cells(summary)]
             sentence += f". {first_few(figures, '; ')}."
+        warning = ""
+        if not self.state.complete:
+            warning = "Incomplete."
         settings_note, settings = self.settings()
         return Report(
             title=f"{self.job.kind.title()} of {labels.name}",
-            warning="" if self.state.complete else "Incomplete.",
+            warning=warning,
             sentence=sentence,
             estimates=table,
             tables=tables,
@@ -263,6 +266,7 @@ def first_few(names: Sequence[object], between: str = ", ") -> str:
 
 
 def csv_cell(value: Any) -> Any:
+    """Leave a number or None as it is, and write any other value as text."""
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
     if is_number or value is None:
         return value

@@ -1,11 +1,10 @@
 """Telling whether some folders are all the shards of one job, and naming those that are not."""
 
-import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cardsim_parallel.engine.shard import without_shard
 from cardsim_parallel.errors import InputError
@@ -31,6 +30,7 @@ class Problems:
     may_be_accepted: bool = False
 
     def add(self, number: int, cause: str, needs_force: bool = False) -> None:
+        """Note what is wrong with the shard of this number."""
         self.causes[cause].append(number)
         if needs_force:
             self.to_replace.add(number)
@@ -38,11 +38,16 @@ class Problems:
     def refuse(self) -> None:
         """Raise them, if there are any."""
         lines = [f"Shard {as_ranges(numbers)}: {cause}" for cause, numbers in self.causes.items()]
-        if not (lines := lines + self.of_folders):
+        lines += self.of_folders
+        if not lines:
             return
-        if lines[MOST_CAUSES:]:
+        if len(lines) > MOST_CAUSES:
             lines[MOST_CAUSES:] = [f"and {len(lines) - MOST_CAUSES:,} more"]
-        if again := set(itertools.chain(*self.causes.values())) - self.to_replace:
+        faulty: set[int] = set()
+        for numbers in self.causes.values():
+            faulty.update(numbers)
+        again = faulty - self.to_replace
+        if again:
             lines.append(f"Run again: {as_ranges(again)}")
         if self.to_replace:
             lines.append(f"Run again with {advice.switch('force')}: {as_ranges(self.to_replace)}")
@@ -52,45 +57,54 @@ class Problems:
         raise InputError("\n  ".join(["these shards cannot be merged", *lines]))
 
 
+class _ShardFolder(NamedTuple):
+    """The little that is kept of a shard while the others are read."""
+
+    number: int
+    path: Path
+    complete: bool
+    spoiled: bool
+
+
+class _Model(NamedTuple):
+    """Some shards that agree in their code and in what it gives."""
+
+    first: StoredJob
+    numbers: list[int]
+
+
 def in_order(folders: Sequence[Path]) -> list[Path]:
     """Sort the folders by their shards' numbers. They must be every shard of one job, finished.
 
     Where they differ, the job is the one that most of them belong to.
     """
-    problems, by_job = Problems(), defaultdict[str, list[tuple[int, bool, Path]]](list)
-    spoiled = set()
-    for folder in folders:
-        try:
-            stored = _read_shard(folder)
-        except InputError as error:
-            problems.of_folders.append(str(error))
-            continue
-        by_job[digest(_settings(stored))].append((shard_of(stored).number, stored.complete, folder))
-        if stored.spoiled:
-            spoiled.add(folder)
+    problems = Problems()
+    by_job = _shards_by_job(folders, problems)
     if not by_job:
         raise InputError(f"there is no shard to merge: {first_few(problems.of_folders, '; ')}")
-    ours, *others = sorted(by_job.values(), key=lambda shards: -len({x[0] for x in shards}))
-    reference, paths = read_job(ours[0][2]), dict[int, Path]()
-    for number, complete, folder in ours:
+    ours, *other_jobs = sorted(by_job, key=_count_numbers, reverse=True)
+    reference = read_job(ours[0].path)
+    paths: dict[int, Path] = {}
+    for shard in ours:
+        number = shard.number
         if number in paths:
             problems.of_folders.append(
-                f"Shard {number} is given twice, as {paths[number]} and {folder}; leave one out"
+                f"Shard {number} is given twice, as {paths[number]} and {shard.path}; leave one out"
             )
-        elif folder in spoiled:
+        elif shard.spoiled:
             problems.add(number, "its results were found to be wrong", needs_force=True)
-        elif not complete:
+        elif not shard.complete:
             problems.add(number, "unfinished")
-        paths.setdefault(number, folder)
+        paths.setdefault(number, shard.path)
     missing = set(range(1, shard_of(reference).of + 1)) - paths.keys()
-    for shards in others:
-        cause = _other_settings(reference, read_job(shards[0][2]))
-        for number, _, folder in shards:
-            if number in missing:
-                problems.add(number, cause, needs_force=True)
-                missing.remove(number)
+    for shards in other_jobs:
+        cause = _other_settings(reference, read_job(shards[0].path))
+        for shard in shards:
+            if shard.number in missing:
+                problems.add(shard.number, cause, needs_force=True)
+                missing.remove(shard.number)
             else:
-                problems.of_folders.append(f"{folder} is a shard {cause}; leave it out")
+                problems.of_folders.append(f"{shard.path} is a shard {cause}; leave it out")
     for number in sorted(missing):
         problems.add(number, "missing")
     problems.refuse()
@@ -99,25 +113,30 @@ def in_order(folders: Sequence[Path]) -> list[Path]:
 
 def other_models(folders: Sequence[Path]) -> dict[int, str]:
     """Say how each shard differs, if its code or what that gives is not that of most shards."""
-    unsteady, causes = _unsteady(read_job(folders[0])), {}
-    models: list[tuple[StoredJob, list[int]]] = []  # the first of each, and the shards that agree
+    unsteady = _unsteady(read_job(folders[0]))
+    causes = {}
+    models: list[_Model] = []
     for number, folder in enumerate(folders, start=1):
         stored = read_job(folder)
-        stored.runs, stored.recipe = {}, {}  # which may be large
+        # These may be large, and are not compared.
+        stored.runs = {}
+        stored.recipe = {}
         if stored.code and stored.code.changed_after:
             causes[number] = "mixes the results of two versions of its code"
-        elif same := [x for first, x in models if not _other_model(first, stored, unsteady)]:
-            same[0].append(number)
+            continue
+        agreeing = [model for model in models if not _other_model(model.first, stored, unsteady)]
+        if agreeing:
+            agreeing[0].numbers.append(number)
         elif len(models) < MOST_MODELS:
-            models.append((stored, [number]))
+            models.append(_Model(stored, [number]))
         else:
             causes[number] = "gives other results than the earlier shards"
-    models.sort(key=lambda model: -len(model[1]))
-    for stored, numbers in models[1:]:
-        usual, (example, *_) = models[0]
-        causes |= dict.fromkeys(
-            numbers, f"{_other_model(usual, stored, unsteady)}, against shard {example}"
-        )
+    models.sort(key=lambda model: len(model.numbers), reverse=True)
+    for model in models[1:]:
+        usual = models[0]
+        difference = _other_model(usual.first, model.first, unsteady)
+        for number in model.numbers:
+            causes[number] = f"{difference}, against shard {usual.numbers[0]}"
     return causes
 
 
@@ -134,13 +153,39 @@ def as_ranges(numbers: Iterable[int]) -> str:
             spans[-1][1] = number
         else:
             spans.append([number, number])
-    return ",".join(f"{low}-{high}" if low < high else str(low) for low, high in spans)
+    texts = []
+    for low, high in spans:
+        if low < high:
+            texts.append(f"{low}-{high}")
+        else:
+            texts.append(str(low))
+    return ",".join(texts)
+
+
+def _shards_by_job(folders: Sequence[Path], problems: Problems) -> list[list[_ShardFolder]]:
+    """Gather the shards that share their settings. Any other folder is added to `problems`."""
+    by_settings = defaultdict(list)
+    for folder in folders:
+        try:
+            stored = _read_shard(folder)
+        except InputError as error:
+            problems.of_folders.append(str(error))
+            continue
+        shard = _ShardFolder(shard_of(stored).number, folder, stored.complete, bool(stored.spoiled))
+        by_settings[digest(_settings(stored))].append(shard)
+    return list(by_settings.values())
+
+
+def _count_numbers(shards: list[_ShardFolder]) -> int:
+    """Count the shards. One that is given twice counts once."""
+    return len({shard.number for shard in shards})
 
 
 def _read_shard(folder: Path) -> StoredJob:
     if not holds_job(folder):
         raise InputError(f"{folder} holds no results")
-    if (stored := read_job(folder)).shard is None:
+    stored = read_job(folder)
+    if stored.shard is None:
         raise InputError(f"{folder} is not a shard; leave it out")
     return stored
 
@@ -156,21 +201,31 @@ def _other_settings(ours: StoredJob, other: StoredJob) -> str:
     if difference is None:  # such as 1 and 1.0
         return "of another job"
     key = difference.key.replace("identity.", "").replace("config.", "")
-    found, usual = (repr(value)[:60] for value in (difference.now, difference.was))
+    found = repr(difference.now)[:60]
+    usual = repr(difference.was)[:60]
     return f"of another job, with {key} = {found} and not {usual}"
 
 
 def _other_model(usual: StoredJob, other: StoredJob, unsteady: set[str]) -> str | None:
-    ours, theirs = shard_of(usual), shard_of(other)
+    """Say how a shard's model differs from the usual one, other than in `unsteady` figures."""
+    ours = shard_of(usual)
+    theirs = shard_of(other)
     for name in ours.versions.keys() & theirs.versions.keys():
         if ours.versions[name] != theirs.versions[name]:
             return f"played with {name} {theirs.versions[name]} and not {ours.versions[name]}"
-    if usual.code and other.code and not {*usual.code.fingerprints} & {*other.code.fingerprints}:
+    if (
+        usual.code
+        and other.code
+        and set(usual.code.fingerprints).isdisjoint(other.code.fingerprints)
+    ):
         return "played by other code, or with another value of something that the code uses"
-    for key, by_trials in theirs.probe.items():
-        known = {n: ours.probe[key][n] for n in by_trials if n in ours.probe.get(key, {})}
-        now = {n: by_trials[n][0] or {} for n in known}
-        if figure := differing_figure(known, now, unsteady):
+    for key, their_probe in theirs.probe.items():
+        our_probe = ours.probe.get(key, {})
+        in_both = [trials for trials in their_probe if trials in our_probe]
+        known = {trials: our_probe[trials] for trials in in_both}
+        now = {trials: their_probe[trials][0] or {} for trials in in_both}
+        figure = differing_figure(known, now, unsteady)
+        if figure:
             return f"of another model: the same trials give another {shown_name(figure)!r}"
     return None
 
@@ -181,6 +236,7 @@ def _unsteady(first_shard: StoredJob) -> set[str]:
     for key, by_trials in shard_of(first_shard).probe.items():
         for milestone in first_shard.run(key).milestones:
             if milestone.outlines and milestone.trials in by_trials:
-                once, again = by_trials[milestone.trials][0], milestone.outlines[0]
+                once = by_trials[milestone.trials][0]
+                again = milestone.outlines[0]
                 names |= unsteady_figures(once or {}, again or {})
     return names

@@ -36,12 +36,15 @@ class SingleRun(Job):
 
     @classmethod
     def stored(cls, folder: Path, stored: StoredJob, trials: int | None, load: PlanLoader) -> Self:
+        """Build the run that a folder holds, perhaps with another number of `trials`."""
         check_unedited(stored.recipe, folder)
         return cls.of(stored_plan(stored.recipe, folder, load, trials))
 
     def conflict(self, folder: Path, stored: StoredJob) -> str | None:
-        was, now = (_without_report(x["identity"]) for x in (stored.recipe, self.recipe))
-        if difference := first_difference(was, now):
+        was = _without_report(stored.recipe["identity"])
+        now = _without_report(self.recipe["identity"])
+        difference = first_difference(was, now)
+        if difference:
             return f"{difference.key.removeprefix('config.')} = {difference.was!r}"
         return None
 
@@ -51,7 +54,9 @@ class SingleRun(Job):
             if stored.kind != self.kind or not stored.complete:
                 return False
             check_unedited(stored.recipe, folder)
-            was, now = (_without_report(x["identity"]) for x in (stored.recipe, self.recipe))
+            was = _without_report(stored.recipe["identity"])
+            now = _without_report(self.recipe["identity"])
+            # The stored run may only lack some keys, which today's defaults fill in.
             if was != now and self.plan.loader and not first_difference(was, now, new_keys=True):
                 with_defaults = stored_plan(stored.recipe, folder, self.plan.loader, None)
                 was = _without_report(msgspec.to_builtins(with_defaults.identity))
@@ -67,10 +72,13 @@ class SingleRun(Job):
         return SingleRunDisplay(state)
 
     def sheet_names(self) -> list[str]:
-        return [] if self.plan.shard else list(self.plan.simulation.sheet_names)
+        if self.plan.shard:
+            return []
+        return list(self.plan.simulation.sheet_names)
 
 
 def _without_report(identity: Mapping[str, Any]) -> dict[str, Any]:
     """Drop `output.report`, since drawing a report makes no difference to a run."""
     config = identity["config"]
-    return {**identity, "config": config | {"output": config["output"] | {"report": None}}}
+    output = config["output"] | {"report": None}
+    return {**identity, "config": config | {"output": output}}

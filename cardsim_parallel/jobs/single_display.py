@@ -72,6 +72,9 @@ class SingleRunDisplay(Display):
         if convergence:
             pictures.insert(1, convergence)
         tables = _tables(meaning, plan.labels)
+        first_table = None
+        if tables:
+            first_table = tables[0]
         warning = ""
         if not self.state.complete:
             warning = f"Incomplete: {plan.trials:,} were asked for."
@@ -82,7 +85,7 @@ class SingleRunDisplay(Display):
             title=f"{plan.labels.name}: {counted(run.trials, plan.labels.unit)}",
             warning=warning,
             sentence=meaning.sentence or f"{meaning.headline.name}: {meaning.headline}.",
-            estimates=tables[0] if tables else None,
+            estimates=first_table,
             tables=tables[1:],
             settings_note=settings_note,
             settings=tomli_w.dumps(plan.tables),

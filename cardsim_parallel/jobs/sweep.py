@@ -17,6 +17,7 @@ from cardsim_parallel.inputs.tables import first_difference
 from cardsim_parallel.jobs.single import SingleRun
 from cardsim_parallel.jobs.stored_config import check_unedited, stored_plan
 from cardsim_parallel.jobs.sweep_display import SweepDisplay
+from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.storage.folder import is_detached
 from cardsim_parallel.storage.formats import POINT
 from cardsim_parallel.storage.json_text import plain_data
@@ -50,14 +51,16 @@ class Sweep(Job):
 
     @classmethod
     def stored(cls, folder: Path, stored: StoredJob, trials: int | None, load: PlanLoader) -> Self:
-        plans = []
+        """Build the sweep that a folder holds, perhaps with another number of `trials` for each."""
+        single_runs = []
         for number, point in enumerate(stored.recipe["points"], start=1):
             key = f"{POINT}{number}"
             with error_context(key):
                 if not is_detached(folder, key):
                     check_unedited(point, folder / key)
-                plans.append((point["condition"], stored_plan(point, folder / key, load, trials)))
-        return cls.of(plans, stored.recipe["compare"], stored.recipe["figures"])
+                plan = stored_plan(point, folder / key, load, trials)
+                single_runs.append((point["condition"], plan))
+        return cls.of(single_runs, stored.recipe["compare"], stored.recipe["figures"])
 
     def conflict(self, folder: Path, stored: StoredJob) -> str | None:
         """Refuse other points. A sweep may only grow longer or more precise."""
@@ -69,7 +72,8 @@ class Sweep(Job):
         except InputError as error:
             return f"points that cannot go on: {error}"
         for was, now in zip(earlier.plans, self.plans, strict=True):
-            if difference := first_difference(_fixed_settings(was), _fixed_settings(now)):
+            difference = first_difference(_fixed_settings(was), _fixed_settings(now))
+            if difference:
                 return f"{difference.key} = {difference.was!r} in {was.key}"
         return None
 
@@ -92,46 +96,65 @@ def plan_sweep(
     figures: list[str] | None,
     stored_seed: int | None,
 ) -> Sweep:
-    """Check every combination, and make their sweep. `load` makes a plan from overrides."""
+    """Check every combination, and make their sweep.
+
+    Args:
+        load: Makes a plan from overrides.
+        overrides: The settings that every condition shares, by dotted key.
+        varied: Each dotted key that is varied, with its values.
+        compare: Whether each condition is paired with the first.
+        figures: The keys of the figures to show; None for the usual ones.
+        stored_seed: The seed of an earlier sweep to go on with, for a config that gives none.
+    """
     names = [name for name, _ in varied]
     keys = [key.replace("run.shoes", "run.trials") for key in (*names, *overrides)]
     if len(set(keys)) < len(keys) or {"run.workers", "run.shard"} & set(names):
         raise InputError(
             "a sweep varies each key once, and none that is also set, nor run.workers or run.shard"
         )
-    if (count := math.prod(len(values) for _, values in varied)) > MAX_POINTS:
+    value_lists = [values for _, values in varied]
+    count = math.prod(len(values) for values in value_lists)
+    if count > MAX_POINTS:
         raise InputError(f"{count:,} combinations are past the limit of {MAX_POINTS:,}")
     # Points need only their figures; `cardsim-par report` draws one's report on request.
     shared = {"output.score": False, "output.report": False, **overrides}
-    plans, fresh_seed = [], False
-    for values in itertools.product(*(values for _, values in varied)):
+    single_runs = []
+    fresh_seed = False
+    for values in itertools.product(*value_lists):
         condition = dict(zip(names, values, strict=True))
         with error_context(f"with {describe(plain_data(condition))}"):
             plan = load(shared | condition)
             if plan.fresh_seed:
-                fresh_seed = stored_seed is None
-                shared["run.seed"] = plan.seed if fresh_seed else stored_seed
+                if stored_seed is None:
+                    fresh_seed = True
+                    shared["run.seed"] = plan.seed
+                else:
+                    shared["run.seed"] = stored_seed
                 plan = load(shared | condition)
-        plans.append((plain_data(condition), plan))
-    lengths = {(x.seed, x.trials, x.precision, x.labels.unit) for _, x in plans}
+        single_runs.append((plain_data(condition), plan))
+    plans = [plan for _, plan in single_runs]
+    lengths = {(plan.seed, plan.trials, plan.precision, plan.labels.unit) for plan in plans}
     if compare and len(lengths) > 1:
         raise InputError("points that are compared must share their seed, length and precision")
     if figures:
-        _check_figures(figures, [plan for _, plan in plans])
-    return Sweep.of(plans, compare, figures, fresh_seed)
+        _check_figures(figures, plans)
+    return Sweep.of(single_runs, compare, figures, fresh_seed)
 
 
 def _check_figures(figures: list[str], plans: list[Plan]) -> None:
-    """Refuse to show a figure that no point has."""
-    known = [key for x in plans for key in x.simulation.estimates(x.simulation.tally_first_trial())]
+    """Refuse to show a figure that no condition has."""
+    known: dict[str, Estimate] = {}
+    for plan in plans:
+        known |= plan.simulation.estimates(plan.simulation.tally_first_trial())
     for key in figures:
         if key not in known:
-            raise InputError(f"there is no figure {key!r}; {suggestion(key, dict.fromkeys(known))}")
+            raise InputError(f"there is no figure {key!r}; {suggestion(key, known)}")
 
 
 def _fixed_settings(plan: Plan) -> dict[str, Any]:
+    """Give the settings that must stay the same for a sweep's point to go on."""
     identity = plan.simulation.identity
     output = {"score": plan.output.score, "line_ending": plan.output.line_ending}
     fixed = identity.config | {"output": output, "files": identity.copies}
     # Another length would give a shard other trials.
-    return fixed | {"shard": plan.shard and str(plan.shard), "trials": plan.trials_in_all}
+    return fixed | {"shard": plan.shard_label, "trials": plan.trials_in_all}
