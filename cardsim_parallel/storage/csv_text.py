@@ -9,6 +9,7 @@ from cardsim_parallel.content import Sheet
 
 
 def write_rows(file: TextIO, rows: Iterable[Sequence[object]]) -> None:
+    """Write rows that end in a newline, and that no spreadsheet would run as formulas."""
     # csv quotes a cell for the characters of its own line ending alone, so it is told of both.
     writer = csv.writer(_EndingInNewline(file), lineterminator="\r\n")
     for row in rows:
@@ -23,6 +24,8 @@ def csv_bytes(sheet: Sheet) -> bytes:
 
 
 class _EndingInNewline:
+    """Passes rows on to a file, with a newline alone in place of their CR LF."""
+
     def __init__(self, file: TextIO) -> None:
         self._file = file
 

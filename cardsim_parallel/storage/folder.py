@@ -49,19 +49,30 @@ CONFIG_DIGEST = "config_digest"
 
 
 class Destination(NamedTuple):
+    """Where results are to go, and what to do if others are there."""
+
     path: Path
     if_occupied: Literal["move-aside", "refuse", "replace"]
 
 
 class Folder:
+    """A results folder, with the contents of its run.json as `info`.
+
+    Args:
+        path: Where the folder is.
+        lease: The lock that this process holds on it, if any. Changes are refused once it is lost.
+    """
+
     def __init__(self, path: Path, lease: Lease | None = None) -> None:
-        self.path, self._lease = path, lease
+        self.path = path
+        self._lease = lease
         self.info = read_run_info(path)
         self.durable = False  # a run so short that it never syncs is cheaper to repeat than to sync
         self.was_put_back = False
 
     @property
     def files(self) -> list[str]:
+        """The names of the files that are ours. Some may not exist."""
         names: list[str] = self.info.setdefault("files", [])
         return names
 
@@ -75,6 +86,7 @@ class Folder:
         return Folder(self.path / name, self._lease)
 
     def is_foreign(self, name: str) -> bool:
+        """Tell whether something of this name is there, and is not ours."""
         return name not in self.files and os.path.lexists(self.path / name)
 
     def check_free(self, names: Iterable[str]) -> None:
@@ -83,11 +95,7 @@ class Folder:
         A point's folder is checked by itself.
         """
         for name in names:
-            if self.is_foreign(name) and not (
-                name.startswith(POINT)
-                and (self.path / name).is_dir()
-                and not read_run_info(self.path / name)
-            ):
+            if self.is_foreign(name) and not self._is_unused_point(name):
                 raise InputError(
                     f"{self.path / name} is in the way, and no run is known to have written it; "
                     f"move it, or choose another folder with {advice.option('out')}"
@@ -96,36 +104,48 @@ class Folder:
     def adopt(self, *names: str) -> None:
         """List files before they exist, so that a kill leaves none that looks foreign."""
         listed = set(self.files)
-        if new := [name for name in (RUN_INFO, *names) if name not in listed]:
+        new_names = []
+        for name in (RUN_INFO, *names):
+            if name not in listed:
+                listed.add(name)
+                new_names.append(name)
+        if new_names:
             self.info.setdefault("cardsim_parallel", __version__)  # which marks run.json as ours
-            self.files.extend(dict.fromkeys(new))
+            self.files.extend(new_names)
             self.save_info()
 
     def has_no_results(self) -> bool:
-        """Tell whether it is as a kill before the first checkpoint would leave it."""
-        folders = [self.path, *self.points]
-        if any((folder / name).exists() for folder in folders for name in (CHECKPOINT, GRID, LOOP)):
-            return False
+        """Tell whether the folder is as a kill before the first checkpoint would leave it."""
+        for folder in [self.path, *self.points]:
+            if any((folder / name).exists() for name in (CHECKPOINT, GRID, LOOP)):
+                return False
         # A folder that has lost its checkpoint may still hold what every trial gave.
-        kept = [self.path / x for x in self.files if _grows(x)]
-        if any(path.is_file() and path.stat().st_size for path in kept):
+        growing_files = [self.path / name for name in self.files if _grows(name)]
+        if any(path.is_file() and path.stat().st_size for path in growing_files):
             return False
+        if SUMMARY not in self.files:
+            return True
         try:
-            return SUMMARY not in self.files or not read_versioned(self.path / SUMMARY)["trials"]
+            return not read_versioned(self.path / SUMMARY)["trials"]
         except (InputError, KeyError):
             return not (self.path / SUMMARY).exists()
 
     def trials_stored(self) -> int:
-        return self._progress()[0]
+        """Count the trials that the folder's files tell of. It is 0 if they cannot be read."""
+        trials, _ = self._progress()
+        return trials
 
     def is_whole(self) -> bool:
-        return self._progress()[1]
+        """Tell whether the folder holds all the trials that were asked for."""
+        _, is_complete = self._progress()
+        return is_complete
 
     def note_versions(self, versions: Mapping[str, str]) -> None:
-        """Record those of Python and the libraries. The first that played here are kept."""
+        """Record the versions of Python and the libraries. The first that played here are kept."""
         self.info["versions"] = {**versions, **versions_in(self.info)}
 
     def record_timing(self, trials: int, workers: int, seconds: float) -> None:
+        """Add to run.json how many trials one sitting played, and in how long."""
         timing = {"trials": trials, "workers": workers, "seconds": seconds}
         self.info.setdefault("timings", []).append(timing)
         self.info["workers"] = workers
@@ -134,7 +154,9 @@ class Folder:
     def record_checked(self, count: int) -> None:
         """Add to the number of results that have been checked against a fresh process."""
         earlier = self.info.get("checked")
-        self.info["checked"] = count + (earlier if isinstance(earlier, int) else 0)
+        if not isinstance(earlier, int):
+            earlier = 0
+        self.info["checked"] = count + earlier
         self.save_info()
 
     def seconds_a_trial(self) -> float | None:
@@ -152,22 +174,29 @@ class Folder:
         self.write_all({name: content})
 
     def write_all(self, contents: Mapping[str, bytes], with_drafts: Iterable[Path] = ()) -> None:
-        """Write files that belong together: all of them or, if the disk is full, none."""
+        """Write files that belong together: all of them or, if the disk is full, none.
+
+        Args:
+            contents: The bytes of each file, by its name.
+            with_drafts: Further files to put in place, whose drafts have been written already.
+        """
         self.adopt(*contents)
         self._replace(contents, with_drafts)
 
     def make_durable(self) -> None:
         """Wait until its files would survive a power cut, and do so for every file from now on."""
-        if not self.durable:
-            self.durable = True
-            for path in (self.path / name for name in self.files):
-                if path.is_dir():
-                    Folder(path).make_durable()
-                elif path.exists():
-                    with path.open("r+b") as file:
-                        os.fsync(file.fileno())
-            sync_names(self.path)
-            sync_names(self.path.absolute().parent)
+        if self.durable:
+            return
+        self.durable = True
+        for name in self.files:
+            path = self.path / name
+            if path.is_dir():
+                Folder(path).make_durable()
+            elif path.exists():
+                with path.open("r+b") as file:
+                    os.fsync(file.fileno())
+        sync_names(self.path)
+        sync_names(self.path.absolute().parent)
 
     @property
     def points(self) -> list[Path]:
@@ -176,12 +205,13 @@ class Folder:
         return [path for path in paths if path.is_dir() and not path.is_symlink()]
 
     def remove(self, names: Iterable[str]) -> None:
+        """Delete these files, and the results in these points' folders."""
         self.check_held()
-        names, points = list(names), set(self.points)
+        names = list(names)
+        points = set(self.points)
         if SCORE in names:  # first, since it alone may refuse to go
             remove_score(self.path / SCORE)
-        # Then the summary, since it vouches for the rest; and the list of our files, last.
-        for name in sorted(names, key=lambda name: (name != SUMMARY, name == RUN_INFO)):
+        for name in sorted(names, key=_removal_rank):
             path = self.path / name
             if path in points:
                 _delete_results(path)
@@ -190,7 +220,8 @@ class Folder:
 
     def remove_outdated(self, current: Iterable[str], endings: tuple[str, ...]) -> None:
         """Remove the files with these endings that earlier results left, except `current`."""
-        self.remove({name for name in self.files if name.endswith(endings)} - set(current))
+        with_ending = {name for name in self.files if name.endswith(endings)}
+        self.remove(with_ending - set(current))
 
     def move_aside(self) -> Path:
         """Move the results for good, to `<name>.1` or the next free number."""
@@ -209,18 +240,22 @@ class Folder:
         """Undo `set_aside`, in place of any results since."""
         self.remove(self.files)
         Folder(aside)._link_into(self.path)
-        self.info, self.was_put_back = read_run_info(self.path), True
+        self.info = read_run_info(self.path)
+        self.was_put_back = True
         _delete_results(aside)
 
     def discard_replaced(self) -> None:
-        if (replaced := self._replaced()) and self.is_whole():
+        """Delete the results that were set aside, if those that replace them are whole."""
+        replaced = self._replaced()
+        if replaced and self.is_whole():
             self.make_durable()
             for path in replaced:
                 _delete_results(path)
 
     def renew_growing_files(self) -> None:
         """Make new copies of the files that grow in place, which their last owner may have open."""
-        for path in (self.path / name for name in self.files):
+        for name in self.files:
+            path = self.path / name
             if path.is_dir():
                 Folder(path).renew_growing_files()
             elif _grows(path.name) and path.is_file():
@@ -228,16 +263,29 @@ class Folder:
 
     def finish_moving(self) -> None:
         """End a move that was cut short. If the run has arrived, its files here are only links."""
-        if name := self.info.pop(MOVED_TO, None):
-            parent = self.path if name.startswith(REPLACED) else self.path.parent
-            if (parent / name / RUN_INFO).exists():
-                self.remove(self.files)
-                self.info = {}
-            else:
-                self.save_info()
+        name = self.info.pop(MOVED_TO, None)
+        if not name:
+            return
+        if name.startswith(REPLACED):
+            aside = self.path / name
+        else:
+            aside = self.path.parent / name
+        if (aside / RUN_INFO).exists():
+            self.remove(self.files)
+            self.info = {}
+        else:
+            self.save_info()
+
+    def _is_unused_point(self, name: str) -> bool:
+        """Tell whether this is the name of a point's folder that has no run.json of ours."""
+        path = self.path / name
+        return name.startswith(POINT) and path.is_dir() and not read_run_info(path)
 
     def _move_to(self, choices: Iterator[Path]) -> Path:
-        """Move to the first that is free. After a kill the results are whole, here or there."""
+        """Move the results to the first of these paths that is free, and return that path.
+
+        After a kill the results are whole, here or there.
+        """
         aside = next(path for path in choices if not os.path.lexists(path))
         draft = draft_of(self.path / "moving")
         shutil.rmtree(draft, ignore_errors=True)
@@ -257,6 +305,7 @@ class Folder:
         return aside
 
     def _replaced(self) -> list[Path]:
+        """List the folders of the results that have been set aside."""
         return [path for path in self.path.glob(f"{REPLACED}*") if read_run_info(path)]
 
     def _progress(self) -> tuple[int, bool]:
@@ -271,9 +320,11 @@ class Folder:
             return 0, False
 
     def _link_into(self, target: Path) -> None:
+        """Link or copy our files into the folder `target`, which is made if it is missing."""
         make_folder(target)
         points = set(self.points)
-        for path in (self.path / name for name in self.files):
+        for name in self.files:
+            path = self.path / name
             if path in points:
                 Folder(path)._link_into(target / path.name)
             elif path.exists():
@@ -290,12 +341,20 @@ def _grows(name: str) -> bool:
     return name == SCORE or name.endswith((".bin", ".pickle"))
 
 
+def _removal_rank(name: str) -> int:
+    """Give a file's turn to be deleted. The lowest goes first."""
+    if name == SUMMARY:  # it vouches for the rest
+        return 0
+    if name == RUN_INFO:  # it says which of the rest are ours
+        return 2
+    return 1
+
+
 def _delete_results(path: Path) -> None:
     """Delete our files, and their folder too unless the user keeps files there."""
     folder = Folder(path)
-    folder.remove(
-        [*folder.files, *(file.name for file in path.glob(".cardsim.*") if file.is_file())]
-    )
+    hidden_files = [file.name for file in path.glob(".cardsim.*") if file.is_file()]
+    folder.remove([*folder.files, *hidden_files])
     with contextlib.suppress(OSError):
         path.rmdir()
 
@@ -303,8 +362,9 @@ def _delete_results(path: Path) -> None:
 def versions_in(info: Mapping[str, Any]) -> dict[str, str]:
     """Give the versions of Python and of the libraries that played a folder's first trials."""
     found = info.get("versions", library_versions_of_1_1(info))
-    pairs = found.items() if isinstance(found, dict) else ()
-    return {name: version for name, version in pairs if isinstance(version, str)}
+    if not isinstance(found, dict):
+        return {}
+    return {name: version for name, version in found.items() if isinstance(version, str)}
 
 
 @contextlib.contextmanager
@@ -317,16 +377,16 @@ def locked(path: Path) -> Iterator[Folder]:
         with _refusing_if_unusable(path):
             lease.guard()
         folder = Folder(path, lease)
-        parent = path.absolute().parent
-        is_point = path.absolute().name in read_run_info(parent).get("files", ())
-        taken_over = [path] if lease.took_over else []
-        for other in [parent] if is_point else folder.points:
+        taken_over = []
+        if lease.took_over:
+            taken_over.append(path)
+        for other in _sweep_or_points(folder):
             with _refusing_if_unusable(other):
                 if check_unused(other):
                     taken_over.append(other)
         with write_errors():
-            for each in taken_over:
-                Folder(each).renew_growing_files()
+            for taken_path in taken_over:
+                Folder(taken_path).renew_growing_files()
             folder.finish_moving()
         yield folder
         with write_errors():
@@ -339,8 +399,17 @@ def locked(path: Path) -> Iterator[Folder]:
         lease.release()
 
 
+def _sweep_or_points(folder: Folder) -> list[Path]:
+    """Give the folder of its sweep, if this is a point. Otherwise give those of its own points."""
+    path = folder.path.absolute()
+    if path.name in read_run_info(path.parent).get("files", ()):
+        return [path.parent]
+    return folder.points
+
+
 @contextlib.contextmanager
 def _refusing_if_unusable(path: Path) -> Iterator[None]:
+    """Turn a failure to make or lock the folder at `path` into an InputError."""
     try:
         yield
     except InUse as owner:

@@ -52,10 +52,13 @@ class _RunCheckpoint(msgspec.Struct, frozen=True):
 
 
 def checkpoint_name(kind: Kind) -> str:
-    return CHECKPOINT if kind == "run" else GRID
+    if kind == "run":
+        return CHECKPOINT
+    return GRID
 
 
 def checkpoint_bytes(stored: StoredJob) -> bytes:
+    """Give the contents of a job's checkpoint file. A single run has a layout of its own."""
     if stored.kind != "run":
         return sealed(stored)
     run = stored.run()
@@ -78,7 +81,9 @@ def holds_job(folder: Path) -> bool:
 
 
 def is_sweep_of_1_0(folder: Path) -> bool:
-    return f"{POINT}1" in read_run_info(folder).get("files", ()) and not (folder / GRID).exists()
+    """Tell whether it is a sweep as release 1.0 stored it: points' folders, and no grid.json."""
+    has_points = f"{POINT}1" in read_run_info(folder).get("files", ())
+    return has_points and not (folder / GRID).exists()
 
 
 def read_job(folder: Path) -> StoredJob:
@@ -91,14 +96,30 @@ def read_job(folder: Path) -> StoredJob:
     if not (folder / CHECKPOINT).is_file():
         cure = where_replaced(folder) or "name a run's results folder"
         raise InputError(f"{folder} holds no run: it has no {CHECKPOINT}; {cure}")
-    data = read_versioned(folder / CHECKPOINT)
-    found = _unsealed(data, _RunCheckpoint, folder / CHECKPOINT)
-    recipe = {"identity": msgspec.to_builtins(found.identity), "score_width": found.score_width}
-    if earlier := config_before_extension(data["state"]):
-        recipe["earlier_config"] = earlier
-    size = found.tally["trials"] * score_line_size(recipe)
-    run = StoredRun(found.tally, found.milestones, size, found.score_digest)
-    return StoredJob("run", recipe, found.complete, {ONLY_RUN: run}, found.code, found.shard)
+    return _read_single_run(folder / CHECKPOINT)
+
+
+def _read_single_run(path: Path) -> StoredJob:
+    """Read a checkpoint.json as a job of one run."""
+    data = read_versioned(path)
+    checkpoint = _unsealed(data, _RunCheckpoint, path)
+    recipe = {
+        "identity": msgspec.to_builtins(checkpoint.identity),
+        "score_width": checkpoint.score_width,
+    }
+    earlier_config = config_before_extension(data["state"])
+    if earlier_config:
+        recipe["earlier_config"] = earlier_config
+    score_size = checkpoint.tally["trials"] * score_line_size(recipe)
+    run = StoredRun(checkpoint.tally, checkpoint.milestones, score_size, checkpoint.score_digest)
+    return StoredJob(
+        kind="run",
+        recipe=recipe,
+        complete=checkpoint.complete,
+        runs={ONLY_RUN: run},
+        code=checkpoint.code,
+        shard=checkpoint.shard,
+    )
 
 
 def where_replaced(folder: Path) -> str:
@@ -110,12 +131,16 @@ def where_replaced(folder: Path) -> str:
 
 
 def score_line_size(recipe: dict[str, Any]) -> int:
-    """Give the bytes in a line of a single run's score.txt, with its ending."""
+    """Give the bytes in a line of a single run's score.txt, with its ending; 0 with no score."""
     ending = LINE_ENDINGS[recipe["identity"]["config"]["output"]["line_ending"]]
-    return int(recipe["score_width"] and recipe["score_width"] + len(ending))
+    width = int(recipe["score_width"])
+    if width == 0:
+        return 0
+    return width + len(ending)
 
 
 def refuse_loop(folder: Path) -> None:
+    """Raise an InputError if the folder is that of a `parfor`."""
     if (folder / LOOP).is_file():
         raise InputError(
             f"{folder} holds a parfor's results. They are pickles, which can run code, so only "
@@ -130,6 +155,7 @@ def sealed(state: msgspec.Struct) -> bytes:
 
 
 def read_sealed(path: Path, kind: type[State]) -> State:
+    """Read a file that `sealed` wrote as a state of the class `kind`. InputError if damaged."""
     return _unsealed(read_versioned(path), kind, path)
 
 
@@ -163,13 +189,21 @@ def read_run_info(folder: Path) -> dict[str, Any]:
     """Read run.json. It counts as empty unless it is ours."""
     try:
         info: dict[str, Any] = json.loads((folder / RUN_INFO).read_bytes())
-        plain = all(name == Path(name).name and name.strip(".") for name in info["files"])
-        return info if plain and "cardsim_parallel" in info else {}
+        # A name such as ".." or "a/b" would lead to files that are not this folder's.
+        names_are_plain = all(_is_plain_name(name) for name in info["files"])
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
         return {}
+    if names_are_plain and "cardsim_parallel" in info:
+        return info
+    return {}
+
+
+def _is_plain_name(name: str) -> bool:
+    return name == Path(name).name and name.strip(".") != ""
 
 
 def digest(data: object) -> str:
+    """Give the SHA-256 of plain data, whatever the order of its keys."""
     return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
 
 

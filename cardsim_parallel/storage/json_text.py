@@ -13,6 +13,7 @@ from cardsim_parallel.stats.estimate import Estimate, Inline
 
 
 def json_text(data: Mapping[str, Any]) -> str:
+    """Write data as indented JSON that ends in a newline. An undefined figure becomes null."""
     # Python's own indenting is five times as slow as the rest.
     text = json.dumps(plain_data(data), allow_nan=False)
     # msgspec refuses half of a surrogate pair, so their escapes hide as what ASCII cannot hold.
@@ -24,7 +25,8 @@ def float_texts(floats: Floats) -> list[str]:
     """Write some floats as `repr` does, in a tenth of its time."""
     texts = msgspec.json.encode(floats.tolist()).decode()[1:-1].split(",")
     sizes = np.abs(floats)
-    has_same_form = (sizes >= 1e-4) & (sizes < 1e16) | (sizes == 0)  # with no exponent
+    # msgspec and `repr` agree only where there is no exponent.
+    has_same_form = ((sizes >= 1e-4) & (sizes < 1e16)) | (sizes == 0)
     for place in np.flatnonzero(~has_same_form).tolist():
         texts[place] = repr(float(floats[place]))
     return texts
@@ -37,9 +39,7 @@ def plain_data(value: Any) -> Any:
     if type(value) is float:
         return value if math.isfinite(value) else None
     if isinstance(value, Estimate):
-        known = {"exact": value.exact, "interval": value.bounds}
-        given = {key: x for key, x in known.items() if x is not None}
-        value = {"value": value.value, "se": value.se} | given
+        value = _estimate_table(value)
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping):
@@ -51,7 +51,22 @@ def plain_data(value: Any) -> Any:
                 table[str(key)] = plain_data(item)
         return table
     if isinstance(value, list | tuple):
-        if set(map(type, value)) == {float} and math.isfinite(sum(value)):  # the points of an array
+        # The points of an array are many, so they are checked all at once.
+        if set(map(type, value)) == {float} and math.isfinite(sum(value)):
             return list(value)
         return [plain_data(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value
+
+
+def _estimate_table(estimate: Estimate) -> dict[str, Any]:
+    """Give an estimate's value and standard error, and its exact value and interval if known."""
+    exact = estimate.exact
+    interval = estimate.bounds
+    table: dict[str, Any] = {"value": estimate.value, "se": estimate.se}
+    if exact is not None:
+        table["exact"] = exact
+    if interval is not None:
+        table["interval"] = interval
+    return table

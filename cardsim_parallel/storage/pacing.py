@@ -14,6 +14,8 @@ TakeSnapshot: TypeAlias = Callable[[], Callable[[], None]]
 
 
 class Pacer:
+    """Decides when a checkpoint is due, and writes one at a time on its thread."""
+
     def __init__(self, only_new_results: bool = False) -> None:
         """Start the clock. With `only_new_results`, a longer wait makes no snapshot cheaper."""
         self._only_new_results = only_new_results
@@ -30,14 +32,20 @@ class Pacer:
     def catch_up(self) -> None:
         """Save results that came too soon after the last checkpoint. The next may be hours off."""
         now = time.monotonic()
-        if self._unsaved and now >= self._due and (self._writing is None or self._writing.done()):
-            self._raise_any_error()
-            snapshot, self._unsaved = self._unsaved, None
-            self._writing = self._thread.submit(snapshot())
-            cost = 0 if self._only_new_results else time.monotonic() - now
-            # Snapshots take a hundredth of the time; or up to a fifth, sooner than come too seldom.
-            wait = min(100 * cost, max(LONGEST_USUAL_SECONDS, 5 * cost))
-            self._due = now + max(CHECKPOINT_SECONDS, wait)
+        if not self._unsaved or now < self._due:
+            return
+        if self._writing is not None and not self._writing.done():
+            return
+        self._raise_any_error()
+        take_snapshot = self._unsaved
+        self._unsaved = None
+        self._writing = self._thread.submit(take_snapshot())
+        cost = 0.0
+        if not self._only_new_results:
+            cost = time.monotonic() - now
+        # Snapshots take a hundredth of the time; or up to a fifth, sooner than come too seldom.
+        wait = min(100 * cost, max(LONGEST_USUAL_SECONDS, 5 * cost))
+        self._due = now + max(CHECKPOINT_SECONDS, wait)
 
     def close(self) -> None:
         """Wait for the thread: no checkpoint may be written once the folder is unlocked."""
@@ -49,7 +57,9 @@ class Pacer:
         self._raise_any_error()
 
     def _raise_any_error(self) -> None:
-        written, self._writing = self._writing, None
+        """Raise the error of the last write, if it had one. It is raised only once."""
+        written = self._writing
+        self._writing = None
         # On Windows a reader can keep a file from being replaced. The next one may get by.
         with contextlib.suppress(PermissionError):
             if written:

@@ -27,26 +27,42 @@ class Contents(NamedTuple):
 def making_room(
     folder: Folder, destination: Destination, names: Iterable[str], old: Contents, notify: Notify
 ) -> Iterator[None]:
-    """Clear our earlier files away, or refuse to. Write the new files, `names`, within this."""
+    """Clear our earlier files away, or refuse to. Write the new files within this block.
+
+    Args:
+        folder: The folder, which is locked.
+        destination: Says what to do with earlier results.
+        names: The files that are to be written.
+        old: What is known of the earlier results.
+        notify: Tells the user where those have gone.
+    """
     folder.check_free([RUN_INFO, *names])
     if old.are_empty or folder.has_no_results():
         folder.remove(folder.files)
         folder.info = {}
         yield
     elif old.are_the_same or destination.if_occupied == "replace":
-        with _replacing(folder, old.are_the_same or old.beat_unfinished, notify):
+        needs_whole = old.are_the_same or old.beat_unfinished
+        with _replacing(folder, needs_whole, notify):
             yield
     elif destination.if_occupied == "move-aside":
-        notify(f"Moved the earlier results in {folder.path} to {folder.move_aside()}")
+        aside = folder.move_aside()
+        notify(f"Moved the earlier results in {folder.path} to {aside}")
         yield
     else:
-        cures = "choose another folder, "
-        if not old.words:
-            cures += f"go on with it by `{advice.command('resume', folder.path)}`, "
-        raise InputError(
-            f"{folder.path} holds {old.words or 'another run, or an unfinished one'}; {cures}or "
-            f"replace it with {advice.switch('force')}"
-        )
+        raise _occupied(folder, old)
+
+
+def _occupied(folder: Folder, old: Contents) -> InputError:
+    """Make the error that says what is in the way, and what can be done about it."""
+    what = old.words
+    cures = "choose another folder, "
+    if not what:
+        what = "another run, or an unfinished one"
+        cures += f"go on with it by `{advice.command('resume', folder.path)}`, "
+    return InputError(
+        f"{folder.path} holds {what}; {cures}or replace it with {advice.switch('force')}"
+    )
 
 
 @contextlib.contextmanager
@@ -54,9 +70,11 @@ def _replacing(folder: Folder, needs_whole: bool, notify: Notify) -> Iterator[No
     """Keep the earlier results in a folder within this one.
 
     They come back if the new work comes to nothing. They go when it is whole, now or after a
-    resume: see `locked`.
+    resume: see `locked`. With `needs_whole`, they come back unless it is whole as the block ends.
     """
-    earlier, started, failure = folder.set_aside(), time.monotonic(), None
+    earlier = folder.set_aside()
+    started = time.monotonic()
+    failure: BaseException | None = None
     try:
         yield
     except BrokenPipeError:  # as after `| head`, which does the results no harm

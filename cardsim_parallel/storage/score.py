@@ -23,6 +23,8 @@ CHUNK = 1 << 18  # it stays in the processor's cache between reading and hashing
 
 
 class ScoreHolder(Protocol):
+    """Something that may have a score mapped, which on Windows keeps it from being deleted."""
+
     def _unmap(self, path: Path) -> None:
         """Read this file into memory, if it has been mapped."""
 
@@ -45,8 +47,11 @@ class LinesFile(NamedTuple):
 
     @classmethod
     def at(cls, path: Path) -> "LinesFile":
+        """Give the file at `path`, under the lease that now guards it, if there is one."""
         lease = guard_of(path)
-        return cls(path.absolute(), lease.file if lease else None)
+        if lease:
+            return cls(path.absolute(), lease.file)
+        return cls(path.absolute(), None)
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[IO[bytes]]:
@@ -66,12 +71,15 @@ class LinesFile(NamedTuple):
         return Written(lines.size, xxhash.xxh3_64_intdigest(content))
 
     def write_at(self, start: int, views: Sequence[memoryview]) -> None:
+        """Write some buffers, one after another, from the byte `start` on."""
         try:
             with self.opened() as file:
                 file.seek(start)
-                for rest in views:
-                    while rest:
-                        rest = rest[file.write(rest) :]
+                for view in views:
+                    rest = view
+                    while rest:  # an unbuffered write may take only some of it
+                        written = file.write(rest)
+                        rest = rest[written:]
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(self.path)) from None
 
@@ -83,8 +91,12 @@ class AppendedFile:
     """
 
     def __init__(self, path: Path, size: int = 0, expected: str | None = None) -> None:
-        self._hash = checked_hash(path, size, expected) if expected else xxhash.xxh3_64()
-        self.path, self.size = path, size
+        if expected:
+            self._hash = checked_hash(path, size, expected)
+        else:
+            self._hash = xxhash.xxh3_64()
+        self.path = path
+        self.size = size
         self._synced = 0
         # Reading all that workers write would be most of their parent's work, so a thread does it.
         self._reader: ThreadPoolExecutor | None = None
@@ -121,7 +133,8 @@ class AppendedFile:
 
     def count_written(self, pieces: Sequence[Written]) -> None:
         """Take in the next lines, which workers have put in the file. `close` must follow."""
-        self._reader = self._reader or ThreadPoolExecutor(1)
+        if self._reader is None:
+            self._reader = ThreadPoolExecutor(1)
         self._readings.append(self._reader.submit(self._read_written, self.size, pieces))
         self.size += sum(piece.size for piece in pieces)
 
@@ -132,48 +145,63 @@ class AppendedFile:
             self._reader = None
 
     def sync(self) -> None:
-        if (size := self.size) > self._synced:
+        """Wait until what has been appended would survive a power cut."""
+        size = self.size  # read once, since another thread may append during the wait
+        if size > self._synced:
             with self.path.open("r+b") as file:
                 os.fsync(file.fileno())
             self._synced = size
 
     def _read_written(self, start: int, pieces: Sequence[Written]) -> None:
+        """Add workers' lines, from the byte `start` on, to the checksum, and check them."""
         for piece in pieces:
-            own = xxhash.xxh3_64()
-            _read_into([self._hash, own], self.path, range(start, start + piece.size))
-            if own.intdigest() != piece.checksum:
+            piece_hash = xxhash.xxh3_64()
+            _read_into([self._hash, piece_hash], self.path, range(start, start + piece.size))
+            if piece_hash.intdigest() != piece.checksum:
                 raise RunError(f"{self.path} was changed while it was being written")
             start += piece.size
 
 
 def _read_into(checksums: Sequence[xxhash.xxh3_64], path: Path, span: range) -> None:
+    """Update each of the checksums with the bytes `span` of a file."""
     for chunk in read_chunks(path, span, CHUNK):
         for checksum in checksums:
             checksum.update(chunk.data)
 
 
 def read_chunks(path: Path, span: range, size: int = 16 * CHUNK) -> Iterator[Bytes]:
-    """Yield some bytes of a file, in pieces. Each piece is overwritten by the next."""
+    """Yield the bytes `span` of a file, in chunks of up to `size`. Each overwrites the last."""
     chunk = np.empty(min(size, len(span)), np.uint8)
     with path.open("rb", buffering=0) as file:
         file.seek(span.start)
         while span:
-            if not (found := file.readinto(chunk[: len(span)].data)):
+            found = file.readinto(chunk[: len(span)].data)
+            if not found:
                 raise RunError(f"{path} was cut short while it was in use")
             yield chunk[:found]
             span = span[found:]
 
 
 def check_size(path: Path, size: int, exactly: bool) -> None:
-    found = path.stat().st_size if path.is_file() else 0
-    if found < size or (exactly and found > size):
-        state = "too long" if found > size else "truncated" if path.exists() else "missing"
-        raise InputError(
-            f"{path} is {state}: {found:,} bytes, not {size:,}; {advice.play_again(path.parent)}"
-        )
+    """Refuse a file that has fewer bytes than `size` or, with `exactly`, more."""
+    found = 0
+    if path.is_file():
+        found = path.stat().st_size
+    if found == size or (found > size and not exactly):
+        return
+    if found > size:
+        state = "too long"
+    elif path.exists():
+        state = "truncated"
+    else:
+        state = "missing"
+    raise InputError(
+        f"{path} is {state}: {found:,} bytes, not {size:,}; {advice.play_again(path.parent)}"
+    )
 
 
 def checked_hash(path: Path, size: int, expected: str) -> xxhash.xxh3_64:
+    """Check a file's first `size` bytes against a checksum. Returns their hash, to go on with."""
     check_size(path, size, exactly=False)
     running = xxhash.xxh3_64()
     if size:
@@ -203,7 +231,14 @@ def remove_score(path: Path) -> None:
 
 
 def map_score(path: Path, trials: int, width: int, line_size: int) -> Bytes:
-    """Map the lines without their endings. They are read from disk only as they are used."""
+    """Map the lines without their endings. They are read from disk only as they are used.
+
+    Args:
+        path: The score's file.
+        trials: How many lines to map.
+        width: The bytes in a line, without its ending.
+        line_size: The bytes in a line, with its ending.
+    """
     if trials == 0:
         return np.zeros((0, width), np.uint8)
     check_size(path, trials * line_size, exactly=False)

@@ -11,8 +11,8 @@ from cardsim_parallel.usercode.code_record import CodeRecord
 Kind: TypeAlias = Literal["run", "sweep", "study", "protection"]
 KIND_NAMES = {"run": "a run", "sweep": "a sweep", "study": "a study", "protection": "a report"}
 ONLY_RUN = "run"  # the key of a single run within its job
-PAIR_KEY = " less "  # joins the keys of two points into the key of their pair
-# What the first trials of a user's code gave, by point and by their number, as in a Milestone.
+PAIR_KEY = " less "  # joins the keys of two conditions into the key of their pair
+# What the first trials of a user's code gave, by condition and by their number, as in a Milestone.
 Probe: TypeAlias = dict[str, dict[int, list[Outline | None]]]
 
 
@@ -26,6 +26,8 @@ class Identity(msgspec.Struct, frozen=True):
 
 
 class Milestone(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a run had come to after a certain number of trials."""
+
     trials: int
     digest: str  # of the tally, which lets `verify` narrow down a difference
     estimates: dict[str, tuple[float | None, float | None]]  # value and standard error
@@ -37,6 +39,8 @@ class Milestone(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class StoredRun(msgspec.Struct, frozen=True):
+    """How far a run has come: its totals, and its milestones on the way."""
+
     tally: dict[str, Any] = msgspec.field(default_factory=lambda: Tally().to_data())
     milestones: list[Milestone] = []
     # The bytes and the checksum of its file that has a row for each trial, such as score.txt.
@@ -66,6 +70,8 @@ class StoredShard(msgspec.Struct, frozen=True):
 
 
 class StoredJob(msgspec.Struct):
+    """The checkpoint of a job: what was asked for, and how far each of its runs has come."""
+
     kind: Kind
     recipe: dict[str, Any]  # the latest call, from which the job can be built again
     complete: bool = False

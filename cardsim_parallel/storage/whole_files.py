@@ -20,10 +20,12 @@ READER_PAUSES = [0.01 * 2**attempt for attempt in range(9)]
 def replace_files(
     contents: Mapping[Path, bytes], durable: bool, with_drafts: Iterable[Path]
 ) -> None:
-    """Write them all, and then rename them in order. A full disk therefore changes none.
+    """Write a draft of each file, and then rename them in order. A full disk changes none.
 
-    If `durable`, wait until they would survive a power cut. `with_drafts` are further files, whose
-    drafts have been written already.
+    Args:
+        contents: The bytes of each file, by its path.
+        durable: Wait until the files would survive a power cut.
+        with_drafts: Further files, whose drafts have been written already. They are renamed first.
     """
     with contextlib.ExitStack() as stack:
         for path, content in contents.items():
@@ -45,7 +47,8 @@ def draft_of(path: Path) -> Path:
     lease = guard_of(path)
     if lease is None:
         return path.with_name(f".cardsim.{path.name[-200:]}.tmp")
-    return lease.drafts / hashlib.sha256(os.fsencode(path.absolute())).hexdigest()[:32]
+    path_hash = hashlib.sha256(os.fsencode(path.absolute())).hexdigest()
+    return lease.drafts / path_hash[:32]
 
 
 def discard(path: Path) -> None:
@@ -61,12 +64,14 @@ def discard(path: Path) -> None:
 
 
 def make_folder(path: Path) -> None:
+    """Make a folder if it is not there, by way of its draft."""
     if not path.is_dir():
         draft_of(path).mkdir()
         rename_draft(path)
 
 
 def link_or_copy(source: Path, path: Path) -> None:
+    """Put a hard link to `source` at `path` or, failing that, a copy."""
     draft = draft_of(path)
     try:
         os.link(source, draft)
@@ -88,6 +93,7 @@ def renew(path: Path) -> None:
 
 
 def rename_draft(path: Path) -> None:
+    """Put a file's draft in its place, and try again for a while if a reader is in the way."""
     with _naming(path):
         for pause in READER_PAUSES:
             with contextlib.suppress(PermissionError):
@@ -102,11 +108,16 @@ def new_file(path: Path, force: bool, kind: str) -> Iterator[Any]:
     """Open a file that a user asks for. `kind` is "t" for text, or "b" for bytes."""
     check_new_file(path, force)
     is_device = path.exists() and not path.is_file()  # such as a pipe, which has nothing to lose
-    target = path if is_device else path.resolve()
-    written = target if is_device else draft_of(target)
+    if is_device:
+        target = path
+        written = path
+    else:
+        target = path.resolve()
+        written = draft_of(target)
+    encoding = "utf-8" if kind == "t" else None
     with contextlib.ExitStack() as stack:
         try:
-            file = written.open("w" + kind, encoding="utf-8" if kind == "t" else None)
+            file = written.open("w" + kind, encoding=encoding)
         except OSError as error:
             raise InputError(f"{path} cannot be written ({error.strerror})") from None
         if not is_device:
@@ -122,6 +133,7 @@ def new_file(path: Path, force: bool, kind: str) -> Iterator[Any]:
 
 
 def check_new_file(path: Path, force: bool) -> None:
+    """Refuse a file that exists, unless `force` is given; and refuse one that is read-only."""
     if os.path.lexists(path) and not force:
         raise InputError(
             f"{path} exists; choose another name, or replace it with {advice.switch('force')}"
