@@ -17,11 +17,14 @@ from cardsim_parallel.usercode.changes import Outline
 from cardsim_parallel.usercode.outlines import stored_outline
 
 OUTLINED = 100  # iterations, whose results a later call compares
+# Any function that only adds its two arguments has this bytecode, whatever their names.
 _SUM_INSTRUCTIONS = (lambda total, result: total + result).__code__.co_code
 
 
 @dataclass
 class Collector:
+    """Takes a loop's results in order, keeps or reduces them, and saves them if it has `files`."""
+
     reduce: Callable[[Any, Any], Any] | None
     held: list[Any]  # the results so far; with `reduce`, their total alone, once there is one
     done: int = 0
@@ -35,12 +38,14 @@ class Collector:
 
     @property
     def adds(self) -> bool:
-        instructions = getattr(getattr(self.reduce, "__code__", None), "co_code", None)
-        is_named = any(self.reduce is x for x in (operator.add, operator.iadd, np.add))
+        """Whether `reduce` is known to be plain addition."""
+        code = getattr(self.reduce, "__code__", None)
+        instructions = getattr(code, "co_code", None)
+        is_named = any(self.reduce is add for add in (operator.add, operator.iadd, np.add))
         return is_named or instructions == _SUM_INSTRUCTIONS
 
     def add(self, results: list[Any], behaviour: Behaviour) -> None:
-        """Take the next results."""
+        """Take the next results. `behaviour` is what the body has been seen to do so far."""
         self.all_none = self.all_none and all(result is None for result in results)
         if self.files:
             self._note(results)
@@ -62,9 +67,12 @@ class Collector:
                 self.files.save_if_due(self.progress)
 
     def progress(self) -> Progress:
-        return Progress(self.done, self.held, list(map(list, self.outlines)), self.first_error)
+        """Give what a checkpoint keeps. The outlines are copied, since they grow in place."""
+        outlines = [list(version) for version in self.outlines]
+        return Progress(self.done, self.held, outlines, self.first_error)
 
     def catch_up(self) -> None:
+        """Save any results that came too soon after the last checkpoint, if one is due now."""
         if self.files:
             with write_errors():
                 self.files.catch_up()
@@ -74,15 +82,21 @@ class Collector:
             behaviour.check_results_not_lost()
 
     def _note(self, results: list[Any]) -> None:
-        """Keep what a later call needs to know of them."""
-        if len(self.outlines) == 1 and len(self.outlines[0]) == self.done < OUTLINED:
-            self.outlines[0] += map(_outline, results[: OUTLINED - self.done])
-        self.first_error = self.first_error or first_error(results, self.done)
+        """Keep what a later call needs to know of the next results."""
+        if len(self.outlines) == 1:  # no change of the body has been accepted
+            outlines = self.outlines[0]
+            if len(outlines) == self.done and self.done < OUTLINED:
+                outlines.extend(map(_outline, results[: OUTLINED - self.done]))
+        if self.first_error is None:
+            self.first_error = first_error(results, self.done)
 
 
 def _outline(result: Any) -> Outline:
-    """Another machine, or another limit, may let an iteration end that timed out here."""
-    return {} if type(result) is IterationError and result.timed_out else stored_outline(result)
+    """Give the outline of a result that a later call compares, or an empty one for a timeout."""
+    # Another machine, or another limit, may let an iteration end that timed out here.
+    if type(result) is IterationError and result.timed_out:
+        return {}
+    return stored_outline(result)
 
 
 def _reduced(reduce: Callable[[Any, Any], Any], results: list[Any], total: Any) -> Any:
@@ -94,8 +108,13 @@ def _reduced(reduce: Callable[[Any, Any], Any], results: list[Any], total: Any) 
 
 
 def first_error(results: list[Any], start: int) -> tuple[int, str] | None:
-    """Find the first error that was recorded among these results: its `i` and its cause."""
-    if IterationError not in set(map(type, results)):
+    """Find the first error that was recorded among these results: its `i` and its cause.
+
+    Args:
+        results: Those of consecutive iterations.
+        start: The `i` of the first of them.
+    """
+    if IterationError not in set(map(type, results)):  # quicker than the loop, and the usual case
         return None
     for i, result in enumerate(results, start):
         if type(result) is IterationError and result.i == i:
@@ -104,12 +123,15 @@ def first_error(results: list[Any], start: int) -> tuple[int, str] | None:
 
 
 def is_numpy_bool(value: Any) -> bool:
-    return isinstance(dtype := getattr(value, "dtype", None), np.dtype) and dtype.kind == "b"
+    dtype = getattr(value, "dtype", None)
+    return isinstance(dtype, np.dtype) and dtype.kind == "b"
 
 
 def _countable(result: Any) -> Any:
     """Turn true and false into integers, since NumPy adds them as OR."""
-    return result.astype(np.int64) if is_numpy_bool(result) else result
+    if is_numpy_bool(result):
+        return result.astype(np.int64)
+    return result
 
 
 def _copied(first: Any) -> Any:

@@ -4,6 +4,7 @@ import hashlib
 import io
 import pickle
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import cloudpickle
@@ -31,6 +32,8 @@ Early: TypeAlias = dict[int, list[Any]]
 
 
 class LoopState(msgspec.Struct):
+    """The checkpoint of a loop, as parfor.json holds it."""
+
     seed: int
     reduces: bool
     seed_globals: bool
@@ -45,11 +48,13 @@ class LoopState(msgspec.Struct):
     outlines: list[list[Outline]] = []
     first_error: tuple[int, str] | None = None  # that was recorded: its `i` and its cause
     seeding_version: int = 1
-    early: str = ""  # the checksum of the file of those results, if there is one
+    early: str = ""  # the checksum of the file of early results, if there is one
     spoiled: str = ""  # why its results are wrong, if they have been found to be
 
 
 class Progress(NamedTuple):
+    """How far a loop has come."""
+
     done: int
     held: list[Any]  # all the results so far, or their total alone
     outlines: list[list[Outline]]
@@ -57,19 +62,26 @@ class Progress(NamedTuple):
 
 
 def read_loop_state(folder: Folder) -> LoopState | None:
-    ours = LOOP in folder.files and (folder.path / LOOP).exists()
-    return read_sealed(folder.path / LOOP, LoopState) if ours else None
+    """Read the folder's checkpoint of a loop. None if it has none that is ours."""
+    path = folder.path / LOOP
+    if LOOP in folder.files and path.exists():
+        return read_sealed(path, LoopState)
+    return None
 
 
 class LoopFiles:
+    """Reads and writes a loop's files, in a folder that is locked. `open` comes first."""
+
     def __init__(self, folder: Folder, state: LoopState) -> None:
-        self.folder, self.state = folder, state
+        self.folder = folder
+        self.state = state
         self._pacer = Pacer(only_new_results=not state.reduces)
         self._results: AppendedFile | None = None
 
     def open(self) -> list[Any]:
         """Check for damage, then read the stored results or, for a reduction, their total."""
-        state, path = self.state, self.folder.path / (self.state.file or RESULTS)
+        state = self.state
+        path = self.folder.path / (state.file or RESULTS)
         stored = []
         if not state.reduces:
             self._results = AppendedFile(path, state.size, state.checksum)
@@ -79,7 +91,9 @@ class LoopFiles:
                 while file.tell() < state.size:
                     stored += Unpickler(file).load()
         elif state.done:
-            content = path.read_bytes() if path.exists() else b""
+            content = b""
+            if path.exists():
+                content = path.read_bytes()
             if hashlib.sha256(content).hexdigest() != state.checksum:
                 raise InputError(f"{path} is damaged or missing; start again with force=True")
             stored = Unpickler(io.BytesIO(content)).load()
@@ -89,6 +103,7 @@ class LoopFiles:
         return stored
 
     def save_if_due(self, progress: Callable[[], Progress]) -> None:
+        """Note that there are new results. `progress` is called only when they are to be saved."""
         self._pacer.save_if_due(lambda: self._snapshot(progress()))
 
     def catch_up(self) -> None:
@@ -97,7 +112,9 @@ class LoopFiles:
     def read_early(self) -> Early:
         """Give the results that ended before their turn. If they are damaged, there are none."""
         path = self.folder.path / EARLY
-        content = path.read_bytes() if self.state.early and path.is_file() else b""
+        content = b""
+        if self.state.early and path.is_file():
+            content = path.read_bytes()
         if hashlib.sha256(content).hexdigest() != self.state.early:
             return {}
         return dict(Unpickler(io.BytesIO(content)).load())
@@ -105,7 +122,8 @@ class LoopFiles:
     def save(self, progress: Progress, early: Early) -> None:
         """Save for the last time."""
         self._pacer.finish()
-        self._snapshot(progress)()
+        write = self._snapshot(progress)
+        write()
         if early:
             content = _pickled(list(early.items()))
             self.state.early = hashlib.sha256(content).hexdigest()
@@ -117,32 +135,58 @@ class LoopFiles:
         self._pacer.close()
 
     def _snapshot(self, progress: Progress) -> Callable[[], None]:
-        done, held, outlines, first_error = progress
-        earlier = msgspec.structs.replace(self.state, outlines=outlines, first_error=first_error)
-        results = self._results
-        content = _pickled(held[earlier.done : done] if results else held)
+        """Pickle what is to be saved, now. Returns a function that writes it, on any thread."""
+        earlier = msgspec.structs.replace(
+            self.state, outlines=progress.outlines, first_error=progress.first_error
+        )
+        if self._results:
+            content = _pickled(progress.held[earlier.done : progress.done])
+            return partial(self._append_results, self._results, content, earlier, progress.done)
+        content = _pickled(progress.held)
+        return partial(self._write_total, content, earlier, progress.done)
 
-        def write() -> None:
-            self.folder.check_held()
-            if results:
-                results.append([np.frombuffer(content, np.uint8)])
-                file, size, checksum = RESULTS, results.size, results.digest
-            else:
-                file = TOTALS[earlier.file == TOTALS[0]]
-                size, checksum = len(content), hashlib.sha256(content).hexdigest()
-                self.folder.write(file, content)
-            state = msgspec.structs.replace(
-                earlier, done=done, file=file, size=size, checksum=checksum
-            )
-            if results:  # they are in their file now, even if what follows fails
-                self.state = state
-                results.sync()
-            self.folder.write(LOOP, sealed(state))
-            self.state = state
-            if not results and earlier.file:
-                discard(self.folder.path / earlier.file)
+    def _append_results(
+        self, results: AppendedFile, content: bytes, earlier: LoopState, done: int
+    ) -> None:
+        """Append pickled results to their file, and then write the checkpoint that counts them.
 
-        return write
+        Args:
+            results: The file.
+            content: The pickle of the results that it lacks.
+            earlier: The state before these results.
+            done: How many iterations are done, with these.
+        """
+        self.folder.check_held()
+        results.append([np.frombuffer(content, np.uint8)])
+        state = msgspec.structs.replace(
+            earlier, done=done, file=RESULTS, size=results.size, checksum=results.digest
+        )
+        self.state = state  # they are in their file now, even if what follows fails
+        results.sync()
+        self.folder.write(LOOP, sealed(state))
+
+    def _write_total(self, content: bytes, earlier: LoopState, done: int) -> None:
+        """Write a pickled total, then the checkpoint that names it, and then delete the last one.
+
+        Args:
+            content: The pickle of the total.
+            earlier: The state that names the last total.
+            done: How many iterations are in the new total.
+        """
+        self.folder.check_held()
+        if earlier.file == TOTALS[0]:
+            file = TOTALS[1]
+        else:
+            file = TOTALS[0]
+        checksum = hashlib.sha256(content).hexdigest()
+        self.folder.write(file, content)
+        state = msgspec.structs.replace(
+            earlier, done=done, file=file, size=len(content), checksum=checksum
+        )
+        self.folder.write(LOOP, sealed(state))
+        self.state = state
+        if earlier.file:
+            discard(self.folder.path / earlier.file)
 
 
 def _pickled(values: list[Any]) -> bytes:

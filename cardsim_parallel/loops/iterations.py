@@ -7,7 +7,7 @@ import time
 import traceback
 from collections.abc import Iterable, Sequence
 from types import MethodType
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -26,9 +26,18 @@ COMPILED_SECONDS = 0.01
 SMALL_BYTES = 1000
 SMALL_TYPES = frozenset([float, bool, np.float64, np.bool_])
 
+# The results of consecutive iterations, and the error of the next if it failed.
+_ResultsAndError: TypeAlias = tuple[list[Any], BaseException | None]
+
 
 class Iterations:
-    """Plays a task's iterations. Each of its parts is a list of results. It is a `Caller`."""
+    """Plays a task's iterations. Each of its parts is a list of results. It is a `Caller`.
+
+    Args:
+        body: The loop's body.
+        items: What the body is given, by `i`.
+        record_errors: Give an iteration's error as its result, and go on.
+    """
 
     key = ""
 
@@ -42,15 +51,19 @@ class Iterations:
         self._compiled_size = 1  # of the next part
 
     def __call__(self, task: Task) -> YieldedParts[list[Any]]:
-        start, stop = task.trials.start, task.trials.stop
+        start = task.trials.start
+        stop = task.trials.stop
         while start < stop:
             results, error = self._part(start, stop)
             # What can be changed goes alone, so that it is pickled as it is, or can be blamed.
-            last = [results.pop()] if results and not is_immutable(type(results[-1])) else []
+            last = []
+            if results and not is_immutable(type(results[-1])):
+                last.append(results.pop())
             try:
-                for part in filter(None, [results, last]):
-                    yield len(part), part
-                    start += len(part)
+                for part in (results, last):
+                    if part:
+                        yield len(part), part
+                        start += len(part)
             except Exception as pickling_error:
                 raise self._error(start, pickling_error) from pickling_error
             if error and self.record_errors:
@@ -65,41 +78,56 @@ class Iterations:
         return f"iteration i={i} with seed={self.isolated.seed}"
 
     def run(self, i: int) -> Any:
+        """Call the body for iteration `i`, and return its result."""
         if self.isolated.elsewhere:
             self.isolated.beacon.cells[ITERATION] = i
             return self.isolated.elsewhere(self.key, i)
         item = self.arguments[i]
         if self._is_numba and type(item) is int and 2**63 <= item < 2**64:
             item = np.uint64(item)  # or numba would try it as signed, once it had met a smaller one
-        arguments = {} if is_immutable(type(item)) else {"item": item}
+        if is_immutable(type(item)):
+            arguments = {}
+        else:
+            arguments = {"item": item}
         return self.isolated.call(functools.partial(self.isolated.function, item), i, arguments)
 
-    def _part(self, start: int, stop: int) -> tuple[list[Any], BaseException | None]:
+    def _part(self, start: int, stop: int) -> _ResultsAndError:
         """Play some iterations from `start`. Returns their results, and any error of the next."""
-        results, error = self._compiled_part(start, stop) or self._plain_part(start, stop)
+        part = self._compiled_part(start, stop)
+        if part is None:
+            part = self._plain_part(start, stop)
+        results, error = part
         self._keep_recent(start, results, error)
         return results, error
 
     def _keep_recent(self, start: int, results: list[Any], error: BaseException | None) -> None:
+        """Keep some of a part's results, which begin at iteration `start`, for the check."""
         recent = self.isolated.recent
         if recent.are_sent_at_once and results and not is_immutable(type(results[-1])):
             recent.forget()  # an earlier one may be this very buffer, which has been filled again
-        first = 0 if recent.wants_first else max(0, len(results) - LAST)
+        if recent.wants_first:
+            first = 0
+        else:
+            first = max(0, len(results) - LAST)
         recent.add(self.key, enumerate(results[first:], start + first))
         if error and self.record_errors:
             recent.add(self.key, [(start + len(results), error)])
 
-    def _plain_part(self, start: int, stop: int) -> tuple[list[Any], BaseException | None]:
+    def _plain_part(self, start: int, stop: int) -> _ResultsAndError:
         """Run iterations for a moment, or as far as an error or a result that cannot wait."""
         results: list[Any] = []
 
         def take(i: int, result: Any) -> bool:
+            """Keep a result, and tell whether the part may go on."""
             results.append(result)
+            # This runs for every iteration, and the set spares most of them a call.
             return type(result) in SMALL_TYPES or _can_wait(result)
 
         indices = range(start, stop)
         loop = CallLoop(self.isolated, self.key, self.run, arguments={})
-        end = loop.play(indices, self._bound(indices), take, time.perf_counter() + CHUNK_SECONDS)
+        bound = self._bound(indices)
+        deadline = time.perf_counter() + CHUNK_SECONDS
+        end = loop.play(indices, bound, take, deadline)
         return results, end.error
 
     def _bound(self, indices: range) -> Iterable[Bound | None]:
@@ -121,7 +149,8 @@ class Iterations:
             else:
                 yield None
 
-    def _compiled_part(self, start: int, stop: int) -> tuple[list[Any], Exception | None] | None:
+    def _compiled_part(self, start: int, stop: int) -> _ResultsAndError | None:
+        """Run some iterations in a compiled loop. None if the plain loop must run the next."""
         if self._compiled.may_loop and self._compiled_items is None:
             self._compiled_items = self._compiled.take_items(self.arguments)
         if not self._compiled.may_loop:
@@ -136,8 +165,8 @@ class Iterations:
         self.isolated.beacon.leave()
         if looped is None:
             return None
-        each = (time.perf_counter() - began) / (len(looped.values) + 1)
-        self._compiled_size = max(1, min(int(COMPILED_SECONDS / each), MOST_ITERATIONS))
+        seconds_each = (time.perf_counter() - began) / (len(looped.values) + 1)
+        self._compiled_size = max(1, min(int(COMPILED_SECONDS / seconds_each), MOST_ITERATIONS))
         return list(looped.values), looped.error
 
     def _error(self, i: int, error: BaseException) -> IterationError:

@@ -169,20 +169,16 @@ def parfor(
         >>> parfor(lambda size, rng: len(rng.random(size)), [10, 20, 30], seed=1, reduce=max)
         30
     """
-    items, has_initial = _items(n), initial is not _NO_INITIAL
+    items = _items(n)
+    has_initial = initial is not _NO_INITIAL
     if not callable(body) or not _takes_two(body):
         raise InputError(f"body must be a function of (i, rng), not {body!r}")
-    if not (reduce is None or callable(reduce)):
-        raise InputError(
-            f"reduce must be a function of two values, such as operator.add, not {reduce!r}"
-        )
-    if reduce is None and has_initial:
-        raise InputError("initial has no meaning without reduce")
-    if reduce is not None and not items and not has_initial:
-        raise InputError("reducing no iterations needs an initial value")
+    _check_reduce(reduce, has_initial, items)
     if out is None and (force or accept_changed_code):
         raise InputError("force and accept_changed_code have no effect without out")
-    given_seed = None if seed is None else whole_number("seed", seed, 0, MAX_SEED)
+    given_seed = None
+    if seed is not None:
+        given_seed = whole_number("seed", seed, 0, MAX_SEED)
     loop = Loop(
         body=body,
         items=items,
@@ -195,7 +191,10 @@ def parfor(
         timeout=seconds_or_none("timeout", timeout),
     )
     check_before_playing(body)
-    collector = Collector(reduce, [initial] if has_initial else [])
+    if has_initial:
+        collector = Collector(reduce, held=[initial])
+    else:
+        collector = Collector(reduce, held=[])
     stop = StopRequest()
     with contextlib.ExitStack() as stack:
         pool = stack.enter_context(
@@ -224,15 +223,13 @@ def parfor(
         with progress_bar(done, len(items), "iteration", progress) as advance:
             player.play(loop, collector, stop, advance)
     if stop.signal:
-        notice = f"Stopped after {collector.done:,} iterations"
-        if collector.early:
-            notice += f", and {sum(map(len, collector.early.values())):,} later ones"
-        if out is not None:
-            notice += "; the same call goes on"
-        pass_on(stop.signal, f"{notice}.", complete=collector.done >= len(items))
+        notice = _stopped_notice(collector, has_folder=out is not None)
+        pass_on(stop.signal, notice, complete=collector.done >= len(items))
     if reduce is operator.add and collector.done > 1 and isinstance(collector.held[0], tuple):
         notify("parfor: adding tuples joins them. To add them up, return an array.")
-    return collector.held[0] if reduce else collector.held[: len(items)]
+    if reduce:
+        return collector.held[0]
+    return collector.held[: len(items)]  # a folder may hold those of a longer loop
 
 
 def rerun(
@@ -262,8 +259,13 @@ def rerun(
         >>> rerun(body, 7, seed=1) == parfor(body, 10, seed=1)[7]
         True
     """
-    sequence = range(MAX_ITERATIONS + 1) if items is None else _items(items)
-    i, seed = whole_number("i", i, 0, len(sequence) - 1), whole_number("seed", seed, 0, MAX_SEED)
+    sequence: Sequence[Any]
+    if items is None:
+        sequence = range(MAX_ITERATIONS + 1)
+    else:
+        sequence = _items(items)
+    i = whole_number("i", i, 0, len(sequence) - 1)
+    seed = whole_number("seed", seed, 0, MAX_SEED)
     check_before_playing(body)
     isolated = Isolated(body, CallSettings(seed, seed_globals, setup=checked_setup(setup)))
     with isolated.stretch():  # which calls `setup`, and starts any threads that must be limited
@@ -275,7 +277,33 @@ def rerun(
     return result
 
 
+def _check_reduce(reduce: object, has_initial: bool, items: Sequence[Any]) -> None:
+    """Refuse a `reduce` that is no function, and an initial value that is useless or lacking."""
+    if reduce is None:
+        if has_initial:
+            raise InputError("initial has no meaning without reduce")
+        return
+    if not callable(reduce):
+        raise InputError(
+            f"reduce must be a function of two values, such as operator.add, not {reduce!r}"
+        )
+    if not items and not has_initial:
+        raise InputError("reducing no iterations needs an initial value")
+
+
+def _stopped_notice(collector: Collector, has_folder: bool) -> str:
+    """Say how far a loop had come when a signal stopped it."""
+    notice = f"Stopped after {collector.done:,} iterations"
+    if collector.early:
+        later = sum(len(results) for results in collector.early.values())
+        notice += f", and {later:,} later ones"
+    if has_folder:
+        notice += "; the same call goes on"
+    return f"{notice}."
+
+
 def _takes_two(body: Callable[..., Any]) -> bool:
+    """Tell whether the body can take two arguments. What is no plain function is trusted to."""
     if not inspect.isfunction(body):
         return True
     if body.__code__.co_argcount == 2 and not body.__code__.co_kwonlyargcount:  # quick to see
@@ -288,6 +316,7 @@ def _takes_two(body: Callable[..., Any]) -> bool:
 
 
 def _items(n: Any) -> Sequence[Any]:
+    """Turn the `n` of `parfor`, a count or a sequence, into the items that the body is given."""
     if isinstance(n, range):
         return n
     if isinstance(n, Set | Mapping | str | bytes):
@@ -296,6 +325,9 @@ def _items(n: Any) -> Sequence[Any]:
         raise InputError(
             "n is a table, whose items are its column names; give n.to_dict('records')"
         )
+    # An array of no dimensions passes for an Iterable, but is a count.
     if isinstance(n, Iterable) and getattr(n, "shape", None) != ():
         return list(n)
-    return range(whole_number("n", n.item() if isinstance(n, np.ndarray) else n, 0, MAX_ITERATIONS))
+    if isinstance(n, np.ndarray):
+        n = n.item()
+    return range(whole_number("n", n, 0, MAX_ITERATIONS))

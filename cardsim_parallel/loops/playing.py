@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from cardsim_parallel.errors import IterationError
 from cardsim_parallel.loops.collector import Collector
+from cardsim_parallel.loops.files import Early
 from cardsim_parallel.loops.folder import Loop
 from cardsim_parallel.loops.iterations import Iterations
 from cardsim_parallel.messages.notices import advise
@@ -43,7 +44,14 @@ class LoopPlayer:
     def play(
         self, loop: Loop, collector: Collector, stop: StopRequest, advance: Callable[[int], object]
     ) -> None:
-        """Give the collector the results that it lacks, and check them."""
+        """Give the collector the results that it lacks, and check them.
+
+        Args:
+            loop: The loop, with its seed settled.
+            collector: Holds the results so far.
+            stop: Tells whether a signal has asked the loop to stop.
+            advance: Is told the number of iterations in each task that is collected.
+        """
         iterations = Iterations(self._begin(loop), loop.items, loop.record_errors)
         check = self._check
         scheduler: Scheduler[list[object]] = Scheduler(
@@ -54,9 +62,11 @@ class LoopPlayer:
             check,
             keeps_early=bool(collector.files),
         )
-        sampled_after = check.sampled_after if check else math.inf
+        sampled_after = math.inf
+        if check:
+            sampled_after = check.sampled_after
         work = users_work(iterations, [iterations], sampled_after=sampled_after)
-        known = [TaskParts(0, range(i, i + len(x)), [x]) for i, x in collector.early.items()]
+        known = _as_task_parts(collector.early)
         scheduler.add(0, work, range(collector.done, len(loop.items)), known=known)
         timed_out = 0
         try:
@@ -99,11 +109,22 @@ class LoopPlayer:
         return self._isolated
 
     def _describe(self, queue: int, span: range) -> str:
+        """Name some iterations in a message. A loop has only one queue."""
         assert self._isolated
-        which = f"iterations {span[0]} to {span[-1]}"
         if len(span) == 1:
             which = f"iteration i={span[0]}"
+        else:
+            which = f"iterations {span[0]} to {span[-1]}"
         return f"{which} with seed={self._isolated.seed}"
+
+
+def _as_task_parts(early: Early) -> list[TaskParts[list[object]]]:
+    """Give results that ended before their turn as the tasks that a scheduler need not play."""
+    tasks = []
+    for first, results in early.items():
+        span = range(first, first + len(results))
+        tasks.append(TaskParts(0, span, [results]))
+    return tasks
 
 
 def _joined(parts: list[list[object]]) -> list[object]:
