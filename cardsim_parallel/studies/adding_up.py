@@ -55,10 +55,11 @@ def add_up(columns: Mapping[str, Array], pairs: Pairs, rows: Array | None, block
         columns = {name: column[rows] for name, column in columns.items()}
     if block == 1:
         return _add_exactly(columns, pairs)
-    ends = [*range(block, length, block), length]
-    if rows is not None:
+    ends = [*range(block, length, block), length]  # of the blocks
+    if rows is not None:  # count only the rows that are left
         ends = np.cumsum(rows)[np.array(ends) - 1].tolist()
-    added = of_block_totals({name: _by_point(x, None, ends) for name, x in columns.items()})
+    by_point = {name: _by_point(column, None, ends) for name, column in columns.items()}
+    added = of_block_totals(by_point)
     for x, y in pairs:
         products = [totals.squares for totals in _by_point(columns[x], columns[y], ends)]
         added.sums[product_name(x, y)] = _as_sums(x, products)
@@ -86,11 +87,15 @@ def of_block_totals(by_point: Mapping[str, list[FigureTotals]]) -> Added:
     for name, points in by_point.items():
         added.sums[name] = _as_sums(name, [point.total for point in points])
         added.sums[product_name(name, name)] = _as_sums(name, [point.squares for point in points])
-        added.by_figure[name] = ArrayTotals.of_points(points) if is_array(name) else points[0]
+        if is_array(name):
+            added.by_figure[name] = ArrayTotals.of_points(points)
+        else:
+            added.by_figure[name] = points[0]
     return added
 
 
 def _add_exactly(columns: Mapping[str, Array], pairs: Pairs) -> Added:
+    """Add up trials that were drawn one at a time, with no rounding."""
     numbers = {name: column for name, column in columns.items() if column.ndim == 1}
     of_numbers = {}
     if numbers:
@@ -148,7 +153,9 @@ def _by_point(x: Array, y: Array | None, ends: list[int]) -> list[FigureTotals]:
 
 
 def _as_sums(name: str, by_point: list[Exact]) -> Sequence[Exact]:
-    return ExactArray.of(by_point) if is_array(name) else by_point
+    if is_array(name):
+        return ExactArray.of(by_point)
+    return by_point
 
 
 def _no_totals(column: Array) -> FigureTotals | ArrayTotals:

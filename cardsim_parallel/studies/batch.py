@@ -42,7 +42,10 @@ class StudyBatch(PlayedBatch):
 
     @property
     def values(self) -> Mapping[str, Array]:
-        return self.columns if self.figures is None else self.figures
+        """Each figure by trial."""
+        if self.figures is None:
+            return self.columns
+        return self.figures
 
     def with_needs(
         self, needs: Sequence[Need], column_of: Callable[[str, "StudyBatch"], Floats]
@@ -63,24 +66,32 @@ class StudyBatch(PlayedBatch):
             among = (failure.trials >= trials.start) & (failure.trials < trials.stop)
             if among.any():
                 failed.append(failure._replace(trials=failure.trials[among]))
+        figures = None
+        if self.figures is not None:
+            figures = _cut(self.figures, rows)
+        returned = None
+        if self.returned is not None:
+            returned = self.returned[rows]
         return StudyBatch(
-            {name: values[rows] for name, values in self.columns.items()},
+            _cut(self.columns, rows),
             pairs=self.pairs,
             trials=trials,
             block=self.block,
             failed=failed,
-            figures=self.figures and {name: x[rows] for name, x in self.figures.items()},
-            returned=None if self.returned is None else self.returned[rows],
+            figures=figures,
+            returned=returned,
             needs=self.needs,
             labels=self.labels,
             repeats=self.repeats,
-            for_formulas={name: values[rows] for name, values in self.for_formulas.items()},
+            for_formulas=_cut(self.for_formulas, rows),
         )
 
     def values_or_nan(self, figure: str) -> Floats:
         """Give a figure as floats, which are not finite where a trial lacks it."""
         values = self.values[figure].astype(np.float64, copy=False)
-        return values if self.returned is None else nan_unless(self.returned, values)
+        if self.returned is None:
+            return values
+        return nan_unless(self.returned, values)
 
     def succeeded(self) -> Array:
         """Tell for each row whether its trial succeeded."""
@@ -100,15 +111,18 @@ class StudyBatch(PlayedBatch):
         tally = self._add_up(trials)
         if self.repeats is None and not self.labels:
             return tally
-        return replace(tally, labels=self.labels if tally.returned else {}, repeats=self.repeats)
+        labels = {}
+        if tally.returned:
+            labels = self.labels
+        return replace(tally, labels=labels, repeats=self.repeats)
 
     def _add_up(self, trials: range) -> Tally:
-        tally = Tally(len(trials))
         if self.summed:
             assert trials == self.trials
             sums, by_figure = self.summed
             return Tally(len(trials), sums, by_figure=by_figure, returned=len(trials))
         own = self.of_trials(trials)
+        tally = Tally(len(trials))
         for kind, message, failed in own.failed:
             tally += Tally(failures={kind: Failure(len(failed), int(failed[0]), message)})
         # The part of a block is its rounded sums so far, less its rounded sums before that part. So
@@ -118,17 +132,22 @@ class StudyBatch(PlayedBatch):
         added = _totals(whole)
         if first < trials.start:
             added = added.less(_totals(self.of_trials(range(first, trials.start))))
-        returned = len(trials) if own.returned is None else int(own.returned.sum())
         if tally.samples:
             tally.sums.update(added.sums)
-        for need in self.needs if returned else ():
+        returned = len(trials)
+        if own.returned is not None:
+            returned = int(own.returned.sum())
+        if not returned:
+            return replace(tally, by_figure={}, returned=0)
+        for need in self.needs:
             tally.for_formulas[need] = need.add_up(
                 whole.for_formulas, first, trials.start, self.block
             )
-        return replace(tally, by_figure=added.by_figure if returned else {}, returned=returned)
+        return replace(tally, by_figure=added.by_figure, returned=returned)
 
 
 def figures_needed(needs: Sequence[Need]) -> set[str]:
+    """Name the columns that some needs add up."""
     names: set[str] = set()
     for need in needs:
         names.update(need.figures)
@@ -140,11 +159,17 @@ def nan_unless(rows: Array, column: Array) -> Floats:
     return np.where(rows, column.T, np.nan).T
 
 
+def _cut(columns: Mapping[str, Array], rows: slice) -> dict[str, Array]:
+    return {name: column[rows] for name, column in columns.items()}
+
+
 def _totals(batch: StudyBatch) -> Added:
     """Add up a batch that starts where a block does."""
-    rows = batch.succeeded() if batch.failed else None
+    rows = None
+    if batch.failed:
+        rows = batch.succeeded()
     added = add_up(batch.columns, batch.pairs, rows, batch.block)
     if batch.figures is None:
         return added
-    by_figure = {name: finite_totals(x, batch.block) for name, x in batch.figures.items()}
+    by_figure = {name: finite_totals(column, batch.block) for name, column in batch.figures.items()}
     return Added(added.sums, by_figure)

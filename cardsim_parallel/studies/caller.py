@@ -51,7 +51,7 @@ class TrialSettings:
 
 @dataclass(kw_only=True)
 class ConditionCaller:
-    """It is a `Caller`.
+    """The `Caller` of a study's function under one condition.
 
     Attributes:
         arguments: The condition.
@@ -121,6 +121,7 @@ class ConditionCaller:
         add = gathered.adder()
 
         def take(i: int, result: Any) -> bool:
+            """Gather one call's result, and tell whether to go on."""
             if result is None or (isinstance(result, float) and not math.isfinite(result)):
                 if result is None and not records_errors:
                     self.isolated.behaviour.check_results_not_lost()
@@ -174,10 +175,10 @@ class ConditionCaller:
         self.isolated.recent.add(self.key, results)
 
     def _call_compiled(self, gathered: Records, watch: RepeatWatch) -> Raised | None:
-        """Do as `_call_each` does, in a compiled loop. Gives None if the function cannot be."""
+        """Do as `_call_each` does, in a compiled loop. Gives None if there can be none."""
         self.isolated.beacon.enter(self.key)
         raised = self._run_compiled_loop(gathered)
-        if raised == {}:
+        if raised is not None and not raised:
             # That loop cannot watch draws, so the first calls are made again from Python.
             for i in gathered.calls:
                 if not watch.wants_more:
@@ -225,6 +226,7 @@ class ConditionCaller:
         return call
 
     def _unit(self) -> str:
+        """Give what messages call one of its calls."""
         unit = "block" if self.how.batch else "trial"
         if self.description:
             return f"{unit} ({self.description})"

@@ -6,11 +6,12 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Set
+from contextlib import AbstractContextManager
 from typing import Any, TypeAlias, cast
 
 import numpy as np
 
-from cardsim_parallel.errors import InputError
+from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.storage.formats import digest
 from cardsim_parallel.usercode.fingerprint import VERSION, fingerprint
 
@@ -32,15 +33,36 @@ def read_grid(grid: Conditions) -> list[dict[str, Any]]:
     if hasattr(grid, "itertuples"):  # a DataFrame, with a row for each condition
         grid = cast(Any, grid).to_dict("records")
     if isinstance(grid, Mapping):
-        lists = {name: listed(values, f"grid[{name!r}]") for name, values in grid.items()}
-        _check_count(math.prod(map(len, lists.values())))
-        conditions = [dict(zip(lists, x, strict=True)) for x in itertools.product(*lists.values())]
+        conditions = _crossed(grid)
     else:
-        rows: list[Any] = listed(grid, "grid") if _is_list(grid) else [grid]
-        if not all(isinstance(row, Mapping) for row in rows):
-            raise InputError(f"grid must be {FORMS}")
-        conditions = [dict(row) for row in rows]
-    for name in {name for condition in conditions for name in condition}:
+        conditions = _listed_conditions(grid)
+    _check_grid_keys(conditions)
+    unwrapped = []
+    for condition in conditions:
+        unwrapped.append({name: _unwrapped(value) for name, value in condition.items()})
+    return unwrapped
+
+
+def _crossed(grid: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:
+    """Make a condition of every combination of the values."""
+    lists = {name: listed(values, f"grid[{name!r}]") for name, values in grid.items()}
+    _check_count(math.prod(map(len, lists.values())))
+    combinations = itertools.product(*lists.values())
+    return [dict(zip(lists, values, strict=True)) for values in combinations]
+
+
+def _listed_conditions(grid: object) -> list[dict[str, Any]]:
+    """Copy a list of conditions, and refuse anything else."""
+    if _is_list(grid):
+        rows = listed(grid, "grid")
+        if all(isinstance(row, Mapping) for row in rows):
+            return [dict(row) for row in rows]
+    raise InputError(f"grid must be {FORMS}")
+
+
+def _check_grid_keys(conditions: list[dict[str, Any]]) -> None:
+    names = {name for condition in conditions for name in condition}
+    for name in names:
         if not isinstance(name, str):
             raise InputError(
                 f"the grid's names are arguments of the function, so {name!r} must be text"
@@ -49,16 +71,32 @@ def read_grid(grid: Conditions) -> list[dict[str, Any]]:
             raise InputError(
                 f"the grid cannot have a key {name!r}, which is a column of every row; rename it"
             )
-    return [{name: _unwrapped(value) for name, value in x.items()} for x in conditions]
 
 
 def _unwrapped(value: Any) -> Any:
     """Turn a NumPy number into the Python number that it stands for, which a folder can keep."""
-    return value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
+    if isinstance(value, np.number | np.bool_ | np.str_):
+        return value.item()
+    return value
+
+
+def names_in(rows: Iterable[Mapping[str, Any]]) -> list[str]:
+    """List the keys of some conditions or rows, each once, in the order in which they come."""
+    merged: dict[str, Any] = {}
+    for row in rows:
+        merged.update(row)
+    return list(merged)
+
+
+def condition_context(description: str) -> AbstractContextManager[None]:
+    """Put the description of a condition in front of any InputError. Without a grid it is empty."""
+    if description:
+        return error_context(f"with {description}")
+    return error_context(None)
 
 
 def listed(values: Any, name: str) -> list[Any]:
-    """Give the values to try for one setting."""
+    """Give the values to try for one setting, which errors call `name`."""
     if isinstance(values, Set):
         raise InputError(f"{name} is a set, which has no order; write sorted(...) or a list")
     if not _is_list(values):
@@ -78,9 +116,10 @@ def encoded(value: Any, version: int = VERSION) -> Any:
         return {"float": repr(value)}
     if value is None or type(value) in (bool, int, float, str):
         return value
-    if type(value) in (list, tuple):
-        items = [encoded(item, version) for item in value]
-        return items if isinstance(value, list) else {"tuple": items}
+    if type(value) is list:
+        return [encoded(item, version) for item in value]
+    if type(value) is tuple:
+        return {"tuple": [encoded(item, version) for item in value]}
     if type(value) is dict and all(type(key) is str for key in value):
         return {"dict": {key: encoded(item, version) for key, item in value.items()}}
     return {"object": _name(value, version), "fingerprint": fingerprint(value, version)}
@@ -114,18 +153,26 @@ def stored_conditions(
     `version` is that of the fingerprints. Under the first, as in 1.1.0, no value is shared.
     """
     shares = version > 1
-    by_id: dict[int, Any] = {}
+    by_id: dict[int, Any] = {}  # since a crossed grid has each value many times
     shared: dict[str, Any] = {}
 
     def encode(value: Any) -> Any:
-        if id(value) not in by_id:
-            data = by_id[id(value)] = encoded(value, version)
-            if shares and type(value) in (list, tuple, dict) and len(json.dumps(data)) > LONG_TEXT:
-                name = f"{type(value).__name__} of {len(value):,} {digest(json.dumps(data))[:12]}"
-                shared[name], by_id[id(value)] = data, {"object": name}
-        return by_id[id(value)]
+        if id(value) in by_id:
+            return by_id[id(value)]
+        data = encoded(value, version)
+        if shares and type(value) in (list, tuple, dict):
+            text = json.dumps(data)
+            if len(text) > LONG_TEXT:
+                name = f"{type(value).__name__} of {len(value):,} {digest(text)[:12]}"
+                shared[name] = data
+                data = {"object": name}
+        by_id[id(value)] = data
+        return data
 
-    return [{name: encode(x) for name, x in each.items()} for each in conditions], shared
+    stored = []
+    for condition in conditions:
+        stored.append({name: encode(value) for name, value in condition.items()})
+    return stored, shared
 
 
 def read_conditions(recipe: Mapping[str, Any], or_name: bool) -> list[dict[str, Any]]:
@@ -133,10 +180,14 @@ def read_conditions(recipe: Mapping[str, Any], or_name: bool) -> list[dict[str, 
     shared = {name: decoded(data, or_name) for name, data in recipe.get("shared", {}).items()}
 
     def decode(data: Any) -> Any:
-        is_shared = isinstance(data, dict) and data.get("object") in shared
-        return shared[data["object"]] if is_shared else decoded(data, or_name)
+        if isinstance(data, dict) and data.get("object") in shared:
+            return shared[data["object"]]
+        return decoded(data, or_name)
 
-    return [{name: decode(x) for name, x in each.items()} for each in recipe["conditions"]]
+    conditions = []
+    for stored in recipe["conditions"]:
+        conditions.append({name: decode(data) for name, data in stored.items()})
+    return conditions
 
 
 def condition_keys(data: list[dict[str, Any]], sees_order: bool | None) -> list[str]:
@@ -145,19 +196,33 @@ def condition_keys(data: list[dict[str, Any]], sees_order: bool | None) -> list[
     `sees_order` says whether the function can see the order of a condition's names. It can always
     see that of a dict among the values. With None no order counts, as in 1.1.0.
     """
-    keys, seen = [], Counter[str]()
+    keys = []
+    seen: Counter[str] = Counter()
     for condition in data:
-        orders = [list(condition)] if sees_order else []
-        if sees_order is not None:
-            orders += _dict_orders([condition[name] for name in sorted(condition)])
-        is_sorted = all(order == sorted(order) for order in orders)
-        key = digest(condition if is_sorted else [condition, orders])[:16]
+        key = _condition_digest(condition, sees_order)[:16]
         seen[key] += 1
-        keys.append(key if seen[key] == 1 else f"{key}-{seen[key]}")
+        if seen[key] == 1:
+            keys.append(key)
+        else:
+            keys.append(f"{key}-{seen[key]}")
     return keys
 
 
+def _condition_digest(condition: dict[str, Any], sees_order: bool | None) -> str:
+    """Digest an encoded condition, with the orders that the function can see if any is unsorted."""
+    orders = []
+    if sees_order:
+        orders.append(list(condition))
+    if sees_order is not None:
+        values = [condition[name] for name in sorted(condition)]
+        orders.extend(_dict_orders(values))
+    if all(order == sorted(order) for order in orders):
+        return digest(condition)
+    return digest([condition, orders])
+
+
 def _dict_orders(data: Any) -> Iterator[list[str]]:
+    """Yield the keys, in their order, of each dict within an encoded value."""
     if isinstance(data, list):
         for item in data:
             yield from _dict_orders(item)
@@ -170,20 +235,29 @@ def _dict_orders(data: Any) -> Iterator[list[str]]:
 
 def _name(value: Any, version: int) -> str:
     """Name an object alike in any process, and so with no address."""
-    if (name := getattr(value, "__name__", "<lambda>")) != "<lambda>":
+    name = getattr(value, "__name__", "<lambda>")
+    if name != "<lambda>":
         return str(name)
     if hasattr(value, "dist") and hasattr(value, "kwds"):  # one of SciPy's distributions
-        arguments = [*map(str, value.args), *(f"{key}={x}" for key, x in value.kwds.items())]
+        arguments = [str(argument) for argument in value.args]
+        arguments += [f"{key}={argument}" for key, argument in value.kwds.items()]
         return f"{value.dist.name}({', '.join(arguments)})"
-    text = " ".join(str(sorted(value, key=repr) if isinstance(value, Set) else value).split())
+    if isinstance(value, Set):
+        text = str(sorted(value, key=repr))
+    else:
+        text = str(value)
+    text = " ".join(text.split())
     # The order of a set of strings, within some other object, differs between processes.
     has_set = version > 2 and not isinstance(value, Set) and _SET_OF_TEXTS.search(text)
     if len(text) <= 60 and " at 0x" not in text and not has_set:
         return text
-    return f"{type(value).__name__} {fingerprint(value, version=version if version > 2 else 1)[:6]}"
+    if version <= 2:  # both of those name objects by the first kind of fingerprint
+        version = 1
+    return f"{type(value).__name__} {fingerprint(value, version=version)[:6]}"
 
 
 def _is_list(values: Any) -> bool:
+    """Tell whether it is several values. Text, a dict, a DataFrame or a 0-d array is one."""
     scalar = (
         isinstance(values, str | bytes | Mapping)
         or hasattr(values, "itertuples")

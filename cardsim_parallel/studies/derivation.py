@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from cardsim_parallel.basics.arrays import Floats
 from cardsim_parallel.errors import error_context
@@ -13,9 +13,18 @@ from cardsim_parallel.studies.batch import StudyBatch
 from cardsim_parallel.studies.formula_text import FormulaReader
 from cardsim_parallel.studies.measures import FIGURES, PRECISION_GAIN, Measures
 
+T = TypeVar("T")
+
 
 @dataclass
 class Derivation:
+    """The formulas of one condition. It is false if there are none.
+
+    Attributes:
+        texts: The formulas of `derive` by name, as they were written.
+        measures: Those that `truth` adds.
+    """
+
     texts: Mapping[str, str]
     condition: Mapping[str, Any]
     measures: Measures | None
@@ -27,22 +36,35 @@ class Derivation:
 
     def formulas(self, figures: Collection[str]) -> dict[str, Formula]:
         """Give every formula by name, for trials that give these figures."""
-        if not (self and figures):
+        if not self or not figures:
             return {}
-        if (key := frozenset(figures)) not in self._by_figures:
-            measures = self.measures.formulas(key) if self.measures else {}
-            returned = dict.fromkeys(map(figure_name, figures))
-            gain = [PRECISION_GAIN] if self.measures else []
-            self.check_names([*returned, *measures, *gain, *self.texts])
-            self._by_figures[key] = self._with_written(measures, figures)
+        key = frozenset(figures)
+        if key not in self._by_figures:
+            self._by_figures[key] = self._read_formulas(figures)
         return self._by_figures[key]
+
+    def _read_formulas(self, figures: Collection[str]) -> dict[str, Formula]:
+        """Make the formulas, and refuse any whose columns would clash with others."""
+        names = _each_once(figure_name(column) for column in figures)
+        measures = {}
+        if self.measures:
+            measures = self.measures.formulas(figures)
+            names.extend(measures)
+            names.append(PRECISION_GAIN)
+        names.extend(self.texts)
+        self.check_names(names)
+        return self._with_written(measures, figures)
 
     def _with_written(
         self, measures: dict[str, Formula], figures: Collection[str] | None
     ) -> dict[str, Formula]:
         """Add the formulas of `derive`. Without a trial's `figures`, any name may be one."""
-        found, trees = dict(measures), {name: x.tree for name, x in measures.items()}
-        shares = frozenset(name for x in measures.values() for name in x.shares)
+        found = dict(measures)
+        trees = {}
+        shares: frozenset[str] = frozenset()
+        for name, measure in measures.items():
+            trees[name] = measure.tree
+            shares |= measure.shares
         for name, text in self.texts.items():
             with error_context(f"derive.{name}"):
                 trees[name] = FormulaReader(self.condition, trees, figures).read(text)
@@ -50,6 +72,7 @@ class Derivation:
         return found
 
     def needs(self, figures: Mapping[str, object]) -> list[Need]:
+        """List the totals that its formulas need, for trials that give these figures."""
         return needs_of(self.formulas(figures).values(), figures)
 
     def needs_as_written(self) -> list[Need]:
@@ -62,7 +85,8 @@ class Derivation:
             return batch.values_or_nan(name)
         assert self.measures
         used = batch.values.keys() & FIGURES
-        return self.measures.column(name, {x: batch.values_or_nan(x) for x in used})
+        columns = {figure: batch.values_or_nan(figure) for figure in used}
+        return self.measures.column(name, columns)
 
 
 def measures_for(truth: float | str | None, condition: Mapping[str, Any]) -> Measures | None:
@@ -74,4 +98,13 @@ def measures_for(truth: float | str | None, condition: Mapping[str, Any]) -> Mea
 
 
 def needs_of(formulas: Iterable[Formula], own_figures: Mapping[str, object]) -> list[Need]:
-    return list(dict.fromkeys(need for x in formulas for need in x.needs(own_figures)))
+    """List the totals that some formulas need, besides those kept for `own_figures` anyway."""
+    needs: list[Need] = []
+    for formula in formulas:
+        needs.extend(formula.needs(own_figures))
+    return _each_once(needs)
+
+
+def _each_once(items: Iterable[T]) -> list[T]:
+    """Drop repeats, and keep the order."""
+    return list(dict.fromkeys(items))

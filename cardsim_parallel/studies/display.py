@@ -104,7 +104,8 @@ def _returned_facts(key: str, rows: list[Row], is_share: bool) -> dict[str, Any]
         facts["points"] = max(lengths)
     if is_share:
         # A share that is still 0 is judged by its upper limit.
-        shares = np.hstack([row[key] or row[f"{key}_high"] or 1 for row in rows]).astype(float)
+        by_row = [row[key] or row[f"{key}_high"] or 1 for row in rows]
+        shares = np.hstack(by_row).astype(float)
         is_small = (shares > 0) & (shares < SMALL_RATE)
         facts["percent"] = not is_small.any()
     return facts

@@ -23,22 +23,35 @@ SUFFIXES = ("", "_se", "_sd", "_low", "_high", "_diff", "_diff_se", "_diff_low",
 
 def check_names(names: Iterable[Any], grid_keys: Iterable[str], counted: bool) -> None:
     """Refuse two columns of one name in a row. A `counted` figure has a column `x_n` too."""
-    suffixes = (*SUFFIXES, "_n") if counted else SUFFIXES
-    taken = dict.fromkeys(OWN_COLUMNS, "a column of every row") | dict.fromkeys(
-        grid_keys, "a key of the grid"
-    )
+    suffixes = list(SUFFIXES)
+    if counted:
+        suffixes.append("_n")
+    taken: dict[str, str] = {}  # what each column is, in words
+    for column in OWN_COLUMNS:
+        taken[column] = "a column of every row"
+    for key in grid_keys:
+        taken[key] = "a key of the grid"
+    columns_without_figures = len(taken)
     for name in names:
         if not isinstance(name, str) or not name or SEPARATOR in name:
             raise InputError(f"a figure's name must be text, not {name!r}")
-        for column in (name + suffix for suffix in suffixes):
+        owner = f"a column of the figure {name!r}"
+        for suffix in suffixes:
+            column = name + suffix
             if column in taken:
-                also = "is" if column == name else f"needs a column {column!r}, which is"
-                raise InputError(
-                    f"the figure {name!r} {also} also {taken[column]}; rename one of them"
-                )
-        taken |= {name + suffix: f"a column of the figure {name!r}" for suffix in suffixes}
-    if len(taken) == len({*OWN_COLUMNS, *grid_keys}):
+                raise _clash(name, column, taken[column])
+            taken[column] = owner
+    if len(taken) == columns_without_figures:
         raise InputError("the function returned no figures; return a number, or a dict of numbers")
+
+
+def _clash(figure: str, column: str, owner: str) -> InputError:
+    """Make the error for a figure's column that is taken. `owner` says what it already is."""
+    if column == figure:
+        problem = f"is also {owner}"
+    else:
+        problem = f"needs a column {column!r}, which is also {owner}"
+    return InputError(f"the figure {figure!r} {problem}; rename one of them")
 
 
 def as_figures(result: Any) -> Mapping[str, Any]:
@@ -53,11 +66,13 @@ def as_figures(result: Any) -> Mapping[str, Any]:
 def as_columns(figures: Mapping[str, Any], rows: int, batched: bool) -> dict[str, Array]:
     """Convert each figure's values for so many trials to bool or float64. None becomes NaN.
 
-    An array goes under its `array_name`, as a table with a row for each trial.
+    An array goes under its `array_name`, as a table with a row for each trial. If they are
+    `batched`, the values are one block as the function returned it, so their length is checked.
     """
     columns = {}
     points = 0
     for name, values in figures.items():
+        # Most blocks are float64 or bool already.
         if type(values) is np.ndarray and values.shape == (rows,) and values.dtype.char in "d?":
             columns[name] = values
             points += 1
@@ -111,8 +126,11 @@ def _as_table(name: str, values: Any, rows: int, batched: bool) -> Array:
 
 
 def _as_numbers(name: str, column: Array, values: Iterable[Any]) -> Array:
-    if column.dtype.kind in "biuf":
-        return column if column.dtype == bool else column.astype(np.float64, copy=False)
+    """Convert a column to bool or float64. `values` are what it was made from."""
+    if column.dtype == bool:
+        return column
+    if column.dtype.kind in "iuf":
+        return column.astype(np.float64, copy=False)
     for value in values:
         is_real = isinstance(value, numbers.Real | Decimal | np.bool_)
         if isinstance(value, np.timedelta64) or not (is_real or value is None):

@@ -25,14 +25,17 @@ from cardsim_parallel.stats.points import array_name
 MOST_CHARACTERS = 300
 MOST_PARTS = 200  # with those of the formulas that it names
 OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}
-FORMS = {
-    **{name: f"{name}(x)" for name in ("sqrt", "log", "exp", "abs")},
-    **{name: f"{name}(figure)" for name in ("var", "sd")},
-    **{name: f"{name}(figure, figure)" for name in ("cov", "corr")},
-    **{
-        name: f"{name}(figure, 0.99) or {name}(figure, 0.99, weight)"
-        for name in ("quantile", "shortfall")
-    },
+FORMS = {  # how each function is written
+    "sqrt": "sqrt(x)",
+    "log": "log(x)",
+    "exp": "exp(x)",
+    "abs": "abs(x)",
+    "var": "var(figure)",
+    "sd": "sd(figure)",
+    "cov": "cov(figure, figure)",
+    "corr": "corr(figure, figure)",
+    "quantile": "quantile(figure, 0.99) or quantile(figure, 0.99, weight)",
+    "shortfall": "shortfall(figure, 0.99) or shortfall(figure, 0.99, weight)",
 }
 ARGUMENTS = {"cov": (2,), "corr": (2,), "quantile": (2, 3), "shortfall": (2, 3)}  # or else one
 ALLOWED = f"figures, numbers, the condition's values, + - * / ** and {', '.join(FORMS)}"
@@ -71,9 +74,10 @@ class FormulaReader:
                 return as_fraction(value, self._source(node))
             case ast.Name():
                 return self._name(self._source(node))
-            case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
-                tree = self._tree(operand)
-                return apply("-", Fraction(), tree) if isinstance(sign, ast.USub) else tree
+            case ast.UnaryOp(ast.UAdd(), operand):
+                return self._tree(operand)
+            case ast.UnaryOp(ast.USub(), operand):
+                return apply("-", Fraction(0), self._tree(operand))
             case ast.BinOp(left, operator, right) if type(operator) in OPERATORS:
                 return apply(OPERATORS[type(operator)], self._tree(left), self._tree(right))
             case ast.BinOp(op=ast.BitXor()):
@@ -94,34 +98,43 @@ class FormulaReader:
         return mean(self._known(name))
 
     def _call(self, name: str, arguments: list[ast.expr]) -> Tree:
+        """Read a call of the function with this name."""
         if name == "mean":
             raise InputError("a figure's name alone is its mean, so write x for mean(x)")
         if name not in FORMS:
             raise InputError(f"there is no function {name!r}; {suggestion(name, FORMS)}")
         if len(arguments) not in ARGUMENTS.get(name, (1,)):
             raise InputError(f"write {FORMS[name]}")
-        if FORMS[name].endswith("(x)"):
+        if name in ("sqrt", "log", "exp", "abs"):
             return apply(name, self._tree(arguments[0]))
+        if name in ("quantile", "shortfall"):
+            return self._tail(name, arguments)
         x = self._figure(arguments[0], name)
-        if name in ("var", "sd"):
-            return covariance(x, x) if name == "var" else apply("sqrt", covariance(x, x))
-        if name in ("cov", "corr"):
-            y = self._figure(arguments[1], name)
-            spreads = apply("*", apply("sqrt", covariance(x, x)), apply("sqrt", covariance(y, y)))
-            return (
-                covariance(x, y)
-                if name == "cov"
-                else apply(name, apply("/", covariance(x, y), spreads))
-            )
+        if name == "var":
+            return covariance(x, x)
+        if name == "sd":
+            return _sd(x)
+        y = self._figure(arguments[1], name)
+        if name == "cov":
+            return covariance(x, y)
+        spreads = apply("*", _sd(x), _sd(y))
+        return apply("corr", apply("/", covariance(x, y), spreads))
+
+    def _tail(self, name: str, arguments: list[ast.expr]) -> Tail:
+        """Read a call of `quantile` or `shortfall`."""
+        figure = self._figure(arguments[0], name)
         level = _constant(self._tree(arguments[1]), self._source(arguments[1]))
         if not 0 < level < 1:
             raise InputError(
                 f"the level of {name} must lie between 0 and 1, but is {float(level):g}"
             )
-        weight = self._figure(arguments[2], name) if arguments[2:] else None
-        return Tail(name == "shortfall", x, level, weight)
+        weight = None
+        if len(arguments) == 3:
+            weight = self._figure(arguments[2], name)
+        return Tail(is_shortfall=name == "shortfall", figure=figure, level=level, weight=weight)
 
     def _figure(self, node: ast.expr, function: str) -> str:
+        """Read an argument of `function` that must be the name of a figure."""
         name = self._source(node)
         if not isinstance(node, ast.Name) or name in self.condition or name in self.earlier:
             raise InputError(
@@ -131,13 +144,17 @@ class FormulaReader:
         return self._known(name)
 
     def _known(self, name: str) -> str:
+        """Give a name back, unless it is known not to be a figure that is one number."""
         if self.figures is None or name in self.figures:
             return name
         if array_name(name) in self.figures:
             raise InputError(f"{name!r} is an array; return the point that you want as a figure")
-        known = [x for x in (*self.figures, *self.condition, *self.earlier) if x.isidentifier()]
-        cure = f"; {suggestion(name, known)}" if known else ""
-        raise InputError(f"there is no figure or value of the condition named {name!r}{cure}")
+        message = f"there is no figure or value of the condition named {name!r}"
+        names = [*self.figures, *self.condition, *self.earlier]
+        usable = [other for other in names if other.isidentifier()]
+        if usable:
+            message += f"; {suggestion(name, usable)}"
+        raise InputError(message)
 
     def _source(self, node: ast.expr) -> str:
         """Give it as it was written. Python's own names are normalised, so that µ becomes μ."""
@@ -151,11 +168,19 @@ def as_fraction(value: object, name: str) -> Fraction:
     raise InputError(f"{name} is {excerpt(str(value))}, which is not a finite number")
 
 
+def _sd(figure: str) -> Tree:
+    return apply("sqrt", covariance(figure, figure))
+
+
 def _parts(tree: Tree) -> int:
-    return 1 + sum(map(_parts, tree.arguments)) if isinstance(tree, Apply) else 1
+    """Count the nodes of a tree."""
+    if isinstance(tree, Apply):
+        return 1 + sum(map(_parts, tree.arguments))
+    return 1
 
 
 def _constant(tree: Tree, text: str) -> Fraction:
+    """Work out a tree that must name no figure. Errors quote its `text`."""
     if any(leaves(tree)):
         raise InputError(f"{excerpt(text)} must be a number, or a formula of the condition")
     try:

@@ -20,6 +20,7 @@ from cardsim_parallel.studies.labels import block_without_labels, without_labels
 
 LAST_BLOCKS = 4
 MOST_COPIED_VALUES = 10_000  # of a block
+BARE_NUMBERS = {float, int, bool, np.float64, np.bool_}
 
 
 class Gatherer(ABC):
@@ -32,12 +33,14 @@ class Gatherer(ABC):
     """
 
     def __init__(self, calls: range, check_names: Callable[[tuple[str, ...]], None]) -> None:
-        self.calls, self._check_names = calls, check_names
+        self.calls = calls
+        self._check_names = check_names
         self.results: dict[int, Any] = {}
         self.labels: dict[str, Labels] = {}
         self._copies: dict[int, Any] = {}
         self._shapes: dict[str, tuple[int, ...]] = {}  # of the columns of a block
-        self._first: tuple[int, Mapping[str, Any]] | None = None
+        self._first_call: int | None = None  # the first whose figures were named
+        self._first_figures: dict[str, Any] = {}  # their names, as keys to compare quickly
 
     @abstractmethod
     def add(self, i: int, result: Any) -> None: ...
@@ -49,17 +52,19 @@ class Gatherer(ABC):
     def _figures(self, i: int, result: Any) -> Mapping[str, Any]:
         """Name a result's figures, and refuse other names than the first result's."""
         figures = as_figures(result)
-        if self._first is None:
-            self._first = i, dict.fromkeys(figures)
+        if self._first_call is None:
+            self._first_call = i
+            self._first_figures = dict.fromkeys(figures)
             self._check_names(tuple(figures))
-        elif figures.keys() != self._first[1].keys():
+        elif figures.keys() != self._first_figures.keys():
             raise InputError(
-                f"i={i} gives the figures {list(figures)}, but i={self._first[0]} gave "
-                f"{list(self._first[1])}; return the same figures every time"
+                f"i={i} gives the figures {list(figures)}, but i={self._first_call} gave "
+                f"{list(self._first_figures)}; return the same figures every time"
             )
         return figures
 
     def _block_columns(self, i: int, result: Any, size: int) -> dict[str, Array]:
+        """Check the result of a block of `size` trials, and turn it into columns."""
         plain = {}
         for name, block in self._figures(i, result).items():
             plain[name], labels = block_without_labels(block)
@@ -70,7 +75,8 @@ class Gatherer(ABC):
         self._check_same_shapes(columns)
         # A function may reuse an array, so a result that is not the latest must be a copy.
         self.results = {**self._copies, i: result}
-        if i in self.calls[-LAST_BLOCKS:-1] and count_points(columns) * size <= MOST_COPIED_VALUES:
+        is_near_end = i in self.calls[-LAST_BLOCKS:-1]
+        if is_near_end and count_points(columns) * size <= MOST_COPIED_VALUES:
             with contextlib.suppress(Exception):
                 self._copies[i] = copy.deepcopy(result)
         return columns
@@ -78,7 +84,8 @@ class Gatherer(ABC):
     def _check_same_shapes(self, columns: Mapping[str, Array]) -> None:
         shapes = {name: block.shape for name, block in columns.items()}
         if self._shapes and shapes != self._shapes:
-            raise not_always_given(name for name, _ in shapes.items() ^ self._shapes.items())
+            differing = shapes.items() ^ self._shapes.items()
+            raise not_always_given(name for name, _ in differing)
         self._shapes = shapes
 
 
@@ -101,26 +108,34 @@ class Rows(Gatherer):
             self.results.pop(i, None)
 
     def columns(self) -> dict[str, Array]:
-        results, count = list(self.results.values()), len(self.calls)
-        if not results:
+        """Give each figure's column, with a row for each call."""
+        if not self.results:
             return {name: np.zeros(old.shape, bool) for name, old in self._columns.items()}
-        first = self._figures(*next(iter(self.results.items())))
-        if set(map(type, results)) <= {float, int, bool, np.float64, np.bool_}:
-            by_name = {ONE_FIGURE: results}
-        else:
-            figures = list(map(self._figures, self.results, results))
-            by_name = {}
-            for name in first:
-                by_name[name], labels = without_labels(name, [each[name] for each in figures])
-                if labels is not None:
-                    self.labels[name] = labels
-        self._columns = as_columns(by_name, len(results), batched=False)
-        if len(results) < count:
+        self._columns = as_columns(self._values_by_name(), len(self.results), batched=False)
+        if len(self.results) < len(self.calls):
             places = np.array(list(self.results)) - self.calls.start
             for name, values in self._columns.items():
-                self._columns[name] = np.zeros((count, *values.shape[1:]), values.dtype)
-                self._columns[name][places] = values
+                column = np.zeros((len(self.calls), *values.shape[1:]), values.dtype)
+                column[places] = values
+                self._columns[name] = column
         return self._columns
+
+    def _values_by_name(self) -> dict[str, list[Any]]:
+        """List each figure's values, from the calls that have a result, and note its labels."""
+        results = list(self.results.values())
+        first_call = next(iter(self.results))
+        first_figures = self._figures(first_call, results[0])
+        # `map` is quicker than a loop, and these run once for each trial.
+        if set(map(type, results)) <= BARE_NUMBERS:
+            return {ONE_FIGURE: results}
+        by_trial = list(map(self._figures, self.results.keys(), results))
+        by_name = {}
+        for name in first_figures:
+            values = [figures[name] for figures in by_trial]
+            by_name[name], labels = without_labels(name, values)
+            if labels is not None:
+                self.labels[name] = labels
+        return by_name
 
 
 class Records(Rows):
@@ -133,13 +148,17 @@ class Records(Rows):
     def add_all(self, start: int, values: list[Any] | Array, fields: Sequence[str]) -> None:
         """Take the results from trial `start` on. A named tuple's members are its `fields`."""
         if isinstance(values, list):
-            self.results.update((i, x) for i, x in enumerate(values, start) if x is not None)
+            for i, value in enumerate(values, start):
+                if value is not None:
+                    self.results[i] = value
             return
         members = [values[name] for name in values.dtype.names or ()]
         if fields:
             by_name = dict(zip(fields, members, strict=True))
+        elif members:  # a plain tuple is one array
+            by_name = {ONE_FIGURE: np.column_stack(members)}
         else:
-            by_name = {ONE_FIGURE: np.column_stack(members) if members else values}
+            by_name = {ONE_FIGURE: values}
         self._check_names(tuple(by_name))
         place = start - self.calls.start
         for name, column in as_columns(by_name, len(values), batched=False).items():
@@ -147,7 +166,7 @@ class Records(Rows):
                 self._tables[name] = np.ascontiguousarray(column)
             elif len(values):
                 if name not in self._tables:
-                    shape = len(self.calls), *column.shape[1:]
+                    shape = (len(self.calls), *column.shape[1:])
                     self._tables[name] = np.zeros(shape, column.dtype)
                 self._tables[name][place : place + len(values)] = column
 
@@ -168,7 +187,8 @@ class Blocks(Gatherer):
         self, calls: range, check_names: Callable[[tuple[str, ...]], None], size: int
     ) -> None:
         super().__init__(calls, check_names)
-        self._size, self._tables = size, dict[str, Array]()
+        self._size = size
+        self._tables: dict[str, Array] = {}
         self._float_blocks: defaultdict[str, set[int]] = defaultdict(set)
 
     def add(self, i: int, result: Any) -> None:
@@ -176,7 +196,7 @@ class Blocks(Gatherer):
         for name, block in columns.items():
             if name not in self._tables:
                 self._tables[name] = np.zeros((len(self.calls), *block.shape), block.dtype)
-            elif self._tables[name].dtype == bool != block.dtype:
+            elif self._tables[name].dtype == bool and block.dtype != bool:
                 self._tables[name] = self._tables[name].astype(np.float64)
             self._tables[name][i - self.calls.start] = block
             if block.dtype != bool:
@@ -204,7 +224,8 @@ class SummedBlocks(Gatherer):
         self, calls: range, check_names: Callable[[tuple[str, ...]], None], size: int
     ) -> None:
         super().__init__(calls, check_names)
-        self._size, self.all_finite = size, True
+        self._size = size
+        self.all_finite = True
         self._running: dict[str, list[BlockSums]] = {}  # for each point of a figure
 
     def add(self, i: int, result: Any) -> None:
@@ -220,4 +241,7 @@ class SummedBlocks(Gatherer):
 
     def totals(self) -> dict[str, list[FigureTotals]]:
         """Give the totals of each point of each figure. A number has one point."""
-        return {name: [x.totals() for x in points] for name, points in self._running.items()}
+        totals = {}
+        for name, points in self._running.items():
+            totals[name] = [running.totals() for running in points]
+        return totals

@@ -18,46 +18,75 @@ CAPTION = (
 
 
 def histogram_pictures(state: JobState) -> list[Picture]:
+    """Draw a panel for each such figure, with a series for each of the first rows."""
     summary = state.summary()
-    found: dict[tuple[str, str | None], dict[int, Distribution]] = {}  # by figure and weight
-    reach = LEFT_OUT
+    distributions, left_out = _distributions(state)
+    labels = row_labels(summary, summary["conditions"])
+    panels = []
+    for (figure, _), by_row in list(distributions.items())[:MOST_PLOTTED]:
+        edges = _edges(list(by_row.values()), left_out)
+        series = [_steps(distribution, edges, labels[row]) for row, distribution in by_row.items()]
+        title = f"Histogram of {one_line(figure)}"
+        panels.append(Panel(title, one_line(figure), "Chance in each bar", series, log_y=True))
+    caption = CAPTION
+    if len(labels) > MOST_SERIES:
+        caption += f" These are the first {MOST_SERIES} rows."
+    return in_pictures("histograms", caption, panels)
+
+
+def _distributions(
+    state: JobState,
+) -> tuple[dict[tuple[str, str | None], dict[int, Distribution]], float]:
+    """Collect the distributions to draw, by figure and weight, and then by row.
+
+    Also gives the share to leave out at each end, which is small enough to show every level.
+    """
+    found: dict[tuple[str, str | None], dict[int, Distribution]] = {}
+    left_out = LEFT_OUT
     for row, run in enumerate(state.condition_runs[:MOST_SERIES]):
         simulation = simulation_of(run.plan)
         for formula in simulation.formulas(run.tally).values():
             for tail, need in formula.tails.items():
                 distribution = run.tally.for_formulas.get(need)
                 if isinstance(distribution, Distribution) and distribution.fine.digits.any():
-                    found.setdefault((tail.figure, tail.weight), {})[row] = distribution
-                    reach = min(reach, float(min(tail.level, 1 - tail.level)) / 10)
-    labels, panels = row_labels(summary, summary["conditions"]), []
-    for (figure, _), by_row in list(found.items())[:MOST_PLOTTED]:
-        edges = _edges(list(by_row.values()), reach)
-        series = [_steps(x, edges, labels[row]) for row, x in by_row.items()]
-        title = f"Histogram of {one_line(figure)}"
-        panels.append(Panel(title, one_line(figure), "Chance in each bar", series, log_y=True))
-    first = f" These are the first {MOST_SERIES} rows." * (len(labels) > MOST_SERIES)
-    return in_pictures("histograms", CAPTION + first, panels)
+                    by_row = found.setdefault((tail.figure, tail.weight), {})
+                    by_row[row] = distribution
+                    beyond_level = float(min(tail.level, 1 - tail.level))
+                    left_out = min(left_out, beyond_level / 10)
+    return found, left_out
 
 
 def _edges(distributions: list[Distribution], left_out: float) -> Floats:
     """Give the edges of bars that all of them share. Whole numbers get bars of a whole width."""
     ends: list[float] = []
-    for found in distributions:
-        weights, lowest, highest = found.fine.weights[:, 0], found.fine.lowest, found.fine.highest
-        from_foot, from_top = np.cumsum(weights), np.cumsum(weights[::-1])
-        ends.append(lowest[np.argmax(from_foot > left_out * found.count)])
-        ends.append(highest[::-1][np.argmax(from_top > left_out * found.count)])
-    low, high = min(ends), max(ends)
-    if low == high or all((found.fine.lowest % 1 == 0).all() for found in distributions):
+    for distribution in distributions:
+        bins = distribution.fine
+        weights = bins.weights[:, 0]
+        weight_left_out = left_out * distribution.count
+        from_foot = np.cumsum(weights)
+        from_top = np.cumsum(weights[::-1])
+        ends.append(bins.lowest[np.argmax(from_foot > weight_left_out)])
+        ends.append(bins.highest[::-1][np.argmax(from_top > weight_left_out)])
+    low = min(ends)
+    high = max(ends)
+    if low == high or all(map(_is_of_whole_numbers, distributions)):
         width = np.ceil((high - low + 1) / BARS)
         return np.asarray(low - 0.5 + width * np.arange((high - low) // width + 2))
     return np.linspace(low, high, BARS + 1)
 
 
-def _steps(found: Distribution, edges: Floats, label: str) -> Series:
-    middles = found.fine.lowest / 2 + found.fine.highest / 2
+def _is_of_whole_numbers(distribution: Distribution) -> bool:
+    return bool((distribution.fine.lowest % 1 == 0).all())
+
+
+def _steps(distribution: Distribution, edges: Floats, label: str) -> Series:
+    """Give the outline of a distribution's bars. It has a gap where a bar is empty."""
+    bins = distribution.fine
+    bar_count = len(edges) - 1
+    middles = bins.lowest / 2 + bins.highest / 2
     inside = (edges[0] <= middles) & (middles <= edges[-1])
-    bars = np.minimum(np.searchsorted(edges, middles[inside], "right") - 1, len(edges) - 2)
-    chances = np.bincount(bars, found.fine.weights[inside, 0], len(edges) - 1) / found.count
+    bars = np.searchsorted(edges, middles[inside], "right") - 1
+    bars = np.minimum(bars, bar_count - 1)  # the last edge belongs to the last bar
+    chances = np.bincount(bars, bins.weights[inside, 0], bar_count) / distribution.count
     heights = np.where(chances > 0, chances, np.nan)
     return Series(np.repeat(edges, 2)[1:-1], np.repeat(heights, 2), label)

@@ -87,7 +87,7 @@ class Study(Job):
             if is_pair:
                 return with_totals_for(run.tally, needs, column_in_pair)
             return with_totals_for(run.tally, needs, column_of=lambda figure: figure)
-        # It is of 1.1.0. A precision must see whether a few trials carry a figure.
+        # The tally is of 1.1.0. A precision must see whether a few trials carry a figure.
         if needs or (run.plan.may_stop_early and not group.complete):
             return None
         in_blocks = run.plan.cost.block > 1

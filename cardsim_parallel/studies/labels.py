@@ -19,7 +19,9 @@ def without_labels(name: str, values: list[Any]) -> tuple[list[Any], Labels | No
     first = _index_of(values[0])
     for value in values:
         index = _index_of(value)
-        if index is not first and (index is None or first is None or not index.equals(first)):
+        if index is first:
+            continue
+        if index is None or first is None or not index.equals(first):
             raise other_labels(name, _as_labels(first), _as_labels(index))
     return [_plain(value) for value in values], _as_labels(first)
 
@@ -38,7 +40,9 @@ def _index_of(value: Any) -> Any:
     if hasattr(value, "get_index"):
         return value.get_index(value.dims[0])
     index = getattr(value, "index", None)
-    return index if hasattr(index, "equals") else None
+    if hasattr(index, "equals"):
+        return index
+    return None
 
 
 def _as_labels(index: Any) -> Labels | None:
@@ -46,8 +50,10 @@ def _as_labels(index: Any) -> Labels | None:
         return None
     labels = []
     for label in index:
-        parts = label if isinstance(label, tuple) else [label]
-        labels.append(", ".join(map(str, parts)))
+        if isinstance(label, tuple):  # of a MultiIndex
+            labels.append(", ".join(map(str, label)))
+        else:
+            labels.append(str(label))
     return tuple(labels)
 
 

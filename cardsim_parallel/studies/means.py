@@ -47,6 +47,7 @@ def number_mean(
 
 
 def drop_errors(estimate: ArrayEstimate, name: str, without_error: Collection[str]) -> None:
+    """Take away, in place, the errors of those of an array's points that are `without_error`."""
     if not without_error:
         return
     for place, point in enumerate(point_names(name, len(estimate))):

@@ -13,7 +13,11 @@ from cardsim_parallel.stats.formulas import Tree, apply, covariance, mean, with_
 from cardsim_parallel.stats.intervals import Z95
 from cardsim_parallel.stats.points import SEPARATOR, array_name
 
-FIGURES = ESTIMATE, SE, LOW, HIGH = "estimate", "se", "low", "high"
+ESTIMATE = "estimate"
+SE = "se"
+LOW = "low"
+HIGH = "high"
+FIGURES = (ESTIMATE, SE, LOW, HIGH)  # those of a trial that the measures use
 PRECISION_GAIN = "precision_gain"
 VARIANCE = covariance(ESTIMATE, ESTIMATE)
 
@@ -29,6 +33,7 @@ class Measures:
 
     @property
     def rejects(self) -> str:
+        """The name of the column that says whether a trial's interval leaves out 0."""
         return f"{SEPARATOR}rejects 0"
 
     def formulas(self, figures: Collection[str]) -> dict[str, Formula]:
@@ -48,26 +53,24 @@ class Measures:
             found["model_se"] = Formula(model_se)
             found["model_se_error"] = _relative(model_se, empirical_se)
         if SE in figures or LOW in figures:
-            for name, column, target in (
-                ("coverage", self.covers, 0.95),
-                ("power", self.rejects, None),
-            ):
-                found[name] = Formula(mean(column), True, target, frozenset([column]))
+            found["coverage"] = _share(self.covers, target=0.95)
+            found["power"] = _share(self.rejects, target=None)
         return found
 
     def column(self, name: str, figures: Mapping[str, Floats]) -> Floats:
         """Work out `covers` or `rejects` for each trial. It is NaN for one with no interval."""
         with np.errstate(all="ignore"):
-            if LOW in figures:
-                low, high = figures[LOW], figures[HIGH]
-            else:
-                low, high = (figures[ESTIMATE] + sign * Z95 * figures[SE] for sign in (-1, 1))
+            low, high = _interval(figures)
             is_given = np.isfinite(low) & np.isfinite(high)
-            if (low > high)[is_given].any():
+            if (is_given & (low > high)).any():
                 raise InputError("a trial's se is negative, or its low is above its high")
-            value = float(self.truth) if name == self.covers else 0.0
-            inside = (low <= value) & (value <= high)
-        return np.where(is_given, inside if name == self.covers else ~inside, np.nan)
+            if name == self.covers:
+                truth = float(self.truth)
+                is_true = (low <= truth) & (truth <= high)
+            else:
+                holds_zero = (low <= 0.0) & (high >= 0.0)
+                is_true = ~holds_zero
+        return np.where(is_given, is_true, np.nan)
 
 
 def precision_gain(first: str, other: str) -> Formula:
@@ -75,7 +78,21 @@ def precision_gain(first: str, other: str) -> Formula:
     return _relative(with_prefix(first, VARIANCE), with_prefix(other, VARIANCE))
 
 
+def _interval(figures: Mapping[str, Floats]) -> tuple[Floats, Floats]:
+    """Give the ends of each trial's own interval, or else of the 95% one that its `se` implies."""
+    if LOW in figures:
+        return figures[LOW], figures[HIGH]
+    margin = Z95 * figures[SE]
+    return figures[ESTIMATE] - margin, figures[ESTIMATE] + margin
+
+
+def _share(column: str, target: float | None) -> Formula:
+    """Make the share of the trials in which a column is true."""
+    return Formula(mean(column), percent=True, target=target, shares=frozenset([column]))
+
+
 def _relative(above: Tree, below: Tree) -> Formula:
+    """Make `above / below - 1`."""
     return Formula(apply("-", apply("/", above, below), Fraction(1)), percent=True, target=0)
 
 

@@ -122,7 +122,8 @@ class ConditionPair(Pair):
 
     def own_figures(self, tallies: PairTallies) -> dict[str, Estimate]:
         formulas = self._formulas(tallies.first.figure_totals(), tallies.other.figure_totals())
-        if (name := self._own_name) not in formulas:
+        name = self._own_name
+        if name not in formulas:
             return {}
         gain = formulas[name].estimate(tallies.pair, in_blocks=self.cost.block > 1)
         return {name: gain.estimate.named(name, percent=True)}
@@ -135,35 +136,41 @@ class ConditionPair(Pair):
                 errors.update(zip(point_names(name, len(totals)), by_point, strict=True))
             else:
                 errors[name] = totals.stopping_error(totals.difference(of_shares[0]), of_shares[0])
-        return errors | {name: x.stopping_error() for name, x in self._derived(tallies).items()}
+        for name, derived in self._derived(tallies).items():
+            errors[name] = derived.stopping_error()
+        return errors
 
     @property
     def _own_name(self) -> str:
-        return PRECISION_GAIN if self.first.derivation.measures else ""
+        """The name of its one figure that is not a difference; empty, if it has none."""
+        if self.first.derivation.measures:
+            return PRECISION_GAIN
+        return ""
 
     def _formulas(self, first: Collection[str], other: Collection[str]) -> dict[str, Formula]:
         """Give each derived figure's difference as a formula of both sides; and the gain."""
-        of_first, found = self.first.derivation.formulas(first), {}
-        for name, b in self.other.derivation.formulas(other).items():
-            if (a := of_first.get(name)) and not a.tails:
-                tree = apply(
-                    "-", with_prefix(OTHER_PREFIX, b.tree), with_prefix(FIRST_PREFIX, a.tree)
-                )
-                shares = {FIRST_PREFIX + x for x in a.shares} | {OTHER_PREFIX + x for x in b.shares}
-                found[name] = Formula(tree, shares=frozenset(shares))
+        of_first = self.first.derivation.formulas(first)
+        found = {}
+        for name, formula in self.other.derivation.formulas(other).items():
+            if name in of_first and not of_first[name].tails:
+                found[name] = _difference_formula(of_first[name], formula)
         if found and self._own_name:
             found[self._own_name] = precision_gain(FIRST_PREFIX, OTHER_PREFIX)
         return found
 
     def _derived(self, tallies: PairTallies) -> dict[str, Derived]:
         """Give the differences of derived figures; and the gain."""
-        in_blocks, of_first = self.cost.block > 1, self.first.formulas(tallies.first)
+        in_blocks = self.cost.block > 1
+        of_first = self.first.formulas(tallies.first)
         formulas = self._formulas(tallies.first.figure_totals(), tallies.other.figure_totals())
-        found = {name: x.estimate(tallies.pair, in_blocks) for name, x in formulas.items()}
+        found = {}
+        for name, formula in formulas.items():
+            found[name] = formula.estimate(tallies.pair, in_blocks)
         for name, formula in self.other.formulas(tallies.other).items():
             if formula.tails and name in of_first:
                 first = of_first[name].estimate(tallies.first, in_blocks)
-                found[name] = difference_by_group(first, formula.estimate(tallies.other, in_blocks))
+                other = formula.estimate(tallies.other, in_blocks)
+                found[name] = difference_by_group(first, other)
         return found
 
 
@@ -171,6 +178,14 @@ def column_in_pair(figure: str) -> str:
     """Name the column of a pair's sums that one of its formulas' figures is."""
     side, _, name = figure.partition(SEPARATOR)
     return column_name(side, name)
+
+
+def _difference_formula(first: Formula, other: Formula) -> Formula:
+    """Make `other - first`, in which each figure's name has the prefix of its side."""
+    tree = apply("-", with_prefix(OTHER_PREFIX, other.tree), with_prefix(FIRST_PREFIX, first.tree))
+    shares = {FIRST_PREFIX + name for name in first.shares}
+    shares |= {OTHER_PREFIX + name for name in other.shares}
+    return Formula(tree, shares=frozenset(shares))
 
 
 def _shared_points(first: Array, other: Array) -> tuple[slice, ...]:
@@ -199,19 +214,25 @@ def _by_figure(
 
 
 def _are_shares(totals: FigureTotals | ArrayTotals) -> list[bool]:
-    return which_are_shares(totals) if isinstance(totals, ArrayTotals) else [totals.is_share]
+    if isinstance(totals, ArrayTotals):
+        return which_are_shares(totals)
+    return [totals.is_share]
 
 
 def _difference_totals(pair: Tally, figure: str) -> FigureTotals | None:
     """Add up a figure's difference over the trials in which both sides gave the figure."""
     own = (pair.by_figure or {}).get(figure)
     assert not isinstance(own, ArrayTotals)
-    a, b = column_name(OTHER, figure), column_name(FIRST, figure)
+    a = column_name(OTHER, figure)
+    b = column_name(FIRST, figure)
     if a not in pair.sums or (own and (own.blocks or pair.failures)):
         return own
     # The sums give these exactly, without rounding each trial's difference.
-    aa, ab, bb = (pair.sums[product_name(*x)][0] for x in ((a, a), (a, b), (b, b)))
-    total, squares = pair.sums[a][0] - pair.sums[b][0], aa - 2 * ab + bb
+    aa = pair.sums[product_name(a, a)][0]
+    ab = pair.sums[product_name(a, b)][0]
+    bb = pair.sums[product_name(b, b)][0]
+    total = pair.sums[a][0] - pair.sums[b][0]
+    squares = aa - 2 * ab + bb
     return replace(own or FigureTotals(), count=pair.samples, total=total, squares=squares)
 
 

@@ -3,7 +3,7 @@
 import functools
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Annotated, Any
@@ -16,7 +16,7 @@ from cardsim_parallel.engine.condition_text import describe
 from cardsim_parallel.engine.plan import Plan, Precision, RunSettings, Trials
 from cardsim_parallel.engine.shard import Shard
 from cardsim_parallel.engine.simulation import Cost, Labels
-from cardsim_parallel.errors import InputError, error_context, suggestion
+from cardsim_parallel.errors import InputError, suggestion
 from cardsim_parallel.inputs.arguments import OnError
 from cardsim_parallel.inputs.seeds import fresh_seed
 from cardsim_parallel.inputs.settings import Settings, as_table, read_settings
@@ -26,8 +26,10 @@ from cardsim_parallel.storage.state import Identity, StoredJob
 from cardsim_parallel.studies.caller import ConditionCaller, TrialSettings
 from cardsim_parallel.studies.conditions import (
     Conditions,
+    condition_context,
     condition_keys,
     decoded,
+    names_in,
     read_conditions,
     read_grid,
     stored_conditions,
@@ -87,42 +89,35 @@ def plan_study(
     report: bool = True,
     setup: Callable[[], object] | None = None,
 ) -> Study:
-    """Make a study. A `stored` one that it may go on from supplies a missing seed or length."""
+    """Check what a study was asked to do, and make its job.
+
+    Args:
+        stored: A study that it may go on from, which supplies a missing seed or length.
+        report: Whether to write a report in its folder.
+        setup: What each process calls before its first trial.
+    """
     if not callable(function):
         raise InputError(f"a study needs a function of (rng, **condition), not {function!r}")
-    earlier = stored.recipe["run"] if stored else {}
-    seed = earlier.get("seed") if run.seed is None else run.seed
-    if (trials := run.trials or earlier.get("trials")) is None:
-        raise InputError("trials is missing; say how many each condition may have at most")
-    run = structs.replace(run, shard=run.shard and str(Shard.read(run.shard)))
-    run = structs.replace(run, seed=fresh_seed() if seed is None else seed, trials=trials)
-    if (run.min_trials or 0) > trials:
-        raise InputError(f"min_trials is {run.min_trials:,}, which is more than trials, {trials:,}")
+    run, has_fresh_seed = _with_seed_and_trials(run, stored)
     conditions = read_grid(grid)
     _check_compared(study.compare, conditions)
     _check_arguments(function, conditions, study.batch)
     check_before_playing(function, conditions)
-    begun = stored.recipe if stored and stored.has_results else None
-    if study.seed_globals is None:
-        study = structs.replace(study, seed_globals=not begun or begun["study"]["seed_globals"])
-    if begun and begun["study"]["keep"]:
-        study = structs.replace(study, keep=True)  # kept values must stay in step with the totals
-    versions = _versions_of(begun) if begun else VERSIONS
-    data, shared = stored_conditions(conditions, versions["fingerprint"])
-    recipe: dict[str, Any] = {"conditions": data, "report": report}
-    if not begun or "versions" in begun:
-        recipe["versions"] = versions
-    if versions["fingerprint"] > 1:
-        recipe["keys"] = condition_keys(data, sees_order=_takes_any_keyword(function))
-    if shared:
-        recipe["shared"] = shared
-    return _study(function, checked_setup(setup), conditions, recipe, run, study, seed is None)
+    begun = None
+    if stored and stored.has_results:
+        begun = stored.recipe
+    study = _in_step_with(begun, study)
+    recipe = _recipe(function, conditions, report, begun)
+    return _study(function, checked_setup(setup), conditions, recipe, run, study, has_fresh_seed)
 
 
 def study_of_config(
     tables: Mapping[str, Any], code: ModuleType | None, stored: StoredJob | None
 ) -> Study:
-    for name in tables.keys() - {"run", "study", "output"}:
+    """Make the study of a config, whose functions are in `code`. It may go on from `stored`."""
+    unknown = tables.keys() - {"run", "study", "output"}
+    if unknown:
+        name = next(iter(unknown))
         raise InputError(f"a study has the tables [run], [study] and [output], but not [{name}]")
     run = read_settings(tables.get("run", {}), StudyRunSettings, "run")
     # The grid's values go to the function just as they were written: 2.0 stays a float.
@@ -131,23 +126,95 @@ def study_of_config(
     study = read_settings(table, StudySettings, "study")
     report = read_settings(tables.get("output", {}), StudyOutputSettings, "output").report
     function = _function(code, study.function)
-    setup = _function(code, study.setup) if study.setup else None
+    setup = None
+    if study.setup:
+        setup = _function(code, study.setup)
     return plan_study(function, grid, run, study, stored, report, setup)
 
 
 def stored_study(
     state: StoredJob, trials: int | None, code: ModuleType | None, plays: bool
 ) -> Study:
-    """Build a stored study again. Unless it `plays`, it needs no code."""
+    """Build a stored study again.
+
+    Args:
+        trials: A new length for each condition, which drops any precision; or None.
+        code: The file that has its functions.
+        plays: Whether it will play any trials. If not, it needs no code.
+    """
     recipe = state.recipe
-    table = recipe["run"] if trials is None else {"seed": recipe["run"]["seed"], "trials": trials}
+    table = recipe["run"]
+    if trials is not None:
+        table = {"seed": table["seed"], "trials": trials}
     run = read_settings(table, StudyRunSettings, "run")
     study = msgspec.convert(recipe["study"], StudySettings)
     if any("failures" in stored.tally for stored in state.runs.values()):
         study = structs.replace(study, on_error="record")  # as they were, if a replay is to agree
-    function = _function(code, study.function) if plays else None
-    setup = _function(code, study.setup) if plays and study.setup else None
-    return _study(function, setup, read_conditions(recipe, or_name=not plays), recipe, run, study)
+    function = None
+    setup = None
+    if plays:
+        function = _function(code, study.function)
+        if study.setup:
+            setup = _function(code, study.setup)
+    conditions = read_conditions(recipe, or_name=not plays)
+    return _study(function, setup, conditions, recipe, run, study)
+
+
+def _with_seed_and_trials(
+    run: StudyRunSettings, stored: StoredJob | None
+) -> tuple[StudyRunSettings, bool]:
+    """Fill in a missing seed or length from a stored study. Also tell whether the seed is fresh."""
+    earlier = {}
+    if stored:
+        earlier = stored.recipe["run"]
+    trials = run.trials or earlier.get("trials")
+    if trials is None:
+        raise InputError("trials is missing; say how many each condition may have at most")
+    if run.shard:  # stored in one spelling, however it was written
+        run = structs.replace(run, shard=str(Shard.read(run.shard)))
+    seed = run.seed
+    if seed is None:
+        seed = earlier.get("seed")
+    has_fresh_seed = seed is None
+    if has_fresh_seed:
+        seed = fresh_seed()
+    run = structs.replace(run, seed=seed, trials=trials)
+    if run.min_trials and run.min_trials > trials:
+        raise InputError(f"min_trials is {run.min_trials:,}, which is more than trials, {trials:,}")
+    return run, has_fresh_seed
+
+
+def _in_step_with(begun: Mapping[str, Any] | None, study: StudySettings) -> StudySettings:
+    """Settle `seed_globals` and `keep`. `begun` is the recipe of any results to go on from."""
+    if study.seed_globals is None:
+        seed_globals = True
+        if begun:
+            seed_globals = begun["study"]["seed_globals"]
+        study = structs.replace(study, seed_globals=seed_globals)
+    if begun and begun["study"]["keep"]:
+        study = structs.replace(study, keep=True)  # kept values must stay in step with the totals
+    return study
+
+
+def _recipe(
+    function: Callable[..., Any],
+    conditions: list[dict[str, Any]],
+    report: bool,
+    begun: Mapping[str, Any] | None,
+) -> dict[str, Any]:
+    """Make a recipe, all but its settings. It keeps to the versions of a recipe already `begun`."""
+    versions = VERSIONS
+    if begun:
+        versions = _versions_of(begun)
+    data, shared = stored_conditions(conditions, versions["fingerprint"])
+    recipe: dict[str, Any] = {"conditions": data, "report": report}
+    if not begun or "versions" in begun:
+        recipe["versions"] = versions
+    if versions["fingerprint"] > 1:
+        recipe["keys"] = condition_keys(data, sees_order=_takes_any_keyword(function))
+    if shared:
+        recipe["shared"] = shared
+    return recipe
 
 
 @collector_paused()
@@ -160,85 +227,42 @@ def _study(
     study: StudySettings,
     has_fresh_seed: bool = False,
 ) -> Study:
-    """Make the job. The `recipe` has the conditions as they are stored."""
-    assert run.seed is not None and run.trials
+    """Make the job, with a plan for each condition.
+
+    Args:
+        function: None where only stored results are wanted.
+        conditions: As the function takes them.
+        recipe: It has the same conditions, as they are stored.
+    """
+    assert run.seed is not None
     recipe = recipe | {
         "run": as_table(structs.replace(run, workers=None)),
         "study": _study_table(study),
     }
-    names = list(dict.fromkeys(name for condition in conditions for name in condition))
-    records = study.on_error == "record"
-    needs_values = bool(
-        records or study.keep or study.compare or study.derive or study.truth is not None
-    )
-    settings = CallSettings(
-        seed=run.seed,
-        seed_globals=bool(study.seed_globals),
-        seeding_version=_versions_of(recipe)["seeding"],
-        setup=setup,
-        fresh=study.fresh,
-        check=study.check,
-        timeout=study.timeout,
-    )
-    trial = None if function is None else Isolated(function, settings)
-    how = TrialSettings(
-        trial=trial,
-        seed=run.seed,
-        batch=study.batch,
-        record_errors=records,
-        needs_values=needs_values,
-        grid_keys=names,
-        conditions=len(conditions),
-    )
+    # A grid may have thousands of conditions, so what they can share is made once.
+    trial = None
+    if function is not None:
+        trial = Isolated(function, _call_settings(study, run.seed, setup, recipe))
+    how = _trial_settings(trial, study, run.seed, conditions)
     identity = Identity(STREAM, 1, {"run": {"seed": run.seed}, "study": recipe["study"]}, {})
-    block, calls = study.batch or 1, CALLS_A_BATCH
-    if needs_values:
-        calls = min(max(VALUES_A_BATCH // block, 1), CALLS_A_BATCH)
-    labels, cost = (
-        Labels(study.function),
-        Cost(batch=calls * block, block=block, stops_in_time=True),
-    )
-    if is_numba_body(function) and not study.batch and not study.fresh:
-        cost = Cost(batch=MOST_ITERATIONS)
-    check = functools.partial(check_names, grid_keys=names, counted=records)
-    if study.derive:
-        check(list(study.derive))
-    plans, keys = [], recipe.get("keys") or condition_keys(recipe["conditions"], sees_order=None)
-    distributions, derivation = 0, Derivation({}, {}, None, check)
+    labels = Labels(study.function)
+    cost = _cost(function, study, how.needs_values)
+    derivations = _Derivations(study, how.grid_keys)
+    keys = recipe.get("keys") or condition_keys(recipe["conditions"], sees_order=None)
+
+    plans = []
     for condition, key, data in zip(conditions, keys, recipe["conditions"], strict=True):
-        plain = {name: _finite_or_text(decoded(x, or_name=True)) for name, x in data.items()}
-        description = describe(plain)
-        if study.derive or study.truth is not None:
-            with error_context(description and f"with {description}"):
-                measures = measures_for(study.truth, condition)
-                derivation = Derivation(study.derive or {}, condition, measures, check)
-                needs = derivation.needs_as_written()
-            distributions += sum(need.kind == "distribution" for need in needs)
-        if distributions > MAX_DISTRIBUTIONS:
-            raise InputError(
-                f"quantiles and shortfalls are past their limit of {MAX_DISTRIBUTIONS:,} figures, "
-                "counting each condition's apart; split the grid"
-            )
+        shown = _shown_condition(data)
+        description = describe(shown)
         simulation = ConditionSimulation(
             calls=ConditionCaller(key=key, how=how, arguments=condition, description=description),
             identity=identity,
             labels=labels,
             cost=cost,
             keeps_rows=study.keep,
-            derivation=derivation,
+            derivation=derivations.make(condition, description),
         )
-        plan = Plan(
-            simulation,
-            run.trials,
-            key=key,
-            condition=plain,
-            rows_file=values_file(key),
-            precision=run.precision or None,
-            rel_precision=run.rel_precision or None,
-            min_trials=run.min_trials or FIRST_STOP,
-            workers=run.workers,
-        ).as_shard(run.shard)
-        plans.append(plan)
+        plans.append(_condition_plan(simulation, shown, run))
     return Study(
         plans=plans,
         fresh_seed=has_fresh_seed,
@@ -246,6 +270,108 @@ def _study(
         compare=bool(study.compare),
         wants_report=recipe["report"],
     )
+
+
+def _call_settings(
+    study: StudySettings, seed: int, setup: Callable[[], object] | None, recipe: Mapping[str, Any]
+) -> CallSettings:
+    return CallSettings(
+        seed=seed,
+        seed_globals=bool(study.seed_globals),
+        seeding_version=_versions_of(recipe)["seeding"],
+        setup=setup,
+        fresh=study.fresh,
+        check=study.check,
+        timeout=study.timeout,
+    )
+
+
+def _trial_settings(
+    trial: Isolated | None, study: StudySettings, seed: int, conditions: list[dict[str, Any]]
+) -> TrialSettings:
+    record_errors = study.on_error == "record"
+    needs_values = bool(record_errors or study.keep or study.compare or _has_formulas(study))
+    return TrialSettings(
+        trial=trial,
+        seed=seed,
+        batch=study.batch,
+        record_errors=record_errors,
+        needs_values=needs_values,
+        grid_keys=names_in(conditions),
+        conditions=len(conditions),
+    )
+
+
+def _has_formulas(study: StudySettings) -> bool:
+    return bool(study.derive) or study.truth is not None
+
+
+def _cost(function: Callable[..., Any] | None, study: StudySettings, needs_values: bool) -> Cost:
+    """Choose how many trials to play at a time. It is fewer if their values must be held."""
+    if is_numba_body(function) and not study.batch and not study.fresh:
+        return Cost(batch=MOST_ITERATIONS)
+    block = study.batch or 1
+    calls = CALLS_A_BATCH
+    if needs_values:
+        calls_that_fit = max(VALUES_A_BATCH // block, 1)
+        calls = min(calls_that_fit, CALLS_A_BATCH)
+    return Cost(batch=calls * block, block=block, stops_in_time=True)
+
+
+class _Derivations:
+    """Makes the Derivation of each condition, and limits the distributions that they all need."""
+
+    def __init__(self, study: StudySettings, grid_keys: Sequence[str]) -> None:
+        self._study = study
+        self._check_names = functools.partial(
+            check_names, grid_keys=grid_keys, counted=study.on_error == "record"
+        )
+        if study.derive:
+            self._check_names(list(study.derive))
+        self._without_formulas = Derivation({}, {}, None, self._check_names)
+        self._distributions = 0
+
+    def make(self, condition: Mapping[str, Any], description: str) -> Derivation:
+        """Read the formulas under one more condition. Its `description` goes into any error."""
+        study = self._study
+        if not _has_formulas(study):
+            return self._without_formulas
+        with condition_context(description):
+            measures = measures_for(study.truth, condition)
+            derivation = Derivation(study.derive or {}, condition, measures, self._check_names)
+            needs = derivation.needs_as_written()
+        self._distributions += sum(need.kind == "distribution" for need in needs)
+        if self._distributions > MAX_DISTRIBUTIONS:
+            raise InputError(
+                f"quantiles and shortfalls are past their limit of {MAX_DISTRIBUTIONS:,} figures, "
+                "counting each condition's apart; split the grid"
+            )
+        return derivation
+
+
+def _shown_condition(data: Mapping[str, Any]) -> dict[str, Any]:
+    """Turn a stored condition into plain values for tables. Any other object gives its name."""
+    return {name: _finite_or_text(decoded(value, or_name=True)) for name, value in data.items()}
+
+
+def _condition_plan(
+    simulation: ConditionSimulation, shown: dict[str, Any], run: StudyRunSettings
+) -> Plan:
+    """Make the plan of one condition. `shown` is that condition as tables show it."""
+    assert run.trials
+    key = simulation.calls.key
+    plan = Plan(
+        simulation,
+        run.trials,
+        key=key,
+        condition=shown,
+        rows_file=values_file(key),
+        precision=run.precision or None,
+        rel_precision=run.rel_precision or None,
+        min_trials=run.min_trials or FIRST_STOP,
+        workers=run.workers,
+    )
+    return plan.as_shard(run.shard)
 
 
 def _study_table(study: StudySettings) -> dict[str, Any]:
@@ -265,12 +391,15 @@ def _versions_of(recipe: Mapping[str, Any]) -> dict[str, int]:
 
 
 def values_file(key: str) -> str:
+    """Name the file that keeps the trials of the condition with this key."""
     return f"values-{key}.bin"
 
 
 def _finite_or_text(value: Any) -> Any:
     """Spell out infinity and NaN, which JSON lacks."""
-    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    return value
 
 
 def _takes_any_keyword(function: Callable[..., Any]) -> bool:
@@ -283,6 +412,7 @@ def _takes_any_keyword(function: Callable[..., Any]) -> bool:
 
 
 def _function(code: ModuleType | None, name: str) -> Callable[..., Any]:
+    """Find a function by its name in the user's file."""
     if code is None:
         raise InputError(
             f"a study runs the function {name}, and no code is loaded unless you ask: name its "
@@ -299,25 +429,39 @@ def _function(code: ModuleType | None, name: str) -> Callable[..., Any]:
 
 
 def _check_compared(compare: bool | str, conditions: list[dict[str, Any]]) -> None:
+    """Refuse a key to compare that some condition lacks."""
+    if not isinstance(compare, str):
+        return
     for condition in conditions:
-        if isinstance(compare, str) and compare not in condition:
-            cure = suggestion(compare, condition) if condition else "there is no grid"
+        if compare not in condition:
+            cure = "there is no grid"
+            if condition:
+                cure = suggestion(compare, condition)
             raise InputError(f"compare names {compare!r}, which is not a key of the grid; {cure}")
 
 
 def _check_arguments(
     function: Callable[..., Any], conditions: list[dict[str, Any]], batch: int | None
 ) -> None:
+    """Refuse a function that cannot be called with the names of every condition."""
     try:
         signature = inspect.signature(function)
     except ValueError:  # some compiled functions have none
         return
-    leading = ["rng", "size"] if batch else ["rng"]
-    for names in dict.fromkeys(map(tuple, conditions)):
+    leading = ["rng"]
+    if batch:
+        leading.append("size")
+    tried = set()  # binding is slow, and most conditions have the same names
+    for condition in conditions:
+        names = tuple(condition)
+        if names in tried:
+            continue
+        tried.add(names)
         try:
-            signature.bind(*leading, **dict.fromkeys(names))
+            signature.bind(*leading, **condition)
         except TypeError as error:
-            call = ", ".join([*leading, *(f"{name}=..." for name in names)])
+            keywords = [f"{name}=..." for name in names]
+            call = ", ".join(leading + keywords)
             raise InputError(
                 f"the function takes ({', '.join(signature.parameters)}), but the study calls it "
                 f"with ({call}): {error}"

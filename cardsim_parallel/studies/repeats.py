@@ -47,12 +47,17 @@ class RepeatWatch:
 
     @property
     def repeats(self) -> Repeats | None:
-        return self._seen[0] if self._seen and not self.varies else None
+        if self._seen and not self.varies:
+            return self._seen[0]
+        return None
 
     def note(self, draws: Draws, result: Any) -> None:
+        """Take in what one call drew, and what it returned."""
         if not draws.are_its_own:
             # The totals show whether single trials were alike, but not whether blocks were.
-            of_block = digest(repr(full_outline(result)))[:16] if self._in_blocks else ""
+            of_block = ""
+            if self._in_blocks:
+                of_block = digest(repr(full_outline(result)))[:16]
             self._seen.append(Repeats(" and ".join(draws.moved), draws.endings + of_block))
         self.varies = draws.are_its_own or self._seen[0] != self._seen[-1]
 
@@ -62,24 +67,28 @@ def constant_figures(tally: Tally, block: int) -> set[str]:
     if tally.repeats is None or tally.trials <= block:
         return set()
     figures = tally.point_totals()
-    alike = {name for name, x in figures.items() if block > 1 or x.lowest == x.highest}
-    if Repeats(*tally.repeats).seeded and len(alike) < len(
-        figures
-    ):  # so they drew before they seeded
+    if block > 1:  # whole blocks were seen to repeat, whatever varies within them
+        return set(figures)
+    alike = {name for name, totals in figures.items() if totals.lowest == totals.highest}
+    some_vary = len(alike) < len(figures)
+    if some_vary and Repeats(*tally.repeats).seeded:  # so they drew before they seeded
         return set()
     return alike
 
 
 def check_not_seeded_alike(tally: Tally, block: int, where: str) -> None:
     """Refuse trials that surely all got the same random numbers. `where` names their condition."""
-    seeded = Repeats(*tally.repeats).seeded if tally.repeats else ""
+    if not tally.repeats:
+        return
+    seeded = Repeats(*tally.repeats).seeded
     if not seeded or not constant_figures(tally, block):
         return
-    are_whole = all(x.lowest % 1 == 0 for x in tally.point_totals().values())
+    are_whole = all(totals.lowest % 1 == 0 for totals in tally.point_totals().values())
     if block == 1 and are_whole and tally.trials < FEWEST_WHOLE_TRIALS:
         return
+    unit = "block" if block > 1 else "trial"
     raise SpoiledResults(
-        f"every {'block' if block > 1 else 'trial'}{where} gets the same random numbers, since "
+        f"every {unit}{where} gets the same random numbers, since "
         f"the function, or a library that it calls, seeds {seeded} with a constant. "
         "Remove that seed, or take it from `rng`, as in `int(rng.integers(2**32))`"
     )

@@ -8,7 +8,6 @@ import numpy as np
 from cardsim_parallel.basics.arrays import round_up
 from cardsim_parallel.engine.plan import Plan
 from cardsim_parallel.engine.simulation import Cost, Labels, Simulation, Summary
-from cardsim_parallel.errors import error_context
 from cardsim_parallel.stats.derived import Derived, Formula
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.figures import AnyFigure
@@ -17,6 +16,7 @@ from cardsim_parallel.storage.state import Identity
 from cardsim_parallel.studies.adding_up import of_block_totals
 from cardsim_parallel.studies.batch import StudyBatch, nan_unless
 from cardsim_parallel.studies.caller import ConditionCaller, TrialSettings
+from cardsim_parallel.studies.conditions import condition_context
 from cardsim_parallel.studies.derivation import Derivation
 from cardsim_parallel.studies.failures import Raised, not_finite_trials, raising_trials, succeeded
 from cardsim_parallel.studies.figures import check_fits_memory, count_points
@@ -61,8 +61,7 @@ class ConditionSimulation(Simulation):
 
     def play(self, trials: range) -> StudyBatch:
         """Play whole blocks, as far as a trial that fails unless failures are being recorded."""
-        description = self.calls.description
-        with error_context(description and f"with {description}"):
+        with condition_context(self.calls.description):
             watch = RepeatWatch(self._has_own_draws, in_blocks=self.cost.block > 1)
             batch = self._summed_batch(trials, watch)
             raised: Raised = {}
@@ -185,6 +184,9 @@ class ConditionSimulation(Simulation):
             failed_trials = played.start + np.flatnonzero(~succeeded(failed, played))
             gathered.forget(failed_trials.tolist())
             columns = gathered.columns()
+        repeats = None
+        if not failed:
+            repeats = watch.repeats
         batch = StudyBatch(
             columns,
             trials=played,
@@ -193,7 +195,7 @@ class ConditionSimulation(Simulation):
             figures=figures,
             returned=returned if raised else None,
             labels=gathered.labels,
-            repeats=None if failed else watch.repeats,
+            repeats=repeats,
         )
         return batch, raised
 
