@@ -87,7 +87,8 @@ def indices(
     """
     from cardsim_parallel.casino.blackjack.strategy.files.index_file import index_sheet
 
-    top = None if top is None else whole_number("top", top, 1, 10**6)
+    if top is not None:
+        top = whole_number("top", top, 1, 10**6)
     data = questions.indices_page(config, set or {}, top, Options(progress=progress)).data
     if out is not None:
         write_new_file(Path(out), csv_bytes(index_sheet(data["indices"])), force)
@@ -138,10 +139,23 @@ def ramp(
         >>> max(ramp("flat", bankroll=10_000, min=10, spread=12)["ramp"].values())
         12
     """
-    purse = {"bankroll": bankroll, "min": min, "max": max, "spread": spread, "chip": chip}
-    purse |= {"rounds_per_hour": rounds_per_hour, "hours": hours, "risk": risk}
-    listed = [folder] if isinstance(folder, str | os.PathLike) else list(folder)
-    folders, ranks = list(map(Path, [*listed, *others])), listed != [folder] or bool(others)
+    purse = {
+        "bankroll": bankroll,
+        "min": min,
+        "max": max,
+        "spread": spread,
+        "chip": chip,
+        "rounds_per_hour": rounds_per_hour,
+        "hours": hours,
+        "risk": risk,
+    }
+    if isinstance(folder, str | os.PathLike):
+        folders = [Path(folder)]
+        ranks = bool(others)
+    else:
+        folders = [Path(path) for path in folder]
+        ranks = True  # even for a list of one
+    folders += [Path(path) for path in others]
     page, card = questions.ramp_page(folders, purse, Options(progress=progress), ranks)
     if out is not None:
         write_new_file(Path(out), report_files(card)[REPORT], force)
@@ -149,4 +163,7 @@ def ramp(
 
 
 def _text(cards: str | Iterable[str | int]) -> str:
-    return str(cards) if isinstance(cards, str | int) else " ".join(map(str, cards))
+    """Write one card, or several, as the shell would give them."""
+    if isinstance(cards, str | int):
+        return str(cards)
+    return " ".join(map(str, cards))

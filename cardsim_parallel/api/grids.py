@@ -98,6 +98,9 @@ def study(
         [True, True]
     """
     refuse_while_loading("study")
+    setup_name = None
+    if setup is not None:
+        setup_name = _name_of(setup)
     arguments = {
         "batch": batch,
         "keep": keep,
@@ -107,7 +110,7 @@ def study(
         "truth": truth,
         "seed_globals": seed_globals,
         "function": _name_of(trial),
-        "setup": None if setup is None else _name_of(setup),
+        "setup": setup_name,
         "fresh": fresh,
         "check": check,
         "timeout": seconds_or_none("timeout", timeout),
@@ -167,13 +170,22 @@ def sweep(
     overrides |= run_overrides(
         trials=length(shoes, trials), seed=seed, shard=shard_text(shard), workers=workers
     )
-    shown = [figures] if isinstance(figures, str) else list(figures or ()) or None
+    shown = _figure_names(figures)
     destination = named_folder(out, force)
     job = load_sweep(
         config, overrides, game, destination, varied=varied, compare=compare, figures=shown
     )
     options = Options(cluster=cluster, progress=progress, accept_changed_code=accept_changed_code)
     return play(job, destination, options)
+
+
+def _figure_names(figures: Iterable[str] | None) -> list[str] | None:
+    """List one name, or several. Gives None if there are none."""
+    if isinstance(figures, str):
+        return [figures]
+    if not figures:
+        return None
+    return list(figures) or None  # an iterator may turn out to be empty
 
 
 def _name_of(function: object) -> str:

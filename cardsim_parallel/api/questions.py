@@ -63,7 +63,8 @@ def ramp_page(
     from cardsim_parallel.casino.blackjack.betting import money, printed_card, purse, ranking
     from cardsim_parallel.casino.blackjack.words import count_words
 
-    given = read_settings({k: x for k, x in arguments.items() if x is not None}, purse.Purse, "")
+    table = {name: value for name, value in arguments.items() if value is not None}
+    given = read_settings(table, purse.Purse, "")
     if not folders or len({folder.resolve() for folder in folders}) < len(folders):
         raise InputError("name the results folder of each game, once")
 
@@ -74,19 +75,20 @@ def ramp_page(
     card_makers = {}  # since only the best game's card is wanted
     for folder in folders:
         game, figures = _counted_run(folder, options)
-        with error_context(ranks and folder):
+        with error_context(folder if ranks else None):
             page = money.ramp_page(figures, given)
-        answers[str(folder)] = page.data | {
-            "rules": f"{game.labels.rules}; {count_words(game.rules)}"
-        }
+        rules = f"{game.labels.rules}; {count_words(game.rules)}"
+        answers[str(folder)] = page.data | {"rules": rules}
         card_makers[str(folder)] = functools.partial(card_of, game, figures, page)
     if not ranks:
         return page, card_makers[str(folders[0])]()
     page = ranking.ranking_page(answers, given)
-    return page, card_makers[page.data["games"][0]["folder"]]()
+    best_folder = page.data["games"][0]["folder"]
+    return page, card_makers[best_folder]()
 
 
 def _counted_run(folder: Path, options: Options) -> tuple["Blackjack", "BlackjackFigures"]:
+    """Open a run of blackjack that kept a count, and give its game and its figures."""
     check_single_run(folder)
     state = open_outcome(folder, job_loader(), options)
     played = card_simulation(state.job.plan).game
@@ -103,6 +105,7 @@ def _counted_run(folder: Path, options: Options) -> tuple["Blackjack", "Blackjac
 
 
 def check_single_run(folder: Path) -> None:
+    """Refuse a folder that holds any other kind of job."""
     kind = read_job(folder).kind
     if kind == "sweep":
         raise InputError(
@@ -113,6 +116,7 @@ def check_single_run(folder: Path) -> None:
 
 
 def _blackjack(game: CardGame, command: str) -> "Blackjack":
+    """Give the game back if it is blackjack, which `command` needs."""
     from cardsim_parallel.casino.blackjack.game import Blackjack
 
     if not isinstance(game, Blackjack):

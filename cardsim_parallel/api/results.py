@@ -82,19 +82,29 @@ class Result:
         if not self.summary.get("values") or "kind" not in self.summary:
             raise InputError("only a study with keep=True keeps the values of its trials")
         kept = self.summary["values"][self._place(row)]
-        widths = {name: kept.get("points", {}).get(name) for name in sorted(kept["types"])}
-        width = sum(points or 1 for points in widths.values())
-        count = kept["rows"] * width
-        if self.folder:
-            size, checksum = self._checksums.get(kept["file"], (0, ""))
-            flat = _checked_values(self.folder / kept["file"], size, checksum)[:count]
-        else:
-            flat = np.frombuffer(self._kept.get(kept["file"], b""), "<f8", count)
-        table, start, columns = flat.reshape(kept["rows"], width), 0, {}
-        for name, points in widths.items():
-            columns[name] = table[:, start : start + points] if points else table[:, start]
-            start += points or 1
+        points_by_array = kept.get("points", {})
+        names = sorted(kept["types"])  # as in a row of the file
+        width = sum(points_by_array.get(name, 1) for name in names)
+        flat = self._read_values(kept["file"], kept["rows"] * width)
+        table = flat.reshape(kept["rows"], width)
+        columns = {}
+        start = 0
+        for name in names:
+            if name in points_by_array:
+                stop = start + points_by_array[name]
+                columns[name] = table[:, start:stop]
+            else:
+                stop = start + 1
+                columns[name] = table[:, start]
+            start = stop
         return {name: columns[name].astype(kind) for name, kind in kept["types"].items()}
+
+    def _read_values(self, file: str, count: int) -> Array:
+        """Give the first `count` numbers of a file of values, from the folder or from memory."""
+        if self.folder:
+            size, checksum = self._checksums.get(file, (0, ""))
+            return _checked_values(self.folder / file, size, checksum)[:count]
+        return np.frombuffer(self._kept.get(file, b""), "<f8", count)
 
     def plot(self, figure: str | None = None) -> "matplotlib.figure.Figure":
         """Plot a figure of a study or a sweep as its report does, with 95% intervals.
@@ -103,9 +113,9 @@ class Result:
             figure: Its name, such as "bias" or "bias_diff"; by default, the first.
         """
         summary = self._grid_summary()
-        panel = figure_panel(
-            summary, next(iter(summary["figures"]), "") if figure is None else figure
-        )
+        if figure is None:
+            figure = next(iter(summary["figures"]), "")
+        panel = figure_panel(summary, figure)
         drawn: matplotlib.figure.Figure = load_plots().figure_of(panel)
         return drawn
 
@@ -133,20 +143,20 @@ class Result:
         return table_html(self._table(PAGE_WIDTH))
 
     def _unmap(self, path: Path) -> None:
-        if (
-            isinstance(self.score, np.memmap)
-            and Path(self.score.filename or "").resolve() == path.resolve()
-        ):
+        """Copy its score into memory, if that is mapped from the file at `path`."""
+        if not isinstance(self.score, np.memmap):
+            return
+        if Path(self.score.filename or "").resolve() == path.resolve():
             object.__setattr__(self, "score", np.array(self.score))
 
     def _place(self, row: int | Mapping[str, Any]) -> int:
+        """Find the place among `rows` of the one that `values` was asked for."""
         if not isinstance(row, Mapping):
-            return range(len(self.rows))[row]
-        given = {key: x.item() if isinstance(x, np.generic) else x for key, x in row.items()}
-        wanted = {key: decoded(encoded(value), or_name=True) for key, value in given.items()}
-        places = [i for i, own in enumerate(self.rows) if own is row] or [
-            i for i, own in enumerate(self.rows) if _matches(own, wanted)
-        ]
+            return range(len(self.rows))[row]  # as a list would: from the end, or IndexError
+        wanted = {key: _as_in_rows(value) for key, value in row.items()}
+        places = [i for i, own in enumerate(self.rows) if own is row]
+        if not places:
+            places = [i for i, own in enumerate(self.rows) if _matches(own, wanted)]
         if len(places) == 1:
             return places[0]
         raise InputError(
@@ -154,21 +164,9 @@ class Result:
         )
 
     def _table(self, width: int) -> Table:
-        summary = self.summary
-        if "game" not in summary:
-            return grid_table(summary, width)
-        rows = [
-            [key, x.show(x.value) if x.se else str(x), x.show_error()]
-            if isinstance(x, Estimate)
-            else [key, _plain(x), ""]
-            for key, x in _run_figures(summary).items()
-        ]
-        state = "" if summary["complete"] else ", INCOMPLETE"
-        if isinstance(summary.get("shard"), str):
-            state += f", ONLY SHARD {summary['shard']}"
-        seed = "" if "sitting" in summary else f", seed {summary['seed']}"
-        title = f"{summary['game']}{seed}{state}"
-        return Table(title, ["Figure", "Value", "Std error"], rows)
+        if "game" in self.summary:
+            return _run_table(self.summary)
+        return grid_table(self.summary, width)
 
 
 def load(folder: str | os.PathLike[str]) -> Result:
@@ -192,22 +190,26 @@ def load(folder: str | os.PathLike[str]) -> Result:
     summary = read_versioned(path / SUMMARY)  # first: a live job's checkpoint is never behind it
     if summary.get("kind") == "protection":
         return _result(summary, path, StoredJob("protection", {}))
-    stored, score = read_job(path), None
+    stored = read_job(path)
     if stored.spoiled:
         notify(f"{path}: {advice.spoiled(stored.spoiled)}.")
     if stored.kind == "run":
-        trials, width = summary.get("trials"), stored.recipe["score_width"]
-        if not isinstance(trials, int) or not 0 <= trials <= stored.trials:
-            raise InputError(
-                f"{path / SUMMARY} disagrees with the checkpoint; `resume` rewrites it"
-            )
-        if width:
-            score = map_score(path / SCORE, trials, width, score_line_size(stored.recipe))
-    elif len(summary.get("rows", ())) != len(
-        stored.recipe.get("points") or stored.recipe["conditions"]
-    ):
+        return _result(summary, path, stored, _stored_score(path, summary, stored))
+    conditions = stored.recipe.get("points") or stored.recipe["conditions"]
+    if len(summary.get("rows", ())) != len(conditions):
         raise InputError(f"{path / SUMMARY} disagrees with {GRID}; `resume` rewrites it")
-    return _result(summary, path, stored, score)
+    return _result(summary, path, stored)
+
+
+def _stored_score(folder: Path, summary: Mapping[str, Any], stored: StoredJob) -> Bytes | None:
+    """Map the lines of a run's score that its summary covers; or give None, if it has no score."""
+    trials = summary.get("trials")
+    width = stored.recipe["score_width"]
+    if not isinstance(trials, int) or not 0 <= trials <= stored.trials:
+        raise InputError(f"{folder / SUMMARY} disagrees with the checkpoint; `resume` rewrites it")
+    if not width:
+        return None
+    return map_score(folder / SCORE, trials, width, score_line_size(stored.recipe))
 
 
 def result_of(state: JobState) -> Result:
@@ -233,31 +235,57 @@ def _result(
     score: Bytes | None = None,
     kept: Mapping[str, bytearray] | None = None,
 ) -> Result:
-    if stored.kind == "run":
-        rows = [figure_columns(_run_figures(summary))]
-    elif stored.kind == "protection":
-        rows = [figure_columns(flat_figures(cut, MAIN_KEYS)) for cut in summary["cuts"]]
-    elif stored.kind == "study":  # JSON has no tuples or infinity, but the recipe has
-        conditions = read_conditions(stored.recipe, or_name=True)
-        rows = [row | condition for row, condition in zip(summary["rows"], conditions, strict=True)]
-        for key in array_columns(summary):
-            for row in rows:
-                row[key] = row[key] and np.array(row[key], float)
-    else:
-        rows = list(map(dict, summary["rows"]))
-    checksums = {values_file(key): (x.rows_size, x.rows_digest) for key, x in stored.runs.items()}
+    """Make a Result. `kept` has the files of values, by name, if they are in memory."""
+    rows = _rows(summary, stored)
+    checksums = {}
+    for key, run in stored.runs.items():
+        checksums[values_file(key)] = (run.rows_size, run.rows_digest)
     result = Result(summary, score, folder, rows, kept or {}, checksums)
     score_holders.add(result)
     return result
 
 
+def _rows(summary: dict[str, Any], stored: StoredJob) -> list[dict[str, Any]]:
+    """Make `Result.rows` for any kind of job."""
+    if stored.kind == "run":
+        return [figure_columns(_run_figures(summary))]
+    if stored.kind == "protection":
+        return [figure_columns(flat_figures(cut, MAIN_KEYS)) for cut in summary["cuts"]]
+    if stored.kind == "study":
+        return _study_rows(summary, stored)
+    return [dict(row) for row in summary["rows"]]
+
+
+def _study_rows(summary: dict[str, Any], stored: StoredJob) -> list[dict[str, Any]]:
+    # JSON has no tuples or infinity, but the recipe has.
+    conditions = read_conditions(stored.recipe, or_name=True)
+    rows = [row | condition for row, condition in zip(summary["rows"], conditions, strict=True)]
+    for key in array_columns(summary):
+        for row in rows:
+            if row[key]:
+                row[key] = np.array(row[key], float)
+    return rows
+
+
+def _as_in_rows(value: Any) -> Any:
+    """Give a value of a condition as a row has it, where an object is known by its name."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    return decoded(encoded(value), or_name=True)
+
+
 def _matches(row: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:
-    scalars = {key: x for key, x in row.items() if not isinstance(x, np.ndarray)}
+    """Tell whether a row has all of the wanted values. Arrays match nothing."""
+    scalars = {key: value for key, value in row.items() if not isinstance(value, np.ndarray)}
     return wanted.items() <= scalars.items()
 
 
 def _checked_values(path: Path, size: int, checksum: str) -> Array:
-    content = np.fromfile(path, np.uint8, size) if path.is_file() else np.empty(0, np.uint8)
+    """Read the first `size` bytes of a file of values, which must have this checksum."""
+    if path.is_file():
+        content = np.fromfile(path, np.uint8, size)
+    else:
+        content = np.empty(0, np.uint8)
     if size and xxhash.xxh3_64_hexdigest(content.data) != checksum:
         raise InputError(
             f"{path} no longer holds this result's values: it is missing or damaged, or another "
@@ -268,16 +296,45 @@ def _checked_values(path: Path, size: int, checksum: str) -> Array:
 
 def _run_figures(summary: Mapping[str, Any]) -> dict[str, Figure]:
     figures = {key: value for key, value in summary.items() if key not in HEADER}
-    return flat_figures(figures, MAIN_KEYS if summary["game"] in GAMES else ())
+    if summary["game"] in GAMES:
+        return flat_figures(figures, MAIN_KEYS)
+    return flat_figures(figures, ())
+
+
+def _run_table(summary: Mapping[str, Any]) -> Table:
+    """Make the table that a single run prints as."""
+    rows = [_figure_cells(key, figure) for key, figure in _run_figures(summary).items()]
+    title = str(summary["game"])
+    if "sitting" not in summary:
+        title += f", seed {summary['seed']}"
+    if not summary["complete"]:
+        title += ", INCOMPLETE"
+    if isinstance(summary.get("shard"), str):
+        title += f", ONLY SHARD {summary['shard']}"
+    return Table(title, ["Figure", "Value", "Std error"], rows)
+
+
+def _figure_cells(key: str, figure: Figure) -> list[str]:
+    """Give a figure's name, value and standard error, as text."""
+    if not isinstance(figure, Estimate):
+        return [key, _plain(figure), ""]
+    if figure.se:
+        return [key, figure.show(figure.value), figure.show_error()]
+    return [key, str(figure), figure.show_error()]
 
 
 def _summary_of_points(sweep: Path) -> dict[str, Any]:
+    """Make the summary of a sweep of 1.0.0 from its `point-N` folders."""
     stored = read_job(sweep)
-    points = [load(sweep / key) for key in stored.runs]
-    conditions = [point["condition"] for point in stored.recipe["points"]]
-    rows = [point.rows[0] for point in points]
-    return summary_of_sweep_1_0(conditions, rows, _run_figures(points[0].summary))
+    results = [load(sweep / key) for key in stored.runs]
+    conditions = [recipe["condition"] for recipe in stored.recipe["points"]]
+    rows = [result.rows[0] for result in results]
+    return summary_of_sweep_1_0(conditions, rows, _run_figures(results[0].summary))
 
 
 def _plain(number: float | None) -> str:
-    return "-" if number is None else f"{number:,}" if isinstance(number, int) else f"{number:.6g}"
+    if number is None:
+        return "-"
+    if isinstance(number, int):
+        return f"{number:,}"
+    return f"{number:.6g}"

@@ -98,7 +98,8 @@ def resume(
         300
     """
     options = Options(cluster=cluster, progress=progress, accept_changed_code=accept_changed_code)
-    loader, total = job_loader(game), length(shoes, trials)
+    loader = job_loader(game)
+    total = length(shoes, trials)
     return result_of(commands.resume(Path(folder), loader, options, trials=total, workers=workers))
 
 
@@ -136,8 +137,11 @@ def merge(
 
     folders = []
     for given in shards:
-        folders += [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
-    destination = Destination(Path(out), "replace" if force else "refuse")
+        if isinstance(given, str | os.PathLike):
+            folders.append(Path(given))
+        else:
+            folders.extend(Path(path) for path in given)
+    destination = _destination(out, force)
     loader = job_loader(game, needs_function=False)
     options = Options(accept_changed_code=accept_changed_code)
     return result_of(merging.merge(folders, destination, loader, options))
@@ -170,16 +174,27 @@ def blackjack_money(players: int, seed: int | None = None) -> Array:
 
 
 def play(job: Job, destination: Destination | None, options: Options) -> Result:
+    """Play a job and give its Result. Without a `destination`, it is kept in memory."""
     if job.fresh_seed:
         notify(f"Seed: {job.plan.seed}")
     return result_of(commands.start(job, destination, options))
 
 
 def named_folder(out: str | os.PathLike[str] | None, force: bool) -> Destination | None:
-    return None if out is None else Destination(Path(out), "replace" if force else "refuse")
+    """Give the destination that the arguments `out` and `force` ask for, if any."""
+    if out is None:
+        return None
+    return _destination(out, force)
+
+
+def _destination(out: str | os.PathLike[str], force: bool) -> Destination:
+    return Destination(Path(out), "replace" if force else "refuse")
 
 
 def length(shoes: int | None, trials: int | None) -> int | None:
+    """Give whichever of the two arguments was given, and refuse both."""
     if shoes is not None and trials is not None:
         raise InputError("shoes and trials are two spellings of one argument; give one")
-    return trials if shoes is None else shoes
+    if shoes is None:
+        return trials
+    return shoes
