@@ -70,13 +70,22 @@ def load_sweep(
     compare: bool,
     figures: list[str] | None,
 ) -> Job:
-    """Make a sweep. One of a study's grid is that study, with those values."""
+    """Make a sweep. One of a study's grid is that study, with those values.
+
+    Args:
+        destination: Its folder. A sweep that is already there supplies a missing seed.
+        varied: Each dotted key, with the values to try.
+        compare: Whether to add each row's paired difference from the first.
+        figures: Those to print and plot; None for the usual ones.
+    """
     if any(key.startswith("study.") for key, _ in varied):
         if figures or not all(key.startswith("study.grid.") for key, _ in varied):
             raise InputError(
                 "a sweep of a study varies only keys under study.grid, and shows every figure"
             )
-        overrides = {**overrides, **{key: list(values) for key, values in varied}}
+        overrides = dict(overrides)
+        for key, values in varied:
+            overrides[key] = list(values)
         if compare:
             overrides["study.compare"] = True
         return load_job(source, overrides, code, destination)
@@ -94,18 +103,23 @@ def load_protection(
     cuts: Iterable[int] | None,
     shoes: int | None,
 ) -> Job:
+    """Make the job of `protect`, which describes `bet`, `cuts` and `shoes`."""
     from cardsim_parallel.casino.protect.job import Protection  # here, since runs never need it
 
     overrides = {**overrides, **ONE_TRIAL}
-    config = load_plan(source, overrides)
-    if config.fresh_seed and (seed := _stored_seed(destination, "protection")) is not None:
-        config = load_plan(source, overrides | {"run.seed": seed})
+    plan = load_plan(source, overrides)
+    if plan.fresh_seed:
+        seed = _stored_seed(destination, "protection")
+        if seed is not None:
+            plan = load_plan(source, overrides | {"run.seed": seed})
+    if shoes is None:
+        shoes = PROTECTION_SHOES
     return Protection.of(
-        config,
+        plan,
         lambda cut: load_plan(source, overrides | {"game.cut": cut}),
         bet=bet,
         cuts=cuts,
-        shoes=whole_number("shoes", PROTECTION_SHOES if shoes is None else shoes, 2, 10**9),
+        shoes=whole_number("shoes", shoes, 2, 10**9),
     )
 
 
@@ -126,7 +140,8 @@ def job_loader(code: Code = None, needs_function: bool = True) -> JobLoader:
             raise InputError("holds a study; to go on, call study again with the same out")
         from cardsim_parallel.studies.planning import stored_study
 
-        return stored_study(stored, trials, _module(code), needs_function or code is not None)
+        plays = needs_function or code is not None
+        return stored_study(stored, trials, _module(code), plays)
 
     return load
 
@@ -142,7 +157,9 @@ def earlier_job(destination: Destination | None, kind: Kind) -> StoredJob | None
 
 def _stored_seed(destination: Destination | None, kind: Kind) -> int | None:
     earlier = earlier_job(destination, kind)
-    return earlier.recipe.get("seed") if earlier else None
+    if earlier is None:
+        return None
+    return earlier.recipe.get("seed")
 
 
 def _stored_plan(
@@ -152,22 +169,32 @@ def _stored_plan(
 
 
 def _path(source: ConfigSource) -> Path | None:
-    return None if isinstance(source, Mapping) else Path(source)
+    if isinstance(source, Mapping):
+        return None
+    return Path(source)
 
 
 def _folder(source: ConfigSource) -> Path:
-    return Path() if isinstance(source, Mapping) else Path(source).parent
+    """Give the folder that a config's paths are relative to."""
+    if isinstance(source, Mapping):
+        return Path()
+    return Path(source).parent
 
 
 def _tables(source: ConfigSource) -> Mapping[str, Any]:
-    return source if isinstance(source, Mapping) else read_toml(Path(source))
+    if isinstance(source, Mapping):
+        return source
+    return read_toml(Path(source))
 
 
 def _module(code: Code) -> ModuleType | None:
-    return code if isinstance(code, ModuleType) else None
+    if isinstance(code, ModuleType):
+        return code
+    return None
 
 
 def _with_overrides(tables: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Copy a config's tables with the overrides in place, and refuse any unknown table."""
     tables = copy.deepcopy(dict(tables))
     apply_overrides(tables, overrides)
     for name, table in tables.items():
@@ -181,16 +208,24 @@ def _with_overrides(tables: Mapping[str, Any], overrides: Mapping[str, Any]) -> 
 def _card_plan(
     tables: Mapping[str, Any], folder: Path, overrides: Mapping[str, Any], code: Code, stored: bool
 ) -> Plan:
-    game = code
-    if isinstance(code, ModuleType):
-        table, file = tables.get("game", {}), Path(code.__file__ or "").name
-        if (name := table.get("name")) in GAMES:
-            raise InputError(f"{name} is built in, so --code {file} would have no effect")
-        if (game := game_in(code, table)) is None:
-            which = f"named {name!r}" if name else "or has several; give game.name"
-            raise InputError(
-                f"{file} has no game {which}. A game is a class with name, play and summarize"
-            )
-    assert not isinstance(game, ModuleType)
+    game = _own_game(code, tables.get("game", {}))
     loader = functools.partial(_stored_plan, code=code)
     return card_plan(tables, folder, overrides, game, stored, loader)
+
+
+def _own_game(code: Code, table: Mapping[str, Any]) -> OwnGame | type[OwnGame] | None:
+    """Give the user's game, if any. In a file, it is the one that the [game] `table` asks for."""
+    if not isinstance(code, ModuleType):
+        return code
+    file = Path(code.__file__ or "").name
+    name = table.get("name")
+    if name in GAMES:
+        raise InputError(f"{name} is built in, so --code {file} would have no effect")
+    game = game_in(code, table)
+    if game is None:
+        if name:
+            problem = f"has no game named {name!r}"
+        else:
+            problem = "has no game or has several; give game.name"
+        raise InputError(f"{file} {problem}. A game is a class with name, play and summarize")
+    return game

@@ -13,7 +13,9 @@ MOVED = {
 def module_in_fingerprints(kind: type) -> str:
     """Give a class's module, in a form that stays the same when one of ours moves."""
     today, earlier = MOVED.get(kind.__qualname__, ("", ""))
-    return earlier if kind.__module__ == today else kind.__module__
+    if kind.__module__ == today:
+        return earlier
+    return kind.__module__
 
 
 class Unpickler(pickle.Unpickler):
@@ -21,4 +23,6 @@ class Unpickler(pickle.Unpickler):
 
     def find_class(self, module: str, name: str) -> Any:
         today, earlier = MOVED.get(name, ("", ""))
-        return super().find_class(today if module == earlier else module, name)
+        if module == earlier:
+            module = today
+        return super().find_class(module, name)

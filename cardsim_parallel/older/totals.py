@@ -11,7 +11,8 @@ from cardsim_parallel.stats.tally import Tally
 
 def with_empty_bins(stored: Tally, today: Tally) -> Tally:
     """Give each histogram the empty last bins that 1.0.0 did not store."""
-    return stored + Tally(histograms={name: 0 * bins for name, bins in today.histograms.items()})
+    empty = {name: 0 * bins for name, bins in today.histograms.items()}
+    return stored + Tally(histograms=empty)
 
 
 def errors_need_figure_totals(stored: Tally, *, in_blocks: bool, is_pair: bool) -> bool:
@@ -33,11 +34,18 @@ def errors_need_figure_totals(stored: Tally, *, in_blocks: bool, is_pair: bool) 
 
 def tally_as_stored(replayed: Tally, stored: Tally) -> Tally:
     """Drop the totals by figure if the stored study had none, since its figures depend on them."""
-    return replace(replayed, by_figure=None) if stored.by_figure is None else replayed
+    if stored.by_figure is None:
+        return replace(replayed, by_figure=None)
+    return replayed
 
 
 def rows_as_stored(rows: list[Bytes], played: Tally, stored: Tally) -> list[Bytes]:
     """Drop the kept values of trials that lack a figure, if the stored study did."""
     if not stored.trials or stored.by_figure is not None or played.by_figure is None:
         return rows
-    return [block[np.isfinite(block.view("<f8")).all(axis=1)] for block in rows if block.size]
+    kept = []
+    for block in rows:
+        if block.size:
+            has_every_figure = np.isfinite(block.view("<f8")).all(axis=1)
+            kept.append(block[has_every_figure])
+    return kept
