@@ -1,4 +1,7 @@
-"""Pickling arrays so that they keep their strides, and go on sharing what memory they share."""
+"""Pickling arrays so that they keep their strides, and go on sharing what memory they share.
+
+A *recipe* is what `__reduce__` returns: a function that makes the array again, and its arguments.
+"""
 
 import bisect
 from collections.abc import Iterable
@@ -51,8 +54,13 @@ class SharedMemory:
                 groups.append([])
             groups[-1].append(array)
             end = max(end, high)
-        wholes = [_covering(group) for group in groups if len(group) > 1]
-        return cls(whole for whole in wholes if whole is not None)
+        wholes = []
+        for group in groups:
+            if len(group) > 1:
+                whole = _covering(group)
+                if whole is not None:
+                    wholes.append(whole)
+        return cls(wholes)
 
     def recipe(self, array: Array) -> Any:
         """Say how to make the array as a view, or give None if no stretch holds it."""
@@ -68,7 +76,11 @@ class SharedMemory:
         return _view, (whole, _layout(array, self._starts[place]))
 
     def is_whole(self, array: Array) -> bool:
-        place = bisect.bisect_left(self._starts, byte_bounds(array)[0]) if self._wholes else 0
+        """Tell whether the array is itself one of those that cover the stretches."""
+        if not self._wholes:
+            return False
+        low, _ = byte_bounds(array)
+        place = bisect.bisect_left(self._starts, low)
         return place < len(self._wholes) and self._wholes[place] is array
 
 
@@ -83,17 +95,20 @@ def strided_recipe(array: Array) -> Any:
     if array.flags.forc or array.dtype.hasobject:
         return None
     low, high = byte_bounds(array)
-    if high - low - array.nbytes > LONGEST_GAPS:
+    extent = high - low
+    if extent - array.nbytes > LONGEST_GAPS:
         return None
-    if high - low <= array.nbytes:  # its items overlap, as a broadcast's do
-        return _view, (array_at(low, high - low).copy(), _layout(array, low))
-    return _spread_out, (np.ascontiguousarray(array), high - low, _layout(array, low))
+    if extent <= array.nbytes:  # its items overlap, as a broadcast's do
+        return _view, (array_at(low, extent).copy(), _layout(array, low))
+    return _spread_out, (np.ascontiguousarray(array), extent, _layout(array, low))
 
 
 def masked_recipe(array: Any) -> Any:
     """NumPy's own pickle forgets a hard mask, and parts the array from its data."""
-    mask = np.ma.getmask(array)
-    return _masked, (array.data, mask if mask.ndim else None, array.fill_value, array.hardmask)
+    mask: Any = np.ma.getmask(array)
+    if mask.ndim == 0:
+        mask = None
+    return _masked, (array.data, mask, array.fill_value, array.hardmask)
 
 
 def memmap_recipe(array: Array, same_machine: bool) -> Any:
@@ -101,9 +116,12 @@ def memmap_recipe(array: Array, same_machine: bool) -> Any:
     whole = mapped_file(array)
     if whole is None or whole.mode == "c" or not whole.filename or not array.size:
         return None
-    if whole.mode == "r" and not same_machine:
+    if whole.mode != "r":
+        mode = "r+"  # since opening it again with "w+" would empty the file
+    elif same_machine:
+        mode = "r"
+    else:
         return None
-    mode = "r" if whole.mode == "r" else "r+"
     layout = _layout(array, whole.ctypes.data)
     return _mapped, (str(whole.filename), mode, whole.offset, whole.nbytes, layout)
 
@@ -117,11 +135,15 @@ def _covering(group: list[Array]) -> Array | None:
     owner = group[0]
     while isinstance(owner.base, np.ndarray):
         owner = owner.base
-    return owner if owner.flags.forc and owner.dtype == object else None
+    if owner.flags.forc and owner.dtype == object:
+        return owner
+    return None
 
 
 def _layout(array: Array, start: int) -> _Layout:
-    offset = array.__array_interface__["data"][0] - start
+    """Describe the array as a view of the memory that begins at the address `start`."""
+    address = array.__array_interface__["data"][0]
+    offset = address - start
     return _Layout(
         type(array), array.shape, array.dtype, offset, array.strides, array.flags.writeable
     )
@@ -130,7 +152,8 @@ def _layout(array: Array, start: int) -> _Layout:
 def _view(whole: Array, layout: _Layout) -> Array:
     flat = whole.reshape(-1, order="A")
     if layout.dtype.hasobject:
-        view = as_strided(flat[layout.offset // flat.itemsize :], layout.shape, layout.strides)
+        first_item = layout.offset // flat.itemsize
+        view = as_strided(flat[first_item:], layout.shape, layout.strides)
     else:
         memory = flat.view(np.uint8)
         view = np.ndarray(layout.shape, layout.dtype, memory.data, layout.offset, layout.strides)
@@ -140,17 +163,22 @@ def _view(whole: Array, layout: _Layout) -> Array:
 
 
 def _spread_out(values: Array, size: int, layout: _Layout) -> Array:
+    """Put packed values back at their strides, in `size` bytes of new memory."""
     memory = np.empty(size, np.uint8)
-    _view(memory, layout._replace(is_writeable=True))[...] = values
+    writeable_view = _view(memory, layout._replace(is_writeable=True))
+    writeable_view[...] = values
     return _view(memory, layout)
 
 
 def _masked(data: Array, mask: Array | None, fill_value: Any, is_hard: bool) -> Any:
-    hidden = np.ma.nomask if mask is None else mask
+    hidden: Any = mask
+    if mask is None:
+        hidden = np.ma.nomask
     return np.ma.MaskedArray(data, hidden, fill_value=fill_value, hard_mask=is_hard, shrink=False)
 
 
 def _mapped(path: str, mode: Any, start: int, size: int, layout: _Layout) -> Any:
+    """Map `size` bytes of a file from the byte `start`, and give the array that lies in them."""
     try:
         whole = np.memmap(path, np.uint8, mode, start, size)
     except OSError as error:

@@ -20,6 +20,8 @@ WORKERS_OWN_FRAMES = 50  # more than a worker has beneath the user's code
 
 
 class CallerSettings:
+    """The caller's settings for float errors, decimals, recursion, logs, warnings and libraries."""
+
     def __init__(self) -> None:
         """Record the settings of this process, as they are now."""
         self.float_errors: dict[str, Any] = {**np.geterr(), "call": np.geterrcall()}
@@ -46,25 +48,33 @@ class CallerSettings:
             self._take_warnings(output)
             stack.callback(sys.setrecursionlimit, sys.getrecursionlimit())
             sys.setrecursionlimit(max(self.recursion_limit, sys.getrecursionlimit()))
-            for name, level in self.log_levels.items():
-                logger = logging.getLogger(name)
-                if logger.level != level:
-                    stack.callback(logger.setLevel, logger.level)
-                    logger.setLevel(level)
-            if self.logs_configured:  # so that `basicConfig` does nothing, as in the caller
-                logging.root.addHandler(STAND_IN_HANDLER)
-                stack.callback(logging.root.removeHandler, STAND_IN_HANDLER)
-            if logging.root.manager.disable != self.logs_disabled:
-                stack.callback(logging.disable, logging.root.manager.disable)
-                logging.disable(self.logs_disabled)
+            self._apply_log_settings(stack)
             yield
 
+    def _apply_log_settings(self, stack: contextlib.ExitStack) -> None:
+        """Set up logging as it is in the caller, until the stack is closed."""
+        for name, level in self.log_levels.items():
+            logger = logging.getLogger(name)
+            if logger.level != level:
+                stack.callback(logger.setLevel, logger.level)
+                logger.setLevel(level)
+        if self.logs_configured:  # so that `basicConfig` does nothing, as in the caller
+            logging.root.addHandler(STAND_IN_HANDLER)
+            stack.callback(logging.root.removeHandler, STAND_IN_HANDLER)
+        if logging.root.manager.disable != self.logs_disabled:
+            stack.callback(logging.disable, logging.root.manager.disable)
+            logging.disable(self.logs_disabled)
+
     def _take_warnings(self, output: Output) -> None:
+        """Filter warnings as the caller does, and hold in `output` those that would be shown."""
+
         def record(message: object, category: type[Warning], file: str, line: int, *_: Any) -> None:
             frame = inspect.currentframe()
             while frame and frame.f_code.co_filename != file:
                 frame = frame.f_back
-            module = frame.f_globals.get("__name__", "") if frame else ""
+            module = ""
+            if frame:
+                module = frame.f_globals.get("__name__", "")
             output.hold(Warned(str(message), category, file, line, module), cloudpickle.dumps)
 
         filters = []

@@ -25,7 +25,8 @@ def numba_recipe(value: Any) -> Any:
     if is_from(value, "numba.core.ccallback", "CFunc"):
         return _cfunc, (value.__wrapped__, value._sig, value._compiler.targetoptions)
     if is_from(value, "numba.core.types", "ClassInstanceType"):  # a field that holds a jitclass
-        for kind, instance_type in sys.modules["numba.extending"].as_numba_type.lookup.items():
+        numba_types = sys.modules["numba.extending"].as_numba_type.lookup
+        for kind, instance_type in numba_types.items():
             if instance_type is value:
                 return _instance_type, (kind,)
     return None
@@ -41,21 +42,26 @@ def overloads_to_send(function: object) -> list[tuple[Any, dict[str, Any]]]:
 
 
 def register_overloads(function: object, overloads: list[tuple[Any, dict[str, Any]]]) -> None:
+    """Tell a worker's numba what `overloads_to_send` has listed."""
     for implementation, options in overloads:
-        importlib.import_module("numba.extending").overload(function, **options)(implementation)
+        extending = importlib.import_module("numba.extending")
+        register = extending.overload(function, **options)
+        register(implementation)
 
 
 def _is_importable(kind: Any) -> bool:
+    """Tell whether a worker can find a jitclass in the module of the class that it was made of."""
     module = kind.__bases__[0].__module__
-    return (
-        module not in SENT_WHOLE and getattr(sys.modules.get(module), kind.__name__, None) is kind
-    )
+    if module in SENT_WHOLE:
+        return False
+    return getattr(sys.modules.get(module), kind.__name__, None) is kind
 
 
 def _methods(kind: Any) -> dict[str, Any]:
     """Give a jitclass's own functions. Its base class would not be whole if one names the class."""
     methods = {}
-    for base in reversed(kind.__bases__[0].__mro__[:-1]):
+    plain_class = kind.__bases__[0]
+    for base in reversed(plain_class.__mro__[:-1]):  # all but `object`
         for name, member in vars(base).items():
             if inspect.isfunction(member) or isinstance(member, property | staticmethod):
                 methods[name] = member
@@ -64,10 +70,12 @@ def _methods(kind: Any) -> dict[str, Any]:
 
 def _compiled(kind: Any, state: dict[str, Any], version: str) -> Any:
     """Reuse a numba function's machine code in a warm worker, until its globals change."""
-    if _compiled_versions.get(state["uuid"], version) != version:
+    uuid = state["uuid"]
+    if uuid in _compiled_versions and _compiled_versions[uuid] != version:
         with contextlib.suppress(KeyError, ValueError):
-            kind._recent.remove(kind._memo.pop(state["uuid"]))
-    _compiled_versions[state["uuid"]] = version
+            outdated = kind._memo.pop(uuid)
+            kind._recent.remove(outdated)
+    _compiled_versions[uuid] = version
     return kind._rebuild(**state)
 
 
@@ -85,4 +93,5 @@ def _instance_type(kind: Any) -> Any:
 
 
 def _cfunc(function: Any, signature: Any, options: dict[str, Any]) -> Any:
-    return importlib.import_module("numba").cfunc(signature, **options)(function)
+    compile_function = importlib.import_module("numba").cfunc(signature, **options)
+    return compile_function(function)

@@ -4,6 +4,7 @@ import pickle
 import sys
 import uuid
 import weakref
+from collections.abc import Callable
 from typing import Any, BinaryIO
 
 import cloudpickle
@@ -57,7 +58,11 @@ class _Numbers:
     """A list of numbers of one type. As an array, they travel several times as fast."""
 
     def __init__(self, numbers: list[Any]) -> None:
-        self._unpack = np.ndarray.tolist if type(numbers[0]) is float else list
+        self._unpack: Callable[[Any], Any]
+        if type(numbers[0]) is float:
+            self._unpack = np.ndarray.tolist  # which gives Python's floats
+        else:
+            self._unpack = list  # which gives NumPy's scalars
         self._array = np.array(numbers)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -65,12 +70,21 @@ class _Numbers:
 
 
 def _packed(value: Any) -> Any:
+    """Give a long list of numbers of one type as `_Numbers`, and any other value as it is."""
     if type(value) is not list or len(value) < FEWEST_PACKED or type(value[0]) not in PACKED_TYPES:
         return value
-    return _Numbers(value) if len(set(map(type, value))) == 1 else value
+    number_types = set(map(type, value))
+    if len(number_types) == 1:
+        return _Numbers(value)
+    return value
 
 
 def _class(token: str, pickled: bytes | None = None) -> type:
-    found: type = _classes[token] if pickled is None else pickle.loads(pickled)
+    """Give a script's class. It comes pickled the first time, and after that only as its token."""
+    found: type
+    if pickled is None:
+        found = _classes[token]
+    else:
+        found = pickle.loads(pickled)
     _classes[token] = found
     return found

@@ -19,15 +19,24 @@ from cardsim_parallel.usercode.modules import Place, goes_by_attribute, module_s
 from cardsim_parallel.usercode.numba_objects import numba_fields
 from cardsim_parallel.usercode.reach import Reach, Variable
 
-# In place of a value's fingerprint: it is an object that was sent before, or a view of one; or
-# only its class is sent, and its attributes follow.
-_ALIAS, _BY_ATTRIBUTE = "alias", "by attribute"
+# These two are sent in place of a value's fingerprint.
+_ALIAS = "alias"  # it is an object that was sent before, or a view of one
+_BY_ATTRIBUTE = "by attribute"  # only its class is sent, and its attributes follow
 
 
 def send(
     work: object, users_code: object, setup: object, file: IO[bytes], same_machine: bool
 ) -> None:
-    """Write the work for `receive`, after the state of the user's modules that it needs."""
+    """Write the work for `receive`, after the state of the user's modules that it needs.
+
+    Args:
+        work: What `receive` will return.
+        users_code: The user's own code that the work runs, or None.
+        setup: The user's function that a worker calls first, or None. What it assigns is left
+            behind if it cannot be pickled.
+        file: To write in.
+        same_machine: Whether the worker shares this process's files.
+    """
     if users_code is None:
         pickle.dump(None, file)
         cloudpickle.dump(work, file)
@@ -39,9 +48,11 @@ def send(
     for place, value in values.items():
         with contextlib.suppress(Exception):  # then the worker keeps what its import gave it
             _send_module_value(place, value, file, receiver)
-    pickle.dump(None, file)
+    pickle.dump(None, file)  # the end of the modules' values
     # A string may name a global by chance, so one that cannot travel is simply left behind.
-    receiver.named_in_texts = [x for x in reach.named_in_texts if _pickles(x.get(), receiver)]
+    receiver.named_in_texts = [
+        variable for variable in reach.named_in_texts if _pickles(variable.get(), receiver)
+    ]
     for value in _values_made_by(setup):
         if not _pickles(value, receiver):
             receiver.left_behind.add(id(value))
@@ -65,7 +76,10 @@ def _send_module_value(place: Place, value: Any, file: IO[bytes], receiver: Rece
         wanted = _BY_ATTRIBUTE
     else:
         dump_work(value, pickled, receiver)
-        wanted = _ALIAS if is_alias else _version(value)
+        if is_alias:
+            wanted = _ALIAS
+        else:
+            wanted = _version(value)
     pickle.dump((place, wanted, pickled.tell()), file)
     file.write(pickled.getbuffer())
     if not is_immutable(type(value)) and not inspect.isroutine(value):
@@ -77,11 +91,18 @@ def _values_made_by(setup: object) -> list[Any]:
     if setup is None:
         return []
     reach = Reach(setup, quick=True)
-    return [x.get() for x in reach.objects if isinstance(x, Variable) and x.key in reach.assigned]
+    values = []
+    for reached in reach.objects:
+        if isinstance(reached, Variable) and reached.key in reach.assigned:
+            values.append(reached.get())
+    return values
 
 
 def _version(value: Any) -> str:
-    strides = value.strides if isinstance(value, np.ndarray) else ()
+    """Give a text by which a worker can tell whether it has this very value already."""
+    strides: tuple[int, ...] = ()
+    if isinstance(value, np.ndarray):
+        strides = value.strides
     return f"{fingerprint(value)}{strides}"
 
 
@@ -94,34 +115,45 @@ def _pickles(value: Any, receiver: Receiver) -> bool:
 
 
 def receive(file: IO[bytes]) -> Any:
+    """Read the work that `send` wrote, first bringing the user's modules to the caller's state."""
     codes = pickle.load(file)
     if codes is None:
         return pickle.load(file)
     for code in codes:
         code.load()
     homeless: dict[Place, Any] = {}  # values of modules that another machine lacks
-    while heading := pickle.load(file):
+    while True:
+        heading = pickle.load(file)
+        if heading is None:
+            break
         place, wanted, size = heading
         end = file.tell() + size
         if wanted in (_ALIAS, _BY_ATTRIBUTE) or _version(place.get()) != wanted:
             with contextlib.suppress(ImportError):
                 value = WorkUnpickler(file, homeless).load()
-                if place.module not in sys.modules:
-                    homeless[place] = value
-                elif wanted == _ALIAS:
-                    place.bind(value)
-                elif wanted == _BY_ATTRIBUTE:
-                    if type(place.get()) is not value:
-                        place.bind(object.__new__(value))
+                if place.module in sys.modules:
+                    _put_in_place(place, value, wanted)
                 else:
-                    place.set(value)
+                    homeless[place] = value
         file.seek(end)
     work, users_code = WorkUnpickler(file, homeless).load()
     recompile_outdated(Reach(users_code, quick=True))
     return work
 
 
+def _put_in_place(place: Place, value: Any, wanted: str) -> None:
+    """Give a module a value that was sent. `wanted` is its version, or a word in place of that."""
+    if wanted == _ALIAS:
+        place.bind(value)
+    elif wanted == _BY_ATTRIBUTE:
+        if type(place.get()) is not value:
+            place.bind(object.__new__(value))
+    else:
+        place.set(value)
+
+
 def _culprit(users_code: object) -> str:
+    """Name what cannot be pickled among the things that the code reaches, as far as we can tell."""
     reach = Reach(users_code)
     for value in reach.objects:
         if is_resource(value) or is_iterator(value) or numba_fields(value):

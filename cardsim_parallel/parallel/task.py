@@ -28,10 +28,12 @@ LONG_TASK_SECONDS = 2.0
 
 
 class Task(NamedTuple):
+    """Some consecutive trials of a queue, to be played by one process."""
+
     queue: int  # which of the scheduler's sequences of trials these belong to
     trials: range
     seconds: float  # it hands back the rest of its trials after so long
-    doomed: Doomed | None = None
+    doomed: Doomed | None = None  # the iterations that are to fail without being called
 
 
 # The results of a task, from its first trial on. Each is a number of trials, and the *part* that
@@ -76,23 +78,41 @@ class Work(Generic[T]):
     @property
     def overhead(self) -> float:
         """The seconds that its latest task in this process took besides its trials."""
-        checking = self.isolated.overhead if self.isolated else 0.0
-        return checking + (self.costs.fixed_seconds if self.costs else 0.0)
+        seconds = 0.0
+        if self.isolated:
+            seconds += self.isolated.overhead
+        if self.costs:
+            seconds += self.costs.fixed_seconds
+        return seconds
 
     @property
     def timeout(self) -> float | None:
-        return self.isolated.settings.timeout if self.isolated else None
+        """The seconds that one iteration may take, if there is a limit."""
+        if self.isolated is None:
+            return None
+        return self.isolated.settings.timeout
+
+    @property
+    def setup(self) -> object:
+        """The user's function that a worker calls before it plays, or None."""
+        if self.isolated is None:
+            return None
+        return self.isolated.settings.setup
 
     def write(self, file: IO[bytes], same_machine: bool) -> None:
-        """Pickle it for `read_work`."""
-        caller_settings = None if self.users_code is None else CallerSettings()
-        sent = replace(self, caller_settings=caller_settings, output=None)
-        if self.users_code is not None and not same_machine:
-            sent.libraries = library_versions(self.users_code)
-        pickle.dump(caller_settings.of_libraries if caller_settings else {}, file)
-        setup = self.isolated.settings.setup if self.isolated else None
+        """Pickle it for `read_work`, in a worker on the same machine or on another."""
+        caller_settings = None
+        library_settings = {}
+        libraries = self.libraries
+        if self.users_code is not None:
+            caller_settings = CallerSettings()
+            library_settings = caller_settings.of_libraries
+            if not same_machine:
+                libraries = library_versions(self.users_code)
+        sent = replace(self, caller_settings=caller_settings, libraries=libraries, output=None)
+        pickle.dump(library_settings, file)
         with taking_turn():  # or another thread's loop might be halfway through an iteration
-            send(sent, self.users_code, setup, file, same_machine)
+            send(sent, self.users_code, self.setup, file, same_machine)
 
     def samples(self, seconds: float) -> list[RecentResult]:
         """Take the last results of a task that played so long, if they are wanted."""
@@ -114,7 +134,7 @@ class TaskEnding(NamedTuple):
     """What follows a task's parts in its file. Its output follows this."""
 
     behaviour: Behaviour
-    samples: list[RecentResult]
+    samples: list[RecentResult]  # its last results, for the check
     error: BaseException | None = None  # that the next trial raised
     trace: str = ""
 

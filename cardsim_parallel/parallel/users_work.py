@@ -18,7 +18,7 @@ def users_work(
     sampled_after: float = math.inf,
     costs: PartCosts | None = None,
 ) -> Work[T]:
-    """Make the work.
+    """Make the work that plays tasks through a user's function, in fresh processes if it asks.
 
     Args:
         function: Plays a task, through the callers.

@@ -58,9 +58,11 @@ class Receiver:
         self._placed_arrays: list[Array] = []
 
     def add(self, place: Place, value: object) -> None:
+        """Note that the worker has this value at this place, so that it is not sent again."""
         self.places.setdefault(id(value), place)
-        is_array = isinstance(value, np.ndarray) and can_be_a_view(value) and value.flags.forc
-        if isinstance(value, np.ndarray) and is_array and not self.is_view(value):
+        if not isinstance(value, np.ndarray) or not can_be_a_view(value):
+            return
+        if value.flags.forc and not self.is_view(value):
             self._placed_arrays.append(value)
             self.arrays = SharedMemory(self._placed_arrays)
 
@@ -92,8 +94,8 @@ class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
         self._receiver = receiver
         self._places = receiver.places
         self._overlaps = overlaps
-        self._kept_apart: dict[int, object] = {}
-        self._sets: dict[int, tuple[object, list[Any]]] = {}
+        self._kept_apart: dict[int, object] = {}  # by id: what is never sent as a view
+        self._sets: dict[int, tuple[object, list[Any]]] = {}  # by id: each, and its sorted members
         self._cells: dict[int, types.CellType] = {}
         # After `from random import random`, each worker would get a copy of the caller's state.
         self._generators: dict[int, Any] = {}
@@ -104,13 +106,15 @@ class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
                 self._generators[id(generator)] = _module_generator, (home,)
 
     def persistent_id(self, value: Any) -> Any:
+        """Refer to a value that the worker has already, or spell out a set; or give None."""
         if id(value) in self._places:
             return "module", *self._places[id(value)]
         if type(value) in (set, frozenset) and _is_plain(value) and not _is_numbers(value):
             # A set's order depends on how it was filled, and ours on this process's hash seed.
             if id(value) not in self._sets:
                 self._sets[id(value)] = value, sorted(value, key=_spelling)
-            return type(value).__name__, self._sets[id(value)][1]
+            _, members = self._sets[id(value)]
+            return type(value).__name__, members
         return None
 
     def reducer_override(self, value: Any) -> Any:
@@ -123,6 +127,7 @@ class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
         return recipe
 
     def _own_recipe(self, value: Any) -> Any:
+        """Say how to make a value that cloudpickle would get wrong; or give None."""
         kind = type(value)
         if id(value) in self._receiver.left_behind:
             return _nothing, ()
@@ -133,16 +138,9 @@ class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
         if kind is CACHED_FUNCTION and is_sent_whole(value):  # its name means nothing to a worker
             return _cached, (value.__wrapped__, value.cache_parameters())
         if _is_named_wrapper(value):  # likewise, as under another library's cache
-            return vars(copyreg)["_reconstructor"], (kind, object, None), own_dict(value)
+            return _attributes_recipe(value)
         if kind is types.FunctionType and _is_single_dispatch(value) and is_sent_whole(value):
-            return (
-                functools.singledispatch,
-                (value.__wrapped__,),
-                dict(value.registry),
-                None,
-                None,
-                _register,
-            )
+            return _single_dispatch_recipe(value)
         if kind is functools.cached_property:  # which holds a lock, before Python 3.12
             return functools.cached_property, (value.func,), {"attrname": value.attrname}
         if kind is itertools.count:  # which does not pickle from Python 3.14 on
@@ -151,10 +149,11 @@ class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
             return numba_recipe(value)
         if is_from(value, "pandas", "DataFrame") or is_from(value, "pandas", "Series"):
             # They share memory only until one is written to, and a copy would not know that.
-            self._kept_apart |= {id(x): x for x in Reach(value, quick=True).objects}
+            for reached in Reach(value, quick=True).objects:
+                self._kept_apart[id(reached)] = reached
         elif is_from(value, "scipy.stats", "Normal") or is_from(value, "scipy.stats", "Logistic"):
             # Unpickling calls `Normal()`, which makes a standard normal whatever its parameters.
-            return vars(copyreg)["_reconstructor"], (kind, object, None), own_dict(value)
+            return _attributes_recipe(value)
         return None
 
     def _array_recipe(self, array: Array) -> Any:
@@ -203,7 +202,24 @@ class WorkUnpickler(pickle.Unpickler):
                 raise ImportError(f"a worker cannot import {place.name} from {place.module}")
             return value
         (members,) = details
-        return self._sets.setdefault(id(members), (set if kind == "set" else frozenset)(members))
+        if kind == "set":
+            return self._sets.setdefault(id(members), set(members))
+        return self._sets.setdefault(id(members), frozenset(members))
+
+
+def _attributes_recipe(value: Any) -> Any:
+    """Say how to make a bare object of the value's class, and give it the same attributes."""
+    make_bare = vars(copyreg)["_reconstructor"]
+    return make_bare, (type(value), object, None), own_dict(value)
+
+
+def _single_dispatch_recipe(function: Any) -> Any:
+    """Say how to make a `singledispatch` function, and register its implementations again."""
+    arguments = (function.__wrapped__,)
+    state = dict(function.registry)
+    list_items = None
+    dict_items = None
+    return functools.singledispatch, arguments, state, list_items, dict_items, _register
 
 
 def _set_function_state(function: types.FunctionType, whole_state: tuple[Any, ...]) -> None:
@@ -240,6 +256,7 @@ def _module_generator(home: Home) -> Any:
 
 
 def _is_plain(value: Any) -> bool:
+    """Tell whether it is a scalar, a string or an enum's member, or tuples and sets of those."""
     if isinstance(value, tuple | set | frozenset):
         return all(map(_is_plain, value))
     return type(value) in SCALARS or isinstance(value, str | enum.Enum)
@@ -256,9 +273,10 @@ def _spelling(member: Any) -> tuple[int, Any]:
     """Give a key that sorts plain values of any kinds, alike in every process."""
     if type(member) is int:
         return 0, member
-    if isinstance(member, tuple | frozenset):
-        inner = list(map(_spelling, member))
-        return (1, inner) if isinstance(member, tuple) else (2, sorted(inner))
+    if isinstance(member, tuple):
+        return 1, list(map(_spelling, member))
+    if isinstance(member, frozenset):
+        return 2, sorted(map(_spelling, member))
     return 3, repr(member)
 
 
