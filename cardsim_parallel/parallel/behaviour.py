@@ -16,13 +16,14 @@ _told_notices: set[tuple[object, str]] = set()
 
 
 class BehaviourNotices:
-    """Those of one call."""
+    """The notices and warnings that one call gives about its function."""
 
     def __init__(self) -> None:
         self.behaviour = Behaviour()  # the first that told of a change
         self._warned = False
 
     def tell(self, function: object, behaviour: Behaviour) -> None:
+        """Tell the user of whatever in the function's behaviour has not been told yet."""
         if behaviour.changed and not self.behaviour.changed:
             self.behaviour = behaviour
         _tell_of_changes(behaviour)
@@ -30,10 +31,12 @@ class BehaviourNotices:
             advise_once(code_of(function), notice)
         if behaviour.unseeded and not self._warned:
             self._warned = True
-            warnings.warn(unseeded_warning({*behaviour.unseeded}), stacklevel=_levels_to_caller())
+            warning = unseeded_warning(set(behaviour.unseeded))
+            warnings.warn(warning, stacklevel=_levels_to_caller())
 
 
 def advise_once(function_code: object, notice: str) -> None:
+    """Give a notice about a function, unless this process has given it before."""
     if (function_code, notice) not in _told_notices:
         _told_notices.add((function_code, notice))
         with bars_cleared():
@@ -45,8 +48,11 @@ def _tell_of_changes(behaviour: Behaviour) -> None:
     if not new:
         return
     _told_variables.update(map(_variable_of, new))
-    micro = behaviour.undo_seconds * 1e6
-    cost = f"{micro:,.0f} microseconds" if micro < 1000 else f"{micro / 1000:,.0f} ms"
+    microseconds = behaviour.undo_seconds * 1e6
+    if microseconds < 1000:
+        cost = f"{microseconds:,.0f} microseconds"
+    else:
+        cost = f"{microseconds / 1000:,.0f} ms"
     with bars_cleared():
         advise(
             f"The function changes {listed(new)}. Every iteration starts from the original, which "
@@ -62,6 +68,10 @@ def _variable_of(name: str) -> str:
 
 def _levels_to_caller() -> int:
     """Find the `stacklevel` at which a warning points to the user's own line."""
-    frames = inspect.stack(context=0)[1:]
-    ours = [x.frame.f_globals.get("__name__", "").startswith("cardsim_parallel.") for x in frames]
-    return 1 + [*ours, False].index(False)
+    level = 1
+    for frame_info in inspect.stack(context=0)[1:]:
+        module = frame_info.frame.f_globals.get("__name__", "")
+        if not module.startswith("cardsim_parallel."):
+            break
+        level += 1
+    return level

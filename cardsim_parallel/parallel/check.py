@@ -27,11 +27,11 @@ from cardsim_parallel.usercode.turns import is_within_a_loop
 
 FIRST_CALLS = 3  # on workers, where even the shortest call takes some milliseconds
 FIRST_CALL_SECONDS = 0.04  # that a function's first call may spend, however short it is
-FEWEST_SAMPLES = 3  # of a first call; or one for each condition, up to the next
+FEWEST_REPLAYS = 3  # of a first call; or one for each condition, up to MOST_CONDITIONS
 MOST_CONDITIONS = 8
-MOST_SAMPLES = 48  # in a call that is long enough
+MOST_REPLAYS = 48  # in a call that is long enough
 KEPT_OF_A_CONDITION = 16
-LONG_TASK_SECONDS = 0.02  # a shorter task gives samples only if its call is sure to be checked
+LONG_TASK_SECONDS = 0.02  # a shorter task gives its last results only if the check is due
 LONG_CALL_SECONDS = 10.0
 FIRST_LOOK_SECONDS = 30.0  # a long call is also checked as it goes, at ten times each last look
 START_SECONDS = 300.0  # for a new process, with its imports and `setup`
@@ -44,11 +44,11 @@ class ResultCheck:
     Attributes:
         checked: How many iterations have been played again and compared.
         is_due: Whether the call will be checked however short it is.
-        sampled_after: For `Work`.
+        sampled_after: The seconds that a task must play for its last results to be wanted.
     """
 
     def __init__(self, callers: Sequence[Caller], pool: Pool, iterations: int) -> None:
-        """Get ready for so many iterations."""
+        """Get ready for a call that plays so many iterations on the pool, through the callers."""
         self.checked = 0
         self._callers = {caller.key: caller for caller in callers}
         self._isolated = callers[0].isolated
@@ -56,20 +56,27 @@ class ResultCheck:
         self._code: object = code_of(self._isolated.function) or type(self._isolated.function)
         settings = self._isolated.settings
         way = (type(pool).__name__, settings.fresh, code_of(settings.setup))
-        self._budget = budget_of(self._code, way, 1 if self._plays_here else FIRST_CALLS)
+        if self._plays_here:
+            first_calls = 1
+        else:
+            first_calls = FIRST_CALLS
+        self._budget = budget_of(self._code, way, first_calls)
         self._budget.begin_call()
         self._iterations = iterations
-        self._samples: dict[str, list[RecentResult]] = {}  # by key, the latest last
+        self._recent: dict[str, list[RecentResult]] = {}  # by caller's key, the latest last
         self._behaviour = Behaviour()
         self._first_seconds = math.inf  # the least that a process took to give its first result
-        self._reference: FreshProcess | None = None
+        self._reference: FreshProcess | None = None  # where iterations are played again
         self._is_ready = False
         self._may_fork_later = not self._plays_here and not self._isolated.caller_writes
         self._started = time.perf_counter()
         self._spent = 0.0
         self._next_look = FIRST_LOOK_SECONDS
         self.is_due = self._budget.affords_a_check(iterations * self._budget.seconds_each)
-        self.sampled_after = 0.0 if self.is_due else LONG_TASK_SECONDS
+        if self.is_due:
+            self.sampled_after = 0.0
+        else:
+            self.sampled_after = LONG_TASK_SECONDS
 
     def begin(self) -> None:
         """Copy this process now, if the call may change it. Nothing may have been played yet."""
@@ -80,10 +87,13 @@ class ResultCheck:
             self._isolated.recent.ask_for_first()
 
     def note(self, samples: list[RecentResult], behaviour: Behaviour) -> None:
-        """Take what a task has left. Raises SpoiledResults if a look at them is due, and fails."""
-        for sample in reversed(samples):
-            kept = self._samples.setdefault(sample.key, [])
-            kept.append(sample)
+        """Take a task's last results, and what its function was seen to do.
+
+        Raises SpoiledResults if a look at the results is due, and one is wrong.
+        """
+        for recent in reversed(samples):
+            kept = self._recent.setdefault(recent.key, [])
+            kept.append(recent)
             del kept[:-KEPT_OF_A_CONDITION]
         self._behaviour = behaviour._replace(
             writes=behaviour.writes or self._behaviour.writes,
@@ -99,9 +109,10 @@ class ResultCheck:
         """Check the call's last iterations. Raises SpoiledResults if one is wrong."""
         self._look()
         if not (self.checked or self._behaviour.unseeded) and self._played > LONG_CALL_SECONDS:
-            cause = "that would have taken more than 5% of the time, or failed there"
             if self._behaviour.writes:
                 cause = "the function writes, and so is never played twice"
+            else:
+                cause = "that would have taken more than 5% of the time, or failed there"
             advise_once(
                 self._code,
                 f"No result was checked against a fresh process, since {cause}. With fresh=True, "
@@ -121,10 +132,12 @@ class ResultCheck:
 
     @property
     def _played(self) -> float:
+        """The seconds that the call has taken so far, without its checks."""
         return time.perf_counter() - self._started - self._spent
 
     @contextlib.contextmanager
     def _spending(self, is_budgeted: bool = True) -> Iterator[None]:
+        """Count the block's time as checking; and, if it `is_budgeted`, against the budget."""
         started = time.perf_counter()
         try:
             yield
@@ -135,114 +148,145 @@ class ResultCheck:
                 self._budget.spent += seconds
 
     def _look(self) -> None:
+        """Check the results that have been kept since the last look, if there is time for it."""
         played = self._played
         allowance = self._budget.allowance(played)
         if self._behaviour.unseeded:  # it cannot repeat, as a warning has said
             return
         if self._behaviour.writes or not self._budget.affords_a_check(played):
             return
-        if not self._samples or self._first_seconds > allowance:
+        if not self._recent or self._first_seconds > allowance:
             return
         chosen = self._chosen()
-        self._samples = {}
+        self._recent = {}
         spent_before = self._spent
         with self._spending():
             differences = self._replay(chosen, allowance, SHARE_OF_PLAY * played)
         self._budget.least_cost = min(self._budget.least_cost, self._spent - spent_before)
         with self._spending(is_budgeted=False):
-            for sample, outline in differences:
-                self._explain(sample, outline)
+            for recent, outline in differences:
+                self._explain(recent, outline)
 
     def _chosen(self) -> list[RecentResult]:
-        """Put the samples in order: the latest first, and spread over the conditions."""
-        keys = list(self._samples)
+        """Choose the results to check: the latest first, and spread over the conditions."""
+        keys = list(reversed(self._recent))
         step = math.ceil(len(keys) / MOST_CONDITIONS)
-        spread = [key for start in range(step) for key in keys[::-1][start::step]]
+        spread_keys = []
+        for start in range(step):
+            spread_keys += keys[start::step]
         chosen = []
         for age in range(1, KEPT_OF_A_CONDITION + 1):
-            chosen += [self._samples[key][-age] for key in spread if age <= len(self._samples[key])]
-        return chosen[:MOST_SAMPLES]
+            for key in spread_keys:
+                kept = self._recent[key]
+                if age <= len(kept):
+                    chosen.append(kept[-age])
+        return chosen[:MOST_REPLAYS]
 
     def _replay(
-        self, samples: list[RecentResult], allowance: float, earned: float
+        self, chosen: list[RecentResult], allowance: float, earned: float
     ) -> list[tuple[RecentResult, Outline]]:
-        """Play samples again, and list those that differ with what they gave.
+        """Play iterations again, and list the results that differ, each with what it is now.
 
         Args:
-            samples: In order.
+            chosen: The results to check, in order.
             allowance: The most seconds to spend, beyond starting a new process.
-            earned: After so many seconds, only the fewest samples are played.
+            earned: After so many seconds, it stops as soon as it has played the fewest it may.
         """
-        fewest = max(FEWEST_SAMPLES, len({x.key for x in samples[:MOST_CONDITIONS]}))
         if self._budget.calls > 1:
             fewest = 1
         else:
+            first_keys = {recent.key for recent in chosen[:MOST_CONDITIONS]}
+            fewest = max(FEWEST_REPLAYS, len(first_keys))
             earned = max(earned, FIRST_CALL_SECONDS)
         began = time.perf_counter()
         start_seconds = 0.0
         differences = []
         last_seconds = self._first_seconds
-        for number, sample in enumerate(samples):
+        for number, recent in enumerate(chosen):
             now = time.perf_counter()
             spent = now - began - start_seconds
-            if spent + last_seconds > allowance or (number >= fewest and spent > earned):
+            if spent + last_seconds > allowance:
                 break
-            outline, seconds_to_start = self._replay_one(sample, samples, allowance - spent)
+            if number >= fewest and spent > earned:
+                break
+            outline, seconds_to_start = self._replay_one(recent, chosen, allowance - spent)
             start_seconds += seconds_to_start
             last_seconds = time.perf_counter() - now - seconds_to_start
             if number == 0:
                 self._budget.least_cost = time.perf_counter() - began
             if outline is None:
                 break
-            if AN_ERROR in outline.values() and AN_ERROR not in sample.outline.values():
+            if AN_ERROR in outline.values() and AN_ERROR not in recent.outline.values():
                 continue  # it fails only there, which proves nothing
             self.checked += 1
-            if differing_names(sample.outline, outline):
-                differences.append((sample, outline))
+            if differing_names(recent.outline, outline):
+                differences.append((recent, outline))
         return differences
 
     def _replay_one(
-        self, sample: RecentResult, samples: list[RecentResult], seconds: float
+        self, recent: RecentResult, chosen: list[RecentResult], seconds: float
     ) -> tuple[Outline | None, float]:
-        """Give what a sample gives in a fresh process, and the seconds spent on starting that."""
+        """Play an iteration again: in a fork if that works, or else in a new process.
+
+        Args:
+            recent: What the iteration gave in the call.
+            chosen: All that are being checked. A new process is sent the callers of them all.
+            seconds: The most to spend, beyond starting the process.
+
+        Returns:
+            What it gives now, or None if it could not be played; and the seconds of that start.
+        """
         began = time.perf_counter()
         if self._reference is None and self._may_fork_later:
             self._may_fork_later = False
             self._reference = self._fork()
         if self._reference and self._reference.is_copy:
-            has_setup = self._isolated.settings.setup is not None
             patience = min(seconds, HANG_SECONDS + 4 * self._first_seconds)
-            is_ready = self._get_ready(START_SECONDS if has_setup else patience)
-            start_seconds = time.perf_counter() - began if has_setup else 0.0
-            outline = replayed(self._reference, sample, patience) if is_ready else None
+            if self._isolated.settings.setup is None:
+                is_ready = self._get_ready(patience)
+                start_seconds = 0.0
+            else:
+                is_ready = self._get_ready(START_SECONDS)
+                start_seconds = time.perf_counter() - began
+            outline = None
+            if is_ready:
+                outline = replayed(self._reference, recent, patience)
             seconds -= time.perf_counter() - began - start_seconds
             # A fork that hangs needs a thread that it lacks. A new process will have its own.
             if outline is not None or self._reference.is_alive or seconds < self._first_seconds:
                 return outline, start_seconds
             self._reference = None
+        return self._replay_in_new_process(recent, chosen, seconds)
+
+    def _replay_in_new_process(
+        self, recent: RecentResult, chosen: list[RecentResult], seconds: float
+    ) -> tuple[Outline | None, float]:
+        """Do as `_replay_one` does, where no fork will serve."""
         began = time.perf_counter()
-        if self._reference is None or sample.key not in self._reference.keys:
-            self._start_new_process(samples)
+        if self._reference is None or recent.key not in self._reference.keys:
+            self._start_new_process(chosen)
         if self._reference is None or not self._get_ready(START_SECONDS):
             return None, 0.0
         start_seconds = time.perf_counter() - began
-        answered_at = time.perf_counter()
+        ready_at = time.perf_counter()
         # Its first iteration may import what the caller had loaded already, as part of its start.
-        outline = replayed(self._reference, sample, seconds + self._behaviour.import_seconds)
-        start_seconds += min(time.perf_counter() - answered_at, self._behaviour.import_seconds)
+        outline = replayed(self._reference, recent, seconds + self._behaviour.import_seconds)
+        start_seconds += min(time.perf_counter() - ready_at, self._behaviour.import_seconds)
         return outline, start_seconds
 
     def _fork(self) -> FreshProcess | None:
         if not process_history.may_be_copied(self._code):
             return None
         with one_thread():
-            return FreshProcess.copy_of_this(Alone(list(self._callers.values()), is_replay=True))
+            alone = Alone(list(self._callers.values()), is_replay=True)
+            return FreshProcess.copy_of_this(alone)
 
-    def _start_new_process(self, samples: list[RecentResult]) -> None:
+    def _start_new_process(self, chosen: list[RecentResult]) -> None:
+        """Replace the reference with a process that has the callers of these results."""
         if self._reference:
             self._reference.close()
-        keys = dict.fromkeys(sample.key for sample in samples)
-        alone = Alone([self._callers[key] for key in keys], is_replay=True)
+        callers_by_key = {recent.key: self._callers[recent.key] for recent in chosen}
+        alone = Alone(list(callers_by_key.values()), is_replay=True)
         self._is_ready = False
         try:
             self._reference = FreshProcess.started(alone)
@@ -250,17 +294,19 @@ class ResultCheck:
             self._reference = None
 
     def _get_ready(self, seconds: float) -> bool:
+        """Wait up to so long for the reference to be ready to play, and tell whether it is."""
         assert self._reference
         if not self._is_ready:
             answered = self._reference.get_ready(seconds)
             self._is_ready = answered is not None and answered.ending.error is None
         return self._is_ready
 
-    def _explain(self, sample: RecentResult, outline: Outline) -> None:
+    def _explain(self, recent: RecentResult, outline: Outline) -> None:
+        """Find why a result differs. If it is spoiled, discard what may have spoiled it."""
         assert self._reference
         diagnosis = Diagnosis(self._callers, self._pool, self._reference, self._budget.unsteady)
         try:
-            diagnosis.explain(sample, outline)
+            diagnosis.explain(recent, outline)
         except SpoiledResults:
             self._budget.start_again()  # so that calling again cannot pass unchecked
             if isinstance(self._pool, ThisProcess):
@@ -285,7 +331,11 @@ def result_check(
         yield None
         return
     check = ResultCheck(callers, pool, iterations)
-    # A fork stops the threads of BLAS. Lifting their limit before the play would start them again.
-    with one_thread() if check.is_due else contextlib.nullcontext(), contextlib.closing(check):
+    with contextlib.ExitStack() as stack:
+        if check.is_due:
+            # A fork stops the threads of BLAS. Lifting their limit before the play would start
+            # them again.
+            stack.enter_context(one_thread())
+        stack.callback(check.close)
         check.begin()
         yield check

@@ -13,10 +13,10 @@ PAUSE_SECONDS = 5.0  # a call after so long is a person's, and is checked as a f
 
 @dataclass
 class Budget:
-    """Of one function, played in one way.
+    """The time for checking one function, played in one way.
 
     Attributes:
-        first_calls: How many are checked however short they are.
+        first_calls: How many calls are checked however short they are.
         calls: How many have begun.
         ended_at: When the last one ended.
         played: The seconds of those that have ended, without their checks.
@@ -37,7 +37,8 @@ class Budget:
 
     def begin_call(self) -> None:
         # A check that had to start a process is too slow to make after every pause.
-        if time.perf_counter() - self.ended_at > PAUSE_SECONDS + self.least_cost / SHARE_OF_PLAY:
+        long_pause = PAUSE_SECONDS + self.least_cost / SHARE_OF_PLAY
+        if time.perf_counter() - self.ended_at > long_pause:
             self.start_again()
         self.calls += 1
 
@@ -52,12 +53,15 @@ class Budget:
         allowed = max(LEAST_SECONDS, SHARE_OF_PLAY * played)
         if self.calls > self.first_calls:
             allowed = min(allowed, SHARE_OF_SHORT_CALLS * played)
-        # What earlier calls overspent, on starting a process, is no reason to spare a long one.
-        own_share = SHARE_OF_PLAY * seconds if SHARE_OF_PLAY * seconds > LEAST_SECONDS else 0.0
-        most = max(LEAST_SECONDS, SHARE_OF_PLAY * seconds)
-        return min(most, max(allowed - self.spent, own_share))
+        own_share = SHARE_OF_PLAY * seconds
+        if own_share > LEAST_SECONDS:
+            # What earlier calls overspent, on starting a process, is no reason to spare a long one.
+            return own_share
+        left = max(allowed - self.spent, 0.0)
+        return min(LEAST_SECONDS, left)
 
     def affords_a_check(self, seconds: float) -> bool:
+        """Tell whether there is time for one replay, once the current call has played so long."""
         return self.allowance(seconds) > self.least_cost
 
     def start_again(self) -> None:
@@ -72,7 +76,15 @@ _budgets: dict[tuple[object, object], Budget] = {}  # the oldest first
 
 
 def budget_of(function_code: object, way: object, first_calls: int) -> Budget:
+    """Give a function's budget, making it if there is none.
+
+    Args:
+        function_code: Stands for the function.
+        way: Stands for how it is played. Each way has a budget of its own.
+        first_calls: As in `Budget`, for a new one.
+    """
     budget = _budgets.setdefault((function_code, way), Budget(first_calls))
     if len(_budgets) > MOST_FUNCTIONS:
-        del _budgets[next(iter(_budgets))]
+        oldest_key = next(iter(_budgets))
+        del _budgets[oldest_key]
     return budget

@@ -84,15 +84,17 @@ def part_files_from_parent(kept: list[int], may_write: bool) -> None:
 
 
 def _part_file(path: Path, descriptor: int, may_write: bool) -> None:
+    """Replace one descriptor, if it needs that. `path` is its link in /proc/self/fd."""
     mode = os.fstat(descriptor).st_mode
     is_for_writing = path.lstat().st_mode & stat.S_IWUSR
     if may_write and (is_for_writing or not stat.S_ISREG(mode)):
         return
-    if descriptor <= 2:
+    if descriptor <= 2:  # stdin, stdout or stderr
         own = os.open(os.devnull, os.O_RDWR)
     elif stat.S_ISREG(mode):
         own = os.open(path, os.O_RDONLY)
-        os.lseek(own, os.lseek(descriptor, 0, os.SEEK_CUR), os.SEEK_SET)
+        position = os.lseek(descriptor, 0, os.SEEK_CUR)
+        os.lseek(own, position, os.SEEK_SET)
     elif stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode):
         own = os.open(os.devnull, os.O_RDONLY)
     else:
@@ -114,8 +116,11 @@ def _other_thread_runs_users_code() -> bool:
 
 
 def _has_native_threads() -> bool:
+    """Tell whether this process has threads that Python does not know of, and that may matter."""
     count = 0
     for task in Path("/proc/self/task").iterdir():
         with contextlib.suppress(OSError):  # it has just ended
-            count += (task / "comm").read_text().strip() not in _HARMLESS_THREADS
+            name = (task / "comm").read_text().strip()
+            if name not in _HARMLESS_THREADS:
+                count += 1
     return count > len(sys._current_frames())

@@ -38,6 +38,8 @@ _START = (
 
 
 class Answered(NamedTuple):
+    """What a fresh process gave for one iteration."""
+
     values: list[Any]  # its result; or nothing, if it raised an error
     ending: TaskEnding
 
@@ -46,7 +48,7 @@ class FreshProcess:
     """A process that has played nothing, and that plays each iteration in a fork of itself.
 
     Attributes:
-        keys: Those of its callers, with their places.
+        keys: The place of each of its callers, by the caller's key.
         is_copy: Whether it is a fork of this process, and not newly started.
         has_played: Whether it could not fork, and so has played an iteration itself.
         is_alive: False once it has died, run out of time or been closed.
@@ -54,19 +56,37 @@ class FreshProcess:
     """
 
     def __init__(
-        self, alone: Alone, requests: IO[bytes], replies: IO[bytes], is_copy: bool
+        self,
+        alone: Alone,
+        requests: IO[bytes],
+        replies: IO[bytes],
+        is_copy: bool,
+        kill: Callable[[], object],
+        clean_up: contextlib.ExitStack,
+        own_exit_code: Callable[[], int | None] = lambda: None,
     ) -> None:
+        """Take charge of a process that `copy_of_this` or `started` has made.
+
+        Args:
+            alone: What it plays.
+            requests: The pipe that takes its tasks.
+            replies: The pipe that gives a `Reply` for each.
+            is_copy: Whether it is a fork of this process.
+            kill: Kills it. This is called from another thread.
+            clean_up: Ends it and clears it away, when closed.
+            own_exit_code: Gives its exit code once it has ended, if that can be known.
+        """
         self.is_copy = is_copy
         self.has_played = False
         self.is_alive = True
         self.exit_code: int | None = None
-        self._own_exit_code: Callable[[], int | None] = lambda: None
+        self._own_exit_code = own_exit_code
         self.keys = {caller.key: place for place, caller in enumerate(alone.callers)}
         self._shows_output = not alone.is_replay
         self._requests = requests
         self._replies = replies
-        self._kill: Callable[[], object] = lambda: None
-        self._clean_up = contextlib.ExitStack()
+        self._kill = kill
+        self._clean_up = clean_up
 
     @classmethod
     def copy_of_this(cls, alone: Alone) -> "FreshProcess | None":
@@ -82,13 +102,20 @@ class FreshProcess:
             serve_in_copy(work, request_out, reply_in)
         os.close(request_out)
         os.close(reply_in)
-        process = cls(alone, os.fdopen(request_in, "wb"), os.fdopen(reply_out, "rb"), is_copy=True)
         if pid is None:
-            process.close()
+            os.close(request_in)
+            os.close(reply_out)
             return None
-        process._kill = lambda: os.kill(pid, signal.SIGKILL)
-        process._clean_up.callback(end_copy, pid)
-        return process
+        clean_up = contextlib.ExitStack()
+        clean_up.callback(end_copy, pid)
+        return cls(
+            alone,
+            requests=os.fdopen(request_in, "wb"),
+            replies=os.fdopen(reply_out, "rb"),
+            is_copy=True,
+            kill=lambda: os.kill(pid, signal.SIGKILL),
+            clean_up=clean_up,
+        )
 
     @classmethod
     def started(cls, alone: Alone, hash_seed: str | None = None) -> "FreshProcess":
@@ -98,22 +125,29 @@ class FreshProcess:
             work_file = Path(folder, "work")
             with work_file.open("wb") as file:
                 _work_of(alone).write(file, same_machine=True)
+            stderr = None
+            if alone.is_replay:
+                stderr = subprocess.DEVNULL
             child = subprocess.Popen(
                 [sys.executable, "-c", _START, str(work_file), *map(str, sys.path)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL if alone.is_replay else None,
+                stderr=stderr,
                 env=os.environ | workers_environment(hash_seed),
                 start_new_session=True,  # so that Ctrl-C reaches only the caller
             )
             clean_up.callback(child.wait)
             clean_up.callback(child.kill)
             assert child.stdin and child.stdout
-            process = cls(alone, child.stdin, child.stdout, is_copy=False)
-            process._kill = child.kill
-            process._own_exit_code = child.wait
-            process._clean_up = clean_up.pop_all()
-        return process
+            return cls(
+                alone,
+                requests=child.stdin,
+                replies=child.stdout,
+                is_copy=False,
+                kill=child.kill,
+                clean_up=clean_up.pop_all(),
+                own_exit_code=child.wait,
+            )
 
     def get_ready(self, seconds: float | None = None) -> Answered | None:
         """Wait until it has started and called `setup`. Returns as `play` does."""
@@ -124,7 +158,8 @@ class FreshProcess:
 
         Returns None if its process died, or was not done in so many seconds.
         """
-        return self._ask(Task(self.keys[key], range(i, i + 1), 0.0), seconds)
+        task = Task(queue=self.keys[key], trials=range(i, i + 1), seconds=0.0)
+        return self._ask(task, seconds)
 
     def close(self) -> None:
         self.is_alive = False
@@ -171,6 +206,7 @@ class InFreshProcesses(Generic[T]):
         return self._function(task)
 
     def _result(self, key: str, i: int) -> Any:
+        """Give the result of an iteration in a fresh process, or raise its error."""
         isolated = self._callers[0].isolated
         for _ in range(PLAYS_OF_A_CRASH):
             with isolated.beacon.paused():
@@ -205,7 +241,9 @@ class InFreshProcesses(Generic[T]):
         ready = _current.process.get_ready()
         if ready is None or ready.ending.error:
             close_fresh_process()
-            cause = ready.ending.error if ready else None
+            cause = None
+            if ready is not None:
+                cause = ready.ending.error
             if isinstance(cause, Refusal):
                 raise cause
             raise Refusal(f"no fresh process could be started ({cause or 'it died'})") from cause
@@ -214,7 +252,7 @@ class InFreshProcesses(Generic[T]):
 
 class _Current(threading.local):
     process: FreshProcess | None = None
-    owner: object = None
+    owner: object = None  # the `InFreshProcesses` that it serves
 
 
 _current = _Current()
@@ -238,6 +276,7 @@ def _work_of(alone: Alone) -> Work[Any]:
 
 @contextlib.contextmanager
 def _calling_after(seconds: float | None, function: Callable[[], object]) -> Iterator[None]:
+    """Call the function from another thread, if the block is still running after so long."""
     if seconds is None:
         yield
         return

@@ -30,9 +30,11 @@ GET_READY = Task(0, range(0), 0.0)  # it calls `setup`, and takes the snapshot t
 
 
 class Reply(NamedTuple):
+    """What this process sends back for each task."""
+
     receipt: Receipt | None  # None if the copy died
     results: bytes  # as `do_task` writes them
-    was_copy: bool
+    was_copy: bool  # whether a fork played it, so that this process is still fresh
     exit_code: int | None = None  # of a copy that died
 
 
@@ -69,7 +71,7 @@ def serve_in_copy(work: Work[Any], requests: int, replies: int) -> None:
 
 
 def serve_in_new_process() -> None:
-    """Serve through stdin, which brings the work first, and stdout."""
+    """Serve through stdin and stdout. The work is in the file that the first argument names."""
     end_with_parent()
     requests = os.fdopen(os.dup(0), "rb")
     replies = os.fdopen(os.dup(1), "wb")
@@ -83,6 +85,7 @@ def serve_in_new_process() -> None:
 
 
 def _serve(work: Work[Any], requests: IO[bytes], replies: IO[bytes], is_copy: bool) -> None:
+    """Reply to tasks until their pipe closes. `is_copy` says that this is a fork of the caller."""
     assert work.isolated
     work.isolated.elsewhere = None
     while True:
@@ -95,16 +98,18 @@ def _serve(work: Work[Any], requests: IO[bytes], replies: IO[bytes], is_copy: bo
             _flush_new_files()
             gc.freeze()
         else:
-            reply = _play_in_copy(work, task, is_copy) or _play_alone(work, task, was_copy=False)
+            reply_of_copy = _play_in_copy(work, task, is_copy)
+            if reply_of_copy is None:
+                reply = _play_alone(work, task, was_copy=False)
+            else:
+                reply = reply_of_copy
         pickle.dump(reply, replies)
         replies.flush()
 
 
 def _play_in_copy(work: Work[Any], task: Task, is_copy: bool) -> Reply | None:
     """Play in a fork; or give None, if that is not safe. The fork is cleared away later."""
-    with contextlib.suppress(ChildProcessError):
-        while os.waitpid(-1, os.WNOHANG)[0]:
-            pass
+    _clear_away_ended_copies()
     reading, writing = os.pipe()
     pid = fork_if_safe(must_not_hang=not is_copy or not _is_replay(work))
     if pid == 0:
@@ -121,12 +126,22 @@ def _play_in_copy(work: Work[Any], task: Task, is_copy: bool) -> Reply | None:
         try:
             reply: Reply = pickle.load(pipe)
         except (EOFError, pickle.UnpicklingError):
-            exit_code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+            _, status = os.waitpid(pid, 0)
+            exit_code = os.waitstatus_to_exitcode(status)
             return Reply(None, b"", was_copy=True, exit_code=exit_code)
         return reply
 
 
+def _clear_away_ended_copies() -> None:
+    with contextlib.suppress(ChildProcessError):  # there are none left
+        while True:
+            pid, _ = os.waitpid(-1, os.WNOHANG)
+            if pid == 0:  # the rest are still running
+                return
+
+
 def _play_alone(work: Work[Any], task: Task, was_copy: bool) -> Reply:
+    """Play the only iteration that this process will play, and flush what it has written."""
     if _is_replay(work):
         exit_before_any_write()
         _shuffle_free_memory()

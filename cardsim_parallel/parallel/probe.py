@@ -65,15 +65,26 @@ def find_change(
         if may_fail:
             return Change("", {})
         raise
-    versions = {(run, trials): stored[run].by_trials.get(trials, []) for run, trials in now}
-    figure = changed_figure(versions, now, lambda: play(lengths)[0], notify)
-    return None if figure is None else Change(figure, now)
+    versions = {}
+    for run, trials in now:
+        versions[run, trials] = stored[run].by_trials.get(trials, [])
+
+    def play_again() -> Plays[Key]:
+        plays, _ = play(lengths)
+        return plays
+
+    figure = changed_figure(versions, now, play_again, notify)
+    if figure is None:
+        return None
+    return Change(figure, now)
 
 
 def spread(runs: list[Key], count: int) -> list[Key]:
-    """Choose so many, evenly from the first to the last."""
+    """Choose so many of the runs, evenly from the first to the last."""
     count = min(count, len(runs))
-    return [runs[place * (len(runs) - 1) // max(count - 1, 1)] for place in range(count)]
+    last = len(runs) - 1
+    gaps = max(count - 1, 1)
+    return [runs[place * last // gaps] for place in range(count)]
 
 
 def _play_for_a_while(
@@ -83,8 +94,10 @@ def _play_for_a_while(
     block: int,
     seconds_each: float | None,
 ) -> tuple[dict[Key, int], Plays[Key]]:
-    """Return how far each run went, and what that gave."""
-    going_on = [run for run, outlines in stored.items() if outlines.goes_on] or list(stored)
+    """Play some runs, and return how far each went and what that gave. See `find_change`."""
+    going_on = [run for run, outlines in stored.items() if outlines.goes_on]
+    if not going_on:
+        going_on = list(stored)
     shortest = {run: min(outlines.by_trials) for run, outlines in stored.items()}
     fewest = max(block, shortest[going_on[0]])
     count = max(2, int(SHARE_OF_NEW_WORK * new_trials / fewest))
@@ -92,23 +105,33 @@ def _play_for_a_while(
     plays: Plays[Key] = {}
     if seconds_each is None or seconds_each * 10 > PROBE_SECONDS:
         plays, seconds = play(lengths)
-        measured = seconds / sum(max(length, block) for length in lengths.values())
+        trials_drawn = sum(max(length, block) for length in lengths.values())
+        measured = seconds / trials_drawn
         seconds_each = min(measured, seconds_each or measured)
         if seconds_each * fewest * (len(lengths) + 1) > PROBE_SECONDS:
             return lengths, plays
-    longer = lengths | _lengths(stored, fewest, trials=PROBE_SECONDS / max(seconds_each, 1e-9))
+    affordable_trials = PROBE_SECONDS / max(seconds_each, 1e-9)
+    longer = lengths | _lengths(stored, fewest, affordable_trials)
     missing = {run: length for run, length in longer.items() if (run, length) not in plays}
     if missing:
-        plays |= play(missing)[0]
+        more_plays, _ = play(missing)
+        plays |= more_plays
     return longer, plays
 
 
 def _lengths(stored: Mapping[Key, StoredOutlines], fewest: int, trials: float) -> dict[Key, int]:
-    """Share so many trials among the runs, or among some that are spread over them."""
-    runs = spread(list(stored), max(1, min(MOST_RUNS, int(trials / fewest))))
+    """Share so many trials among the runs, or among some that are spread over them.
+
+    Each gets a count at which it has an outline. Its share is never taken to be below `fewest`.
+    """
+    run_count = max(1, min(MOST_RUNS, int(trials / fewest)))
+    runs = spread(list(stored), run_count)
     lengths = {}
     for run in runs:
         counts = stored[run].by_trials
-        most = max(fewest, min(trials / len(runs), max(SURELY_PLAYED, stored[run].trials / 10)))
-        lengths[run] = max((n for n in counts if n <= most), default=min(counts))
+        worth_playing = max(SURELY_PLAYED, stored[run].trials / 10)
+        share = min(trials / len(runs), worth_playing)
+        most = max(fewest, share)
+        counts_within = [count for count in counts if count <= most]
+        lengths[run] = max(counts_within, default=min(counts))
     return lengths
