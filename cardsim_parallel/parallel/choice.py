@@ -48,7 +48,8 @@ def open_pool(
             serve only calls with the same one.
         has_timeout: If so, it never plays in this process, which could not be ended.
     """
-    workers = None if workers == EVERY_CORE else workers
+    if workers == EVERY_CORE:
+        workers = None
     if workers is not None:
         workers = whole_number("workers", workers, 1, MAX_WORKERS)
     if cluster is not None:
@@ -66,15 +67,7 @@ def open_pool(
     if workers == 1 and may_play_here and not has_timeout:
         yield ThisProcess()
         return
-    from cardsim_parallel.parallel.local import LocalPool
-
-    set_up_by = None if setup is None else fingerprint(setup)
-    with _warm_lock:
-        while _timers:
-            _timers.pop().cancel()
-        is_warm = _warm and _warm[0].workers == workers and _warm[0].set_up_by in (None, set_up_by)
-        pool = _warm.pop() if is_warm else LocalPool(workers, may_fork)
-    pool.set_up_by = set_up_by
+    pool = _take_local_pool(workers, may_fork, setup)
     try:
         yield pool
     finally:
@@ -82,13 +75,33 @@ def open_pool(
         dismiss_workers(keep=pool)
 
 
+def _take_local_pool(workers: int, may_fork: bool, setup: object) -> "LocalPool":
+    """Take the warm pool if it suits the call, or else make a new one."""
+    from cardsim_parallel.parallel.local import LocalPool
+
+    set_up_by = None
+    if setup is not None:
+        set_up_by = fingerprint(setup)
+    with _warm_lock:
+        while _timers:
+            _timers.pop().cancel()
+        if _warm and _warm[0].workers == workers and _warm[0].set_up_by in (None, set_up_by):
+            pool = _warm.pop()
+        else:
+            pool = LocalPool(workers, may_fork)
+    pool.set_up_by = set_up_by
+    return pool
+
+
 def dismiss_workers(keep: "LocalPool | None" = None) -> None:
+    """End the warm workers. The pool `keep` takes their place, until it has long been idle."""
     with _warm_lock:
         while _warm:
             _warm.pop().abandon()
         if keep:
             _warm.append(keep)
-            _timers.append(timer := threading.Timer(IDLE_SECONDS, dismiss_workers))
+            timer = threading.Timer(IDLE_SECONDS, dismiss_workers)
+            _timers.append(timer)
             timer.daemon = True
             timer.start()
 

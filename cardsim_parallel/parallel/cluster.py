@@ -30,7 +30,8 @@ from cardsim_parallel.usercode.libraries import library_versions
 
 CONNECT_SECONDS = 5
 NO_WORKERS_SECONDS = 60
-CENSUS_SECONDS = 2
+CENSUS_SECONDS = 2  # between two counts of the workers
+ADDRESS_PATTERN = r"((tcp|tls)://)?[\w.:\[\]-]+:\d{1,5}/?"
 CLIENT_LOGS = [logging.getLogger(f"distributed.{name}") for name in ("client", "batched")]
 
 # Text, since a function would travel as bytecode, which crashes another version of Python.
@@ -42,7 +43,7 @@ VERSIONS_PROBE = """(
 
 
 class ClusterPool:
-    """Dask itself moves the tasks of a worker that it has lost."""
+    """A `WorkerPool` on a cluster. Dask itself moves the tasks of a worker that it has lost."""
 
     on_this_machine = False
 
@@ -53,7 +54,8 @@ class ClusterPool:
             self._address = getattr(cluster, "scheduler_address", cluster)
             self._client = _connect(self._address, getattr(cluster, "security", None))
         elif cluster.status == "running":
-            self._address, self._client = cluster.scheduler.address, cluster
+            self._address = cluster.scheduler.address
+            self._client = cluster
         else:
             raise InputError("the dask Client given as cluster is closed; open a new one")
         for log in CLIENT_LOGS:
@@ -64,16 +66,22 @@ class ClusterPool:
         self._heading: Heading | None = None  # of the work that was last sent
         self._sent: Any = None  # the future that holds that work
         self._threads = 0
-        self._counted = self._last_staffed = time.monotonic() - CENSUS_SECONDS
+        self._counted_at = time.monotonic() - CENSUS_SECONDS  # so that a count is due at once
+        self._last_staffed = self._counted_at
         try:
-            with self._failures():
-                found = self._client.run(eval, VERSIONS_PROBE, {})
-            for worker, versions in found.items():
-                if problem := mismatch(tuple(versions), _versions()):
-                    raise InputError(f"the dask worker at {worker} {problem}")
+            self._check_versions()
         except BaseException:
             self.close()
             raise
+
+    def _check_versions(self) -> None:
+        """Raise InputError if a worker has another version of Python, or of this package."""
+        with self._failures():
+            found = self._client.run(eval, VERSIONS_PROBE, {})
+        for worker, versions in found.items():
+            problem = mismatch(tuple(versions), _versions())
+            if problem:
+                raise InputError(f"the dask worker at {worker} {problem}")
 
     @property
     def workers(self) -> int:
@@ -81,10 +89,12 @@ class ClusterPool:
         return max(1, self._threads)
 
     def _count_workers(self) -> None:
+        """Count the cluster's threads, if that is due. Raises RunError if it has long had none."""
         now = time.monotonic()
-        if now - self._counted >= CENSUS_SECONDS:
+        if now - self._counted_at >= CENSUS_SECONDS:
             with self._failures():
-                self._threads, self._counted = sum(self._client.nthreads().values()), now
+                self._threads = sum(self._client.nthreads().values())
+            self._counted_at = now
             if self._threads:
                 self._last_staffed = now
             elif now - self._last_staffed > NO_WORKERS_SECONDS:
@@ -129,7 +139,10 @@ class ClusterPool:
         return [Answer(task, receipt, lambda: io.BytesIO(results))]
 
     def running(self) -> list[Running]:
-        return [x for pickled in self._ask_workers(running_in) for x in pickle.loads(pickled)]
+        found: list[Running] = []
+        for pickled in self._ask_workers(running_in):
+            found += pickle.loads(pickled)
+        return found
 
     def abandon(self) -> None:
         for future in self._running:
@@ -149,17 +162,23 @@ class ClusterPool:
             log.removeFilter(self._silence)
 
     def _send(self, work: Work[Any]) -> None:
+        """Put the work on the cluster, and make the heading that goes with each of its tasks."""
         file = io.BytesIO()
         work.write(file, same_machine=False)
-        setup = work.isolated.settings.setup if work.isolated else None
+        set_up_by = None
+        if work.setup is not None:
+            set_up_by = fingerprint(work.setup)
         runs_users_code = work.users_code is not None
+        libraries = {}
+        if runs_users_code:
+            libraries = library_versions(work.users_code)
         self._heading = Heading(
             call=self._call,
             token=work.token,
             runs_users_code=runs_users_code,
             timeout=work.timeout,
-            set_up_by=None if setup is None else fingerprint(setup),
-            libraries=library_versions(work.users_code) if runs_users_code else {},
+            set_up_by=set_up_by,
+            libraries=libraries,
         )
         with self._failures():
             # As a task's result, unlike scattered data, it outlives the worker that holds it.
@@ -181,6 +200,7 @@ class ClusterPool:
 
     @contextlib.contextmanager
     def _failures(self) -> Iterator[None]:
+        """Turn dask's errors into a RunError."""
         from distributed import KilledWorker
 
         try:
@@ -195,9 +215,8 @@ class ClusterPool:
 
 
 def _connect(address: object, security: object) -> Any:
-    if not isinstance(address, str) or not re.fullmatch(
-        r"((tcp|tls)://)?[\w.:\[\]-]+:\d{1,5}/?", address
-    ):
+    """Open a dask Client. Raises InputError, with the cure, if that cannot be done."""
+    if not isinstance(address, str) or not re.fullmatch(ADDRESS_PATTERN, address):
         raise InputError(
             f"the cluster {address!r} should look like tcp://HOST:8786, or be a dask Client"
         )

@@ -57,23 +57,36 @@ _cancelled: set[str] = set()  # calls
 
 
 def versions() -> Versions:
-    return "{}.{}".format(*sys.version_info), __version__
+    major, minor = sys.version_info[:2]
+    return f"{major}.{minor}", __version__
 
 
 def mismatch(found: tuple[str | None, ...], wanted: Versions) -> str | None:
-    if found[0] != wanted[0]:
+    """Say what is wrong with the versions that a worker was found to have; or give None."""
+    found_python, found_package = found
+    wanted_python, wanted_package = wanted
+    if found_python != wanted_python:
         return (
-            f"has Python {found[0]}, and functions cannot be sent to it; use {wanted[0]} on every "
-            "machine"
+            f"has Python {found_python}, and functions cannot be sent to it; use {wanted_python} "
+            "on every machine"
         )
-    if found[1] == wanted[1]:
+    if found_package == wanted_package:
         return None
-    has = f"cardsim-parallel {found[1]}" if found[1] else "no cardsim-parallel"
-    return f"has {has}; install version {wanted[1]} on every worker"
+    if found_package:
+        installed = f"cardsim-parallel {found_package}"
+    else:
+        installed = "no cardsim-parallel"
+    return f"has {installed}; install version {wanted_package} on every worker"
 
 
 def answer(wanted: Versions, pickled_work: bytes, request: bytes) -> bytes:
-    """Do a task on a worker's thread. It takes a pickled heading and task, and gives `Ended`."""
+    """Do a task on a worker's thread, and give its `Ended`, pickled.
+
+    Args:
+        wanted: The caller's versions, which this worker must have too.
+        pickled_work: As `Work.write` wrote it.
+        request: The work's `Heading` and the task, pickled as a pair.
+    """
     problem = mismatch(versions(), wanted)
     if problem:  # it joined after the first check
         return pickle.dumps(RunError(f"a dask worker {problem}"))
@@ -91,7 +104,10 @@ def answer(wanted: Versions, pickled_work: bytes, request: bytes) -> bytes:
 
 def running_in(call: str) -> bytes:
     """Pickle a list of the iterations of a call that this worker is playing."""
-    found = [x for owner, running in list(_running.values()) if owner == call for x in running]
+    found = []
+    for its_call, running in list(_running.values()):  # a copy, since other threads change it
+        if its_call == call:
+            found += running
     return pickle.dumps(found)
 
 
@@ -107,11 +123,12 @@ def _play_here(heading: Heading, pickled_work: bytes, task: Task) -> Ended:
         return _this_thread.work
 
     file = io.BytesIO()
-    return do_task(load, task, file), file.getvalue()
+    receipt = do_task(load, task, file)
+    return receipt, file.getvalue()
 
 
 def _play_in_a_process(heading: Heading, pickled_work: bytes, task: Task) -> Ended:
-    loaded = {name: x for name, x in heading.libraries.items() if name in sys.modules}
+    loaded = {name: version for name, version in heading.libraries.items() if name in sys.modules}
     check_same_libraries(loaded)  # its process checks the others, as it imports them
     pool = _pool_for(heading)
     try:

@@ -6,7 +6,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-OWN_GROUPS, CONTROL_GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+OWN_GROUPS = Path("/proc/self/cgroup")
+CONTROL_GROUPS = Path("/sys/fs/cgroup")
 # The variables that hold a grant of PBS, LSF and SGE, after one that shows that this is its job.
 GRANTS = {
     "PBS_JOBID": ("NCPUS", "PBS_NUM_PPN"),
@@ -19,25 +20,39 @@ def granted_cores() -> int:
     """Give the least of what the machine, a container, a control group and a scheduler allow."""
     from joblib import cpu_count  # which heeds CPU binding, and a container's own quota
 
-    return max(1, min([cpu_count(), *_control_group_quotas(), *_slurm_grant(), *_other_grants()]))
+    limits: list[int] = [cpu_count()]
+    limits += _control_group_quotas()
+    limits += _slurm_grant()
+    limits += _other_grants()
+    return max(1, min(limits))
 
 
 def _slurm_grant() -> list[int]:
-    """SLURM may grant cores without binding the job to them."""
-    if for_each_task := _number("SLURM_CPUS_PER_TASK"):
+    """List SLURM's grant, if there is one. It may grant cores without binding the job to them."""
+    for_each_task = _number("SLURM_CPUS_PER_TASK")
+    if for_each_task:
         return [for_each_task]
-    if on_node := _number("SLURM_CPUS_ON_NODE"):
+    on_node = _number("SLURM_CPUS_ON_NODE")
+    if on_node:
         # A batch script has them all. The tasks of `srun` share them.
-        tasks, nodes = _number("SLURM_STEP_NUM_TASKS") or 1, _number("SLURM_STEP_NUM_NODES") or 1
-        return [on_node // math.ceil(tasks / nodes)]
+        tasks = _number("SLURM_STEP_NUM_TASKS") or 1
+        nodes = _number("SLURM_STEP_NUM_NODES") or 1
+        tasks_on_node = math.ceil(tasks / nodes)
+        return [on_node // tasks_on_node]
     return []
 
 
 def _other_grants() -> list[int]:
+    """List the grant of each other scheduler whose job this is, from the first variable set."""
     grants = []
     for job_variable, variables in GRANTS.items():
-        if job_variable in os.environ:
-            grants += list(filter(None, map(_number, variables)))[:1]
+        if job_variable not in os.environ:
+            continue
+        for variable in variables:
+            cores = _number(variable)
+            if cores:
+                grants.append(cores)
+                break
     return grants
 
 
@@ -47,7 +62,8 @@ def _control_group_quotas() -> Iterator[int]:
     with contextlib.suppress(OSError):
         lines = OWN_GROUPS.read_text(errors="replace").splitlines()
     for line in lines:
-        controllers, _, path = line.partition(":")[2].partition(":")
+        _, _, after_number = line.partition(":")  # a line is "number:controllers:path"
+        controllers, _, path = after_number.partition(":")
         if controllers and "cpu" not in controllers.split(","):
             continue
         group = PurePosixPath(path.lstrip("/"))
@@ -61,13 +77,19 @@ def _control_group_quotas() -> Iterator[int]:
 def _quota_and_period(controllers: str, group: PurePosixPath) -> list[int]:
     """Read them in version 1 of control groups, or in version 2, which names no controllers."""
     if not controllers:
-        return list(map(int, (CONTROL_GROUPS / group / "cpu.max").read_text().split()))
+        text = (CONTROL_GROUPS / group / "cpu.max").read_text()
+        return [int(word) for word in text.split()]
     folder = CONTROL_GROUPS / "cpu" / group
     if not folder.exists():
         folder = CONTROL_GROUPS / controllers / group
-    return [int((folder / f"cpu.cfs_{name}_us").read_text()) for name in ("quota", "period")]
+    quota = int((folder / "cpu.cfs_quota_us").read_text())
+    period = int((folder / "cpu.cfs_period_us").read_text())
+    return [quota, period]
 
 
 def _number(variable: str) -> int:
+    """Read a whole number from an environment variable; or give 0, if it holds none."""
     text = os.environ.get(variable, "")
-    return int(text) if text.isdecimal() else 0
+    if text.isdecimal():
+        return int(text)
+    return 0

@@ -12,9 +12,12 @@ WORKER_MARK = "CARDSIM_WORKER"  # by which the programs that a worker has starte
 def shared_hash_seed() -> str:
     """Give the hash seed of all workers, so that a set of strings has one order in every run."""
     chosen = os.environ.get(HASH_SEED, "")
-    return chosen if chosen.isdigit() else "0"
+    if chosen.isdigit():
+        return chosen
+    return "0"
 
 
 def workers_environment(hash_seed: str | None = None) -> dict[str, str]:
+    """Give the variables to set for a worker. Its hash seed is by default the shared one."""
     own = {FOLDER_VARIABLE: str(cache_folder()), HASH_SEED: hash_seed or shared_hash_seed()}
     return ONE_THREAD | own

@@ -51,10 +51,12 @@ class LocalPool:
 
     def start(self) -> None:
         with _failures():
-            spool = self._spool = self._spool or Spool()
+            if self._spool is None:
+                self._spool = Spool()
             while len(self._given) < self.workers:
                 forks = self._may_fork and threading.active_count() == 1
-                self._given[WorkerProcess(spool.folder, forks)] = []
+                process = WorkerProcess(self._spool.folder, forks)
+                self._given[process] = []
 
     def submit(self, work: Sendable, task: Task) -> None:
         self.start()
@@ -107,23 +109,37 @@ class LocalPool:
             self._spool = None
 
     def _all_queued(self) -> list[_Queued]:
-        return [*self._pending, *(queued for given in self._given.values() for queued in given)]
+        all_queued = list(self._pending)
+        for given in self._given.values():
+            all_queued += given
+        return all_queued
 
     def _hand_out(self) -> None:
         """Give every worker a task, and then the next, so that none need wait for this process."""
         for process, given in self._given.items():
-            if not given and (self._pending or any(map(self._take_back, self._given))):
+            if given:
+                continue
+            if not self._pending:
+                self._take_one_back()
+            if self._pending:
                 self._give(process, self._pending.popleft())
         for process, given in self._given.items():
             if self._pending and len(given) == 1 and process.seconds < SLOW_SECONDS:
                 assert self._spool
                 order, timeout = self._pending.popleft()
-                self._give(process, _Queued(order._replace(claim=self._spool.new_claim()), timeout))
+                order = order._replace(claim=self._spool.new_claim())
+                self._give(process, _Queued(order, timeout))
 
     def _give(self, process: WorkerProcess, queued: _Queued) -> None:
         self._given[process].append(queued)
         with contextlib.suppress(ConnectionError):  # its death will show at the next look
             process.connection.send(queued.order)
+
+    def _take_one_back(self) -> None:
+        """Take back the next task of the first worker that has one which it has not begun."""
+        for process in self._given:
+            if self._take_back(process):
+                return
 
     def _take_back(self, process: WorkerProcess) -> bool:
         """Take back a worker's next task, unless it has begun that. Returns whether it could."""
@@ -137,6 +153,7 @@ class LocalPool:
         self._pending.appendleft(_Queued(queued.order._replace(claim=None), queued.timeout))
 
     def _receive(self, process: WorkerProcess) -> list[Answer | Lost]:
+        """Take the receipts that a worker has sent. If its pipe has closed, clear it away."""
         assert self._spool
         answers: list[Answer | Lost] = []
         while True:
@@ -146,7 +163,7 @@ class LocalPool:
                 receipt = process.connection.recv()
             except (EOFError, OSError):
                 process.wait_for_death()
-                return answers + self._remove(process, None)
+                return answers + self._remove(process, passed_limit=None)
             order = self._given[process].pop(0).order
             if isinstance(receipt, OSError):
                 raise receipt
@@ -157,15 +174,18 @@ class LocalPool:
         """Find whether it has died, or has passed its time limit."""
         given = self._given[process]
         process.look()
-        timeout = given[0].timeout if given else None
-        is_late = timeout is not None and process.seconds > timeout
-        if process.exit_code is None and not is_late:
+        passed_limit = None
+        if given:
+            timeout = given[0].timeout
+            if timeout is not None and process.seconds > timeout:
+                passed_limit = timeout
+        if process.exit_code is None and passed_limit is None:
             if process.seconds >= SLOW_SECONDS:
                 self._take_back(process)
             return []
         ended = self._receive(process)  # so that the first task that it has is the one it was on
         if process in self._given and (process.exit_code is not None or not ended):
-            ended += self._remove(process, timeout if is_late else None)
+            ended += self._remove(process, passed_limit)
         return ended
 
     def _remove(self, process: WorkerProcess, passed_limit: float | None) -> list[Answer | Lost]:
@@ -186,12 +206,15 @@ class LocalPool:
         if not given:
             return []
         self._spool.free_slot(given[0].order.slot)
-        where = process.position[:2] if process.position else None
+        where = None
+        if process.position:
+            where = (process.position.key, process.position.i)
         return [Lost(given[0].order.task, where, error)]
 
 
 @contextlib.contextmanager
 def _failures() -> Iterator[None]:
+    """Word an OSError as a failure of the temporary folder."""
     try:
         yield
     except OSError as error:

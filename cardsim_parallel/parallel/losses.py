@@ -10,10 +10,10 @@ MAX_DEATHS = 3  # of one task, that no iteration can be blamed for
 
 
 class Losses:
-    """Those of one queue. An iteration is blamed once it has timed out, or died twice."""
+    """The lost tasks of one queue. An iteration is blamed once it has timed out, or died twice."""
 
     def __init__(self) -> None:
-        self._died_once: set[tuple[str, int]] = set()
+        self._died_once: set[tuple[str, int]] = set()  # iterations, as in `Lost.where`
         self._deaths = collections.Counter[int]()  # by the first trial of the task
         # The error of each iteration that is blamed, with the trials of the task that it was in.
         self._doomed: dict[tuple[str, int], tuple[Exception, range]] = {}
@@ -43,4 +43,9 @@ class Losses:
         return task._replace(doomed=doomed)
 
     def forget_before(self, trial: int) -> None:
-        self._doomed = {where: x for where, x in self._doomed.items() if x[1].stop > trial}
+        """Forget the blamed iterations of the tasks that end before this trial."""
+        kept = {}
+        for where, (error, trials) in self._doomed.items():
+            if trials.stop > trial:
+                kept[where] = (error, trials)
+        self._doomed = kept

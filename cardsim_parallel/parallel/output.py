@@ -33,7 +33,8 @@ class Printed(NamedTuple):
     text: str
 
     def show(self) -> None:
-        if stream := getattr(sys, self.stream):
+        stream = getattr(sys, self.stream)
+        if stream:
             _write(stream, self.text)
 
 
@@ -61,11 +62,14 @@ class Warned(NamedTuple):
 
     def show(self) -> None:
         with bars_cleared():
-            warnings.warn_explicit(*self, _registries[self.file])
+            registry = _registries[self.file]
+            warnings.warn_explicit(
+                self.text, self.category, self.file, self.line, self.module, registry
+            )
 
 
 class Output:
-    """The output of one piece of work, in one process.
+    """The output of one `Work`, in one process.
 
     Attributes:
         size: Roughly how many bytes it holds.
@@ -74,10 +78,15 @@ class Output:
     def __init__(self, is_live: Callable[[], bool] | None = None) -> None:
         """Start empty. In the caller's own process, `is_live` says when output need not wait."""
         self.size = 0
-        self._is_live, self._muted, self._holding = is_live, False, False
+        self._is_live = is_live
+        self._muted = False  # whether live output is dropped
+        self._holding = False
         self._file: IO[bytes] | None = None
         self._failure: OSError | None = None  # of that file
-        self._stream, self._texts, self._characters = "", list[str](), 0
+        # The latest texts of one stream, which are yet to be joined into an entry.
+        self._stream = ""
+        self._texts: list[str] = []
+        self._characters = 0
         self._other_threads: set[int | None] = set()
         self._handlers = {handler for logger in every_logger() for handler in logger.handlers}
         self._handlers.add(STAND_IN_HANDLER)
@@ -88,7 +97,8 @@ class Output:
 
         `again` says that the live part of it has been shown once already.
         """
-        self._other_threads = {x.ident for x in threading.enumerate()} - {threading.get_ident()}
+        all_threads = {thread.ident for thread in threading.enumerate()}
+        self._other_threads = all_threads - {threading.get_ident()}
         streams = {name: getattr(sys, name) for name in ("stdout", "stderr")}
         stand_ins = {name: _StandIn(self, name, stream) for name, stream in streams.items()}
         call_handlers = logging.Logger.callHandlers
@@ -99,7 +109,8 @@ class Output:
         # A handler of our own would miss a logger that does not propagate, and would double others.
         logging.Logger.callHandlers = take_record  # type: ignore[method-assign,assignment]
         vars(sys).update(stand_ins)
-        self._holding, self._muted = True, again
+        self._holding = True
+        self._muted = again
         try:
             yield
         finally:
@@ -116,25 +127,34 @@ class Output:
         return not self._is_ours() or bool(self._is_live and self._is_live())
 
     def hold(self, entry: Printed | Logged | Warned, dumps: Any = pickle.dumps) -> None:
+        """Keep an entry to be shown later. `dumps` pickles it."""
         self._end_text()
-        self._file = self._file or tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
+        if self._file is None:
+            self._file = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
         pickled = dumps(entry)
         self.size += len(pickled)
         if self._failure:
             return
         is_on_disk = self.size > IN_MEMORY_BYTES
         try:
-            with our_own_writes() if is_on_disk else contextlib.nullcontext():
+            if is_on_disk:
+                with our_own_writes():
+                    self._file.write(pickled)
+            else:
                 self._file.write(pickled)
         except OSError as error:  # it must not reach the `print`, and pass for that code's failure
             self._failure = error
 
     def drop(self) -> None:
+        """Forget all that it holds."""
         if self._file:
             with contextlib.suppress(OSError):  # it may fail to write what is not wanted anyway
                 self._file.close()
         self._failure = None
-        self._file, self._texts, self._characters, self.size = None, [], 0, 0
+        self._file = None
+        self._texts = []
+        self._characters = 0
+        self.size = 0
 
     def move_to(self, file: IO[bytes]) -> int:
         """Write all that it holds for `show_output`, and return the size of that."""
@@ -146,6 +166,7 @@ class Output:
         return size
 
     def show(self) -> None:
+        """Give all that it holds to this process's streams and handlers, and then forget it."""
         try:
             self._rewind()
         except OSError as error:
@@ -157,6 +178,7 @@ class Output:
             self.drop()
 
     def take_text(self, name: str, stream: IO[str] | None, text: str) -> None:
+        """Hold text that was written to `sys.<name>`, or pass it on to the real `stream`."""
         if not self._is_ours():
             if stream:
                 stream.write(text)
@@ -173,7 +195,8 @@ class Output:
     def _take_record(
         self, logger: logging.Logger, record: logging.LogRecord, call_handlers: Any
     ) -> None:
-        is_here = self._is_live is not None
+        """Hold a log record, or pass it on to `call_handlers`, which is logging's own method."""
+        is_here = self._is_live is not None  # in the caller's own process
         if not self._is_ours():
             call_handlers(logger, record)
         elif self._is_live and self._is_live():
@@ -200,18 +223,25 @@ class Output:
             raise
 
     def _is_ours(self) -> bool:
+        """Tell whether the output of the current thread is being taken."""
         return self._holding and threading.get_ident() not in self._other_threads
 
     def _has_new_handler(self, logger: logging.Logger | None) -> bool:
+        """Tell whether the logger's records reach a handler that was added after we began."""
         while logger:
             if not self._handlers.issuperset(logger.handlers):
                 return True
-            logger = logger.parent if logger.propagate else None
+            if not logger.propagate:
+                break
+            logger = logger.parent
         return False
 
     def _end_text(self) -> None:
+        """Join the latest texts, and hold them as one entry."""
         if self._texts:
-            texts, self._texts, self._characters = self._texts, [], 0
+            texts = self._texts
+            self._texts = []  # first, since `hold` calls this again
+            self._characters = 0
             self.hold(Printed(self._stream, "".join(texts)))
 
 
@@ -219,7 +249,9 @@ class _StandIn:
     """For `sys.stdout` or `sys.stderr`."""
 
     def __init__(self, output: Output, name: str, stream: IO[str] | None) -> None:
-        self._output, self._name, self._stream = output, name, stream
+        self._output = output
+        self._name = name
+        self._stream = stream
 
     def write(self, text: str) -> int:
         if not isinstance(text, str):
@@ -241,6 +273,7 @@ class _StandIn:
 
 
 def show_output(file: IO[bytes], size: int) -> None:
+    """Show the entries that `Output.move_to` wrote in the file's next `size` bytes."""
     end = file.tell() + size
     while file.tell() < end:
         pickle.load(file).show()
@@ -249,8 +282,11 @@ def show_output(file: IO[bytes], size: int) -> None:
 
 
 def every_logger() -> list[logging.Logger]:
-    named = list(logging.root.manager.loggerDict.values())
-    return [logging.root, *(x for x in named if isinstance(x, logging.Logger))]
+    loggers: list[logging.Logger] = [logging.root]
+    for entry in list(logging.root.manager.loggerDict.values()):
+        if isinstance(entry, logging.Logger):  # the others are placeholders
+            loggers.append(entry)
+    return loggers
 
 
 def _write(stream: IO[str], text: str) -> None:
@@ -264,7 +300,9 @@ def _plain_fields(record: logging.LogRecord) -> dict[str, Any]:
         message = record.getMessage()
     except Exception:  # logging reports a bad format without raising
         message = f"{record.msg!r} % {record.args!r}"
-    trace = logging.Formatter().formatException(record.exc_info) if record.exc_info else None
+    trace = None
+    if record.exc_info:
+        trace = logging.Formatter().formatException(record.exc_info)
     fields = vars(record) | {"msg": message, "args": None, "exc_info": None}
     fields["exc_text"] = record.exc_text or trace
     for name, value in fields.items():

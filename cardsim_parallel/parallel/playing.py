@@ -30,13 +30,15 @@ from cardsim_parallel.parallel.threads import has_more_threads, numba_has_thread
 from cardsim_parallel.usercode.behaviour import Behaviour
 from cardsim_parallel.usercode.isolation import Isolated
 from cardsim_parallel.usercode.kinds import is_immutable
+from cardsim_parallel.usercode.recent import RecentResult
 from cardsim_parallel.usercode.refusals import listed
 from cardsim_parallel.usercode.writes import OwnWriteError
 
 ROOM_BYTES = 12_000_000  # a task hands back the rest of its trials once it has written so much
 MOST_ATTEMPTS = 100  # at one stretch. Each watches more than the last, so two or three are usual
 QUICK_SECONDS = 50e-6  # a result that is made so soon is not large
-SIZED_DEPTH, SIZED_MEMBERS = 5, 8
+SIZED_DEPTH = 5  # a result's size is estimated from so many levels within it,
+SIZED_MEMBERS = 8  # and from so many members at each
 
 
 class RemoteTraceback(Exception):
@@ -44,6 +46,8 @@ class RemoteTraceback(Exception):
 
 
 class Stretch(NamedTuple):
+    """How some unbroken play went."""
+
     trials: int
     seconds: float
     error: BaseException | None  # that the next trial raised
@@ -54,26 +58,36 @@ class _Results(Protocol):
 
     size: int
 
-    def add(self, value: Any, seconds: float) -> None: ...
+    def add(self, value: Any, seconds: float) -> None:
+        """Keep a part, which took so many seconds to make."""
 
     def clear(self) -> None: ...
 
 
 class _Pickled:
+    """A worker's parts, each pickled into its file as it comes."""
+
     def __init__(self, file: BinaryIO) -> None:
-        self._file, self.count, self.size = file, 0, 0
+        self._file = file
+        self.count = 0
+        self.size = 0
         self.clear()
 
     def add(self, value: Any, seconds: float) -> None:
         self._pickler.dump(value)
-        self.count, self.size = self.count + 1, self._file.tell()
+        self.size = self._file.tell()
+        self.count += 1
 
     def clear(self) -> None:
         self._file.seek(0)
-        self._pickler, self.count, self.size = ResultPickler(self._file), 0, 0
+        self._pickler = ResultPickler(self._file)
+        self.count = 0
+        self.size = 0
 
 
 class _Held:
+    """The parts of the caller's own process, kept as they are. Their size is only estimated."""
+
     def __init__(self) -> None:
         self.clear()
 
@@ -98,15 +112,20 @@ class _Player:
         limits: contextlib.ExitStack | None = None,
     ) -> None:
         """Take a task. In this process, `limits` keeps limits on threads until the call ends."""
-        self._limits, self._loaded = limits, (len(sys.modules), numba_has_threads())
-        self._work, self._task, self._stopped = work, task, stopped
+        self._limits = limits
+        self._loaded = _what_is_loaded()
+        self._work = work
+        self._task = task  # with only the trials that are left
+        self._stopped = stopped
         self._parts: YieldedParts[Any] | None = None
         if work.isolated:
             work.isolated.doomed = task.doomed or {}
 
     def stretch(self, results: _Results, seconds: float) -> Stretch:
         """Play for so long, or until the results fill their room."""
-        isolated = None if self._work.plays_elsewhere else self._work.isolated
+        isolated = self._work.isolated
+        if self._work.plays_elsewhere:
+            isolated = None
         output = self._work.output
         for attempt in range(MOST_ATTEMPTS):
             with contextlib.ExitStack() as stack:
@@ -115,17 +134,18 @@ class _Player:
                     self._limit_new_threads()  # which `setup` or numba may have started
                 if output:
                     stack.enter_context(output.holding(again=attempt > 0))
-                played = self._fill(results, seconds)
+                stretch = self._fill(results, seconds)
             if not isolated or not self._must_play_again(isolated):
-                self._task = self._task._replace(trials=self._task.trials[played.trials :])
-                return played
+                self._task = self._task._replace(trials=self._task.trials[stretch.trials :])
+                return stretch
             self._parts = None
             results.clear()
             if output:
                 output.drop()
             with warnings.catch_warnings():  # which forgets the warnings that were "shown" once
                 pass
-        names = listed(isolated.behaviour.changed or ["something"]) if isolated else ""
+        assert isolated  # nothing else is played again
+        names = listed(isolated.behaviour.changed or ["something"])
         raise Refusal(
             f"{names} keeps changing in ways that cannot be undone. Copy it inside the function, "
             "and let no other thread change it during the loop"
@@ -140,7 +160,7 @@ class _Player:
 
     def _limit_new_threads(self) -> bool:
         """Limit any library that the body has loaded with several threads, and say if it had."""
-        loaded = len(sys.modules), numba_has_threads()
+        loaded = _what_is_loaded()
         if self._limits is None or loaded == self._loaded:
             return False
         self._loaded = loaded
@@ -150,10 +170,15 @@ class _Player:
         return True
 
     def _fill(self, results: _Results, seconds: float) -> Stretch:
-        output, trials = self._work.output, 0
-        started = before = time.perf_counter()
+        """Make one attempt at a stretch, adding each part to the results."""
+        output = self._work.output
+        trials = 0
+        started = time.perf_counter()
+        before = started
         try:
-            self._parts = self._parts or self._work.function(self._task)
+            if self._parts is None:
+                self._parts = self._work.function(self._task)
+            # This loop runs for every part, so it is not split into functions.
             for done, value in self._parts:
                 now = time.perf_counter()
                 try:
@@ -163,8 +188,11 @@ class _Player:
                 except Exception as error:
                     self._parts.throw(error)  # the work knows which trial to blame
                     raise
-                trials, before = trials + done, now
-                size = results.size + (output.size if output else 0)
+                trials += done
+                before = now
+                size = results.size
+                if output:
+                    size += output.size
                 if size >= ROOM_BYTES or now - started >= seconds or self._stopped():
                     break
         except OwnWriteError:
@@ -174,10 +202,25 @@ class _Player:
         return Stretch(trials, time.perf_counter() - started, None)
 
 
+def _what_is_loaded() -> tuple[int, bool]:
+    """Give a value that changes whenever a library may have started threads."""
+    return len(sys.modules), numba_has_threads()
+
+
 def play_here(
     work: Work[Any], task: Task, stopped: Callable[[], bool], limits: contextlib.ExitStack
 ) -> Iterator[tuple[int, list[Any], float]]:
-    """Play a task in this process. Yields numbers of trials, their values and their seconds."""
+    """Play a task in this process.
+
+    Args:
+        work: What plays it.
+        task: All of its trials are played, however long that takes.
+        stopped: Tells whether to end a stretch early.
+        limits: Keeps any limits that are put on threads, until the call ends.
+
+    Yields:
+        For each stretch: its number of trials, its parts and its seconds.
+    """
     isolated = work.isolated
     if isolated is None:
         for trials, value in work.function(task):
@@ -190,31 +233,38 @@ def play_here(
         """Show output at once for a debugger, and for a first iteration: it is never redone."""
         return not quiet and (isolated.calls == 1 or sys.gettrace() is not None)
 
-    output = work.output = work.output or Output(is_live)
-    player, left = _Player(work, task, stopped, limits), len(task.trials)
-    while left:
+    if work.output is None:
+        work.output = Output(is_live)
+    output = work.output
+    player = _Player(work, task, stopped, limits)
+    trials_left = len(task.trials)
+    while trials_left:
         results = _Held()
         try:
-            played = player.stretch(results, task_seconds(work.overhead))
+            stretch = player.stretch(results, task_seconds(work.overhead))
         finally:
             if work.quiet:
                 output.drop()
             output.show()
-        left -= played.trials
-        if played.trials:
-            yield played.trials, results.values, played.seconds
-        if played.error:
-            raise played.error
+        trials_left -= stretch.trials
+        if stretch.trials:
+            yield stretch.trials, results.values, stretch.seconds
+        if stretch.error:
+            raise stretch.error
 
 
 def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receipt:
-    """Play a task in a worker, pickling its results into the file while time and room allow."""
+    """Play a task in a worker, pickling its results into the file while time and room allow.
+
+    The file gets the task's parts, then its `TaskEnding`, and then its output. `load` gives the
+    work. It is called here, so that an error in loading is sent back like any other.
+    """
     results = _Pickled(file)
     output = None
     isolated = None
     costs = None
     overhead = 0.0
-    samples = []
+    recent_results = []
     try:
         work = load()
         isolated = work.isolated
@@ -222,15 +272,17 @@ def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receip
             isolated.recent.are_sent_at_once = True
         with contextlib.ExitStack() as stack:
             if work.caller_settings:
-                output = work.output = work.output or Output()
+                if work.output is None:
+                    work.output = Output()
+                output = work.output
                 stack.enter_context(work.caller_settings.entered(output))
                 _set_up(work, output)
             if isolated and not task.trials:
                 isolated.get_ready()
-                played = Stretch(0, 0.0, None)
+                stretch = Stretch(0, 0.0, None)
             else:
-                played = _Player(work, task).stretch(results, task.seconds)
-        samples = work.samples(played.seconds)
+                stretch = _Player(work, task).stretch(results, task.seconds)
+        recent_results = work.samples(stretch.seconds)
         costs = work.costs
         overhead = work.overhead
         if output and work.quiet:
@@ -239,33 +291,47 @@ def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receip
         raise
     except BaseException as error:  # sent like a result, so a long traceback cannot clog a pipe
         results.clear()
-        played = Stretch(0, 0.0, error)
+        stretch = Stretch(0, 0.0, error)
     finally:
-        for stream in filter(None, (sys.stdout, sys.stderr)):  # workers are killed, not asked to go
-            stream.flush()
-    ending = TaskEnding(isolated.behaviour if isolated else Behaviour(), samples)
-    if played.error:
-        ending = TaskEnding(ending.behaviour, samples, *_sendable(played.error))
+        for stream in (sys.stdout, sys.stderr):  # workers are killed, not asked to go
+            if stream:
+                stream.flush()
+    ending = _task_ending(isolated, recent_results, stretch.error)
     file.seek(results.size)
     cloudpickle.dump(ending, file)
-    output_size = output.move_to(file) if output else 0
+    output_size = 0
+    if output:
+        output_size = output.move_to(file)
     growing_size = results.size
-    growing_seconds = played.seconds
+    growing_seconds = stretch.seconds
     if costs:
-        growing_size = int(costs.trial_size * played.trials)
+        growing_size = int(costs.trial_size * stretch.trials)
         growing_seconds -= costs.fixed_seconds
     return Receipt(
-        trials=played.trials,
+        trials=stretch.trials,
         parts=results.count,
         size=results.size,
         growing_size=growing_size + output_size,
         output_size=output_size,
         whole_size=file.tell(),
-        seconds=played.seconds,
+        seconds=stretch.seconds,
         growing_seconds=growing_seconds,
         overhead=overhead,
-        failed=played.error is not None,
+        failed=stretch.error is not None,
     )
+
+
+def _task_ending(
+    isolated: Isolated | None, recent_results: list[RecentResult], error: BaseException | None
+) -> TaskEnding:
+    if isolated:
+        behaviour = isolated.behaviour
+    else:
+        behaviour = Behaviour()
+    if not error:
+        return TaskEnding(behaviour, recent_results)
+    sendable_error, trace = _sendable(error)
+    return TaskEnding(behaviour, recent_results, sendable_error, trace)
 
 
 def _set_up(work: Work[Any], output: Output) -> None:
@@ -296,18 +362,27 @@ def _sendable(error: BaseException) -> tuple[BaseException, str]:
     try:
         pickle.loads(cloudpickle.dumps(error))
     except Exception:
-        error = type(type(error).__name__, (RuntimeError,), {})(str(error))
+        stand_in_class = type(type(error).__name__, (RuntimeError,), {})
+        error = stand_in_class(str(error))
     return error, trace
 
 
 def _rough_size(value: Any, depth: int) -> int:
-    """Estimate its bytes from the first few members of each part."""
-    if isinstance(size := getattr(type(value), "nbytes", None) and value.nbytes, int):
+    """Estimate a value's bytes from its first few members, and theirs, to so many levels."""
+    size = getattr(type(value), "nbytes", None)  # of the class, so that no `__getattr__` is run
+    if size:
+        size = value.nbytes
+    if isinstance(size, int):
         return size
     if is_immutable(type(value)):
         return sys.getsizeof(value)
     if not depth or isinstance(value, type | types.FunctionType | types.ModuleType):
         return 0
     members = gc.get_referents(value)
-    first = members[:SIZED_MEMBERS]
-    return sum(8 + _rough_size(x, depth - 1) for x in first) * len(members) // max(len(first), 1)
+    if not members:
+        return 0
+    first_members = members[:SIZED_MEMBERS]
+    size_of_first = 0
+    for member in first_members:
+        size_of_first += 8 + _rough_size(member, depth - 1)  # a pointer takes 8 bytes
+    return size_of_first * len(members) // len(first_members)

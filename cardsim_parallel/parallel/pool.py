@@ -44,6 +44,8 @@ class Answer(NamedTuple):
 
 
 class WorkerPool(Protocol):
+    """Workers in other processes, on this machine or on a cluster."""
+
     # If so, its workers share this process's files, and the kernels that it compiles.
     on_this_machine: bool
 

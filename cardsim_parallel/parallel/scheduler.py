@@ -3,7 +3,7 @@
 Trials come in numbered *queues*, such as the conditions of a study. Each queue's results are
 delivered in order, and queues do not wait for each other.
 
-What a trial costs is not known ahead, and may change at any point. So a task is sized from the last
+What a trial costs is not known ahead, and may change at any time. So a task is sized from the last
 one, and hands back whatever it then has no time or room for. Results that end before their turn
 wait, pickled; only when too many bytes wait does a worker go idle. A task whose worker is lost is
 played again, without any iteration that is to blame.
@@ -59,7 +59,7 @@ WRITES_REPEATED = (
 
 
 class TrialCost(NamedTuple):
-    """Of one trial."""
+    """The seconds that one trial takes, and the bytes that it gives."""
 
     seconds: float
     size: float = 0.0
@@ -89,7 +89,7 @@ class _Pace:
     seconds: float = 0.0
 
     def with_task(self, trials: int, seconds: float, workers: int) -> float:
-        """Give the seconds for a trial, over about the last task of each worker."""
+        """Add a task, and give the seconds for a trial over about the last task of each worker."""
         kept = 1 - 1 / workers
         self.trials = kept * self.trials + trials
         self.seconds = kept * self.seconds + seconds
@@ -125,16 +125,23 @@ class Scheduler(Generic[T]):
         is_replay: bool = False,
         keeps_early: bool = False,
     ) -> None:
-        """Start with no work. `describe` words a queue's trials for an error message.
+        """Start with no work.
 
-        `while_waiting` is called often while there are workers, each time that they have tasks.
-        `check` is told of each task's last results, after those have been delivered.
-        `is_replay` says that these trials have been played before.
+        Args:
+            pool: Where the tasks are played.
+            describe: Words some trials of a queue, given by its number, for an error message.
+            stopped: Tells whether the call has been asked to stop.
+            while_waiting: Called often while there are workers, each time that they have tasks.
+            check: Is told of each task's last results, after those have been delivered.
+            is_replay: Whether these trials have been played before.
+            keeps_early: Whether to keep in `early` the results whose turn never came.
         """
         self._check = check
         self._is_replay = is_replay
         self._while_waiting = while_waiting
-        self._pool, self._describe, self._stopped = pool, describe, stopped
+        self._pool = pool
+        self._describe = describe
+        self._stopped = stopped
         self._queues: dict[int, _Queue] = {}
         self._todo: list[_Span] = []
         self._todo_trials = 0
@@ -161,7 +168,14 @@ class Scheduler(Generic[T]):
     ) -> None:
         """Start a queue, or lengthen one from where it ended. This may be done between results.
 
-        Those of `known` that lie within these trials are delivered in their turn, and not played.
+        Args:
+            queue: Its number.
+            work: What plays its tasks. This, `cost` and `block` count only for a new queue.
+            trials: Those to add.
+            cost: A first guess, by which its first tasks are sized.
+            block: Its tasks end at multiples of this.
+            known: Parts from an earlier call. Those that lie within these trials are delivered in
+                their turn, and not played.
         """
         own = self._queues.setdefault(queue, _Queue(work, trials.start, block, cost))
         start = trials.start
@@ -189,6 +203,7 @@ class Scheduler(Generic[T]):
             self._keep_busy(pool, 0)
 
     def _here(self) -> Generator[TaskParts[T], None, None]:
+        """Play every queue in this process, and yield the results."""
         with contextlib.ExitStack() as stack:
             stack.callback(self._keep_early)
             stack.callback(close_fresh_process)
@@ -215,27 +230,36 @@ class Scheduler(Generic[T]):
         for count, values, seconds in play_here(work, task, self._stopped, limits):
             self.seconds_played += seconds
             self._latest_cost = TrialCost(seconds / max(count, 1))
-            behaviour = work.isolated.behaviour if work.isolated else Behaviour()
-            samples = work.samples(seconds)  # before a `reduce` can change the results
+            if work.isolated:
+                behaviour = work.isolated.behaviour
+            else:
+                behaviour = Behaviour()
+            recent_results = work.samples(seconds)  # before a `reduce` can change the results
             self._tell(work, behaviour)
-            queue.next_trial += count
-            yield TaskParts(span.queue, range(queue.next_trial - count, queue.next_trial), values)
-            self._note(samples, behaviour)
+            trials = range(queue.next_trial, queue.next_trial + count)
+            queue.next_trial = trials.stop
+            yield TaskParts(span.queue, trials, values)
+            self._note(recent_results, behaviour)
             if self._stopped():
                 return
         yield from self._deliver(span.queue)
 
     def _on(self, pool: WorkerPool) -> Generator[TaskParts[T], None, None]:
-        ready = self._ready
-        ready += [number for number, queue in self._queues.items() if queue.known]
+        """Play every queue on the pool's workers, and yield the results."""
+        for number, queue in self._queues.items():
+            if queue.known:
+                self._ready.append(number)
         is_interrupted = False
         try:
-            while (ready or self._todo or self._running) and not self._stopped():
-                self._keep_busy(pool, 0 if ready else POLL_SECONDS)
+            while (self._ready or self._todo or self._running) and not self._stopped():
+                if self._ready:
+                    self._keep_busy(pool, 0)
+                else:
+                    self._keep_busy(pool, POLL_SECONDS)
                 self._while_waiting()
                 self._remark(pool)
-                while ready and not self._stopped():
-                    for task_parts in self._deliver(ready.pop()):
+                while self._ready and not self._stopped():
+                    for task_parts in self._deliver(self._ready.pop()):
                         yield task_parts
                         if self._stopped():
                             return
@@ -247,7 +271,7 @@ class Scheduler(Generic[T]):
             is_waiting = any(queue.waiting for queue in self._queues.values())
             try:
                 if self._running and (is_interrupted or self._stopped()):
-                    tell_what_was_running(list(map(self._named, pool.running())))
+                    tell_what_was_running(self._running_on(pool))
                 self._keep_early()
             finally:
                 if self._running or is_waiting:
@@ -281,47 +305,69 @@ class Scheduler(Generic[T]):
         pool.submit(queue.work, queue.losses.told(task))
 
     def _next_task(self, workers: int) -> Task | None:
-        room = WAITING_BYTES_PER_WORKER * workers
-        span = next((x for x in self._todo if self._bytes_waiting_before(x) < room), None)
+        """Cut a task from the trials that no worker has; or give None, if none can begin now."""
+        span = self._first_span_with_room(workers)
         if span is None:
             return None
         queue = self._queues[span.queue]
-        cost, size = queue.cost or self._latest_cost, 1.0
-        shortest = max(SHORTEST_SECONDS, 5 * self._overhead)
+        cost = queue.cost or self._latest_cost
         usual = min(SHARE_OF_CALL * self.seconds_played / workers, LONGEST_USUAL_SECONDS)
         longest = max(usual, task_seconds(self._overhead))
-        if cost:
-            # Tasks shrink near the end, so that the workers finish together.
-            share = max(self._todo_trials / (2 * workers), shortest / cost.seconds)
-            size = min(share, longest / cost.seconds, TASK_BYTES / max(cost.size, 1))
-        end = min(round_up(span.start + max(1, int(size)), queue.block), span.stop)
+        trials = self._trials_for_a_task(cost, longest, workers)
+        end = min(round_up(span.start + trials, queue.block), span.stop)
         self._remove(span)
         self._put(span._replace(start=end))
-        expected = min((end - span.start) * cost.seconds, longest) if cost else 0
-        patience = expected + min(expected, max(TASK_SECONDS, expected / 4))
-        return Task(span.queue, range(span.start, end), max(patience, SOONEST_HAND_BACK))
+        expected = 0.0
+        if cost:
+            expected = min((end - span.start) * cost.seconds, longest)
+        leeway = min(expected, max(TASK_SECONDS, expected / 4))
+        patience = max(expected + leeway, SOONEST_HAND_BACK)
+        return Task(span.queue, range(span.start, end), patience)
+
+    def _first_span_with_room(self, workers: int) -> _Span | None:
+        """Find the first span that does not have too many bytes waiting before it."""
+        room = WAITING_BYTES_PER_WORKER * workers
+        for span in self._todo:
+            if self._bytes_waiting_before(span) < room:
+                return span
+        return None
+
+    def _trials_for_a_task(self, cost: TrialCost | None, longest: float, workers: int) -> int:
+        """Choose how many trials a task gets, so that it takes at most `longest` seconds."""
+        if cost is None:
+            return 1
+        shortest = max(SHORTEST_SECONDS, 5 * self._overhead)
+        # Tasks shrink near the end, so that the workers finish together.
+        share = max(self._todo_trials / (2 * workers), shortest / cost.seconds)
+        most_in_time = longest / cost.seconds
+        most_in_room = TASK_BYTES / max(cost.size, 1)
+        return max(1, int(min(share, most_in_time, most_in_room)))
 
     def _bytes_waiting_before(self, span: _Span) -> int:
         """Add up the results that wait before a span. Later ones cannot leave until it is done."""
         waiting = self._queues[span.queue].waiting
-        return sum(
-            max(answer.receipt.size + answer.receipt.output_size, LEAST_WAITING_BYTES)
-            for start, answer in waiting.items()
-            if start < span.start
-        )
+        total = 0
+        for start, answer in waiting.items():
+            if start < span.start:
+                size = answer.receipt.size + answer.receipt.output_size
+                total += max(size, LEAST_WAITING_BYTES)
+        return total
 
     def _accept(self, answer: Answer, workers: int) -> None:
-        task, receipt = answer.task, answer.receipt
+        """Keep an answer until its turn, and learn from it what the queue's trials cost."""
+        task = answer.task
+        receipt = answer.receipt
         queue = self._queues[task.queue]
         queue.waiting[task.trials.start] = answer
         if receipt.failed:  # nothing after the error is wanted
-            for span in [x for x in self._todo if x.queue == task.queue]:
-                if span.start > task.trials.start:
+            for span in list(self._todo):
+                if span.queue == task.queue and span.start > task.trials.start:
                     self._remove(span)
             return
         size = receipt.growing_size / receipt.trials
         seconds = queue.pace.with_task(receipt.trials, receipt.growing_seconds, workers)
-        queue.cost = self._latest_cost = TrialCost(seconds, size)
+        queue.cost = TrialCost(seconds, size)
+        self._latest_cost = queue.cost
         self._overhead = receipt.overhead
         self.seconds_played += receipt.seconds
         self._take_back(task.queue, task.trials[receipt.trials :], workers)
@@ -329,10 +375,13 @@ class Scheduler(Generic[T]):
     def _take_back(self, number: int, trials: range, workers: int) -> None:
         """Take the trials that a task had no time for. If work is short, each worker gets some."""
         is_short = self._todo_trials < workers * len(trials)
-        part = math.ceil(len(trials) / workers) if is_short else len(trials)
+        if is_short:
+            span_length = math.ceil(len(trials) / workers)
+        else:
+            span_length = len(trials)
         start = trials.start
         while start < trials.stop:
-            end = min(round_up(start + part, self._queues[number].block), trials.stop)
+            end = min(round_up(start + span_length, self._queues[number].block), trials.stop)
             self._put(_Span(number, start, end))
             start = end
 
@@ -370,6 +419,7 @@ class Scheduler(Generic[T]):
         return TaskParts(task.queue, task.trials[: answer.receipt.trials], values), ending
 
     def _keep_early(self) -> None:
+        """Put in `early` the results that are still waiting for their turn, if that is wanted."""
         if not self._keeps_early:
             return
         for queue in self._queues.values():
@@ -378,14 +428,20 @@ class Scheduler(Generic[T]):
                 if answer.receipt.trials:
                     # Whatever has ended the call matters more than a failure here.
                     with contextlib.suppress(Exception):
-                        self.early.append(self._read(answer)[0])
+                        task_parts, _ = self._read(answer)
+                        self.early.append(task_parts)
 
     def _remark(self, pool: WorkerPool) -> None:
         if is_showing_progress() and time.monotonic() > self._next_remark:
-            remark_on_slowest(list(map(self._named, pool.running())))
+            remark_on_slowest(self._running_on(pool))
             self._next_remark = time.monotonic() + REMARK_SECONDS
 
+    def _running_on(self, pool: WorkerPool) -> list[Named]:
+        """Name the iterations that the pool's workers are playing."""
+        return [self._named(running) for running in pool.running()]
+
     def _running_here(self) -> list[Named]:
+        """Name the iteration that this process is playing, if there is one."""
         queue = self._queues.get(self._queue_here)
         if queue is None or queue.work.isolated is None:
             return []
@@ -400,19 +456,27 @@ class Scheduler(Generic[T]):
     def _named(self, running: Running) -> Named:
         queue = self._queues[running.task.queue]
         callers = [caller for caller in queue.work.callers if caller.key == running.key]
-        words = callers[0].describe(running.i) if callers else f"i={running.i}"
+        if callers:
+            words = callers[0].describe(running.i)
+        else:
+            words = f"i={running.i}"
         cost = queue.cost or self._latest_cost
-        return Named(running.seconds, words, cost.seconds * queue.block if cost else None)
+        usual_seconds = None
+        if cost:
+            usual_seconds = cost.seconds * queue.block
+        return Named(running.seconds, words, usual_seconds)
 
     def _tell(self, work: Work[Any], behaviour: Behaviour) -> None:
+        """Tell the user what their function has been seen to do."""
         if work.isolated and not work.quiet:
             self.notices.tell(work.isolated.function, behaviour)
         if work.isolated and behaviour.writes and self._is_replay:
             advise_once(code_of(work.isolated.function), WRITES_REPEATED)
 
-    def _note(self, samples: list[RecentResult], behaviour: Behaviour) -> None:
+    def _note(self, recent_results: list[RecentResult], behaviour: Behaviour) -> None:
+        """Pass a task's last results to the check, if there is one."""
         if self._check and not self._stopped():
-            self._check.note(samples, behaviour)
+            self._check.note(recent_results, behaviour)
 
     def _put(self, span: _Span) -> None:
         if span.start < span.stop:

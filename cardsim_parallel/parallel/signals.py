@@ -17,14 +17,20 @@ GRACE_SECONDS = 0.5  # for an iteration in this process to end by itself
 REMINDER_SECONDS = 0.1
 # Our functions that call a user's function directly, and the one that waits for it with `fresh`.
 _CALL_IT = (
-    *("Isolated.call", "Isolated._call_in_full", "DrawWatch.call", "_call_with_size"),
-    *("watching_fills.<locals>.fill", "_watched_import"),
+    "Isolated.call",
+    "Isolated._call_in_full",
+    "DrawWatch.call",
+    "_call_with_size",
+    "watching_fills.<locals>.fill",
+    "_watched_import",
 )
 _WAITS_FOR_IT = "FreshProcess._ask"
 
 
 @dataclass
 class StopRequest:
+    """The signal that has asked for a stop, if any. Call it to learn whether one has."""
+
     signal: int | None = None
 
     def __call__(self) -> bool:
@@ -32,7 +38,13 @@ class StopRequest:
 
 
 def pass_on(number: int, notice: str, complete: bool) -> None:
-    """Let the signal that stopped a call take its course, now that the results are safe."""
+    """Let the signal that stopped a call take its course, now that the results are safe.
+
+    Args:
+        number: Of the signal.
+        notice: What to tell the user first.
+        complete: Whether the call has all of its results. If not, this never returns.
+    """
     notify(notice)
     signal.raise_signal(number)
     if not complete:  # the caller's own handler let the program go on
@@ -63,15 +75,18 @@ def stop_requests() -> Iterator[StopRequest]:
         elif _is_in_an_iteration(frame):
             raise Interrupted
 
-    on_main = threading.current_thread() is threading.main_thread()
-    stops = (signal.SIGINT, signal.SIGTERM) if on_main else ()
-    previous = {stop: signal.signal(stop, handle) for stop in stops}
+    previous = {}
+    if threading.current_thread() is threading.main_thread():
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            previous[stop] = signal.signal(stop, handle)
     try:
         yield request
     finally:
         reminder.end()
         for stop, handler in previous.items():
-            signal.signal(stop, signal.SIG_DFL if handler is None else handler)
+            if handler is None:  # it was not set from Python
+                handler = signal.SIG_DFL
+            signal.signal(stop, handler)
 
 
 class _Reminder:

@@ -16,12 +16,15 @@ MOST_NAMED = 8
 
 
 class Named(NamedTuple):
+    """A running iteration, with the words that name it to the user."""
+
     seconds: float  # that it has been running
     words: str
     usual_seconds: float | None  # that the others have taken
 
 
 def remark_on_slowest(running: list[Named]) -> None:
+    """Name on the progress bar the longest of those that are far slower than the rest, if any."""
     remark = ""
     for seconds, words, usual in sorted(running, key=lambda named: named.seconds):
         if usual is not None and seconds > max(SLOW_SECONDS, SLOW_TIMES * usual):
@@ -51,12 +54,13 @@ def remarking(running: Callable[[], list[Named]]) -> Iterator[None]:
 
 
 def tell_what_was_running(running: list[Named]) -> None:
-    longest = sorted(running, key=lambda named: -named.seconds)
-    named = [x for x in longest if x.seconds >= WORTH_NAMING_SECONDS]
-    if not named:
+    """Name, at a stop, the iterations that have been running longest."""
+    longest_first = sorted(running, key=lambda named: -named.seconds)
+    slow = [named for named in longest_first if named.seconds >= WORTH_NAMING_SECONDS]
+    if not slow:
         return
-    parts = [f"{x.words}, for {x.seconds:,.1f} s" for x in named[:MOST_NAMED]]
-    if named[MOST_NAMED:]:
-        parts.append(f"{len(named) - MOST_NAMED} more")
+    phrases = [f"{named.words}, for {named.seconds:,.1f} s" for named in slow[:MOST_NAMED]]
+    if len(slow) > MOST_NAMED:
+        phrases.append(f"{len(slow) - MOST_NAMED} more")
     with bars_cleared():
-        notify(f"Still running: {'; '.join(parts)}. To limit each one's time, give a timeout.")
+        notify(f"Still running: {'; '.join(phrases)}. To limit each one's time, give a timeout.")

@@ -18,6 +18,8 @@ KEPT_SLOT_BYTES = 10**6
 
 
 class Spool:
+    """The folder of one pool. It holds work files, slots for results, and claims on tasks."""
+
     def __init__(self) -> None:
         _remove_abandoned()
         self.folder = Path(tempfile.mkdtemp(prefix=PREFIX))
@@ -43,11 +45,13 @@ class Spool:
         """Take a file for one task's results. It is used again once they have been read."""
         if not self._free:
             self._slots += 1
-            self._free.append(self.folder / f"slot-{self._slots}")
-            self._free[0].touch()
+            slot = self.folder / f"slot-{self._slots}"
+            self._free.append(slot)
+            slot.touch()
         return self._free.pop()
 
     def open_slot(self, slot: Path) -> BinaryIO:
+        """Open a slot's results, and free it. They must be read before a slot is next taken."""
         self.free_slot(slot)
         return slot.open("rb")
 

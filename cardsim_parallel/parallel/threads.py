@@ -13,22 +13,19 @@ from typing import Any
 from threadpoolctl import ThreadpoolController
 
 # A worker's environment. It also covers libraries that are first imported later.
-ONE_THREAD = dict.fromkeys(
-    (
-        "OMP_NUM_THREADS",
-        "OPENBLAS_NUM_THREADS",
-        "MKL_NUM_THREADS",
-        "BLIS_NUM_THREADS",
-        "VECLIB_MAXIMUM_THREADS",
-        "NUMBA_NUM_THREADS",
-        "NUMEXPR_NUM_THREADS",
-        "LOKY_MAX_CPU_COUNT",
-    ),
-    "1",
-)
+ONE_THREAD = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "BLIS_NUM_THREADS": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",
+    "NUMBA_NUM_THREADS": "1",
+    "NUMEXPR_NUM_THREADS": "1",
+    "LOKY_MAX_CPU_COUNT": "1",
+}
 
 _lock = threading.Lock()
-_users = 0
+_users = 0  # how many blocks of `one_thread` are open
 _restore = contextlib.ExitStack()
 
 
@@ -42,8 +39,10 @@ def one_thread() -> Iterator[None]:
             for library in libraries.select(user_api="blas").lib_controllers:
                 _restore.callback(_set_threads, library, library.num_threads)
                 _set_threads(library, 1)
-            if numexpr := sys.modules.get("numexpr"):
-                _restore.callback(numexpr.set_num_threads, numexpr.set_num_threads(1))
+            numexpr = sys.modules.get("numexpr")
+            if numexpr:
+                threads_before = numexpr.set_num_threads(1)
+                _restore.callback(numexpr.set_num_threads, threads_before)
             _users += 1
         own.callback(_leave)
         # These two limits belong to the thread that sets them.
@@ -58,7 +57,8 @@ def one_thread() -> Iterator[None]:
 def has_more_threads() -> bool:
     """Tell, within `one_thread`, whether a library has since started with several threads."""
     counts = [library.num_threads for library in _libraries(len(sys.modules)).lib_controllers]
-    if numexpr := sys.modules.get("numexpr"):
+    numexpr = sys.modules.get("numexpr")
+    if numexpr:
         counts.append(numexpr.get_num_threads())
     if numba_has_threads():
         counts.append(sys.modules["numba"].get_num_threads())

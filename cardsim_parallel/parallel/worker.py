@@ -47,6 +47,7 @@ class Order(NamedTuple):
     claim: Path | None
 
     def take_claim(self) -> bool:
+        """Claim the task for this process. Returns False if the other one has claimed it."""
         try:
             if self.claim:
                 self.claim.unlink()
@@ -56,7 +57,14 @@ class Order(NamedTuple):
 
 
 def serve(pipe: Any, parent: int, beacon_file: Path, start_method: str | None) -> None:
-    """Do what the parent orders, until it kills this process."""
+    """Do what the parent orders, until it kills this process.
+
+    Args:
+        pipe: Brings orders, and takes a receipt for each.
+        parent: Its process id.
+        beacon_file: Where this process shows which iteration it is playing.
+        start_method: The parent's, for a user's code that uses multiprocessing.
+    """
     _settle_in(parent)
     multiprocessing.set_start_method(start_method, force=True)  # loky's is no use to a user's code
     beacon = Beacon(beacon_file)
@@ -104,6 +112,7 @@ def copies_folder(work_file: Path) -> Path:
 
 
 def _work_in(work_file: Path, beacon: Beacon) -> Work[Any]:
+    """Give the work that the file holds, loading it unless it has been kept."""
     work = _works.pop(work_file, None)
     if work is None:
         _forget_works(keep=WORKS_KEPT - 1)
@@ -115,11 +124,12 @@ def _work_in(work_file: Path, beacon: Beacon) -> Work[Any]:
 
 
 def _forget_works(keep: int) -> None:
-    """Free their data, which a script's functions hold in cycles."""
+    """Keep only so many, and free the others' data, which a script's functions hold in cycles."""
     if len(_works) <= keep:
         return
     while len(_works) > keep:
-        isolated = _works.pop(next(iter(_works))).isolated
+        oldest_file = next(iter(_works))
+        isolated = _works.pop(oldest_file).isolated
         if isolated:
             isolated.let_go()
         del isolated
@@ -132,13 +142,10 @@ def _forget_works(keep: int) -> None:
 def _load(work_file: Path) -> Work[Any]:
     with work_file.open("rb") as file:
         # A warm worker follows the changes that its parent has made since it started.
-        folder, sys.path[:], environment = pickle.load(file)
+        folder, import_path, environment = pickle.load(file)
+        sys.path[:] = import_path
         os.chdir(folder)
-        kept = (*ONE_THREAD, FOLDER_VARIABLE, HASH_SEED, WORKER_MARK)
-        own = {name: os.environ[name] for name in kept if name in os.environ}
-        for name in os.environ.keys() - environment.keys():
-            del os.environ[name]
-        os.environ.update(environment | own)
+        _take_environment(environment)
         work = read_work(file)
     check_same_libraries(work.libraries)
     if work.isolated:
@@ -148,12 +155,22 @@ def _load(work_file: Path) -> Work[Any]:
     return work
 
 
+def _take_environment(environment: dict[str, str]) -> None:
+    """Take the parent's environment variables, but keep those that are set for a worker."""
+    kept = (*ONE_THREAD, FOLDER_VARIABLE, HASH_SEED, WORKER_MARK)
+    own = {name: os.environ[name] for name in kept if name in os.environ}
+    for name in os.environ.keys() - environment.keys():
+        del os.environ[name]
+    os.environ.update(environment | own)
+
+
 def _heed_stops() -> None:
     for stop in STOPS:
         signal.signal(stop, signal.SIG_DFL)
 
 
 def _exit_with(parent: int) -> None:
+    """Wait for the process with this id to end, and then end this one."""
     if sys.platform == "win32":
         import psutil
 

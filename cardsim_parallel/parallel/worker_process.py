@@ -53,9 +53,8 @@ class WorkerProcess:
         arguments = (theirs, os.getpid(), self._beacon_file, start_method)
         self._process: Any
         if forks:
-            self._process = multiprocessing.get_context("fork").Process(
-                None, worker.serve, args=arguments
-            )
+            context = multiprocessing.get_context("fork")
+            self._process = context.Process(target=worker.serve, args=arguments)
         else:
             _start_trackers()
             environment = workers_environment() | {WORKER_MARK: self._mark}
@@ -76,6 +75,7 @@ class WorkerProcess:
         _wait_for_exit(self._process)
 
     def look(self) -> None:
+        """Bring `position` and `seconds` up to date."""
         now = time.monotonic()
         position = self._beacon.position()
         if position != self.position or position is None:
@@ -130,7 +130,8 @@ def _start(process: Any) -> None:
         start()
     else:
         done: Future[Any] = Future()
-        _lasting_thread(os.getpid()).put((start, done))
+        calls = _lasting_thread(os.getpid())
+        calls.put((start, done))
         done.result()
 
 
