@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := $(if $(filter Windows_NT,$(OS)),.venv/Scripts,.venv/bin)
 
-.PHONY: run test test-all bytecode lint docs
+.PHONY: run quick test test-all bytecode lint docs
 
 run: .venv/installed
 	$(BIN)/cardsim-par run configs/baccarat_8deck.toml
+
+quick: bytecode
+	$(BIN)/pytest -q -n 2 -m "not slow" $$(grep -v "^#" tests/quick.txt)
 
 test: bytecode
 	$(BIN)/pytest -q -n 2 -m "not slow"

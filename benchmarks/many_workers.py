@@ -9,5 +9,7 @@ from simulated_pool import ideal_time, loads, time_over_ideal
 
 if __name__ == "__main__":
     for name, (costs, fixed) in loads().items():
+        ideal = ideal_time(costs, fixed)
+        even = fixed + costs.sum() / 64
         ratio = time_over_ideal(costs, fixed)
-        report(name, f"{ratio:.3f}x the ideal time, which is {ideal_time(costs, fixed):.1f} s")
+        report(name, f"{ratio * ideal / even:.2f}x an even share; {ratio:.2f}x the time in turn")

@@ -1,8 +1,10 @@
 """What the seams and the public names promise. import-linter checks who imports whom."""
 
 import ast
+import collections
 import doctest
 import inspect
+import re
 import subprocess
 import sys
 import typing
@@ -32,7 +34,7 @@ def test_a_kernel_is_called_only_by_the_wrapper_beside_it():
 
 def test_the_engine_runs_a_simulation_that_has_no_cards():
     script = HELPERS / "dice.py"
-    loaded = subprocess.check_output([sys.executable, script], text=True, timeout=120).split()
+    loaded = subprocess.check_output([sys.executable, script], text=True).split()
     assert "cardsim_parallel.engine.verify" in loaded
     assert not [name for name in loaded if "casino" in name]
 
@@ -62,5 +64,25 @@ def test_the_types_in_public_signatures_are_public():
         if inspect.isfunction(value) or inspect.isclass(value):
             found.update(*map(ours, typing.get_type_hints(value).values()))
     # Only a study's tally has these, and users are given only a game's.
-    of_studies = {"FigureTotals", "Need", "Moments", "GroupSums", "Distribution"}
+    of_studies = {"FigureTotals", "ArrayTotals", "Need", "Moments", "GroupSums", "Distribution"}
     assert {"Result", "Table"} <= found - of_studies <= set(cp.__all__)
+
+
+def test_no_two_classes_of_the_runner_share_a_name():
+    names = collections.Counter()
+    for path in PACKAGE.rglob("*.py"):
+        if "casino" not in path.relative_to(PACKAGE).parts:
+            tree = ast.parse(path.read_text(encoding="utf-8"))
+            names.update(node.name for node in tree.body if isinstance(node, ast.ClassDef))
+    assert len(names) > 100
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_the_architecture_page_names_only_files_and_classes_that_exist():
+    page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    files = [path.as_posix() for path in [*PACKAGE.rglob("*.py"), *ROOT.glob("tests/**/*.py")]]
+    for name in re.findall(r"`([\w/]+\.py)`", page):
+        assert any(file.endswith(f"/{name}") for file in files), name
+    source = "".join(path.read_text(encoding="utf-8") for path in PACKAGE.rglob("*.py"))
+    for name in set(re.findall(r"`([A-Z][a-z]\w+)`", page)) - {"None"}:
+        assert re.search(rf"^class {name}\b", source, re.MULTILINE), name

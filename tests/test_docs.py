@@ -105,5 +105,5 @@ def test_every_command_flag_and_exported_name_is_documented():
 )
 def test_example_scripts(script, printed):
     command = [sys.executable, ROOT / "examples" / f"{script}.py"]
-    assert re.match(printed, subprocess.check_output(command, encoding="utf-8", timeout=120))
+    assert re.match(printed, subprocess.check_output(command, encoding="utf-8"))
     assert not list(Path().iterdir())

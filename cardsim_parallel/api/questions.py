@@ -11,7 +11,7 @@ from cardsim_parallel.content import Page, Report
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.inputs.settings import read_settings
-from cardsim_parallel.jobs.commands import open_outcome
+from cardsim_parallel.jobs.commands import open_state
 from cardsim_parallel.messages.progress import progress_bar
 from cardsim_parallel.registry import ONE_TRIAL, ConfigSource, job_loader, load_plan
 from cardsim_parallel.storage.formats import read_job
@@ -90,7 +90,7 @@ def ramp_page(
 def _counted_run(folder: Path, options: Options) -> tuple["Blackjack", "BlackjackFigures"]:
     """Open a run of blackjack that kept a count, and give its game and its figures."""
     check_single_run(folder)
-    state = open_outcome(folder, job_loader(), options)
+    state = open_state(folder, job_loader(), options)
     played = card_simulation(state.job.plan).game
     game = _blackjack(played.on_the_table(), "ramp")
     if played is not game:

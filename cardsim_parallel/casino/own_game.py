@@ -101,7 +101,7 @@ class AdaptedGame(CardGame):
                     f"game.{key} is {value!r} in the config, but not in the game given"
                 )
         defaults = _storable({key: getattr(type(self.game), key, None) for key in new_keys})
-        for key in new_keys:
+        for key in sorted(new_keys):
             if self.settings[key] != defaults.get(key):
                 raise InputError(f"game.{key} is set in the game given, but was not in this run")
 
@@ -204,7 +204,7 @@ def _build(kind: type[OwnGame], table: Mapping[str, Any]) -> OwnGame:
         known = [field.name for field in dataclasses.fields(kind)]
         unknown = table.keys() - known
         if unknown:
-            key = next(iter(unknown))
+            key = min(unknown)
             raise InputError(f"unknown key game.{key}; {suggestion(key, known)}")
     try:
         return kind(**table)

@@ -111,7 +111,7 @@ def report(path: Path, loader: JobLoader, options: Options) -> Path:
             raise InputError(f"{path / REPORT} was not written by a run; move it out of the way")
         if read_job(path).shard:
             raise InputError(f"{path} is a shard, which has no report; merge the shards for one")
-        _write_report(open_outcome(path, loader, options), folder, options.notify)
+        _write_report(open_state(path, loader, options), folder, options.notify)
     return path / REPORT
 
 
@@ -127,7 +127,7 @@ def open_job(
     return job, stored
 
 
-def open_outcome(path: Path, loader: JobLoader, options: Options) -> JobState:
+def open_state(path: Path, loader: JobLoader, options: Options) -> JobState:
     """Open a stored job's results, with every total that is kept today. Nothing is written."""
     job, stored = open_job(path, loader, options)
     state = JobState.of(job, stored, path)

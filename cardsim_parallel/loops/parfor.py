@@ -227,7 +227,7 @@ def parfor(
         pass_on(stop.signal, notice, complete=collector.done >= len(items))
     if reduce is operator.add and collector.done > 1 and isinstance(collector.held[0], tuple):
         notify("parfor: adding tuples joins them. To add them up, return an array.")
-    if reduce:
+    if reduce is not None:
         return collector.held[0]
     return collector.held[: len(items)]  # a folder may hold those of a longer loop
 

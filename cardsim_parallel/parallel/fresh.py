@@ -10,6 +10,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from multiprocessing import connection
 from pathlib import Path
 from typing import IO, Any, Generic, NamedTuple, TypeVar
 
@@ -29,6 +30,7 @@ from cardsim_parallel.usercode.writes import flush_open_files
 
 T = TypeVar("T")
 
+SETTLING_SECONDS = 5.0  # a copy that takes longer has hung
 PLAYS_OF_A_CRASH = 2  # since a process may be killed once from outside
 # Its arguments are the file that holds the work, and then `sys.path`.
 _START = (
@@ -102,6 +104,9 @@ class FreshProcess:
             serve_in_copy(work, request_out, reply_in)
         os.close(request_out)
         os.close(reply_in)
+        if pid is not None and not _has_settled_in(reply_out):
+            end_copy(pid)
+            pid = None
         if pid is None:
             os.close(request_in)
             os.close(reply_out)
@@ -267,6 +272,11 @@ def close_fresh_process() -> None:
 def _forget_fresh_process() -> None:
     _current.process = None
     _current.owner = None
+
+
+def _has_settled_in(replies: int) -> bool:
+    """Wait for the byte by which a copy says that it no longer shares its place in any file."""
+    return bool(connection.wait([replies], SETTLING_SECONDS) and os.read(replies, 1))
 
 
 def _work_of(alone: Alone) -> Work[Any]:

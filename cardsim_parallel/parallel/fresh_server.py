@@ -64,6 +64,7 @@ def serve_in_copy(work: Work[Any], requests: int, replies: int) -> None:
     try:
         settle_in_copy()
         part_files_from_parent([requests, replies], may_write=not _is_replay(work))
+        os.write(replies, b".")  # until now, the caller must not move its place in any file
         work.caller_settings = CallerSettings()
         _serve(work, os.fdopen(requests, "rb"), os.fdopen(replies, "wb"), is_copy=True)
     finally:

@@ -195,5 +195,5 @@ def _keyed_members(mapping: Any) -> Iterator[tuple[str, Any]]:
 def _shown_attributes(attributes: dict[str, Any], kind: type) -> Iterator[tuple[str, Any]]:
     """Yield all the attributes of an object of the user's class, or the public ones of another."""
     for name, member in attributes.items():
-        if is_users_class(kind) or name[0] != "_":
+        if is_users_class(kind) or not name.startswith("_"):
             yield f".{name}", member

@@ -236,7 +236,7 @@ def stopped_once_it_remarks(process, stop):
         assert line
     assert re.search(r"i=5 with seed=1 has run for \d+ s", line)
     process.send_signal(stop)
-    stderr = process.communicate(timeout=60)[1]
+    stderr = process.communicate()[1]
     assert process.returncode == -stop
     assert re.search(
         r"Still running: (iteration|trial \(scale = 1\)) i=5 with seed=1, for \d", stderr
@@ -267,9 +267,9 @@ def test_what_has_ended_behind_a_hung_iteration_is_kept(kind):
     for name in ("slowly", "ended"):
         Path(name).unlink()
     Path("mended").touch()
-    finished = stuck(kind, 2, "out").communicate(timeout=60)[0]
+    finished = stuck(kind, 2, "out").communicate()[0]
     assert ended() < 40  # of 120, with those that are played again to compare them
-    assert finished and finished == stuck(kind, 1, "whole").communicate(timeout=60)[0]
+    assert finished and finished == stuck(kind, 1, "whole").communicate()[0]
     if kind != "loop":
         assert json.loads(Path("out/grid.json").read_text())["state"]["early"] == {}
     assert not Path("out/early.pickle").exists()

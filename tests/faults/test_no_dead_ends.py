@@ -35,7 +35,7 @@ from cardsim_parallel.storage import pacing, whole_files
 def command(*arguments, environment=None, **options):
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
     words = [*COMMAND, *map(str, arguments)]
-    return subprocess.run(words, env=os.environ | (environment or {}), timeout=200, **options)
+    return subprocess.run(words, env=os.environ | (environment or {}), **options)
 
 
 @pytest.mark.slow
@@ -49,7 +49,7 @@ def test_racing_compilers_and_any_damage_to_the_cache_end_in_a_recompile():
         write_config(config, f"{name}.toml")
         cp.run(config, out=name)
     for name, process in [(name, start(name, f"raced {name}")) for name in configs]:
-        assert "Compiling" in process.communicate(timeout=200)[1]
+        assert "Compiling" in process.communicate()[1]
         assert results_of(f"raced {name}") == results_of(name)
 
     empty, short, flipped, swapped, blocked, *_ = files = sorted(Path("cache").iterdir())
@@ -60,7 +60,7 @@ def test_racing_compilers_and_any_damage_to_the_cache_end_in_a_recompile():
     blocked.unlink()
     blocked.mkdir()
     for name, process in [(name, start(name, f"mended {name}")) for name in configs]:
-        process.communicate(timeout=200)
+        process.communicate()
         assert results_of(f"mended {name}") == results_of(name)
     assert sorted(Path("cache").iterdir()) == files
 

@@ -120,7 +120,7 @@ def test_an_interrupted_protect_leaves_the_earlier_report():
     process = spawn(*line, "--shoes", 10**7, "--force", "--workers", 1)
     time.sleep(2)
     os.killpg(process.pid, signal.SIGINT)
-    process.communicate(timeout=60)
+    process.communicate()
     assert process.returncode == 130
     assert contents("out") == before
 

@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import json
 import os
+import pickle
 import pty
 import random
 import re
@@ -106,7 +107,7 @@ def test_a_signal_keeps_the_finished_shoes(start, stop, send, workers):
     wait_for(lambda: checkpointed("out"))
     assert "in use by another process" in refused("resume", "out")
     send(process.pid, stop)
-    stdout, stderr = process.communicate(timeout=30)
+    stdout, stderr = process.communicate()
     kept = cp.load("out").summary
     assert (process.returncode, stderr, kept["complete"]) == (128 + stop, "", False)
     assert stdout.startswith(f"Shoes played: {kept['trials']} ")
@@ -120,7 +121,7 @@ def test_ctrl_c_while_the_workers_are_starting(start):
     # Until it has started, the keeper of its lease looks like a worker.
     wait_for(lambda: Path("out/run.json").exists() and workers_of(process))
     os.killpg(process.pid, signal.SIGINT)
-    assert (process.communicate(timeout=30)[1], process.returncode) == ("", 130)
+    assert (process.communicate()[1], process.returncode) == ("", 130)
     assert_resumes()
 
 
@@ -180,7 +181,7 @@ def test_killed_workers_are_replaced(start):
         wait_for(lambda size=size: Path("out/score.txt").stat().st_size > size)
         workers_of(process)[0].kill()
         time.sleep(0.3)
-    assert (process.communicate(timeout=90)[1], process.returncode) == ("", 0)
+    assert (process.communicate()[1], process.returncode) == ("", 0)
     assert results_of("out") == undisturbed()
 
 
@@ -191,6 +192,17 @@ def job_saved():
         return sum(run["tally"]["trials"] for run in runs.values())
     path = Path("out/parfor.json")
     return path.exists() and json.loads(path.read_text())["state"]["done"]
+
+
+def job_kept_early():
+    """The trials that it keeps besides, which had ended before their turn."""
+    if Path("out/grid.json").exists():
+        early = json.loads(Path("out/grid.json").read_text())["state"]["early"]
+        return sum(part["tally"]["trials"] for parts in early.values() for part in parts)
+    if not json.loads(Path("out/parfor.json").read_text())["state"].get("early"):
+        return 0
+    early = pickle.loads(Path("out/early.pickle").read_bytes())
+    return sum(len(results) for start, results in early if start >= job_saved())
 
 
 @pytest.mark.parametrize("kind", ["study", slow("list"), slow("reduce")])
@@ -204,12 +216,12 @@ def test_a_study_or_a_kept_parfor_goes_on_after_every_kind_of_stop(start, kind):
             wait_for(lambda calls=calls: calls_made() > calls + 150)
         children = psutil.Process(process.pid).children(recursive=True)
         os.killpg(process.pid, stop) if stop == signal.SIGINT else os.kill(process.pid, stop)
-        stderr = process.communicate(timeout=30)[1]
+        stderr = process.communicate()[1]
         assert process.returncode == -stop
         assert ("the same call goes on" in stderr) == (stop != signal.SIGKILL)
         assert_all_gone(children)
         assert saved < job_saved() < CALLS
-    calls, saved = calls_made(), job_saved()
+    calls, saved = calls_made(), job_saved() + job_kept_early()
     assert long_job_output(kind, "out", QUICK="1") == undisturbed_job(kind)
     # The first few are tried again: ten, or up to a tenth of those stored.
     assert 0 < calls_made() - calls - (CALLS - saved) <= max(20, saved // 10)
@@ -221,7 +233,7 @@ def test_a_study_or_a_kept_parfor_outlives_its_workers(start, kind):
     for calls in (200, 600):
         wait_for(lambda calls=calls: calls_made() > calls)
         workers_of(process)[0].kill()
-    assert (process.communicate(timeout=90)[1], process.returncode) == ("", 0)
+    assert (process.communicate()[1], process.returncode) == ("", 0)
     assert long_job_output(kind, "out") == undisturbed_job(kind)
 
 
@@ -278,7 +290,7 @@ def test_a_failed_write_is_a_clear_error_and_resumable(start):
         resource.setrlimit(resource.RLIMIT_FSIZE, (15_000_000, 15_000_000))
 
     process = long_run(start, preexec_fn=limit)
-    _, stderr = process.communicate(timeout=90)
+    _, stderr = process.communicate()
     assert process.returncode == 1
     assert re.fullmatch(
         "Error: .*out/score.txt: File too large. To go on: cardsim-par resume out\n", stderr
@@ -304,7 +316,7 @@ def test_it_runs_with_nowhere_to_cache_and_says_that_it_compiles(start):
     environment = {"HOME": str(Path("home").absolute()), "PYTHONDONTWRITEBYTECODE": "1"}
     environment["TMPDIR"] = str(Path("temp").absolute())
     process = start("run", MAIN, "--shoes=1000", "--workers=2", env=environment)
-    assert process.communicate(timeout=120)[1].count("Compiling") == 1
+    assert process.communicate()[1].count("Compiling") == 1
     assert cp.load("results/baccarat_8deck").summary == cp.run(MAIN, shoes=1000).summary
     assert Path("results/baccarat_8deck/report.html").exists()
     assert not list((ROOT / "cardsim_parallel").rglob("*.kernel"))

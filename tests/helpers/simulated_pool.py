@@ -43,7 +43,7 @@ class SimulatedPool:
         heapq.heappush(self._free_at, ready_at)
         receipt = Receipt(
             trials=stop - start,
-            pieces=0,
+            parts=0,
             size=0,
             growing_size=0,
             output_size=0,

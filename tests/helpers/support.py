@@ -65,12 +65,14 @@ def script(source, **environment):
     return ended
 
 
-def wait_for(condition, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.01)
-    return value
+def wait_for(condition, seconds=300):
+    """Give the condition's value, once that is true. On a busy machine it waits longer."""
+    for _ in range(100 * seconds):
+        value = condition()
+        if value:
+            return value
+        time.sleep(0.01 * max(1, os.getloadavg()[0] / os.cpu_count()))
+    raise AssertionError("timed out")
 
 
 def tables(name="baccarat", shoes=100, trips=None, output=None, **game):

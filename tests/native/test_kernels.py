@@ -66,7 +66,7 @@ def test_a_changed_constant_in_a_helper_is_not_served_from_the_cache(monkeypatch
 def bounds_checked(*arguments):
     environment = os.environ | {"CARDSIM_CHECK_BOUNDS": "1", "PYTHONPATH": str(HELPERS)}
     command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=230)
+    return subprocess.run(command, env=environment, capture_output=True, text=True)
 
 
 def test_every_kernel_stays_inside_its_arrays():

@@ -18,6 +18,7 @@ from installing import install
 from support import SEED, cli, refused, script
 
 import cardsim_parallel as cp
+from cardsim_parallel.parallel import fresh_server
 from cardsim_parallel.parallel.check_budget import Budget
 
 one_and_many = pytest.mark.parametrize("workers", [1, 2])
@@ -248,10 +249,21 @@ def test_a_replay_that_fails_or_hangs_only_in_the_fork_proves_nothing():
 
 
 @on_linux
-def test_a_replay_leaves_the_callers_open_file_where_it_was():
+def test_a_replay_leaves_the_callers_open_file_where_it_was(monkeypatch):
+    def slowly(settle=fresh_server.settle_in_copy):
+        time.sleep(0.04)
+        settle()
+
+    monkeypatch.setattr(fresh_server, "settle_in_copy", slowly)
     Path("data").write_bytes(b"abcdef")
     with Path("data").open("rb", buffering=0) as file:
-        assert cp.parfor(lambda i, rng: file.read(2), 9, seed=SEED, workers=1) == [b"ab"] * 9
+
+        def body(i, rng):
+            found = file.read(2)
+            time.sleep(0.01)
+            return found
+
+        assert cp.parfor(body, 9, seed=SEED, workers=1) == [b"ab"] * 9
         assert file.read() == b"abcdef"
 
 

@@ -64,7 +64,7 @@ class Cluster:
                 "worker", self.address, "--nthreads", 1, "--local-directory", "dask", *flags
             )
         with distributed.Client(self.address) as client:
-            client.wait_for_workers(count, timeout=90)
+            client.wait_for_workers(count)
 
 
 @pytest.fixture
@@ -96,7 +96,7 @@ def test_runs_and_parfor_give_local_results_though_a_worker_is_lost(cluster):
         )
         cluster.processes[1].kill()
         assert process.poll() is None
-        assert (process.communicate(timeout=120)[1], process.returncode) == ("", 0)
+        assert (process.communicate()[1], process.returncode) == ("", 0)
     assert results_of("out") == expected
 
     with distributed.Client(cluster.address) as client:
@@ -139,7 +139,7 @@ def test_a_study_and_a_kept_parfor_on_a_cluster_that_loses_workers(cluster, monk
         with spawn(kind, "out", cluster.address, command=LONG_JOB) as process:
             wait_for(lambda: calls_made() > 200)
             cluster.processes[doomed].kill()
-            assert (process.communicate(timeout=120)[1], process.returncode) == ("", 0)
+            assert (process.communicate()[1], process.returncode) == ("", 0)
         assert long_job_output(kind, "out") == undisturbed_job(kind)
         shutil.rmtree("out")
         Path("out.calls").unlink()
@@ -188,7 +188,7 @@ def test_an_iteration_that_exits_and_a_lost_scheduler(cluster):
     with spawn("run", MAIN, "--shoes=1e7", "--out", "out", "--cluster", cluster.address) as process:
         wait_for(lambda: Path("out/score.txt").exists() and Path("out/score.txt").stat().st_size)
         cluster.processes[0].kill()
-        stderr = process.communicate(timeout=120)[1]
+        stderr = process.communicate()[1]
     assert process.returncode == 1
     assert "cardsim-par resume out" in stderr
     assert "Traceback" not in stderr

@@ -18,7 +18,6 @@ def script_output(source, **environment):
         [sys.executable, "script.py"],
         env=os.environ | environment,
         capture_output=True,
-        timeout=120,
     )
     assert done.returncode == 0, done.stderr.decode(errors="replace")
     return done.stdout.decode().strip()

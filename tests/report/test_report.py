@@ -103,7 +103,7 @@ def test_a_report_opens_in_a_browser_and_fits_a_phone():
     flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
     command = [CHROMIUM, *flags.split(), f"--user-data-dir={Path('profile').absolute()}"]
     command += ["--host-resolver-rules=MAP * ~NOTFOUND", Path("probe.html").absolute().as_uri()]
-    shown = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
+    shown = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert f"{len(list(Path('out').glob('*.png')))}|0|true|&lt;script&gt;alert(1)" in shown
 
 

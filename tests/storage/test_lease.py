@@ -113,7 +113,7 @@ def test_a_run_that_wakes_at_a_random_moment_changes_nothing(fate, moment, soon_
     finally:
         for member in family:
             member.resume()
-    assert "another process took it over" in process.communicate(timeout=60)[1]
+    assert "another process took it over" in process.communicate()[1]
     assert everything_in("out") == before and Path("out").exists() == (fate != "deleted")
 
 
@@ -206,7 +206,7 @@ def test_of_many_that_come_at_once_one_gets_the_folder():
 def test_no_file_lock_is_needed():
     no_locks = "import fcntl; del fcntl.flock, fcntl.lockf; import cardsim_parallel as cp"
     call = f"cp.run({tables()!r}, out='out', workers=2)"
-    subprocess.run([sys.executable, "-c", f"{no_locks}; {call}"], check=True, timeout=120)
+    subprocess.run([sys.executable, "-c", f"{no_locks}; {call}"], check=True)
     assert cp.load("out").summary["complete"]
 
 

@@ -262,3 +262,9 @@ def test_the_report_and_the_printed_card_have_the_chart_the_bets_and_the_risk():
         assert len(re.findall('<td class="(?:white|yellow|green|blue)"', text)) == 280
         for part in ("<small>S≥+4</small>", f"<td>{top_bet}</td>", "Win an hour", "soft 17"):
             assert part in text
+
+
+def test_a_run_of_one_winning_round_is_too_short_to_price():
+    cp.run(tables("blackjack", shoes=1, count="hi-lo", cut=1), out="one", workers=1)
+    with pytest.raises(cp.InputError, match="play more shoes"):
+        cp.ramp("one", **PURSE)

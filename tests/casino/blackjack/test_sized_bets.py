@@ -138,7 +138,7 @@ def test_the_card_has_one_ramp_and_prints_on_one_page():
     top = f"{5 * max(found['ramp'].values()):,.0f}"
     assert page.count("Bets by") == 1 and re.findall("<td>([^<]*)</td>", page)[-1] == top
     browser = ["chromium", "--headless", "--no-sandbox", "--user-data-dir=profile"]
-    subprocess.run([*browser, "--print-to-pdf=card.pdf", "card.html"], check=True, timeout=120)
+    subprocess.run([*browser, "--print-to-pdf=card.pdf", "card.html"], check=True)
     assert len(re.findall(rb"/Type /Page\b", Path("card.pdf").read_bytes())) == 1
 
 

@@ -118,6 +118,8 @@ def _figures(way: _Way, purse: Purse, rounds: int) -> dict[str, Any]:
     """Give what a way wins and risks in money, with the errors of a run of so many `rounds`."""
     ev = way.prospect.ev * purse.min
     variance = way.prospect.variance * purse.min**2
+    if ev > 0 and not variance:
+        raise InputError("every round of this run won alike, so it shows no risk; play more shoes")
     in_money = Prospect(ev, variance)
     error = math.sqrt(variance / rounds)  # rounds are all but uncorrelated
     risk = in_money.lifetime_risk(purse.bankroll)
