@@ -62,5 +62,5 @@ def test_the_types_in_public_signatures_are_public():
         if inspect.isfunction(value) or inspect.isclass(value):
             found.update(*map(ours, typing.get_type_hints(value).values()))
     # Only a study's tally has these, and users are given only a game's.
-    of_studies = {"FigureTotals", "Need", "Moments", "GroupSums", "Distribution"}
+    of_studies = {"FigureTotals", "ArrayTotals", "Need", "Moments", "GroupSums", "Distribution"}
     assert {"Result", "Table"} <= found - of_studies <= set(cp.__all__)

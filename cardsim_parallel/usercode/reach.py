@@ -391,7 +391,7 @@ def _hidden_members(value: Any, quick: bool) -> Iterator[Member]:
         yield ".grad", gradient_of(value)
         if not quick:
             yield None, as_large_array(value)
-    elif is_from(value, "numpy.ma", "MaskedArray"):
+    elif is_from(value, "numpy.ma", "MaskedArray") and value is not np.ma.masked:
         _ = value.fill_value  # it is made when it is first read, which must not seem a change
     if isinstance(value, np.ndarray) and value.dtype.names and value.dtype.hasobject:
         yield from ((None, item) for item in _objects_in_fields(np.asarray(value)))

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import threadpoolctl
+import xxhash
 from arranged_rounds import I18, outcome
 from release_cases import HighCard
 from support import DATA, SEED, cli, cli_json, game_of, refused, seeded, tables, write_config
@@ -284,7 +285,10 @@ def test_lines_that_changed_after_a_worker_wrote_them_are_not_vouched_for():
     lines = LinesFile.at(score.path)
     second, first = (lines.write(i, np.full((1, 3), 65 + i, np.uint8)) for i in (1, 0))
     score.count_written([first])
+    assert score.digest == xxhash.xxh3_64_hexdigest(b"AAA")
     score.path.write_bytes(b"AAABXB")
-    with pytest.raises(cp.RunError, match="was changed"):
-        score.count_written([second])
-    assert score.size == 3
+    score.count_written([second])
+    for _ in range(2):  # so no checkpoint can ever be written for them
+        with pytest.raises(cp.RunError, match="was changed"):
+            assert score.digest
+    score.close()

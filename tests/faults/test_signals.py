@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import json
 import os
+import pickle
 import pty
 import random
 import re
@@ -193,6 +194,16 @@ def job_saved():
     return path.exists() and json.loads(path.read_text())["state"]["done"]
 
 
+def job_kept_early():
+    """The trials that it keeps besides, which had ended before their turn."""
+    if Path("out/grid.json").exists():
+        early = json.loads(Path("out/grid.json").read_text())["state"]["early"]
+        return sum(part["tally"]["trials"] for parts in early.values() for part in parts)
+    if not json.loads(Path("out/parfor.json").read_text())["state"].get("early"):
+        return 0
+    return sum(len(results) for _, results in pickle.loads(Path("out/early.pickle").read_bytes()))
+
+
 @pytest.mark.parametrize("kind", ["study", slow("list"), slow("reduce")])
 def test_a_study_or_a_kept_parfor_goes_on_after_every_kind_of_stop(start, kind):
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
@@ -209,7 +220,7 @@ def test_a_study_or_a_kept_parfor_goes_on_after_every_kind_of_stop(start, kind):
         assert ("the same call goes on" in stderr) == (stop != signal.SIGKILL)
         assert_all_gone(children)
         assert saved < job_saved() < CALLS
-    calls, saved = calls_made(), job_saved()
+    calls, saved = calls_made(), job_saved() + job_kept_early()
     assert long_job_output(kind, "out", QUICK="1") == undisturbed_job(kind)
     # The first few are tried again: ten, or up to a tenth of those stored.
     assert 0 < calls_made() - calls - (CALLS - saved) <= max(20, saved // 10)

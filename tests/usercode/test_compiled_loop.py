@@ -155,9 +155,8 @@ def test_a_loop_that_runs_out_of_time_hands_back_the_rest(kind, monkeypatch):
     def play():
         if kind == "parfor":
             return cp.parfor(body, 3000, seed=SEED, workers=1)
-        return (
-            cp.study(trial, trials=3000, seed=SEED, workers=1, keep=True).values("value").tolist()
-        )
+        result = cp.study(trial, trials=3000, seed=SEED, workers=1, keep=True)
+        return result.values()["value"].tolist()
 
     expected = play()
     handed_back = []

@@ -388,3 +388,9 @@ def test_one_granted_core_still_plays_in_a_worker(monkeypatch):
         lambda i, rng: loop(lambda k, rng: os.getpid(), 1, None) == [os.getpid()], 1, None
     )
     assert nested == [True]
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_the_masked_constant_can_be_captured(workers):
+    missing = np.ma.masked
+    assert loop(lambda i, rng: missing is np.ma.masked, 3, workers) == [True] * 3
