@@ -201,7 +201,8 @@ def job_kept_early():
         return sum(part["tally"]["trials"] for parts in early.values() for part in parts)
     if not json.loads(Path("out/parfor.json").read_text())["state"].get("early"):
         return 0
-    return sum(len(results) for _, results in pickle.loads(Path("out/early.pickle").read_bytes()))
+    early = pickle.loads(Path("out/early.pickle").read_bytes())
+    return sum(len(results) for start, results in early if start >= job_saved())
 
 
 @pytest.mark.parametrize("kind", ["study", slow("list"), slow("reduce")])
