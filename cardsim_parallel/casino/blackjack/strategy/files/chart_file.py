@@ -20,6 +20,8 @@ MOST_ENTRIES = 20_000  # a range such as 4-21 makes many of one cell
 
 @dataclass(frozen=True)
 class ChartReading:
+    """A chart, with what there is to say of how its file was read."""
+
     chart: Chart
     amended: Chart = field(default_factory=dict)  # the cells that a yes-or-no table changed
     standing: Chart = field(default_factory=dict)  # those whose fallback was taken to be a stand
@@ -47,25 +49,35 @@ class ChartReading:
 def read_chart_file(content: bytes) -> ChartReading:
     """Read a chart, or refuse it with its faults listed together."""
     remarks = Remarks()
-    entries = list(
-        itertools.islice(name_cells(find_tables(content, remarks), remarks), MOST_ENTRIES)
-    )
+    tables = find_tables(content, remarks)
+    entries = list(itertools.islice(name_cells(tables, remarks), MOST_ENTRIES))
     if len(entries) == MOST_ENTRIES:
         raise InputError(f"line {entries[-1].line} is past the limit of {MOST_ENTRIES:,} plays")
     merged = Merger(entries, remarks)
-    if faults := list(dict.fromkeys(remarks.faults)):
-        shown = faults[:MOST_FAULTS]
-        if len(faults) > MOST_FAULTS:
-            shown.append(f"and {len(faults) - MOST_FAULTS} more")
-        if remarks.unused:
-            shown.append(f"passed over: {remarks.unused[0]}")
-        raise InputError("\n".join(shown))
+    if remarks.faults:
+        raise InputError(_list_faults(remarks))
     return ChartReading(merged.chart, merged.amended, merged.standing, remarks.unused)
 
 
 def read_chart(content: bytes) -> Chart:
     """Read a chart, without what there is to say of it."""
     return read_chart_file(content).chart
+
+
+def _list_faults(remarks: Remarks) -> str:
+    """Write the first few distinct faults, one to a line, and the first line passed over."""
+    faults = []
+    seen = set()
+    for fault in remarks.faults:
+        if fault not in seen:
+            seen.add(fault)
+            faults.append(fault)
+    shown = faults[:MOST_FAULTS]
+    if len(faults) > MOST_FAULTS:
+        shown.append(f"and {len(faults) - MOST_FAULTS} more")
+    if remarks.unused:
+        shown.append(f"passed over: {remarks.unused[0]}")
+    return "\n".join(shown)
 
 
 def _cells(cells: Chart) -> str:

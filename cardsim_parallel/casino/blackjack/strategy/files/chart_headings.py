@@ -16,6 +16,8 @@ Question: TypeAlias = Literal["surrender", "double", "split"]  # that a yes-or-n
 
 
 class Heading(NamedTuple):
+    """What a title says of the table below it."""
+
     kind: Kind | None = None
     question: Question | None = None
     is_sure: bool = False  # as "Late surrender" is, and "6 decks, late surrender" is not
@@ -23,10 +25,12 @@ class Heading(NamedTuple):
     def followed_by(self, later: "Heading") -> "Heading":
         """Join two headings that stand above one table."""
         if not self.is_sure:
-            return later if later.is_sure or later.question else self
+            if later.is_sure or later.question:
+                return later
+            return self
         if not later.is_sure:
             return self
-        return Heading(later.kind or self.kind, later.question or self.question, True)
+        return Heading(later.kind or self.kind, later.question or self.question, is_sure=True)
 
 
 @functools.lru_cache(maxsize=256)
@@ -38,16 +42,29 @@ def read_heading(text: str) -> Heading:
     if explanation and read_heading(name).is_sure and not _has_only_heading_words(explanation[0]):
         return read_heading(name)  # "Soft hands: an ace counts as 11"
     known = meanings_of("headings")
-    # A remark such as "(except pairs)" does not say what the table holds, as "(pairs)" does.
-    text = BRACKETS.sub(lambda x: f" {x[1]} " if _has_only_heading_words(x[1]) else " ", text)
+    text = BRACKETS.sub(_keep_if_heading, text)
     text = re.sub(r"^\W*(table )?\d[.:)] ", "", text)  # the heading's own number
     named = {known.get(word) for word in _words(text)}
-    kinds, questions = named & {"hard", "soft", "pair"}, named & {"surrender", "double"}
+    kinds = named & {"hard", "soft", "pair"}
+    questions = named & {"surrender", "double"}
     is_sure = None not in named and bool(kinds or questions)
     is_rule = re.search(r"=|\bno (late )?surrender|after split|double.deck", text)
-    kind = kinds.pop() if is_sure and len(kinds) == 1 else None
-    question = questions.pop() if len(questions) == 1 and not is_rule else None
-    return Heading(cast(Kind | None, kind), cast(Question | None, question), is_sure)
+    kind = None
+    if is_sure and len(kinds) == 1:
+        kind = cast(Kind, kinds.pop())
+    question = None
+    if len(questions) == 1 and not is_rule:
+        question = cast(Question, questions.pop())
+    return Heading(kind, question, is_sure)
+
+
+def _keep_if_heading(brackets: re.Match[str]) -> str:
+    """Replace brackets by their words if those are a heading's, and otherwise by a space."""
+    # A remark such as "(except pairs)" does not say what the table holds, as "(pairs)" does.
+    inside = brackets[1]
+    if _has_only_heading_words(inside):
+        return f" {inside} "
+    return " "
 
 
 def read_section(line: str) -> Kind | None:
@@ -56,27 +73,28 @@ def read_section(line: str) -> Kind | None:
     named = [kind for kind, pattern in words.items() if re.search(rf"\b({pattern})", line)]
     # The rules in a title or a note, such as "hits soft 17, double after split", open no section.
     is_rule = re.search(r"soft.?17|after split|split aces|=", line)
-    return named[0] if len(named) == 1 and not is_rule else None
+    if len(named) == 1 and not is_rule:
+        return named[0]
+    return None
 
 
 def split_question(label: str) -> tuple[Question | None, str]:
     """Split a label such as "surrender 16" into its question and its hand."""
     pattern = r"\(?\b(?:late |early )?(?:(surr?(?:ender)?)|double(?: down)?)\b[):]?"
-    if not (found := re.search(pattern, label)):
+    found = re.search(pattern, label)
+    if not found:
         return None, label
     hand = f"{label[: found.start()]} {label[found.end() :]}".strip()
-    return "surrender" if found[1] else "double", hand
+    if found[1]:
+        return "surrender", hand
+    return "double", hand
 
 
 def find_columns(header: list[str]) -> dict[str, list[int]]:
     """Map each meaning that a header names to its columns, the likeliest first."""
     places: dict[str, list[int]] = {}
     for place, cell in enumerate(header):
-        name = BRACKETS.sub(" ", cell[:LONGEST_CELL])
-        name = re.sub(r"['\N{RIGHT SINGLE QUOTATION MARK}]s\b", "", name)
-        places.setdefault(cell if cell.isalpha() else f"{' '.join(_words(name))} ", []).append(
-            place
-        )
+        places.setdefault(_column_key(cell), []).append(place)
     columns: dict[str, list[int]] = {}
     for meaning, names in chart_words()["columns"].items():
         for name in names:
@@ -86,8 +104,18 @@ def find_columns(header: list[str]) -> dict[str, list[int]]:
     return columns
 
 
+def _column_key(cell: str) -> str:
+    """Give a header's cell as it is if it is one word, or else its bare words and a space."""
+    if cell.isalpha():
+        return cell
+    name = BRACKETS.sub(" ", cell[:LONGEST_CELL])
+    name = re.sub(r"['\N{RIGHT SINGLE QUOTATION MARK}]s\b", "", name)
+    return " ".join(_words(name)) + " "
+
+
 def _has_only_heading_words(text: str) -> bool:
-    return {*_words(text)} <= {*meanings_of("headings")}
+    known = meanings_of("headings")
+    return all(word in known for word in _words(text))
 
 
 def _words(text: str) -> list[str]:

@@ -39,9 +39,12 @@ def read_label(label: str, section: Kind = "hard") -> list[Row]:
     """
     text = " ".join(re.sub("[\N{EN DASH}\N{EM DASH}]", "-", label.lower()).split())
     text = re.sub(r"(?<=\w) ?= ?(\w+)$", r" (\1)", text[: LONGEST_LABEL + 1])  # A2 = 13
-    rows = None
-    if len(text) <= LONGEST_LABEL:
-        rows = _bracketed(text, section) if BRACKETS.search(text) else _rows(text, section)
+    if len(text) > LONGEST_LABEL:
+        rows = None
+    elif BRACKETS.search(text):
+        rows = _bracketed(text, section)
+    else:
+        rows = _rows(text, section)
     if rows is None:
         raise InputError(
             f"{excerpt(label.strip())} is not a hand; write 16, 17+, 5-8, A7, soft 18 or 8,8 "
@@ -64,19 +67,24 @@ def total_of(row: Row) -> Row:
     """Give the row that a pair is played by if it is not split. A total is its own."""
     if row.kind != "pair":
         return row
-    return Row("soft", 12) if row.number == ACE_VALUE else Row("hard", 2 * row.number)
+    if row.number == ACE_VALUE:
+        return Row("soft", 12)
+    return Row("hard", 2 * row.number)
 
 
 def pair_of_total(total: int) -> Row | None:
     """Give the pair with this total, where aces are 2 or 22."""
     if total in (2, 22):
         return Row("pair", ACE_VALUE)
-    return Row("pair", total // 2) if total in range(4, 21, 2) else None
+    if total in range(4, 21, 2):
+        return Row("pair", total // 2)
+    return None
 
 
 def _bracketed(text: str, section: Kind) -> list[Row] | None:
     """Read a label that says the same twice, as 13 (A2) does, or gives its kind: 18 (soft)."""
-    outside, inside = " ".join(BRACKETS.sub(" ", text).split()), BRACKETS.findall(text)
+    outside = " ".join(BRACKETS.sub(" ", text).split())
+    inside = BRACKETS.findall(text)
     if len(inside) > 1:
         return None
     remark = inside[0].strip()
@@ -94,13 +102,15 @@ def _bracketed(text: str, section: Kind) -> list[Row] | None:
 
 
 def _is_total(text: str, rows: list[Row], kind: Kind) -> bool:
+    """Tell whether text names these rows or their totals, if a bare number is of this kind."""
     text = text.removeprefix("pair").removeprefix("s ").strip()
     if rows == [Row("pair", ACE_VALUE)] and text in ("2", "22"):
         return True
     both_ways = re.fullmatch(r"([0-9]+) ?(?:/|or) ?([0-9]+)", text)  # a soft hand's 3/13
     if both_ways and int(both_ways[1]) + 10 == int(both_ways[2]):
         text = both_ways[2]
-    return _unless_ambiguous(text, kind) in (rows, [total_of(row) for row in rows])
+    totals = [total_of(row) for row in rows]
+    return _unless_ambiguous(text, kind) in (rows, totals)
 
 
 def _unless_ambiguous(text: str, section: Kind) -> list[Row] | None:
@@ -111,36 +121,66 @@ def _unless_ambiguous(text: str, section: Kind) -> list[Row] | None:
 
 
 def _rows(text: str, section: Kind) -> list[Row] | None:
-    text = meanings_of("labels").get(text, text.replace("≥", ">=").replace("≤", "<="))
-    low = high = _one_row(text, section)
-    if low:
-        pass
-    elif found := re.fullmatch(
-        r"(.+?) ?(?:\+|(?:or|and|&) (?:more|up|higher|over|above))|>= ?(.+)", text
-    ):
-        low = _one_row(found[1] or found[2], section)
-        high = low and Row(low.kind, max(low.number, NUMBERS[low.kind][-1]))
-    elif found := re.fullmatch(
-        r"(.+?) ?(?:-|(?:or|and|&) (?:less|lower|under|below))|<= ?(.+)", text
-    ):
-        high = _one_row(found[1] or found[2], section)
-        low = high and Row(high.kind, 0)
-    elif found := re.fullmatch(r"> ?(.+)", text):
-        edge = _one_row(found[1], section)
-        low, high = edge and Row(edge.kind, edge.number + 1), edge and Row(edge.kind, 99)
-    elif found := re.fullmatch(r"< ?(.+)", text):
-        edge = _one_row(found[1], section)
-        low, high = edge and Row(edge.kind, 0), edge and Row(edge.kind, edge.number - 1)
-    elif found := re.fullmatch(r"(.+?) ?(?:-|to) ?(.+)", text):
-        low = _one_row(found[1], section)
-        high = low and _one_row(found[2], low.kind)
-    if not (low and high and low.kind == high.kind):
+    """Read a label without brackets: one hand or a range of them. None if it is neither."""
+    with_plain_signs = text.replace("≥", ">=").replace("≤", "<=")
+    text = meanings_of("labels").get(text, with_plain_signs)
+    low, high = _ends(text, section)
+    if low is None or high is None or low.kind != high.kind:
         return None
     first, last = sorted((low.number, high.number))
     return [row for row in ROWS if row.kind == low.kind and first <= row.number <= last]
 
 
+def _ends(text: str, section: Kind) -> tuple[Row | None, Row | None]:
+    """Read the two ends of a range, such as 17+, <9 or 5-8. One hand is both of its ends.
+
+    An open end may lie beyond every real hand. An end that cannot be read is None.
+    """
+    row = _one_row(text, section)
+    if row:
+        return row, row
+
+    at_least = re.fullmatch(
+        r"(.+?) ?(?:\+|(?:or|and|&) (?:more|up|higher|over|above))|>= ?(.+)", text
+    )
+    if at_least:
+        low = _one_row(at_least[1] or at_least[2], section)
+        if low is None:
+            return None, None
+        return low, Row(low.kind, max(low.number, NUMBERS[low.kind][-1]))
+
+    at_most = re.fullmatch(r"(.+?) ?(?:-|(?:or|and|&) (?:less|lower|under|below))|<= ?(.+)", text)
+    if at_most:
+        high = _one_row(at_most[1] or at_most[2], section)
+        if high is None:
+            return None, None
+        return Row(high.kind, 0), high
+
+    more_than = re.fullmatch(r"> ?(.+)", text)
+    if more_than:
+        edge = _one_row(more_than[1], section)
+        if edge is None:
+            return None, None
+        return Row(edge.kind, edge.number + 1), Row(edge.kind, 99)
+
+    less_than = re.fullmatch(r"< ?(.+)", text)
+    if less_than:
+        edge = _one_row(less_than[1], section)
+        if edge is None:
+            return None, None
+        return Row(edge.kind, 0), Row(edge.kind, edge.number - 1)
+
+    between = re.fullmatch(r"(.+?) ?(?:-|to) ?(.+)", text)
+    if between:
+        low = _one_row(between[1], section)
+        if low is None:
+            return None, None
+        return low, _one_row(between[2], low.kind)
+    return None, None
+
+
 def _one_row(text: str, section: Kind) -> Row | None:
+    """Read one hand, whose kind may be left out, or stand before or after it."""
     kinds = meanings_of("kinds")
     prefix = "|".join(sorted(kinds, key=len, reverse=True))
     patterns = (
@@ -149,25 +189,38 @@ def _one_row(text: str, section: Kind) -> Row | None:
         "(?P<hand>.+) (?P<kind>hard|soft|pair)",
     )
     for pattern in patterns:
-        if found := re.fullmatch(pattern, text):
-            kind = cast(Kind | None, kinds.get(found["kind"]))
-            if row := _hand(found["hand"], kind, section, text):
-                return row
+        found = re.fullmatch(pattern, text)
+        if not found:
+            continue
+        kind = cast(Kind | None, kinds.get(found["kind"]))
+        row = _hand(found["hand"], kind, section, text)
+        if row:
+            return row
     return None
 
 
 def _hand(text: str, kind: Kind | None, section: Kind, label: str) -> Row | None:
-    """`kind` is the one that the label names itself, if it does."""
-    if kind != "hard" and (found := re.fullmatch(rf"{_CARD} ?[,/ &+:;_-]? ?{_CARD}", text)):
-        low, high = sorted((CARDS[found[1]], CARDS[found[2]]))
+    """Read a hand as two cards (A7), as a pair's one card (8s), or as a total (16).
+
+    Args:
+        text: The label, without the word for its kind.
+        kind: The kind that the label names itself, if it does.
+        section: The kind of a total whose label names none.
+        label: The whole label, to quote if it is ambiguous.
+    """
+    two_cards = re.fullmatch(rf"{_CARD} ?[,/ &+:;_-]? ?{_CARD}", text)
+    if two_cards and kind != "hard":
+        low, high = sorted((CARDS[two_cards[1]], CARDS[two_cards[2]]))
         # A hyphen between other cards is a range, as in 9-11.
         if low == high and not (kind == "soft" and text == "22"):
             return Row("pair", low)
-        if high == ACE_VALUE and "11" not in found.groups():
+        if high == ACE_VALUE and "11" not in two_cards.groups():
             return Row("soft", high + low)
-    found = re.fullmatch(rf"{_CARD}('?e?s)?", text)
-    if found and (kind == "pair" or (found[2] and kind is None)):
-        return Row("pair", CARDS[found[1]])
+    one_card = re.fullmatch(rf"{_CARD}('?e?s)?", text)
+    if one_card:
+        card, plural_ending = one_card.groups()
+        if kind == "pair" or (plural_ending and kind is None):
+            return Row("pair", CARDS[card])
     number = plain_number(text, due=[10, 20])
     if not re.fullmatch(r"[0-9]{1,2}", number) or int(number) > 31:
         return None

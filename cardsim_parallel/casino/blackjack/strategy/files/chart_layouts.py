@@ -26,6 +26,8 @@ from cardsim_parallel.inputs.rows import SPACES, split_row
 
 
 class Cell(NamedTuple):
+    """What a row says against one dealer's card, `up`."""
+
     line: int
     up: int
     text: str | None  # None where a row stops short, and so may have slipped out of its columns
@@ -42,6 +44,8 @@ class HandRow(NamedTuple):
 
 @dataclass(frozen=True)
 class Grid:
+    """The layout of a table that has a row for each hand and columns for the dealer's cards."""
+
     delimiter: str
     dealers: dict[int, tuple[int, ...]]  # the cards over each column of plays
     label_after: int | None  # the column of hands, if it follows the plays
@@ -54,34 +58,44 @@ class Grid:
 
         `is_sure` says that the row is known to be a header, so that one card will do.
         """
-        dealers = {i: ups for i, cell in enumerate(header) if (ups := read_dealers(cell))}
+        dealers = {}
+        for place, cell in enumerate(header):
+            ups = read_dealers(cell)
+            if ups:
+                dealers[place] = ups
         if not dealers:
             return None
+        first = min(dealers)
+        last = max(dealers)
         others = [cell for i, cell in enumerate(header) if cell and i not in dealers]
         named = find_columns(header)
-        after = {
-            meaning: places[0] for meaning, places in named.items() if places[0] > max(dealers)
-        }
-        label_after = None if any(header[: min(dealers)]) else after.get("hand")
+        after = {meaning: places[0] for meaning, places in named.items() if places[0] > last}
+        label_after = None
+        if not any(header[:first]):
+            label_after = after.get("hand")
         shift = 0
         # With no corner cell over the labels, every column is one further on.
-        if label_after is None and (delimiter == SPACES or min(dealers) == 0):
-            shift = 1 - min(dealers)
-        kind_after = after["kind"] + shift if "kind" in after else None
+        if label_after is None and (delimiter == SPACES or first == 0):
+            shift = 1 - first
+        kind_after = None
+        if "kind" in after:
+            kind_after = after["kind"] + shift
         shifted = {i + shift: ups for i, ups in dealers.items()}
         grid = cls(delimiter, shifted, label_after, kind_after, " ".join(others))
+
         if grid.is_whole:
             return grid
         if grid.has_repeats:
-            if len(dealers) > len(others) + 2 and len({*grid.ups}) > len(VALUES) // 2:
+            if len(dealers) > len(others) + 2 and len(set(grid.ups)) > len(VALUES) // 2:
                 raise InputError(
                     "a header needs each dealer card once: 2 to 10 (or T), and A (or 11); put "
                     "several tables one below another"
                 )
             return None
-        between = [header[i] for i in range(min(dealers), max(dealers)) if i not in dealers]
-        is_row = any(between) or any(x and is_answer(x) for x in header[max(dealers) + 1 :])
-        if is_row or any(map(is_label, others)):
+        between = [header[i] for i in range(first, last) if i not in dealers]
+        has_answer_after = any(cell and is_answer(cell) for cell in header[last + 1 :])
+        is_row = any(between) or has_answer_after or any(map(is_label, others))
+        if is_row:
             return None
         if is_sure or len(dealers) > 1 or read_heading(grid.title).question or "hand" in named:
             return grid
@@ -89,7 +103,11 @@ class Grid:
 
     @property
     def ups(self) -> list[int]:
-        return [up for ups in self.dealers.values() for up in ups]
+        """The dealer's cards in the header, from left to right, with any repeats."""
+        cards: list[int] = []
+        for ups in self.dealers.values():
+            cards += ups
+        return cards
 
     @property
     def has_repeats(self) -> bool:
@@ -98,6 +116,7 @@ class Grid:
 
     @property
     def is_whole(self) -> bool:
+        """Whether the header has every dealer's card, and repeats none but the ten."""
         return set(self.ups) == set(VALUES) and not self.has_repeats
 
     def split(self, line: str) -> list[str]:
@@ -110,7 +129,8 @@ class Grid:
             return row
         words = split_row(line, SPACES)  # and so may the label
         for start in range(1, len(words)):
-            label, word = " ".join(words[:start]), words[start]
+            label = " ".join(words[:start])
+            word = words[start]
             # Before the hand, "surrender" is a part of the label.
             is_play = read_play(word) and not read_heading(word).question
             if is_play or (is_answer(word) and is_hand(label)):
@@ -120,38 +140,57 @@ class Grid:
     def row(self, cells: list[str], lines: list[int]) -> HandRow | None:
         """Read a row, whose cells stand on these lines. None if it is a title or a note."""
         cells = self._with_label_joined(cells)
-        first, last = min(self.dealers), max(self.dealers)
+        first = min(self.dealers)
+        last = max(self.dealers)
         label, kind = self._label_and_kind(cells)
         plays = [_at(cells, i) for i in self.dealers]
         if not _are_plays(plays, label, self.is_whole):
             return None
         if last + 1 not in (self.label_after, self.kind_after) and read_play(_at(cells, last + 1)):
             raise InputError("has more plays than the header has dealer cards")
-        # Lined-up text shows no empty cells, and R,R,R after a label can hardly be against 2 to 4.
-        starts_with_yes = (read_play(plays[0]) or "").startswith("R") or plays[0] in ("x", "y")
-        may_have_slipped = self.delimiter == SPACES or (
-            self.delimiter != "\t" and self.is_whole and starts_with_yes
-        )
+        may_have_slipped = self._may_have_slipped(plays)
+        last_line = len(lines) - 1
         found = []
-        for i, ups in self.dealers.items():
-            text = None if i >= len(cells) and may_have_slipped and any(plays) else _at(cells, i)
-            found += [Cell(lines[min(i, len(lines) - 1)], up, text) for up in ups]
-        return HandRow(lines[min(max(first - 1, 0), len(lines) - 1)], label, kind, found)
+        for place, ups in self.dealers.items():
+            text: str | None = _at(cells, place)
+            if place >= len(cells) and may_have_slipped:
+                text = None
+            line = lines[min(place, last_line)]
+            found += [Cell(line, up, text) for up in ups]
+        label_place = max(first - 1, 0)
+        label_line = lines[min(label_place, last_line)]
+        return HandRow(label_line, label, kind, found)
+
+    def _may_have_slipped(self, plays: list[str]) -> bool:
+        """Tell whether these plays, if their row stops short, may be under the wrong cards."""
+        if not any(plays):
+            return False
+        if self.delimiter == SPACES:  # lined-up text shows no empty cells
+            return True
+        # R,R,R after a label can hardly be against 2 to 4.
+        first_play = read_play(plays[0]) or ""
+        starts_with_yes = first_play.startswith("R") or plays[0] in ("x", "y")
+        return self.delimiter != "\t" and self.is_whole and starts_with_yes
 
     def _with_label_joined(self, cells: list[str]) -> list[str]:
         """Put together a label that its own commas have split, such as an unquoted A,7."""
-        first = min(self.dealers)
-        start = first - 1 if self.label_after is None else self.label_after
+        if self.label_after is None:
+            start = min(self.dealers) - 1
+        else:
+            start = self.label_after
         for extra in (2, 1):
             # A column of kinds may stand between the label and the plays.
             has_kind = read_heading(_at(cells, start + extra)).kind and start > 0
-            place = start - 1 if has_kind and self.label_after is None else start
+            place = start
+            if has_kind and self.label_after is None:
+                place = start - 1
             parts = cells[place : place + extra + 1]
             if len(parts) > extra and _is_split_label(parts):
                 return [*cells[:place], ",".join(parts), *cells[place + extra + 1 :]]
         return cells
 
     def _label_and_kind(self, cells: list[str]) -> tuple[str, str]:
+        """Give a row's label, and the words beside it that say its kind or its question."""
         parts = [cell for cell in cells[: min(self.dealers)] if cell]
         if self.label_after is not None:
             parts.append(_at(cells, self.label_after))
@@ -167,9 +206,11 @@ class Grid:
 
 @dataclass(frozen=True)
 class CellList:
+    """The layout of a table that has a row for each cell, as in hand,dealer,play."""
+
     delimiter: str
-    columns: dict[str, int]
-    width: int
+    columns: dict[str, int]  # the place of each column, by its meaning
+    width: int  # up to the header's last filled cell
     title: str = ""
 
     @classmethod
@@ -182,10 +223,13 @@ class CellList:
             return None
         if "index" in columns and header[columns["index"]] != "index":
             return None  # a list of index plays, under the chart; "index" may only number the rows
-        return cls(delimiter, columns, max(i for i, name in enumerate(header) if name) + 1)
+        last_filled = max(i for i, name in enumerate(header) if name)
+        return cls(delimiter, columns, width=last_filled + 1)
 
     def split(self, line: str) -> list[str]:
-        cells, hand = split_row(line, self.delimiter), self.columns["hand"]
+        """Split a line into cells, keeping its label in one."""
+        cells = split_row(line, self.delimiter)
+        hand = self.columns["hand"]
         parts = cells[hand : hand + 2]
         if any(cells[self.width :]) and _is_split_label(parts):  # an unquoted A,7
             cells[hand : hand + 2] = [",".join(parts)]
@@ -194,34 +238,50 @@ class CellList:
     def row(self, cells: list[str], lines: list[int]) -> HandRow | None:
         """Read a row. None if it is a title or a note."""
         named = {meaning: _at(cells, place) for meaning, place in self.columns.items()}
-        label, dealer = named["hand"], named.get("dealer", "")
+        label = named["hand"]
+        dealer = named.get("dealer", "")
         if not dealer:
             label, dealer = split_at_versus(label)
-        ups, has_hand = read_dealers(dealer), is_hand(label)
-        if not (ups and (has_hand or read_play(named["play"]))):
-            if has_hand and read_play(named["play"]):
-                raise InputError(f"the dealer's card is {excerpt(dealer)}; write 2-9, T or A")
+        ups = read_dealers(dealer)
+        has_hand = is_hand(label)
+        has_play = read_play(named["play"]) is not None
+        if has_hand and has_play and not ups:
+            raise InputError(f"the dealer's card is {excerpt(dealer)}; write 2-9, T or A")
+        if not ups or not (has_hand or has_play):
             return None
         if "index" in self.columns and self.columns["index"] > 0:
             return None  # it is an index play, which does not belong in a chart
         found = [Cell(lines[0], up, named["play"]) for up in ups]
-        others = [x for i, x in enumerate(cells) if i not in self.columns.values()]
-        kinds = [x for x in others if x in ("hard", "soft", "pair", "pairs")]  # under any name
-        return HandRow(lines[0], label, named.get("kind") or "".join(kinds[:1]), found)
+        kind = named.get("kind") or self._kind_in_other_column(cells)
+        return HandRow(lines[0], label, kind, found)
+
+    def _kind_in_other_column(self, cells: list[str]) -> str:
+        """Find a row's kind in a column whose name has no known meaning. Empty if there is none."""
+        for place, cell in enumerate(cells):
+            if place not in self.columns.values() and cell in ("hard", "soft", "pair", "pairs"):
+                return cell
+        return ""
 
 
 def is_hand(label: str) -> bool:
     """Tell whether a label names a hand, perhaps with a question, or as a pair's one card."""
-    hand = split_question(label)[1]
+    _, hand = split_question(label)
     return is_label(hand) or hand in ("a", "t", "ace", "ten")
 
 
 def _is_split_label(parts: list[str]) -> bool:
+    """Tell whether these cells are one label that was split at its commas."""
     return all(parts) and not any(map(is_answer, parts[1:])) and is_hand(",".join(parts))
 
 
 def _are_plays(texts: list[str], label: str, is_whole: bool) -> bool:
-    """Tell a row of plays, even with mistakes or in an unknown code, from a title or a legend."""
+    """Tell a row of plays, even with mistakes or in an unknown code, from a title or a legend.
+
+    Args:
+        texts: The row's cells under the dealer's cards.
+        label: The row's label.
+        is_whole: Whether the header has every dealer's card.
+    """
     filled = [text for text in texts if text]
     known = sum(map(is_answer, filled))
     if is_hand(label):
@@ -230,14 +290,19 @@ def _are_plays(texts: list[str], label: str, is_whole: bool) -> bool:
         is_sparse = not texts[0] and all(len(text) <= 3 for text in filled)
         return (is_sparse or 2 * known > len(filled)) and "das" not in filled  # as in S17,DAS,LS
     if not is_whole:  # under a few columns, a legend such as R,surrender fills most of them
-        return known == len(texts) > 1 and not is_answer(label)
+        return len(texts) > 1 and known == len(texts) and not is_answer(label)
     plays = sum(read_play(text) is not None for text in filled)
     return 2 * plays > len(texts) or (_are_short(filled, texts) and any(map(str.isalnum, filled)))
 
 
 def _are_short(filled: list[str], texts: list[str]) -> bool:
-    return 2 * sum(len(text) <= 3 for text in filled) > len(texts) + 4
+    """Tell whether well over half of a row's `texts` are filled, and as short as codes are."""
+    short = [text for text in filled if len(text) <= 3]
+    return 2 * len(short) > len(texts) + 4
 
 
 def _at(cells: list[str], place: int) -> str:
-    return cells[place] if place < len(cells) else ""
+    """Give the cell at a place, which is empty past the end of the row."""
+    if place < len(cells):
+        return cells[place]
+    return ""

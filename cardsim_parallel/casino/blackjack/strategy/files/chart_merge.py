@@ -15,11 +15,9 @@ from cardsim_parallel.casino.blackjack.strategy.files.chart_words import (
 from cardsim_parallel.errors import excerpt
 
 # If a chart stops short of these, they are played so. A gap in the middle is a fault.
-LOW_ENDS = [*(Row("hard", total) for total in range(4, 9)), Row("soft", 12)]
-HIGH_ENDS = [
-    *(Row("hard", total) for total in range(17, 22)),
-    *(Row("soft", x) for x in (19, 20, 21)),
-]
+LOW_ENDS = [Row("hard", total) for total in range(4, 9)] + [Row("soft", 12)]
+HIGH_ENDS = [Row("hard", total) for total in range(17, 22)]
+HIGH_ENDS += [Row("soft", total) for total in range(19, 22)]
 NEVER_SPLIT = [Row("pair", 5), Row("pair", 10)]
 # What a yes makes of the play that the other tables give.
 WITH_YES: dict[Question, dict[str, str]] = {
@@ -31,7 +29,10 @@ FAULTY = "?"  # a cell whose fault has been noted
 
 
 class Merger:
-    """Plays come first; then the answers of the split, double and surrender tables amend them."""
+    """Merges entries into `chart`, and adds any faults to `remarks`.
+
+    Plays come first; then the answers of the split, double and surrender tables amend them.
+    """
 
     def __init__(self, entries: list[Entry], remarks: Remarks) -> None:
         self.remarks = remarks
@@ -52,9 +53,13 @@ class Merger:
         self._check_whole()
 
     def _enter_play(self, entry: Entry) -> None:
-        play, earlier = self._play(entry), self.chart.get((entry.row, entry.up), FAULTY)
+        """Put a cell's play in the chart, unless an earlier cell has given one."""
+        play = self._play(entry)
+        earlier = self.chart.get((entry.row, entry.up), FAULTY)
         if play is None:
-            shown = f"is {excerpt(entry.text)}" if entry.text else "is empty"
+            shown = "is empty"
+            if entry.text:
+                shown = f"is {excerpt(entry.text)}"
             self._fault(entry, f"{shown}; write H, S, P, D, Ds, Ph, R, Rs or Rp{_or_mark(entry)}")
         elif entry.row.kind != "pair" and play in ("P", "Ph", "Rp", AS_TOTAL):
             shown = f"is {excerpt(entry.text)}, but only a pair can be split"
@@ -67,8 +72,13 @@ class Merger:
 
     def _play(self, entry: Entry) -> str | None:
         """Read a play. A bare "double" or "surrender" falls back on what the hand would do."""
-        play, text, total = read_play(entry.text), entry.text, total_of(entry.row)
-        if not lacks_fallback(text) or total.number < (18 if total.kind == "soft" else 17):
+        text = entry.text
+        play = read_play(text)
+        total = total_of(entry.row)
+        lowest_stand = 17
+        if total.kind == "soft":
+            lowest_stand = 18
+        if not lacks_fallback(text) or total.number < lowest_stand:
             return play
         # The letter R is short for Rh, and so is D for Dh in a chart that has Ds as well.
         if play == "Rh" and entry.row.kind == "hard" and text != "r":
@@ -76,29 +86,35 @@ class Merger:
                 self.standing[entry.row, entry.up] = "Rs"
             return "Rs"
         is_letter = text.strip("*") in ("d", "dd", "db")
-        if play == "Dh" and not (is_letter and (self._has_ds or total.kind == "hard")):
+        is_short_for_dh = is_letter and (self._has_ds or total.kind == "hard")
+        if play == "Dh" and not is_short_for_dh:
             self.standing[entry.row, entry.up] = "Ds"
             return "Ds"
         return play
 
     def _enter_answer(self, question: Question, entry: Entry) -> None:
+        """Keep a cell of a yes-or-no table, to amend the chart with once all the plays are in."""
         earlier = self._answers.setdefault((question, entry.row, entry.up), entry)
-        if (earlier.answer == "yes") != (entry.answer == "yes") or (
-            question == "split" and {read_play(earlier.text), read_play(entry.text)} == {"P", "Ph"}
-        ):
+        answers_differ = (earlier.answer == "yes") != (entry.answer == "yes")
+        plays = {read_play(earlier.text), read_play(entry.text)}
+        splits_differ = question == "split" and plays == {"P", "Ph"}
+        if answers_differ or splits_differ:
             self._fault(entry, f"contradicts line {earlier.line} on whether to {question}")
         is_stiff = entry.row.kind == "hard" and entry.row.number > 12
         if question == "double" and entry.answer == "yes" and is_stiff and read_mark(entry.text):
             self._fault(entry, "is doubled; if the hand is soft, label it so, as in soft 13 or A2")
 
     def _fill_ends(self) -> None:
+        """Fill in the rows that a chart may leave out because their play is obvious."""
         given = {row for row, _ in self.chart}
         given |= {row for question, row, _ in self._answers if question == "split"}
         for row in set(ROWS) - given:
-            numbers = [other.number for other in given if other.kind == row.kind] or [row.number]
-            if row in LOW_ENDS and row.number < min(numbers):
+            numbers = [other.number for other in given if other.kind == row.kind]
+            lowest = min(numbers, default=row.number)
+            highest = max(numbers, default=row.number)
+            if row in LOW_ENDS and row.number < lowest:
                 self.chart |= {(row, up): "H" for up in VALUES}
-            elif row in HIGH_ENDS and (row.number > max(numbers) or row.number == 21):
+            elif row in HIGH_ENDS and (row.number > highest or row.number == 21):
                 self.chart |= {(row, up): "S" for up in VALUES}
             elif row in NEVER_SPLIT and not self.remarks.doubts:
                 self.chart |= {(row, up): AS_TOTAL for up in VALUES}
@@ -107,23 +123,26 @@ class Merger:
         """Give a cell its final play."""
         total = total_of(row)
         for question in WITH_YES:
-            if entry := self._answers.get((question, row, up)):
+            entry = self._answers.get((question, row, up))
+            if entry:
                 self._amend(question, entry)
             if self.chart.get((row, up)) == AS_TOTAL and row != total:
                 self.chart[row, up] = self.chart.get((total, up), FAULTY)
             # A pair that is not split is also its total, unless the table has a row for the pair.
-            follows_total = not entry and self.amended.get((total, up), "").startswith(
-                LETTERS[question]
-            )
+            amended_total = self.amended.get((total, up), "")
+            follows_total = not entry and amended_total.startswith(LETTERS[question])
             if follows_total and self.chart.get((row, up)) in ("H", "S"):
                 play = WITH_YES[question][self.chart[row, up]]
-                self.chart[row, up] = self.amended[row, up] = play
+                self.chart[row, up] = play
+                self.amended[row, up] = play
 
     def _amend(self, question: Question, entry: Entry) -> None:
-        key = entry.row, entry.up
+        """Combine a cell of a yes-or-no table with the play that the other tables give."""
+        key = (entry.row, entry.up)
         other = self.chart.get(key)
         if other is None:
-            if play := self._play_alone(question, entry):
+            play = self._play_alone(question, entry)
+            if play:
                 self.chart[key] = play
             return
         if entry.answer != "yes":
@@ -131,30 +150,42 @@ class Merger:
                 self._fault(entry, f"says not to {question} here, and is {other} in another table")
             return
         play = WITH_YES[question].get(other)
-        written = None if read_mark(entry.text) else read_play(entry.text)
+        written = None  # the play that the cell spells out, if it is more than a mark
+        if not read_mark(entry.text):
+            written = read_play(entry.text)
         if question == "split" and other in ("H", AS_TOTAL) and written == "Ph":
             play = "Ph"
-        if play is None or (written not in (None, play) and not lacks_fallback(entry.text)):
+        fallbacks_differ = written not in (None, play) and not lacks_fallback(entry.text)
+        if play is None or fallbacks_differ:
             if other != FAULTY:
                 self._fault(entry, f"is {excerpt(entry.text)} here, and {other} in another table")
         elif play != other:
-            self.chart[key] = self.amended[key] = play
+            self.chart[key] = play
+            self.amended[key] = play
 
     def _play_alone(self, question: Question, entry: Entry) -> str | None:
         """Give the play of a cell that no other table has, if its answer settles it."""
         if question == "split" and entry.row.kind == "pair":
             if entry.answer != "yes":
                 return AS_TOTAL
-            return "Ph" if read_play(entry.text) == "Ph" else "P"
+            if read_play(entry.text) == "Ph":
+                return "Ph"
+            return "P"
         if entry.answer == "yes":
-            play = self._play(entry._replace(text=question) if read_mark(entry.text) else entry)
+            if read_mark(entry.text):  # which stands for a bare "double" or "surrender"
+                play = self._play(entry._replace(text=question))
+            else:
+                play = self._play(entry)
             if play == "Rp" and entry.row.kind != "pair":
                 self._fault(entry, f"is {excerpt(entry.text)}, but only a pair can be split")
             return play
-        cannot_bust = entry.row.number <= {"hard": 11, "soft": 17, "pair": 0}[entry.row.kind]
-        return "H" if question == "double" and cannot_bust else None
+        highest_safe = {"hard": 11, "soft": 17, "pair": 0}[entry.row.kind]
+        if question == "double" and entry.row.number <= highest_safe:
+            return "H"  # it is not doubled, and cannot bust
+        return None
 
     def _check_whole(self) -> None:
+        """Note a fault for the rows and the cells that still have no play."""
         missing = []
         for row in ROWS:
             gaps = [card_letter(up) for up in VALUES if (row, up) not in self.chart]
@@ -166,7 +197,7 @@ class Merger:
                     "header has each dealer card once"
                 )
         if missing:
-            self.remarks.faults[:0] = self.remarks.doubts
+            self.remarks.faults = self.remarks.doubts + self.remarks.faults
             self.remarks.faults.append(f"has no row for {', '.join(missing)}; add them")
 
     def _fault(self, entry: Entry, words: str) -> None:
@@ -176,6 +207,7 @@ class Merger:
 
 
 def _or_mark(entry: Entry) -> str:
+    """Give the hint to add to a fault where a mark stands in place of a total's play."""
     if entry.row.kind == "pair" or not read_mark(entry.text):
         return ""
     return " (or Y or N in every cell, under a heading such as Surrender or Double)"

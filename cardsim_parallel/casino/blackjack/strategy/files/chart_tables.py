@@ -56,7 +56,8 @@ def find_tables(content: bytes, remarks: Remarks) -> list[Table]:
     lines = _lines(content)
     finder = _Finder(lines, is_transposed=False)
     # Pairs from 2 to A, against 2 to A, do not show which way they lie: they follow the rest.
-    if 2 * finder.turned_rows > sum(len(table.rows) for table in finder.tables):
+    all_rows = sum(len(table.rows) for table in finder.tables)
+    if 2 * finder.turned_rows > all_rows:
         finder = _Finder(lines, is_transposed=True)
     remarks.faults += finder.remarks.faults
     remarks.unused += finder.remarks.unused
@@ -69,6 +70,7 @@ def find_tables(content: bytes, remarks: Remarks) -> list[Table]:
 
 
 def _lines(content: bytes) -> list[tuple[int, str]]:
+    """Give the lines that may matter, in lower case, each after its number."""
     lines: list[tuple[int, str]] = []
     words = 0
     for number, line in every_line(io.BytesIO(content)):
@@ -86,6 +88,11 @@ def _lines(content: bytes) -> list[tuple[int, str]]:
 
 
 class _Finder:
+    """Goes through a file's numbered lines, and gathers their rows into `tables`.
+
+    `is_transposed` says that a table which could lie either way has a column for each hand.
+    """
+
     def __init__(self, lines: list[tuple[int, str]], is_transposed: bool) -> None:
         self.is_transposed = is_transposed
         self.is_markdown = any(line.startswith("|") for _, line in lines)
@@ -106,12 +113,16 @@ class _Finder:
         number, line = lines[0]
         if is_comment(line):
             self._comment(line, lines[1:])
-        elif isinstance(self.layout, CellList) and _is_row_of(self.layout, line):
+            return 1
+        if isinstance(self.layout, CellList) and _is_row_of(self.layout, line):
             self._row(self.layout.split(line), [number], line)  # though A,7,9 looks like a header
-        elif turned := turn_over(lines, self.is_transposed):
+            return 1
+        turned = turn_over(lines, self.is_transposed)
+        if turned:
             self._turned(turned.columns, turned.lines)
             return len(turned.lines)
-        elif layout := _layout(lines):
+        layout = _layout(lines)
+        if layout:
             self._header(layout)
         elif self.layout:
             self._row(self.layout.split(line), [number], line)
@@ -130,15 +141,18 @@ class _Finder:
             self._open(heading)
 
     def _turned(self, columns: list[list[str]], lines: list[int]) -> None:
+        """Read each column of a table that was turned over as a header or a row."""
         self.layout = None
         self.turned_rows += len(columns) - 1
         for column in columns:
-            if grid := Grid.of(column, "\t", is_sure=self.layout is None):
+            grid = Grid.of(column, "\t", is_sure=self.layout is None)
+            if grid:
                 self._header(grid)
             elif self.layout:
                 self._row(column, lines, " ".join(column))
 
     def _header(self, layout: Grid | CellList) -> None:
+        """Begin a table under a header, whose other cells may hold its heading."""
         self.layout = layout
         if self.section == "pair" and self.table.rows:  # the pairs are over, unless it says so
             self.section = "hard"
@@ -146,6 +160,7 @@ class _Finder:
         self._open(read_heading(layout.title))
 
     def _open(self, heading: Heading) -> None:
+        """Begin a table under a heading, or add to the heading of one that has no rows yet."""
         if heading.question and heading.is_sure and self.section == "pair":
             self.section = heading.kind or "hard"
         if self.table.rows:
@@ -156,16 +171,24 @@ class _Finder:
             self.table.heading = self.table.heading.followed_by(heading)
 
     def _row(self, cells: list[str], lines: list[int], line: str) -> None:
+        """Add a row to the current table, or read it as a note if it holds no plays.
+
+        Args:
+            cells: The row's cells.
+            lines: The number of its line, or of each cell's line if the table was turned over.
+            line: Its whole text.
+        """
         assert self.layout
         try:
             row = self.layout.row(cells, lines)
         except InputError as fault:
             self.remarks.faults.append(f"line {lines[0]}: {fault}")
             return
-        if row is None or (not any(cell.text for cell in row.cells) and read_heading(line).is_sure):
+        is_empty = row is not None and not any(cell.text for cell in row.cells)
+        if row is None or (is_empty and read_heading(line).is_sure):
             self._note(lines[0], line)
             return
-        if not any(cell.text for cell in row.cells):  # perhaps a heading, such as "Soft 13-21"
+        if is_empty:  # perhaps a heading, such as "Soft 13-21"
             self.section = read_section(row.label) or self.section
         row = self._with_kind(row)
         self.table.rows.append((row, self.section))
@@ -182,7 +205,8 @@ class _Finder:
             above = self.by_kind.setdefault(Heading(), Table(self.table.heading))
             self.by_kind[heading] = Table(above.heading.followed_by(heading))
             self.tables.append(self.by_kind[heading])
-        self.table, self.section = self.by_kind[heading], heading.kind or self.section
+        self.table = self.by_kind[heading]
+        self.section = heading.kind or self.section
         if heading.kind and not row.label.startswith(heading.kind):
             return row._replace(label=f"{heading.kind} {row.label}")
         return row
@@ -200,7 +224,8 @@ class _Finder:
             self.remarks.unused.append(f"line {number}, {shown}")
             if mentions_play(line):  # "Split 8s v 10" opens no section
                 return
-        section, heading = read_section(line), read_heading(line.strip(",;| \t"))
+        section = read_section(line)
+        heading = read_heading(line.strip(",;| \t"))
         self.section = section or self.section
         if section or heading != Heading():
             self._open(heading)
@@ -209,8 +234,9 @@ class _Finder:
 def _layout(lines: list[tuple[int, str]]) -> Grid | CellList | None:
     """Recognise the first line as a header."""
     found: list[Grid | CellList] = []
+    _, first_line = lines[0]
     for delimiter in DELIMITERS:
-        header = split_row(lines[0][1], delimiter)
+        header = split_row(first_line, delimiter)
         if len(header) < 2:
             continue
         grid = Grid.of(header, delimiter)
@@ -220,7 +246,9 @@ def _layout(lines: list[tuple[int, str]]) -> Grid | CellList | None:
         for layout in (grid, CellList.of(header, delimiter)):
             if layout and any(_is_row_of(layout, line) for _, line in lines[1:4]):
                 found.append(layout)
-    return found[0] if found else None
+    if found:
+        return found[0]
+    return None
 
 
 def _is_row_of(layout: Grid | CellList, line: str) -> bool:
@@ -234,7 +262,7 @@ def _is_stray_row(line: str) -> bool:
     """Tell whether a line is a hand and its plays, and nothing else."""
     for label, *rest in _readings(line):
         is_rule = label in ("s17", "h17") and len(rest) < len(VALUES)  # as in S17,yes
-        are_codes = all(is_answer(x) and not x.isdigit() and len(x) <= 3 for x in rest)
+        are_codes = all(is_answer(cell) and not cell.isdigit() and len(cell) <= 3 for cell in rest)
         if are_codes and is_hand(label) and not is_rule and any(map(str.isalpha, rest)):
             return True
     return False
@@ -247,15 +275,25 @@ def _may_hold_plays(line: str) -> bool:
         return True
     for label, *rest in _readings(line):
         plays = [cell for cell in rest if is_answer(cell)]
-        if is_hand(label) and all(is_answer(x) or read_dealers(x.split(",")[0]) for x in rest):
+        if is_hand(label) and all(map(_is_answer_or_dealer, rest)):
             return True
-        has_hand_or_code = re.search(r"\d", label) or sum(len(x) <= 3 for x in plays) > 2
+        codes = [play for play in plays if len(play) <= 3]
+        has_hand_or_code = re.search(r"\d", label) or len(codes) > 2
         if 2 * len(plays) > len(rest) and has_hand_or_code:
             return True
     return False
 
 
+def _is_answer_or_dealer(cell: str) -> bool:
+    """Tell whether a cell is a play or a mark, or begins with a dealer's card as 9,10,A does."""
+    return is_answer(cell) or bool(read_dealers(cell.split(",")[0]))
+
+
 def _readings(line: str) -> list[list[str]]:
     """Give a line's filled cells, by each delimiter that finds several."""
-    rows = [[cell for cell in split_row(line, delimiter) if cell] for delimiter in DELIMITERS]
-    return [row for row in rows if len(row) > 1]
+    readings = []
+    for delimiter in DELIMITERS:
+        filled = [cell for cell in split_row(line, delimiter) if cell]
+        if len(filled) > 1:
+            readings.append(filled)
+    return readings

@@ -18,6 +18,8 @@ MOST_LINES = 16  # the hands, their kinds, thirteen dealer cards, and one to spa
 
 
 class Turned(NamedTuple):
+    """A table cut into columns, each of which can be read as a row of a grid."""
+
     lines: list[int]  # that the table takes up: one for each cell of a column
     columns: list[list[str]]  # from the one that holds the dealer's cards
 
@@ -32,7 +34,8 @@ def turn_over(lines: list[tuple[int, str]], square_too: bool = False) -> Turned 
         if not any(is_hand(cell) or read_heading(cell).is_sure for cell in first[1:]):
             continue
         rows = [split_row(line, delimiter) for _, line in lines[:MOST_LINES]]
-        if table := _table(rows, delimiter, square_too):
+        table = _table(rows, delimiter, square_too)
+        if table:
             columns = [list(column) for column in itertools.zip_longest(*table, fillvalue="")]
             numbers = [number for number, _ in lines[: len(table)]]
             return Turned(numbers, [column for column in columns if any(column)])
@@ -41,37 +44,51 @@ def turn_over(lines: list[tuple[int, str]], square_too: bool = False) -> Turned 
 
 def _table(rows: list[list[str]], delimiter: str, square_too: bool) -> list[list[str]] | None:
     """Pick out the row of hands, that of their kinds if there is one, and the rows of plays."""
-    above = 1
+    above = 1  # how many rows stand above the plays
     if len(rows) > 2 and delimiter != SPACES and (_is_kinds(rows[0]) or _is_kinds(rows[1])):
         above = 2
     body = list(itertools.takewhile(_is_dealers_row, rows[above:]))
     if not body:
         return None
     head = rows[:above]
-    place = 1 if above == 2 and _is_kinds(rows[0]) else 0
+    hands_place = 0
+    if above == 2 and _is_kinds(rows[0]):
+        hands_place = 1
     corner = _first_filled(body[0])
-    hands = head[place]
+    hands = head[hands_place]
     if corner < len(hands) and is_hand(hands[corner]) and len(hands) + 1 == len(body[0]):
-        hands = head[place] = [*hands[:corner], "", *hands[corner:]]  # it has no corner cell
+        hands = [*hands[:corner], "", *hands[corner:]]  # it has no corner cell
+        head[hands_place] = hands
     if any(body[0][len(hands) :]) or not _are_hands(hands[corner + 1 :], body, square_too):
         return None
-    if above == 1 and len(rows) > 1 + len(body) and _is_kinds(below := rows[1 + len(body)]):
+    if above == 1 and len(rows) > above + len(body):
+        below = rows[above + len(body)]
         # A row with gaps belongs to the next table, as a band of merged cells above it.
-        pairs = itertools.zip_longest(hands, below, fillvalue="")
-        if all(bool(hand) == bool(kind) for hand, kind in list(pairs)[corner + 1 :]):
+        if _is_kinds(below) and _are_filled_alike(hands[corner + 1 :], below[corner + 1 :]):
             body.append(below)
     return head + body
 
 
+def _are_filled_alike(hands: list[str], kinds: list[str]) -> bool:
+    """Tell whether there is a kind under each hand, and nowhere else."""
+    columns = itertools.zip_longest(hands, kinds, fillvalue="")
+    return all(bool(hand) == bool(kind) for hand, kind in columns)
+
+
 def _are_hands(cells: list[str], body: list[list[str]], square_too: bool) -> bool:
+    """Tell whether the cells over the rows of `body` are hands, and not dealer cards or plays."""
     filled = [cell for cell in cells if cell and not read_heading(cell).is_sure]
     hands = [cell for cell in filled if is_hand(cell) and not read_mark(cell)]
     if 2 * len(hands) <= len(filled) or any(map(read_play, filled)):
         return False
     # 9, 10 and 11 may be hands or dealer cards. Whichever side has all the cards is the dealer's.
-    across = {up for cell in hands for up in read_dealers(cell)}
+    across: set[int] = set()
+    for cell in hands:
+        across.update(read_dealers(cell))
+    down: set[int] = set()
+    for row in body:
+        down.update(read_dealers(row[_first_filled(row)]))
     only_hands = [cell for cell in hands if not read_dealers(cell)]
-    down = {up for row in body for up in read_dealers(row[_first_filled(row)])}
     if len(across) == len(VALUES):
         return len(only_hands) > 2 or (square_too and down == across)
     return bool(only_hands) or len(down) == len(VALUES)
@@ -82,13 +99,14 @@ def _is_kinds(row: list[str]) -> bool:
     headings = [read_heading(cell) for cell in row[1:] if cell]
     # Besides them there may be a corner cell, as in Markdown, and a column of notes.
     return (
-        any(x.is_sure for x in headings)
-        and all(x.is_sure for x in headings[1:-1])
+        any(heading.is_sure for heading in headings)
+        and all(heading.is_sure for heading in headings[1:-1])
         and not any(map(is_hand, row[1:]))
     )
 
 
 def _is_dealers_row(row: list[str]) -> bool:
+    """Tell whether a row begins with a dealer's card, and then has a play, a mark or nothing."""
     filled = [cell for cell in row if cell]
     if not filled or not read_dealers(filled[0]):
         return False

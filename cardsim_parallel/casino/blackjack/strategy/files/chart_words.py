@@ -27,11 +27,9 @@ CELLS = {
     "surrender split": "Rp",
 }
 _VALUES = [ACE_VALUE, *range(2, 11), 10, 10, 10]
-CARDS = {
-    name: value
-    for names in (RANKS.lower(), RANK_NAMES)
-    for name, value in zip(names, _VALUES, strict=True)
-}
+# The value of a card, by each way to write it.
+CARDS = dict(zip(RANKS.lower(), _VALUES, strict=True))
+CARDS |= dict(zip(RANK_NAMES, _VALUES, strict=True))
 CARDS |= {"10": 10, "11": ACE_VALUE}
 BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
 _VERSUS = re.compile(r"(?<![a-z])(?:vs?|versus|against)(?![a-z])\.?|(?<=[atjqk])vs?(?=[at\d])")
@@ -49,16 +47,21 @@ def lacks_fallback(text: str) -> bool:
 
 @functools.lru_cache(maxsize=1024)
 def _play_in_words(text: str) -> str:
-    words, known = chart_words(), _play_words()
+    """Put a cell in the words of CELLS, such as "double stand", with "?" for an unknown word."""
+    words = chart_words()
+    known = _play_words()
     for phrase in words["conditions"]:
         if phrase in text and not text.endswith(("hit", "h", "split", "n")):
             text += " hit"  # as "split if DAS" leaves unsaid
         text = text.replace(phrase, " ")
     text = re.sub(r"(?:no|don'?t|do not) split", "n", text)
-    found = [
-        x for x in re.findall(r"[^\s/\\,;:()|*.-]+", text) if x in known or x not in words["filler"]
-    ]
-    return " ".join(known.get(word, "?") for word in found)
+    found = []
+    for word in re.findall(r"[^\s/\\,;:()|*.-]+", text):
+        if word in known:
+            found.append(known[word])
+        elif word not in words["filler"]:
+            found.append("?")
+    return " ".join(found)
 
 
 def read_mark(text: str) -> str | None:
@@ -86,8 +89,10 @@ def split_at_versus(text: str) -> tuple[str, str]:
 
 def read_dealer(text: str) -> int | None:
     """Read the value of a dealer's card, which may be written as 10, Ten, vs T or 10/J/Q/K."""
-    values = {ACE_VALUE if name == "1" else CARDS.get(name) for name in _card_names(text)}
-    return values.pop() if len(values) == 1 else None
+    values = {_card_value(name) for name in _card_names(text)}
+    if len(values) == 1:
+        return values.pop()
+    return None
 
 
 @functools.lru_cache(maxsize=1024)
@@ -98,12 +103,19 @@ def read_dealers(text: str) -> tuple[int, ...]:
     names = _card_names(text)
     if len(set(names)) < len(names):
         return ()
-    if up := read_dealer(text):
+    up = read_dealer(text)
+    if up:
         return (up,)
     ends = [read_dealer(end) for end in re.split(r"[-\N{EN DASH}]| to ", text)]
     if len(ends) == 2 and ends[0] and ends[1]:
         return tuple(range(ends[0], ends[1] + 1))
     return ()
+
+
+def _card_value(name: str) -> int | None:
+    if name == "1":
+        return ACE_VALUE
+    return CARDS.get(name)
 
 
 def _card_names(text: str) -> list[str]:
@@ -112,6 +124,7 @@ def _card_names(text: str) -> list[str]:
 
 
 def chart_words() -> dict[str, Any]:
+    """Give the tables of chart_words.toml, which lists the words that charts are written in."""
     return shipped_toml(__package__, "chart_words.toml")
 
 
