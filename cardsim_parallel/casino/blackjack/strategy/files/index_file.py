@@ -35,8 +35,20 @@ from cardsim_parallel.inputs.textfiles import every_line, is_comment
 NEEDED = ("hand", "dealer", "play", "index")
 COLUMNS = (*NEEDED, "below", "gain")
 PLAYS = {"H": "hit", "S": "stand", "P": "split", "D": "double", "R": "surrender"}
-BELOW = dict.fromkeys(["true", "yes", "y", "x", "1", "below"], True)
-BELOW |= dict.fromkeys(["false", "no", "n", "0", ""], False)
+# What a cell in the column "below" means.
+BELOW = {
+    "true": True,
+    "yes": True,
+    "y": True,
+    "x": True,
+    "1": True,
+    "below": True,
+    "false": False,
+    "no": False,
+    "n": False,
+    "0": False,
+    "": False,
+}
 MOST_LINES = 4 * MAX_INDEX_PLAYS
 _INSURANCE = re.compile(r"((take|buy) (the )?)?ins(ur.*|\.)?")
 _AGREES = ("", "-", "take", "take it", "buy", "yes", "y")  # as the play, beside "Insurance"
@@ -44,6 +56,8 @@ _AGREES = ("", "-", "take", "take it", "buy", "yes", "y")  # as the play, beside
 
 @dataclass
 class IndexFile:
+    """The plays in a file, with what there is to say of how it was read."""
+
     plays: list[tuple[int, IndexPlay]] = field(default_factory=list)  # each after its line
     notices: list[str] = field(default_factory=list)
     was_corrected: bool = False  # 1.1.0 passed over a column or a heading that changes a play
@@ -56,14 +70,21 @@ class _Header(NamedTuple):
 
 
 def index_sheet(plays: Sequence[Mapping[str, Any]]) -> Sheet:
-    rows = [{**play, "below": "true" if "below" in play else ""} for play in plays]
-    return Sheet(COLUMNS, [[row.get(column, "") for column in COLUMNS] for row in rows])
+    """Lay out index plays as a sheet that has a row for each."""
+    rows = []
+    for play in plays:
+        cells = dict(play)
+        if "below" in play:
+            cells["below"] = "true"
+        rows.append([cells.get(column, "") for column in COLUMNS])
+    return Sheet(COLUMNS, rows)
 
 
 def read_index_file(content: bytes, counts_are_whole: bool) -> IndexFile:
     """Read the plays in all of a file's tables. With whole counts, "> 2" is the index 3."""
     reader = _Reader(counts_are_whole)
-    lines = (x for x in every_line(io.BytesIO(content)) if not is_ruled(x[1]))
+    numbered = every_line(io.BytesIO(content))
+    lines = ((number, line) for number, line in numbered if not is_ruled(line))
     for count, (number, line) in enumerate(lines):
         with error_context(f"line {number}"):
             if count == MOST_LINES:
@@ -77,6 +98,8 @@ def read_index_file(content: bytes, counts_are_whole: bool) -> IndexFile:
 
 
 class _Reader:
+    """Takes a file's lines one at a time, and gathers their plays into `file`."""
+
     def __init__(self, counts_are_whole: bool) -> None:
         self.counts_are_whole = counts_are_whole
         self.file = IndexFile()
@@ -84,18 +107,29 @@ class _Reader:
         self.lack = ""  # what is wrong with the line that came nearest to being a header
         self.is_soft = False  # under a heading that says so
         self.number = 0  # of the line being read
+        # The line that first gave each hand, dealer's card and play.
         self.first_lines: dict[tuple[object, ...], int] = {}
 
     def read(self, number: int, line: str) -> None:
+        """Read a line, in lower case, as a comment, a header, a row or a note."""
         self.number = number
         if is_comment(line):
-            self.is_soft = self.is_soft and not read_heading(line).is_sure
-            self.is_soft = self.is_soft or read_heading(line).kind == "soft"
-        elif header := self._header(line):
+            heading = read_heading(line)
+            if heading.kind == "soft":
+                self.is_soft = True
+            elif heading.is_sure:
+                self.is_soft = False
+            return
+        header = self._header(line)
+        if header:
             self.header = header
-        elif not self.header:
+            return
+        if not self.header:
             self._note(line)
-        elif sum(map(bool, cells := split_row(line, self.header.delimiter))) > 1:
+            return
+        cells = split_row(line, self.header.delimiter)
+        filled = [cell for cell in cells if cell]
+        if len(filled) > 1:
             self._row(self.header, cells)
         elif re.search(r"[a-z]\W{1,9}\d{1,9}\W*$", line) and not read_heading(line).is_sure:
             raise InputError("has one cell; part its cells as the header's are")
@@ -103,19 +137,23 @@ class _Reader:
             self._note(line)
 
     def _note(self, line: str) -> None:
+        """Read a title or a note, and give notice if it seems to hold a play."""
         self.is_soft = read_heading(line.strip(",;| \t")).kind == "soft"
         is_row = re.search(r"\d\W{1,3}(hit|stand|double|split|surrender)\W{1,3}\d", line)
         if is_row or mentions_play(line):
             self._say(f"{excerpt(line.strip(',; '))} is not a row under a header, and is not used")
 
     def _header(self, line: str) -> _Header | None:
+        """Read a line as a header, if it is one. If it nearly is, keep what it lacks."""
         for delimiter in DELIMITERS:
             names = split_row(line, delimiter)
             found = find_columns(names)
             if "hand" not in found and len(found.get("play", [])) > 1:
                 found["hand"] = [min(found["play"])]  # "Play" over 16 v 10, and then "Action"
                 found["play"].remove(found["hand"][0])
-            named = {place for places in found.values() for place in places}
+            named: set[int] = set()
+            for places in found.values():
+                named.update(places)
             if delimiter == SPACES and len(named) < len(names):
                 continue  # prose
             lacking = [name for name in NEEDED if name not in found]
@@ -129,8 +167,13 @@ class _Reader:
         return None
 
     def _checked(self, delimiter: str, names: list[str], found: dict[str, list[int]]) -> _Header:
-        if twice := [name for name in COLUMNS if names.count(name) > 1]:
-            raise InputError(f"has two columns named {twice[0]}; keep one")
+        """Choose a column for each meaning, or refuse a header that leaves the choice in doubt.
+
+        `found` has the places in `names` that may have each meaning, the likeliest first.
+        """
+        for name in COLUMNS:
+            if names.count(name) > 1:
+                raise InputError(f"has two columns named {name}; keep one")
         columns = {meaning: places[0] for meaning, places in found.items()}
         if columns.get("direction") == columns["index"]:
             del columns["direction"]
@@ -146,11 +189,13 @@ class _Reader:
         return _Header(delimiter, names, columns)
 
     def _row(self, header: _Header, cells: list[str]) -> None:
+        """Read a row as an index play, and add it to the file's plays."""
         if any(cells[len(header.names) :]):
             raise InputError('has more cells than the header; write A,8 as A8, or as "A,8"')
         row = {name: cells[i] for name, i in header.columns.items() if i < len(cells)}
         table = self._occasion(row, has_dealer="dealer" in header.columns)
-        table |= self._threshold(row, table["play"], header.names[header.columns["index"]])
+        index_title = header.names[header.columns["index"]]
+        table |= self._threshold(row, table["play"], index_title)
         play = read_settings(table, IndexPlay, "")
         earlier = self.first_lines.setdefault((play.hand, play.dealer, play.play), self.number)
         if earlier != self.number:
@@ -161,7 +206,9 @@ class _Reader:
 
     def _occasion(self, row: dict[str, str], has_dealer: bool) -> dict[str, Any]:
         """Read the play, and the hand and dealer's card that it is for."""
-        hand, dealer, written = row.get("hand", ""), row.get("dealer", ""), row.get("play", "")
+        hand = row.get("hand", "")
+        dealer = row.get("dealer", "")
+        written = row.get("play", "")
         if any(map(read_comparison, BRACKETS.findall(written))):
             raise InputError(f"{excerpt(written)} holds a comparison; put that with the index")
         play = _without_remarks(written)
@@ -173,13 +220,17 @@ class _Reader:
             raise InputError(
                 "the header has no column named dealer; add one, or write each hand as 16 v T"
             )
+        code = read_play(play) or read_play(written)
+        if code:
+            play = PLAYS.get(code[0], play)  # the first letter is the play without its fallback
         return {
-            "play": PLAYS.get((read_play(play) or read_play(written) or " ")[0], play),
+            "play": play,
             "hand": self._hand(hand, row.get("kind", "")) or None,
             "dealer": _without_remarks(dealer) or None,
         }
 
     def _hand(self, hand: str, kind: str) -> str:
+        """Give a hand's label. A bare number takes its kind from the cell `kind`, or a heading."""
         remarks = BRACKETS.findall(hand)
         if remarks and not is_label(hand) and not any(map(is_label, remarks)):
             self._say(f"{excerpt(hand)} is played as any {_without_remarks(hand)}")
@@ -190,11 +241,13 @@ class _Reader:
             self.is_soft = False
             return hand
         named = read_heading(meanings_of("kinds").get(kind, kind)).kind
-        if named == "pair" and int(number) > 11 and (pair := pair_of_total(int(number))):
+        value = int(number)
+        pair = pair_of_total(value)
+        if named == "pair" and value > 11 and pair:
             hand = str(pair)
-        elif named == "pair" and int(number) in range(2, 11, 2):
+        elif named == "pair" and value in range(2, 11, 2):
             raise InputError(f"the pair {number} may be a card or a total; write it as 8,8 or 88")
-        elif named in ("soft", "pair") or (self.is_soft and not named and int(number) > 12):
+        elif named in ("soft", "pair") or (self.is_soft and not named and value > 12):
             hand = f"{named or 'soft'} {number}"
         else:
             return hand
@@ -202,25 +255,35 @@ class _Reader:
         return hand
 
     def _threshold(self, row: dict[str, str], play: str, title: str) -> dict[str, Any]:
-        """Read the index, and whether the play is made below it."""
+        """Read the index, and whether the play is made below it.
+
+        `title` is the name of the index's column, which may hold a comparison for every row.
+        """
         index, written = read_index(row.get("index", ""))
-        if (below := plain_number(row.get("below", ""))) not in BELOW:
+        below = plain_number(row.get("below", ""))
+        if below not in BELOW:
             raise InputError(f"below is {excerpt(below)}; write true, or leave it empty")
-        apart = read_comparison(row.get("direction", ""))
-        if apart is None and row.get("direction", "").strip("-"):
-            self._say(
-                f"{excerpt(row['direction'])} is not a comparison such as >=, and is not used"
-            )
-        given = {x for x in (written, apart, "<" if BELOW[below] else None) if x}
+        is_marked_below = BELOW[below]
+        direction = row.get("direction", "")
+        apart = read_comparison(direction)
+        if apart is None and direction.strip("-"):
+            self._say(f"{excerpt(direction)} is not a comparison such as >=, and is not used")
+
+        given = {sign for sign in (written, apart) if sign}
+        if is_marked_below:
+            given.add("<")
         if len(given) > 1:
             raise InputError(f"says both {' and '.join(sorted(given))} of its index; keep one")
-        usual = "<" if play == "hit" else ">="
-        in_title = read_comparison("".join(re.findall("[<>=≥≤]", title)))
-        if in_title == ">=":  # as it is for every play but a hit
-            in_title = None
-        comparison = given.pop() if given else in_title or usual
-        if apart not in (None, usual) and not BELOW[below]:
+        usual = ">="
+        if play == "hit":
+            usual = "<"
+        if given:
+            comparison = given.pop()
+        else:
+            comparison = _comparison_in_title(title) or usual
+        if apart not in (None, usual) and not is_marked_below:
             self._correct(f"the play is made at counts {comparison} {index:g}")
+
         if comparison in (">", "<="):
             if not self.counts_are_whole:
                 raise InputError(
@@ -228,16 +291,29 @@ class _Reader:
                     "index with >= or <"
                 )
             index = math.floor(index) + 1
-        if comparison.startswith("<"):
-            return {"index": index, "below": True if play != "hit" or BELOW[below] else None}
-        return {"index": index, "below": False if play == "hit" else None}
+        is_below = comparison.startswith("<")
+        is_below_usual = play == "hit"
+        if is_below == is_below_usual and not is_marked_below:
+            return {"index": index, "below": None}  # the usual side is left unsaid
+        return {"index": index, "below": is_below}
 
     def _say(self, words: str) -> None:
+        """Add a notice about the line being read."""
         self.file.notices.append(f"line {self.number}: {words}.")
 
     def _correct(self, words: str) -> None:
+        """Add a notice, and mark the file as one that 1.1.0 played otherwise."""
         self.file.was_corrected = True
         self._say(words)
+
+
+def _comparison_in_title(title: str) -> str | None:
+    """Read the comparison in the name of the index's column, unless it is the usual >=."""
+    signs = "".join(re.findall("[<>=≥≤]", title))
+    comparison = read_comparison(signs)
+    if comparison == ">=":  # as it is for every play but a hit
+        return None
+    return comparison
 
 
 def _without_remarks(cell: str) -> str:

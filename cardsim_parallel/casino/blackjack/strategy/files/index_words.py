@@ -29,6 +29,7 @@ def read_index(cell: str) -> tuple[float, str | None]:
         found = _NUMBER.search(written)
         assert found
         number = float(found[0].replace(" ", ""))
+        # The words around the number, with _ in its place.
         around = _tidy(f"{written[: found.start()]} _ {written[found.end() :]}")
         if around == "_ -" and number == 0:
             raise InputError("the index '0-' may or may not take in 0; write < 0 or <= 0")
@@ -36,23 +37,29 @@ def read_index(cell: str) -> tuple[float, str | None]:
             break  # 1- is also a spreadsheet's way to write -1
         if around in ("_", "= _"):
             return number, None
-        if comparison := meanings_of("comparisons").get(around):
+        comparison = meanings_of("comparisons").get(around)
+        if comparison:
             return number, comparison
-        if around.startswith("_ ") and (comparison := read_comparison(around[2:])):
-            if around[2:].isalpha():  # "-1 (below)"; but "3 <" may mean either
+        if around.startswith("_ "):
+            after = around.removeprefix("_ ")
+            comparison = read_comparison(after)
+            if comparison and after.isalpha():  # "-1 (below)"
                 return number, comparison
-            break
+            if comparison:
+                break  # "3 <" may mean either
     raise InputError(f"the index {excerpt(cell)} is not a number; write 3, -1, >= +3 or < -1")
 
 
 def read_comparison(cell: str) -> str | None:
     """Read a comparison that stands apart from its number, such as "≥" or "at or above"."""
-    words, known = _tidy(cell.translate(_SIGNS)), meanings_of("comparisons")
+    words = _tidy(cell.translate(_SIGNS))
+    known = meanings_of("comparisons")
     if words == "-":  # which is how people leave a cell empty
         return None
     return known.get(f"{words} _") or known.get(f"_ {words}")
 
 
 def _tidy(text: str) -> str:
+    """Part words and signs by single spaces, and drop colons and filler such as "tc"."""
     words = re.findall(r"[a-z]+|[<>=]+|[^\s:]", text)
     return " ".join(word for word in words if word not in _FILLER)
