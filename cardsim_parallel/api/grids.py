@@ -51,8 +51,9 @@ def study(
 
     Args:
         trial: A function of `(rng, **condition)` that returns a number, true or false, an array,
-            or a dict of those. `rng` is a NumPy Generator. Every trial meets the program as it was
-            at the call. A numba function runs in a compiled loop.
+            or a dict of those. Without a dict, the figure is named `value`. `rng` is a NumPy
+            Generator. Every trial meets the program as it was at the call. A numba function runs in
+            a compiled loop.
         grid: Lists by name, whose every combination is tried; or a list of conditions; or None.
         trials: How many for each condition; with a precision, the most.
         seed: From 0 to 2**53 - 1. Without one, that of `out`, or a fresh one printed to stderr.

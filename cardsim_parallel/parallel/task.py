@@ -31,7 +31,7 @@ class Task(NamedTuple):
     """Some consecutive trials of a queue, to be played by one process."""
 
     queue: int  # which of the scheduler's sequences of trials these belong to
-    trials: range
+    trials: range  # counted along that queue, which for a job may hold several groups' trials
     seconds: float  # it hands back the rest of its trials after so long
     doomed: Doomed | None = None  # the iterations that are to fail without being called
 

@@ -256,7 +256,11 @@ class Formula:
         }
         if not se:
             return estimate
-        if isinstance(self.tree, Apply) and self.tree.operation == "corr" and abs(value) < 1:
+        if (
+            isinstance(self.tree, Apply)
+            and self.tree.operation == "as correlation"
+            and abs(value) < 1
+        ):
             z = math.atanh(value)  # Fisher's z
             z_half = half / (1 - value**2)
             return replace(estimate, bounds=(math.tanh(z - z_half), math.tanh(z + z_half)))

@@ -46,13 +46,13 @@ def apply(operation: str, *arguments: Tree) -> Apply:
     return Apply(operation, arguments)
 
 
-def mean(*figures: str) -> Mean:
+def mean_of(*figures: str) -> Mean:
     """Make the mean of a figure, or of the product of two."""
     return Mean(tuple(sorted(figures)))
 
 
 def covariance(x: str, y: str) -> Apply:
-    return apply("cov", mean(x, y), mean(x), mean(y))
+    return apply("cov", mean_of(x, y), mean_of(x), mean_of(y))
 
 
 def leaves(tree: Tree) -> Iterator[Leaf]:
@@ -71,7 +71,7 @@ def with_prefix(prefix: str, tree: Tree) -> Tree:
         return apply(tree.operation, *arguments)
     if isinstance(tree, Mean):
         names = [prefix + name for name in tree.term]
-        return mean(*names)
+        return mean_of(*names)
     return tree
 
 
@@ -151,7 +151,7 @@ def _step(
                 raise Undefined("it needs two trials")
             unbiased = Fraction(count, count - 1)
             return (product - x * y) * unbiased, unbiased, -y * unbiased, -x * unbiased
-        case "corr", Fraction() as x:  # it only marks a correlation, for the sake of its interval
+        case "as correlation", Fraction() as x:  # a mark, for the sake of its interval
             return min(max(x, Fraction(-1)), Fraction(1)), 1
     raise AssertionError(operation)
 

@@ -18,7 +18,7 @@ from cardsim_parallel.stats.exact import Exact
 from cardsim_parallel.stats.figure_totals import FigureTotals
 from cardsim_parallel.stats.slices import FINEST, SLICED_ROWS, Sliced
 
-Term: TypeAlias = tuple[str, ...]  # sorted
+Term: TypeAlias = tuple[str, ...]  # the names of figures that are multiplied, sorted
 Columns: TypeAlias = Mapping[str, Floats]
 
 ONE: Term = ()

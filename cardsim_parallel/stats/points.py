@@ -11,7 +11,7 @@ from typing import TypeAlias, TypeVar
 from cardsim_parallel.errors import InputError
 
 T = TypeVar("T")
-Labels: TypeAlias = tuple[str, ...]  # of a figure's points
+PointLabels: TypeAlias = tuple[str, ...]  # of a figure's points
 
 DIGITS = 5
 SEPARATOR = "\x1f"  # a control character, so that a user's own "x[0]" stays a plain name
@@ -71,7 +71,7 @@ def shown_name(name: str) -> str:
 
 
 def other_labels(
-    figure: str, one: Labels | None, other: Labels | None, between: str = "trial"
+    figure: str, one: PointLabels | None, other: PointLabels | None, between: str = "trial"
 ) -> InputError:
     """Make the error that refuses to add up points whose places have several meanings.
 
@@ -89,7 +89,7 @@ def other_labels(
 
 
 def check_same_labels(
-    one: Mapping[str, Labels], other: Mapping[str, Labels], between: str = "trial"
+    one: Mapping[str, PointLabels], other: Mapping[str, PointLabels], between: str = "trial"
 ) -> None:
     """Raise `other_labels` if a figure that is in both has different labels in each."""
     for figure, labels in one.items():
@@ -97,7 +97,7 @@ def check_same_labels(
             raise other_labels(figure, labels, other[figure], between)
 
 
-def _few(labels: Labels | None) -> str:
+def _few(labels: PointLabels | None) -> str:
     """Write the first few labels, for a message."""
     labels = labels or ()
     shown = list(labels[:6])

@@ -26,7 +26,7 @@ from cardsim_parallel.stats.intervals import (
 )
 from cardsim_parallel.stats.needs import Need, Totals, read_totals
 from cardsim_parallel.stats.points import (
-    Labels,
+    PointLabels,
     check_same_labels,
     figure_name,
     is_array,
@@ -97,7 +97,7 @@ class Tally:
     by_figure: ByFigure | None = None
     returned: int = 0
     for_formulas: dict[Need, Totals] = field(default_factory=dict)
-    labels: dict[str, Labels] = field(default_factory=dict)
+    labels: dict[str, PointLabels] = field(default_factory=dict)
     repeats: tuple[str, str] | None = None
 
     def __add__(self, other: "Tally") -> "Tally":

@@ -8,7 +8,7 @@ import numpy as np
 from cardsim_parallel.basics.arrays import Array, Bytes, Floats
 from cardsim_parallel.engine.simulation import PlayedBatch
 from cardsim_parallel.stats.needs import Need
-from cardsim_parallel.stats.points import Labels
+from cardsim_parallel.stats.points import PointLabels
 from cardsim_parallel.stats.tally import Failure, Tally
 from cardsim_parallel.studies.adding_up import Added, add_up, finite_totals
 from cardsim_parallel.studies.failures import FailedTrials, succeeded
@@ -36,7 +36,7 @@ class StudyBatch(PlayedBatch):
     summed: Added | None = None  # in place of columns that nothing else needs
     needs: Sequence[Need] = ()  # of formulas
     for_formulas: dict[str, Floats] = field(default_factory=dict)  # the columns that those name
-    labels: dict[str, Labels] = field(default_factory=dict)  # as in a Tally
+    labels: dict[str, PointLabels] = field(default_factory=dict)  # as in a Tally
     repeats: tuple[str, str] | None = None  # likewise
     error: Exception | None = None
 

@@ -150,8 +150,8 @@ class ConditionCaller:
         """Give None for as long as calls must go through `run`, and then the bound function."""
         if self.isolated.elsewhere:
             return itertools.repeat(None)
-        watched = itertools.takewhile(lambda _: watch.wants_more, itertools.repeat(None))
-        return itertools.chain(watched, itertools.repeat(self._bound_function()))
+        # One generator for both would slow every call.
+        return itertools.chain(_none_while_watched(watch), itertools.repeat(self._bound_function()))
 
     def _run_watched(self, watch: RepeatWatch, i: int) -> Any:
         result = self.run(i)
@@ -231,6 +231,11 @@ class ConditionCaller:
         if self.description:
             return f"{unit} ({self.description})"
         return unit
+
+
+def _none_while_watched(watch: RepeatWatch) -> Iterator[None]:
+    while watch.wants_more:
+        yield None
 
 
 def _call_with_size(function: Callable[..., Any], size: int, rng: np.random.Generator) -> Any:

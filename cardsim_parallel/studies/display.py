@@ -15,7 +15,7 @@ from cardsim_parallel.report.grid_tables import point_labels
 from cardsim_parallel.stats.array_totals import ArrayTotals
 from cardsim_parallel.stats.derived import Formula
 from cardsim_parallel.stats.figures import AnyEstimate
-from cardsim_parallel.stats.points import Labels, figure_name
+from cardsim_parallel.stats.points import PointLabels, figure_name
 from cardsim_parallel.studies.histograms import histogram_pictures
 from cardsim_parallel.studies.measures import PRECISION_GAIN
 from cardsim_parallel.studies.notes import study_notes
@@ -111,7 +111,7 @@ def _returned_facts(key: str, rows: list[Row], is_share: bool) -> dict[str, Any]
     return facts
 
 
-def _label_facts(by_row: list[Labels | None]) -> dict[str, Any]:
+def _label_facts(by_row: list[PointLabels | None]) -> dict[str, Any]:
     """Give the labels of a figure's points, for each row if they differ."""
     distinct = {labels for labels in by_row if labels}
     if all(map(_are_only_places, distinct)):
@@ -121,7 +121,7 @@ def _label_facts(by_row: list[Labels | None]) -> dict[str, Any]:
     return {"labels_by_row": [list(labels or ()) for labels in by_row]}
 
 
-def _are_only_places(labels: Labels) -> bool:
+def _are_only_places(labels: PointLabels) -> bool:
     return all(label == str(place) for place, label in enumerate(labels))
 
 

@@ -18,7 +18,7 @@ from cardsim_parallel.stats.formulas import (
     covariance,
     evaluate,
     leaves,
-    mean,
+    mean_of,
 )
 from cardsim_parallel.stats.points import array_name
 
@@ -95,7 +95,7 @@ class FormulaReader:
             return as_fraction(self.condition[name], name)
         if name in self.earlier:
             return self.earlier[name]
-        return mean(self._known(name))
+        return mean_of(self._known(name))
 
     def _call(self, name: str, arguments: list[ast.expr]) -> Tree:
         """Read a call of the function with this name."""
@@ -117,8 +117,10 @@ class FormulaReader:
         y = self._figure(arguments[1], name)
         if name == "cov":
             return covariance(x, y)
-        spreads = apply("*", _sd(x), _sd(y))
-        return apply("corr", apply("/", covariance(x, y), spreads))
+        if name == "corr":
+            spreads = apply("*", _sd(x), _sd(y))
+            return apply("as correlation", apply("/", covariance(x, y), spreads))
+        raise AssertionError(f"{name} is in FORMS, but has no branch here")
 
     def _tail(self, name: str, arguments: list[ast.expr]) -> Tail:
         """Read a call of `quantile` or `shortfall`."""

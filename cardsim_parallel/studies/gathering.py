@@ -13,7 +13,7 @@ from cardsim_parallel.basics.arrays import Array
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.stats.figure_totals import FigureTotals
 from cardsim_parallel.stats.float_sums import BlockSums
-from cardsim_parallel.stats.points import Labels, check_same_labels
+from cardsim_parallel.stats.points import PointLabels, check_same_labels
 from cardsim_parallel.stats.tally import not_always_given
 from cardsim_parallel.studies.figures import ONE_FIGURE, as_columns, as_figures, count_points
 from cardsim_parallel.studies.labels import block_without_labels, without_labels
@@ -36,7 +36,7 @@ class Gatherer(ABC):
         self.calls = calls
         self._check_names = check_names
         self.results: dict[int, Any] = {}
-        self.labels: dict[str, Labels] = {}
+        self.labels: dict[str, PointLabels] = {}
         self._copies: dict[int, Any] = {}
         self._shapes: dict[str, tuple[int, ...]] = {}  # of the columns of a block
         self._first_call: int | None = None  # the first whose figures were named

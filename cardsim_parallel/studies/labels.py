@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from cardsim_parallel.stats.points import Labels, other_labels
+from cardsim_parallel.stats.points import PointLabels, other_labels
 
 _PLAIN = {float, int, bool, np.float64, np.bool_, np.ndarray, list, tuple, type(None)}
 
 
-def without_labels(name: str, values: list[Any]) -> tuple[list[Any], Labels | None]:
+def without_labels(name: str, values: list[Any]) -> tuple[list[Any], PointLabels | None]:
     """Turn one figure's values, from several trials, into plain ones. Also gives its labels.
 
     Raises InputError if those differ between the trials.
@@ -26,7 +26,7 @@ def without_labels(name: str, values: list[Any]) -> tuple[list[Any], Labels | No
     return [_plain(value) for value in values], _as_labels(first)
 
 
-def block_without_labels(block: Any) -> tuple[Any, Labels | None]:
+def block_without_labels(block: Any) -> tuple[Any, PointLabels | None]:
     """Do the same for a block, which has a row for each trial. A table's columns are its labels."""
     if type(block) in _PLAIN:
         return block, None
@@ -45,7 +45,7 @@ def _index_of(value: Any) -> Any:
     return None
 
 
-def _as_labels(index: Any) -> Labels | None:
+def _as_labels(index: Any) -> PointLabels | None:
     if index is None:
         return None
     labels = []

@@ -9,7 +9,7 @@ import numpy as np
 from cardsim_parallel.basics.arrays import Floats
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.stats.derived import Formula
-from cardsim_parallel.stats.formulas import Tree, apply, covariance, mean, with_prefix
+from cardsim_parallel.stats.formulas import Tree, apply, covariance, mean_of, with_prefix
 from cardsim_parallel.stats.intervals import Z95
 from cardsim_parallel.stats.points import SEPARATOR, array_name
 
@@ -39,17 +39,17 @@ class Measures:
     def formulas(self, figures: Collection[str]) -> dict[str, Formula]:
         """Give the measures that a trial's figures allow."""
         _check_figures(figures)
-        bias = apply("-", mean(ESTIMATE), self.truth)
+        bias = apply("-", mean_of(ESTIMATE), self.truth)
         # The mean of (estimate - truth) ** 2, multiplied out.
-        cross = apply("*", self.truth, apply("+", mean(ESTIMATE), bias))
+        cross = apply("*", self.truth, apply("+", mean_of(ESTIMATE), bias))
         empirical_se = apply("sqrt", VARIANCE)
         found = {
             "bias": Formula(bias, target=0),
             "empirical_se": Formula(empirical_se),
-            "mse": Formula(apply("abs", apply("-", mean(ESTIMATE, ESTIMATE), cross))),
+            "mse": Formula(apply("abs", apply("-", mean_of(ESTIMATE, ESTIMATE), cross))),
         }
         if SE in figures:
-            model_se = apply("sqrt", mean(SE, SE))
+            model_se = apply("sqrt", mean_of(SE, SE))
             found["model_se"] = Formula(model_se)
             found["model_se_error"] = _relative(model_se, empirical_se)
         if SE in figures or LOW in figures:
@@ -88,7 +88,7 @@ def _interval(figures: Mapping[str, Floats]) -> tuple[Floats, Floats]:
 
 def _share(column: str, target: float | None) -> Formula:
     """Make the share of the trials in which a column is true."""
-    return Formula(mean(column), percent=True, target=target, shares=frozenset([column]))
+    return Formula(mean_of(column), percent=True, target=target, shares=frozenset([column]))
 
 
 def _relative(above: Tree, below: Tree) -> Formula:
