@@ -59,19 +59,21 @@ class CallLoop:
         arguments = self.arguments
         clock = time.perf_counter
         isolated.beacon.enter(self.key)
-        try:
-            for i, function in zip(range(indices.start, stop), bound, strict=False):
-                try:
-                    if function is None:
-                        result = self.run(i)
-                    else:
-                        result = call(function, i, arguments)
-                except (Refusal, Unplayable):
-                    raise
-                except (Exception, SystemExit) as error:
-                    return LoopEnd(i, error)
-                if not take(i, result) or clock() > deadline:
-                    return LoopEnd(i + 1)
-        finally:
-            isolated.beacon.leave()
-        return LoopEnd(stop)
+        end = LoopEnd(stop)
+        for i, function in zip(range(indices.start, stop), bound, strict=False):
+            try:
+                if function is None:
+                    result = self.run(i)
+                else:
+                    result = call(function, i, arguments)
+            except (Refusal, Unplayable):
+                raise
+            except (Exception, SystemExit) as error:
+                end = LoopEnd(i, error)
+                break
+            if not take(i, result) or clock() > deadline:
+                end = LoopEnd(i + 1)
+                break
+        # After Ctrl-C the beacon stays as it was, so that the iteration can be named.
+        isolated.beacon.leave()
+        return end
