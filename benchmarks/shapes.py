@@ -5,6 +5,7 @@ stands joblib, with two workers and a Generator for each of 32 chunks. It only g
 it works out no figures, and stores nothing. A name picks the shapes that contain it.
 """
 
+import functools
 import math
 import statistics
 import sys
@@ -18,7 +19,7 @@ import joblib
 import numba
 import numpy as np
 import pandas as pd
-from timing import seconds
+from timing import compare, report, seconds
 
 import cardsim_parallel as cp
 
@@ -127,26 +128,26 @@ QUANTILE = {"derive": {"q": "quantile(value, 0.9)"}}
 COMPARED = {"compare": True}
 # Each is made only in its turn, since some hold much data.
 SHAPES: dict[str, Callable[[], Shape]] = {
-    "A number": lambda: Shape(normal, 3_000_000),
-    "A dict of 20": lambda: Shape(twenty, 600_000),
-    "A curve of 100": lambda: Shape(curve(100), 800_000),
-    "A curve of 1,000": lambda: Shape(curve(1000), 200_000),
-    "A curve of 10,000": lambda: Shape(curve(10_000), 20_000),
-    "1,000 conditions": lambda: Shape(normal, 2500, 1000),
+    "A number": lambda: Shape(normal, 2_400_000),
+    "A dict of 20": lambda: Shape(twenty, 400_000),
+    "A curve of 100": lambda: Shape(curve(100), 550_000),
+    "A curve of 1,000": lambda: Shape(curve(1000), 140_000),
+    "A curve of 10,000": lambda: Shape(curve(10_000), 14_000),
+    "1,000 conditions": lambda: Shape(normal, 2000, 1000),
     "100 compared": lambda: Shape(normal, 25_000, 100, COMPARED),
-    "A quantile": lambda: Shape(normal, 2_500_000, options=QUANTILE),
+    "A quantile": lambda: Shape(normal, 2_000_000, options=QUANTILE),
     "Quantiles, 10 compared": lambda: Shape(normal, 200_000, 10, QUANTILE | COMPARED),
-    "Quantiles, 100 compared": lambda: Shape(normal, 20_000, 100, QUANTILE | COMPARED),
-    "keep": lambda: Shape(normal, 3_000_000, options={"keep": True}),
+    "Quantiles, 100 compared": lambda: Shape(normal, 15_000, 100, QUANTILE | COMPARED),
+    "keep": lambda: Shape(normal, 2_200_000, options={"keep": True}),
     "batch": lambda: Shape(
-        lambda rng, size: rng.normal(size=size), 500_000_000, options={"batch": 10_000}
+        lambda rng, size: rng.normal(size=size), 300_000_000, options={"batch": 10_000}
     ),
     "Compiled": lambda: Shape(dart, 400_000_000),
-    "A captured array": lambda: Shape(from_array(), 300_000),
-    "A captured DataFrame": lambda: Shape(from_frame(), 70_000),
+    "A captured array": lambda: Shape(from_array(), 220_000),
+    "A captured DataFrame": lambda: Shape(from_frame(), 50_000),
     "A captured graph": lambda: Shape(from_graph(), 70_000),
-    "parfor, numbers": lambda: Shape(lambda i, rng: rng.normal(), 2_500_000, is_loop=True),
-    "parfor, 1 MB each": lambda: Shape(lambda i, rng: rng.normal(size=125_000), 2000, is_loop=True),
+    "parfor, numbers": lambda: Shape(lambda i, rng: rng.normal(), 2_200_000, is_loop=True),
+    "parfor, 1 MB each": lambda: Shape(lambda i, rng: rng.normal(size=125_000), 1000, is_loop=True),
 }
 
 
@@ -163,9 +164,39 @@ def row(name: str, shape: Shape, rounds: int) -> str:
     return f"| {' | '.join(cells)} |"
 
 
+def against_a_bare_loop(trial: Callable[..., Any], trials: int, conditions: int = 0) -> list[float]:
+    """Time a study on one worker, and a loop that only calls the function. Gives the medians."""
+    shape = Shape(trial, trials, conditions)
+    rng = np.random.default_rng(1)
+    arguments = [(k,) for k in range(conditions)] or [()]
+
+    def bare() -> None:
+        for own in arguments:
+            call = functools.partial(trial, rng, *own)
+            for _ in range(trials):
+                call()
+
+    return list(compare(lambda: shape.play(1, out=False), lambda: seconds(bare), 5))
+
+
+def on_one_worker() -> None:
+    ratio, _, _ = against_a_bare_loop(curve(1000), 100_000)
+    report("A curve of 1,000 points", f"{ratio:.2f}x a bare loop's time")
+    _, ours, bare = against_a_bare_loop(from_graph(), 100, conditions=20)
+    report("A graph of 100,000 nodes, 20 conditions", f"{ours - bare:.2f} s more than a bare loop")
+
+
+def many_points() -> None:
+    shape = Shape(lambda rng, k: rng.normal(size=10_000).cumsum(), 50, 20)
+    report("20 conditions of 10,000 points, with out", f"{shape.play(2, out=True):.1f} s")
+
+
 if __name__ == "__main__":
     Shape(normal, CHUNKS).play_with_joblib()  # which starts its workers
     print("| Shape | Two workers | Against one | With `out` | Against one | joblib |")
     for name, make in SHAPES.items():
         if not sys.argv[1:] or any(word in name for word in sys.argv[1:]):
             print(row(name, make(), ROUNDS), flush=True)
+    if not sys.argv[1:]:
+        on_one_worker()
+        many_points()
