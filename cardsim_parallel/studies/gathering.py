@@ -20,7 +20,7 @@ from cardsim_parallel.studies.labels import block_without_labels, without_labels
 
 LAST_BLOCKS = 4
 MOST_COPIED_VALUES = 10_000  # of a block
-BARE_NUMBERS = {float, int, bool, np.float64, np.bool_}
+BARE_TYPES = {float, int, bool, np.float64, np.bool_, np.ndarray}
 
 
 class Gatherer(ABC):
@@ -126,7 +126,7 @@ class Rows(Gatherer):
         first_call = next(iter(self.results))
         first_figures = self._figures(first_call, results[0])
         # `map` is quicker than a loop, and these run once for each trial.
-        if set(map(type, results)) <= BARE_NUMBERS:
+        if set(map(type, results)) <= BARE_TYPES:
             return {ONE_FIGURE: results}
         by_trial = list(map(self._figures, self.results.keys(), results))
         by_name = {}
