@@ -20,6 +20,7 @@ from .errors import IterationError as IterationError
 from .errors import RunError as RunError
 from .loops.parfor import parfor as parfor
 from .loops.parfor import rerun as rerun
+from .loops.stream import iparfor as iparfor
 from .registry import ConfigSource as ConfigSource
 from .stats.batch import Batch as Batch
 from .stats.estimate import Estimate as Estimate

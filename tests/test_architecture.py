@@ -62,9 +62,12 @@ def test_the_types_in_public_signatures_are_public():
     found = set()
     for value in (getattr(cp, name) for name in cp.__all__ if name != "Shoes"):
         if inspect.isfunction(value) or inspect.isclass(value):
-            found.update(*map(ours, typing.get_type_hints(value).values()))
+            for name, kind in typing.get_type_hints(value).items():
+                if not name.startswith("_"):
+                    found.update(ours(kind))
     # Only a study's tally has these, and users are given only a game's.
     of_studies = {"FigureTotals", "ArrayTotals", "Need", "Moments", "GroupSums", "Distribution"}
+    of_studies.add("TrialLog")
     assert {"Result", "Table"} <= found - of_studies <= set(cp.__all__)
 
 

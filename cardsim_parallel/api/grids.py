@@ -44,7 +44,7 @@ def study(
     out: str | os.PathLike[str] | None = None,
     force: bool = False,
     accept_changed_code: bool = False,
-    progress: bool = False,
+    progress: bool | None = None,
     cluster: str | Any | None = None,
 ) -> Result:
     """Try a function many times under each of some conditions, and estimate what it returns.
@@ -55,6 +55,7 @@ def study(
             Generator. Every trial meets the program as it was at the call. A numba function runs in
             a compiled loop.
         grid: Lists by name, whose every combination is tried; or a list of conditions; or None.
+            In place of a list, a dict gives each value a name for tables to show.
         trials: How many for each condition; with a precision, the most.
         seed: From 0 to 2**53 - 1. Without one, that of `out`, or a fresh one printed to stderr.
         precision: Stop each condition once its standard errors are below this: one number for
@@ -67,7 +68,8 @@ def study(
             adds `bias`, `empirical_se` and `mse`; and with a figure `se`, `coverage` and more.
         batch: For NumPy code. `trial(rng, size, **condition)` then returns arrays of so many
             trials.
-        keep: Also keep every trial's figures, for `Result.values`.
+        keep: Also keep every trial's figures, for `Result.trials` and `Result.values`. A stored
+            study is played again for that.
         compare: Add each row's paired difference from the first, as `x_diff` and `x_diff_se`.
             With a key of the grid, from the first row that differs only in that key.
         on_error: With "record", a trial that raises, or gives NaN, is counted in `failed`.
@@ -83,13 +85,15 @@ def study(
             extends or tightens the study, and plays only what is missing.
         force: Start again, and replace what `out` holds.
         accept_changed_code: Go on in `out` although the function has changed.
-        progress: Show a progress bar.
+        progress: Whether to show progress. By default, a terminal or a notebook gets a bar after
+            two seconds.
         cluster: A dask scheduler's address, or a dask Client, whose workers are used instead.
 
     Raises:
         InputError: If the grid, the function or its figures do not fit, `out` holds other
             results, or the trials are found not to be independent.
         IterationError: If a trial fails. The trials before it are kept in `out`.
+        KeyboardInterrupt: At Ctrl-C. Its attribute `result` is the Result so far.
 
     Examples:
         >>> def trial(rng, sides):
@@ -142,7 +146,7 @@ def sweep(
     game: OwnGame | type[OwnGame] | None = None,
     set: Mapping[str, Any] | None = None,
     accept_changed_code: bool = False,
-    progress: bool = False,
+    progress: bool | None = None,
     cluster: str | Any | None = None,
 ) -> Result:
     """Play a card game's config under each combination of some settings, on the same cards.

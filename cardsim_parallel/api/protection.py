@@ -21,7 +21,7 @@ def protect(
     out: str | os.PathLike[str] | None = None,
     force: bool = False,
     set: Mapping[str, Any] | None = None,
-    progress: bool = False,
+    progress: bool | None = None,
     cluster: str | Any | None = None,
 ) -> dict[str, Any]:
     """What the best count, and a computer, can win from one bet of baccarat or blackjack.
@@ -36,7 +36,8 @@ def protect(
         out: A results folder, in which the same call goes on. Without one, no file is written.
         force: Let `out` replace other results.
         set: Keys to override, such as `{"game.decks": 6}`.
-        progress: Show progress bars.
+        progress: Whether to show progress. By default, a terminal or a notebook gets a bar after
+            two seconds.
         cluster: A dask scheduler's address, or a dask Client, whose workers are used instead.
 
     Returns:

@@ -1,20 +1,23 @@
 """What runs, studies and sweeps return, and opening their folders."""
 
 import os
+import signal
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import xxhash
 
+from cardsim_parallel.api.kept_trials import KeptTrials
 from cardsim_parallel.basics.arrays import Array, Bytes
 from cardsim_parallel.casino.config import GAMES, MAIN_KEYS
 from cardsim_parallel.content import Table
 from cardsim_parallel.engine.job import JobState
+from cardsim_parallel.engine.plan import MAX_TRIALS
 from cardsim_parallel.errors import InputError
+from cardsim_parallel.inputs.arguments import whole_number
 from cardsim_parallel.jobs.grid_display import array_columns
 from cardsim_parallel.jobs.single_display import HEADER, score_lines
 from cardsim_parallel.messages import advice
@@ -29,6 +32,7 @@ from cardsim_parallel.report.paper import latex, markdown, paper_table
 from cardsim_parallel.report.text import render
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.figures import Figure, figure_columns, flat_figures
+from cardsim_parallel.stats.trial_log import TrialLog
 from cardsim_parallel.storage.formats import (
     GRID,
     SUMMARY,
@@ -41,8 +45,9 @@ from cardsim_parallel.storage.formats import (
 )
 from cardsim_parallel.storage.score import SCORE, map_score, score_holders
 from cardsim_parallel.storage.state import StoredJob
-from cardsim_parallel.studies.conditions import decoded, encoded, read_conditions
+from cardsim_parallel.studies.conditions import Conditions, decoded, encoded, read_conditions
 from cardsim_parallel.studies.planning import values_file
+from cardsim_parallel.studies.rerunning import CallObjects, condition_at, rerun_trial
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -67,8 +72,8 @@ class Result:
     score: Bytes | None
     folder: Path | None
     rows: list[dict[str, Any]] = field(default_factory=list)
-    _kept: Mapping[str, bytearray] = field(default_factory=dict)
-    _checksums: Mapping[str, tuple[int, str]] = field(default_factory=dict)  # with sizes, by file
+    _kept: KeptTrials | None = None  # of a study
+    _objects: CallObjects = field(default_factory=CallObjects)
 
     def values(self, row: int | Mapping[str, Any] = 0) -> dict[str, Array]:
         """Every trial's figures, by name, from a study with `keep=True`.
@@ -79,43 +84,77 @@ class Result:
         Args:
             row: One of `rows`, or its place among them, or enough of a condition to pick it out.
         """
-        if not self.summary.get("values") or "kind" not in self.summary:
-            raise InputError("only a study with keep=True keeps the values of its trials")
-        kept = self.summary["values"][self._place(row)]
-        points_by_array = kept.get("points", {})
-        names = sorted(kept["types"])  # as in a row of the file
-        width = sum(points_by_array.get(name, 1) for name in names)
-        flat = self._read_values(kept["file"], kept["rows"] * width)
-        table = flat.reshape(kept["rows"], width)
-        columns = {}
-        start = 0
-        for name in names:
-            if name in points_by_array:
-                stop = start + points_by_array[name]
-                columns[name] = table[:, start:stop]
-            else:
-                stop = start + 1
-                columns[name] = table[:, start]
-            start = stop
-        return {name: columns[name].astype(kind) for name, kind in kept["types"].items()}
+        return self._kept_trials().values(self._place(row))
 
-    def _read_values(self, file: str, count: int) -> Array:
-        """Give the first `count` numbers of a file of values, from the folder or from memory."""
-        if self.folder:
-            size, checksum = self._checksums.get(file, (0, ""))
-            return _checked_values(self.folder / file, size, checksum)[:count]
-        return np.frombuffer(self._kept.get(file, b""), "<f8", count)
+    def trials(self, row: int | Mapping[str, Any] | None = None) -> dict[str, Array]:
+        """Every trial of a study with `keep=True`, as columns for `pandas.DataFrame`.
 
-    def plot(self, figure: str | None = None) -> "matplotlib.figure.Figure":
+        The columns are the keys of the grid, `i`, each figure, and `error`. A trial that raised an
+        error has its text there, and NaN for its figures. An array has a column for each point,
+        such as `x[0]`. If you have taken the name `i` or `error`, ours ends in an underscore.
+
+        Args:
+            row: Picks one condition, as for `values`. By default there are all.
+        """
+        kept = self._kept_trials()
+        if row is None:
+            return kept.table(range(len(self.rows)), self.rows)
+        return kept.table([self._place(row)], self.rows)
+
+    def rerun(
+        self,
+        trial: Callable[..., Any],
+        i: int,
+        row: int | Mapping[str, Any] | None = None,
+        *,
+        grid: Conditions = None,
+        setup: Callable[[], object] | None = None,
+    ) -> Any:
+        """Play one trial of a study again, in this process, where a debugger can follow it.
+
+        It gives what the function returns, or raises what that raises. With `batch`, the trial's
+        whole block is drawn, and the trial's own values are given.
+
+        Args:
+            trial: The study's function. You may have added prints to it.
+            i: The trial, from 0, as in `trials()`.
+            row: Its condition, as for `values`. It may be left out if there is only one.
+            grid: The study's grid, if this result was loaded and the grid holds objects.
+            setup: The study's `setup`, if this result was loaded.
+        """
+        if self._kept is None:
+            raise InputError("only the result of a study can play a trial again")
+        if row is None and len(self.rows) > 1:
+            raise InputError(f"the study has {len(self.rows):,} conditions; say which, with row")
+        i = whole_number("i", i, 0, MAX_TRIALS)
+        recipe = self._kept.recipe
+        place = self._place(0 if row is None else row)
+        condition = condition_at(place, recipe, self._objects, grid)
+        return rerun_trial(trial, i, condition, recipe, setup or self._objects.setup)
+
+    def plot(
+        self,
+        figure: str | None = None,
+        *,
+        x: str | None = None,
+        by: str | Iterable[str] | None = None,
+    ) -> "matplotlib.figure.Figure":
         """Plot a figure of a study or a sweep as its report does, with 95% intervals.
 
         Args:
             figure: Its name, such as "bias" or "bias_diff"; by default, the first.
+            x: The key of the grid that runs along the axis.
+            by: The key, or keys, whose values each get a curve. By default, all others that vary.
         """
         summary = self._grid_summary()
         if figure is None:
             figure = next(iter(summary["figures"]), "")
-        panel = figure_panel(summary, figure)
+        curves = None
+        if isinstance(by, str):
+            curves = [by]
+        elif by is not None:
+            curves = list(by)
+        panel = figure_panel(summary, figure, x, curves)
         drawn: matplotlib.figure.Figure = load_plots().figure_of(panel)
         return drawn
 
@@ -130,6 +169,13 @@ class Result:
     def to_latex(self, figures: Iterable[str] | None = None) -> str:
         """Give the same table as `to_markdown`, as a `tabular` that needs no package."""
         return latex(paper_table(self._grid_summary(), figures))
+
+    def _kept_trials(self) -> KeptTrials:
+        if self._kept is None or not self.summary.get("values"):
+            raise InputError(
+                "only a study with keep=True keeps the values of its trials; call it again so"
+            )
+        return self._kept
 
     def _grid_summary(self) -> dict[str, Any]:
         if self.summary.get("kind") not in ("study", "sweep"):
@@ -198,7 +244,14 @@ def load(folder: str | os.PathLike[str]) -> Result:
     conditions = stored.recipe.get("points") or stored.recipe["conditions"]
     if len(summary.get("rows", ())) != len(conditions):
         raise InputError(f"{path / SUMMARY} disagrees with {GRID}; `resume` rewrites it")
-    return _result(summary, path, stored)
+    if stored.kind != "study":
+        return _result(summary, path, stored)
+    errors = {}
+    for key, run in stored.condition_runs().items():
+        if "log" in run.tally:
+            errors[values_file(key)] = TrialLog.from_data(run.tally["log"]).errors
+    kept = KeptTrials(summary, stored.recipe, path, {}, _checksums(stored), errors)
+    return _result(summary, path, stored, kept=kept)
 
 
 def _stored_score(folder: Path, summary: Mapping[str, Any], stored: StoredJob) -> Bytes | None:
@@ -213,19 +266,55 @@ def _stored_score(folder: Path, summary: Mapping[str, Any], stored: StoredJob) -
 
 
 def result_of(state: JobState) -> Result:
-    """Give a job's Result. If a signal stopped it, that signal now takes its course."""
-    job = state.job
+    """Give a job's Result. If a signal stopped it, that signal now takes its course.
+
+    The KeyboardInterrupt of a Ctrl-C then carries the Result so far, as its `result`.
+    """
+    result = _result_so_far(state)
     if state.signal:
-        notice = f"Stopped after {state.trials:,} {job.plan.labels.unit}s"
-        if state.folder and job.goes_on_when_repeated:
-            notice += "; the same call goes on"
-        elif state.folder:
-            notice += f"; {advice.command('resume', state.folder)} goes on"
-        pass_on(state.signal, f"{notice}.", state.complete)
-    score = None
-    if job.kind == "run":
-        score = score_lines(state)
-    return _result(state.summary(), state.folder, state.stored, score, state.rows_in_memory)
+        if state.signal == signal.SIGINT and state.trials and state.job.kind != "protection":
+            notify(repr(result).rstrip())
+        try:
+            pass_on(state.signal, _stopped_notice(state), state.complete)
+        except KeyboardInterrupt as interrupt:
+            vars(interrupt)["result"] = result
+            raise
+    return result
+
+
+def _result_so_far(state: JobState) -> Result:
+    summary = state.summary()
+    if state.job.kind == "run":
+        return _result(summary, state.folder, state.stored, score_lines(state))
+    if state.job.kind != "study":
+        return _result(summary, state.folder, state.stored)
+    errors = {}
+    for run in state.condition_runs:
+        if run.tally.log:
+            errors[run.plan.rows_file] = run.tally.log.errors
+    checksums = _checksums(state.stored)
+    recipe = state.job.recipe
+    kept = KeptTrials(summary, recipe, state.folder, state.rows_in_memory, checksums, errors)
+    return _result(
+        summary, state.folder, state.stored, kept=kept, objects=CallObjects.of(state.job)
+    )
+
+
+def _stopped_notice(state: JobState) -> str:
+    job = state.job
+    notice = f"Stopped after {state.trials:,} {job.plan.labels.unit}s"
+    if state.folder and job.goes_on_when_repeated:
+        return f"{notice}; the same call goes on."
+    if state.folder:
+        return f"{notice}; {advice.command('resume', state.folder)} goes on."
+    if state.signal == signal.SIGINT:
+        return f"{notice}; at a prompt or in a notebook, sys.last_value.result has them."
+    return f"{notice}."
+
+
+def _checksums(stored: StoredJob) -> dict[str, tuple[int, str]]:
+    """Give the size and the checksum of each of a study's files of values, by its name."""
+    return {values_file(key): (run.rows_size, run.rows_digest) for key, run in stored.runs.items()}
 
 
 def _result(
@@ -233,14 +322,12 @@ def _result(
     folder: Path | None,
     stored: StoredJob,
     score: Bytes | None = None,
-    kept: Mapping[str, bytearray] | None = None,
+    kept: KeptTrials | None = None,
+    objects: CallObjects | None = None,
 ) -> Result:
-    """Make a Result. `kept` has the files of values, by name, if they are in memory."""
+    """Make a Result. `kept` and `objects` are those of a study."""
     rows = _rows(summary, stored)
-    checksums = {}
-    for key, run in stored.runs.items():
-        checksums[values_file(key)] = (run.rows_size, run.rows_digest)
-    result = Result(summary, score, folder, rows, kept or {}, checksums)
+    result = Result(summary, score, folder, rows, kept, objects or CallObjects())
     score_holders.add(result)
     return result
 
@@ -278,20 +365,6 @@ def _matches(row: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:
     """Tell whether a row has all of the wanted values. Arrays match nothing."""
     scalars = {key: value for key, value in row.items() if not isinstance(value, np.ndarray)}
     return wanted.items() <= scalars.items()
-
-
-def _checked_values(path: Path, size: int, checksum: str) -> Array:
-    """Read the first `size` bytes of a file of values, which must have this checksum."""
-    if path.is_file():
-        content = np.fromfile(path, np.uint8, size)
-    else:
-        content = np.empty(0, np.uint8)
-    if size and xxhash.xxh3_64_hexdigest(content.data) != checksum:
-        raise InputError(
-            f"{path} no longer holds this result's values: it is missing or damaged, or another "
-            "study has replaced it. Open the folder again, or play the study again with force=True"
-        )
-    return content.view("<f8")
 
 
 def _run_figures(summary: Mapping[str, Any]) -> dict[str, Figure]:

@@ -34,7 +34,7 @@ def run(
     force: bool = False,
     game: OwnGame | type[OwnGame] | None = None,
     set: Mapping[str, Any] | None = None,
-    progress: bool = False,
+    progress: bool | None = None,
     cluster: str | Any | None = None,
 ) -> Result:
     """Play a card game's config, as `cardsim-par run` does.
@@ -50,7 +50,8 @@ def run(
         force: Let `out` replace another run's files.
         game: A game of your own: an instance, or a class to build from the [game] table.
         set: Keys to override, such as `{"game.decks": 6}`.
-        progress: Show a progress bar.
+        progress: Whether to show progress. By default, a terminal or a notebook gets a bar after
+            two seconds.
         cluster: A dask scheduler's address, or a dask Client, whose workers are used instead.
 
     Raises:
@@ -77,7 +78,7 @@ def resume(
     trials: int | None = None,
     workers: int | None = None,
     game: OwnGame | type[OwnGame] | None = None,
-    progress: bool = False,
+    progress: bool | None = None,
     cluster: str | Any | None = None,
     accept_changed_code: bool = False,
 ) -> Result:

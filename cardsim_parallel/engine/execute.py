@@ -6,6 +6,7 @@ import math
 import time
 from collections.abc import Iterable, Iterator
 
+from cardsim_parallel.content import one_line
 from cardsim_parallel.engine.early import read_parts
 from cardsim_parallel.engine.job import Job, JobState
 from cardsim_parallel.engine.options import Options
@@ -20,6 +21,9 @@ from cardsim_parallel.parallel.check import ResultCheck, result_check
 from cardsim_parallel.parallel.pool import Pool
 from cardsim_parallel.parallel.signals import StopRequest, stop_requests
 from cardsim_parallel.storage.folder import Folder
+from cardsim_parallel.usercode.turns import is_within_a_loop
+
+LONGEST_CONDITION = 24  # characters, on the progress bar
 
 
 def execute(
@@ -131,7 +135,11 @@ def _play(
     total = sum(run.plan.trials for run in unfinished)
     compile_kernels(state.groups, pool, options.notify)
     started = time.perf_counter()
-    with progress_bar(done, total, job.plan.labels.unit, options.progress) as advance:
+    shown = options.progress
+    if shown is None and is_within_a_loop():
+        shown = False
+    estimate = functools.partial(_first_estimate, state)
+    with progress_bar(done, total, job.plan.labels.unit, shown, estimate) as advance:
         for groups in job.stages(state.runs):
             parts = missing_parts(
                 groups,
@@ -163,6 +171,19 @@ def _play(
     state.seconds = time.perf_counter() - started
     state.played = state.trials - trials_before
     state.workers = pool.workers
+
+
+def _first_estimate(state: JobState) -> str:
+    """Word a study's first figure so far, under its first condition."""
+    run = state.condition_runs[0]
+    if not run.trials or run.plan.simulation.caller() is None:
+        return ""
+    for estimate in run.plan.simulation.key_estimates(run.tally):
+        words = f"{estimate.name} {estimate}"
+        if run.plan.condition:
+            words += f" ({run.plan.description[:LONGEST_CONDITION]})"
+        return one_line(words)
+    return ""
 
 
 def _unplayed_trials(group: Group) -> int:

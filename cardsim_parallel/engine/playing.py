@@ -9,8 +9,9 @@ from cardsim_parallel.engine.early import keep_early, known_early_parts
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.engine.parts import GroupParts, Part, group_at
 from cardsim_parallel.engine.plan import Plan
-from cardsim_parallel.engine.queues import GroupQueue, lay_out, works_for
+from cardsim_parallel.engine.queues import GroupQueue, lay_out, lay_out_in_turns, works_for
 from cardsim_parallel.engine.runs import Group, Run, unfinished_runs
+from cardsim_parallel.engine.turns import Turns
 from cardsim_parallel.messages.notices import Notify
 from cardsim_parallel.native.kernel import announcing_compilation
 from cardsim_parallel.parallel.check import ResultCheck
@@ -91,7 +92,15 @@ def missing_parts(
     plays_here = isinstance(pool, ThisProcess)
     if plays_here or not pool.on_this_machine:
         lines_file = None
-    queues = lay_out([group for group in groups if not group.complete], plays_here, lines_file)
+    unfinished = [group for group in groups if not group.complete]
+    in_turns = None
+    if not is_replay:
+        in_turns = lay_out_in_turns(unfinished, plays_here, pool.workers)
+    if in_turns:
+        queues, turns = in_turns
+    else:
+        queues = lay_out(unfinished, plays_here, lines_file)
+        turns = Turns(range(len(queues)), range(0), range(0), pool.workers)
     sampled_after = math.inf
     if check:
         sampled_after = check.sampled_after
@@ -104,6 +113,7 @@ def missing_parts(
         check,
         is_replay=is_replay,
         keeps_early=keeps_early,
+        in_turns=in_turns is not None,
     )
     asked: dict[int, int] = {}  # for each unfinished queue, the position up to which it is wanted
 
@@ -122,8 +132,11 @@ def missing_parts(
         for task_parts in scheduler.early:
             keep_early(task_parts, queues[task_parts.queue])
 
-    for number, queue in enumerate(queues):
-        ask_for_more(number, queue.sent[0].start)
+    def begin(numbers: Sequence[int]) -> None:
+        for number in numbers:
+            ask_for_more(number, queues[number].sent[0].start)
+
+    begin(turns.first)
     with contextlib.ExitStack() as stack:
         stack.callback(keep_early_parts)
         if any(work.users_code is not None for work in works):
@@ -137,6 +150,8 @@ def missing_parts(
                 for place, part in group_parts.by_run.items():
                     yield group, runs[place], part
                 group.check_precision()
+                if group_parts.by_run:
+                    begin(turns.after(group, next(iter(group_parts.by_run.values()))))
                 scheduler.attend()
                 # It may end at a milestone within a block, whose rest is then dropped.
                 if group is queues[number].groups[-1] and group.complete:

@@ -7,6 +7,7 @@ from cardsim_parallel.basics.arrays import round_up
 from cardsim_parallel.engine.parts import GroupParts, PartPlayer, SentGroup, SentRun
 from cardsim_parallel.engine.runs import Group, Run
 from cardsim_parallel.engine.simulation import Simulation
+from cardsim_parallel.engine.turns import Turns
 from cardsim_parallel.parallel.task import Work
 from cardsim_parallel.parallel.users_work import users_work
 from cardsim_parallel.stats.milestones import next_milestone
@@ -41,6 +42,30 @@ def lay_out(
         size = GROUPS_IN_A_QUEUE
     else:
         size = max(1, min(len(groups) // FEWEST_QUEUES, GROUPS_IN_A_QUEUE))
+    return _queues_of(size, groups, lines_file)
+
+
+def lay_out_in_turns(
+    groups: list[Group], plays_here: bool, workers: int
+) -> tuple[list[GroupQueue], Turns] | None:
+    """Put a study's groups in queues that can advance together; or give None, if they cannot.
+
+    Workers hold only a work or two, so they could not go round and round among more.
+    """
+    if len(groups) < 2 or not _is_one_work(groups):
+        return None
+    alone = _queues_of(1, groups, None)
+    first = min(2 * workers, len(groups))  # enough to keep every worker busy
+    packed = lay_out(groups[first:], plays_here, None)
+    if len(packed) == len(groups) - first:  # nothing is gained by packing
+        return alone, Turns(range(len(alone)), range(0), range(0), workers)
+    rest = range(first, len(alone))
+    turns = Turns(range(first), rest, range(len(alone), len(alone) + len(packed)), workers)
+    return alone + packed, turns
+
+
+def _queues_of(size: int, groups: list[Group], lines_file: LinesFile | None) -> list[GroupQueue]:
+    """Put so many groups in each queue."""
     queues = []
     for first in range(0, len(groups), size):
         own = groups[first : first + size]
@@ -58,7 +83,7 @@ def works_for(
     if not queues:
         return []
     count = max(1, GROUPS_SENT_TOGETHER // len(queues[0].groups))
-    if _is_one_work(queues):
+    if _is_one_work(_groups_in(queues)):
         count = len(queues)
     works: list[Work[GroupParts]] = []
     for first in range(0, len(queues), count):
@@ -68,13 +93,15 @@ def works_for(
     return works
 
 
-def _is_one_work(queues: list[GroupQueue]) -> bool:
+def _is_one_work(groups: list[Group]) -> bool:
     """Tell whether a study is best sent whole. Each work has to send and watch its data anew."""
-    simulations = _simulations(queues)
+    simulations = _simulations(groups)
     caller = simulations[0].caller()
     if caller is None:
         return False
     if caller.isolated.settings.setup or caller.isolated.settings.fresh:
+        return True
+    if len(groups) <= 2 * GROUPS_SENT_TOGETHER:  # which a worker would hold anyway
         return True
     are_small = all(simulation.is_small for simulation in simulations)
     return are_small and len(simulations) <= MOST_IN_ONE_WORK
@@ -85,7 +112,7 @@ def _work(
 ) -> Work[GroupParts]:
     """Make the work of some queues, which are numbered from `first` on."""
     player = PartPlayer({number: queue.sent for number, queue in enumerate(queues, first)})
-    simulations = _simulations(queues)
+    simulations = _simulations(_groups_in(queues))
     callers = []
     for simulation in simulations:
         caller = simulation.caller()
@@ -99,11 +126,18 @@ def _work(
     return Work(player, users_code=users_code, quiet=quiet, costs=player.costs)
 
 
-def _simulations(queues: Sequence[GroupQueue]) -> list[Simulation]:
-    simulations = []
+def _groups_in(queues: Sequence[GroupQueue]) -> list[Group]:
+    """List each group once, though it may lie in two queues, of which only one is played."""
+    groups: list[Group] = []
     for queue in queues:
-        for group in queue.sent:
-            simulations += [run.simulation for run in group.runs]
+        groups += queue.groups
+    return list(dict.fromkeys(groups))
+
+
+def _simulations(groups: list[Group]) -> list[Simulation]:
+    simulations = []
+    for group in groups:
+        simulations += [run.plan.simulation for run in group.all_runs]
     return simulations
 
 

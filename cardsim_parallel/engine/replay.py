@@ -112,7 +112,8 @@ def add_missing_totals(state: JobState, options: Options, folder: Folder | None 
         else:
             replays[key].tally = run.tally  # which leaves it nothing to play
     plans = [plan for plan in job.plans if plan.key in unfinished]
-    rewritten = [plan for plan in plans if _has_outdated_rows(state.runs[plan.key])]
+    unkept = {plan.key for plan in plans if _lacks_rows(state, state.runs[plan.key])}
+    rewritten = [plan for plan in plans if plan.key in unkept or _has_outdated_rows(state, plan)]
     progress_folder = folder
     if rewritten:  # their drafts do not outlast a stop
         progress_folder = None
@@ -121,14 +122,18 @@ def add_missing_totals(state: JobState, options: Options, folder: Folder | None 
     which = "its"
     if progress.has_begun:
         which = "the last"
+    needed = "some of the totals that are needed"
+    if unkept:
+        needed = "the values of its trials"
     options.notify(
-        f"{state.folder} lacks some of the totals that are needed, so {which} "
+        f"{state.folder} lacks {needed}, so {which} "
         f"{trials:,} {job.plan.labels.unit}s are played again."
     )
     with contextlib.ExitStack() as stack:
         stack.callback(progress.save)
         drafts = {}
         if folder:
+            folder.check_free([plan.rows_file for plan in rewritten])
             drafts = _start_drafts(rewritten, folder, stack)
         try:
             for key, part in replayed_parts(job, replays, options):
@@ -136,7 +141,7 @@ def add_missing_totals(state: JobState, options: Options, folder: Folder | None 
                     drafts[key].append(part.rows)
                 progress.save_if_due()
         except (InputError, RunError) as error:
-            if not job.may_keep_older_totals:
+            if unkept or not job.may_keep_older_totals:
                 raise
             options.notify(f"That failed ({error}). Its totals stay as they are.")
             return
@@ -151,6 +156,7 @@ def add_missing_totals(state: JobState, options: Options, folder: Folder | None 
             folder.make_durable()
             checkpoint = {checkpoint_name(job.kind): checkpoint_bytes(state.stored)}
             paths = [folder.path / plan.rows_file for plan in rewritten]
+            folder.adopt(*[path.name for path in paths])
             folder.write_all(checkpoint, with_drafts=paths)
 
 
@@ -214,16 +220,23 @@ def _upgrade_tallies(state: JobState) -> set[Run]:
                 run.tally = Tally()
                 continue
             tally = state.job.upgraded_tally(run, group)
-            if tally is None:
+            if tally is None or _lacks_rows(state, run):
                 lacking.update(group.all_runs)
             else:
                 run.tally = tally
     return lacking
 
 
-def _has_outdated_rows(run: Run) -> bool:
+def _lacks_rows(state: JobState, run: Run) -> bool:
+    """Tell whether a run is now to keep its values, and has stored trials without them."""
+    stored = state.stored.run(run.plan.key)
+    keeps_values = run.plan.keeps_rows and not run.plan.line_width
+    return keeps_values and stored.trials > 0 and not stored.rows_digest
+
+
+def _has_outdated_rows(state: JobState, plan: Plan) -> bool:
     """Tell whether its kept values predate 1.2.0, and so omit each trial that lacked a figure."""
-    return run.plan.keeps_rows and not run.plan.line_width and run.tally.by_figure is None
+    return plan.keeps_rows and not plan.line_width and state.runs[plan.key].tally.by_figure is None
 
 
 def _start_drafts(

@@ -15,7 +15,7 @@ from cardsim_parallel.engine.runs import Run
 from cardsim_parallel.jobs.convergence import convergence_picture
 from cardsim_parallel.jobs.shard_facts import shard_facts
 from cardsim_parallel.messages import advice
-from cardsim_parallel.report.grid_pictures import MOST_PLOTTED, curve_pictures, grid_pictures
+from cardsim_parallel.report.grid_pictures import curve_pictures, grid_pictures
 from cardsim_parallel.report.grid_tables import (
     figure_cells,
     grid_table,
@@ -34,6 +34,7 @@ from cardsim_parallel.storage.formats import FORMAT
 from cardsim_parallel.storage.json_text import plain_data
 
 MOST_NAMED = 8  # in a note
+MOST_CONVERGING = 3  # figures that are plotted against the trials played
 
 Row = dict[str, Any]
 Estimates = dict[str, AnyEstimate]  # by key
@@ -50,7 +51,7 @@ class GridDisplay(Display):
         return self.state.job
 
     @abstractmethod
-    def counts(self, run: Run) -> dict[str, int]:
+    def counts(self, run: Run) -> Mapping[str, int | None]:
         """Give the columns that stand between a row's condition and its figures."""
 
     @abstractmethod
@@ -73,8 +74,8 @@ class GridDisplay(Display):
         """Say how to read each condition's file of rows."""
         return []
 
-    def comparison_facts(self) -> dict[str, Any]:
-        """Give any last keys of the summary, which say what is compared with what."""
+    def further_facts(self) -> dict[str, Any]:
+        """Give any last keys of the summary, which only this kind has."""
         return {}
 
     def figure_facts(self, key: str, estimate: AnyEstimate, rows: list[Row]) -> dict[str, Any]:
@@ -113,7 +114,7 @@ class GridDisplay(Display):
             "failures": self._failures(),
             "values": self.kept_values(),
             "rows": rows,
-            **self.comparison_facts(),
+            **self.further_facts(),
         }
 
     def sheets(self) -> dict[str, Sheet]:
@@ -158,14 +159,15 @@ class GridDisplay(Display):
             tables=tables,
             settings_note=settings_note,
             settings=settings,
-            pictures=self.pictures(),
+            pictures=self.pictures() + self._convergence_pictures(),
         )
 
     def pictures(self) -> list[Picture]:
+        """Give the pictures of its answers."""
         summary = self.state.summary()
         if summary["conditions"]:
             return grid_pictures(summary) + curve_pictures(summary)
-        return self._convergence_pictures() + curve_pictures(summary)
+        return curve_pictures(summary)
 
     def _comparisons(self) -> dict[Run, Estimates]:
         """Give each compared run's figures against the first of its group, whose own are 0."""
@@ -195,7 +197,7 @@ class GridDisplay(Display):
         own_columns = []
         for plan, run in zip(self.job.plans, self.state.condition_runs, strict=True):
             figures = {**self.state.figures_of(run), **comparisons.get(run, {})}
-            own_columns.append(plan.condition | self.counts(run) | figure_columns(figures))
+            own_columns.append({**plan.condition, **self.counts(run), **figure_columns(figures)})
         keys = _all_keys([dict.fromkeys(conditions), *own_columns])
         arrays = _arrays_among(own_columns, keys[len(conditions) :])
         rows = []
@@ -238,12 +240,17 @@ class GridDisplay(Display):
             yield f"Left out here, but in the rows and the CSV: {names}{self.how_to_show}."
 
     def _convergence_pictures(self) -> list[Picture]:
-        """Plot each figure against the trials played, for want of a condition to plot against."""
-        (run,) = self.state.condition_runs
+        """Plot a few figures against the trials played, for want of a condition to plot against."""
+        if self.state.summary()["conditions"]:
+            return []
+        run = self.state.condition_runs[0]
         figures = self.state.figures_of(run)
         numbers = [(key, found) for key, found in figures.items() if isinstance(found, Estimate)]
+        facts = self.state.summary()["figures"]
+        derived = [(key, found) for key, found in numbers if "derived" in facts[key]]
+        others = [(key, found) for key, found in numbers if "derived" not in facts[key]]
         pictures = []
-        for number, (key, estimate) in enumerate(numbers[:MOST_PLOTTED], start=1):
+        for number, (key, estimate) in enumerate((derived + others)[:MOST_CONVERGING], start=1):
             picture = convergence_picture(run, estimate)
             if picture:
                 caption = f"{key} as the {self.job.kind} went on."

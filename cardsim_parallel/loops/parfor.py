@@ -1,26 +1,20 @@
 """`parfor`: a parallel loop whose result depends on the seed alone."""
 
 import contextlib
-import inspect
 import operator
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypedDict, TypeVar, Unpack, overload
 
 import numpy as np
 
 from cardsim_parallel.errors import InputError, IterationError
-from cardsim_parallel.inputs.arguments import (
-    OnError,
-    records_errors,
-    seconds_or_none,
-    true_or_false,
-    whole_number,
-)
+from cardsim_parallel.inputs.arguments import OnError, whole_number
 from cardsim_parallel.inputs.seeds import MAX_SEED
+from cardsim_parallel.loops.arguments import MAX_ITERATIONS, loop_items, loop_of
 from cardsim_parallel.loops.collector import Collector
-from cardsim_parallel.loops.folder import Loop, kept_loop
+from cardsim_parallel.loops.folder import kept_loop
 from cardsim_parallel.loops.iterations import Iterations
 from cardsim_parallel.loops.playing import LoopPlayer
 from cardsim_parallel.messages.notices import notify
@@ -37,11 +31,11 @@ from cardsim_parallel.parallel.signals import (
 from cardsim_parallel.parallel.threads import one_thread
 from cardsim_parallel.usercode.isolation import CallSettings, Isolated, checked_setup
 from cardsim_parallel.usercode.refusals import check_before_playing
+from cardsim_parallel.usercode.turns import is_within_a_loop
 
 T = TypeVar("T")
 Total = TypeVar("Total")
 
-MAX_ITERATIONS = 10**15
 _NO_INITIAL: Any = object()
 
 
@@ -50,7 +44,7 @@ class _Options(TypedDict, total=False):
 
     seed: int | None
     workers: int | None
-    progress: bool
+    progress: bool | None
     cluster: str | Any | None
     out: str | os.PathLike[str] | None
     force: bool
@@ -115,7 +109,7 @@ def parfor(
     workers: int | None = None,
     reduce: Callable[[Any, Any], Any] | None = None,
     initial: Any = _NO_INITIAL,
-    progress: bool = False,
+    progress: bool | None = None,
     cluster: str | Any | None = None,
     out: str | os.PathLike[str] | None = None,
     force: bool = False,
@@ -141,7 +135,8 @@ def parfor(
         reduce: A function that folds each result into a total, in order of `i`, as
             `functools.reduce` does. The results are then not all held in memory.
         initial: The total before the first result.
-        progress: Show a progress bar.
+        progress: Whether to show progress. By default, a terminal or a notebook gets a bar after
+            two seconds.
         cluster: A dask scheduler's address, or a dask Client, whose workers are used instead.
         out: A folder that keeps the results so far. After Ctrl-C, an error or a kill, the same
             call goes on from there. It holds pickles, so trust it as you would code.
@@ -169,28 +164,22 @@ def parfor(
         >>> parfor(lambda size, rng: len(rng.random(size)), [10, 20, 30], seed=1, reduce=max)
         30
     """
-    items = _items(n)
+    items = loop_items(n)
     has_initial = initial is not _NO_INITIAL
-    if not callable(body) or not _takes_two(body):
-        raise InputError(f"body must be a function of (i, rng), not {body!r}")
     _check_reduce(reduce, has_initial, items)
     if out is None and (force or accept_changed_code):
         raise InputError("force and accept_changed_code have no effect without out")
-    given_seed = None
-    if seed is not None:
-        given_seed = whole_number("seed", seed, 0, MAX_SEED)
-    loop = Loop(
-        body=body,
-        items=items,
-        seed=given_seed,
+    loop = loop_of(
+        body,
+        items,
+        seed=seed,
+        on_error=on_error,
         seed_globals=seed_globals,
-        record_errors=records_errors(on_error),
-        setup=checked_setup(setup),
-        fresh=true_or_false("fresh", fresh),
-        check=true_or_false("check", check),
-        timeout=seconds_or_none("timeout", timeout),
+        setup=setup,
+        fresh=fresh,
+        check=check,
+        timeout=timeout,
     )
-    check_before_playing(body)
     if has_initial:
         collector = Collector(reduce, held=[initial])
     else:
@@ -220,6 +209,8 @@ def parfor(
         if seed is None:
             notify(f"parfor: seed={loop.seed}")
         done = min(collector.done, len(items))
+        if progress is None and is_within_a_loop():
+            progress = False
         with progress_bar(done, len(items), "iteration", progress) as advance:
             player.play(loop, collector, stop, advance)
     if stop.signal:
@@ -263,7 +254,7 @@ def rerun(
     if items is None:
         sequence = range(MAX_ITERATIONS + 1)
     else:
-        sequence = _items(items)
+        sequence = loop_items(items)
     i = whole_number("i", i, 0, len(sequence) - 1)
     seed = whole_number("seed", seed, 0, MAX_SEED)
     check_before_playing(body)
@@ -300,34 +291,3 @@ def _stopped_notice(collector: Collector, has_folder: bool) -> str:
     if has_folder:
         notice += "; the same call goes on"
     return f"{notice}."
-
-
-def _takes_two(body: Callable[..., Any]) -> bool:
-    """Tell whether the body can take two arguments. What is no plain function is trusted to."""
-    if not inspect.isfunction(body):
-        return True
-    if body.__code__.co_argcount == 2 and not body.__code__.co_kwonlyargcount:  # quick to see
-        return True
-    try:
-        inspect.signature(body, follow_wrapped=False).bind(0, 0)
-    except TypeError:
-        return False
-    return True
-
-
-def _items(n: Any) -> Sequence[Any]:
-    """Turn the `n` of `parfor`, a count or a sequence, into the items that the body is given."""
-    if isinstance(n, range):
-        return n
-    if isinstance(n, Set | Mapping | str | bytes):
-        raise InputError(f"n must be a count or a sequence, not a {type(n).__name__}; try list(n)")
-    if hasattr(n, "itertuples"):
-        raise InputError(
-            "n is a table, whose items are its column names; give n.to_dict('records')"
-        )
-    # An array of no dimensions passes for an Iterable, but is a count.
-    if isinstance(n, Iterable) and getattr(n, "shape", None) != ():
-        return list(n)
-    if isinstance(n, np.ndarray):
-        n = n.item()
-    return range(whole_number("n", n, 0, MAX_ITERATIONS))

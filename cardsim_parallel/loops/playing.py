@@ -111,11 +111,13 @@ class LoopPlayer:
     def _describe(self, queue: int, span: range) -> str:
         """Name some iterations in a message. A loop has only one queue."""
         assert self._isolated
-        if len(span) == 1:
-            which = f"iteration i={span[0]}"
-        else:
-            which = f"iterations {span[0]} to {span[-1]}"
-        return f"{which} with seed={self._isolated.seed}"
+        return describe_iterations(span, self._isolated.seed)
+
+
+def describe_iterations(span: range, seed: int) -> str:
+    if len(span) == 1:
+        return f"iteration i={span[0]} with seed={seed}"
+    return f"iterations {span[0]} to {span[-1]} with seed={seed}"
 
 
 def _as_task_parts(early: Early) -> list[TaskParts[list[object]]]:

@@ -10,6 +10,8 @@ from typing import IO, Any, Protocol, TypeAlias
 from cardsim_parallel.messages.notices import notify
 
 PLAIN_LINE_SECONDS = 10
+UNASKED_SECONDS = 2.0  # a bar that was not asked for waits so long
+ESTIMATE_SECONDS = 0.5  # between two looks at the estimate
 
 _bars: list[Any] = []  # that are on the screen
 _logs: list["_PlainLines"] = []
@@ -25,19 +27,27 @@ Progress: TypeAlias = Callable[[int, str], contextlib.AbstractContextManager[Adv
 
 
 @contextlib.contextmanager
-def progress_bar(done: int, total: int, unit: str, shown: bool) -> Iterator[Advance]:
+def progress_bar(
+    done: int, total: int, unit: str, shown: bool | None, estimate: Callable[[], str] = str
+) -> Iterator[Advance]:
     """Show progress for the length of a block, and yield the function that advances it.
 
     Args:
         done: How many steps are finished already.
         total: How many there are in all.
         unit: What one step is called, such as "shoe".
-        shown: If False, nothing is shown, and the function does nothing.
+        shown: If False, nothing is shown. If None, only a terminal or a notebook gets a bar, and
+            only after a while.
+        estimate: Words the answer so far, for a bar to show.
     """
-    if not shown:
+    can_draw = bool(sys.stderr and sys.stderr.isatty()) or "ipykernel" in sys.modules
+    if shown is None and can_draw:
+        with _drawn_bar(done, total, unit, estimate, UNASKED_SECONDS) as advance:
+            yield advance
+    elif not shown:
         yield lambda finished, needless=0: None
-    elif sys.stderr.isatty() or "ipykernel" in sys.modules:
-        with _drawn_bar(done, total, unit) as advance:
+    elif can_draw:
+        with _drawn_bar(done, total, unit, estimate, delay=0.0) as advance:
             yield advance
     else:
         lines = _PlainLines(done, total, unit)
@@ -49,14 +59,23 @@ def progress_bar(done: int, total: int, unit: str, shown: bool) -> Iterator[Adva
 
 
 @contextlib.contextmanager
-def _drawn_bar(done: int, total: int, unit: str) -> Iterator[Advance]:
-    """Draw a bar in a terminal or a notebook."""
+def _drawn_bar(
+    done: int, total: int, unit: str, estimate: Callable[[], str], delay: float
+) -> Iterator[Advance]:
+    """Draw a bar in a terminal or a notebook, once `delay` seconds have passed."""
     from tqdm import tqdm
 
     class Bar(tqdm):  # type: ignore[type-arg]
         """A class of our own, so that the user's bars keep tqdm's usual lock."""
 
         open_line: IO[str] | None = None  # a terminal on which a print has not ended its line
+        monitor_interval = 0  # it needs no thread to watch it
+        due_at = time.monotonic() + delay
+        next_estimate = due_at
+
+        @property
+        def is_drawn(self) -> bool:
+            return time.monotonic() >= self.due_at
 
     Bar.set_lock(threading.RLock())  # the usual one is a semaphore, which a kill would leak
     scaled = total >= 10_000
@@ -67,12 +86,16 @@ def _drawn_bar(done: int, total: int, unit: str) -> Iterator[Advance]:
         unit_scale=scaled,
         miniters=1,
         dynamic_ncols=True,
+        delay=delay,
     ) as bar:
 
         def advance(finished: int, needless: int = 0) -> None:
             if bar.open_line:  # drawing the bar would overwrite it
                 print(file=bar.open_line, flush=True)
                 bar.open_line = None
+            if time.monotonic() >= bar.next_estimate:
+                bar.set_description_str(estimate(), refresh=False)
+                bar.next_estimate = time.monotonic() + ESTIMATE_SECONDS
             bar.total = (bar.total or 0) - needless
             bar.update(finished)
 
@@ -81,6 +104,9 @@ def _drawn_bar(done: int, total: int, unit: str) -> Iterator[Advance]:
             yield advance
         finally:
             _bars.remove(bar)
+            if bar.is_drawn:
+                bar.set_description_str(estimate(), refresh=False)
+                bar.delay = 0  # or tqdm might leave its line open
 
 
 def is_showing_progress() -> bool:
@@ -91,8 +117,8 @@ def show_remark(remark: str) -> None:
     """Show a remark beside the progress, until an empty one takes its place."""
     # Only the newest shows it. Slices are safe while another thread takes that one away.
     for bar in _bars[-1:]:
-        if (remark or bar.postfix) and not bar.open_line:
-            bar.set_postfix_str(remark)
+        if bar.is_drawn and not bar.open_line:
+            bar.set_postfix_str(remark)  # which also draws it, though no result has come
     for lines in _logs[-1:]:
         lines.remark = remark
         if remark:
@@ -104,7 +130,7 @@ def bars_cleared(stream: IO[str] | None = None, text: str = "\n") -> Iterator[No
     """Take the bars off the screen while a text is written to a stream, or a line to any."""
     bars = []
     if text and (stream is None or stream.isatty()):
-        bars = list(_bars)
+        bars = [bar for bar in _bars if bar.is_drawn]
     for bar in bars:
         if not bar.open_line:
             bar.clear()

@@ -33,7 +33,9 @@ def errors_need_figure_totals(stored: Tally, *, in_blocks: bool, is_pair: bool) 
 
 
 def tally_as_stored(replayed: Tally, stored: Tally) -> Tally:
-    """Drop the totals by figure if the stored study had none, since its figures depend on them."""
+    """Drop the log and the totals by figure if the stored study had none, since they are shown."""
+    if stored.log is None:
+        replayed = replace(replayed, log=None)
     if stored.by_figure is None:
         return replace(replayed, by_figure=None)
     return replayed

@@ -47,8 +47,15 @@ class ResultCheck:
         sampled_after: The seconds that a task must play for its last results to be wanted.
     """
 
-    def __init__(self, callers: Sequence[Caller], pool: Pool, iterations: int) -> None:
-        """Get ready for a call that plays so many iterations on the pool, through the callers."""
+    def __init__(
+        self, callers: Sequence[Caller], pool: Pool, iterations: int, is_suspended: bool = False
+    ) -> None:
+        """Get ready for a call that plays so many iterations on the pool, through the callers.
+
+        If it `is_suspended` between its results, the program may then change in any way. So only a
+        copy of this process from before that will do as the fresh one.
+        """
+        self._may_start_process = not is_suspended
         self.checked = 0
         self._callers = {caller.key: caller for caller in callers}
         self._isolated = callers[0].isolated
@@ -262,6 +269,8 @@ class ResultCheck:
         self, recent: RecentResult, chosen: list[RecentResult], seconds: float
     ) -> tuple[Outline | None, float]:
         """Do as `_replay_one` does, where no fork will serve."""
+        if not self._may_start_process:
+            return None, 0.0
         began = time.perf_counter()
         if self._reference is None or recent.key not in self._reference.keys:
             self._start_new_process(chosen)
@@ -319,9 +328,12 @@ class ResultCheck:
 
 @contextlib.contextmanager
 def result_check(
-    callers: Sequence[Caller], pool: Pool, iterations: int
+    callers: Sequence[Caller], pool: Pool, iterations: int, is_suspended: bool = False
 ) -> Iterator[ResultCheck | None]:
-    """Begin the check of a call, if it has one. A loop within a loop is checked as part of that."""
+    """Begin the check of a call, if it has one. A loop within a loop is checked as part of that.
+
+    The arguments are those of `ResultCheck`.
+    """
     if (
         not callers
         or not iterations
@@ -330,9 +342,9 @@ def result_check(
     ):
         yield None
         return
-    check = ResultCheck(callers, pool, iterations)
+    check = ResultCheck(callers, pool, iterations, is_suspended)
     with contextlib.ExitStack() as stack:
-        if check.is_due:
+        if check.is_due and not is_suspended:
             # A fork stops the threads of BLAS. Lifting their limit before the play would start
             # them again.
             stack.enter_context(one_thread())

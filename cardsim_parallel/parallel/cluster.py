@@ -144,6 +144,9 @@ class ClusterPool:
             found += pickle.loads(pickled)
         return found
 
+    def cancel(self) -> None:
+        self.abandon()  # which ends none of the cluster's workers
+
     def abandon(self) -> None:
         for future in self._running:
             future.release()

@@ -23,6 +23,7 @@ from cardsim_parallel.usercode.doomed import process_died, timed_out
 
 LOOK_SECONDS = 0.04
 SLOW_SECONDS = 1.0  # a task that waits behind so long an iteration is taken back
+CANCEL_SECONDS = 0.4  # for an iteration to end by itself, so that its worker need not be killed
 
 
 class _Queued(NamedTuple):
@@ -98,6 +99,29 @@ class LocalPool:
                 with contextlib.suppress(OSError):
                     process.connection.send(FORGET)
             self._spool.clear()
+
+    def cancel(self) -> None:
+        if self._spool is None:
+            return
+        for process in self._given:
+            process.set_unwanted(True)
+            self._take_back(process)
+        while self._pending:
+            self._spool.free_slot(self._pending.pop().order.slot)
+        deadline = time.monotonic() + CANCEL_SECONDS
+        while self._all_queued() and time.monotonic() < deadline:
+            time.sleep(0.002)
+            for process in list(self._given):
+                for ended in self._receive(process):
+                    if isinstance(ended, Answer):
+                        ended.open_results().close()
+            self._pending.clear()  # those of a worker that has died
+        for process, given in list(self._given.items()):
+            if given:
+                self._remove(process, None)
+            else:
+                process.set_unwanted(False)
+        self._pending.clear()
 
     def abandon(self) -> None:
         for process, given in self._given.items():

@@ -253,11 +253,17 @@ def play_here(
             raise stretch.error
 
 
-def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receipt:
+def do_task(
+    load: Callable[[], Work[Any]],
+    task: Task,
+    file: BinaryIO,
+    is_unwanted: Callable[[], bool] = lambda: False,
+) -> Receipt:
     """Play a task in a worker, pickling its results into the file while time and room allow.
 
     The file gets the task's parts, then its `TaskEnding`, and then its output. `load` gives the
-    work. It is called here, so that an error in loading is sent back like any other.
+    work. It is called here, so that an error in loading is sent back like any other. The task
+    ends early once it `is_unwanted`.
     """
     results = _Pickled(file)
     output = None
@@ -281,7 +287,7 @@ def do_task(load: Callable[[], Work[Any]], task: Task, file: BinaryIO) -> Receip
                 isolated.get_ready()
                 stretch = Stretch(0, 0.0, None)
             else:
-                stretch = _Player(work, task).stretch(results, task.seconds)
+                stretch = _Player(work, task, is_unwanted).stretch(results, task.seconds)
         recent_results = work.samples(stretch.seconds)
         costs = work.costs
         overhead = work.overhead

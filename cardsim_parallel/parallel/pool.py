@@ -62,6 +62,9 @@ class WorkerPool(Protocol):
 
     def running(self) -> list[Running]: ...
 
+    def cancel(self) -> None:
+        """Drop every task, but keep the workers that can soon leave off."""
+
     def abandon(self) -> None:
         """Drop every task and answer. The pool stays usable."""
 

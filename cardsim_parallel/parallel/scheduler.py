@@ -74,7 +74,7 @@ class TaskParts(NamedTuple, Generic[T]):
 
 
 class _Span(NamedTuple):
-    """Trials that no worker has yet. Spans sort in the order in which they are wanted."""
+    """Trials that no worker has yet."""
 
     queue: int
     start: int
@@ -124,6 +124,8 @@ class Scheduler(Generic[T]):
         check: ResultCheck | None = None,
         is_replay: bool = False,
         keeps_early: bool = False,
+        keeps_workers: bool = False,
+        in_turns: bool = False,
     ) -> None:
         """Start with no work.
 
@@ -135,6 +137,8 @@ class Scheduler(Generic[T]):
             check: Is told of each task's last results, after those have been delivered.
             is_replay: Whether these trials have been played before.
             keeps_early: Whether to keep in `early` the results whose turn never came.
+            keeps_workers: Whether closing the results early spares the workers, where it can.
+            in_turns: Whether the queues advance together. Otherwise the first go first.
         """
         self._check = check
         self._is_replay = is_replay
@@ -152,6 +156,8 @@ class Scheduler(Generic[T]):
         self._next_attendance = 0.0
         self._queue_here = 0  # that this process is playing
         self._keeps_early = keeps_early
+        self._keeps_workers = keeps_workers
+        self._in_turns = in_turns
         self.early: list[TaskParts[T]] = []
         self._overhead = 0.0  # the seconds that a task takes besides its trials
         self.notices = BehaviourNotices()
@@ -185,6 +191,8 @@ class Scheduler(Generic[T]):
                 own.known[task_parts.trials.start] = task_parts
                 start = task_parts.trials.stop
         self._put(_Span(queue, start, trials.stop))
+        if own.known:
+            self._ready.append(queue)
 
     def results(self) -> contextlib.closing[Generator[TaskParts[T], None, None]]:
         """Use as `with scheduler.results() as results`. They end early once `stopped()`.
@@ -209,10 +217,11 @@ class Scheduler(Generic[T]):
             stack.callback(close_fresh_process)
             stack.enter_context(remarking(self._running_here))
             try:
-                for number in list(self._queues):
-                    yield from self._deliver(number)
-                while self._todo and not self._stopped():
-                    yield from self._play_here(self._todo.pop(0), stack)
+                while (self._ready or self._todo) and not self._stopped():
+                    if self._ready:
+                        yield from self._deliver(self._ready.pop())
+                    else:
+                        yield from self._play_here(self._todo.pop(0), stack)
             except Interrupted:
                 if not self._stopped():  # it is meant for a loop around this one
                     raise
@@ -242,13 +251,19 @@ class Scheduler(Generic[T]):
             self._note(recent_results, behaviour)
             if self._stopped():
                 return
+            if self._is_anothers_turn(span._replace(start=trials.stop)):
+                self._put(span._replace(start=trials.stop))
+                break
         yield from self._deliver(span.queue)
+
+    def _is_anothers_turn(self, rest: _Span) -> bool:
+        """Tell whether this process should leave the rest of its span for later."""
+        if not self._in_turns or not self._todo or rest.start % self._queues[rest.queue].block:
+            return False
+        return self._urgency(self._todo[0]) < self._urgency(rest)
 
     def _on(self, pool: WorkerPool) -> Generator[TaskParts[T], None, None]:
         """Play every queue on the pool's workers, and yield the results."""
-        for number, queue in self._queues.items():
-            if queue.known:
-                self._ready.append(number)
         is_interrupted = False
         try:
             while (self._ready or self._todo or self._running) and not self._stopped():
@@ -274,8 +289,17 @@ class Scheduler(Generic[T]):
                     tell_what_was_running(self._running_on(pool))
                 self._keep_early()
             finally:
-                if self._running or is_waiting:
+                if self._keeps_workers and not is_interrupted:
+                    self._cancel(pool)
+                elif self._running or is_waiting:
                     pool.abandon()
+
+    def _cancel(self, pool: WorkerPool) -> None:
+        for queue in self._queues.values():
+            for answer in queue.waiting.values():
+                answer.open_results().close()  # which frees its room
+        if self._running:
+            pool.cancel()
 
     def _keep_busy(self, pool: WorkerPool, seconds: float) -> None:
         """Wait up to so long for tasks to end, and replace them."""
@@ -478,9 +502,15 @@ class Scheduler(Generic[T]):
         if self._check and not self._stopped():
             self._check.note(recent_results, behaviour)
 
+    def _urgency(self, span: _Span) -> tuple[int, int]:
+        """Give the key by which spans sort in the order in which they are wanted."""
+        if self._in_turns:
+            return span.start, span.queue
+        return span.queue, span.start
+
     def _put(self, span: _Span) -> None:
         if span.start < span.stop:
-            bisect.insort(self._todo, span)
+            bisect.insort(self._todo, span, key=self._urgency)
             self._todo_trials += span.stop - span.start
 
     def _remove(self, span: _Span) -> None:

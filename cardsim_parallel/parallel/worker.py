@@ -20,7 +20,7 @@ from cardsim_parallel.parallel.history import process_history
 from cardsim_parallel.parallel.playing import do_task
 from cardsim_parallel.parallel.task import Receipt, Task, Work, read_work
 from cardsim_parallel.parallel.threads import ONE_THREAD
-from cardsim_parallel.usercode.beacon import Beacon
+from cardsim_parallel.usercode.beacon import UNWANTED, Beacon
 from cardsim_parallel.usercode.libraries import check_same_libraries
 from cardsim_parallel.usercode.writes import OwnFile
 
@@ -101,7 +101,12 @@ def _answer(order: Order, beacon: Beacon) -> Receipt | OSError:
     try:
         # Overwriting spares the system allocating pages anew.
         with io.BufferedRandom(OwnFile(order.slot, "r+"), SLOT_BUFFER_BYTES) as file:
-            return do_task(lambda: _work_in(order.work_file, beacon), order.task, file)
+            return do_task(
+                lambda: _work_in(order.work_file, beacon),
+                order.task,
+                file,
+                is_unwanted=lambda: bool(beacon.cells[UNWANTED]),
+            )
     except OSError as error:
         return error
 

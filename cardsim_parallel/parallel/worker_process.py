@@ -22,7 +22,7 @@ from joblib.externals.loky.backend.process import LokyProcess
 
 from cardsim_parallel.parallel import worker
 from cardsim_parallel.parallel.environment import WORKER_MARK, workers_environment
-from cardsim_parallel.usercode.beacon import Beacon, Position
+from cardsim_parallel.usercode.beacon import UNWANTED, Beacon, Position
 
 LOW_PRIORITY = 15
 KILL_SECONDS = 5
@@ -84,6 +84,10 @@ class WorkerProcess:
             self.seconds += min(now - self._looked_at, LONGEST_STEP_SECONDS)
         self.position = position
         self._looked_at = now
+
+    def set_unwanted(self, is_unwanted: bool) -> None:
+        """Ask it to cut its tasks short, or to play them in full again."""
+        self._beacon.cells[UNWANTED] = int(is_unwanted)
 
     def kill(self, may_have_orphans: bool) -> None:
         """End it, and the programs that it has started. Some may have lost their parent."""

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from cardsim_parallel.content import Panel, Picture, Series, Style, one_line
+from cardsim_parallel.errors import InputError, suggestion
 from cardsim_parallel.report.grid_tables import (
     GridSummary,
     distinct,
@@ -68,13 +69,17 @@ def curve_pictures(summary: GridSummary) -> list[Picture]:
     return in_pictures("curves", caption, figures + differences)
 
 
-def figure_panel(summary: GridSummary, name: str) -> Panel:
-    """Plot one figure, or its difference."""
+def figure_panel(
+    summary: GridSummary, name: str, x: str | None = None, by: Sequence[str] | None = None
+) -> Panel:
+    """Plot one figure, or its difference. `x` and `by` are as for `Result.plot`."""
     key, suffix = figure_and_suffix(summary, name)
     figure = summary["figures"][key]
     panel = _empty_panel(figure, is_difference=bool(suffix))
     if "points" not in figure:
-        panel = _along_grid(panel, summary, key, suffix)
+        panel = _along_grid(panel, summary, key, suffix, _chosen_layout(summary, x, by))
+    elif x is not None or by is not None:
+        raise InputError(f"{key} is an array, so it runs along its points; leave out x and by")
     elif point_labels(summary, key, 0) is not None and figure["points"] <= MOST_NAMED_POINTS:
         panel = _along_labels(panel, summary, key, suffix)
     else:
@@ -194,9 +199,10 @@ def _along_labels(panel: Panel, summary: GridSummary, key: str, suffix: str) -> 
     return replace(panel, series=series, x_names=list(points))
 
 
-def _along_grid(panel: Panel, summary: GridSummary, key: str, suffix: str) -> Panel:
+def _along_grid(
+    panel: Panel, summary: GridSummary, key: str, suffix: str, layout: _PlotLayout
+) -> Panel:
     """Fill a panel with a figure against one key of the grid. The other keys make the series."""
-    layout = _layout(summary)
     places = layout.places
     labels = _plot_labels(places)
     ticks = distinct(labels)
@@ -248,6 +254,37 @@ def _shifted(x: list[float], share: float, axis: Sequence[float], log: bool) -> 
     return [place + share * (high - low) for place in x]
 
 
+def _chosen_layout(summary: GridSummary, x: str | None, by: Sequence[str] | None) -> _PlotLayout:
+    """Put the key `x` on the axis, and give a curve to each value of the keys `by`."""
+    if x is None and by is None:
+        return _layout(summary)
+    conditions = summary["conditions"]
+    for key in [x, *(by or ())]:
+        if key is not None and key not in conditions:
+            raise InputError(f"the grid has no key {key!r}; {suggestion(str(key), conditions)}")
+    varying = [key for key in conditions if any(row_labels(summary, [key]))]
+    left = [key for key in varying if key != x and key not in (by or ())]
+    if x is None:
+        if not left:
+            raise InputError("by takes every key that varies, and so leaves none for the axis")
+        x = left.pop(0)
+    if by is None:
+        by = left
+    elif x in by:
+        raise InputError(f"{x!r} cannot be both x and one of by")
+    elif left:
+        raise InputError(f"{left[0]!r} varies too, so a curve would mix its values; add it to by")
+    return _PlotLayout(x, [row[x] for row in summary["rows"]], _series_by(summary, by))
+
+
+def _series_by(summary: GridSummary, keys: Sequence[str]) -> dict[str, list[int]]:
+    """Gather the numbers of the rows that are alike in some keys, by their label."""
+    series: dict[str, list[int]] = {}
+    for number, label in enumerate(row_labels(summary, keys)):
+        series.setdefault(label, []).append(number)
+    return series
+
+
 def _layout(summary: GridSummary) -> _PlotLayout:
     """Choose the axis: a numeric key if any varies, but not the compared one, with most values."""
     rows = summary["rows"]
@@ -262,10 +299,7 @@ def _layout(summary: GridSummary) -> _PlotLayout:
         return varies, key != compared, is_numeric, value_counts[key]
 
     for axis in sorted(value_counts, key=preference, reverse=True):
-        other_keys = [key for key in value_counts if key != axis]
-        series: dict[str, list[int]] = {}
-        for number, label in enumerate(row_labels(summary, other_keys)):
-            series.setdefault(label, []).append(number)
+        series = _series_by(summary, [key for key in value_counts if key != axis])
         places = [row[axis] for row in rows]
         fits_an_axis = value_counts[axis] <= MOST_NAMES or _are_numbers(places)
         if fits_an_axis and len(series) <= MOST_SERIES:

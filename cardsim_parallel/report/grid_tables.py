@@ -68,9 +68,22 @@ def small_power(estimate: Estimate) -> int:
     return 0
 
 
+def unvaried_cell(estimate: Estimate) -> str:
+    """Write an estimate that has no error. If it has a limit, that follows its value."""
+    text = str(estimate)
+    if not text.startswith(("<", ">")):
+        return text
+    assert estimate.value is not None
+    if estimate.percent:
+        return f"{100 * estimate.value:g}% ({text})"
+    return f"{estimate.value:g} ({text})"
+
+
 def usual_cell(estimate: Estimate) -> str:
     """Write an estimate ± its error. If they are small, both get the same power of ten."""
     power = small_power(estimate)
+    if not estimate.se:
+        return unvaried_cell(estimate)
     if not power:
         return str(estimate)
     numbers = str(estimate / 10.0**power).split(" ± ")
@@ -167,7 +180,7 @@ def figure_cells(
         write: What turns an estimate into the text of a cell.
     """
     first_rows = set(summary.get("compare", {}).get("first_rows", [0]))
-    taken_titles = {*summary["conditions"], "Trials", "Failed"}
+    taken_titles = {*summary["conditions"], "Trials", "Failed", "Warned"}
     columns = []
     for key, suffix in _wanted_figures(summary, names):
         is_difference = bool(suffix)
@@ -243,11 +256,25 @@ def _fitting_layout(summary: GridSummary, columns: Sequence[Column], width: int)
     has_other_layouts = summary["kind"] == "study" and len(columns) > 1
     if not has_other_layouts or _width(layout) <= width:
         return layout
-    if "compare" in summary:
-        layout = _side_by_side(summary, counts, columns)
-        if _width(layout) <= width:
-            return layout
+    for keys in _keys_to_set_across(summary):
+        across = _side_by_side(summary, counts, columns, keys)
+        if across and _width(across) <= width:
+            return across
     return _row_a_figure(summary, counts, columns)
+
+
+def _keys_to_set_across(summary: GridSummary) -> list[list[str]]:
+    """List the keys whose values might head the columns, the best choice first."""
+    conditions = summary["conditions"]
+    choices = []
+    if "compare" in summary:
+        choices.append([summary["compare"]["by"]])
+    if len(summary["rows"]) > 1:
+        choices.append(conditions)
+        for key in reversed(conditions):
+            if len(distinct(short_label(row[key]) for row in summary["rows"])) > 1:
+                choices.append([key])
+    return choices
 
 
 def _width(layout: Layout) -> int:
@@ -258,11 +285,19 @@ def _width(layout: Layout) -> int:
 
 
 def _count_columns(summary: GridSummary) -> list[Column]:
-    """Write how many trials each row has, and how many failed if any did."""
+    """Write how many trials each row has; and how many failed, lacked a figure or warned."""
     rows = summary["rows"]
-    counts = [Column("Trials", [f"{row['trials']:,}" for row in rows])]
+    lacking = summary.get("lacking") or [0 for _ in rows]
+    by_title = {}
     if summary["failures"]:
-        counts.append(Column("Failed", [f"{row['failed']:,}" for row in rows]))
+        by_title["Failed"] = [row["failed"] - n for row, n in zip(rows, lacking, strict=True)]
+        by_title["Lack a figure"] = lacking
+    if summary.get("warnings"):
+        by_title["Warned"] = [row[summary["warned_column"]] for row in rows]
+    counts = [Column("Trials", [f"{row['trials']:,}" for row in rows])]
+    for title, numbers in by_title.items():
+        if any(numbers):
+            counts.append(Column(title, ["-" if n is None else f"{n:,}" for n in numbers]))
     return counts
 
 
@@ -287,20 +322,25 @@ def _row_a_condition(
     return Layout(header, table_rows, len(conditions))
 
 
-def _side_by_side(summary: GridSummary, counts: list[Column], columns: Sequence[Column]) -> Layout:
-    """Give a column to each value of the compared key, and a row to each figure."""
-    compared = summary["compare"]["by"]
+def _side_by_side(
+    summary: GridSummary, counts: list[Column], columns: Sequence[Column], keys: list[str]
+) -> Layout | None:
+    """Give a column to each value of some keys, and a row to each figure.
+
+    It gives None if some rows of the summary look alike.
+    """
     rows = summary["rows"]
-    others = [key for key in summary["conditions"] if key != compared]
-    # The number of each row, by the labels of its other keys, and then by that of the compared one.
+    others = [key for key in summary["conditions"] if key not in keys]
+    named = {key for key in keys if all(isinstance(row[key], str) for row in rows)}
+    titles = [_title_of(row, keys, named) for row in rows]
+    # The number of each row, by the labels of its other keys, and then by the title of its column.
     groups: dict[tuple[str, ...], dict[str, int]] = {}
     for number, row in enumerate(rows):
-        group = groups.setdefault(_labels(row, others), {})
-        group[short_label(row[compared])] = number
-    if sum(map(len, groups.values())) < len(rows):  # some rows look alike
-        return _row_a_figure(summary, counts, columns)
+        groups.setdefault(_labels(row, others), {})[titles[number]] = number
+    if sum(map(len, groups.values())) < len(rows):
+        return None
 
-    values = distinct(short_label(row[compared]) for row in rows)
+    values = distinct(titles)
     figures = [column for column in columns if not column.is_difference]
     differences = [column for column in columns if column.is_difference]
     table_rows = []
@@ -309,14 +349,22 @@ def _side_by_side(summary: GridSummary, counts: list[Column], columns: Sequence[
             cells = _cells_by_value(column, group, values)
             table_rows.append([*labels, _full_title(column), *cells])
 
-    titles = values
-    if not all(isinstance(row[compared], str) for row in rows):  # only names explain themselves
-        titles = [f"{compared} = {value}" for value in values]
-    return Layout([*others, "Figure", *titles], table_rows, len(others) + 1)
+    return Layout([*others, "Figure", *values], table_rows, len(others) + 1)
+
+
+def _title_of(row: Row, keys: list[str], named: set[str]) -> str:
+    """Write a row's values of some keys. Those of the `named` keys explain themselves."""
+    parts = []
+    for key in keys:
+        if key in named:
+            parts.append(short_label(row[key]))
+        else:
+            parts.append(f"{key} = {short_label(row[key])}")
+    return ", ".join(parts)
 
 
 def _cells_by_value(column: Column, row_numbers: dict[str, int], values: list[str]) -> list[str]:
-    """Give a column's cell for each compared value, or an empty one where that has no row."""
+    """Give a column's cell for each of the values across, or an empty one where that has no row."""
     cells = []
     for value in values:
         if value in row_numbers:

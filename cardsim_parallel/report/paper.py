@@ -11,18 +11,10 @@ from cardsim_parallel.report.grid_tables import (
     figure_cells,
     grid_table,
     small_power,
+    unvaried_cell,
 )
+from cardsim_parallel.report.latex_text import latex_text
 from cardsim_parallel.stats.estimate import Estimate
-
-LATEX_ESCAPES = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{character: f"${character}$" for character in "<>|"},
-    **{character: f"{{{character}}}" for character in "[]*"},  # which may follow a row's end
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-}
-_POWER_OF_TEN = re.compile(r"(?<=\d)e([-+]?\d+)")
 
 
 def paper_table(summary: GridSummary, figures: Iterable[str] | None) -> Table:
@@ -57,11 +49,11 @@ def latex(table: Table) -> str:
     lines = [
         rf"\begin{{tabular}}{{{alignment}}}",
         r"\hline",
-        _latex_row(table.header, columns),
+        _latex_row(table.header),
         r"\hline",
     ]
     for row in table.rows:
-        lines.append(_latex_row(row, table.left))
+        lines.append(_latex_row(row))
     lines.append(r"\hline")
     lines.append(r"\end{tabular}")
     for note in table.note.splitlines():
@@ -72,7 +64,7 @@ def latex(table: Table) -> str:
 def _paper_cell(estimate: Estimate) -> str:
     """Write an estimate to the first digit of its error, which follows in brackets."""
     if estimate.show_error() == "-":
-        return str(estimate)
+        return unvaried_cell(estimate)
     power = small_power(estimate)
     if estimate.percent:
         scaled = estimate * 100
@@ -102,22 +94,5 @@ def _markdown_text(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&$~])", r"\\\1", one_line(text))
 
 
-def _latex_row(cells: Iterable[str], words: int) -> str:
-    """Write a row whose first `words` cells hold text, and whose others hold numbers."""
-    written = []
-    for place, cell in enumerate(cells):
-        if place < words:
-            written.append(_latex_text(cell))
-        else:
-            written.append(_latex_number(cell))
-    return " & ".join(written) + r" \\"
-
-
-def _latex_text(text: str) -> str:
-    return "".join(LATEX_ESCAPES.get(character, character) for character in one_line(text))
-
-
-def _latex_number(text: str) -> str:
-    """Write a cell of numbers with true minus signs and powers of ten."""
-    text = re.sub(r"(?<!e)-(?=\d)", "$-$", _latex_text(text))
-    return _POWER_OF_TEN.sub(lambda found: rf"$\times 10^{{{int(found[1])}}}$", text)
+def _latex_row(cells: Iterable[str]) -> str:
+    return " & ".join(map(latex_text, cells)) + r" \\"

@@ -37,6 +37,15 @@ STYLE: dict[Any, Any] = {
 }
 
 
+class NotebookFigure(Figure):
+    """A notebook shows an ordinary Figure as a picture only after pyplot has been used."""
+
+    def _repr_png_(self) -> bytes:
+        content = io.BytesIO()
+        self.savefig(content, format="png")
+        return content.getvalue()
+
+
 def png(picture: Picture) -> bytes:
     content = io.BytesIO()
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
@@ -78,7 +87,7 @@ def draw_panels(panels: Sequence[Panel]) -> Figure:
     row_inches = 3.8 if rows == 1 else 3
     legend_rows, legend_columns = _legend_shape(panels)
     height_inches = rows * row_inches + 0.25 * legend_rows
-    figure = Figure(figsize=(width_inches, height_inches), layout="constrained")
+    figure = NotebookFigure(figsize=(width_inches, height_inches), layout="constrained")
     legend: dict[str, Any] = {}
     for number, panel in enumerate(panels, start=1):
         axes = figure.add_subplot(rows, columns, number)

@@ -38,6 +38,7 @@ from cardsim_parallel.stats.stored_totals import (
     read_sums,
     sums_data,
 )
+from cardsim_parallel.stats.trial_log import TrialLog
 
 K = TypeVar("K")
 T = TypeVar("T")
@@ -87,6 +88,7 @@ class Tally:
         labels: In a study, those of the points of each figure that has them.
         repeats: In a study, if its trials had no random numbers of their own: the generators that
             each seeded, and a digest of what each left.
+        log: In a study, its trials' warnings and errors. None if some were stored without.
     """
 
     trials: int = 0
@@ -99,6 +101,7 @@ class Tally:
     for_formulas: dict[Need, Totals] = field(default_factory=dict)
     labels: dict[str, PointLabels] = field(default_factory=dict)
     repeats: tuple[str, str] | None = None
+    log: TrialLog | None = None
 
     def __add__(self, other: "Tally") -> "Tally":
         if not (self.trials or self.failures):
@@ -116,6 +119,11 @@ class Tally:
         repeats = None
         if self.repeats == other.repeats:
             repeats = self.repeats
+        log = None
+        if not other.trials:
+            log = self.log
+        elif self.log and other.log:
+            log = self.log + other.log
         return Tally(
             trials=self.trials + other.trials,
             sums=_merge(self.sums, other.sums, _add_sums),
@@ -127,6 +135,7 @@ class Tally:
             for_formulas=for_formulas,
             labels=self.labels | other.labels,
             repeats=repeats,
+            log=log,
         )
 
     @property
@@ -387,6 +396,8 @@ class Tally:
             data["labels"] = {name: list(labels) for name, labels in self.labels.items()}
         if self.repeats:
             data["repeats"] = list(self.repeats)
+        if self.log:
+            data["log"] = self.log.to_data()
         return data
 
     @classmethod
@@ -410,6 +421,8 @@ class Tally:
             tally.labels[name] = tuple(labels)
         if "repeats" in data:
             tally = replace(tally, repeats=tuple(data["repeats"]))
+        if "log" in data:
+            tally = replace(tally, log=TrialLog.from_data(data["log"]))
         if "by_figure" not in data:
             return tally
         return replace(tally, by_figure=read_by_figure(data["by_figure"]))

@@ -26,8 +26,8 @@ WrittenTotals: TypeAlias = list[tuple[ExactArray, list[str]]]
 
 def tally_digest(tally: Tally) -> str:
     """Give 16 hexadecimal digits that stand for the results in a tally."""
-    # Formulas come and go, and earlier releases kept neither of the others. The trials stay.
-    tally = replace(tally, for_formulas={}, labels={}, repeats=None)
+    # Formulas come and go, and earlier releases kept none of the others. The trials stay.
+    tally = replace(tally, for_formulas={}, labels={}, repeats=None, log=None)
     names = list(tally.sums)
     if tally.by_figure:
         names.extend(tally.by_figure)

@@ -11,7 +11,7 @@ from cardsim_parallel.stats.needs import Need
 from cardsim_parallel.stats.points import PointLabels
 from cardsim_parallel.stats.tally import Failure, Tally
 from cardsim_parallel.studies.adding_up import Added, add_up, finite_totals
-from cardsim_parallel.studies.failures import FailedTrials, succeeded
+from cardsim_parallel.studies.failures import CallEvents, FailedTrials, succeeded
 
 
 @dataclass
@@ -38,6 +38,7 @@ class StudyBatch(PlayedBatch):
     for_formulas: dict[str, Floats] = field(default_factory=dict)  # the columns that those name
     labels: dict[str, PointLabels] = field(default_factory=dict)  # as in a Tally
     repeats: tuple[str, str] | None = None  # likewise
+    events: CallEvents | None = None  # a pair has none
     error: Exception | None = None
 
     @property
@@ -83,6 +84,7 @@ class StudyBatch(PlayedBatch):
             needs=self.needs,
             labels=self.labels,
             repeats=self.repeats,
+            events=self.events,
             for_formulas=_cut(self.for_formulas, rows),
         )
 
@@ -109,12 +111,13 @@ class StudyBatch(PlayedBatch):
 
     def tally(self, trials: range) -> Tally:
         tally = self._add_up(trials)
-        if self.repeats is None and not self.labels:
-            return tally
         labels = {}
         if tally.returned:
             labels = self.labels
-        return replace(tally, labels=labels, repeats=self.repeats)
+        log = None
+        if self.events:
+            log = self.events.log_of(trials)
+        return replace(tally, labels=labels, repeats=self.repeats, log=log)
 
     def _add_up(self, trials: range) -> Tally:
         if self.summed:

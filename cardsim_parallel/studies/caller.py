@@ -40,6 +40,8 @@ class TrialSettings:
     needs_values: bool  # to keep them, to pair them, for formulas, or to drop failures
     grid_keys: Sequence[str]
     conditions: int  # in the grid
+    keeps_values: bool
+    has_open_intervals: bool  # whether `low` and `high` may be infinite beside an `estimate`
     checked_names: set[tuple[str, ...]] = field(default_factory=set)  # found to be good
 
     def check_names(self, names: tuple[str, ...]) -> None:
@@ -119,9 +121,13 @@ class ConditionCaller:
         raised: Raised = {}
         records_errors = self.how.record_errors
         add = gathered.adder()
+        warnings = self.isolated.warnings
+        unsettled = warnings.unsettled
 
         def take(i: int, result: Any) -> bool:
             """Gather one call's result, and tell whether to go on."""
+            if unsettled:
+                warnings.settle()
             if result is None or (isinstance(result, float) and not math.isfinite(result)):
                 if result is None and not records_errors:
                     self.isolated.behaviour.check_results_not_lost()
@@ -134,14 +140,16 @@ class ConditionCaller:
         loop = CallLoop(self.isolated, self.key, run, self.changeable)
         deadline = time.perf_counter() + BATCH_SECONDS
         left = gathered.calls
-        while left:
-            stop, error = loop.play(left, self._bound_functions(watch), take, deadline)
-            if error is not None:
-                raised[stop] = error
-                stop += 1
-            left = range(stop, left.stop)
-            if (raised and not records_errors) or time.perf_counter() > deadline:
-                break
+        with warnings.watching(self.isolated.beacon) as gathered.warnings:
+            while left:
+                stop, error = loop.play(left, self._bound_functions(watch), take, deadline)
+                if error is not None:
+                    raised[stop] = error
+                    stop += 1
+                    warnings.settle()
+                left = range(stop, left.stop)
+                if (raised and not records_errors) or time.perf_counter() > deadline:
+                    break
         gathered.calls = range(gathered.calls.start, left.start)
         self._keep_recent(gathered, raised)
         return raised

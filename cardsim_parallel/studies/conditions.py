@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import AbstractContextManager
-from typing import Any, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
@@ -24,6 +24,22 @@ OWN_COLUMNS = ("trials", "failed")
 FORMS = (
     "lists by name, as in {'n': [10, 30]}, or a list of conditions, as in [{'n': 10}, {'n': 30}]"
 )
+
+
+class NamedValue(NamedTuple):
+    """A value of the grid that tables show under a name of the user's."""
+
+    name: str
+    value: Any
+
+
+def without_names(condition: Mapping[str, Any]) -> dict[str, Any]:
+    """Give a condition as the function takes it."""
+    plain = dict(condition)
+    for key, value in condition.items():
+        if isinstance(value, NamedValue):
+            plain[key] = value.value
+    return plain
 
 
 def read_grid(grid: Conditions) -> list[dict[str, Any]]:
@@ -45,10 +61,19 @@ def read_grid(grid: Conditions) -> list[dict[str, Any]]:
 
 def _crossed(grid: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:
     """Make a condition of every combination of the values."""
-    lists = {name: listed(values, f"grid[{name!r}]") for name, values in grid.items()}
+    lists = {name: _values_of(values, f"grid[{name!r}]") for name, values in grid.items()}
     _check_count(math.prod(map(len, lists.values())))
     combinations = itertools.product(*lists.values())
     return [dict(zip(lists, values, strict=True)) for values in combinations]
+
+
+def _values_of(values: Any, name: str) -> list[Any]:
+    """List the values of one key, which errors call `name`. A dict has them by their names."""
+    if not isinstance(values, Mapping):
+        return listed(values, name)
+    if not all(isinstance(key, str) and key for key in values):
+        raise InputError(f"{name} is a dict, so its keys name its values, and must be text")
+    return listed([NamedValue(key, _unwrapped(value)) for key, value in values.items()], name)
 
 
 def _listed_conditions(grid: object) -> list[dict[str, Any]]:
@@ -116,6 +141,8 @@ def encoded(value: Any, version: int = VERSION) -> Any:
         return {"float": repr(value)}
     if value is None or type(value) in (bool, int, float, str):
         return value
+    if type(value) is NamedValue:
+        return {"object": value.name, "named": encoded(value.value, version)}
     if type(value) is list:
         return [encoded(item, version) for item in value]
     if type(value) is tuple:
@@ -139,6 +166,8 @@ def decoded(data: Any, or_name: bool = False) -> Any:
         return {key: decoded(item, or_name) for key, item in data["dict"].items()}
     if or_name:
         return data["object"]
+    if "named" in data:
+        return decoded(data["named"])
     raise InputError(
         f"its grid holds {data['object']}, which a folder cannot keep; go on from Python, by "
         "calling cardsim_parallel.study again"
@@ -230,7 +259,7 @@ def _dict_orders(data: Any) -> Iterator[list[str]]:
         yield list(data["dict"])
         yield from _dict_orders(list(data["dict"].values()))
     elif isinstance(data, dict):
-        yield from _dict_orders(data.get("tuple"))
+        yield from _dict_orders(data.get("tuple") or data.get("named"))
 
 
 def _name(value: Any, version: int) -> str:

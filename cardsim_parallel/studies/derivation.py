@@ -89,12 +89,14 @@ class Derivation:
         return self.measures.column(name, columns)
 
 
-def measures_for(truth: float | str | None, condition: Mapping[str, Any]) -> Measures | None:
+def measures_for(
+    truth: float | str | None, condition: Mapping[str, Any], has_open_intervals: bool
+) -> Measures | None:
     """Read `truth`, which is a number or a formula of the condition."""
     if truth is None:
         return None
     with error_context("truth"):
-        return Measures(FormulaReader(condition, {}, ()).number(str(truth)))
+        return Measures(FormulaReader(condition, {}, ()).number(str(truth)), has_open_intervals)
 
 
 def needs_of(formulas: Iterable[Formula], own_figures: Mapping[str, object]) -> list[Need]:

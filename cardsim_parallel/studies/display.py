@@ -16,6 +16,7 @@ from cardsim_parallel.stats.array_totals import ArrayTotals
 from cardsim_parallel.stats.derived import Formula
 from cardsim_parallel.stats.figures import AnyEstimate
 from cardsim_parallel.stats.points import PointLabels, figure_name
+from cardsim_parallel.stats.trial_log import TrialLog
 from cardsim_parallel.studies.histograms import histogram_pictures
 from cardsim_parallel.studies.measures import PRECISION_GAIN
 from cardsim_parallel.studies.notes import study_notes
@@ -30,8 +31,14 @@ class StudyDisplay(GridDisplay):
     def compared_with(self) -> str:
         return f"the first {compared_key(self.job.recipe) or 'row'}"
 
-    def counts(self, run: Run) -> dict[str, int]:
-        return {"trials": run.trials, "failed": run.trials - run.tally.samples}
+    def counts(self, run: Run) -> dict[str, int | None]:
+        counts: dict[str, int | None] = {
+            "trials": run.trials,
+            "failed": run.trials - run.tally.samples,
+        }
+        if self._warned_column:
+            counts[self._warned_column] = _warned(run)
+        return counts
 
     def shown(self, estimates: Estimates) -> list[str]:
         return list(estimates)
@@ -48,7 +55,41 @@ class StudyDisplay(GridDisplay):
             return []
         return [_kept_values(run) for run in self.state.condition_runs]
 
-    def comparison_facts(self) -> dict[str, Any]:
+    def further_facts(self) -> dict[str, Any]:
+        return self._comparison_facts() | self._warning_facts() | self._lacking_facts()
+
+    def _warning_facts(self) -> dict[str, Any]:
+        warnings = []
+        for number, run in enumerate(self.state.condition_runs):
+            for kind, count in (run.tally.log or TrialLog()).warnings_in_order():
+                warnings.append({"row": number, "warning": kind, **count._asdict()})
+        if not warnings:
+            return {}
+        return {"warnings": warnings, "warned_column": self._warned_column}
+
+    def _lacking_facts(self) -> dict[str, Any]:
+        """Count, among each row's failed trials, those that lack only some of their figures."""
+        tallies = [run.tally for run in self.state.condition_runs]
+        lacking = [max(tally.returned - tally.samples, 0) for tally in tallies]
+        if not any(lacking):
+            return {}
+        return {"lacking": lacking}
+
+    @functools.cached_property
+    def _warned_column(self) -> str | None:
+        """Name that column, after any of the user's that has its name. An older study has none."""
+        runs = self.state.condition_runs
+        if all(_warned(run) is None for run in runs):
+            return None
+        taken: set[str] = set()
+        for run in runs:
+            taken.update(run.plan.condition, map(figure_name, self.state.figures_of(run)))
+        name = "warned"
+        while name in taken:
+            name += "_"
+        return name
+
+    def _comparison_facts(self) -> dict[str, Any]:
         key = compared_key(self.job.recipe)
         if not key:
             return {}
@@ -94,6 +135,15 @@ def compared_key(recipe: Mapping[str, Any]) -> str | None:
     if isinstance(compare, str):
         return compare
     return None
+
+
+def _warned(run: Run) -> int | None:
+    """Count the trials that gave a warning; None if an earlier release played some of them."""
+    if run.tally.log:
+        return run.tally.log.warned
+    if run.trials:
+        return None
+    return 0
 
 
 def _returned_facts(key: str, rows: list[Row], is_share: bool) -> dict[str, Any]:

@@ -2,12 +2,16 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from cardsim_parallel.basics.arrays import Array, Ints
 from cardsim_parallel.stats.points import point_name, shown_name
+from cardsim_parallel.stats.trial_log import ErrorSpan, TrialLog, WarningCount, joined_spans
+
+LONGEST_ERROR = 500  # characters, that are kept for each trial
 
 Raised: TypeAlias = dict[int, BaseException]  # by call
 
@@ -83,6 +87,47 @@ def not_finite_trials(columns: Mapping[str, Array], trials: range) -> list[Faile
                 if own.size:
                     failed.append(FailedTrials(kind, f"the figure {figure!r} is {words}", own))
     return failed
+
+
+@dataclass(frozen=True)
+class CallEvents:
+    """What some calls did besides giving figures, by their numbers. Each drew `block` trials."""
+
+    block: int
+    warnings: Mapping[int, Mapping[str, str]]  # the first message of each kind
+    errors: Mapping[int, str]
+
+    def log_of(self, trials: range) -> TrialLog:
+        """Give the log of some of their trials. What a call did counts for each of its own."""
+        warned = 0
+        counts: dict[str, WarningCount] = {}
+        for i, messages in self.warnings.items():
+            own = self._among(i, trials)
+            warned += len(own)
+            for kind, message in messages.items():
+                if own:
+                    count = counts.get(kind, WarningCount(0, own.start, message))
+                    counts[kind] = count._replace(trials=count.trials + len(own))
+        spans = []
+        for i in sorted(self.errors):
+            own = self._among(i, trials)
+            if own:
+                spans.append(ErrorSpan(own.start, own.stop, self.errors[i]))
+        return TrialLog(warned, counts, joined_spans(spans))
+
+    def _among(self, i: int, trials: range) -> range:
+        return range(max(i * self.block, trials.start), min((i + 1) * self.block, trials.stop))
+
+
+def error_texts(raised: Raised) -> dict[int, str]:
+    """Word each call's error for the table of trials."""
+    texts = {}
+    for i, error in raised.items():
+        if isinstance(error, NoResult):
+            texts[i] = f"the function returned {error.result}"
+        else:
+            texts[i] = f"{type(error).__name__}: {error}"[:LONGEST_ERROR]
+    return texts
 
 
 def succeeded(failed: list[FailedTrials], trials: range) -> Array:

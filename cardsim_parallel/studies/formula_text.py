@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import re
 import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -20,7 +21,7 @@ from cardsim_parallel.stats.formulas import (
     leaves,
     mean_of,
 )
-from cardsim_parallel.stats.points import array_name
+from cardsim_parallel.stats.points import array_name, is_array
 
 MOST_CHARACTERS = 300
 MOST_PARTS = 200  # with those of the formulas that it names
@@ -38,6 +39,7 @@ FORMS = {  # how each function is written
     "shortfall": "shortfall(figure, 0.99) or shortfall(figure, 0.99, weight)",
 }
 ARGUMENTS = {"cov": (2,), "corr": (2,), "quantile": (2, 3), "shortfall": (2, 3)}  # or else one
+_QUOTED = re.compile(r"`[^`]+`")
 ALLOWED = f"figures, numbers, the condition's values, + - * / ** and {', '.join(FORMS)}"
 
 
@@ -153,14 +155,22 @@ class FormulaReader:
             raise InputError(f"{name!r} is an array; return the point that you want as a figure")
         message = f"there is no figure or value of the condition named {name!r}"
         names = [*self.figures, *self.condition, *self.earlier]
-        usable = [other for other in names if other.isidentifier()]
+        usable = [other for other in names if not is_array(other)]
         if usable:
             message += f"; {suggestion(name, usable)}"
         raise InputError(message)
 
     def _source(self, node: ast.expr) -> str:
         """Give it as it was written. Python's own names are normalised, so that µ becomes μ."""
-        return self._text.encode()[node.col_offset : node.end_col_offset].decode()
+        source = self._text.encode()[node.col_offset : node.end_col_offset].decode()
+        if _QUOTED.fullmatch(source):
+            return source[1:-1]
+        return source
+
+
+def _as_plain_name(quoted: re.Match[str]) -> str:
+    """Put a name that Python can read in the place of one in backticks, and keep its length."""
+    return "_" * len(quoted[0].encode())
 
 
 def as_fraction(value: object, name: str) -> Fraction:
@@ -197,6 +207,6 @@ def _parsed(text: str) -> ast.expr:
         raise InputError(f"it is past the limit of {MOST_CHARACTERS} characters")
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text, mode="eval").body
+            return ast.parse(_QUOTED.sub(_as_plain_name, text), mode="eval").body
     except (SyntaxError, ValueError, MemoryError, RecursionError):
         raise InputError(f"{excerpt(text)} cannot be read; a formula has {ALLOWED}") from None

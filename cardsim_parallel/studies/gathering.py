@@ -29,6 +29,7 @@ class Gatherer(ABC):
     Attributes:
         calls: Those that it has rows for. They are cut short if time runs out.
         results: What the calls returned, by `i`. Of blocks, only the last few are kept.
+        warnings: The first message of each kind, for each call that gave any.
         labels: Of the figures that have them.
     """
 
@@ -36,6 +37,7 @@ class Gatherer(ABC):
         self.calls = calls
         self._check_names = check_names
         self.results: dict[int, Any] = {}
+        self.warnings: dict[int, dict[str, str]] = {}
         self.labels: dict[str, PointLabels] = {}
         self._copies: dict[int, Any] = {}
         self._shapes: dict[str, tuple[int, ...]] = {}  # of the columns of a block

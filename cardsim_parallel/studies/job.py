@@ -21,8 +21,8 @@ from cardsim_parallel.studies.pair import ConditionPair, column_in_pair
 from cardsim_parallel.studies.repeats import check_not_seeded_alike
 from cardsim_parallel.studies.simulation import simulation_of
 
-# A study may gain conditions, trials and precision, but must draw and keep its trials as before.
-FIXED = [("run", "seed"), ("study", "batch"), ("study", "seed_globals"), ("study", "keep")]
+# A study may gain conditions, trials and precision, but must draw its trials as before.
+FIXED = [("run", "seed"), ("study", "batch"), ("study", "seed_globals")]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -23,7 +23,7 @@ def mean_figures(
     for name, totals in tally.figure_totals().items():
         if isinstance(totals, FigureTotals):
             figures[name] = number_mean(tally, name, totals, without_error)
-            figures[f"{name}_sd"] = totals.sd
+            figures[f"{name}_sd"] = None if is_ever_infinite(tally, totals) else totals.sd
             count: AnyFigure = totals.count
         else:
             estimator = ArrayEstimator(totals)
@@ -41,9 +41,16 @@ def number_mean(
     tally: Tally, name: str, totals: FigureTotals, without_error: Collection[str]
 ) -> Estimate:
     mean = totals.estimate()
-    if name in without_error:
+    if is_ever_infinite(tally, totals):
+        mean = Estimate(None, None)
+    elif name in without_error:
         mean = Estimate(mean.value, None)
     return mean.named(name, percent=tally.is_true_or_false(name))
+
+
+def is_ever_infinite(tally: Tally, totals: FigureTotals) -> bool:
+    """Tell whether a figure is the open end of an interval, in trials that did not fail."""
+    return totals.count < tally.samples
 
 
 def drop_errors(estimate: ArrayEstimate, name: str, without_error: Collection[str]) -> None:

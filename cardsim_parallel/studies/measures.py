@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from cardsim_parallel.basics.arrays import Floats
+from cardsim_parallel.basics.arrays import Array, Floats
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.stats.derived import Formula
 from cardsim_parallel.stats.formulas import Tree, apply, covariance, mean_of, with_prefix
@@ -25,6 +25,7 @@ VARIANCE = covariance(ESTIMATE, ESTIMATE)
 @dataclass(frozen=True)
 class Measures:
     truth: Fraction
+    has_open_intervals: bool  # whether `low` and `high` may be infinite
 
     @property
     def covers(self) -> str:
@@ -62,6 +63,8 @@ class Measures:
         with np.errstate(all="ignore"):
             low, high = _interval(figures)
             is_given = np.isfinite(low) & np.isfinite(high)
+            if self.has_open_intervals and LOW in figures:
+                is_given = (low < np.inf) & (high > -np.inf)
             if (is_given & (low > high)).any():
                 raise InputError("a trial's se is negative, or its low is above its high")
             if name == self.covers:
@@ -71,6 +74,19 @@ class Measures:
                 holds_zero = (low <= 0.0) & (high >= 0.0)
                 is_true = ~holds_zero
         return np.where(is_given, is_true, np.nan)
+
+
+def without_open_ends(columns: Mapping[str, Array]) -> dict[str, Array] | None:
+    """Give the columns with 0 for each infinite end of a one-sided interval; None if none is."""
+    if not {ESTIMATE, LOW, HIGH} <= columns.keys():
+        return None
+    open_below = columns[LOW] == -np.inf
+    open_above = columns[HIGH] == np.inf
+    if not (open_below.any() or open_above.any()):
+        return None
+    low = np.where(open_below, 0.0, columns[LOW])
+    high = np.where(open_above, 0.0, columns[HIGH])
+    return {**columns, LOW: low, HIGH: high}
 
 
 def precision_gain(first: str, other: str) -> Formula:

@@ -2,19 +2,24 @@
 
 from collections.abc import Iterator
 
+from cardsim_parallel.content import one_line
 from cardsim_parallel.engine.job import JobState
 from cardsim_parallel.engine.plan import Plan
 from cardsim_parallel.engine.runs import Run
 from cardsim_parallel.jobs.grid_display import MOST_NAMED, first_few
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.points import shown_name
+from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.studies.means import has_only_one_block, shares_of_largest
 from cardsim_parallel.studies.simulation import simulation_of
+
+NOT_FINITE = ("NaN", "infinity")  # among the kinds of failure
 
 
 def study_notes(state: JobState) -> Iterator[str]:
     runs = state.condition_runs
     yield from _failure_notes(runs)
+    yield from _warning_notes(runs)
     yield from _error_notes(runs)
     yield from _constant_notes(runs)
     if simulation_of(state.job.plan).derivation:
@@ -34,8 +39,11 @@ def _failure_notes(runs: list[Run]) -> Iterator[str]:
         return
     for run in failing[:MOST_NAMED]:
         for kind, failure in run.tally.failures_in_order():
-            trials = f"{failure.trials:,} trials{with_condition(run.plan)}"
-            yield f"{trials} failed with {kind}, first at i={failure.first}: {failure.message}"
+            trials = _trials(failure.trials, run.plan)
+            what = f"failed with {kind}"
+            if _all_lack_a_figure(run.tally, kind):
+                what = "lacked a figure"
+            yield f"{trials} {what}, first at i={failure.first}: {failure.message}"
     if any(run.tally.first_timed_out is not None for run in failing):
         yield "A time limit depends on the machine, so these results may not repeat."
     more = ""
@@ -45,6 +53,30 @@ def _failure_notes(runs: list[Run]) -> Iterator[str]:
         f"Each figure is over the trials that gave it{more}. That biases it, unless failing "
         "has nothing to do with it."
     )
+
+
+def _trials(count: int, plan: Plan) -> str:
+    if count == 1:
+        return f"1 trial{with_condition(plan)}"
+    return f"{count:,} trials{with_condition(plan)}"
+
+
+def _all_lack_a_figure(tally: Tally, kind: str) -> bool:
+    """Tell whether the trials that failed in this way did give their other figures."""
+    not_finite = [tally.failures[kind] for kind in NOT_FINITE if kind in tally.failures]
+    lacking = tally.returned - tally.samples
+    return kind in NOT_FINITE and lacking == sum(failure.trials for failure in not_finite)
+
+
+def _warning_notes(runs: list[Run]) -> Iterator[str]:
+    warning = [run for run in runs if run.tally.log and run.tally.log.warned]
+    for run in warning[:MOST_NAMED]:
+        assert run.tally.log
+        for kind, count in run.tally.log.warnings_in_order():
+            trials = _trials(count.trials, run.plan)
+            yield f"{trials} gave a {kind}, first at i={count.first}: {one_line(count.message)}"
+    if len(warning) > MOST_NAMED:
+        yield f"Trials gave warnings in {len(warning) - MOST_NAMED} more rows."
 
 
 def _error_notes(runs: list[Run]) -> Iterator[str]:

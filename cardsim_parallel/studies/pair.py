@@ -23,7 +23,7 @@ from cardsim_parallel.stats.tally import Tally, product_name
 from cardsim_parallel.studies.batch import StudyBatch, figures_needed
 from cardsim_parallel.studies.derivation import needs_of
 from cardsim_parallel.studies.failures import FailedTrials
-from cardsim_parallel.studies.means import drop_errors
+from cardsim_parallel.studies.means import drop_errors, is_ever_infinite
 from cardsim_parallel.studies.measures import PRECISION_GAIN, precision_gain
 from cardsim_parallel.studies.simulation import ConditionSimulation
 
@@ -225,6 +225,8 @@ def _difference_totals(pair: Tally, figure: str) -> FigureTotals | None:
     assert not isinstance(own, ArrayTotals)
     a = column_name(OTHER, figure)
     b = column_name(FIRST, figure)
+    if own and is_ever_infinite(pair, own):
+        return FigureTotals()
     if a not in pair.sums or (own and (own.blocks or pair.failures)):
         return own
     # The sums give these exactly, without rounding each trial's difference.

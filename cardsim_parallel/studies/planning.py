@@ -33,6 +33,7 @@ from cardsim_parallel.studies.conditions import (
     read_conditions,
     read_grid,
     stored_conditions,
+    without_names,
 )
 from cardsim_parallel.studies.derivation import Derivation, measures_for
 from cardsim_parallel.studies.figures import check_names
@@ -45,7 +46,8 @@ from cardsim_parallel.usercode.refusals import check_before_playing
 from cardsim_parallel.usercode.seeding import SEEDING_VERSION
 
 STREAM = 1  # trial or block i has parfor's Generator i
-VERSIONS = {"seeding": SEEDING_VERSION, "fingerprint": FINGERPRINT_VERSION}
+# Before version 2 of the intervals, a trial with an infinite `low` or `high` failed.
+VERSIONS = {"seeding": SEEDING_VERSION, "fingerprint": FINGERPRINT_VERSION, "intervals": 2}
 MAX_BATCH = 10**8
 MAX_FORMULAS = 100
 MAX_DISTRIBUTIONS = 1000  # in the whole grid; each takes up to a few megabytes
@@ -99,7 +101,8 @@ def plan_study(
     if not callable(function):
         raise InputError(f"a study needs a function of (rng, **condition), not {function!r}")
     run, has_fresh_seed = _with_seed_and_trials(run, stored)
-    conditions = read_grid(grid)
+    named = read_grid(grid)
+    conditions = [without_names(condition) for condition in named]
     _check_compared(study.compare, conditions)
     _check_arguments(function, conditions, study.batch)
     check_before_playing(function, conditions)
@@ -107,7 +110,7 @@ def plan_study(
     if stored and stored.has_results:
         begun = stored.recipe
     study = _in_step_with(begun, study)
-    recipe = _recipe(function, conditions, report, begun)
+    recipe = _recipe(function, named, report, begun)
     return _study(function, checked_setup(setup), conditions, recipe, run, study, has_fresh_seed)
 
 
@@ -117,7 +120,7 @@ def study_of_config(
     """Make the study of a config, whose functions are in `code`. It may go on from `stored`."""
     unknown = tables.keys() - {"run", "study", "output"}
     if unknown:
-        name = next(iter(unknown))
+        name = min(unknown)
         raise InputError(f"a study has the tables [run], [study] and [output], but not [{name}]")
     run = read_settings(tables.get("run", {}), StudyRunSettings, "run")
     # The grid's values go to the function just as they were written: 2.0 stays a float.
@@ -158,6 +161,26 @@ def stored_study(
             setup = _function(code, study.setup)
     conditions = read_conditions(recipe, or_name=not plays)
     return _study(function, setup, conditions, recipe, run, study)
+
+
+def lone_caller(
+    function: Callable[..., Any],
+    condition: Mapping[str, Any],
+    recipe: Mapping[str, Any],
+    setup: Callable[[], object] | None,
+) -> ConditionCaller:
+    """Make what calls a function in this process, as the study of a recipe called it."""
+    study = msgspec.convert(recipe["study"], StudySettings)
+    if not callable(function):
+        raise InputError(f"trial must be the study's function, not {function!r}")
+    if study.setup and setup is None:
+        raise InputError(f"the study has a setup, {study.setup}; give it as setup=")
+    _check_arguments(function, [dict(condition)], study.batch)
+    check_before_playing(function, [condition])
+    settings = _call_settings(study, recipe["run"]["seed"], checked_setup(setup), recipe)
+    trial = Isolated(function, settings._replace(fresh=False, timeout=None))
+    how = _trial_settings(trial, study, recipe, [condition])
+    return ConditionCaller(key="", how=how, arguments=condition, description="")
 
 
 def _with_seed_and_trials(
@@ -205,7 +228,7 @@ def _recipe(
     """Make a recipe, all but its settings. It keeps to the versions of a recipe already `begun`."""
     versions = VERSIONS
     if begun:
-        versions = _versions_of(begun)
+        versions = versions_of(begun)
     data, shared = stored_conditions(conditions, versions["fingerprint"])
     recipe: dict[str, Any] = {"conditions": data, "report": report}
     if not begun or "versions" in begun:
@@ -243,11 +266,11 @@ def _study(
     trial = None
     if function is not None:
         trial = Isolated(function, _call_settings(study, run.seed, setup, recipe))
-    how = _trial_settings(trial, study, run.seed, conditions)
+    how = _trial_settings(trial, study, recipe, conditions)
     identity = Identity(STREAM, 1, {"run": {"seed": run.seed}, "study": recipe["study"]}, {})
     labels = Labels(study.function)
     cost = _cost(function, study, how.needs_values)
-    derivations = _Derivations(study, how.grid_keys)
+    derivations = _Derivations(study, how)
     keys = recipe.get("keys") or condition_keys(recipe["conditions"], sees_order=None)
 
     plans = []
@@ -278,7 +301,7 @@ def _call_settings(
     return CallSettings(
         seed=seed,
         seed_globals=bool(study.seed_globals),
-        seeding_version=_versions_of(recipe)["seeding"],
+        seeding_version=versions_of(recipe)["seeding"],
         setup=setup,
         fresh=study.fresh,
         check=study.check,
@@ -287,18 +310,23 @@ def _call_settings(
 
 
 def _trial_settings(
-    trial: Isolated | None, study: StudySettings, seed: int, conditions: list[dict[str, Any]]
+    trial: Isolated | None,
+    study: StudySettings,
+    recipe: Mapping[str, Any],
+    conditions: Sequence[Mapping[str, Any]],
 ) -> TrialSettings:
     record_errors = study.on_error == "record"
     needs_values = bool(record_errors or study.keep or study.compare or _has_formulas(study))
     return TrialSettings(
         trial=trial,
-        seed=seed,
+        seed=recipe["run"]["seed"],
         batch=study.batch,
         record_errors=record_errors,
         needs_values=needs_values,
         grid_keys=names_in(conditions),
         conditions=len(conditions),
+        keeps_values=study.keep,
+        has_open_intervals=versions_of(recipe).get("intervals", 1) > 1,
     )
 
 
@@ -321,10 +349,11 @@ def _cost(function: Callable[..., Any] | None, study: StudySettings, needs_value
 class _Derivations:
     """Makes the Derivation of each condition, and limits the distributions that they all need."""
 
-    def __init__(self, study: StudySettings, grid_keys: Sequence[str]) -> None:
+    def __init__(self, study: StudySettings, how: TrialSettings) -> None:
         self._study = study
+        self._has_open_intervals = how.has_open_intervals
         self._check_names = functools.partial(
-            check_names, grid_keys=grid_keys, counted=study.on_error == "record"
+            check_names, grid_keys=how.grid_keys, counted=study.on_error == "record"
         )
         if study.derive:
             self._check_names(list(study.derive))
@@ -337,7 +366,7 @@ class _Derivations:
         if not _has_formulas(study):
             return self._without_formulas
         with condition_context(description):
-            measures = measures_for(study.truth, condition)
+            measures = measures_for(study.truth, condition, self._has_open_intervals)
             derivation = Derivation(study.derive or {}, condition, measures, self._check_names)
             needs = derivation.needs_as_written()
         self._distributions += sum(need.kind == "distribution" for need in needs)
@@ -384,7 +413,7 @@ def _study_table(study: StudySettings) -> dict[str, Any]:
     return table
 
 
-def _versions_of(recipe: Mapping[str, Any]) -> dict[str, int]:
+def versions_of(recipe: Mapping[str, Any]) -> dict[str, int]:
     """Give the versions of the seeding and of the fingerprints that a study was begun under."""
     versions: dict[str, int] = recipe.get("versions") or study_versions_before_1_3(recipe)
     return versions

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cardsim_parallel.basics.arrays import round_up
+from cardsim_parallel.basics.arrays import Array, round_up
 from cardsim_parallel.engine.plan import Plan
 from cardsim_parallel.engine.simulation import Cost, Labels, Simulation, Summary
 from cardsim_parallel.stats.derived import Derived, Formula
@@ -18,9 +18,17 @@ from cardsim_parallel.studies.batch import StudyBatch, nan_unless
 from cardsim_parallel.studies.caller import ConditionCaller, TrialSettings
 from cardsim_parallel.studies.conditions import condition_context
 from cardsim_parallel.studies.derivation import Derivation
-from cardsim_parallel.studies.failures import Raised, not_finite_trials, raising_trials, succeeded
+from cardsim_parallel.studies.failures import (
+    CallEvents,
+    Raised,
+    error_texts,
+    not_finite_trials,
+    raising_trials,
+    succeeded,
+)
 from cardsim_parallel.studies.figures import check_fits_memory, count_points
 from cardsim_parallel.studies.means import mean_figures, mean_stopping_errors, number_mean
+from cardsim_parallel.studies.measures import without_open_ends
 from cardsim_parallel.studies.repeats import RepeatWatch, constant_figures
 from cardsim_parallel.usercode.callers import Caller
 
@@ -161,6 +169,7 @@ class ConditionSimulation(Simulation):
             summed=of_block_totals(by_point),
             labels=summed.labels,
             repeats=watch.repeats,
+            events=CallEvents(self.cost.block, summed.warnings, errors={}),
         )
 
     def _gathered_batch(self, trials: range, watch: RepeatWatch) -> tuple[StudyBatch, Raised]:
@@ -177,18 +186,23 @@ class ConditionSimulation(Simulation):
         failed = raising_trials(raised, block)
         returned = succeeded(failed, played)
         figures = None
-        not_finite = not_finite_trials(columns, played)
-        if not_finite:
+        to_sum = self._without_open_ends(columns)
+        not_finite = not_finite_trials(to_sum, played)
+        if not_finite or to_sum is not columns:
             figures = {name: nan_unless(returned, column) for name, column in columns.items()}
+        if not_finite:
             failed += not_finite
             failed_trials = played.start + np.flatnonzero(~succeeded(failed, played))
             gathered.forget(failed_trials.tolist())
-            columns = gathered.columns()
+            to_sum = self._without_open_ends(gathered.columns())
+        errors = {}
+        if self.how.keeps_values:
+            errors = error_texts(raised)
         repeats = None
         if not failed:
             repeats = watch.repeats
         batch = StudyBatch(
-            columns,
+            to_sum,
             trials=played,
             block=block,
             failed=failed,
@@ -196,8 +210,15 @@ class ConditionSimulation(Simulation):
             returned=returned if raised else None,
             labels=gathered.labels,
             repeats=repeats,
+            events=CallEvents(block, gathered.warnings, errors),
         )
         return batch, raised
+
+    def _without_open_ends(self, columns: dict[str, Array]) -> dict[str, Array]:
+        """Give the columns to add up. An infinite end of an interval is no failure."""
+        if not self.how.has_open_intervals:
+            return columns
+        return without_open_ends(columns) or columns
 
     def _note_points(self, points: int) -> None:
         check_fits_memory(points, self.how.conditions)

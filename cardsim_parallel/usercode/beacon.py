@@ -21,8 +21,9 @@ IDLE = -1
 ITERATION = 0
 BATCH = 1
 PAUSES = 2
-KEY = slice(24, 64)
-SIZE = 64
+UNWANTED = 3  # the parent sets it, to end the task at its next part
+KEY = slice(32, 72)
+SIZE = 72
 
 
 class Position(NamedTuple):
@@ -104,7 +105,7 @@ class Beacon:
 
 
 def _blank() -> bytes:
-    return np.array([IDLE, 0, 0], np.int64).tobytes().ljust(SIZE)
+    return np.array([IDLE, 0, 0, 0], np.int64).tobytes().ljust(SIZE)
 
 
 @functools.cache

@@ -42,6 +42,7 @@ from cardsim_parallel.usercode.refusals import (
 from cardsim_parallel.usercode.seeding import SEEDING_VERSION, Seeding
 from cardsim_parallel.usercode.snapshot import Snapshot
 from cardsim_parallel.usercode.turns import taking_turn
+from cardsim_parallel.usercode.warning_watch import WarningWatch
 from cardsim_parallel.usercode.writes import WriteWatch, flush_open_files, our_own_writes
 
 T = TypeVar("T")
@@ -83,6 +84,7 @@ class Isolated:
         elsewhere: With `fresh`, what plays an iteration in another process: it takes the key of
             a caller, and `i`.
         beacon: Tells which iteration is running. Its callers enter and leave each batch there.
+        warnings: For callers that count the iterations which give one.
         doomed: The iterations of the current task that its callers must fail without a call.
         play_again: Whether the stretch that has just ended must be thrown away.
         calls: How many the current stretch has begun. The first always meets the right program.
@@ -102,6 +104,7 @@ class Isolated:
         self.recent = RecentResults()
         self.elsewhere: Callable[[str, int], Any] | None = None
         self.beacon = Beacon()
+        self.warnings = WarningWatch()
         self.doomed: Doomed = {}
         self.play_again = False
         self.calls = 0
@@ -440,6 +443,7 @@ class Isolated:
             self.add_notice(DREW_AND_WROTE)
         if self.play_again:
             self.recent.forget()
+            self.warnings.forget_shown()
         if self.settings.seed_globals:
             check_caches_do_not_draw(program.body.snapshot, uses_globals=bool(self._seeding.used))
         else:

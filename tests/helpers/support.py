@@ -190,3 +190,12 @@ def assert_holds(pinned, found, where=""):
         assert found == pytest.approx(pinned, rel=1e-12, abs=0), where
     else:
         assert found == pinned, where
+
+
+def without_warned(data):
+    """Give a new study's rows as those of an older folder are, which counted no warnings."""
+    if type(data) in (list, tuple):
+        return type(data)(map(without_warned, data))
+    if type(data) is dict:
+        return {key: without_warned(value) for key, value in data.items() if key != "warned"}
+    return data

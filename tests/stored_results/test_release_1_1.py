@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import release_1_1_cases as cases
 import release_1_1_code_cases as code_cases
-from support import DATA, SEED, assert_holds, cli
+from support import DATA, SEED, assert_holds, cli, without_warned
 
 import cardsim_parallel as cp
 
@@ -28,7 +28,7 @@ def test_a_stored_grid_or_loop_opens_and_goes_on(case):
         cli("report", "old")
     # A fingerprint of code holds for one minor version of Python.
     changed = {"accept_changed_code": sys.version_info[:2] != (3, 11)}
-    assert case(70, out="old", **OPTIONS, **changed) == case(70, **OPTIONS)
+    assert case(70, out="old", **OPTIONS, **changed) == without_warned(case(70, **OPTIONS))
 
 
 @pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="the fingerprints are of Python 3.11")
@@ -36,7 +36,7 @@ def test_a_stored_grid_or_loop_opens_and_goes_on(case):
 def test_stored_results_of_a_users_code_open_and_go_on(case):
     if summary := stored(case.__name__):
         assert cp.load("old").summary == summary
-    assert case(70, out="old", **OPTIONS) == case(70, **OPTIONS)
+    assert without_warned(case(70, out="old", **OPTIONS)) == without_warned(case(70, **OPTIONS))
 
 
 @pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="the fingerprints are of Python 3.11")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import release_1_2_cases as cases
-from support import DATA, assert_holds, cli
+from support import DATA, assert_holds, cli, without_warned
 
 import cardsim_parallel as cp
 
@@ -34,7 +34,7 @@ def test_a_stored_study_with_formulas_opens_and_goes_on():
     cli("report", "old")
     # A fingerprint of code holds for one minor version of Python.
     longer = cases.study(90, out="old", accept_changed_code=sys.version_info[:2] != (3, 11))
-    assert longer.summary["rows"] == cases.study(90).summary["rows"]
+    assert longer.summary["rows"] == without_warned(cases.study(90).summary["rows"])
     assert json.loads(Path("old/run.json").read_text())["timings"][-1]["trials"] == 2 * 30
 
 

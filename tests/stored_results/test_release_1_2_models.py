@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import DATA, HELPERS
+from support import DATA, HELPERS, without_warned
 
 import cardsim_parallel as cp
 
@@ -48,7 +48,7 @@ def test_right_results_go_on_with_the_same_draws(name, case):
     shutil.copytree(STORED / name, "old")
     longer, whole = play(case, "old"), play(case, "new")
     assert longer.returncode == 0, longer.stderr
-    assert json.loads(longer.stdout) == json.loads(whole.stdout)
+    assert json.loads(longer.stdout) == without_warned(json.loads(whole.stdout))
     if case != "installed-loop":
         assert json.loads(Path("old/run.json").read_text())["timings"][-1]["trials"] == 50
 

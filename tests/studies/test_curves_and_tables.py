@@ -81,11 +81,11 @@ def test_an_array_that_changes_its_length_is_refused(batch):
 def test_a_wide_result_is_printed_a_row_a_figure(monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     result = study(
-        lambda rng, k: {f"figure{x}": rng.random() for x in range(30)}, {"k": [1, 2]}, trials=9
+        lambda rng, k: {f"figure{x}": rng.random() for x in range(30)}, {"k": range(9)}, trials=9
     )
     lines = str(result).splitlines()
     assert max(map(len, lines)) <= 80
-    assert sum(bool(re.match(r"[12] +figure\d+ +0\.\d+ ± ", line)) for line in lines) == 60
+    assert sum(bool(re.match(r"\d +figure\d+ +0\.\d+ ± ", line)) for line in lines) == 270
 
 
 def test_small_rates_are_not_percentages():

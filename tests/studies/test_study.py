@@ -290,7 +290,6 @@ def moody(rng, n):
         ({"precision": -1}, "precision"),
         ({"precision": {"valeu": 1}}, "did you mean value"),
         ({"seed": 2}, "seed=1"),
-        ({"keep": True}, "keep=False"),
         ({"trials": 5}, "20 trials already"),
     ],
 )
