@@ -43,6 +43,7 @@ nav:
       - Start: start-simulation.md
       - parfor.md
       - studies.md
+      - answers.md
       - iterations.md
       - compiled.md
       - choosing.md

@@ -1,3 +1,5 @@
+from .api.analyses import sensitivity as sensitivity
+from .api.analyses import solve as solve
 from .api.answers import exact as exact
 from .api.answers import hand as hand
 from .api.answers import indices as indices

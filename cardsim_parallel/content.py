@@ -13,7 +13,7 @@ from cardsim_parallel.stats.estimate import Estimate
 
 Numbers: TypeAlias = Sequence[float] | Array
 Colour: TypeAlias = Literal["red", "blue", "green", "black"]
-Style: TypeAlias = Literal["line", "faint", "points", "joined", "bars"]
+Style: TypeAlias = Literal["line", "faint", "points", "joined", "bars", "span"]
 NOTE_WIDTH = 100  # to which text for the terminal is wrapped
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -77,7 +77,8 @@ class Sheet:
 class Series:
     """One line, or one set of points or bars, in a `Panel`.
 
-    `low` and `high` are a band around a line, or error bars on points and bars.
+    `low` and `high` are a band around a line, or error bars on points and bars. A "span"
+    is a thick line with a mark at each point. `width` is that of a bar.
     """
 
     x: Numbers
@@ -87,6 +88,7 @@ class Series:
     low: Numbers | None = None
     high: Numbers | None = None
     colour: Colour | None = None
+    width: float = 0.8
 
     @classmethod
     def of(cls, x: Numbers, estimates: Sequence[Estimate], label: str, style: Style) -> Self:

@@ -10,6 +10,7 @@ import numpy as np
 
 import cardsim_parallel as cp
 
+SEEDS = 2000
 # Of a fresh shoe of eight decks, from the published counts of its six-card sequences.
 BANKER, PLAYER, TIE = 0.458597422632763, 0.446246609343597, 0.095155968023640
 BANKER_EDGE, PLAYER_EDGE = 0.95 * BANKER - PLAYER, PLAYER - BANKER
@@ -35,6 +36,7 @@ class Case:
     truths: Mapping[str, float] = field(default_factory=dict)
     only: tuple[str, ...] = ("",)
     kind: str = "usual"
+    seeds: int = SEEDS
 
 
 def game(name, trips=None, **settings):

@@ -9,10 +9,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from coverage_cases import CASES, Case
+from analysis_cases import ANALYSIS_CASES
+from coverage_cases import CASES, SEEDS, Case
 from joblib import Parallel, delayed
 
-SEEDS = 2000
 LEAST, MOST = 0.93, 0.97  # four standard errors each way
 # A run this many times as long, on another seed, is the truth where no exact one is known.
 LONGER = 2000
@@ -68,8 +68,12 @@ def passes(case: Case, shares: Mapping[str, float]) -> bool:
 
 def main() -> None:
     words = [word for word in sys.argv[1:] if word != "-v"]
-    cases = [case for case in CASES if not words or any(word in case.name for word in words)]
-    found = Parallel(-1, return_as="generator")(delayed(coverage)(case, SEEDS) for case in cases)
+    cases = CASES + ANALYSIS_CASES
+    if words:
+        cases = [case for case in cases if any(word in case.name for word in words)]
+    found = Parallel(-1, return_as="generator")(
+        delayed(coverage)(case, case.seeds) for case in cases
+    )
     print("| Case | Trials | Figures | Covered, % | Should cover |\n|---|--:|--:|--:|---|")
     should = {"usual": "93 to 97", "safe": "93 or more", "limit": "A known limit"}
     failed = []

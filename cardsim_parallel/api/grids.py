@@ -103,9 +103,6 @@ def study(
         [True, True]
     """
     refuse_while_loading("study")
-    setup_name = None
-    if setup is not None:
-        setup_name = _name_of(setup)
     arguments = {
         "batch": batch,
         "keep": keep,
@@ -114,13 +111,11 @@ def study(
         "derive": derive or None,
         "truth": truth,
         "seed_globals": seed_globals,
-        "function": _name_of(trial),
-        "setup": setup_name,
         "fresh": fresh,
         "check": check,
-        "timeout": seconds_or_none("timeout", timeout),
+        "timeout": timeout,
     }
-    settings = read_settings(arguments, StudySettings, "")
+    settings = study_settings(trial, setup, arguments)
     stopping = {"precision": precision, "rel_precision": rel_precision, "min_trials": min_trials}
     general = {"trials": trials, "seed": seed, "workers": workers, "shard": shard_text(shard)}
     run = read_settings(general | stopping, StudyRunSettings, "")
@@ -182,6 +177,16 @@ def sweep(
     )
     options = Options(cluster=cluster, progress=progress, accept_changed_code=accept_changed_code)
     return play(job, destination, options)
+
+
+def study_settings(function: object, setup: object, arguments: Mapping[str, Any]) -> StudySettings:
+    """Check those arguments of `study` that say how its function is called."""
+    table = dict(arguments)
+    table["function"] = _name_of(function)
+    table["timeout"] = seconds_or_none("timeout", arguments.get("timeout"))
+    if setup is not None:
+        table["setup"] = _name_of(setup)
+    return read_settings(table, StudySettings, "")
 
 
 def _figure_names(figures: Iterable[str] | None) -> list[str] | None:

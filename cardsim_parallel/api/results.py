@@ -10,30 +10,30 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cardsim_parallel.api.kept_trials import KeptTrials
+from cardsim_parallel.analyses.sensitivity_view import SensitivityView
+from cardsim_parallel.analyses.solving_view import SolvingView
+from cardsim_parallel.api.run_view import RunView, run_figures
 from cardsim_parallel.basics.arrays import Array, Bytes
-from cardsim_parallel.casino.config import GAMES, MAIN_KEYS
-from cardsim_parallel.content import Table
+from cardsim_parallel.casino.config import MAIN_KEYS
 from cardsim_parallel.engine.job import JobState
 from cardsim_parallel.engine.plan import MAX_TRIALS
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.arguments import whole_number
 from cardsim_parallel.jobs.grid_display import array_columns
-from cardsim_parallel.jobs.single_display import HEADER, score_lines
+from cardsim_parallel.jobs.single_display import score_lines
 from cardsim_parallel.messages import advice
 from cardsim_parallel.messages.notices import notify
 from cardsim_parallel.older.folders import summary_of_sweep_1_0
 from cardsim_parallel.parallel.signals import pass_on
 from cardsim_parallel.report.drawing import load_plots
-from cardsim_parallel.report.grid_pictures import figure_panel
-from cardsim_parallel.report.grid_tables import PAGE_WIDTH, grid_table, screen_width
+from cardsim_parallel.report.grid_tables import PAGE_WIDTH, screen_width
 from cardsim_parallel.report.page import table_html
-from cardsim_parallel.report.paper import latex, markdown, paper_table
+from cardsim_parallel.report.paper import latex, markdown
 from cardsim_parallel.report.text import render
-from cardsim_parallel.stats.estimate import Estimate
-from cardsim_parallel.stats.figures import Figure, figure_columns, flat_figures
-from cardsim_parallel.stats.trial_log import TrialLog
+from cardsim_parallel.report.views import GridView, View
+from cardsim_parallel.stats.figures import figure_columns, flat_figures
 from cardsim_parallel.storage.formats import (
+    ANALYSES,
     GRID,
     SUMMARY,
     is_sweep_of_1_0,
@@ -46,7 +46,7 @@ from cardsim_parallel.storage.formats import (
 from cardsim_parallel.storage.score import SCORE, map_score, score_holders
 from cardsim_parallel.storage.state import StoredJob
 from cardsim_parallel.studies.conditions import Conditions, decoded, encoded, read_conditions
-from cardsim_parallel.studies.planning import values_file
+from cardsim_parallel.studies.kept_trials import KeptTrials
 from cardsim_parallel.studies.rerunning import CallObjects, condition_at, rerun_trial
 
 if TYPE_CHECKING:
@@ -55,7 +55,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """What `run`, `study`, `sweep`, `resume` and `load` return. It prints as a table.
+    """What `study`, `solve`, `sensitivity`, `run`, `sweep` and `load` return.
+
+    It prints as a table.
 
     Attributes:
         summary: What summary.json holds. Shares are fractions, and `x_se` (or `se`) is a standard
@@ -139,22 +141,19 @@ class Result:
         x: str | None = None,
         by: str | Iterable[str] | None = None,
     ) -> "matplotlib.figure.Figure":
-        """Plot a figure of a study or a sweep as its report does, with 95% intervals.
+        """Plot a figure as its report does, with 95% intervals.
 
         Args:
             figure: Its name, such as "bias" or "bias_diff"; by default, the first.
             x: The key of the grid that runs along the axis.
             by: The key, or keys, whose values each get a curve. By default, all others that vary.
         """
-        summary = self._grid_summary()
-        if figure is None:
-            figure = next(iter(summary["figures"]), "")
         curves = None
         if isinstance(by, str):
             curves = [by]
         elif by is not None:
             curves = list(by)
-        panel = figure_panel(summary, figure, x, curves)
+        panel = self._view().panel(figure, x, curves)
         drawn: matplotlib.figure.Figure = load_plots().figure_of(panel)
         return drawn
 
@@ -164,11 +163,11 @@ class Result:
         Args:
             figures: Those to show, such as `["bias", "bias_diff"]`; by default, as it prints.
         """
-        return markdown(paper_table(self._grid_summary(), figures))
+        return markdown(self._view().paper_table(figures))
 
     def to_latex(self, figures: Iterable[str] | None = None) -> str:
         """Give the same table as `to_markdown`, as a `tabular` that needs no package."""
-        return latex(paper_table(self._grid_summary(), figures))
+        return latex(self._view().paper_table(figures))
 
     def _kept_trials(self) -> KeptTrials:
         if self._kept is None or not self.summary.get("values"):
@@ -177,16 +176,11 @@ class Result:
             )
         return self._kept
 
-    def _grid_summary(self) -> dict[str, Any]:
-        if self.summary.get("kind") not in ("study", "sweep"):
-            raise InputError("only the result of a study or a sweep has such a table or plot")
-        return self.summary
-
     def __repr__(self) -> str:
-        return render([self._table(screen_width())], getattr(sys.stdout, "encoding", None))
+        return render([self._view().table(screen_width())], getattr(sys.stdout, "encoding", None))
 
     def _repr_html_(self) -> str:
-        return table_html(self._table(PAGE_WIDTH))
+        return table_html(self._view().table(PAGE_WIDTH))
 
     def _unmap(self, path: Path) -> None:
         """Copy its score into memory, if that is mapped from the file at `path`."""
@@ -209,14 +203,18 @@ class Result:
             f"{len(places)} rows match {dict(row)}; give one of result.rows, or its place"
         )
 
-    def _table(self, width: int) -> Table:
+    def _view(self) -> View:
         if "game" in self.summary:
-            return _run_table(self.summary)
-        return grid_table(self.summary, width)
+            return RunView(self.summary)
+        if self.summary["kind"] == "solve":
+            return SolvingView(self.summary)
+        if self.summary["kind"] == "sensitivity":
+            return SensitivityView(self.summary)
+        return GridView(self.summary)
 
 
 def load(folder: str | os.PathLike[str]) -> Result:
-    """Open the folder of a run, a study or a sweep, finished or not; or one of `protect`.
+    """Open the folder of a run, study, sweep, `solve`, `sensitivity` or `protect`, finished or not.
 
     It needs no code, and runs none.
 
@@ -234,6 +232,8 @@ def load(folder: str | os.PathLike[str]) -> Result:
     if replaced and not (path / SUMMARY).exists():
         raise InputError(f"{path} holds no results yet; {replaced}")
     summary = read_versioned(path / SUMMARY)  # first: a live job's checkpoint is never behind it
+    if summary.get("kind") in ANALYSES:
+        return result_of_analysis(summary, path)
     if summary.get("kind") == "protection":
         return _result(summary, path, StoredJob("protection", {}))
     stored = read_job(path)
@@ -246,12 +246,7 @@ def load(folder: str | os.PathLike[str]) -> Result:
         raise InputError(f"{path / SUMMARY} disagrees with {GRID}; `resume` rewrites it")
     if stored.kind != "study":
         return _result(summary, path, stored)
-    errors = {}
-    for key, run in stored.condition_runs().items():
-        if "log" in run.tally:
-            errors[values_file(key)] = TrialLog.from_data(run.tally["log"]).errors
-    kept = KeptTrials(summary, stored.recipe, path, {}, _checksums(stored), errors)
-    return _result(summary, path, stored, kept=kept)
+    return _result(summary, path, stored, kept=KeptTrials.in_folder(summary, stored, path))
 
 
 def _stored_score(folder: Path, summary: Mapping[str, Any], stored: StoredJob) -> Bytes | None:
@@ -274,12 +269,22 @@ def result_of(state: JobState) -> Result:
     if state.signal:
         if state.signal == signal.SIGINT and state.trials and state.job.kind != "protection":
             notify(repr(result).rstrip())
-        try:
-            pass_on(state.signal, _stopped_notice(state), state.complete)
-        except KeyboardInterrupt as interrupt:
-            vars(interrupt)["result"] = result
-            raise
+        pass_on_with(result, state.signal, _stopped_notice(state), state.complete)
     return result
+
+
+def pass_on_with(result: Result, number: int, notice: str, complete: bool) -> None:
+    """Do as `pass_on` does, and give a KeyboardInterrupt the result so far."""
+    try:
+        pass_on(number, notice, complete)
+    except KeyboardInterrupt as interrupt:
+        vars(interrupt)["result"] = result
+        raise
+
+
+def result_of_analysis(summary: dict[str, Any], folder: Path | None) -> Result:
+    """Make the Result of `solve` or `sensitivity`."""
+    return Result(summary, None, folder, [dict(row) for row in summary["rows"]])
 
 
 def _result_so_far(state: JobState) -> Result:
@@ -288,16 +293,8 @@ def _result_so_far(state: JobState) -> Result:
         return _result(summary, state.folder, state.stored, score_lines(state))
     if state.job.kind != "study":
         return _result(summary, state.folder, state.stored)
-    errors = {}
-    for run in state.condition_runs:
-        if run.tally.log:
-            errors[run.plan.rows_file] = run.tally.log.errors
-    checksums = _checksums(state.stored)
-    recipe = state.job.recipe
-    kept = KeptTrials(summary, recipe, state.folder, state.rows_in_memory, checksums, errors)
-    return _result(
-        summary, state.folder, state.stored, kept=kept, objects=CallObjects.of(state.job)
-    )
+    objects = CallObjects.of(state.job)
+    return _result(summary, state.folder, state.stored, kept=KeptTrials.of(state), objects=objects)
 
 
 def _stopped_notice(state: JobState) -> str:
@@ -310,11 +307,6 @@ def _stopped_notice(state: JobState) -> str:
     if state.signal == signal.SIGINT:
         return f"{notice}; at a prompt or in a notebook, sys.last_value.result has them."
     return f"{notice}."
-
-
-def _checksums(stored: StoredJob) -> dict[str, tuple[int, str]]:
-    """Give the size and the checksum of each of a study's files of values, by its name."""
-    return {values_file(key): (run.rows_size, run.rows_digest) for key, run in stored.runs.items()}
 
 
 def _result(
@@ -335,7 +327,7 @@ def _result(
 def _rows(summary: dict[str, Any], stored: StoredJob) -> list[dict[str, Any]]:
     """Make `Result.rows` for any kind of job."""
     if stored.kind == "run":
-        return [figure_columns(_run_figures(summary))]
+        return [figure_columns(run_figures(summary))]
     if stored.kind == "protection":
         return [figure_columns(flat_figures(cut, MAIN_KEYS)) for cut in summary["cuts"]]
     if stored.kind == "study":
@@ -367,47 +359,10 @@ def _matches(row: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:
     return wanted.items() <= scalars.items()
 
 
-def _run_figures(summary: Mapping[str, Any]) -> dict[str, Figure]:
-    figures = {key: value for key, value in summary.items() if key not in HEADER}
-    if summary["game"] in GAMES:
-        return flat_figures(figures, MAIN_KEYS)
-    return flat_figures(figures, ())
-
-
-def _run_table(summary: Mapping[str, Any]) -> Table:
-    """Make the table that a single run prints as."""
-    rows = [_figure_cells(key, figure) for key, figure in _run_figures(summary).items()]
-    title = str(summary["game"])
-    if "sitting" not in summary:
-        title += f", seed {summary['seed']}"
-    if not summary["complete"]:
-        title += ", INCOMPLETE"
-    if isinstance(summary.get("shard"), str):
-        title += f", ONLY SHARD {summary['shard']}"
-    return Table(title, ["Figure", "Value", "Std error"], rows)
-
-
-def _figure_cells(key: str, figure: Figure) -> list[str]:
-    """Give a figure's name, value and standard error, as text."""
-    if not isinstance(figure, Estimate):
-        return [key, _plain(figure), ""]
-    if figure.se:
-        return [key, figure.show(figure.value), figure.show_error()]
-    return [key, str(figure), figure.show_error()]
-
-
 def _summary_of_points(sweep: Path) -> dict[str, Any]:
     """Make the summary of a sweep of 1.0.0 from its `point-N` folders."""
     stored = read_job(sweep)
     results = [load(sweep / key) for key in stored.runs]
     conditions = [recipe["condition"] for recipe in stored.recipe["points"]]
     rows = [result.rows[0] for result in results]
-    return summary_of_sweep_1_0(conditions, rows, _run_figures(results[0].summary))
-
-
-def _plain(number: float | None) -> str:
-    if number is None:
-        return "-"
-    if isinstance(number, int):
-        return f"{number:,}"
-    return f"{number:.6g}"
+    return summary_of_sweep_1_0(conditions, rows, run_figures(results[0].summary))

@@ -16,12 +16,11 @@ from cardsim_parallel.engine.replay import add_missing_totals
 from cardsim_parallel.engine.runs import Group, unfinished_runs
 from cardsim_parallel.engine.stores import Store
 from cardsim_parallel.errors import SpoiledResults, error_context
-from cardsim_parallel.messages.progress import progress_bar
+from cardsim_parallel.messages.progress import Advance, progress_bar
 from cardsim_parallel.parallel.check import ResultCheck, result_check
 from cardsim_parallel.parallel.pool import Pool
 from cardsim_parallel.parallel.signals import StopRequest, stop_requests
 from cardsim_parallel.storage.folder import Folder
-from cardsim_parallel.usercode.turns import is_within_a_loop
 
 LONGEST_CONDITION = 24  # characters, on the progress bar
 
@@ -135,11 +134,7 @@ def _play(
     total = sum(run.plan.trials for run in unfinished)
     compile_kernels(state.groups, pool, options.notify)
     started = time.perf_counter()
-    shown = options.progress
-    if shown is None and is_within_a_loop():
-        shown = False
-    estimate = functools.partial(_first_estimate, state)
-    with progress_bar(done, total, job.plan.labels.unit, shown, estimate) as advance:
+    with _progress(state, options, done, total) as advance:
         for groups in job.stages(state.runs):
             parts = missing_parts(
                 groups,
@@ -171,6 +166,15 @@ def _play(
     state.seconds = time.perf_counter() - started
     state.played = state.trials - trials_before
     state.workers = pool.workers
+
+
+def _progress(
+    state: JobState, options: Options, done: int, total: int
+) -> contextlib.AbstractContextManager[Advance]:
+    if options.advance:
+        return contextlib.nullcontext(options.advance)
+    estimate = functools.partial(_first_estimate, state)
+    return progress_bar(done, total, state.job.plan.labels.unit, options.shows_bar, estimate)
 
 
 def _first_estimate(state: JobState) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from cardsim_parallel.basics.garbage import collector_paused
+from cardsim_parallel.content import Report
 from cardsim_parallel.engine import verify as verifier
 from cardsim_parallel.engine.execute import execute
 from cardsim_parallel.engine.job import Job, JobState
@@ -32,7 +33,7 @@ from cardsim_parallel.storage.formats import holds_job, read_job, read_run_info
 from cardsim_parallel.storage.replacing import Contents, making_room
 from cardsim_parallel.storage.state import KIND_NAMES, StoredJob
 from cardsim_parallel.storage.tally_digest import tally_digest
-from cardsim_parallel.storage.whole_files import write_errors
+from cardsim_parallel.storage.whole_files import make_folder, write_errors
 from cardsim_parallel.usercode.changes import explaining_changes
 from cardsim_parallel.usercode.code_record import CodeRecord
 
@@ -54,16 +55,43 @@ def start(
         with locked(destination.path) as folder, _saying_how_to_go_on(job, folder):
             found = _stored_or_in_the_way(job, folder, destination, options)
             if isinstance(found, StoredJob):
-                if _is_finished_shard(job, found, folder):
-                    return _as_it_stands(job, found, folder, options, announce)
-                return _play_into(folder, job, found, pool, options, announce)
-            stored = StoredJob(job.kind, job.recipe)
-            _check_code(job, stored, folder.path, options)
-            must_agree = found.are_the_same and job.plan.runs_users_code
-            if must_agree and destination.if_occupied != "replace":
-                announce = functools.partial(_announce_if_same, read_job(folder.path), announce)
-            with making_room(folder, destination, job.file_names(), found, options.notify):
-                return _play_into(folder, job, stored, pool, options, announce)
+                _tell_what_is_left_out(job, found, folder, options.notify)
+            return _start_in(folder, job, found, destination, pool, options, announce)
+
+
+def start_within(outer: Folder, name: str, job: Job, options: Options) -> JobState:
+    """Do as `start` does, in a folder of this name within one that is locked already."""
+    outer.check_free([name])
+    outer.adopt(name)
+    make_folder(outer.path / name)
+    folder = outer.point(name)
+    destination = Destination(folder.path, "refuse")
+    found = _stored_or_in_the_way(job, folder, destination, options)
+    with pool_for([(plan, plan.trials) for plan in job.plans], options) as pool:
+        return _start_in(folder, job, found, destination, pool, options, None)
+
+
+def _start_in(
+    folder: Folder,
+    job: Job,
+    found: StoredJob | Contents,
+    destination: Destination,
+    pool: Pool,
+    options: Options,
+    announce: Announce | None,
+) -> JobState:
+    """Go on from what has been `found` in a locked folder, or else make room in it."""
+    if isinstance(found, StoredJob):
+        if _is_finished_shard(job, found, folder):
+            return _as_it_stands(job, found, folder, options, announce)
+        return _play_into(folder, job, found, pool, options, announce)
+    stored = StoredJob(job.kind, job.recipe)
+    _check_code(job, stored, folder.path, options)
+    must_agree = found.are_the_same and job.plan.runs_users_code
+    if must_agree and destination.if_occupied != "replace":
+        announce = functools.partial(_announce_if_same, read_job(folder.path), announce)
+    with making_room(folder, destination, job.file_names(), found, options.notify):
+        return _play_into(folder, job, stored, pool, options, announce)
 
 
 def resume(
@@ -111,7 +139,7 @@ def report(path: Path, loader: JobLoader, options: Options) -> Path:
             raise InputError(f"{path / REPORT} was not written by a run; move it out of the way")
         if read_job(path).shard:
             raise InputError(f"{path} is a shard, which has no report; merge the shards for one")
-        _write_report(open_state(path, loader, options), folder, options.notify)
+        write_report(open_state(path, loader, options).display.report(), folder, options.notify)
     return path / REPORT
 
 
@@ -170,14 +198,17 @@ def _stored_or_in_the_way(
         if destination.if_occupied == "refuse":
             raise
         return old
+    return stored
+
+
+def _tell_what_is_left_out(job: Job, stored: StoredJob, folder: Folder, notify: Notify) -> None:
     keys = {plan.key for plan in job.plans}
     left_out = [key for key in stored.condition_runs() if key not in keys]
     if left_out:
-        options.notify(
+        notify(
             f"{folder.path} also stores {len(left_out)} other condition(s). They are kept, and "
             "shown only when the grid names them."
         )
-    return stored
 
 
 def _announce_if_same(earlier: StoredJob, announce: Announce | None, state: JobState) -> None:
@@ -290,14 +321,14 @@ def finish(
 def _renew_report(state: JobState, folder: Folder, notify: Notify) -> None:
     """Draw the report; or if none is to be drawn, remove one that new trials have outdated."""
     if state.job.draws_report and not state.signal:
-        _write_report(state, folder, notify)
+        with collector_paused():
+            write_report(state.display.report(), folder, notify)
     elif state.played:
         folder.remove_outdated([], REPORT_ENDINGS)
 
 
-@collector_paused()
-def _write_report(state: JobState, folder: Folder, notify: Notify) -> None:
-    files = report_files(state.display.report())
+def write_report(report: Report, folder: Folder, notify: Notify) -> None:
+    files = report_files(report)
     foreign = [name for name in files if folder.is_foreign(name)]
     for name in foreign:
         notify(f"{folder.path / name} was not written by a run, and is left as it is.")

@@ -20,7 +20,7 @@ _CALL_IT = (
     "Isolated.call",
     "Isolated._call_in_full",
     "DrawWatch.call",
-    "_call_with_size",
+    "call_with_size",
     "watching_fills.<locals>.fill",
     "_watched_import",
 )

@@ -179,13 +179,15 @@ def _draw_series(axes: Axes, series: Series, look_number: int, log_y: bool) -> A
         y = np.where(is_zero, np.nan, y)
     if series.style == "faint":
         return axes.plot(x, y, color="#777777", linewidth=0.5, alpha=0.5)[0]
+    if series.style == "span":
+        return axes.plot(x, y, color=colour, linewidth=3, marker="|", markersize=14, zorder=5)[0]
     if series.style == "line":
         if series.low is not None and series.high is not None:
             axes.fill_between(x, series.low, series.high, color=colour, alpha=0.2, linewidth=0)
         return axes.plot(x, y, color=colour, linewidth=1.3, **_line_look(look_number, len(x)))[0]
     errors = _error_bars(series, y)
     if series.style == "bars":
-        return axes.bar(x, y, yerr=errors, color=colour, capsize=3)
+        return axes.bar(x, y, series.width, yerr=errors, color=colour, capsize=3)
     linestyle = ""
     if series.style == "joined":
         linestyle = "-"

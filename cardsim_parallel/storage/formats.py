@@ -31,6 +31,7 @@ CHECKPOINT = "checkpoint.json"  # of a single run
 GRID = "grid.json"  # the checkpoint of any other job
 LOOP = "parfor.json"  # and of a parfor
 POINT = "point-"  # and a number from 1: the folder of a point of a sweep
+ANALYSES = ("solve", "sensitivity")  # kinds of summary, whose folders hold those of their steps
 JSON_MB = 16_000  # a study may keep a thousand distributions, of some megabytes each
 REPLACED = "cardsim-replaced-"  # and a number: results that wait until others are whole
 
@@ -94,6 +95,9 @@ def read_job(folder: Path) -> StoredJob:
     if is_sweep_of_1_0(folder):
         return _read_points(folder)
     if not (folder / CHECKPOINT).is_file():
+        for kind in ANALYSES:
+            if f"{kind}.csv" in read_run_info(folder).get("files", ()):
+                raise InputError(f"{folder} holds a result of {kind}; call that again to go on")
         cure = where_replaced(folder) or "name a run's results folder"
         raise InputError(f"{folder} holds no run: it has no {CHECKPOINT}; {cure}")
     return _read_single_run(folder / CHECKPOINT)

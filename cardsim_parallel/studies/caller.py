@@ -230,7 +230,7 @@ class ConditionCaller:
     def _bound_function(self) -> Bound:
         call = functools.partial(self.isolated.function, **self.arguments)
         if self.how.batch:
-            return functools.partial(_call_with_size, call, self.how.batch)
+            return functools.partial(call_with_size, call, self.how.batch)
         return call
 
     def _unit(self) -> str:
@@ -246,7 +246,7 @@ def _none_while_watched(watch: RepeatWatch) -> Iterator[None]:
         yield None
 
 
-def _call_with_size(function: Callable[..., Any], size: int, rng: np.random.Generator) -> Any:
+def call_with_size(function: Callable[..., Any], size: int, rng: np.random.Generator) -> Any:
     return function(rng, size)
 
 

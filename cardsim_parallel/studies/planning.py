@@ -37,6 +37,7 @@ from cardsim_parallel.studies.conditions import (
 )
 from cardsim_parallel.studies.derivation import Derivation, measures_for
 from cardsim_parallel.studies.figures import check_names
+from cardsim_parallel.studies.input_caller import InputCaller, TrialInputs
 from cardsim_parallel.studies.job import Study
 from cardsim_parallel.studies.simulation import ConditionSimulation
 from cardsim_parallel.usercode.fingerprint import VERSION as FINGERPRINT_VERSION
@@ -90,6 +91,7 @@ def plan_study(
     stored: StoredJob | None,
     report: bool = True,
     setup: Callable[[], object] | None = None,
+    inputs: Sequence[TrialInputs] | None = None,
 ) -> Study:
     """Check what a study was asked to do, and make its job.
 
@@ -97,6 +99,7 @@ def plan_study(
         stored: A study that it may go on from, which supplies a missing seed or length.
         report: Whether to write a report in its folder.
         setup: What each process calls before its first trial.
+        inputs: For each condition, what its trials are given in its place.
     """
     if not callable(function):
         raise InputError(f"a study needs a function of (rng, **condition), not {function!r}")
@@ -104,14 +107,18 @@ def plan_study(
     named = read_grid(grid)
     conditions = [without_names(condition) for condition in named]
     _check_compared(study.compare, conditions)
-    _check_arguments(function, conditions, study.batch)
+    if inputs:
+        _check_arguments(function, [dict(inputs[0].columns)], study.batch)
+    else:
+        _check_arguments(function, conditions, study.batch)
     check_before_playing(function, conditions)
     begun = None
     if stored and stored.has_results:
         begun = stored.recipe
     study = _in_step_with(begun, study)
     recipe = _recipe(function, named, report, begun)
-    return _study(function, checked_setup(setup), conditions, recipe, run, study, has_fresh_seed)
+    setup = checked_setup(setup)
+    return _study(function, setup, conditions, recipe, run, study, has_fresh_seed, inputs)
 
 
 def study_of_config(
@@ -249,6 +256,7 @@ def _study(
     run: StudyRunSettings,
     study: StudySettings,
     has_fresh_seed: bool = False,
+    inputs: Sequence[TrialInputs] | None = None,
 ) -> Study:
     """Make the job, with a plan for each condition.
 
@@ -273,12 +281,18 @@ def _study(
     derivations = _Derivations(study, how)
     keys = recipe.get("keys") or condition_keys(recipe["conditions"], sees_order=None)
 
-    plans = []
+    plans: list[Plan] = []
     for condition, key, data in zip(conditions, keys, recipe["conditions"], strict=True):
         shown = _shown_condition(data)
         description = describe(shown)
+        caller = ConditionCaller(key=key, how=how, arguments=condition, description=description)
+        if inputs:
+            own = inputs[len(plans)]
+            caller = InputCaller(
+                key=key, how=how, arguments={}, description=description, inputs=own
+            )
         simulation = ConditionSimulation(
-            calls=ConditionCaller(key=key, how=how, arguments=condition, description=description),
+            calls=caller,
             identity=identity,
             labels=labels,
             cost=cost,

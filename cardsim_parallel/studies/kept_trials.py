@@ -9,10 +9,13 @@ import numpy as np
 import xxhash
 
 from cardsim_parallel.basics.arrays import Array
+from cardsim_parallel.engine.job import JobState
 from cardsim_parallel.engine.shard import Shard
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.report.grid_tables import point_labels
-from cardsim_parallel.stats.trial_log import ErrorSpan
+from cardsim_parallel.stats.trial_log import ErrorSpan, TrialLog
+from cardsim_parallel.storage.state import StoredJob
+from cardsim_parallel.studies.planning import values_file
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,34 @@ class KeptTrials:
     in_memory: Mapping[str, bytearray]
     checksums: Mapping[str, tuple[int, str]]
     errors: Mapping[str, Sequence[ErrorSpan]]
+
+    @classmethod
+    def of(cls, state: JobState) -> "KeptTrials":
+        """Give those of a study that has just been played."""
+        errors = {}
+        for run in state.condition_runs:
+            if run.tally.log:
+                errors[run.plan.rows_file] = run.tally.log.errors
+        checksums = _checksums(state.stored)
+        recipe = state.job.recipe
+        return cls(state.summary(), recipe, state.folder, state.rows_in_memory, checksums, errors)
+
+    @classmethod
+    def in_folder(cls, summary: Mapping[str, Any], stored: StoredJob, path: Path) -> "KeptTrials":
+        errors = {}
+        for key, run in stored.condition_runs().items():
+            if "log" in run.tally:
+                errors[values_file(key)] = TrialLog.from_data(run.tally["log"]).errors
+        return cls(summary, stored.recipe, path, {}, _checksums(stored), errors)
+
+    def figures(self, place: int, count: int) -> dict[str, Array]:
+        """Give a column of floats for each figure and point of a condition of so many trials."""
+        has_figures = self._enter_errors(place, range(count), np.empty(count, object))
+        columns = {}
+        for name, values in self._figure_columns(place).items():
+            columns[name] = np.full(count, np.nan)
+            columns[name][has_figures] = values
+        return columns
 
     def values(self, place: int) -> dict[str, Array]:
         """Give the figures of the trials that gave any, under the condition at this place."""
@@ -147,6 +178,11 @@ class KeptTrials:
             return np.frombuffer(self.in_memory.get(file, b""), "<f8", count)
         size, checksum = self.checksums.get(file, (0, ""))
         return _checked_values(self.folder / file, size, checksum)[:count]
+
+
+def _checksums(stored: StoredJob) -> dict[str, tuple[int, str]]:
+    """Give the size and the checksum of each of a study's files of values, by its name."""
+    return {values_file(key): (run.rows_size, run.rows_digest) for key, run in stored.runs.items()}
 
 
 def _checked_values(path: Path, size: int, checksum: str) -> Array:
