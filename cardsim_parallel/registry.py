@@ -42,6 +42,9 @@ def load_job(
         if "study" in tables:
             from cardsim_parallel.studies.planning import study_of_config
 
+            grid = tables["study"].get("grid")
+            if isinstance(grid, str) and "study.grid" not in overrides:
+                tables["study"]["grid"] = _folder(source) / grid
             return study_of_config(tables, _module(code), earlier_job(destination, "study"))
         return SingleRun.of(_card_plan(tables, _folder(source), overrides, code, stored=False))
 

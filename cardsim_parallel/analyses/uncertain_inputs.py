@@ -69,12 +69,15 @@ class SobolPairs:
     def __init__(self, inputs: Mapping[str, UncertainInput], seed: int) -> None:
         self._inputs = inputs
         rng = np.random.default_rng(seed)
+        # Some sets of the sequence's dimensions are uneven, and give a larger error than random
+        # points would. No input should meet those on every seed.
+        self._dimensions = rng.permutation(2 * len(inputs))
         self._sequence = sobol_class()(2 * len(inputs), bits=SOBOL_BITS, rng=rng)
 
     def draw(self, count: int) -> tuple[dict[str, Array], dict[str, Array]]:
         """Give the first and the second values, by input, of so many further trials."""
         # The middle of each cell, since a level of 0 may give infinity.
-        levels = self._sequence.random(count) + 0.5 / 2**SOBOL_BITS
+        levels = self._sequence.random(count)[:, self._dimensions] + 0.5 / 2**SOBOL_BITS
         first = {}
         second = {}
         for place, (name, uncertain) in enumerate(self._inputs.items()):

@@ -4,7 +4,7 @@ import math
 import numbers
 import os
 import signal
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypedDict, Unpack
 
 from cardsim_parallel.analyses import sensitivity as sensitivities
@@ -22,6 +22,7 @@ from cardsim_parallel.errors import InputError, suggestion
 from cardsim_parallel.inputs.arguments import OnError, whole_number
 from cardsim_parallel.inputs.seeds import MAX_SEED
 from cardsim_parallel.messages.notices import notify
+from cardsim_parallel.studies.conditions import Conditions
 from cardsim_parallel.usercode.files import refuse_while_loading
 
 USUAL_REL_PRECISION = 0.02
@@ -49,7 +50,7 @@ class _StudyOptions(TypedDict, total=False):
 
 def solve(
     trial: Callable[..., Any],
-    grid: Mapping[str, Iterable[Any]] | Iterable[Mapping[str, Any]] | None = None,
+    grid: Conditions = None,
     *,
     find: Mapping[str, tuple[float, float]],
     target: str,

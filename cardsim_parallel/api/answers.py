@@ -99,11 +99,11 @@ def ramp(
     folder: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
     *others: str | os.PathLike[str],
     bankroll: float,
-    min: float,
-    max: float | None = None,
+    min: float | Iterable[float],
+    max: float | Iterable[float] | None = None,
     spread: float | None = None,
     chip: float | None = None,
-    rounds_per_hour: float = 100,
+    rounds_per_hour: float | Iterable[float] = 100,
     hours: float | None = None,
     risk: float = 0.05,
     out: str | os.PathLike[str] | None = None,
@@ -116,7 +116,8 @@ def ramp(
         folder: The results folder of a run with a count; or a list of them, to rank.
         others: Further folders to rank.
         bankroll: In money, like `min`, `max` and `chip`.
-        min: The table's smallest bet.
+        min: The table's smallest bet. Like `max` and `rounds_per_hour`, it may be a list, with a
+            value for each folder.
         max: The table's largest bet. With it, the bets are those that win most within `risk`.
         spread: The largest bet, in multiples of `min`. Give this, or `max`, or both.
         chip: Bets above `min` are multiples of this. By default 5 or 1, whichever divides `min`.

@@ -14,14 +14,14 @@ from cardsim_parallel.inputs.arguments import OnError, seconds_or_none
 from cardsim_parallel.inputs.overrides import run_overrides
 from cardsim_parallel.inputs.settings import read_settings
 from cardsim_parallel.registry import ConfigSource, earlier_job, load_sweep
-from cardsim_parallel.studies.conditions import listed
+from cardsim_parallel.studies.conditions import Conditions, listed
 from cardsim_parallel.studies.planning import StudyRunSettings, StudySettings, plan_study
 from cardsim_parallel.usercode.files import refuse_while_loading
 
 
 def study(
     trial: Callable[..., Any],
-    grid: Mapping[str, Iterable[Any]] | Iterable[Mapping[str, Any]] | None = None,
+    grid: Conditions = None,
     *,
     trials: int | None = None,
     seed: int | None = None,
@@ -55,7 +55,8 @@ def study(
             Generator. Every trial meets the program as it was at the call. A numba function runs in
             a compiled loop.
         grid: Lists by name, whose every combination is tried; or a list of conditions; or None.
-            In place of a list, a dict gives each value a name for tables to show.
+            In place of a list, a dict gives each value a name for tables to show. Or the path of a
+            CSV file or a workbook, with a header and a row for each condition.
         trials: How many for each condition; with a precision, the most.
         seed: From 0 to 2**53 - 1. Without one, that of `out`, or a fresh one printed to stderr.
         precision: Stop each condition once its standard errors are below this: one number for

@@ -1,6 +1,5 @@
 """The questions that `exact`, `hand`, `indices` and `ramp` answer, for the shell and for Python."""
 
-import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +9,6 @@ from cardsim_parallel.casino.simulation import card_simulation
 from cardsim_parallel.content import Page, Report
 from cardsim_parallel.engine.options import Options
 from cardsim_parallel.errors import InputError, error_context
-from cardsim_parallel.inputs.settings import read_settings
 from cardsim_parallel.jobs.commands import open_state
 from cardsim_parallel.messages.progress import progress_bar
 from cardsim_parallel.registry import ONE_TRIAL, ConfigSource, job_loader, load_plan
@@ -22,24 +20,24 @@ if TYPE_CHECKING:
     from cardsim_parallel.casino.blackjack.game import Blackjack
 
 
-def table_game(config: ConfigSource, overrides: Mapping[str, Any]) -> CardGame:
-    """A config's game. It need not say how many shoes to play."""
-    return card_simulation(load_plan(config, {**ONE_TRIAL, **overrides})).game.on_the_table()
+def table_game(config: ConfigSource, overrides: Mapping[str, Any], options: Options) -> CardGame:
+    """Give a config's game, and its notices. It need not say how many shoes to play."""
+    game = card_simulation(load_plan(config, {**ONE_TRIAL, **overrides})).game.on_the_table()
+    for notice in game.labels.notices:
+        options.notify(notice)
+    return game
 
 
 def exact_page(
     config: ConfigSource, overrides: Mapping[str, Any], removed: str, options: Options
 ) -> Page:
-    game = table_game(config, overrides)
-    for notice in game.labels.notices:
-        options.notify(notice)
-    return game.exact(removed)
+    return table_game(config, overrides, options).exact(removed)
 
 
 def hand_page(
     config: ConfigSource, overrides: Mapping[str, Any], cards: str, up: str, removed: str
 ) -> Page:
-    return _blackjack(table_game(config, overrides), "hand").hand(cards, up, removed)
+    return _blackjack(table_game(config, overrides, Options()), "hand").hand(cards, up, removed)
 
 
 def indices_page(
@@ -47,12 +45,10 @@ def indices_page(
 ) -> Page:
     # Its own index plays are beside the point, and may name the file that is about to be written.
     try:
-        found = table_game(config, {**overrides, "game.deviations": []})
+        found = table_game(config, {**overrides, "game.deviations": []}, options)
     except InputError:  # perhaps because that key is unknown to its game, which is then named
-        found = table_game(config, overrides)
+        found = table_game(config, overrides, options)
     game = _blackjack(found, "indices")
-    for notice in game.labels.notices:
-        options.notify(notice)
     return game.indices(top, lambda steps, unit: progress_bar(0, steps, unit, options.progress))
 
 
@@ -61,30 +57,27 @@ def ramp_page(
 ) -> tuple[Page, Report]:
     """Give the answer, and a card to print. If it `ranks` the games, that is the best one's."""
     from cardsim_parallel.casino.blackjack.betting import money, printed_card, purse, ranking
-    from cardsim_parallel.casino.blackjack.words import count_words
 
-    table = {name: value for name, value in arguments.items() if value is not None}
-    given = read_settings(table, purse.Purse, "")
     if not folders or len({folder.resolve() for folder in folders}) < len(folders):
         raise InputError("name the results folder of each game, once")
-
-    def card_of(game: "Blackjack", figures: "BlackjackFigures", page: Page) -> Report:
-        return printed_card.printed_card(page.data, given, figures, game.card())
-
+    names = [str(folder) for folder in folders]
+    purses = dict(zip(names, purse.read_purses(arguments, len(folders)), strict=True))
+    runs = {}
+    pages = {}
     answers = {}
-    card_makers = {}  # since only the best game's card is wanted
-    for folder in folders:
+    for name, folder in zip(names, folders, strict=True):
         game, figures = _counted_run(folder, options)
         with error_context(folder if ranks else None):
-            page = money.ramp_page(figures, given)
-        rules = f"{game.labels.rules}; {count_words(game.rules)}"
-        answers[str(folder)] = page.data | {"rules": rules}
-        card_makers[str(folder)] = functools.partial(card_of, game, figures, page)
-    if not ranks:
-        return page, card_makers[str(folders[0])]()
-    page = ranking.ranking_page(answers, given)
-    best_folder = page.data["games"][0]["folder"]
-    return page, card_makers[best_folder]()
+            pages[name] = money.ramp_page(figures, purses[name])
+        runs[name] = game, figures
+        answers[name] = pages[name].data | {"rules": game.labels.rules}
+    best = names[0]
+    page = pages[best]
+    if ranks:
+        page = ranking.ranking_page(answers, purses)
+        best = page.data["games"][0]["folder"]
+    game, figures = runs[best]
+    return page, printed_card.printed_card(pages[best].data, purses[best], figures, game.card())
 
 
 def _counted_run(folder: Path, options: Options) -> tuple["Blackjack", "BlackjackFigures"]:

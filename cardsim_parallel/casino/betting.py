@@ -43,6 +43,13 @@ class HandWords(NamedTuple):
     selections: list[list[str]]  # for each wager: what it bets on, or "" for nothing
 
 
+class RampWords(NamedTuple):
+    """A counter's bets, for a reader."""
+
+    spread: str  # such as "1 to 12"
+    steps: str  # such as "1, then 4 from +2 and 12 from +4"
+
+
 class Betting(Protocol):
     """A game made ready to deal shoes for some wagers."""
 
@@ -66,9 +73,16 @@ class Betting(Protocol):
     def must_lose(self) -> Sequence[bool]:
         """For each wager, whether it chooses only among bets that are known to lose on average."""
 
+    @property
+    def ramps(self) -> Sequence[RampWords | None]:
+        """For each wager, its bets, if they go by a count."""
+
     largest: int  # no hand wins or loses more ticks for a unit of money
     hands_per_shoe: float  # roughly
     needs: Detail
+
+    def exact_edges_on(self, shoes: Shoes) -> Sequence[float | None]:
+        """Give the exact edges for a user's own shoes, whose records may leave something out."""
 
     def deal(self, shoes: Shoes) -> tuple[Ints, list[Stakes]]:
         """The number of hands in each shoe, and the stakes of each wager."""

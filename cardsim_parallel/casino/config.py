@@ -1,16 +1,17 @@
 """From a config's tables to the plan of a card run, validated before any work."""
 
+import functools
 import hashlib
 import importlib
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from cardsim_parallel.casino.cards.cardfile import read_cards
 from cardsim_parallel.casino.cards.shoes import FileShoes, ShoeSource, batches
 from cardsim_parallel.casino.cards.streams import STREAM
-from cardsim_parallel.casino.game import CardGame
+from cardsim_parallel.casino.game import CardGame, RecordsReading
 from cardsim_parallel.casino.own_game import AdaptedGame, OwnGame
 from cardsim_parallel.casino.simulation import CardSimulation
 from cardsim_parallel.casino.trips.game import Trips
@@ -25,7 +26,8 @@ from cardsim_parallel.engine.plan import (
 from cardsim_parallel.errors import InputError, error_context, excerpt, suggestion
 from cardsim_parallel.inputs.seeds import fresh_seed
 from cardsim_parallel.inputs.settings import read_settings
-from cardsim_parallel.inputs.textfiles import CONFIG_MB, DATA_MB, read_file
+from cardsim_parallel.inputs.sheets import Check, read_table
+from cardsim_parallel.inputs.textfiles import CONFIG_MB, DATA_MB
 from cardsim_parallel.messages.notices import notify
 from cardsim_parallel.storage.state import Identity
 
@@ -37,6 +39,7 @@ GAMES = {
 }
 # In their summary.json, a bare `se` is the error of whichever of these it stands beside.
 MAIN_KEYS = ("ev", "share", "mean", "units")
+HANDS_ALONE = "The file has hands alone: they are played as they stand, with no burn or cut."
 
 
 class CardRunSettings(RunSettings, frozen=True):
@@ -46,6 +49,7 @@ class CardRunSettings(RunSettings, frozen=True):
     precision: Precision | None = None
     cards: str | None = None
     records: str | None = None
+    layout: Literal["rows", "columns", "bead-plate"] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -53,6 +57,8 @@ class CardRunSettings(RunSettings, frozen=True):
             raise InputError("shoes and trials are two spellings of one key; keep one")
         if self.cards is not None and self.records is not None:
             raise InputError("give cards or records, not both")
+        if self.layout and self.records is None:
+            raise InputError("layout has no effect without records")
 
 
 def card_plan(
@@ -96,10 +102,16 @@ def card_plan(
     from_file = None
     trials = run.shoes or run.trials
     if path is not None:
-        copy_name, content = files.attach(f"run.{key}", path, f"{key}.txt", DATA_MB)
-        resolved["run"][key] = copy_name
+        quietly = RecordsReading(lambda notice: None, run.layout, assumes_rows=stored)
+        check = functools.partial(_read_shoes, game, key, quietly)
+        content = files.attach(f"run.{key}", path, f"{key}.txt", DATA_MB, check)
+        resolved["run"][key] = f"{key}.txt"
+        if run.layout:
+            resolved["run"]["layout"] = run.layout
         with error_context(path):
-            from_file = _read_shoes(game, key, content)
+            from_file = _read_shoes(game, key, quietly._replace(skipped=notify), content)
+            if from_file.holds == "hands":
+                notify(HANDS_ALONE)
             trials = _length_with_file(trials, len(from_file.sizes), key, overrides)
             _try_own_shoes(game, ShoeSource(seed, from_file), trials)
         if run.seed is None and not game.labels.uses_seed:
@@ -138,14 +150,22 @@ class _Files:
         self.overrides = overrides
         self.copies: dict[str, bytes] = {}
 
-    def attach(self, key: str, path: str, name: str, limit_mb: int) -> tuple[str, bytes]:
-        """Read the file that the config's `key` names. Return the copy's `name`, and its bytes."""
+    def attach(
+        self,
+        key: str,
+        path: str,
+        name: str,
+        limit_mb: int,
+        check: Check,
+        is_heading: Callable[[str], bool] | None = None,
+    ) -> bytes:
+        """Read the table that the config's `key` names, and keep its text under `name`."""
         folder = self.folder
         if key in self.overrides:
             folder = Path()  # a flag's path starts from the working directory
         with error_context(f"{key}: {path}"):
-            self.copies[name] = read_file(folder / path, limit_mb)
-        return name, self.copies[name]
+            self.copies[name] = read_table(folder / path, limit_mb, check, is_heading)
+        return self.copies[name]
 
 
 def _build_game(
@@ -171,26 +191,26 @@ def _build_game(
             "(a game of your own needs its code: --code FILE.py, or game= from Python)"
         )
 
-    def attach(key: str, path: str) -> tuple[str, bytes]:
-        return files.attach(f"game.{key}", path, f"{key}.csv", CONFIG_MB)
+    def attach(
+        key: str, path: str, check: Check, is_heading: Callable[[str], bool] | None = None
+    ) -> tuple[str, bytes]:
+        copy = f"{key}.csv"
+        return copy, files.attach(f"game.{key}", path, copy, CONFIG_MB, check, is_heading)
 
     game: CardGame = game_class(known).from_table(settings, attach)
     return game
 
 
-def _read_shoes(game: CardGame, key: str, content: bytes) -> FileShoes:
+def _read_shoes(game: CardGame, key: str, reading: RecordsReading, content: bytes) -> FileShoes:
     """Read the shoes in a user's file, which `key` says is of "cards" or of "records"."""
     if key == "cards":
-        shoes = read_cards(content, game.decks, game.needs, game.on_the_table().cards_in_order)
-        if shoes.holds == "hands":
-            notify("The file has hands alone: they are played as they stand, with no burn or cut.")
-        return shoes
+        return read_cards(content, game.decks, game.needs, game.on_the_table().cards_in_order)
     if not isinstance(game, Trips):
         raise InputError(
             "records are for trips: add a [trips] table, or use `cardsim-par analyze` for their "
             "counts and streaks"
         )
-    return game.game.recorded_hands(content)
+    return game.game.recorded_hands(content, reading)
 
 
 def _try_own_shoes(game: CardGame, source: ShoeSource, trials: int) -> None:

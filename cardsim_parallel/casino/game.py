@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, Protocol
 
 from cardsim_parallel.basics.arrays import Bytes
 from cardsim_parallel.casino.bets.bet import Bet
@@ -14,15 +14,38 @@ from cardsim_parallel.casino.cards.text import Detail
 from cardsim_parallel.content import ColourChart, Page, Picture, Sheet, Table
 from cardsim_parallel.engine.simulation import Cost, Labels, Summary
 from cardsim_parallel.errors import InputError
+from cardsim_parallel.inputs.sheets import Check
+from cardsim_parallel.messages.notices import Notify
 from cardsim_parallel.stats.batch import Batch
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally
 
-# Takes a key of [game] and the path that it holds. Gives the name under which the results folder
-# will keep a copy of that file, and its bytes.
-Attach: TypeAlias = Callable[[str, str], tuple[str, bytes]]
+
+class Attach(Protocol):
+    def __call__(
+        self, key: str, path: str, check: Check, is_heading: Callable[[str], bool] | None = None
+    ) -> tuple[str, bytes]:
+        """Read the table at the `path` that a key of [game] holds, as `read_table` does.
+
+        Gives the name under which the results folder will keep its text, and that text.
+        """
+
 
 SECONDS_A_CARD = 2e-9  # to shuffle and play it, roughly
+
+
+class RecordsReading(NamedTuple):
+    """How to read a user's records.
+
+    Attributes:
+        skipped: Is told of each line that is taken for a title.
+        layout: Which way their shoes run, if the user has said.
+        assumes_rows: For a results folder's copy, which was read so before a layout was asked for.
+    """
+
+    skipped: Notify
+    layout: Literal["rows", "columns", "bead-plate"] | None = None
+    assumes_rows: bool = False
 
 
 class RunSoFar(NamedTuple):
@@ -132,7 +155,7 @@ class TableGame(CardGame):
     def betting(self, wagers: Mapping[str, Wager]) -> Betting:
         """Give hand results for trips. The wagers are keyed by where they stand in the config."""
 
-    def recorded_hands(self, content: bytes) -> FileShoes:
+    def recorded_hands(self, content: bytes, reading: RecordsReading) -> FileShoes:
         """Read a user's records of hands, in a form that `betting` can deal."""
         raise self.lacks("form of records")
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
@@ -125,10 +125,12 @@ def _exported_sheets(
 @click.option("--ties-break-streaks", is_flag=True, help="A tie ends a Banker or Player streak.")
 @click.option("--shoe", type=options.WHOLE, default=1, help="Draw the roads of this one.  [1]")
 @click.option("--picture", metavar="FILE.png", type=options.PATH, help="Also save its roads.")
+@options.layout
 @options.force
 @options.as_json
 def analyze(
     file: Path,
+    layout: Any,
     decks: int,
     ties_break_streaks: bool,
     shoe: int,
@@ -142,24 +144,35 @@ def analyze(
     """
     from cardsim_parallel.casino.baccarat.records import analysis
     from cardsim_parallel.casino.baccarat.records.reading import read_records
+    from cardsim_parallel.casino.game import RecordsReading
 
-    with error_context(file), _history(file) as opened:
-        records = read_records(opened, notify)
+    with error_context(file), _history(file, layout) as opened:
+        records = read_records(opened, RecordsReading(notify, layout))
         page = analysis.analyze(records, decks, ties_break_streaks, shoe)
     save_picture(page, picture, force)
     print_page(page, as_json)
 
 
-def _history(file: Path) -> BinaryIO:
+def _history(file: Path, layout: Any) -> BinaryIO:
     """Open what `analyze` was given: standard input, results typed in its place, or a file."""
+    from cardsim_parallel.casino.baccarat.records.reading import records_table
+    from cardsim_parallel.inputs.sheets import file_and_sheet, refuse_other_formats
     from cardsim_parallel.inputs.textfiles import open_file
+    from cardsim_parallel.inputs.workbooks import is_workbook
 
     if str(file) == "-":
         return sys.stdin.buffer
     begins_as_results = r"\W*(banker|player|tie\b|[bpt]\W*[bpt]|[bpt]$)[^./\\]*"
     if re.fullmatch(begins_as_results, str(file), re.IGNORECASE) and not os.path.lexists(file):
         return io.BytesIO(str(file).encode())
-    return open_file(file)
+    path, sheet = file_and_sheet(file)
+    if path.is_file():  # a pipe could not be read twice
+        with open_file(path) as opened:
+            start = opened.read(200)
+        if sheet is not None or is_workbook(start):
+            return io.BytesIO(records_table(file, layout))
+        refuse_other_formats(start)
+    return open_file(file)  # text may be of any size, and is read as it is needed
 
 
 def _show_study(

@@ -49,6 +49,12 @@ class Amount(click.types.FloatParamType):
 
 WHOLE = WholeNumber()
 AMOUNT = Amount()
+
+layout = click.option(
+    "--layout",
+    type=click.Choice(["rows", "columns", "bead-plate"], case_sensitive=False),
+    help="Which way the shoes of your records run.",
+)
 PATH = click.Path(path_type=Path)
 
 

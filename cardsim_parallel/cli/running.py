@@ -38,6 +38,7 @@ def init(name: str | None) -> None:
 @options.new_run
 @click.option("--cards", metavar="FILE", help="Play your own shoes, a line each.")
 @click.option("--records", metavar="FILE", help="Play [trips] on your own B/P/T records.")
+@options.layout
 def run(
     config: Path,
     settings: dict[str, Any],

@@ -59,8 +59,9 @@ def hand(
 def chart(config: Path, settings: dict[str, Any], out: Path | None, force: bool) -> None:
     """Write a blackjack config's strategy as a CSV chart to edit."""
     from cardsim_parallel.api.questions import table_game
+    from cardsim_parallel.engine.options import Options
 
-    sheet = table_game(config, settings).strategy_chart()
+    sheet = table_game(config, settings, Options()).strategy_chart()
     write_sheets([sheet], out, force)
 
 
@@ -96,11 +97,18 @@ def indices(
 @click.command()
 @click.argument("folders", metavar="DIR...", type=options.PATH, nargs=-1, required=True)
 @click.option("--bankroll", type=options.AMOUNT, required=True, help="In money, like the next.")
-@click.option("--min", type=options.AMOUNT, required=True, help="The table's smallest bet.")
-@click.option("--max", type=options.AMOUNT, help="And its largest. Bets are then sized to --risk.")
+@click.option(
+    "--min", type=options.AMOUNT, multiple=True, required=True, help="The table's smallest bet."
+)
+@click.option(
+    "--max",
+    type=options.AMOUNT,
+    multiple=True,
+    help="And its largest. Bets are then sized to --risk.",
+)
 @click.option("--spread", type=options.AMOUNT, help="The largest bet, in multiples of --min.")
 @click.option("--chip", type=options.AMOUNT, help="Bet multiples of this.  [default: 5, or 1]")
-@click.option("--rounds-per-hour", type=options.AMOUNT, help="[default: 100]")
+@click.option("--rounds-per-hour", type=options.AMOUNT, multiple=True, help="[default: 100]")
 @click.option("--hours", type=options.AMOUNT, help="Also give the risk for a trip so long.")
 @click.option("--risk", type=options.AMOUNT, help="Of ever losing the bankroll.  [default: 0.05]")
 @click.option("--out", metavar="FILE.html", type=options.PATH, help="Write a card to print.")
@@ -113,9 +121,12 @@ def ramp(
     force: bool,
     quiet: bool,
     as_json: bool,
-    **purse: float | None,
+    **purse: Any,
 ) -> None:
-    """Find the best bets, the win and the risk from a blackjack run; or rank several runs."""
+    """Find the best bets, the win and the risk from a blackjack run; or rank several runs.
+
+    Give --min, --max and --rounds-per-hour once for all folders, or once for each.
+    """
     from cardsim_parallel.api.questions import ramp_page
     from cardsim_parallel.cli.output import Printer
     from cardsim_parallel.report.page import REPORT, report_files

@@ -28,6 +28,7 @@ class Summary:
         lines: The opening lines of the text summary.
         estimates: Figures to list with their intervals. By default, the Estimates in `figures`.
         tables: Further tables, for the text summary and the report.
+        answers: How many of the tables stand above the report's pictures.
 
     Examples:
         >>> edge = Estimate(-0.01, 0.002)
@@ -41,6 +42,7 @@ class Summary:
     lines: Sequence[str] = ()
     estimates: Sequence[Estimate] = ()
     tables: Sequence[Table] = ()
+    answers: int = 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,9 +66,14 @@ class Labels:
     events: str = ""  # a figure that counts something within trials, whose rate is worth showing
     notices: Sequence[str] = ()  # of settings that have no effect, or perhaps not the one meant
     rules: str = ""  # its settings in a line, so that a mistake in them shows
+    bets: str = ""  # what the player stakes, if that is worth saying beside them
     exact_note: str = ""  # what the exact values beside its estimates are
     note: str = ""  # what any unusual estimates mean
     uses_seed: bool = True  # otherwise nothing is drawn, and the seed is not worth telling
+
+    @property
+    def rules_and_bets(self) -> str:
+        return "; ".join(filter(None, [self.rules, self.bets]))
 
 
 class PlayedBatch(ABC):

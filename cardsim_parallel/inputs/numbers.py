@@ -5,6 +5,7 @@ from collections.abc import Container
 
 SPELLED_OUT = r"'?([0-9]{1,3}(?:[, ][0-9]{3})+|[0-9]+)(?:[.,]0*)?"
 SCIENTIFIC = r"([0-9])(?:[.,]([0-9]{1,20}))?[eE]\+?([0-9]{1,3})"
+MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 
 
 def plain_number(cell: str, due: Container[int] = ()) -> str:
@@ -29,6 +30,26 @@ def plain_number(cell: str, due: Container[int] = ()) -> str:
         if is_whole and (has_every_digit or number in due):
             return str(number)
     return cell
+
+
+def undated(cell: str) -> str:
+    """Undo a spreadsheet's reading of two numbers, such as 5-8, as a date. The lower comes first.
+
+    Other text is left alone. The cell is in lower case.
+    """
+    whole = re.fullmatch(r"\d\d(\d\d)-(\d\d)-(\d\d)", cell)
+    parts = cell.split("-")
+    if whole:
+        year, month, day = map(int, whole.groups())
+        numbers = [month, year if day == 1 else day]  # 12-16 may become December 2016
+    elif len(parts) == 2 and sum(part in MONTHS for part in parts) == 1:
+        month_name, number = sorted(parts, reverse=True)
+        if not re.fullmatch("[0-9]{1,2}", number):
+            return cell
+        numbers = [MONTHS.index(month_name) + 1, int(number)]
+    else:
+        return cell
+    return f"{min(numbers)}-{max(numbers)}"
 
 
 def _without_leading_zeros(digits: str) -> str:

@@ -7,6 +7,8 @@ from cardsim_parallel.errors import InputError
 
 SPACES = " "  # as a delimiter: any run of white space
 DELIMITERS = ("\t", ";", ",", "|", SPACES)
+# What a spreadsheet shows for an error, for a narrow column, or for a number whose digits it lost.
+SPOILED = re.compile(r"#+|#[A-Z/0_]+[!?]|#N/A|ERR:\d+|\d[.,]?\d*E\+\d+")
 _EMPHASIS = re.compile(r"([*_`]{1,3})([^*_`]+)\1")
 _GAP = re.compile(r"""[^,;\t"' ]["' ]*[,;\t]["' ]*[,;\t][,;\t"' ]*[^,;\t"' ]""")
 

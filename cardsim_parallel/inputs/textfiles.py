@@ -13,6 +13,11 @@ CONFIG_MB = 1  # the limit for configs and charts
 DATA_MB = 64  # and for the other files that a config names
 MB = 10**6
 MAX_LINE = 1_000_000
+MOST_BREAKS = 20  # of lines, within one cell
+_INSIDE = r'(?:[^"]|"")*+'
+_CELL = rf'(?:"{_INSIDE}"|(?!")[^,;\t]*+)'
+_WHOLE_CELLS = re.compile(rf"(?:{_CELL}[,;\t])*+{_CELL}")
+_OPEN_CELL = re.compile(rf'(?:{_CELL}[,;\t])*+"{_INSIDE}')
 # A comment needs its space, because #N/A is a spreadsheet's error. sep= is Excel's own hint,
 # and ``` is Markdown's fence.
 _ASIDE = re.compile(r"#+(\s|$)|sep=.?$|```\w*$", re.IGNORECASE)
@@ -37,13 +42,37 @@ def read_file(path: Path, limit_mb: int) -> bytes:
                 break
             pieces.append(piece)
     content = b"".join(pieces)
-    if len(content) > limit_mb * MB:
-        raise InputError(f"is larger than the limit of {limit_mb} MB for such a file")
+    check_size(content, limit_mb)
     return content
 
 
+def check_size(content: bytes, limit_mb: int) -> None:
+    if len(content) > limit_mb * MB:
+        raise InputError(f"is larger than the limit of {limit_mb} MB for such a file")
+
+
 def every_line(file: BinaryIO) -> Iterator[tuple[int, str]]:
-    """Yield lines with any ending, stripped and numbered from 1."""
+    """Yield lines with any ending, stripped and numbered from 1.
+
+    A line break within a quoted cell becomes a space.
+    """
+    held: list[tuple[int, str]] = []  # since a quote opened a cell
+    for number, line in _single_lines(file):
+        if not held and '"' not in line:
+            yield number, line
+            continue
+        held.append((number, line))
+        joined = " ".join(text for _, text in held)
+        if _WHOLE_CELLS.fullmatch(joined):
+            yield held[0][0], joined
+            held = []
+        elif len(held) > MOST_BREAKS or not _OPEN_CELL.fullmatch(joined):
+            yield from held  # the quote was only a character
+            held = []
+    yield from held
+
+
+def _single_lines(file: BinaryIO) -> Iterator[tuple[int, str]]:
     # A title in another encoding does no harm, and a bad cell gets named.
     text = io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace")
     number = 0

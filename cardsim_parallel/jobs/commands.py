@@ -152,6 +152,8 @@ def open_job(
     with error_context(path):
         job = loader(path, stored, trials)
     _check_code(job, stored, path, options)
+    for notice in _distinct_notices(job):
+        options.notify(notice)
     return job, stored
 
 

@@ -69,12 +69,10 @@ class SingleRunDisplay(Display):
         meaning = self._meaning()
         pictures = plan.simulation.pictures(run.tally, score_lines(self.state))
         convergence = convergence_picture(run, meaning.headline)
-        if convergence:
-            pictures.insert(1, convergence)
+        if convergence and plan.labels.uses_seed:  # a user's own shoes are all that there are
+            pictures.append(convergence)
         tables = _tables(meaning, plan.labels)
-        first_table = None
-        if tables:
-            first_table = tables[0]
+        answers = meaning.answers
         warning = ""
         if not self.state.complete:
             warning = f"Incomplete: {plan.trials:,} were asked for."
@@ -85,12 +83,11 @@ class SingleRunDisplay(Display):
             title=f"{plan.labels.name}: {counted(run.trials, plan.labels.unit)}",
             warning=warning,
             sentence=meaning.sentence or f"{meaning.headline.name}: {meaning.headline}.",
-            estimates=first_table,
-            tables=tables[1:],
+            tables=tables[answers:],
             settings_note=settings_note,
             settings=tomli_w.dumps(plan.tables),
-            rules=plan.labels.rules,
-            sections=plan.simulation.report_sections(run.tally),
+            rules=plan.labels.rules_and_bets,
+            sections=[*tables[:answers], *plan.simulation.report_sections(run.tally)],
             pictures=pictures,
         )
 
@@ -124,7 +121,7 @@ class SingleRunDisplay(Display):
         labels = self._plan.labels
         lines = []
         if labels.rules:
-            lines.append(f"Rules: {labels.rules}")
+            lines.append(f"Rules: {labels.rules_and_bets}")
         if labels.uses_seed:
             lines.append(f"Seed: {self._plan.seed}")
         if meaning and state.played and state.seconds:

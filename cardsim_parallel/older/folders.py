@@ -10,7 +10,8 @@ from typing import Any
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.stats.estimate import Estimate
 
-_ERROR_KEY = re.compile(r"(^|[_ ])(se|low|high|interval)$")
+# A trip's exact edge now allows for records that leave out their ties.
+_ERROR_KEY = re.compile(r"(^|[_ ])(se|low|high|interval)$|^exact_edge$|^expected_net$")
 _WORDED_KEYS = ("notes", "figures", "values", "verdict")
 
 

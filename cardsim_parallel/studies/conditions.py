@@ -3,10 +3,12 @@
 import itertools
 import json
 import math
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
@@ -15,7 +17,9 @@ from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.storage.formats import digest
 from cardsim_parallel.usercode.fingerprint import VERSION, fingerprint
 
-Conditions: TypeAlias = Mapping[str, Iterable[Any]] | Iterable[Mapping[str, Any]] | None
+Conditions: TypeAlias = (
+    Mapping[str, Iterable[Any]] | Iterable[Mapping[str, Any]] | str | os.PathLike[str] | None
+)
 
 MAX_CONDITIONS = 10_000
 LONG_TEXT = 1000  # a value whose JSON is longer is stored once, and tables show only its name
@@ -46,6 +50,10 @@ def read_grid(grid: Conditions) -> list[dict[str, Any]]:
     """List the conditions. Lists by name are crossed, with the last varying fastest."""
     if grid is None:
         return [{}]
+    if isinstance(grid, str | os.PathLike):
+        from cardsim_parallel.studies.grid_file import read_grid_file  # most studies have none
+
+        grid = read_grid_file(Path(grid))
     if hasattr(grid, "itertuples"):  # a DataFrame, with a row for each condition
         grid = cast(Any, grid).to_dict("records")
     if isinstance(grid, Mapping):

@@ -11,6 +11,7 @@ import cardsim_parallel as cp
 from cardsim_parallel.casino.baccarat.records.reading import read_records
 from cardsim_parallel.casino.cards.cardfile import read_cards
 from cardsim_parallel.casino.cards.text import card_names
+from cardsim_parallel.casino.game import RecordsReading
 from cardsim_parallel.errors import InputError
 
 LINES = (DATA / "matlab" / "1deck_cut36.cards.txt").read_text().splitlines()[:3]
@@ -86,7 +87,10 @@ SPELLINGS = {
 
 
 def letters_in(text):
-    return [letters for _, letters in read_records(io.BytesIO(text.encode()), pytest.fail)]
+    return [
+        letters
+        for _, letters in read_records(io.BytesIO(text.encode()), RecordsReading(pytest.fail))
+    ]
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)

@@ -10,6 +10,7 @@ from support import CONFIGS, MAIN, cli_json, refused
 from cardsim_parallel.casino.baccarat.records.reading import read_records
 from cardsim_parallel.casino.blackjack.strategy.files.chart_file import read_chart
 from cardsim_parallel.casino.cards.cardfile import read_cards
+from cardsim_parallel.casino.game import RecordsReading
 from cardsim_parallel.errors import InputError
 
 
@@ -81,7 +82,7 @@ def test_published_records(path):
 
 @pytest.mark.parametrize("form", RECORDS)
 def test_further_records(form):
-    shoes = read_records(io.BytesIO(RECORDS[form].encode()), lambda notice: None)
+    shoes = read_records(io.BytesIO(RECORDS[form].encode()), RecordsReading(lambda notice: None))
     assert [letters for _, letters in shoes] == SHOES
 
 

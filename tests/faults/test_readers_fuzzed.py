@@ -14,6 +14,7 @@ from cardsim_parallel.casino.baccarat.records.reading import read_records
 from cardsim_parallel.casino.blackjack.chart import ROWS
 from cardsim_parallel.casino.blackjack.strategy.files.chart_file import read_chart
 from cardsim_parallel.casino.cards.cardfile import read_cards
+from cardsim_parallel.casino.game import RecordsReading
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.overrides import parse_set, parse_vary
 from cardsim_parallel.registry import load_plan
@@ -183,7 +184,7 @@ def test_charts(content):
 
 @fuzz(1000, damaged([*RECORDS, *saved.RECORDS.values()]))
 def test_records(content):
-    shoes = accepted(list, read_records(io.BytesIO(content), lambda notice: None))
+    shoes = accepted(list, read_records(io.BytesIO(content), RecordsReading(lambda notice: None)))
     for _, letters in shoes or ():
         assert letters
         assert set(letters) <= set("BPT")

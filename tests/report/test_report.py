@@ -95,7 +95,9 @@ def test_a_report_opens_in_a_browser_and_fits_a_phone():
         """<iframe src="out/report.html" width="360" onload="const page = this.contentDocument;
         document.body.textContent = [
             [...page.images].filter(image => image.naturalWidth).length, page.scripts.length,
-            page.documentElement.scrollWidth <= 360, page.querySelector('td').textContent
+            [page.documentElement, ...page.querySelectorAll('.scroll')].every(
+                box => box.scrollWidth <= box.clientWidth + 1
+            ), page.querySelector('td').textContent
         ].join('|')"></iframe>"""
     )
     flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"

@@ -11,6 +11,7 @@ from cardsim_parallel.casino.baccarat import exact, replay
 from cardsim_parallel.casino.baccarat.bets import bet_book
 from cardsim_parallel.casino.baccarat.dealer import Dealer
 from cardsim_parallel.casino.baccarat.records.reading import records_as_shoes
+from cardsim_parallel.casino.baccarat.records.ties import lack_their_ties, left_out_notice
 from cardsim_parallel.casino.baccarat.roads import roads_picture
 from cardsim_parallel.casino.baccarat.rules import WINNERS, Winner
 from cardsim_parallel.casino.baccarat.selections import BaccaratBetting
@@ -22,7 +23,14 @@ from cardsim_parallel.casino.bets.dealt import DealtHands
 from cardsim_parallel.casino.bets.totals import BetTotals
 from cardsim_parallel.casino.betting import Betting, Wager
 from cardsim_parallel.casino.cards.shoes import FileShoes, Shoes
-from cardsim_parallel.casino.game import Attach, RunSoFar, TableGame, kernel_cost, shoe_labels
+from cardsim_parallel.casino.game import (
+    Attach,
+    RecordsReading,
+    RunSoFar,
+    TableGame,
+    kernel_cost,
+    shoe_labels,
+)
 from cardsim_parallel.content import Page, Panel, Picture, Series, Sheet, percent
 from cardsim_parallel.engine.simulation import Summary
 from cardsim_parallel.inputs.settings import as_table, read_settings
@@ -66,7 +74,10 @@ class Baccarat(TableGame):
         has_cut_card = shoes.from_file and shoes.from_file.holds == "shoes"
         if not has_cut_card:  # so the depth and the procedure play no part
             self.labels = replace(self.labels, rules=self._pays_words)
-        self.labels = replace(self.labels, uses_seed=False)
+        notices = list(self.labels.notices)
+        if shoes.from_file and lack_their_ties(shoes, self.decks):
+            notices.append(left_out_notice(int(shoes.from_file.sizes.sum())))
+        self.labels = replace(self.labels, uses_seed=False, notices=notices)
 
     def play(self, shoes: Shoes) -> Batch:
         dealt = self.dealer.deal(shoes)
@@ -146,15 +157,14 @@ class Baccarat(TableGame):
         seen = np.flatnonzero(counts)
         bars = Series(seen, 100 * counts[seen] / tally.trials, style="bars")
         lengths = Panel("Hands a shoe", "Hands", "Share of shoes (%)", [bars])
-        pictures = [Picture("hands_per_shoe", "How many hands each shoe lasted.", [lengths])]
-        if self.streaks:
-            pictures += self.streaks.pictures(tally)
-        pictures += self.totals.pictures(tally)
         score = run.score
         if score is None:
             score = self.dealer.deal(run.source.shoes(range(1))).letters()
         letters = score[0].tobytes().decode().rstrip()
-        pictures.append(roads_picture(letters, "the first shoe"))
+        pictures = [roads_picture(letters, "the first shoe"), *self.totals.pictures(tally)]
+        if self.streaks:
+            pictures += self.streaks.pictures(tally)
+        pictures.append(Picture("hands_per_shoe", "How many hands each shoe lasted.", [lengths]))
         return pictures
 
     def show(self, shoe: Shoes) -> Page:
@@ -180,5 +190,5 @@ class Baccarat(TableGame):
     def betting(self, wagers: Mapping[str, Wager]) -> Betting:
         return BaccaratBetting(self.dealer, self.book, wagers)
 
-    def recorded_hands(self, content: bytes) -> FileShoes:
-        return records_as_shoes(content)
+    def recorded_hands(self, content: bytes, reading: RecordsReading) -> FileShoes:
+        return records_as_shoes(content, reading)

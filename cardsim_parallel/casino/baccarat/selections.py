@@ -11,6 +11,8 @@ import numpy as np
 from cardsim_parallel.basics.arrays import Array, Ints
 from cardsim_parallel.casino.baccarat.codes import HAND_CODES
 from cardsim_parallel.casino.baccarat.dealer import Dealer, Dealt, Recorded
+from cardsim_parallel.casino.baccarat.exact import fresh_shares
+from cardsim_parallel.casino.baccarat.records.ties import lack_their_ties
 from cardsim_parallel.casino.baccarat.rules import WINNERS
 from cardsim_parallel.casino.baccarat.selection_kernel import (
     Road,
@@ -21,7 +23,7 @@ from cardsim_parallel.casino.baccarat.selection_kernel import (
 from cardsim_parallel.casino.baccarat.tables import tables
 from cardsim_parallel.casino.bets.bet import MAX_TICKS, Bet
 from cardsim_parallel.casino.bets.book import BetBook
-from cardsim_parallel.casino.betting import HandWords, Stakes, Wager
+from cardsim_parallel.casino.betting import HandWords, RampWords, Stakes, Wager
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import most_detailed
 from cardsim_parallel.errors import InputError, error_context, excerpt
@@ -103,6 +105,7 @@ class BaccaratBetting:
                 self.selections.append(Selection(wager, book))
         self.ticks = [selection.ticks for selection in self.selections]
         self.chips = [1] * len(self.selections)
+        self.ramps: list[RampWords | None] = [None] * len(self.selections)
         self.exact_edges: list[float | None] = []
         self.variances: list[float | None] = []
         self.must_lose: list[bool] = []
@@ -121,6 +124,16 @@ class BaccaratBetting:
         self.largest = max(int(np.abs(selection.pays).max()) for selection in self.selections)
         self.hands_per_shoe = max(1, dealer.closing / 5)
         self.needs = most_detailed(bet.needs for bet in every_bet)
+
+    def exact_edges_on(self, shoes: Shoes) -> Sequence[float | None]:
+        if not lack_their_ties(shoes, self.dealer.decks):
+            return self.exact_edges
+        decided = 1 - fresh_shares(self.dealer.decks)["tie"]
+        edges: list[float | None] = []
+        for selection, edge in zip(self.selections, self.exact_edges, strict=True):
+            pushes_on_ties = selection.fixed and selection.fixed.name in ("banker", "player")
+            edges.append(edge / decided if edge and pushes_on_ties else None)
+        return edges
 
     def deal(self, shoes: Shoes) -> tuple[Ints, list[Stakes]]:
         dealt = self.dealer.deal_or_read(shoes)

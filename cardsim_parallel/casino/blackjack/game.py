@@ -47,6 +47,7 @@ from cardsim_parallel.casino.blackjack.strategy.decisions import (
 from cardsim_parallel.casino.blackjack.strategy.deviations import Indices, read_indices
 from cardsim_parallel.casino.blackjack.strategy.files.chart_file import (
     ChartReading,
+    heads_a_table,
     read_chart_file,
 )
 from cardsim_parallel.casino.blackjack.words import rules_line
@@ -117,6 +118,7 @@ class Blackjack(TableGame):
                 *_notices(rules, self.player, self.count),
             ],
             rules=rules_line(rules),
+            bets=_bets_words(self.bets),
             exact_note=EXACT_NOTE,
             note=note,
         )
@@ -301,9 +303,16 @@ def _read_strategy(rules: BlackjackSettings, attach: Attach) -> tuple[str, Chart
             f"game.strategy cannot be {rules.strategy!r}; choose {', '.join(STRATEGIES)} "
             "or the path of a .csv chart"
         )
-    name, content = attach("strategy", rules.strategy)
+    name, content = attach("strategy", rules.strategy, read_chart_file, heads_a_table)
     with error_context(rules.strategy):
         return name, read_chart_file(content)
+
+
+def _bets_words(bets: Bets) -> str:
+    ramp = bets.in_words()
+    if ramp is None:
+        return ""
+    return f"bets {ramp.steps}"
 
 
 def _revision(rules: BlackjackSettings, player: Strategy, reading: ChartReading) -> int:

@@ -41,6 +41,8 @@ def rules_line(rules: BlackjackSettings) -> str:
         parts.append(f"{rules.charlie}-card Charlie")
     if rules.others:
         parts.append(counted(rules.others, "other seat"))
+    if rules.count != "none":
+        parts.append(f"counting {_count_words(rules)}")
     return "; ".join(parts)
 
 
@@ -53,12 +55,12 @@ def _doubling_words(rules: BlackjackSettings) -> str:
     return f"double {hands}, not after a split"
 
 
-def count_words(rules: BlackjackSettings) -> str:
+def _count_words(rules: BlackjackSettings) -> str:
     """Name the counting system, with its side count if it has one."""
     if isinstance(rules.count, str):
         name: str = rules.count
     else:
-        name = "tags of its own"
+        name = "by tags of its own"
     if rules.ace_adjust:
         return f"{name}, with a side count of aces"
     return name

@@ -289,6 +289,7 @@ def protection_report(page: Page, summary: Mapping[str, Any], rules: str) -> Rep
     config = {"run": {"seed": summary["seed"]}, "game": summary["settings"]["game"]}
     cuts = ",".join(map(str, summary["settings"]["cuts"]))
     shoes = summary["trials"]
+    tables = [part for part in page.parts if isinstance(part, Table)]
     pictures = []
     if page.picture:
         pictures.append(page.picture)
@@ -297,7 +298,8 @@ def protection_report(page: Page, summary: Mapping[str, Any], rules: str) -> Rep
         warning="",
         sentence=summary["verdict"],
         rules=rules,
-        tables=[part for part in page.parts if isinstance(part, Table)],
+        estimates=tables[0],
+        tables=tables[1:],
         settings_note=(
             f"Saved as a config, and given to protect with --cuts {cuts} --shoes {shoes}, "
             "these settings give the same results on any machine."

@@ -6,16 +6,16 @@ from typing import Any
 
 from msgspec import structs
 
-from cardsim_parallel.basics.arrays import Floats
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.game import CardGame, RunSoFar, TableGame
 from cardsim_parallel.casino.trips import codes, pictures, replay, tables
+from cardsim_parallel.casino.trips.pictures import Paths
 from cardsim_parallel.casino.trips.player import TripPlayer
 from cardsim_parallel.casino.trips.settings import MAX_PATH_CELLS, TripSettings
 from cardsim_parallel.casino.trips.sitting import Sitting
 from cardsim_parallel.casino.trips.summary import SystemFigures
 from cardsim_parallel.content import Page, Picture, Sheet, amount
-from cardsim_parallel.engine.simulation import Cost, Summary
+from cardsim_parallel.engine.simulation import Cost, Labels, Summary
 from cardsim_parallel.inputs.settings import as_table, read_settings
 from cardsim_parallel.stats.batch import Batch, BatchBuilder
 from cardsim_parallel.stats.estimate import Estimate
@@ -42,19 +42,14 @@ class Trips(CardGame):
         self.trips = structs.replace(given, systems=systems)
         self.player = TripPlayer(game, self.trips)
         self.names = self.player.names
-        self.systems = _system_figures(self.player)
+        self.systems = _system_figures(self.player, None)
         self.settings = game.settings
         self.decks = game.decks
         self.needs = self.player.needs
         self.revision = 1000 * self.own_revision + game.revision
         self.trip_settings = as_table(self.trips)
         self.cost = _trip_cost(self.player)
-        notices = [
-            *game.labels.notices,
-            *_idle_settings(game, self.trips),
-            *_side_notices(self.player),
-        ]
-        self.labels = replace(game.labels, unit="trip", length_key="trials", notices=notices)
+        self.labels = self._labels("trip")
         if self.trips.paths:
             self.sheet_names = (WINNINGS,)
         else:
@@ -63,9 +58,27 @@ class Trips(CardGame):
 
     def use_own_shoes(self, shoes: Shoes) -> None:
         self.game.use_own_shoes(shoes)
-        inner = self.game.labels
-        self.labels = replace(self.labels, rules=inner.rules, uses_seed=inner.uses_seed)
+        self.labels = self._labels("shoe")
+        self.systems = _system_figures(self.player, shoes)
         self._sitting = Sitting(self.game, self.trips, shoes)
+
+    def _labels(self, unit: str) -> Labels:
+        inner = self.game.labels
+        notices = [
+            *inner.notices,
+            *_idle_settings(self.game, self.trips),
+            *_side_notices(self.player),
+        ]
+        bets = []
+        for title, ramp in zip(self.player.titles, self.player.ramps, strict=True):
+            if ramp:
+                bets.append(f'"{title}" bets {ramp.steps}')
+        if self.trips.rebate:
+            losses = "losses"
+            if self.trips.rebate_above:
+                losses += f" of {self.trips.rebate_above:,} or more"
+            bets.append(f"a rebate of {100 * self.trips.rebate:g}% on {losses}")
+        return replace(inner, unit=unit, length_key="trials", notices=notices, bets="; ".join(bets))
 
     def on_the_table(self) -> CardGame:
         return self.game
@@ -117,12 +130,14 @@ class Trips(CardGame):
             sentence=f"{sitting.sentence} {verdict}",
             lines=[sitting.sentence, verdict, played],
             tables=[sitting.table, *system_tables],
+            answers=2,
         )
 
     def sheets(self, run: RunSoFar) -> dict[str, Sheet]:
         if not self.trips.paths:
             return {}
-        paths = self._first_paths(run, self.trips.paths)[:, :, 1:]  # without the start at 0
+        paths = self._first_paths(run, self.trips.paths, self.trips.hands).winnings
+        paths = paths[:, :, 1:]  # without the start at 0
         header = []
         for name in self.names:
             prefix = replay.column_prefix(self.player, name)
@@ -133,30 +148,33 @@ class Trips(CardGame):
 
     def pictures(self, run: RunSoFar) -> list[Picture]:
         drawn = []
+        if self._sitting:
+            drawn.append(self._sitting.picture())
         if self.trips.paths:
             paths = self._first_paths(run, self.trips.paths)
-            drawn.append(pictures.winnings(self.names, paths))
+            drawn.append(pictures.winnings(paths))
         if len(self.systems) > 1:
             drawn.append(self._outcomes_picture(run.tally))
         affordable_trips = MAX_PATH_CELLS // (self.trips.hands * len(self.names))
         if run.tally.trials > self.trips.paths and affordable_trips:
             paths = self._first_paths(run, min(SPREAD_TRIPS, affordable_trips))
-            drawn.append(pictures.spread(self.names, paths))
+            drawn.append(pictures.spread(paths))
         return drawn
 
     def _outcomes_picture(self, tally: Tally) -> Picture:
         figures = {}
-        if self.trips.bankroll:
-            figures["Ruined"] = [system.share(tally, "ruin") for system in self.systems]
+        ruins = [system.share(tally, "ruin") for system in self.systems]
+        if any(ruin.value for ruin in ruins):
+            figures["Ruined"] = ruins
         figures["Ended ahead"] = [system.share(tally, "ahead") for system in self.systems]
         figures["Mean result"] = [system.mean(tally, "net") for system in self.systems]
-        return pictures.outcomes(self.names, figures)
+        return pictures.outcomes(self.player.titles, figures)
 
-    def _first_paths(self, run: RunSoFar, count: int) -> Floats:
-        """Play the run's first `count` trips again, for their winnings by system, trip and hand."""
+    def _first_paths(self, run: RunSoFar, count: int, hands: int | None = None) -> Paths:
+        """Play the run's first `count` trips again, for their winnings up to so many hands."""
         shoes = run.source.shoes(range(min(count, run.tally.trials)))
         results = self.player.play(shoes, keep_paths=True)
-        return self.player.paths(results, self.trips.hands)
+        return self.player.paths(results, hands)
 
     def show(self, shoe: Shoes) -> Page:
         return replay.show_trip(self.player, shoe)
@@ -168,17 +186,20 @@ class Trips(CardGame):
         return replay.export_trips(self.player, shoes, trials)
 
 
-def _system_figures(player: TripPlayer) -> list[SystemFigures]:
+def _system_figures(player: TripPlayer, own_shoes: Shoes | None) -> list[SystemFigures]:
     """Make each system's SystemFigures. Those after the first are compared with it."""
     systems = []
     first: SystemFigures | None = None
     for i, name in enumerate(player.names):
         side = player.sides[i]
+        rebate = player.rebate_of(i)
         system = SystemFigures(
             name,
-            ticks=player.ticks_per_unit[i],
+            title=player.titles[i],
+            rebate=rebate,
+            ticks=player.ticks_per_unit[i] * rebate.parts,
             chips=player.chips[i],
-            exact_edge=player.exact_edges[i],
+            exact_edge=player.exact_edge(i, own_shoes),
             must_lose=player.must_lose(i),
             stops_loss=bool(player.settings.stop_loss),
             side_variance=side.variance if side else None,

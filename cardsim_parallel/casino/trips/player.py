@@ -6,13 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from cardsim_parallel.basics.arrays import Floats, Ints
-from cardsim_parallel.casino.betting import MAX_UNITS, Stakes
+from cardsim_parallel.casino.betting import MAX_UNITS, RampWords, Stakes
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import most_detailed
 from cardsim_parallel.casino.game import TableGame
 from cardsim_parallel.casino.trips import codes
 from cardsim_parallel.casino.trips.codes import HANDS, NET, PLAYING, STATUS
 from cardsim_parallel.casino.trips.kernel import Extras, Staking, TripStates, line_room, play_leg
+from cardsim_parallel.casino.trips.pictures import Paths
+from cardsim_parallel.casino.trips.rebate import Rebate
 from cardsim_parallel.casino.trips.settings import OnLoss, System, TripSettings
 from cardsim_parallel.casino.trips.side_wagers import SideWagers
 from cardsim_parallel.errors import InputError, error_context
@@ -79,17 +81,29 @@ class TripPlayer:
         # To a unit of money, for each system.
         self.chips = [staking.chips for staking in self.stakings]
         self.ticks_per_unit = [staking.chips * staking.ticks for staking in self.stakings]
-        self.exact_edges = [self._exact_edge(i) for i in range(len(wagers))]
+        self.ramps = [self.betting.ramps[wager] for wager in self.wager_of]
+        self.titles = [
+            _title(name, ramp) for name, ramp in zip(self.names, self.ramps, strict=True)
+        ]
 
     def must_lose(self, system: int) -> bool:
         """Whether every bet that the system makes is known to lose on average."""
         side = self.sides[system]
+        if self.settings.rebate:  # which may outweigh the edge
+            return False
         return self.betting.must_lose[self.wager_of[system]] and (not side or side.must_lose)
 
-    def _exact_edge(self, system: int) -> float | None:
-        if self.sides[system]:
+    def exact_edge(self, system: int, own_shoes: Shoes | None) -> float | None:
+        """Give a system's edge, if that is known. `own_shoes` are the user's, if it plays those."""
+        if self.sides[system] or self.settings.rebate:
             return None
-        return self.betting.exact_edges[self.wager_of[system]]
+        if own_shoes is None:
+            return self.betting.exact_edges[self.wager_of[system]]
+        return self.betting.exact_edges_on(own_shoes)[self.wager_of[system]]
+
+    def rebate_of(self, system: int) -> Rebate:
+        least = (self.settings.rebate_above or 0) * self.ticks_per_unit[system]
+        return Rebate(self.settings.rebate_share, least)
 
     def _side_wagers(self, system: int) -> SideWagers | None:
         wagers = self.settings.systems[system].side_wagers
@@ -118,6 +132,7 @@ class TripPlayer:
 
         # A stake is worked out before it is cut down to the table's limit.
         uncut = settings.table_max * chips * system.base * chips * MAX_UNITS * MOST_SPOTS
+        most *= settings.rebate_share.denominator
         if settings.hands * most >= UNLIMITED // 2 or (chips > 1 and uncut >= UNLIMITED):
             raise InputError("trips: hands x table_max is too large to count exactly; lower one")
 
@@ -167,16 +182,15 @@ class TripPlayer:
         wanted = math.ceil(hands / self.betting.hands_per_shoe)
         return max(1, min(wanted, self.leg_shoes // trips))
 
-    def play_in_order(self, shoes: Shoes) -> tuple[TripResults, int]:
-        """Play one trip through all of these shoes. Also gives the most hands in any of them."""
+    def play_in_order(self, shoes: Shoes, keep_paths: bool = False) -> tuple[TripResults, Ints]:
+        """Play one trip through all of these shoes. Also gives the hands in each of them."""
         results = self._started(1)
         going = np.zeros(1, np.int64)
-        longest = 0
+        dealt = []
         for start in range(0, len(shoes), self.leg_shoes):
             leg = shoes.take(slice(start, start + self.leg_shoes))
-            longest_in_leg = self._play_leg(leg, going, results, keep_paths=False)
-            longest = max(longest, longest_in_leg)
-        return results, longest
+            dealt.append(self._play_leg(leg, going, results, keep_paths))
+        return results, np.concatenate(dealt)
 
     def _started(self, trips: int) -> TripResults:
         """Give the results of so many trips before their first hand."""
@@ -188,10 +202,10 @@ class TripPlayer:
             variances=np.zeros(shape),
         )
 
-    def _play_leg(self, shoes: Shoes, going: Ints, results: TripResults, keep_paths: bool) -> int:
+    def _play_leg(self, shoes: Shoes, going: Ints, results: TripResults, keep_paths: bool) -> Ints:
         """Take the trips numbered in `going` through these shoes, equally many for each.
 
-        Returns the most hands in any of the shoes.
+        Returns the hands in each of the shoes.
         """
         dealt, stakes = self.betting.deal(shoes)
         if any(self.sides):
@@ -211,20 +225,26 @@ class TripPlayer:
             extras = Extras(self.settings.systems[i].virtual_losses, side_stakes, results.paths[i])
             states = TripStates(results.trips[i], results.lines[i], results.variances[i])
             play_leg(staking, going, dealt, main, states, extras)
-        return int(dealt.max())
+        return dealt
 
-    def paths(self, results: TripResults, hands: int) -> Floats:
-        """Winnings in units by system, trip and hand, from 0 to `hands`.
-
-        A trip that has ended keeps its last value.
-        """
+    def paths(self, results: TripResults, hands: int | None = None) -> Paths:
+        """Give the winnings up to so many hands, or by default to the end of the longest trip."""
+        if hands is None:
+            hands = int(results.trips[:, :, HANDS].max())
         nets = _widened(results.paths[:, :, codes.PATH_NET], hands + 1)[..., : hands + 1]
         hands_played = results.trips[:, :, HANDS, None]
         last_net = results.trips[:, :, NET, None]
         has_ended = np.arange(hands + 1) > hands_played
         ticks_per_unit = np.array(self.ticks_per_unit)[:, None, None]
-        winnings: Floats = np.where(has_ended, last_net, nets) / ticks_per_unit
-        return winnings
+        winnings = np.where(has_ended, last_net, nets) / ticks_per_unit
+        return Paths(self.titles, winnings, results.trips[:, :, HANDS])
+
+
+def _title(name: str, ramp: RampWords | None) -> str:
+    """Say what to call a system. One that only follows its ramp is named flat, but is not so."""
+    if ramp and name == "flat":
+        return f"counter, {ramp.spread}"
+    return name
 
 
 def _limit_in_ticks(units: int | None, ticks_per_unit: int) -> int:

@@ -18,6 +18,12 @@ ENDINGS = {
     codes.OUT_OF_HANDS: "hands",
     codes.PLAYING: "hands",  # a user's shoe ran out
 }
+ENDING_WORDS = {
+    "ruined": "Ruined",
+    "stop_win": "Left at the win goal",
+    "stop_loss": "Left at the loss limit",
+    "hands": "Played every hand",
+}
 
 
 def show_trip(player: TripPlayer, first_shoe: Shoes) -> Page:
@@ -33,7 +39,9 @@ def show_trip(player: TripPlayer, first_shoe: Shoes) -> Page:
             "winnings": [hand["winnings"] for hand in hands],
             "hands": hands,
         }
-        tables.append(_hands_table(name, hands, ending, has_side_bets=bool(player.sides[i])))
+        tables.append(
+            _hands_table(player.titles[i], hands, ending, has_side_bets=bool(player.sides[i]))
+        )
 
     decks = player.game.decks
     assert decks
@@ -42,8 +50,7 @@ def show_trip(player: TripPlayer, first_shoe: Shoes) -> Page:
         cards = [shoe.names(decks) for shoe in shoes]
     first_cards = cards[0] if cards else []
     data = {"cards": first_cards, "shoes": cards, "systems": systems}
-    longest = int(results.trips[:, 0, codes.HANDS].max())
-    return Page(data, tables, pictures.spread(player.names, player.paths(results, longest)))
+    return Page(data, tables, pictures.spread(player.paths(results)))
 
 
 def _hands_table(name: str, hands: list[dict[str, Any]], ending: str, has_side_bets: bool) -> Table:
@@ -56,7 +63,9 @@ def _hands_table(name: str, hands: list[dict[str, Any]], ending: str, has_side_b
     rows = []
     for hand in hands:
         rows.append([_cell(hand[key]) for key in shown])
-    return Table(f"{name}, in units", header, rows, f"Ending: {ending}", left=0)
+    return Table(
+        f"{name}, in units", header, rows, f"Ending: {ENDING_WORDS[ending].lower()}", left=0
+    )
 
 
 def export_hands(player: TripPlayer, shoes: Shoes, trials: range) -> Sheet:
@@ -105,6 +114,13 @@ def trip_figures(player: TripPlayer, system: int, trip: list[int]) -> dict[str, 
         "staked": amount(trip[codes.STAKED] / player.chips[system]),
         "drawdown": amount(trip[codes.DRAWDOWN] / ticks),
     }
+    rebate = player.rebate_of(system)
+    if rebate.share:
+        given_back = int(rebate.on(np.array(trip[codes.NET])))
+        figures["rebate"] = amount(given_back / (ticks * rebate.parts))
+        figures["net"] = amount(
+            (trip[codes.NET] * rebate.parts + given_back) / (ticks * rebate.parts)
+        )
     if player.sides[system]:
         figures["side_net"] = amount(trip[codes.SIDE_NET] / ticks)
     return figures

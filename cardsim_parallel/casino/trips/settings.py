@@ -1,6 +1,7 @@
 """The [trips] table. Amounts are in units of the table minimum."""
 
 import re
+from fractions import Fraction
 from typing import Annotated, ClassVar
 
 from msgspec import Meta, structs
@@ -11,6 +12,7 @@ from cardsim_parallel.inputs.settings import Settings, known_word, read_settings
 
 MAX_HANDS = 10_000_000
 MAX_PATH_CELLS = 5_000_000
+FINEST_REBATE = 10_000
 USUAL_LINE = (1, 2, 3, 4)
 
 Amount = Annotated[int, Meta(ge=1, le=10**9)]
@@ -70,7 +72,8 @@ class System(Settings, frozen=True):
     """One of trips.systems: what to bet on, and how much."""
 
     misplaced: ClassVar = dict.fromkeys(
-        ["hands", "bankroll", "stop_win", "stop_loss", "table_max"], "it belongs under [trips]"
+        ["hands", "bankroll", "stop_win", "stop_loss", "table_max", "rebate"],
+        "it belongs under [trips]",
     )
 
     name: str | None = None
@@ -121,11 +124,21 @@ class TripSettings(Settings, frozen=True):
     stop_win: Amount | None = None
     stop_loss: Amount | None = None
     table_max: Amount = 1000
+    rebate: Annotated[float, Meta(gt=0, le=1)] | None = None
+    rebate_above: Amount | None = None
     paths: Annotated[int, Meta(ge=0, le=100)] = 0
     systems: Annotated[tuple[System, ...], Meta(min_length=1, max_length=32)] = (System(),)
 
     def __post_init__(self) -> None:
         if self.stop_loss and self.bankroll and self.stop_loss >= self.bankroll:
             raise InputError("stop_loss has no effect unless it is less than the bankroll")
+        if self.rebate_above and not self.rebate:
+            raise InputError("rebate_above has no effect without a rebate")
+        if FINEST_REBATE % self.rebate_share.denominator:
+            raise InputError("rebate may have four decimals at most, as in 0.0125")
         if self.paths * self.hands * len(self.systems) > MAX_PATH_CELLS:
             raise InputError(f"paths x hands x systems is past the limit of {MAX_PATH_CELLS:,}")
+
+    @property
+    def rebate_share(self) -> Fraction:
+        return Fraction(str(self.rebate or 0))

@@ -2,24 +2,22 @@
 
 from typing import Any
 
+import numpy as np
 from msgspec import structs
 
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.game import TableGame
+from cardsim_parallel.casino.trips import pictures
 from cardsim_parallel.casino.trips.player import TripPlayer
-from cardsim_parallel.casino.trips.replay import trip_figures
-from cardsim_parallel.casino.trips.settings import TripSettings
-from cardsim_parallel.content import Table, counted, every_digit
+from cardsim_parallel.casino.trips.replay import ENDING_WORDS, trip_figures
+from cardsim_parallel.casino.trips.settings import MAX_PATH_CELLS, TripSettings
+from cardsim_parallel.content import Picture, Table, counted, every_digit
 
-ENDING_WORDS = {
-    "ruined": "Ruined",
-    "stop_win": "Reached stop_win",
-    "stop_loss": "Reached stop_loss",
-    "hands": "Played every hand",
-}
 COLUMN_TITLES = {
     "net": "Net",
     "side_net": "From side bets",
+    "rebate": "From the rebate",
+    "shoes": "Shoes",
     "hands": "Hands",
     "staked": "Staked",
     "drawdown": "Drawdown",
@@ -40,26 +38,42 @@ class Sitting:
         cards = int(shoes.from_file.sizes.sum())
         unlimited = structs.replace(settings, hands=cards, paths=0)
         player = TripPlayer(game, unlimited)
-        results, self.longest_shoe = player.play_in_order(shoes)
-        trips = results.trips[:, 0].tolist()
-        self.figures: dict[str, dict[str, Any]] = {
-            name: trip_figures(player, i, trips[i]) for i, name in enumerate(player.names)
-        }
-        self._how = "in order"
-        if settings.bankroll:
-            self._how += f" and with one bankroll of {settings.bankroll:,}"
-        self._shoes = counted(len(shoes), "shoe")
+        results, dealt = player.play_in_order(shoes)
+        self.longest_shoe = int(dealt.max())
+        self.figures: dict[str, dict[str, Any]] = {}
+        for system, trip in enumerate(results.trips[:, 0].tolist()):
+            figures = trip_figures(player, system, trip)
+            figures["shoes"] = 1 + int(np.searchsorted(np.cumsum(dealt), figures["hands"]))
+            self.figures[player.names[system]] = figures
+        self._player = player
+        self._shoes = shoes
 
     @property
     def sentence(self) -> str:
         results = []
-        for name, trip in self.figures.items():
+        for title, trip in zip(self._player.titles, self.figures.values(), strict=True):
+            net = every_digit(trip["net"], "+")
+            when = f"in shoe {trip['shoes']:,}, at hand {trip['hands']:,}"
             if trip["ending"] == "ruined":
-                result = f"was ruined at hand {trip['hands']:,}"
+                result = f"was ruined {when}"
+            elif trip["ending"] == "hands":
+                result = f"played to the end of your {counted(len(self._shoes), 'shoe')}, for {net}"
             else:
-                result = f"ended at {every_digit(trip['net'], '+')}"
-            results.append(f'"{name}" {result}')
-        return f"Over your {self._shoes} as one sitting, {self._how}, {'; '.join(results)}."
+                result = f"left {when}, with {net}"
+            results.append(f'"{title}" {result}')
+        how = "As one sitting"
+        if self._player.settings.bankroll:
+            how += f", with a bankroll of {self._player.settings.bankroll:,}"
+        return f"{how}, {'; '.join(results)}."
+
+    def picture(self) -> Picture:
+        """Play it again, to draw the bankroll."""
+        longest = max(trip["hands"] for trip in self.figures.values())
+        hands = min(longest, MAX_PATH_CELLS // len(self.figures))
+        settings = structs.replace(self._player.settings, hands=hands)
+        player = TripPlayer(self._player.game, settings)
+        results, _ = player.play_in_order(self._shoes, keep_paths=True)
+        return pictures.sitting(player.paths(results), settings.bankroll, hands == longest)
 
     @property
     def table(self) -> Table:
@@ -68,8 +82,8 @@ class Sitting:
             if any(key in trip for trip in self.figures.values()):
                 keys.append(key)
         rows = []
-        for name, trip in self.figures.items():
-            row = [name, ENDING_WORDS[trip["ending"]]]
+        for title, trip in zip(self._player.titles, self.figures.values(), strict=True):
+            row = [title, ENDING_WORDS[trip["ending"]]]
             for key in keys:
                 if key in trip:
                     row.append(every_digit(trip[key]))

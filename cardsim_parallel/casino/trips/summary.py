@@ -7,6 +7,7 @@ from typing import Any
 from cardsim_parallel.basics.arrays import Floats, Ints
 from cardsim_parallel.casino.trips import codes
 from cardsim_parallel.casino.trips.quantiles import histogram, quantiles
+from cardsim_parallel.casino.trips.rebate import Rebate
 from cardsim_parallel.content import amount
 from cardsim_parallel.stats.batch import BatchBuilder
 from cardsim_parallel.stats.estimate import Estimate
@@ -25,7 +26,9 @@ class SystemFigures:
     """
 
     name: str
-    ticks: int  # to a unit, like the next
+    title: str  # what tables call it
+    rebate: Rebate
+    ticks: int  # to a unit, like the next. With a rebate, these are the parts of ticks
     chips: int
     exact_edge: float | None
     must_lose: bool
@@ -35,25 +38,30 @@ class SystemFigures:
 
     def enter(self, trips: Ints, variances: Floats, batch: BatchBuilder) -> None:
         """Add this system's columns to the batch. Each row of `trips` is as in codes.py."""
-        net = trips[:, codes.NET]
+        parts = self.rebate.parts
+        rebates = self.rebate.on(trips[:, codes.NET])
+        net = parts * trips[:, codes.NET] + rebates
+        drawdown = parts * trips[:, codes.DRAWDOWN]
         status = trips[:, codes.STATUS]
         batch.add(self._key("staked"), trips[:, codes.STAKED])
         batch.add(self._key("net"), net, self._key("staked"))
         batch.add(self._key("variance"), variances)
         batch.add(self._key("hands"), trips[:, codes.HANDS])
-        batch.add(self._key("drawdown"), trips[:, codes.DRAWDOWN])
+        batch.add(self._key("drawdown"), drawdown)
         batch.add(self._key("ruin"), status == codes.RUINED)
         batch.add(self._key("stop_win"), status == codes.WON)
         if self.stops_loss:
             batch.add(self._key("stop_loss"), status == codes.STOPPED_LOSS)
         batch.add(self._key("ahead"), net > 0)
+        if self.rebate.share:
+            batch.add(self._key("rebate"), rebates)
         if self.side_variance is not None:
-            batch.add(self._key("side_net"), trips[:, codes.SIDE_NET])
+            batch.add(self._key("side_net"), parts * trips[:, codes.SIDE_NET])
             batch.add(self._key("side_squares"), trips[:, codes.SIDE_SQUARES])
         if self.first:
             batch.pairs += [(self._key(of), self.first._key(of)) for of in COMPARED.values()]
         batch.histograms[self._key("net")] = histogram(net)
-        batch.maxima[self._key("drawdown")] = trips[:, codes.DRAWDOWN]
+        batch.maxima[self._key("drawdown")] = drawdown
         batch.maxima[self._key("best")] = net
         batch.maxima[self._key("worst")] = -net
 
@@ -64,7 +72,7 @@ class SystemFigures:
 
     def mean(self, tally: Tally, of: str) -> Estimate:
         """The mean of that column for a trip. Money is in units."""
-        if of in ("net", "drawdown"):
+        if of in ("net", "drawdown", "rebate"):
             scale = self.ticks
         elif of == "staked":
             scale = self.chips
@@ -121,6 +129,8 @@ class SystemFigures:
         if self.stops_loss:
             figures |= self.share(tally, "stop_loss").figures("stop_loss")
         figures |= self.mean(tally, "net").figures("mean_net")
+        if self.rebate.share:
+            figures |= self.mean(tally, "rebate").figures("mean_rebate")
         figures["total_net"] = amount(tally.total(self._key("net")) / self.ticks)
         figures["quantiles"] = self._quantiles(tally, worst["units"], best["units"])
         figures["worst"] = worst
@@ -165,6 +175,7 @@ class SystemFigures:
         edge_error = tally.ratio(self._key("net"), self._key("staked")).se or 0
         seen = edge_error * staked / self.ticks
         known = math.sqrt(tally.total(self._key("variance"))) / self.chips
+        known *= 1 - float(self.rebate.share)  # which takes that much of the sting out of a loss
         if seen >= TRUSTED_SHARE * known:
             return 0.0
         # Lucky trips also staked less than others would have: their worst might have been doubled.

@@ -22,11 +22,11 @@ def verdict(systems: Sequence[SystemFigures], tally: Tally) -> str:
     names_by_kind: dict[str, list[str]] = {}
     for system in systems:
         kind = _verdict_kind(system, tally)
-        names_by_kind.setdefault(kind, []).append(f'"{system.name}"')
+        names_by_kind.setdefault(kind, []).append(f'"{system.title}"')
     sentences = []
     for kind, names in names_by_kind.items():
         if len(systems) > 1 and len(names) == len(systems):
-            who = "every system"
+            who = "any system" if kind == "unclear" else "every system"
         else:
             who = ", ".join(names)
         sentence = VERDICTS[kind].format(who)
@@ -57,10 +57,10 @@ def sentence(systems: Sequence[SystemFigures], trips: TripSettings, tally: Tally
     ranked = sorted(systems, key=lambda system: system.share(tally, of).value or 0)
     low = ranked[0]
     high = ranked[-1]
-    start = f"Over {tally.trials:,} trips, {low.name} {verb} in {low.share(tally, of)} of them"
+    start = f"Over {tally.trials:,} trips, {low.title} {verb} in {low.share(tally, of)} of them"
     if low is high:
         return f"{start}, with a mean result of {low.mean(tally, 'net')} units."
-    return f"{start}, the fewest, and {high.name} in {high.share(tally, of)}, the most."
+    return f"{start}, the fewest, and {high.title} in {high.share(tally, of)}, the most."
 
 
 def system_tables(
@@ -73,13 +73,13 @@ def system_tables(
     compared_shares["Ahead"] = "ahead"
     all_shares = dict(compared_shares)
     if trips.stop_loss:
-        all_shares["Stop loss"] = "stop_loss"
+        all_shares["Left at the loss limit"] = "stop_loss"
 
     tables = [_results(systems, all_shares, tally)]
     if len(systems) > 1:
         tables.append(_differences(systems, compared_shares, tally))
     tables.append(_means(systems, tally, figures))
-    tables.append(_quantiles(figures))
+    tables.append(_quantiles(systems, figures))
     return tables
 
 
@@ -90,13 +90,18 @@ def _results(systems: Sequence[SystemFigures], shares: Mapping[str, str], tally:
     header = ["System", "Mean net"]
     if has_side_bets:
         header.append("From side bets")
+    has_rebate = bool(systems[0].rebate.share)
+    if has_rebate:
+        header.append("From the rebate")
     header += [*shares, "Edge"]
 
     rows = []
     for system, side_net in zip(systems, side_nets, strict=True):
-        row = [system.name, str(system.mean(tally, "net"))]
+        row = [system.title, str(system.mean(tally, "net"))]
         if has_side_bets:
             row.append(str(side_net or ""))
+        if has_rebate:
+            row.append(str(system.mean(tally, "rebate")))
         row += [str(system.share(tally, of)) for of in shares.values()]
         row.append(str(system.edge(tally)))
         rows.append(row)
@@ -112,23 +117,23 @@ def _differences(
     rows = []
     for system in others:
         differences = [str(system.difference(tally, of)) for of in shown.values()]
-        rows.append([system.name, *differences])
-    title = f"Differences from {first.name}, paired on the same cards"
+        rows.append([system.title, *differences])
+    title = f"Differences from {first.title}, paired on the same cards"
     return Table(title, ["System", *shown], rows)
 
 
 def _means(systems: Sequence[SystemFigures], tally: Tally, figures: Mapping[str, Any]) -> Table:
     has_exact_edge = any(system.exact_edge is not None for system in systems)
-    header = ["System", "Hands", "Staked", "Drawdown", "Worst"]
+    header = ["System", "Hands", "Staked", "Drawdown", "Worst drawdown"]
     note = ""
     if has_exact_edge:
-        header += ["Exact edge", "x staked"]
+        header += ["Exact edge", "Expected net"]
         note = "The last column is the mean net again, from the exact edge and the amount staked."
 
     rows = []
     for system in systems:
         row = [
-            system.name,
+            system.title,
             str(system.mean(tally, "hands")),
             str(system.mean(tally, "staked")),
             str(system.mean(tally, "drawdown")),
@@ -141,12 +146,12 @@ def _means(systems: Sequence[SystemFigures], tally: Tally, figures: Mapping[str,
     return Table("Means for a trip, and the worst drawdown", header, rows, note)
 
 
-def _quantiles(figures: Mapping[str, Any]) -> Table:
+def _quantiles(systems: Sequence[SystemFigures], figures: Mapping[str, Any]) -> Table:
     percentiles = [f"{100 * float(level):g}%" for level in LEVELS]
     rows = []
-    for name, own_figures in figures.items():
-        nets = [_units(net) for net in own_figures["quantiles"].values()]
-        rows.append([name, *nets])
+    for system in systems:
+        nets = [_units(net) for net in figures[system.name]["quantiles"].values()]
+        rows.append([system.title, *nets])
     return Table("Quantiles of a trip's result, in units", ["System", *percentiles], rows)
 
 

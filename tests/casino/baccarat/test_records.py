@@ -13,11 +13,12 @@ import cardsim_parallel as cp
 from cardsim_parallel.casino.baccarat.records.analysis import analyze
 from cardsim_parallel.casino.baccarat.records.reading import read_records
 from cardsim_parallel.casino.baccarat.records.runs_test import runs_test
+from cardsim_parallel.casino.game import RecordsReading
 
 
 @pytest.mark.parametrize("text", RECORDS)
 def test_every_form_gives_the_same_shoes(text):
-    shoes = read_records(io.BytesIO(text.encode()), lambda notice: None)
+    shoes = read_records(io.BytesIO(text.encode()), RecordsReading(lambda notice: None))
     assert [letters for _, letters in shoes] == ["BPPTB", "PBB"]
 
 
@@ -49,7 +50,6 @@ def test_analyze_counts_and_names_the_title_it_passed_over():
         ("shoe,winner\n1,B\nn/a,P\n", "line 3: shoe 'n/a' follows '1'"),
         ("shoe,hand,winner\n1,1,BP\n", "line 2 adds several results"),
         ("date,shoe,result\nMon,1,BPPB\nTue,1,BBPP\n", "line 3 adds several results"),
-        ("Shoe1,Shoe2\nB,P\nP,P\n", "line 1 heads a column a shoe"),
         ("Shoe 1\nBPPB\nPPBB\nShoe 2\nBBPP\n", "line 4 is a heading"),
         ("B\nP\nB\n", "one result on each line"),
         ("shoe,winner\n1,B\n1,\n", "line 3 has no winner"),

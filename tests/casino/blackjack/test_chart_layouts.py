@@ -140,6 +140,14 @@ def test_labels(write, between, form):
     assert read(write(grid(two_cards(between, form)))) == BASIC
 
 
+@pytest.mark.parametrize("form", ["{kind}-{n}", "{kind}_{n}", "{kind}{n}", "{n}-{kind}"])
+def test_a_kind_joined_to_its_number(form):
+    def label(kind, n):
+        return form.format(kind=kind, n=card(n) if kind == "pair" else n)
+
+    assert read(commas(grid(label))) == BASIC
+
+
 @WRITERS
 @EITHER_WAY
 @pytest.mark.parametrize("label", [usual, bare, by_card, *map(by_total, (2, 12, 22))])
@@ -193,6 +201,7 @@ def sectioned(chart=BASIC):
     "below",
     [
         "surrender 16,N,N,N,N,N,N,N,Y,Y,Y\n15 (surrender),N,N,N,N,N,N,N,N,Y,N",
+        "surrender16,N,N,N,N,N,N,N,Y,Y,Y\nsurrender-15,N,N,N,N,N,N,N,N,Y,N",
         "16,,,,,,,,R,R,R\n15,,,,,,,,,R",
         "Surrender\n16 (not 8,8),,,,,,,,X,X,X\n15,,,,,,,,,X,\n14,,,,,,,,,,",
         "Always split aces\nSurrender,9,10,A\n16,Y,Y,Y\n15,N,Y,N\n8-8,N,N,N",

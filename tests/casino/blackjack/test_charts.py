@@ -16,6 +16,27 @@ def test_charts_as_people_save_them(form):
     assert read_chart(CHARTS[form].encode()) == read_chart(CLEAN.encode())
 
 
+@pytest.mark.parametrize("date", ["8-May", "Aug-05", "2026-05-08", "2026-08-05"])
+def test_a_range_that_became_a_date(date):
+    assert read_chart(CLEAN.replace("5-8", date).encode()) == read_chart(CLEAN.encode())
+
+
+def test_every_command_names_the_plays_that_are_not_used():
+    Path("chart.csv").write_text(CLEAN + "Surrender 16 against a ten")
+    config = write_config(tables("blackjack", strategy="chart.csv", count="hi-lo"))
+    commands = [
+        ["run", config, "--out", "out"],
+        ["chart", config],
+        ["hand", config, "T 6", "--up", "T"],
+        ["show", "out", "--shoe", 1],
+        ["export", "out", "--shoes", 1],
+        ["resume", "out", "--shoes", 200],
+        ["ramp", "out", "--bankroll", 1000, "--min", 5, "--spread", 4],
+    ]
+    for command in commands:
+        assert cli(*command).stderr.count("are not used: line 15") == 1, command
+
+
 def test_what_a_chart_says():
     chart = read_chart(CLEAN.encode())
     assert [chart[("hard", 16), up] for up in (2, 8, 9, 11)] == ["S", "H", "Rh", "Rs"]
@@ -32,7 +53,7 @@ def test_what_a_chart_says():
     [
         (relabel(_88="s8"), "line 11: the label 's8' is ambiguous"),
         (CLEAN.replace("88,", "Pairs\n8,"), "line 12: the label '8' is ambiguous"),
-        (CLEAN.replace("5-8", "8-May"), "line 2: '8-may' is not a hand"),
+        (CLEAN.replace("5-8", "8-Mai"), "line 2: '8-mai' is not a hand"),
         (CLEAN.replace("12-15", "12-14"), "no row for hard 15"),
         (CLEAN.replace("R,R,Rs", "R,,Rs"), "line 5: hard 16 against T is empty"),
         (CLEAN.replace("R,R,Rs", "R,X,Rs"), "hard 16 against T is 'x'"),

@@ -38,6 +38,11 @@ LISTS = {
     "13v2;<= -2;Hit\nA,8 vs. 6;+1 (0 if H17);Double down\nTTv6;at least +4;Split",
     "numbered": "#,Play,Index,Action\n1,Insurance,+3 or higher,Take insurance\n2,16 v T,0,S\n"
     "3,13 v 2,-2 or less,H\n4,A8 v 6,above 0,D\n5,TT v 6,4,P",
+    "known by contents": "Play|Usually|Index|True Count\nInsurance|Decline|Take|+3 or higher\n"
+    "16 vs 10|Hit|Stand|0 or higher\n13 vs 2|Stand|Hit|-2 or lower\nA8 vs 6|Stand|Double|1\n"
+    "TT vs 6|Stand|Split|4",
+    "phrases": "Hand,Index,Deviation\nInsurance,3,Take it\n16 v T,0,Stand at/above 0; hit below\n"
+    "13 v 2,-1,Hit below; stand above\nA8 v 6,0,Double above 0\nTT v 6,+4,Split tens",
     "directions": "Type,Hand,Upcard,When,TC,Action\n,,A,>=,3,Insure\nhard,16,T,≥,0,Stand\n"
     "hard,13,2,below,-1,Hit\nsoft,19,6,>,0,Double\npair,20,6,at or above,4,Split",
 }
@@ -86,6 +91,8 @@ def test_each_comparison_takes_in_just_its_counts(index, counts):
         (HEADER + "16,T,stand,1 to 3", "is not a number"),
         (HEADER + "16,T,hit,>= 3", "hit is always made below"),
         (HEADER + "16,T,stand (if below),3", "holds a comparison"),
+        (HEADER + "16,T,stand at 2,3", "has the index 2, but its index is 3"),
+        (HEADER + "16,T,stand if hungry,3", "neither its hand nor a comparison"),
         (HEADER + "A8 (18),6,double,1", "is not a hand"),
         (HEADER + "Insurance,A,decline,3", "play cannot be"),
         ("hand,dealer,play,index,below\n16,T,stand,>= 0,true", "says both < and >="),

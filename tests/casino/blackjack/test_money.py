@@ -242,7 +242,8 @@ def test_new_settings_that_cannot_be(rules, cause):
 def test_the_card_shows_what_is_played_with_its_indices():
     both = {"count": "hi-lo", "surrender": "late", "deviations": ["illustrious-18", "fab-4"]}
     card = game_of("blackjack", **both).card()
-    hard, soft, pairs = card.blocks.values()
+    hard, soft, pairs, insurance = card.blocks.values()
+    assert insurance["Any"][-1].remarks == ["I≥+3"]
     assert list(hard) == ["5-8", *map(str, range(9, 17)), "17+"]
     assert list(soft) == [f"A{x}" for x in range(2, 10)]
     assert hard["12"][0] == ("H", "white", ["S≥+3"])
@@ -259,7 +260,7 @@ def test_the_report_and_the_printed_card_have_the_chart_the_bets_and_the_risk():
     cli("ramp", "out", *FLAGS, "--out", "card.html")
     for page, top_bet in {"out/report.html": "12", "card.html": "180"}.items():
         text = Path(page).read_text(encoding="utf-8")
-        assert len(re.findall('<td class="(?:white|yellow|green|blue)"', text)) == 280
+        assert len(re.findall('<td class="(?:white|yellow|green|blue)"', text)) == 290
         for part in ("<small>S≥+4</small>", f"<td>{top_bet}</td>", "Win an hour", "soft 17"):
             assert part in text
 

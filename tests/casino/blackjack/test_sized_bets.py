@@ -136,7 +136,7 @@ def test_the_card_has_one_ramp_and_prints_on_one_page():
     found = cli_json("ramp", "out", *flags, "--out", "card.html")
     page = Path("card.html").read_text(encoding="utf-8")
     top = f"{5 * max(found['ramp'].values()):,.0f}"
-    assert page.count("Bets by") == 1 and re.findall("<td>([^<]*)</td>", page)[-1] == top
+    assert page.count("Bets by") == 1 and re.findall("<td data[^>]*>([^<]*)</td>", page)[-1] == top
     browser = ["chromium", "--headless", "--no-sandbox", "--user-data-dir=profile"]
     subprocess.run([*browser, "--print-to-pdf=card.pdf", "card.html"], check=True)
     assert len(re.findall(rb"/Type /Page\b", Path("card.pdf").read_bytes())) == 1

@@ -91,9 +91,9 @@ def test_records_are_first_played_as_one_sitting():
     printed, summary = on_records("BBBP\nBTBB\nBBBB\n", bankroll=6, systems=systems)
     assert summary["systems"]["player"]["ruin"] == 0
     ruined = {"net": -6, "ending": "ruined", "hands": 9, "staked": 9, "drawdown": 6}
-    assert summary["sitting"]["player"] == ruined
+    assert summary["sitting"]["player"] == ruined | {"shoes": 3}
     assert summary["sitting"]["banker"]["net"] == pytest.approx(10 * 0.95 - 1)
-    assert '"player" was ruined at hand 9' in printed.stdout.split("\n\n")[0]
+    assert '"player" was ruined in shoe 3, at hand 9' in printed.stdout.split("\n\n")[0]
     for idle in "Seed", "seed", "cut", "800":
         assert idle not in printed.stdout + printed.stderr + str(cp.load("out"))
     cli("verify", "out")
@@ -103,6 +103,7 @@ def test_a_sitting_carries_its_progression_over_and_has_no_limit_on_hands():
     systems = [{"progression": "martingale", "bet": "player"}]
     _, summary = on_records("BB\nBP\n" * 300, systems=systems)
     assert summary["sitting"]["martingale"] == {
+        "shoes": 600,
         "net": 300,
         "ending": "hands",
         "hands": 1200,

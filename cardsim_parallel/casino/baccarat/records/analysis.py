@@ -11,6 +11,7 @@ from cardsim_parallel.casino.baccarat.dealer import codes_from_letters
 from cardsim_parallel.casino.baccarat.exact import fresh_shares
 from cardsim_parallel.casino.baccarat.records.reading import Shoe
 from cardsim_parallel.casino.baccarat.records.runs_test import FALSE_ALARM_RATE, RunsTest, runs_test
+from cardsim_parallel.casino.baccarat.records.ties import are_ties_left_out, left_out_notice
 from cardsim_parallel.casino.baccarat.roads import roads_picture
 from cardsim_parallel.casino.baccarat.rules import LETTERS, WINNERS
 from cardsim_parallel.casino.baccarat.streaks import Streaks
@@ -20,6 +21,7 @@ from cardsim_parallel.errors import InputError
 from cardsim_parallel.stats.batch import BatchBuilder, tally_batch
 from cardsim_parallel.stats.tally import Tally
 
+BANKER_PAYS = 0.95
 BATCH_BYTES = 1_000_000
 VERDICTS = {
     "streakier": "These shoes are streakier than chance would usually make them.",
@@ -58,6 +60,13 @@ def analyze(records: Iterable[Shoe], decks: int, ties_break: bool, drawn_shoe: i
 
     roads = roads_picture(counted.drawn, f"shoe {drawn_shoe}")
     fair = fresh_shares(decks)
+    heading = f"Shoes: {tally.trials}\nHands: {tally.total('hands')}"
+    lacks_ties = are_ties_left_out(tally.total("hands"), tally.total("tie"), decks)
+    if lacks_ties:
+        decided = 1 - fair["tie"]
+        fair = {"banker": fair["banker"] / decided, "player": fair["player"] / decided, "tie": 0.0}
+        edge = percent(BANKER_PAYS * fair["banker"] - fair["player"], 3)
+        heading += f"\n{left_out_notice(tally.total('hands'))} Banker's edge is then {edge}."
     test = runs_test(counted.runs, counted.compositions)
     figures = streaks.figures(tally)
     longest = max(record.value for record in tally.maxima.values())
@@ -69,12 +78,14 @@ def analyze(records: Iterable[Shoe], decks: int, ties_break: bool, drawn_shoe: i
         count = tally.total(name)
         share = tally.ratio(name, "hands").named(name, percent=True)
         outcomes[name] = {"count": count, **share.figures("share", "se"), "exact": fair[name]}
-        outcome_rows.append([name.title(), f"{count:,}", str(share), percent(fair[name], 2)])
+        if fair[name]:
+            outcome_rows.append([name.title(), f"{count:,}", str(share), percent(fair[name], 2)])
         expected = _fair_streaks(tally, fair, name, ties_break, lengths).tolist()
         fair_streaks[name] = dict(zip(map(str, lengths), expected, strict=True))
     data = {
         "shoes": tally.trials,
         "hands": tally.total("hands"),
+        "ties_left_out": lacks_ties,
         "outcomes": outcomes,
         **figures,
         "fair_streaks": fair_streaks,
@@ -84,7 +95,7 @@ def analyze(records: Iterable[Shoe], decks: int, ties_break: bool, drawn_shoe: i
     return Page(
         data,
         [
-            f"Shoes: {tally.trials}\nHands: {tally.total('hands')}",
+            heading,
             Table("", ["Outcome", "Count", "Share", f"Fair {decks}-deck shoe"], outcome_rows),
             _streaks_table(figures["streaks"], fair_streaks, lengths),
             _verdict(test),

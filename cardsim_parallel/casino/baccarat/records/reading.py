@@ -2,18 +2,20 @@
 
 import io
 import itertools
-import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
 import numpy as np
 
+from cardsim_parallel.casino.baccarat.records.layouts import Layout, Line, Sheet
 from cardsim_parallel.casino.baccarat.records.lines import begins_with_number, read_line, read_lines
 from cardsim_parallel.casino.baccarat.records.rows import read_rows
 from cardsim_parallel.casino.baccarat.records.words import (
     BARE_E,
     END,
     Header,
+    UnknownWord,
     is_all_numbers,
     mostly_letters,
     numbers_for_results,
@@ -23,36 +25,47 @@ from cardsim_parallel.casino.baccarat.records.words import (
     words_of,
 )
 from cardsim_parallel.casino.cards.shoes import FileShoes
+from cardsim_parallel.casino.game import RecordsReading
 from cardsim_parallel.errors import InputError, excerpt
-from cardsim_parallel.inputs.textfiles import MAX_LINE, numbered_lines
-from cardsim_parallel.messages.notices import Notify, notify
+from cardsim_parallel.inputs.sheets import read_table
+from cardsim_parallel.inputs.textfiles import DATA_MB, MAX_LINE, numbered_lines
 
 MOST_TITLES = 20  # more than this are data that we cannot read
 Shoe: TypeAlias = tuple[int, str]  # the line it starts on, and its letters
 
 
-def read_records(file: BinaryIO, skipped: Notify) -> Iterator[Shoe]:
-    """Yield the shoes of a file that has a line a shoe, or a row a hand.
+def read_records(file: BinaryIO, reading: RecordsReading) -> Iterator[Shoe]:
+    """Yield the shoes of a file, which may have a few lines of titles above them."""
+    titles: list[Line] = []
+    try:
+        yield from _read(numbered_lines(file), titles, reading)
+    except UnknownWord as error:
+        # In a language that we lack, the first records look like titles.
+        for number, title in titles:
+            words = _words_but_numbers(title.upper())
+            if error.word in words:
+                read_results(number, " ".join(words))
+        raise
 
-    Args:
-        file: The records, which may have a few lines of titles above them.
-        skipped: Is told of each line that is taken for a title.
-    """
-    lines = numbered_lines(file)
-    titles: list[tuple[int, str]] = []
+
+def _read(lines: Iterator[Line], titles: list[Line], reading: RecordsReading) -> Iterator[Shoe]:
+    """Do as `read_records` does, and add the lines that are passed over to `titles`."""
     header: Header | None = None  # the last title that names any column
     for number, as_written in lines:
         line = as_written.upper()
         found = read_header(line)
         if found and found.winner is not None and len(found.names) > 1:
+            if reading.layout not in (None, "rows"):
+                raise InputError(
+                    f"line {number} is a header that has a winner; leave out the layout"
+                )
             pieces = read_rows(lines, found)
         elif not words_of(line):
             continue
         elif not _is_title(line):
-            _check_first_line(number, line, header)
-            pieces = read_lines(itertools.chain([(number, line)], lines))
-        elif _heads_shoe_columns(line):
-            raise InputError(f"line {number} heads a column a shoe; turn it into a row a shoe")
+            pieces = _without_header(
+                itertools.chain([(number, line)], lines), titles, header, reading
+            )
         elif len(titles) < MOST_TITLES:
             titles.append((number, as_written))
             if found:
@@ -61,10 +74,11 @@ def read_records(file: BinaryIO, skipped: Notify) -> Iterator[Shoe]:
         else:
             break
         # The records begin on this line, and `pieces` reads the rest of the file.
-        for title_number, title in titles:
-            skipped(f"Line {title_number} is taken for a title, and not counted: {excerpt(title)}")
         shoes = _shoes(pieces)
         first_shoe = next(shoes, None)
+        for title_number, title in titles:
+            shown = excerpt(title.rstrip(",;"))
+            reading.skipped(f"Line {title_number} is taken for a title, and not counted: {shown}")
         if first_shoe is not None:
             yield first_shoe
             yield from shoes
@@ -76,11 +90,34 @@ def read_records(file: BinaryIO, skipped: Notify) -> Iterator[Shoe]:
         _refuse_last_title(number, line.upper(), header)
 
 
-def records_as_shoes(content: bytes) -> FileShoes:
+def _without_header(
+    lines: Iterator[Line], titles: list[Line], header: Header | None, reading: RecordsReading
+) -> Iterator[Line]:
+    """Read records whose header, if they have one, names no winner. That leaves `titles`."""
+    above = ""
+    if titles:
+        above = titles[-1][1].upper()
+    sheet = Sheet(((number, line.upper()) for number, line in lines), above)
+    if sheet.has_header:
+        titles.pop()
+    shoes = sheet.shoes(reading.layout, reading.assumes_rows)
+    first = list(itertools.islice(shoes, 1))
+    if first:
+        _check_first_line(*first[0], header)
+    return read_lines(itertools.chain(first, shoes))
+
+
+def records_as_shoes(content: bytes, reading: RecordsReading) -> FileShoes:
     """Read a file's records as shoes that hold only winners, for trips to bet on."""
-    shoes = read_records(io.BytesIO(content), notify)
+    shoes = read_records(io.BytesIO(content), reading)
     rows = {number: np.frombuffer(letters.encode(), np.uint8) for number, letters in shoes}
     return FileShoes.of(rows, "winners")
+
+
+def records_table(path: Path, layout: Layout | None) -> bytes:
+    """Give the text of the sheet of a workbook that has the records."""
+    quietly = RecordsReading(lambda notice: None, layout)
+    return read_table(path, DATA_MB, lambda text: records_as_shoes(text, quietly))
 
 
 def _shoes(pieces: Iterator[tuple[int, str]]) -> Iterator[Shoe]:
@@ -119,12 +156,6 @@ def _shoes(pieces: Iterator[tuple[int, str]]) -> Iterator[Shoe]:
             f"line {doubtful_line}: with no tie anywhere, E may be a tie or a shoe's end; "
             "write T or END"
         )
-
-
-def _heads_shoe_columns(line: str) -> bool:
-    """Whether a line names several shoes, in cells side by side."""
-    shoe_names = re.findall(r"SHOE\W*\d", line)
-    return len(shoe_names) > 1 and re.search("[,;\t]", line) is not None
 
 
 def _check_first_line(number: int, line: str, header: Header | None) -> None:

@@ -12,11 +12,10 @@ from cardsim_parallel.casino.baccarat.records.words import (
 )
 from cardsim_parallel.errors import InputError, excerpt
 from cardsim_parallel.inputs.numbers import plain_number
+from cardsim_parallel.inputs.rows import SPOILED
 
 REMEMBERED_SHOES = 100_000  # enough to notice rows out of order, in bounded memory
 LONGEST_SHOE = 104  # hands, from eight decks
-# What a spreadsheet shows for an error, for a narrow column, or for a number whose digits it lost.
-_SPOILED = re.compile(r"#+|#[A-Z/0_]+[!?]|#N/A|ERR:\d+|\d[.,]?\d*E\+\d+")
 
 
 def read_rows(lines: Iterator[tuple[int, str]], header: Header) -> Iterator[tuple[int, str]]:
@@ -146,7 +145,7 @@ class _Rows:
         if (hand is not None or is_whole_shoe) and re.fullmatch(r"[0-9]{1,18}", earlier):
             due = [int(earlier), int(earlier) + 1]
         shoe = plain_number(cell, due)
-        if _SPOILED.fullmatch(shoe.upper()):
+        if SPOILED.fullmatch(shoe.upper()):
             raise InputError(
                 f"line {self.number}: the shoe is {excerpt(cell)}, which a spreadsheet has "
                 "spoiled; put its number back"

@@ -16,6 +16,15 @@ SEPARATORS = re.compile(r"""[\s,;"'|、-]+""")
 _CJK = re.compile("[\u4e00-\u9fff\uac00-\ud7a3]+")
 
 
+class UnknownWord(InputError):
+    def __init__(self, number: int, word: str) -> None:
+        super().__init__(
+            f"line {number}: {excerpt(word)} is not a result; write B, P and T, or Banker, "
+            "Player and Tie"
+        )
+        self.word = word
+
+
 class Header(NamedTuple):
     """A header row. `winner`, `shoe` and `hand` are the places of those columns, if it has them."""
 
@@ -58,10 +67,7 @@ def _not_a_result(number: int, word: str) -> InputError:
     shown = word
     if mostly_letters(word):
         shown = word.strip(LETTERS)[0]  # the first stray character
-    return InputError(
-        f"line {number}: {excerpt(shown)} is not a result; write B, P and T, or Banker, "
-        "Player and Tie"
-    )
+    return UnknownWord(number, shown)
 
 
 def numbers_for_results(number: int) -> InputError:

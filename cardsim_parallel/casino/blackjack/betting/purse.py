@@ -1,19 +1,22 @@
 """The arguments of `ramp`: a player's bankroll, and the table's limits."""
 
 import math
-from typing import Annotated
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any
 
 from msgspec import Meta
 
 from cardsim_parallel.casino.betting import MAX_UNITS
 from cardsim_parallel.casino.blackjack.betting.ramps import Limits
 from cardsim_parallel.casino.blackjack.betting.summary import ROUNDS_AN_HOUR
+from cardsim_parallel.content import counted
 from cardsim_parallel.errors import InputError
-from cardsim_parallel.inputs.settings import Settings
+from cardsim_parallel.inputs.settings import Settings, read_settings
 from cardsim_parallel.messages import advice
 
 Positive = Annotated[float, Meta(gt=0, le=1e12)]
 Stake = Annotated[float, Meta(ge=0.01, le=1e9)]
+OF_A_TABLE = ("min", "max", "rounds_per_hour")
 
 
 class Purse(Settings, frozen=True):
@@ -66,6 +69,26 @@ class Purse(Settings, frozen=True):
     def variance_per_win(self) -> float:
         """The most that keeps to the risk, in units: risk = exp(-2 x win x bankroll / variance)."""
         return 2 * self.bankroll / self.min / -math.log(self.risk)
+
+
+def read_purses(arguments: Mapping[str, Any], games: int) -> list[Purse]:
+    """Make a purse for each of so many games. A table's own limits may be lists."""
+    tables: list[dict[str, Any]] = [{} for _ in range(games)]
+    for name, given in arguments.items():
+        values = [given]
+        if name in OF_A_TABLE and isinstance(given, Iterable) and not isinstance(given, str):
+            values = list(given) or [None]
+        if len(values) == 1:
+            values *= games
+        if len(values) != games:
+            raise InputError(
+                f"{advice.option(name)} has {len(values)} values for {counted(games, 'folder')}; "
+                "give it once for all, or once for each"
+            )
+        for table, value in zip(tables, values, strict=True):
+            if value is not None:
+                table[name] = value
+    return [read_settings(table, Purse, "") for table in tables]
 
 
 def _usual_chip(minimum: float) -> float:

@@ -11,30 +11,46 @@ from cardsim_parallel.content import Page, Table, percent
 from cardsim_parallel.stats.estimate import Estimate
 
 
-def ranking_page(answers: Mapping[str, dict[str, Any]], purse: Purse) -> Page:
+def ranking_page(answers: Mapping[str, dict[str, Any]], purses: Mapping[str, Purse]) -> Page:
     """Rank what `ramp` says of each folder, by its name. Each answer also has its `rules`."""
+    purse = next(iter(purses.values()))  # whose bankroll and risk they all share
     games = []
     for name, answer in answers.items():
-        win = _win_at_risk(answer, purse)
+        win = _win_at_risk(answer, purses[name])
         games.append({"folder": name, "win_at_risk": win.value, "win_at_risk_se": win.se, **answer})
-    games.sort(key=lambda game: _merit(game, purse), reverse=True)
+    games.sort(key=lambda game: _merit(game, purses[game["folder"]]), reverse=True)
     details = []
     for game in games:
-        sentences = [f"{game['rules']}.", *game["warnings"]]
+        sentences = [
+            f"{game['rules']}.",
+            *_own_limits(purses[game["folder"]], purses),
+            *game["warnings"],
+        ]
         details.append(f"{game['folder']}: {' '.join(sentences)}")
-    table = _games_table(games, purse)
+    table = _games_table(games, purses)
     verdict = _verdict(games, purse)
     return Page({"verdict": verdict, "games": games}, [verdict, table, "\n".join(details)])
 
 
-def _games_table(games: list[dict[str, Any]], purse: Purse) -> Table:
+def _own_limits(purse: Purse, purses: Mapping[str, Purse]) -> list[str]:
+    """Say what a game's table allows, unless all are alike."""
+    if len(set(purses.values())) == 1:
+        return []
+    limits = f"From {money(purse.min)}"
+    if purse.max:
+        limits += f" to {money(purse.max)}"
+    return [f"{limits}, at {purse.rounds_per_hour:g} rounds an hour."]
+
+
+def _games_table(games: list[dict[str, Any]], purses: Mapping[str, Purse]) -> Table:
+    purse = purses[games[0]["folder"]]
     rows = []
     for game in games:
         row = [game["folder"]]
         for key in ("win_at_risk", "score_index", "n0"):
             row.append(str(_estimate(game, key)))
         if purse.max:
-            row += [percent(game["risk"], 1), range_of_bets(game, purse)]
+            row += [percent(game["risk"], 1), range_of_bets(game, purses[game["folder"]])]
         rows.append(row)
     header = ["Game", "Win an hour", "SCORE", "N0, in rounds"]
     risk = f"{100 * purse.risk:g}%"

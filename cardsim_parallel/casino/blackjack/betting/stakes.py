@@ -8,7 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cardsim_parallel.basics.arrays import Array
+from cardsim_parallel.casino.betting import RampWords
+from cardsim_parallel.casino.blackjack.codes import COUNT_ZERO
 from cardsim_parallel.casino.blackjack.strategy.counting import by_count
+from cardsim_parallel.casino.blackjack.words import count_text
 from cardsim_parallel.errors import InputError
 
 MOST_CHIPS = 1000  # to a unit
@@ -17,6 +20,16 @@ MOST_CHIPS = 1000  # to a unit
 class Bets(NamedTuple):
     by_count: Array  # int32: the chips bet on each hand
     chips: int  # to a unit: 1, unless some bet is a fraction of one
+
+    def in_words(self) -> RampWords | None:
+        """Describe them, in units; or give None, if they never change."""
+        units = self.by_count / self.chips
+        changes = (np.flatnonzero(np.diff(units)) + 1).tolist()
+        if not changes:
+            return None
+        steps = [f"{units[at]:.4g} from {count_text(at - COUNT_ZERO)}" for at in changes]
+        spread = f"{units.min():.4g} to {units.max():.4g}"
+        return RampWords(spread, f"{units[0]:.4g}, then {', '.join(steps)}")
 
 
 def read_bets(ramp: Mapping[int, float], base_bet: float) -> Bets:

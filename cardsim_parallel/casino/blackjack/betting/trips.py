@@ -37,6 +37,7 @@ class BlackjackBetting:
         self._parts = math.lcm(*rules.spots.values())
         self.ticks = [dealer.tables.ticks * self._parts] * len(wagers)
         self.chips = [bets.chips for bets in self.bets]
+        self.ramps = [bets.in_words() for bets in self.bets]
         self.largest = most_at_stake(rules) * self.ticks[0] * max(self.chips)
         self.exact_edges = [None] * len(wagers)
         self.variances = [None] * len(wagers)
@@ -44,6 +45,9 @@ class BlackjackBetting:
         seats = rules.others + rules.players
         cards_a_round = CARDS_A_HAND * (seats + 1)  # the dealer has a hand too
         self.hands_per_shoe = max(1, (dealer.cut - rules.burn) / cards_a_round)
+
+    def exact_edges_on(self, shoes: Shoes) -> list[None]:
+        return self.exact_edges
 
     def deal(self, shoes: Shoes) -> tuple[Ints, list[Stakes]]:
         """Play the shoes. Give the number of rounds in each, and each wager's stakes."""

@@ -11,12 +11,13 @@ from cardsim_parallel.casino.blackjack.rules import VALUES, Hand, two_cards
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
 from cardsim_parallel.casino.blackjack.strategy.counting import Count
 from cardsim_parallel.casino.blackjack.strategy.decisions import Strategy, rows_of
-from cardsim_parallel.casino.blackjack.strategy.deviations import NEVER
+from cardsim_parallel.casino.blackjack.strategy.deviations import NEVER, Threshold
 from cardsim_parallel.casino.blackjack.words import count_text
 from cardsim_parallel.content import ChartCell, ColourChart
 
 LETTERS = {STAND: "S", HIT: "H", DOUBLE: "D", SPLIT: "P", SURRENDER: "R"}
 COLOURS: dict[str, Any] = {"H": "white", "S": "yellow", "D": "green", "P": "blue", "R": "red"}
+COLOURS |= {"I": "white", "N": "white"}
 MEANINGS = {
     "H": "hit",
     "S": "stand",
@@ -26,6 +27,8 @@ MEANINGS = {
     "R": "surrender, else hit",
     "Rs": "surrender, else stand",
     "Rp": "surrender, else split",
+    "I": "insure",
+    "N": "do not insure",
 }
 
 
@@ -43,6 +46,8 @@ def strategy_card(rules: BlackjackSettings, strategy: Strategy, count: Count | N
         "Soft": _block(rules, strategy, "soft"),
         "Pairs": _block(rules, strategy, "pair"),
     }
+    if strategy.indices.insurance != NEVER:
+        blocks["Ins."] = {"Any": _insurance_row(strategy.indices.insurance)}
     columns = [card_letter(up) for up in VALUES]
     return ColourChart("Strategy", columns, blocks, _legend(blocks), _note(strategy, count))
 
@@ -54,6 +59,12 @@ def _block(rules: BlackjackSettings, strategy: Strategy, kind: str) -> dict[str,
         if row.kind == kind and _two_card_hand(rules, row, up=2):  # any up card would do
             block[row.label] = [_cell(rules, strategy, row, up) for up in VALUES]
     return block
+
+
+def _insurance_row(when: Threshold) -> list[ChartCell]:
+    sign = "<" if when.below else "≥"
+    blanks = [ChartCell("", "white")] * (len(VALUES) - 1)
+    return [*blanks, ChartCell("N", "white", [f"I{sign}{count_text(when.count)}"])]
 
 
 def _legend(blocks: dict[str, dict[str, list[ChartCell]]]) -> list[ChartCell]:

@@ -80,7 +80,7 @@ def read_indices(
             if has_file:
                 raise InputError("game.deviations may name one file; put the plays together")
             has_file = True
-            name, content = attach("deviations", entry)
+            name, content = attach("deviations", entry, lambda text: read_index_file(text, True))
             stored.append(name)
             with error_context(entry):
                 _enter_file(entry, content, rules, chart, indices)

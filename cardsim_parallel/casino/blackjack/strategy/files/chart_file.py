@@ -10,6 +10,10 @@ from dataclasses import dataclass, field
 
 from cardsim_parallel.casino.blackjack.chart import Chart, card_letter
 from cardsim_parallel.casino.blackjack.strategy.files.chart_entries import name_cells
+from cardsim_parallel.casino.blackjack.strategy.files.chart_headings import (
+    read_heading,
+    read_section,
+)
 from cardsim_parallel.casino.blackjack.strategy.files.chart_merge import Merger
 from cardsim_parallel.casino.blackjack.strategy.files.chart_tables import Remarks, find_tables
 from cardsim_parallel.errors import InputError
@@ -59,6 +63,11 @@ def read_chart_file(content: bytes) -> ChartReading:
     return ChartReading(merged.chart, merged.amended, merged.standing, remarks.unused)
 
 
+def heads_a_table(name: str) -> bool:
+    """Tell whether a sheet's name says which part of a chart it holds."""
+    return bool(read_section(name.lower())) or read_heading(name.lower()).is_sure
+
+
 def read_chart(content: bytes) -> Chart:
     """Read a chart, without what there is to say of it."""
     return read_chart_file(content).chart
@@ -66,12 +75,7 @@ def read_chart(content: bytes) -> Chart:
 
 def _list_faults(remarks: Remarks) -> str:
     """Write the first few distinct faults, one to a line, and the first line passed over."""
-    faults = []
-    seen = set()
-    for fault in remarks.faults:
-        if fault not in seen:
-            seen.add(fault)
-            faults.append(fault)
+    faults = list(dict.fromkeys(remarks.faults))
     shown = faults[:MOST_FAULTS]
     if len(faults) > MOST_FAULTS:
         shown.append(f"and {len(faults) - MOST_FAULTS} more")

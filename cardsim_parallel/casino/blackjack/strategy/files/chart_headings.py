@@ -80,7 +80,9 @@ def read_section(line: str) -> Kind | None:
 
 def split_question(label: str) -> tuple[Question | None, str]:
     """Split a label such as "surrender 16" into its question and its hand."""
-    pattern = r"\(?\b(?:late |early )?(?:(surr?(?:ender)?)|double(?: down)?)\b[):]?"
+    pattern = (
+        r"[(_-]?(?<![a-z])(?:late |early )?(?:(surr?(?:ender)?)|double(?: down)?)(?![a-z])[):_-]?"
+    )
     found = re.search(pattern, label)
     if not found:
         return None, label

@@ -4,7 +4,7 @@ import functools
 import re
 from typing import cast
 
-from cardsim_parallel.casino.blackjack.chart import NUMBERS, ROWS, Kind, Row
+from cardsim_parallel.casino.blackjack.chart import ROWS, Kind, Row
 from cardsim_parallel.casino.blackjack.rules import ACE_VALUE
 from cardsim_parallel.casino.blackjack.strategy.files.chart_words import (
     BRACKETS,
@@ -12,7 +12,7 @@ from cardsim_parallel.casino.blackjack.strategy.files.chart_words import (
     meanings_of,
 )
 from cardsim_parallel.errors import InputError, excerpt
-from cardsim_parallel.inputs.numbers import plain_number
+from cardsim_parallel.inputs.numbers import plain_number, undated
 
 LONGEST_LABEL = 80  # characters
 _CARD = "({})".format("|".join(sorted(CARDS, key=len, reverse=True)))
@@ -20,6 +20,15 @@ _CARD = "({})".format("|".join(sorted(CARDS, key=len, reverse=True)))
 _NOT_EIGHTS = re.compile(
     r"(but )?(not?|except|excl\.?|excluding) (a )?(pair of )?(8.?8|8'?s|pairs?)"
 )
+# Each with whether it runs upward, and how far from its hand it starts.
+_OPEN_RANGES = [
+    (r"(.+?) ?(?:\+|(?:or|and|&) (?:more|up|higher|over|above))", True, 0),
+    (r"(.+?) ?(?:-|(?:or|and|&) (?:less|lower|under|below))", False, 0),
+    (r">= ?(.+)", True, 0),
+    (r"<= ?(.+)", False, 0),
+    (r"> ?(.+)", True, 1),
+    (r"< ?(.+)", False, -1),
+]
 
 
 class AmbiguousLabel(InputError):
@@ -37,7 +46,7 @@ def read_label(label: str, section: Kind = "hard") -> list[Row]:
 
     A bare number takes its kind from its section.
     """
-    text = " ".join(re.sub("[\N{EN DASH}\N{EM DASH}]", "-", label.lower()).split())
+    text = " ".join(re.sub("[\N{EN DASH}\N{EM DASH}]", "-", undated(label.lower())).split())
     text = re.sub(r"(?<=\w) ?= ?(\w+)$", r" (\1)", text[: LONGEST_LABEL + 1])  # A2 = 13
     if len(text) > LONGEST_LABEL:
         rows = None
@@ -47,8 +56,7 @@ def read_label(label: str, section: Kind = "hard") -> list[Row]:
         rows = _rows(text, section)
     if rows is None:
         raise InputError(
-            f"{excerpt(label.strip())} is not a hand; write 16, 17+, 5-8, A7, soft 18 or 8,8 "
-            "(a spreadsheet turns 5-8 into a date, but leaves hard 5-8 alone)"
+            f"{excerpt(label.strip())} is not a hand; write 16, 17+, 5-8, A7, soft 18 or 8,8"
         )
     return rows
 
@@ -124,6 +132,7 @@ def _rows(text: str, section: Kind) -> list[Row] | None:
     """Read a label without brackets: one hand or a range of them. None if it is neither."""
     with_plain_signs = text.replace("≥", ">=").replace("≤", "<=")
     text = meanings_of("labels").get(text, with_plain_signs)
+    text = re.sub(r"^(hard|soft|pairs?)-", r"\1 ", text)  # that hyphen is not a range's
     low, high = _ends(text, section)
     if low is None or high is None or low.kind != high.kind:
         return None
@@ -140,41 +149,15 @@ def _ends(text: str, section: Kind) -> tuple[Row | None, Row | None]:
     if row:
         return row, row
 
-    at_least = re.fullmatch(
-        r"(.+?) ?(?:\+|(?:or|and|&) (?:more|up|higher|over|above))|>= ?(.+)", text
-    )
-    if at_least:
-        low = _one_row(at_least[1] or at_least[2], section)
-        if low is None:
-            return None, None
-        return low, Row(low.kind, max(low.number, NUMBERS[low.kind][-1]))
-
-    at_most = re.fullmatch(r"(.+?) ?(?:-|(?:or|and|&) (?:less|lower|under|below))|<= ?(.+)", text)
-    if at_most:
-        high = _one_row(at_most[1] or at_most[2], section)
-        if high is None:
-            return None, None
-        return Row(high.kind, 0), high
-
-    more_than = re.fullmatch(r"> ?(.+)", text)
-    if more_than:
-        edge = _one_row(more_than[1], section)
-        if edge is None:
-            return None, None
-        return Row(edge.kind, edge.number + 1), Row(edge.kind, 99)
-
-    less_than = re.fullmatch(r"< ?(.+)", text)
-    if less_than:
-        edge = _one_row(less_than[1], section)
-        if edge is None:
-            return None, None
-        return Row(edge.kind, 0), Row(edge.kind, edge.number - 1)
-
+    for pattern, is_upward, offset in _OPEN_RANGES:
+        found = re.fullmatch(pattern, text)
+        edge = found and _one_row(found[1], section)
+        if edge:
+            end = Row(edge.kind, edge.number + offset)
+            return end, Row(edge.kind, max(end.number, 99) if is_upward else min(end.number, 0))
     between = re.fullmatch(r"(.+?) ?(?:-|to) ?(.+)", text)
-    if between:
-        low = _one_row(between[1], section)
-        if low is None:
-            return None, None
+    low = between and _one_row(between[1], section)
+    if between and low:
         return low, _one_row(between[2], low.kind)
     return None, None
 
@@ -185,8 +168,8 @@ def _one_row(text: str, section: Kind) -> Row | None:
     prefix = "|".join(sorted(kinds, key=len, reverse=True))
     patterns = (
         "(?P<kind>)(?P<hand>.+)",
-        f"(?P<kind>{prefix})[:_]? ?(?P<hand>.+)",
-        "(?P<hand>.+) (?P<kind>hard|soft|pair)",
+        f"(?P<kind>{prefix})[-:_]? ?(?P<hand>.+)",
+        "(?P<hand>.+)[-_ ](?P<kind>hard|soft|pair)",
     )
     for pattern in patterns:
         found = re.fullmatch(pattern, text)
@@ -208,7 +191,7 @@ def _hand(text: str, kind: Kind | None, section: Kind, label: str) -> Row | None
         section: The kind of a total whose label names none.
         label: The whole label, to quote if it is ambiguous.
     """
-    two_cards = re.fullmatch(rf"{_CARD} ?[,/ &+:;_-]? ?{_CARD}", text)
+    two_cards = re.fullmatch(rf"{_CARD} ?[,./ &+:;_-]? ?{_CARD}", text)
     if two_cards and kind != "hard":
         low, high = sorted((CARDS[two_cards[1]], CARDS[two_cards[2]]))
         # A hyphen between other cards is a range, as in 9-11.

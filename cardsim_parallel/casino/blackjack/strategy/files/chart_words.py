@@ -6,7 +6,7 @@ from typing import Any
 
 from cardsim_parallel.casino.blackjack.rules import ACE_VALUE
 from cardsim_parallel.casino.cards.text import RANK_NAMES, RANKS
-from cardsim_parallel.inputs.numbers import plain_number
+from cardsim_parallel.inputs.numbers import plain_number, undated
 from cardsim_parallel.inputs.vocabulary import meanings, shipped_toml
 
 LONGEST_CELL = 200  # characters; a longer one is a note
@@ -100,6 +100,7 @@ def read_dealers(text: str) -> tuple[int, ...]:
     """Read one dealer's card, or a range such as 2-6 or 7-A. A pair such as 8,8 is neither."""
     if len(text) > LONGEST_CELL:
         return ()
+    text = undated(text)
     names = _card_names(text)
     if len(set(names)) < len(names):
         return ()

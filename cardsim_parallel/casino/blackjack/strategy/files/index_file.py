@@ -1,6 +1,7 @@
 """Index plays as a CSV or Markdown file: a header that names the columns, then a row a play."""
 
 import io
+import itertools
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -24,7 +25,12 @@ from cardsim_parallel.casino.blackjack.strategy.files.chart_words import (
     read_play,
     split_at_versus,
 )
-from cardsim_parallel.casino.blackjack.strategy.files.index_words import read_comparison, read_index
+from cardsim_parallel.casino.blackjack.strategy.files.index_words import (
+    phrase_comparison,
+    read_comparison,
+    read_index,
+    split_phrase,
+)
 from cardsim_parallel.content import Sheet
 from cardsim_parallel.errors import InputError, error_context, excerpt
 from cardsim_parallel.inputs.numbers import plain_number
@@ -84,12 +90,14 @@ def read_index_file(content: bytes, counts_are_whole: bool) -> IndexFile:
     """Read the plays in all of a file's tables. With whole counts, "> 2" is the index 3."""
     reader = _Reader(counts_are_whole)
     numbered = every_line(io.BytesIO(content))
-    lines = ((number, line) for number, line in numbered if not is_ruled(line))
+    filled = ((number, line.lower()) for number, line in numbered if not is_ruled(line))
+    lines = list(itertools.islice(filled, MOST_LINES + 1))
     for count, (number, line) in enumerate(lines):
+        reader.following = [text for _, text in lines[count + 1 : count + 3]]
         with error_context(f"line {number}"):
             if count == MOST_LINES:
                 raise InputError(f"is past the limit of {MOST_LINES:,} lines")
-            reader.read(number, line.lower())
+            reader.read(number, line)
     if not reader.header:
         raise InputError(reader.lack or f"has no header; begin with the row {','.join(NEEDED)}")
     if not reader.file.plays:
@@ -107,6 +115,7 @@ class _Reader:
         self.lack = ""  # what is wrong with the line that came nearest to being a header
         self.is_soft = False  # under a heading that says so
         self.number = 0  # of the line being read
+        self.following: list[str] = []  # the next lines, which show what a header's columns hold
         # The line that first gave each hand, dealer's card and play.
         self.first_lines: dict[tuple[object, ...], int] = {}
 
@@ -148,12 +157,8 @@ class _Reader:
         for delimiter in DELIMITERS:
             names = split_row(line, delimiter)
             found = find_columns(names)
-            if "hand" not in found and len(found.get("play", [])) > 1:
-                found["hand"] = [min(found["play"])]  # "Play" over 16 v 10, and then "Action"
-                found["play"].remove(found["hand"][0])
-            named: set[int] = set()
-            for places in found.values():
-                named.update(places)
+            found = _by_contents(found, [split_row(row, delimiter) for row in self.following])
+            named = {place for places in found.values() for place in places}
             if delimiter == SPACES and len(named) < len(names):
                 continue  # prose
             lacking = [name for name in NEEDED if name not in found]
@@ -193,6 +198,7 @@ class _Reader:
         if any(cells[len(header.names) :]):
             raise InputError('has more cells than the header; write A,8 as A8, or as "A,8"')
         row = {name: cells[i] for name, i in header.columns.items() if i < len(cells)}
+        row["play"], row["phrase"] = split_phrase(row.get("play", ""))
         table = self._occasion(row, has_dealer="dealer" in header.columns)
         index_title = header.names[header.columns["index"]]
         table |= self._threshold(row, table["play"], index_title)
@@ -269,7 +275,8 @@ class _Reader:
         if apart is None and direction.strip("-"):
             self._say(f"{excerpt(direction)} is not a comparison such as >=, and is not used")
 
-        given = {sign for sign in (written, apart) if sign}
+        in_phrase = phrase_comparison(row["phrase"], index)
+        given = {sign for sign in (written, apart, in_phrase) if sign}
         if is_marked_below:
             given.add("<")
         if len(given) > 1:
@@ -305,6 +312,26 @@ class _Reader:
         """Add a notice, and mark the file as one that 1.1.0 played otherwise."""
         self.file.was_corrected = True
         self._say(words)
+
+
+def _by_contents(found: dict[str, list[int]], rows: list[list[str]]) -> dict[str, list[int]]:
+    """Correct the meanings of a header's columns by the rows below it.
+
+    "Play" may stand over 16 v 10, and "Index" over the play to make there.
+    """
+    corrected = {meaning: list(places) for meaning, places in found.items()}
+    for meaning in ("index", "play"):
+        for place in corrected.get(meaning, [])[:]:
+            cells = [row[place] for row in rows if place < len(row)]
+            held = meaning
+            if any(read_play(split_phrase(cell)[0]) for cell in cells):
+                held = "play"
+            elif meaning == "play" and "hand" not in corrected:
+                held = "hand"
+            if held != meaning and len(corrected[meaning]) > 1:
+                corrected[meaning].remove(place)
+                corrected.setdefault(held, []).append(place)
+    return corrected
 
 
 def _comparison_in_title(title: str) -> str | None:

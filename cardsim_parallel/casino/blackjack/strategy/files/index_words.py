@@ -2,10 +2,12 @@
 
 import re
 
+from cardsim_parallel.casino.blackjack.strategy.files.chart_labels import is_label
 from cardsim_parallel.casino.blackjack.strategy.files.chart_words import (
     BRACKETS,
     LONGEST_CELL,
     meanings_of,
+    read_play,
 )
 from cardsim_parallel.errors import InputError, excerpt
 
@@ -57,6 +59,35 @@ def read_comparison(cell: str) -> str | None:
     if words == "-":  # which is how people leave a cell empty
         return None
     return known.get(f"{words} _") or known.get(f"_ {words}")
+
+
+def split_phrase(cell: str) -> tuple[str, str]:
+    """Part a cell such as "stand at or above -4; hit below" into its play, and the words after it.
+
+    A second clause only says what is done otherwise. A hand, as in "split nines", adds nothing.
+    """
+    clause = re.split(r";|, ", cell[:LONGEST_CELL])[0]
+    play, _, rest = clause.partition(" ")
+    if read_play(BRACKETS.sub(" ", cell)) or "(" in clause or not read_play(play):
+        return cell, ""
+    if is_label(rest.removeprefix("on ")) and not rest.startswith(("+", "-", "<", ">", "≥", "≤")):
+        return play, ""
+    return play, rest.replace("/", " or ")
+
+
+def phrase_comparison(words: str, index: float) -> str | None:
+    """Read the words after a play, which may repeat the row's `index`, as a comparison."""
+    if not _tidy(words):
+        return None
+    comparison = read_comparison(words)
+    if comparison:
+        return comparison
+    if not re.search(r"\d", words):
+        raise InputError(f"after the play, {excerpt(words)} is neither its hand nor a comparison")
+    number, comparison = read_index(words)
+    if number != index:
+        raise InputError(f"its play has the index {number:g}, but its index is {index:g}")
+    return comparison
 
 
 def _tidy(text: str) -> str:
