@@ -19,9 +19,12 @@ import time
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
 import cardsim_parallel.casino.blackjack.game
 start = time.perf_counter()
-from cardsim_parallel.casino.blackjack.analysis.shoe import Choices, ShoeAnalysis, full_shoe
+from cardsim_parallel.casino.blackjack.analysis.shoe import ShoeAnalysis
+from cardsim_parallel.casino.blackjack.analysis.solver import Solver
+from cardsim_parallel.casino.blackjack.graph import HandGraph
 rules = BlackjackSettings()
-print(ShoeAnalysis(rules, Choices(rules), full_shoe(6)).values().ev, time.perf_counter() - start)
+analysis = ShoeAnalysis(Solver(HandGraph(rules)), rules.pack.by_value.astype(float))
+print(analysis.values().ev, time.perf_counter() - start)
 """
 COMMANDS = {"hand": ["8 8", "--up", "T"], "exact": [], "indices": []}
 

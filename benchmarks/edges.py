@@ -31,7 +31,7 @@ def states_a_second(name: str, bet: str) -> float:
     dealt = game.dealt_hands(ShoeSource(1).shoes(range(SHOES)))
 
     def price() -> None:
-        states = unseen_cards(dealt.cards, dealt.seen, polynomial.kinds.kind_of, game.decks)
+        states = unseen_cards(dealt.cards, dealt.seen, polynomial.kinds.kind_of, game.pack)
         exact_edges(polynomial, states)
 
     price()

@@ -31,6 +31,15 @@ HOUSE_EDGES: list[tuple[str, dict[str, Any], float, float | None]] = [
     ("2 decks", {"decks": 2}, 0.193, 0.257),
     ("1 deck, hit soft 17", H17 | {"decks": 1}, 0.044, 0.170),
 ]
+# From the Wizard of Odds, and where there is a second, from Wikipedia. Neither gives an error.
+SPANISH = {"variant": "spanish-21"}
+VARIANT_EDGES: list[tuple[str, dict[str, Any], list[float]]] = [
+    ("Free Bet", {"variant": "free-bet"}, [1.04]),
+    ("Spanish 21", SPANISH, [0.76, 0.78]),
+    ("Spanish 21, stand on soft 17", SPANISH | {"hit_soft_17": False}, [0.40, 0.37]),
+    ("Spanish 21, redoubling", SPANISH | {"redoubles": 2}, [0.42]),
+    ("Super Fun 21", {"variant": "super-fun-21", "decks": 1}, [1.16]),
+]
 CUTS = {1: 26, 2: 78, 6: 234, 8: 338}
 ROUNDS = 400_000_000
 

@@ -20,7 +20,7 @@ HIT, STAND, DOUBLE, DOUBLE_OR_STAND, SPLIT = range(5)
 def chart_array():
     chart = load_plan({"run": {"shoes": 1}, "game": RULES}).simulation.game.chart
     plays = np.full((len(KINDS), 32, 12), STAND)
-    for ((kind, number), up), cell in chart.items():
+    for ((kind, number, _), up), cell in chart.items():
         plays[KINDS.index(kind), number, up] = ("H", "S", "Dh", "Ds", "P").index(cell)
     return plays
 

@@ -40,6 +40,8 @@ def hand(
     up: str | int,
     *,
     remove: str | Iterable[str | int] = "",
+    doubled: int = 0,
+    free: bool = False,
     set: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     """The exact value of each play of one blackjack hand, in `plays`, and the `best` of them.
@@ -49,13 +51,20 @@ def hand(
         cards: The hand, as text ("A 7") or a list.
         up: The dealer's card.
         remove: Other cards that are gone from the shoe.
+        doubled: How many of its last cards each came with a double.
+        free: It is a hand that a free split added, and its first card is the one split.
         set: Keys to override, such as `{"game.decks": 2}`.
 
     Examples:
         >>> hand({"game": {"name": "blackjack"}}, "8 8", up="T")["best"]
         'split'
     """
-    return questions.hand_page(config, set or {}, _text(cards), str(up), _text(remove)).data
+    from cardsim_parallel.casino.blackjack.analysis.hand_values import Question
+
+    if not isinstance(doubled, bool):
+        doubled = whole_number("doubled", doubled, 0, 4)
+    question = Question(_text(cards), str(up), _text(remove), int(doubled), bool(free))
+    return questions.hand_page(config, set or {}, question).data
 
 
 def indices(

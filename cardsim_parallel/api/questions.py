@@ -16,6 +16,7 @@ from cardsim_parallel.storage.formats import read_job
 from cardsim_parallel.storage.state import KIND_NAMES
 
 if TYPE_CHECKING:
+    from cardsim_parallel.casino.blackjack.analysis.hand_values import Question
     from cardsim_parallel.casino.blackjack.betting.summary import BlackjackFigures
     from cardsim_parallel.casino.blackjack.game import Blackjack
 
@@ -34,10 +35,8 @@ def exact_page(
     return table_game(config, overrides, options).exact(removed)
 
 
-def hand_page(
-    config: ConfigSource, overrides: Mapping[str, Any], cards: str, up: str, removed: str
-) -> Page:
-    return _blackjack(table_game(config, overrides, Options()), "hand").hand(cards, up, removed)
+def hand_page(config: ConfigSource, overrides: Mapping[str, Any], question: "Question") -> Page:
+    return _blackjack(table_game(config, overrides, Options()), "hand").hand(question)
 
 
 def indices_page(

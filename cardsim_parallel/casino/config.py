@@ -204,7 +204,7 @@ def _build_game(
 def _read_shoes(game: CardGame, key: str, reading: RecordsReading, content: bytes) -> FileShoes:
     """Read the shoes in a user's file, which `key` says is of "cards" or of "records"."""
     if key == "cards":
-        return read_cards(content, game.decks, game.needs, game.on_the_table().cards_in_order)
+        return read_cards(content, game.pack, game.needs, game.on_the_table().cards_in_order)
     if not isinstance(game, Trips):
         raise InputError(
             "records are for trips: add a [trips] table, or use `cardsim-par analyze` for their "

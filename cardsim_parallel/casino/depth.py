@@ -4,7 +4,8 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from cardsim_parallel.casino.cards.text import DECK, MAX_DECKS
+from cardsim_parallel.casino.cards.pack import Pack
+from cardsim_parallel.casino.cards.text import MAX_DECKS
 from cardsim_parallel.content import counted
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.settings import Settings, exact_ratio
@@ -35,8 +36,12 @@ class ShoeSettings(Settings, frozen=True):
             raise InputError(f"{self.cut_as_given} leaves none of the {self.cards} cards to deal")
 
     @property
+    def pack(self) -> Pack:
+        return Pack(self.decks)
+
+    @property
     def cards(self) -> int:
-        return DECK * self.decks
+        return self.pack.cards
 
     @property
     def usual_cut(self) -> int:
@@ -64,6 +69,8 @@ class ShoeSettings(Settings, frozen=True):
 
     def depth_words(self) -> str:
         decks = counted(self.decks, "deck")
+        if self.pack.is_spanish:
+            decks = counted(self.decks, "Spanish deck")
         if self.cut_card == 1:
             return f"{decks}, shuffled after every round"
         share = self.cut_card / self.cards

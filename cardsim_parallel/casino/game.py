@@ -9,6 +9,7 @@ from cardsim_parallel.casino.bets.bet import Bet
 from cardsim_parallel.casino.bets.book import BetBook
 from cardsim_parallel.casino.bets.dealt import DealtHands
 from cardsim_parallel.casino.betting import Betting, Wager
+from cardsim_parallel.casino.cards.pack import Pack
 from cardsim_parallel.casino.cards.shoes import FileShoes, Shoes, ShoeSource
 from cardsim_parallel.casino.cards.text import Detail
 from cardsim_parallel.content import ColourChart, Page, Picture, Sheet, Table
@@ -67,7 +68,7 @@ class CardGame(ABC):
     Attributes:
         settings: The [game] table, less its name, with every default filled in.
         revision: Raised when a result is corrected, for those settings alone whose results change.
-        decks: How many decks a cards file must come from. None takes any stack of cards.
+        pack: What a cards file must come from. None takes any stack of cards.
         needs: What a cards file must say of each card.
         score_width: The bytes in a row of `Batch.score`.
         cards_in_order: Puts a recorded hand's two sides in the order in which they left the shoe.
@@ -78,7 +79,7 @@ class CardGame(ABC):
     needs: Detail
     cost: Cost = Cost()
     revision: int = 1
-    decks: int | None = None
+    pack: Pack | None = None
     score_width: int = 0
     sheet_names: Sequence[str] = ()
     cards_in_order: Callable[[str, str], list[str]] | None = None

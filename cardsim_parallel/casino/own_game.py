@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 import tomli_w
 
+from cardsim_parallel.casino.cards.pack import Pack
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import Detail
 from cardsim_parallel.casino.game import CardGame, shoe_labels
@@ -73,7 +74,9 @@ class AdaptedGame(CardGame):
                 raise InputError(f"a game needs `{part}`; see examples/casino_war.py")
         self._check = RepeatCheck()
         self.revision = getattr(self.game, "revision", 1)
-        self.decks = getattr(self.game, "decks", None)
+        decks = getattr(self.game, "decks", None)
+        if decks:
+            self.pack = Pack(decks)
         self.score_width = getattr(self.game, "score_width", 0)
         self.labels = shoe_labels(self.game.name)
         built_by_hand = isinstance(game, type) and not dataclasses.is_dataclass(game)

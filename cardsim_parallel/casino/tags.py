@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cardsim_parallel.basics.arrays import Array, Ints
+from cardsim_parallel.casino.cards.pack import Pack
 from cardsim_parallel.casino.cards.text import ANY_TEN, NO_SUIT, RANKS, TEN, spellings
 from cardsim_parallel.content import amount
 from cardsim_parallel.errors import InputError, excerpt
@@ -29,6 +30,15 @@ class Tags(NamedTuple):
     @property
     def largest(self) -> float:
         return float(np.abs(self.by_rank).max() / self.scale)
+
+    def at_shuffle(self, pack: Pack) -> int:
+        """Give the running count that a shoe starts from, in whole numbers like `by_rank`.
+
+        Tags are made for 52 cards. So on a Spanish deck a count starts where it will end at 0.
+        """
+        if pack.is_spanish:
+            return -int(self.by_rank @ pack.by_rank)
+        return 0
 
     @property
     def tells_tens_apart(self) -> bool:

@@ -35,6 +35,8 @@ def exact(config: Path, remove: tuple[str, ...], settings: dict[str, Any], as_js
 @click.argument("cards", nargs=-1, required=True)
 @click.option("--up", metavar="CARD", required=True, help="The dealer's card.")
 @removed_cards
+@click.option("--doubled", count=True, help="Its last card came with a double. Repeat for more.")
+@click.option("--free", is_flag=True, help="It is a hand that a free split added.")
 @options.settings
 @options.as_json
 def hand(
@@ -42,13 +44,17 @@ def hand(
     cards: tuple[str, ...],
     up: str,
     remove: tuple[str, ...],
+    doubled: int,
+    free: bool,
     settings: dict[str, Any],
     as_json: bool,
 ) -> None:
     """Give the exact value of each play of a blackjack hand, such as "A 7"."""
     from cardsim_parallel.api.questions import hand_page
+    from cardsim_parallel.casino.blackjack.analysis.hand_values import Question
 
-    page = hand_page(config, settings, " ".join(cards), up, " ".join(remove))
+    question = Question(" ".join(cards), up, " ".join(remove), doubled, free)
+    page = hand_page(config, settings, question)
     print_page(page, as_json)
 
 

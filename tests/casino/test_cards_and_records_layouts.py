@@ -10,6 +10,7 @@ from support import DATA, cli, refused, tables, write_config
 import cardsim_parallel as cp
 from cardsim_parallel.casino.baccarat.records.reading import read_records
 from cardsim_parallel.casino.cards.cardfile import read_cards
+from cardsim_parallel.casino.cards.pack import Pack
 from cardsim_parallel.casino.cards.text import card_names
 from cardsim_parallel.casino.game import RecordsReading
 from cardsim_parallel.errors import InputError
@@ -29,7 +30,7 @@ def column(row="{card}", header="", before="", after="", cards=45):
 
 
 def shoes_in(text):
-    found = read_cards(text.encode(), 1, "suits")
+    found = read_cards(text.encode(), Pack(1), "suits")
     return [card_names(row[:size]) for row, size in zip(found.cards, found.sizes, strict=True)]
 
 

@@ -8,8 +8,10 @@ from published_forms import BASIC, CHARTS, RECORDS, SAVED, SHOES, chart, lines, 
 from support import CONFIGS, MAIN, cli_json, refused
 
 from cardsim_parallel.casino.baccarat.records.reading import read_records
+from cardsim_parallel.casino.blackjack.chart import Row
 from cardsim_parallel.casino.blackjack.strategy.files.chart_file import read_chart
 from cardsim_parallel.casino.cards.cardfile import read_cards
+from cardsim_parallel.casino.cards.pack import Pack
 from cardsim_parallel.casino.game import RecordsReading
 from cardsim_parallel.errors import InputError
 
@@ -19,7 +21,7 @@ def test_published_charts(path):
     expected = read_chart(BASIC.encode())
     if path.name == "chart_sr.csv":
         cells = [(15, 10), (16, 9), (16, 10), (16, 11)]
-        expected |= {(("hard", total), up): "Rh" for total, up in cells}
+        expected |= {(Row("hard", total), up): "Rh" for total, up in cells}
     assert read_chart(path.read_bytes()) == expected
 
 
@@ -32,7 +34,7 @@ def test_split_if_doubling_after_it_and_a_bare_surrender_of_17():
     text = BASIC.replace("22,P,P", '22,Y/N,"Split if DAS, else hit"')
     text = text.replace("hard 17" + ",S" * 10, "hard 17" + ",S" * 9 + ",Surrender")
     found = read_chart(text.encode())
-    assert [found[("pair", 2), 2], found[("pair", 2), 3], found[("hard", 17), 11]] == [
+    assert [found[Row("pair", 2), 2], found[Row("pair", 2), 3], found[Row("hard", 17), 11]] == [
         "Ph",
         "Ph",
         "Rs",
@@ -126,7 +128,7 @@ def test_a_record_in_doubt_is_refused_by_its_real_cause(text, cause):
     ],
 )
 def test_further_cards_files(text):
-    assert read_cards(text.encode(), 1, "suits").cards.tolist() == [[39, 22, 34, 1]]
+    assert read_cards(text.encode(), Pack(1), "suits").cards.tolist() == [[39, 22, 34, 1]]
 
 
 def test_messages_suggest_only_what_is_near_and_show_the_value():

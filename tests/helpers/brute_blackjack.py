@@ -2,17 +2,16 @@
 
 import functools
 
-ACE = 1
+import plain_rules as plain
+from plain_rules import Held, total, value
 
 
-def total(cards):
-    hard = sum(cards)
-    return (hard + 10, True) if ACE in cards and hard <= 11 else (hard, False)
+def expected_net(rules, chart, cards, dealt=(), first_play=None):
+    """The net of playing by a chart, from a shoe of these cards.
 
-
-def expected_net(rules, cards, decide):
-    """`decide(hand, up, hands)` plays a hand, whose first card is the split one, among so many."""
-    early, peeks = "early" in rules.surrender, rules.hole_card
+    `dealt` may give our first two cards and the up card, and `first_play` what is done with them.
+    """
+    loses_every_bet = not rules["hole_card"] and not rules["original_bets_only"]
 
     def over_draws(shoe, then):
         assert shoe, "the shoe ran out"
@@ -23,61 +22,84 @@ def expected_net(rules, cards, decide):
             for card in set(shoe)
         )
 
-    @functools.cache
-    def dealer(shoe, held, done):
-        points, soft = total(held)
-        if len(held) == 2 and points == 21:
-            return -sum(stake for _, stake in done) if rules.loses_every_bet else -1
-        if points < 17 or (points == 17 and soft and rules.hit_soft_17):
-            return over_draws(shoe, lambda x, rest: dealer(rest, tuple(sorted((*held, x))), done))
-        fixed = {"bust": -1, "surrender": -0.5, "charlie": 1}
-        return sum(
-            stake * (fixed.get(x) or (1 if points > 21 or x > points else -(x < points)))
-            for x, stake in done
+    def by_value(cards):
+        return tuple(
+            sorted(str(value(card)).replace("11", "A").replace("10", "T") for card in cards)
         )
 
     @functools.cache
-    def player(shoe, held, hand, waiting, done):
-        def finish(score, stake, shoe):
-            now = tuple(sorted((*done, (score, stake)), key=str))
-            return (
-                player(shoe, held, hand[:1], waiting - 1, now)
-                if waiting
-                else dealer(shoe, held, now)
-            )
+    def decide(held, up, hands):
+        return plain.decide(rules, chart, held, up, hands)
 
-        def score(cards):
-            return "bust" if sum(cards) > 21 else total(cards)[0]
+    @functools.cache
+    def chances(shoe, dealer):
+        """The chances of the dealer's results."""
+        if len(dealer) == 2 and total(dealer)[0] == 21:
+            return {"blackjack": 1}
+        if not plain.dealer_hits(rules, dealer):
+            return {total(dealer)[0]: 1}
+        assert shoe, "the shoe ran out"
+        found = {}
+        for i, card in enumerate(shoe):
+            for result, chance in chances(
+                shoe[:i] + shoe[i + 1 :], by_value((*dealer, card))
+            ).items():
+                found[result] = found.get(result, 0) + chance / len(shoe)
+        return found
 
-        if sum(hand) > 21 or len(hand) == rules.charlie:
-            return finish("bust" if sum(hand) > 21 else "charlie", 1, shoe)
-        play = "hit" if len(hand) == 1 else decide(hand, held[0], 1 + waiting + len(done))
+    @functools.cache
+    def nets(held, up):
+        results = ["blackjack", *range(17, 27)]
+        return {result: float(plain.net(rules, held, up, result)) for result in results}
+
+    @functools.cache
+    def player(shoe, dealer, held, waiting, done):
+        """The net of this hand and those `waiting`, after so many are `done`.
+
+        It comes with the chances of the dealer's results, which settle the earlier hands too.
+        """
+        up = value(dealer[0])
+        play = "hit"
+        if len(held.cards) > 1:
+            play = decide(held, up, 1 + len(waiting) + done)
+        return make(play, shoe, dealer, held, waiting, done)
+
+    def make(play, shoe, dealer, held, waiting, done):
         if play == "split":
-            return player(shoe, held, hand[:1], waiting + 1, done)
-        if play == "double":
-            return over_draws(shoe, lambda x, rest: finish(score((*hand, x)), 2, rest))
-        if play == "hit":
-            return over_draws(
-                shoe,
-                lambda x, rest: player(
-                    rest, held, (hand[0], *sorted((*hand[1:], x))), waiting, done
-                ),
-            )
-        return finish(score(hand) if play == "stand" else play, 1, shoe)
-
-    def dealt(shoe, hand, held):
-        natural, dealers = total(hand)[0] == 21, total(held)[0] == 21
-        if natural and len(held) == 1:
-            return over_draws(shoe, lambda x, rest: dealt(rest, hand, (*held, x)))
-        if natural:
-            return 0 if dealers else 1.5
-        if early and decide(hand, held[0], 1) == "surrender":
-            return -0.5
-        return -1 if dealers else player(shoe, held, hand, 0, ())
+            kept, added = plain.split(rules, held)
+            return player(shoe, dealer, kept, (*waiting, added), done)
+        if play in ("hit", "double"):
+            assert shoe, "the shoe ran out"
+            raised = plain.doubled(rules, held) if play == "double" else held
+            mean, results = 0, {}
+            for card in set(shoe):
+                place, share = shoe.index(card), shoe.count(card) / len(shoe)
+                cards = raised.plus(card).cards
+                cards = tuple(sorted(cards)) if len(cards) > 2 else cards
+                rest = shoe[:place] + shoe[place + 1 :]
+                net, later = player(rest, dealer, raised._replace(cards=cards), waiting, done)
+                mean += share * net
+                for result, chance in later.items():
+                    results[result] = results.get(result, 0) + share * chance
+            return mean, results
+        if play == "surrender":
+            held = plain.given_up(rules, held)
+        if waiting:
+            later_net, results = player(shoe, dealer, waiting[0], waiting[1:], done + 1)
+        else:
+            later_net, results = 0, chances(by_value(shoe), by_value(dealer))
+        by_result = nets(held, value(dealer[0]))
+        if not loses_every_bet:
+            by_result = by_result | {"blackjack": 0 if done else max(by_result["blackjack"], -1)}
+        return later_net + sum(by_result[x] * chance for x, chance in results.items()), results
 
     def deal(shoe, seen):
-        if len(seen) < 3 + peeks:
-            return over_draws(shoe, lambda x, rest: deal(rest, (*seen, x)))
-        return dealt(shoe, seen[:2], seen[2:])
+        if len(seen) < 3 + rules["hole_card"]:
+            return over_draws(shoe, lambda card, rest: deal(rest, (*seen, card)))
+        held, dealer = Held(seen[:2]), by_value(seen[2:3]) + by_value(seen[3:])
+        play = first_play or decide(held, value(dealer[0]), 1)
+        if total(dealer)[0] == 21 and not (play == "surrender" and "early" in rules["surrender"]):
+            play = "stand"
+        return make(play, shoe, dealer, held, (), 0)[0]
 
-    return deal(tuple(sorted(cards)), ())
+    return deal(tuple(sorted(cards)), tuple(dealt))

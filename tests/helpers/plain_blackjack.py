@@ -3,6 +3,9 @@
 import math
 from fractions import Fraction
 
+import plain_rules as plain
+from plain_rules import Held, total, value
+
 TAGS = {  # 2 to 9, ten, ace
     "hi-lo": "1 1 1 1 1 0 0 0 -1 -1",
     "ko": "1 1 1 1 1 1 0 0 -1 -1",
@@ -25,18 +28,6 @@ class OutOfCards(Exception):
     pass
 
 
-def value(card):
-    return 11 if card[0] == "A" else 10 if card[0] in "TJQK" else int(card[0])
-
-
-def total(cards):
-    """The total, and whether it is soft."""
-    points, aces = sum(map(value, cards)), sum(card[0] == "A" for card in cards)
-    while points > 21 and aces:
-        points, aces = points - 10, aces - 1
-    return points, aces > 0
-
-
 class Table:
     def __init__(self, rules, chart, basic, cards, reshuffle):
         """`rules` has every setting; `reshuffle(n)` reorders the first n cards."""
@@ -44,6 +35,7 @@ class Table:
         self.rules, self.chart, self.reshuffle = rules, chart, reshuffle
         self.shoe, self.gone = cards[rules["burn"] :], rules["burn"]
         self.seen, self.unseen = [], len(cards)
+        self.deck = 48 if rules.get("deck") == "spanish" else 52
         self.indices = {"stand": {}, "double": {}, "split": {}, "surrender": {}}
         if "illustrious-18" in rules["deviations"]:
             self.indices |= {play: dict(indices) for play, indices in ILLUSTRIOUS_18.items()}
@@ -76,7 +68,7 @@ class Table:
 
     def draw(self, face_up=True):
         if not self.shoe:
-            if self.gone > 52 * self.rules["decks"] or not self.start:
+            if self.gone > self.deck * self.rules["decks"] or not self.start:
                 raise OutOfCards
             self.shoe = self.reshuffle(self.start)
             self.seen, self.unseen = self.seen[self.seen_before :], self.start + self.face_down
@@ -95,15 +87,19 @@ class Table:
             return 0
         tags = [Fraction(tag) for tag in TAGS[rules["count"]].split()]
         running = sum(tags[value(card) - 2] for card in self.seen)
-        running += 4 - 4 * rules["decks"] if rules["count"] == "ko" else 0
+        if self.deck == 48:  # it starts where it will end at 0
+            running -= 4 * rules["decks"] * (sum(tags) + 2 * tags[8])
+        elif rules["count"] == "ko":
+            running += 4 - 4 * rules["decks"]
         if for_bet:
             aces = 4 * rules["decks"] - sum(card[0] == "A" for card in self.seen)
-            extra = round(aces - Fraction(self.unseen, 13))
+            extra = aces - math.floor(Fraction(4 * self.unseen, self.deck) + Fraction(1, 2))
             running += Fraction(str(rules.get("ace_adjust", 0))) * extra
-        step = {"half-decks": 26, "whole-decks": 52, "exact": 1}.get(rules["true_count"])
+        step = {"half-decks": self.deck // 2, "whole-decks": self.deck, "exact": 1}
+        step = step.get(rules["true_count"])
         if step:
             steps = max(1, math.floor(Fraction(self.unseen, step) + Fraction(1, 2)))
-            running = Fraction(running * 52, steps * step)
+            running = Fraction(running * self.deck, steps * step)
         rounded = {"floor": math.floor, "truncate": int, "none": Fraction}[rules["rounding"]]
         return max(-128, min(128, rounded(running)))
 
@@ -125,119 +121,70 @@ class Table:
         hole = self.draw(face_up=False) if rules["hole_card"] else None
         self.up = value(dealer[0])
         insured = self.up == 11 and self.count() >= self.insure_from
-        peeked = hole and total([*dealer, hole])[0] == 21
+        peeked = hole and total((*dealer, hole))[0] == 21
         played = [self.seat(cards, peeked, i >= others) for i, cards in enumerate(seats)]
 
-        states = {state for hands in played for _, _, state in hands}
-        refund = rules["original_bets_only"] and any(sum(x[1] for x in s) > 1 for s in played)
-        undecided = insured or refund or states - {"bust", "early"}
+        hands = [hand for seat in played for hand in seat]
+        live = any(plain.is_live(rules, hand, self.up) for hand in hands)
+        refund = rules["original_bets_only"] and any(x.doubles or x.was_split for x in hands)
+        turns_on_peek = any(
+            plain.net(rules, x, self.up, "blackjack") != plain.net(rules, x, self.up, 17)
+            for x in hands
+        )
         if hole:
             dealer.append(self.turn(hole))
-        elif "live" in states or (self.up >= 10 and undecided):
+        elif live or (self.up >= 10 and (insured or refund or turns_on_peek)):
             dealer.append(self.draw())
-        natural = total(dealer)[0] == 21
-        while "live" in states and (
-            total(dealer)[0] < 17 or (rules["hit_soft_17"] and total(dealer) == (17, True))
-        ):
+        natural = total(tuple(dealer))[0] == 21
+        while live and plain.dealer_hits(rules, tuple(dealer)):
             dealer.append(self.draw())
+        result = "blackjack" if natural else total(tuple(dealer))[0]
         insurance = insured * (1 if natural else Fraction(-1, 2))
-        nets = [sum(self.settle(*hand, dealer, natural) for hand in x) for x in played[others:]]
-        nets = [insurance + (max(x, -1) if natural and refund else x) for x in nets]
+        nets = []
+        for seat in played[others:]:
+            net = sum(plain.net(rules, hand, self.up, result) for hand in seat)
+            if natural and rules["original_bets_only"] and (seat[0].doubles or seat[1:]):
+                net = -1
+            nets.append(insurance + net)
         return {
             "bet": float(bet),
             "count": count,
             "insured": insured,
             "dealer": dealer,
-            "hands": [[cards for cards, _, _ in hands] for hands in played],
+            "hands": [[list(hand.cards) for hand in seat] for seat in played],
             "nets": [float(bet * net) for net in nets],
         }
 
     def seat(self, cards, peeked, ours):
-        """Each hand's cards, stake and state."""
-        if total(cards)[0] == 21:
-            return [(cards, 1, "natural")]
-        waiting, done = [cards], []
+        """The seat's finished hands."""
+        rules = self.rules
+        waiting, done = [Held(tuple(cards))], []
         while waiting:
-            hand, stake = waiting.pop(0), 1
-            if len(hand) == 1:
-                hand.append(self.draw())
-            hands = 1 + len(waiting) + len(done)
-            play, early = self.decide(hand, hands, ours), "early" in self.rules["surrender"]
-            if play == "surrender" and early:
-                return [(hand, 1, "early")]
-            play = "stand" if peeked else play
+            hand = waiting.pop(0)
+            play = "hit"
+            if len(hand.cards) > 1:
+                play = self.decide(hand, 1 + len(waiting) + len(done), ours)
+            if peeked and not (play == "surrender" and "early" in rules["surrender"]):
+                play = "stand"
             if play == "split":
-                waiting = [hand[:1], *waiting, hand[1:]]
-                continue
-            if play == "double":
-                hand, stake = [*hand, self.draw()], 2
-            while play == "hit":
-                hand.append(self.draw())
-                done_drawing = total(hand)[0] > 21 or len(hand) == self.rules.get("charlie")
-                play = "stand" if done_drawing else self.decide(hand, hands, ours)
-            state = "charlie" if len(hand) == self.rules.get("charlie") else "live"
-            state = "bust" if total(hand)[0] > 21 else state
-            done.append((hand, stake, "surrender" if play == "surrender" else state))
+                kept, added = plain.split(rules, hand)
+                waiting = [kept, *waiting, added]
+            elif play == "double":
+                waiting.insert(0, plain.doubled(rules, hand).plus(self.draw()))
+            elif play == "hit":
+                waiting.insert(0, hand.plus(self.draw()))
+            else:
+                done.append(plain.given_up(rules, hand) if play == "surrender" else hand)
         return done
 
     def decide(self, hand, hands, ours):
-        chart = self.chart if ours else self.basic
-        rules, (points, soft), two = self.rules, total(hand), len(hand) == 2
-        split_aces = hands > 1 and value(hand[0]) == 11
-        pair = two and value(hand[0]) == value(hand[1])
-        may_split = (
-            pair and hands < rules["max_hands"] and (rules["resplit_aces"] or not split_aces)
-        )
-        cell = chart[("soft" if soft else "hard", points), self.up]
-        splits = False
-        if pair:
-            own = chart[("pair", value(hand[0])), self.up]
-            splits = own in ("P", "Rp") or (own == "Ph" and rules["double_after_split"])
-            cell = cell if splits and not may_split else own
+        if not ours:
+            return plain.decide(self.rules, self.basic, hand, self.up, hands)
 
-        def chosen(play, by_chart):
-            index = (
-                None
-                if soft or not ours or (splits and may_split)
-                else self.indices[play].get((points, self.up))
-            )
-            below = (play, points, self.up) in self.below
-            return by_chart if index is None else (self.count() >= index) != below
+        def by_index(play, by_chart):
+            place = total(hand.cards)[0], self.up
+            if place not in self.indices[play]:
+                return by_chart
+            return (self.count() >= self.indices[play][place]) != ((play, *place) in self.below)
 
-        if (
-            two
-            and hands == 1
-            and rules["surrender"] != "none"
-            and not (rules["surrender"] == "early-ten" and self.up == 11)
-            and chosen("surrender", cell[0] == "R")
-        ):
-            return "surrender"
-        if may_split and chosen("split", splits):
-            return "split"
-        if split_aces and not rules["hit_split_aces"]:
-            return "stand"
-        may_double = two and (hands == 1 or rules["double_after_split"])
-        if rules["double_on"] != "any":
-            ends = [int(end) for end in rules["double_on"].split("-")]
-            may_double &= not soft and min(ends) <= points <= max(ends)
-        if may_double and chosen("double", cell[0] == "D"):
-            return "double"
-        return "stand" if chosen("stand", cell[-1] in "Ss") else "hit"
-
-    def settle(self, cards, stake, state, dealer, dealer_natural):
-        if state == "natural":
-            return (
-                0
-                if dealer_natural
-                else Fraction(*map(int, self.rules["blackjack_pays"].split(":")))
-            )
-        if state == "early":
-            return Fraction(-1, 2)
-        if dealer_natural or state == "bust":
-            return -stake
-        if state == "charlie":
-            return stake
-        if state == "surrender":
-            return Fraction(-1, 2)
-        ours, theirs = total(cards)[0], total(dealer)[0]
-        return stake if theirs > 21 or ours > theirs else 0 if ours == theirs else -stake
+        return plain.decide(self.rules, self.chart, hand, self.up, hands, by_index)

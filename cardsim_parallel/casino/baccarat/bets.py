@@ -104,4 +104,4 @@ def bet_book(settings: BaccaratSettings) -> BetBook[BaccaratBet]:
     known = shipped_toml(__package__, "builtin.toml")
     bets = {"banker": known["variants"][settings.variant], **known["bets"]}
     built_in = BuiltIn(bets, known["counts"], BaccaratBetSettings, BaccaratBet)
-    return BetBook(built_in, settings.decks, settings.bets, settings.counts)
+    return BetBook(built_in, settings.pack, settings.bets, settings.counts)

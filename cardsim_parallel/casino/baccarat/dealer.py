@@ -22,8 +22,9 @@ from cardsim_parallel.casino.baccarat.rules import LETTERS
 from cardsim_parallel.casino.baccarat.tables import Tables, paired_tables, tables
 from cardsim_parallel.casino.bets.bet import NO_HAND, Bet
 from cardsim_parallel.casino.bets.dealt import Seen
+from cardsim_parallel.casino.cards.pack import Pack
 from cardsim_parallel.casino.cards.shoes import Shoes
-from cardsim_parallel.casino.cards.text import ALIKE, CODES, DECK, POINTS
+from cardsim_parallel.casino.cards.text import ALIKE, CODES, POINTS
 from cardsim_parallel.errors import InputError
 
 CARD_OF_POINTS = np.roll(np.arange(10), 1)  # a ten for 0, an ace for 1
@@ -34,7 +35,8 @@ class Dealer:
 
     def __init__(self, decks: int, cut: int, procedure: Procedure) -> None:
         self.decks = decks
-        self.size = DECK * decks
+        self.pack = Pack(decks)
+        self.size = self.pack.cards
         self.tables = tables()
         self._lookup = Lookup(*paired_tables(self.tables))
         self.width = 13 * decks  # the most hands in a shoe, since each takes at least four cards
@@ -48,7 +50,7 @@ class Dealer:
         """Play every hand of these shoes."""
         if shoes.from_file and shoes.from_file.holds == "hands":
             return self._follow_hands(shoes, shoes.from_file.sizes)
-        points = shoes.shuffled(self.decks, self.depth, POINTS)
+        points = shoes.shuffled(self.pack, self.depth, POINTS)
         burns = self.burns[points[:, 0]]
         played = play_shoes(points, burns, self.closing, self.hands_left, self._lookup, self.width)
         shoes.require(played.gone)
@@ -67,7 +69,7 @@ class Dealer:
             shoes: The file's shoes.
             sizes: How many cards the file gives for each shoe.
         """
-        points = shoes.shuffled(self.decks, self.size + MOST_CARDS, POINTS)
+        points = shoes.shuffled(self.pack, self.size + MOST_CARDS, POINTS)
         burns = np.zeros(len(shoes), np.int64)
         none_left = np.zeros(points.shape[1], np.uint8)
         played = play_shoes(points, burns, self.size, none_left, self._lookup, self.width + 2)
@@ -101,7 +103,7 @@ class Dealt:
 
     @cached_property
     def cards(self) -> Bytes:
-        return self.shoes.shuffled(self.dealer.decks, self.points.shape[1], CODES)
+        return self.shoes.shuffled(self.dealer.pack, self.points.shape[1], CODES)
 
     @cached_property
     def seen(self) -> Seen:

@@ -19,14 +19,8 @@ from cardsim_parallel.casino.bets.exact import (
     effects_by_rank,
     exact_bet,
 )
-from cardsim_parallel.casino.cards.text import (
-    DECK,
-    POINTS,
-    RANKS,
-    cards_left,
-    most_detailed,
-    parse_cards,
-)
+from cardsim_parallel.casino.cards.pack import Pack
+from cardsim_parallel.casino.cards.text import DECK, POINTS, RANKS, most_detailed, parse_cards
 from cardsim_parallel.content import Page, Table, percent
 from cardsim_parallel.errors import InputError, error_context
 
@@ -49,7 +43,7 @@ def exact_page(decks: int, bets: Sequence[Bet], removed_text: str) -> Page:
     """Give the odds of each winner and each bet, once the cards in `removed_text` are gone."""
     with error_context("--remove"):
         removed = parse_cards(removed_text, most_detailed(bet.needs for bet in bets))
-        left = cards_left(removed, decks)
+        left = Pack(decks).less(removed)
         if left.sum() < MOST_CARDS:
             raise InputError(f"leaves {left.sum()} cards, and a hand may need {MOST_CARDS}")
     counts = by_winner(left)

@@ -49,6 +49,7 @@ class Baccarat(TableGame):
 
     def __init__(self, settings: BaccaratSettings) -> None:
         self.decks = settings.decks
+        self.pack = settings.pack
         self.settings = as_table(structs.replace(settings, **settings.resolved_cut))
         self.dealer = Dealer(settings.decks, settings.cut_card, settings.procedure)
         self.book = bet_book(settings)
@@ -185,7 +186,7 @@ class Baccarat(TableGame):
     def main_bet(self) -> Bet:
         """Banker or Player, whichever has the better expected value in a fresh shoe."""
         sides = self.book.bet("banker"), self.book.bet("player")
-        return max(sides, key=lambda bet: bet.fresh_odds(self.decks).ev)
+        return max(sides, key=lambda bet: bet.fresh_odds(self.book.pack).ev)
 
     def betting(self, wagers: Mapping[str, Wager]) -> Betting:
         return BaccaratBetting(self.dealer, self.book, wagers)

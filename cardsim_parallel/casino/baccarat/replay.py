@@ -60,7 +60,7 @@ def hands_of(dealt: Dealt, shoe: int) -> Iterator[Hand]:
 def show_shoe(dealer: Dealer, book: BetBook[Bet], shoe: Shoes) -> Page:
     """Show one shoe: its burn, each hand with its bets and counts, and its roads."""
     dealt = dealer.deal(shoe)
-    cards = shoe.names(dealer.decks)
+    cards = shoe.names(dealer.pack)
     hands = list(hands_of(dealt, 0))
     burned = cards[: dealt.burned[0]]
     letters = dealt.letters()[0].tobytes().decode().rstrip()
@@ -109,7 +109,7 @@ def export_hands(dealer: Dealer, book: BetBook[Bet], shoes: Shoes, trials: range
                 row = dict(zip(EXPORTED, [trial + 1, *hand.row], strict=True))
                 cards = ""
                 if place == 0:  # a count needs the burn card, which the hands do not give
-                    cards = whole_shoe(shoes, shoe, dealer.decks)
+                    cards = whole_shoe(shoes, shoe, dealer.pack)
                 row.update(bets.hand_columns(shoe, place))
                 row[WHOLE_SHOE] = cards
                 yield row
@@ -130,7 +130,7 @@ def export_shoes(dealer: Dealer, book: BetBook[Bet], shoes: Shoes, trials: range
                 row[f"{winner}_wins"] = int(wins[shoe])
             row["results"] = letters[shoe].tobytes().decode().rstrip()
             row.update(bets.shoe_columns(shoe))
-            row[WHOLE_SHOE] = whole_shoe(shoes, shoe, dealer.decks)
+            row[WHOLE_SHOE] = whole_shoe(shoes, shoe, dealer.pack)
             yield row
 
     return Sheet.of(rows())

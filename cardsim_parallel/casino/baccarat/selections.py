@@ -112,13 +112,13 @@ class BaccaratBetting:
         every_bet: list[Bet] = []
         for selection in self.selections:
             if selection.fixed:
-                odds = selection.fixed.fresh_odds(dealer.decks)
+                odds = selection.fixed.fresh_odds(dealer.pack)
                 self.exact_edges.append(odds.ev)
                 self.variances.append(odds.sd**2)
             else:
                 self.exact_edges.append(None)
                 self.variances.append(None)
-            every_bet_loses = all(bet.fresh_odds(dealer.decks).ev < 0 for bet in selection.bets)
+            every_bet_loses = all(bet.fresh_odds(dealer.pack).ev < 0 for bet in selection.bets)
             self.must_lose.append(every_bet_loses)
             every_bet += selection.bets
         self.largest = max(int(np.abs(selection.pays).max()) for selection in self.selections)

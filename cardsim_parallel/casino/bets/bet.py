@@ -15,6 +15,7 @@ import numpy as np
 
 from cardsim_parallel.basics.arrays import Array, Bytes, Ints
 from cardsim_parallel.casino.bets.settings import PayLine
+from cardsim_parallel.casino.cards.pack import Pack
 from cardsim_parallel.casino.cards.text import DECK, Detail
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.settings import exact_ratio
@@ -93,7 +94,7 @@ class Bet(ABC):
         self.line_of_code: Array = np.minimum(np.arange(NO_HAND + 1), len(lines))
         self.histogram = f"lines:{name}"  # the name of the tally's histogram of those codes
         self._odds: dict[bytes, BetOdds] = {}
-        self._enough: dict[int, float] = {}  # `_enough_hands`, by decks
+        self._enough: dict[Pack, float] = {}  # `_enough_hands`
 
     @abstractmethod
     def ways(self, left: Ints) -> list[int]:
@@ -115,24 +116,24 @@ class Bet(ABC):
             self._odds[key] = self.odds_over(self.ways(left), self.line_pays.tolist())
         return self._odds[key]
 
-    def fresh_odds(self, decks: int) -> BetOdds:
+    def fresh_odds(self, pack: Pack) -> BetOdds:
         """Give the exact odds of the first hand from a full shoe."""
-        return self.odds(np.full(DECK, decks))
+        return self.odds(pack.fresh)
 
-    def least_error(self, hands: int, decks: int) -> float:
+    def least_error(self, hands: int, pack: Pack) -> float:
         """Give the least standard error to report for the net over so many hands.
 
         That is the exact error if the hands are too few to show the rare pay-offs, and else 0.
         """
-        if decks not in self._enough:
-            self._enough[decks] = self._enough_hands(decks)
-        if hands < self._enough[decks]:
-            return self.fresh_odds(decks).sd * math.sqrt(hands)
+        if pack not in self._enough:
+            self._enough[pack] = self._enough_hands(pack)
+        if hands < self._enough[pack]:
+            return self.fresh_odds(pack).sd * math.sqrt(hands)
         return 0.0
 
-    def _enough_hands(self, decks: int) -> float:
+    def _enough_hands(self, pack: Pack) -> float:
         """Work out how many hands it takes for the rare pay-offs to show."""
-        ways = np.array(self.ways(np.full(DECK, decks)), float)
+        ways = np.array(self.ways(pack.fresh), float)
         gaps = self.line_pays - np.average(self.line_pays, weights=ways)
         variance = np.average(gaps**2, weights=ways)
         fourth_moment = np.average(gaps**4, weights=ways)

@@ -9,6 +9,7 @@ from msgspec import structs
 from cardsim_parallel.casino.bets.bet import Bet
 from cardsim_parallel.casino.bets.counting import BetCount
 from cardsim_parallel.casino.bets.settings import BetSettings, CountSettings, Pay, PayLine
+from cardsim_parallel.casino.cards.pack import Pack
 from cardsim_parallel.casino.cards.text import most_detailed
 from cardsim_parallel.casino.tags import read_tags
 from cardsim_parallel.errors import InputError, error_context, excerpt, suggestion
@@ -34,12 +35,12 @@ class BetBook(Generic[GameBet]):
     def __init__(
         self,
         built_in: BuiltIn[GameBet],
-        decks: int,
+        pack: Pack,
         bets: Sequence[str | BetSettings] = (),
         counts: Sequence[str | CountSettings] = (),
     ) -> None:
         self._built_in = built_in
-        self.decks = decks
+        self.pack = pack
         self.bets: list[GameBet] = []
         self.counts: list[BetCount] = []
         self.counts_key = f"{built_in.key_prefix}counts"
@@ -116,7 +117,7 @@ class BetBook(Generic[GameBet]):
             )
         bet = self.bet(settings["bet"])
         tags = read_tags(settings["tags"])
-        return BetCount(entry.name, bet, tags, settings["trigger"], self.decks)
+        return BetCount(entry.name, bet, tags, settings["trigger"], self.pack)
 
 
 def _known_names(listed: Iterable[Bet | BetCount], built_in: Iterable[str]) -> list[str]:

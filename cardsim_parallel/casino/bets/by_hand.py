@@ -37,7 +37,7 @@ class BetsByHand:
         self._counts: list[_CountByHand] = []
         for count in counts:
             placed = count.is_placed(dealt)[:, :most_hands] & played
-            by_hand = true_counts(count.tags, dealt, count.decks)
+            by_hand = true_counts(count.tags, dealt, count.pack)
             nets = nets_of(count.bet) * placed
             self._counts.append(_CountByHand(count, by_hand, placed, nets))
 

@@ -1,4 +1,4 @@
-"""Counting a bet: the true count is the running count x 52 / unseen cards, before the hand."""
+"""Counting a bet: the true count is the running count for each unseen deck, before the hand."""
 
 import math
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from cardsim_parallel.basics.arrays import Array, Bytes, Floats, Ints
 from cardsim_parallel.casino.bets import counting_kernel as kernel
 from cardsim_parallel.casino.bets.bet import Bet
 from cardsim_parallel.casino.bets.dealt import DealtHands
+from cardsim_parallel.casino.cards.pack import Pack
 from cardsim_parallel.casino.cards.text import RANK_OF, Detail, most_detailed
 from cardsim_parallel.casino.tags import SLACK, Tags
 from cardsim_parallel.content import Panel, Series, Table, amount, every_digit
@@ -38,16 +39,16 @@ class CountReturn(NamedTuple):
         }
 
 
-def true_counts(tags: Tags, dealt: DealtHands, decks: int) -> Floats:
+def true_counts(tags: Tags, dealt: DealtHands, pack: Pack) -> Floats:
     """Give the true count before each hand, by shoe and hand."""
     cards, by_card = _cards_and_tags(dealt, [tags])
-    tables = kernel.tag_tables(by_card[0], decks)
+    tables = kernel.tag_tables(by_card[0], tags.at_shuffle(pack), pack)
     return kernel.true_counts(cards, tables, dealt.seen) / tags.scale
 
 
-def counts_to_compare(tags: Tags, dealt: DealtHands, decks: int) -> Floats:
+def counts_to_compare(tags: Tags, dealt: DealtHands, pack: Pack) -> Floats:
     """True counts, raised so slightly that rounding cannot leave one just short of a trigger."""
-    return true_counts(tags, dealt, decks) + SLACK
+    return true_counts(tags, dealt, pack) + SLACK
 
 
 def play_counts(counts: Sequence["BetCount"], dealt: DealtHands, batch: BatchBuilder) -> None:
@@ -60,12 +61,15 @@ def _play_together(counts: Sequence["BetCount"], dealt: DealtHands, batch: Batch
     """Play one count, or two, in a single pass of the kernel."""
     cards, by_card = _cards_and_tags(dealt, [count.tags for count in counts])
     bettors = [count.bettor(dealt) for count in counts]
+    pack = counts[0].pack
     packed_tags = by_card[0]
+    packed_start = counts[0].tags.at_shuffle(pack)
     second = None
     if len(counts) == 2:
         packed_tags = packed_tags + (by_card[1] << kernel.SECOND_SHIFT)
+        packed_start += counts[1].tags.at_shuffle(pack) << kernel.SECOND_SHIFT
         second = bettors[1]
-    tables = kernel.tag_tables(packed_tags, counts[0].decks)
+    tables = kernel.tag_tables(packed_tags, packed_start, pack)
     kernel.bet_counts(cards, tables, dealt.seen, bettors[0], second)
     for count, played in zip(counts, bettors, strict=True):
         batch.add(count.bets_column, played.bets, count.bet.hands_column)
@@ -95,11 +99,11 @@ class BetCount:
         net_column: The tally column of the ticks won, by trigger.
     """
 
-    def __init__(self, name: str, bet: Bet, tags: Tags, trigger: float, decks: int) -> None:
+    def __init__(self, name: str, bet: Bet, tags: Tags, trigger: float, pack: Pack) -> None:
         self.name = name
         self.bet = bet
         self.tags = tags
-        self.decks = decks
+        self.pack = pack
         self.trigger = amount(trigger)
         self.bets_column = f"count bets:{name}"
         self.net_column = f"count net:{name}"
@@ -123,7 +127,7 @@ class BetCount:
 
     def is_placed(self, dealt: DealtHands) -> Array:
         """By shoe and hand: whether the count is at its trigger."""
-        return counts_to_compare(self.tags, dealt, self.decks) >= self.trigger
+        return counts_to_compare(self.tags, dealt, self.pack) >= self.trigger
 
     def bettor(self, dealt: DealtHands) -> kernel.Bettor:
         """Give this count in the form that the kernel plays, with room for its results."""
@@ -135,7 +139,7 @@ class BetCount:
         edge = tally.ratio(self.net_column, self.bets_column, trigger) / self.bet.ticks
         placed = tally.total(self.bets_column, trigger)
         if placed:
-            edge = edge.with_error_at_least(self.bet.least_error(placed, self.decks) / placed)
+            edge = edge.with_error_at_least(self.bet.least_error(placed, self.pack) / placed)
         frequency = tally.rate(self.bets_column, self.bet.hands_column, trigger)
         return CountReturn(
             frequency.named(f"{self.name} count: hands bet", percent=True),
@@ -147,7 +151,7 @@ class BetCount:
         """Estimate the units won in a shoe, at one trigger."""
         units = tally.mean(self.net_column, trigger) / self.bet.ticks
         placed = tally.total(self.bets_column, trigger)
-        least = self.bet.least_error(placed, self.decks) / tally.trials
+        least = self.bet.least_error(placed, self.pack) / tally.trials
         units = replace(units, bounds=None).with_error_at_least(least)  # a net of 0 is no share
         return units.named(f"{self.name} count: units a shoe")
 

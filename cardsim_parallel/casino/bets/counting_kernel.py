@@ -12,7 +12,7 @@ import numpy as np
 from cardsim_parallel.basics.arrays import Array, Bytes, Floats, Ints
 from cardsim_parallel.casino.bets.dealt import Seen
 from cardsim_parallel.casino.bets.kernel import COUNTED, COUNTED_BITS, holds_hands
-from cardsim_parallel.casino.cards.text import DECK
+from cardsim_parallel.casino.cards.pack import Pack
 from cardsim_parallel.native.kernel import helper, kernel, require
 from cardsim_parallel.native.primitives import read_two, unsigned
 
@@ -23,6 +23,7 @@ HANDS_A_VECTOR = 16  # scratch rows are padded to a multiple of this, so loops r
 
 class TagTables(NamedTuple):
     by_card: Ints
+    start: int  # the running count after the shuffle
     per_count: Floats  # by cards seen: what makes a running count a true one
 
 
@@ -46,9 +47,9 @@ class Scratch(NamedTuple):
     by_met: Ints  # gain words, by count and the number of triggers met
 
 
-def tag_tables(by_card: Ints, decks: int) -> TagTables:
-    unseen = np.arange(DECK * decks, 0, -1)  # by cards seen
-    return TagTables(by_card, DECK / unseen)
+def tag_tables(by_card: Ints, start: int, pack: Pack) -> TagTables:
+    unseen = np.arange(pack.cards, 0, -1)  # by cards seen
+    return TagTables(by_card, start, len(pack.deck) / unseen)
 
 
 def _two_card_tags(by_card: Ints, seen: Seen) -> Ints | None:
@@ -85,6 +86,7 @@ def count_shoe(
     row = cards[shoe, seen.burned[shoe] :]
     sizes = seen.sizes[shoe]
     count = shown * tables.by_card[cards[shoe, 0]]  # `shown` is 0 or 1, which saves a branch
+    count += tables.start
     gone = 0  # cards dealt since the burn
     by_gone = tables.per_count[shown:]
     for hand in range(seen.hands[shoe]):

@@ -21,7 +21,7 @@ class BetTotals:
     def __init__(self, book: BetBook[Bet]) -> None:
         self.bets = book.bets
         self.counts = book.counts
-        self.decks = book.decks
+        self.pack = book.pack
         # The others follow from the game's own columns, and cost nothing while playing.
         self.settled = [bet for bet in self.bets if bet.by_column is None]
         self._by_histogram: dict[str, list[Bet]] = {}
@@ -86,7 +86,7 @@ class BetTotals:
         edge = tally.ratio(net, bet.hands_column) / bet.ticks
         hands = tally.total(bet.hands_column)
         if hands:
-            edge = edge.with_error_at_least(bet.least_error(hands, self.decks) / hands)
+            edge = edge.with_error_at_least(bet.least_error(hands, self.pack) / hands)
         return edge.named(f"Return on {bet.name}", exact=self._exact[bet.name], percent=True)
 
     def _bet_figures(self, tally: Tally, bet: Bet) -> dict[str, Any]:
@@ -113,4 +113,4 @@ class BetTotals:
     @cached_property
     def _exact(self) -> dict[str, float]:
         """Each bet's exact return from a full shoe, by name."""
-        return {bet.name: bet.fresh_odds(self.decks).ev for bet in self.bets}
+        return {bet.name: bet.fresh_odds(self.pack).ev for bet in self.bets}

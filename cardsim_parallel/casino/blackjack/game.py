@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from msgspec import structs
 
@@ -21,8 +21,15 @@ from cardsim_parallel.casino.blackjack.betting.summary import (
     BlackjackFigures,
 )
 from cardsim_parallel.casino.blackjack.betting.trips import BlackjackBetting
-from cardsim_parallel.casino.blackjack.chart import card_letter, chart_sheet
+from cardsim_parallel.casino.blackjack.chart import (
+    Case,
+    Chart,
+    card_letter,
+    chart_sheet,
+    exception_rows,
+)
 from cardsim_parallel.casino.blackjack.codes import COUNT_ZERO
+from cardsim_parallel.casino.blackjack.graph import HandGraph
 from cardsim_parallel.casino.blackjack.play.dealer import Dealer
 from cardsim_parallel.casino.blackjack.play.kernel import Rounds
 from cardsim_parallel.casino.blackjack.play.totals_kernel import (
@@ -31,7 +38,6 @@ from cardsim_parallel.casino.blackjack.play.totals_kernel import (
     add_spots,
     add_table_squares,
 )
-from cardsim_parallel.casino.blackjack.rules import most_at_stake
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
 from cardsim_parallel.casino.blackjack.side_bets.bets import SIDE_ROUNDS
 from cardsim_parallel.casino.blackjack.side_bets.book import side_bet_book
@@ -40,6 +46,7 @@ from cardsim_parallel.casino.blackjack.strategy.card import strategy_card
 from cardsim_parallel.casino.blackjack.strategy.counting import Count, column_of
 from cardsim_parallel.casino.blackjack.strategy.decisions import (
     Strategy,
+    cases_of,
     check_index_plays,
     mimic_dealer,
     was_corrected,
@@ -50,18 +57,22 @@ from cardsim_parallel.casino.blackjack.strategy.files.chart_file import (
     heads_a_table,
     read_chart_file,
 )
+from cardsim_parallel.casino.blackjack.variants import read_rules, stored_rules
 from cardsim_parallel.casino.blackjack.words import rules_line
 from cardsim_parallel.casino.cards.shoes import Shoes
-from cardsim_parallel.casino.cards.text import cards_left, parse_cards
+from cardsim_parallel.casino.cards.text import most_detailed, parse_cards
 from cardsim_parallel.casino.game import Attach, RunSoFar, TableGame, kernel_cost, shoe_labels
 from cardsim_parallel.content import ColourChart, Page, Picture, Sheet, Table
 from cardsim_parallel.engine.simulation import Summary
 from cardsim_parallel.errors import InputError, error_context
-from cardsim_parallel.inputs.settings import as_table, read_settings
 from cardsim_parallel.messages.progress import Progress
 from cardsim_parallel.stats.batch import Batch, BatchBuilder
 from cardsim_parallel.stats.estimate import Estimate
 from cardsim_parallel.stats.tally import Tally
+
+if TYPE_CHECKING:
+    from cardsim_parallel.casino.blackjack.analysis.hand_values import Question
+    from cardsim_parallel.casino.blackjack.analysis.solver import Solver
 
 STRATEGIES = {"basic": basic_strategy, "mimic-dealer": mimic_dealer}
 EXACT_NOTE = "Exact values are off the top of a shoe, and the main bet's is that of the chart."
@@ -73,12 +84,12 @@ class Blackjack(TableGame):
     The analyser is imported only by the methods that use it, since workers never do.
     """
 
-    decks: int
-
     def __init__(self, rules: BlackjackSettings, attach: Attach) -> None:
         self.rules = rules
-        self.decks = rules.decks
-        strategy_name, reading = _read_strategy(rules, attach)
+        self.pack = rules.pack
+        self.graph = HandGraph(rules)
+        idle_bonuses = self.graph.idle_bonuses()
+        strategy_name, reading = _read_strategy(self.graph, attach)
         self.chart = reading.chart
         self.count: Count | None = None
         if rules.count != "none":
@@ -87,14 +98,14 @@ class Blackjack(TableGame):
             self.bets = read_bets(rules.ramp, rules.base_bet)
         indices, deviations = read_indices(rules, self.chart, attach)
         self.player = Strategy(self.chart, indices, rules.double_after_split)
-        check_index_plays(rules, self.player)
-        self.revision = _revision(rules, self.player, reading)
+        check_index_plays(self.graph, self.player)
+        self.revision = _revision(self.graph, self.player, strategy_name, reading)
 
-        self.dealer = Dealer(rules, self._strategies(strategy_name), self.count)
+        self.dealer = Dealer(self.graph, self._strategies(strategy_name), self.count)
         _check_bets_fit(self.dealer, self.bets)
         self.book = side_bet_book(rules)
         self.side = BetTotals(self.book)
-        self.needs = self.book.needs
+        self.needs = most_detailed([self.book.needs, self.graph.kinds.needs])
 
         self.reported: range | None = None
         resolved = rules.resolved_cut
@@ -105,7 +116,7 @@ class Blackjack(TableGame):
             resolved = resolved | self.count.resolved
             memory += 4 * len(self.reported)
             note = COUNTERS_WORDS
-        self.settings = as_table(
+        self.settings = stored_rules(
             structs.replace(rules, strategy=strategy_name, deviations=deviations, **resolved)
         )
         self.cost = kernel_cost(cards=3 * self.dealer.depth, memory=max(memory, rules.decks))
@@ -116,6 +127,7 @@ class Blackjack(TableGame):
                 *reading.notices(),
                 *indices.notices,
                 *_notices(rules, self.player, self.count),
+                *_idle_notices(self.graph, self.chart, idle_bonuses),
             ],
             rules=rules_line(rules),
             bets=_bets_words(self.bets),
@@ -130,12 +142,12 @@ class Blackjack(TableGame):
         if our_strategy_name == "basic":
             basic = self.chart
         else:
-            basic = basic_strategy(self.rules)
+            basic = basic_strategy(self.graph)
         return [self.player, Strategy(basic, Indices(), self.rules.double_after_split)]
 
     @classmethod
     def from_table(cls, table: Mapping[str, Any], attach: Attach) -> Self:
-        return cls(read_settings(table, BlackjackSettings, "game"), attach)
+        return cls(read_rules(table), attach)
 
     def play(self, shoes: Shoes) -> Batch:
         side_rounds = None
@@ -217,11 +229,16 @@ class Blackjack(TableGame):
         It is known for a fresh shuffle every round, unless a full table may run out of cards.
         """
         seats = self.rules.others + self.rules.players
-        if self.rules.cut_card > 1 or self.count or seats > 2 * self.decks:
+        if self.rules.cut_card > 1 or self.count or seats > 2 * self.rules.decks:
             return None
         from cardsim_parallel.casino.blackjack.analysis.answers import chart_ev
 
-        return chart_ev(self.rules, self.player)
+        return chart_ev(self._solver(), self.player)
+
+    def _solver(self) -> "Solver":
+        from cardsim_parallel.casino.blackjack.analysis.solver import Solver
+
+        return Solver(self.graph)
 
     def pictures(self, run: RunSoFar) -> list[Picture]:
         return self.figures(run.tally).pictures() + self.side.pictures(run.tally)
@@ -236,7 +253,7 @@ class Blackjack(TableGame):
         return [self.card(), bets, figures.hourly_table()]
 
     def card(self) -> ColourChart:
-        return strategy_card(self.rules, self.player, self.count)
+        return strategy_card(self.graph, self.player, self.count)
 
     def show(self, shoe: Shoes) -> Page:
         return replay.show_shoe(self.dealer, self.bets, self.book, shoe)
@@ -267,20 +284,20 @@ class Blackjack(TableGame):
     def exact(self, removed: str) -> Page:
         from cardsim_parallel.casino.blackjack.analysis.answers import exact_page
 
-        page = exact_page(self.rules, self.player.without_indices(), self.count, removed)
+        page = exact_page(self._solver(), self.player.without_indices(), self.count, removed)
         bets = self.book.every_bet
         if not bets:
             return page
         with error_context("--remove"):
-            left = cards_left(parse_cards(removed, self.needs), self.decks)
+            left = self.rules.pack.less(parse_cards(removed, self.book.needs))
         priced = [exact_bet(bet, left, effects_by_rank(bet, left)) for bet in bets]
         data = page.data | {"bets": {bet.name: figures for bet, figures in priced}}
         return Page(data, [*page.parts, *bet_tables(priced)])
 
-    def hand(self, cards: str, up: str, removed: str) -> Page:
-        from cardsim_parallel.casino.blackjack.analysis.answers import hand_page
+    def hand(self, question: "Question") -> Page:
+        from cardsim_parallel.casino.blackjack.analysis.hand_values import hand_page
 
-        return hand_page(self.rules, cards, up, removed)
+        return hand_page(self._solver(), question)
 
     def indices(self, top: int | None, progress: Progress) -> Page:
         from cardsim_parallel.casino.blackjack.analysis.indices import indices_page
@@ -293,11 +310,12 @@ class Blackjack(TableGame):
         return BlackjackBetting(self.dealer, wagers)
 
 
-def _read_strategy(rules: BlackjackSettings, attach: Attach) -> tuple[str, ChartReading]:
+def _read_strategy(graph: HandGraph, attach: Attach) -> tuple[str, ChartReading]:
     """Read `game.strategy`. Returns its name in the stored settings, and its chart."""
+    rules = graph.rules
     name = "-".join(rules.strategy.lower().replace("_", " ").split())
     if name in STRATEGIES:
-        return name, ChartReading(STRATEGIES[name](rules))
+        return name, ChartReading(STRATEGIES[name](graph))
     if "." not in name and "/" not in name:
         raise InputError(
             f"game.strategy cannot be {rules.strategy!r}; choose {', '.join(STRATEGIES)} "
@@ -315,12 +333,15 @@ def _bets_words(bets: Bets) -> str:
     return f"bets {ramp.steps}"
 
 
-def _revision(rules: BlackjackSettings, player: Strategy, reading: ChartReading) -> int:
+def _revision(graph: HandGraph, player: Strategy, strategy_name: str, reading: ChartReading) -> int:
     """Give the last revision of the game that changed how these settings are played."""
+    rules = graph.rules
+    if rules.charlie and (strategy_name == "basic" or rules.others):
+        return 4
     may_surrender = rules.surrender != "none"
     if reading.was_corrected(may_surrender) or player.indices.file_was_corrected:
         return 3
-    if was_corrected(rules, player):
+    if was_corrected(graph, player):
         return 2
     return 1
 
@@ -328,11 +349,14 @@ def _revision(rules: BlackjackSettings, player: Strategy, reading: ChartReading)
 def _check_bets_fit(dealer: Dealer, bets: Bets) -> None:
     """Refuse bets for which a shoe's sum of squares might not fit in 64 bits."""
     rules = dealer.rules
-    most_for_one_chip = most_at_stake(rules) * rules.our_seats * dealer.tables.ticks
+    most_for_one_chip = dealer.tables.largest_net * rules.our_seats
     largest_net = most_for_one_chip * int(bets.by_count.max())
     largest_sum = largest_net**2 * dealer.cut // 3  # a round takes three cards at least
     if bets.chips > 1 and largest_sum >= 2**63:
         raise InputError("game.ramp: these bets are too large for such fine fractions; round them")
+    largest_flat_sum = most_for_one_chip * dealer.cut // 3
+    if rules.bonuses and (largest_sum >= 2**63 or largest_flat_sum >= 2**31):
+        raise InputError("game.bonuses: a shoe's wins could be too large to add up; pay less")
 
 
 def _notices(rules: BlackjackSettings, player: Strategy, count: Count | None) -> Iterator[str]:
@@ -353,3 +377,18 @@ def _notices(rules: BlackjackSettings, player: Strategy, count: Count | None) ->
         yield f"game.resplit_aces has no effect with max_hands = {rules.max_hands}."
     if rules.hit_split_aces and rules.max_hands < 2:
         yield "game.hit_split_aces has no effect with max_hands = 1."
+
+
+def _idle_notices(graph: HandGraph, chart: Chart, idle_bonuses: list[int]) -> Iterator[str]:
+    """Tell the user of bonuses that no hand meets, and of a chart's rows that no hand is of."""
+    for line in idle_bonuses:
+        yield f"game.bonuses[{line}] never pays, since no hand meets it under these rules."
+    exceptions = exception_rows(chart)
+    if not exceptions:
+        return
+    cases: set[Case] = set()
+    for hand in graph.hands.items:
+        cases.update(cases_of(hand))
+    unused = [str(row) for row in exceptions if row.case not in cases]
+    if unused:
+        yield f"Under these rules, these rows of the chart are not used: {'; '.join(unused)}."

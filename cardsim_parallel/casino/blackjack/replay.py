@@ -3,40 +3,34 @@
 from collections.abc import Iterator
 from typing import Any
 
+from cardsim_parallel.basics.arrays import Bytes
 from cardsim_parallel.casino.bets.bet import Bet
 from cardsim_parallel.casino.bets.book import BetBook
 from cardsim_parallel.casino.bets.by_hand import BetsByHand
 from cardsim_parallel.casino.blackjack.betting.stakes import Bets
 from cardsim_parallel.casino.blackjack.codes import (
     BUST,
-    CHARLIE,
     COUNT_ZERO,
     DEALER,
     END,
+    HOLDING_MASK,
+    HOLDING_SHIFT,
     INSURED,
+    MOVE,
     NATURAL,
-    SCORE,
     SEAT,
     SEAT_HANDS,
-    STAKE,
-    SURRENDERED,
-    SURRENDERED_EARLY,
 )
+from cardsim_parallel.casino.blackjack.graph import HandGraph
 from cardsim_parallel.casino.blackjack.play.dealer import Dealer
-from cardsim_parallel.casino.blackjack.play.tables import LABELS
 from cardsim_parallel.casino.blackjack.side_bets.rounds import SideRounds
+from cardsim_parallel.casino.blackjack.words import ratio_text
 from cardsim_parallel.casino.cards.exported import WHOLE_SHOE, whole_shoe
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import CODES, card_names
 from cardsim_parallel.content import Page, Sheet, Table, amount
 
-ENDINGS = {
-    BUST: "bust",
-    NATURAL: "blackjack",
-    CHARLIE: "charlie",
-    SURRENDERED: "surrender",
-    SURRENDERED_EARLY: "surrender",
-}
+DEALER_ENDINGS = {BUST: "bust", NATURAL: "blackjack"}
 
 
 def replay_shoe(dealer: Dealer, bets: Bets, shoe: Shoes) -> dict[str, Any]:
@@ -44,7 +38,7 @@ def replay_shoe(dealer: Dealer, bets: Bets, shoe: Shoes) -> dict[str, Any]:
     rules = dealer.rules
     discards = dealer.deal(shoe, plainly=True).last_start
     codes, available = dealer.with_discards(shoe, discards, CODES)
-    played = dealer.play(LABELS[codes], available, keep_notes=True)
+    played = dealer.play(dealer.labels[codes], available, keep_notes=True)
     names = card_names(codes[0])
     rounds = []
     gone = rules.burn
@@ -61,7 +55,8 @@ def replay_shoe(dealer: Dealer, bets: Bets, shoe: Shoes) -> dict[str, Any]:
             chips = int(bets.by_count[COUNT_ZERO])
         record["bet"] = amount(chips / bets.chips)
 
-        table, gone = _read_notes(rules.hole_card, played.notes[number].tolist(), names, gone)
+        notes = played.notes[number].tolist()
+        table, gone = _read_notes(dealer.graph, notes, codes[0], names, gone)
         for seat, net in zip(table["seats"], played.nets[0, number].tolist(), strict=False):
             seat["net"] = amount(chips * net / (dealer.tables.ticks * bets.chips))
         if rules.others:
@@ -69,7 +64,7 @@ def replay_shoe(dealer: Dealer, bets: Bets, shoe: Shoes) -> dict[str, Any]:
             del table["seats"][: rules.others]
         rounds.append(record | table)
     return {
-        "cards": shoe.names(rules.decks),
+        "cards": shoe.names(rules.pack),
         "burned": names[: rules.burn],
         "reshuffled": names[dealer.size : gone],
         "rounds": rounds,
@@ -188,7 +183,7 @@ def export_shoes(
             for name, column in totals.items():
                 row[name] = amount(column[shoe])
             row |= side.shoe_columns(shoe)
-            row[WHOLE_SHOE] = whole_shoe(shoes, shoe, dealer.rules.decks)
+            row[WHOLE_SHOE] = whole_shoe(shoes, shoe, dealer.rules.pack)
             yield row
 
     return Sheet.of(rows())
@@ -199,14 +194,14 @@ def _side_bets(dealer: Dealer, book: BetBook[Bet], shoes: Shoes) -> BetsByHand:
 
 
 def _read_notes(
-    hole_card: bool, notes: list[list[int]], names: list[str], start: int
+    graph: HandGraph, notes: list[list[int]], cards: Bytes, names: list[str], start: int
 ) -> tuple[dict[str, Any], int]:
     """Work out which cards went to which hand. Returns the round's hands, and the cards gone.
 
     Args:
-        hole_card: Whether the dealer takes a second card before the players play.
         notes: The kernel's page of notes for the round; codes.py names their fields.
-        names: Every card of the shoe, as text.
+        cards: Every card of the shoe.
+        names: The same, as text.
         start: The cards gone before the round.
     """
     dealers_place = [note[SEAT] for note in notes].index(DEALER)
@@ -216,9 +211,10 @@ def _read_notes(
 
     # The deal is a card for each seat, the up card, a second for each seat, and any hole card.
     dealers_cards = [names[start + seat_count]]
+    up = graph.kinds.values[graph.kinds.of_card[cards[start + seat_count]]]
     seconds_start = start + seat_count + 1
     gone = seconds_start + seat_count
-    if hole_card:
+    if graph.rules.hole_card:
         dealers_cards.append(names[gone])
         gone += 1
 
@@ -237,31 +233,58 @@ def _read_notes(
             hands_before = note[SEAT_HANDS]
             waiting += drawn[:split_off]
             first_card = waiting.pop(0)
-            cards = [first_card, *drawn[split_off:]]
+            held = [first_card, *drawn[split_off:]]
         else:
-            cards = waiting + drawn
-        hand = _hand(cards, note[SCORE])
-        hand["doubled"] = note[STAKE] == 2
-        seats[seat]["hands"].append(hand)
+            held = waiting + drawn
+        seats[seat]["hands"].append({"cards": held} | _how_it_ended(graph, note[MOVE], up))
 
     dealers_cards += names[gone : dealers_note[END]]
+    score = dealers_note[MOVE]
     table = {
         "insured": bool(dealers_note[INSURED]),
-        "dealer": _hand(dealers_cards, dealers_note[SCORE]),
+        "dealer": {"cards": dealers_cards, "score": DEALER_ENDINGS.get(score, score)},
         "seats": seats,
     }
     return table, dealers_note[END]
 
 
-def _hand(cards: list[str], score: int) -> dict[str, Any]:
-    return {"cards": cards, "score": ENDINGS.get(score, score)}
+def _how_it_ended(graph: HandGraph, move: int, up: int) -> dict[str, Any]:
+    """Describe a finished hand, from its last move. Most of the keys are only for variants."""
+    hand_rules = graph.hand_rules
+    holding = graph.holdings.items[(move >> HOLDING_SHIFT) & HOLDING_MASK]
+    ending = hand_rules.ending(holding, up)
+    score: int | str = ending.how.removeprefix("early ")
+    bonus = None
+    if ending.how in ("stood", "won"):
+        score = holding.total.points
+        lines = hand_rules.lines_met(holding, up)
+        if lines and lines[0] == len(graph.rules.bonuses):  # the line after the config's own
+            score = "charlie"
+        elif lines:
+            bonus = ending.pays
+    elif ending.how == "blackjack" and ending.pays > hand_rules.natural_pays:
+        bonus = ending.pays
+    hand: dict[str, Any] = {"score": score, "doubled": holding.stake.doubles > 0}
+    if holding.stake.doubles > 1:
+        hand["doubles"] = holding.stake.doubles
+    if holding.stake.free:
+        hand["free"] = holding.stake.free
+    if bonus is not None:
+        hand["pays"] = ratio_text(bonus)
+    return hand
 
 
 def _hand_text(hand: dict[str, Any]) -> str:
-    cards = " ".join(hand["cards"])
-    if hand.get("doubled"):
-        return f"{cards} ({hand['score']}, doubled)"
-    return f"{cards} ({hand['score']})"
+    remarks = [str(hand["score"])]
+    if "doubles" in hand:
+        remarks.append(f"doubled {hand['doubles']} times")
+    elif hand.get("doubled"):
+        remarks.append("doubled")
+    if "free" in hand:
+        remarks.append(f"{hand['free']} free")
+    if "pays" in hand:
+        remarks.append(f"pays {hand['pays']}")
+    return f"{' '.join(hand['cards'])} ({', '.join(remarks)})"
 
 
 def _hands_text(hands: list[dict[str, Any]]) -> str:

@@ -16,20 +16,35 @@ from cardsim_parallel.casino.bets.settings import (
     Truth,
 )
 from cardsim_parallel.casino.betting import MAX_COUNT, Ramp, Units, WholeCount
+from cardsim_parallel.casino.cards.pack import Pack
 from cardsim_parallel.casino.depth import Decks, ShoeSettings
 from cardsim_parallel.errors import InputError, excerpt
 from cardsim_parallel.inputs.settings import Settings
 
 MAX_SEATS = 7
 MAX_INDEX_PLAYS = 500
+MAX_BONUSES = 30
 MOST_DEALER_CARDS = 20  # more than a dealer can ever hold, which is 13
 Index = WholeCount | Annotated[float, Meta(ge=-MAX_COUNT, le=MAX_COUNT)]
 Seats = Annotated[int, Meta(ge=1, le=MAX_SEATS)]
 Total = Annotated[int, Meta(ge=4, le=30)]
+FinalTotal = Annotated[int, Meta(ge=4, le=21)]
 Matches = Annotated[int, Meta(ge=0, le=2)]
 DealerTotal = Annotated[int, Meta(ge=17, le=26)] | Literal["bust"]
 DealerCards = Annotated[int, Meta(ge=2, le=MOST_DEALER_CARDS)]
 CountName = Literal["none", "hi-lo", "ko", "hi-opt-1", "hi-opt-2", "omega-2", "zen", "halves"]
+# The keys for games other than ordinary blackjack. With these defaults, their rules are off.
+VARIANT_KEYS = {
+    "deck": "standard",
+    "dealer_22": "bust",
+    "free_doubles": "none",
+    "free_splits": False,
+    "double_any_cards": False,
+    "surrender_any_cards": False,
+    "double_rescue": False,
+    "redoubles": 0,
+    "bonuses": (),
+}
 
 
 class IndexPlay(Settings, frozen=True):
@@ -99,8 +114,25 @@ class SideBetSettings(BetSettings, frozen=True):
     lines: Annotated[tuple[SideLine, ...], Meta(min_length=1, max_length=MAX_LINES)] | None = None
 
 
+class BonusLine(PayLine, frozen=True):
+    """One line of `bonuses`, with the conditions that the player's finished hand must meet."""
+
+    total: FinalTotal | tuple[FinalTotal, ...] | None = None
+    cards: int | str | tuple[int | str, ...] | None = None
+    hand: Pattern = None
+    suited: bool | None = None
+    blackjack: bool | None = None
+    up: int | str | tuple[int | str, ...] | None = None
+    wins: Literal["as-usual", "at-once", "always"] = "as-usual"
+    after_double: bool = True
+    after_split: bool = True
+
+
 class BlackjackSettings(ShoeSettings, frozen=True):
-    misplaced: ClassVar = {key: f"did you mean side_{key}?" for key in ("bets", "counts")}
+    misplaced: ClassVar = {
+        "bets": "did you mean side_bets?",
+        "counts": "did you mean side_counts?",
+    }
 
     decks: Decks = 6
     burn: Annotated[int, Meta(ge=0)] = 0
@@ -131,12 +163,26 @@ class BlackjackSettings(ShoeSettings, frozen=True):
     deviations: Annotated[tuple[str | IndexPlay, ...], Meta(max_length=MAX_INDEX_PLAYS)] = ()
     side_bets: Annotated[tuple[str | SideBetSettings, ...], Meta(max_length=MAX_BETS)] = ()
     side_counts: Counts = ()
+    variant: str | None = None  # variants.py replaces it with the keys that it stands for
+    deck: Literal["standard", "spanish"] = "standard"
+    dealer_22: Literal["bust", "push"] = "bust"
+    free_doubles: str | int = "none"  # or a range of hard totals
+    free_splits: bool = False
+    double_any_cards: bool = False
+    surrender_any_cards: bool = False
+    double_rescue: bool = False
+    redoubles: Annotated[int, Meta(ge=0, le=3)] = 0
+    bonuses: Annotated[tuple[BonusLine, ...], Meta(max_length=MAX_BONUSES)] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        structs.force_setattr(self, "double_on", _read_double_on(str(self.double_on)))
+        double_on = _read_totals("double_on", str(self.double_on), word="any")
+        structs.force_setattr(self, "double_on", double_on)
+        free_doubles = _read_totals("free_doubles", str(self.free_doubles), word="none")
+        structs.force_setattr(self, "free_doubles", free_doubles)
         self._check_shoe()
         self._check_table()
+        self._check_variant_rules()
         self._check_count_is_given()
 
     def _check_shoe(self) -> None:
@@ -162,6 +208,17 @@ class BlackjackSettings(ShoeSettings, frozen=True):
                 f"{MAX_SEATS} seats"
             )
 
+    def _check_variant_rules(self) -> None:
+        if self.surrender_any_cards and self.surrender == "none":
+            raise InputError('surrender_any_cards has no effect without surrender = "late"')
+        if self.free_splits and self.max_hands == 1:
+            raise InputError("free_splits has no effect with max_hands = 1")
+        if self.hard_doubles and not set(self.free_double_totals) <= set(self.hard_doubles):
+            raise InputError(
+                f'free_doubles = "{self.free_doubles}" has totals that double_on = '
+                f'"{self.double_on}" does not let you double; change one of them'
+            )
+
     def _check_count_is_given(self) -> None:
         """Refuse the settings that only a counter can use, if there is no count."""
         if self.count == "none":
@@ -169,6 +226,20 @@ class BlackjackSettings(ShoeSettings, frozen=True):
             for key in keys.split():
                 if getattr(self, key):
                     raise InputError(f'{key} has no effect without a count; add count = "hi-lo"')
+
+    @property
+    def pack(self) -> Pack:
+        return Pack(self.decks, is_spanish=self.deck == "spanish")
+
+    @property
+    def variant_keys(self) -> list[str]:
+        """Those of VARIANT_KEYS whose rules are on."""
+        return [key for key, off in VARIANT_KEYS.items() if getattr(self, key) != off]
+
+    @property
+    def is_ordinary(self) -> bool:
+        """Whether every hand is known by its total and its first two cards."""
+        return not self.variant_keys and not self.charlie
 
     @property
     def usual_cut(self) -> int:
@@ -179,8 +250,13 @@ class BlackjackSettings(ShoeSettings, frozen=True):
         """The only totals that may be doubled; None if any two cards may be."""
         if self.double_on == "any":
             return None
-        ends = str(self.double_on).split("-")
-        return range(int(ends[0]), int(ends[-1]) + 1)
+        return _range_of(str(self.double_on))
+
+    @property
+    def free_double_totals(self) -> range:
+        if self.free_doubles == "none":
+            return range(0)
+        return _range_of(str(self.free_doubles))
 
     @property
     def our_seats(self) -> int:
@@ -197,10 +273,15 @@ class BlackjackSettings(ShoeSettings, frozen=True):
         return self.surrender in ("early", "early-ten")
 
 
-def _read_double_on(text: str) -> str:
-    """Give "any", "9-11" or "11", however it was spelled."""
+def _range_of(totals: str) -> range:
+    ends = totals.split("-")
+    return range(int(ends[0]), int(ends[-1]) + 1)
+
+
+def _read_totals(key: str, text: str, word: str) -> str:
+    """Give "9-11", "11" or the one `word` that this key also takes, however it was spelled."""
     text = text.strip().lower()
-    if text == "any":
+    if text == word:
         return text
     found = re.fullmatch(r"([0-9]{1,2})(?:(?:[\s_\N{EN DASH}-]+|\s*to\s*)([0-9]{1,2}))?", text)
     if found:
@@ -211,6 +292,6 @@ def _read_double_on(text: str) -> str:
                 return str(low)
             return f"{low}-{high}"
     raise InputError(
-        f'double_on cannot be {excerpt(text)}; write "any", or a range of hard totals from 4 '
+        f'{key} cannot be {excerpt(text)}; write "{word}", or a range of hard totals from 4 '
         'to 21, such as "9-11"'
     )

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from cardsim_parallel.casino.cards.text import DECK, card_words, spellings
+from cardsim_parallel.casino.cards.pack import Pack
+from cardsim_parallel.casino.cards.text import card_words, spellings
 from cardsim_parallel.errors import InputError, error_context, excerpt
 from cardsim_parallel.inputs.numbers import plain_number
 from cardsim_parallel.inputs.rows import DELIMITERS, is_ruled, split_row
@@ -149,22 +150,22 @@ class CardColumn:
         names = split_row(self.header, self.delimiter)
         return max(place for place, name in enumerate(names) if name)
 
-    def shoes(self, lines: Iterable[Line], decks: int | None) -> Iterator[Shoe]:
+    def shoes(self, lines: Iterable[Line], pack: Pack | None) -> Iterator[Shoe]:
         """Yield the shoes among all the file's lines, blank ones and comments too."""
         cards, numbers, marked, after_blanks = self._read(lines)
         # Blank lines part shoes only if nothing else does, and the file is not double-spaced.
         if not marked and "shoe" not in self.columns and len(after_blanks) < len(cards) // 2:
             marked = after_blanks
         size = len(cards)
-        if decks:
-            size = DECK * decks
+        if pack:
+            size = pack.cards
         if not marked and len(cards) % size == 0:  # each is then checked to be a whole shoe
             marked = list(range(size, len(cards), size))
         for first, last in itertools.pairwise([0, *marked, len(cards)]):
-            if last - first > size:
+            if pack and last - first > size:
                 raise InputError(
                     f"line {numbers[first + size]} is past the {size} cards of game.decks = "
-                    f"{decks}; put a blank line or END between shoes, or correct game.decks"
+                    f"{pack.decks}; put a blank line or END between shoes, or correct game.decks"
                 )
             yield numbers[first], cards[first:last]
 

@@ -6,15 +6,9 @@ from collections.abc import Iterator
 from cardsim_parallel.basics.arrays import Bytes
 from cardsim_parallel.casino.cards.card_column import CardColumn
 from cardsim_parallel.casino.cards.exported import ExportedColumns, InOrder
+from cardsim_parallel.casino.cards.pack import Pack
 from cardsim_parallel.casino.cards.shoes import FileShoes, Holding
-from cardsim_parallel.casino.cards.text import (
-    NO_SUIT,
-    Detail,
-    card_words,
-    check_drawn_from,
-    parse_cards,
-    spellings,
-)
+from cardsim_parallel.casino.cards.text import NO_SUIT, Detail, card_words, parse_cards, spellings
 from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.inputs.rows import has_gap
 from cardsim_parallel.inputs.textfiles import every_line, numbered_lines
@@ -23,19 +17,19 @@ MAX_TITLE_WORDS = 12
 
 
 def read_cards(
-    content: bytes, decks: int | None, needs: Detail, in_order: InOrder | None = None
+    content: bytes, pack: Pack | None, needs: Detail, in_order: InOrder | None = None
 ) -> FileShoes:
     """Read and check the shoes in a cards file, in whichever layout it has.
 
     Args:
         content: The file's bytes.
-        decks: How many decks each shoe must come from. With None, any stack of cards will do.
+        pack: What each shoe must come from. With None, any stack of cards will do.
         needs: What the file must say of each card.
         in_order: For a game with two sides, puts an exported hand's cards in dealing order.
     """
     shoes: dict[int, Bytes] = {}
     holdings: set[Holding] = set()
-    for number, line, holding in _shoe_lines(content, decks, in_order):
+    for number, line, holding in _shoe_lines(content, pack, in_order):
         with error_context(f"line {number}"):
             if has_gap(line):
                 raise InputError("has an empty cell between cards; fill or remove it")
@@ -44,8 +38,8 @@ def read_cards(
                 raise InputError(
                     "starts with a row number, or a card with no suit; remove or mend it"
                 )
-            if decks:
-                check_drawn_from(cards, decks)
+            if pack:
+                pack.check_holds(cards)
             holdings.add(holding)
             if len(holdings) > 1:
                 raise InputError("some shoes have their cards column filled and others do not")
@@ -67,12 +61,12 @@ def _only_first_lacks_suit(cards: Bytes) -> bool:
 
 
 def _shoe_lines(
-    content: bytes, decks: int | None, in_order: InOrder | None
+    content: bytes, pack: Pack | None, in_order: InOrder | None
 ) -> Iterator[tuple[int, str, Holding]]:
     """Yield each shoe's first line, its cards as text, and what those cards are."""
     column = CardColumn.find(numbered_lines(io.BytesIO(content)), _is_title)
     if column:
-        for number, cards in column.shoes(every_line(io.BytesIO(content)), decks):
+        for number, cards in column.shoes(every_line(io.BytesIO(content)), pack):
             yield number, " ".join(cards), "shoes"
         return
     lines = numbered_lines(io.BytesIO(content))

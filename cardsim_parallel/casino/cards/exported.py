@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
 
+from cardsim_parallel.casino.cards.pack import Pack
 from cardsim_parallel.casino.cards.shoes import Holding, Shoes
 from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.inputs.numbers import plain_number
@@ -17,12 +18,12 @@ Row: TypeAlias = dict[str, str]
 InOrder: TypeAlias = Callable[[str, str], list[str]]  # from those sides, the cards as dealt
 
 
-def whole_shoe(shoes: Shoes, row: int, decks: int) -> str:
+def whole_shoe(shoes: Shoes, row: int, pack: Pack) -> str:
     """Write every card of the shoe in this row; or nothing, if its file had the hands alone."""
     if shoes.from_file and shoes.from_file.holds != "shoes":
         return ""
     shoe = shoes.take(slice(row, row + 1))
-    return " ".join(shoe.names(decks))
+    return " ".join(shoe.names(pack))
 
 
 class ExportedColumns:

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, Self, TypeAlias
 import numpy as np
 
 from cardsim_parallel.basics.arrays import Array, Bytes, Ints, Words
+from cardsim_parallel.casino.cards.pack import Pack
 from cardsim_parallel.casino.cards.shuffle_kernel import shuffle_new, shuffle_piles
 from cardsim_parallel.casino.cards.streams import DISCARDS, trial_keys
 from cardsim_parallel.casino.cards.text import CODES, DECK, MAX_DECKS, card_names
@@ -88,7 +89,7 @@ class Shoes:
             )
             depth = DECK * decks
         self.require(np.full(len(self), depth))
-        return self.shuffled(decks, depth, CODES)[:, :depth]
+        return self.shuffled(Pack(decks), depth, CODES)[:, :depth]
 
     def rng(self, row: int) -> np.random.Generator:
         """A Generator for the shoe in this row, for randomness beyond its cards.
@@ -106,29 +107,29 @@ class Shoes:
     def _generators(self) -> dict[int, np.random.Generator]:
         return {}
 
-    def shuffled(self, decks: int, depth: int, labels: Bytes) -> Bytes:
+    def shuffled(self, pack: Pack, depth: int, labels: Bytes) -> Bytes:
         """`labels[card]` for the first `depth` cards. A file's shoes come whole, and padded."""
         if self.from_file:
             padding = max(0, depth - self.from_file.cards.shape[1])
             cards = np.pad(self.from_file.cards, [(0, 0), (0, padding)])
             return labels[cards]
-        deck = np.frombuffer(labels[:DECK].tobytes() * decks, np.uint8)
-        return shuffle_new(deck, depth, self.keys, self.shoe_numbers)
+        in_order = np.frombuffer(labels[pack.deck].tobytes() * pack.decks, np.uint8)
+        return shuffle_new(in_order, depth, self.keys, self.shoe_numbers)
 
     def reshuffled(self, cards: Bytes, discards: Ints) -> Bytes:
         """Each row's first `discards[row]` cards, in a new order."""
         return shuffle_piles(cards, discards, self.keys, self.shoe_numbers + DISCARDS)
 
-    def sizes(self, decks: int) -> Ints:
+    def sizes(self, pack: Pack) -> Ints:
         """How many cards each shoe holds. One from a file may stop short of its decks."""
         if self.from_file:
             return self.from_file.sizes
-        return np.full(len(self), DECK * decks, np.int64)
+        return np.full(len(self), pack.cards, np.int64)
 
-    def names(self, decks: int) -> list[str]:
+    def names(self, pack: Pack) -> list[str]:
         """Every card of the first shoe, as text."""
-        cards = self.shuffled(decks, DECK * decks, CODES)[0]
-        size = self.sizes(decks)[0]
+        cards = self.shuffled(pack, pack.cards, CODES)[0]
+        size = self.sizes(pack)[0]
         return card_names(cards[:size])
 
     def require(self, needed: Ints) -> None:

@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from cardsim_parallel.basics.arrays import Array, Bytes, Ints
+from cardsim_parallel.basics.arrays import Array, Bytes
 from cardsim_parallel.errors import InputError, excerpt
 
 RANKS = "A23456789TJQK"
@@ -151,37 +151,3 @@ def parse_cards(text: str, needs: Detail) -> Bytes:
             f"{excerpt(words[vague.argmax()])} does not give; write cards as Kd or 9s"
         )
     return cards
-
-
-def check_drawn_from(cards: Bytes, decks: int) -> None:
-    """Refuse cards that so many decks do not hold."""
-    # Each check has what to count, the most there may be of one, and how to name it.
-    checks = [
-        (cards[cards < NO_SUIT], decks, card_name),
-        (RANK_OF[cards[cards < ANY_TEN]], 4 * decks, lambda rank: f"rank {RANKS[rank]}"),
-        (VALUE_OF[cards], 16 * decks, lambda value: f"value {value}"),
-    ]
-    for items, limit, name in checks:
-        counts = np.bincount(items, minlength=1)
-        if counts.max() > limit:
-            raise InputError(
-                f"has {counts.max()} of {name(int(counts.argmax()))}, but game.decks = {decks} "
-                f"holds {limit}; correct the cards or game.decks"
-            )
-
-
-def cards_left(removed: Bytes, decks: int) -> Ints:
-    """How many of each of the 52 cards remain. A vague card leaves the fullest pile it fits."""
-    check_drawn_from(removed, decks)
-    left = np.full(DECK, decks, np.int64)
-    for card in sorted(removed.tolist()):
-        if card < NO_SUIT:
-            known = CODES
-        elif card < ANY_TEN:
-            known = RANK_OF
-        else:
-            known = VALUE_OF
-        fits = known[:DECK] == known[card]
-        fullest = np.argmax(left * fits)
-        left[fullest] -= 1
-    return left

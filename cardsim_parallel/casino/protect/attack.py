@@ -11,7 +11,6 @@ from cardsim_parallel.casino.bets.bet import Bet
 from cardsim_parallel.casino.bets.counting import counts_to_compare
 from cardsim_parallel.casino.bets.dealt import DealtHands
 from cardsim_parallel.casino.cards.shoes import Shoes, ShoeSource
-from cardsim_parallel.casino.cards.text import DECK
 from cardsim_parallel.casino.game import TableGame
 from cardsim_parallel.casino.protect.edges_kernel import Polynomial, exact_edges, unseen_cards
 from cardsim_parallel.casino.tags import Tags
@@ -63,7 +62,7 @@ class Attack:
         """Deal these shoes, and give each hand its gain and its true counts."""
         deals = [game.dealt_hands(shoes) for game in self.games]
         dealt = deals[-1]
-        decks = self.games[-1].book.decks
+        pack = self.games[-1].book.pack
         hands = np.array([deal.hands for deal in deals])
         if (hands > dealt.hands).any():  # the matlab procedure can do this, with cuts one apart
             raise InputError("a cut deals more hands than a deeper one; put them further apart")
@@ -74,7 +73,7 @@ class Attack:
         else:
             codes = dealt.codes(self.bet)[:, :longest]
             gain = self.bet.pays[codes] / self.bet.ticks * played
-        counts = [counts_to_compare(tags, dealt, decks)[:, :longest] for tags in self.tags]
+        counts = [counts_to_compare(tags, dealt, pack)[:, :longest] for tags in self.tags]
         grains = np.rint(GRAINS * gain).astype(np.int64)
         return ScoredHands(dealt, grains, counts, hands)
 
@@ -85,7 +84,7 @@ class Attack:
         """
         if self.square_polynomial:
             return self._exactly(self.square_polynomial, dealt, wanted)
-        fresh = self.bet.fresh_odds(self.games[-1].book.decks)
+        fresh = self.bet.fresh_odds(self.games[-1].book.pack)
         return np.asarray(wanted * (fresh.sd**2 + fresh.ev**2))
 
     def _exactly(self, polynomial: Polynomial, dealt: DealtHands, wanted: Array) -> Floats:
@@ -93,8 +92,8 @@ class Attack:
 
         `wanted` is a mask by shoe and hand. The other hands get 0.
         """
-        decks = self.games[-1].book.decks
-        states = unseen_cards(dealt.cards, dealt.seen, polynomial.kinds.kind_of, decks)
+        pack = self.games[-1].book.pack
+        states = unseen_cards(dealt.cards, dealt.seen, polynomial.kinds.kind_of, pack)
         played = np.arange(wanted.shape[1]) < dealt.hands[:, None]
         wanted_states = states[wanted[played]]  # `states` has rows only for hands that were played
         found = np.zeros(wanted.shape)
@@ -125,7 +124,7 @@ class _AttackSimulation(Simulation):
         self.identity = identity
         self.source = ShoeSource(identity.config["run"]["seed"])
         self.labels = Labels("protect", unit="shoe", notices=notices)
-        cards = DECK * attack.games[-1].book.decks
+        cards = attack.games[-1].book.pack.cards
         self.cost = Cost(batch=max(1, 100_000 // cards), seconds=3e-7 * cards, compiled=True)
 
     def summarize(self, tally: Tally) -> Summary:

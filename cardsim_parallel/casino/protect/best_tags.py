@@ -1,7 +1,8 @@
 """The balanced whole-number tags that follow a bet's effects of removal most closely."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,23 +13,47 @@ LEVELS = (1, 2, 4, 8)
 NO_EFFECT = 1e-12  # effects closer than this differ only by rounding
 
 
-def best_tags(effects: Sequence[float], level: int) -> Tags | None:
+class RankEffects(NamedTuple):
+    """A bet's effects of removal, from A to T, or to K if the faces differ."""
+
+    values: list[float]
+    ranks: list[int]  # how many of the deck's ranks each stands for
+
+    @classmethod
+    def of(cls, by_letter: Mapping[str, float | None]) -> "RankEffects":
+        """Take what `effects_by_rank` gives for a full shoe. In a Spanish one, T has no effect."""
+        values = [effect for effect in by_letter.values() if effect is not None]
+        if "K" not in by_letter:
+            return cls(values, [1] * TEN + [len(RANKS) - TEN])
+        if by_letter["T"] is None and len(set(values[TEN:])) == 1:
+            return cls(values[: TEN + 1], [1] * TEN + [len(values) - TEN])
+        return cls(values, [1] * len(values))
+
+    def tags(self, for_each_value: Sequence[int]) -> Tags:
+        """Give every rank its tag. A ten-spot that the deck lacks gets the jack's."""
+        by_rank = np.repeat(for_each_value, self.ranks)
+        if len(by_rank) < len(RANKS):
+            by_rank = np.insert(by_rank, TEN, by_rank[TEN])
+        return Tags(by_rank, 1)
+
+
+def best_tags(effects: RankEffects, level: int) -> Tags | None:
     """Find the best tags with none beyond `level`. None if no rank has more effect than another.
 
-    `effects` runs from A to T, or to K. For balanced tags the correlation is in proportion to
-    tags . effects / sqrt(tags . tags). So it is enough to keep, rank by rank, the tags with the
-    greatest dot product for each sum and each sum of squares.
+    For balanced tags the correlation is in proportion to tags . effects / sqrt(tags . tags). So it
+    is enough to keep, rank by rank, the tags with the greatest dot product for each sum and each
+    sum of squares.
     """
-    if are_alike(effects):
+    if are_alike(effects.values):
         return None
-    ranks = _ranks_in(effects)
+    ranks = effects.ranks
     reach = level * len(RANKS)  # the largest sum, each way
     most_squares = level**2 * len(RANKS)
     dots = np.full((2 * reach + 1, most_squares + 1), -np.inf)  # by reach + sum, and sum of squares
     dots[reach, 0] = 0
     tags = range(-level, level + 1)
     choices = []  # for each effect: which of the tags led to each entry of `dots`
-    for effect, rank_count in zip(effects, ranks, strict=True):
+    for effect, rank_count in zip(effects.values, ranks, strict=True):
         moved = []
         for tag in tags:
             # Nothing but -inf rolls round the edges, since the table has room for the largest tags.
@@ -51,19 +76,19 @@ def best_tags(effects: Sequence[float], level: int) -> Tags | None:
         squares -= rank_count * tag * tag
         found.append(tag)
     found.reverse()
-    return Tags(np.repeat(found, ranks), 1)
+    return effects.tags(found)
 
 
-def one_rank_tags(effects: Sequence[float]) -> Tags | None:
+def one_rank_tags(effects: RankEffects) -> Tags | None:
     """The balanced count of the one rank, or of the tens, that follows the effects best."""
-    if are_alike(effects):
+    if are_alike(effects.values):
         return None
-    ranks = _ranks_in(effects)
+    ranks = effects.ranks
     options = []
     for counted, sign in itertools.product(range(len(ranks)), (1, -1)):
         tags = [ranks[counted]] * len(ranks)
-        tags[counted] -= len(RANKS)
-        options.append(Tags(sign * np.repeat(tags, ranks), 1))
+        tags[counted] -= sum(ranks)
+        options.append(effects.tags([sign * tag for tag in tags]))
     return max(options, key=lambda tags: round(betting_correlation(tags, effects) or 0, 9))
 
 
@@ -73,16 +98,12 @@ def are_alike(effects: Sequence[float]) -> bool:
     return bool(np.ptp(effects) < NO_EFFECT * max(1, largest))
 
 
-def betting_correlation(tags: Tags, effects: Sequence[float]) -> float | None:
-    """The correlation of the tags with the effects of removal, over all 13 ranks."""
-    if are_alike(effects):
+def betting_correlation(tags: Tags, effects: RankEffects) -> float | None:
+    """The correlation of the tags with the effects of removal, over all the deck's ranks."""
+    if are_alike(effects.values):
         return None
-    effects_by_rank = np.repeat(effects, _ranks_in(effects))
-    return correlation(tags.by_rank, effects_by_rank, np.ones(len(RANKS)))
-
-
-def _ranks_in(effects: Sequence[float]) -> list[int]:
-    """How many ranks each effect stands for."""
-    if len(effects) == len(RANKS):
-        return [1] * len(RANKS)
-    return [1] * TEN + [len(RANKS) - TEN]  # the last stands for T, J, Q and K
+    effects_by_rank = np.repeat(effects.values, effects.ranks)
+    tags_by_rank = tags.by_rank
+    if len(effects_by_rank) < len(RANKS):
+        tags_by_rank = np.delete(tags_by_rank, TEN)
+    return correlation(tags_by_rank, effects_by_rank, np.ones(len(effects_by_rank)))

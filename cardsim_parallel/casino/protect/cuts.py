@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from cardsim_parallel.casino.cards.text import DECK
-from cardsim_parallel.casino.game import CardGame
+from cardsim_parallel.casino.game import TableGame
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.arguments import whole_number
 
@@ -12,7 +11,7 @@ LEAST_BEHIND = 12  # cards behind the cut card, so that every bet is settled fro
 DEPTH_STEPS = 16  # to a shoe, in the picture
 
 
-def cuts_to_play(game: CardGame, given: Iterable[int] | None) -> tuple[list[int], list[int]]:
+def cuts_to_play(game: TableGame, given: Iterable[int] | None) -> tuple[list[int], list[int]]:
     """Check the `given` cuts, which are by default the game's own, and add some for the picture.
 
     Returns:
@@ -23,7 +22,7 @@ def cuts_to_play(game: CardGame, given: Iterable[int] | None) -> tuple[list[int]
     asked = sorted({whole_number("a cut", cut, 1, 10**6) for cut in given})
     if not 1 <= len(asked) <= MAX_CUTS:
         raise InputError(f"give 1 to {MAX_CUTS} cuts")
-    cards = DECK * game.settings["decks"]
+    cards = game.book.pack.cards
     if asked[-1] > cards - LEAST_BEHIND:
         raise InputError(
             f"a cut of {asked[-1]} leaves fewer than {LEAST_BEHIND} of the {cards} cards behind "

@@ -6,6 +6,7 @@ import numpy as np
 
 from cardsim_parallel.basics.arrays import Array, Bytes, Floats
 from cardsim_parallel.casino.bets.dealt import Seen
+from cardsim_parallel.casino.cards.pack import Pack
 from cardsim_parallel.casino.cards.text import ALIKE
 from cardsim_parallel.native.kernel import helper, kernel, require
 
@@ -39,10 +40,10 @@ class Scratch(NamedTuple):
     sums: Floats  # by depth: the worth of the branches finished so far
 
 
-def unseen_cards(cards: Bytes, seen: Seen, kind_of: Bytes, decks: int) -> Array:
+def unseen_cards(cards: Bytes, seen: Seen, kind_of: Bytes, pack: Pack) -> Array:
     """How many of each kind are unseen, in a row for each hand, shoe after shoe."""
     require(seen.fits(cards))
-    fresh = (decks * np.bincount(kind_of)).astype(np.uint16)
+    fresh = np.bincount(kind_of, weights=pack.fresh).astype(np.uint16)
     states = np.empty((seen.hands.sum(), len(fresh)), np.uint16)
     _unseen_cards(cards, seen, kind_of[ALIKE["suits"]], fresh, fresh.copy(), states)
     return states

@@ -1,16 +1,13 @@
 """From the games at each cut to what an attack on their bet wins."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from cardsim_parallel.casino.bets.bet import Bet
 from cardsim_parallel.casino.bets.exact import ExactBet, effects_by_rank, exact_bet
-from cardsim_parallel.casino.cards.text import DECK
 from cardsim_parallel.casino.game import TableGame
 from cardsim_parallel.casino.protect.attack import (
     GRAINS,
@@ -21,6 +18,7 @@ from cardsim_parallel.casino.protect.attack import (
 )
 from cardsim_parallel.casino.protect.best_tags import (
     LEVELS,
+    RankEffects,
     best_tags,
     betting_correlation,
     one_rank_tags,
@@ -122,9 +120,9 @@ class Target(NamedTuple):
     def of(cls, games: Mapping[int, TableGame], bet: Bet) -> "Target":
         """Price a bet, and find counts for it. `games` holds the game with each cut."""
         game = games[max(games)]
-        fresh = np.full(DECK, game.book.decks)
+        fresh = game.book.pack.fresh
         priced = exact_bet(bet, fresh, effects_by_rank(bet, fresh))
-        effects = list(priced.figures["effects_of_removal"].values())
+        effects = RankEffects.of(priced.figures["effects_of_removal"])
         candidates = _candidates(game, bet, effects)
         tags = [candidate.tags for candidate in candidates]
         polynomial = polynomial_of(bet)
@@ -141,7 +139,7 @@ def findings_of(target: Target, chosen: list[list[BestTrigger]], tally: Tally) -
     main_bet = game.main_bet()
     main_bet_cost = None
     if main_bet:
-        main_bet_cost = -main_bet.fresh_odds(game.book.decks).ev
+        main_bet_cost = -main_bet.fresh_odds(game.book.pack).ev
 
     by_depth = []
     for cut_index, cut in enumerate(target.games):
@@ -173,7 +171,7 @@ _NO_COUNT = Gain(
 )
 
 
-def _candidates(game: TableGame, bet: Bet, effects: Sequence[float]) -> list[Candidate]:
+def _candidates(game: TableGame, bet: Bet, effects: RankEffects) -> list[Candidate]:
     """List the counts to try: the best of each level, the config's own, and one of a rank."""
     named_tags = [(f"level {level}", best_tags(effects, level)) for level in LEVELS]
     for count in game.book.counts:

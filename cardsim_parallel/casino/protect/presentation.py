@@ -9,7 +9,7 @@ import tomli_w
 
 from cardsim_parallel.casino.bets.exact import effects_table
 from cardsim_parallel.casino.cards.text import RANKS, TEN
-from cardsim_parallel.casino.protect.best_tags import are_alike
+from cardsim_parallel.casino.protect.best_tags import RankEffects, are_alike
 from cardsim_parallel.casino.protect.findings import AtCut, Findings, Gain
 from cardsim_parallel.content import (
     NOTE_WIDTH,
@@ -123,7 +123,7 @@ def _what_counts_do(findings: Findings, at_cut: AtCut) -> str:
 
 def _why_counts_fail(findings: Findings) -> str:
     bet, odds = findings.priced
-    if are_alike(list(odds["effects_of_removal"].values())):
+    if are_alike(RankEffects.of(odds["effects_of_removal"]).values):
         return "all ranks matter alike"
     uneven = "how unevenly the cards are left"
     if bet.needs == "suits":
@@ -259,7 +259,7 @@ def _tags_table(findings: Findings) -> Table:
     note = (
         "A level's tags are the balanced whole numbers, none beyond that level, that correlate "
         "best with the effects of removal. One rank is counted against all the others. Triggers "
-        "are true counts: the running count x 52 / unseen cards."
+        "are true counts: the running count divided by the unseen decks."
     )
     return Table("Tags", ["", *ranks, "Correlation"], rows, note)
 

@@ -44,7 +44,7 @@ class Trips(CardGame):
         self.names = self.player.names
         self.systems = _system_figures(self.player, None)
         self.settings = game.settings
-        self.decks = game.decks
+        self.pack = game.pack
         self.needs = self.player.needs
         self.revision = 1000 * self.own_revision + game.revision
         self.trip_settings = as_table(self.trips)

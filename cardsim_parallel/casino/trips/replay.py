@@ -43,11 +43,11 @@ def show_trip(player: TripPlayer, first_shoe: Shoes) -> Page:
             _hands_table(player.titles[i], hands, ending, has_side_bets=bool(player.sides[i]))
         )
 
-    decks = player.game.decks
-    assert decks
+    pack = player.game.pack
+    assert pack
     cards = []
     if not first_shoe.only_winners:
-        cards = [shoe.names(decks) for shoe in shoes]
+        cards = [shoe.names(pack) for shoe in shoes]
     first_cards = cards[0] if cards else []
     data = {"cards": first_cards, "shoes": cards, "systems": systems}
     return Page(data, tables, pictures.spread(player.paths(results)))

@@ -46,7 +46,7 @@ class SideWagers:
         ]
         self.largest = sum(int(np.abs(pays).max()) for pays in self._pays)  # ticks, on one hand
 
-        odds = [bet.fresh_odds(book.decks) for bet in self.bets]
+        odds = [bet.fresh_odds(book.pack) for bet in self.bets]
         squares = sum((x.sd * float(unit)) ** 2 for x, unit in zip(odds, units, strict=True))
         self.variance = squares / float(sum(units)) ** 2  # for a unit spread over them all
         self.must_lose = not any(self.counts) and all(x.ev < 0 for x in odds)

@@ -12,7 +12,7 @@ import pytest
 from support import arranged, assert_within, cli, cli_json, game_of, refused, tables, write_config
 
 import cardsim_parallel as cp
-from cardsim_parallel.casino.cards.text import cards_left, parse_cards
+from cardsim_parallel.casino.cards.text import parse_cards
 from cardsim_parallel.casino.protect.edges import polynomial_of
 from cardsim_parallel.casino.protect.edges_kernel import exact_edges
 
@@ -203,7 +203,7 @@ def test_blackjack_conditions_by_brute_force():
 
 def test_exact_odds_of_a_thousand_decks_do_not_overflow():
     bet = game_of(decks=1000, bets=["tiger-pair"]).book.bet("tiger-pair")
-    ways, cards = bet.ways(cards_left(np.zeros(0, np.uint8), 1000)), 52_000
+    ways, cards = bet.ways(np.full(52, 1000)), 52_000
     twins = Fraction(3999 * 3998 * 3997, (cards - 1) * (cards - 2) * (cards - 3))
     assert Fraction(ways[0], sum(ways)) == twins
 

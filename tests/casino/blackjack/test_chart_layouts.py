@@ -11,6 +11,7 @@ import pytest
 from support import DATA, cli, game_of, refused, tables, write_config
 
 import cardsim_parallel as cp
+from cardsim_parallel.casino.blackjack.chart import Row
 from cardsim_parallel.casino.blackjack.strategy.files.chart_file import read_chart, read_chart_file
 from cardsim_parallel.errors import InputError
 
@@ -46,7 +47,7 @@ def by_card(kind, n):
 
 
 def plays(kind, n, chart=BASIC):
-    return [WITHOUT_SURRENDER.get(chart[(kind, n), up], chart[(kind, n), up]) for up in UPS]
+    return [WITHOUT_SURRENDER.get(chart[Row(kind, n), up], chart[Row(kind, n), up]) for up in UPS]
 
 
 def grid(label=usual, chart=BASIC, kinds=HANDS, corner="Hand"):
@@ -68,7 +69,7 @@ def answers(chart, letter, yes, no, ups=UPS, label=usual, corner="Hand"):
     rows = [[corner, *map(card, ups)]]
     for kind, numbers in HANDS.items():
         for n in numbers:
-            marks = [yes if chart[(kind, n), up][0] == letter else no for up in ups]
+            marks = [yes if chart[Row(kind, n), up][0] == letter else no for up in ups]
             if yes in marks:
                 rows.append([label(kind, n), *marks])
     return rows
@@ -302,14 +303,14 @@ def test_plays_that_are_passed_over_are_named(line):
 def test_a_double_on_soft_18_that_names_no_fallback(dh, ds, expected, revision):
     Path("chart.csv").write_text(commas(grid()).replace("Dh", dh).replace("Ds", ds))
     game = game_of("blackjack", strategy="chart.csv")
-    assert game.chart == BASIC | {(("soft", 18), up): expected for up in (3, 4, 5, 6)}
+    assert game.chart == BASIC | {(Row("soft", 18), up): expected for up in (3, 4, 5, 6)}
     assert game.revision == revision
     assert ("soft 18 v 3, 4, 5, 6" in "".join(game.labels.notices)) == (revision == 3)
 
 
 def test_d_beside_ds_hits():
     text = commas(grid()).replace("A7,S,Ds", "A7,S,D")
-    assert read(text) == BASIC | {(("soft", 18), 3): "Dh"}
+    assert read(text) == BASIC | {(Row("soft", 18), 3): "Dh"}
 
 
 def test_a_table_of_surrenders_gives_the_exact_edge_and_a_revision_where_it_counts():

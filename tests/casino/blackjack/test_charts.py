@@ -7,6 +7,7 @@ from support import CONFIGS, cli, refused, results_of, tables, write_config
 from typed_forms import CHARTS, CLEAN, HEADER, relabel
 
 import cardsim_parallel as cp
+from cardsim_parallel.casino.blackjack.chart import Row
 from cardsim_parallel.casino.blackjack.strategy.files.chart_file import read_chart
 from cardsim_parallel.errors import InputError
 
@@ -39,13 +40,17 @@ def test_every_command_names_the_plays_that_are_not_used():
 
 def test_what_a_chart_says():
     chart = read_chart(CLEAN.encode())
-    assert [chart[("hard", 16), up] for up in (2, 8, 9, 11)] == ["S", "H", "Rh", "Rs"]
-    assert (chart[("soft", 18), 3], chart[("pair", 8), 11], chart[("pair", 5), 2]) == (
+    assert [chart[Row("hard", 16), up] for up in (2, 8, 9, 11)] == ["S", "H", "Rh", "Rs"]
+    assert (chart[Row("soft", 18), 3], chart[Row("pair", 8), 11], chart[Row("pair", 5), 2]) == (
         "Ds",
         "Rp",
         "Ph",
     )
-    assert [chart[row, 6] for row in (("hard", 4), ("soft", 12), ("hard", 21))] == ["H", "H", "S"]
+    assert [chart[Row(*row), 6] for row in (("hard", 4), ("soft", 12), ("hard", 21))] == [
+        "H",
+        "H",
+        "S",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from plain_blackjack import total
+from plain_rules import total
 from support import arranged, assert_within, cli, cli_json, game_of, tables, write_config
 
 import cardsim_parallel as cp

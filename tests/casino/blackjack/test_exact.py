@@ -3,16 +3,16 @@
 import numpy as np
 import published
 import pytest
-from brute_blackjack import expected_net, total
+from brute_blackjack import expected_net
 from strategy_analyser import Rules, analyse
 from support import CONFIGS, assert_within, cli, cli_json, game_of, refused, tables
 
 import cardsim_parallel as cp
 from cardsim_parallel.casino.blackjack.analysis.answers import chart_ev
-from cardsim_parallel.casino.blackjack.analysis.policy import Choices
-from cardsim_parallel.casino.blackjack.analysis.shoe import ShoeAnalysis, full_shoe
-from cardsim_parallel.casino.blackjack.codes import PLAY_NAMES
-from cardsim_parallel.casino.blackjack.rules import Hand, two_cards
+from cardsim_parallel.casino.blackjack.analysis.shoe import ShoeAnalysis
+from cardsim_parallel.casino.blackjack.analysis.solver import Solver
+from cardsim_parallel.casino.blackjack.chart import Row
+from cardsim_parallel.casino.blackjack.graph import HandGraph
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
 
 SIX = CONFIGS / "blackjack_6deck.toml"
@@ -21,18 +21,18 @@ H17, NO_HOLE = {"hit_soft_17": True}, {"hole_card": False}
 
 def optimal(shoe=None, **rules):
     settings = BlackjackSettings(**rules)
-    shoe = full_shoe(settings.decks) if shoe is None else np.array(shoe, float)
-    return 100 * ShoeAnalysis(settings, Choices(settings), shoe).values().ev
+    shoe = np.array(shoe or settings.pack.by_value, float)
+    return 100 * ShoeAnalysis(Solver(HandGraph(settings)), shoe).values().ev
 
 
 def by_chart(**rules):
     game = game_of("blackjack", **rules)
-    return 100 * chart_ev(game.rules, game.player)
+    return 100 * chart_ev(Solver(game.graph), game.player)
 
 
 def leaving(counts, decks):
     """What to remove to leave so many aces, twos and so on."""
-    gone = full_shoe(decks).astype(int) - counts
+    gone = decks * np.array([4] * 9 + [16]) - counts
     return np.repeat(list("A23456789T"), gone).tolist()
 
 
@@ -172,16 +172,9 @@ def test_a_shoe_too_small_to_finish_a_round_is_refused():
 )
 def test_brute_force_agrees_on_tiny_shoes(rules, left):
     game = game_of("blackjack", decks=2, **rules)
-
-    def decide(cards, up, hands):
-        up, first, second = (11 if card == 1 else card for card in (up, *cards[:2]))
-        situation = 0 if hands == 1 else 1 if hands < game.rules.max_hands else 2
-        hand = two_cards(game.rules, first, second, situation, up)
-        return PLAY_NAMES[game.player.decide(hand if len(cards) == 2 else Hand(*total(cards)), up)]
-
-    cards = np.repeat(range(1, 11), left).tolist()
+    cards = np.repeat(list("A23456789T"), left).tolist()
     found = game.exact(" ".join(leaving(left, 2))).data
-    assert found["ev"] == pytest.approx(expected_net(game.rules, cards, decide), abs=1e-12)
+    assert found["ev"] == pytest.approx(expected_net(game.settings, game.chart, cards), abs=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -205,8 +198,8 @@ def test_the_independent_analyser_agrees_with_no_hole_card_and_hitting_split_ace
     game, theirs = game_of("blackjack", **rules), analyse(Rules(**rules))
     for up in range(2, 12):  # it may double two aces that cannot be split again; basic hits them
         values = theirs.opening["pair", 11, up]
-        game.chart[("soft", 12), up] = "Dh" if values["double"] > values["hit"] else "H"
-    assert chart_ev(game.rules, game.player) == pytest.approx(-theirs.house_edge, abs=1e-12)
+        game.chart[Row("soft", 12), up] = "Dh" if values["double"] > values["hit"] else "H"
+    assert chart_ev(Solver(game.graph), game.player) == pytest.approx(-theirs.house_edge, abs=1e-12)
 
 
 def test_basic_strategy_for_the_new_rules():
@@ -223,7 +216,7 @@ def test_basic_strategy_for_the_new_rules():
     assert surrenders(11, surrender="early-ten") == set()
     assert by_chart(original_bets_only=True, **NO_HOLE) == pytest.approx(by_chart(), abs=1e-12)
     plain = game_of("blackjack")
-    with_plain_chart = 100 * chart_ev(BlackjackSettings(charlie=5), plain.player)
+    with_plain_chart = 100 * chart_ev(Solver(HandGraph(BlackjackSettings(charlie=5))), plain.player)
     assert with_plain_chart < by_chart(charlie=5) < optimal(charlie=5)
 
 

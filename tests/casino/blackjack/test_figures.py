@@ -8,6 +8,7 @@ from strategy_analyser import Rules, analyse
 from support import CONFIGS, SEED, SIGMAS, assert_within, game_of, seeded, slow, tables
 
 import cardsim_parallel as cp
+from cardsim_parallel.casino.blackjack.chart import Row
 
 
 @pytest.mark.parametrize("title", [slow(x) if "edge" in x else x for x in published.TABLES])
@@ -34,10 +35,10 @@ def test_basic_strategy_is_the_analysers(rules):
     chart, best = game_of("blackjack", **rules).chart, analyse(Rules(**rules))
     plays = {"H": "hit", "S": "stand", "D": "double", "P": "split", "R": "surrender"}
     for (kind, number, up), play in best.chart.items():
-        assert plays[chart[(kind, number), up][0]] == play, (kind, number, up)
+        assert plays[chart[Row(kind, number), up][0]] == play, (kind, number, up)
     for (kind, total, up), values in best.drawing.items():
         if (kind, total, up) != ("hard", 16, 10) and total > 12 * (kind == "soft"):  # see basic.py
-            assert plays[chart[(kind, total), up][-1].upper()] == max(values, key=values.get)
+            assert plays[chart[Row(kind, total), up][-1].upper()] == max(values, key=values.get)
     assert len(best.chart) >= 330
 
 

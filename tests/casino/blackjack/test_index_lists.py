@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from support import game_of
 
+from cardsim_parallel.casino.blackjack.chart import Row
 from cardsim_parallel.errors import InputError
 
 HEADER = "hand,dealer,play,index\n"
@@ -72,7 +73,7 @@ def test_a_list_as_people_write_it(form):
     ],
 )
 def test_each_comparison_takes_in_just_its_counts(index, counts):
-    when = game(f"{HEADER}16,T,stand,{index}").player.indices.plays[("hard", 16), 10]["stand"]
+    when = game(f"{HEADER}16,T,stand,{index}").player.indices.plays[Row("hard", 16), 10]["stand"]
     assert [count for count in range(-1, 3) if when.holds(count)] == counts
 
 

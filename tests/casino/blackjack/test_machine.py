@@ -5,6 +5,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from support import game_of, seeded
 
+from cardsim_parallel.casino.blackjack.play import machine
+
 COUNTERS = [
     {},
     {"count": "hi-lo", "deviations": ["illustrious-18"]},
@@ -44,6 +46,10 @@ EARLY = [{"hand": "15", "dealer": "A", "play": "surrender", "index": 0}]
     {"surrender": "early", "strategy": "mimic-dealer"}, {}, {"count": "zen", "deviations": EARLY}
 )
 @example({"surrender": "late"}, {}, {"count": "hi-lo", "deviations": ["illustrious-18", "fab-4"]})
+@example({"variant": "free-bet", "surrender": "early"}, PEEKS[2], COUNTERS[3])
+@example({"variant": "spanish-21", "redoubles": 2}, {}, COUNTERS[3])
+@example({"variant": "spanish-21"}, PEEKS[1], {})
+@example({"variant": "super-fun-21", "charlie": 5}, {}, COUNTERS[4])
 @example({"decks": 2, "burn": 2}, {}, COUNTERS[4])
 @example({"surrender": "late", "decks": 1, "cut": 52}, PEEKS[2], COUNTERS[3])
 def test_the_machine_plays_every_round_as_the_plain_kernel_does(rules, peek, counter):
@@ -56,11 +62,7 @@ def test_the_machine_plays_every_round_as_the_plain_kernel_does(rules, peek, cou
         assert (getattr(quick, name)[played] == getattr(plain, name)[played]).all(), name
 
 
-def test_a_strategy_with_too_many_states_is_played_plainly():
-    plays = [
-        {"hand": hand, "dealer": up, "play": play, "index": 3}
-        for hand, play in {"12-20": "stand", "5-20": "double", "A2-A9": "double"}.items()
-        for up in "23456789TA"
-    ]
-    dealer = game_of("blackjack", count="hi-lo", deviations=plays).dealer
+def test_a_strategy_with_too_many_states_is_played_plainly(monkeypatch):
+    monkeypatch.setattr(machine, "LEAVE", 2**12)
+    dealer = game_of("blackjack").dealer
     assert dealer.machine is None and dealer.deal(seeded(5)).rounds.all()

@@ -261,7 +261,7 @@ def test_the_report_and_the_printed_card_have_the_chart_the_bets_and_the_risk():
     for page, top_bet in {"out/report.html": "12", "card.html": "180"}.items():
         text = Path(page).read_text(encoding="utf-8")
         assert len(re.findall('<td class="(?:white|yellow|green|blue)"', text)) == 290
-        for part in ("<small>S≥+4</small>", f"<td>{top_bet}</td>", "Win an hour", "soft 17"):
+        for part in ("<small>S≥+4</small>", f">{top_bet}</td>", "Win an hour", "soft 17"):
             assert part in text
 
 

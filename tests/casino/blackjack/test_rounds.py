@@ -2,18 +2,14 @@
 
 from pathlib import Path
 
-import numpy as np
 import pytest
-from arranged_rounds import I18, outcome, rounds
+from arranged_rounds import I18, check_rounds, outcome, rounds
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from plain_blackjack import TAGS, Table
-from support import SEED, game_of, seeded, slow, tables
+from plain_blackjack import TAGS
+from support import game_of, seeded, slow, tables
 
 import cardsim_parallel as cp
-from cardsim_parallel.casino.blackjack.analysis.basic import basic_strategy
-from cardsim_parallel.casino.cards.shoes import FileShoes, ShoeSource
-from cardsim_parallel.casino.cards.text import CODES, card_names
 
 BOTH_SETS = {"count": "hi-lo", "surrender": "late", "deviations": ["illustrious-18", "fab-4"]}
 
@@ -267,47 +263,3 @@ def test_doubling_on_any_range_of_hard_totals():
     for text in "11-9", "3-11", "9-22", "soft":
         with pytest.raises(cp.InputError, match="double_on cannot be"):
             game_of("blackjack", double_on=text)
-
-
-def check_rounds(rules, seed):
-    game, size = game_of("blackjack", **rules), 52 * rules["decks"]
-    cards = seeded(6, seed).deal(rules["decks"]).copy()
-    # Half of the shoes are partly sorted, which makes splits and extreme counts common.
-    for row in cards[3:]:
-        row[:] = row[np.argsort(row % 13 + np.random.default_rng(seed).normal(0, 2, size))]
-    source = ShoeSource(SEED, FileShoes(cards, np.full(6, size), np.arange(6)))
-    nets, staked, basic = [], [], rules["others"] and basic_strategy(game.rules)
-    for trial in range(6):
-        shoe = source.shoes(range(trial, trial + 1))
-
-        def reshuffle(count, shoe=shoe):
-            pile = shoe.reshuffled(shoe.shuffled(rules["decks"], size, CODES), np.array([count]))
-            return card_names(pile[0, :count])
-
-        table = Table(game.settings, game.chart, basic, card_names(cards[trial]), reshuffle)
-        expected = list(table.rounds())
-        found = [
-            {
-                "bet": played["bet"],
-                "count": played.get("count", 0),
-                "insured": played["insured"],
-                "dealer": played["dealer"]["cards"],
-                "hands": [
-                    [hand["cards"] for hand in seat["hands"]]
-                    for seat in played.get("others", []) + played["seats"]
-                ],
-                "nets": [seat["net"] for seat in played["seats"]],
-            }
-            for played in game.show(shoe).data["rounds"]
-        ]
-        assert found == expected
-        ours = [[sum(x["nets"])] if rules.get("spots") else x["nets"] for x in expected]
-        nets.append([net for played in ours for net in played])
-        staked.append(sum(played["bet"] * len(played["nets"]) for played in expected))
-    columns, chips = game.play(source.shoes(range(6))).columns, game.bets.chips
-    ticks = game.dealer.tables.ticks * chips
-    if game.count:
-        assert columns["staked"] / chips == pytest.approx(staked)
-    assert columns["hands"].tolist() == [len(shoe) for shoe in nets]
-    assert columns["net"] / ticks == pytest.approx([sum(shoe) for shoe in nets])
-    assert columns["squares"] / ticks**2 == pytest.approx([np.square(shoe).sum() for shoe in nets])

@@ -14,7 +14,7 @@ from support import SEED, assert_within, cli, cli_json, refused, slow, tables, w
 
 import cardsim_parallel as cp
 from cardsim_parallel.casino.protect import attack
-from cardsim_parallel.casino.protect.best_tags import best_tags, betting_correlation
+from cardsim_parallel.casino.protect.best_tags import RankEffects, best_tags, betting_correlation
 
 SHOES = 3000
 
@@ -82,9 +82,10 @@ def test_no_balanced_tags_correlate_better():
     every = every[(every @ ([1] * 9 + [4]) == 0) & every.any(axis=1)]
     by_rank = [*range(10), 9, 9, 9]
     best = max(np.corrcoef(tags[by_rank], effects[by_rank])[0, 1] for tags in every)
-    found = [betting_correlation(best_tags(effects, level), effects) for level in (1, 2, 4, 8)]
+    ranked = RankEffects(effects.tolist(), [1] * 9 + [4])
+    found = [betting_correlation(best_tags(ranked, level), ranked) for level in (1, 2, 4, 8)]
     assert found[0] == pytest.approx(best) and found == sorted(found)
-    assert best_tags([3, -3, 0, 0, 0, 0, 0, 0, 0, 0], 8).listed == [1, -1, 0, 0, 0, 0, 0, 0, 0, 0]
+    assert best_tags(ranked._replace(values=[3, -3] + [0] * 8), 8).listed == [1, -1] + [0] * 8
 
 
 def test_the_command_repeats_on_any_workers_and_destroys_nothing():
@@ -97,7 +98,7 @@ def test_the_command_repeats_on_any_workers_and_destroys_nothing():
     assert list(folder.parent.iterdir()) == [folder]
     assert json.loads((folder / "summary.json").read_text()) == one
     page = (folder / "report.html").read_text()
-    assert page.index("a count beats it") < page.index("<img") < page.index("<table")
+    assert page.index("a count beats it") < page.index("<table") < page.index("<img")
     assert "holds a report with other settings" in refused(*command, "--seed", 5, "--out", folder)
     assert "Moved the earlier results" in cli(*command, "--seed", 5).stderr
     assert "Verified: all 934 shoes" in cli("verify", folder).stdout

@@ -1,10 +1,11 @@
-"""Total-dependent basic strategy. validation/strategy_analyser.py derives it independently."""
+"""Basic strategy. For ordinary rules, validation/strategy_analyser.py derives it independently."""
 
 import functools
 
 from msgspec import structs
 
 from cardsim_parallel.casino.blackjack.chart import Chart
+from cardsim_parallel.casino.blackjack.graph import HandGraph
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
 from cardsim_parallel.casino.blackjack.strategy.files.chart_file import read_chart
 from cardsim_parallel.casino.blackjack.strategy.files.chart_labels import read_label
@@ -41,16 +42,18 @@ AA,     P,  P,  P,  P,  P,  P,  P,  P,  P,  P
 _Change = tuple[str, str, str, bool]
 
 
-def basic_strategy(rules: BlackjackSettings) -> Chart:
+def basic_strategy(graph: HandGraph) -> Chart:
     """Give the printed chart for common rules; for others, derive one from the nearest of those."""
+    rules = graph.rules
     # Losing only the first bet to a blackjack comes to the same as a peek.
     nearest = structs.replace(rules, hole_card=not rules.loses_every_bet, original_bets_only=False)
     chart = _printed_chart(nearest)
     usual_doubles = {10, 11} <= set(rules.hard_doubles or (10, 11))  # which its splits count on
-    if rules.surrenders_early or rules.charlie or not usual_doubles:
+    if rules.surrenders_early or not rules.is_ordinary or not usual_doubles:
         from cardsim_parallel.casino.blackjack.analysis.best_chart import best_chart
+        from cardsim_parallel.casino.blackjack.analysis.solver import Solver
 
-        return best_chart(rules, chart)
+        return best_chart(Solver(graph), chart)
     return chart
 
 

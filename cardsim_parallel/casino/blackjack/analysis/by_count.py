@@ -11,15 +11,14 @@ import numpy as np
 
 from cardsim_parallel.basics.arrays import Array, Floats, Ints
 from cardsim_parallel.casino.betting import MAX_COUNT
-from cardsim_parallel.casino.blackjack.analysis.hands import COUNTS, SIZE
-from cardsim_parallel.casino.blackjack.analysis.policy import Choices, Policy
-from cardsim_parallel.casino.blackjack.analysis.shoe import ShoeAnalysis, full_shoe
+from cardsim_parallel.casino.blackjack.analysis.frequencies import held_unsplit
+from cardsim_parallel.casino.blackjack.analysis.multisets import COUNTS
+from cardsim_parallel.casino.blackjack.analysis.shoe import ShoeAnalysis
+from cardsim_parallel.casino.blackjack.analysis.solver import Solver
 from cardsim_parallel.casino.blackjack.betting.stakes import Bets
 from cardsim_parallel.casino.blackjack.codes import BUST, NATURAL, PLAY_NAMES
 from cardsim_parallel.casino.blackjack.play.dealer import Dealer
-from cardsim_parallel.casino.blackjack.play.tables import LABELS
 from cardsim_parallel.casino.blackjack.rules import insurance_pay_off
-from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
 from cardsim_parallel.casino.cards.shoes import ShoeSource
 from cardsim_parallel.messages.progress import Progress
 
@@ -59,7 +58,7 @@ class _Groups(NamedTuple):
 
 
 def values_by_count(
-    dealer: Dealer, bets: Bets, choices: Choices, by_chart: Policy, progress: Progress
+    dealer: Dealer, bets: Bets, solver: Solver, by_chart: Array, progress: Progress
 ) -> ValuesByCount:
     """Work out what each play of each choice is worth at each count.
 
@@ -71,16 +70,16 @@ def values_by_count(
     count = dealer.count
     assert count
     tags = count.tags.by_rank[:10]
-    full = full_shoe(rules.decks)
+    full = rules.pack.by_value.astype(float)
     shoes = _average_shoes(full, tags)
-    groups = _group_hands(choices, tags)
-    chances, values = _analyse_shoes(rules, choices, by_chart, shoes, groups, progress)
+    groups = _group_hands(solver, tags)
+    chances, values = _analyse_shoes(solver, by_chart, shoes, groups, progress)
     rounds = _sample_rounds(dealer, bets)
 
     steps = 1
     if rules.rounding == "none":
         steps = 10
-    worth = np.zeros((2 * MAX_COUNT * steps + 1, len(choices.every), INSURE + 1))
+    worth = np.zeros((2 * MAX_COUNT * steps + 1, len(solver.choices), INSURE + 1))
     unseen_tags = full @ tags - rounds.running  # by round
     shoes_tags = shoes @ tags  # by average shoe
     before = rounds.bet[:, None] * _blend(unseen_tags / rounds.unseen, shoes_tags / rules.cards)
@@ -112,19 +111,20 @@ def _average_shoes(full: Floats, tags: Array) -> Floats:
     return np.asarray(full * (1 + tilts[:, None] * lean))
 
 
-def _group_hands(choices: Choices, tags: Array) -> _Groups:
-    hands = np.flatnonzero((SIZE >= 2) & (SIZE <= LONGEST_HAND))
-    tags_on_table = (COUNTS[hands] @ tags)[:, None] + tags  # by hand and up card
-    cards_on_table = SIZE[hands, None] + 1
-    traits = np.broadcast_arrays(tags_on_table, cards_on_table, choices.unsplit[hands])
+def _group_hands(solver: Solver, tags: Array) -> _Groups:
+    size = solver.hands.size
+    hands = np.flatnonzero(solver.unsplit & (size <= LONGEST_HAND))
+    held = COUNTS[solver.hands.multiset[hands]]
+    tags_on_table = (held @ tags)[:, None] + tags  # by hand and up card
+    cards_on_table = size[hands, None] + 1
+    traits = np.broadcast_arrays(tags_on_table, cards_on_table, solver.choice_of[hands])
     distinct, group_of = np.unique(np.reshape(traits, (3, -1)), axis=1, return_inverse=True)
     return _Groups(hands, group_of.ravel(), tags=distinct[0], cards=distinct[1], choice=distinct[2])
 
 
 def _analyse_shoes(
-    rules: BlackjackSettings,
-    choices: Choices,
-    by_chart: Policy,
+    solver: Solver,
+    by_chart: Array,
     shoes: Floats,
     groups: _Groups,
     progress: Progress,
@@ -134,7 +134,7 @@ def _analyse_shoes(
     values = np.zeros((*chances.shape, INSURE + 1))
     with progress(len(shoes), "average shoe") as advance:
         for i, shoe in enumerate(shoes):
-            held, plays = _analyse(ShoeAnalysis(rules, choices, shoe), by_chart, groups.hands)
+            held, plays = _analyse(ShoeAnalysis(solver, shoe), by_chart, groups.hands)
             np.add.at(chances[i], groups.group_of, held)
             np.add.at(values[i], groups.group_of, held[:, None] * plays)
             advance(1)
@@ -142,15 +142,15 @@ def _analyse_shoes(
     return chances, values
 
 
-def _analyse(analysis: ShoeAnalysis, by_chart: Policy, hands: Array) -> tuple[Floats, Floats]:
+def _analyse(analysis: ShoeAnalysis, by_chart: Array, hands: Array) -> tuple[Floats, Floats]:
     """For each of these hands with each up card: how often it comes, and each play's value."""
     natural = analysis.natural
     insured = natural * float(insurance_pay_off(NATURAL))
     insured += (1 - natural) * float(insurance_pay_off(BUST))
-    may_insure = (SIZE == 2)[:, None]
+    may_insure = (analysis.hands.size == 2)[:, None]
     plays = np.dstack([analysis.values().plays, insured * may_insure])
     # A hand that needs more of a rank than an average shoe has comes out slightly below 0.
-    held = np.maximum(analysis.held(by_chart), 0)
+    held = np.maximum(held_unsplit(analysis, by_chart), 0)
     return held[hands].ravel(), plays[hands].reshape(-1, INSURE + 1)
 
 
@@ -190,7 +190,7 @@ def _deal_rounds(dealer: Dealer, bets: Bets) -> tuple[Ints, Ints, Floats]:
     shoes = ShoeSource(0).shoes(range(shoe_count))
     played = dealer.deal(shoes)
 
-    cards = shoes.shuffled(rules.decks, dealer.depth, LABELS)[:, : dealer.depth]
+    cards = shoes.shuffled(rules.pack, dealer.depth, dealer.labels)[:, : dealer.depth]
     tags = counter.tags[cards]
     tags[:, : rules.burn] = 0
     tags_before = tags.cumsum(axis=1) - tags  # by shoe and card

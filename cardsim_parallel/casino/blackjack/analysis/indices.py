@@ -13,14 +13,15 @@ from cardsim_parallel.casino.blackjack.analysis.by_count import (
     ValuesByCount,
     values_by_count,
 )
-from cardsim_parallel.casino.blackjack.analysis.policy import Choices
+from cardsim_parallel.casino.blackjack.analysis.solver import Solver
 from cardsim_parallel.casino.blackjack.betting.stakes import Bets
 from cardsim_parallel.casino.blackjack.chart import Row, card_letter
+from cardsim_parallel.casino.blackjack.graph import HandGraph
 from cardsim_parallel.casino.blackjack.play.dealer import Dealer
-from cardsim_parallel.casino.blackjack.rules import ACE_VALUE
-from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
+from cardsim_parallel.casino.blackjack.rules import Hand
 from cardsim_parallel.casino.blackjack.strategy.decisions import Strategy, has_effect, rows_of
 from cardsim_parallel.casino.blackjack.strategy.deviations import ALWAYS, NEVER, Threshold
+from cardsim_parallel.casino.blackjack.totals import ACE_VALUE
 from cardsim_parallel.casino.blackjack.words import count_text, rules_line
 from cardsim_parallel.content import Page, Table, amount, number, percent
 from cardsim_parallel.messages.progress import Progress
@@ -49,11 +50,11 @@ def indices_page(
         top: The most plays to list, or None for all.
     """
     assert dealer.count
-    choices = Choices(dealer.rules)
-    values = values_by_count(dealer, bets, choices, choices.policy_of(by_chart), progress)
-    every_play = _Search(choices, values, by_chart).every_play()
+    solver = Solver(dealer.graph)
+    values = values_by_count(dealer, bets, solver, solver.policy_of(by_chart), progress)
+    every_play = _Search(solver.choices, values, by_chart).every_play()
     ranked = sorted(every_play, key=lambda found: -found.gain)
-    listed = _with_effect(dealer.rules, by_chart, ranked[:top])
+    listed = _with_effect(dealer.graph, by_chart, ranked[:top])
     deviations = [_as_deviation(found) for found in listed]
 
     gain_of_all = sum(found.gain for found in ranked)
@@ -80,7 +81,7 @@ def indices_page(
     return Page({"indices": deviations, "gain": gain_so_far}, parts)
 
 
-def _with_effect(rules: BlackjackSettings, by_chart: Strategy, plays: list[Found]) -> list[Found]:
+def _with_effect(graph: HandGraph, by_chart: Strategy, plays: list[Found]) -> list[Found]:
     """Keep the plays that still change some decision when all of them are made.
 
     A later play may have covered an earlier one wholly, and `deviations` would refuse that.
@@ -91,7 +92,7 @@ def _with_effect(rules: BlackjackSettings, by_chart: Strategy, plays: list[Found
             strategy = strategy.with_index(found.row, found.up, found.play, found.threshold)
     kept = []
     for found in plays:
-        if not found.row or has_effect(rules, strategy, found.row, found.up, found.play):
+        if not found.row or has_effect(graph, strategy, found.row, found.up, found.play):
             kept.append(found)
     return kept
 
@@ -134,7 +135,9 @@ class _Search:
     no choice outside its own family.
     """
 
-    def __init__(self, choices: Choices, values: ValuesByCount, by_chart: Strategy) -> None:
+    def __init__(
+        self, choices: list[tuple[Hand, int]], values: ValuesByCount, by_chart: Strategy
+    ) -> None:
         self.choices = choices
         self.values = values
         self.by_chart = by_chart
@@ -143,13 +146,13 @@ class _Search:
     def every_play(self) -> Iterator[Found]:
         """Give every index play that is worth learning, with insurance last."""
         families: dict[tuple[Row, int], list[int]] = {}
-        for choice, (hand, up) in enumerate(self.choices.every):
-            if hand.may_hit and self.values.worth[choice].any():
+        for choice, (hand, up) in enumerate(self.choices):
+            if hand.has_choice and self.values.worth[choice].any():
                 total_row, _ = rows_of(hand)
                 families.setdefault((total_row, up), []).append(choice)
         for (_, up), family in families.items():
             yield from self._plays_of(family, up)
-        against_ace = [up == ACE_VALUE for _, up in self.choices.every]
+        against_ace = [up == ACE_VALUE for _, up in self.choices]
         insured = self.values.worth[against_ace, INSURE].sum(axis=0)
         gain, threshold = self._best_threshold(insured, np.zeros_like(insured))
         if gain > self.least_gain:
@@ -158,7 +161,7 @@ class _Search:
     def _plays_of(self, family: list[int], up: int) -> list[Found]:
         """Add or move whichever index of a family gains most, until none does."""
         strategy = self.by_chart
-        rows = self._rows_of(family)
+        rows = self._rows_of(family, up)
         found: dict[tuple[Row, str], Found] = {}
         while True:
             best = self._best_change(strategy, family, rows, up)
@@ -171,12 +174,13 @@ class _Search:
                 best = best._replace(gain=best.gain + found[key].gain)
             found[key] = best
 
-    def _rows_of(self, family: list[int]) -> list[Row]:
+    def _rows_of(self, family: list[int], up: int) -> list[Row]:
         """List the chart's rows for a family's hands, once each."""
         rows = []
         for choice in family:
-            hand, _ = self.choices.every[choice]
-            for row in rows_of(hand):
+            hand, _ = self.choices[choice]
+            for plain_row in rows_of(hand):
+                row = plain_row and self.by_chart.indexed_row(plain_row, hand, up)
                 if row and row not in rows:
                     rows.append(row)
         return rows
@@ -189,7 +193,7 @@ class _Search:
         options = []
         for row in rows:
             for play in PLAYS:
-                if play == "split" and row.kind != "pair":
+                if play == "split" and (row.kind != "pair" or row != row.plain):
                     continue
                 made = self._worth(strategy.with_index(row, up, play, ALWAYS), family)
                 not_made = self._worth(strategy.with_index(row, up, play, NEVER), family)
@@ -203,7 +207,7 @@ class _Search:
         worth = self.values.worth
         total = np.zeros(worth.shape[2])
         for choice in family:
-            hand, up = self.choices.every[choice]
+            hand, up = self.choices[choice]
             choice_worth = np.zeros_like(total)
             for count, play in strategy.stretches(hand, up):
                 start = max(int((MAX_COUNT + count) * self.values.steps), 0)

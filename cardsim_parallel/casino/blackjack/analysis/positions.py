@@ -1,89 +1,72 @@
 """Every position that a round can reach: a hand, and the extra cards that a split has shown."""
 
-import functools
 from typing import NamedTuple
 
 import numpy as np
 
 from cardsim_parallel.basics.arrays import Array, Ints
-from cardsim_parallel.casino.blackjack.analysis import hands
-from cardsim_parallel.casino.blackjack.analysis.hands import ACE, COUNTS, RANKS, SIZE
-from cardsim_parallel.casino.blackjack.analysis.splits import most_hands, split_terms
-from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
+from cardsim_parallel.casino.blackjack.analysis import multisets
+from cardsim_parallel.casino.blackjack.analysis.hands import DRAWS, Hands
+from cardsim_parallel.casino.blackjack.analysis.multisets import RANKS
+from cardsim_parallel.casino.blackjack.analysis.splits import extra_cards, most_hands
 
 
-class Positions(NamedTuple):
-    """They are numbered from the longest hands to the shortest. One past the last is a bust."""
+class Level(NamedTuple):
+    """The positions whose hands have one number of cards."""
 
-    hand: Ints  # by position, like the next two
-    after: Ints  # and by rank: the position that drawing it makes
-    gone: Ints  # its row of `removals`
-    removals: Ints  # the different sets of cards that positions take out of the shoe
-    by_size: list[slice]  # the last is the hands of two cards
-    unsplit: Ints  # by hand: its position
-    split: dict[tuple[int, int], Ints]  # by the pair's rank and the extra cards; then second card
+    stretch: slice  # their numbers
+    # By each play that takes a card and that some of them may make, then by position and card: the
+    # position that it makes. The card is a kind if they have two cards, and otherwise a rank.
+    after: dict[int, Ints]
 
 
-def positions_for(rules: BlackjackSettings) -> Positions:
-    """Give the positions that a round can reach under these rules."""
-    limits = tuple(most_hands(rules, rank) for rank in RANKS)
-    longest = rules.charlie or int(SIZE.max())
-    return _positions(limits, rules.hit_split_aces, longest)
+class Positions:
+    """They are numbered in the order of their hands. One past the last is a bust.
 
-
-@functools.lru_cache(maxsize=4)
-def _positions(limits: tuple[int, ...], hit_split_aces: bool, longest: int) -> Positions:
-    """List and number the positions.
-
-    Args:
-        limits: By rank, the most hands that a pair can be split into.
-        longest: The most cards that a hand can hold.
+    Attributes:
+        hand: By position, like the next.
+        gone: Its row of `removals`.
+        removals: The different sets of cards that positions take out of the shoe.
+        levels: From two cards up.
+        alone: By hand: its position with no extra cards gone.
+        split: By the pair's rank: the positions that its hands begin from. The axes are the extra
+            cards, as `extra_cards` lists them, and then those of `Hands.split`.
     """
-    playable = (SIZE >= 2) & (longest >= SIZE)
-    # Layer 0 is the hands that were not split. There is another for each rank that is split and
-    # each number of extra cards of that rank.
-    layers: list[Array] = [playable]  # whether each hand is in it
-    extra_keys = [0]  # by layer: its extra cards, as a multiset
-    layer_of_split = {}
-    for rank in RANKS:
-        reachable = playable & (COUNTS[:, rank] > 0)
-        if rank == ACE and not hit_split_aces:
-            reachable &= SIZE == 2
-        for extra in split_terms(limits[rank]):
-            layer_of_split[rank, extra] = len(layers)
-            layers.append(reachable)
-            extra_keys.append(extra * hands.KEYS[rank])
 
-    # Hands are numbered from the shortest, and positions from the longest.
-    hand, layer = np.nonzero(np.array(layers).T)
-    hand = hand[::-1].copy()
-    layer = layer[::-1].copy()
-    bust = len(hand)
-    numbers = np.full((len(layers), hands.BUST + 1), bust)  # by layer and hand: its position
-    numbers[layer, hand] = np.arange(len(hand))
+    def __init__(self, hands: Hands) -> None:
+        rules = hands.graph.rules
+        # Layer 0 has no extra cards. There is another for each rank that is split and each number
+        # of extra cards of that rank.
+        layers: list[Array] = [np.ones(hands.bust, bool)]  # whether each hand is in it
+        extra_keys = [0]  # by layer: its extra cards, as a multiset
+        layers_of_rank = []
+        for rank, reached in zip(RANKS, hands.after_splitting, strict=True):
+            first_layer = len(layers)
+            for extra in extra_cards(most_hands(rules, rank)):
+                layers.append(reached)
+                extra_keys.append(extra * multisets.KEYS[rank])
+            layers_of_rank.append(slice(first_layer, len(layers)))
 
-    gone_keys = hands.HAND_KEYS[hand] + np.array(extra_keys)[layer]
-    removal_keys, gone = np.unique(gone_keys, return_inverse=True)
-    split = {}
-    for (rank, extra), split_layer in layer_of_split.items():
-        split[rank, extra] = numbers[split_layer, hands.TWO_CARDS[rank]]
-    return Positions(
-        hand=hand,
-        after=numbers[layer[:, None], hands.AFTER[hand]],
-        gone=gone,
-        removals=hands.counts_of(removal_keys),
-        by_size=_slices_by_size(SIZE[hand]),
-        unsplit=numbers[0, : hands.BUST],
-        split=split,
-    )
+        self.hand, layer = np.nonzero(np.array(layers).T)
+        self.bust = len(self.hand)
+        numbers = np.full((len(layers), hands.bust + 1), self.bust, np.int32)  # by layer and hand
+        numbers[layer, self.hand] = np.arange(self.bust)
+        self.alone = numbers[0, :-1]
+        self.split = [numbers[its_layers][:, hands.split] for its_layers in layers_of_rank]
 
+        gone_keys = multisets.KEY_OF[hands.multiset[self.hand]] + np.array(extra_keys)[layer]
+        removal_keys, self.gone = np.unique(gone_keys, return_inverse=True)
+        self.removals = multisets.counts_of(removal_keys)
 
-def _slices_by_size(sizes: Ints) -> list[slice]:
-    """Give the stretch of positions with each number of cards, from the most down to two."""
-    positions_of_size = np.bincount(sizes).tolist()
-    slices = []
-    start = 0
-    for length in reversed(positions_of_size[2:]):
-        slices.append(slice(start, start + length))
-        start += length
-    return slices
+        self.levels = []
+        for level in hands.by_size:
+            stretch = slice(*self.hand.searchsorted([level.start, level.stop]).tolist())
+            cards = len(RANKS)
+            if level.start == 0:  # only the third card's suit can still matter
+                cards = len(hands.rank_of)
+            after = {}
+            for play in DRAWS:
+                if hands.allowed[level, :, play].any():
+                    made = hands.after[play][self.hand[stretch], :cards]
+                    after[play] = numbers[layer[stretch, None], made]
+            self.levels.append(Level(stretch, after))

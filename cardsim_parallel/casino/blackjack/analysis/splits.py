@@ -5,7 +5,7 @@ its expectation. What does is what resplitting reveals: which second cards match
 knowledge "this one did not match" is "it was any card" less "it matched", and an unknown card can
 be ignored. So every term is one hand, played with some extra cards of the pair's rank gone.
 
-With no resplits there is one term: twice the hand, with one extra card gone.
+With no resplits each of the two hands has one term, with one extra card gone.
 """
 
 import functools
@@ -14,9 +14,14 @@ from collections import Counter
 
 import numpy as np
 
-from cardsim_parallel.basics.arrays import Floats
-from cardsim_parallel.casino.blackjack.analysis.hands import ACE, RANKS
+from cardsim_parallel.basics.arrays import Floats, Ints
+from cardsim_parallel.casino.blackjack.analysis.multisets import ACE, RANKS
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
+
+# The hands of a split that are priced apart. The first has the player's own bet, and each of the
+# first two begins with a card that is known.
+PLACES = range(3)
+FIRST, SECOND, LATER = PLACES
 
 
 def most_hands(rules: BlackjackSettings, rank: int) -> int:
@@ -26,15 +31,21 @@ def most_hands(rules: BlackjackSettings, rank: int) -> int:
     return rules.max_hands
 
 
+def extra_cards(limit: int) -> range:
+    """Give the numbers of extra cards that the terms of a split into `limit` hands have gone."""
+    return range(1, 2 * limit - 2)
+
+
 @functools.cache
-def split_terms(limit: int) -> dict[int, tuple[int, int]]:
+def _split_terms(limit: int) -> tuple[Ints, Ints]:
     """Give the terms of a split into at most `limit` hands.
 
     Returns:
-        By extra cards gone: the multiples of a hand that is known not to match, and of any hand.
+        By place and extra cards gone: the multiples of a hand whose second card is known not to
+        match, and those of a hand with any second card.
     """
-    unmatched: Counter[int] = Counter()
-    free: Counter[int] = Counter()
+    unmatched = np.zeros((len(PLACES), 2 * limit), np.int64)
+    unknown = np.zeros_like(unmatched)
     # The orders of second cards that lead to so many hands, so many of which did not match.
     orders = Counter({(2, 0): 1})
     for hands in range(2, limit + 1):
@@ -44,37 +55,40 @@ def split_terms(limit: int) -> dict[int, tuple[int, int]]:
                 orders[hands + 1, misses] += ways
                 orders[hands, misses + 1] += ways
                 continue
-            for matched in range(misses + 1):
-                signed = (-1) ** matched * ways
-                extra = hands - 1 + matched
-                free[extra] += signed * (hands - misses) * math.comb(misses, matched)
-                unmatched[extra] += signed * misses * math.comb(max(misses - 1, 0), matched)
-    terms = {}
-    for extra in sorted(free):
-        if unmatched[extra] or free[extra]:
-            terms[extra] = (unmatched[extra], free[extra])
-    return terms
+            if not ways:
+                continue
+            # Hands get their second cards in turn, so the misses are those of the earliest.
+            for hand in range(hands):
+                if hand < misses:
+                    multiples = unmatched
+                    other_misses = misses - 1
+                else:
+                    multiples = unknown
+                    other_misses = misses
+                for matched in range(other_misses + 1):
+                    signed = (-1) ** matched * ways * math.comb(other_misses, matched)
+                    multiples[min(hand, LATER), hands - 1 + matched] += signed
+    return unmatched, unknown
 
 
-def split_weights(shoe: Floats, rank: int, limit: int) -> dict[int, Floats]:
+def split_weights(shoe: Floats, rank: int, limit: int) -> Floats:
     """Weigh the terms of a split of two cards of `rank`, into at most `limit` hands.
 
     Returns:
-        By extra cards gone: each hand's weight, by its second card and the up card.
+        Each hand's weight, by its place, the extra cards gone, its second card and the up card.
     """
     left = shoe[:, None] - np.eye(10)  # by rank and up card
     left[rank] -= 2
     cards = shoe.sum() - 3  # less the pair and the up card
     all_matched = np.ones(10)  # by up card: the chance that every second card so far has matched
     is_other_rank = np.array(RANKS) != rank
-    weights = {}
-    terms = split_terms(limit)
-    for extra in range(1, max(terms, default=0) + 1):
+    unmatched, unknown = _split_terms(limit)
+    weights = []
+    for extra in extra_cards(limit):
         chances = left / max(cards, 1)
-        unmatched, free = terms.get(extra, (0, 0))
-        multiples = free + np.where(is_other_rank, unmatched, 0)
-        weights[extra] = all_matched * multiples[:, None] * chances
+        multiples = unknown[:, extra, None] + unmatched[:, extra, None] * is_other_rank
+        weights.append(all_matched * multiples[..., None] * chances)
         all_matched = all_matched * chances[rank]
         left[rank] -= 1
         cards -= 1
-    return {extra: weights[extra] for extra in terms}
+    return np.stack(weights, axis=1)

@@ -9,7 +9,6 @@ from cardsim_parallel.basics.arrays import Ints
 from cardsim_parallel.casino.betting import HandWords, Stakes, Wager
 from cardsim_parallel.casino.blackjack.betting.stakes import Bets, read_bets
 from cardsim_parallel.casino.blackjack.play.dealer import Dealer
-from cardsim_parallel.casino.blackjack.rules import most_at_stake
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import Detail
 from cardsim_parallel.errors import InputError, error_context
@@ -24,11 +23,10 @@ class BlackjackBetting:
     `wagers` is keyed by where each stands in the config, which errors name.
     """
 
-    needs: Detail = "values"
-
     def __init__(self, dealer: Dealer, wagers: Mapping[str, Wager]) -> None:
         rules = dealer.rules
         self.dealer = dealer
+        self.needs: Detail = dealer.graph.kinds.needs
         self.bets = []
         for where, wager in wagers.items():
             with error_context(where):
@@ -38,7 +36,7 @@ class BlackjackBetting:
         self.ticks = [dealer.tables.ticks * self._parts] * len(wagers)
         self.chips = [bets.chips for bets in self.bets]
         self.ramps = [bets.in_words() for bets in self.bets]
-        self.largest = most_at_stake(rules) * self.ticks[0] * max(self.chips)
+        self.largest = dealer.graph.most_at_stake * self.ticks[0] * max(self.chips)
         self.exact_edges = [None] * len(wagers)
         self.variances = [None] * len(wagers)
         self.must_lose = [False] * len(wagers)

@@ -8,20 +8,16 @@ import numpy as np
 from cardsim_parallel.basics.arrays import Bytes, Ints
 from cardsim_parallel.casino.blackjack import codes
 from cardsim_parallel.casino.blackjack.codes import COUNT_ZERO
-from cardsim_parallel.casino.blackjack.play.kernel import (
-    NO_CHARLIE,
-    Counter,
-    Deal,
-    Rounds,
-    play_shoes,
-)
+from cardsim_parallel.casino.blackjack.graph import HandGraph
+from cardsim_parallel.casino.blackjack.play.kernel import Counter, Deal, Rounds, play_shoes
 from cardsim_parallel.casino.blackjack.play.machine import build_machine
 from cardsim_parallel.casino.blackjack.play.machine_kernel import Machine, run_machine
-from cardsim_parallel.casino.blackjack.play.tables import LABELS, build_tables
-from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
+from cardsim_parallel.casino.blackjack.play.tables import build_tables
 from cardsim_parallel.casino.blackjack.strategy.counting import Count, by_count
 from cardsim_parallel.casino.blackjack.strategy.decisions import Strategy
+from cardsim_parallel.casino.blackjack.totals import ACE_VALUE
 from cardsim_parallel.casino.cards.shoes import Shoes
+from cardsim_parallel.casino.cards.text import RANK_OF
 from cardsim_parallel.errors import InputError
 
 FEWEST_FOR_MACHINE = 20  # cards before the cut; the machine also plays those behind it
@@ -32,35 +28,33 @@ class Dealer:
     """Shuffles shoes as deep as they will be played, and plays them with the kernel that suits."""
 
     def __init__(
-        self, rules: BlackjackSettings, strategies: Sequence[Strategy], count: Count | None
+        self, graph: HandGraph, strategies: Sequence[Strategy], count: Count | None
     ) -> None:
         """`strategies` holds ours, and then that of the other seats, if there are any."""
+        rules = graph.rules
         self.rules = rules
+        self.graph = graph
+        self.labels = graph.kinds.of_card
         self.count = count
-        self.tables = build_tables(rules, strategies)
+        self.tables = build_tables(graph, strategies)
         self.size = rules.cards
         self.cut = max(rules.cut_card, rules.burn + 1)  # cut = 1 is one round, whatever is burned
         # Enough for all but one last round in fifty or so; that shoe is then dealt again, deeper.
         self.depth = min(self.size, self.cut + 5 + 4 * (rules.others + rules.our_seats))
-        if rules.surrenders_early:
-            surrendered = codes.SURRENDERED_EARLY
-        else:
-            surrendered = codes.SURRENDERED
         self._deal = Deal(
             others=rules.others,
             ours=rules.our_seats,
             max_hands=rules.max_hands,
             hole_card=rules.hole_card,
             original_bets_only=rules.original_bets_only,
-            surrendered=surrendered,
-            charlie=rules.charlie or NO_CHARLIE,
+            surrenders_early=rules.surrenders_early,
             burn=rules.burn,
             cut=self.cut,
             size=self.size,
         )
         self.counter: Counter | None = None
         if count:
-            self.counter = _counter(rules, count)
+            self.counter = _counter(graph, count)
 
     @cached_property
     def machine(self) -> Machine | None:
@@ -75,9 +69,9 @@ class Dealer:
         With `spots` those nets are added up, as one player's round. `plainly` asks for the plain
         kernel, which is the only one that gives `dealers_turn`.
         """
-        decks = self.rules.decks
-        cards = shoes.shuffled(decks, self.depth, LABELS)
-        available = np.minimum(shoes.sizes(decks), self.depth)
+        pack = self.rules.pack
+        cards = shoes.shuffled(pack, self.depth, self.labels)
+        available = np.minimum(shoes.sizes(pack), self.depth)
         if plainly or shoes.from_file or not self.machine:
             played = self.play(cards, available)
         else:
@@ -92,15 +86,15 @@ class Dealer:
 
     def _deal_deeper(self, shoes: Shoes) -> Rounds:
         """Play again, with more cards, shoes whose last round ran past the usual depth."""
-        decks = self.rules.decks
+        pack = self.rules.pack
         depth = min(self.size, self.depth + DEEPER)
-        available = np.minimum(shoes.sizes(decks), depth)
-        played = self.play(shoes.shuffled(decks, depth, LABELS), available)
+        available = np.minimum(shoes.sizes(pack), depth)
+        played = self.play(shoes.shuffled(pack, depth, self.labels), available)
         short = np.flatnonzero(played.needed > available)
         if short.size:
             short_shoes = shoes.take(short)
             discards = played.last_start[short]
-            cards, available = self.with_discards(short_shoes, discards, LABELS)
+            cards, available = self.with_discards(short_shoes, discards, self.labels)
             again = self.play(cards, available)
             short_shoes.require(np.minimum(again.needed, self.size))
             _replace_rows(played, short, again)
@@ -116,8 +110,8 @@ class Dealer:
             discards: For each shoe, the cards gone before its last round.
             labels: What stands for each card in the result.
         """
-        cards = shoes.shuffled(self.rules.decks, self.size, labels)
-        sizes = shoes.sizes(self.rules.decks)
+        cards = shoes.shuffled(self.rules.pack, self.size, labels)
+        sizes = shoes.sizes(self.rules.pack)
         available = np.where(sizes < self.size, sizes, sizes + discards)
         return np.hstack([cards, shoes.reshuffled(cards, discards)]), available
 
@@ -133,10 +127,11 @@ def _replace_rows(played: Rounds, rows: Ints, again: Rounds) -> None:
     played.dealers_turn[rows] = again.dealers_turn
 
 
-def _counter(rules: BlackjackSettings, count: Count) -> Counter:
+def _counter(graph: HandGraph, count: Count) -> Counter:
     """Put a counting system into the form that the kernels take."""
-    tags = np.zeros(codes.CARDS, np.int64)
-    tags[LABELS[:10]] = count.tags.by_rank[:10]
+    rules = graph.rules
+    tags = count.tags.by_rank[RANK_OF[graph.kinds.examples]]
+    tags[codes.NO_CARD] = 0
     initial = count.initial * count.tags.scale
     enter = 0  # the lowest count, so we play from the first round
     leave = -1  # below the lowest count, so we never leave
@@ -151,6 +146,9 @@ def _counter(rules: BlackjackSettings, count: Count) -> Counter:
     offset, pull = count.rounders()
     return Counter(
         tags=tags,
+        is_ace=np.equal(graph.kinds.values, ACE_VALUE).astype(np.uint8),
+        aces=4 * rules.decks,
+        ranks=len(rules.pack.deck) // 4,
         per_unseen=count.per_unseen(),
         offset=offset,
         pull=pull,

@@ -15,35 +15,39 @@ import numpy as np
 from cardsim_parallel.basics.arrays import Array, Bytes, Floats, Ints
 from cardsim_parallel.casino.blackjack.codes import (
     ACE,
+    ASKS_MASK,
+    ASKS_SHIFT,
     BLACKJACK,
-    BUST,
-    CHARLIE,
     COUNT_ZERO,
     COUNTS,
     DEALER,
     DEALT,
-    DOUBLE,
     END,
+    ENDING_MASK,
+    ENDING_SHIFT,
+    HOLDING_MASK,
+    HOLDING_SHIFT,
     INDEXED,
     INSURED,
+    MOVE,
     NATURAL,
     NOTE_FIELDS,
-    SCORE,
+    PEEK,
+    PLAY_MASK,
+    PLAYED_OUT,
+    RAISED,
+    ROW_SHIFT,
     SEAT,
     SEAT_HANDS,
     SPLIT,
     SPLIT_AT_LIMIT,
     SPLIT_WITH_ROOM,
-    STAKE,
     STAND,
     SURRENDER,
-    SURRENDERED_EARLY,
 )
 from cardsim_parallel.casino.blackjack.play.tables import Tables
 from cardsim_parallel.native.kernel import helper, kernel, require
 from cardsim_parallel.native.primitives import unsigned
-
-NO_CHARLIE = 99
 
 
 class Deal(NamedTuple):
@@ -54,8 +58,7 @@ class Deal(NamedTuple):
     max_hands: int
     hole_card: bool
     original_bets_only: bool
-    surrendered: int  # the score of such a hand
-    charlie: int  # the cards that win at once, or NO_CHARLIE
+    surrenders_early: bool
     burn: int
     cut: int
     size: int  # of the shoe; any cards after these are its reshuffled discards
@@ -64,7 +67,10 @@ class Deal(NamedTuple):
 class Counter(NamedTuple):
     """How a counter keeps the count, and when and on how many spots they play."""
 
-    tags: Ints  # by card
+    tags: Ints  # by kind of card, like the next
+    is_ace: Bytes
+    aces: int  # in the shoe
+    ranks: int  # in a deck
     per_unseen: Floats  # by cards unseen: what turns the running count into the count
     offset: float  # these two set how it is rounded; see Count.rounders
     pull: float
@@ -96,8 +102,8 @@ class Round(NamedTuple):
     running: Array  # the running count after so many cards; unset without a count
     start: int  # the cards gone before it
     seats: int
-    up: int
-    hole: int  # 0 without a hole card
+    up: int  # its value, with the ace as 1
+    hole: int  # its kind, or NO_CARD without a hole card
 
 
 @helper
@@ -145,60 +151,57 @@ def count_now(deal: Deal, tables: Tables, counter: Counter, now: Round, gone: in
 
 
 @helper
+def with_play(move: int, play: int, tables: Tables, now: Round) -> int:
+    """Give the move that makes this play on the same hand."""
+    holding = (move >> HOLDING_SHIFT) & HOLDING_MASK
+    return int(tables.made[unsigned(now.up), unsigned(play), unsigned(holding)])
+
+
+@helper
 def by_count(
-    play: int, deal: Deal, tables: Tables, counter: Counter | None, now: Round, gone: int
+    move: int, deal: Deal, tables: Tables, counter: Counter | None, now: Round, gone: int
 ) -> int:
-    """Turn a table's entry into a play, by the count if the entry is an INDEXED row."""
-    if counter is not None and play >= INDEXED:
+    """Settle a move's play by the count, if it is an INDEXED row."""
+    if counter is not None and move & PLAY_MASK >= INDEXED:
         count = count_now(deal, tables, counter, now, gone)
-        return int(tables.by_count[unsigned(play - INDEXED), unsigned(count)])
-    return int(play)
+        play = tables.by_count[unsigned((move & PLAY_MASK) - INDEXED), unsigned(count)]
+        return with_play(move, play, tables, now)
+    return move
 
 
 @helper
 def play_hand(
-    play: int,
-    hand: int,
+    move: int,
     gone: int,
-    drawing: Bytes,
+    drawing: Ints,
     deal: Deal,
     tables: Tables,
     counter: Counter | None,
     now: Round,
 ) -> tuple[int, int]:
-    """Finish a hand from a first `play` other than a split. Returns the cards gone and the score.
+    """Finish a hand from a first `move` other than a split. Returns the cards gone and its last.
 
     `drawing` is this seat's part of `tables.drawing`, for the dealer's up card.
     """
-    if play == SURRENDER:
-        return gone, deal.surrendered
-    charlie_at = gone + deal.charlie - 2
-    # Most hands end within two cards, short of any Charlie. Masks do the choosing for those, since
-    # the compiler would turn a comparison into a branch that cannot be foreseen.
+    # Most hands end within two cards. Masks do the choosing for those, since the compiler would
+    # turn a comparison into a branch that cannot be foreseen.
     for _ in range(2):
-        bits = np.int64(play)
-        takes = bits & 1  # 1 for HIT, which is 1, and for DOUBLE, which is 3
-        doubles = bits >> 1
-        hand += int(draw(now.cards, gone) & -takes)
-        gone += int(takes)
-        # The next play is masked to STAND, which is 0, after a stand or a double.
-        play = int(np.int64(drawing[unsigned(hand)]) & -takes & (doubles - 1))
-        play = by_count(play, deal, tables, counter, now, gone)
-    while play != STAND:
-        hand += draw(now.cards, gone)
+        takes = move & 1  # 1 for HIT and DOUBLE
+        move = drawing[unsigned((move >> ROW_SHIFT) + (draw(now.cards, gone) & -takes))]
+        gone += takes
+        move = by_count(move, deal, tables, counter, now, gone)
+    while move & 1:
+        move = drawing[unsigned((move >> ROW_SHIFT) + draw(now.cards, gone))]
         gone += 1
-        if gone == charlie_at and tables.score[unsigned(hand)] != BUST:
-            return gone, CHARLIE
-        play = by_count(drawing[unsigned(hand)], deal, tables, counter, now, gone)
-    return gone, int(tables.score[unsigned(hand)])
+        move = by_count(move, deal, tables, counter, now, gone)
+    return gone, move
 
 
 @helper
-def note_hand(note: Ints, seat: int, score: int, play: int, seat_hands: int, gone: int) -> None:
-    """Fill in the `note` of a finished hand whose first play was `play`."""
+def note_hand(note: Ints, seat: int, move: int, seat_hands: int, gone: int) -> None:
+    """Fill in the `note` of a finished hand."""
     note[SEAT] = seat
-    note[SCORE] = score
-    note[STAKE] = 1 + (play == DOUBLE)
+    note[MOVE] = move
     note[SEAT_HANDS] = seat_hands
     note[END] = gone
 
@@ -216,65 +219,78 @@ def play_split(
     """Play the hands that a pair becomes. Returns as `play_seats` does."""
     whose = unsigned(seat < deal.others)  # OURS is 0 and OTHERS is 1
     up = unsigned(now.up)
-    first = draw(now.cards, now.start + seat)
     drawing = tables.drawing[whose, up]
+    # A card that is split off waits its turn in the note of the hand that it will begin.
+    notes[0, MOVE] = draw(now.cards, now.start + seat)
+    notes[1, MOVE] = draw(now.cards, now.start + now.seats + 1 + seat)
     hands = 2
     noted = 0
-    scores = 0
+    moves = RAISED << ASKS_SHIFT
     while noted < hands:
+        note = notes[unsigned(noted)]
+        first = unsigned(note[MOVE])
         second = draw(now.cards, gone)  # which it gets only when its turn comes
         gone += 1
         if hands < deal.max_hands:
             situation = SPLIT_WITH_ROOM
         else:
             situation = SPLIT_AT_LIMIT
-        play = tables.opening[whose, unsigned(situation), up, unsigned(first), unsigned(second)]
-        play = by_count(play, deal, tables, counter, now, gone)
-        if play == SPLIT:
+        is_added = unsigned(noted > 0)  # and so may have a free bet
+        move = tables.opening[whose, up, is_added, unsigned(situation), first, unsigned(second)]
+        move = by_count(move, deal, tables, counter, now, gone)
+        if move & PLAY_MASK == SPLIT:
+            notes[unsigned(hands), MOVE] = second
             hands += 1
         else:
-            gone, score = play_hand(play, first + second, gone, drawing, deal, tables, counter, now)
-            note_hand(notes[unsigned(noted)], seat, score, play, hands, gone)
+            gone, move = play_hand(move, gone, drawing, deal, tables, counter, now)
+            note_hand(note, seat, move, hands, gone)
             noted += 1
-            scores |= 1 << score
-    return gone, noted, scores
+            moves |= move
+    return gone, noted, moves
 
 
 @helper
 def play_seats(
-    gone: int, notes: Ints, deal: Deal, tables: Tables, counter: Counter | None, now: Round
+    gone: int,
+    dealer: int,
+    notes: Ints,
+    deal: Deal,
+    tables: Tables,
+    counter: Counter | None,
+    now: Round,
 ) -> tuple[int, int, int]:
-    """Play and note every hand. Returns the cards gone, the hands, and a bit for each score."""
+    """Play and note every hand, against the `dealer`'s hand so far.
+
+    Returns the cards gone, the number of hands, and the bits of all their last moves together.
+    """
     cards = now.cards
     up = unsigned(now.up)
-    dealer_has_natural = now.up + now.hole == BLACKJACK
     noted = 0
-    scores = 0
+    moves = 0
     for seat in range(now.seats):
         whose = unsigned(seat < deal.others)  # OURS is 0 and OTHERS is 1
         first = draw(cards, now.start + seat)
         second = draw(cards, now.start + now.seats + 1 + seat)
-        play = tables.opening[whose, DEALT, up, unsigned(first), unsigned(second)]
-        play = by_count(play, deal, tables, counter, now, gone)
-        if dealer_has_natural and not (play == SURRENDER and deal.surrendered == SURRENDERED_EARLY):
-            play = STAND
-        if play == SPLIT:
+        move = tables.opening[whose, up, 0, DEALT, unsigned(first), unsigned(second)]
+        move = by_count(move, deal, tables, counter, now, gone)
+        if dealer == BLACKJACK and not (move & PLAY_MASK == SURRENDER and deal.surrenders_early):
+            move = with_play(move, STAND, tables, now)
+        if move & PLAY_MASK == SPLIT:
             rest = notes[unsigned(noted) :]
-            gone, hands, split_scores = play_split(seat, gone, rest, deal, tables, counter, now)
+            gone, hands, split_moves = play_split(seat, gone, rest, deal, tables, counter, now)
             noted += hands
-            scores |= split_scores
+            moves |= split_moves
             continue
         drawing = tables.drawing[whose, up]
-        gone, score = play_hand(play, first + second, gone, drawing, deal, tables, counter, now)
-        score += (NATURAL - 21) * (first + second == BLACKJACK)  # this 21 is a NATURAL
-        note_hand(notes[unsigned(noted)], seat, score, play, 1, gone)
+        gone, move = play_hand(move, gone, drawing, deal, tables, counter, now)
+        note_hand(notes[unsigned(noted)], seat, move, 1, gone)
         noted += 1
-        scores |= 1 << score
-    return gone, noted, scores
+        moves |= move
+    return gone, noted, moves
 
 
 @helper
-def dealer_draws(cards: Bytes, gone: int, hand: int, hits: int, rule: Bytes) -> tuple[int, int]:
+def dealer_draws(cards: Bytes, gone: int, hand: int, hits: int, tables: Tables) -> tuple[int, int]:
     """Finish the dealer's hand. Returns the cards gone and the hand.
 
     Args:
@@ -282,24 +298,55 @@ def dealer_draws(cards: Bytes, gone: int, hand: int, hits: int, rule: Bytes) -> 
         gone: The cards gone so far.
         hand: The dealer's hand so far.
         hits: 1 if the dealer must play the hand out, or 0 if no card is to be drawn.
-        rule: By hand, 1 if the dealer hits it.
     """
     # The first three draws need no unforeseeable branch. `ahead` takes all three cards, and `hand`
     # takes each only while `hits` is still 1.
+    rule = tables.dealer_hits
     ahead = hand
     start = gone
     hits &= rule[unsigned(hand)]
     for card in range(3):
-        value = draw(cards, start + card)
+        value = int(tables.value[unsigned(draw(cards, start + card))])
         ahead += value
         hand += value & -hits
         gone += hits
         hits &= rule[unsigned(ahead)]
     while hits:
-        hand += draw(cards, gone)
+        hand += tables.value[unsigned(draw(cards, gone))]
         gone += 1
         hits = rule[unsigned(hand)]
     return gone, hand
+
+
+@helper
+def net_of(note: Ints, score: int, tables: Tables) -> int:
+    """Give the ticks that a finished hand wins against the dealer's score."""
+    ending = (note[MOVE] >> ENDING_SHIFT) & ENDING_MASK
+    return int(tables.pays[unsigned(ending), unsigned(score)])
+
+
+@helper
+def settle(notes: Ints, noted: int, score: int, insured: bool, nets: Array, tables: Tables) -> None:
+    """Fill in each seat's net, from the `noted` hands and the dealer's score."""
+    insurance = insured * tables.insurance[unsigned(score)]
+    net = 0
+    seat = -1
+    for hand in range(noted):
+        note = notes[hand]
+        if note[SEAT] != seat:
+            net = insurance
+        net += net_of(note, score, tables)
+        seat = note[SEAT]
+        nets[unsigned(seat)] = net
+
+
+@helper
+def settle_first_bets(notes: Ints, noted: int, insured: bool, nets: Array, tables: Tables) -> None:
+    """Settle with a blackjack that takes each seat's first bet at most. Its first hand has that."""
+    insurance = insured * tables.insurance[NATURAL]
+    for hand in range(noted - 1, -1, -1):
+        note = notes[hand]
+        nets[unsigned(note[SEAT])] = insurance + max(net_of(note, NATURAL, tables), -tables.ticks)
 
 
 @helper
@@ -320,48 +367,38 @@ def play_round(
     Returns the cards gone after the round, and those gone when the dealer's turn came.
     """
     gone = start + 2 * seats + 1
-    up = draw(cards, start + seats)
-    hole = draw(cards, gone) * deal.hole_card  # 0 without a hole card
-    now = Round(cards, running, start, seats, up, hole)
+    shown = int(tables.value[unsigned(draw(cards, start + seats))])
+    hole = draw(cards, gone) * deal.hole_card  # NO_CARD, which is 0, without a hole card
+    now = Round(cards, running, start, seats, shown & 31, hole)
     gone += deal.hole_card
+    dealer = shown + tables.value[unsigned(hole)]
     insured = False
-    if counter is not None and now.up == ACE:
+    if counter is not None and shown == ACE:
         count = count_now(deal, tables, counter, now, gone)
         insured = tables.insures[unsigned(count)] != 0
-    gone, noted, scores = play_seats(gone, notes, deal, tables, counter, now)
+    gone, noted, moves = play_seats(gone, dealer, notes, deal, tables, counter, now)
 
-    live = scores % (1 << BUST) > 0  # a hand that the dealer must try to beat
-    undecided = insured | (scores >= 1 << NATURAL)  # a bet that turns on the dealer's natural
-    if deal.original_bets_only:  # which would give back a double or a split, though it has bust
-        for hand in range(noted):
-            undecided |= notes[hand, STAKE] * notes[hand, SEAT_HANDS] > 1
-    dealer = now.up + now.hole
+    asks = (moves >> ASKS_SHIFT) & ASKS_MASK
+    live = asks & PLAYED_OUT  # 1 if there is a hand that the dealer must try to beat
     dealers_turn = gone
-    if not deal.hole_card and (live or (undecided and now.up >= 10)):
-        dealer += draw(cards, gone)
-        gone += 1
+    if not deal.hole_card:
+        undecided = insured or asks & PEEK != 0  # a bet that turns on the dealer's natural
+        if deal.original_bets_only:  # which would give back a double or a split, though it has bust
+            undecided |= asks & RAISED != 0
+        if live or (undecided and shown >= 10):
+            dealer += tables.value[unsigned(draw(cards, gone))]
+            gone += 1
     natural = dealer == BLACKJACK
-    gone, dealer = dealer_draws(cards, gone, dealer, int(live), tables.dealer_hits)
+    gone, dealer = dealer_draws(cards, gone, dealer, live, tables)
     score = unsigned(NATURAL if natural else tables.score[unsigned(dealer)])
 
-    net = 0
-    seat = -1
-    first_bets_only = natural and deal.original_bets_only
-    for hand in range(noted):
-        note = notes[hand]
-        is_seats_first = note[SEAT] != seat
-        if is_seats_first:
-            net = insured * tables.insurance[score]
-        if first_bets_only:
-            stake = int(is_seats_first)
-        else:
-            stake = note[STAKE]
-        net += stake * tables.pays[unsigned(note[SCORE]), score]
-        seat = note[SEAT]
-        nets[unsigned(seat)] = net
+    if natural and deal.original_bets_only:
+        settle_first_bets(notes, noted, insured, nets, tables)
+    else:
+        settle(notes, noted, score, insured, nets, tables)
     dealers_note = notes[unsigned(noted)]
     dealers_note[SEAT] = DEALER
-    dealers_note[SCORE] = score
+    dealers_note[MOVE] = score
     dealers_note[INSURED] = insured
     dealers_note[END] = gone
     return gone, dealers_turn
@@ -381,21 +418,21 @@ def take_seats(
 
 
 @helper
-def aces_among(cards: Bytes, start: int, stop: int, ace_adjust: float | None) -> int:
+def aces_among(cards: Bytes, start: int, stop: int, is_ace: Bytes, ace_adjust: float | None) -> int:
     """Count the aces in `cards[start:stop]`, but only for a player who keeps a side count."""
     aces = 0
     if ace_adjust is not None:
         for place in range(start, stop):
-            aces += cards[unsigned(place)] == ACE
+            aces += is_ace[cards[unsigned(place)]]
     return aces
 
 
 @helper
-def with_aces(running: int, aces: int, unseen: int, ace_adjust: float | None) -> float:
-    """Adjust a running count for the aces, among so many unseen cards, beyond their usual share."""
+def with_aces(running: int, aces: int, unseen: int, ranks: int, ace_adjust: float | None) -> float:
+    """Adjust a running count for the aces, among so many unseen cards, beyond one in `ranks`."""
     if ace_adjust is None:
         return running
-    usual_aces = (unseen + 6) // 13  # to the nearest whole ace
+    usual_aces = (unseen + ranks // 2) // ranks  # to the nearest whole ace
     return running + ace_adjust * (aces - usual_aces)
 
 
@@ -403,8 +440,10 @@ def with_aces(running: int, aces: int, unseen: int, ace_adjust: float | None) ->
 def betting_count(deal: Deal, counter: Counter, running: Array, gone: int, aces_seen: int) -> int:
     """Give the count that sizes the bet before a round, as codes.py holds counts."""
     unseen = deal.size + deal.burn - gone
-    aces_unseen = deal.size // 13 - aces_seen
-    adjusted = with_aces(running[unsigned(gone)], aces_unseen, unseen, counter.ace_adjust)
+    aces_unseen = counter.aces - aces_seen
+    adjusted = with_aces(
+        running[unsigned(gone)], aces_unseen, unseen, counter.ranks, counter.ace_adjust
+    )
     return count_of(counter, adjusted, unseen, 1)
 
 
@@ -431,7 +470,7 @@ def _play_shoes(
         while gone < deal.cut:
             at = unsigned(rounds)
             if counter is not None:
-                aces += aces_among(cards, start, gone, counter.ace_adjust)
+                aces += aces_among(cards, start, gone, counter.is_ace, counter.ace_adjust)
                 count = betting_count(deal, counter, running, gone, aces)
                 if count <= counter.leave:
                     break
@@ -440,9 +479,14 @@ def _play_shoes(
             played.starts[shoe, at] = start
             nets = played.nets[shoe, at]
             page = played.notes[min(rounds, len(played.notes) - 1)]
-            gone, played.dealers_turn[shoe, at] = play_round(
-                cards, running, start, deal.others + ours, nets, page, deal, tables, counter
-            )
+            seats = deal.others + ours
+            if seats == 1:  # apart, so that it is compiled with no loop over seats
+                gone, turn = play_round(cards, running, start, 1, nets, page, deal, tables, counter)
+            else:
+                gone, turn = play_round(
+                    cards, running, start, seats, nets, page, deal, tables, counter
+                )
+            played.dealers_turn[shoe, at] = turn
             if gone > len(cards):
                 break
             rounds += 1
@@ -486,10 +530,14 @@ def room_for_rounds(
     shortest_round = 2 * fewest_seats + 1
     most_rounds = math.ceil((deal.cut - deal.burn) / shortest_round)
     by_round = (len(shoes), most_rounds)
+    # Narrow nets add up quicker. With spots, those of all our seats are added into one.
+    net_type: type = np.int16
+    if tables.largest_net * deal.ours >= 2**15:
+        net_type = np.int32
     if fewest_seats == seats:
-        nets = np.empty((*by_round, seats), np.int16)
+        nets: Array = np.empty((*by_round, seats), net_type)
     else:  # a seat that is not played must net nothing
-        nets = np.zeros((*by_round, seats), np.int16)
+        nets = np.zeros((*by_round, seats), net_type)
     if keep_notes:
         pages = most_rounds
     else:

@@ -9,31 +9,26 @@ split or an insurance bet it says LEAVE, and the plain kernel plays that round.
 """
 
 import functools
-from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from cardsim_parallel.casino.blackjack import codes
-from cardsim_parallel.casino.blackjack.codes import ACE, BLACKJACK, BUST, INDEXED, NATURAL
-from cardsim_parallel.casino.blackjack.play.kernel import NO_CHARLIE, Deal
+from cardsim_parallel.casino.blackjack.codes import ACE, BLACKJACK, INDEXED, NATURAL, NO_CARD
+from cardsim_parallel.casino.blackjack.play.kernel import Deal
 from cardsim_parallel.casino.blackjack.play.machine_kernel import (
     CHOICE,
+    LARGEST_NET,
     LEAVE,
     MOST_SKIPPED,
     NET_SHIFT,
-    SKIPPING,
     START,
-    STATE_SIZE,
     Machine,
 )
-from cardsim_parallel.casino.blackjack.play.tables import LABELS, Tables
+from cardsim_parallel.casino.blackjack.play.tables import Tables
 
-CARDS = LABELS[:10].tolist()
-LOWEST_SCORE = 16  # all that are lower lose and win just as it does
-
-# A state is the method that takes its next card, and what that method must remember.
-State: TypeAlias = tuple[Callable[..., int], tuple[int, ...]]
+MOST_KINDS = 24  # with more, the machine takes longer to build than it saves
 
 
 class Choice(NamedTuple):
@@ -49,26 +44,24 @@ def build_machine(deal: Deal, tables: Tables) -> Machine | None:
 
     Returns None for a table that it does not cover, or a strategy that needs too many states.
     """
-    if deal.others + deal.ours > 1 or deal.charlie != NO_CHARLIE:
+    size = len(tables.value)
+    if deal.others + deal.ours > 1 or tables.largest_net > LARGEST_NET or size > MOST_KINDS:
         return None
     builder = _Builder(deal, tables)
     # Skipping no cards is START over again, under a number that does not end a round.
-    start = [builder.first_card(card) for card in CARDS]
+    start = builder.row_of(builder.first_card)
     rows = [start, start]
-    for left in range(MOST_SKIPPED - 1):
-        rows.append([SKIPPING + STATE_SIZE * left] * len(CARDS))
-    for method, memory in builder.states:  # which grows meanwhile
-        rows.append([method(*memory, card) for card in CARDS])
-    entries = np.zeros(STATE_SIZE * len(rows) + ACE, np.int32)
-    if len(entries) > LEAVE:
+    for left in range(1, MOST_SKIPPED):
+        rows.append((size * left,) * size)
+    rows += builder.states
+    if size * len(rows) > LEAVE:
         return None
-    states = STATE_SIZE * np.arange(len(rows))
-    entries[states[:, None] + CARDS] = rows
     choices = list(builder.choices)
     if not choices:  # one that is never reached gives the arrays their shapes
         choices.append(Choice(row=0, hole=0, entries=(LEAVE,) * INDEXED))
     return Machine(
-        entries=entries,
+        entries=np.array(rows, np.int32).reshape(-1),
+        state_size=size,
         by_count=np.vstack([tables.by_count, tables.insures]),
         choice_row=np.array([choice.row for choice in choices], np.int32),
         choice_hole=np.array([choice.hole for choice in choices], np.int32),
@@ -79,124 +72,136 @@ def build_machine(deal: Deal, tables: Tables) -> Machine | None:
 class _Builder:
     """Finds the states of a round, by following every card that can come.
 
+    A state is its row of entries, so two points of a round that go on alike are one state.
+
     Each method returns an entry. Its `card` is the one just dealt, and its other arguments are
-    what the state remembers. `hole` is 0 without a hole card, and `stake` is 2 after a double.
+    what the state remembers. `up` and `hole` are each the first kind of their value, so `up` is as
+    the tables take it. `hole` is NO_CARD without a hole card.
     """
 
     def __init__(self, deal: Deal, tables: Tables) -> None:
         self.deal = deal
+        self.ticks = tables.ticks
         self.insurance_row = len(tables.by_count)
-        self.opening = tables.opening[codes.OURS, codes.DEALT]
-        self.drawing = tables.drawing[codes.OURS, :, :64].tolist()
+        self.opening = tables.opening[codes.OURS, :, 0, codes.DEALT].tolist()
+        self.drawing = tables.drawing[codes.OURS].tolist()
+        self.made = tables.made
+        self.value = tables.value.tolist()
         self.score = tables.score.tolist()
         self.dealer_hits = tables.dealer_hits.tolist()
         self.pays = tables.pays.tolist()
         self.plays_by_row = [set(row.tolist()) for row in tables.by_count]
         self.ever_insures = bool(tables.insures.any())
-        self.states: list[State] = []
+        # Only the first of each lot is followed, of those that would go on alike.
+        self.like_card = _first_alike(self.value)
+        self.like_ending = _first_alike([tuple(pays) for pays in self.pays])
+        self.states: dict[tuple[int, ...], int] = {}
         self.choices: dict[Choice, int] = {}
-        self._numbers: dict[State, int] = {}
-        for name in ("decide", "settle", "dealers_card"):  # most are asked the same many times
+        for name in ("wait", "play_on", "settle", "dealers_card"):  # each is asked many times
             setattr(self, name, functools.cache(getattr(self, name)))
+
+    def row_of(self, method: Callable[..., int], *memory: int) -> tuple[int, ...]:
+        """Give the entry `method(*memory, card)` for each card."""
+        entries = [method(*memory, card) for card in range(1, len(self.value))]
+        return (LEAVE, *entries)
 
     def wait(self, method: Callable[..., int], *memory: int) -> int:
         """Go to the state that waits for a card, and then calls `method(*memory, card)`."""
-        state = (method, memory)
-        if state not in self._numbers:
-            self._numbers[state] = 1 + MOST_SKIPPED + len(self.states)
-            self.states.append(state)
-        return STATE_SIZE * self._numbers[state]
+        row = self.row_of(method, *memory)
+        number = self.states.setdefault(row, 1 + MOST_SKIPPED + len(self.states))
+        return len(row) * number
 
     def first_card(self, card: int) -> int:
         return self.wait(self.up_card, card)
 
     def up_card(self, first: int, card: int) -> int:
-        return self.wait(self.second_card, first, card)
+        return self.wait(self.second_card, first, self.like_card[card])
 
     def second_card(self, first: int, up: int, card: int) -> int:
-        play = int(self.opening[up, first, card])
-        hand = _add(first, card)
+        move = self.opening[up][first][card]
         if self.deal.hole_card:
-            return self.wait(self.dealt, play, hand, up)
-        return self.dealt(play, hand, up, 0)
+            return self.wait(self.dealt, move, up)
+        return self.dealt(move, up, NO_CARD)
 
-    def dealt(self, play: int, hand: int, up: int, hole: int) -> int:
-        """Go on from the end of the deal, where `play` is the opening table's entry."""
-        if hand == BLACKJACK:
-            entry = self.settle(NATURAL, 1, up, hole)
-        else:
-            entry = self.decide(play, hand, up, hole)
-        if up == ACE and self.ever_insures:
+    def dealt(self, move: int, up: int, card: int) -> int:
+        """Go on from the end of the deal, whose last card is the hole card."""
+        hole = self.like_card[card]
+        entry = self.play_on(move, up, hole)
+        if self.value[up] == ACE and self.ever_insures:
             # The insurance row gives 0 to play on and 1 to insure. The rest is padding.
             entries = [LEAVE] * INDEXED
             entries[0] = entry
             return self.choose(self.insurance_row, hole, tuple(entries))
         return entry
 
-    def decide(self, play: int, hand: int, up: int, hole: int) -> int:
-        """Make a play. One that depends on the count becomes a choice among its plays."""
+    def play_on(self, move: int, up: int, hole: int) -> int:
+        """Make a move. One that depends on the count becomes a choice among its plays."""
+        play = move & codes.PLAY_MASK
         if play >= INDEXED:
             row = play - INDEXED
             entries = []
             for option in range(INDEXED):
                 if option in self.plays_by_row[row]:
-                    entries.append(self.decide(option, hand, up, hole))
+                    entries.append(self.play_on(self.with_play(move, option, up), up, hole))
                 else:
                     entries.append(LEAVE)
             return self.choose(row, hole, tuple(entries))
-        early = self.deal.surrendered == codes.SURRENDERED_EARLY
-        if play == codes.SURRENDER and (early or up + hole != BLACKJACK):
-            return self.settle(self.deal.surrendered, 1, up, hole)
-        if play == codes.STAND or up + hole == BLACKJACK:
-            return self.settle(self.score[hand], 1, up, hole)
-        if play == codes.SPLIT:
+        is_early = play == codes.SURRENDER and self.deal.surrenders_early
+        if self.value[up] + self.value[hole] == BLACKJACK and not is_early:
+            move = self.with_play(move, codes.STAND, up)
+        elif play == codes.SPLIT:
             return LEAVE
-        if play == codes.HIT:
-            return self.wait(self.hit, hand, up, hole)
-        return self.wait(self.double, hand, up, hole)
+        elif play in (codes.HIT, codes.DOUBLE):
+            return self.wait(self.drawn, move >> codes.ROW_SHIFT, up, hole)
+        ending = self.like_ending[(move >> codes.ENDING_SHIFT) & codes.ENDING_MASK]
+        asks = (move >> codes.ASKS_SHIFT) & codes.ASKS_MASK
+        return self.settle(ending, asks, self.value[up], self.value[hole])
+
+    def with_play(self, move: int, play: int, up: int) -> int:
+        return int(self.made[up, play, (move >> codes.HOLDING_SHIFT) & codes.HOLDING_MASK])
 
     def choose(self, row: int, hole: int, entries: tuple[int, ...]) -> int:
         """Name the `Choice` with these fields, numbering it if it is new."""
         number = self.choices.setdefault(Choice(row, hole, entries), len(self.choices))
         return CHOICE + number
 
-    def hit(self, hand: int, up: int, hole: int, card: int) -> int:
-        hand = _add(hand, card)
-        return self.decide(self.drawing[up][hand], hand, up, hole)
+    def drawn(self, row: int, up: int, hole: int, card: int) -> int:
+        return self.play_on(self.drawing[up][row + card], up, hole)
 
-    def double(self, hand: int, up: int, hole: int, card: int) -> int:
-        return self.settle(self.score[_add(hand, card)], 2, up, hole)
+    def settle(self, ending: int, asks: int, up_value: int, hole_value: int) -> int:
+        """Go on to the dealer's hand, now that ours has finished and `asks` this of it."""
+        live = asks & codes.PLAYED_OUT
+        undecided = asks & codes.PEEK or (self.deal.original_bets_only and asks & codes.RAISED)
+        if not hole_value and (live or (undecided and up_value >= 10)):
+            return self.wait(self.dealers_second, ending, live, up_value)
+        return self.after_two_cards(ending, live, up_value + hole_value)
 
-    def settle(self, score: int, stake: int, up: int, hole: int) -> int:
-        """Go on to the dealer's hand, now that ours has finished with this score."""
-        score = max(score, LOWEST_SCORE)
-        undecided = score >= NATURAL or (self.deal.original_bets_only and stake > 1)
-        if not hole and (score < BUST or (undecided and up >= 10)):
-            return self.wait(self.dealers_second, score, stake, up)
-        return self.dealers_second(score, stake, up, hole)
+    def dealers_second(self, ending: int, live: int, up_value: int, card: int) -> int:
+        return self.after_two_cards(ending, live, up_value + self.value[card])
 
-    def dealers_second(self, score: int, stake: int, up: int, card: int) -> int:
-        if up + card == BLACKJACK:
+    def after_two_cards(self, ending: int, live: int, dealer: int) -> int:
+        if dealer == BLACKJACK:
+            net = self.pays[ending][NATURAL]
             if self.deal.original_bets_only:
-                stake = 1
-            return self.end(score, stake, NATURAL)
-        return self.dealers_card(score, stake, up, card)
+                net = max(net, -self.ticks)
+            return _end(net)
+        return self.dealers_card(ending, live, dealer, NO_CARD)
 
-    def dealers_card(self, score: int, stake: int, dealer: int, card: int) -> int:
-        dealer = _add(dealer, card)
-        if score < BUST and self.dealer_hits[dealer]:
-            return self.wait(self.dealers_card, score, stake, dealer)
-        return self.end(score, stake, self.score[dealer])
-
-    def end(self, score: int, stake: int, dealer: int) -> int:
-        """End the round, with the net of our `score` against the `dealer`'s."""
-        net = int(stake * self.pays[score][dealer])
-        return START + (net << NET_SHIFT)
+    def dealers_card(self, ending: int, live: int, dealer: int, card: int) -> int:
+        dealer += self.value[card]
+        if dealer >= 32:  # it has an ace, and more change nothing
+            dealer = dealer % 32 + 32
+        if live and self.dealer_hits[dealer]:
+            return self.wait(self.dealers_card, ending, live, dealer)
+        return _end(self.pays[ending][self.score[dealer]])
 
 
-def _add(hand: int, card: int) -> int:
-    """Add a card to a hand, as codes.py holds them, but mark one ace only: more change nothing."""
-    total = hand + card
-    if total >= 32:  # it has an ace
-        return total % 32 + 32
-    return total
+def _end(net: int) -> int:
+    """End the round, with this net."""
+    return START + (net << NET_SHIFT)
+
+
+def _first_alike(items: Sequence[Hashable]) -> list[int]:
+    """Give, for each item, the place of the first that equals it."""
+    first: dict[Hashable, int] = {}
+    return [first.setdefault(item, place) for place, item in enumerate(items)]

@@ -2,7 +2,7 @@
 
 An entry holds, from its low bits up:
 
-    | the next state, 16 | LEAVE, 1 | CHOICE, 1 | the net, if the round ends, 14 |
+    | the next state, 18 | LEAVE, 1 | CHOICE, 1 | the net, if the round ends, 12 |
 
 A round ends in START, which is 0. So its last entry plus the cards gone is all that is logged.
 """
@@ -30,21 +30,20 @@ from cardsim_parallel.native.kernel import helper, kernel, require
 from cardsim_parallel.native.primitives import unsigned
 
 LANES = 4  # each card must wait for the last, so this many shoes take turns
-# States lie so far apart. Cards are 2 to 10, and an ace is 33, which lands in another's free place.
-STATE_SIZE = 11
 START = 0
-# SKIPPING + STATE_SIZE * n lets n cards go by, and then starts a round. No round has so many.
-SKIPPING = STATE_SIZE
+# State n + 1, up to this, lets n cards go by and then starts a round. No round has so many.
 MOST_SKIPPED = 200
 # The parts of an entry, as drawn above.
-LEAVE = 1 << 16
-CHOICE = 1 << 17
-NET_SHIFT = 18
+LEAVE = 1 << 18
+CHOICE = 1 << 19
+NET_SHIFT = 20
+LARGEST_NET = 2**11 - 1
 STATE = (1 << NET_SHIFT) - 1  # picks an entry's state, with its two doors
 
 
 class Machine(NamedTuple):
     entries: Array  # int32, by state + card
+    state_size: int  # states lie so far apart
     by_count: Bytes  # the rows of `Tables.by_count`, and then `Tables.insures`
     choice_row: Array  # by choice, like the next two
     choice_hole: Array
@@ -96,6 +95,7 @@ def play_plainly(
     cards: Bytes,
     gone: int,
     lanes: Lanes,
+    state_size: int,
     played: Rounds,
     deal: Deal,
     tables: Tables,
@@ -111,7 +111,7 @@ def play_plainly(
     notes = played.notes[0]
     end, _ = play_round(cards, running, start, 1, lanes.net, notes, deal, tables, counter)
     lanes.log[lane, logged] = (lanes.net[0] << NET_SHIFT) + end
-    lanes.state[lane] = SKIPPING + STATE_SIZE * (end - gone)
+    lanes.state[lane] = state_size * (1 + end - gone)
     lanes.logged[lane] = logged + 1
 
 
@@ -137,7 +137,7 @@ def read_log(
     while gone < deal.cut:
         at = unsigned(rounds)
         if counter is not None:
-            aces += aces_among(cards, start, gone, counter.ace_adjust)
+            aces += aces_among(cards, start, gone, counter.is_ace, counter.ace_adjust)
             count = betting_count(deal, counter, lanes.running[lane], gone, aces)
             if count <= counter.leave:
                 break
@@ -199,7 +199,15 @@ def _run_machine(
             for lane in range(LANES):
                 if lanes.state[lane] == LEAVE:
                     play_plainly(
-                        lane, shoes[rows[lane]], gone, lanes, played, deal, tables, counter
+                        lane,
+                        shoes[rows[lane]],
+                        gone,
+                        lanes,
+                        machine.state_size,
+                        played,
+                        deal,
+                        tables,
+                        counter,
                     )
         for lane in range(LANES):
             read_log(lane, rows[lane], shoes[rows[lane]], lanes, played, deal, counter)
@@ -224,7 +232,10 @@ def run_machine(
     """Play whole rows of cards as `play_shoes` does, except that `dealers_turn` is unset."""
     depth = shoes.shape[1]
     require(
-        deal.others + deal.ours == 1, deal.cut <= depth <= deal.size, len(machine.entries) <= LEAVE
+        deal.others + deal.ours == 1,
+        deal.cut <= depth <= deal.size,
+        len(machine.entries) <= LEAVE,
+        tables.largest_net <= LARGEST_NET,
     )
     played = room_for_rounds(shoes, deal, tables, counter, keep_notes=False)
     state, logged = np.zeros((2, LANES), np.int64)

@@ -15,7 +15,7 @@ from cardsim_parallel.casino.bets.two_cards import (
     cards_matching,
     two_cards_hold,
 )
-from cardsim_parallel.casino.blackjack.rules import hand_of
+from cardsim_parallel.casino.blackjack.bonuses import totals_of_cards
 from cardsim_parallel.casino.blackjack.settings import SideLine
 from cardsim_parallel.casino.cards.text import ALIKE, DECK, VALUE_OF, detail_in
 
@@ -115,20 +115,11 @@ def _facts() -> dict[str, Array]:
     is_in_a_row = (middle == low + 1) & (high == low + 2)
     is_ace_high = (low == 0) & (middle == 11) & (high == 12)
     return {
-        "total": _total_of(ours),
-        "three_card_total": _total_of(cards),
+        "total": totals_of_cards(ours),
+        "three_card_total": totals_of_cards(cards),
         "flush": (suits == suits[0]).all(axis=0),
         "straight": is_in_a_row | is_ace_high,
         "three_of_a_kind": low == high,
         "matches": (RANK[ours] == RANK[up]).sum(axis=0),
         "suited_matches": (ours == up).sum(axis=0),
     }
-
-
-def _total_of(cards: Array) -> Array:
-    """Give the totals of hands of up to three cards, which lie along the first axis."""
-    values = VALUE[cards]
-    hard_totals = values.sum(axis=0)
-    has_ace = (values == 1).any(axis=0)
-    total_with_ace = np.array([hand_of(hard, has_ace=True).total for hard in range(31)])
-    return np.asarray(np.where(has_ace, total_with_ace[hard_totals], hard_totals))

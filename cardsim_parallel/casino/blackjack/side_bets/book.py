@@ -16,7 +16,7 @@ def side_bet_book(rules: BlackjackSettings) -> BetBook[Bet]:
     price = functools.partial(_side_bet, hit_soft_17=rules.hit_soft_17)
     bets = shipped_toml(__package__, "bets.toml")
     built_in = BuiltIn(bets, {}, SideBetSettings, price, key_prefix="side_")
-    return BetBook(built_in, rules.decks, rules.side_bets, rules.side_counts)
+    return BetBook(built_in, rules.pack, rules.side_bets, rules.side_counts)
 
 
 def _side_bet(name: str, lines: Sequence[SideLine], hit_soft_17: bool) -> Bet:

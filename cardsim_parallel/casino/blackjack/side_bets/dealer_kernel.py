@@ -11,13 +11,15 @@ from cardsim_parallel.basics.arrays import Array, Bytes, Ints
 from cardsim_parallel.casino.bets.bet import NO_HAND
 from cardsim_parallel.casino.bets.dealt import Seen
 from cardsim_parallel.casino.bets.two_cards import RED, SUIT
-from cardsim_parallel.casino.blackjack.codes import BUST
-from cardsim_parallel.casino.blackjack.play.tables import LABELS, Tables
+from cardsim_parallel.casino.blackjack.codes import ACE
+from cardsim_parallel.casino.blackjack.play.tables import Tables
 from cardsim_parallel.casino.blackjack.side_bets.rounds_kernel import Places
+from cardsim_parallel.casino.cards.text import VALUE_OF
 from cardsim_parallel.native.kernel import kernel, require
 
 MIXED, ONE_COLOUR, SUITED = range(3)  # how alike the suits of a hand are
 FIRST_TOTAL = 17
+_TO_DEALER = np.where(VALUE_OF == 1, ACE, VALUE_OF).astype(np.uint8)
 _SAME_COLOUR = np.equal.outer(RED, RED)
 _SAME_SUIT = np.equal.outer(SUIT, SUIT)
 # By two cards.
@@ -33,7 +35,7 @@ class DealerTable(NamedTuple):
 
 
 class _Drawing(NamedTuple):
-    labels: Bytes  # by card, as codes.py holds it
+    labels: Bytes  # by card: what it adds to the dealer's hand
     hits: Bytes  # by hand, like the next
     score: Bytes
     likeness: Bytes
@@ -56,7 +58,7 @@ def find_dealer_lines(
     )
     found = np.full((shoes, rounds), NO_HAND, np.uint8)
     needed = np.zeros(shoes, np.int64)
-    drawing = _Drawing(LABELS, tables.dealer_hits, tables.score, LIKENESS)
+    drawing = _Drawing(_TO_DEALER, tables.dealer_hits, tables.score, LIKENESS)
     _find_dealer_lines(cards, available, seen, places, drawing, bet, found, needed)
     return found, needed
 
@@ -99,7 +101,7 @@ def _find_dealer_lines(
                 count = count + 1
                 likeness = min(likeness, drawing.likeness[up, last])
             # A bust's score does not say its total, but the low five bits of the hand do.
-            total = hand % 32 if drawing.score[hand] == BUST else np.int64(drawing.score[hand])
+            total = hand % 32 if drawing.score[hand] > 21 else np.int64(drawing.score[hand])
             ending = bet.class_of_ending[last, likeness, total - FIRST_TOTAL, count]
             found[shoe, i] = bet.line_of[bet.class_of_start[first, second, up], ending]
             needed[shoe] = max(needed[shoe], gone)

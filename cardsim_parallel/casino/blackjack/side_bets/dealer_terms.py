@@ -22,7 +22,6 @@ import numpy as np
 from cardsim_parallel.basics.arrays import Array, Ints
 from cardsim_parallel.casino.bets.bet import LinesByTerms, bits_of, members_of, repeats_in
 from cardsim_parallel.casino.bets.two_cards import RED, SUIT
-from cardsim_parallel.casino.blackjack.rules import dealer_hits, hand_of
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
 from cardsim_parallel.casino.blackjack.side_bets.bets import VALUE
 from cardsim_parallel.casino.blackjack.side_bets.dealer_kernel import (
@@ -32,6 +31,7 @@ from cardsim_parallel.casino.blackjack.side_bets.dealer_kernel import (
     SUITED,
     DealerTable,
 )
+from cardsim_parallel.casino.blackjack.totals import dealer_hits, total_of
 from cardsim_parallel.casino.cards.text import DECK
 from cardsim_parallel.errors import InputError
 
@@ -284,10 +284,10 @@ def _endings_from(rules: BlackjackSettings, up: int) -> list[_Ending]:
         for drawn, orders in drawing.items():
             for card in VALUES:
                 held = (up, *drawn, card)
-                hand = hand_of(sum(held), has_ace=1 in held)
-                if dealer_hits(rules, hand):
+                total = total_of(sum(held), has_ace=1 in held)
+                if dealer_hits(rules, total):
                     longer[tuple(sorted([*drawn, card]))] += orders
                 else:
-                    found[card, hand.total, len(held)][drawn] = orders
+                    found[card, total.points, len(held)][drawn] = orders
         drawing = longer
     return [_Ending(last, total, cards, orders) for (last, total, cards), orders in found.items()]

@@ -96,12 +96,12 @@ class SideRounds:
     def _cards_to(self, depth: int) -> tuple[Bytes, Ints]:
         """Give so many cards of each shoe, and how many of those it really has."""
         dealer = self.dealer
-        decks = dealer.rules.decks
+        pack = dealer.rules.pack
         if depth > dealer.size:
             cards, available = dealer.with_discards(self.shoes, self.played.last_start, CODES)
         else:
-            cards = self.shoes.shuffled(decks, depth, CODES)
-            available = np.minimum(self.shoes.sizes(decks), depth)
+            cards = self.shoes.shuffled(pack, depth, CODES)
+            available = np.minimum(self.shoes.sizes(pack), depth)
         if self.shoes.from_file:
             cards = ALIKE["suits"][cards]
         return cards, available

@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from cardsim_parallel.basics.arrays import Array, Bytes
 from cardsim_parallel.casino.blackjack.simple.kernel import Games, play_games
+from cardsim_parallel.casino.cards.pack import Pack
 from cardsim_parallel.casino.cards.shoes import Shoes
 from cardsim_parallel.casino.cards.text import CODES, DECK, MAX_DECKS, VALUE_OF, Detail, card_names
 from cardsim_parallel.casino.game import Attach, CardGame, RunSoFar, kernel_cost
@@ -72,13 +73,13 @@ class SimpleBlackjack(CardGame):
         """Shuffle each game's cards into one row, with each card as its entry in `labels`."""
         decks = self.rules.decks
         if self.rules.shuffle == "together":
-            return shoes.shuffled(decks, DECK * decks, labels)
-        single_decks = shoes.numbered(range(decks)).shuffled(1, DECK, labels)
+            return shoes.shuffled(Pack(decks), DECK * decks, labels)
+        single_decks = shoes.numbered(range(decks)).shuffled(Pack(1), DECK, labels)
         return single_decks.reshape(len(shoes), -1)
 
     def _play(self, shoes: Shoes, keep_history: bool) -> Games:
         stacks = self._stacks(shoes, VALUES)
-        sizes = shoes.sizes(self.rules.decks)
+        sizes = shoes.sizes(Pack(self.rules.decks))
         return play_games(stacks, sizes, self.rules.players, self.bets, keep_history)
 
     def money(self, shoe: Shoes) -> Array:
@@ -143,7 +144,7 @@ class SimpleBlackjack(CardGame):
         return Picture("bankroll", f"Each player's money after every hand of {which}.", [panel])
 
     def show(self, shoe: Shoes) -> Page:
-        size = shoe.sizes(self.rules.decks)[0]
+        size = shoe.sizes(Pack(self.rules.decks))[0]
         names = card_names(self._stacks(shoe, CODES)[0, :size])
         money = self.money(shoe)
         game = self._play(shoe, keep_history=True)

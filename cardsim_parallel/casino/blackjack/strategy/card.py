@@ -3,15 +3,23 @@
 import itertools
 import re
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
-from cardsim_parallel.casino.blackjack.chart import ROWS, Row, card_letter
-from cardsim_parallel.casino.blackjack.codes import DEALT, DOUBLE, HIT, SPLIT, STAND, SURRENDER
-from cardsim_parallel.casino.blackjack.rules import VALUES, Hand, two_cards
-from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
+from cardsim_parallel.casino.blackjack.chart import (
+    PLAIN,
+    ROWS,
+    Case,
+    Row,
+    card_letter,
+    exception_rows,
+)
+from cardsim_parallel.casino.blackjack.codes import DOUBLE, HIT, SPLIT, STAND, SURRENDER
+from cardsim_parallel.casino.blackjack.graph import HandGraph
+from cardsim_parallel.casino.blackjack.rules import Hand
 from cardsim_parallel.casino.blackjack.strategy.counting import Count
-from cardsim_parallel.casino.blackjack.strategy.decisions import Strategy, rows_of
+from cardsim_parallel.casino.blackjack.strategy.decisions import Strategy, cases_of, rows_of
 from cardsim_parallel.casino.blackjack.strategy.deviations import NEVER, Threshold
+from cardsim_parallel.casino.blackjack.totals import VALUES
 from cardsim_parallel.casino.blackjack.words import count_text
 from cardsim_parallel.content import ChartCell, ColourChart
 
@@ -30,6 +38,16 @@ MEANINGS = {
     "I": "insure",
     "N": "do not insure",
 }
+# The blocks for hands whose bet is not an ordinary one.
+FREE = "Free"
+DOUBLED = "Dbld"
+CASE_WORDS = {
+    FREE: "Where a free bet is played differently, see Free.",
+    DOUBLED: "Once doubled, see Dbld, or else stand. There R is to rescue, and D to double again.",
+}
+BLANK = ChartCell("", "white")
+
+Block: TypeAlias = dict[str, list[ChartCell]]  # by a row's label
 
 
 class _Run(NamedTuple):
@@ -39,42 +57,132 @@ class _Run(NamedTuple):
     play: str  # as the card writes it
 
 
-def strategy_card(rules: BlackjackSettings, strategy: Strategy, count: Count | None) -> ColourChart:
+def strategy_card(graph: HandGraph, strategy: Strategy, count: Count | None) -> ColourChart:
     """Chart what is really played under these rules, which may be less than the chart asks for."""
+    cells = _Cells(graph, strategy)
     blocks = {
-        "Hard": _with_ends_joined(_block(rules, strategy, "hard")),
-        "Soft": _block(rules, strategy, "soft"),
-        "Pairs": _block(rules, strategy, "pair"),
+        "Hard": _with_ends_joined(cells.block(PLAIN, ["hard"])),
+        "Soft": cells.block(PLAIN, ["soft"]),
+        "Pairs": cells.block(PLAIN, ["pair"]),
+        FREE: cells.block(Case(is_free=True), ["hard", "soft"]),
+        DOUBLED: cells.block(Case(doubles=1), ["hard", "soft"]),
     }
     if strategy.indices.insurance != NEVER:
         blocks["Ins."] = {"Any": _insurance_row(strategy.indices.insurance)}
+    blocks = {name: block for name, block in blocks.items() if block}
+    notes = [_note(strategy, count)]
+    if cells.marks:
+        meanings = "; ".join(f"{mark}, {meaning}" for meaning, mark in cells.marks.items())
+        notes.insert(0, f"A play in small print is for hands that are marked so: {meanings}.")
+    notes += [words for name, words in CASE_WORDS.items() if name in blocks]
     columns = [card_letter(up) for up in VALUES]
-    return ColourChart("Strategy", columns, blocks, _legend(blocks), _note(strategy, count))
+    return ColourChart("Strategy", columns, blocks, _legend(blocks), " ".join(notes))
 
 
-def _block(rules: BlackjackSettings, strategy: Strategy, kind: str) -> dict[str, list[ChartCell]]:
-    """Make the cells of each row of one kind that two cards can be in, by the row's label."""
-    block = {}
-    for row in ROWS:
-        if row.kind == kind and _two_card_hand(rules, row, up=2):  # any up card would do
-            block[row.label] = [_cell(rules, strategy, row, up) for up in VALUES]
-    return block
+class _Cells:
+    """Makes a card's cells. A chart's exceptions go into their small print, each with a mark.
+
+    Attributes:
+        marks: Those used so far, by what each means.
+    """
+
+    def __init__(self, graph: HandGraph, strategy: Strategy) -> None:
+        self.graph = graph
+        self.strategy = strategy
+        self.marks: dict[str, str] = {}
+        self._places = {*strategy.chart, *strategy.indices.plays}
+        self._exceptions = exception_rows(self._places)
+        self._bonus_marks: dict[str, str] = {}
+
+    def block(self, heading: Case, kinds: list[str]) -> Block:
+        """Make the rows of these kinds, for ordinary bets, free ones or doubled ones."""
+        block = {}
+        for row in ROWS:
+            if row.kind not in kinds:
+                continue
+            exceptions = []
+            for other in self._exceptions:
+                if other.plain == row and _heading_of(other.case) == heading:
+                    exceptions.append(other)
+            is_always_shown = heading == PLAIN and _two_card_hand(self.graph, row, up=2)
+            if is_always_shown or exceptions:
+                cells = [self._cell(row._replace(case=heading), exceptions, up) for up in VALUES]
+                if any(cell != BLANK for cell in cells):
+                    block[row.label] = cells
+        return block
+
+    def _cell(self, row: Row, exceptions: list[Row], up: int) -> ChartCell:
+        hand = None
+        if row.case == PLAIN:
+            hand = _two_card_hand(self.graph, row, up)
+        hand = hand or self._plainest_hand(row, up)
+        if not hand:
+            return BLANK
+        cell = _cell(self.strategy, hand, up)
+        remarks = list(cell.remarks)
+        for exception in exceptions:
+            if exception == row or (exception, up) not in self._places:
+                continue
+            hand = self._plainest_hand(exception, up)
+            if hand:
+                special = _cell(self.strategy, hand, up)
+                mark = self._mark(exception.case, row.case)
+                remarks += [f"{play} {mark}" for play in [special.text, *special.remarks]]
+        return cell._replace(remarks=remarks)
+
+    def _plainest_hand(self, row: Row, up: int) -> Hand | None:
+        """Find the hand that is most nearly of a row's case and no more, with the most plays."""
+        fitting = []
+        for hand in self.graph.hands_against(up):
+            if hand.has_choice and row.plain in rows_of(hand) and row.case in cases_of(hand):
+                fitting.append(hand)
+
+        def distance(hand: Hand) -> tuple[int, ...]:
+            is_other_row = bool(hand.pair) != (row.kind == "pair")
+            return is_other_row, cases_of(hand).index(row.case), -sum(hand.allowed)
+
+        return min(fitting, key=distance, default=None)
+
+    def _mark(self, case: Case, heading: Case) -> str:
+        """Write in a few characters what a case adds to its block's heading."""
+        marks = []
+        if case.doubles > heading.doubles:
+            marks.append(f"x{case.doubles}")
+            self.marks.setdefault("doubled so many times or more", marks[-1])
+        if case.is_free and not heading.is_free:
+            marks.append("f")
+            self.marks["a free bet"] = "f"
+        if case.bonus:
+            mark = self._bonus_marks.setdefault(case.bonus, "*" * (len(self._bonus_marks) + 1))
+            marks.append(mark)
+            self.marks[f"{case.bonus} is possible"] = mark
+        if case.cards:
+            marks.append(f"{case.cards}+")
+            self.marks.setdefault("so many cards or more", marks[-1])
+        return " ".join(marks)
+
+
+def _heading_of(case: Case) -> Case:
+    """Give the case of the block that an exception is shown in."""
+    if case.doubles:
+        return Case(doubles=1)
+    return Case(is_free=case.is_free)
 
 
 def _insurance_row(when: Threshold) -> list[ChartCell]:
     sign = "<" if when.below else "≥"
-    blanks = [ChartCell("", "white")] * (len(VALUES) - 1)
+    blanks = [BLANK] * (len(VALUES) - 1)
     return [*blanks, ChartCell("N", "white", [f"I{sign}{count_text(when.count)}"])]
 
 
-def _legend(blocks: dict[str, dict[str, list[ChartCell]]]) -> list[ChartCell]:
+def _legend(blocks: dict[str, Block]) -> list[ChartCell]:
     """Explain the plays that the card shows, in its large letters or its small print."""
     shown = set()
     for block in blocks.values():
         for row in block.values():
             for cell in row:
                 shown.add(cell.text)
-                shown.update(re.split("[≥<]", remark)[0] for remark in cell.remarks)
+                shown.update(re.split("[≥< ]", remark)[0] for remark in cell.remarks)
     legend = []
     for play, meaning in MEANINGS.items():
         if play in shown:
@@ -101,13 +209,13 @@ def _note(strategy: Strategy, count: Count | None) -> str:
     return note
 
 
-def _two_card_hand(rules: BlackjackSettings, row: Row, up: int) -> Hand | None:
+def _two_card_hand(graph: HandGraph, row: Row, up: int) -> Hand | None:
     """Find two cards, short of a natural, that are played by this row. None if there are none.
 
     A hard 20 is a pair unless it has three cards, and is shown with the 17s anyway.
     """
     for first, second in itertools.combinations_with_replacement(VALUES, 2):
-        hand = two_cards(rules, first, second, DEALT, up)
+        hand = graph.dealt(first, second, up)
         total_row, pair_row = rows_of(hand)
         own_row = pair_row or total_row
         if own_row == row and hand.total < 21:
@@ -115,10 +223,8 @@ def _two_card_hand(rules: BlackjackSettings, row: Row, up: int) -> Hand | None:
     return None
 
 
-def _cell(rules: BlackjackSettings, strategy: Strategy, row: Row, up: int) -> ChartCell:
+def _cell(strategy: Strategy, hand: Hand, up: int) -> ChartCell:
     """Make one cell: a large letter, with the plays at other counts in small print."""
-    hand = _two_card_hand(rules, row, up)
-    assert hand
     runs: list[_Run] = []
     for count, _ in strategy.stretches(hand, up):
         play = _play_text(strategy, hand, up, count)
@@ -137,7 +243,7 @@ def _cell(rules: BlackjackSettings, strategy: Strategy, row: Row, up: int) -> Ch
 def _play_text(strategy: Strategy, hand: Hand, up: int, count: Fraction | int) -> str:
     """Write the play at this count as a key of MEANINGS."""
     play = strategy.decide(hand, up, count)
-    if play in (DOUBLE, SURRENDER):
+    if play in (DOUBLE, SURRENDER) and not hand.doubles:
         barred = hand._replace(may_double=False, may_surrender=False)
         otherwise = strategy.decide(barred, up, count)
         if otherwise != HIT:
@@ -157,7 +263,7 @@ def _remarks(runs: list[_Run], main: int) -> list[str]:
     return remarks
 
 
-def _with_ends_joined(rows: dict[str, list[ChartCell]]) -> dict[str, list[ChartCell]]:
+def _with_ends_joined(rows: Block) -> Block:
     """Join the alike rows at either end into one, as 5-8 and 17+ are."""
     labels = list(rows)
     cells = list(rows.values())

@@ -9,13 +9,11 @@ import numpy as np
 from cardsim_parallel.basics.arrays import Floats, Ints
 from cardsim_parallel.casino.blackjack.codes import COUNT_ZERO, COUNTS
 from cardsim_parallel.casino.blackjack.settings import BlackjackSettings
-from cardsim_parallel.casino.cards.text import DECK, RANKS
+from cardsim_parallel.casino.cards.text import RANKS
 from cardsim_parallel.casino.tags import SLACK, read_tags
 from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.inputs.vocabulary import shipped_toml
 
-# To the nearest how many cards the player judges what is left of the shoe.
-ESTIMATE_CARDS = {"half-decks": DECK // 2, "whole-decks": DECK, "exact": 1}
 DIVISION_WORDS = {
     "running": "not divided",
     "exact": "divided by the decks left",
@@ -49,10 +47,12 @@ class Count:
         else:
             self.true_count = rules.true_count or "half-decks"
             self.initial = 0
+        if rules.pack.is_spanish:
+            self.initial = round(self.tags.at_shuffle(rules.pack) / self.tags.scale)
         if rules.initial_count is not None:
             self.initial = rules.initial_count
         self.rounding = rules.rounding or "floor"
-        self.decks = rules.decks
+        self.pack = rules.pack
         self.ace_adjust = rules.ace_adjust or 0
 
     @property
@@ -66,12 +66,14 @@ class Count:
 
     def per_unseen(self) -> Floats:
         """Give, by cards unseen, the factor from the running count in whole tags to the count."""
-        unseen = np.arange(DECK * self.decks + 2)
+        unseen = np.arange(self.pack.cards + 2)
         if self.true_count == "running":
             return np.full(len(unseen), 1 / self.tags.scale)
-        step = ESTIMATE_CARDS[self.true_count]
+        deck = len(self.pack.deck)
+        # To the nearest how many cards the player judges what is left of the shoe.
+        step = {"half-decks": deck // 2, "whole-decks": deck, "exact": 1}[self.true_count]
         steps = np.maximum((2 * unseen + step) // (2 * step), 1)  # to the nearest, halves up
-        return np.asarray(DECK / (steps * step * self.tags.scale))
+        return np.asarray(deck / (steps * step * self.tags.scale))
 
     def rounders(self) -> tuple[float, float]:
         """Give the offset and the pull with which the kernel rounds a count.
@@ -97,7 +99,8 @@ class Count:
 
     @property
     def is_balanced(self) -> bool:
-        return not self.tags.by_rank.sum()
+        """Whether its tags add up to 0, or it starts where it will end at 0."""
+        return self.pack.is_spanish or not self.tags.by_rank.sum()
 
     @property
     def name(self) -> str:
@@ -115,10 +118,13 @@ class Count:
         tags = ", ".join(tagged_ranks)
         how = DIVISION_WORDS[self.true_count] + ROUNDING_WORDS[self.rounding]
         words = f"{self.title}: {tags}. The count starts at {self.initial}, is {how}."
+        if self.pack.is_spanish and self.true_count != "running":
+            words += " A deck is 48 cards."
         if self.ace_adjust:
             words += (
                 f" For the bet only, first add {self.ace_adjust:g} to the running count for each "
-                "unseen ace beyond one in 13 cards, or take it off for each one short."
+                f"unseen ace beyond one in {len(self.pack.deck) // 4} cards, or take it off for "
+                "each one short."
             )
         return words
 
@@ -136,8 +142,10 @@ class Count:
         """Give the counts that are reported apart. The two ends take in all beyond them."""
         reach = math.ceil(10 * self.tags.largest)
         ends = [0]
+        if self.pack.is_spanish:
+            ends.append(self.initial // self.pack.decks)
         if self.true_count == "running":
-            drift = 4 * self.decks * int(self.tags.by_rank.sum()) // self.tags.scale
+            drift = int(self.tags.by_rank @ self.pack.by_rank) // self.tags.scale
             ends = [self.initial, self.initial + drift]
         # Report two counts at least, and stay inside those that the kernel can hold.
         low = max(min(ends) - reach, 1 - COUNT_ZERO)

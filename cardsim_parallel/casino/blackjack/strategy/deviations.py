@@ -131,7 +131,7 @@ def _enter(
     up = read_dealer(str(entry.dealer).lower())
     if up is None:
         raise InputError(f"dealer {excerpt(str(entry.dealer))} must be 2-9, T or A")
-    if entry.play == "surrender" and rules.surrender == "none":
+    if entry.play == "surrender" and rules.surrender == "none" and not rules.double_rescue:
         raise InputError('surrender indices have no effect without surrender = "late"')
     rows = read_label(str(entry.hand))
     if not rows:
@@ -139,12 +139,15 @@ def _enter(
     for row in rows:
         if entry.play == "split" and row.kind != "pair":
             raise InputError(f"{row} is not a pair, and cannot be split")
+        if entry.play == "split" and row != row.plain:
+            raise InputError(f"an index to split goes by the pair alone; write {row.plain}")
+        cell = chart.get((row, up), chart[row.plain, up])
         # With no hole card, the dealer may yet take the doubled bet with a blackjack.
         if not is_own and entry.play == "double" and up >= 10 and rules.loses_every_bet:
             indices.left_out.append((row, up))
             continue
-        if entry.play == "hit" and chart[row, up] in ("H", "S", "Rh", "Rs"):
-            _check_may_stand(row, up, chart)
+        if entry.play == "hit" and cell in ("H", "S", "Rh", "Rs"):
+            _check_may_stand(row, up, cell)
             # To hit below an index is here the same as to stand from it up.
             play = "stand"
             when = Threshold(threshold.count)
@@ -172,14 +175,14 @@ def _index(entry: IndexPlay, rules: BlackjackSettings) -> Fraction | int:
     return index
 
 
-def _check_may_stand(row: Row, up: int, chart: Chart) -> None:
+def _check_may_stand(row: Row, up: int, cell: str) -> None:
     """Refuse an index to hit that would have the player stand on a hand too low to stand on.
 
     Whoever writes "hit 11 below +1" means to double above it, not to stand.
     """
     highest_by_kind = {"hard": 11, "soft": 17, "pair": 5}
     is_too_low = row.number <= highest_by_kind[row.kind]
-    if is_too_low and chart[row, up] in ("H", "Rh"):
+    if is_too_low and cell in ("H", "Rh"):
         raise InputError(
             f"the chart hits {row} against {card_letter(up)} anyway; name the play to make from "
             'that index up, such as "double"'
@@ -191,6 +194,12 @@ def _built_in_set(name: str, rules: BlackjackSettings) -> Iterator[IndexPlay]:
     if rules.count != "hi-lo" or rules.true_count == "running":
         raise InputError(
             f"{name} holds Hi-Lo true-count indices; `cardsim-par indices` finds this count's own"
+        )
+    other_rules = [key for key in rules.variant_keys if key != "bonuses"]
+    if other_rules:
+        raise InputError(
+            f"{name} holds indices for ordinary blackjack, and not for {other_rules[0]}; "
+            "`cardsim-par indices` finds this game's own"
         )
     plays = list(builtin()["deviations"][name])
     if rules.hit_soft_17:  # some plays are then right at every count

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cardsim_parallel.casino.blackjack.chart import Kind, Row
-from cardsim_parallel.casino.blackjack.rules import ACE_VALUE
 from cardsim_parallel.casino.blackjack.strategy.files.chart_headings import Question, split_question
 from cardsim_parallel.casino.blackjack.strategy.files.chart_labels import (
     LONGEST_LABEL,
@@ -21,6 +20,7 @@ from cardsim_parallel.casino.blackjack.strategy.files.chart_words import (
     read_mark,
     read_play,
 )
+from cardsim_parallel.casino.blackjack.totals import ACE_VALUE
 from cardsim_parallel.errors import InputError, excerpt
 from cardsim_parallel.inputs.numbers import plain_number
 
@@ -50,6 +50,28 @@ class _Placed(NamedTuple):
 
 def name_cells(tables: list[Table], remarks: Remarks) -> Iterator[Entry]:
     """Yield an entry for each cell, and for each hand that its label stands for."""
+    plain_tables = []
+    for table in tables:
+        plain = Table(table.heading)
+        for row, section in table.rows:
+            if " if " in row.label:
+                yield from _exceptions(_Placed(row, section, None, {}), remarks)
+            else:
+                plain.rows.append((row, section))
+        if plain.rows:
+            plain_tables.append(plain)
+    yield from _plain_entries(plain_tables, remarks)
+
+
+def _exceptions(placed: _Placed, remarks: Remarks) -> Iterator[Entry]:
+    """Yield the entries of a row for a case. Where it has no exception, its cell is blank."""
+    for row in _read_hands(placed, remarks):
+        for line, up, text in placed.row.cells:
+            if text is None or read_mark(text) != "blank":
+                yield Entry(line, row, up, text or "")
+
+
+def _plain_entries(tables: list[Table], remarks: Remarks) -> Iterator[Entry]:
     placed: list[_Placed] = []
     for table, question in zip(tables, _questions(tables), strict=True):
         placed += _place_rows(table, question)

@@ -1,16 +1,16 @@
-"""Reading the label of a hand, such as 16, A7, 8,8, 17+ or A2 (13)."""
+"""Reading the label of a hand, such as 16, A7, 8,8, 17+, A2 (13) or 14 if 4+ cards."""
 
 import functools
 import re
 from typing import cast
 
-from cardsim_parallel.casino.blackjack.chart import ROWS, Kind, Row
-from cardsim_parallel.casino.blackjack.rules import ACE_VALUE
+from cardsim_parallel.casino.blackjack.chart import PLAIN, ROWS, Case, Kind, Row
 from cardsim_parallel.casino.blackjack.strategy.files.chart_words import (
     BRACKETS,
     CARDS,
     meanings_of,
 )
+from cardsim_parallel.casino.blackjack.totals import ACE_VALUE
 from cardsim_parallel.errors import InputError, excerpt
 from cardsim_parallel.inputs.numbers import plain_number, undated
 
@@ -48,17 +48,50 @@ def read_label(label: str, section: Kind = "hard") -> list[Row]:
     """
     text = " ".join(re.sub("[\N{EN DASH}\N{EM DASH}]", "-", undated(label.lower())).split())
     text = re.sub(r"(?<=\w) ?= ?(\w+)$", r" (\1)", text[: LONGEST_LABEL + 1])  # A2 = 13
-    if len(text) > LONGEST_LABEL:
+    hand, _, conditions = text.partition(" if ")
+    case = _read_case(conditions)
+    if len(text) > LONGEST_LABEL or case is None:
         rows = None
+    elif case != PLAIN:
+        return [_with_case(row, case) for row in read_label(hand, section)]
     elif BRACKETS.search(text):
         rows = _bracketed(text, section)
     else:
         rows = _rows(text, section)
     if rows is None:
-        raise InputError(
-            f"{excerpt(label.strip())} is not a hand; write 16, 17+, 5-8, A7, soft 18 or 8,8"
-        )
+        examples = "16, 17+, 5-8, A7, soft 18 or 8,8"
+        if conditions:
+            examples = "16 if 4+ cards, 16 if free, 16 if doubled or 14 if 6 7 8 possible"
+        raise InputError(f"{excerpt(label.strip())} is not a hand; write {examples}")
     return rows
+
+
+def _read_case(text: str) -> Case | None:
+    """Read what follows "if", such as "free and 4+ cards". None if it is no case."""
+    case = PLAIN
+    for part in filter(None, text.split(" and ")):
+        doubles = re.fullmatch(r"doubled(?: ([1-9])\+ times)?", part)
+        cards = re.fullmatch(r"([3-9]|10)(?:\+| or more) cards", part)
+        if part == "free":
+            case = case._replace(is_free=True)
+        elif doubles:
+            case = case._replace(doubles=int(doubles[1] or 1))
+        elif cards:
+            case = case._replace(cards=int(cards[1]))
+        elif part.endswith(" possible"):
+            name = part.removesuffix(" possible").replace("-", " ")
+            case = case._replace(bonus=name)
+        else:
+            return None
+    return case
+
+
+def _with_case(row: Row, case: Case) -> Row:
+    if row.kind == "pair" and case != Case(bonus=case.bonus):
+        raise InputError(
+            f"a pair's only exceptions are for bonuses; write {total_of(row)} if {case}"
+        )
+    return row._replace(case=case)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -8,7 +8,6 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from cardsim_parallel.casino.blackjack.rules import VALUES
 from cardsim_parallel.casino.blackjack.strategy.files.chart_headings import (
     find_columns,
     read_heading,
@@ -21,6 +20,7 @@ from cardsim_parallel.casino.blackjack.strategy.files.chart_words import (
     read_play,
     split_at_versus,
 )
+from cardsim_parallel.casino.blackjack.totals import VALUES
 from cardsim_parallel.errors import InputError, excerpt
 from cardsim_parallel.inputs.rows import SPACES, split_row
 

@@ -1,7 +1,6 @@
 """The last step in reading a chart: merging the cells of all its tables into one play for each."""
 
 from cardsim_parallel.casino.blackjack.chart import ROWS, Chart, Row, card_letter
-from cardsim_parallel.casino.blackjack.rules import VALUES
 from cardsim_parallel.casino.blackjack.strategy.files.chart_entries import LETTERS, Entry
 from cardsim_parallel.casino.blackjack.strategy.files.chart_headings import Question
 from cardsim_parallel.casino.blackjack.strategy.files.chart_labels import total_of
@@ -12,6 +11,7 @@ from cardsim_parallel.casino.blackjack.strategy.files.chart_words import (
     read_mark,
     read_play,
 )
+from cardsim_parallel.casino.blackjack.totals import VALUES
 from cardsim_parallel.errors import excerpt
 
 # If a chart stops short of these, they are played so. A gap in the middle is a fault.
@@ -64,6 +64,8 @@ class Merger:
         elif entry.row.kind != "pair" and play in ("P", "Ph", "Rp", AS_TOTAL):
             shown = f"is {excerpt(entry.text)}, but only a pair can be split"
             self._fault(entry, shown + _or_mark(entry))
+        elif entry.row != entry.row.plain and play in ("P", "Ph", "Rp", AS_TOTAL):
+            self._fault(entry, f"is {excerpt(entry.text)}; only the plain row says when to split")
         elif earlier not in (play, FAULTY):
             self._fault(
                 entry, f"is {play} here, and {earlier} on an earlier line or in another column"
@@ -75,6 +77,8 @@ class Merger:
         text = entry.text
         play = read_play(text)
         total = total_of(entry.row)
+        if entry.row.case.doubles:  # it cannot hit, so whatever it may not do, it stands
+            return {"H": "S", "Dh": "Ds", "Rh": "Rs"}.get(play or "", play)
         lowest_stand = 17
         if total.kind == "soft":
             lowest_stand = 18
@@ -106,7 +110,7 @@ class Merger:
 
     def _fill_ends(self) -> None:
         """Fill in the rows that a chart may leave out because their play is obvious."""
-        given = {row for row, _ in self.chart}
+        given = {row for row, _ in self.chart if row == row.plain}
         given |= {row for question, row, _ in self._answers if question == "split"}
         for row in set(ROWS) - given:
             numbers = [other.number for other in given if other.kind == row.kind]

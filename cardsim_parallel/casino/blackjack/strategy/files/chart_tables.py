@@ -5,7 +5,6 @@ import re
 from dataclasses import dataclass, field
 
 from cardsim_parallel.casino.blackjack.chart import Kind
-from cardsim_parallel.casino.blackjack.rules import VALUES
 from cardsim_parallel.casino.blackjack.strategy.files.chart_headings import (
     Heading,
     read_heading,
@@ -25,6 +24,7 @@ from cardsim_parallel.casino.blackjack.strategy.files.chart_words import (
     read_dealers,
     split_at_versus,
 )
+from cardsim_parallel.casino.blackjack.totals import VALUES
 from cardsim_parallel.errors import InputError, error_context, excerpt
 from cardsim_parallel.inputs.rows import DELIMITERS, is_ruled, split_row
 from cardsim_parallel.inputs.textfiles import every_line, is_comment

@@ -3,7 +3,6 @@
 import itertools
 from typing import NamedTuple
 
-from cardsim_parallel.casino.blackjack.rules import VALUES
 from cardsim_parallel.casino.blackjack.strategy.files.chart_headings import read_heading
 from cardsim_parallel.casino.blackjack.strategy.files.chart_layouts import is_hand
 from cardsim_parallel.casino.blackjack.strategy.files.chart_words import (
@@ -12,6 +11,7 @@ from cardsim_parallel.casino.blackjack.strategy.files.chart_words import (
     read_mark,
     read_play,
 )
+from cardsim_parallel.casino.blackjack.totals import VALUES
 from cardsim_parallel.inputs.rows import DELIMITERS, SPACES, split_row
 
 MOST_LINES = 16  # the hands, their kinds, thirteen dealer cards, and one to spare

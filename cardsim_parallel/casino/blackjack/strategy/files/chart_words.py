@@ -4,7 +4,7 @@ import functools
 import re
 from typing import Any
 
-from cardsim_parallel.casino.blackjack.rules import ACE_VALUE
+from cardsim_parallel.casino.blackjack.totals import ACE_VALUE
 from cardsim_parallel.casino.cards.text import RANK_NAMES, RANKS
 from cardsim_parallel.inputs.numbers import plain_number, undated
 from cardsim_parallel.inputs.vocabulary import meanings, shipped_toml
