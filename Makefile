@@ -26,7 +26,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports --no-cache --no-logo
 
 docs: .venv/installed-dev
-	NO_MKDOCS_2_WARNING=1 PATH="$(CURDIR)/$(BIN):$$PATH" mkdocs build --strict
+	PATH="$(CURDIR)/$(BIN):$$PATH" python docs/build.py
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

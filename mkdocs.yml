@@ -1,18 +1,11 @@
+# For Zensical, which reads MkDocs's settings. `make docs` builds it.
 site_name: cardsim-parallel
-strict: true
+docs_dir: build/manual  # docs/build.py fills it
 use_directory_urls: false  # so that the site also opens from a disk
-exclude_docs: /hooks.py
-hooks: [docs/hooks.py]
 
 theme:
-  name: material
   font: false  # which would be fetched from the network
   features: [content.code.copy, navigation.sections]
-
-validation:
-  omitted_files: warn
-  unrecognized_links: warn
-  anchors: warn
 
 markdown_extensions:
   - tables
@@ -41,6 +34,7 @@ nav:
   - index.md
   - Your own simulation:
       - Start: start-simulation.md
+      - recipes.md
       - parfor.md
       - studies.md
       - answers.md
@@ -51,6 +45,7 @@ nav:
       - Start: start-cards.md
       - baccarat.md
       - blackjack.md
+      - variants.md
       - charts.md
       - best-play.md
       - side-bets.md

@@ -67,7 +67,7 @@ def test_the_types_in_public_signatures_are_public():
                     found.update(ours(kind))
     # Only a study's tally has these, and users are given only a game's.
     of_studies = {"FigureTotals", "ArrayTotals", "Need", "Moments", "GroupSums", "Distribution"}
-    of_studies.add("TrialLog")
+    of_studies |= {"TrialLog", "_StudyOptions"}  # the second only lists keywords
     assert {"Result", "Table"} <= found - of_studies <= set(cp.__all__)
 
 

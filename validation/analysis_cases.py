@@ -135,6 +135,15 @@ ANALYSIS_CASES = [
         5**0.5,
     ),
     solve_case(
+        "a mean that bends sharply at the answer, real",
+        solving(
+            lambda rng, size, n: rng.normal(max(n - 3.7, (n - 3.7) / 5), 1, size),
+            (0.0, 10.0),
+            "value >= 0",
+        ),
+        3.7,
+    ),
+    solve_case(
         "a rising quantile, real",
         solving(
             lambda rng, size, n: rng.normal(n, 1, size),

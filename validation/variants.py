@@ -1,4 +1,4 @@
-"""Price the variants, and print their table in docs/validation.md. It takes about a minute.
+"""Price the variants, and print their table in docs/validation.md. It takes a minute or two.
 
 It exits with 1 if a run to the usual cut is more than 0.07 points from a published edge.
 """

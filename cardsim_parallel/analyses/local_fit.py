@@ -82,6 +82,11 @@ class LocalFit:
         pooled = slopes / trials * np.sum(own * trials**2) / np.sum(slopes * trials)
         self._variances = (own + pooled) / 2
         residuals = values - self._scale.values_at(design @ self._coefficients)
+        self._places = places
+        self._weights = trials * slopes
+        # Each point as a height on the scale, to first order about the curve, and its variance.
+        self._heights = design @ self._coefficients + residuals / slopes
+        self._height_variances = self._variances / slopes**2
         self.fits = bool(self._variances.all()) and self._is_near(points, residuals)
 
     def heights_at(self, places: Floats) -> tuple[Floats, Floats]:
@@ -89,6 +94,21 @@ class LocalFit:
         powers = self._powers(places)
         errors = np.sqrt((powers @ self._influence) ** 2 @ self._variances)
         return self._target.sign * (powers @ self._coefficients), errors
+
+    def corner_heights_at(self, places: Floats) -> tuple[Floats, Floats]:
+        """Do as `heights_at` does, for a figure that may bend sharply at each of these places.
+
+        Each height is where two straight lines meet, one through the points on either side.
+        """
+        offsets = (self._places - places[:, None]) / self._width  # by place and point
+        columns = [np.ones_like(offsets), np.minimum(offsets, 0), np.maximum(offsets, 0)]
+        design = np.stack(columns, axis=1)
+        weighted = design * (self._weights / self._weights.sum())
+        # The trace of a ridge settles the slope of a side that has no points.
+        normal = weighted @ design.transpose(0, 2, 1) + 1e-12 * np.diag([0, 1, 1])
+        influence = np.linalg.solve(normal, weighted)[:, 0]
+        errors = np.sqrt(influence**2 @ self._height_variances)
+        return self._target.sign * (influence @ self._heights), errors
 
     def figure_at(self, x: float) -> tuple[float, float]:
         """Give the fitted figure, and its standard error."""

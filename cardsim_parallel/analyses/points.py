@@ -88,14 +88,14 @@ def with_spread_of_target(points: Sequence[Point]) -> list[Point]:
     return widened
 
 
-class Change(NamedTuple):
+class Shift(NamedTuple):
     """How clearly the margin changes between two points."""
 
     errors: float  # the change, as a number of its errors
     between: Sequence[Point]
 
 
-def clearest_changes(points: Sequence[Point]) -> tuple[Change, Change]:
+def clearest_changes(points: Sequence[Point]) -> tuple[Shift, Shift]:
     """Find the clearest rise and the clearest fall among some points, which are in order."""
     margins = np.array([point.margin for point in points])
     below = np.array([point.below for point in points])
@@ -106,7 +106,7 @@ def clearest_changes(points: Sequence[Point]) -> tuple[Change, Change]:
     changes = []
     for pairs in (np.triu(excess), np.tril(excess)):
         row, column = np.unravel_index(pairs.argmax(), pairs.shape)
-        changes.append(Change(float(pairs[row, column]), [points[row], points[column]]))
+        changes.append(Shift(float(pairs[row, column]), [points[row], points[column]]))
     return changes[0], changes[1]
 
 

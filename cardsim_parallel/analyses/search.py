@@ -1,8 +1,9 @@
 """The search for one row's answer: where to try next, and what is known so far.
 
 It halves a *bracket*, whose ends clearly fail and clearly meet the target. Once the trials can no
-longer tell which side a point is on, a parabola through the points near it gives the interval. Most
-trials then go to the answer itself, where the curve's shape matters least.
+longer tell which side a point is on, the points near it give the interval: by a parabola, and by
+two straight lines, in case the figure bends sharply. Most trials then go to the answer itself,
+where the curve's shape matters least.
 """
 
 import math
@@ -21,6 +22,7 @@ from cardsim_parallel.analyses.points import (
 from cardsim_parallel.analyses.target import Target, Unknown
 
 REACH = 2.15  # errors each way. It is more than 1.96, since the search stops when that is enough
+CORNER_REACH = 1.96  # the same for a sharp bend, which is only a second opinion
 DIRECTION = 4.0  # errors of a change that shows which way the figure moves
 BOTH_WAYS = 5.0  # of a rise and of a fall, that show it to move both ways
 FEWEST_FITTED = 6  # points
@@ -33,7 +35,7 @@ TURNS = ("centre", "lower", "centre", "upper")
 Verdict: TypeAlias = Literal["found", "always met", "never met", "both ways", "unknown"]
 
 
-class Answer(NamedTuple):
+class Finding(NamedTuple):
     """What is known so far. Only the verdict "found" comes with numbers.
 
     Attributes:
@@ -74,7 +76,7 @@ class Search:
         quarters = [self._between(unknown.low, middle), self._between(middle, unknown.high)]
         self._opening = list(dict.fromkeys([unknown.low, unknown.high, middle, *quarters]))
         self.points: dict[float, Point] = {}
-        self.answer = Answer("unknown")
+        self.answer = Finding("unknown")
         self.next_value: float | None = unknown.low
 
     def take(self, point: Point | None) -> None:
@@ -92,7 +94,7 @@ class Search:
             if not decisive.is_confirmed:
                 self.next_value = decisive.x
 
-    def _is_enough(self, answer: Answer) -> bool:
+    def _is_enough(self, answer: Finding) -> bool:
         if answer.verdict != "found":
             return answer.verdict != "unknown"
         if answer.x is None or answer.low is None or answer.high is None:
@@ -100,28 +102,28 @@ class Search:
         allowed = self._precision or self._rel_precision * abs(answer.x)
         return (answer.high - answer.low) / 2 <= allowed
 
-    def _survey(self) -> tuple[Answer, float]:
+    def _survey(self) -> tuple[Finding, float]:
         """Give the answer so far, and the value that would best improve it."""
         opening = self._opening[self._steps % len(self._opening)]
         points = sorted(self.points.values())
         if self._steps < len(self._opening) or len(points) < 2:
-            return Answer("unknown"), opening
+            return Finding("unknown"), opening
         rise, fall = clearest_changes(points)
         if min(rise.errors, fall.errors) > BOTH_WAYS:
-            return Answer("both ways", rests_on=[*rise.between, *fall.between]), opening
+            return Finding("both ways", rests_on=[*rise.between, *fall.between]), opening
         if points[0].x == self._unknown.low and points[-1].x == self._unknown.high:
             ends = [points[0], points[-1]]
             if _all_meet(ends) and not any(point.clearly_fails for point in points):
-                return Answer("always met", rests_on=ends), opening
+                return Finding("always met", rests_on=ends), opening
             if _all_fail(ends) and not any(point.clearly_meets for point in points):
-                return Answer("never met", rests_on=ends), opening
+                return Finding("never met", rests_on=ends), opening
         if max(rise.errors, fall.errors) < DIRECTION:
-            return Answer("unknown"), opening
+            return Finding("unknown"), opening
         if fall.errors > rise.errors:
             points.reverse()
         return self._survey_bracket(points, opening)
 
-    def _survey_bracket(self, points: list[Point], opening: float) -> tuple[Answer, float]:
+    def _survey_bracket(self, points: list[Point], opening: float) -> tuple[Finding, float]:
         """Do as `_survey` does. The points are in the order in which the margin rises."""
         points = with_spread_of_target(points)
         failing = [place for place, point in enumerate(points) if point.clearly_fails]
@@ -130,7 +132,7 @@ class Search:
         last = min(meeting, default=len(points) - 1)
         if first > last:  # one of them is wrong, and more likely that with fewer trials
             doubted = min(points[first], points[last], key=lambda point: point.trials)
-            return Answer("unknown"), doubted.x
+            return Finding("unknown"), doubted.x
         if first == last:  # the point at one end shows where all the others lie
             return self._survey_end(points[first], opening)
         bracket = points[first : last + 1]
@@ -139,19 +141,19 @@ class Search:
             return fitted, self._near(fitted.x, bracket)
         return self._bracketed_answer(bracket), self._to_narrow(bracket)
 
-    def _survey_end(self, end: Point, opening: float) -> tuple[Answer, float]:
+    def _survey_end(self, end: Point, opening: float) -> tuple[Finding, float]:
         if end.x not in (self._unknown.low, self._unknown.high):  # the bound has given nothing yet
-            return Answer("unknown"), opening
+            return Finding("unknown"), opening
         if end.clearly_meets:
-            return Answer("always met", rests_on=[end]), opening
-        return Answer("never met", rests_on=[end]), opening
+            return Finding("always met", rests_on=[end]), opening
+        return Finding("never met", rests_on=[end]), opening
 
-    def _bracketed_answer(self, bracket: list[Point]) -> Answer:
-        """Answer from the ends of the bracket, with no guess about the curve between them."""
+    def _bracketed_answer(self, bracket: list[Point]) -> Finding:
+        """Finding from the ends of the bracket, with no guess about the curve between them."""
         lower = bracket[0]
         upper = bracket[-1]
         if lower.is_unclear or upper.is_unclear:
-            return Answer("unknown")
+            return Finding("unknown")
         crossing = next(place for place, point in enumerate(bracket) if point.margin >= 0)
         short, enough = bracket[crossing - 1 : crossing + 1]
         x = short.x + (enough.x - short.x) * short.margin / (short.margin - enough.margin)
@@ -165,10 +167,10 @@ class Search:
         nearest = self._bracket_end(lower, upper)
         assert nearest is not None
         low, high = sorted([nearest, upper.x])
-        return Answer("found", x, low, high, value, se, rests_on=[lower, upper])
+        return Finding("found", x, low, high, value, se, rests_on=[lower, upper])
 
-    def _fitted_answer(self, points: list[Point], bracket: list[Point]) -> Answer | None:
-        """Answer from a parabola; or give None, if the points do not bear one out."""
+    def _fitted_answer(self, points: list[Point], bracket: list[Point]) -> Finding | None:
+        """Finding from a parabola; or give None, if the points do not bear one out."""
         lower = bracket[0]
         upper = bracket[-1]
         width = abs(upper.x - lower.x)
@@ -189,8 +191,12 @@ class Search:
         if not fit.fits or not heights[0] < 0 <= heights[-1]:
             return None
         place = np.argmax(heights >= 0)
-        too_little = np.flatnonzero((heights + REACH * errors < 0)[:place])
-        ample = place + np.flatnonzero((heights - REACH * errors >= 0)[place:])
+        # A value is ruled out only if it would be so at a sharp bend too.
+        corners, corner_errors = fit.corner_heights_at(candidates)
+        highest = np.maximum(heights + REACH * errors, corners + CORNER_REACH * corner_errors)
+        lowest = np.minimum(heights - REACH * errors, corners - CORNER_REACH * corner_errors)
+        too_little = np.flatnonzero((highest < 0)[:place])
+        ample = place + np.flatnonzero((lowest >= 0)[place:])
         ends = [self._bracket_end(lower, upper), self._bracket_end(upper, upper)]
         rests_on = []
         if len(too_little):
@@ -205,7 +211,7 @@ class Search:
             ends.reverse()
         x = float(candidates[place])
         value, se = fit.figure_at(x)
-        return Answer("found", x, ends[0], ends[1], value, se, rests_on)
+        return Finding("found", x, ends[0], ends[1], value, se, rests_on)
 
     def _bracket_end(self, end: Point, upper: Point) -> float | None:
         """Give the furthest answer that an end of the bracket allows. `upper` meets the target."""

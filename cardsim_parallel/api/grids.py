@@ -96,6 +96,31 @@ def study(
         IterationError: If a trial fails. The trials before it are kept in `out`.
         KeyboardInterrupt: At Ctrl-C. Its attribute `result` is the Result so far.
 
+    Note: Limits
+        A study may have 10,000 conditions, and 100 formulas of 300 characters. A trial may give
+        10,000 figures and points, and all conditions together 5 million. With `out`, each million
+        takes about 2 GB of memory. Figures with a quantile, times conditions, may number 1,000.
+        A figure that is squared, as in `var`, must be of a size from 1e-140 to 1e140.
+
+    Note: Intervals
+        - A number: 1.96 errors each way, or Student's t below 100 trials or blocks. If it is never
+          negative and comes from a few events, the gamma interval of Fay and Feuer.
+        - A share, whose every value is 0 or 1: Wilson's, or Clopper and Pearson's below 15 events.
+          Its half-width over 1.96 is what a `precision` watches. The difference of two shares that
+          seldom differ has Bonett and Price's.
+        - A formula: by the delta method, on a log scale if it cannot be negative and on Fisher's
+          for `corr`. So the measures of `truth` do not assume a normal estimate.
+        - A quantile: between two of the sorted values, which needs four trials in the tail. Values
+          are counted in 65,536 bins, and so are exact if no more differ.
+        - A shortfall: that of the mean excess over the quantile, corrected for skewness.
+        - A quantile or a shortfall with `batch`, weights or `compare`, or in a formula with other
+          figures: from 32 fixed groups of the trials. Compared rows each use all their own trials.
+
+    Note: Blocks and files
+        Block `b` gets the Generator of iteration `b`, and is always drawn whole. Kept values are in
+        `values-*.bin`, as little-endian float64, with a row for each trial and the figures sorted
+        by name. A plain tuple counts as an array, and a masked value as NaN.
+
     Examples:
         >>> def trial(rng, sides):
         ...     return {"six": rng.integers(1, sides + 1) == 6}

@@ -18,10 +18,11 @@ def init(name: str | None) -> None:
     """Write a shipped config here; without NAME, list them."""
     shipped = _read_shipped_configs()
     if name is None:
+        width = 2 + max(map(len, shipped))
         for stem, content in shipped.items():
             first_line = content.decode().splitlines()[0]
             description = first_line.lstrip("# ")
-            click.echo(f"{stem:<20}{description}")
+            click.echo(f"{stem:<{width}}{description}")
         return
     stem = name.lower().removesuffix(".toml")
     if stem not in shipped:

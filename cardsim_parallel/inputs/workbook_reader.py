@@ -32,7 +32,9 @@ def sheets_of(content: bytes) -> dict[str, str]:
             text = io.StringIO()
             writer = csv.writer(text, lineterminator="\n")
             # Empty rows stay, so that a line's number is that of its row.
-            for row in book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False):
+            # An error such as #N/A stays too, as it would in the sheet's CSV.
+            table = book.get_sheet_by_name(sheet.name)
+            for row in table.to_python(skip_empty_area=False, preserve_errors=True):
                 writer.writerow([" ".join(cell_text(cell).split()) for cell in row])
             sheets[sheet.name] = text.getvalue()
     return sheets

@@ -212,3 +212,13 @@ def test_intervals_cover(case):
     shares = coverage(case, 200)
     assert shares.keys() == case.truths.keys()
     assert min(shares.values()) >= 0.95 - SIGMAS * math.sqrt(0.95 * 0.05 / 200)
+
+
+def test_a_figure_that_bends_sharply_at_the_answer():
+    def bent(rng, size, x):
+        return rng.normal(max(x - 3.7, (x - 3.7) / 5), 1, size)
+
+    options = {"find": {"x": (0.0, 10.0)}, "target": "value >= 0", "batch": 4096, "workers": 1}
+    rows = [cp.solve(bent, seed=SEED + k, **options).rows[0] for k in range(20)]
+    missed = sum(not row["x_low"] <= 3.7 <= row["x_high"] for row in rows)
+    assert missed <= 20 * 0.05 + 4 * (20 * 0.05 * 0.95) ** 0.5

@@ -14,6 +14,7 @@ from cardsim_parallel.casino.baccarat.records.reading import read_records
 from cardsim_parallel.casino.blackjack.chart import ROWS
 from cardsim_parallel.casino.blackjack.strategy.files.chart_file import read_chart
 from cardsim_parallel.casino.cards.cardfile import read_cards
+from cardsim_parallel.casino.cards.pack import Pack
 from cardsim_parallel.casino.game import RecordsReading
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.inputs.overrides import parse_set, parse_vary
@@ -170,7 +171,7 @@ def test_flags(content):
     damaged([(DATA / "matlab" / "1deck_cut36.cards.txt").read_text()[:312], "Title\n1,0,9\n10;J"]),
 )
 def test_cards_files(content):
-    if shoes := accepted(read_cards, content, 1, "values"):
+    if shoes := accepted(read_cards, content, Pack(1), "values"):
         assert 0 < shoes.sizes.max() <= 52
     return shoes
 

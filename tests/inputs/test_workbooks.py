@@ -152,3 +152,8 @@ def test_what_only_looks_like_a_workbook():
     assert "not a workbook that can be read" in refused("analyze", "letter.docx")
     Path("cut.xlsx").write_bytes(Path(save("whole.xlsx", Log="BPPB")).read_bytes()[:900])
     assert "damaged" in refused("analyze", "cut.xlsx")
+
+
+def test_an_error_cell_is_not_taken_for_an_empty_one():
+    save("mine.xlsx", Mine="1,B,P,B,#N/A\n2,B,P,T,P\n")
+    assert "#N/A" in refused("analyze", "mine.xlsx").upper()

@@ -150,4 +150,4 @@ def test_a_runs_result_prints_as_a_table_and_is_one_row():
     assert result.rows[0]["outcomes.banker.share_se"] == banker["se"]
     assert "outcomes.banker.share " in str(result)
     assert str(result) == str(cp.load("out"))
-    assert "<table>" in result._repr_html_()
+    assert "<table" in result._repr_html_()

@@ -92,6 +92,7 @@ def test_a_digest_is_that_of_the_stored_data(tmp_path):
         tally = Tally.from_data(run["tally"])
         assert tally.to_data() == run["tally"]
         del run["tally"]["bins"]
+        run["tally"].pop("log", None)  # which trials failed; earlier releases did not note that
         expected = hashlib.sha256(json.dumps(run["tally"], sort_keys=True).encode()).hexdigest()
         assert tally_digest(tally) == run["milestones"][-1]["digest"] == expected[:16]
 

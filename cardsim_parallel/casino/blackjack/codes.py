@@ -29,7 +29,7 @@ RAISED = 4  # it has more than the first bet on it
 # A *move* is all that a kernel needs to know of a hand and the play that is to be made on it, in
 # one number, so that a card takes one look-up. From its low bits up, it holds:
 #     | the play, 8 | what it asks, 3 | the holding, 15 | its ending, 13 | its row of `drawing` |
-# With a surrender, the holding is the one that has given up.
+# What it asks, and its ending, are those of a stand, unless the play is a surrender.
 ASKS_SHIFT = 8
 HOLDING_SHIFT = 11
 ENDING_SHIFT = 26

@@ -18,8 +18,10 @@ from cardsim_parallel.casino.blackjack.codes import (
     INSURED,
     MOVE,
     NATURAL,
+    PLAY_MASK,
     SEAT,
     SEAT_HANDS,
+    SURRENDER,
 )
 from cardsim_parallel.casino.blackjack.graph import HandGraph
 from cardsim_parallel.casino.blackjack.play.dealer import Dealer
@@ -252,6 +254,8 @@ def _how_it_ended(graph: HandGraph, move: int, up: int) -> dict[str, Any]:
     """Describe a finished hand, from its last move. Most of the keys are only for variants."""
     hand_rules = graph.hand_rules
     holding = graph.holdings.items[(move >> HOLDING_SHIFT) & HOLDING_MASK]
+    if move & PLAY_MASK == SURRENDER:
+        holding = hand_rules.given_up(holding)
     ending = hand_rules.ending(holding, up)
     score: int | str = ending.how.removeprefix("early ")
     bonus = None

@@ -67,6 +67,10 @@ def test_a_dealer_natural_takes_splits_and_a_surrendered_bet():
     assert outcome("A K A 9 9 A", hole_card=False) == ("A9 A9", -2)
     assert outcome("K K 6 A", hole_card=False, surrender="late") == ("K6", -1)
     assert outcome("K K 6 A", surrender="late") == ("K6", -1)
+    for hole, score in {"A": 16, "9": "surrender"}.items():  # the peek comes first
+        assert (
+            rounds(f"K K 6 {hole}", surrender="late")[0]["seats"][0]["hands"][0]["score"] == score
+        )
 
 
 @pytest.mark.parametrize(

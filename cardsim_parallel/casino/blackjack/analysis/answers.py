@@ -28,7 +28,7 @@ from cardsim_parallel.errors import error_context
 def chart_ev(solver: Solver, strategy: Strategy) -> float:
     """Give the player's edge with this strategy, off the top of a full shoe."""
     analysis = ShoeAnalysis(solver, solver.rules.pack.by_value.astype(float))
-    return analysis.values(solver.policy_of(strategy)).ev
+    return analysis.values(solver.policy_of(strategy), every_split=False).ev
 
 
 def exact_page(solver: Solver, strategy: Strategy, count: Count | None, removed_text: str) -> Page:
@@ -46,7 +46,7 @@ def exact_page(solver: Solver, strategy: Strategy, count: Count | None, removed_
         kinds = kinds_less(removed, solver.graph)
         analysis = ShoeAnalysis(solver, shoe, kinds)
         best = analysis.values()
-        by_chart = analysis.values(solver.policy_of(strategy))
+        by_chart = analysis.values(solver.policy_of(strategy), every_split=False)
         for policy in (best.policy, by_chart.policy):
             check_size(solver, shoe, policy, RANKS)
     effects = _effects_of_removal(solver, shoe, kinds, best)
@@ -86,7 +86,7 @@ def _effects_of_removal(
     for letter, smaller_shoe in zip(LETTERS, shoe - np.eye(10), strict=True):
         if smaller_shoe.min() >= 0 and is_enough(solver, smaller_shoe, best.policy, RANKS):
             analysis = ShoeAnalysis(solver, smaller_shoe, kinds)
-            effects[letter] = analysis.values(best.policy).ev - best.ev
+            effects[letter] = analysis.values(best.policy, every_split=False).ev - best.ev
         else:
             effects[letter] = None
     return effects

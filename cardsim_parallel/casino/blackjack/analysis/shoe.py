@@ -70,11 +70,13 @@ class ShoeAnalysis:
             self._cost = 1 - self._natural
         self._standing = self._worth_of_standing(shoes)
 
-    def values(self, policy: Array | None = None) -> Values:
+    def values(self, policy: Array | None = None, every_split: bool = True) -> Values:
         """Give the value of every play of every hand, where later plays follow `policy`.
 
         Without a policy, the best one is found. That plays a split hand as if the other hands'
         cards were unseen, and resplits when it may.
+
+        Without `every_split`, only the splits that `policy` makes are priced, which is quicker.
         """
         hands = self.hands
         positions = self.positions
@@ -100,7 +102,9 @@ class ShoeAnalysis:
 
         plays -= (self.solver.own[:, None] * self._cost[positions.alone])[..., None]
         for rank in RANKS:
-            self._price_splits(rank, policy, worth, plays)
+            kinds = hands.kinds_of(rank)
+            if every_split or (policy[hands.dealt[kinds[:, None], kinds]] == SPLIT).any():
+                self._price_splits(rank, policy, worth, plays)
         plays += self.natural[..., None] * self.solver.first_bet
         if finds_best:  # now that splits have their values, and early surrenders theirs
             policy[hands.dealt] = _best(plays[hands.dealt], hands.allowed[hands.dealt])

@@ -94,8 +94,9 @@ def _moves_made(graph: HandGraph) -> tuple[Array, Ints]:
     row[codes.SURRENDER] = row[codes.STAND] + holdings
 
     holding = np.tile(np.arange(holdings), (plays, 1))
-    holding[codes.SURRENDER] = graph.after[codes.SURRENDER, codes.NO_CARD]
-    ending = graph.ending_of.T[_UP_PLACES][:, holding]
+    finished = holding.copy()
+    finished[codes.SURRENDER] = graph.after[codes.SURRENDER, codes.NO_CARD]
+    ending = graph.ending_of.T[_UP_PLACES][:, finished]
     asks = np.array([_asks(ending) for ending in graph.endings.items])[ending]
     made = np.arange(plays)[:, None] | asks << codes.ASKS_SHIFT | holding << codes.HOLDING_SHIFT
     made |= ending << codes.ENDING_SHIFT | row << codes.ROW_SHIFT
