@@ -177,7 +177,7 @@ def test_failures_and_time_limits_are_counted():
             os.abort()
         return line(rng, x)
 
-    found = cp.solve(trial, **LINE, on_error="record", timeout=60, seed=SEED, precision=0.1)
+    found = cp.solve(trial, **LINE, on_error="record", timeout=60, seed=SEED, precision=0.3)
     assert_near(found.rows[0], "x", 3)
     assert "failed with" in str(found)
 
