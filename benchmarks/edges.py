@@ -9,6 +9,7 @@ from cardsim_parallel.api.questions import table_game
 from cardsim_parallel.casino.cards.shoes import ShoeSource
 from cardsim_parallel.casino.protect.edges import polynomial_of
 from cardsim_parallel.casino.protect.edges_kernel import exact_edges, unseen_cards
+from cardsim_parallel.engine.options import Options
 
 SHOES, ROUNDS = 1000, 9
 BETS = {
@@ -26,7 +27,7 @@ BETS = {
 
 
 def states_a_second(name: str, bet: str) -> float:
-    game = table_game({"game": {"name": name}}, {})
+    game = table_game({"game": {"name": name}}, {}, Options())
     polynomial = polynomial_of(game.book.bet(bet))
     dealt = game.dealt_hands(ShoeSource(1).shoes(range(SHOES)))
 

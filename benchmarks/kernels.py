@@ -5,7 +5,7 @@ from functools import partial
 
 from timing import CONFIGS, compare, report, seconds, yardstick
 
-from cardsim_parallel.engine.parts import Member, PartPlayer, Section
+from cardsim_parallel.engine.parts import PartPlayer, SentGroup, SentRun
 from cardsim_parallel.parallel.task import Task
 from cardsim_parallel.registry import load_plan
 
@@ -17,7 +17,7 @@ def one_worker(name: str, shoes: int, **game: object) -> tuple[Callable[[], floa
     overrides = {f"game.{key}": value for key, value in game.items()}
     plan = load_plan(CONFIGS / f"{name}.toml", overrides | {"run.shoes": shoes})
     # A long run has left its close early milestones behind.
-    member = Member(
+    run = SentRun(
         simulation=plan.simulation,
         trials=range(shoes),
         keeps_rows=plan.keeps_rows,
@@ -26,7 +26,7 @@ def one_worker(name: str, shoes: int, **game: object) -> tuple[Callable[[], floa
         first_line=0,
         stops_from=None,
     )
-    player = PartPlayer({0: [Section(0, range(shoes), [member])]})
+    player = PartPlayer({0: [SentGroup(0, range(shoes), [run])]})
 
     def play() -> int:
         tasks = player(Task(0, range(shoes), seconds=1))

@@ -89,3 +89,13 @@ def test_the_architecture_page_names_only_files_and_classes_that_exist():
     source = "".join(path.read_text(encoding="utf-8") for path in PACKAGE.rglob("*.py"))
     for name in set(re.findall(r"`([A-Z][a-z]\w+)`", page)) - {"None"}:
         assert re.search(rf"^class {name}\b", source, re.MULTILINE), name
+
+
+def test_what_the_benchmarks_and_validations_import_is_there():
+    imports = 0
+    for path in [*ROOT.glob("benchmarks/*.py"), *ROOT.glob("validation/*.py")]:
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("cardsim_parallel"):
+                exec(ast.unparse(node), {})
+                imports += 1
+    assert imports > 5

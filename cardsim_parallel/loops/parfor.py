@@ -220,7 +220,8 @@ def parfor(
         notify("parfor: adding tuples joins them. To add them up, return an array.")
     if reduce is not None:
         return collector.held[0]
-    return collector.held[: len(items)]  # a folder may hold those of a longer loop
+    del collector.held[len(items) :]  # a folder may hold those of a longer loop
+    return collector.held
 
 
 def rerun(
