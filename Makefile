@@ -10,7 +10,7 @@ quick: bytecode
 	$(BIN)/pytest -q -n 2 -m "not slow" $$(grep -v "^#" tests/quick.txt)
 
 test: bytecode
-	$(BIN)/pytest -q -n 2 -m "not slow"
+	$(BIN)/pytest -q -n 2 --dist worksteal -m "not slow"
 
 test-all: bytecode
 	$(BIN)/pytest -q -n 2

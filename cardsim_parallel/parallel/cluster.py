@@ -229,15 +229,22 @@ def _connect(address: object, security: object) -> Any:
         raise InputError(
             'a cluster needs the extra: pip install ".[cluster]" in the cardsim-parallel folder'
         ) from None
+    # It is made in two steps, so that one which fails can be closed. Left to the garbage collector,
+    # it may be closed on the thread that a later client is starting, and stall that.
+    client: distributed.Client = object.__new__(distributed.Client)
     try:
-        with warnings.catch_warnings():
+        with contextlib.ExitStack() as on_failure, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Mismatched versions")  # we name those that matter
-            return distributed.Client(
+            on_failure.callback(client.__del__)  # which closes as much as was opened
+            distributed.Client.__init__(
+                client,
                 address.rstrip("/"),
                 timeout=CONNECT_SECONDS,
                 set_as_default=False,
                 security=security,
             )
+            on_failure.pop_all()
+        return client
     except TypeError:
         if not address.startswith("tls"):
             raise

@@ -24,6 +24,7 @@ def test_logistic_regression():
     assert approximate < row["n"] < 1.2 * approximate
 
 
+@pytest.mark.slow
 def test_fewest_servers():
     def erlang_wait(servers, load):
         all_busy = load**servers / math.factorial(servers) * servers / (servers - load)

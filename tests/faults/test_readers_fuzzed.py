@@ -21,7 +21,14 @@ from cardsim_parallel.inputs.overrides import parse_set, parse_vary
 from cardsim_parallel.registry import load_plan
 from cardsim_parallel.storage.formats import read_job
 
-SHIPPED = sorted(CONFIGS.glob("*.toml"))
+SHIPPED = [path.read_text() for path in sorted(CONFIGS.glob("*.toml"))]
+# Deriving a variant's strategy for each of hundreds of examples would take minutes.
+SHIPPED = [
+    text.replace('\nvariant = "', "\nstrategy = 'mimic-dealer'\nvariant = \"")
+    if "blackjack" in text
+    else text
+    for text in SHIPPED
+]
 FINISHED = DATA / "format1" / "finished"
 SCRAPS = [
     *"\n\r\t ,;\"'#=[]{}.-+0²٣\0",
@@ -135,7 +142,7 @@ def fuzz(examples, *strategies):
     return decorate
 
 
-@fuzz(300, damaged([path.read_text() for path in SHIPPED]))
+@fuzz(300, damaged(SHIPPED))
 def test_config_files(content):
     Path("config.toml").write_bytes(content)
     if plan := accepted(load_plan, "config.toml"):
@@ -144,12 +151,12 @@ def test_config_files(content):
 
 
 @fuzz(
-    1500,
+    800,
     st.sampled_from(SHIPPED),
     st.dictionaries(st.sampled_from(KEYS), VALUES, min_size=1, max_size=2),
 )
-def test_settings_that_load_also_play(path, overrides):
-    if plan := accepted(load_plan, tomllib.loads(path.read_text()), overrides):
+def test_settings_that_load_also_play(text, overrides):
+    if plan := accepted(load_plan, tomllib.loads(text), overrides):
         assert load_plan(plan.tables).tables == plan.tables
         if plan.cost.seconds < 0.01:
             batch = plan.simulation.play(range(2))

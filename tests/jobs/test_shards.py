@@ -71,7 +71,11 @@ def shifted(rng, k=0):
     return rng.random() + k * float(Path("shift").read_text())
 
 
-@pytest.mark.parametrize("config", sorted(CONFIGS.glob("*.toml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "config",
+    [slow(path) if "21" in path.name else path for path in sorted(CONFIGS.glob("*.toml"))],
+    ids=lambda path: path.stem,
+)
 def test_a_merged_run_has_every_file_of_one_run(config):
     options = {"trials": 11 if "simple" in config.name or "5x" in config.name else 211, "seed": 5}
     cp.run(config, out="one", workers=1, **options)

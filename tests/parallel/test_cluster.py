@@ -203,6 +203,7 @@ def test_a_cluster_without_workers_is_an_error_in_the_end(cluster, monkeypatch):
 
 def test_an_unreachable_scheduler_and_a_missing_extra(monkeypatch):
     monkeypatch.setattr(pool, "CONNECT_SECONDS", 1)
+    threads = set(threading.enumerate())
     with socket.socket() as closed:  # our own port, on which nothing listens
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
@@ -210,6 +211,7 @@ def test_an_unreachable_scheduler_and_a_missing_extra(monkeypatch):
             "run", MAIN, "--cluster", address
         )
         assert "certificates" in refused("run", MAIN, "--cluster", address.replace("tcp", "tls"))
+        assert "IO loop" not in [thread.name for thread in set(threading.enumerate()) - threads]
         monkeypatch.setitem(sys.modules, "distributed", None)
         assert "[cluster]" in refused("run", MAIN, "--cluster", address)
     assert not Path("results").exists()

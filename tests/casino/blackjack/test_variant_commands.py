@@ -178,6 +178,7 @@ def test_exported_shoes_replay_to_the_same_result_and_a_folder_goes_on():
     assert "Verified" in cli("verify", "out").stdout
 
 
+@pytest.mark.slow
 def test_indices_are_found_for_a_variant_and_gain_what_they_say():
     rules = {"variant": "spanish-21", "count": "hi-lo", "ramp": {"-2": 4, "0": 12}}
     found = cp.indices(tables("blackjack", **rules), top=60, out="indices.csv")

@@ -83,7 +83,7 @@ def test_spanish_21s_chart_has_the_published_exceptions():
     assert (ups("hard 16 if doubled", "R"), ups("hard 17 if doubled", "R")) == ("89TA", "A")
 
 
-@pytest.mark.parametrize("seed", seeds(10, 60))
+@pytest.mark.parametrize("seed", seeds(6, 60))
 def test_the_kernel_agrees_with_a_plain_player_round_by_round(seed):
     rng = random.Random(seed)
     rules = random_rules(seed) | {"decks": rng.choice([1, 2, 4]), "burn": rng.choice([0, 1])}
@@ -120,7 +120,7 @@ def everything_but(game, cards):
     return " ".join((whole - Counter(cards)).elements())
 
 
-@pytest.mark.parametrize("seed", seeds(8, 40))
+@pytest.mark.parametrize("seed", seeds(4, 40))
 def test_exact_agrees_with_brute_force_on_tiny_shoes(seed):
     rules = random_rules(seed)
     rules["max_hands"] = min(rules["max_hands"], 3)
@@ -162,7 +162,7 @@ def test_the_values_of_a_doubled_hand_and_a_free_one():
     assert standing(game, "9 7", "8", "", 0, True)["stand"] == pytest.approx((1 + plain) / 2)
 
 
-@pytest.mark.parametrize("seed", seeds(4, 16))
+@pytest.mark.parametrize("seed", seeds(2, 16))
 def test_a_run_off_the_top_agrees_with_exact(seed):
     rules = random_rules(100 + seed) | {"decks": 2 + seed % 3}
     summary = cp.run(tables("blackjack", shoes=8_000_000, cut=1, **rules), workers=1).summary

@@ -170,6 +170,7 @@ def test_the_printed_count_goes_into_a_config_as_it_is():
     assert found["bet"] == "lucky-ladies" and "were not tried" in " ".join(printed.split())
 
 
+@pytest.mark.slow
 def test_a_jackpots_desirability_does_not_hang_on_seeing_the_jackpot():
     lines = [{"hand": "Qh Qh", "dealer_blackjack": True, "pays": 20_000}, {"total": 20, "pays": 4}]
     config = tables("blackjack", decks=2, side_bets=[{"name": "jackpot", "lines": lines}])
