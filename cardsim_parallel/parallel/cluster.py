@@ -235,7 +235,7 @@ def _connect(address: object, security: object) -> Any:
     try:
         with contextlib.ExitStack() as on_failure, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Mismatched versions")  # we name those that matter
-            on_failure.callback(client.__del__)  # which closes as much as was opened
+            on_failure.callback(_close_half_made, client)
             distributed.Client.__init__(
                 client,
                 address.rstrip("/"),
@@ -256,3 +256,11 @@ def _connect(address: object, security: object) -> Any:
         raise InputError(
             f"no dask scheduler answers at {address}; start one with `dask scheduler`"
         ) from None
+
+
+def _close_half_made(client: Any) -> None:
+    """Close as much of a dask Client as was opened before it failed to connect."""
+    client.__del__()
+    # After a refused connection, dask counts the client as closed, but leaves its thread running.
+    if hasattr(client, "_loop_runner"):
+        client._loop_runner.stop()
