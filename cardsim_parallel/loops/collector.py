@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import itertools
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ import numpy as np
 
 from cardsim_parallel.errors import IterationError
 from cardsim_parallel.loops.files import Early, LoopFiles, Progress
+from cardsim_parallel.loops.parts import LoopPart, joined
 from cardsim_parallel.storage.whole_files import write_errors
 from cardsim_parallel.usercode.behaviour import Behaviour
 from cardsim_parallel.usercode.changes import Outline
@@ -44,23 +46,21 @@ class Collector:
         is_named = any(self.reduce is add for add in (operator.add, operator.iadd, np.add))
         return is_named or instructions == _SUM_INSTRUCTIONS
 
-    def add(self, results: list[Any], behaviour: Behaviour) -> None:
+    def add(self, parts: list[LoopPart], behaviour: Behaviour) -> None:
         """Take the next results. `behaviour` is what the body has been seen to do so far."""
-        self.all_none = self.all_none and all(result is None for result in results)
+        each_result = itertools.chain.from_iterable(parts)
+        self.all_none = self.all_none and all(result is None for result in each_result)
         if self.files:
-            self._note(results)
+            self._note(joined(parts))
         if self.adds:
             self.check_not_all_none(behaviour)
-            if not set(map(type, results)) <= {bool, int, float}:
-                results = list(map(_countable, results))
         self.consistent = False
         if self.reduce is None:
-            self.held += results
-        elif self.held:
-            self.held = [_reduced(self.reduce, results, self.held[0])]
+            for part in parts:  # joining them first would cost a third as much again
+                self.held.extend(part)
         else:
-            self.held = [_reduced(self.reduce, results[1:], _copied(results[0]))]
-        self.done += len(results)
+            self.held = [self._total_with(self.reduce, joined(parts))]
+        self.done += sum(map(len, parts))
         self.consistent = True
         if self.files:
             with write_errors():
@@ -80,6 +80,13 @@ class Collector:
     def check_not_all_none(self, behaviour: Behaviour) -> None:
         if self.all_none:
             behaviour.check_results_not_lost()
+
+    def _total_with(self, reduce: Callable[[Any, Any], Any], results: list[Any]) -> Any:
+        if self.adds and not set(map(type, results)) <= {bool, int, float}:
+            results = list(map(_countable, results))
+        if self.held:
+            return _reduced(reduce, results, self.held[0])
+        return _reduced(reduce, results[1:], _copied(results[0]))
 
     def _note(self, results: list[Any]) -> None:
         """Keep what a later call needs to know of the next results."""

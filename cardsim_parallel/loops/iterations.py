@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cardsim_parallel.errors import IterationError
+from cardsim_parallel.loops.parts import LoopPart, packed
 from cardsim_parallel.parallel.task import Task, YieldedParts
 from cardsim_parallel.usercode.beacon import ITERATION
 from cardsim_parallel.usercode.call_loop import Bound, CallLoop
@@ -31,7 +32,7 @@ _ResultsAndError: TypeAlias = tuple[list[Any], BaseException | None]
 
 
 class Iterations:
-    """Plays a task's iterations. Each of its parts is a list of results. It is a `Caller`.
+    """Plays a task's iterations. It is a `Caller`.
 
     Args:
         body: The loop's body.
@@ -50,7 +51,7 @@ class Iterations:
         self._compiled_items: Any = None
         self._compiled_size = 1  # of the next part
 
-    def __call__(self, task: Task) -> YieldedParts[list[Any]]:
+    def __call__(self, task: Task) -> YieldedParts[LoopPart]:
         start = task.trials.start
         stop = task.trials.stop
         while start < stop:
@@ -62,7 +63,7 @@ class Iterations:
             try:
                 for part in (results, last):
                     if part:
-                        yield len(part), part
+                        yield len(part), self._as_sent(part)
                         start += len(part)
             except Exception as pickling_error:
                 raise self._error(start, pickling_error) from pickling_error
@@ -90,6 +91,11 @@ class Iterations:
         else:
             arguments = {"item": item}
         return self.isolated.call(functools.partial(self.isolated.function, item), i, arguments)
+
+    def _as_sent(self, results: list[Any]) -> LoopPart:
+        if self.isolated.recent.are_sent_at_once:
+            return packed(results)
+        return results
 
     def _part(self, start: int, stop: int) -> _ResultsAndError:
         """Play some iterations from `start`. Returns their results, and any error of the next."""

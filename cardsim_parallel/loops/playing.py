@@ -1,6 +1,7 @@
 """Playing the iterations of a `parfor` on a pool."""
 
 import contextlib
+import gc
 import math
 from collections.abc import Callable
 
@@ -9,6 +10,7 @@ from cardsim_parallel.loops.collector import Collector
 from cardsim_parallel.loops.files import Early
 from cardsim_parallel.loops.folder import Loop
 from cardsim_parallel.loops.iterations import Iterations
+from cardsim_parallel.loops.parts import LoopPart, joined
 from cardsim_parallel.messages.notices import advise
 from cardsim_parallel.parallel.check import ResultCheck, result_check
 from cardsim_parallel.parallel.pool import Pool
@@ -17,6 +19,8 @@ from cardsim_parallel.parallel.signals import StopRequest
 from cardsim_parallel.parallel.threads import one_thread
 from cardsim_parallel.parallel.users_work import users_work
 from cardsim_parallel.usercode.isolation import Isolated
+
+MANY_ITERATIONS = 100_000
 
 
 class LoopPlayer:
@@ -33,12 +37,12 @@ class LoopPlayer:
     def replay(self, loop: Loop, span: range) -> tuple[list[object], float]:
         """Play stored iterations again, in silence. Returns their results and their seconds."""
         iterations = Iterations(self._begin(loop), loop.items[: span.stop], loop.record_errors)
-        scheduler: Scheduler[list[object]] = Scheduler(self._pool, self._describe, is_replay=True)
+        scheduler: Scheduler[LoopPart] = Scheduler(self._pool, self._describe, is_replay=True)
         scheduler.add(0, users_work(iterations, [iterations], quiet=True), span)
         results: list[object] = []
         with scheduler.results() as tasks:
             for task_parts in tasks:
-                results += _joined(task_parts.parts)
+                results += joined(task_parts.parts)
         return results, scheduler.seconds_played
 
     def play(
@@ -54,7 +58,7 @@ class LoopPlayer:
         """
         iterations = Iterations(self._begin(loop), loop.items, loop.record_errors)
         check = self._check
-        scheduler: Scheduler[list[object]] = Scheduler(
+        scheduler: Scheduler[LoopPart] = Scheduler(
             self._pool,
             self._describe,
             stop,
@@ -68,23 +72,23 @@ class LoopPlayer:
         work = users_work(iterations, [iterations], sampled_after=sampled_after)
         known = _as_task_parts(collector.early)
         scheduler.add(0, work, range(collector.done, len(loop.items)), known=known)
+        if len(loop.items) > MANY_ITERATIONS:
+            gc.collect(1)  # the list of results then counts as old, and is seldom searched
         timed_out = 0
         try:
             with scheduler.results() as tasks:
                 for _, span, parts in tasks:
-                    results = _joined(parts)
-                    if stop() and _errors_in(results):
+                    if stop() and _errors_in(parts):
                         break  # the signal itself may have made it fail
                     if loop.timeout:
-                        timed_out += sum(error.timed_out for error in _errors_in(results))
-                    collector.add(results, scheduler.notices.behaviour)
+                        timed_out += sum(error.timed_out for error in _errors_in(parts))
+                    collector.add(parts, scheduler.notices.behaviour)
                     advance(len(span))
         finally:
             collector.early = {}
             for _, span, parts in scheduler.early:
-                results = _joined(parts)
-                if not _errors_in(results):
-                    collector.early[span.start] = results
+                if not _errors_in(parts):
+                    collector.early[span.start] = joined(parts)
         if timed_out:
             advise(
                 f"The function ran past its time limit in {timed_out:,} iteration(s). That depends "
@@ -120,21 +124,14 @@ def describe_iterations(span: range, seed: int) -> str:
     return f"iterations {span[0]} to {span[-1]} with seed={seed}"
 
 
-def _as_task_parts(early: Early) -> list[TaskParts[list[object]]]:
+def _as_task_parts(early: Early) -> list[TaskParts[LoopPart]]:
     """Give results that ended before their turn as the tasks that a scheduler need not play."""
-    tasks = []
+    tasks: list[TaskParts[LoopPart]] = []
     for first, results in early.items():
         span = range(first, first + len(results))
         tasks.append(TaskParts(0, span, [results]))
     return tasks
 
 
-def _joined(parts: list[list[object]]) -> list[object]:
-    results = []
-    for part in parts:
-        results += part
-    return results
-
-
-def _errors_in(results: list[object]) -> list[IterationError]:
-    return [result for result in results if isinstance(result, IterationError)]
+def _errors_in(parts: list[LoopPart]) -> list[IterationError]:
+    return [result for result in joined(parts) if isinstance(result, IterationError)]

@@ -11,6 +11,7 @@ from cardsim_parallel.inputs.arguments import OnError
 from cardsim_parallel.loops.arguments import MAX_ITERATIONS, loop_items, loop_of
 from cardsim_parallel.loops.folder import Loop
 from cardsim_parallel.loops.iterations import Iterations
+from cardsim_parallel.loops.parts import LoopPart
 from cardsim_parallel.loops.playing import describe_iterations
 from cardsim_parallel.messages.notices import notify
 from cardsim_parallel.parallel.check import result_check
@@ -84,8 +85,8 @@ def _results(loop: Loop, workers: int | None, cluster: Any) -> Generator[Any, No
             yield from part
 
 
-def _parts(loop: Loop, workers: int | None, cluster: Any) -> Generator[list[Any], None, None]:
-    """Yield the results in lists. Between those, nothing of ours is in force in this process."""
+def _parts(loop: Loop, workers: int | None, cluster: Any) -> Generator[LoopPart, None, None]:
+    """Yield the results in parts. Between those, nothing of ours is in force in this process."""
     has_timeout = loop.timeout is not None
     with contextlib.ExitStack() as stack:
         pool = open_pool(workers, cluster, setup=loop.setup, has_timeout=has_timeout)
@@ -96,7 +97,7 @@ def _parts(loop: Loop, workers: int | None, cluster: Any) -> Generator[list[Any]
         checking = result_check([iterations], opened, len(loop.items), is_suspended=True)
         check = stack.enter_context(checking)
         sampled_after = check.sampled_after if check else math.inf
-        scheduler: Scheduler[list[Any]] = Scheduler(
+        scheduler: Scheduler[LoopPart] = Scheduler(
             opened,
             lambda queue, span: describe_iterations(span, isolated.seed),
             check=check,

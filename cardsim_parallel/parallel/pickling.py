@@ -4,17 +4,13 @@ import pickle
 import sys
 import uuid
 import weakref
-from collections.abc import Callable
 from typing import Any, BinaryIO
 
 import cloudpickle
-import numpy as np
 
 from cardsim_parallel.usercode.files import USERS_MODULE
 
 SENT_WHOLE = ("__main__", USERS_MODULE)  # modules that another process cannot import
-FEWEST_PACKED = 20  # numbers
-PACKED_TYPES = (float, np.float64, np.float32, np.int64, np.int32, np.bool_)
 
 _classes: weakref.WeakValueDictionary[str, type] = weakref.WeakValueDictionary()
 
@@ -41,7 +37,7 @@ class ResultPickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def dump(self, value: Any) -> None:
         self.clear_memo()
-        super().dump(_packed(value))
+        super().dump(value)
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, type) and (
@@ -52,31 +48,6 @@ class ResultPickler(cloudpickle.Pickler):  # type: ignore[misc]
             self._tokens[value] = uuid.uuid4().hex
             return _class, (self._tokens[value], cloudpickle.dumps(value))
         return super().reducer_override(value)
-
-
-class _Numbers:
-    """A list of numbers of one type. As an array, they travel several times as fast."""
-
-    def __init__(self, numbers: list[Any]) -> None:
-        self._unpack: Callable[[Any], Any]
-        if type(numbers[0]) is float:
-            self._unpack = np.ndarray.tolist  # which gives Python's floats
-        else:
-            self._unpack = list  # which gives NumPy's scalars
-        self._array = np.array(numbers)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self._unpack, (self._array,)
-
-
-def _packed(value: Any) -> Any:
-    """Give a long list of numbers of one type as `_Numbers`, and any other value as it is."""
-    if type(value) is not list or len(value) < FEWEST_PACKED or type(value[0]) not in PACKED_TYPES:
-        return value
-    number_types = set(map(type, value))
-    if len(number_types) == 1:
-        return _Numbers(value)
-    return value
 
 
 def _class(token: str, pickled: bytes | None = None) -> type:

@@ -50,7 +50,8 @@ LEAST_WAITING_BYTES = 16_000  # what even an empty result is taken to cost, sinc
 POLL_SECONDS = 0.05
 ATTEND_SECONDS = 0.01
 # Tasks lengthen as a call goes on, since each costs this process a millisecond or two.
-SHARE_OF_CALL = 0.3
+SHARE_OF_CALL = 1.0
+LEAST_SHARE_OF_CALL = 0.01  # that its last tasks take; workers that end so far apart lose little
 LONGEST_USUAL_SECONDS = 0.5
 WRITES_REPEATED = (
     "Some iterations are played again, to compare what they give. The function writes to a "
@@ -360,7 +361,8 @@ class Scheduler(Generic[T]):
         """Choose how many trials a task gets, so that it takes at most `longest` seconds."""
         if cost is None:
             return 1
-        shortest = max(SHORTEST_SECONDS, 5 * self._overhead)
+        share_of_call = LEAST_SHARE_OF_CALL * self.seconds_played / workers
+        shortest = max(SHORTEST_SECONDS, 5 * self._overhead, min(share_of_call, TASK_SECONDS))
         # Tasks shrink near the end, so that the workers finish together.
         share = max(self._todo_trials / (2 * workers), shortest / cost.seconds)
         most_in_time = longest / cost.seconds

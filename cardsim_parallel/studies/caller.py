@@ -120,7 +120,7 @@ class ConditionCaller:
         """Call the function from Python. Returns the errors of the calls that failed."""
         raised: Raised = {}
         records_errors = self.how.record_errors
-        add = gathered.adder()
+        add = gathered.add
         warnings = self.isolated.warnings
         unsettled = warnings.unsettled
 
@@ -178,8 +178,8 @@ class ConditionCaller:
                 results.append((i, error.result))
             elif error is not None and (self.key, i) not in self.isolated.doomed:
                 results.append((i, error))
-            elif i in gathered.results:
-                results.append((i, gathered.results[i]))
+            elif gathered.result_of(i) is not None:
+                results.append((i, gathered.result_of(i)))
         self.isolated.recent.add(self.key, results)
 
     def _call_compiled(self, gathered: Records, watch: RepeatWatch) -> Raised | None:
@@ -228,7 +228,9 @@ class ConditionCaller:
         return raised
 
     def _bound_function(self) -> Bound:
-        call = functools.partial(self.isolated.function, **self.arguments)
+        call = self.isolated.function
+        if self.arguments:
+            call = functools.partial(call, **self.arguments)
         if self.how.batch:
             return functools.partial(call_with_size, call, self.how.batch)
         return call

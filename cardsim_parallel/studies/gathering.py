@@ -28,7 +28,6 @@ class Gatherer(ABC):
 
     Attributes:
         calls: Those that it has rows for. They are cut short if time runs out.
-        results: What the calls returned, by `i`. Of blocks, only the last few are kept.
         warnings: The first message of each kind, for each call that gave any.
         labels: Of the figures that have them.
     """
@@ -36,10 +35,10 @@ class Gatherer(ABC):
     def __init__(self, calls: range, check_names: Callable[[tuple[str, ...]], None]) -> None:
         self.calls = calls
         self._check_names = check_names
-        self.results: dict[int, Any] = {}
         self.warnings: dict[int, dict[str, str]] = {}
         self.labels: dict[str, PointLabels] = {}
-        self._copies: dict[int, Any] = {}
+        self._last_blocks: dict[int, Any] = {}  # as they were returned, by `i`
+        self._copies: dict[int, Any] = {}  # of all but the latest of those
         self._shapes: dict[str, tuple[int, ...]] = {}  # of the columns of a block
         self._first_call: int | None = None  # the first whose figures were named
         self._first_figures: dict[str, Any] = {}  # their names, as keys to compare quickly
@@ -47,9 +46,9 @@ class Gatherer(ABC):
     @abstractmethod
     def add(self, i: int, result: Any) -> None: ...
 
-    def adder(self) -> Callable[[int, Any], None]:
-        """Give `add`, or something quicker that does the same."""
-        return self.add
+    def result_of(self, i: int) -> Any:
+        """Give what a call returned; or None if it failed, or is a block that was not kept."""
+        return self._last_blocks.get(i)
 
     def _figures(self, i: int, result: Any) -> Mapping[str, Any]:
         """Name a result's figures, and refuse other names than the first result's."""
@@ -76,7 +75,7 @@ class Gatherer(ABC):
         columns = as_columns(plain, size, batched=True)
         self._check_same_shapes(columns)
         # A function may reuse an array, so a result that is not the latest must be a copy.
-        self.results = {**self._copies, i: result}
+        self._last_blocks = {**self._copies, i: result}
         is_near_end = i in self.calls[-LAST_BLOCKS:-1]
         if is_near_end and count_points(columns) * size <= MOST_COPIED_VALUES:
             with contextlib.suppress(Exception):
@@ -97,40 +96,56 @@ class Rows(Gatherer):
     def __init__(self, calls: range, check_names: Callable[[tuple[str, ...]], None]) -> None:
         super().__init__(calls, check_names)
         self._columns: dict[str, Array] = {}
+        # By call. A list fills twice as fast as a dict. It has None for each that has no result.
+        self._results: list[Any] = []
+        self._next = calls.start  # the call whose result would go at the end of that list
+        self._has_gaps = False
 
     def add(self, i: int, result: Any) -> None:
-        self.results[i] = result
+        if i != self._next:
+            self._results += [None] * (i - self._next)
+            self._has_gaps = True
+        self._results.append(result)
+        self._next = i + 1
 
-    def adder(self) -> Callable[[int, Any], None]:
-        return self.results.__setitem__
+    def result_of(self, i: int) -> Any:
+        if i >= self._next:
+            return None
+        return self._results[i - self.calls.start]
 
     def forget(self, trials: list[int]) -> None:
         """Drop some trials, so that their NaN makes no numbers of a true-or-false figure."""
         for i in trials:
-            self.results.pop(i, None)
+            if i < self._next:
+                self._results[i - self.calls.start] = None
+                self._has_gaps = True
 
     def columns(self) -> dict[str, Array]:
         """Give each figure's column, with a row for each call."""
-        if not self.results:
+        results = self._results
+        calls: Sequence[int] = range(self.calls.start, self._next)  # that gave those results
+        if self._has_gaps:
+            calls = [i for i in calls if self.result_of(i) is not None]
+            results = [result for result in results if result is not None]
+        if not results:
             return {name: np.zeros(old.shape, bool) for name, old in self._columns.items()}
-        self._columns = as_columns(self._values_by_name(), len(self.results), batched=False)
-        if len(self.results) < len(self.calls):
-            places = np.array(list(self.results)) - self.calls.start
+        by_name = self._values_by_name(calls, results)
+        self._columns = as_columns(by_name, len(results), batched=False)
+        if len(results) < len(self.calls):
+            places = np.array(calls) - self.calls.start
             for name, values in self._columns.items():
                 column = np.zeros((len(self.calls), *values.shape[1:]), values.dtype)
                 column[places] = values
                 self._columns[name] = column
         return self._columns
 
-    def _values_by_name(self) -> dict[str, list[Any]]:
-        """List each figure's values, from the calls that have a result, and note its labels."""
-        results = list(self.results.values())
-        first_call = next(iter(self.results))
-        first_figures = self._figures(first_call, results[0])
+    def _values_by_name(self, calls: Sequence[int], results: list[Any]) -> dict[str, list[Any]]:
+        """List each figure's values, from the results of these calls, and note its labels."""
+        first_figures = self._figures(calls[0], results[0])
         # `map` is quicker than a loop, and these run once for each trial.
         if set(map(type, results)) <= BARE_TYPES:
             return {ONE_FIGURE: results}
-        by_trial = list(map(self._figures, self.results.keys(), results))
+        by_trial = list(map(self._figures, calls, results))
         by_name = {}
         for name in first_figures:
             values = [figures[name] for figures in by_trial]
@@ -152,7 +167,7 @@ class Records(Rows):
         if isinstance(values, list):
             for i, value in enumerate(values, start):
                 if value is not None:
-                    self.results[i] = value
+                    self.add(i, value)
             return
         members = [values[name] for name in values.dtype.names or ()]
         if fields:

@@ -12,10 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cardsim_parallel.basics.arrays import Bytes, Words
-from cardsim_parallel.usercode.seed_words import BLOCK, block_states, state_words
+from cardsim_parallel.usercode.seed_words import block_states, state_words
 
 # Where each word of `pcg64_state` may lie. A compiler without 128-bit integers has the second.
 WORD_ORDERS = ([0, 1, 2, 3], [1, 0, 3, 2])
+# States are worked out a block at a time. Small ones suit a short loop, and large ones a long loop.
+SMALLEST_BLOCK = 128
+LARGEST_BLOCK = 8192
 SLOW_SEEDING = (
     "This NumPy lays out its generators in a way that we do not know, so each iteration makes a "
     "new one. The draws are the same, but that adds some microseconds to each."
@@ -37,6 +40,7 @@ class IterationGenerators:
         self._seed = seed
         self._states: list[bytes] = []  # of one block of iterations
         self._first = 0  # the `i` at which that block starts
+        self._stop = 0  # and at which the next does
         self._sequence = _LazySequence(seed, 0)
         self._bits = np.random.PCG64(self._sequence)
         self._rng = np.random.Generator(self._bits)
@@ -58,17 +62,22 @@ class IterationGenerators:
         references = getrefcount(self._rng) + getrefcount(self._bits) + getrefcount(self._sequence)
         if references != self._own_references:
             return np.random.Generator(np.random.PCG64(_LazySequence(self._seed, i)))
-        place = i - self._first
-        if not 0 <= place < len(self._states):
-            block, place = divmod(i, BLOCK)
-            self._states = _states(self._seed, block, *self._order)
-            self._first = i - place
-        self._words[:] = self._states[place]
+        if not self._first <= i < self._stop:
+            self._take_block_of(i)
+        self._words[:] = self._states[i - self._first]
         self._spare[0] = 0
         sequence = self._sequence
         sequence.i = i
         sequence.real = None
         return self._rng
+
+    def _take_block_of(self, i: int) -> None:
+        size = SMALLEST_BLOCK
+        while 2 * size <= min(i, LARGEST_BLOCK):
+            size *= 2
+        self._first = i - i % size
+        self._stop = self._first + size
+        self._states = _states(self._seed, self._first, size, *self._order)
 
     def _references(self) -> int:
         return getrefcount(self._rng) + getrefcount(self._bits) + getrefcount(self._sequence)
@@ -106,16 +115,19 @@ def array_at(address: int, size: int) -> Bytes:
     return np.frombuffer(memoryview((ctypes.c_char * size).from_address(address)), np.uint8)
 
 
-@functools.lru_cache(maxsize=8)
-def _states(seed: int, block: int, *order: int) -> list[bytes]:
+@functools.lru_cache(maxsize=12)
+def _states(seed: int, first: int, size: int, *order: int) -> list[bytes]:
     """Give the 32 bytes of each state in a block of iterations, with its words in this order."""
-    rows = np.ascontiguousarray(block_states(seed, block)[list(order)].T)
+    words = block_states(seed, first, size)
+    rows = np.column_stack([words[place] for place in order])
     states: list[bytes] = rows.view("V32").reshape(-1).tolist()
     return states
 
 
 class _LazySequence(np.random.SeedSequence):
     """It answers PCG64's one request at once, and leaves any other to a real SeedSequence."""
+
+    __slots__ = ("_has_answered", "i", "real", "seed")  # which are quicker to set
 
     def __init__(self, seed: int, i: int) -> None:
         self.seed = seed

@@ -46,7 +46,7 @@ def state_words(seed: int, i: int, count: int, *rest_of_key: int) -> Array:
 @functools.lru_cache(maxsize=16)
 def block_words(seed: int, block: int, count: int, rest_of_key: tuple[int, ...]) -> Array:
     """Give `state_words` for a whole block of `i`, a row each."""
-    pool = _block_pool(seed, block, rest_of_key)
+    pool = _block_pool(seed, block * BLOCK, BLOCK, rest_of_key)
     multiplier = DRAW_START
     words = np.empty((BLOCK, count), np.uint32)
     for place in range(count):
@@ -55,9 +55,9 @@ def block_words(seed: int, block: int, count: int, rest_of_key: tuple[int, ...])
     return words
 
 
-def block_states(seed: int, block: int) -> Words:
-    """Give each `i` of a block its `pcg64_state`, a column each."""
-    return np.array(pcg64_state(_block_pool(seed, block, ())))
+def block_states(seed: int, first: int, size: int) -> tuple[Words, ...]:
+    """Give `pcg64_state` as arrays over `size` values of `i`: a power of two, dividing `first`."""
+    return pcg64_state(_block_pool(seed, first, size, ()))
 
 
 @functools.lru_cache(maxsize=16)
@@ -131,11 +131,11 @@ def pcg64_state(pool: Pool) -> tuple[Any, Any, Any, Any]:
     return low, high, step_low, step_high
 
 
-def _block_pool(seed: int, block: int, rest_of_key: tuple[int, ...]) -> Pool:
+def _block_pool(seed: int, first: int, size: int, rest_of_key: tuple[int, ...]) -> Pool:
     """Give the pool of the key `(i, *rest_of_key)`, as arrays over a block of `i`."""
-    high, low = divmod(block * BLOCK, 2**32)
-    first = np.arange(low, low + BLOCK, dtype=np.uint64)
-    pool, multiplier = with_key_word(tuple(seed_pool(seed)), first, KEY_START)
+    high, low = divmod(first, 2**32)
+    lows = np.arange(low, low + size, dtype=np.uint64)
+    pool, multiplier = with_key_word(tuple(seed_pool(seed)), lows, KEY_START)
     if high:  # an `i` from 2**32 on takes two words of the key
         pool, multiplier = with_key_word(pool, np.uint64(high), multiplier)
     for word in rest_of_key:
