@@ -25,7 +25,6 @@ from cardsim_parallel.usercode.recent import LAST
 CHUNK_SECONDS = 0.004  # small results travel together for so long
 COMPILED_SECONDS = 0.01
 SMALL_BYTES = 1000
-SMALL_TYPES = frozenset([float, bool, np.float64, np.bool_])
 
 # The results of consecutive iterations, and the error of the next if it failed.
 _ResultsAndError: TypeAlias = tuple[list[Any], BaseException | None]
@@ -83,14 +82,18 @@ class Iterations:
         if self.isolated.elsewhere:
             self.isolated.beacon.cells[ITERATION] = i
             return self.isolated.elsewhere(self.key, i)
-        item = self.arguments[i]
-        if self._is_numba and type(item) is int and 2**63 <= item < 2**64:
-            item = np.uint64(item)  # or numba would try it as signed, once it had met a smaller one
+        item = self._item(i)
         if is_immutable(type(item)):
             arguments = {}
         else:
             arguments = {"item": item}
         return self.isolated.call(functools.partial(self.isolated.function, item), i, arguments)
+
+    def _item(self, i: int) -> Any:
+        item = self.arguments[i]
+        if self._is_numba and type(item) is int and 2**63 <= item < 2**64:
+            return np.uint64(item)  # or numba would try it as signed, once it had met a smaller one
+        return item
 
     def _as_sent(self, results: list[Any]) -> LoopPart:
         if self.isolated.recent.are_sent_at_once:
@@ -126,34 +129,28 @@ class Iterations:
         def take(i: int, result: Any) -> bool:
             """Keep a result, and tell whether the part may go on."""
             results.append(result)
-            # This runs for every iteration, and the set spares most of them a call.
-            return type(result) in SMALL_TYPES or _can_wait(result)
+            return _can_wait(result)
 
+        loop = CallLoop(self.isolated, self.key, self.run, {}, take, add_number=results.append)
         indices = range(start, stop)
-        loop = CallLoop(self.isolated, self.key, self.run, arguments={})
-        bound = self._bound(indices)
-        deadline = time.perf_counter() + CHUNK_SECONDS
-        end = loop.play(indices, bound, take, deadline)
+        end = loop.play(indices, self._bound(indices), time.perf_counter() + CHUNK_SECONDS)
         return results, end.error
 
     def _bound(self, indices: range) -> Iterable[Bound | None]:
-        """Bind the body to each item that is a whole number, which is the usual kind."""
-        if self.isolated.elsewhere or self._is_numba:
+        """Bind the body to each item that it cannot change, which is the usual kind."""
+        if self.isolated.elsewhere:
             return itertools.repeat(None)
-        # A method is quicker to make and to call than a partial, and `map` than a loop.
-        function = self.isolated.function
-        if isinstance(self.arguments, range):
+        if isinstance(self.arguments, range) and not self._is_numba:
+            # A method is quicker to make and to call than a partial, and `map` than a loop.
             items = self.arguments[indices.start : indices.stop]
-            return map(MethodType, itertools.repeat(function), items)
-        return self._bound_where_whole(indices)
+            return map(MethodType, itertools.repeat(self.isolated.function), items)
+        return map(self._bound_if_immutable, indices)
 
-    def _bound_where_whole(self, indices: range) -> Iterable[Bound | None]:
-        for i in indices:
-            item = self.arguments[i]
-            if type(item) is int:
-                yield MethodType(self.isolated.function, item)
-            else:
-                yield None
+    def _bound_if_immutable(self, i: int) -> Bound | None:
+        item = self._item(i)
+        if is_immutable(type(item)):
+            return functools.partial(self.isolated.function, item)
+        return None
 
     def _compiled_part(self, start: int, stop: int) -> _ResultsAndError | None:
         """Run some iterations in a compiled loop. None if the plain loop must run the next."""

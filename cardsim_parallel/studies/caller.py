@@ -120,31 +120,31 @@ class ConditionCaller:
         """Call the function from Python. Returns the errors of the calls that failed."""
         raised: Raised = {}
         records_errors = self.how.record_errors
-        add = gathered.add
         warnings = self.isolated.warnings
-        unsettled = warnings.unsettled
 
         def take(i: int, result: Any) -> bool:
             """Gather one call's result, and tell whether to go on."""
-            if unsettled:
-                warnings.settle()
             if result is None or (isinstance(result, float) and not math.isfinite(result)):
                 if result is None and not records_errors:
                     self.isolated.behaviour.check_results_not_lost()
                 raised[i] = NoResult(result)
+                gathered.skip()
                 return records_errors
-            add(i, result)
+            gathered.add(i, result)
             return True
 
         run = functools.partial(self._run_watched, watch)
-        loop = CallLoop(self.isolated, self.key, run, self.changeable)
+        loop = CallLoop(
+            self.isolated, self.key, run, self.changeable, take, gathered.number_adder()
+        )
         deadline = time.perf_counter() + BATCH_SECONDS
         left = gathered.calls
         with warnings.watching(self.isolated.beacon) as gathered.warnings:
             while left:
-                stop, error = loop.play(left, self._bound_functions(watch), take, deadline)
+                stop, error = loop.play(left, self._bound_functions(left, watch), deadline)
                 if error is not None:
                     raised[stop] = error
+                    gathered.skip()
                     stop += 1
                     warnings.settle()
                 left = range(stop, left.stop)
@@ -154,7 +154,7 @@ class ConditionCaller:
         self._keep_recent(gathered, raised)
         return raised
 
-    def _bound_functions(self, watch: RepeatWatch) -> Iterator[Bound | None]:
+    def _bound_functions(self, calls: range, watch: RepeatWatch) -> Iterator[Bound | None]:
         """Give None for as long as calls must go through `run`, and then the bound function."""
         if self.isolated.elsewhere:
             return itertools.repeat(None)

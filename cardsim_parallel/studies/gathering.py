@@ -44,7 +44,15 @@ class Gatherer(ABC):
         self._first_figures: dict[str, Any] = {}  # their names, as keys to compare quickly
 
     @abstractmethod
-    def add(self, i: int, result: Any) -> None: ...
+    def add(self, i: int, result: Any) -> None:
+        """Take the result of the next call."""
+
+    def skip(self) -> None:  # noqa: B027
+        """Note that the next call has no result."""
+
+    def number_adder(self) -> Callable[[Any], None] | None:
+        """Give something quicker than `add` for a result that is a number, if it has that."""
+        return None
 
     def result_of(self, i: int) -> Any:
         """Give what a call returned; or None if it failed, or is a block that was not kept."""
@@ -96,34 +104,33 @@ class Rows(Gatherer):
     def __init__(self, calls: range, check_names: Callable[[tuple[str, ...]], None]) -> None:
         super().__init__(calls, check_names)
         self._columns: dict[str, Array] = {}
-        # By call. A list fills twice as fast as a dict. It has None for each that has no result.
-        self._results: list[Any] = []
-        self._next = calls.start  # the call whose result would go at the end of that list
+        self._results: list[Any] = []  # of each call so far, or None where there is none
         self._has_gaps = False
 
     def add(self, i: int, result: Any) -> None:
-        if i != self._next:
-            self._results += [None] * (i - self._next)
-            self._has_gaps = True
         self._results.append(result)
-        self._next = i + 1
+
+    def skip(self) -> None:
+        self._results.append(None)
+        self._has_gaps = True
+
+    def number_adder(self) -> Callable[[Any], None]:
+        return self._results.append
 
     def result_of(self, i: int) -> Any:
-        if i >= self._next:
-            return None
         return self._results[i - self.calls.start]
 
     def forget(self, trials: list[int]) -> None:
         """Drop some trials, so that their NaN makes no numbers of a true-or-false figure."""
         for i in trials:
-            if i < self._next:
+            if i - self.calls.start < len(self._results):
                 self._results[i - self.calls.start] = None
                 self._has_gaps = True
 
     def columns(self) -> dict[str, Array]:
         """Give each figure's column, with a row for each call."""
         results = self._results
-        calls: Sequence[int] = range(self.calls.start, self._next)  # that gave those results
+        calls: Sequence[int] = self.calls[: len(results)]  # that gave those results
         if self._has_gaps:
             calls = [i for i in calls if self.result_of(i) is not None]
             results = [result for result in results if result is not None]
@@ -165,8 +172,12 @@ class Records(Rows):
     def add_all(self, start: int, values: list[Any] | Array, fields: Sequence[str]) -> None:
         """Take the results from trial `start` on. A named tuple's members are its `fields`."""
         if isinstance(values, list):
+            while self.calls.start + len(self._results) < start:
+                self.skip()
             for i, value in enumerate(values, start):
-                if value is not None:
+                if value is None:
+                    self.skip()
+                else:
                     self.add(i, value)
             return
         members = [values[name] for name in values.dtype.names or ()]

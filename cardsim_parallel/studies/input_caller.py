@@ -1,7 +1,6 @@
 """Calling a study's function with other arguments in each trial, as `sensitivity` needs."""
 
 import functools
-import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -59,8 +58,13 @@ class InputCaller(ConditionCaller):
             error.add_note(f"Its inputs were {self._arguments_of(trial)}")
         return error
 
-    def _bound_functions(self, watch: RepeatWatch) -> Iterator[Bound | None]:
-        return itertools.repeat(None)  # each call has its own, so all go through `run`
+    def _bound_functions(self, calls: range, watch: RepeatWatch) -> Iterator[Bound | None]:
+        isolated = self.isolated
+        for i in calls:
+            if isolated.elsewhere or self.inputs.reports_draws or isolated.recent.wants_first:
+                yield None
+            else:
+                yield self._bound_for(i)
 
     def _run_watched(self, watch: RepeatWatch, i: int) -> Any:
         """Watch for no repeats: these trials differ even if they draw nothing."""

@@ -43,6 +43,7 @@ from cardsim_parallel.usercode.seeding import SEEDING_VERSION, Seeding
 from cardsim_parallel.usercode.snapshot import Snapshot
 from cardsim_parallel.usercode.turns import taking_turn
 from cardsim_parallel.usercode.warning_watch import WarningWatch
+from cardsim_parallel.usercode.watched import Watched
 from cardsim_parallel.usercode.writes import WriteWatch, flush_open_files, our_own_writes
 
 T = TypeVar("T")
@@ -88,6 +89,8 @@ class Isolated:
         doomed: The iterations of the current task that its callers must fail without a call.
         play_again: Whether the stretch that has just ended must be thrown away.
         calls: How many the current stretch has begun. The first always meets the right program.
+        only_to_check: The body's snapshot, while a call without arguments needs no seeding and no
+            more than a quick check of it. A `CallLoop` then makes that call without `call`.
         overhead: The seconds that the last stretch spent on full checks, however many calls it had.
         shared_folder: Where workers on one machine keep their copies of large arrays.
     """
@@ -112,7 +115,7 @@ class Isolated:
         self.shared_folder: Path | None = None
         self.needs_setup = settings.setup is not None
         self.caller_writes = caller_writes
-        self._generators = IterationGenerators(self.seed)
+        self.generators = IterationGenerators(self.seed)
         self._seeding = Seeding(self.seed, settings.seed_globals, settings.seeding_version)
         self._new_generators = NewGenerators(self.seed)
         self._writes = WriteWatch()
@@ -124,8 +127,7 @@ class Isolated:
         self._has_looped = False
         self._is_starting_again = False
         self._draw_watch: DrawWatch | None = None
-        # The body's snapshot, while a call without arguments needs no more than a quick check.
-        self._only_to_check: Snapshot | None = None
+        self.only_to_check: Snapshot | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Isolated, (self.function, self.settings)
@@ -187,25 +189,48 @@ class Isolated:
         self, invoke: Callable[[np.random.Generator], T], i: int, arguments: Mapping[str, Any]
     ) -> T:
         """Run iteration `i`. `invoke` calls the function with its Generator and these arguments."""
-        snapshot = self._only_to_check
-        if arguments or snapshot is None:
-            return self._call_in_full(invoke, i, arguments)
-        # The rest is written out here, since a short iteration would feel each further call.
+        if not self._in_stretch:
+            return self._call_alone(invoke, i, arguments)
+        program = self._program
+        assert program
+        self.beacon.cells[ITERATION] = IDLE  # watching large data takes none of its time
+        watchers = program.watch_call(arguments)
+        sources = program.sources_of(watchers.scopes)
         self.calls += 1
-        self.beacon.cells[ITERATION] = i
+        self._seeding.seed(i, sources, first=self.calls == 1)
+        if self._draw_watch:
+            self._draw_watch.sources = [*self._seeding.drawable(), *sources]
         result: Any = None
+        rng = self.generators.of(i)  # untimed, since at times it works out a block of states
+        started = time.perf_counter()
         try:
-            result = invoke(self._generators.of(i))
+            self.beacon.cells[ITERATION] = i
+            result = invoke(rng)
+            self.beacon.cells[ITERATION] = IDLE
         finally:
-            changed = snapshot.quick_check()
-            if changed:
-                assert self._program
-                self._only_to_check = None
-                result = self._program.undo([(self._program.body, changed)], [], result)
-                self._note_changes(self._program)
+            seconds = time.perf_counter() - started
+            result = self._after_call(program, watchers, seconds, result)
+        self.check_not_lost(result)
+        snapshot = program.body.snapshot
+        needs_more = sources or self._seeding.seeded or program.imported or self.behaviour.changed
+        if snapshot.unchecked_calls and not needs_more:
+            self.only_to_check = snapshot
+        else:
+            self.only_to_check = None
+        return cast(T, result)
+
+    def undo(self, changed: list[Watched], result: T) -> T:
+        """Put back what a quick check of `only_to_check` has found. Gives the result as it was."""
+        assert self._program
+        self.only_to_check = None
+        result = self._program.undo([(self._program.body, changed)], [], result)
+        self._note_changes(self._program)
+        return result
+
+    def check_not_lost(self, result: object) -> None:
+        """Refuse a function that returns nothing, and leaves its results in what is put back."""
         if result is None and self._gives_nothing and self.behaviour.changed:
             raise results_lost(self.behaviour.changed)
-        return result  # type: ignore[no-any-return]
 
     def call_and_watch_draws(
         self, invoke: Callable[[np.random.Generator], T], i: int, arguments: Mapping[str, Any]
@@ -214,7 +239,7 @@ class Isolated:
         watch = DrawWatch(self._new_generators)
         self._draw_watch = watch
         try:
-            result = self._call_in_full(functools.partial(watch.call, invoke), i, arguments)
+            result = self.call(functools.partial(watch.call, invoke), i, arguments)
         finally:
             self._draw_watch = None
         self.behaviour = self.behaviour._replace(draws=watch.draws)
@@ -235,7 +260,7 @@ class Isolated:
         while True:
             states = self._seeding.numba_states()
             try:
-                result = self._call_in_full(functools.partial(invoke, states), i, arguments)
+                result = self.call(functools.partial(invoke, states), i, arguments)
             except Exception:  # it will be called plainly
                 self._has_looped = False
                 raise
@@ -267,40 +292,6 @@ class Isolated:
         if self._program:
             for cache in self._program.body.snapshot.function_caches():
                 cache.restore()
-
-    def _call_in_full(
-        self, invoke: Callable[[np.random.Generator], T], i: int, arguments: Mapping[str, Any]
-    ) -> T:
-        """Do as `call` does, with all the seeding and all the watching that a call can need."""
-        if not self._in_stretch:
-            return self._call_alone(invoke, i, arguments)
-        program = self._program
-        assert program
-        self.beacon.cells[ITERATION] = IDLE  # watching large data takes none of its time
-        watchers = program.watch_call(arguments)
-        sources = program.sources_of(watchers.scopes)
-        self.calls += 1
-        self._seeding.seed(i, sources, first=self.calls == 1)
-        if self._draw_watch:
-            self._draw_watch.sources = [*self._seeding.drawable(), *sources]
-        result: Any = None
-        started = time.perf_counter()
-        try:
-            self.beacon.cells[ITERATION] = i
-            result = invoke(self._generators.of(i))
-            self.beacon.cells[ITERATION] = IDLE
-        finally:
-            seconds = time.perf_counter() - started
-            result = self._after_call(program, watchers, seconds, result)
-        if result is None and self._gives_nothing and self.behaviour.changed:
-            raise results_lost(self.behaviour.changed)
-        snapshot = program.body.snapshot
-        needs_more = sources or self._seeding.seeded or program.imported or self.behaviour.changed
-        if snapshot.unchecked_calls and not needs_more:
-            self._only_to_check = snapshot
-        else:
-            self._only_to_check = None
-        return cast(T, result)
 
     def _after_call(
         self, program: Program, watchers: CallWatchers, seconds: float, result: Any
@@ -356,7 +347,7 @@ class Isolated:
         self._gives_nothing = never_returns_a_value(self.function)
         may_give_none = any(map(returns_none_at_times, users_functions(snapshot.reach)))
         self.behaviour = Behaviour(may_give_none=may_give_none)
-        if not self._generators.is_quick:
+        if not self.generators.is_quick:
             self.add_notice(SLOW_SEEDING)
         self._may_hide_draws = _may_hide_draws(snapshot.reach)
         return program
@@ -388,7 +379,7 @@ class Isolated:
             self.beacon.pause_while_numba_compiles()
             for scope in program.watch_new_modules():
                 self._seeding.seed_captured(self._i, scope.sources)
-                self._only_to_check = None
+                self.only_to_check = None
         finally:
             self._new_generators.is_paused = False
             seconds = self.behaviour.import_seconds + time.perf_counter() - started
@@ -422,7 +413,7 @@ class Isolated:
     def _end_stretch(self, program: Program) -> None:
         """Check in full, put the program and the generators back, and decide on `play_again`."""
         self._in_stretch = False
-        self._only_to_check = None
+        self.only_to_check = None
         self._writes.look()
         has_written = self._is_careful and not self._is_starting_again
         try:
