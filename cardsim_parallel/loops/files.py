@@ -11,6 +11,7 @@ import cloudpickle
 import msgspec
 import numpy as np
 
+from cardsim_parallel.basics.arrays import Bytes
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.older.classes import Unpickler
 from cardsim_parallel.storage.folder import Folder
@@ -72,7 +73,9 @@ def read_loop_state(folder: Folder) -> LoopState | None:
 class LoopFiles:
     """Reads and writes a loop's files, in a folder that is locked. `open` comes first."""
 
-    def __init__(self, folder: Folder, state: LoopState) -> None:
+    def __init__(self, folder: Folder, state: LoopState, copies_results: bool) -> None:
+        """`copies_results` is for results that an iteration may change as they are written."""
+        self._copies_results = copies_results
         self.folder = folder
         self.state = state
         self._pacer = Pacer(only_new_results=not state.reduces)
@@ -140,24 +143,26 @@ class LoopFiles:
             self.state, outlines=progress.outlines, first_error=progress.first_error
         )
         if self._results:
-            content = _pickled(progress.held[earlier.done : progress.done])
-            return partial(self._append_results, self._results, content, earlier, progress.done)
+            pieces = _pickled_in_pieces(progress.held[earlier.done : progress.done])
+            if self._copies_results:
+                pieces = [np.concatenate(pieces)]
+            return partial(self._append_results, self._results, pieces, earlier, progress.done)
         content = _pickled(progress.held)
         return partial(self._write_total, content, earlier, progress.done)
 
     def _append_results(
-        self, results: AppendedFile, content: bytes, earlier: LoopState, done: int
+        self, results: AppendedFile, pieces: list[Bytes], earlier: LoopState, done: int
     ) -> None:
         """Append pickled results to their file, and then write the checkpoint that counts them.
 
         Args:
             results: The file.
-            content: The pickle of the results that it lacks.
+            pieces: The pickle of the results that it lacks.
             earlier: The state before these results.
             done: How many iterations are done, with these.
         """
         self.folder.check_held()
-        results.append([np.frombuffer(content, np.uint8)])
+        results.append(pieces)
         state = msgspec.structs.replace(
             earlier, done=done, file=RESULTS, size=results.size, checksum=results.digest
         )
@@ -189,11 +194,28 @@ class LoopFiles:
             discard(self.folder.path / earlier.file)
 
 
+class _Pieces:
+    """A file that keeps a view of whatever is written to it."""
+
+    def __init__(self) -> None:
+        self.views: list[Bytes] = []
+
+    def write(self, piece: Any) -> None:
+        self.views.append(np.frombuffer(pickle.PickleBuffer(piece).raw(), np.uint8))
+
+
 def _pickled(values: list[Any]) -> bytes:
-    """Pickle by name where that works, so that a script gets back its own classes."""
-    for dumps in (pickle.dumps, cloudpickle.dumps):
+    return b"".join(piece.data for piece in _pickled_in_pieces(values))
+
+
+def _pickled_in_pieces(values: list[Any]) -> list[Bytes]:
+    """Pickle values. The pieces of a large array are its own memory, and not a copy."""
+    # By name where that works, so that a script gets back its own classes.
+    for dump in (pickle.dump, cloudpickle.dump):
+        pieces = _Pieces()
         try:
-            return bytes(dumps(values))
+            dump(values, pieces, protocol=5)
+            return pieces.views
         except Exception as error:
             problem = error
     raise InputError(f"the results cannot be kept in a folder ({problem}); return plain values")

@@ -76,6 +76,7 @@ def kept_loop(
     *,
     force: bool,
     accept_changed_code: bool,
+    plays_here: bool,
 ) -> Iterator[Loop]:
     """Fill the collector from the folder, and save it there however the block ends.
 
@@ -86,6 +87,7 @@ def kept_loop(
         replay: Plays stored iterations again, to see whether they still give the same.
         force: Start again, and replace what the folder holds.
         accept_changed_code: Go on although the body has changed.
+        plays_here: Whether the body runs in this process. A result may then be an array of its own.
 
     Yields:
         The loop, with the folder's settings in place of those that were None.
@@ -121,7 +123,7 @@ def kept_loop(
         state.items = len(loop.items)
         state.items_fingerprint = fingerprint(_first(loop.items, state.items))
         folder.note_versions(library_versions(loop.body))
-        files = LoopFiles(folder, state)
+        files = LoopFiles(folder, state, copies_results=plays_here)
         with write_errors():
             _fill(collector, files, loop)
         spoiled = ""

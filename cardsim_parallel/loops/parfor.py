@@ -202,6 +202,7 @@ def parfor(
                 player.replay,
                 force=force,
                 accept_changed_code=accept_changed_code,
+                plays_here=isinstance(pool, ThisProcess),
             )
             signals = stack.enter_context(contextlib.ExitStack())  # held until the last save
             loop = stack.enter_context(kept)

@@ -318,7 +318,10 @@ class Scheduler(Generic[T]):
         self._next_attendance = time.monotonic() + ATTEND_SECONDS
 
     def _submit(self, pool: WorkerPool) -> None:
-        while len(self._running) < TASKS_PER_WORKER * pool.workers:
+        most_running = TASKS_PER_WORKER * pool.workers
+        if self._latest_cost is None:  # a second task could not be sized yet
+            most_running = pool.workers
+        while len(self._running) < most_running:
             task = self._next_task(pool.workers)
             if task is None:
                 return
@@ -366,6 +369,9 @@ class Scheduler(Generic[T]):
         # Tasks shrink near the end, so that the workers finish together.
         share = max(self._todo_trials / (2 * workers), shortest / cost.seconds)
         most_in_time = longest / cost.seconds
+        if self.seconds_played < self._overhead:
+            # First trials are slow, and a task that is too short would cost more than they did.
+            most_in_time = math.inf
         most_in_room = TASK_BYTES / max(cost.size, 1)
         return max(1, int(min(share, most_in_time, most_in_room)))
 

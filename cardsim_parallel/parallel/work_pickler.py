@@ -107,6 +107,8 @@ class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def persistent_id(self, value: Any) -> Any:
         """Refer to a value that the worker has already, or spell out a set; or give None."""
+        if type(value) is int:  # this runs for every object, and most of a large graph's are these
+            return None
         if id(value) in self._places:
             return "module", *self._places[id(value)]
         if type(value) in (set, frozenset) and _is_plain(value) and not _is_numbers(value):
