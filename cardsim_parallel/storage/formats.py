@@ -155,7 +155,8 @@ def refuse_loop(folder: Path) -> None:
 def sealed(state: msgspec.Struct) -> bytes:
     """Write a state as JSON, with its format and a checksum of itself."""
     data = msgspec.to_builtins(state, str_keys=True)
-    return json.dumps({"format": FORMAT, "sha256": digest(data), "state": data}).encode()
+    whole = {"format": FORMAT, "sha256": digest(data), "state": data}
+    return json.dumps(whole, check_circular=False).encode()
 
 
 def read_sealed(path: Path, kind: type[State]) -> State:
@@ -208,7 +209,8 @@ def _is_plain_name(name: str) -> bool:
 
 def digest(data: object) -> str:
     """Give the SHA-256 of plain data, whatever the order of its keys."""
-    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
+    text = json.dumps(data, sort_keys=True, check_circular=False)  # that check is slow
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def _read_points(folder: Path) -> StoredJob:
