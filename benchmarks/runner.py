@@ -124,20 +124,8 @@ def workers_fed(what: str, call: Callable[[], object]) -> None:
     report(f"Workers one parent feeds, {what}", f"{found} with its threads")
 
 
-def most_fed(n: int) -> None:
-    """A bound for `parfor`: the parent must at least make a list of its results' floats."""
-    numbers = np.random.default_rng(1).normal(size=n)
-    ratio, *_ = compare(
-        lambda: seconds(lambda: cp.parfor(cheap, n, seed=1, workers=1)),
-        lambda: seconds(numbers.tolist),
-        3,
-    )
-    report("Workers fed by a parent that only makes the list", f"{ratio:.0f}")
-
-
 def feeding() -> None:
     workers_fed("parfor", lambda: cp.parfor(cheap, 4_000_000, seed=1, workers=2))
-    most_fed(4_000_000)
     for score in (False, True):
         config = {"game": {"name": "baccarat"}, "output": {"score": score, "report": False}}
         with tempfile.TemporaryDirectory() as scratch:

@@ -44,6 +44,7 @@ T = TypeVar("T")
 TASK_BYTES = 8_000_000
 SHORTEST_SECONDS = 0.003  # a shorter task costs more to send than to do
 SOONEST_HAND_BACK = 0.02
+FIRST_TRIALS_SLOWER = 20  # times, than the later ones may be
 TASKS_PER_WORKER = 2  # one running, and one ready
 WAITING_BYTES_PER_WORKER = 16_000_000
 LEAST_WAITING_BYTES = 16_000  # what even an empty result is taken to cost, since it takes a file
@@ -369,9 +370,9 @@ class Scheduler(Generic[T]):
         # Tasks shrink near the end, so that the workers finish together.
         share = max(self._todo_trials / (2 * workers), shortest / cost.seconds)
         most_in_time = longest / cost.seconds
-        if self.seconds_played < self._overhead:
-            # First trials are slow, and a task that is too short would cost more than they did.
-            most_in_time = math.inf
+        if self._overhead > max(self.seconds_played, SOONEST_HAND_BACK):
+            # Little has been timed, and a task that proves too short would waste its overhead.
+            most_in_time *= FIRST_TRIALS_SLOWER
         most_in_room = TASK_BYTES / max(cost.size, 1)
         return max(1, int(min(share, most_in_time, most_in_room)))
 

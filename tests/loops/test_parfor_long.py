@@ -222,3 +222,18 @@ def test_seed_globals_makes_ported_code_repeat_and_restores_the_callers_states()
         np.random.RandomState(5).rand(),
         random.Random(5).random(),
     )
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_large_arrays_of_every_layout_come_back_from_a_folder(workers):
+    def body(i, rng):
+        table = rng.random((200, 200))
+        return [table, table.T, table[::2], table.astype(np.float32), table[:0]][i]
+
+    cp.parfor(body, 5, seed=SEED, workers=workers, out="out")
+    stored = cp.parfor(body, 5, seed=SEED, workers=workers, out="out")
+    for i, array in enumerate(stored):
+        expected = body(i, np.random.default_rng(np.random.SeedSequence(SEED, spawn_key=(i,))))
+        assert array.dtype == expected.dtype
+        assert np.array_equal(array, expected)
+        assert array.flags.writeable

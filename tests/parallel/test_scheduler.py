@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from simulated_pool import loads, time_over_ideal
+from simulated_pool import SimulatedPool, loads, time_over_ideal
 from support import SEED, wait_for
 
 import cardsim_parallel as cp
@@ -145,6 +145,17 @@ def test_64_workers_come_near_the_ideal_time_on_a_simulated_clock(load):
     assert time_over_ideal(*loads()[load]) <= 1.1
 
 
+def test_a_large_overhead_is_paid_only_a_few_times_after_a_slow_first_trial():
+    costs = np.concatenate([[1e-3, 1e-3], np.full(70_000, 45e-6)])
+    pool = SimulatedPool(2, costs, fixed=0.1)
+    plan = scheduler.Scheduler(pool, str)
+    plan.add(0, Work(None), range(len(costs)))
+    with plan.results() as deliveries:
+        lengths = [len(delivery.trials) for delivery in deliveries]
+    assert lengths[:2] == [1, 1]
+    assert min(lengths[2:-1]) > 1000
+
+
 @pytest.mark.parametrize(
     "trial, grid, options",
     [
@@ -173,3 +184,8 @@ def test_numbers_keep_their_types_and_bits_on_the_way_back():
         there, here = (cp.parfor(body, 3000, seed=SEED, workers=n) for n in (2, 1))
         assert set(map(type, there)) == {kind}
         assert list(map(repr, there)) == list(map(repr, here))
+
+
+def test_a_list_of_numbers_is_still_a_list_from_a_fresh_process():
+    found = cp.parfor(lambda i, rng: [0.5] * 30, 2, seed=SEED, workers=1, fresh=True)
+    assert found == [[0.5] * 30] * 2

@@ -13,7 +13,7 @@ from cardsim_parallel.usercode.seed_kernel import pcg64_states
 from cardsim_parallel.usercode.seed_words import state_words
 
 SEEDS = [0, 1, 2**32 - 1, 2**32, 2**53 - 1]
-PLACES = [0, 1, 1023, 1024, 2**32 - 1, 2**32, 10**13]
+PLACES = [0, 1, 127, 128, 1023, 1024, 8191, 8192, 24_575, 24_576, 5, 2**32 - 1, 2**32, 10**13]
 
 
 def numpys(i, seed=SEED):
