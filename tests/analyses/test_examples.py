@@ -37,6 +37,7 @@ def test_fewest_servers():
         assert row["servers"] == min(enough)
 
 
+@pytest.mark.slow
 def test_borehole():
     result = played("borehole", "borehole")
     totals = {row["input"]: row for row in result.rows}

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from casino_war import CasinoWar
-from support import CONFIGS, MAIN, cli, cli_json, results_of, seeded, tables, write_config
+from support import CONFIGS, MAIN, cli, cli_json, results_of, seeded, slow, tables, write_config
 
 import cardsim_parallel as cp
 from cardsim_parallel.casino.config import GAMES
@@ -38,7 +38,7 @@ def test_every_game_has_a_case():
     assert {config["game"]["name"] for config, own in CASES.values() if not own} == set(GAMES)
 
 
-@pytest.mark.parametrize("workers", [2, 3])
+@pytest.mark.parametrize("workers", [slow(2), 3])
 def test_the_same_bytes_with_any_number_of_workers(workers):
     for name, (config, game) in CASES.items():
         cp.run(config, game=game, workers=1, out=f"{name} alone")

@@ -257,7 +257,7 @@ def test_a_stop_ends_a_hung_iteration_and_names_it(kind, workers, out, stop):
     stopped_once_it_remarks(stuck(kind, workers, out), stop)
 
 
-@pytest.mark.parametrize("kind", ["loop", slow("study"), "pair"])
+@pytest.mark.parametrize("kind", ["loop", slow("study"), slow("pair")])
 def test_what_has_ended_behind_a_hung_iteration_is_kept(kind):
     Path("slowly").touch()
     process = stuck(kind, 2, "out")

@@ -223,8 +223,10 @@ def test_a_study_or_a_kept_parfor_goes_on_after_every_kind_of_stop(start, kind):
         assert saved < job_saved() < CALLS
     calls, saved = calls_made(), job_saved() + job_kept_early()
     assert long_job_output(kind, "out", QUICK="1") == undisturbed_job(kind)
-    # The first few are tried again: ten, or up to a tenth of those stored.
-    assert 0 < calls_made() - calls - (CALLS - saved) <= max(20, saved // 10)
+    # The first few are tried again: one for timing and then ten, of each condition; or up to a
+    # tenth of those stored.
+    conditions = 3 if kind == "study" else 1
+    assert 0 < calls_made() - calls - (CALLS - saved) <= max(11 * conditions, saved // 10)
 
 
 @pytest.mark.parametrize("kind", [slow("study"), "list"])

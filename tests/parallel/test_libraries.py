@@ -30,6 +30,7 @@ def test_a_temporary_folder_whose_name_is_not_ascii():
     assert not list(folder.iterdir())
 
 
+@pytest.mark.slow
 def test_a_warm_worker_that_grows_is_kept():
     source = """
 import functools, os, time, warnings, numpy as np

@@ -10,7 +10,7 @@ from support import SEED, results_of
 
 import cardsim_parallel as cp
 from cardsim_parallel.usercode import compiled_loop
-from cardsim_parallel.usercode.isolation import Isolated
+from cardsim_parallel.usercode.call_loop import CallLoop
 
 Outbreak = collections.namedtuple("Outbreak", "ill over")
 
@@ -21,14 +21,14 @@ def numpys(i):
 
 @pytest.fixture
 def plain_calls(monkeypatch):
-    """Lists the iterations that were called from Python."""
-    calls, call = [], Isolated.call
+    """Lists the first iteration of each loop that was run in Python."""
+    calls, play = [], CallLoop.play
 
-    def counted(self, function, i, arguments):
-        calls.append(i)
-        return call(self, function, i, arguments)
+    def counted(self, indices, bound, deadline):
+        calls.append(indices.start)
+        return play(self, indices, bound, deadline)
 
-    monkeypatch.setattr(Isolated, "call", counted)
+    monkeypatch.setattr(CallLoop, "play", counted)
     return calls
 
 

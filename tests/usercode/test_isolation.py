@@ -492,6 +492,7 @@ def test_the_decimal_context_and_the_recursion_limit_are_the_callers(workers):
         sys.setrecursionlimit(limit)
 
 
+@pytest.mark.slow
 def test_sets_of_strings_have_one_order_on_workers_in_every_run():
     script = """
 import cardsim_parallel as cp
