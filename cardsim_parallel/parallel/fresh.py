@@ -24,6 +24,7 @@ from cardsim_parallel.parallel.playing import read_results
 from cardsim_parallel.parallel.task import Task, TaskEnding, Work, YieldedParts
 from cardsim_parallel.usercode.callers import Caller, code_of_callers
 from cardsim_parallel.usercode.doomed import process_died
+from cardsim_parallel.usercode.module_generators import search_new_modules
 from cardsim_parallel.usercode.ownership import code_of
 from cardsim_parallel.usercode.reach import Reach
 from cardsim_parallel.usercode.writes import flush_open_files
@@ -96,6 +97,7 @@ class FreshProcess:
         work = _work_of(alone)
         if not alone.is_replay:
             flush_open_files(Reach(work.users_code, quick=True))  # or each copy would write it too
+        search_new_modules()  # which is slow, and which both processes need
         request_out, request_in = os.pipe()
         reply_out, reply_in = os.pipe()
         pid = fork_if_safe(must_not_hang=not alone.is_replay)

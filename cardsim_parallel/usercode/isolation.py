@@ -27,6 +27,7 @@ from cardsim_parallel.usercode.frozen import check_frozen_globals
 from cardsim_parallel.usercode.imports import watching_imports
 from cardsim_parallel.usercode.instructions import never_returns_a_value, returns_none_at_times
 from cardsim_parallel.usercode.iteration_rng import SLOW_SEEDING, IterationGenerators
+from cardsim_parallel.usercode.module_generators import search_new_modules
 from cardsim_parallel.usercode.new_generators import NewGenerators
 from cardsim_parallel.usercode.numba_threads import start_threads_if_used
 from cardsim_parallel.usercode.ownership import adopt
@@ -154,6 +155,7 @@ class Isolated:
         self.set_up()
         if self._program is None:
             self._first_sight()
+        search_new_modules()
 
     @contextlib.contextmanager
     def stretch(self) -> Iterator[None]:

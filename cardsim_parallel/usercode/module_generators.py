@@ -32,7 +32,7 @@ _latest: tuple[int, str] = (0, "")  # how many modules there were then, and the 
 
 def module_generators() -> dict[Home, Any]:
     """Give each one once, under the first module that held it. `np.random`'s are left out."""
-    _search_new_modules()
+    search_new_modules()
     taken = set(map(id, global_generators().values()))
     found = {}
     for home in _homes:
@@ -43,7 +43,7 @@ def module_generators() -> dict[Home, Any]:
     return found
 
 
-def _search_new_modules() -> None:
+def search_new_modules() -> None:
     """Look through the modules that have been imported, or replaced, since the last search."""
     global _latest
     count, last = _latest
