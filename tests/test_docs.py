@@ -27,7 +27,7 @@ every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 @pytest.mark.parametrize(
     "page",
     [
-        slow(page) if page.name == "best-play.md" else page
+        slow(page) if page.name in ("best-play.md", "variants.md") else page
         for page in PAGES
         if re.search("```(sh|toml|python)", TEXTS[page])
     ],

@@ -18,17 +18,17 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { os: ubuntu-latest, python: "3.11" }
-          - { os: ubuntu-latest, python: "3.15" }
-          - { os: macos-latest, python: "3.13" }
+          - { os: ubuntu-latest, python: "3.11", tests: test-all }
+          - { os: ubuntu-latest, python: "3.15", tests: test }
+          - { os: macos-latest, python: "3.13", tests: test }
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 45
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
-      - run: make test PYTHON=python
+      - run: make ${{ matrix.tests }} PYTHON=python
 
   lint:
     runs-on: ubuntu-latest

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from analysis_cases import ANALYSIS_CASES, bit_errors, exact_size, t_test
 from interval_coverage import coverage
-from support import SEED, SIGMAS, assert_within, refused, script
+from support import SEED, SIGMAS, assert_within, refused, script, slow
 
 import cardsim_parallel as cp
 
@@ -54,6 +54,7 @@ def test_it_takes_under_30_000_trials_on_average():
     assert statistics.mean(result.rows[0]["trials"] for result in results) < 30_000
 
 
+@pytest.mark.slow
 def test_birthdays_in_a_compiled_function():
     @numba.njit
     def shared(rng, people):
@@ -130,7 +131,7 @@ def test_the_same_on_any_workers_and_from_its_folder():
     assert found.to_markdown().startswith("| x (95% interval) | value | Trials |")
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [slow(signal.SIGINT), signal.SIGKILL])
 def test_the_same_after_an_interruption(stop):
     source = """
 import os, sys
@@ -214,6 +215,7 @@ def test_intervals_cover(case):
     assert min(shares.values()) >= 0.95 - SIGMAS * math.sqrt(0.95 * 0.05 / 200)
 
 
+@pytest.mark.slow
 def test_a_figure_that_bends_sharply_at_the_answer():
     def bent(rng, size, x):
         return rng.normal(max(x - 3.7, (x - 3.7) / 5), 1, size)

@@ -102,7 +102,7 @@ def test_a_crash_needs_no_timeout_and_a_single_kill_is_no_failure():
     assert Path("killed").exists()
 
 
-@pytest.mark.parametrize("options", [{}, {"batch": 5}, {"fresh": True}], ids=str)
+@pytest.mark.parametrize("options", [slow({}), {"batch": 5}, slow({"fresh": True})], ids=str)
 def test_a_study_counts_them_in_the_condition_that_had_them(options, no_drawing):
     block = options.get("batch", 1)
     draws = uniforms(12)
@@ -126,6 +126,7 @@ def test_a_study_counts_them_in_the_condition_that_had_them(options, no_drawing)
     assert "may not repeat" in str(result)
 
 
+@pytest.mark.slow
 def test_in_a_compiled_loop_the_very_trial_fails_and_compiling_takes_none_of_its_time():
     draws = uniforms(3000)
     hangs, crashes = draws[1234], draws[2500]
@@ -149,6 +150,7 @@ def test_in_a_compiled_loop_the_very_trial_fails_and_compiling_takes_none_of_its
     assert [i for i in range(1500) if found[i] != draws[i]] == [1234]
 
 
+@pytest.mark.slow
 def test_starting_importing_and_setting_up_take_none_of_its_time(monkeypatch):
     Path("slow_library.py").write_text("import time\ntime.sleep(0.6)\n")
     monkeypatch.syspath_prepend(Path.cwd())
@@ -248,7 +250,7 @@ def stopped_once_it_remarks(process, stop):
     [
         ("loop", 1, "out", signal.SIGTERM),
         ("study", 1, "", signal.SIGINT),
-        ("loop", 1, "", signal.SIGINT),
+        slow("loop", 1, "", signal.SIGINT),
         ("loop", 2, "", signal.SIGTERM),
     ],
 )

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.stats
-from support import CONFIGS, SEED, cli, refused, results_of, script, tables
+from support import CONFIGS, SEED, cli, refused, results_of, script, slow, tables
 
 import cardsim_parallel as cp
 from cardsim_parallel.cli import running
@@ -136,7 +136,7 @@ def test_no_replay_is_made_where_the_stored_totals_suffice(capsys):
     assert added.summary == cp.study(frame, grid, derive=derive, **options).summary
 
 
-@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("workers", [1, slow(2)])
 @pytest.mark.parametrize("kind", ["loop", "study", "condition", "rerun"])
 def test_a_calls_data_is_freed_when_it_returns(kind, workers):
     def call(data):
@@ -162,6 +162,7 @@ def test_a_calls_data_is_freed_when_it_returns(kind, workers):
         gc.enable()
 
 
+@pytest.mark.slow
 def test_no_temporary_file_of_a_calls_data_outlasts_it():
     Path("temp").mkdir()
     source = """

@@ -5,6 +5,7 @@ import tomllib
 from pathlib import Path
 
 import published_forms as saved
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import CONFIGS, DATA
@@ -150,6 +151,7 @@ def test_config_files(content):
     return plan
 
 
+@pytest.mark.slow
 @fuzz(
     800,
     st.sampled_from(SHIPPED),

@@ -125,6 +125,7 @@ def test_ctrl_c_while_the_workers_are_starting(start):
     assert_resumes()
 
 
+@pytest.mark.slow
 def test_the_parent_killed_at_random_moments(start):
     moments = random.Random(SEED)
     process = long_run(start)
@@ -205,7 +206,8 @@ def job_kept_early():
     return sum(len(results) for start, results in early if start >= job_saved())
 
 
-@pytest.mark.parametrize("kind", ["study", slow("list"), slow("reduce")])
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["study", "list", "reduce"])
 def test_a_study_or_a_kept_parfor_goes_on_after_every_kind_of_stop(start, kind):
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
         calls, saved = calls_made(), job_saved()
@@ -229,7 +231,8 @@ def test_a_study_or_a_kept_parfor_goes_on_after_every_kind_of_stop(start, kind):
     assert 0 < calls_made() - calls - (CALLS - saved) <= max(11 * conditions, saved // 10)
 
 
-@pytest.mark.parametrize("kind", [slow("study"), "list"])
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["study", "list"])
 def test_a_study_or_a_kept_parfor_outlives_its_workers(start, kind):
     process = start(kind, "out", command=LONG_JOB)
     for calls in (200, 600):

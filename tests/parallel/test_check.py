@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from installing import install
-from support import SEED, cli, refused, script
+from support import SEED, cli, refused, script, slow
 
 import cardsim_parallel as cp
 from cardsim_parallel.parallel import fresh_server
@@ -51,7 +51,7 @@ def library(monkeypatch):
     del sys.modules["rounding_library"]
 
 
-@one_and_many
+@pytest.mark.parametrize("workers", [slow(1), 2])
 def test_hidden_state_is_refused_each_time_and_right_with_fresh(workers):
     trial = solver_trial()
     options = {"seed": SEED, "workers": workers}
@@ -64,6 +64,7 @@ def test_hidden_state_is_refused_each_time_and_right_with_fresh(workers):
     assert cp.study(trial, trials=200, check=False, **options).rows[0]["cost"] > 20
 
 
+@pytest.mark.slow
 @on_linux
 def test_hidden_state_is_found_in_one_condition_of_several_in_blocks_and_in_a_total():
     options = {"seed": SEED, "workers": 1}
@@ -80,6 +81,7 @@ def test_hidden_state_is_found_in_one_condition_of_several_in_blocks_and_in_a_to
         cp.parfor(lambda i, rng: third(rng)["cost"], 100, reduce=max, **options)
 
 
+@pytest.mark.slow
 def test_hidden_state_is_found_where_forking_is_not_safe():
     trial = solver_trial()
     found = []
@@ -180,6 +182,7 @@ with open("log", "w") as log:
     assert Path("log").read_text() == "start\n0\n1\n2\n"
 
 
+@pytest.mark.slow
 def test_fresh_is_right_with_a_parallel_numba_function_that_has_been_called():
     source = """
 import numba

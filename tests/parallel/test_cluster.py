@@ -105,6 +105,7 @@ def test_runs_and_parfor_give_local_results_though_a_worker_is_lost(cluster):
     assert not Path("results").exists()
 
 
+@pytest.mark.slow
 def test_iterations_are_isolated_and_heard_on_a_cluster(cluster, capsys, caplog):
     def body(i, rng):
         rng.shuffle(pooled)
@@ -228,6 +229,7 @@ def test_workers_with_another_numpy_play_no_code_of_a_users(cluster, capsys):
     assert remote.summary == cp.run(MAIN, shoes=100).summary
 
 
+@pytest.mark.slow
 def test_real_models_are_right_or_refused_on_a_cluster(cluster):
     def body(i, rng):
         inner[...] = i

@@ -21,6 +21,8 @@ MARTINGALE = {"hands": 200, "stop_win": 1, "systems": [{"progression": "martinga
 
 
 def takes_long(case):
+    if "importance sampling" in case.name or "their paired differences" in case.name:
+        return True
     return case.name.startswith(("Derived", "Tails")) and case.trials > 2000
 
 
@@ -53,6 +55,7 @@ def test_a_shares_interval_covers_at_every_chance():
             assert scipy.stats.binom.pmf(np.flatnonzero(holds), trials, chance).sum() > 0.93
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "system"),
     [

@@ -68,6 +68,7 @@ def test_a_live_process_on_another_host_keeps_its_folder_even_while_it_is_busy()
     assert not list(Path("out").glob(".cardsim*"))
 
 
+@pytest.mark.slow
 def test_a_job_that_was_killed_on_another_host_goes_on(soon_expiring):
     process, keeper = started_elsewhere()
     keeper.kill(), process.kill(), process.communicate()

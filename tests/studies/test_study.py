@@ -51,7 +51,7 @@ def test_rows_are_those_of_parfors_generators_with_the_last_key_fastest():
     assert result._repr_html_().count("<tr>") == 5
 
 
-@pytest.mark.parametrize("batch", [None, slow(1), slow(7), 1000, slow(3000)])
+@pytest.mark.parametrize("batch", [None, slow(1), slow(7), slow(1000), slow(3000)])
 def test_floats_give_the_same_bytes_on_any_workers_and_after_extending(no_drawing, batch):
     def trial(rng, size=None, *, scale):
         x = rng.standard_cauchy(size) * scale
@@ -390,9 +390,11 @@ def test_a_study_of_plain_python_never_loads_a_compiler():
 @pytest.mark.parametrize(
     ("example", "folder", "figure", "exact"),
     [
-        (power_study, "power", "reject", lambda x: power_study.exact_power(x["n"], x["effect"])),
+        slow(
+            power_study, "power", "reject", lambda x: power_study.exact_power(x["n"], x["effect"])
+        ),
         (option_price, "options", "price", lambda x: option_price.black_scholes(x["strike"])),
-        (queue_waits, "queue", "wait", lambda x: queue_waits.exact_wait(x["load"])),
+        slow(queue_waits, "queue", "wait", lambda x: queue_waits.exact_wait(x["load"])),
     ],
     ids=["power", "option", "queue"],
 )

@@ -26,7 +26,7 @@ import scipy.interpolate
 import scipy.sparse
 import scipy.spatial
 import scipy.stats
-from support import SEED
+from support import SEED, slow
 
 import cardsim_parallel as cp
 
@@ -178,7 +178,7 @@ def test_closures_share_their_variables(workers):
     assert total == 100
 
 
-@one_and_many
+@pytest.mark.parametrize("workers", [1, slow(2)])
 def test_results_that_are_only_assigned_are_refused_by_name(workers):
     def appends(i, rng):
         found.append(rng.random())
@@ -229,7 +229,7 @@ def test_a_body_may_return_none_at_times_or_write_only_to_files(workers):
     assert len(list(Path().glob("*.txt"))) == 10
 
 
-@one_and_many
+@pytest.mark.parametrize("workers", [1, slow(2)])
 def test_a_source_of_values_in_turn_is_refused_with_its_cure(workers):
     class Feed:
         def __init__(self):
@@ -536,7 +536,7 @@ class Game:
         return cp.Summary({"x": tally.mean("x")}, tally.mean("x"))
 
 
-@one_and_many
+@pytest.mark.parametrize("workers", [1, slow(2)])
 @pytest.mark.parametrize(
     ("habit", "cause"),
     [("counts", "changes `self`"), ("global", "from np.random"), ("captured", "from `self._rng`")],

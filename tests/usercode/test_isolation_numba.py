@@ -92,6 +92,7 @@ def test_warm_workers_compile_again_when_a_global_has_changed(monkeypatch):
             assert cp.parfor(namespace["body"], 8, seed=SEED, workers=2) == [namespace["MU"]] * 8
 
 
+@pytest.mark.slow
 def test_old_machine_code_from_numbas_disk_cache_is_refused():
     Path("cached.py").write_text(
         "import sys, numba, cardsim_parallel as cp\n"

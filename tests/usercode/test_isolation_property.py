@@ -133,7 +133,7 @@ def check(chosen, workers, task_seconds, seed):
     np.testing.assert_equal(plain_loop(body, generators, 2, seed), expected[:2])
 
 
-@pytest.mark.parametrize("workers", [1, 2, slow(3)])
+@pytest.mark.parametrize("workers", [slow(1), 2, slow(3)])
 @settings(max_examples=30)
 @given(
     chosen=st.lists(
@@ -147,6 +147,6 @@ def test_any_workers_and_tasks_give_the_plain_loops_results(workers, chosen, tas
 
 
 @pytest.mark.parametrize("habit", HABITS, ids=lambda habit: habit.change)
-def test_each_habit_alone_however_late_it_shows(habit):
-    for when in WHEN:
-        check([(habit, when)], workers=1, task_seconds=1.0, seed=1)
+@pytest.mark.parametrize("when", [when if when == "i == 7" else slow(when) for when in WHEN])
+def test_each_habit_alone_however_late_it_shows(habit, when):
+    check([(habit, when)], workers=1, task_seconds=1.0, seed=1)

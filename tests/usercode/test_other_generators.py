@@ -138,6 +138,7 @@ def test_a_generator_that_is_newly_reached_renumbers_no_other(workers):
         )
 
 
+@pytest.mark.slow
 def test_np_random_inside_prange_is_seeded_under_the_workqueue_layer():
     source = """
 import numba

@@ -90,6 +90,7 @@ def test_comments_other_code_and_notebook_cells_do_not():
     } == {fingerprint_of(SOURCE)}
 
 
+@pytest.mark.slow
 def test_a_script_goes_on_in_a_new_process_until_a_module_of_its_own_changes():
     def run(trials, hash_seed):
         environment = os.environ | {"PYTHONHASHSEED": hash_seed, "PYTHONDONTWRITEBYTECODE": "1"}

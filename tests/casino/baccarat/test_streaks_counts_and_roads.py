@@ -67,6 +67,7 @@ def test_banker_streaks_of_three_or_more(ties_break, published):
     assert_within(found, published, (published / 100_000) ** 0.5, (published / 3e6) ** 0.5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("procedure", ["casino", "plain"])
 @pytest.mark.parametrize(
     "count",

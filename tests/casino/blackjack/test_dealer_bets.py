@@ -81,6 +81,7 @@ def test_published_edges_exactly_and_in_a_run(side_bet, rules, edge):
     assert_within(found["hit_rate"], exact["hit_rate"], found["hit_rate_se"])
 
 
+@pytest.mark.slow
 def test_every_deal_of_a_small_shoe(monkeypatch):
     monkeypatch.setattr("cardsim_parallel.casino.protect.edges.MAX_NODES", 10**6)
     shoe = Counter({"Ah": 2, "Kh": 2, "Qc": 1, "8h": 1, "8d": 2, "2h": 2, "3c": 2, "6h": 1})

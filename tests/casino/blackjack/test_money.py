@@ -69,6 +69,7 @@ def test_a_run_with_the_ramp_keeps_its_promise(folder, way):
     assert bets[-1] <= 180
 
 
+@pytest.mark.slow
 def test_a_trips_run_bears_out_the_trip_risk(folder):
     promised = cp.ramp(folder, **PURSE, hours=40)
     trips = {"hands": 4000, "bankroll": 200}

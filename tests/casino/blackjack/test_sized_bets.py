@@ -52,6 +52,7 @@ def test_against_every_ramp_in_whole_chips(variance_per_win):
         assert found.variance / found.ev == pytest.approx(min(x.variance / x.ev for x in winning))
 
 
+@pytest.mark.slow
 def test_bets_grow_with_the_bankroll_and_keep_to_the_risk_and_the_limits(games):
     wins = []
     for bankroll in 25_000, 40_000, 200_000:

@@ -169,6 +169,7 @@ def test_a_spanish_shoe_has_no_ten_spots_and_its_counts_end_at_zero():
     assert "a Spanish deck lacks" in refused("run", SPANISH, "--cards", "cards.txt")
 
 
+@pytest.mark.slow
 def test_exported_shoes_replay_to_the_same_result_and_a_folder_goes_on():
     first = cli_json("run", SPANISH, "--shoes", 40, "--out", "out")
     cli("export", "out", "--shoes", "1-40", "--out", "rounds.csv")
@@ -203,6 +204,7 @@ def test_trips_take_the_same_rounds_with_a_large_bonus():
     assert next(iter(summary["systems"].values()))["mean_net"] == pytest.approx(sum(nets))
 
 
+@pytest.mark.slow
 def test_a_sweep_over_variants_and_protect_on_a_spanish_deck():
     vary = {"game.variant": ["none", "free-bet"], "game.dealer_22": ["bust", "push"]}
     rows = cp.sweep(tables("blackjack", shoes=20_000), vary).rows

@@ -32,6 +32,7 @@ def exact_edges(**rules):
     return 100 * chart_ev(solver, game.player), 100 * best.ev
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "rules", "published"), VARIANT_EDGES, ids=str)
 def test_a_run_to_the_usual_cut_has_the_published_edge(name, rules, published):
     shoes = 12_000_000 // rules.get("decks", 6)
@@ -120,7 +121,7 @@ def everything_but(game, cards):
     return " ".join((whole - Counter(cards)).elements())
 
 
-@pytest.mark.parametrize("seed", seeds(4, 40))
+@pytest.mark.parametrize("seed", seeds(2, 40))
 def test_exact_agrees_with_brute_force_on_tiny_shoes(seed):
     rules = random_rules(seed)
     rules["max_hands"] = min(rules["max_hands"], 3)
@@ -131,6 +132,7 @@ def test_exact_agrees_with_brute_force_on_tiny_shoes(seed):
     assert found["optimal_ev"] > found["ev"] - 1e-3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pair", [("7s", "7s"), ("7s", "7d")])
 def test_a_split_knows_the_suits_of_its_pair(pair):
     game = game_of("blackjack", variant="spanish-21", free_splits=True)

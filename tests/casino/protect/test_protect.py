@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from published_protection import BACCARAT, BLACKJACK, JACOBSON
-from support import SEED, assert_within, cli, cli_json, refused, slow, tables, write_config
+from support import SEED, assert_within, cli, cli_json, refused, tables, write_config
 
 import cardsim_parallel as cp
 from cardsim_parallel.casino.protect import attack
@@ -104,7 +104,8 @@ def test_the_command_repeats_on_any_workers_and_destroys_nothing():
     assert "Verified: all 934 shoes" in cli("verify", folder).stdout
 
 
-@pytest.mark.parametrize("stage", [slow(attack.Choosing), attack.Measuring])
+@pytest.mark.slow
+@pytest.mark.parametrize("stage", [attack.Choosing, attack.Measuring])
 def test_it_goes_on_after_a_stop_in_either_stage(stage, monkeypatch):
     def interrupted(self, trials, play=stage.play):
         if trials.start > 100:
