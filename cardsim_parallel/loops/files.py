@@ -125,6 +125,8 @@ class LoopFiles:
     def save(self, progress: Progress, early: Early) -> None:
         """Save for the last time."""
         self._pacer.finish()
+        if not early:
+            self.state.early = ""  # or the checkpoint would name the file that is removed below
         write = self._snapshot(progress)
         write()
         if early:

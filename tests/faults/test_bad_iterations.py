@@ -272,6 +272,8 @@ def test_what_has_ended_behind_a_hung_iteration_is_kept(kind):
     finished = stuck(kind, 2, "out").communicate()[0]
     assert ended() < 40  # of 120, with those that are played again to compare them
     assert finished and finished == stuck(kind, 1, "whole").communicate()[0]
-    if kind != "loop":
+    if kind == "loop":
+        assert json.loads(Path("out/parfor.json").read_text())["state"]["early"] == ""
+    else:
         assert json.loads(Path("out/grid.json").read_text())["state"]["early"] == {}
     assert not Path("out/early.pickle").exists()
