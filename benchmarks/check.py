@@ -13,7 +13,7 @@ from timing import CHECKOUT, compare, environment, released, report
 
 ROUNDS = 5
 FUNCTIONS = """
-import copy, time
+import copy, gc, time
 import numba, numpy as np, pandas as pd, scipy.stats
 import cardsim_parallel as cp
 
@@ -64,6 +64,7 @@ def timed(version: Path, call: str, workers: int | None) -> float:
         FUNCTIONS,
         f"workers = {workers}",
         "cp.study, cp.parfor",
+        "gc.collect()",  # which the imports have made due, and which either side might meet
         "start = time.perf_counter()",
     ]
     lines += [call, "print(time.perf_counter() - start)"]

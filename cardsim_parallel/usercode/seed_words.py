@@ -38,8 +38,18 @@ PCG_LOW = np.uint64(4865540595714422341)
 
 def state_words(seed: int, i: int, count: int, *rest_of_key: int) -> Array:
     """Give `SeedSequence(seed, spawn_key=(i, *rest_of_key)).generate_state(count)`, read-only."""
+    if i == 0:  # a short call often needs no others, and a block costs as much as ten
+        return _first_words(seed, count, rest_of_key)
     block, place = divmod(i, BLOCK)
     words: Array = block_words(seed, block, count, rest_of_key)[place]
+    return words
+
+
+@functools.lru_cache(maxsize=16)
+def _first_words(seed: int, count: int, rest_of_key: tuple[int, ...]) -> Array:
+    """Give `state_words` for `i` = 0, from NumPy itself."""
+    words = np.random.SeedSequence(seed, spawn_key=(0, *rest_of_key)).generate_state(count)
+    words.flags.writeable = False
     return words
 
 

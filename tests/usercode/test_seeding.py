@@ -10,7 +10,7 @@ from support import SEED
 import cardsim_parallel as cp
 from cardsim_parallel.usercode import iteration_rng
 from cardsim_parallel.usercode.seed_kernel import pcg64_states
-from cardsim_parallel.usercode.seed_words import state_words
+from cardsim_parallel.usercode.seed_words import BLOCK, block_words, state_words
 
 SEEDS = [0, 1, 2**32 - 1, 2**32, 2**53 - 1]
 PLACES = [0, 1, 127, 128, 1023, 1024, 8191, 8192, 24_575, 24_576, 5, 2**32 - 1, 2**32, 10**13]
@@ -26,6 +26,7 @@ def test_words_and_states_are_numpys(seed):
     for i in PLACES:
         words = np.random.SeedSequence(seed, spawn_key=(i, 7)).generate_state(16)
         assert state_words(seed, i, 16, 7).tolist() == words.tolist()
+        assert block_words(seed, i // BLOCK, 16, (7,))[i % BLOCK].tolist() == words.tolist()
         expected = numpys(i, seed).bit_generator.state
         assert generators.of(i).bit_generator.state == expected
         low, high, step_low, step_high = pcg64_states(seed, range(i, i + 1))[:, 0].tolist()
