@@ -158,9 +158,8 @@ class ClusterPool:
     def close(self) -> None:
         if self._running:
             self.abandon()
-        with contextlib.suppress(OSError):
-            if self._own_client:
-                self._client.close(timeout=CONNECT_SECONDS)
+        if self._own_client:
+            _close(self._client)
         for log in CLIENT_LOGS:
             log.removeFilter(self._silence)
 
@@ -235,7 +234,7 @@ def _connect(address: object, security: object) -> Any:
     try:
         with contextlib.ExitStack() as on_failure, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Mismatched versions")  # we name those that matter
-            on_failure.callback(_close_half_made, client)
+            on_failure.callback(_close, client)
             distributed.Client.__init__(
                 client,
                 address.rstrip("/"),
@@ -258,9 +257,14 @@ def _connect(address: object, security: object) -> Any:
         ) from None
 
 
-def _close_half_made(client: Any) -> None:
-    """Close as much of a dask Client as was opened before it failed to connect."""
-    client.__del__()
-    # After a refused connection, dask counts the client as closed, but leaves its thread running.
-    if hasattr(client, "_loop_runner"):
+def _close(client: Any) -> None:
+    """Close a dask Client and end its thread, however far it got with connecting."""
+    if not hasattr(client, "_loop_runner"):  # it failed before it opened anything
+        return
+    with contextlib.suppress(OSError):  # such as a timeout, on a busy machine
+        client.close(timeout=CONNECT_SECONDS)
+    # Or the garbage collector would try again, on whichever thread it happens to run.
+    client.status = "closed"
+    # After a refused connection or a timeout, dask leaves its thread running.
+    with contextlib.suppress(OSError):
         client._loop_runner.stop()

@@ -1,5 +1,6 @@
 """A real dask cluster, listening on 127.0.0.1 alone."""
 
+import asyncio
 import contextlib
 import decimal
 import functools
@@ -202,20 +203,41 @@ def test_a_cluster_without_workers_is_an_error_in_the_end(cluster, monkeypatch):
         cp.parfor(lambda i, rng: i, 3, seed=SEED, cluster=cluster.address)
 
 
-def test_an_unreachable_scheduler_and_a_missing_extra(monkeypatch):
+@pytest.fixture
+def dead_address(monkeypatch):
+    """A port of our own, on which nothing listens."""
     monkeypatch.setattr(pool, "CONNECT_SECONDS", 1)
-    threads = set(threading.enumerate())
-    with socket.socket() as closed:  # our own port, on which nothing listens
+    with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
-        assert f"no dask scheduler answers at {address}" in refused(
-            "run", MAIN, "--cluster", address
-        )
-        assert "certificates" in refused("run", MAIN, "--cluster", address.replace("tcp", "tls"))
-        assert "IO loop" not in [thread.name for thread in set(threading.enumerate()) - threads]
-        monkeypatch.setitem(sys.modules, "distributed", None)
-        assert "[cluster]" in refused("run", MAIN, "--cluster", address)
+        yield f"127.0.0.1:{closed.getsockname()[1]}"
+
+
+def test_an_unreachable_scheduler_and_a_missing_extra(dead_address, monkeypatch):
+    address = f"tcp://{dead_address}"
+    assert f"no dask scheduler answers at {address}" in refused("run", MAIN, "--cluster", address)
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    assert "[cluster]" in refused("run", MAIN, "--cluster", address)
     assert not Path("results").exists()
+
+
+@pytest.mark.parametrize("closing_seconds", [0, 30])
+@pytest.mark.parametrize(("scheme", "cure"), [("tcp", "dask scheduler"), ("tls", "certificates")])
+def test_a_failed_connection_names_its_cure_and_leaves_no_thread(
+    dead_address, monkeypatch, scheme, cure, closing_seconds
+):
+    async def slow_close(client, fast=False):
+        if fast:  # as `Client.close` asks
+            await asyncio.sleep(closing_seconds)
+        await close(client, fast)
+
+    close = distributed.Client._close
+    monkeypatch.setattr(distributed.Client, "_close", slow_close)
+    before = set(threading.enumerate())
+    assert cure in refused("run", MAIN, "--cluster", f"{scheme}://{dead_address}")
+    for thread in set(threading.enumerate()) - before:
+        if thread.name == "IO loop":
+            thread.join(60)
+            assert not thread.is_alive()
 
 
 def test_workers_with_another_numpy_play_no_code_of_a_users(cluster, capsys):
