@@ -1,6 +1,5 @@
 """A real dask cluster, listening on 127.0.0.1 alone."""
 
-import asyncio
 import contextlib
 import decimal
 import functools
@@ -34,6 +33,7 @@ from support import (
     long_job_output,
     refused,
     results_of,
+    script,
     spawn,
     undisturbed,
     undisturbed_job,
@@ -204,15 +204,15 @@ def test_a_cluster_without_workers_is_an_error_in_the_end(cluster, monkeypatch):
 
 
 @pytest.fixture
-def dead_address(monkeypatch):
+def dead_address():
     """A port of our own, on which nothing listens."""
-    monkeypatch.setattr(pool, "CONNECT_SECONDS", 1)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         yield f"127.0.0.1:{closed.getsockname()[1]}"
 
 
 def test_an_unreachable_scheduler_and_a_missing_extra(dead_address, monkeypatch):
+    monkeypatch.setattr(pool, "CONNECT_SECONDS", 1)
     address = f"tcp://{dead_address}"
     assert f"no dask scheduler answers at {address}" in refused("run", MAIN, "--cluster", address)
     monkeypatch.setitem(sys.modules, "distributed", None)
@@ -220,24 +220,35 @@ def test_an_unreachable_scheduler_and_a_missing_extra(dead_address, monkeypatch)
     assert not Path("results").exists()
 
 
-@pytest.mark.parametrize("closing_seconds", [0, 30])
-@pytest.mark.parametrize(("scheme", "cure"), [("tcp", "dask scheduler"), ("tls", "certificates")])
-def test_a_failed_connection_names_its_cure_and_leaves_no_thread(
-    dead_address, monkeypatch, scheme, cure, closing_seconds
-):
-    async def slow_close(client, fast=False):
-        if fast:  # as `Client.close` asks
-            await asyncio.sleep(closing_seconds)
-        await close(client, fast)
+FAILED_CONNECTIONS = """
+import asyncio, os, threading, distributed
+from cardsim_parallel.parallel import cluster
 
-    close = distributed.Client._close
-    monkeypatch.setattr(distributed.Client, "_close", slow_close)
-    before = set(threading.enumerate())
-    assert cure in refused("run", MAIN, "--cluster", f"{scheme}://{dead_address}")
-    for thread in set(threading.enumerate()) - before:
-        if thread.name == "IO loop":
-            thread.join(60)
-            assert not thread.is_alive()
+async def slow_close(client, fast=False):
+    if fast:  # as `Client.close` asks, which then times out
+        await asyncio.sleep(300)
+    await close(client, fast)
+
+close = distributed.Client._close
+distributed.Client._close = slow_close
+cluster.CONNECT_SECONDS = 1
+for scheme in ("tcp", "tls"):
+    try:
+        cp.parfor(lambda i, rng: i, 1, cluster=f"{scheme}://{os.environ['ADDRESS']}")
+    except cp.InputError as error:
+        print(error)
+for thread in threading.enumerate():
+    if thread.name == "IO loop":
+        thread.join(30)
+        assert not thread.is_alive()
+"""
+
+
+def test_a_failed_connection_names_its_cure_and_leaves_no_thread(dead_address):
+    ended = script(FAILED_CONNECTIONS, ADDRESS=dead_address)
+    over_tcp, over_tls = ended.stdout.splitlines()
+    assert "no dask scheduler answers" in over_tcp
+    assert "needs certificates" in over_tls
 
 
 def test_workers_with_another_numpy_play_no_code_of_a_users(cluster, capsys):
