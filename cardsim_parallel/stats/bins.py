@@ -67,7 +67,10 @@ class Bins:
 
     def to_data(self) -> list[Any]:
         lowest = _packed(self.lowest.astype("<f8"))
-        highest = _packed(self.highest.astype("<f8"))
+        if np.array_equal(self.lowest, self.highest):  # as when each bin holds one value
+            highest = lowest
+        else:
+            highest = _packed(self.highest.astype("<f8"))
         digits = _packed(self.digits.astype("<i8"))
         return [self.dropped, self.place, list(self.digits.shape), lowest, highest, digits]
 
@@ -116,20 +119,52 @@ class _Values(NamedTuple):
         values = np.concatenate([self.values, other.values])
         return _Values(values, weights, np.concatenate([self.groups, other.groups]))
 
+    def sorted(self, rows: range) -> "_Sorted":
+        """Sort some of its rows by their values."""
+        order = rows.start + np.argsort(self.values[rows.start : rows.stop])
+        rising = self.values[order] + 0.0  # which turns -0.0 into 0.0
+        if self.weights is None:
+            digits = np.ones((len(order), 1), np.int64)
+            place = 0
+        else:
+            digits, place = _as_digits(self.weights[order])
+        return _Sorted(rising, digits, place, self.groups[order])
+
     def binned(self) -> _Binned:
         parts = []
-        for start in range(0, max(len(self.values), 1), ROWS_AT_ONCE):
-            order = start + np.argsort(self.values[start : start + ROWS_AT_ONCE])
-            rising = self.values[order] + 0.0  # which turns -0.0 into 0.0
-            if self.weights is None:
-                digits = np.ones((len(order), 1), np.int64)
-                place = 0
-            else:
-                digits, place = _as_digits(self.weights[order])
-            fine = _binned(rising, digits, place, FINE_BINS)
-            coarse = _binned(rising, digits, place, COARSE_BINS, self.groups[order])
-            parts.append(_Binned(fine, coarse))
+        for start in range(0, len(self.values), ROWS_AT_ONCE):
+            rows = self.sorted(range(start, start + ROWS_AT_ONCE))
+            parts.append(_Binned(rows.fine, rows.coarse))
         return reduce(_Binned.merged, parts)
+
+
+@dataclass(frozen=True, eq=False)
+class _Sorted:
+    """Values in rising order. Each kind of bins is made only when it is asked for."""
+
+    rising: Floats
+    digits: Ints  # of each value's weight
+    place: int  # of the first digit
+    groups: Array  # of each value
+
+    @cached_property
+    def fine(self) -> Bins:
+        dropped, starts = _starts(self.rising, 0, FINE_BINS)
+        return self._bins(dropped, starts, np.add.reduceat(self.digits, starts)[:, None])
+
+    @cached_property
+    def coarse(self) -> Bins:
+        dropped, starts = _starts(self.rising, 0, COARSE_BINS)
+        counts = np.diff(starts, append=len(self.rising))
+        cells = np.repeat(GROUPS * np.arange(len(starts)), counts) + self.groups
+        sums = [np.bincount(cells, digit, GROUPS * len(starts)) for digit in self.digits.T]
+        totals = np.column_stack(sums).astype(np.int64).reshape(-1, GROUPS, len(sums))
+        return self._bins(dropped, starts, totals)
+
+    def _bins(self, dropped: int, starts: Ints, totals: Ints) -> Bins:
+        """Make the bins that start at these places, and have these digits of their weights."""
+        stops = np.append(starts, len(self.rising))[1:]
+        return Bins(dropped, self.rising[starts], self.rising[stops - 1], totals, self.place)
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,7 +214,8 @@ class Distribution:
         sizes = self.sizes + other.sizes
         if isinstance(self.contents, _Values) and isinstance(other.contents, _Values):
             return self._of_values(sizes, self.contents.joined(other.contents))
-        return Distribution(sizes, self._binned.merged(other._binned))
+        own = _Binned(self.fine, self.coarse)
+        return Distribution(sizes, own.merged(_Binned(other.fine, other.coarse)))
 
     def to_data(self) -> list[Any]:
         return [self.sizes.tolist(), self.fine.to_data(), self.coarse.to_data()]
@@ -192,33 +228,10 @@ class Distribution:
         return cls(sizes, _Binned(fine, coarse))
 
     @cached_property
-    def _binned(self) -> _Binned:
+    def _binned(self) -> _Binned | _Sorted:
         if isinstance(self.contents, _Values):
-            return self.contents.binned()
+            return self.contents.sorted(range(len(self.contents.values)))
         return self.contents
-
-
-def _binned(
-    rising: Floats, digits: Ints, place: int, limit: int, groups: Array | None = None
-) -> Bins:
-    """Put values into bins.
-
-    Args:
-        rising: The values, sorted.
-        digits: Those of each value's weight.
-        place: That of the first digit.
-        limit: The most bins to make.
-        groups: The group of each value. Without it, all are in one group.
-    """
-    dropped, starts = _starts(rising, 0, limit)
-    counts = np.diff(starts, append=len(rising))
-    if groups is None:
-        totals = np.add.reduceat(digits, starts)[:, None]
-    else:
-        cells = np.repeat(GROUPS * np.arange(len(starts)), counts) + groups
-        sums = [np.bincount(cells, digit, GROUPS * len(starts)) for digit in digits.T]
-        totals = np.column_stack(sums).astype(np.int64).reshape(-1, GROUPS, len(sums))
-    return Bins(dropped, rising[starts], rising[starts + counts - 1], totals, place)
 
 
 def _starts(rising: Floats, dropped: int, limit: int) -> tuple[int, Ints]:

@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -29,10 +29,16 @@ from cardsim_parallel.stats.formulas import (
     is_never_negative,
     leaves,
 )
-from cardsim_parallel.stats.intervals import Z95, reach
+from cardsim_parallel.stats.intervals import Z95, Bounds, reach
 from cardsim_parallel.stats.moments import LARGEST_FACTOR, ONE, GroupSums, Moments, Term
 from cardsim_parallel.stats.needs import Need, Totals
-from cardsim_parallel.stats.tails import ByGroup, TailEstimate, estimate_tail
+from cardsim_parallel.stats.tails import (
+    ByGroup,
+    LazyByGroup,
+    TailEstimate,
+    equal_groups,
+    estimate_tail,
+)
 from cardsim_parallel.stats.tally import Tally, product_name
 
 NOT_STORED = "its totals are not stored, and the trials could not be played again"
@@ -47,7 +53,7 @@ class Derived(NamedTuple):
     trials: int = 0  # that it rests on
     units: int = 0  # and how many independent ones they are worth
     problem: str = ""  # why it has no value, or no error
-    by_group: ByGroup | None = None
+    by_group: LazyByGroup | None = None
 
     def stopping_error(self) -> float | None:
         """Give what a precision is compared with. An interval has a width before any event."""
@@ -169,7 +175,9 @@ class Formula:
         if len(uncertain) == 1:
             totals = own[uncertain[0]]
         if totals:
-            estimate = self._through(Mean(uncertain[0]), totals.estimate(), values, count, estimate)
+            leaf = Mean(uncertain[0])
+            bounds = self._through(leaf, totals.estimate(), values, count, float(value))
+            estimate = replace(estimate, bounds=bounds or estimate.bounds)
         elif self._is_difference_of_shares(slopes, value, values):
             estimate = linear.difference(of_shares=not linear.blocks)
         return Derived(estimate, count, linear.units)
@@ -226,18 +234,24 @@ class Formula:
             from_means = _means_by_group(sums, values, slopes, count)
         else:
             from_means = np.zeros(len(sizes))
-        whole = _whole_error(sizes, from_means, tails, slopes)
-        if whole.se is None:
+        whole = cache(lambda: _whole_error(sizes, from_means, tails, slopes))
+        units = equal_groups(sizes)
+        if units < 2:
             return Derived(Estimate(float(value), None), count, problem=_TOO_FEW)
         if any(result.estimate.se is None for result in tails.values()):
             return Derived(Estimate(float(value), None), count, problem=_TOO_FEW_IN_TAIL)
-        estimate = self._with_interval(float(value), whole.se, whole.units, tally)
-        if len(values) == 1:  # its only leaf has a better error and interval than the groups give
-            (tail,) = tails
-            own = tails[tail].estimate
-            estimate = replace(estimate, se=abs(float(slopes[tail])) * (own.se or 0))
-            estimate = self._through(tail, own, values, count, estimate)
-        return Derived(estimate, count, whole.units, by_group=whole)
+
+        def by_groups() -> Estimate:
+            return self._with_interval(float(value), whole().se or 0.0, units, tally)
+
+        if len(values) > 1:
+            return Derived(by_groups(), count, units, by_group=whole)
+        # Its only leaf has a better error and interval than the groups give.
+        (tail,) = tails
+        own = tails[tail].estimate
+        se = abs(float(slopes[tail])) * (own.se or 0)
+        bounds = self._through(tail, own, values, count, float(value)) or by_groups().bounds
+        return Derived(Estimate(float(value), se, bounds=bounds), count, units, by_group=whole)
 
     def _group_sums(self, tally: Tally) -> dict[Term, list[Fraction]]:
         """Find the total of each of its terms in each group. It is empty if there are no terms."""
@@ -271,35 +285,35 @@ class Formula:
         return replace(estimate, bounds=(value - half, value + half))
 
     def _through(
-        self, leaf: Leaf, own: Estimate, values: dict[Leaf, Fraction], count: int, usual: Estimate
-    ) -> Estimate:
-        """Put the ends of one leaf's interval through the formula, if they come out either side.
+        self, leaf: Leaf, own: Estimate, values: dict[Leaf, Fraction], count: int, value: float
+    ) -> Bounds | None:
+        """Put the ends of one leaf's interval through the formula; None if they give no interval.
 
         Args:
             leaf: The leaf that has all of the formula's uncertainty.
             own: That leaf's estimate.
             values: The value of every leaf.
             count: How many trials they rest on.
-            usual: The formula's estimate, which keeps its interval if the new one will not do.
+            value: The formula's own, which must lie between the ends.
         """
         if not own.interval:
-            return usual
+            return None
         ends = []
         end_slopes = []
         for own_end in own.interval:
             try:
                 end, slopes = evaluate(self.tree, values | {leaf: Fraction(own_end)}, count)
             except Undefined:
-                return usual
+                return None
             ends.append(end)
             end_slopes.append(slopes[leaf])
         turns_between = end_slopes[0] * end_slopes[1] < 0
-        if usual.value is None or turns_between:
-            return usual
+        if turns_between:
+            return None
         low, high = sorted(float(end) for end in ends)
-        if low < high and low <= usual.value <= high:
-            return replace(usual, bounds=(low, high))
-        return usual
+        if low < high and low <= value <= high:
+            return low, high
+        return None
 
 
 def difference_by_group(first: Derived, other: Derived) -> Derived:
@@ -310,10 +324,12 @@ def difference_by_group(first: Derived, other: Derived) -> Derived:
     count = min(first.trials, other.trials)
     if not first.by_group or not other.by_group:
         return Derived(Estimate(value, None), count)
+    of_first = first.by_group()
+    of_other = other.by_group()
     paired = ByGroup(
-        sizes=other.by_group.sizes,
-        deviations=other.by_group.deviations - first.by_group.deviations,
-        unseen=math.hypot(first.by_group.unseen, other.by_group.unseen),
+        sizes=of_other.sizes,
+        deviations=of_other.deviations - of_first.deviations,
+        unseen=math.hypot(of_first.unseen, of_other.unseen),
     )
     half = reach(paired.units) * (paired.se or 0)
     estimate = Estimate(value, paired.se, bounds=(value - half, value + half))
@@ -420,7 +436,7 @@ def _whole_error(
     slopes: Mapping[Leaf, Fraction],
 ) -> ByGroup:
     """Add the error of each of a formula's tails, times its slope, to that from its means."""
-    parts = [result.by_group.scaled(float(slopes[tail])) for tail, result in tails.items()]
+    parts = [result.by_group().scaled(float(slopes[tail])) for tail, result in tails.items()]
     deviations = from_means + sum(part.deviations for part in parts)
     unseen = math.hypot(*(part.unseen for part in parts))
     return ByGroup(sizes, deviations, unseen)

@@ -1,7 +1,8 @@
 """The totals of one figure of a study, over the trials that gave it, and its estimate."""
 
 import math
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -43,11 +44,11 @@ class FigureTotals:
     size_squares: int = 0  # n x n
 
     def __add__(self, other: Self) -> "FigureTotals":
-        return self._plus(other, 1)
+        return self._with(other, operator.add)
 
     def __sub__(self, earlier: Self) -> "FigureTotals":
         """Give what a part of a block adds, from its totals up to that part's end and start."""
-        return self._plus(earlier, -1)
+        return self._with(earlier, operator.sub)
 
     @property
     def sd(self) -> float | None:
@@ -219,14 +220,14 @@ class FigureTotals:
                 low, high = opposite_bounds((low, high))
         return replace(by_block, bounds=(max(low, 0.0), min(high, 1.0)))
 
-    def _plus(self, other: Self, sign: int) -> "FigureTotals":
+    def _with(self, other: Self, combine: Callable[[Any, Any], Any]) -> "FigureTotals":
         return FigureTotals(
-            count=self.count + sign * other.count,
-            total=self.total + sign * other.total,
-            squares=self.squares + sign * other.squares,
+            count=combine(self.count, other.count),
+            total=combine(self.total, other.total),
+            squares=combine(self.squares, other.squares),
             lowest=min(self.lowest, other.lowest),
             highest=max(self.highest, other.highest),
-            block_squares=self.block_squares + sign * other.block_squares,
-            block_products=self.block_products + sign * other.block_products,
-            size_squares=self.size_squares + sign * other.size_squares,
+            block_squares=combine(self.block_squares, other.block_squares),
+            block_products=combine(self.block_products, other.block_products),
+            size_squares=combine(self.size_squares, other.size_squares),
         )

@@ -1,9 +1,11 @@
 """Quantiles and shortfalls, with their errors, from a figure's bins."""
 
+import functools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -27,9 +29,7 @@ class ByGroup(NamedTuple):
 
     @property
     def units(self) -> int:
-        """How many equal groups these are worth."""
-        shares = self.sizes / self.sizes.sum()
-        return round(1 / math.fsum(shares**2))
+        return equal_groups(self.sizes)
 
     @property
     def se(self) -> float | None:
@@ -44,9 +44,13 @@ class ByGroup(NamedTuple):
         return ByGroup(self.sizes, self.deviations * factor, abs(self.unseen * factor))
 
 
+# It is most of an estimate's work, and a plain quantile needs it only to be compared.
+LazyByGroup: TypeAlias = Callable[[], ByGroup]
+
+
 class TailEstimate(NamedTuple):
     estimate: Estimate  # with no error if too few trials lie in the tail
-    by_group: ByGroup
+    by_group: LazyByGroup
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,10 @@ class _Spread:
             return cls(-bins.highest[::-1], -bins.lowest[::-1], bins.weights[::-1])
         return cls(bins.lowest, bins.highest, bins.weights)
 
+    @functools.cached_property
+    def _weight_from_top(self) -> Floats:
+        return np.cumsum(self.weights[::-1, 0])
+
     def value_below(self, weight: float, counted: bool, heavy_at: float | None = None) -> float:
         """Find the least value with at most so much weight above it.
 
@@ -72,7 +80,7 @@ class _Spread:
             counted: Whether the weights are counts of trials.
             heavy_at: In a heavy bin, the share of that bin's width to take as lying above it.
         """
-        from_top = np.cumsum(self.weights[::-1, 0])
+        from_top = self._weight_from_top
         place = int(np.searchsorted(from_top, weight, "right"))
         if weight < 0 or place == len(from_top):
             raise Undefined("its weights add up to less than its tail")
@@ -101,6 +109,13 @@ class _Spread:
         return shares, excess
 
 
+def equal_groups(sizes: Ints) -> int:
+    """Tell how many equal groups those of these sizes are worth."""
+    shares = sizes / sizes.sum()
+    return round(1 / math.fsum((shares**2).tolist()))
+
+
+@functools.lru_cache(maxsize=8)  # a comparison asks for its first condition's again and again
 def estimate_tail(tail: Tail, found: Distribution, in_blocks: bool) -> TailEstimate:
     """Estimate a quantile or a shortfall.
 
@@ -118,18 +133,17 @@ def estimate_tail(tail: Tail, found: Distribution, in_blocks: bool) -> TailEstim
     else:
         chance = 1 - tail.level
     fine = _Spread.of(found.fine, mirrored)
-    coarse = _Spread.of(found.coarse, mirrored)
     with np.errstate(all="ignore"):
-        result = _quantile(fine, coarse, found, chance, is_plain)
+        result = _quantile(fine, found, mirrored, chance, is_plain)
         if tail.is_shortfall:
-            result = _shortfall(fine, coarse, found, float(chance), is_plain, result.estimate)
+            result = _shortfall(fine, found, float(chance), is_plain, result.estimate)
     if mirrored:
-        return TailEstimate(-result.estimate, result.by_group.scaled(-1))
+        return TailEstimate(-result.estimate, _scaled(result.by_group, -1))
     return result
 
 
 def _quantile(
-    fine: _Spread, coarse: _Spread, found: Distribution, chance: Fraction, is_plain: bool
+    fine: _Spread, found: Distribution, mirrored: bool, chance: Fraction, is_plain: bool
 ) -> TailEstimate:
     """Estimate the value that is exceeded with this `chance`.
 
@@ -143,12 +157,12 @@ def _quantile(
         value = fine.value_below(math.floor(count * chance), counted)
     else:
         value = fine.value_below(count * tail, counted)
-    by_group = _tail_by_group(coarse, found, value, tail)
+    by_group: LazyByGroup = functools.cache(lambda: _tail_by_group(found, mirrored, value, tail))
     error: float | None  # of the share of the weight that lies above the value
     if is_plain:
         error = math.sqrt(tail * (1 - tail) / count)
     else:
-        error = by_group.se
+        error = by_group().se
     has_too_few = counted and min(tail, 1 - tail) * count < FEWEST_IN_TAIL
     if error is None or has_too_few:
         return TailEstimate(Estimate(value, None), by_group)
@@ -157,7 +171,7 @@ def _quantile(
         fewest, most = binomial_range(count, tail)
         ends = [most, fewest - 1]
     else:
-        errors = reach(by_group.units)
+        errors = reach(equal_groups(found.sizes))
         stretch = math.exp(min(errors * error / (tail * (1 - tail)), 100))
         ends = [count * tail / (tail + (1 - tail) * factor) for factor in (1 / stretch, stretch)]
         if counted:
@@ -170,15 +184,20 @@ def _quantile(
     if is_plain:  # whole ranks reach a little further than 1.96 errors
         errors = (ends[0] - ends[1]) / (2 * count * error)
     se = (high - low) / (2 * errors)
+    factor = 0.0
     if error:
-        by_group = by_group.scaled(se / error)
-    else:
-        by_group = by_group.scaled(0)
-    return TailEstimate(Estimate(value, se, bounds=(low, high)), by_group)
+        factor = se / error
+    return TailEstimate(Estimate(value, se, bounds=(low, high)), _scaled(by_group, factor))
 
 
-def _tail_by_group(coarse: _Spread, found: Distribution, value: float, tail: float) -> ByGroup:
+def _scaled(by_group: LazyByGroup, factor: float) -> LazyByGroup:
+    return np.errstate(all="ignore")(lambda: by_group().scaled(factor))
+
+
+@np.errstate(all="ignore")
+def _tail_by_group(found: Distribution, mirrored: bool, value: float, tail: float) -> ByGroup:
     """Share out the error of `tail`, which is the share of the weight that lies above `value`."""
+    coarse = _Spread.of(found.coarse, mirrored)
     shares, _ = coarse.beyond(value)
     by_group = _by_group(coarse, shares, found.sizes)
     # Which group's values in the bin across it lie above it is not known.
@@ -188,12 +207,7 @@ def _tail_by_group(coarse: _Spread, found: Distribution, value: float, tail: flo
 
 
 def _shortfall(
-    fine: _Spread,
-    coarse: _Spread,
-    found: Distribution,
-    tail: float,
-    is_plain: bool,
-    quantile: Estimate,
+    fine: _Spread, found: Distribution, tail: float, is_plain: bool, quantile: Estimate
 ) -> TailEstimate:
     """Estimate the mean of what lies beyond a quantile, which is exceeded with the chance `tail`.
 
@@ -205,6 +219,7 @@ def _shortfall(
     excess = excess / tail
     mean = math.fsum(chances * excess)
     value = quantile.value + mean
+    coarse = _Spread.of(found.coarse, mirrored=False)
     coarse_shares, coarse_excess = coarse.beyond(quantile.value)
     by_group = _by_group(coarse, coarse_shares * coarse_excess / tail, found.sizes)
     # The error of not knowing where in its bin each value lies.
@@ -212,7 +227,7 @@ def _shortfall(
     binning = math.hypot(*weighted_widths[chances > 0]) / tail / 12**0.5
     by_group = by_group._replace(unseen=binning)
     if quantile.se is None or not mean:
-        return TailEstimate(replace(quantile, value=value), by_group)
+        return TailEstimate(replace(quantile, value=value), lambda: by_group)
     # In units of the mean, so that cubes cannot overflow. The trials short of the tail count as 0.
     rest = 1 - math.fsum(chances)
     apart = np.where(chances > 0, excess / mean - 1, 0)
@@ -228,7 +243,7 @@ def _shortfall(
         skew = (math.fsum(chances * apart**3) - rest) / variance**1.5 / math.sqrt(found.count)
     low = value - se * _unskewed(errors, skew)
     high = value - se * _unskewed(-errors, skew)
-    return TailEstimate(Estimate(value, se, bounds=(low, high)), by_group)
+    return TailEstimate(Estimate(value, se, bounds=(low, high)), lambda: by_group)
 
 
 def _by_group(coarse: _Spread, by_bin: Floats, sizes: Ints) -> ByGroup:
