@@ -25,6 +25,8 @@ T = TypeVar("T")
 
 TASK_SECONDS = 0.1  # long beside the parent's cost for a task, short enough for a lively bar
 LONG_TASK_SECONDS = 2.0
+# A part's totals are made, sent and merged, and each step takes about as long as the first.
+STEPS_OF_A_PART = 3
 
 
 class Task(NamedTuple):
@@ -82,7 +84,7 @@ class Work(Generic[T]):
         if self.isolated:
             seconds += self.isolated.overhead
         if self.costs:
-            seconds += self.costs.fixed_seconds
+            seconds += STEPS_OF_A_PART * self.costs.fixed_seconds
         return seconds
 
     @property
