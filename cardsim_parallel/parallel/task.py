@@ -79,7 +79,7 @@ class Work(Generic[T]):
 
     @property
     def overhead(self) -> float:
-        """The seconds that its latest task in this process took besides its trials."""
+        """The seconds that a task costs besides its trials, judged by this process's latest."""
         seconds = 0.0
         if self.isolated:
             seconds += self.isolated.overhead

@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cache, cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -234,23 +234,25 @@ class Formula:
             from_means = _means_by_group(sums, values, slopes, count)
         else:
             from_means = np.zeros(len(sizes))
-        whole = cache(lambda: _whole_error(sizes, from_means, tails, slopes))
+        whole = partial(_whole_error, sizes, from_means, tails, slopes)
         units = equal_groups(sizes)
         if units < 2:
             return Derived(Estimate(float(value), None), count, problem=_TOO_FEW)
         if any(result.estimate.se is None for result in tails.values()):
             return Derived(Estimate(float(value), None), count, problem=_TOO_FEW_IN_TAIL)
 
-        def by_groups() -> Estimate:
+        def with_error_of_groups() -> Estimate:
             return self._with_interval(float(value), whole().se or 0.0, units, tally)
 
         if len(values) > 1:
-            return Derived(by_groups(), count, units, by_group=whole)
+            return Derived(with_error_of_groups(), count, units, by_group=whole)
         # Its only leaf has a better error and interval than the groups give.
         (tail,) = tails
         own = tails[tail].estimate
         se = abs(float(slopes[tail])) * (own.se or 0)
-        bounds = self._through(tail, own, values, count, float(value)) or by_groups().bounds
+        bounds = self._through(tail, own, values, count, float(value))
+        if bounds is None:
+            bounds = with_error_of_groups().bounds
         return Derived(Estimate(float(value), se, bounds=bounds), count, units, by_group=whole)
 
     def _group_sums(self, tally: Tally) -> dict[Term, list[Fraction]]:

@@ -171,7 +171,7 @@ def _quantile(
         fewest, most = binomial_range(count, tail)
         ends = [most, fewest - 1]
     else:
-        errors = reach(equal_groups(found.sizes))
+        errors = reach(by_group().units)
         stretch = math.exp(min(errors * error / (tail * (1 - tail)), 100))
         ends = [count * tail / (tail + (1 - tail) * factor) for factor in (1 / stretch, stretch)]
         if counted:

@@ -246,6 +246,7 @@ for thread in threading.enumerate():
 
 def test_a_failed_connection_names_its_cure_and_leaves_no_thread(dead_address):
     ended = script(FAILED_CONNECTIONS, ADDRESS=dead_address)
+    assert ended.stderr == ""  # where a second attempt at closing would complain
     over_tcp, over_tls = ended.stdout.splitlines()
     assert "no dask scheduler answers" in over_tcp
     assert "needs certificates" in over_tls
