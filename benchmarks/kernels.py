@@ -23,10 +23,11 @@ def one_worker(name: str, shoes: int, **game: object) -> tuple[Callable[[], floa
         keeps_rows=plan.keeps_rows,
         line_ending=plan.line_ending,
         lines_file=None,
-        first_line=0,
+        first_trial=0,
         stops_from=None,
+        first_milestone=None,
     )
-    player = PartPlayer({0: [SentGroup(0, range(shoes), [run])]})
+    player = PartPlayer({0: [SentGroup(0, range(shoes), [run])]}, gives_digests=False)
 
     def play() -> int:
         tasks = player(Task(0, range(shoes), seconds=1))

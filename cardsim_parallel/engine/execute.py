@@ -133,6 +133,7 @@ def _play(
     done = sum(run.trials for run in unfinished)
     total = sum(run.plan.trials for run in unfinished)
     compile_kernels(state.groups, pool, options.notify)
+    state.workers = pool.workers
     started = time.perf_counter()
     with _progress(state, options, done, total) as advance:
         for groups in job.stages(state.runs):
@@ -152,10 +153,10 @@ def _play(
                     if run in condition_runs:
                         plan = run.plan
                         with error_context(plan.condition and f"with {plan.description}"):
-                            run.add(part.tally, functools.partial(store.append, plan, part))
+                            run.add(part, functools.partial(store.append, plan, part))
                         advance(part.tally.trials)
                     else:
-                        run.add(part.tally)
+                        run.add(part)
                     if run is group.all_runs[-1] and group.complete:
                         advance(0, needless=_unplayed_trials(group))
                         store.commit(group)
@@ -165,7 +166,7 @@ def _play(
                 break
     state.seconds = time.perf_counter() - started
     state.played = state.trials - trials_before
-    state.workers = pool.workers
+    state.workers = pool.workers  # again, since a cluster may have grown
 
 
 def _progress(

@@ -1,6 +1,7 @@
 """What a worker does with a range of trials: play them in batches, and add them up into parts."""
 
 import bisect
+import contextlib
 import functools
 import math
 import time
@@ -12,14 +13,17 @@ import numpy as np
 
 from cardsim_parallel.basics.arrays import Bytes, round_up
 from cardsim_parallel.engine.simulation import BATCH_SECONDS, PlayedBatch, Simulation
+from cardsim_parallel.errors import InputError
 from cardsim_parallel.parallel.task import PartCosts, Task, YieldedParts
-from cardsim_parallel.stats.milestones import next_milestone
+from cardsim_parallel.stats.milestones import is_milestone, next_milestone
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.score import LinesFile, Written
+from cardsim_parallel.storage.tally_json import tally_digest
 
 PART_BYTES = 4_000_000
 BYTES_A_TOTAL = 100
 LONGEST_BATCH_SECONDS = 0.25
+FEWEST_TOTALS_DIGESTED = 200  # by a worker; adding fewer up twice costs more than it saves
 
 
 @dataclass
@@ -30,6 +34,7 @@ class Part:
     rows: list[Bytes] = field(default_factory=list)  # in blocks
     written: list[Written] = field(default_factory=list)  # in place of those, if it wrote them
     seconds: float = 0.0  # that playing them took
+    digest: str | None = None  # of the run's whole tally at its end, if the worker could tell
 
     def __add__(self, later: "Part") -> "Part":
         return Part(
@@ -67,8 +72,14 @@ class SentRun(NamedTuple):
     keeps_rows: bool
     line_ending: bytes
     lines_file: LinesFile | None  # to write its lines in, where they belong
-    first_line: int  # the trial with which that file starts
+    first_trial: int  # of the whole run, and so of that file
     stops_from: int | None  # the first milestone at which its parts end; None for none
+    first_milestone: int | None  # that is stored; None for none
+
+    def stores_milestone_at(self, trials: int) -> bool:
+        if self.first_milestone is None or trials < self.first_milestone:
+            return False
+        return trials == self.first_milestone or is_milestone(trials)
 
 
 class SentGroup(NamedTuple):
@@ -120,9 +131,13 @@ class PartPlayer:
         costs: Of the latest part, for the scheduler.
     """
 
-    def __init__(self, queues: Mapping[int, Sequence[SentGroup]]) -> None:
-        """`queues` has the groups of each queue, by its number."""
+    def __init__(self, queues: Mapping[int, Sequence[SentGroup]], gives_digests: bool) -> None:
+        """Take the groups of each queue, by its number.
+
+        If it `gives_digests`, a part comes with its `digest` where that would help the parent.
+        """
         self.costs = PartCosts()
+        self._gives_digests = gives_digests
         self._queues = queues
         self._timings: dict[tuple[int, int], _Timings] = {}  # by queue, and place within it
 
@@ -147,6 +162,9 @@ class PartPlayer:
     ) -> YieldedParts[PartsByRun]:
         """Play some of a group's trials, in parts of at most about so many seconds."""
         latest = _LatestBatches()
+        totals = None
+        if self._gives_digests:
+            totals = _RunningTotals(group.runs, trials.start)
         start = trials.start
         while start < trials.stop:
             stop = min(trials.stop, group.next_edge(start))
@@ -164,6 +182,8 @@ class PartPlayer:
                 if done > start:  # the trials before an error are kept
                     yield done - start, parts
                 raise
+            if totals:
+                totals.add(parts, end=done)
             yield done - start, parts
             start = done
 
@@ -241,11 +261,41 @@ class _LatestBatches:
         return simulation.combine(batches, trials)
 
 
+class _RunningTotals:
+    """The whole tallies of the runs that a task plays from their first trial.
+
+    Most of a run's milestones come early, and the digest of many totals takes longer than a few
+    trials do. Worked out here, those digests are shared among the workers.
+    """
+
+    def __init__(self, runs: Sequence[SentRun], start: int) -> None:
+        """`start` is the first trial that the task plays of these runs."""
+        self._runs = runs
+        self._by_place: dict[int, Tally] = {}
+        for place, run in enumerate(runs):
+            if run.first_milestone and run.first_trial == run.trials.start == start:
+                self._by_place[place] = Tally()
+
+    def add(self, parts: PartsByRun, end: int) -> None:
+        """Add the next parts, and give them their digests if their `end` is a milestone."""
+        for place in self._by_place.keys() & parts.keys():
+            earlier = self._by_place.pop(place)
+            part = parts[place]
+            if part.tally.size < FEWEST_TOTALS_DIGESTED:
+                continue
+            # The parent adds them up too, and then tells of any that do not fit together.
+            with contextlib.suppress(InputError):
+                tally = earlier + part.tally
+                self._by_place[place] = tally
+                if self._runs[place].stores_milestone_at(end):
+                    part.digest = tally_digest(tally)
+
+
 def _part_of(run: SentRun, batch: PlayedBatch, trials: range, seconds: float) -> Part:
     """Add up some of a batch's trials. Their lines go straight into the run's file, if they may."""
     tally = batch.tally(trials)
     if run.lines_file:
-        written = run.lines_file.write(trials.start - run.first_line, _rows(run, batch, trials))
+        written = run.lines_file.write(trials.start - run.first_trial, _rows(run, batch, trials))
         return Part(tally, written=[written], seconds=seconds)
     if run.keeps_rows:
         return Part(tally, rows=[_rows(run, batch, trials)], seconds=seconds)

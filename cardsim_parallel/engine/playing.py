@@ -104,7 +104,7 @@ def missing_parts(
     sampled_after = math.inf
     if check:
         sampled_after = check.sampled_after
-    works = works_for(queues, quiet, sampled_after)
+    works = works_for(queues, plays_here, quiet, sampled_after)
     scheduler: Scheduler[GroupParts] = Scheduler(
         pool,
         functools.partial(_describe, queues),

@@ -158,7 +158,7 @@ def _play(lengths: dict[Run, int], pool: Pool) -> tuple[Plays[Run], float]:
     groups = [Group([run]) for run in originals]
     with contextlib.closing(missing_parts(groups, pool, quiet=True, is_replay=True)) as parts:
         for _, again, part in parts:
-            again.add(part.tally)
+            again.add(part)
             seconds += part.seconds
             if again.trials in (*OUTLINED, again.plan.trials):
                 plays[originals[again], again.trials] = outline_of(again.tally)

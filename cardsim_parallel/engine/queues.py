@@ -74,11 +74,11 @@ def _queues_of(size: int, groups: list[Group], lines_file: LinesFile | None) -> 
 
 
 def works_for(
-    queues: list[GroupQueue], quiet: bool, sampled_after: float
+    queues: list[GroupQueue], plays_here: bool, quiet: bool, sampled_after: float
 ) -> list[Work[GroupParts]]:
     """Give each queue its work. Neighbours share one, so that it is sent to a worker once.
 
-    `quiet` and `sampled_after` are as in `Work`.
+    `plays_here` is as for `lay_out`. `quiet` and `sampled_after` are as in `Work`.
     """
     if not queues:
         return []
@@ -88,7 +88,7 @@ def works_for(
     works: list[Work[GroupParts]] = []
     for first in range(0, len(queues), count):
         neighbours = queues[first : first + count]
-        work = _work(neighbours, first, quiet, sampled_after)
+        work = _work(neighbours, first, plays_here, quiet, sampled_after)
         works += [work for _ in neighbours]
     return works
 
@@ -108,10 +108,11 @@ def _is_one_work(groups: list[Group]) -> bool:
 
 
 def _work(
-    queues: list[GroupQueue], first: int, quiet: bool, sampled_after: float
+    queues: list[GroupQueue], first: int, plays_here: bool, quiet: bool, sampled_after: float
 ) -> Work[GroupParts]:
     """Make the work of some queues, which are numbered from `first` on."""
-    player = PartPlayer({number: queue.sent for number, queue in enumerate(queues, first)})
+    by_number = {number: queue.sent for number, queue in enumerate(queues, first)}
+    player = PartPlayer(by_number, gives_digests=not plays_here)
     simulations = _simulations(_groups_in(queues))
     callers = []
     for simulation in simulations:
@@ -173,6 +174,7 @@ def _sent_run(run: Run, lines_file: LinesFile | None) -> SentRun:
         keeps_rows=plan.keeps_rows,
         line_ending=line_ending,
         lines_file=lines_file,
-        first_line=plan.first,
+        first_trial=plan.first,
         stops_from=min(first_stops, default=None),
+        first_milestone=run.first_milestone,
     )

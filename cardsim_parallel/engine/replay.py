@@ -19,7 +19,7 @@ from cardsim_parallel.storage.formats import checkpoint_bytes, checkpoint_name
 from cardsim_parallel.storage.pacing import CHECKPOINT_SECONDS
 from cardsim_parallel.storage.score import AppendedFile
 from cardsim_parallel.storage.state import StoredRun
-from cardsim_parallel.storage.tally_digest import tally_digest
+from cardsim_parallel.storage.tally_json import tally_digest
 from cardsim_parallel.storage.whole_files import draft_of
 
 
@@ -86,7 +86,7 @@ def replayed_parts(
             with contextlib.closing(missing_parts(groups, pool, is_replay=True)) as parts:
                 for group, run, part in parts:
                     yield keys[run], part
-                    run.add(part.tally)
+                    run.add(part)
                     replays[keys[run]].check()
                     if run in group.runs:
                         advance(part.tally.trials)

@@ -22,7 +22,7 @@ from cardsim_parallel.stats.milestones import (
 from cardsim_parallel.stats.points import figure_name
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.state import Milestone
-from cardsim_parallel.storage.tally_digest import tally_digest
+from cardsim_parallel.storage.tally_json import tally_digest
 from cardsim_parallel.usercode.changes import Outline
 
 OUTLINED_PLACES = 20  # of an array
@@ -54,15 +54,15 @@ class Run:
     def trials(self) -> int:
         return self.tally.trials
 
-    def add(self, tally: Tally, save: Callable[[], None] = lambda: None) -> None:
+    def add(self, part: Part, save: Callable[[], None] = lambda: None) -> None:
         """Add the next trials. `save` is called once nothing else can fail, so both happen."""
-        merged = self.tally + tally
+        merged = self.tally + part.tally
         reached = []
         at = self.plan.first + merged.trials
         is_outlined = at in OUTLINED and self.plan.runs_users_code
         is_kept = self.first_milestone is not None and at >= self.first_milestone
         if is_kept and (is_milestone(at) or is_outlined):
-            reached.append(milestone_of(self.plan, merged, is_outlined))
+            reached.append(milestone_of(self.plan, merged, is_outlined, part.digest))
         save()
         self.tally = merged
         self.milestones = self.milestones + reached  # a new list tells the store of the change
@@ -217,16 +217,21 @@ def unfinished_runs(groups: Iterable[Group]) -> list[Run]:
     return runs
 
 
-def milestone_of(plan: Plan, tally: Tally, is_outlined: bool) -> Milestone:
-    """Record where a run stands. An outline lets changed code be compared with it later."""
+def milestone_of(plan: Plan, tally: Tally, is_outlined: bool, digest: str | None = None) -> Milestone:
+    """Record where a run stands. An outline lets changed code be compared with it later.
+
+    The tally's `digest` is worked out here, unless it is given.
+    """
+    if digest is None:
+        digest = tally_digest(tally)
     if plan.first:  # its figures depend on the earlier shards too
-        return Milestone(tally.trials, tally_digest(tally), {}, tally=tally.to_data())
+        return Milestone(tally.trials, digest, {}, tally=tally.to_data())
     estimates = plan.simulation.key_estimates(tally)
     figures = {estimate.name: (estimate.value, estimate.se) for estimate in estimates}
     outlines: list[Outline | None] = []
     if is_outlined:
         outlines.append(outline_of(tally))
-    return Milestone(tally.trials, tally_digest(tally), figures, outlines)
+    return Milestone(tally.trials, digest, figures, outlines)
 
 
 def _wanted(precision: float | Mapping[str, float], key: str) -> float | None:

@@ -36,6 +36,7 @@ from cardsim_parallel.storage.json_text import json_text
 from cardsim_parallel.storage.pacing import Pacer
 from cardsim_parallel.storage.score import AppendedFile, LinesFile, check_size
 from cardsim_parallel.storage.state import ONLY_RUN, StoredJob, StoredPart, StoredRun
+from cardsim_parallel.storage.tally_json import prewritten_data
 from cardsim_parallel.storage.whole_files import make_folder
 from cardsim_parallel.usercode.libraries import library_versions
 from cardsim_parallel.version import __version__
@@ -227,7 +228,7 @@ class FolderStore(Store):
             if run in self._unwritten:
                 key, job = self._unwritten.pop(run)
                 point = self._state.of_point(key, job, group.complete)
-                point.stored.runs[ONLY_RUN] = self._stored_run(key)
+                point.stored.runs[ONLY_RUN] = self._stored_runs([key])[key]
                 files = {CHECKPOINT: checkpoint_bytes(point.stored), **_sheet_files(point)}
                 self.folder.point(key).write_all(files | _summary_file(point))
 
@@ -236,12 +237,15 @@ class FolderStore(Store):
         """Bring `stored` up to date, and return it as a file."""
         stored = self.stored
         runs = {}
+        changed = []
         for key, run in self._state.runs.items():
             # Adding to a run makes a new list of milestones, so the same list means no change.
             if key in stored.runs and stored.runs[key].milestones is run.milestones:
                 runs[key] = stored.runs[key]
             elif run.trials:
-                runs[key] = self._stored_run(key)
+                runs[key] = StoredRun()  # which keeps its place in the order
+                changed.append(key)
+        runs.update(self._stored_runs(changed))
         for key, stored_run in stored.runs.items():  # such as those that the grid now leaves out
             runs.setdefault(key, stored_run)
         stored.runs = runs
@@ -260,12 +264,19 @@ class FolderStore(Store):
         by_key = {key: stored_parts(run) for key, run in self._state.runs.items() if run.early}
         return {key: parts for key, parts in by_key.items() if parts}
 
-    def _stored_run(self, key: str) -> StoredRun:
-        run = self._state.runs[key]
-        file = self._rows.get(key)
-        if file is None:
-            return StoredRun(run.tally.to_data(), run.milestones)
-        return StoredRun(run.tally.to_data(), run.milestones, file.size, file.digest)
+    def _stored_runs(self, keys: list[str]) -> dict[str, StoredRun]:
+        """Give the runs of these keys as they stand, ready to be written."""
+        runs = self._state.runs
+        tallies = prewritten_data([runs[key].tally for key in keys], threads=self._state.workers)
+        stored_runs = {}
+        for key, tally in zip(keys, tallies, strict=True):
+            milestones = runs[key].milestones
+            file = self._rows.get(key)
+            if file is None:
+                stored_runs[key] = StoredRun(tally, milestones)
+            else:
+                stored_runs[key] = StoredRun(tally, milestones, file.size, file.digest)
+        return stored_runs
 
     def _take_checkpoint(self) -> Callable[[], None]:
         """Make a checkpoint's files now, and give the function that writes them."""

@@ -32,7 +32,7 @@ from cardsim_parallel.storage.folder import (
 from cardsim_parallel.storage.formats import holds_job, read_job, read_run_info
 from cardsim_parallel.storage.replacing import Contents, making_room
 from cardsim_parallel.storage.state import KIND_NAMES, StoredJob
-from cardsim_parallel.storage.tally_digest import tally_digest
+from cardsim_parallel.storage.tally_json import tally_digest
 from cardsim_parallel.storage.whole_files import make_folder, write_errors
 from cardsim_parallel.usercode.changes import explaining_changes
 from cardsim_parallel.usercode.code_record import CodeRecord

@@ -176,9 +176,16 @@ def _joined(digits: Ints, first_exponents: Ints) -> ExactArray:
     """Join each point's digits. The first counts units of 2 to the power of its exponent."""
     used = np.flatnonzero(digits.any(axis=1))
     last = int(used.max(initial=0))
-    integers = digits[0].astype(object)
-    for row in digits[1 : last + 1]:
-        integers = (integers << SLICE_BITS) + row.astype(object)
+    last += last % 2  # so that those after the first make pairs
+    # Python's integers are slow. Once the carries are made, an int64 has room for two digits.
+    carried = digits[: last + 1].copy()
+    for place in range(last, 0, -1):
+        carried[place - 1] += carried[place] >> SLICE_BITS
+        carried[place] &= 2**SLICE_BITS - 1
+    integers = carried[0].astype(object)
+    for place in range(1, last, 2):
+        pair = (carried[place] << SLICE_BITS) + carried[place + 1]
+        integers = (integers << 2 * SLICE_BITS) + pair.astype(object)
     return ExactArray.times_powers(integers, first_exponents - last * SLICE_BITS)
 
 

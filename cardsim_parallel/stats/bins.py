@@ -119,52 +119,60 @@ class _Values(NamedTuple):
         values = np.concatenate([self.values, other.values])
         return _Values(values, weights, np.concatenate([self.groups, other.groups]))
 
-    def sorted(self, rows: range) -> "_Sorted":
-        """Sort some of its rows by their values."""
-        order = rows.start + np.argsort(self.values[rows.start : rows.stop])
-        rising = self.values[order] + 0.0  # which turns -0.0 into 0.0
-        if self.weights is None:
-            digits = np.ones((len(order), 1), np.int64)
-            place = 0
-        else:
-            digits, place = _as_digits(self.weights[order])
-        return _Sorted(rising, digits, place, self.groups[order])
+    def of_rows(self, rows: slice) -> "_Values":
+        weights = None
+        if self.weights is not None:
+            weights = self.weights[rows]
+        return _Values(self.values[rows], weights, self.groups[rows])
 
     def binned(self) -> _Binned:
         parts = []
         for start in range(0, len(self.values), ROWS_AT_ONCE):
-            rows = self.sorted(range(start, start + ROWS_AT_ONCE))
+            rows = _Sorted(self.of_rows(slice(start, start + ROWS_AT_ONCE)))
             parts.append(_Binned(rows.fine, rows.coarse))
         return reduce(_Binned.merged, parts)
 
 
-@dataclass(frozen=True, eq=False)
 class _Sorted:
     """Values in rising order. Each kind of bins is made only when it is asked for."""
 
-    rising: Floats
-    digits: Ints  # of each value's weight
-    place: int  # of the first digit
-    groups: Array  # of each value
+    def __init__(self, unsorted: _Values) -> None:
+        self._unsorted = unsorted
+        self._rising = np.sort(unsorted.values) + 0.0  # which turns -0.0 into 0.0
+        # The digits of each value's weight, and the place of the first.
+        self._digits = np.ones((len(self._rising), 1), np.int64)
+        self._place = 0
+        if unsorted.weights is not None:
+            self._digits, self._place = _as_digits(unsorted.weights[self._order])
 
     @cached_property
     def fine(self) -> Bins:
-        dropped, starts = _starts(self.rising, 0, FINE_BINS)
-        return self._bins(dropped, starts, np.add.reduceat(self.digits, starts)[:, None])
+        rising = self._rising
+        dropped, starts = _starts(rising, 0, FINE_BINS)
+        if len(starts) == len(rising):  # each value has a bin to itself, as is usual
+            return Bins(dropped, rising, rising, self._digits[:, None], self._place)
+        return self._bins(dropped, starts, np.add.reduceat(self._digits, starts)[:, None])
 
     @cached_property
     def coarse(self) -> Bins:
-        dropped, starts = _starts(self.rising, 0, COARSE_BINS)
-        counts = np.diff(starts, append=len(self.rising))
-        cells = np.repeat(GROUPS * np.arange(len(starts)), counts) + self.groups
-        sums = [np.bincount(cells, digit, GROUPS * len(starts)) for digit in self.digits.T]
+        dropped, starts = _starts(self._rising, 0, COARSE_BINS)
+        counts = np.diff(starts, append=len(self._rising))
+        groups = self._unsorted.groups[self._order]
+        cells = np.repeat(GROUPS * np.arange(len(starts)), counts) + groups
+        sums = [np.bincount(cells, digit, GROUPS * len(starts)) for digit in self._digits.T]
         totals = np.column_stack(sums).astype(np.int64).reshape(-1, GROUPS, len(sums))
         return self._bins(dropped, starts, totals)
 
+    @cached_property
+    def _order(self) -> Ints:
+        """Where each value was. That takes longer to find than sorting the values does."""
+        return np.argsort(self._unsorted.values)
+
     def _bins(self, dropped: int, starts: Ints, totals: Ints) -> Bins:
         """Make the bins that start at these places, and have these digits of their weights."""
-        stops = np.append(starts, len(self.rising))[1:]
-        return Bins(dropped, self.rising[starts], self.rising[stops - 1], totals, self.place)
+        rising = self._rising
+        stops = np.append(starts, len(rising))[1:]
+        return Bins(dropped, rising[starts], rising[stops - 1], totals, self._place)
 
 
 @dataclass(frozen=True, eq=False)
@@ -230,7 +238,7 @@ class Distribution:
     @cached_property
     def _binned(self) -> _Binned | _Sorted:
         if isinstance(self.contents, _Values):
-            return self.contents.sorted(range(len(self.contents.values)))
+            return _Sorted(self.contents)
         return self.contents
 
 

@@ -68,6 +68,14 @@ class ExactArray(Sequence[Exact]):
         numerators = self.numerators * other.numerators
         return ExactArray(numerators, self.shift + other.shift, self.is_whole and other.is_whole)
 
+    def equals(self, other: "ExactArray") -> bool:
+        """Tell whether the two hold the same numerators over the same denominator."""
+        if self is other:
+            return True
+        if self.shift != other.shift or self.numerators[0] != other.numerators[0]:
+            return False  # which spares comparing them all
+        return np.array_equal(self.numerators, other.numerators)
+
     def texts(self, quote: str = "") -> list[str]:
         """Write each as a Fraction would: in its lowest terms, and without a denominator of 1.
 
@@ -76,15 +84,14 @@ class ExactArray(Sequence[Exact]):
         """
         cancelled = np.minimum(_trailing_zeros(self.numerators), self.shift)
         numerators = (self.numerators >> cancelled).tolist()
-        shifts, places = np.unique(self.shift - cancelled, return_inverse=True)
-        endings = []  # many points share a denominator, so each is written only once
-        for shift in shifts.tolist():
-            if shift:
-                endings.append(f"/{1 << shift}{quote}")
-            else:
-                endings.append(quote)
-        pairs = zip(numerators, places.tolist(), strict=True)
-        return [f"{quote}{numerator}{endings[place]}" for numerator, place in pairs]
+        shifts = self.shift - cancelled
+        # By shift. Many points share a denominator, so each is written only once.
+        endings = np.empty(self.shift + 1, object)
+        for shift in np.flatnonzero(np.bincount(shifts)).tolist():
+            endings[shift] = f"/{1 << shift}{quote}"
+        endings[0] = quote
+        pairs = zip(numerators, endings[shifts].tolist(), strict=True)
+        return [f"{quote}{numerator}{ending}" for numerator, ending in pairs]
 
     def to_data(self) -> Sequence[int | str]:
         """Give each as an int if they are whole, and otherwise as text. `of` reads either."""

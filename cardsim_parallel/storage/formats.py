@@ -11,6 +11,7 @@ from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.inputs.textfiles import read_file
 from cardsim_parallel.messages import advice
 from cardsim_parallel.older.folders import conditions_of_sweep_1_0, config_before_extension
+from cardsim_parallel.storage.prewritten import JsonWriter
 from cardsim_parallel.storage.score import LINE_ENDINGS
 from cardsim_parallel.storage.state import (
     ONLY_RUN,
@@ -154,9 +155,9 @@ def refuse_loop(folder: Path) -> None:
 
 def sealed(state: msgspec.Struct) -> bytes:
     """Write a state as JSON, with its format and a checksum of itself."""
-    data = msgspec.to_builtins(state, str_keys=True)
-    whole = {"format": FORMAT, "sha256": digest(data), "state": data}
-    return json.dumps(whole, check_circular=False).encode()
+    writer = JsonWriter(state)
+    opening = f'{{"format": {FORMAT}, "sha256": "{writer.digest()}", "state": '
+    return b"".join([opening.encode(), *writer.pieces(), b"}"])
 
 
 def read_sealed(path: Path, kind: type[State]) -> State:

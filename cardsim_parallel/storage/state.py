@@ -39,7 +39,10 @@ class Milestone(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class StoredRun(msgspec.Struct, frozen=True):
-    """How far a run has come: its totals, and its milestones on the way."""
+    """How far a run has come: its totals, and its milestones on the way.
+
+    In one that is made for writing, and not read from a file, long totals may be `Prewritten`.
+    """
 
     tally: dict[str, Any] = msgspec.field(default_factory=lambda: Tally().to_data())
     milestones: list[Milestone] = []

@@ -12,7 +12,7 @@ import cardsim_parallel as cp
 from cardsim_parallel.stats import array_sums
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.json_text import float_texts, json_text
-from cardsim_parallel.storage.tally_digest import tally_digest
+from cardsim_parallel.storage.tally_json import tally_digest
 
 POINTS = {
     "normal": lambda rng, n: rng.normal(size=n),
