@@ -92,7 +92,7 @@ def checkpoints(score: bool) -> None:
             return run(score)
 
     ratio, *_ = compare(lambda: run(score), without, 7)
-    clocks = {name: clocked(getattr(FolderStore, name)) for name in ("commit", "_write")}
+    clocks = {name: clocked(getattr(FolderStore, name)) for name in ("save_if_due", "_write")}
     with mock.patch.multiple(FolderStore, **clocks):
         wall = run(score)
     found = f"{ratio - 1:+.1%} wall time; {sum(spent) / (2 * wall):.2%} of the cores' time"

@@ -23,6 +23,7 @@ from cardsim_parallel.parallel.signals import StopRequest, stop_requests
 from cardsim_parallel.storage.folder import Folder
 
 LONGEST_CONDITION = 24  # characters, on the progress bar
+PREPARING_SECONDS = 0.02  # at a time, so that no worker waits for a task
 
 
 def execute(
@@ -121,10 +122,12 @@ def _play(
     check: ResultCheck | None,
 ) -> None:
     """Play each stage of the job until it ends or is stopped, and store the parts as they come."""
+    finished: list[Group] = []  # that have not yet been prepared for the end
 
     def while_waiting() -> None:
-        store.catch_up()
+        store.save_if_due()
         next(chores, None)
+        _prepare(finished, state, store)
 
     job = state.job
     trials_before = state.trials
@@ -142,6 +145,7 @@ def _play(
                 pool,
                 stopped=stop,
                 lines_file=store.lines_file,
+                between_parts=store.save_if_due,
                 while_waiting=while_waiting,
                 check=check,
                 keeps_early=bool(store.folder and job.totals_digest()),
@@ -160,6 +164,7 @@ def _play(
                     if run is group.all_runs[-1] and group.complete:
                         advance(0, needless=_unplayed_trials(group))
                         store.commit(group)
+                        finished.append(group)
                     else:
                         store.commit(None)
             if stop():
@@ -167,6 +172,19 @@ def _play(
     state.seconds = time.perf_counter() - started
     state.played = state.trials - trials_before
     state.workers = pool.workers  # again, since a cluster may have grown
+
+
+def _prepare(finished: list[Group], state: JobState, store: Store) -> None:
+    """Work out some finished groups' figures and JSON, which would leave workers idle at the end.
+
+    Those that are done are taken off the list.
+    """
+    deadline = time.perf_counter() + PREPARING_SECONDS
+    while finished and time.perf_counter() < deadline:
+        group = finished.pop()
+        store.prepare(group)
+        for run in group.runs:
+            state.figures_of(run)
 
 
 def _progress(

@@ -68,6 +68,7 @@ def missing_parts(
     *,
     stopped: Callable[[], bool] = lambda: False,
     lines_file: LinesFile | None = None,
+    between_parts: Callable[[], object] = lambda: None,
     while_waiting: Callable[[], object] = lambda: None,
     quiet: bool = False,
     is_replay: bool = False,
@@ -82,6 +83,7 @@ def missing_parts(
         stopped: Tells whether a stop has been asked for.
         lines_file: Where workers on this machine write a single run's lines, so that the parent
             need not copy them.
+        between_parts: Is called after each group's parts, unless every trial has been played.
         while_waiting: Is called while no results are coming.
         quiet: Whether to drop what a user's code prints and logs.
         is_replay: As for `Scheduler`.
@@ -153,6 +155,8 @@ def missing_parts(
                 if group_parts.by_run:
                     begin(turns.after(group, next(iter(group_parts.by_run.values()))))
                 scheduler.attend()
+                if scheduler.is_playing:
+                    between_parts()
                 # It may end at a milestone within a block, whose rest is then dropped.
                 if group is queues[number].groups[-1] and group.complete:
                     del asked[number]

@@ -217,7 +217,9 @@ def unfinished_runs(groups: Iterable[Group]) -> list[Run]:
     return runs
 
 
-def milestone_of(plan: Plan, tally: Tally, is_outlined: bool, digest: str | None = None) -> Milestone:
+def milestone_of(
+    plan: Plan, tally: Tally, is_outlined: bool, digest: str | None = None
+) -> Milestone:
     """Record where a run stands. An outline lets changed code be compared with it later.
 
     The tally's `digest` is worked out here, unless it is given.

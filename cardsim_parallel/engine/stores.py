@@ -6,7 +6,8 @@ import platform
 import shutil
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -28,8 +29,10 @@ from cardsim_parallel.storage.formats import (
     FORMAT,
     RUN_INFO,
     SUMMARY,
+    Unsealed,
     checkpoint_bytes,
     checkpoint_name,
+    checkpoint_state,
     digest,
 )
 from cardsim_parallel.storage.json_text import json_text
@@ -70,8 +73,11 @@ class Store(ABC):
     def commit(self, finished: Group | None) -> None:  # noqa: B027
         """Note that the state has grown, and that a group has perhaps finished."""
 
-    def catch_up(self) -> None:  # noqa: B027
-        """Save what is overdue, while no results are coming."""
+    def save_if_due(self) -> None:  # noqa: B027
+        """Save what has been committed, if it is time."""
+
+    def prepare(self, finished: Group) -> None:  # noqa: B027
+        """Do now, while there is time, what saving a finished group would take later."""
 
     def commit_last(self) -> None:  # noqa: B027
         """Save the state as it has ended."""
@@ -137,7 +143,7 @@ class FolderStore(Store):
         for file in self._rows.values():
             file.cut_back()
         self.stored.recipe = state.job.recipe
-        checkpoint = self._checkpoint_file()
+        checkpoint = {checkpoint_name(self.stored.kind): self._checkpoint().sealed()}
         summary = _summary_file(state)
         self.folder.write_all(summary | _missing_inputs(self.folder, state.job) | checkpoint)
         try:
@@ -162,10 +168,13 @@ class FolderStore(Store):
     def commit(self, finished: Group | None) -> None:
         if finished:
             self._write_points(finished)
-        self._pacer.save_if_due(self._take_checkpoint)
+        self._pacer.note(self._take_checkpoint)
 
-    def catch_up(self) -> None:
-        self._pacer.catch_up()
+    def save_if_due(self) -> None:
+        self._pacer.save_if_due()
+
+    def prepare(self, finished: Group) -> None:
+        self.stored.runs.update(self._changed_runs(run.plan.key for run in finished.all_runs))
 
     def commit_last(self) -> None:
         state = self._state
@@ -175,17 +184,19 @@ class FolderStore(Store):
         # Only playing in this process can have changed the code's objects.
         if stored.code and state.job.plan.runs_users_code and state.workers <= 1:
             stored.code = stored.code.also(state.job.plan.simulation.users_code())
-        checkpoint = self._checkpoint_file()
-        summary = _summary_file(state)
-        self._write(checkpoint)  # alone, since it matters most if the disk is nearly full
+        with ThreadPoolExecutor(1) as thread:
+            # It goes alone, since it matters most if the disk is nearly full.
+            writing = thread.submit(self._write, self._checkpoint(), {})
+            summary = _summary_file(state)
+            sheets = {}
+            if not stored.spoiled:  # a CSV file has no place to say that its figures are wrong
+                sheets = _sheet_files(state)
+        writing.result()
         for group in state.groups:
             self._write_points(group)
         self.folder.record_timing(state.played, state.workers, state.seconds)
         if state.job.plan.simulation.caller():
             self.folder.record_checked(state.checked)
-        sheets = {}
-        if not stored.spoiled:  # a CSV file has no place to say that its figures are wrong
-            sheets = _sheet_files(state)
         self.folder.write_all(sheets | summary)
 
     def _check_folder(self, job: Job) -> None:
@@ -233,22 +244,13 @@ class FolderStore(Store):
                 self.folder.point(key).write_all(files | _summary_file(point))
 
     @collector_paused()
-    def _checkpoint_file(self) -> dict[str, bytes]:
-        """Bring `stored` up to date, and return it as a file."""
+    def _checkpoint(self) -> Unsealed:
+        """Bring `stored` up to date, and write it as JSON."""
         stored = self.stored
-        runs = {}
-        changed = []
-        for key, run in self._state.runs.items():
-            # Adding to a run makes a new list of milestones, so the same list means no change.
-            if key in stored.runs and stored.runs[key].milestones is run.milestones:
-                runs[key] = stored.runs[key]
-            elif run.trials:
-                runs[key] = StoredRun()  # which keeps its place in the order
-                changed.append(key)
-        runs.update(self._stored_runs(changed))
-        for key, stored_run in stored.runs.items():  # such as those that the grid now leaves out
-            runs.setdefault(key, stored_run)
-        stored.runs = runs
+        latest = stored.runs | self._changed_runs(self._state.runs)
+        # Those of the job come first, in its order. Then any that the grid now leaves out.
+        stored.runs = {key: latest[key] for key in self._state.runs if key in latest}
+        stored.runs.update(latest)
         stored.complete = self._state.complete
         stored.replays = {}
         stored.early = self._early_parts()
@@ -256,13 +258,24 @@ class FolderStore(Store):
             stored.early_under = self._state.job.totals_digest()
         else:
             stored.early_under = ""
-        return {checkpoint_name(stored.kind): checkpoint_bytes(stored)}
+        return Unsealed(checkpoint_state(stored))
 
     def _early_parts(self) -> dict[str, list[StoredPart]]:
         if self._state.complete:
             return {}
         by_key = {key: stored_parts(run) for key, run in self._state.runs.items() if run.early}
         return {key: parts for key, parts in by_key.items() if parts}
+
+    def _changed_runs(self, keys: Iterable[str]) -> dict[str, StoredRun]:
+        """Give those of these runs that `stored` does not have as they stand."""
+        changed = []
+        for key in keys:
+            run = self._state.runs[key]
+            stored = self.stored.runs.get(key)
+            # Adding to a run makes a new list of milestones, so the same list means no change.
+            if run.trials and (stored is None or stored.milestones is not run.milestones):
+                changed.append(key)
+        return self._stored_runs(changed)
 
     def _stored_runs(self, keys: list[str]) -> dict[str, StoredRun]:
         """Give the runs of these keys as they stand, ready to be written."""
@@ -280,16 +293,19 @@ class FolderStore(Store):
 
     def _take_checkpoint(self) -> Callable[[], None]:
         """Make a checkpoint's files now, and give the function that writes them."""
-        files = self._checkpoint_file()
+        checkpoint = self._checkpoint()
+        summary = {}
         runs = self._state.condition_runs
         totals = sum(run.tally.size for run in runs)
         wait = max(len(runs) * SUMMARY_SECONDS_A_RUN, totals * SUMMARY_SECONDS_A_TOTAL)
         if time.monotonic() - self._summarized >= wait:
-            files |= _summary_file(self._state)
+            summary = _summary_file(self._state)
             self._summarized = time.monotonic()
-        return functools.partial(self._write, files, durable=True)
+        return functools.partial(self._write, checkpoint, summary, durable=True)
 
-    def _write(self, files: dict[str, bytes], durable: bool = False) -> None:
+    def _write(self, checkpoint: Unsealed, others: dict[str, bytes], durable: bool = False) -> None:
+        """Write a checkpoint, with other files. It runs on a thread, and reads no run."""
+        files = {checkpoint_name(self.stored.kind): checkpoint.sealed(), **others}
         if durable:
             self.folder.make_durable()
         if self.folder.durable:

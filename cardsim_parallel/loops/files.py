@@ -107,10 +107,11 @@ class LoopFiles:
 
     def save_if_due(self, progress: Callable[[], Progress]) -> None:
         """Note that there are new results. `progress` is called only when they are to be saved."""
-        self._pacer.save_if_due(lambda: self._snapshot(progress()))
+        self._pacer.note(lambda: self._snapshot(progress()))
+        self._pacer.save_if_due()
 
     def catch_up(self) -> None:
-        self._pacer.catch_up()
+        self._pacer.save_if_due()
 
     def read_early(self) -> Early:
         """Give the results that ended before their turn. If they are damaged, there are none."""

@@ -206,6 +206,11 @@ class Scheduler(Generic[T]):
             return contextlib.closing(self._here())
         return contextlib.closing(self._on(pool))
 
+    @property
+    def is_playing(self) -> bool:
+        """Whether trials may yet be played. Otherwise the last results are only being read."""
+        return bool(self._running or self._todo) or isinstance(self._pool, ThisProcess)
+
     def attend(self) -> None:
         """Call this often while taking in many parts, so that no worker waits for a task."""
         pool = self._pool
@@ -273,7 +278,8 @@ class Scheduler(Generic[T]):
                     self._keep_busy(pool, 0)
                 else:
                     self._keep_busy(pool, POLL_SECONDS)
-                self._while_waiting()
+                if self._running:
+                    self._while_waiting()
                 self._remark(pool)
                 while self._ready and not self._stopped():
                     for task_parts in self._deliver(self._ready.pop()):

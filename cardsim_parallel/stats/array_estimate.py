@@ -11,10 +11,9 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from cardsim_parallel.basics.arrays import Array, Floats
+from cardsim_parallel.basics.arrays import Array
 from cardsim_parallel.stats.array_totals import ArrayTotals
 from cardsim_parallel.stats.estimate import Estimate
-from cardsim_parallel.stats.exact_array import ExactArray
 from cardsim_parallel.stats.figure_totals import (
     MOST_SHARE_OF_VARIANCE,
     MOST_TRIALS_WORTH,
@@ -24,9 +23,6 @@ from cardsim_parallel.stats.intervals import SKEWED_EVENTS, reach
 
 Numbers: TypeAlias = list[float | None]  # one for each point
 
-# The variance of values of these sizes neither overflows nor underflows.
-SMALLEST_ORDINARY = 1e-100
-LARGEST_ORDINARY = 1e100
 MARGIN = 1.001  # a point that is so near a rule's limit is left to that rule
 
 
@@ -71,16 +67,10 @@ class ArrayEstimator:
 
     def __init__(self, totals: ArrayTotals) -> None:
         self._totals = totals
-        sizes = np.maximum(-totals.lowest, totals.highest)
-        is_usable = (totals.counts > 1) & (sizes > SMALLEST_ORDINARY) & (sizes < LARGEST_ORDINARY)
-        if totals.of_blocks:
-            is_usable[:] = False
         self._counts = np.maximum(totals.counts, 2)
-        counts = self._counts.astype(object)
-        scatter = ExactArray(counts) * totals.squares - totals.total * totals.total
-        self._means = _divided(totals.total, counts, is_usable)
-        self._sds = np.sqrt(_divided(scatter, counts * (counts - 1), is_usable))
-        self._errors = np.sqrt(_divided(scatter, counts * counts * (counts - 1), is_usable))
+        self._means = totals.rounded.means
+        self._sds = totals.rounded.sds
+        self._errors = totals.rounded.errors
         self._has_varied = self._errors > 0  # and is usable
         distinct, places = np.unique(self._counts, return_inverse=True)
         reaches = np.array([reach(count) for count in distinct.tolist()])
@@ -175,13 +165,6 @@ def _may_be_share(totals: ArrayTotals) -> Array:
     may_be: Array = np.isin(totals.lowest, [0, 1]) & np.isin(totals.highest, [0, 1])
     may_be |= totals.counts == 0
     return may_be
-
-
-def _divided(above: ExactArray, below: Array, is_wanted: Array) -> Floats:
-    """Give the floats that are nearest to some quotients; and 0 for those that are not wanted."""
-    quotients = np.zeros(len(above))
-    quotients[is_wanted] = above.numerators[is_wanted] / (below[is_wanted] << above.shift)
-    return quotients
 
 
 def _places(is_chosen: Array) -> list[int]:

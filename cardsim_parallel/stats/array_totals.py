@@ -1,5 +1,6 @@
 """The totals of a figure that is an array: what `FigureTotals` holds, for all of its points."""
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,9 +8,21 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from cardsim_parallel.basics.arrays import Floats, Ints
-from cardsim_parallel.stats.exact_array import ExactArray
+from cardsim_parallel.basics.arrays import Array, Floats, Ints
+from cardsim_parallel.stats.exact_array import ArrayAdder, ExactArray
 from cardsim_parallel.stats.figure_totals import FigureTotals
+
+# The variance of values of these sizes neither overflows nor underflows.
+SMALLEST_ORDINARY = 1e-100
+LARGEST_ORDINARY = 1e100
+
+
+class RoundedFigures(NamedTuple):
+    """Each is 0 for a point that has extreme values, or a single one, or was drawn in blocks."""
+
+    means: Floats
+    sds: Floats
+    errors: Floats
 
 
 class BlockTotals(NamedTuple):
@@ -39,14 +52,18 @@ class ArrayTotals:
         return len(self.counts)
 
     def __add__(self, other: Self) -> "ArrayTotals":
+        return self.plus(other, ArrayAdder())
+
+    def plus(self, other: Self, adder: ArrayAdder) -> "ArrayTotals":
+        """Add another's totals, with an adder that may have added some of them already."""
         of_blocks = self.of_blocks or other.of_blocks
         if self.of_blocks and other.of_blocks:
             pairs = zip(self.of_blocks, other.of_blocks, strict=True)
             of_blocks = BlockTotals(*[own + more for own, more in pairs])
         return ArrayTotals(
             counts=self.counts + other.counts,
-            total=self.total + other.total,
-            squares=self.squares + other.squares,
+            total=adder.add(self.total, other.total),
+            squares=adder.add(self.squares, other.squares),
             lowest=np.minimum(self.lowest, other.lowest),
             highest=np.maximum(self.highest, other.highest),
             of_blocks=of_blocks,
@@ -56,6 +73,23 @@ class ArrayTotals:
         """Give what a part of a block adds, from its totals up to that part's end and start."""
         pairs = zip(self.points(), earlier.points(), strict=True)
         return ArrayTotals.of_points([own - before for own, before in pairs])
+
+    @functools.cached_property
+    def rounded(self) -> RoundedFigures:
+        """Each point's figures as floats. They are slow to find, and wanted more than once."""
+        sizes = np.maximum(-self.lowest, self.highest)
+        is_usable = (self.counts > 1) & (sizes > SMALLEST_ORDINARY) & (sizes < LARGEST_ORDINARY)
+        if self.of_blocks:
+            is_usable[:] = False
+        counts = np.maximum(self.counts, 2).astype(object)
+        if self.counts.min() == self.counts.max():  # as is usual; and then one will do for all
+            counts = counts[:1]
+        scatter = ExactArray(counts) * self.squares - self.total * self.total
+        return RoundedFigures(
+            means=_divided(self.total, counts, is_usable),
+            sds=np.sqrt(_divided(scatter, counts * (counts - 1), is_usable)),
+            errors=np.sqrt(_divided(scatter, counts * counts * (counts - 1), is_usable)),
+        )
 
     def point(self, place: int) -> FigureTotals:
         """Give the totals of the point at this place."""
@@ -118,3 +152,11 @@ class ArrayTotals:
             highest=np.array(highest, np.float64),
             of_blocks=of_blocks,
         )
+
+
+def _divided(above: ExactArray, below: Array, is_wanted: Array) -> Floats:
+    """Give the floats that are nearest to some quotients; and 0 for those that are not wanted."""
+    denominators = np.broadcast_to(below << above.shift, len(above))
+    quotients = np.zeros(len(above))
+    quotients[is_wanted] = above.numerators[is_wanted] / denominators[is_wanted]
+    return quotients

@@ -107,6 +107,18 @@ class ExactArray(Sequence[Exact]):
         return self.numerators << (shift - self.shift)
 
 
+class ArrayAdder:
+    """Adds any two arrays only once. Most stand twice in a tally: in its sums, and by figure."""
+
+    def __init__(self) -> None:
+        self._sums: dict[tuple[ExactArray, ExactArray], ExactArray] = {}
+
+    def add(self, a: ExactArray, b: ExactArray) -> ExactArray:
+        if (a, b) not in self._sums:
+            self._sums[a, b] = a + b
+        return self._sums[a, b]
+
+
 def _trailing_zeros(integers: Array) -> Ints:
     """Count the zero bits that each ends in. 0 itself is given more than any denominator has."""
     low_words = (integers & (2**62 - 1)).astype(np.int64)

@@ -1,5 +1,6 @@
 """Totals over trials, which add exactly in any grouping, and the estimates they give."""
 
+import functools
 import itertools
 import math
 import operator
@@ -15,7 +16,7 @@ from cardsim_parallel.errors import InputError, suggestion
 from cardsim_parallel.stats.array_totals import ArrayTotals
 from cardsim_parallel.stats.estimate import Estimate, proportion
 from cardsim_parallel.stats.exact import Exact, square_root
-from cardsim_parallel.stats.exact_array import ExactArray
+from cardsim_parallel.stats.exact_array import ArrayAdder, ExactArray
 from cardsim_parallel.stats.figure_totals import FigureTotals
 from cardsim_parallel.stats.intervals import (
     FEW_EVENTS,
@@ -109,12 +110,13 @@ class Tally:
         check_same_labels(self.labels, other.labels)
         if self.samples and other.samples and self.sums.keys() != other.sums.keys():
             raise not_always_given(self.sums.keys() ^ other.sums.keys())
+        adder = ArrayAdder()
         if not self.trials:
             by_figure = other.by_figure
         elif not other.trials:
             by_figure = self.by_figure
         else:
-            by_figure = _add_by_figure(self.by_figure, other.by_figure)
+            by_figure = _add_by_figure(self.by_figure, other.by_figure, adder)
         for_formulas = _add_for_formulas(self, other)
         repeats = None
         if self.repeats == other.repeats:
@@ -126,7 +128,7 @@ class Tally:
             log = self.log + other.log
         return Tally(
             trials=self.trials + other.trials,
-            sums=_merge(self.sums, other.sums, _add_sums),
+            sums=_merge(self.sums, other.sums, functools.partial(_add_sums, adder)),
             histograms=_merge(self.histograms, other.histograms, add_histograms),
             maxima=_merge(self.maxima, other.maxima, _greater),
             failures=_merge(self.failures, other.failures, _add_failures),
@@ -456,26 +458,31 @@ def not_always_given(names: Iterable[str]) -> InputError:
     return InputError(f"{odd!r} is given by some trials and not by others; give it always")
 
 
-def _add_sums(a: Sequence[Exact], b: Sequence[Exact]) -> Sequence[Exact]:
+def _add_sums(adder: ArrayAdder, a: Sequence[Exact], b: Sequence[Exact]) -> Sequence[Exact]:
     if isinstance(a, ExactArray) and isinstance(b, ExactArray):
-        return a + b
+        return adder.add(a, b)
     return [x + y for x, y in zip(a, b, strict=True)]
 
 
-def _add_by_figure(a: ByFigure | None, b: ByFigure | None) -> ByFigure | None:
+def _add_by_figure(a: ByFigure | None, b: ByFigure | None, adder: ArrayAdder) -> ByFigure | None:
     if a is None or b is None:
         return None
     if a and b and a.keys() != b.keys():
         raise not_always_given(a.keys() ^ b.keys())
-    for name in a.keys() & b.keys():
-        if not is_array(name):
-            continue
-        own = a[name]
+    if not a or not b:
+        return a or b
+    added: ByFigure = {}
+    for name, own in a.items():
         other = b[name]
-        assert isinstance(own, ArrayTotals) and isinstance(other, ArrayTotals)
-        if len(own) != len(other):
-            raise not_always_given([name])
-    return _merge(a, b, operator.add)
+        if isinstance(own, FigureTotals):
+            assert isinstance(other, FigureTotals)
+            added[name] = own + other
+        else:
+            assert isinstance(other, ArrayTotals)
+            if len(own) != len(other):
+                raise not_always_given([name])
+            added[name] = own.plus(other, adder)
+    return added
 
 
 def _add_for_formulas(a: Tally, b: Tally) -> dict[Need, Totals]:

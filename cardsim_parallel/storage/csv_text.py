@@ -1,8 +1,11 @@
-"""CSV files."""
+"""CSV files, with the bytes that Python's `csv` would write.
 
-import csv
+That looks at every character of every number, which would be most of a long sheet's time.
+"""
+
 import io
 import itertools
+import re
 from collections.abc import Iterable, Sequence
 from typing import TextIO
 
@@ -13,16 +16,22 @@ from cardsim_parallel.storage.json_text import float_texts
 
 ROWS_AT_ONCE = 2000
 
+_NEEDS_QUOTES = re.compile('[",\r\n]')
+
 
 def write_rows(file: TextIO, rows: Iterable[Sequence[object]]) -> None:
     """Write rows that end in a newline, and that no spreadsheet would run as formulas."""
-    # csv quotes a cell for the characters of its own line ending alone, so it is told of both.
-    writer = csv.writer(_EndingInNewline(file), lineterminator="\r\n")
     # A column's cells are mostly alike, so it is quicker to prepare many rows by their columns.
-    for _, of_one_length in itertools.groupby(rows, len):
+    for length, of_one_length in itertools.groupby(rows, len):
         while some_rows := list(itertools.islice(of_one_length, ROWS_AT_ONCE)):
-            columns = [_as_written(column) for column in zip(*some_rows, strict=True)]
-            writer.writerows(zip(*columns, strict=True))
+            columns = [_column_texts(column) for column in zip(*some_rows, strict=True)]
+            if length == 0:
+                lines = [""] * len(some_rows)
+            elif length == 1:  # a blank line would be read as a row with no cell
+                lines = [text or '""' for text in columns[0]]
+            else:
+                lines = list(map(",".join, zip(*columns, strict=True)))
+            file.write("\n".join(lines) + "\n")
 
 
 def csv_bytes(sheet: Sheet) -> bytes:
@@ -32,24 +41,25 @@ def csv_bytes(sheet: Sheet) -> bytes:
     return text.getvalue().encode(errors="backslashreplace")
 
 
-class _EndingInNewline:
-    """Passes rows on to a file, with a newline alone in place of their CR LF."""
-
-    def __init__(self, file: TextIO) -> None:
-        self._file = file
-
-    def write(self, row: str) -> int:
-        return self._file.write(row.removesuffix("\r\n") + "\n")
-
-
-def _as_written(column: Sequence[object]) -> Sequence[object]:
-    """Prepare the cells of a column for `csv`."""
+def _column_texts(column: Sequence[object]) -> list[str]:
     kinds = set(map(type, column))
     if kinds == {float}:
-        return float_texts(np.array(column))
+        return float_texts(np.fromiter(column, float))
     if kinds == {int}:
-        return column
-    return [_inert(cell) if isinstance(cell, str) else cell for cell in column]
+        return list(map(str, column))
+    return [_cell_text(cell) for cell in column]
+
+
+def _cell_text(cell: object) -> str:
+    if cell is None:
+        return ""
+    if isinstance(cell, str):
+        text = _inert(cell)
+    else:
+        text = str(cell)
+    if _NEEDS_QUOTES.search(text):
+        return '"' + text.replace('"', '""') + '"'
+    return text
 
 
 def _inert(cell: str) -> str:

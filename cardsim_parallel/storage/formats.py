@@ -11,7 +11,7 @@ from cardsim_parallel.errors import InputError, error_context
 from cardsim_parallel.inputs.textfiles import read_file
 from cardsim_parallel.messages import advice
 from cardsim_parallel.older.folders import conditions_of_sweep_1_0, config_before_extension
-from cardsim_parallel.storage.prewritten import JsonWriter
+from cardsim_parallel.storage.prewritten import JsonWriter, sha256_of
 from cardsim_parallel.storage.score import LINE_ENDINGS
 from cardsim_parallel.storage.state import (
     ONLY_RUN,
@@ -60,11 +60,16 @@ def checkpoint_name(kind: Kind) -> str:
 
 
 def checkpoint_bytes(stored: StoredJob) -> bytes:
-    """Give the contents of a job's checkpoint file. A single run has a layout of its own."""
+    """Give the contents of a job's checkpoint file."""
+    return sealed(checkpoint_state(stored))
+
+
+def checkpoint_state(stored: StoredJob) -> msgspec.Struct:
+    """Give what a job's checkpoint holds. A single run has a layout of its own."""
     if stored.kind != "run":
-        return sealed(stored)
+        return stored
     run = stored.run()
-    checkpoint = _RunCheckpoint(
+    return _RunCheckpoint(
         identity=stored.recipe["identity"],
         complete=stored.complete,
         tally=run.tally,
@@ -74,7 +79,6 @@ def checkpoint_bytes(stored: StoredJob) -> bytes:
         code=stored.code,
         shard=stored.shard,
     )
-    return sealed(checkpoint)
 
 
 def holds_job(folder: Path) -> bool:
@@ -107,7 +111,7 @@ def read_job(folder: Path) -> StoredJob:
 def _read_single_run(path: Path) -> StoredJob:
     """Read a checkpoint.json as a job of one run."""
     data = read_versioned(path)
-    checkpoint = _unsealed(data, _RunCheckpoint, path)
+    checkpoint = _opened(data, _RunCheckpoint, path)
     recipe = {
         "identity": msgspec.to_builtins(checkpoint.identity),
         "score_width": checkpoint.score_width,
@@ -153,19 +157,32 @@ def refuse_loop(folder: Path) -> None:
         )
 
 
+class Unsealed:
+    """A state as JSON, as it stood when this was made. Another thread can do the rest."""
+
+    def __init__(self, state: msgspec.Struct) -> None:
+        writer = JsonWriter(state)
+        self._pieces = writer.pieces()
+        self._with_sorted_keys = writer.pieces(sort_keys=True)
+
+    def sealed(self) -> bytes:
+        """Give its file, which has its format and its `digest` too."""
+        checksum = sha256_of(self._with_sorted_keys)
+        opening = f'{{"format": {FORMAT}, "sha256": "{checksum}", "state": '
+        return b"".join([opening.encode(), *self._pieces, b"}"])
+
+
 def sealed(state: msgspec.Struct) -> bytes:
     """Write a state as JSON, with its format and a checksum of itself."""
-    writer = JsonWriter(state)
-    opening = f'{{"format": {FORMAT}, "sha256": "{writer.digest()}", "state": '
-    return b"".join([opening.encode(), *writer.pieces(), b"}"])
+    return Unsealed(state).sealed()
 
 
 def read_sealed(path: Path, kind: type[State]) -> State:
     """Read a file that `sealed` wrote as a state of the class `kind`. InputError if damaged."""
-    return _unsealed(read_versioned(path), kind, path)
+    return _opened(read_versioned(path), kind, path)
 
 
-def _unsealed(data: dict[str, Any], kind: type[State], path: Path) -> State:
+def _opened(data: dict[str, Any], kind: type[State], path: Path) -> State:
     """Check and convert what `sealed` wrote, which has been read from this file."""
     try:
         if data.get("sha256") == digest(data.get("state")):

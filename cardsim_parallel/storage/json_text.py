@@ -26,12 +26,11 @@ def json_text(data: Mapping[str, Any]) -> str:
 
 def float_texts(floats: Floats) -> list[str]:
     """Write some floats as `repr` does, in a tenth of its time."""
-    return _floats_json(floats).decode()[1:-1].split(",")
+    return _floats_json(floats.tolist(), floats).decode()[1:-1].split(",")
 
 
-def _floats_json(floats: Floats) -> bytes:
-    """Write a list of floats, each as `repr` does, with no spaces."""
-    values = floats.tolist()
+def _floats_json(values: list[Any], floats: Floats) -> bytes:
+    """Write floats, each as `repr` does. They come both as a list, which is used up, and not."""
     sizes = np.abs(floats)
     # msgspec and `repr` agree only where there is no exponent.
     has_same_form = ((sizes >= 1e-4) & (sizes < 1e16)) | (sizes == 0)
@@ -43,7 +42,7 @@ def _floats_json(floats: Floats) -> bytes:
 def _prewritten_if_long(floats: Sequence[float]) -> object:
     if len(floats) < FEWEST_PREWRITTEN:
         return list(floats)
-    return Prewritten(_floats_json(np.array(floats)))
+    return Prewritten(_floats_json(list(floats), np.fromiter(floats, float)))
 
 
 def plain_data(value: Any, of_floats: Callable[[Sequence[float]], object] = list) -> Any:

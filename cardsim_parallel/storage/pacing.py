@@ -24,13 +24,12 @@ class Pacer:
         self._unsaved: TakeSnapshot | None = None
         self._due = time.monotonic() + CHECKPOINT_SECONDS
 
-    def save_if_due(self, snapshot: TakeSnapshot) -> None:
-        """Note that there are new results, and save them if it is time."""
+    def note(self, snapshot: TakeSnapshot) -> None:
+        """Note that there are new results, for `save_if_due`."""
         self._unsaved = snapshot
-        self.catch_up()
 
-    def catch_up(self) -> None:
-        """Save results that came too soon after the last checkpoint. The next may be hours off."""
+    def save_if_due(self) -> None:
+        """Save new results if it is time. Ask while waiting too: the next may be hours off."""
         now = time.monotonic()
         if not self._unsaved or now < self._due:
             return

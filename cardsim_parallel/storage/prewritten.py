@@ -45,16 +45,16 @@ class JsonWriter:
             pieces.append(rest)
         return pieces
 
-    def digest(self) -> str:
-        """Give the SHA-256 of the JSON with sorted keys."""
-        sha256 = hashlib.sha256()
-        for piece in self.pieces(sort_keys=True):
-            sha256.update(piece)
-        return sha256.hexdigest()
-
     def _mark(self, value: object) -> str:
         """Give the text that keeps a prewritten value's place: the token, and then its number."""
         if not isinstance(value, Prewritten):
             raise TypeError(f"a {type(value).__name__} cannot be written as JSON")
         self._prewritten.append(value)
         return f"{self._token}{len(self._prewritten) - 1}"
+
+
+def sha256_of(pieces: list[bytes]) -> str:
+    sha256 = hashlib.sha256()
+    for piece in pieces:
+        sha256.update(piece)
+    return sha256.hexdigest()

@@ -19,7 +19,7 @@ from cardsim_parallel.stats.points import is_array, point_names
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.formats import digest
 from cardsim_parallel.storage.json_text import float_texts
-from cardsim_parallel.storage.prewritten import JsonWriter, Prewritten
+from cardsim_parallel.storage.prewritten import JsonWriter, Prewritten, sha256_of
 
 T = TypeVar("T")
 
@@ -49,7 +49,7 @@ def tally_digest(tally: Tally) -> str:
         return digest(data)[:16]
     for key, texts in tables.items():
         data[key] = Prewritten(_table(texts, sort_keys=True))
-    return JsonWriter(data).digest()[:16]
+    return sha256_of(JsonWriter(data).pieces(sort_keys=True))[:16]
 
 
 def prewritten_data(tallies: Sequence[Tally], threads: int) -> list[dict[str, Any]]:

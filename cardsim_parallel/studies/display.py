@@ -181,15 +181,21 @@ def _points_sheet(summary: Mapping[str, Any], columns: list[str]) -> Sheet:
     while place_column in summary["conditions"] or place_column in columns:
         place_column += "_"
     labelled = [key for key in summary["figures"] if point_labels(summary, key, 0) is not None]
-    rows = []
+    label_columns = [f"{key}_label" for key in labelled]
+    header = [*summary["conditions"], place_column, *label_columns, *columns]
+    return Sheet(header, _rows_of_points(summary, labelled, columns))
+
+
+def _rows_of_points(
+    summary: Mapping[str, Any], labelled: list[str], columns: list[str]
+) -> Iterator[tuple[object, ...]]:
+    """Yield the rows of `_points_sheet`. The figures that are `labelled` have a further column."""
     for number, row in enumerate(summary["rows"]):
-        condition = [csv_cell(row[key]) for key in summary["conditions"]]
         arrays = [point_labels(summary, key, number) or [] for key in labelled]
         arrays += [row[key] or [] for key in columns]
-        for place, cells in enumerate(itertools.zip_longest(*arrays)):
-            rows.append([*condition, place, *cells])
-    label_columns = [f"{key}_label" for key in labelled]
-    return Sheet([*summary["conditions"], place_column, *label_columns, *columns], rows)
+        length = max(map(len, arrays))
+        condition = [[csv_cell(row[key])] * length for key in summary["conditions"]]
+        yield from itertools.zip_longest(*condition, range(length), *arrays)
 
 
 def _kept_values(run: Run) -> dict[str, Any]:

@@ -244,7 +244,7 @@ def test_after_a_power_cut_a_checkpoint_has_all_that_it_needs(kind, monkeypatch)
     play("whole")
     with monkeypatch.context() as patch, contextlib.suppress(Killed):
         patch.setattr(os, "fsync", fsync)
-        patch.setattr(pacing.Pacer, "save_if_due", checkpoint_then_cut)
+        patch.setattr(pacing.Pacer, "note", checkpoint_then_cut)
         play("out")
     for path in Path("out").rglob("*"):
         if path.is_file() and path.stat().st_ino not in synced:

@@ -98,7 +98,8 @@ def test_checkpoints_do_not_grow_rarer_as_the_wait_makes_them_dearer(monkeypatch
     pacer = pacing.Pacer(only_new_results=True)
     while clock[0] < 60:
         clock[0] += 0.25
-        pacer.save_if_due(snapshot)
+        pacer.note(snapshot)
+        pacer.save_if_due()
         time.sleep(0.001)
     pacer.finish()
     assert max(later - earlier for earlier, later in zip(saves, saves[1:] + clock, strict=True)) < 4

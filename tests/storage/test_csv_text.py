@@ -19,9 +19,14 @@ def test_long_sheets_of_every_kind_of_cell(monkeypatch):
     mixed = [None, True, 1.5, -2, 'a "b", c', "two\nlines", ""]
     rows = [[place, value, mixed[place % len(mixed)]] for place, value in enumerate(floats)]
     rows[30] = [30, None]  # a short row, among the others
+    rows += [[], [], [""], [None], ["x"], [1.5], [np.float64(0.1), [1, 2], " a "], ["", ""]]
     expected = io.StringIO()
     csv.writer(expected, lineterminator="\n").writerows([["a", "b", "c"], *rows])
     assert csv_text.csv_bytes(Sheet(["a", "b", "c"], iter(rows))).decode() == expected.getvalue()
+
+
+def test_a_carriage_return_is_quoted():
+    assert csv_text.csv_bytes(Sheet(["a", "b"], [["x\ry", 1]])) == b'a,b\n"x\ry",1\n'
 
 
 def test_only_text_is_kept_from_running_as_a_formula():
