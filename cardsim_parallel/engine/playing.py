@@ -125,10 +125,10 @@ def missing_parts(
         # Only a queue's last group can be asked for in steps, since then it is alone.
         last = queue.groups[-1]
         asked[number] = queue.sent[-1].position_of(last.plan.first + last.next_stop)
-        positions = range(start, asked[number])
         cost = _cost(queue.groups[0])
         known = known_early_parts(number, queue)
-        scheduler.add(number, works[number], positions, cost, last.plan.cost.block, known)
+        for positions in queue.steps(range(start, asked[number])):
+            scheduler.add(number, works[number], positions, cost, last.plan.cost.block, known)
 
     def keep_early_parts() -> None:
         for task_parts in scheduler.early:
@@ -146,7 +146,10 @@ def missing_parts(
         for number, positions, parts in stack.enter_context(scheduler.results()):
             if number not in asked:
                 continue
-            for group_parts in parts:
+            # Each is freed as it is used, or the garbage collector would search them all again.
+            parts.reverse()
+            while parts:
+                group_parts = parts.pop()
                 group = queues[number].groups[group_parts.group]
                 runs = group.all_runs
                 for place, part in group_parts.by_run.items():

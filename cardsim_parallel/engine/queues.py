@@ -1,5 +1,6 @@
 """Laying groups of runs out in the scheduler's queues, and making the work that plays those."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ FEWEST_QUEUES = 32
 GROUPS_IN_A_QUEUE = 512
 GROUPS_SENT_TOGETHER = 32  # they share a user's code, but a worker need not hold a whole sweep
 MOST_IN_ONE_WORK = 2000  # conditions and pairs
+LARGE_GROUP = 50  # likewise
+EARLY_ENDS = (100, 1000)  # in trials; they are milestones, so a part ends there anyway
 
 
 class GroupQueue(NamedTuple):
@@ -24,6 +27,23 @@ class GroupQueue(NamedTuple):
 
     groups: list[Group]
     sent: list[SentGroup]  # the same, as workers know them
+
+    def steps(self, positions: range) -> list[range]:
+        """Cut some of its positions where no task should reach across.
+
+        Most milestones come early, and those of a large group keep the parent busy for seconds. It
+        can begin on them sooner if the first tasks are short.
+        """
+        group = self.groups[0]
+        if len(group.all_runs) < LARGE_GROUP or not group.runs[0].in_folder:
+            return [positions]
+        ends = [positions.start]
+        for trials in EARLY_ENDS:
+            end = self.sent[0].position_of(round_up(trials, group.plan.cost.block))
+            if ends[-1] < end < positions.stop:
+                ends.append(end)
+        ends.append(positions.stop)
+        return [range(start, stop) for start, stop in itertools.pairwise(ends)]
 
 
 def lay_out(

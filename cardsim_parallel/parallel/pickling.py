@@ -1,7 +1,9 @@
 """Pickling results in a worker."""
 
+import copyreg
 import pickle
 import sys
+import types
 import uuid
 import weakref
 from typing import Any, BinaryIO
@@ -12,6 +14,7 @@ from cardsim_parallel.usercode.files import USERS_MODULE
 
 SENT_WHOLE = ("__main__", USERS_MODULE)  # modules that another process cannot import
 
+_CODE = (type, types.FunctionType)
 _classes: weakref.WeakValueDictionary[str, type] = weakref.WeakValueDictionary()
 
 
@@ -32,14 +35,23 @@ class ResultPickler(cloudpickle.Pickler):  # type: ignore[misc]
     """
 
     def __init__(self, file: BinaryIO) -> None:
+        # cloudpickle's own table is a ChainMap, which is slow to ask about every object.
+        self.dispatch_table = dict(cloudpickle.Pickler.dispatch_table)
+        self._registered = dict(copyreg.dispatch_table)
         super().__init__(file)
         self._tokens: dict[type, str] = {}
 
     def dump(self, value: Any) -> None:
+        if self._registered != copyreg.dispatch_table:  # as when the body has imported a library
+            self._registered = dict(copyreg.dispatch_table)
+            self.dispatch_table.clear()
+            self.dispatch_table.update(cloudpickle.Pickler.dispatch_table)
         self.clear_memo()
         super().dump(value)
 
     def reducer_override(self, value: Any) -> Any:
+        if not isinstance(value, _CODE):  # which is all that cloudpickle overrides
+            return NotImplemented
         if isinstance(value, type) and (
             value.__module__ in SENT_WHOLE or "<" in value.__qualname__
         ):

@@ -45,6 +45,7 @@ TASK_BYTES = 8_000_000
 SHORTEST_SECONDS = 0.003  # a shorter task costs more to send than to do
 SOONEST_HAND_BACK = 0.02
 FIRST_TRIALS_SLOWER = 20  # times, than the later ones may be
+LEAST_REST = 0.25  # of a task; less than so much is not left over for a task of its own
 TASKS_PER_WORKER = 2  # one running, and one ready
 WAITING_BYTES_PER_WORKER = 16_000_000
 LEAST_WAITING_BYTES = 16_000  # what even an empty result is taken to cost, since it takes a file
@@ -350,6 +351,8 @@ class Scheduler(Generic[T]):
         longest = max(usual, task_seconds(self._overhead))
         trials = self._trials_for_a_task(cost, longest, workers)
         end = min(round_up(span.start + trials, queue.block), span.stop)
+        if span.stop - end < trials * LEAST_REST:
+            end = span.stop
         self._remove(span)
         self._put(span._replace(start=end))
         expected = 0.0

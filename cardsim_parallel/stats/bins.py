@@ -66,12 +66,12 @@ class Bins:
         )
 
     def to_data(self) -> list[Any]:
-        lowest = _packed(self.lowest.astype("<f8"))
+        lowest = _packed(self.lowest, "<f8")
         if np.array_equal(self.lowest, self.highest):  # as when each bin holds one value
             highest = lowest
         else:
-            highest = _packed(self.highest.astype("<f8"))
-        digits = _packed(self.digits.astype("<i8"))
+            highest = _packed(self.highest, "<f8")
+        digits = _packed(self.digits, "<i8")
         return [self.dropped, self.place, list(self.digits.shape), lowest, highest, digits]
 
     @classmethod
@@ -159,9 +159,12 @@ class _Sorted:
         counts = np.diff(starts, append=len(self._rising))
         groups = self._unsorted.groups[self._order]
         cells = np.repeat(GROUPS * np.arange(len(starts)), counts) + groups
-        sums = [np.bincount(cells, digit, GROUPS * len(starts)) for digit in self._digits.T]
-        totals = np.column_stack(sums).astype(np.int64).reshape(-1, GROUPS, len(sums))
-        return self._bins(dropped, starts, totals)
+        if self._unsorted.weights is None:
+            totals = np.bincount(cells, minlength=GROUPS * len(starts))
+        else:
+            sums = [np.bincount(cells, digit, GROUPS * len(starts)) for digit in self._digits.T]
+            totals = np.column_stack(sums).astype(np.int64)
+        return self._bins(dropped, starts, totals.reshape(-1, GROUPS, self._digits.shape[1]))
 
     @cached_property
     def _order(self) -> Ints:
@@ -275,8 +278,9 @@ def _as_digits(weights: Floats) -> tuple[Ints, int]:
     return digits, place
 
 
-def _packed(array: Array) -> str:
-    return base64.b64encode(zlib.compress(array.tobytes(), 1)).decode()
+def _packed(array: Array, dtype: str) -> str:
+    in_a_row = np.ascontiguousarray(array, dtype).reshape(-1)
+    return base64.b64encode(zlib.compress(in_a_row.data, 1)).decode()
 
 
 def _unpacked(text: str, dtype: str) -> Array:

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
+import msgspec
 import numpy as np
 
 from cardsim_parallel.stats.array_totals import ArrayTotals
@@ -70,8 +71,9 @@ def _prewritten(tally: Tally) -> dict[str, Any]:
     data, tables = _data_and_tables(tally)
     for key, texts in tables.items():
         data[key] = Prewritten(_table(texts, sort_keys=False), _table(texts, sort_keys=True))
-    if tally.for_formulas:  # which has no keys to sort
-        data["for_formulas"] = Prewritten(json.dumps(data["for_formulas"]).encode())
+    for entry in data.get("for_formulas", ()):
+        # Its totals end it. They are integers and ASCII, which msgspec writes as Python does.
+        entry[-1] = Prewritten(msgspec.json.format(msgspec.json.encode(entry[-1]), indent=0))
     return data
 
 
