@@ -25,6 +25,9 @@ from cardsim_parallel.usercode.recent import LAST
 CHUNK_SECONDS = 0.004  # small results travel together for so long
 COMPILED_SECONDS = 0.01
 SMALL_BYTES = 1000
+# Numbers take little room, and each part costs the parent time. So theirs may take longer.
+LONGEST_CHUNK_SECONDS = 0.04
+CHUNKS_OF_A_TASK = 8  # at least, since a task can end only between them
 
 # The results of consecutive iterations, and the error of the next if it failed.
 _ResultsAndError: TypeAlias = tuple[list[Any], BaseException | None]
@@ -53,8 +56,9 @@ class Iterations:
     def __call__(self, task: Task) -> YieldedParts[LoopPart]:
         start = task.trials.start
         stop = task.trials.stop
+        seconds = CHUNK_SECONDS
         while start < stop:
-            results, error = self._part(start, stop)
+            results, error = self._part(start, stop, seconds)
             # What can be changed goes alone, so that it is pickled as it is, or can be blamed.
             last = []
             if results and not is_immutable(type(results[-1])):
@@ -62,7 +66,9 @@ class Iterations:
             try:
                 for part in (results, last):
                     if part:
-                        yield len(part), self._as_sent(part)
+                        sent = self._as_sent(part)
+                        seconds = _chunk_seconds(task, follows_numbers=sent is not part)
+                        yield len(part), sent
                         start += len(part)
             except Exception as pickling_error:
                 raise self._error(start, pickling_error) from pickling_error
@@ -100,11 +106,11 @@ class Iterations:
             return packed(results)
         return results
 
-    def _part(self, start: int, stop: int) -> _ResultsAndError:
-        """Play some iterations from `start`. Returns their results, and any error of the next."""
+    def _part(self, start: int, stop: int, seconds: float) -> _ResultsAndError:
+        """Play from `start`, for about so long. Returns the results, and any error of the next."""
         part = self._compiled_part(start, stop)
         if part is None:
-            part = self._plain_part(start, stop)
+            part = self._plain_part(start, stop, seconds)
         results, error = part
         self._keep_recent(start, results, error)
         return results, error
@@ -122,8 +128,8 @@ class Iterations:
         if error and self.record_errors:
             recent.add(self.key, [(start + len(results), error)])
 
-    def _plain_part(self, start: int, stop: int) -> _ResultsAndError:
-        """Run iterations for a moment, or as far as an error or a result that cannot wait."""
+    def _plain_part(self, start: int, stop: int, seconds: float) -> _ResultsAndError:
+        """Run iterations for so long, or as far as an error or a result that cannot wait."""
         results: list[Any] = []
 
         def take(i: int, result: Any) -> bool:
@@ -133,7 +139,7 @@ class Iterations:
 
         loop = CallLoop(self.isolated, self.key, self.run, {}, take, add_number=results.append)
         indices = range(start, stop)
-        end = loop.play(indices, self._bound(indices), time.perf_counter() + CHUNK_SECONDS)
+        end = loop.play(indices, self._bound(indices), time.perf_counter() + seconds)
         return results, end.error
 
     def _bound(self, indices: range) -> Iterable[Bound | None]:
@@ -174,6 +180,13 @@ class Iterations:
 
     def _error(self, i: int, error: BaseException) -> IterationError:
         return IterationError(i, self.isolated.seed, f"{type(error).__name__}: {error}")
+
+
+def _chunk_seconds(task: Task, follows_numbers: bool) -> float:
+    """Choose for how long to gather small results, after a part that was or was not `packed`."""
+    if not follows_numbers:
+        return CHUNK_SECONDS
+    return max(CHUNK_SECONDS, min(task.seconds / CHUNKS_OF_A_TASK, LONGEST_CHUNK_SECONDS))
 
 
 def _can_wait(result: object) -> bool:

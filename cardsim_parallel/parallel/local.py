@@ -6,12 +6,13 @@ Each worker has a pipe of its own, so that one can be killed, or die, without ha
 import collections
 import contextlib
 import functools
+import select
 import sys
 import threading
 import time
 from collections.abc import Iterator
 from multiprocessing import connection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cardsim_parallel.errors import temporary_folder_error
 from cardsim_parallel.parallel.pool import Answer, Lost, Running, Sendable
@@ -73,8 +74,8 @@ class LocalPool:
         by_pipe = {process.connection: process for process in self._given}
         ended: list[Answer | Lost] = []
         with _failures():
-            for pipe in connection.wait(list(by_pipe), seconds):
-                ended += self._receive(by_pipe[pipe])  # type: ignore[index]
+            for pipe in _readable(list(by_pipe), seconds):
+                ended += self._receive(by_pipe[pipe])
             if time.monotonic() >= self._next_look:
                 self._next_look = time.monotonic() + LOOK_SECONDS
                 for process in list(self._given):
@@ -182,7 +183,7 @@ class LocalPool:
         answers: list[Answer | Lost] = []
         while True:
             try:
-                if not process.connection.poll():
+                if not _readable([process.connection], 0):
                     return answers
                 receipt = process.connection.recv()
             except (EOFError, OSError):
@@ -234,6 +235,18 @@ class LocalPool:
         if process.position:
             where = (process.position.key, process.position.i)
         return [Lost(given[0].order.task, where, error)]
+
+
+def _readable(pipes: list[Any], seconds: float) -> list[Any]:
+    """Wait up to so long for any pipe to have a message, or to close. Gives those that do."""
+    if sys.platform == "win32":
+        return connection.wait(pipes, seconds)
+    # `connection.wait` takes ten times as long as this, and it is asked several times a task.
+    poll = select.poll()
+    by_descriptor = {pipe.fileno(): pipe for pipe in pipes}
+    for descriptor in by_descriptor:
+        poll.register(descriptor, select.POLLIN)
+    return [by_descriptor[descriptor] for descriptor, _ in poll.poll(1000 * seconds)]
 
 
 @contextlib.contextmanager

@@ -287,7 +287,7 @@ class Scheduler(Generic[T]):
                         yield task_parts
                         if self._stopped():
                             return
-                        self._keep_busy(pool, 0)  # however slow the caller is
+                        self.attend()  # however slow the caller is
         except KeyboardInterrupt:
             is_interrupted = True
             raise
