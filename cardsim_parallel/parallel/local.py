@@ -22,7 +22,8 @@ from cardsim_parallel.parallel.worker import FORGET, Order
 from cardsim_parallel.parallel.worker_process import WorkerProcess
 from cardsim_parallel.usercode.doomed import process_died, timed_out
 
-LOOK_SECONDS = 0.04
+LOOK_SECONDS = 0.04  # between two looks at each worker, while any has a time limit
+USUAL_LOOK_SECONDS = 0.15
 SLOW_SECONDS = 1.0  # a task that waits behind so long an iteration is taken back
 CANCEL_SECONDS = 0.4  # for an iteration to end by itself, so that its worker need not be killed
 
@@ -49,7 +50,7 @@ class LocalPool:
         # What each has been given: the task that it is playing, and perhaps its next.
         self._given: dict[WorkerProcess, list[_Queued]] = {}
         self._pending: collections.deque[_Queued] = collections.deque()
-        self._next_look = 0.0
+        self._looked_at = 0.0
 
     def start(self) -> None:
         with _failures():
@@ -73,11 +74,15 @@ class LocalPool:
     def wait(self, seconds: float) -> list[Answer | Lost]:
         by_pipe = {process.connection: process for process in self._given}
         ended: list[Answer | Lost] = []
+        between_looks = USUAL_LOOK_SECONDS
+        if any(given and given[0].timeout for given in self._given.values()):
+            between_looks = LOOK_SECONDS
+            seconds = min(seconds, LOOK_SECONDS)
         with _failures():
             for pipe in _readable(list(by_pipe), seconds):
                 ended += self._receive(by_pipe[pipe])
-            if time.monotonic() >= self._next_look:
-                self._next_look = time.monotonic() + LOOK_SECONDS
+            if time.monotonic() >= self._looked_at + between_looks:
+                self._looked_at = time.monotonic()
                 for process in list(self._given):
                     ended += self._look_at(process)
             if self._pending:
@@ -88,6 +93,7 @@ class LocalPool:
     def running(self) -> list[Running]:
         found = []
         for process, given in self._given.items():
+            process.look()
             if given and process.position:
                 key, i, _ = process.position
                 found.append(Running(given[0].order.task, key, i, process.seconds))

@@ -49,11 +49,11 @@ LEAST_REST = 0.25  # of a task; less than so much is not left over for a task of
 TASKS_PER_WORKER = 2  # one running, and one ready
 WAITING_BYTES_PER_WORKER = 16_000_000
 LEAST_WAITING_BYTES = 16_000  # what even an empty result is taken to cost, since it takes a file
-POLL_SECONDS = 0.05
+POLL_SECONDS = 0.1  # the longest that a stop goes unnoticed
 ATTEND_SECONDS = 0.01
 # Tasks lengthen as a call goes on, since each costs this process a millisecond or two.
 SHARE_OF_CALL = 1.0
-LEAST_SHARE_OF_CALL = 0.01  # that its last tasks take; workers that end so far apart lose little
+LEAST_SHARE_OF_CALL = 0.02  # that its last tasks take; workers that end so far apart lose little
 LONGEST_USUAL_SECONDS = 0.5
 WRITES_REPEATED = (
     "Some iterations are played again, to compare what they give. The function writes to a "
@@ -376,8 +376,9 @@ class Scheduler(Generic[T]):
             return 1
         share_of_call = LEAST_SHARE_OF_CALL * self.seconds_played / workers
         shortest = max(SHORTEST_SECONDS, 5 * self._overhead, min(share_of_call, TASK_SECONDS))
-        # Tasks shrink near the end, so that the workers finish together.
-        share = max(self._todo_trials / (2 * workers), shortest / cost.seconds)
+        # Tasks shrink near the end, so that the workers finish together. Each has two in hand, so
+        # an even share of the rest is small enough.
+        share = max(self._todo_trials / workers, shortest / cost.seconds)
         most_in_time = longest / cost.seconds
         if self._overhead > max(self.seconds_played, SOONEST_HAND_BACK):
             # Little has been timed, and a task that proves too short would waste its overhead.

@@ -62,7 +62,7 @@ class Spool:
         """Make a file that just one process will succeed in removing."""
         self._claims += 1
         claim = self.folder / f"claim-{self._claims}"
-        claim.touch()
+        claim.touch(exist_ok=False)
         return claim
 
     def clear(self) -> None:
