@@ -18,6 +18,8 @@ import cardsim_parallel as cp
 from cardsim_parallel.engine.stores import FolderStore
 from cardsim_parallel.storage import pacing
 
+FED_NUMBERS = 4_000_000
+
 
 def cheap(i: int, rng: np.random.Generator) -> float:
     return rng.normal()
@@ -124,8 +126,28 @@ def workers_fed(what: str, call: Callable[[], object]) -> None:
     report(f"Workers one parent feeds, {what}", f"{found} with its threads")
 
 
+def share_of_the_list() -> float:
+    """The CPU time that Python needs to make a list of so many floats, over the parent's."""
+    numbers = np.random.default_rng(1).normal(size=FED_NUMBERS)
+
+    def thread_seconds(call: Callable[[], object]) -> float:
+        started = time.thread_time()
+        result = call()
+        taken = time.thread_time() - started
+        del result
+        return taken
+
+    ratio, *_ = compare(
+        lambda: thread_seconds(numbers.tolist),
+        lambda: thread_seconds(lambda: cp.parfor(cheap, FED_NUMBERS, seed=1, workers=2)),
+        5,
+    )
+    return ratio
+
+
 def feeding() -> None:
-    workers_fed("parfor", lambda: cp.parfor(cheap, 4_000_000, seed=1, workers=2))
+    workers_fed("parfor", lambda: cp.parfor(cheap, FED_NUMBERS, seed=1, workers=2))
+    report("Of that parent's time, making the list alone", f"{share_of_the_list():.0%}")
     for score in (False, True):
         config = {"game": {"name": "baccarat"}, "output": {"score": score, "report": False}}
         with tempfile.TemporaryDirectory() as scratch:

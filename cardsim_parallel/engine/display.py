@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from cardsim_parallel.content import Report, Sheet, Table
+from cardsim_parallel.engine.runs import Run
 
 
 class Display(ABC):
@@ -20,6 +21,9 @@ class Display(ABC):
     @abstractmethod
     def report(self) -> Report:
         """Give what report.html shows."""
+
+    def prepare(self, finished: Run) -> None:  # noqa: B027
+        """Work out now, while there is time, what the summary will need of a finished run."""
 
     def sheets(self) -> dict[str, Sheet]:
         """Give the CSV files, under the job's `sheet_names`."""

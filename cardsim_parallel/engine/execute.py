@@ -6,6 +6,7 @@ import math
 import time
 from collections.abc import Iterable, Iterator
 
+from cardsim_parallel.basics.garbage import collector_paused
 from cardsim_parallel.content import one_line
 from cardsim_parallel.engine.early import read_parts
 from cardsim_parallel.engine.job import Job, JobState
@@ -182,9 +183,10 @@ def _prepare(finished: list[Group], state: JobState, store: Store) -> None:
     deadline = time.perf_counter() + PREPARING_SECONDS
     while finished and time.perf_counter() < deadline:
         group = finished.pop()
-        store.prepare(group)
-        for run in group.runs:
-            state.figures_of(run)
+        with collector_paused():
+            store.prepare(group)
+            for run in group.runs:
+                state.display.prepare(run)
 
 
 def _progress(

@@ -7,11 +7,11 @@ import shutil
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
+from cardsim_parallel.basics.background import Background
 from cardsim_parallel.basics.garbage import collector_paused
 from cardsim_parallel.engine.early import stored_parts
 from cardsim_parallel.engine.job import Job, JobState
@@ -184,9 +184,9 @@ class FolderStore(Store):
         # Only playing in this process can have changed the code's objects.
         if stored.code and state.job.plan.runs_users_code and state.workers <= 1:
             stored.code = stored.code.also(state.job.plan.simulation.users_code())
-        with ThreadPoolExecutor(1) as thread:
+        with contextlib.closing(Background()) as background:
             # It goes alone, since it matters most if the disk is nearly full.
-            writing = thread.submit(self._write, self._checkpoint(), {})
+            writing = background.submit(functools.partial(self._write, self._checkpoint(), {}))
             summary = _summary_file(state)
             sheets = {}
             if not stored.spoiled:  # a CSV file has no place to say that its figures are wrong

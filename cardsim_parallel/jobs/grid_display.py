@@ -82,6 +82,9 @@ class GridDisplay(Display):
         """Give what tables and plots must know of a figure. `estimate` is the first row's."""
         return {}
 
+    def prepare(self, finished: Run) -> None:
+        self.state.figures_of(finished)
+
     def summary(self) -> dict[str, Any]:
         state = self.state
         comparisons = self._comparisons()

@@ -5,14 +5,12 @@ import functools
 import multiprocessing
 import multiprocessing.util
 import os
-import queue
 import signal
 import sys
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +18,7 @@ import psutil
 from joblib.externals.loky.backend import resource_tracker as loky_tracker
 from joblib.externals.loky.backend.process import LokyProcess
 
+from cardsim_parallel.basics.background import Background
 from cardsim_parallel.parallel import worker
 from cardsim_parallel.parallel.environment import WORKER_MARK, workers_environment
 from cardsim_parallel.usercode.beacon import UNWANTED, Beacon, Position
@@ -133,10 +132,7 @@ def _start(process: Any) -> None:
     if threading.current_thread() is threading.main_thread():
         start()
     else:
-        done: Future[Any] = Future()
-        calls = _lasting_thread(os.getpid())
-        calls.put((start, done))
-        done.result()
+        _lasting_thread(os.getpid()).submit(start).result()
 
 
 def _start_trackers() -> None:
@@ -153,20 +149,9 @@ def _start_trackers() -> None:
 
 
 @functools.cache
-def _lasting_thread(pid: int) -> "queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]]":
-    """Start a thread that never ends, and give its queue of calls. A fork starts its own."""
-    calls: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
-
-    def serve() -> None:
-        while True:
-            call, done = calls.get()
-            try:
-                done.set_result(call())
-            except BaseException as error:
-                done.set_exception(error)
-
-    threading.Thread(target=serve, name="cardsim-starter", daemon=True).start()
-    return calls
+def _lasting_thread(pid: int) -> Background:
+    """Give a thread that never ends. A fork gets its own."""
+    return Background()
 
 
 @contextlib.contextmanager

@@ -3,8 +3,10 @@
 import contextlib
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import TypeAlias
+
+from cardsim_parallel.basics.background import Background
 
 CHECKPOINT_SECONDS = 1.0
 LONGEST_USUAL_SECONDS = 3.0
@@ -19,7 +21,7 @@ class Pacer:
     def __init__(self, only_new_results: bool = False) -> None:
         """Start the clock. With `only_new_results`, a longer wait makes no snapshot cheaper."""
         self._only_new_results = only_new_results
-        self._thread = ThreadPoolExecutor(1)
+        self._thread = Background()
         self._writing: Future[None] | None = None
         self._unsaved: TakeSnapshot | None = None
         self._due = time.monotonic() + CHECKPOINT_SECONDS
@@ -48,7 +50,7 @@ class Pacer:
 
     def close(self) -> None:
         """Wait for the thread: no checkpoint may be written once the folder is unlocked."""
-        self._thread.shutdown()
+        self._thread.close()
 
     def finish(self) -> None:
         """Wait for the thread, and raise its error. A failed sync may have lost data."""

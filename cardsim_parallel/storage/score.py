@@ -1,10 +1,11 @@
 """score.txt and its like: files written in order of trial, with a running checksum."""
 
 import contextlib
+import functools
 import os
 import weakref
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from pathlib import Path
 from typing import IO, NamedTuple, Protocol
 
@@ -12,6 +13,7 @@ import numpy as np
 import xxhash
 
 from cardsim_parallel.basics.arrays import Bytes
+from cardsim_parallel.basics.background import Background
 from cardsim_parallel.basics.lease import guard_of, is_gone
 from cardsim_parallel.errors import InputError, RunError
 from cardsim_parallel.messages import advice
@@ -99,7 +101,7 @@ class AppendedFile:
         self.size = size
         self._synced = 0
         # Reading all that workers write would be most of their parent's work, so a thread does it.
-        self._reader: ThreadPoolExecutor | None = None
+        self._reader = Background()
         self._readings: list[Future[None]] = []
 
     @property
@@ -133,16 +135,13 @@ class AppendedFile:
 
     def count_written(self, pieces: Sequence[Written]) -> None:
         """Take in the next lines, which workers have put in the file. `close` must follow."""
-        if self._reader is None:
-            self._reader = ThreadPoolExecutor(1)
-        self._readings.append(self._reader.submit(self._read_written, self.size, pieces))
+        read = functools.partial(self._read_written, self.size, pieces)
+        self._readings.append(self._reader.submit(read))
         self.size += sum(piece.size for piece in pieces)
 
     def close(self) -> None:
         """Wait until what workers have written has been read."""
-        if self._reader:
-            self._reader.shutdown()
-            self._reader = None
+        self._reader.close()
 
     def sync(self) -> None:
         """Wait until what has been appended would survive a power cut."""

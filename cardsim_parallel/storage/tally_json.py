@@ -4,16 +4,17 @@ The bytes are those that `json.dumps` makes of `Tally.to_data`. But the JSON of 
 points is put together here by columns, which is several times as fast.
 """
 
+import contextlib
 import functools
 import json
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import msgspec
 import numpy as np
 
+from cardsim_parallel.basics.background import Background
 from cardsim_parallel.stats.array_totals import ArrayTotals
 from cardsim_parallel.stats.exact_array import ExactArray
 from cardsim_parallel.stats.points import is_array, point_names
@@ -56,10 +57,11 @@ def tally_digest(tally: Tally) -> str:
 def prewritten_data(tallies: Sequence[Tally], threads: int) -> list[dict[str, Any]]:
     """Give what `Tally.to_data` does for each, with the long values `Prewritten`."""
     # Compressing bins is the one step that lets other threads run meanwhile.
-    if threads > 1 and any(map(_has_many_bins, tallies)):
-        with ThreadPoolExecutor(min(threads, MOST_THREADS)) as executor:
-            return list(executor.map(_prewritten, tallies))
-    return [_prewritten(tally) for tally in tallies]
+    if threads < 2 or not any(map(_has_many_bins, tallies)):
+        return [_prewritten(tally) for tally in tallies]
+    with contextlib.closing(Background(min(threads, MOST_THREADS))) as background:
+        futures = [background.submit(functools.partial(_prewritten, tally)) for tally in tallies]
+    return [future.result() for future in futures]
 
 
 def _has_many_bins(tally: Tally) -> bool:

@@ -1,6 +1,9 @@
 """Uneven work. These tests watch what runs while something else waits; none of them is timed."""
 
+import copyreg
+import io
 import os
+import pickle
 import threading
 import time
 from pathlib import Path
@@ -13,6 +16,7 @@ from support import SEED, wait_for
 import cardsim_parallel as cp
 from cardsim_parallel.parallel import scheduler
 from cardsim_parallel.parallel.choice import open_pool
+from cardsim_parallel.parallel.pickling import ResultPickler
 from cardsim_parallel.parallel.playing import ROOM_BYTES
 from cardsim_parallel.parallel.task import Work
 
@@ -189,3 +193,16 @@ def test_numbers_keep_their_types_and_bits_on_the_way_back():
 def test_a_list_of_numbers_is_still_a_list_from_a_fresh_process():
     found = cp.parfor(lambda i, rng: [0.5] * 30, 2, seed=SEED, workers=1, fresh=True)
     assert found == [[0.5] * 30] * 2
+
+
+def test_a_way_to_pickle_that_is_registered_during_a_task_is_used(monkeypatch):
+    file = io.BytesIO()
+    pickler = ResultPickler(file)
+    pickler.dump(1)
+    lock = threading.Lock()
+    monkeypatch.setitem(copyreg.dispatch_table, type(lock), lambda _: (str, ("a lock",)))
+    pickler.dump([lock, lambda: 5])
+    file.seek(0)
+    assert pickle.load(file) == 1
+    name, function = pickle.load(file)
+    assert (name, function()) == ("a lock", 5)

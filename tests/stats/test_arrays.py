@@ -104,6 +104,7 @@ def test_json_is_written_as_python_writes_it():
     floats = np.concatenate([any_bits, usual, usual.round(2), [0, -0.0, 1e-4, 1e16, 1e15]])
     assert float_texts(floats) == list(map(repr, floats.tolist()))
     data = {"\ud800\\ud": [1e-5, 1e22, [], {}, "é😀\\né", 2**80], "x": {"y": [[0.5, 2.0], None]}}
+    data["long"] = floats[20_000:].tolist()
     assert json_text(data) == json.dumps(data, indent=2) + "\n"
 
 
