@@ -24,6 +24,7 @@ from cardsim_parallel.parallel.signals import StopRequest, stop_requests
 from cardsim_parallel.storage.folder import Folder
 
 LONGEST_CONDITION = 24  # characters, on the progress bar
+LONG_PLAY_SECONDS = 10.0
 PREPARING_SECONDS = 0.02  # at a time, so that no worker waits for a task
 
 
@@ -50,6 +51,8 @@ def execute(
             try:
                 _play(state, store, pool, options, stop, iter(chores), check)
                 if not stop():
+                    if state.seconds > LONG_PLAY_SECONDS:  # then the check too may take long
+                        store.save_if_due()
                     _check_results(state, check)
             # A second Ctrl-C is not caught here. It can land halfway through adding a part, so
             # after it the last checkpoint stands.

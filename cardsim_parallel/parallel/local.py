@@ -131,9 +131,10 @@ class LocalPool:
         self._pending.clear()
 
     def abandon(self) -> None:
-        for process, given in self._given.items():
+        for process, given in list(self._given.items()):
+            process.look()
             process.kill(may_have_orphans=bool(given and process.position))
-        self._given = {}
+            del self._given[process]
         self._pending.clear()
         if self._spool:
             self._spool.close()

@@ -30,7 +30,7 @@ def float_texts(floats: Floats) -> list[str]:
 
 
 def _floats_json(values: list[Any], floats: Floats) -> bytes:
-    """Write floats, each as `repr` does. They come both as a list, which is used up, and not."""
+    """Write floats, each as `repr` does. `values` has the same in a list, which is changed."""
     sizes = np.abs(floats)
     # msgspec and `repr` agree only where there is no exponent.
     has_same_form = ((sizes >= 1e-4) & (sizes < 1e16)) | (sizes == 0)

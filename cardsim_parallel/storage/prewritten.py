@@ -10,6 +10,8 @@ import uuid
 
 import msgspec
 
+_TOKEN = uuid.uuid4().hex  # which no user's text will hold
+
 
 class Prewritten:
     """Stands for a value within plain data, and holds that value's JSON."""
@@ -24,7 +26,6 @@ class JsonWriter:
     """Writes plain data or a Struct, any of whose values may be `Prewritten`."""
 
     def __init__(self, value: object) -> None:
-        self._token = uuid.uuid4().hex  # which no user's text will hold
         self._prewritten: list[Prewritten] = []
         self._data = value
         if isinstance(value, msgspec.Struct):
@@ -33,7 +34,7 @@ class JsonWriter:
     def pieces(self, sort_keys: bool = False) -> list[bytes]:
         """Give the JSON in pieces, since joining long ones takes time and memory."""
         text = json.dumps(self._data, sort_keys=sort_keys, check_circular=False, default=self._mark)
-        first, *after_marks = text.encode().split(f'"{self._token}'.encode())
+        first, *after_marks = text.encode().split(f'"{_TOKEN}'.encode())
         pieces = [first]
         for piece in after_marks:
             number, _, rest = piece.partition(b'"')
@@ -50,7 +51,7 @@ class JsonWriter:
         if not isinstance(value, Prewritten):
             raise TypeError(f"a {type(value).__name__} cannot be written as JSON")
         self._prewritten.append(value)
-        return f"{self._token}{len(self._prewritten) - 1}"
+        return f"{_TOKEN}{len(self._prewritten) - 1}"
 
 
 def sha256_of(pieces: list[bytes]) -> str:

@@ -34,7 +34,7 @@ Texts: TypeAlias = dict[str, list[str]]
 WrittenTotals: TypeAlias = list[tuple[ExactArray, list[str]]]
 
 
-class _Layout(NamedTuple):
+class _PointOrder(NamedTuple):
     """Where the points stand in a JSON object."""
 
     order: list[int] | None  # their places in `Texts`; None if they stand as they do there
@@ -160,7 +160,7 @@ def _table(texts: Texts, sort_keys: bool) -> bytes:
 
 
 @functools.lru_cache(maxsize=16)
-def _layout(lengths: tuple[tuple[str, int], ...], sort_keys: bool) -> _Layout:
+def _layout(lengths: tuple[tuple[str, int], ...], sort_keys: bool) -> _PointOrder:
     """Lay out points. `lengths` has each name, with its number of points."""
     keys: list[str] = []
     for name, length in lengths:
@@ -171,4 +171,4 @@ def _layout(lengths: tuple[tuple[str, int], ...], sort_keys: bool) -> _Layout:
         keys.sort()
     openings = [f"], {json.dumps(key)}: [" for key in keys]
     openings[0] = "{" + openings[0].removeprefix("], ")
-    return _Layout(order, openings)
+    return _PointOrder(order, openings)

@@ -6,11 +6,11 @@ import threading
 from pathlib import Path
 
 import pytest
-from support import SEED, script
+from support import SEED, script, wait_for
 
 import cardsim_parallel as cp
 from cardsim_parallel.basics.background import Background
-from cardsim_parallel.engine import parts, runs, stores
+from cardsim_parallel.engine import execute, parts, runs, stores
 from cardsim_parallel.engine.runs import Group
 from cardsim_parallel.parallel.scheduler import Scheduler
 from cardsim_parallel.stats.tally import Tally
@@ -123,6 +123,23 @@ def test_no_checkpoint_is_taken_while_only_the_last_results_are_read(monkeypatch
     monkeypatch.setattr(pacing.Pacer, "save_if_due", save_if_due)
     cp.study(curves, {"k": range(4)}, trials=500, seed=SEED, workers=2, out="out")
     assert min(tasks_left) > 0
+
+
+def test_the_last_results_of_a_long_play_are_saved_before_its_check(monkeypatch):
+    def saved_trials():
+        stored = json.loads(grid_json("out"))["state"]["runs"]
+        return sum(run["tally"]["trials"] for run in stored.values())
+
+    def check_results(state, check):
+        wait_for(lambda: saved_trials() == 1, 20)
+        checked.append(True)
+
+    checked = []
+    monkeypatch.setattr(pacing, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(execute, "LONG_PLAY_SECONDS", 0)
+    monkeypatch.setattr(execute, "_check_results", check_results)
+    cp.study(lambda rng: rng.normal(), trials=1, seed=SEED, workers=2, out="out")
+    assert checked
 
 
 def test_conditions_that_were_prepared_early_are_stored_in_their_order(monkeypatch):

@@ -31,9 +31,9 @@ def interrupted_at(monkeypatch, trials):
     add = Run.add
     counts = []
 
-    def counting(run, tally, *rest):
-        add(run, tally, *rest)
-        counts.append(tally.trials)
+    def counting(run, part, *rest):
+        add(run, part, *rest)
+        counts.append(part.tally.trials)
         if sum(counts[:-1]) < trials <= sum(counts):
             os.kill(os.getpid(), signal.SIGINT)
 
