@@ -188,7 +188,8 @@ def on_one_worker() -> None:
 
 def many_points() -> None:
     shape = Shape(lambda rng, k: rng.normal(size=10_000).cumsum(), 50, 20)
-    report("20 conditions of 10,000 points, with out", f"{shape.play(2, out=True):.1f} s")
+    taken = statistics.median(shape.play(2, out=True) for _ in range(ROUNDS))
+    report("20 conditions of 10,000 points, with out", f"{taken:.1f} s")
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from cardsim_parallel.usercode.kinds import is_immutable
 
 PLAIN_CONTAINERS = frozenset([dict, list, set, tuple, frozenset])
 FEWEST_IN_BULK = 5000  # containers
+OPENED_AT_ONCE = 256  # containers, whose members then stay in the processor's cache
 
 
 def plain_containers(
@@ -33,12 +34,8 @@ def plain_containers(
     """
     found: list[Any] = []
     ids: set[int] = set()
-    while members:
-        kinds = list(map(type, members))
-        if not all(map(is_immutable, set(kinds) - PLAIN_CONTAINERS)):
-            return None
-        is_container = map(PLAIN_CONTAINERS.__contains__, kinds)
-        level = list(itertools.compress(members, is_container))
+    level = _containers_among(members)
+    while level:
         level, level_ids = _distinct(level)
         for met in [ids, *known]:
             met_again = met & level_ids
@@ -47,10 +44,8 @@ def plain_containers(
                 level_ids -= met_again
         found += level
         ids = united(ids, level_ids)
-        not_empty = filter(None, level)
-        # This leaves out a dict's keys only if they are all texts.
-        members = gc.get_referents(*not_empty)
-    if len(found) < FEWEST_IN_BULK:
+        level = _containers_within(level)
+    if level is None or len(found) < FEWEST_IN_BULK:
         return None
     return found, ids
 
@@ -70,6 +65,29 @@ def united(one: set[int], other: set[int]) -> set[int]:
     smaller, larger = sorted([one, other], key=len)
     larger |= smaller
     return larger
+
+
+def _containers_among(members: Collection[Any]) -> list[Any] | None:
+    """Pick out the plain containers; or give None, if any other member can change."""
+    kinds = list(map(type, members))
+    if not all(map(is_immutable, set(kinds) - PLAIN_CONTAINERS)):
+        return None
+    is_container = map(PLAIN_CONTAINERS.__contains__, kinds)
+    return list(itertools.compress(members, is_container))
+
+
+def _containers_within(outer: list[Any]) -> list[Any] | None:
+    """Do the same for all that some containers hold directly."""
+    not_empty = list(filter(None, outer))
+    inner: list[Any] = []
+    for start in range(0, len(not_empty), OPENED_AT_ONCE):
+        # This leaves out a dict's keys only if they are all texts.
+        members = gc.get_referents(*not_empty[start : start + OPENED_AT_ONCE])
+        containers = _containers_among(members)
+        if containers is None:
+            return None
+        inner += containers
+    return inner
 
 
 def _distinct(objects: list[Any]) -> tuple[list[Any], set[int]]:
