@@ -107,16 +107,18 @@ class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def persistent_id(self, value: Any) -> Any:
         """Refer to a value that the worker has already, or spell out a set; or give None."""
-        if type(value) is int:  # this runs for every object, and most of a large graph's are these
+        kind = type(value)
+        if kind is int:  # this runs for every object, and most of a large graph's are these
             return None
         if id(value) in self._places:
             return "module", *self._places[id(value)]
-        if type(value) in (set, frozenset) and _is_plain(value) and not _is_numbers(value):
+        is_set = kind is set or kind is frozenset
+        if is_set and _is_plain(value) and not _is_numbers(value):
             # A set's order depends on how it was filled, and ours on this process's hash seed.
             if id(value) not in self._sets:
                 self._sets[id(value)] = value, sorted(value, key=_spelling)
             _, members = self._sets[id(value)]
-            return type(value).__name__, members
+            return kind.__name__, members
         return None
 
     def reducer_override(self, value: Any) -> Any:

@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cardsim_parallel.basics.garbage import collector_paused
 from cardsim_parallel.native.cache import FOLDER_VARIABLE
 from cardsim_parallel.parallel.environment import HASH_SEED, WORKER_MARK
 from cardsim_parallel.parallel.forking import end_with_parent
@@ -151,7 +152,8 @@ def _load(work_file: Path) -> Work[Any]:
         sys.path[:] = import_path
         os.chdir(folder)
         _take_environment(environment)
-        work = read_work(file)
+        with collector_paused():  # which would double the time that a large graph takes
+            work = read_work(file)
     check_same_libraries(work.libraries)
     if work.isolated:
         work.isolated.shared_folder = copies_folder(work_file)
