@@ -15,7 +15,7 @@ from cardsim_parallel.basics.arrays import Bytes, round_up
 from cardsim_parallel.engine.simulation import BATCH_SECONDS, PlayedBatch, Simulation
 from cardsim_parallel.errors import InputError
 from cardsim_parallel.parallel.task import PartCosts, Task, YieldedParts
-from cardsim_parallel.stats.milestones import is_milestone, next_milestone
+from cardsim_parallel.stats.milestones import is_stored_milestone, next_milestone
 from cardsim_parallel.stats.tally import Tally
 from cardsim_parallel.storage.score import LinesFile, Written
 from cardsim_parallel.storage.tally_json import tally_digest
@@ -75,11 +75,6 @@ class SentRun(NamedTuple):
     first_trial: int  # of the whole run, and so of that file
     stops_from: int | None  # the first milestone at which its parts end; None for none
     first_milestone: int | None  # that is stored; None for none
-
-    def stores_milestone_at(self, trials: int) -> bool:
-        if self.first_milestone is None or trials < self.first_milestone:
-            return False
-        return trials == self.first_milestone or is_milestone(trials)
 
 
 class SentGroup(NamedTuple):
@@ -287,7 +282,7 @@ class _RunningTotals:
             with contextlib.suppress(InputError):
                 tally = earlier + part.tally
                 self._by_place[place] = tally
-                if self._runs[place].stores_milestone_at(end):
+                if is_stored_milestone(end, self._runs[place].first_milestone):
                     part.digest = tally_digest(tally)
 
 

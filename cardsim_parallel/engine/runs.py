@@ -17,6 +17,7 @@ from cardsim_parallel.stats.milestones import (
     OUTLINED,
     is_milestone,
     is_precise,
+    is_stored_milestone,
     next_milestone,
 )
 from cardsim_parallel.stats.points import figure_name
@@ -59,9 +60,8 @@ class Run:
         merged = self.tally + part.tally
         reached = []
         at = self.plan.first + merged.trials
-        is_outlined = at in OUTLINED and self.plan.runs_users_code
-        is_kept = self.first_milestone is not None and at >= self.first_milestone
-        if is_kept and (is_milestone(at) or is_outlined):
+        if is_stored_milestone(at, self.first_milestone):
+            is_outlined = at in OUTLINED and self.plan.runs_users_code
             reached.append(milestone_of(self.plan, merged, is_outlined, part.digest))
         save()
         self.tally = merged

@@ -248,7 +248,7 @@ def _readable(pipes: list[Any], seconds: float) -> list[Any]:
     """Wait up to so long for any pipe to have a message, or to close. Gives those that do."""
     if sys.platform == "win32":
         return connection.wait(pipes, seconds)
-    # `connection.wait` takes ten times as long as this, and it is asked several times a task.
+    # `connection.wait` builds a selector in Python for each call, and a task brings several.
     poll = select.poll()
     by_descriptor = {pipe.fileno(): pipe for pipe in pipes}
     for descriptor in by_descriptor:

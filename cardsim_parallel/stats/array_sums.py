@@ -176,7 +176,7 @@ def _joined(digits: Ints, first_exponents: Ints) -> ExactArray:
     """Join each point's digits. The first counts units of 2 to the power of its exponent."""
     used = np.flatnonzero(digits.any(axis=1))
     last = int(used.max(initial=0))
-    last += last % 2  # so that those after the first make pairs
+    last += last % 2  # so that those after the first make pairs; MOST_SLICES is odd
     # Python's integers are slow. Once the carries are made, an int64 has room for two digits.
     carried = digits[: last + 1].copy()
     for place in range(last, 0, -1):

@@ -51,9 +51,6 @@ class ArrayTotals:
     def __len__(self) -> int:
         return len(self.counts)
 
-    def __add__(self, other: Self) -> "ArrayTotals":
-        return self.plus(other, ArrayAdder())
-
     def plus(self, other: Self, adder: ArrayAdder) -> "ArrayTotals":
         """Add another's totals, with an adder that may have added some of them already."""
         of_blocks = self.of_blocks or other.of_blocks

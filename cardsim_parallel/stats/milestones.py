@@ -18,6 +18,13 @@ def is_milestone(trials: int) -> bool:
     return next_milestone(trials - 1) == trials
 
 
+def is_stored_milestone(trials: int, first: int | None) -> bool:
+    """Tell whether a run stores a milestone here, if its `first` is as given; None is for none."""
+    if first is None or trials < first:
+        return False
+    return trials == first or is_milestone(trials)  # the first may be one that is only outlined
+
+
 def is_precise(error: float | None, precision: float) -> bool:
     """Tell whether an error is small enough. Zero means only that nothing has varied yet."""
     return error is not None and 0 < error < precision

@@ -467,10 +467,10 @@ def _add_sums(adder: ArrayAdder, a: Sequence[Exact], b: Sequence[Exact]) -> Sequ
 def _add_by_figure(a: ByFigure | None, b: ByFigure | None, adder: ArrayAdder) -> ByFigure | None:
     if a is None or b is None:
         return None
-    if a and b and a.keys() != b.keys():
-        raise not_always_given(a.keys() ^ b.keys())
     if not a or not b:
         return a or b
+    if a.keys() != b.keys():
+        raise not_always_given(a.keys() ^ b.keys())
     added: ByFigure = {}
     for name, own in a.items():
         other = b[name]

@@ -17,7 +17,7 @@ FEWEST_PREWRITTEN = 50  # floats in a list
 def json_text(data: Mapping[str, Any]) -> str:
     """Write data as indented JSON that ends in a newline. An undefined figure becomes null."""
     # Python's own indenting is five times as slow as the rest.
-    pieces = JsonWriter(plain_data(data, _prewritten_if_long)).pieces()
+    pieces = JsonWriter(plain_data(data, _prewritten_if_long)).pieces(allow_nan=False)
     text = b"".join(pieces).decode()
     # msgspec refuses half of a surrogate pair, so their escapes hide as what ASCII cannot hold.
     text = msgspec.json.format(text.replace("\\ud", "\\né"), indent=2)
@@ -26,11 +26,12 @@ def json_text(data: Mapping[str, Any]) -> str:
 
 def float_texts(floats: Floats) -> list[str]:
     """Write some floats as `repr` does, in a tenth of its time."""
-    return _floats_json(floats.tolist(), floats).decode()[1:-1].split(",")
+    return _floats_json(floats).decode()[1:-1].split(",")
 
 
-def _floats_json(values: list[Any], floats: Floats) -> bytes:
-    """Write floats, each as `repr` does. `values` has the same in a list, which is changed."""
+def _floats_json(floats: Floats) -> bytes:
+    """Write a list of floats, each as `repr` does."""
+    values = floats.tolist()
     sizes = np.abs(floats)
     # msgspec and `repr` agree only where there is no exponent.
     has_same_form = ((sizes >= 1e-4) & (sizes < 1e16)) | (sizes == 0)
@@ -42,7 +43,7 @@ def _floats_json(values: list[Any], floats: Floats) -> bytes:
 def _prewritten_if_long(floats: Sequence[float]) -> object:
     if len(floats) < FEWEST_PREWRITTEN:
         return list(floats)
-    return Prewritten(_floats_json(list(floats), np.fromiter(floats, float)))
+    return Prewritten(_floats_json(np.fromiter(floats, float)))
 
 
 def plain_data(value: Any, of_floats: Callable[[Sequence[float]], object] = list) -> Any:

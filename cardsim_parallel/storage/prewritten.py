@@ -31,9 +31,18 @@ class JsonWriter:
         if isinstance(value, msgspec.Struct):
             self._data = msgspec.to_builtins(value, str_keys=True, enc_hook=self._mark)
 
-    def pieces(self, sort_keys: bool = False) -> list[bytes]:
-        """Give the JSON in pieces, since joining long ones takes time and memory."""
-        text = json.dumps(self._data, sort_keys=sort_keys, check_circular=False, default=self._mark)
+    def pieces(self, sort_keys: bool = False, allow_nan: bool = True) -> list[bytes]:
+        """Give the JSON in pieces, since joining long ones takes time and memory.
+
+        The arguments are those of `json.dumps`.
+        """
+        text = json.dumps(
+            self._data,
+            sort_keys=sort_keys,
+            allow_nan=allow_nan,
+            check_circular=False,
+            default=self._mark,
+        )
         first, *after_marks = text.encode().split(f'"{_TOKEN}'.encode())
         pieces = [first]
         for piece in after_marks:

@@ -19,7 +19,6 @@ from cardsim_parallel.stats.array_totals import ArrayTotals
 from cardsim_parallel.stats.exact_array import ExactArray
 from cardsim_parallel.stats.points import is_array, point_names
 from cardsim_parallel.stats.tally import Tally
-from cardsim_parallel.storage.formats import digest
 from cardsim_parallel.storage.json_text import float_texts
 from cardsim_parallel.storage.prewritten import JsonWriter, Prewritten, sha256_of
 
@@ -47,8 +46,6 @@ def tally_digest(tally: Tally) -> str:
     tally = replace(tally, for_formulas={}, labels={}, repeats=None, log=None)
     data, tables = _data_and_tables(tally)
     del data["bins"]  # the number of empty bins is no result
-    if not tables:
-        return digest(data)[:16]
     for key, texts in tables.items():
         data[key] = Prewritten(_table(texts, sort_keys=True))
     return sha256_of(JsonWriter(data).pieces(sort_keys=True))[:16]
