@@ -113,6 +113,10 @@ def is_showing_progress() -> bool:
     return bool(_bars or _logs)
 
 
+def is_drawing_a_bar() -> bool:
+    return any(bar.is_drawn for bar in _bars[-1:])
+
+
 def show_remark(remark: str) -> None:
     """Show a remark beside the progress, until an empty one takes its place."""
     # Only the newest shows it. Slices are safe while another thread takes that one away.

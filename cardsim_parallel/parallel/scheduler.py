@@ -19,7 +19,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from cardsim_parallel.basics.arrays import round_up
 from cardsim_parallel.errors import Interrupted, RunError
-from cardsim_parallel.messages.progress import is_showing_progress
+from cardsim_parallel.messages.progress import is_drawing_a_bar, is_showing_progress
 from cardsim_parallel.parallel.behaviour import BehaviourNotices, advise_once
 from cardsim_parallel.parallel.check import ResultCheck
 from cardsim_parallel.parallel.fresh import close_fresh_process
@@ -55,6 +55,7 @@ ATTEND_SECONDS = 0.01
 SHARE_OF_CALL = 1.0
 LEAST_SHARE_OF_CALL = 0.02  # that its last tasks take; workers that end so far apart lose little
 LONGEST_USUAL_SECONDS = 0.5
+BAR_SECONDS = 0.05  # between the ends of any two workers' tasks, so that a bar moves evenly
 WRITES_REPEATED = (
     "Some iterations are played again, to compare what they give. The function writes to a "
     "file, a socket or another program, so it has written for those iterations again."
@@ -347,8 +348,7 @@ class Scheduler(Generic[T]):
             return None
         queue = self._queues[span.queue]
         cost = queue.cost or self._latest_cost
-        usual = min(SHARE_OF_CALL * self.seconds_played / workers, LONGEST_USUAL_SECONDS)
-        longest = max(usual, task_seconds(self._overhead))
+        longest = self._longest_task_seconds(workers)
         trials = self._trials_for_a_task(cost, longest, workers)
         end = min(round_up(span.start + trials, queue.block), span.stop)
         if span.stop - end < trials * LEAST_REST:
@@ -361,6 +361,12 @@ class Scheduler(Generic[T]):
         leeway = min(expected, max(TASK_SECONDS, expected / 4))
         patience = max(expected + leeway, SOONEST_HAND_BACK)
         return Task(span.queue, range(span.start, end), patience)
+
+    def _longest_task_seconds(self, workers: int) -> float:
+        usual = min(SHARE_OF_CALL * self.seconds_played / workers, LONGEST_USUAL_SECONDS)
+        if is_drawing_a_bar():
+            usual = min(usual, BAR_SECONDS * workers)
+        return max(usual, task_seconds(self._overhead))
 
     def _first_span_with_room(self, workers: int) -> _Span | None:
         """Find the first span that does not have too many bytes waiting before it."""

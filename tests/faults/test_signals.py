@@ -329,24 +329,23 @@ def test_it_runs_with_nowhere_to_cache_and_says_that_it_compiles(start):
 
 
 def test_a_terminal_gets_a_moving_bar():
+    """The run is stopped once the bar has moved enough, so the machine's speed does not matter."""
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 100, 0, 0))
-    command = [*COMMAND, "run", write_config(LONG), "--json"]
-    with Path("stdout").open("w") as out, subprocess.Popen(command, stdout=out, stderr=theirs):
+    command = [*COMMAND, "run", write_config(LONG), "--json", "--shoes", "20000000"]
+    count_on_bar = rb"([\d.]+[kM])/20.0M \[\d+:\d+<[\d:]+, +[\d.]+[kM]? shoes/s"
+    with (
+        Path("stdout").open("w") as out,
+        subprocess.Popen(command, stdout=out, stderr=theirs) as process,
+    ):
         os.close(theirs)
         shown = b""
-        with contextlib.suppress(OSError):
-            while chunk := os.read(ours, 4096):
-                shown += chunk
-    assert json.loads(Path("stdout").read_text())["complete"]
+        while len(set(re.findall(count_on_bar, shown))) <= 5:
+            assert process.poll() is None
+            shown += os.read(ours, 4096)
+        process.terminate()
+        with contextlib.suppress(OSError):  # which is how a terminal ends
+            while os.read(ours, 4096):
+                pass
     os.close(ours)
-    assert (
-        len(
-            set(
-                re.findall(
-                    rb"([\d.]+[kM])/[\d.]+[kM] \[\d+:\d+<\d+:\d+, +[\d.]+[kM]? shoes/s", shown
-                )
-            )
-        )
-        > 5
-    )
+    assert 0 < json.loads(Path("stdout").read_text())["shoes"] < 20_000_000

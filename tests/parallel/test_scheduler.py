@@ -4,6 +4,7 @@ import copyreg
 import io
 import os
 import pickle
+import sys
 import threading
 import time
 from pathlib import Path
@@ -14,6 +15,7 @@ from simulated_pool import SimulatedPool, loads, time_over_ideal
 from support import SEED, wait_for
 
 import cardsim_parallel as cp
+from cardsim_parallel.messages.progress import progress_bar
 from cardsim_parallel.parallel import scheduler
 from cardsim_parallel.parallel.choice import open_pool
 from cardsim_parallel.parallel.pickling import ResultPickler
@@ -147,6 +149,18 @@ def test_a_game_with_a_fixed_cost_for_each_call_still_gets_large_batches():
 @pytest.mark.parametrize("load", loads(workers=1))
 def test_64_workers_come_near_the_ideal_time_on_a_simulated_clock(load):
     assert time_over_ideal(*loads()[load]) <= 1.1
+
+
+def test_a_bar_moves_about_ten_times_a_second(monkeypatch):
+    terminal = io.StringIO()
+    terminal.isatty = lambda: True
+    monkeypatch.setattr(sys, "stderr", terminal)
+    pool = SimulatedPool(2, np.full(20_000, 0.001))
+    plan = scheduler.Scheduler(pool, str)
+    plan.add(0, Work(None), range(20_000))
+    with progress_bar(0, 20_000, "trial", shown=True), plan.results() as deliveries:
+        moments = [pool.now for _ in deliveries]
+    assert np.diff(moments).max() < 0.2
 
 
 def test_a_large_overhead_is_paid_only_a_few_times_after_a_slow_first_trial():
