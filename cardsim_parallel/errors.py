@@ -23,7 +23,7 @@ class SpoiledResults(Refusal):
 
 
 class Interrupted(BaseException):
-    """Ends an iteration that goes on running in this process after a request to stop."""
+    """Ends an iteration in this process, or a wait for workers, after a request to stop."""
 
 
 class RunError(RuntimeError):

@@ -26,6 +26,7 @@ from cardsim_parallel.storage.folder import Folder
 LONGEST_CONDITION = 24  # characters, on the progress bar
 LONG_PLAY_SECONDS = 10.0
 PREPARING_SECONDS = 0.02  # at a time, so that no worker waits for a task
+_NO_CHORE = object()
 
 
 def execute(
@@ -128,10 +129,11 @@ def _play(
     """Play each stage of the job until it ends or is stopped, and store the parts as they come."""
     finished: list[Group] = []  # that have not yet been prepared for the end
 
-    def while_waiting() -> None:
+    def while_waiting() -> bool:
         store.save_if_due()
-        next(chores, None)
+        did_a_chore = next(chores, _NO_CHORE) is not _NO_CHORE
         _prepare(finished, state, store)
+        return did_a_chore or bool(finished)
 
     job = state.job
     trials_before = state.trials

@@ -69,7 +69,7 @@ def missing_parts(
     stopped: Callable[[], bool] = lambda: False,
     lines_file: LinesFile | None = None,
     between_parts: Callable[[], object] = lambda: None,
-    while_waiting: Callable[[], object] = lambda: None,
+    while_waiting: Callable[[], bool | None] = lambda: None,
     quiet: bool = False,
     is_replay: bool = False,
     check: ResultCheck | None = None,
@@ -84,7 +84,7 @@ def missing_parts(
         lines_file: Where workers on this machine write a single run's lines, so that the parent
             need not copy them.
         between_parts: Is called after each group's parts, unless every trial has been played.
-        while_waiting: Is called while no results are coming.
+        while_waiting: As for `Scheduler`.
         quiet: Whether to drop what a user's code prints and logs.
         is_replay: As for `Scheduler`.
         check: As for `Scheduler`.

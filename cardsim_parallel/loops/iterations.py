@@ -13,7 +13,7 @@ import numpy as np
 
 from cardsim_parallel.errors import IterationError
 from cardsim_parallel.loops.parts import LoopPart, packed
-from cardsim_parallel.parallel.task import Task, YieldedParts
+from cardsim_parallel.parallel.task import TASK_SECONDS, Task, YieldedParts
 from cardsim_parallel.usercode.beacon import ITERATION
 from cardsim_parallel.usercode.call_loop import Bound, CallLoop
 from cardsim_parallel.usercode.doomed import first_doomed
@@ -26,7 +26,6 @@ CHUNK_SECONDS = 0.004  # small results travel together for so long
 COMPILED_SECONDS = 0.01
 SMALL_BYTES = 1000
 # Numbers take little room, and each part costs the parent time. So theirs may take longer.
-LONGEST_CHUNK_SECONDS = 0.04
 CHUNKS_OF_A_TASK = 8  # at least, since a task can end only between them
 
 # The results of consecutive iterations, and the error of the next if it failed.
@@ -186,7 +185,7 @@ def _chunk_seconds(task: Task, follows_numbers: bool) -> float:
     """Choose for how long to gather small results, after a part that was or was not `packed`."""
     if not follows_numbers:
         return CHUNK_SECONDS
-    return max(CHUNK_SECONDS, min(task.seconds / CHUNKS_OF_A_TASK, LONGEST_CHUNK_SECONDS))
+    return max(CHUNK_SECONDS, min(task.seconds / CHUNKS_OF_A_TASK, TASK_SECONDS))
 
 
 def _can_wait(result: object) -> bool:

@@ -101,7 +101,7 @@ def _parts(loop: Loop, workers: int | None, cluster: Any) -> Generator[LoopPart,
             opened,
             lambda queue, span: describe_iterations(span, isolated.seed),
             check=check,
-            keeps_workers=True,
+            may_close_early=True,
         )
         work = users_work(iterations, [iterations], sampled_after=sampled_after)
         scheduler.add(0, work, range(len(loop.items)))

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from multiprocessing import connection
 from typing import Any, NamedTuple
 
-from cardsim_parallel.errors import temporary_folder_error
+from cardsim_parallel.errors import Interrupted, temporary_folder_error
 from cardsim_parallel.parallel.pool import Answer, Lost, Running, Sendable
 from cardsim_parallel.parallel.spool import Spool
 from cardsim_parallel.parallel.task import Task
@@ -23,7 +23,7 @@ from cardsim_parallel.parallel.worker_process import WorkerProcess
 from cardsim_parallel.usercode.doomed import process_died, timed_out
 
 LOOK_SECONDS = 0.04  # between two looks at each worker, while any has a time limit
-USUAL_LOOK_SECONDS = 0.15
+USUAL_LOOK_SECONDS = 0.2
 SLOW_SECONDS = 1.0  # a task that waits behind so long an iteration is taken back
 CANCEL_SECONDS = 0.4  # for an iteration to end by itself, so that its worker need not be killed
 
@@ -65,7 +65,7 @@ class LocalPool:
         self.start()
         assert self._spool
         with _failures():
-            in_use = {queued.order.work_file for queued in self._all_queued()}
+            in_use = [queued.order.work_file for queued in self._all_queued()]
             work_file = self._spool.work_file(work, in_use)
             order = Order(task, work_file, self._spool.take_slot(), claim=None)
             self._pending.append(_Queued(order, work.timeout))
@@ -79,8 +79,12 @@ class LocalPool:
             between_looks = LOOK_SECONDS
             seconds = min(seconds, LOOK_SECONDS)
         with _failures():
-            for pipe in _readable(list(by_pipe), seconds):
-                ended += self._receive(by_pipe[pipe])
+            try:
+                pipes = _wait_for_pipes(list(by_pipe), seconds)
+            except Interrupted:  # by a request to stop, which the caller will now see
+                pipes = []
+            for pipe in pipes:
+                ended += self._receive_one(by_pipe[pipe])
             if time.monotonic() >= self._looked_at + between_looks:
                 self._looked_at = time.monotonic()
                 for process in list(self._given):
@@ -185,22 +189,25 @@ class LocalPool:
         self._pending.appendleft(_Queued(queued.order._replace(claim=None), queued.timeout))
 
     def _receive(self, process: WorkerProcess) -> list[Answer | Lost]:
-        """Take the receipts that a worker has sent. If its pipe has closed, clear it away."""
+        """Take all that a worker has sent, without waiting."""
+        ended: list[Answer | Lost] = []
+        while process in self._given and connection.wait([process.connection], 0):
+            ended += self._receive_one(process)
+        return ended
+
+    def _receive_one(self, process: WorkerProcess) -> list[Answer | Lost]:
+        """Take the receipt that a worker has sent. If its pipe has closed, clear it away."""
         assert self._spool
-        answers: list[Answer | Lost] = []
-        while True:
-            try:
-                if not _readable([process.connection], 0):
-                    return answers
-                receipt = process.connection.recv()
-            except (EOFError, OSError):
-                process.wait_for_death()
-                return answers + self._remove(process, passed_limit=None)
-            order = self._given[process].pop(0).order
-            if isinstance(receipt, OSError):
-                raise receipt
-            open_results = functools.partial(self._spool.open_slot, order.slot)
-            answers.append(Answer(order.task, receipt, open_results))
+        try:
+            receipt = process.connection.recv()
+        except (EOFError, OSError):
+            process.wait_for_death()
+            return self._remove(process, passed_limit=None)
+        order = self._given[process].pop(0).order
+        if isinstance(receipt, OSError):
+            raise receipt
+        open_results = functools.partial(self._spool.open_slot, order.slot)
+        return [Answer(order.task, receipt, open_results)]
 
     def _look_at(self, process: WorkerProcess) -> list[Answer | Lost]:
         """Find whether it has died, or has passed its time limit."""
@@ -244,11 +251,11 @@ class LocalPool:
         return [Lost(given[0].order.task, where, error)]
 
 
-def _readable(pipes: list[Any], seconds: float) -> list[Any]:
+def _wait_for_pipes(pipes: list[Any], seconds: float) -> list[Any]:
     """Wait up to so long for any pipe to have a message, or to close. Gives those that do."""
     if sys.platform == "win32":
         return connection.wait(pipes, seconds)
-    # `connection.wait` builds a selector in Python for each call, and a task brings several.
+    # `connection.wait` builds a selector in Python for each call, which is slow.
     poll = select.poll()
     by_descriptor = {pipe.fileno(): pipe for pipe in pipes}
     for descriptor in by_descriptor:

@@ -49,12 +49,11 @@ LEAST_REST = 0.25  # of a task; less than so much is not left over for a task of
 TASKS_PER_WORKER = 2  # one running, and one ready
 WAITING_BYTES_PER_WORKER = 16_000_000
 LEAST_WAITING_BYTES = 16_000  # what even an empty result is taken to cost, since it takes a file
-POLL_SECONDS = 0.1  # the longest that a stop goes unnoticed
+POLL_SECONDS = 0.25  # between two looks at workers that send nothing
 ATTEND_SECONDS = 0.01
-# Tasks lengthen as a call goes on, since each costs this process a millisecond or two.
-SHARE_OF_CALL = 1.0
 LEAST_SHARE_OF_CALL = 0.02  # that its last tasks take; workers that end so far apart lose little
 LONGEST_USUAL_SECONDS = 0.5
+SHARE_OF_REST = 0.2  # of a call, that a task may take although little has been played
 BAR_SECONDS = 0.05  # between the ends of any two workers' tasks, so that a bar moves evenly
 WRITES_REPEATED = (
     "Some iterations are played again, to compare what they give. The function writes to a "
@@ -124,11 +123,11 @@ class Scheduler(Generic[T]):
         pool: Pool,
         describe: Callable[[int, range], str],
         stopped: Callable[[], bool] = lambda: False,
-        while_waiting: Callable[[], object] = lambda: None,
+        while_waiting: Callable[[], bool | None] = lambda: None,
         check: ResultCheck | None = None,
         is_replay: bool = False,
         keeps_early: bool = False,
-        keeps_workers: bool = False,
+        may_close_early: bool = False,
         in_turns: bool = False,
     ) -> None:
         """Start with no work.
@@ -137,11 +136,13 @@ class Scheduler(Generic[T]):
             pool: Where the tasks are played.
             describe: Words some trials of a queue, given by its number, for an error message.
             stopped: Tells whether the call has been asked to stop.
-            while_waiting: Called often while there are workers, each time that they have tasks.
+            while_waiting: Called often while there are workers, each time that they have tasks. If
+                it says that it has more to do, it is called again without waiting.
             check: Is told of each task's last results, after those have been delivered.
             is_replay: Whether these trials have been played before.
             keeps_early: Whether to keep in `early` the results whose turn never came.
-            keeps_workers: Whether closing the results early spares the workers, where it can.
+            may_close_early: Whether the caller may want only the first results. Tasks then start
+                short, and closing the results spares the workers, where it can.
             in_turns: Whether the queues advance together. Otherwise the first go first.
         """
         self._check = check
@@ -160,7 +161,7 @@ class Scheduler(Generic[T]):
         self._next_attendance = 0.0
         self._queue_here = 0  # that this process is playing
         self._keeps_early = keeps_early
-        self._keeps_workers = keeps_workers
+        self._may_close_early = may_close_early
         self._in_turns = in_turns
         self.early: list[TaskParts[T]] = []
         self._overhead = 0.0  # the seconds that a task takes besides its trials
@@ -274,14 +275,15 @@ class Scheduler(Generic[T]):
     def _on(self, pool: WorkerPool) -> Generator[TaskParts[T], None, None]:
         """Play every queue on the pool's workers, and yield the results."""
         is_interrupted = False
+        has_chores = None
         try:
             while (self._ready or self._todo or self._running) and not self._stopped():
-                if self._ready:
+                if self._ready or (has_chores and self._running):
                     self._keep_busy(pool, 0)
                 else:
                     self._keep_busy(pool, POLL_SECONDS)
                 if self._running:
-                    self._while_waiting()
+                    has_chores = self._while_waiting()
                 self._remark(pool)
                 while self._ready and not self._stopped():
                     for task_parts in self._deliver(self._ready.pop()):
@@ -299,7 +301,7 @@ class Scheduler(Generic[T]):
                     tell_what_was_running(self._running_on(pool))
                 self._keep_early()
             finally:
-                if self._keeps_workers and not is_interrupted:
+                if self._may_close_early and not is_interrupted:
                     self._cancel(pool)
                 elif self._running or is_waiting:
                     pool.abandon()
@@ -348,7 +350,7 @@ class Scheduler(Generic[T]):
             return None
         queue = self._queues[span.queue]
         cost = queue.cost or self._latest_cost
-        longest = self._longest_task_seconds(workers)
+        longest = self._longest_task_seconds(cost, workers)
         trials = self._trials_for_a_task(cost, longest, workers)
         end = min(round_up(span.start + trials, queue.block), span.stop)
         if span.stop - end < trials * LEAST_REST:
@@ -362,8 +364,12 @@ class Scheduler(Generic[T]):
         patience = max(expected + leeway, SOONEST_HAND_BACK)
         return Task(span.queue, range(span.start, end), patience)
 
-    def _longest_task_seconds(self, workers: int) -> float:
-        usual = min(SHARE_OF_CALL * self.seconds_played / workers, LONGEST_USUAL_SECONDS)
+    def _longest_task_seconds(self, cost: TrialCost | None, workers: int) -> float:
+        """Give a long call long tasks, since each costs this process about a millisecond."""
+        seconds = self.seconds_played
+        if cost and not self._may_close_early:
+            seconds += SHARE_OF_REST * self._todo_trials * cost.seconds
+        usual = min(seconds / workers, LONGEST_USUAL_SECONDS)
         if is_drawing_a_bar():
             usual = min(usual, BAR_SECONDS * workers)
         return max(usual, task_seconds(self._overhead))

@@ -25,6 +25,7 @@ _CALL_IT = (
     "_watched_import",
 )
 _WAITS_FOR_IT = "FreshProcess._ask"
+_WAITS_FOR_WORKERS = "_wait_for_pipes"
 
 
 @dataclass
@@ -70,6 +71,8 @@ def stop_requests() -> Iterator[StopRequest]:
         if not request():
             request.signal = number
             _thread.start_new_thread(reminder.keep_sending, ())  # this way takes no lock
+            if frame and frame.f_code.co_qualname == _WAITS_FOR_WORKERS:
+                raise Interrupted  # or Python would go on waiting
         elif number == signal.SIGINT:
             raise KeyboardInterrupt
         elif _is_in_an_iteration(frame):

@@ -6,6 +6,7 @@ import pickle
 import shutil
 import sys
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
@@ -27,18 +28,20 @@ class Spool:
         self._free: list[Path] = []
         self._slots = 0
         self._claims = 0
-        self._work_files: set[Path] = set()
+        self._work_files: dict[str, Path] = {}  # by token
 
-    def work_file(self, work: Sendable, in_use: set[Path]) -> Path:
+    def work_file(self, work: Sendable, in_use: Iterable[Path]) -> Path:
         """Give the file from which workers load the work. A new one replaces those not `in_use`."""
+        if work.token in self._work_files:
+            return self._work_files[work.token]
         path = self.folder / work.token
-        if path not in self._work_files:
-            with path.open("wb") as file:
-                pickle.dump((Path.cwd(), sys.path, dict(os.environ)), file)
-                work.write(file, same_machine=True)
-            for unused in self._work_files - in_use:
-                _remove_work(unused)
-            self._work_files = (self._work_files & in_use) | {path}
+        with path.open("wb") as file:
+            pickle.dump((Path.cwd(), sys.path, dict(os.environ)), file)
+            work.write(file, same_machine=True)
+        for unused in set(self._work_files.values()).difference(in_use):
+            del self._work_files[unused.name]
+            _remove_work(unused)
+        self._work_files[work.token] = path
         return path
 
     def take_slot(self) -> Path:
@@ -69,7 +72,8 @@ class Spool:
         """Remove the work, and any large results, of a call that has ended."""
         with contextlib.suppress(OSError):
             while self._work_files:
-                _remove_work(self._work_files.pop())
+                _, work_file = self._work_files.popitem()
+                _remove_work(work_file)
             for slot in self._free:
                 if slot.stat().st_size > KEPT_SLOT_BYTES:
                     os.truncate(slot, 0)
