@@ -53,8 +53,11 @@ def plain_containers(
 def by_kind(containers: list[Any]) -> dict[type, list[Any]]:
     """Group containers by their type. Each group keeps their order."""
     kinds = list(map(type, containers))
+    distinct_kinds = set(kinds)
+    if len(distinct_kinds) == 1:
+        return {kinds[0]: containers}
     found = {}
-    for kind in set(kinds):
+    for kind in distinct_kinds:
         is_of_kind = map(operator.is_, kinds, itertools.repeat(kind))
         found[kind] = list(itertools.compress(containers, is_of_kind))
     return found
@@ -92,7 +95,9 @@ def _containers_within(outer: list[Any]) -> list[Any] | None:
 
 def _distinct(objects: list[Any]) -> tuple[list[Any], set[int]]:
     """Give each once, and their ids. They come as they lie in memory, which is quickest to read."""
-    addresses = np.fromiter(map(id, objects), np.uint64, len(objects))
-    distinct, places = np.unique(addresses, return_index=True)
-    each_once = list(map(objects.__getitem__, places.tolist()))
-    return each_once, set(distinct.tolist())
+    held = np.fromiter(objects, object, len(objects))
+    addresses = np.frombuffer(held, np.uintp)  # which are their ids
+    order = np.argsort(addresses)  # `np.unique` would sort stably, and take four times as long
+    is_first = np.diff(addresses[order], prepend=np.uintp(0)) > 0
+    places = order[is_first]
+    return held[places].tolist(), set(addresses[places].tolist())
