@@ -77,6 +77,14 @@ def curve(points):
     return lambda rng: rng.normal(size=points).cumsum()
 
 
+def curves(rng, size, k=0, points=1000):
+    return rng.normal(size=(size, points)).cumsum(axis=1)
+
+
+def mostly_zeros(rng, k):
+    return rng.lognormal(size=10_000) * (rng.random(10_000) < 0.2)
+
+
 @numba.njit
 def dart(rng):
     return rng.random() ** 2 + rng.random() ** 2 < 1
@@ -142,6 +150,7 @@ SHAPES: dict[str, Callable[[], Shape]] = {
     "batch": lambda: Shape(
         lambda rng, size: rng.normal(size=size), 300_000_000, options={"batch": 10_000}
     ),
+    "batch, of curves of 1,000": lambda: Shape(curves, 250_000, options={"batch": 100}),
     "Compiled": lambda: Shape(dart, 400_000_000),
     "A captured array": lambda: Shape(from_array(), 220_000),
     "A captured DataFrame": lambda: Shape(from_frame(), 50_000),
@@ -187,9 +196,14 @@ def on_one_worker() -> None:
 
 
 def many_points() -> None:
-    shape = Shape(lambda rng, k: rng.normal(size=10_000).cumsum(), 50, 20)
-    taken = statistics.median(shape.play(2, out=True) for _ in range(ROUNDS))
-    report("20 conditions of 10,000 points, with out", f"{taken:.1f} s")
+    shapes = {
+        "random walks": Shape(lambda rng, k: rng.normal(size=10_000).cumsum(), 50, 20),
+        "in blocks of 10": Shape(functools.partial(curves, points=10_000), 50, 20, {"batch": 10}),
+        "rare events": Shape(mostly_zeros, 50, 20),
+    }
+    for name, shape in shapes.items():
+        taken = statistics.median(shape.play(2, out=True) for _ in range(ROUNDS))
+        report(f"20 conditions of 10,000 points, {name}", f"{taken:.1f} s with out")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -10,15 +10,16 @@ import numpy as np
 
 from cardsim_parallel.basics.arrays import Array, Floats, Ints
 from cardsim_parallel.stats.exact_array import ArrayAdder, ExactArray
-from cardsim_parallel.stats.figure_totals import FigureTotals
+from cardsim_parallel.stats.figure_totals import FEWEST_BLOCKS, FigureTotals
 
 # The variance of values of these sizes neither overflows nor underflows.
 SMALLEST_ORDINARY = 1e-100
 LARGEST_ORDINARY = 1e100
+SMALLEST_VARIANCE = 1e-280  # a smaller one may have lost digits
 
 
 class RoundedFigures(NamedTuple):
-    """Each is 0 for a point that has extreme values, or a single one, or was drawn in blocks."""
+    """Each is 0 for a point that has extreme values, or a single trial or block."""
 
     means: Floats
     sds: Floats
@@ -68,8 +69,32 @@ class ArrayTotals:
 
     def __sub__(self, earlier: Self) -> "ArrayTotals":
         """Give what a part of a block adds, from its totals up to that part's end and start."""
-        pairs = zip(self.points(), earlier.points(), strict=True)
-        return ArrayTotals.of_points([own - before for own, before in pairs])
+        counts = self.counts - earlier.counts
+        of_blocks = None
+        if counts.any():
+            of_blocks = self.of_blocks
+        if of_blocks and earlier.of_blocks:
+            pairs = zip(of_blocks, earlier.of_blocks, strict=True)
+            of_blocks = BlockTotals(*[own - before for own, before in pairs])
+        return ArrayTotals(
+            counts=counts,
+            total=self.total - earlier.total,
+            squares=self.squares - earlier.squares,
+            lowest=np.where(counts, np.minimum(self.lowest, earlier.lowest), np.inf),
+            highest=np.where(counts, np.maximum(self.highest, earlier.highest), -np.inf),
+            of_blocks=of_blocks,
+        )
+
+    @functools.cached_property
+    def blocks(self) -> Floats:
+        """How many whole blocks each point's own are worth; NaN where it has none."""
+        blocks = np.full(len(self), np.nan)
+        if self.of_blocks:
+            size_squares = self.of_blocks.size_squares
+            has_blocks = size_squares.numerators != 0
+            squared_counts = self.counts[has_blocks].astype(object) ** 2
+            blocks[has_blocks] = squared_counts / size_squares.numerators[has_blocks]
+        return blocks
 
     @functools.cached_property
     def rounded(self) -> RoundedFigures:
@@ -77,16 +102,30 @@ class ArrayTotals:
         sizes = np.maximum(-self.lowest, self.highest)
         is_usable = (self.counts > 1) & (sizes > SMALLEST_ORDINARY) & (sizes < LARGEST_ORDINARY)
         if self.of_blocks:
-            is_usable[:] = False
+            is_usable &= self.blocks >= FEWEST_BLOCKS
         counts = np.maximum(self.counts, 2).astype(object)
         if self.counts.min() == self.counts.max():  # as is usual; and then one will do for all
             counts = counts[:1]
         scatter = ExactArray(counts) * self.squares - self.total * self.total
+        if self.of_blocks:
+            errors = self._errors_over_blocks(self.of_blocks, counts, is_usable)
+        else:
+            errors = _roots(scatter, counts * counts * (counts - 1), is_usable)
         return RoundedFigures(
             means=_divided(self.total, counts, is_usable),
-            sds=np.sqrt(_divided(scatter, counts * (counts - 1), is_usable)),
-            errors=np.sqrt(_divided(scatter, counts * counts * (counts - 1), is_usable)),
+            sds=_roots(scatter, counts * (counts - 1), is_usable),
+            errors=errors,
         )
+
+    def _errors_over_blocks(self, blocks: BlockTotals, counts: Array, is_wanted: Array) -> Floats:
+        """Give `FigureTotals._error`. Its scatter is taken times the count squared, to be whole."""
+        count = ExactArray(counts)
+        scatter = count * count * blocks.block_squares
+        scatter -= (count + count) * self.total * blocks.block_products
+        scatter += self.total * self.total * blocks.size_squares
+        squared_counts = counts * counts
+        below = squared_counts * (squared_counts - blocks.size_squares.numerators)
+        return _roots(scatter, below, is_wanted)
 
     def point(self, place: int) -> FigureTotals:
         """Give the totals of the point at this place."""
@@ -102,19 +141,24 @@ class ArrayTotals:
             *of_blocks,
         )
 
-    def points(self) -> list[FigureTotals]:
-        """Give each point's own totals. That takes some microseconds for each."""
-        return [self.point(place) for place in range(len(self))]
+    def alike_points(self, is_chosen: Array) -> Iterator[tuple[list[int], FigureTotals]]:
+        """Yield the distinct totals among some points, each after the places that have them.
 
-    @property
-    def is_plain(self) -> bool:
-        """Whether every point has had a trial, and the trials were not drawn in blocks."""
-        return self.of_blocks is None and bool(self.counts.all())
+        Making a point's totals takes some microseconds, and those of counts or of constants repeat.
+        """
+        chosen = np.flatnonzero(is_chosen)
+        columns = [self.counts, self.lowest, self.highest]
+        for totals in (self.total, self.squares, *(self.of_blocks or ())):
+            columns.append(totals.numerators)
+        rows = zip(*[column[chosen].tolist() for column in columns], strict=True)
+        places_by_row: dict[tuple[Any, ...], list[int]] = {}
+        for place, row in zip(chosen.tolist(), rows, strict=True):
+            places_by_row.setdefault(row, []).append(place)
+        for places in places_by_row.values():
+            yield places, self.point(places[0])
 
     def to_data(self) -> list[list[Any]]:
         """Give each point's totals as plain data, as `FigureTotals.to_data` does."""
-        if not self.is_plain:
-            return [point.to_data() for point in self.points()]
         columns = [
             self.counts.tolist(),
             self.total.texts(),
@@ -122,7 +166,15 @@ class ArrayTotals:
             (self.lowest + 0.0).tolist(),  # not -0.0
             (self.highest + 0.0).tolist(),
         ]
-        return list(map(list, zip(*columns, strict=True)))
+        if self.of_blocks:
+            columns.append(self.of_blocks.block_squares.texts())
+            columns.append(self.of_blocks.block_products.texts())
+            columns.append(self.of_blocks.size_squares.to_data())
+        data = list(map(list, zip(*columns, strict=True)))
+        for places, point in self.alike_points(self.counts == 0):
+            for place in places:
+                data[place] = point.to_data()
+        return data
 
     @classmethod
     def from_data(cls, points: Sequence[Sequence[Any]]) -> Self:
@@ -157,3 +209,9 @@ def _divided(above: ExactArray, below: Array, is_wanted: Array) -> Floats:
     quotients = np.zeros(len(above))
     quotients[is_wanted] = above.numerators[is_wanted] / denominators[is_wanted]
     return quotients
+
+
+def _roots(above: ExactArray, below: Array, is_wanted: Array) -> Floats:
+    """Give the square roots of some variances; and 0 for those not wanted, or too small."""
+    variances = _divided(above, below, is_wanted)
+    return np.sqrt(np.where(variances > SMALLEST_VARIANCE, variances, 0.0))

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from cardsim_parallel.basics.arrays import Array, Ints
+from cardsim_parallel.basics.arrays import Array, Floats, Ints
 from cardsim_parallel.stats.exact import Exact
 
 
@@ -40,6 +40,15 @@ class ExactArray(Sequence[Exact]):
                 shifts.append(number.denominator.bit_length() - 1)
         is_whole = all(isinstance(number, int) for number in numbers)
         return cls.times_powers(np.array(numerators, object), -np.array(shifts), is_whole)
+
+    @classmethod
+    def of_floats(cls, floats: Floats) -> Self:
+        """Take finite floats, exactly. They may be a table."""
+        if not floats.any():
+            return cls(np.zeros(floats.shape, object))
+        fractions, exponents = np.frexp(floats)
+        digits = np.ldexp(fractions, 53).astype(np.int64)
+        return cls.times_powers(digits.astype(object), exponents.astype(np.int64) - 53)
 
     @classmethod
     def times_powers(cls, integers: Array, exponents: Ints, is_whole: bool = False) -> Self:

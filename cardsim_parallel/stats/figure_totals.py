@@ -19,6 +19,7 @@ from cardsim_parallel.stats.intervals import (
     reach,
 )
 
+FEWEST_BLOCKS = 1.5  # that give an error
 BLOCKS_TO_STOP = 30  # an error from fewer blocks is too rough to stop on
 EVENTS_TO_JUDGE_BLOCKS = 30
 # One trial carries too much of the variance if it has this share, and so many trials' worth.
@@ -67,7 +68,7 @@ class FigureTotals:
     @property
     def is_one_block(self) -> bool:
         """Whether its trials are worth only one block, which gives no error."""
-        return self.blocks is not None and self.blocks < 1.5
+        return self.blocks is not None and self.blocks < FEWEST_BLOCKS
 
     @property
     def is_share(self) -> bool:

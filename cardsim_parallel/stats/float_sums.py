@@ -5,7 +5,6 @@ That is slow beside a vectorised trial, whose blocks are therefore each added up
 first. A block is always the same trials, so its rounding is always the same.
 """
 
-import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -23,6 +22,8 @@ Sums: TypeAlias = dict[str, Exact]  # each column's sum and squares, and each pa
 
 # Within these, the squares in a block neither overflow nor lose digits by underflowing.
 SAFE_SQUARES = 1e-280, 1e300
+CENTRED_BY = 8  # so many of a block's first values choose its centre
+FAR_FROM_ZERO = 8  # times their spread
 TERMS_PER_BLOCK = 6  # the numbers that BlockSums keeps for each rounded block
 
 
@@ -45,22 +46,6 @@ def exact_sums(columns: Mapping[str, Array], pairs: Sequence[tuple[str, str]]) -
         else:
             sums = found
     return sums
-
-
-def block_totals(x: Array, y: Array | None, ends: Sequence[int]) -> FigureTotals:
-    """Add up a column, rounding within each block of rows. `ends` are where the blocks end.
-
-    With a second column, `y`, the `squares` of the result are the sum of x * y.
-    """
-    running = BlockSums()
-    for start, end in itertools.pairwise([0, *ends]):
-        if start >= end:
-            continue
-        if y is None:
-            running.add(x[start:end])
-        else:
-            running.add(x[start:end], y[start:end])
-    return running.totals()
 
 
 class BlockSums:
@@ -154,10 +139,10 @@ def _centred(block: Floats) -> tuple[float, Floats, float]:
 
     Zero will do, and saves a pass, if the first few values are far apart beside their own size.
     """
-    block = block.astype(np.float64, copy=False)
-    first_few = block[:8].tolist()
+    block = np.ascontiguousarray(block, np.float64)  # strides would change the order of adding
+    first_few = block[:CENTRED_BY].tolist()
     centre = first_few[0]
-    if abs(centre) < 8 * (max(first_few) - min(first_few)):
+    if abs(centre) < FAR_FROM_ZERO * (max(first_few) - min(first_few)):
         return 0.0, block, float(np.einsum("i->", block))
     with np.errstate(all="ignore"):  # a block whose sums overflow is added exactly instead
         rest = block - centre

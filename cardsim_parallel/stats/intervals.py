@@ -14,6 +14,8 @@ TAIL = 0.025
 FEW_TRIALS = 100  # below this, intervals use Student's t
 FEW_EVENTS = 15  # below this, Wilson's interval covers less than 93.5%, and at worst 84%
 SKEWED_EVENTS = 40  # below this, a mean of rare events is too skewed for a symmetric interval
+HALVINGS = 50  # of the range in which a quantile lies
+SMALLEST_TERM = 1e-16  # of a series, as a share of its total
 
 
 def reach(units: int) -> float:
@@ -106,7 +108,7 @@ def _gamma_quantile(shape: float, level: float) -> float:
         total = 1.0
         term = 1.0
         k = 0
-        while term > 1e-16 * total:
+        while term > SMALLEST_TERM * total:
             k += 1
             term *= x / (shape + k)
             total += term
@@ -140,7 +142,7 @@ def _solve(rising: Callable[[float], float], target: float, top: float) -> float
     """Find where between 0 and `top` the function reaches the target."""
     low = 0.0
     high = top
-    for _ in range(50):
+    for _ in range(HALVINGS):
         middle = (low + high) / 2
         if rising(middle) < target:
             low = middle

@@ -113,8 +113,6 @@ def _without_brackets(totals: list[Any]) -> str:
 
 def _point_texts(totals: ArrayTotals, written: WrittenTotals) -> list[str]:
     """Write the JSON of each point's list of totals, without its brackets."""
-    if not totals.is_plain:
-        return [_without_brackets(point) for point in totals.to_data()]
     distinct_counts, places = np.unique(totals.counts, return_inverse=True)  # mostly just one
     # By columns and with `map`, so that no line of Python runs for each point.
     columns = [
@@ -124,7 +122,16 @@ def _point_texts(totals: ArrayTotals, written: WrittenTotals) -> list[str]:
         float_texts(totals.lowest + 0.0),  # not -0.0
         float_texts(totals.highest + 0.0),
     ]
-    return list(map(", ".join, zip(*columns, strict=True)))
+    if totals.of_blocks:
+        columns.append(_quoted(totals.of_blocks.block_squares, written))
+        columns.append(_quoted(totals.of_blocks.block_products, written))
+        columns.append(list(map(str, totals.of_blocks.size_squares.to_data())))
+    texts = list(map(", ".join, zip(*columns, strict=True)))
+    for empty_places, point in totals.alike_points(totals.counts == 0):
+        text = _without_brackets(point.to_data())
+        for place in empty_places:
+            texts[place] = text
+    return texts
 
 
 def _quoted(totals: ExactArray, written: WrittenTotals) -> list[str]:

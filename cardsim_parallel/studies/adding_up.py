@@ -1,18 +1,19 @@
 """Adding up the columns of a study's trials. That of an array is a table, with a row for each."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from cardsim_parallel.basics.arrays import Array
+from cardsim_parallel.stats.array_blocks import ArrayBlockSums
 from cardsim_parallel.stats.array_sums import table_sums
 from cardsim_parallel.stats.array_totals import ArrayTotals
 from cardsim_parallel.stats.exact import Exact
 from cardsim_parallel.stats.exact_array import ExactArray
 from cardsim_parallel.stats.figure_totals import FigureTotals
-from cardsim_parallel.stats.float_sums import block_totals, exact_sums
-from cardsim_parallel.stats.points import is_array
+from cardsim_parallel.stats.float_sums import BlockSums, exact_sums
 from cardsim_parallel.stats.tally import ByFigure, product_name
 
 Pairs: TypeAlias = Sequence[tuple[str, str]]  # of columns whose products are added up
@@ -58,11 +59,11 @@ def add_up(columns: Mapping[str, Array], pairs: Pairs, rows: Array | None, block
     ends = [*range(block, length, block), length]  # of the blocks
     if rows is not None:  # count only the rows that are left
         ends = np.cumsum(rows)[np.array(ends) - 1].tolist()
-    by_point = {name: _by_point(column, None, ends) for name, column in columns.items()}
-    added = of_block_totals(by_point)
+    by_figure = {name: _block_totals(column, None, ends) for name, column in columns.items()}
+    added = of_block_totals(by_figure)
     for x, y in pairs:
-        products = [totals.squares for totals in _by_point(columns[x], columns[y], ends)]
-        added.sums[product_name(x, y)] = _as_sums(x, products)
+        products = _block_totals(columns[x], columns[y], ends).squares
+        added.sums[product_name(x, y)] = _as_sums(products)
     return added
 
 
@@ -73,6 +74,8 @@ def finite_totals(column: Array, block: int) -> FigureTotals | ArrayTotals:
         return add_up({"": column}, (), is_finite, block).by_figure[""]
     if block == 1:
         return _table_totals(column, is_finite)
+    if is_finite.all():
+        return add_up({"": column}, (), None, block).by_figure[""]
     points = []
     for values in column.T:
         totals = finite_totals(values, block)
@@ -81,16 +84,19 @@ def finite_totals(column: Array, block: int) -> FigureTotals | ArrayTotals:
     return ArrayTotals.of_points(points)
 
 
-def of_block_totals(by_point: Mapping[str, list[FigureTotals]]) -> Added:
-    """Put together the totals of each point of each figure. A number has one point."""
-    added = Added({}, {})
-    for name, points in by_point.items():
-        added.sums[name] = _as_sums(name, [point.total for point in points])
-        added.sums[product_name(name, name)] = _as_sums(name, [point.squares for point in points])
-        if is_array(name):
-            added.by_figure[name] = ArrayTotals.of_points(points)
-        else:
-            added.by_figure[name] = points[0]
+def block_sums_for(column: Array) -> BlockSums | ArrayBlockSums:
+    """Make what adds up a column's blocks, as they come."""
+    if column.ndim == 1:
+        return BlockSums()
+    return ArrayBlockSums(points=column.shape[1])
+
+
+def of_block_totals(by_figure: ByFigure) -> Added:
+    """Take each figure's sums from its totals."""
+    added = Added({}, by_figure)
+    for name, totals in by_figure.items():
+        added.sums[name] = _as_sums(totals.total)
+        added.sums[product_name(name, name)] = _as_sums(totals.squares)
     return added
 
 
@@ -143,19 +149,26 @@ def _table_totals(table: Array, present: Array | None) -> ArrayTotals:
     return ArrayTotals(counts, total, squares, lowest.astype(float), highest.astype(float))
 
 
-def _by_point(x: Array, y: Array | None, ends: list[int]) -> list[FigureTotals]:
-    """Give `block_totals` for each point of a column, or of two."""
-    x_points = np.ascontiguousarray(x.T).reshape(-1, len(x))
-    if y is None:
-        return [block_totals(values, None, ends) for values in x_points]
-    y_points = np.ascontiguousarray(y.T).reshape(-1, len(y))
-    return [block_totals(a, b, ends) for a, b in zip(x_points, y_points, strict=True)]
+def _block_totals(x: Array, y: Array | None, ends: list[int]) -> FigureTotals | ArrayTotals:
+    """Add up a column, rounding within each block of rows. `ends` are where the blocks end.
+
+    With a second column, `y`, the `squares` of the result are the sum of x * y.
+    """
+    running = block_sums_for(x)
+    for start, end in itertools.pairwise([0, *ends]):
+        if start >= end:
+            continue
+        if y is None:
+            running.add(x[start:end])
+        else:
+            running.add(x[start:end], y[start:end])
+    return running.totals()
 
 
-def _as_sums(name: str, by_point: list[Exact]) -> Sequence[Exact]:
-    if is_array(name):
-        return ExactArray.of(by_point)
-    return by_point
+def _as_sums(total: Exact | ExactArray) -> Sequence[Exact]:
+    if isinstance(total, ExactArray):
+        return total
+    return [total]
 
 
 def _no_totals(column: Array) -> FigureTotals | ArrayTotals:

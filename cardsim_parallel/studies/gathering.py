@@ -11,10 +11,11 @@ import numpy as np
 
 from cardsim_parallel.basics.arrays import Array
 from cardsim_parallel.errors import InputError
-from cardsim_parallel.stats.figure_totals import FigureTotals
+from cardsim_parallel.stats.array_blocks import ArrayBlockSums
 from cardsim_parallel.stats.float_sums import BlockSums
 from cardsim_parallel.stats.points import PointLabels, check_same_labels
-from cardsim_parallel.stats.tally import not_always_given
+from cardsim_parallel.stats.tally import ByFigure, not_always_given
+from cardsim_parallel.studies.adding_up import block_sums_for
 from cardsim_parallel.studies.figures import ONE_FIGURE, as_columns, as_figures, count_points
 from cardsim_parallel.studies.labels import block_without_labels, without_labels
 
@@ -254,22 +255,16 @@ class SummedBlocks(Gatherer):
         super().__init__(calls, check_names)
         self._size = size
         self.all_finite = True
-        self._running: dict[str, list[BlockSums]] = {}  # for each point of a figure
+        self._running: dict[str, BlockSums | ArrayBlockSums] = {}
 
     def add(self, i: int, result: Any) -> None:
         for name, block in self._block_columns(i, result, self._size).items():
-            points = np.ascontiguousarray(block.T).reshape(-1, self._size)
             if name not in self._running:
-                self._running[name] = [BlockSums() for _ in points]
+                self._running[name] = block_sums_for(block)
             try:
-                for running, values in zip(self._running[name], points, strict=True):
-                    running.add(values)
+                self._running[name].add(block)
             except ValueError:
                 self.all_finite = False
 
-    def totals(self) -> dict[str, list[FigureTotals]]:
-        """Give the totals of each point of each figure. A number has one point."""
-        totals = {}
-        for name, points in self._running.items():
-            totals[name] = [running.totals() for running in points]
-        return totals
+    def totals(self) -> ByFigure:
+        return {name: running.totals() for name, running in self._running.items()}

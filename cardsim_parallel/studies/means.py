@@ -9,7 +9,7 @@ from dataclasses import replace
 from cardsim_parallel.stats.array_estimate import ArrayEstimate, ArrayEstimator
 from cardsim_parallel.stats.array_totals import ArrayTotals
 from cardsim_parallel.stats.estimate import Estimate
-from cardsim_parallel.stats.figure_totals import FigureTotals
+from cardsim_parallel.stats.figure_totals import FEWEST_BLOCKS, FigureTotals
 from cardsim_parallel.stats.figures import AnyFigure
 from cardsim_parallel.stats.points import point_name, point_names
 from cardsim_parallel.stats.tally import Tally
@@ -59,7 +59,7 @@ def drop_errors(estimate: ArrayEstimate, name: str, without_error: Collection[st
         return
     for place, point in enumerate(point_names(name, len(estimate))):
         if point in without_error:
-            estimate.put(place, Estimate(estimate.values[place], None))
+            estimate.put([place], Estimate(estimate.values[place], None))
 
 
 def mean_stopping_errors(tally: Tally) -> dict[str, float | None]:
@@ -92,6 +92,6 @@ def has_only_one_block(tally: Tally) -> bool:
         if isinstance(totals, FigureTotals):
             if totals.is_one_block:
                 return True
-        elif totals.of_blocks and any(point.is_one_block for point in totals.points()):
+        elif (totals.blocks < FEWEST_BLOCKS).any():
             return True
     return False

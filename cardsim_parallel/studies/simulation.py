@@ -160,13 +160,13 @@ class ConditionSimulation(Simulation):
         summed = self.calls.sum_blocks(calls, watch)
         if summed is None:
             return None
-        by_point = summed.totals()
-        self._note_points(sum(map(len, by_point.values())))
+        added = of_block_totals(summed.totals())
+        self._note_points(sum(len(added.sums[name]) for name in added.by_figure))
         return StudyBatch(
             {},
             trials=self._trials_of(summed.calls),
             block=self.cost.block,
-            summed=of_block_totals(by_point),
+            summed=added,
             labels=summed.labels,
             repeats=watch.repeats,
             events=CallEvents(self.cost.block, summed.warnings, errors={}),
