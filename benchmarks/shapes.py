@@ -81,6 +81,10 @@ def curves(rng, size, k=0, points=1000):
     return rng.normal(size=(size, points)).cumsum(axis=1)
 
 
+def short_curve(i, rng):
+    return rng.normal(size=10).cumsum()
+
+
 def mostly_zeros(rng, k):
     return rng.lognormal(size=10_000) * (rng.random(10_000) < 0.2)
 
@@ -156,6 +160,7 @@ SHAPES: dict[str, Callable[[], Shape]] = {
     "A captured DataFrame": lambda: Shape(from_frame(), 50_000),
     "A captured graph": lambda: Shape(from_graph(), 70_000),
     "parfor, numbers": lambda: Shape(lambda i, rng: rng.normal(), 2_200_000, is_loop=True),
+    "parfor, arrays of 10": lambda: Shape(short_curve, 1_200_000, is_loop=True),
     "parfor, 1 MB each": lambda: Shape(lambda i, rng: rng.normal(size=125_000), 1000, is_loop=True),
 }
 

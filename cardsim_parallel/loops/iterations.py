@@ -2,10 +2,9 @@
 
 import functools
 import itertools
-import sys
 import time
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from types import MethodType
 from typing import Any, TypeAlias
 
@@ -13,6 +12,7 @@ import numpy as np
 
 from cardsim_parallel.errors import IterationError
 from cardsim_parallel.loops.parts import LoopPart, packed
+from cardsim_parallel.loops.small_results import SmallResults
 from cardsim_parallel.parallel.task import TASK_SECONDS, Task, YieldedParts
 from cardsim_parallel.usercode.beacon import ITERATION
 from cardsim_parallel.usercode.call_loop import Bound, CallLoop
@@ -24,7 +24,6 @@ from cardsim_parallel.usercode.recent import LAST
 
 CHUNK_SECONDS = 0.004  # small results travel together for so long
 COMPILED_SECONDS = 0.01
-SMALL_BYTES = 1000
 # Numbers take little room, and each part costs the parent time. So theirs may take longer.
 CHUNKS_OF_A_TASK = 8  # at least, since a task can end only between them
 
@@ -129,13 +128,17 @@ class Iterations:
 
     def _plain_part(self, start: int, stop: int, seconds: float) -> _ResultsAndError:
         """Run iterations for so long, or as far as an error or a result that cannot wait."""
-        results: list[Any] = []
+        recent = self.isolated.recent
+        small = SmallResults()
+        results = small.results
 
-        def take(i: int, result: Any) -> bool:
-            """Keep a result, and tell whether the part may go on."""
+        def take_as_it_is(i: int, result: Any) -> bool:
             results.append(result)
-            return _can_wait(result)
+            return not recent.wants_first  # which must be outlined before the next is played
 
+        take: Callable[[int, Any], bool] = take_as_it_is
+        if recent.are_sent_at_once:
+            take = small.take
         loop = CallLoop(self.isolated, self.key, self.run, {}, take, add_number=results.append)
         indices = range(start, stop)
         end = loop.play(indices, self._bound(indices), time.perf_counter() + seconds)
@@ -186,8 +189,3 @@ def _chunk_seconds(task: Task, follows_numbers: bool) -> float:
     if not follows_numbers:
         return CHUNK_SECONDS
     return max(CHUNK_SECONDS, min(task.seconds / CHUNKS_OF_A_TASK, TASK_SECONDS))
-
-
-def _can_wait(result: object) -> bool:
-    """Tell whether a result may wait for later ones: it is small, and cannot be changed."""
-    return is_immutable(type(result)) and sys.getsizeof(result) < SMALL_BYTES

@@ -1,10 +1,13 @@
 """The results of some consecutive iterations of a `parfor`, as they travel together."""
 
 import array
+import operator
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias, cast
 
 import numpy as np
+
+from cardsim_parallel.basics.arrays import Array
 
 # A list; or an array that gives the same values, of the same types, when it is iterated.
 LoopPart: TypeAlias = Sequence[Any]
@@ -27,16 +30,37 @@ def _view_as_floats(content: bytes) -> LoopPart:
     return memoryview(content).cast("d")
 
 
+class _Arrays:
+    """Plain arrays of one shape and type, which travel as the rows of one."""
+
+    def __init__(self, arrays: list[Array]) -> None:
+        self._table = np.array(arrays)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rows_apart, (self._table,)
+
+
+def _rows_apart(table: Array) -> LoopPart:
+    return list(map(np.ndarray.copy, table))
+
+
 def packed(results: list[Any]) -> LoopPart:
-    """Make an array of many numbers of one type, which the parent takes in much more quickly."""
+    """Join many numbers, or plain arrays, of one type. The parent takes those in more quickly."""
     if len(results) < FEWEST_PACKED:
         return results
     kinds = set(map(type, results))
     if kinds == {float}:
         return cast(LoopPart, _Floats(results))
+    if kinds == {np.ndarray} and _are_alike(results):
+        return cast(LoopPart, _Arrays(results))
     if len(kinds) == 1 and kinds.pop() in NUMPY_NUMBERS:
         return cast(LoopPart, np.array(results))
     return results
+
+
+def _are_alike(arrays: list[Array]) -> bool:
+    forms = set(map(operator.attrgetter("shape", "dtype"), arrays))
+    return len(forms) == 1 and arrays[0].ndim > 0  # a table's rows would otherwise be numbers
 
 
 def joined(parts: Iterable[LoopPart]) -> list[Any]:

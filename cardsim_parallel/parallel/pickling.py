@@ -9,10 +9,14 @@ import weakref
 from typing import Any, BinaryIO
 
 import cloudpickle
+import numpy as np
 
+from cardsim_parallel.basics.arrays import Array
 from cardsim_parallel.usercode.files import USERS_MODULE
 
 SENT_WHOLE = ("__main__", USERS_MODULE)  # modules that another process cannot import
+
+SMALL_ARRAY_BYTES = 50_000  # NumPy's own way costs less than copying more would
 
 _CODE = (type, types.FunctionType)
 _classes: weakref.WeakValueDictionary[str, type] = weakref.WeakValueDictionary()
@@ -28,6 +32,12 @@ def is_sent_whole(code: Any) -> bool:
     return found is not code
 
 
+def is_plain_array(array: Array) -> bool:
+    """Tell whether its shape, its usual kind of number and its bytes are all there is to it."""
+    dtype = array.dtype
+    return array.flags.carray and dtype.isbuiltin == 1 and dtype.kind in "biufc"
+
+
 class ResultPickler(cloudpickle.Pickler):  # type: ignore[misc]
     """Each `dump` stands alone, since a body may fill and return one array again and again.
 
@@ -40,6 +50,7 @@ class ResultPickler(cloudpickle.Pickler):  # type: ignore[misc]
         self._registered = dict(copyreg.dispatch_table)
         super().__init__(file)
         self._tokens: dict[type, str] = {}
+        self._by_name: dict[int, Any] = {}  # by id: code that is known to be pickled by its name
 
     def dump(self, value: Any) -> None:
         if self._registered != copyreg.dispatch_table:  # as when the body has imported a library
@@ -50,7 +61,11 @@ class ResultPickler(cloudpickle.Pickler):  # type: ignore[misc]
         super().dump(value)
 
     def reducer_override(self, value: Any) -> Any:
-        if not isinstance(value, _CODE):  # which is all that cloudpickle overrides
+        if type(value) is np.ndarray and value.nbytes < SMALL_ARRAY_BYTES and is_plain_array(value):
+            # NumPy's own recipe takes several times as long, both to write and to read.
+            return np.ndarray, (value.shape, value.dtype.str, bytearray(value.data))
+        # Code is all that cloudpickle overrides.
+        if not isinstance(value, _CODE) or id(value) in self._by_name:
             return NotImplemented
         if isinstance(value, type) and (
             value.__module__ in SENT_WHOLE or "<" in value.__qualname__
@@ -59,7 +74,10 @@ class ResultPickler(cloudpickle.Pickler):  # type: ignore[misc]
                 return _class, (self._tokens[value],)
             self._tokens[value] = uuid.uuid4().hex
             return _class, (self._tokens[value], cloudpickle.dumps(value))
-        return super().reducer_override(value)
+        recipe = super().reducer_override(value)
+        if recipe is NotImplemented:
+            self._by_name[id(value)] = value
+        return recipe
 
 
 def _class(token: str, pickled: bytes | None = None) -> type:

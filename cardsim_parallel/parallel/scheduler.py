@@ -388,14 +388,13 @@ class Scheduler(Generic[T]):
             return 1
         share_of_call = LEAST_SHARE_OF_CALL * self.seconds_played / workers
         shortest = max(SHORTEST_SECONDS, 5 * self._overhead, min(share_of_call, TASK_SECONDS))
-        seconds_each = cost.seconds
-        if self._overhead > max(self.seconds_played, SOONEST_HAND_BACK):
-            # Little has been timed, and a task that proves too short would waste its overhead.
-            seconds_each /= FIRST_TRIALS_SLOWER
         # Tasks shrink near the end, so that the workers finish together. Each has two in hand, so
         # an even share of the rest is small enough.
-        share = max(self._todo_trials / workers, shortest / seconds_each)
-        most_in_time = longest / seconds_each
+        share = max(self._todo_trials / workers, shortest / cost.seconds)
+        most_in_time = longest / cost.seconds
+        if self._overhead > max(self.seconds_played, SOONEST_HAND_BACK):
+            # Little has been timed, and a task that proves too short would waste its overhead.
+            most_in_time *= FIRST_TRIALS_SLOWER
         most_in_room = TASK_BYTES / max(cost.size, 1)
         return max(1, int(min(share, most_in_time, most_in_room)))
 

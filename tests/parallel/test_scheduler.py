@@ -4,6 +4,7 @@ import copyreg
 import io
 import os
 import pickle
+import signal
 import sys
 import threading
 import time
@@ -15,11 +16,14 @@ from simulated_pool import SimulatedPool, loads, time_over_ideal
 from support import SEED, wait_for
 
 import cardsim_parallel as cp
+from cardsim_parallel.loops.small_results import SmallResults
 from cardsim_parallel.messages.progress import progress_bar
 from cardsim_parallel.parallel import scheduler
 from cardsim_parallel.parallel.choice import open_pool
+from cardsim_parallel.parallel.local import LocalPool
 from cardsim_parallel.parallel.pickling import ResultPickler
 from cardsim_parallel.parallel.playing import ROOM_BYTES
+from cardsim_parallel.parallel.signals import stop_requests
 from cardsim_parallel.parallel.task import Work
 
 
@@ -163,6 +167,36 @@ def test_a_bar_moves_about_ten_times_a_second(monkeypatch):
     assert np.diff(moments).max() < 0.2
 
 
+def test_chores_follow_each_other_without_a_wait():
+    def chore():
+        moments.append(pool.now)
+        return len(moments) < 5
+
+    moments = []
+    pool = SimulatedPool(2, np.full(4, 10.0))
+    plan = scheduler.Scheduler(pool, str, while_waiting=chore)
+    plan.add(0, Work(None), range(4))
+    with plan.results() as deliveries:
+        list(deliveries)
+    assert moments[0] == moments[4] < moments[5]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="there the wait is not ours")
+def test_a_stop_ends_a_wait_for_workers():
+    main = threading.main_thread().ident
+
+    def stop_it():
+        wait_for(lambda: sys._current_frames()[main].f_code.co_name == "_wait_for_pipes")
+        signal.pthread_kill(main, signal.SIGINT)
+
+    threading.Thread(target=stop_it).start()
+    started = time.monotonic()
+    with stop_requests() as stop:
+        assert LocalPool(1).wait(60) == []
+    assert stop()
+    assert time.monotonic() < started + 60
+
+
 def test_a_large_overhead_is_paid_only_a_few_times_after_a_slow_first_trial():
     costs = np.concatenate([[1e-3, 1e-3], np.full(70_000, 45e-6)])
     pool = SimulatedPool(2, costs, fixed=0.1)
@@ -172,6 +206,13 @@ def test_a_large_overhead_is_paid_only_a_few_times_after_a_slow_first_trial():
         lengths = [len(delivery.trials) for delivery in deliveries]
     assert lengths[:2] == [1, 1]
     assert min(lengths[2:-1]) > 1000
+
+
+def test_a_large_overhead_gives_no_task_more_than_an_even_share():
+    plan = scheduler.Scheduler(SimulatedPool(2, np.full(1000, 0.004), fixed=0.04), str)
+    plan.add(0, Work(None), range(1000))
+    with plan.results() as deliveries:
+        assert max(len(delivery.trials) for delivery in deliveries) <= 500
 
 
 @pytest.mark.parametrize(
@@ -202,6 +243,67 @@ def test_numbers_keep_their_types_and_bits_on_the_way_back():
         there, here = (cp.parfor(body, 3000, seed=SEED, workers=n) for n in (2, 1))
         assert set(map(type, there)) == {kind}
         assert list(map(repr, there)) == list(map(repr, here))
+
+
+def described(value):
+    if isinstance(value, np.ndarray):
+        flags = value.flags.writeable, value.flags.c_contiguous
+        return type(value), value.dtype, value.shape, flags, value.tolist()
+    if isinstance(value, dict):
+        return type(value), described(list(value.items()))
+    if isinstance(value, list | tuple):
+        return type(value), list(map(described, value))
+    return type(value), value
+
+
+SMALL_RESULTS = {
+    "arrays": lambda i: np.arange(6.0).reshape(2, 3) + i,
+    "of many types": lambda i: np.full(3, i % 100, ["f4", "i1", "?", "c16", "U3", "O"][i % 6]),
+    "of many shapes": lambda i: np.ones((i % 3,) * (i % 4)),
+    "of no dimensions": lambda i: np.array(i),
+    "in columns": lambda i: np.asfortranarray(np.arange(6).reshape(2, 3) + i),
+    "read-only": lambda i: np.frombuffer(bytes([i % 256] * 8), np.uint8),
+    "tuples": lambda i: (i, np.float32(i), str(i), None),
+    "nested": lambda i: {"a": [np.full(2, i), (i, [i])], "b": {i: [[[[i]]]]}},
+    "keyed by tuples": lambda i: {(i, 1): [i]},
+    "large at times": lambda i: [0.5] * (10_000 if i % 50 == 0 else 3),
+}
+
+
+@pytest.mark.parametrize("make", SMALL_RESULTS.values(), ids=SMALL_RESULTS)
+def test_small_results_come_back_as_they_were_made(make):
+    found = cp.parfor(lambda i, rng: make(i), 1500, seed=SEED, workers=2)
+    assert described(found) == described([make(i) for i in range(1500)])
+
+
+def test_what_waits_in_a_worker_is_a_copy_that_keeps_its_own_aliases():
+    small = SmallResults()
+    array = np.zeros(2)
+    result = {"x": array, "again": (array,), "list": [0]}
+    for i in range(3):
+        array[:] = i
+        result["list"][0] = i
+        assert small.take(i, result)
+    for i, copy in enumerate(small.results):
+        assert (copy["x"].tolist(), copy["list"]) == ([i, i], [i])
+        assert copy["again"][0] is copy["x"]
+    cycle = []
+    cycle.append(cycle)
+    for unfit in (cycle, object(), [object()], np.zeros(10**5)):
+        assert not small.take(3, unfit)
+        assert small.results[-1] is unfit
+
+
+def test_small_arrays_travel_together_and_arrive_apart(monkeypatch):
+    def recording(file, receipt, read=scheduler.read_results):
+        parts.append(receipt.parts)
+        return read(file, receipt)
+
+    parts = []
+    monkeypatch.setattr(scheduler, "read_results", recording)
+    found = cp.parfor(lambda i, rng: rng.random(3), 20_000, seed=SEED, workers=2)
+    assert sum(parts) < 2000
+    assert not any(isinstance(array.base, np.ndarray) for array in found)  # which would be kept
 
 
 def test_a_list_of_numbers_is_still_a_list_from_a_fresh_process():
