@@ -24,7 +24,6 @@ from cardsim_parallel.usercode.recent import LAST
 
 CHUNK_SECONDS = 0.004  # small results travel together for so long
 COMPILED_SECONDS = 0.01
-# Numbers take little room, and each part costs the parent time. So theirs may take longer.
 CHUNKS_OF_A_TASK = 8  # at least, since a task can end only between them
 
 # The results of consecutive iterations, and the error of the next if it failed.
@@ -188,4 +187,5 @@ def _chunk_seconds(task: Task, follows_numbers: bool) -> float:
     """Choose for how long to gather small results, after a part that was or was not `packed`."""
     if not follows_numbers:
         return CHUNK_SECONDS
+    # Numbers take little room, and each part costs the parent time. So theirs may take longer.
     return max(CHUNK_SECONDS, min(task.seconds / CHUNKS_OF_A_TASK, TASK_SECONDS))

@@ -8,11 +8,12 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 
 from cardsim_parallel.basics.arrays import Array
+from cardsim_parallel.parallel.pickling import is_small_plain_array
 
-# A list; or an array that gives the same values, of the same types, when it is iterated.
+# A list; or an array or a view that gives the same values, of the same types, when it is iterated.
 LoopPart: TypeAlias = Sequence[Any]
 
-FEWEST_PACKED = 20  # numbers
+FEWEST_PACKED = 20  # results
 NUMPY_NUMBERS = (np.float64, np.float32, np.int64, np.int32, np.bool_)
 
 
@@ -51,16 +52,19 @@ def packed(results: list[Any]) -> LoopPart:
     kinds = set(map(type, results))
     if kinds == {float}:
         return cast(LoopPart, _Floats(results))
-    if kinds == {np.ndarray} and _are_alike(results):
+    if kinds == {np.ndarray} and _can_be_rows(results):
         return cast(LoopPart, _Arrays(results))
     if len(kinds) == 1 and kinds.pop() in NUMPY_NUMBERS:
         return cast(LoopPart, np.array(results))
     return results
 
 
-def _are_alike(arrays: list[Array]) -> bool:
-    forms = set(map(operator.attrgetter("shape", "dtype"), arrays))
-    return len(forms) == 1 and arrays[0].ndim > 0  # a table's rows would otherwise be numbers
+def _can_be_rows(arrays: list[Array]) -> bool:
+    first = arrays[0]
+    if not first.ndim or not is_small_plain_array(first):
+        return False
+    forms = set(map(operator.attrgetter("shape", "dtype", "flags.carray"), arrays))
+    return len(forms) == 1
 
 
 def joined(parts: Iterable[LoopPart]) -> list[Any]:

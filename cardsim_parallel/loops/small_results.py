@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cardsim_parallel.loops.parts import NUMPY_NUMBERS
-from cardsim_parallel.parallel.pickling import is_plain_array
+from cardsim_parallel.parallel.pickling import is_small_plain_array
 from cardsim_parallel.usercode.kinds import is_immutable
 from cardsim_parallel.usercode.parts import SCALARS
 
@@ -46,7 +46,7 @@ class SmallResults:
         is_container = kind is tuple or kind is dict or kind is list
         if is_container and levels:
             self._room -= MEMBER_BYTES * len(value)
-        elif kind is np.ndarray and is_plain_array(value):
+        elif kind is np.ndarray and is_small_plain_array(value):
             self._room -= value.nbytes
         elif is_immutable(kind):
             self._room -= sys.getsizeof(value)

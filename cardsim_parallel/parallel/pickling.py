@@ -16,7 +16,7 @@ from cardsim_parallel.usercode.files import USERS_MODULE
 
 SENT_WHOLE = ("__main__", USERS_MODULE)  # modules that another process cannot import
 
-SMALL_ARRAY_BYTES = 50_000  # NumPy's own way costs less than copying more would
+SMALL_ARRAY_BYTES = 50_000  # a larger one costs more to copy than to pickle in NumPy's own way
 
 _CODE = (type, types.FunctionType)
 _classes: weakref.WeakValueDictionary[str, type] = weakref.WeakValueDictionary()
@@ -32,10 +32,11 @@ def is_sent_whole(code: Any) -> bool:
     return found is not code
 
 
-def is_plain_array(array: Array) -> bool:
-    """Tell whether its shape, its usual kind of number and its bytes are all there is to it."""
+def is_small_plain_array(array: Array) -> bool:
+    """Tell whether its shape, a usual kind of number and a few bytes are all there is to it."""
     dtype = array.dtype
-    return array.flags.carray and dtype.isbuiltin == 1 and dtype.kind in "biufc"
+    is_of_numbers = dtype.isbuiltin == 1 and dtype.kind in "biufc"
+    return is_of_numbers and array.flags.carray and array.nbytes < SMALL_ARRAY_BYTES
 
 
 class ResultPickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -61,7 +62,7 @@ class ResultPickler(cloudpickle.Pickler):  # type: ignore[misc]
         super().dump(value)
 
     def reducer_override(self, value: Any) -> Any:
-        if type(value) is np.ndarray and value.nbytes < SMALL_ARRAY_BYTES and is_plain_array(value):
+        if type(value) is np.ndarray and is_small_plain_array(value):
             # NumPy's own recipe takes several times as long, both to write and to read.
             return np.ndarray, (value.shape, value.dtype.str, bytearray(value.data))
         # Code is all that cloudpickle overrides.

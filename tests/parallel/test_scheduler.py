@@ -16,6 +16,7 @@ from simulated_pool import SimulatedPool, loads, time_over_ideal
 from support import SEED, wait_for
 
 import cardsim_parallel as cp
+from cardsim_parallel.loops.parts import packed
 from cardsim_parallel.loops.small_results import SmallResults
 from cardsim_parallel.messages.progress import progress_bar
 from cardsim_parallel.parallel import scheduler
@@ -274,6 +275,13 @@ SMALL_RESULTS = {
 def test_small_results_come_back_as_they_were_made(make):
     found = cp.parfor(lambda i, rng: make(i), 1500, seed=SEED, workers=2)
     assert described(found) == described([make(i) for i in range(1500)])
+
+
+def test_arrays_that_a_table_would_change_are_not_joined():
+    for make in SMALL_RESULTS.values():
+        results = [make(i) for i in range(40)]  # as a compiled loop gives them, with no copying
+        arrived = pickle.loads(pickle.dumps(packed(results), protocol=5))
+        assert described(list(arrived)) == described(results)
 
 
 def test_what_waits_in_a_worker_is_a_copy_that_keeps_its_own_aliases():
