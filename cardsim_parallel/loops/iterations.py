@@ -23,6 +23,7 @@ from cardsim_parallel.usercode.numba_body import MOST_ITERATIONS, NumbaBody, is_
 from cardsim_parallel.usercode.recent import LAST
 
 CHUNK_SECONDS = 0.004  # small results travel together for so long
+UNMEASURED_SECONDS = 0.0005  # in the caller's process; too short to fill much memory
 COMPILED_SECONDS = 0.01
 CHUNKS_OF_A_TASK = 8  # at least, since a task can end only between them
 
@@ -130,17 +131,20 @@ class Iterations:
         recent = self.isolated.recent
         small = SmallResults()
         results = small.results
+        started = time.perf_counter()
 
         def take_as_it_is(i: int, result: Any) -> bool:
             results.append(result)
-            return not recent.wants_first  # which must be outlined before the next is played
+            if recent.wants_first:  # which must be outlined before the next is played
+                return False
+            return time.perf_counter() < started + UNMEASURED_SECONDS
 
         take: Callable[[int, Any], bool] = take_as_it_is
         if recent.are_sent_at_once:
             take = small.take
         loop = CallLoop(self.isolated, self.key, self.run, {}, take, add_number=results.append)
         indices = range(start, stop)
-        end = loop.play(indices, self._bound(indices), time.perf_counter() + seconds)
+        end = loop.play(indices, self._bound(indices), started + seconds)
         return results, end.error
 
     def _bound(self, indices: range) -> Iterable[Bound | None]:

@@ -11,13 +11,13 @@ import numpy as np
 from cardsim_parallel.loops.parts import NUMPY_NUMBERS
 from cardsim_parallel.parallel.pickling import is_small_plain_array
 from cardsim_parallel.usercode.kinds import is_immutable
-from cardsim_parallel.usercode.parts import SCALARS
 
 PART_BYTES = 250_000
 MEMBER_BYTES = 40  # of a container's member, with a number in it
 MOST_LEVELS = 3  # of containers
-# The usual members that need no copy. Testing for these takes no call in Python.
-_SCALARS = frozenset([*SCALARS, *NUMPY_NUMBERS])
+# The usual members that need neither a copy nor measuring. Testing for them is quick.
+_SCALARS = frozenset([type(None), bool, int, float, *NUMPY_NUMBERS])
+_KEYS = _SCALARS | {str}
 
 
 class _CannotWait(Exception):
@@ -62,7 +62,7 @@ class SmallResults:
             if _SCALARS.issuperset(map(type, value)):
                 return value[:]
             return kind(self._copy_members(value, copies, levels))
-        if not _SCALARS.issuperset(map(type, value)):  # its keys
+        if not _KEYS.issuperset(map(type, value)):
             raise _CannotWait
         if _SCALARS.issuperset(map(type, value.values())):
             return value.copy()

@@ -297,7 +297,7 @@ def test_what_waits_in_a_worker_is_a_copy_that_keeps_its_own_aliases():
         assert copy["again"][0] is copy["x"]
     cycle = []
     cycle.append(cycle)
-    for unfit in (cycle, object(), [object()], np.zeros(10**5)):
+    for unfit in (cycle, object(), [object()], np.zeros(10**5), (1, bytes(10**6))):
         assert not small.take(3, unfit)
         assert small.results[-1] is unfit
 
