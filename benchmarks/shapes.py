@@ -208,7 +208,7 @@ def many_points() -> None:
     }
     for name, shape in shapes.items():
         taken = statistics.median(shape.play(2, out=True) for _ in range(ROUNDS))
-        report(f"20 conditions of 10,000 points, {name}", f"{taken:.1f} s with out")
+        report("20 conditions of 10,000 points, with out", f"{taken:.1f} s ({name})")
 
 
 if __name__ == "__main__":
