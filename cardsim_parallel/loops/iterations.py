@@ -4,7 +4,7 @@ import functools
 import itertools
 import time
 import traceback
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from types import MethodType
 from typing import Any, TypeAlias
 
@@ -20,7 +20,7 @@ from cardsim_parallel.usercode.doomed import first_doomed
 from cardsim_parallel.usercode.isolation import Isolated
 from cardsim_parallel.usercode.kinds import is_immutable
 from cardsim_parallel.usercode.numba_body import MOST_ITERATIONS, NumbaBody, is_numba_body
-from cardsim_parallel.usercode.recent import LAST
+from cardsim_parallel.usercode.recent import LAST, RecentResults
 
 CHUNK_SECONDS = 0.004  # small results travel together for so long
 UNMEASURED_SECONDS = 0.0005  # in the caller's process; too short to fill much memory
@@ -29,6 +29,22 @@ CHUNKS_OF_A_TASK = 8  # at least, since a task can end only between them
 
 # The results of consecutive iterations, and the error of the next if it failed.
 _ResultsAndError: TypeAlias = tuple[list[Any], BaseException | None]
+
+
+class _HeldResults:
+    """The results of one part in the caller's own process, where they need no copy."""
+
+    def __init__(self, recent: RecentResults) -> None:
+        self.results: list[Any] = []
+        self._recent = recent
+        self._deadline = time.perf_counter() + UNMEASURED_SECONDS
+
+    def take(self, i: int, result: Any) -> bool:
+        """Keep a result, and tell whether the part may go on."""
+        self.results.append(result)
+        if self._recent.wants_first:  # which must be outlined before the next is played
+            return False
+        return time.perf_counter() < self._deadline
 
 
 class Iterations:
@@ -129,22 +145,15 @@ class Iterations:
     def _plain_part(self, start: int, stop: int, seconds: float) -> _ResultsAndError:
         """Run iterations for so long, or as far as an error or a result that cannot wait."""
         recent = self.isolated.recent
-        small = SmallResults()
-        results = small.results
-        started = time.perf_counter()
-
-        def take_as_it_is(i: int, result: Any) -> bool:
-            results.append(result)
-            if recent.wants_first:  # which must be outlined before the next is played
-                return False
-            return time.perf_counter() < started + UNMEASURED_SECONDS
-
-        take: Callable[[int, Any], bool] = take_as_it_is
+        kept: SmallResults | _HeldResults
         if recent.are_sent_at_once:
-            take = small.take
-        loop = CallLoop(self.isolated, self.key, self.run, {}, take, add_number=results.append)
+            kept = SmallResults()
+        else:
+            kept = _HeldResults(recent)
+        results = kept.results
+        loop = CallLoop(self.isolated, self.key, self.run, {}, kept.take, add_number=results.append)
         indices = range(start, stop)
-        end = loop.play(indices, self._bound(indices), started + seconds)
+        end = loop.play(indices, self._bound(indices), time.perf_counter() + seconds)
         return results, end.error
 
     def _bound(self, indices: range) -> Iterable[Bound | None]:

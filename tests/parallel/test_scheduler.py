@@ -41,6 +41,19 @@ def sent(function):
     return type(function)(function.__code__, {"time": time, "Path": Path})
 
 
+@pytest.fixture
+def receipts(monkeypatch):
+    """Those of the tasks whose results have been read."""
+
+    def recording(file, receipt, read=scheduler.read_results):
+        found.append(receipt)
+        return read(file, receipt)
+
+    found = []
+    monkeypatch.setattr(scheduler, "read_results", recording)
+    return found
+
+
 def test_one_slow_iteration_idles_no_other_worker():
     wait = sent(appears)
 
@@ -65,13 +78,7 @@ def test_dear_iterations_after_cheap_ones_are_shared_out():
     assert len(set(pids)) == 2
 
 
-def test_results_that_grow_come_back_a_few_at_a_time(monkeypatch):
-    def recording(file, receipt, read=scheduler.read_results):
-        sizes.append(receipt.size)
-        return read(file, receipt)
-
-    sizes = []
-    monkeypatch.setattr(scheduler, "read_results", recording)
+def test_results_that_grow_come_back_a_few_at_a_time(receipts):
     total = cp.parfor(
         lambda i, rng: bytes(10**6 * (i >= 5000)),
         5300,
@@ -81,7 +88,7 @@ def test_results_that_grow_come_back_a_few_at_a_time(monkeypatch):
         initial=0,
     )
     assert total == 300 * 10**6
-    assert max(sizes) < ROOM_BYTES + 1.1 * 10**6
+    assert max(receipt.size for receipt in receipts) < ROOM_BYTES + 1.1 * 10**6
 
 
 def test_what_waits_behind_a_slow_iteration_is_bounded_by_bytes():
@@ -223,13 +230,7 @@ def test_a_large_overhead_gives_no_task_more_than_an_even_share():
         (lambda rng, k: rng.normal(), {"k": range(60)}, {"derive": {"q": "quantile(value, 0.9)"}}),
     ],
 )
-def test_what_a_task_costs_anyway_does_not_shrink_tasks(monkeypatch, trial, grid, options):
-    def recording(file, receipt, read=scheduler.read_results):
-        receipts.append(receipt)
-        return read(file, receipt)
-
-    receipts = []
-    monkeypatch.setattr(scheduler, "read_results", recording)
+def test_what_a_task_costs_anyway_does_not_shrink_tasks(receipts, trial, grid, options):
     cp.study(trial, grid, trials=1000, seed=SEED, workers=2, compare=bool(grid), **options)
     assert len(receipts) < 100
     assert all(receipt.growing_size == 0 and receipt.overhead > 0 for receipt in receipts)
@@ -302,15 +303,9 @@ def test_what_waits_in_a_worker_is_a_copy_that_keeps_its_own_aliases():
         assert small.results[-1] is unfit
 
 
-def test_small_arrays_travel_together_and_arrive_apart(monkeypatch):
-    def recording(file, receipt, read=scheduler.read_results):
-        parts.append(receipt.parts)
-        return read(file, receipt)
-
-    parts = []
-    monkeypatch.setattr(scheduler, "read_results", recording)
+def test_small_arrays_travel_together_and_arrive_apart(receipts):
     found = cp.parfor(lambda i, rng: rng.random(3), 20_000, seed=SEED, workers=2)
-    assert sum(parts) < 2000
+    assert sum(receipt.parts for receipt in receipts) < 2000
     assert not any(isinstance(array.base, np.ndarray) for array in found)  # which would be kept
 
 
