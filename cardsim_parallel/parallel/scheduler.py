@@ -44,7 +44,7 @@ T = TypeVar("T")
 TASK_BYTES = 8_000_000
 SHORTEST_SECONDS = 0.003  # a shorter task costs more to send than to do
 SOONEST_HAND_BACK = 0.02
-FIRST_TRIALS_SLOWER = 20  # times, than the later ones may be
+FIRST_TRIALS_SLOWER = 100  # times, than the later ones may be
 LEAST_REST = 0.25  # of a task; less than so much is not left over for a task of its own
 TASKS_PER_WORKER = 2  # one running, and one ready
 WAITING_BYTES_PER_WORKER = 16_000_000
@@ -82,6 +82,8 @@ class _Span(NamedTuple):
     queue: int
     start: int
     stop: int
+    # Of trials that were handed back, one worker's share. A task of so many is never too short.
+    enough: float = math.inf
 
 
 @dataclass
@@ -165,6 +167,7 @@ class Scheduler(Generic[T]):
         self._in_turns = in_turns
         self.early: list[TaskParts[T]] = []
         self._overhead = 0.0  # the seconds that a task takes besides its trials
+        self._seconds_of_trials = 0.0  # of all tasks so far, without what any task costs
         self.notices = BehaviourNotices()
         self.seconds_played = 0.0  # by all workers, without their start
 
@@ -329,10 +332,7 @@ class Scheduler(Generic[T]):
         self._next_attendance = time.monotonic() + ATTEND_SECONDS
 
     def _submit(self, pool: WorkerPool) -> None:
-        most_running = TASKS_PER_WORKER * pool.workers
-        if self._latest_cost is None:  # a second task could not be sized yet
-            most_running = pool.workers
-        while len(self._running) < most_running:
+        while len(self._running) < TASKS_PER_WORKER * pool.workers:
             task = self._next_task(pool.workers)
             if task is None:
                 return
@@ -351,18 +351,28 @@ class Scheduler(Generic[T]):
         queue = self._queues[span.queue]
         cost = queue.cost or self._latest_cost
         longest = self._longest_task_seconds(cost, workers)
-        trials = self._trials_for_a_task(cost, longest, workers)
+        trials = self._trials_for_a_task(span, cost, longest, workers)
         end = min(round_up(span.start + trials, queue.block), span.stop)
         if span.stop - end < trials * LEAST_REST:
             end = span.stop
-        self._remove(span)
-        self._put(span._replace(start=end))
         expected = 0.0
         if cost:
             expected = min((end - span.start) * cost.seconds, longest)
+        if len(self._running) >= workers and not self._may_wait(trials, expected, workers):
+            return None
+        self._remove(span)
+        self._put(span._replace(start=end))
         leeway = min(expected, max(TASK_SECONDS, expected / 4))
         patience = max(expected + leeway, SOONEST_HAND_BACK)
         return Task(span.queue, range(span.start, end), patience)
+
+    def _may_wait(self, trials: int, seconds: float, workers: int) -> bool:
+        """Tell whether a task of this size may be sent now, to wait behind another."""
+        if self._latest_cost is None:  # its size is only a guess
+            return False
+        # The last tasks shrink. One that waited could be overtaken, and so end long after the rest.
+        is_among_last = trials >= self._todo_trials // workers
+        return not is_among_last or seconds < SOONEST_HAND_BACK
 
     def _longest_task_seconds(self, cost: TrialCost | None, workers: int) -> float:
         """Give a long call long tasks, since each costs this process about a millisecond."""
@@ -382,17 +392,19 @@ class Scheduler(Generic[T]):
                 return span
         return None
 
-    def _trials_for_a_task(self, cost: TrialCost | None, longest: float, workers: int) -> int:
+    def _trials_for_a_task(
+        self, span: _Span, cost: TrialCost | None, longest: float, workers: int
+    ) -> int:
         """Choose how many trials a task gets, so that it takes at most `longest` seconds."""
         if cost is None:
             return 1
         share_of_call = LEAST_SHARE_OF_CALL * self.seconds_played / workers
         shortest = max(SHORTEST_SECONDS, 5 * self._overhead, min(share_of_call, TASK_SECONDS))
-        # Tasks shrink near the end, so that the workers finish together. Each has two in hand, so
-        # an even share of the rest is small enough.
-        share = max(self._todo_trials / workers, shortest / cost.seconds)
+        fewest = min(shortest / cost.seconds, span.enough)
+        # Tasks shrink near the end, so that the workers finish together.
+        share = max(self._todo_trials / workers, fewest)
         most_in_time = longest / cost.seconds
-        if self._overhead > max(self.seconds_played, SOONEST_HAND_BACK):
+        if self._overhead > max(self._seconds_of_trials, SOONEST_HAND_BACK):
             # Little has been timed, and a task that proves too short would waste its overhead.
             most_in_time *= FIRST_TRIALS_SLOWER
         most_in_room = TASK_BYTES / max(cost.size, 1)
@@ -425,20 +437,10 @@ class Scheduler(Generic[T]):
         self._latest_cost = queue.cost
         self._overhead = receipt.overhead
         self.seconds_played += receipt.seconds
-        self._take_back(task.queue, task.trials[receipt.trials :], workers)
-
-    def _take_back(self, number: int, trials: range, workers: int) -> None:
-        """Take the trials that a task had no time for. If work is short, each worker gets some."""
-        is_short = self._todo_trials < workers * len(trials)
-        if is_short:
-            span_length = math.ceil(len(trials) / workers)
-        else:
-            span_length = len(trials)
-        start = trials.start
-        while start < trials.stop:
-            end = min(round_up(start + span_length, self._queues[number].block), trials.stop)
-            self._put(_Span(number, start, end))
-            start = end
+        self._seconds_of_trials += receipt.growing_seconds
+        # The trials that it had no time for may be far dearer than any so far, so all share them.
+        rest = task.trials[receipt.trials :]
+        self._put(_Span(task.queue, rest.start, rest.stop, math.ceil(len(rest) / workers)))
 
     def _deliver(self, number: int) -> Iterator[TaskParts[T]]:
         """Yield the results of a queue whose turn has come."""

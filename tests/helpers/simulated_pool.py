@@ -19,7 +19,8 @@ RESULTS = pickle.dumps(TaskEnding(Behaviour(), []))
 class SimulatedPool:
     """Trial `i` takes `costs[i]` seconds, and every task takes `fixed` seconds more.
 
-    As in a real pool, a task that waits goes to whichever worker is free first.
+    As in a real pool, each worker has a task in hand behind the one that it plays. Another takes
+    that only when it has none of its own.
     """
 
     on_this_machine = True
@@ -30,17 +31,39 @@ class SimulatedPool:
         self.tasks = 0
         self._ends = np.concatenate([[0], np.cumsum(costs)])
         self._fixed = fixed
-        self._free_at = [0.0] * workers
+        self._given = [[] for _ in range(workers)]
         self._answers = []  # a heap, by the time at which each is ready
         self._order = itertools.count()
 
     def submit(self, work, task):
+        given = min(self._given, key=len)
+        given.append(task)
+        if len(given) == 1:
+            self._begin(given, self.now)
+
+    def wait(self, seconds):
+        if self._answers:
+            self.now = max(self.now, min(self.now + seconds, self._answers[0][0]))
+        ended = []
+        while self._answers and self._answers[0][0] <= self.now:
+            ready_at, _, answer, given = heapq.heappop(self._answers)
+            ended.append(answer)
+            del given[0]
+            busiest = max(self._given, key=len)
+            if given:
+                self._begin(given, ready_at)
+            elif len(busiest) > 1:
+                given.append(busiest.pop())
+                self._begin(given, self.now)
+        self.now += PARENT_SECONDS * len(ended)
+        return ended
+
+    def _begin(self, given, now):
+        task = given[0]
         start = task.trials.start
         in_time = np.searchsorted(self._ends, self._ends[start] + task.seconds)
         stop = int(min(max(in_time, start + 1), task.trials.stop))
         seconds = self._ends[stop] - self._ends[start] + self._fixed
-        ready_at = max(self.now, heapq.heappop(self._free_at)) + seconds
-        heapq.heappush(self._free_at, ready_at)
         receipt = Receipt(
             trials=stop - start,
             parts=0,
@@ -54,17 +77,8 @@ class SimulatedPool:
             failed=False,
         )
         answer = Answer(task, receipt, lambda: io.BytesIO(RESULTS))
-        heapq.heappush(self._answers, (ready_at, next(self._order), answer))
+        heapq.heappush(self._answers, (now + seconds, next(self._order), answer, given))
         self.tasks += 1
-
-    def wait(self, seconds):
-        if self._answers:
-            self.now = max(self.now, min(self.now + seconds, self._answers[0][0]))
-        ended = []
-        while self._answers and self._answers[0][0] <= self.now:
-            ended.append(heapq.heappop(self._answers)[2])
-        self.now += PARENT_SECONDS * len(ended)
-        return ended
 
     def running(self):
         return []

@@ -216,6 +216,13 @@ def test_a_large_overhead_is_paid_only_a_few_times_after_a_slow_first_trial():
     assert min(lengths[2:-1]) > 1000
 
 
+@pytest.mark.parametrize("workers", [2, 8])
+@pytest.mark.parametrize("seconds", [1, 2, 3, 5])
+def test_no_long_task_is_left_for_the_end(workers, seconds):
+    costs, fixed = loads(seconds, workers)["Even"]
+    assert time_over_ideal(costs, fixed, workers) < 1.03
+
+
 def test_a_large_overhead_gives_no_task_more_than_an_even_share():
     plan = scheduler.Scheduler(SimulatedPool(2, np.full(1000, 0.004), fixed=0.04), str)
     plan.add(0, Work(None), range(1000))
