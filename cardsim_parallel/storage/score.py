@@ -1,8 +1,10 @@
 """score.txt and its like: files written in order of trial, with a running checksum."""
 
 import contextlib
+import ctypes
 import functools
 import os
+import sys
 import weakref
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
@@ -22,6 +24,9 @@ from cardsim_parallel.storage.whole_files import discard, replace_files
 SCORE = "score.txt"
 LINE_ENDINGS = {"lf": b"\n", "cr": b"\r", "crlf": b"\r\n"}
 CHUNK = 1 << 18  # it stays in the processor's cache between reading and hashing
+WINDOW = 1 << 23  # bytes of workers' lines, which go to the disk together
+SHORT_FILE = 16 * WINDOW  # such a run may end before it is ever synced, and so need no disk
+SYNC_FILE_RANGE_WRITE = 2
 
 
 class ScoreHolder(Protocol):
@@ -69,7 +74,12 @@ class LinesFile(NamedTuple):
     def write(self, first: int, lines: Bytes) -> Written:
         """Write lines where they belong, from line `first` on. Workers may do so in any order."""
         content = lines.reshape(-1).data
-        self.write_at(first * lines.shape[1], [content])
+        start = first * lines.shape[1]
+        self.write_at(start, [content])
+        # Preparing lines for the disk would otherwise fall to the parent, when it syncs them all.
+        filled = range(start // WINDOW * WINDOW, (start + lines.size) // WINDOW * WINDOW)
+        if filled and filled.stop > SHORT_FILE:
+            self._start_saving(filled)
         return Written(lines.size, xxhash.xxh3_64_intdigest(content))
 
     def write_at(self, start: int, views: Sequence[memoryview]) -> None:
@@ -84,6 +94,14 @@ class LinesFile(NamedTuple):
                         rest = rest[written:]
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(self.path)) from None
+
+    def _start_saving(self, span: range) -> None:
+        """Have Linux begin to put these bytes on the disk. A later sync tells of any failure."""
+        if sys.platform == "linux":
+            with self.opened() as file:
+                start = ctypes.c_int64(span.start)
+                size = ctypes.c_int64(len(span))
+                ctypes.CDLL(None).sync_file_range(file.fileno(), start, size, SYNC_FILE_RANGE_WRITE)
 
 
 class AppendedFile:

@@ -5,6 +5,7 @@ import json
 import threading
 from pathlib import Path
 
+import numpy as np
 import pytest
 from support import SEED, script, wait_for
 
@@ -14,7 +15,7 @@ from cardsim_parallel.engine import execute, parts, runs, stores
 from cardsim_parallel.engine.runs import Group
 from cardsim_parallel.parallel.scheduler import Scheduler
 from cardsim_parallel.stats.tally import Tally
-from cardsim_parallel.storage import pacing
+from cardsim_parallel.storage import pacing, score
 from cardsim_parallel.storage.prewritten import JsonWriter, Prewritten
 
 pytestmark = pytest.mark.usefixtures("no_drawing")
@@ -158,7 +159,7 @@ def test_conditions_that_were_prepared_early_are_stored_in_their_order(monkeypat
 def test_a_job_is_stored_by_a_thread_that_outlasts_the_main_one():
     source = """
 import threading
-from cardsim_parallel.storage import pacing
+from cardsim_parallel.storage import pacing, score
 
 def play():
     threading.main_thread().join()
@@ -181,3 +182,23 @@ def test_background_calls_give_their_results_and_errors_and_leave_no_thread():
         assert set(threading.enumerate()) <= before
         assert isinstance(futures.pop(1).exception(0), ZeroDivisionError)
         assert [future.result(0) for future in futures] == [6, 3, 2]
+
+
+def test_workers_send_a_long_scores_lines_towards_the_disk_in_whole_windows(monkeypatch):
+    spans = []
+    start_saving = score.LinesFile._start_saving
+
+    def noted(lines_file, span):
+        spans.append(span)
+        start_saving(lines_file, span)
+
+    monkeypatch.setattr(score.LinesFile, "_start_saving", noted)
+    monkeypatch.setattr(score, "WINDOW", 100)
+    monkeypatch.setattr(score, "SHORT_FILE", 200)
+    path = Path("score.txt")
+    path.touch()
+    lines = np.arange(700).astype(np.uint8).reshape(100, 7)
+    for first, stop in [(0, 20), (20, 30), (50, 55), (30, 50), (55, 100)]:
+        score.LinesFile.at(path).write(first, lines[first:stop])
+    assert spans == [range(200, 300), range(300, 700)]
+    assert path.read_bytes() == lines.tobytes()
