@@ -45,6 +45,7 @@ TASK_BYTES = 8_000_000
 SHORTEST_SECONDS = 0.003  # a shorter task costs more to send than to do
 SOONEST_HAND_BACK = 0.02
 FIRST_TRIALS_SLOWER = 100  # times, than the later ones may be
+WELL_TIMED_SECONDS = 0.03  # of play, after which the first trials' slowness has faded
 LEAST_REST = 0.25  # of a task; less than so much is not left over for a task of its own
 TASKS_PER_WORKER = 2  # one running, and one ready
 WAITING_BYTES_PER_WORKER = 16_000_000
@@ -368,7 +369,7 @@ class Scheduler(Generic[T]):
 
     def _may_wait(self, trials: int, seconds: float, workers: int) -> bool:
         """Tell whether a task of this size may be sent now, to wait behind another."""
-        if self._latest_cost is None:  # its size is only a guess
+        if self._seconds_of_trials < WELL_TIMED_SECONDS:  # its size is only a guess
             return False
         # The last tasks shrink. One that waited could be overtaken, and so end long after the rest.
         is_among_last = trials >= self._todo_trials // workers
