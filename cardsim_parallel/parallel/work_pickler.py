@@ -1,5 +1,6 @@
 """cloudpickle, with what it gets wrong for a user's code put right."""
 
+import abc
 import copyreg
 import enum
 import functools
@@ -10,7 +11,7 @@ import pickle
 import sys
 import types
 from collections.abc import Callable
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import cloudpickle
 import numpy as np
@@ -128,6 +129,8 @@ class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
         recipe = super().reducer_override(value)
         if type(value) is types.FunctionType and type(recipe) is tuple:
             return self._function_recipe(value, recipe)
+        if isinstance(value, type) and type(recipe) is tuple:
+            _keep_slots(value, recipe)
         return recipe
 
     def _own_recipe(self, value: Any) -> Any:
@@ -209,6 +212,20 @@ class WorkUnpickler(pickle.Unpickler):
         if kind == "set":
             return self._sets.setdefault(id(members), set(members))
         return self._sets.setdefault(id(members), frozenset(members))
+
+
+def _keep_slots(kind: type, recipe: tuple[Any, ...]) -> None:
+    """Add a class's `__slots__` to the namespace in cloudpickle's recipe, which leaves them out.
+
+    Otherwise a worker's objects of it would have a `__dict__`, and could not be sent back.
+    """
+    # Other metaclasses make their own slots, and may refuse to be given any.
+    is_named_tuple = NamedTuple in vars(kind).get("__orig_bases__", ())
+    if "__slots__" in vars(kind) and type(kind) in (type, abc.ABCMeta) and not is_named_tuple:
+        _, arguments, *_ = recipe
+        for argument in arguments:
+            if isinstance(argument, dict):
+                argument["__slots__"] = vars(kind)["__slots__"]
 
 
 def _attributes_recipe(value: Any) -> Any:
