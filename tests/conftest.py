@@ -1,6 +1,8 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from cardsim_parallel.parallel import scheduler
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -30,3 +32,16 @@ def as_in_a_new_process(monkeypatch):
 def no_drawing(monkeypatch):
     """Leaves a report's pictures empty, since drawing them takes far longer than a small study."""
     monkeypatch.setattr("cardsim_parallel.report.page.png", lambda picture: b"")
+
+
+@pytest.fixture
+def receipts(monkeypatch):
+    """Those of the tasks whose results have been read."""
+
+    def recording(file, receipt, read=scheduler.read_results):
+        found.append(receipt)
+        return read(file, receipt)
+
+    found = []
+    monkeypatch.setattr(scheduler, "read_results", recording)
+    return found

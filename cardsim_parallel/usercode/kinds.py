@@ -146,7 +146,7 @@ def hides_its_state(value: object) -> bool:
         return False  # what is hashed by its value does not change
     attributes = own_dict(value) or {}
     held = attributes.values()
-    if _has_compiled_fields(kind):
+    if has_compiled_fields(kind):
         is_function = "__wrapped__" in attributes
         is_shared = any(_is_resource_class(type(member)) for member in held)  # as a RawValue is
         return not is_function and not is_shared
@@ -163,7 +163,7 @@ def mapped_file(array: np.ndarray[Any, Any]) -> np.memmap[Any, Any] | None:
 
 
 @_for_each_class
-def _has_compiled_fields(kind: type) -> bool:
+def has_compiled_fields(kind: type) -> bool:
     """Tell whether its objects are larger than their attributes and slots account for."""
     if issubclass(kind, _MADE_OF_OBJECTS) or kind.__module__ == "builtins":
         return False

@@ -1,9 +1,7 @@
 """Uneven work. These tests watch what runs while something else waits; none of them is timed."""
 
-import copyreg
 import io
 import os
-import pickle
 import signal
 import sys
 import threading
@@ -16,13 +14,11 @@ from simulated_pool import SimulatedPool, loads, time_over_ideal
 from support import SEED, wait_for
 
 import cardsim_parallel as cp
-from cardsim_parallel.loops.parts import packed
-from cardsim_parallel.loops.small_results import SmallResults
+from cardsim_parallel.loops.holding import MOST_PART_BYTES
 from cardsim_parallel.messages.progress import progress_bar
 from cardsim_parallel.parallel import scheduler
 from cardsim_parallel.parallel.choice import open_pool
 from cardsim_parallel.parallel.local import LocalPool
-from cardsim_parallel.parallel.pickling import ResultPickler
 from cardsim_parallel.parallel.playing import ROOM_BYTES
 from cardsim_parallel.parallel.signals import stop_requests
 from cardsim_parallel.parallel.task import Work
@@ -39,19 +35,6 @@ def appears(name):
 def sent(function):
     """Workers cannot import this module, so its helpers travel by value."""
     return type(function)(function.__code__, {"time": time, "Path": Path})
-
-
-@pytest.fixture
-def receipts(monkeypatch):
-    """Those of the tasks whose results have been read."""
-
-    def recording(file, receipt, read=scheduler.read_results):
-        found.append(receipt)
-        return read(file, receipt)
-
-    found = []
-    monkeypatch.setattr(scheduler, "read_results", recording)
-    return found
 
 
 def test_one_slow_iteration_idles_no_other_worker():
@@ -78,9 +61,13 @@ def test_dear_iterations_after_cheap_ones_are_shared_out():
     assert len(set(pids)) == 2
 
 
-def test_results_that_grow_come_back_a_few_at_a_time(receipts):
+@pytest.mark.parametrize(
+    "make, last_part",
+    [(bytes, 1.1 * 10**6), (lambda size: np.zeros(size, np.uint8), MOST_PART_BYTES)],
+)
+def test_results_that_grow_come_back_a_few_at_a_time(receipts, make, last_part):
     total = cp.parfor(
-        lambda i, rng: bytes(10**6 * (i >= 5000)),
+        lambda i, rng: make(10**6 * (i >= 5000)),
         5300,
         seed=SEED,
         workers=2,
@@ -88,7 +75,7 @@ def test_results_that_grow_come_back_a_few_at_a_time(receipts):
         initial=0,
     )
     assert total == 300 * 10**6
-    assert max(receipt.size for receipt in receipts) < ROOM_BYTES + 1.1 * 10**6
+    assert max(receipt.size for receipt in receipts) < ROOM_BYTES + last_part
 
 
 def test_what_waits_behind_a_slow_iteration_is_bounded_by_bytes():
@@ -241,94 +228,3 @@ def test_what_a_task_costs_anyway_does_not_shrink_tasks(receipts, trial, grid, o
     cp.study(trial, grid, trials=1000, seed=SEED, workers=2, compare=bool(grid), **options)
     assert len(receipts) < 100
     assert all(receipt.growing_size == 0 and receipt.overhead > 0 for receipt in receipts)
-
-
-def test_numbers_keep_their_types_and_bits_on_the_way_back():
-    for kind in (float, np.float64, np.float32, np.int64, np.bool_):
-
-        def body(i, rng, kind=kind):
-            return kind(-0.0 if i % 2 else 100 * rng.random())
-
-        there, here = (cp.parfor(body, 3000, seed=SEED, workers=n) for n in (2, 1))
-        assert set(map(type, there)) == {kind}
-        assert list(map(repr, there)) == list(map(repr, here))
-
-
-def described(value):
-    if isinstance(value, np.ndarray):
-        flags = value.flags.writeable, value.flags.c_contiguous
-        return type(value), value.dtype, value.shape, flags, value.tolist()
-    if isinstance(value, dict):
-        return type(value), described(list(value.items()))
-    if isinstance(value, list | tuple):
-        return type(value), list(map(described, value))
-    return type(value), value
-
-
-SMALL_RESULTS = {
-    "arrays": lambda i: np.arange(6.0).reshape(2, 3) + i,
-    "of many types": lambda i: np.full(3, i % 100, ["f4", "i1", "?", "c16", "U3", "O"][i % 6]),
-    "of many shapes": lambda i: np.ones((i % 3,) * (i % 4)),
-    "of no dimensions": lambda i: np.array(i),
-    "in columns": lambda i: np.asfortranarray(np.arange(6).reshape(2, 3) + i),
-    "read-only": lambda i: np.frombuffer(bytes([i % 256] * 8), np.uint8),
-    "tuples": lambda i: (i, np.float32(i), str(i), None),
-    "nested": lambda i: {"a": [np.full(2, i), (i, [i])], "b": {i: [[[[i]]]]}},
-    "keyed by tuples": lambda i: {(i, 1): [i]},
-    "large at times": lambda i: [0.5] * (10_000 if i % 50 == 0 else 3),
-}
-
-
-@pytest.mark.parametrize("make", SMALL_RESULTS.values(), ids=SMALL_RESULTS)
-def test_small_results_come_back_as_they_were_made(make):
-    found = cp.parfor(lambda i, rng: make(i), 1500, seed=SEED, workers=2)
-    assert described(found) == described([make(i) for i in range(1500)])
-
-
-def test_arrays_that_a_table_would_change_are_not_joined():
-    for make in SMALL_RESULTS.values():
-        results = [make(i) for i in range(40)]  # as a compiled loop gives them, with no copying
-        arrived = pickle.loads(pickle.dumps(packed(results), protocol=5))
-        assert described(list(arrived)) == described(results)
-
-
-def test_what_waits_in_a_worker_is_a_copy_that_keeps_its_own_aliases():
-    small = SmallResults()
-    array = np.zeros(2)
-    result = {"x": array, "again": (array,), "list": [0]}
-    for i in range(3):
-        array[:] = i
-        result["list"][0] = i
-        assert small.take(i, result)
-    for i, copy in enumerate(small.results):
-        assert (copy["x"].tolist(), copy["list"]) == ([i, i], [i])
-        assert copy["again"][0] is copy["x"]
-    cycle = []
-    cycle.append(cycle)
-    for unfit in (cycle, object(), [object()], np.zeros(10**5), (1, bytes(10**6))):
-        assert not small.take(3, unfit)
-        assert small.results[-1] is unfit
-
-
-def test_small_arrays_travel_together_and_arrive_apart(receipts):
-    found = cp.parfor(lambda i, rng: rng.random(3), 20_000, seed=SEED, workers=2)
-    assert sum(receipt.parts for receipt in receipts) < 2000
-    assert not any(isinstance(array.base, np.ndarray) for array in found)  # which would be kept
-
-
-def test_a_list_of_numbers_is_still_a_list_from_a_fresh_process():
-    found = cp.parfor(lambda i, rng: [0.5] * 30, 2, seed=SEED, workers=1, fresh=True)
-    assert found == [[0.5] * 30] * 2
-
-
-def test_a_way_to_pickle_that_is_registered_during_a_task_is_used(monkeypatch):
-    file = io.BytesIO()
-    pickler = ResultPickler(file)
-    pickler.dump(1)
-    lock = threading.Lock()
-    monkeypatch.setitem(copyreg.dispatch_table, type(lock), lambda _: (str, ("a lock",)))
-    pickler.dump([lock, lambda: 5])
-    file.seek(0)
-    assert pickle.load(file) == 1
-    name, function = pickle.load(file)
-    assert (name, function()) == ("a lock", 5)
