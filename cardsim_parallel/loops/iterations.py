@@ -11,8 +11,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cardsim_parallel.errors import IterationError
-from cardsim_parallel.loops.holding import Holding
 from cardsim_parallel.loops.parts import LoopPart, packed
+from cardsim_parallel.loops.small_results import SmallResults
 from cardsim_parallel.parallel.task import TASK_SECONDS, Task, YieldedParts
 from cardsim_parallel.usercode.beacon import ITERATION
 from cardsim_parallel.usercode.call_loop import Bound, CallLoop
@@ -20,14 +20,31 @@ from cardsim_parallel.usercode.doomed import first_doomed
 from cardsim_parallel.usercode.isolation import Isolated
 from cardsim_parallel.usercode.kinds import is_immutable
 from cardsim_parallel.usercode.numba_body import MOST_ITERATIONS, NumbaBody, is_numba_body
-from cardsim_parallel.usercode.recent import LAST
+from cardsim_parallel.usercode.recent import LAST, RecentResults
 
 CHUNK_SECONDS = 0.004  # small results travel together for so long
+UNMEASURED_SECONDS = 0.0005  # in the caller's process; too short to fill much memory
 COMPILED_SECONDS = 0.01
 CHUNKS_OF_A_TASK = 8  # at least, since a task can end only between them
 
 # The results of consecutive iterations, and the error of the next if it failed.
 _ResultsAndError: TypeAlias = tuple[list[Any], BaseException | None]
+
+
+class _HeldResults:
+    """The results of one part in the caller's own process, where they need no copy."""
+
+    def __init__(self, recent: RecentResults) -> None:
+        self.results: list[Any] = []
+        self._recent = recent
+        self._deadline = time.perf_counter() + UNMEASURED_SECONDS
+
+    def take(self, i: int, result: Any) -> bool:
+        """Keep a result, and tell whether the part may go on."""
+        self.results.append(result)
+        if self._recent.wants_first:  # which must be outlined before the next is played
+            return False
+        return time.perf_counter() < self._deadline
 
 
 class Iterations:
@@ -49,7 +66,6 @@ class Iterations:
         self._is_numba = is_numba_body(body.function)
         self._compiled_items: Any = None
         self._compiled_size = 1  # of the next part
-        self._holding = Holding(body)
 
     def __call__(self, task: Task) -> YieldedParts[LoopPart]:
         start = task.trials.start
@@ -128,12 +144,16 @@ class Iterations:
 
     def _plain_part(self, start: int, stop: int, seconds: float) -> _ResultsAndError:
         """Run iterations for so long, or as far as an error or a result that cannot wait."""
-        held = self._holding.begin_part()
-        results = held.results
-        loop = CallLoop(self.isolated, self.key, self.run, {}, held.take, add_number=results.append)
+        recent = self.isolated.recent
+        kept: SmallResults | _HeldResults
+        if recent.are_sent_at_once:
+            kept = SmallResults()
+        else:
+            kept = _HeldResults(recent)
+        results = kept.results
+        loop = CallLoop(self.isolated, self.key, self.run, {}, kept.take, add_number=results.append)
         indices = range(start, stop)
         end = loop.play(indices, self._bound(indices), time.perf_counter() + seconds)
-        self._holding.end_part(held, next_failed=end.error is not None)
         return results, end.error
 
     def _bound(self, indices: range) -> Iterable[Bound | None]:

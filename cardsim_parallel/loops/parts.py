@@ -13,7 +13,7 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 
 from cardsim_parallel.basics.arrays import Array
-from cardsim_parallel.loops.unshared import is_record, is_tuple
+from cardsim_parallel.loops.plain_kinds import is_record, is_tuple
 from cardsim_parallel.parallel.pickling import is_small_plain_array
 from cardsim_parallel.usercode.kinds import slots_of
 from cardsim_parallel.usercode.parts import SCALARS
@@ -81,8 +81,8 @@ def _can_be_rows(arrays: list[Array]) -> bool:
     first = arrays[0]
     if not first.ndim or not is_small_plain_array(first):
         return False
-    forms = set(map(operator.attrgetter("shape", "dtype", "flags.carray"), arrays))
-    return len(forms) == 1
+    form_of = operator.attrgetter("shape", "dtype", "dtype.isbuiltin", "flags.carray")
+    return len(set(map(form_of, arrays))) == 1
 
 
 def _can_be_columns(containers: list[Any]) -> bool:

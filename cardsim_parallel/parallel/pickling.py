@@ -1,6 +1,8 @@
 """Pickling results in a worker."""
 
 import copyreg
+import functools
+import io
 import pickle
 import sys
 import types
@@ -74,11 +76,29 @@ class ResultPickler(cloudpickle.Pickler):  # type: ignore[misc]
             if value in self._tokens:
                 return _class, (self._tokens[value],)
             self._tokens[value] = uuid.uuid4().hex
-            return _class, (self._tokens[value], cloudpickle.dumps(value))
+            return _class, (self._tokens[value], _pickled_class(value))
         recipe = super().reducer_override(value)
         if recipe is NotImplemented:
             self._by_name[id(value)] = value
         return recipe
+
+
+def cached_property_recipe(value: functools.cached_property[Any]) -> Any:
+    """Say how to make one again. Before Python 3.12 it holds a lock, and so does not pickle."""
+    return functools.cached_property, (value.func,), {"attrname": value.attrname}
+
+
+class _ClassPickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        if type(value) is functools.cached_property:
+            return cached_property_recipe(value)
+        return super().reducer_override(value)
+
+
+def _pickled_class(kind: type) -> bytes:
+    file = io.BytesIO()
+    _ClassPickler(file).dump(kind)
+    return file.getvalue()
 
 
 def _class(token: str, pickled: bytes | None = None) -> type:

@@ -29,7 +29,7 @@ from cardsim_parallel.parallel.numba_pickling import (
     overloads_to_send,
     register_overloads,
 )
-from cardsim_parallel.parallel.pickling import is_sent_whole
+from cardsim_parallel.parallel.pickling import cached_property_recipe, is_sent_whole
 from cardsim_parallel.usercode.kinds import CACHED_FUNCTION, is_from, own_dict
 from cardsim_parallel.usercode.module_generators import Home, module_generators
 from cardsim_parallel.usercode.modules import Place
@@ -148,8 +148,8 @@ class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
             return _attributes_recipe(value)
         if kind is types.FunctionType and _is_single_dispatch(value) and is_sent_whole(value):
             return _single_dispatch_recipe(value)
-        if kind is functools.cached_property:  # which holds a lock, before Python 3.12
-            return functools.cached_property, (value.func,), {"attrname": value.attrname}
+        if kind is functools.cached_property:
+            return cached_property_recipe(value)
         if kind is itertools.count:  # which does not pickle from Python 3.14 on
             return itertools.count, start_and_step(value)
         if is_numba_code(value):

@@ -13,7 +13,7 @@ import inspect
 import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -74,7 +74,7 @@ class CallSettings(NamedTuple):
 
 
 class _StartAgain(BaseException):
-    """Ends a stretch while it can still be played again, as just before its first write."""
+    """Ends a stretch just before its first write, while it can still be played again."""
 
 
 class Isolated:
@@ -272,16 +272,6 @@ class Isolated:
                 return None
             return result
 
-    @property
-    def may_start_again(self) -> bool:
-        """Whether the current stretch could be played again without repeating a write."""
-        return self._in_stretch and not self._is_careful
-
-    def start_again(self) -> NoReturn:
-        """End the current stretch, and have it thrown away."""
-        self._is_starting_again = True
-        raise _StartAgain
-
     def add_notice(self, notice: str) -> None:
         self.behaviour = self.behaviour._replace(notices=self.behaviour.notices | {notice})
 
@@ -402,7 +392,8 @@ class Isolated:
         has_taken_risks = self.calls > 1 and not self._is_careful and not self._has_looped
         self._writes.note_write()
         if self._is_starting_again or (has_taken_risks and not self._writes.look()):
-            self.start_again()
+            self._is_starting_again = True
+            raise _StartAgain
         self._writes.wrote_in_stretch = True
 
     def _note_changes(self, program: Program) -> None:

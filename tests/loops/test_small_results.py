@@ -3,11 +3,12 @@
 import collections
 import copyreg
 import importlib
+import inspect
 import io
 import pickle
 import threading
 import types
-from pathlib import Path
+import typing
 
 import numpy as np
 import pytest
@@ -16,7 +17,7 @@ from support import SEED, script
 
 import cardsim_parallel as cp
 from cardsim_parallel.loops.parts import packed
-from cardsim_parallel.loops.unshared import unshared_size
+from cardsim_parallel.loops.small_results import SmallResults
 from cardsim_parallel.parallel.pickling import ResultPickler
 
 
@@ -34,7 +35,7 @@ def test_numbers_keep_their_types_and_bits_on_the_way_back():
 def described(value):
     if isinstance(value, np.ndarray):
         flags = value.flags.writeable, value.flags.c_contiguous
-        return type(value), value.dtype, value.shape, flags, value.tolist()
+        return type(value), value.dtype, value.dtype.metadata, value.shape, flags, value.tolist()
     if isinstance(value, types.SimpleNamespace):
         return type(value), described(vars(value))
     if isinstance(value, dict):
@@ -47,6 +48,7 @@ def described(value):
 SMALL_RESULTS = {
     "arrays": lambda i: np.arange(6.0).reshape(2, 3) + i,
     "of many types": lambda i: np.full(3, i % 100, ["f4", "i1", "?", "c16", "U3", "O"][i % 6]),
+    "with units": lambda i: np.ones(1, np.dtype(float, metadata={"m": 1}) if i % 9 == 8 else float),
     "of many shapes": lambda i: np.ones((i % 3,) * (i % 4)),
     "of no dimensions": lambda i: np.array(i),
     "in columns": lambda i: np.asfortranarray(np.arange(6).reshape(2, 3) + i),
@@ -114,28 +116,47 @@ HOLDERS = {
 
 
 @pytest.mark.parametrize("hold", HOLDERS.values(), ids=HOLDERS)
-def test_one_more_holder_of_any_part_of_any_result_is_seen(hold):
-    arrays = [np.zeros(100) for _ in range(5)]
-    results = [hold(array) for array in arrays]
-    del arrays[1:]
-    assert unshared_size(results) is None
-    arrays.clear()
-    assert 4000 < unshared_size(results) < 6000
-    results.append(results[2])
-    assert unshared_size(results) is None
+def test_what_has_one_more_holder_waits_as_a_copy(hold):
+    small = SmallResults()
+    buffer = np.zeros(2)
+    for i in range(3):
+        buffer[:] = i
+        result = hold(buffer)
+        assert small.take(i, result)
+    assert described(small.results) == described([hold(np.full(2, float(i))) for i in range(3)])
 
 
-def test_what_cannot_be_seen_through_is_not_taken_for_unshared():
-    def cycle():
-        members = []
-        members.append(members)
-        return members
+def test_what_nothing_else_holds_waits_as_it_is():
+    constant = (1, "a", (2,))
+    small = SmallResults()
+    result = [Named(np.zeros(2)), {"x": types.SimpleNamespace(y=[constant])}, Named]
+    assert small.take(0, result)
+    assert small.results[0] is result
 
-    for make in (cycle, threading.Lock, lambda: np.full(1, None), lambda: np.ma.zeros(1)):
-        assert unshared_size([make()]) is None
-    constant, holder = (1, "a"), ([],)
-    assert unshared_size([[constant]])
-    assert unshared_size([[holder]]) is None
+
+def test_what_is_not_small_plain_data_does_not_wait():
+    class Clone:
+        def __deepcopy__(self, memo):
+            return None
+
+    class Made:
+        def __new__(cls, *, x):
+            return super().__new__(cls)
+
+    class Short(typing.NamedTuple):
+        x: int
+
+        def __iter__(self):
+            return iter(())
+
+    cycle = []
+    cycle.append(cycle)
+    hidden = [object(), ValueError(), np.full(1, None), np.ma.zeros(1), [inspect.currentframe()]]
+    large = [np.zeros(10**5), (1, bytes(10**6))]
+    for unfit in (cycle, Clone(), [Made(x=1)], Short(1), *hidden, *large):
+        small = SmallResults()
+        assert not small.take(0, unfit)
+        assert small.results[0] is unfit
 
 
 @pytest.fixture
@@ -144,46 +165,19 @@ def library(monkeypatch, request):
     source = (
         "import numpy as np\nout = np.zeros(2)\ndef solve(x):\n    out[:] = x\n    return out\n"
     )
-    name = request.node.originalname
+    name = "buffer_" + request.node.callspec.id
     monkeypatch.syspath_prepend(install(name, source, origin=None))
     return importlib.import_module(name)
 
 
-def test_a_buffer_that_first_comes_late_is_right_and_is_printed_of_once(library, capsys):
+@pytest.mark.parametrize("is_alone", [False, True])
+def test_a_buffer_that_comes_now_and_then_is_right(library, is_alone):
     def body(i, rng):
-        if i % 100 == 0:
-            print(i)
-        return i, library.solve(i) if i % 1000 > 900 else np.full(2, float(i))
+        array = library.solve(i) if i % 1000 > 900 else np.full(2, float(i))
+        return array if is_alone else [array]
 
     found = cp.parfor(body, 10_000, seed=SEED, workers=2)
-    assert [x[0] for _, x in found] == list(range(10_000))
-    assert capsys.readouterr().out.split() == [str(i) for i in range(0, 10_000, 100)]
-
-
-def test_a_buffer_that_a_failed_iteration_fills_again_is_right(library):
-    def body(i, rng):
-        if i < 5000:
-            return np.zeros(2)
-        if i < 30_000:
-            return 0.0
-        result = library.solve(i)
-        if i % 2:
-            raise ValueError
-        return result
-
-    found = cp.parfor(body, 30_010, seed=SEED, workers=2, on_error="record")
-    assert [x[0] for x in found[30_000::2]] == list(range(30_000, 30_010, 2))
-
-
-def test_a_body_that_writes_is_not_played_again_for_its_buffer(library):
-    def body(i, rng):
-        with Path("log").open("a") as log:
-            log.write(f"{i}\n")
-        return library.solve(i) if i % 100 > 90 else np.full(2, float(i))
-
-    found = cp.parfor(body, 1000, seed=SEED, workers=2)
-    assert [x[0] for x in found] == list(range(1000))
-    assert sorted(map(int, Path("log").read_text().split())) == list(range(1000))
+    assert np.ravel(found)[::2].tolist() == list(range(10_000))
 
 
 def test_a_result_that_cannot_travel_is_blamed_among_those_that_wait():
@@ -201,16 +195,20 @@ def test_results_that_hold_one_captured_array_arrive_with_one_each():
     assert len({id(first) for first, _, _ in found}) == 3000
 
 
-def test_a_scripts_own_classes_come_back_with_or_without_slots():
+def test_a_scripts_own_classes_come_back():
     ended = script("""
-import collections, dataclasses, typing
+import collections, dataclasses, functools, typing
 class Typed(typing.NamedTuple):
     x: object
 class Slotted:
     __slots__ = ("x", "__hidden")
     def __init__(self, x):
         self.x = self.__hidden = x
-kinds = [Typed, Slotted, collections.namedtuple("Named", "x")]
+@dataclasses.dataclass
+class Lazy:
+    x: object
+    twice = functools.cached_property(lambda self: 2 * self.x)
+kinds = [Typed, Slotted, Lazy, collections.namedtuple("Named", "x")]
 for slots in (False, True):
     for frozen in (False, True):
         kinds.append(dataclasses.make_dataclass("Data", ["x"], slots=slots, frozen=frozen))
@@ -218,4 +216,4 @@ for kind in kinds:
     found = cp.parfor(lambda i, rng: kind(np.full(2, i)), 3000, seed=1, workers=2)
     print({type(each) for each in found} == {kind}, sum(each.x[1] for each in found))
 """)
-    assert ended.stdout.splitlines() == [f"True {sum(range(3000))}"] * 7
+    assert ended.stdout.splitlines() == [f"True {sum(range(3000))}"] * 8

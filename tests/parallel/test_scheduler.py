@@ -14,7 +14,6 @@ from simulated_pool import SimulatedPool, loads, time_over_ideal
 from support import SEED, wait_for
 
 import cardsim_parallel as cp
-from cardsim_parallel.loops.holding import MOST_PART_BYTES
 from cardsim_parallel.messages.progress import progress_bar
 from cardsim_parallel.parallel import scheduler
 from cardsim_parallel.parallel.choice import open_pool
@@ -61,11 +60,8 @@ def test_dear_iterations_after_cheap_ones_are_shared_out():
     assert len(set(pids)) == 2
 
 
-@pytest.mark.parametrize(
-    "make, last_part",
-    [(bytes, 1.1 * 10**6), (lambda size: np.zeros(size, np.uint8), MOST_PART_BYTES)],
-)
-def test_results_that_grow_come_back_a_few_at_a_time(receipts, make, last_part):
+@pytest.mark.parametrize("make", [bytes, lambda size: np.zeros(size, np.uint8)])
+def test_results_that_grow_come_back_a_few_at_a_time(receipts, make):
     total = cp.parfor(
         lambda i, rng: make(10**6 * (i >= 5000)),
         5300,
@@ -75,7 +71,7 @@ def test_results_that_grow_come_back_a_few_at_a_time(receipts, make, last_part):
         initial=0,
     )
     assert total == 300 * 10**6
-    assert max(receipt.size for receipt in receipts) < ROOM_BYTES + last_part
+    assert max(receipt.size for receipt in receipts) < ROOM_BYTES + 1.1 * 10**6
 
 
 def test_what_waits_behind_a_slow_iteration_is_bounded_by_bytes():
