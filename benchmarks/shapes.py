@@ -85,6 +85,16 @@ def short_curve(i, rng):
     return rng.normal(size=10).cumsum()
 
 
+@dataclass
+class Walk:
+    number: int
+    path: np.ndarray
+
+
+def short_walk(i, rng):
+    return Walk(i, rng.normal(size=10).cumsum())
+
+
 def mostly_zeros(rng, k):
     return rng.lognormal(size=10_000) * (rng.random(10_000) < 0.2)
 
@@ -161,6 +171,7 @@ SHAPES: dict[str, Callable[[], Shape]] = {
     "A captured graph": lambda: Shape(from_graph(), 70_000),
     "parfor, numbers": lambda: Shape(lambda i, rng: rng.normal(), 2_200_000, is_loop=True),
     "parfor, arrays of 10": lambda: Shape(short_curve, 1_200_000, is_loop=True),
+    "parfor, objects": lambda: Shape(short_walk, 700_000, is_loop=True),
     "parfor, 1 MB each": lambda: Shape(lambda i, rng: rng.normal(size=125_000), 1000, is_loop=True),
 }
 

@@ -11,7 +11,7 @@ import pickle
 import sys
 import types
 from collections.abc import Callable
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, Protocol
 
 import cloudpickle
 import numpy as np
@@ -38,6 +38,8 @@ from cardsim_parallel.usercode.ownership import is_users
 from cardsim_parallel.usercode.parts import SCALARS, global_generators
 from cardsim_parallel.usercode.reach import MISSING, Reach, Variable
 from cardsim_parallel.usercode.watched_compiled import start_and_step
+
+_USUAL_METACLASSES = (type, abc.ABCMeta, type(Protocol))
 
 
 class Receiver:
@@ -221,7 +223,7 @@ def _keep_slots(kind: type, recipe: tuple[Any, ...]) -> None:
     """
     # Other metaclasses make their own slots, and may refuse to be given any.
     is_named_tuple = NamedTuple in vars(kind).get("__orig_bases__", ())
-    if "__slots__" in vars(kind) and type(kind) in (type, abc.ABCMeta) and not is_named_tuple:
+    if "__slots__" in vars(kind) and type(kind) in _USUAL_METACLASSES and not is_named_tuple:
         _, arguments, *_ = recipe
         for argument in arguments:
             if isinstance(argument, dict):
