@@ -208,7 +208,12 @@ class Slotted:
 class Lazy:
     x: object
     twice = functools.cached_property(lambda self: 2 * self.x)
-kinds = [Typed, Slotted, Lazy, collections.namedtuple("Named", "x")]
+class Sized(typing.Protocol):
+    __slots__ = ()
+@dataclasses.dataclass(slots=True)
+class Fitting(Sized):
+    x: object
+kinds = [Typed, Slotted, Lazy, Fitting, collections.namedtuple("Named", "x")]
 for slots in (False, True):
     for frozen in (False, True):
         kinds.append(dataclasses.make_dataclass("Data", ["x"], slots=slots, frozen=frozen))
@@ -216,4 +221,4 @@ for kind in kinds:
     found = cp.parfor(lambda i, rng: kind(np.full(2, i)), 3000, seed=1, workers=2)
     print({type(each) for each in found} == {kind}, sum(each.x[1] for each in found))
 """)
-    assert ended.stdout.splitlines() == [f"True {sum(range(3000))}"] * 8
+    assert ended.stdout.splitlines() == [f"True {sum(range(3000))}"] * 9
