@@ -41,21 +41,28 @@ class _Tile(NamedTuple):
     unsliced: Array
 
 
-def table_sums(x: Array, y: Array | None = None) -> tuple[ExactArray, ExactArray]:
-    """Add up x, and x * y, for each point. Tables hold finite float64 or bools. y defaults to x."""
+def table_sums(
+    x: Array, y: Array | None = None, largest: Floats | None = None
+) -> tuple[ExactArray, ExactArray]:
+    """Add up x, and x * y, for each point. Tables hold finite float64 or bools. y defaults to x.
+
+    `largest` has the greatest size of each point's x, if the caller knows that already.
+    """
     if x.dtype == bool and (y is None or y.dtype == bool):
         both = x
         if y is not None:
             both = x & y
         return _true_counts(x), _true_counts(both)
+    if largest is None:
+        largest = _largest(x)
     totals = []
     products = []
     for start in range(0, len(x), MOST_ROWS):
         rows = slice(start, start + MOST_ROWS)
         if y is None:
-            sums = _SlicedSums(x[rows], None)
+            sums = _SlicedSums(x[rows], None, largest)
         else:
-            sums = _SlicedSums(x[rows], y[rows])
+            sums = _SlicedSums(x[rows], y[rows], largest)
         totals.append(sums.totals())
         products.append(sums.products())
     return functools.reduce(operator.add, totals), functools.reduce(operator.add, products)
@@ -64,20 +71,21 @@ def table_sums(x: Array, y: Array | None = None) -> tuple[ExactArray, ExactArray
 class _SlicedSums:
     """The sums of two tables, as *digits*: one for each slice, or for each size of product."""
 
-    def __init__(self, x: Array, y: Array | None) -> None:
+    def __init__(self, x: Array, y: Array | None, largest: Floats) -> None:
         rows, points = x.shape
-        self._x_tops = _top_exponents(x)
+        self._x_tops = _top_exponents(largest)
         self._y_tops = self._x_tops
         if y is not None:
-            self._y_tops = _top_exponents(y)
+            self._y_tops = _top_exponents(_largest(y))
         self._total_digits = np.zeros((MOST_SLICES, points), np.int64)
         self._product_digits = np.zeros((2 * MOST_SLICES - 1, points), np.int64)
         self._unsliced: list[tuple[Ints, Floats, Floats]] = []  # points, with their x and y
         self._x_alone: list[Array] = []  # which of those are left out of the slices of x
-        width = TILE_VALUES // min(rows, TILE_ROWS)
-        for first_row in range(0, rows, TILE_ROWS):
+        height = math.ceil(rows / math.ceil(rows / TILE_ROWS))  # even, since a thin tile is slow
+        width = TILE_VALUES // height
+        for first_row in range(0, rows, height):
             for first_point in range(0, points, width):
-                tile_rows = slice(first_row, first_row + TILE_ROWS)
+                tile_rows = slice(first_row, first_row + height)
                 tile_points = slice(first_point, first_point + width)
                 x_tile = _tile(x[tile_rows, tile_points], self._x_tops[tile_points])
                 y_tile = x_tile
@@ -147,12 +155,12 @@ def _tile(table: Array, tops: Ints) -> _Tile:
         rounder = math.ldexp(1.5, TOP - count * SLICE_BITS + 52)  # adding it drops the lower bits
         bits = rest + rounder
         bits -= rounder
-        rest -= bits
         slices.append(bits)
         if count >= USUAL_SLICES:
-            unsliced = rest != 0
+            unsliced = rest != bits
             if np.count_nonzero(unsliced) <= UNSLICED_SHARE * unsliced.size:
                 break
+        rest -= bits
     unsliced[is_extreme] = True
     places = np.flatnonzero(unsliced)
     for bits in slices:
@@ -160,9 +168,13 @@ def _tile(table: Array, tops: Ints) -> _Tile:
     return _Tile(table.T, slices, unsliced)
 
 
-def _top_exponents(table: Array) -> Ints:
+def _largest(table: Array) -> Floats:
+    largest: Floats = np.maximum(table.max(axis=0), -table.min(axis=0).astype(np.float64))
+    return largest
+
+
+def _top_exponents(largest: Floats) -> Ints:
     """Give for each point the exponent of a power of two just above the size of its values."""
-    largest = np.maximum(table.max(axis=0), -table.min(axis=0).astype(np.float64))
     exponents: Ints = np.frexp(largest)[1]
     return exponents
 

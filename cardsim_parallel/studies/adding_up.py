@@ -145,8 +145,11 @@ def _table_totals(table: Array, present: Array | None) -> ArrayTotals:
         lowest = table.min(axis=0, where=present, initial=np.inf)
         highest = table.max(axis=0, where=present, initial=-np.inf)
         table = np.where(present, table, 0.0)
-    total, squares = table_sums(table)
-    return ArrayTotals(counts, total, squares, lowest.astype(float), highest.astype(float))
+    lowest = lowest.astype(float)
+    highest = highest.astype(float)
+    largest = np.maximum(highest, -lowest).clip(min=0)  # an empty point's ends are infinite
+    total, squares = table_sums(table, largest=largest)
+    return ArrayTotals(counts, total, squares, lowest, highest)
 
 
 def _block_totals(x: Array, y: Array | None, ends: list[int]) -> FigureTotals | ArrayTotals:
