@@ -81,7 +81,7 @@ class Iterations:
                 for part in (results, last):
                     if part:
                         sent = self._as_sent(part)
-                        seconds = _chunk_seconds(task, follows_numbers=sent is not part)
+                        seconds = _chunk_seconds(task, follows_packed=sent is not part)
                         yield len(part), sent
                         start += len(part)
             except Exception as pickling_error:
@@ -196,9 +196,9 @@ class Iterations:
         return IterationError(i, self.isolated.seed, f"{type(error).__name__}: {error}")
 
 
-def _chunk_seconds(task: Task, follows_numbers: bool) -> float:
+def _chunk_seconds(task: Task, follows_packed: bool) -> float:
     """Choose for how long to gather small results, after a part that was or was not `packed`."""
-    if not follows_numbers:
+    if not follows_packed:
         return CHUNK_SECONDS
-    # Numbers take little room, and each part costs the parent time. So theirs may take longer.
+    # Those take little room, and each part costs the parent time. So theirs may take longer.
     return max(CHUNK_SECONDS, min(task.seconds / CHUNKS_OF_A_TASK, TASK_SECONDS))

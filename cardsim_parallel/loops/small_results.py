@@ -45,7 +45,7 @@ class SmallResults:
             self._search(result, MOST_LEVELS)
             if self._is_shared and _can_change(result):
                 self.results[-1] = copy.deepcopy(result)
-        except (_CannotWait, TypeError):  # the second is for what cannot be copied, such as a frame
+        except Exception:  # also if it cannot be copied; then pickling it will say what is wrong
             return False
         return True
 
