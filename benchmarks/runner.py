@@ -147,7 +147,7 @@ def share_of_the_list() -> float:
 
 def feeding() -> None:
     workers_fed("parfor", lambda: cp.parfor(cheap, FED_NUMBERS, seed=1, workers=2))
-    report("Of that parent's time, making the list alone", f"{share_of_the_list():.0%}")
+    report("Of that parent's time, making the list", f"{share_of_the_list():.0%}")
     for score in (False, True):
         config = {"game": {"name": "baccarat"}, "output": {"score": score, "report": False}}
         with tempfile.TemporaryDirectory() as scratch:
