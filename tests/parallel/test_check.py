@@ -321,6 +321,9 @@ def test_a_long_call_that_could_not_be_checked_says_so(monkeypatch, capsys):
 @on_linux
 def test_a_long_call_is_refused_before_its_end(monkeypatch):
     monkeypatch.setattr("cardsim_parallel.parallel.check.FIRST_LOOK_SECONDS", 0.05)
+    # On a busy machine the fork could be taken to hang, and then this call would never end.
+    monkeypatch.setattr("cardsim_parallel.parallel.check.HANG_SECONDS", 60)
+    monkeypatch.setattr("cardsim_parallel.parallel.check_budget.LEAST_SECONDS", 60)
     with pytest.raises(cp.InputError, match="outlasts"):
         cp.study(solver_trial(), trials=10**12, seed=SEED, workers=1)
 
