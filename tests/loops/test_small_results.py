@@ -126,6 +126,19 @@ def test_what_has_one_more_holder_waits_as_a_copy(hold):
     assert described(small.results) == described([hold(np.full(2, float(i))) for i in range(3)])
 
 
+def test_a_refilled_container_waits_as_a_copy_that_keeps_its_own_aliases():
+    small = SmallResults()
+    array = np.zeros(2)
+    result = {"x": array, "again": (array,), "list": [0]}
+    for i in range(3):
+        array[:] = i
+        result["list"][0] = i
+        assert small.take(i, result)
+    for i, copy in enumerate(small.results):
+        assert (copy["x"].tolist(), copy["list"]) == ([i, i], [i])
+        assert copy["again"][0] is copy["x"]
+
+
 def test_what_nothing_else_holds_waits_as_it_is():
     constant = (1, "a", (2,))
     small = SmallResults()

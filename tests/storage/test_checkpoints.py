@@ -159,7 +159,7 @@ def test_conditions_that_were_prepared_early_are_stored_in_their_order(monkeypat
 def test_a_job_is_stored_by_a_thread_that_outlasts_the_main_one():
     source = """
 import threading
-from cardsim_parallel.storage import pacing, score
+from cardsim_parallel.storage import pacing
 
 def play():
     threading.main_thread().join()
