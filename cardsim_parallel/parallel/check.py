@@ -90,7 +90,7 @@ class ResultCheck:
         if self.is_due and not self._may_fork_later:
             with self._spending():
                 self._reference = self._fork()
-        if self._plays_here and self._reference is None:
+        if self._plays_here:  # even with a fork, since that may hang
             self._isolated.recent.ask_for_first()
 
     def note(self, samples: list[RecentResult], behaviour: Behaviour) -> None:

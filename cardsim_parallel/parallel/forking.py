@@ -9,6 +9,7 @@ import stat
 import sys
 import threading
 import warnings
+from multiprocessing import connection
 from pathlib import Path
 from types import FrameType
 
@@ -16,6 +17,7 @@ from cardsim_parallel.usercode.numba_threads import threading_layer
 from cardsim_parallel.usercode.ownership import in_library
 
 PR_SET_PDEATHSIG = 1
+LOOK_SECONDS = 0.05  # between two looks at a copy that is late
 # jemalloc, which comes with pyarrow, looks after its own thread at a fork.
 _HARMLESS_THREADS = ("jemalloc_bg_thd",)
 
@@ -59,6 +61,34 @@ def end_copy(pid: int) -> None:
     with contextlib.suppress(ProcessLookupError, ChildProcessError):
         os.kill(pid, signal.SIGKILL)
         os.waitpid(pid, 0)
+
+
+def answers_in_time(pid: int, pipe: int, seconds: float) -> bool:
+    """Wait for a copy to write to its pipe. On a busy machine, it gets its seconds all the same."""
+    if connection.wait([pipe], seconds):
+        return True
+    # One look can miss the moment at which a copy hands over to a copy of its own.
+    while _is_held_up(pid, seconds) or _is_held_up(pid, seconds):
+        if connection.wait([pipe], LOOK_SECONDS):
+            return True
+    return bool(connection.wait([pipe], 0))
+
+
+def _is_held_up(pid: int, seconds: float) -> bool:
+    """Tell whether a copy, or one of its own, wants a core or the disk and has not had its seconds.
+
+    One that hangs is asleep, or else has spun for all that time.
+    """
+    import psutil  # which is slow to import, and seldom needed
+
+    with contextlib.suppress(psutil.Error):  # it has just ended
+        copy = psutil.Process(pid)
+        for process in [copy, *copy.children()]:
+            if process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP):
+                times = process.cpu_times()
+                if times.user + times.system < seconds:
+                    return True
+    return False
 
 
 def settle_in_copy() -> None:

@@ -4,7 +4,6 @@ import contextlib
 import io
 import os
 import pickle
-import signal
 import subprocess
 import sys
 import tempfile
@@ -16,7 +15,7 @@ from typing import IO, Any, Generic, NamedTuple, TypeVar
 
 from cardsim_parallel.errors import InputError, Refusal, temporary_folder_error
 from cardsim_parallel.parallel.environment import workers_environment
-from cardsim_parallel.parallel.forking import end_copy, fork_if_safe
+from cardsim_parallel.parallel.forking import answers_in_time, end_copy, fork_if_safe
 from cardsim_parallel.parallel.fresh_server import GET_READY, Alone, Reply, serve_in_copy
 from cardsim_parallel.parallel.history import process_history
 from cardsim_parallel.parallel.output import show_output
@@ -63,10 +62,8 @@ class FreshProcess:
         alone: Alone,
         requests: IO[bytes],
         replies: IO[bytes],
-        is_copy: bool,
-        kill: Callable[[], object],
+        process: int | subprocess.Popen[bytes],
         clean_up: contextlib.ExitStack,
-        own_exit_code: Callable[[], int | None] = lambda: None,
     ) -> None:
         """Take charge of a process that `copy_of_this` or `started` has made.
 
@@ -74,21 +71,18 @@ class FreshProcess:
             alone: What it plays.
             requests: The pipe that takes its tasks.
             replies: The pipe that gives a `Reply` for each.
-            is_copy: Whether it is a fork of this process.
-            kill: Kills it. This is called from another thread.
+            process: The id of a fork of this process, or else the process that was started.
             clean_up: Ends it and clears it away, when closed.
-            own_exit_code: Gives its exit code once it has ended, if that can be known.
         """
-        self.is_copy = is_copy
+        self.is_copy = isinstance(process, int)
         self.has_played = False
         self.is_alive = True
         self.exit_code: int | None = None
-        self._own_exit_code = own_exit_code
         self.keys = {caller.key: place for place, caller in enumerate(alone.callers)}
         self._shows_output = not alone.is_replay
         self._requests = requests
         self._replies = replies
-        self._kill = kill
+        self._process = process
         self._clean_up = clean_up
 
     @classmethod
@@ -119,8 +113,7 @@ class FreshProcess:
             alone,
             requests=os.fdopen(request_in, "wb"),
             replies=os.fdopen(reply_out, "rb"),
-            is_copy=True,
-            kill=lambda: os.kill(pid, signal.SIGKILL),
+            process=pid,
             clean_up=clean_up,
         )
 
@@ -150,10 +143,8 @@ class FreshProcess:
                 alone,
                 requests=child.stdin,
                 replies=child.stdout,
-                is_copy=False,
-                kill=child.kill,
+                process=child,
                 clean_up=clean_up.pop_all(),
-                own_exit_code=child.wait,
             )
 
     def get_ready(self, seconds: float | None = None) -> Answered | None:
@@ -179,13 +170,14 @@ class FreshProcess:
         if not self.is_alive:
             return None
         try:
-            with _calling_after(seconds, self._kill):
-                pickle.dump(task, self._requests)
-                self._requests.flush()
+            pickle.dump(task, self._requests)
+            self._requests.flush()
+            with self._time_limit(seconds):
                 reply: Reply = pickle.load(self._replies)
         except (OSError, EOFError, pickle.UnpicklingError):
             self.close()
-            self.exit_code = self._own_exit_code()
+            if not isinstance(self._process, int):
+                self.exit_code = self._process.wait()
             return None
         if task != GET_READY and not reply.was_copy:
             self.has_played = True
@@ -197,6 +189,19 @@ class FreshProcess:
         if self._shows_output:
             show_output(file, reply.receipt.output_size)
         return Answered(values, ending)
+
+    @contextlib.contextmanager
+    def _time_limit(self, seconds: float | None) -> Iterator[None]:
+        """Have a block that reads the reply fail, if that does not come in so many seconds."""
+        if seconds is None:
+            yield
+        elif isinstance(self._process, int):
+            if not answers_in_time(self._process, self._replies.fileno(), seconds):
+                raise TimeoutError
+            yield
+        else:  # on Windows, its pipe cannot be watched
+            with _calling_after(seconds, self._process.kill):
+                yield
 
 
 class InFreshProcesses(Generic[T]):
@@ -287,11 +292,8 @@ def _work_of(alone: Alone) -> Work[Any]:
 
 
 @contextlib.contextmanager
-def _calling_after(seconds: float | None, function: Callable[[], object]) -> Iterator[None]:
+def _calling_after(seconds: float, function: Callable[[], object]) -> Iterator[None]:
     """Call the function from another thread, if the block is still running after so long."""
-    if seconds is None:
-        yield
-        return
     timer = threading.Timer(seconds, function)
     timer.daemon = True
     timer.start()

@@ -6,6 +6,7 @@ import importlib
 import json
 import logging
 import os
+import subprocess
 import sys
 import threading
 import time
@@ -246,9 +247,46 @@ def test_a_replay_that_fails_or_hangs_only_in_the_fork_proves_nothing():
             time.sleep(1)
         return i
 
-    for body in (fails, hangs):
+    def spins(i, rng):
+        while os.getpid() != home:
+            pass
+        return i
+
+    for body in (fails, hangs, spins):
         assert cp.parfor(body, 5, seed=SEED, workers=1, out=body.__name__) == [0, 1, 2, 3, 4]
         assert json.loads(Path(body.__name__, "run.json").read_text())["checked"] == 0
+
+
+@on_linux
+def test_hidden_state_is_refused_although_the_fork_hangs(monkeypatch):
+    monkeypatch.setattr(fresh_server, "_play", lambda *arguments, **options: time.sleep(60))
+    monkeypatch.setattr("cardsim_parallel.parallel.check_budget.LEAST_SECONDS", 60)
+    with pytest.raises(cp.InputError, match="outlasts"):
+        cp.study(solver_trial(), trials=200, seed=SEED, workers=1)
+
+
+@on_linux
+def test_a_fork_that_waits_for_a_core_is_not_taken_to_hang(library, monkeypatch):
+    core = {min(os.sched_getaffinity(0))}
+
+    def starved(work, task, was_copy, play=fresh_server._play):
+        """Its own 8 ms of work take about half a second, beside a process that spins."""
+        if not was_copy:
+            spin = "import time\nwhile time.process_time() < 5: pass"
+            with subprocess.Popen([sys.executable, "-c", spin]) as rival:
+                os.sched_setaffinity(rival.pid, core)
+                os.sched_setaffinity(0, core)
+                os.nice(19)
+                until = time.process_time() + 0.008
+                while time.process_time() < until:
+                    pass
+                rival.kill()
+        return play(work, task, was_copy)
+
+    monkeypatch.setattr(fresh_server, "_play", starved)
+    library.digits = 1  # only a fork can show that this does not reach the workers
+    with pytest.raises(cp.InputError, match="in a copy of your own process"):
+        cp.parfor(lambda i, rng: library.shown(rng.random()), 50, seed=SEED, workers=2)
 
 
 @on_linux
@@ -321,9 +359,6 @@ def test_a_long_call_that_could_not_be_checked_says_so(monkeypatch, capsys):
 @on_linux
 def test_a_long_call_is_refused_before_its_end(monkeypatch):
     monkeypatch.setattr("cardsim_parallel.parallel.check.FIRST_LOOK_SECONDS", 0.05)
-    # On a busy machine the fork could be taken to hang, and then this call would never end.
-    monkeypatch.setattr("cardsim_parallel.parallel.check.HANG_SECONDS", 60)
-    monkeypatch.setattr("cardsim_parallel.parallel.check_budget.LEAST_SECONDS", 60)
     with pytest.raises(cp.InputError, match="outlasts"):
         cp.study(solver_trial(), trials=10**12, seed=SEED, workers=1)
 
