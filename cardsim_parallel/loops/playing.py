@@ -13,7 +13,7 @@ from cardsim_parallel.loops.iterations import Iterations
 from cardsim_parallel.loops.parts import LoopPart, joined
 from cardsim_parallel.messages.notices import advise
 from cardsim_parallel.parallel.check import ResultCheck, result_check
-from cardsim_parallel.parallel.pool import Pool
+from cardsim_parallel.parallel.pool import Pool, ThisProcess
 from cardsim_parallel.parallel.scheduler import Scheduler, TaskParts
 from cardsim_parallel.parallel.signals import StopRequest
 from cardsim_parallel.parallel.threads import one_thread
@@ -107,7 +107,8 @@ class LoopPlayer:
             self._isolated = Isolated(loop.body, loop.call_settings(), caller_writes=self._reduces)
             self._stack.callback(self._isolated.let_go)
             callers = [Iterations(self._isolated, loop.items)]
-            self._stack.enter_context(one_thread())
+            if self._reduces or isinstance(self._pool, ThisProcess):  # a user's code runs here
+                self._stack.enter_context(one_thread())
             checking = result_check(callers, self._pool, len(loop.items))
             self._check = self._stack.enter_context(checking)
         return self._isolated

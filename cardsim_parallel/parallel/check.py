@@ -85,9 +85,14 @@ class ResultCheck:
         else:
             self.sampled_after = LONG_TASK_SECONDS
 
+    @property
+    def forks_at_once(self) -> bool:
+        """Whether `begin` copies this process. Otherwise that waits until a result is checked."""
+        return self.is_due and not self._may_fork_later
+
     def begin(self) -> None:
         """Copy this process now, if the call may change it. Nothing may have been played yet."""
-        if self.is_due and not self._may_fork_later:
+        if self.forks_at_once:
             with self._spending():
                 self._reference = self._fork()
         if self._plays_here:  # even with a fork, since that may hang
@@ -286,9 +291,8 @@ class ResultCheck:
     def _fork(self) -> FreshProcess | None:
         if not process_history.may_be_copied(self._code):
             return None
-        with one_thread():
-            alone = Alone(list(self._callers.values()), is_replay=True)
-            return FreshProcess.copy_of_this(alone)
+        alone = Alone(list(self._callers.values()), is_replay=True)
+        return FreshProcess.copy_of_this(alone)
 
     def _start_new_process(self, chosen: list[RecentResult]) -> None:
         """Replace the reference with a process that has the callers of these results."""
@@ -344,7 +348,7 @@ def result_check(
         return
     check = ResultCheck(callers, pool, iterations, is_suspended)
     with contextlib.ExitStack() as stack:
-        if check.is_due and not is_suspended:
+        if check.forks_at_once and not is_suspended:
             # A fork stops the threads of BLAS. Lifting their limit before the play would start
             # them again.
             stack.enter_context(one_thread())

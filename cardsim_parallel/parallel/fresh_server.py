@@ -22,6 +22,7 @@ from cardsim_parallel.parallel.forking import (
 )
 from cardsim_parallel.parallel.playing import do_task
 from cardsim_parallel.parallel.task import Receipt, Task, Work, YieldedParts, read_work
+from cardsim_parallel.parallel.threads import one_thread
 from cardsim_parallel.usercode.callers import Caller
 from cardsim_parallel.usercode.outlines import full_outline
 from cardsim_parallel.usercode.writes import exit_before_any_write
@@ -66,7 +67,8 @@ def serve_in_copy(work: Work[Any], requests: int, replies: int) -> None:
         part_files_from_parent([requests, replies], may_write=not _is_replay(work))
         os.write(replies, b".")  # until now, the caller must not move its place in any file
         work.caller_settings = CallerSettings()
-        _serve(work, os.fdopen(requests, "rb"), os.fdopen(replies, "wb"), is_copy=True)
+        with one_thread():
+            _serve(work, os.fdopen(requests, "rb"), os.fdopen(replies, "wb"), is_copy=True)
     finally:
         os._exit(0)
 

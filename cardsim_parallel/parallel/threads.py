@@ -78,6 +78,8 @@ def _libraries(modules: int) -> Any:
 
 def _set_threads(library: Any, threads: int) -> None:
     """Recent threadpoolctl heeds only the first thread that set OpenBLAS's limit, unless told."""
+    if library.num_threads == threads:  # after a fork, setting it would start its threads again
+        return
     release = getattr(library, "clear_controlling_thread", lambda force: None)
     release(force=True)
     library.set_num_threads(threads)
