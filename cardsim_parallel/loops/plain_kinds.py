@@ -2,10 +2,9 @@
 
 import collections
 import copyreg
-import functools
 import types
 
-from cardsim_parallel.usercode.kinds import has_compiled_fields
+from cardsim_parallel.usercode.kinds import for_each_class, has_compiled_fields
 
 _CONTAINERS = (
     list,
@@ -29,18 +28,20 @@ _HOOKS = (
 )
 
 
-@functools.lru_cache(maxsize=256)
+@for_each_class
 def is_plain_holder(kind: type) -> bool:
     """Tell whether there is no more to its objects than what `gc.get_referents` lists."""
     return kind in _CONTAINERS or is_tuple(kind) or is_record(kind)
 
 
+@for_each_class
 def is_tuple(kind: type) -> bool:
     """Tell whether it is `tuple`, or a named tuple that behaves as one."""
     is_named = kind.__bases__ == (tuple,) and hasattr(kind, "_fields") and not kind.__dictoffset__
     return kind is tuple or (is_named and _inherits(kind, tuple, "__iter__", "__len__"))
 
 
+@for_each_class
 def is_record(kind: type) -> bool:
     """Tell whether its objects are only their attributes, as a dataclass's are."""
     if kind is types.SimpleNamespace:

@@ -43,10 +43,13 @@ class SmallResults:
         self.results.append(result)
         try:
             self._search(result, MOST_LEVELS)
-            if self._is_shared and _can_change(result):
-                self.results[-1] = copy.deepcopy(result)
-        except Exception:  # also if it cannot be copied; then pickling it will say what is wrong
+        except _CannotWait:
             return False
+        if self._is_shared and _can_change(result):
+            try:
+                self.results[-1] = copy.deepcopy(result)
+            except Exception:  # pickling it will say what is wrong
+                return False
         return True
 
     def _search(self, value: Any, levels: int) -> None:

@@ -1,7 +1,8 @@
 """Public classes that have moved since 1.1.0, whose folders know them by their modules."""
 
-import pickle
 from typing import Any
+
+from cardsim_parallel.basics.sent_classes import ResultUnpickler
 
 # By name: its module today, and in 1.1.0.
 MOVED = {
@@ -18,7 +19,7 @@ def module_in_fingerprints(kind: type) -> str:
     return kind.__module__
 
 
-class Unpickler(pickle.Unpickler):
+class Unpickler(ResultUnpickler):
     """Reads a `parfor`'s stored results, which may hold those classes."""
 
     def find_class(self, module: str, name: str) -> Any:

@@ -13,6 +13,7 @@ from multiprocessing import connection
 from pathlib import Path
 from typing import IO, Any, Generic, NamedTuple, TypeVar
 
+from cardsim_parallel.basics.sent_classes import class_id
 from cardsim_parallel.errors import InputError, Refusal, temporary_folder_error
 from cardsim_parallel.parallel.environment import workers_environment
 from cardsim_parallel.parallel.forking import answers_in_time, end_copy, fork_if_safe
@@ -90,7 +91,11 @@ class FreshProcess:
         """Fork this process as it is now; or give None, if that is not safe."""
         work = _work_of(alone)
         if not alone.is_replay:
-            flush_open_files(Reach(work.users_code, quick=True))  # or each copy would write it too
+            reach = Reach(work.users_code, quick=True)
+            flush_open_files(reach)  # or each copy would write it too
+            for value in reach.objects:
+                if isinstance(value, type):
+                    class_id(value)  # by which the copy's results will name it
         search_new_modules()  # which is slow, and which both processes need
         request_out, request_in = os.pipe()
         reply_out, reply_in = os.pipe()

@@ -2,18 +2,15 @@
 
 import copyreg
 import functools
-import io
-import pickle
 import sys
 import types
-import uuid
-import weakref
 from typing import Any, BinaryIO
 
 import cloudpickle
 import numpy as np
 
 from cardsim_parallel.basics.arrays import Array
+from cardsim_parallel.basics.sent_classes import callers_classes, class_id, class_with_id, has_id
 from cardsim_parallel.usercode.files import USERS_MODULE
 
 SENT_WHOLE = ("__main__", USERS_MODULE)  # modules that another process cannot import
@@ -21,7 +18,6 @@ SENT_WHOLE = ("__main__", USERS_MODULE)  # modules that another process cannot i
 SMALL_ARRAY_BYTES = 50_000  # a larger one costs more to copy than to pickle in NumPy's own way
 
 _CODE = (type, types.FunctionType)
-_classes: weakref.WeakValueDictionary[str, type] = weakref.WeakValueDictionary()
 
 
 def is_sent_whole(code: Any) -> bool:
@@ -44,7 +40,7 @@ def is_small_plain_array(array: Array) -> bool:
 class ResultPickler(cloudpickle.Pickler):  # type: ignore[misc]
     """Each `dump` stands alone, since a body may fill and return one array again and again.
 
-    Only a script's classes are remembered from one to the next, as they are slow to send.
+    Only classes are remembered from one to the next, as they are slow to send whole.
     """
 
     def __init__(self, file: BinaryIO) -> None:
@@ -52,7 +48,7 @@ class ResultPickler(cloudpickle.Pickler):  # type: ignore[misc]
         self.dispatch_table = dict(cloudpickle.Pickler.dispatch_table)
         self._registered = dict(copyreg.dispatch_table)
         super().__init__(file)
-        self._tokens: dict[type, str] = {}
+        self._sent_classes: set[type] = set()
         self._by_name: dict[int, Any] = {}  # by id: code that is known to be pickled by its name
 
     def dump(self, value: Any) -> None:
@@ -67,46 +63,21 @@ class ResultPickler(cloudpickle.Pickler):  # type: ignore[misc]
         if type(value) is np.ndarray and is_small_plain_array(value):
             # NumPy's own recipe takes several times as long, both to write and to read.
             return np.ndarray, (value.shape, value.dtype.str, bytearray(value.data))
+        if type(value) is functools.cached_property:
+            return cached_property_recipe(value)
         # Code is all that cloudpickle overrides.
         if not isinstance(value, _CODE) or id(value) in self._by_name:
             return NotImplemented
-        if isinstance(value, type) and (
-            value.__module__ in SENT_WHOLE or "<" in value.__qualname__
-        ):
-            if value in self._tokens:
-                return _class, (self._tokens[value],)
-            self._tokens[value] = uuid.uuid4().hex
-            return _class, (self._tokens[value], _pickled_class(value))
+        if isinstance(value, type) and (value in callers_classes or value in self._sent_classes):
+            return class_with_id, (class_id(value),)
         recipe = super().reducer_override(value)
         if recipe is NotImplemented:
             self._by_name[id(value)] = value
+        elif isinstance(value, type) and has_id(value):
+            self._sent_classes.add(value)
         return recipe
 
 
 def cached_property_recipe(value: functools.cached_property[Any]) -> Any:
     """Say how to make one again. Before Python 3.12 it holds a lock, and so does not pickle."""
     return functools.cached_property, (value.func,), {"attrname": value.attrname}
-
-
-class _ClassPickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def reducer_override(self, value: Any) -> Any:
-        if type(value) is functools.cached_property:
-            return cached_property_recipe(value)
-        return super().reducer_override(value)
-
-
-def _pickled_class(kind: type) -> bytes:
-    file = io.BytesIO()
-    _ClassPickler(file).dump(kind)
-    return file.getvalue()
-
-
-def _class(token: str, pickled: bytes | None = None) -> type:
-    """Give a script's class. It comes pickled the first time, and after that only as its token."""
-    found: type
-    if pickled is None:
-        found = _classes[token]
-    else:
-        found = pickle.loads(pickled)
-    _classes[token] = found
-    return found

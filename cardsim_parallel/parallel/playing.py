@@ -2,7 +2,7 @@
 
 import contextlib
 import gc
-import pickle
+import io
 import sys
 import time
 import traceback
@@ -14,6 +14,7 @@ from typing import IO, Any, BinaryIO, NamedTuple, Protocol
 import cloudpickle
 
 from cardsim_parallel.basics.garbage import collector_paused
+from cardsim_parallel.basics.sent_classes import ResultUnpickler
 from cardsim_parallel.errors import Interrupted, Refusal
 from cardsim_parallel.parallel.caller_settings import CallerSettings
 from cardsim_parallel.parallel.output import Output
@@ -354,9 +355,9 @@ def read_results(file: IO[bytes], receipt: Receipt) -> tuple[list[Any], TaskEndi
 
     The file is left where the task's output starts.
     """
-    values = [pickle.load(file) for _ in range(receipt.parts)]
+    values = [ResultUnpickler(file).load() for _ in range(receipt.parts)]
     file.seek(receipt.size)
-    ending: TaskEnding = pickle.load(file)
+    ending: TaskEnding = ResultUnpickler(file).load()
     if ending.error and ending.error.__cause__ is None:
         ending.error.__cause__ = RemoteTraceback("\n" + ending.trace)
     return values, ending
@@ -366,7 +367,7 @@ def _sendable(error: BaseException) -> tuple[BaseException, str]:
     """Give the error, or a stand-in if it would not survive pickling, and its traceback."""
     trace = "".join(traceback.format_exception(error))
     try:
-        pickle.loads(cloudpickle.dumps(error))
+        ResultUnpickler(io.BytesIO(cloudpickle.dumps(error))).load()
     except Exception:
         stand_in_class = type(type(error).__name__, (RuntimeError,), {})
         error = stand_in_class(str(error))

@@ -7,7 +7,6 @@ import functools
 import importlib
 import inspect
 import itertools
-import pickle
 import sys
 import types
 from collections.abc import Callable
@@ -17,6 +16,7 @@ import cloudpickle
 import numpy as np
 
 from cardsim_parallel.basics.arrays import Array
+from cardsim_parallel.basics.sent_classes import CallersUnpickler
 from cardsim_parallel.parallel.array_pickling import (
     SharedMemory,
     can_be_a_view,
@@ -30,11 +30,12 @@ from cardsim_parallel.parallel.numba_pickling import (
     register_overloads,
 )
 from cardsim_parallel.parallel.pickling import cached_property_recipe, is_sent_whole
+from cardsim_parallel.usercode.instructions import names_in
 from cardsim_parallel.usercode.kinds import CACHED_FUNCTION, is_from, own_dict
 from cardsim_parallel.usercode.module_generators import Home, module_generators
 from cardsim_parallel.usercode.modules import Place
 from cardsim_parallel.usercode.numba_objects import is_numba_code
-from cardsim_parallel.usercode.ownership import is_users
+from cardsim_parallel.usercode.ownership import is_users, is_users_class
 from cardsim_parallel.usercode.parts import SCALARS, global_generators
 from cardsim_parallel.usercode.reach import MISSING, Reach, Variable
 from cardsim_parallel.usercode.watched_compiled import start_and_step
@@ -187,7 +188,10 @@ class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
             for cell, empty in zip(function.__closure__, empty_cells, strict=True):
                 shared.append(self._cells.setdefault(id(cell), empty))
             arguments = (*others, tuple(shared))
-        named = {}
+        named = {}  # the globals that cloudpickle overlooks
+        for name in names_in(function.__code__).of_class_bodies:
+            if name in function.__globals__:
+                named[name] = function.__globals__[name]
         for variable in self._receiver.named_in_texts:
             if variable.holder is function.__globals__:
                 named[variable.name] = variable.get()
@@ -195,7 +199,7 @@ class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
         return make, arguments, whole_state, list_items, dict_items, _set_function_state
 
 
-class WorkUnpickler(pickle.Unpickler):
+class WorkUnpickler(CallersUnpickler):
     def __init__(self, file: IO[bytes], homeless: dict[Place, Any]) -> None:
         """`homeless` has the values of modules that this machine lacks."""
         super().__init__(file)
@@ -221,9 +225,10 @@ def _keep_slots(kind: type, recipe: tuple[Any, ...]) -> None:
 
     Otherwise a worker's objects of it would have a `__dict__`, and could not be sent back.
     """
-    # Other metaclasses make their own slots, and may refuse to be given any.
+    # A library's metaclass makes its own slots, and may refuse to be given any.
+    takes_slots = type(kind) in _USUAL_METACLASSES or is_users_class(type(kind))
     is_named_tuple = NamedTuple in vars(kind).get("__orig_bases__", ())
-    if "__slots__" in vars(kind) and type(kind) in _USUAL_METACLASSES and not is_named_tuple:
+    if "__slots__" in vars(kind) and takes_slots and not is_named_tuple:
         _, arguments, *_ = recipe
         for argument in arguments:
             if isinstance(argument, dict):

@@ -22,6 +22,7 @@ class Names(NamedTuple):
 
     every: frozenset[str]  # its globals and attributes
     globals: list[str]  # sorted
+    of_class_bodies: list[str]  # the globals that are read directly within a `class` statement
     assigned: frozenset[str]  # as in `name = ...` or `x.name = ...`
     assigned_into: frozenset[str]  # captured variables, as in `name[...] = ...`
     imported: list[str]  # modules
@@ -41,6 +42,7 @@ def names_in(code: types.CodeType) -> Names:
     return Names(
         every=frozenset(step.argval for step in steps if step.opcode in dis.hasname),
         globals=sorted({step.argval for step in steps if step.opname in _GLOBAL_STEPS}),
+        of_class_bodies=_read_by_class_bodies(code),
         assigned=frozenset(step.argval for step in steps if step.opname in _ASSIGNING_STEPS),
         assigned_into=frozenset(_assigned_into(steps)),
         imported=[step.argval for step in steps if step.opname == "IMPORT_NAME"],
@@ -48,6 +50,20 @@ def names_in(code: types.CodeType) -> Names:
         imported_from=_from_imports(steps),
         texts=frozenset(_texts(constants)),
     )
+
+
+def _read_by_class_bodies(code: types.CodeType) -> list[str]:
+    """List the names that class statements in this code read, before they set any of that name."""
+    names = []
+    own_names = set()
+    for step in dis.get_instructions(code):
+        if step.opname == "STORE_NAME":
+            own_names.add(step.argval)
+        elif step.opname == "LOAD_NAME" and step.argval not in own_names:
+            names.append(step.argval)
+        elif isinstance(step.argval, types.CodeType):
+            names += _read_by_class_bodies(step.argval)
+    return names
 
 
 def _assigned_into(steps: list[dis.Instruction]) -> set[str]:

@@ -79,7 +79,7 @@ _RESOURCE_PACKAGES = {
 }
 
 
-def _for_each_class(function: Callable[[type], T]) -> Callable[[Any], T]:
+def for_each_class(function: Callable[[type], T]) -> Callable[[Any], T]:
     """Remember its answer for each class."""
     return functools.lru_cache(maxsize=4096)(function)
 
@@ -90,12 +90,12 @@ def is_from(value: object, module: str, name: str) -> bool:
     return kind is not None and isinstance(value, kind)
 
 
-@_for_each_class
+@for_each_class
 def is_immutable(kind: type) -> bool:
     return kind in SCALARS or issubclass(kind, _IMMUTABLE)
 
 
-@_for_each_class
+@for_each_class
 def slots_of(kind: type) -> dict[str, Any]:
     """Give the descriptor of each of its `__slots__`, inherited ones too."""
     slots = {}
@@ -162,7 +162,7 @@ def mapped_file(array: np.ndarray[Any, Any]) -> np.memmap[Any, Any] | None:
     return None
 
 
-@_for_each_class
+@for_each_class
 def has_compiled_fields(kind: type) -> bool:
     """Tell whether its objects are larger than their attributes and slots account for."""
     if issubclass(kind, _MADE_OF_OBJECTS) or kind.__module__ == "builtins":
@@ -175,7 +175,7 @@ def has_compiled_fields(kind: type) -> bool:
     return kind.__basicsize__ > object.__basicsize__ + pointers * ctypes.sizeof(ctypes.c_void_p)
 
 
-@_for_each_class
+@for_each_class
 def _is_resource_class(kind: type) -> bool:
     if issubclass(kind, io.IOBase):
         return True

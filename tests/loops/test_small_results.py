@@ -13,7 +13,7 @@ import typing
 import numpy as np
 import pytest
 from installing import install
-from support import SEED, script
+from support import SEED
 
 import cardsim_parallel as cp
 from cardsim_parallel.loops.parts import packed
@@ -178,15 +178,16 @@ def library(monkeypatch, request):
     source = (
         "import numpy as np\nout = np.zeros(2)\ndef solve(x):\n    out[:] = x\n    return out\n"
     )
-    name = "buffer_" + request.node.callspec.id
+    name = "buffer_" + request.node.callspec.id.replace("-", "_")
     monkeypatch.syspath_prepend(install(name, source, origin=None))
     return importlib.import_module(name)
 
 
+@pytest.mark.parametrize("first_in_buffer", [0, 900])
 @pytest.mark.parametrize("is_alone", [False, True])
-def test_a_buffer_that_comes_now_and_then_is_right(library, is_alone):
+def test_a_librarys_buffer_is_right_however_often_it_comes(library, is_alone, first_in_buffer):
     def body(i, rng):
-        array = library.solve(i) if i % 1000 > 900 else np.full(2, float(i))
+        array = library.solve(i) if i % 1000 >= first_in_buffer else np.full(2, float(i))
         return array if is_alone else [array]
 
     found = cp.parfor(body, 10_000, seed=SEED, workers=2)
@@ -206,32 +207,3 @@ def test_results_that_hold_one_captured_array_arrive_with_one_each():
     found = cp.parfor(lambda i, rng: (times, times, i), 3000, seed=SEED, workers=2)
     assert all(first is second for first, second, _ in found)
     assert len({id(first) for first, _, _ in found}) == 3000
-
-
-def test_a_scripts_own_classes_come_back():
-    ended = script("""
-import collections, dataclasses, functools, typing
-class Typed(typing.NamedTuple):
-    x: object
-class Slotted:
-    __slots__ = ("x", "__hidden")
-    def __init__(self, x):
-        self.x = self.__hidden = x
-@dataclasses.dataclass
-class Lazy:
-    x: object
-    twice = functools.cached_property(lambda self: 2 * self.x)
-class Sized(typing.Protocol):
-    __slots__ = ()
-@dataclasses.dataclass(slots=True)
-class Fitting(Sized):
-    x: object
-kinds = [Typed, Slotted, Lazy, Fitting, collections.namedtuple("Named", "x")]
-for slots in (False, True):
-    for frozen in (False, True):
-        kinds.append(dataclasses.make_dataclass("Data", ["x"], slots=slots, frozen=frozen))
-for kind in kinds:
-    found = cp.parfor(lambda i, rng: kind(np.full(2, i)), 3000, seed=1, workers=2)
-    print({type(each) for each in found} == {kind}, sum(each.x[1] for each in found))
-""")
-    assert ended.stdout.splitlines() == [f"True {sum(range(3000))}"] * 9

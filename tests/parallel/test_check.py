@@ -388,13 +388,3 @@ def test_a_change_is_told_once_for_each_variable_and_can_be_silenced(capsys, mon
     monkeypatch.setattr(logging.getLogger("cardsim_parallel"), "level", logging.ERROR)
     cp.parfor(lambda i, rng: fourth.append(i) or 1, **options)
     assert capsys.readouterr().err == ""
-
-
-def test_a_buffer_that_a_library_fills_again_is_no_fault_on_workers(monkeypatch):
-    source = (
-        "import numpy as np\nout = np.zeros(2)\ndef solve(x):\n    out[:] = x\n    return out\n"
-    )
-    monkeypatch.syspath_prepend(install("buffer_library", source, origin=None))
-    library = importlib.import_module("buffer_library")
-    found = cp.parfor(lambda i, rng: library.solve(i), 200, seed=SEED, workers=2)
-    assert [x[0] for x in found] == list(range(200))

@@ -1,0 +1,142 @@
+"""Results of a script's own classes, which no worker can import."""
+
+import pytest
+from support import script
+
+ways = pytest.mark.parametrize(
+    "way", ["workers=2", "workers=1, fresh=True", "workers=2, fresh=True"]
+)
+KINDS = """
+import collections, dataclasses, enum, functools, typing
+class Typed(typing.NamedTuple):
+    x: object
+T = typing.TypeVar("T")
+class Generic(typing.NamedTuple, typing.Generic[T]):
+    x: T
+class Slotted:
+    __slots__ = ("x", "__hidden")
+    def __init__(self, x):
+        self.x = self.__hidden = x
+class Meta(type):
+    pass
+class WithMeta(metaclass=Meta):
+    __slots__ = ("x",)
+    def __init__(self, x):
+        self.x = x
+@dataclasses.dataclass
+class Lazy:
+    x: object
+    twice = functools.cached_property(lambda self: 2 * self.x)
+    @functools.cache
+    def remembered(self):
+        return 1
+    @functools.singledispatchmethod
+    def dispatched(self, other):
+        return 2
+class Sized(typing.Protocol):
+    __slots__ = ()
+@dataclasses.dataclass(slots=True)
+class Fitting(Sized):
+    x: object
+kinds = [Typed, Generic, Slotted, WithMeta, Lazy, Fitting, collections.namedtuple("Named", "x")]
+for slots in (False, True):
+    for frozen in (False, True):
+        kinds.append(dataclasses.make_dataclass("Data", ["x"], slots=slots, frozen=frozen))
+"""
+
+
+def test_many_small_objects_come_back_as_the_scripts_own():
+    source = """
+for kind in kinds:
+    found = cp.parfor(lambda i, rng: kind(np.full(2, i)), 3000, seed=1, workers=2)
+    print({type(each) for each in found} == {kind}, sum(each.x[1] for each in found))
+"""
+    assert script(KINDS + source).stdout.splitlines() == [f"True {sum(range(3000))}"] * 11
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_objects_from_fresh_processes_are_the_scripts_own(workers):
+    source = f"""
+body = lambda i, rng: [kind(i) for kind in kinds]
+for found in cp.parfor(body, 3, seed=1, workers={workers}, fresh=True):
+    print(list(map(type, found)) == kinds, sum(each.x for each in found))
+"""
+    assert script(KINDS + source).stdout.splitlines() == ["True 0", "True 11", "True 22"]
+
+
+@ways
+def test_a_class_still_sees_the_scripts_globals_after_it_has_come_back(way):
+    source = f"""
+import enum, warnings
+RATE = 2
+class Priced:
+    def price(self):
+        return RATE
+class Result(Priced):
+    pass
+class Level(Priced, enum.Enum):
+    LOW = 1
+class Problem(Priced, Exception):
+    pass
+class Doubt(Priced, UserWarning):
+    pass
+def body(i, rng):
+    warnings.warn("hm", Doubt)
+    return Result(), Level.LOW
+def fails(i, rng):
+    raise Problem()
+found = cp.parfor(body, 3, seed=1, {way})
+cp.parfor(fails, 3, seed=1, on_error="record", {way})
+RATE = 10
+print(found[0][0].price(), found[0][1] is Level.LOW)
+print(cp.parfor(lambda i, rng: Result().price(), 2, seed=1, {way}))
+"""
+    assert script(source).stdout == "10 True\n[10, 10]\n"
+
+
+def test_reading_a_folder_leaves_a_class_as_it_is():
+    source = """
+RATE = 2
+def make_class():
+    class Local:
+        def price(self):
+            return RATE
+    return Local
+Local = make_class()
+for _ in range(2):
+    found = cp.parfor(lambda i, rng: Local(), 3, seed=1, workers=1, out="out")
+RATE = 10
+print(type(found[0]) is Local, Local().price())
+"""
+    assert script(source).stdout == "True 10\n"
+
+
+def test_a_class_statement_in_the_body_has_its_globals():
+    source = """
+import threading
+rate = 3
+lock = threading.Lock()
+def body(i, rng):
+    class Local:
+        lock = i
+        rate = rate * lock
+    return Local.rate
+print(cp.parfor(body, 3, seed=1, workers=2))
+"""
+    assert script(source).stdout == "[0, 3, 6]\n"
+
+
+def test_a_class_that_only_a_worker_has_comes_back_whole():
+    source = """
+import functools
+@functools.cache
+def make_class():
+    class Local:
+        def __init__(self, x):
+            self.x = x
+        twice = functools.cached_property(lambda self: 2 * self.x)
+    return Local
+found = cp.parfor(lambda i, rng: make_class()(i), 3000, seed=1, workers=2)
+print(sum(each.twice for each in found), len(set(map(type, found))) <= 2)
+"""
+    assert script(source).stdout == f"{2 * sum(range(3000))} True\n"
