@@ -1,10 +1,11 @@
-"""Classes that travel whole, as a script's do, since no other process could import them.
+"""Unpickling classes that travel whole, as a script's do, since nothing else could import them.
 
-cloudpickle gives each an id, by which it finds the class again where that began. But it then
-overwrites that class with the copy, whose methods no longer see the script's globals.
+cloudpickle gives each such class an id. If a process has a class of that id, cloudpickle uses it,
+but first overwrites it with the copy, whose methods do not see the script's globals.
 """
 
 import functools
+import io
 import pickle
 import weakref
 from collections.abc import Callable
@@ -16,9 +17,10 @@ from cloudpickle import cloudpickle
 _MAKERS = ("_make_skeleton_class", "_make_skeleton_enum")
 _FILLER = "_class_setstate"
 
-# The process that gets our results has these already, so each can go back as only its id.
-callers_classes: weakref.WeakSet[type] = weakref.WeakSet()
-_bare_classes: weakref.WeakSet[type] = weakref.WeakSet()
+_Fill = Callable[[type, Any], object]
+
+_bare_classes: weakref.WeakSet[type] = weakref.WeakSet()  # made, and not yet filled
+_filled_names: weakref.WeakKeyDictionary[type, set[str]] = weakref.WeakKeyDictionary()
 
 
 def class_id(kind: type) -> str:
@@ -36,12 +38,7 @@ def class_with_id(wanted: str) -> type:
     return found
 
 
-def note_inherited_classes() -> None:
-    """Call this in a new fork. Its parent has every class that has an id."""
-    callers_classes.update(cloudpickle._DYNAMIC_CLASS_TRACKER_BY_CLASS)
-
-
-class ResultUnpickler(pickle.Unpickler):
+class ClassKeepingUnpickler(pickle.Unpickler):
     """It leaves as it is any class that this process has already."""
 
     def find_class(self, module: str, name: str) -> Any:
@@ -53,19 +50,24 @@ class ResultUnpickler(pickle.Unpickler):
         return found
 
 
-class CallersUnpickler(pickle.Unpickler):
-    """It reads what a caller has sent, and notes that the caller has those classes."""
+class ClassUpdatingUnpickler(pickle.Unpickler):
+    """In a worker, it brings a class from an earlier call up to date."""
 
     def find_class(self, module: str, name: str) -> Any:
         found = super().find_class(module, name)
-        if module.startswith("cloudpickle") and name in _MAKERS:
-            return functools.partial(_callers_class, found)
+        if module.startswith("cloudpickle") and name == _FILLER:
+            return functools.partial(_fill_again, found)
         return found
+
+
+def unpickled(content: bytes) -> Any:
+    """Do as `pickle.loads` does, but overwrite no class."""
+    return ClassKeepingUnpickler(io.BytesIO(content)).load()
 
 
 def _found_or_bare(make: Callable[..., type], *arguments: Any) -> type:
     """Give the class that has the id among these arguments, or else make a bare one."""
-    *_, sent_id, _ = arguments
+    sent_id = arguments[-2]  # for both makers. Stored pickles fix that order
     kind: type | None = cloudpickle._DYNAMIC_CLASS_TRACKER_BY_ID.get(sent_id)
     if kind is None:
         kind = make(*arguments)
@@ -73,13 +75,17 @@ def _found_or_bare(make: Callable[..., type], *arguments: Any) -> type:
     return kind
 
 
-def _fill_if_bare(fill: Callable[[type, Any], object], kind: type, state: Any) -> None:
+def _fill_if_bare(fill: _Fill, kind: type, state: Any) -> None:
     if kind in _bare_classes:
         _bare_classes.remove(kind)
-        fill(kind, state)
+        _fill_again(fill, kind, state)
 
 
-def _callers_class(make: Callable[..., type], *arguments: Any) -> type:
-    kind = make(*arguments)
-    callers_classes.add(kind)
-    return kind
+def _fill_again(fill: _Fill, kind: type, state: Any) -> None:
+    """Fill a class, and remove the attributes that only an earlier copy had."""
+    attributes, _ = state
+    for name in _filled_names.get(kind, set()).difference(attributes):
+        if name in vars(kind):
+            delattr(kind, name)
+    _filled_names[kind] = set(attributes)
+    fill(kind, state)

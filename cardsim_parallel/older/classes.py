@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cardsim_parallel.basics.sent_classes import ResultUnpickler
+from cardsim_parallel.basics.sent_classes import ClassKeepingUnpickler
 
 # By name: its module today, and in 1.1.0.
 MOVED = {
@@ -19,7 +19,7 @@ def module_in_fingerprints(kind: type) -> str:
     return kind.__module__
 
 
-class Unpickler(ResultUnpickler):
+class Unpickler(ClassKeepingUnpickler):
     """Reads a `parfor`'s stored results, which may hold those classes."""
 
     def find_class(self, module: str, name: str) -> Any:

@@ -4,7 +4,6 @@ import contextlib
 import decimal
 import inspect
 import logging
-import pickle
 import sys
 import warnings
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from typing import Any, cast
 import cloudpickle
 import numpy as np
 
+from cardsim_parallel.basics.sent_classes import unpickled
 from cardsim_parallel.parallel.output import STAND_IN_HANDLER, Output, Warned, every_logger
 from cardsim_parallel.usercode.library_settings import pickled_settings, using_settings
 
@@ -80,7 +80,7 @@ class CallerSettings:
         filters = []
         for pickled in self.filters:
             with contextlib.suppress(Exception):
-                filters.append(pickle.loads(pickled))
+                filters.append(unpickled(pickled))
         warnings.resetwarnings()
         cast(list[Any], warnings.filters).extend(filters)
         warnings.showwarning = cast(Any, record)

@@ -95,7 +95,8 @@ class ResultCheck:
         if self.forks_at_once:
             with self._spending():
                 self._reference = self._fork()
-        if self._plays_here:  # even with a fork, since that may hang
+        # If there is no fork, or that hangs, a new process must give this result to stand for us.
+        if self._plays_here:
             self._isolated.recent.ask_for_first()
 
     def note(self, samples: list[RecentResult], behaviour: Behaviour) -> None:

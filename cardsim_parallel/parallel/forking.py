@@ -64,10 +64,10 @@ def end_copy(pid: int) -> None:
 
 
 def answers_in_time(pid: int, pipe: int, seconds: float) -> bool:
-    """Wait for a copy to write to its pipe. On a busy machine, it gets its seconds all the same."""
+    """Wait for a copy to write to its pipe. Time that it spends waiting for a core is free."""
     if connection.wait([pipe], seconds):
         return True
-    # One look can miss the moment at which a copy hands over to a copy of its own.
+    # Look twice: as a copy hands over to a copy of its own, one look can find neither awake.
     while _is_held_up(pid, seconds) or _is_held_up(pid, seconds):
         if connection.wait([pipe], LOOK_SECONDS):
             return True

@@ -20,6 +20,7 @@ from cardsim_parallel.parallel.forking import answers_in_time, end_copy, fork_if
 from cardsim_parallel.parallel.fresh_server import GET_READY, Alone, Reply, serve_in_copy
 from cardsim_parallel.parallel.history import process_history
 from cardsim_parallel.parallel.output import show_output
+from cardsim_parallel.parallel.pickling import is_code
 from cardsim_parallel.parallel.playing import read_results
 from cardsim_parallel.parallel.task import Task, TaskEnding, Work, YieldedParts
 from cardsim_parallel.usercode.callers import Caller, code_of_callers
@@ -60,7 +61,7 @@ class FreshProcess:
 
     def __init__(
         self,
-        alone: Alone,
+        work: Work[Any],
         requests: IO[bytes],
         replies: IO[bytes],
         process: int | subprocess.Popen[bytes],
@@ -69,18 +70,21 @@ class FreshProcess:
         """Take charge of a process that `copy_of_this` or `started` has made.
 
         Args:
-            alone: What it plays.
+            work: What it plays.
             requests: The pipe that takes its tasks.
             replies: The pipe that gives a `Reply` for each.
             process: The id of a fork of this process, or else the process that was started.
             clean_up: Ends it and clears it away, when closed.
         """
+        alone = work.function
+        assert isinstance(alone, Alone)
         self.is_copy = isinstance(process, int)
         self.has_played = False
         self.is_alive = True
         self.exit_code: int | None = None
         self.keys = {caller.key: place for place, caller in enumerate(alone.callers)}
         self._shows_output = not alone.is_replay
+        self._work = work
         self._requests = requests
         self._replies = replies
         self._process = process
@@ -95,7 +99,9 @@ class FreshProcess:
             flush_open_files(reach)  # or each copy would write it too
             for value in reach.objects:
                 if isinstance(value, type):
-                    class_id(value)  # by which the copy's results will name it
+                    class_id(value)  # by which the copy's errors and warnings will name it
+                if is_code(value):
+                    work.originals[id(value)] = value
         search_new_modules()  # which is slow, and which both processes need
         request_out, request_in = os.pipe()
         reply_out, reply_in = os.pipe()
@@ -115,7 +121,7 @@ class FreshProcess:
         clean_up = contextlib.ExitStack()
         clean_up.callback(end_copy, pid)
         return cls(
-            alone,
+            work,
             requests=os.fdopen(request_in, "wb"),
             replies=os.fdopen(reply_out, "rb"),
             process=pid,
@@ -125,11 +131,12 @@ class FreshProcess:
     @classmethod
     def started(cls, alone: Alone, hash_seed: str | None = None) -> "FreshProcess":
         """Start a new one, as a worker is started. It starts up while the caller goes on."""
+        work = _work_of(alone)
         with contextlib.ExitStack() as clean_up:
             folder = clean_up.enter_context(tempfile.TemporaryDirectory(prefix="cardsim-fresh-"))
             work_file = Path(folder, "work")
             with work_file.open("wb") as file:
-                _work_of(alone).write(file, same_machine=True)
+                work.write(file, same_machine=True)
             stderr = None
             if alone.is_replay:
                 stderr = subprocess.DEVNULL
@@ -145,7 +152,7 @@ class FreshProcess:
             clean_up.callback(child.kill)
             assert child.stdin and child.stdout
             return cls(
-                alone,
+                work,
                 requests=child.stdin,
                 replies=child.stdout,
                 process=child,
@@ -190,7 +197,7 @@ class FreshProcess:
             self.exit_code = reply.exit_code
             return None
         file = io.BytesIO(reply.results)
-        values, ending = read_results(file, reply.receipt)
+        values, ending = read_results(file, reply.receipt, self._work)
         if self._shows_output:
             show_output(file, reply.receipt.output_size)
         return Answered(values, ending)

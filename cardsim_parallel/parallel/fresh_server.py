@@ -13,7 +13,6 @@ import sys
 from collections.abc import Sequence
 from typing import IO, Any, NamedTuple
 
-from cardsim_parallel.basics.sent_classes import note_inherited_classes
 from cardsim_parallel.parallel.caller_settings import CallerSettings
 from cardsim_parallel.parallel.forking import (
     end_with_parent,
@@ -65,7 +64,6 @@ def serve_in_copy(work: Work[Any], requests: int, replies: int) -> None:
     """Serve in a fork of the process that has the work, through these descriptors."""
     try:
         settle_in_copy()
-        note_inherited_classes()
         part_files_from_parent([requests, replies], may_write=not _is_replay(work))
         os.write(replies, b".")  # until now, the caller must not move its place in any file
         work.caller_settings = CallerSettings()

@@ -16,7 +16,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any, NamedTuple
 
-from cardsim_parallel.basics.sent_classes import ResultUnpickler
+from cardsim_parallel.basics.sent_classes import ClassKeepingUnpickler
 from cardsim_parallel.errors import temporary_folder_error
 from cardsim_parallel.messages.progress import bars_cleared
 from cardsim_parallel.usercode.writes import our_own_writes
@@ -277,7 +277,7 @@ def show_output(file: IO[bytes], size: int) -> None:
     """Show the entries that `Output.move_to` wrote in the file's next `size` bytes."""
     end = file.tell() + size
     while file.tell() < end:
-        ResultUnpickler(file).load().show()
+        ClassKeepingUnpickler(file).load().show()
     if size and sys.stdout:
         sys.stdout.flush()
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import gc
-import io
 import sys
 import time
 import traceback
@@ -14,11 +13,11 @@ from typing import IO, Any, BinaryIO, NamedTuple, Protocol
 import cloudpickle
 
 from cardsim_parallel.basics.garbage import collector_paused
-from cardsim_parallel.basics.sent_classes import ResultUnpickler
+from cardsim_parallel.basics.sent_classes import unpickled
 from cardsim_parallel.errors import Interrupted, Refusal
 from cardsim_parallel.parallel.caller_settings import CallerSettings
 from cardsim_parallel.parallel.output import Output
-from cardsim_parallel.parallel.pickling import ResultPickler
+from cardsim_parallel.parallel.pickling import Originals, ResultPickler, ResultUnpickler
 from cardsim_parallel.parallel.task import (
     Receipt,
     Task,
@@ -68,8 +67,9 @@ class _Results(Protocol):
 class _Pickled:
     """A worker's parts, each pickled into its file as it comes."""
 
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, originals: Originals) -> None:
         self._file = file
+        self._originals = originals
         self.count = 0
         self.size = 0
         self.clear()
@@ -81,7 +81,7 @@ class _Pickled:
 
     def clear(self) -> None:
         self._file.seek(0)
-        self._pickler = ResultPickler(self._file)
+        self._pickler = ResultPickler(self._file, self._originals)
         self.count = 0
         self.size = 0
 
@@ -266,7 +266,7 @@ def do_task(
     work. It is called here, so that an error in loading is sent back like any other. The task
     ends early once it `is_unwanted`.
     """
-    results = _Pickled(file)
+    results = _Pickled(file, {})
     output = None
     isolated = None
     costs = None
@@ -274,6 +274,7 @@ def do_task(
     recent_results = []
     try:
         work = load()
+        results = _Pickled(file, work.originals)
         isolated = work.isolated
         if isolated:
             isolated.recent.are_sent_at_once = True
@@ -350,14 +351,16 @@ def _set_up(work: Work[Any], output: Output) -> None:
 
 
 @collector_paused()
-def read_results(file: IO[bytes], receipt: Receipt) -> tuple[list[Any], TaskEnding]:
+def read_results(
+    file: IO[bytes], receipt: Receipt, work: Work[Any]
+) -> tuple[list[Any], TaskEnding]:
     """Read, in the parent, the value of each of a task's parts, and what followed them.
 
     The file is left where the task's output starts.
     """
-    values = [ResultUnpickler(file).load() for _ in range(receipt.parts)]
+    values = [ResultUnpickler(file, work.originals).load() for _ in range(receipt.parts)]
     file.seek(receipt.size)
-    ending: TaskEnding = ResultUnpickler(file).load()
+    ending: TaskEnding = ResultUnpickler(file, work.originals).load()
     if ending.error and ending.error.__cause__ is None:
         ending.error.__cause__ = RemoteTraceback("\n" + ending.trace)
     return values, ending
@@ -367,7 +370,7 @@ def _sendable(error: BaseException) -> tuple[BaseException, str]:
     """Give the error, or a stand-in if it would not survive pickling, and its traceback."""
     trace = "".join(traceback.format_exception(error))
     try:
-        ResultUnpickler(io.BytesIO(cloudpickle.dumps(error))).load()
+        unpickled(cloudpickle.dumps(error))
     except Exception:
         stand_in_class = type(type(error).__name__, (RuntimeError,), {})
         error = stand_in_class(str(error))

@@ -467,7 +467,7 @@ class Scheduler(Generic[T]):
         task = answer.task
         with answer.open_results() as file:
             try:
-                values, ending = read_results(file, answer.receipt)
+                values, ending = read_results(file, answer.receipt, self._queues[task.queue].work)
             except Exception as error:
                 which = self._describe(task.queue, task.trials)
                 raise RunError(

@@ -11,6 +11,7 @@ import cloudpickle
 import numpy as np
 
 from cardsim_parallel.errors import InputError
+from cardsim_parallel.parallel.pickling import Originals
 from cardsim_parallel.parallel.work_pickler import Receiver, WorkUnpickler, dump_work
 from cardsim_parallel.usercode.fingerprint import fingerprint
 from cardsim_parallel.usercode.frozen import recompile_outdated
@@ -26,7 +27,7 @@ _BY_ATTRIBUTE = "by attribute"  # only its class is sent, and its attributes fol
 
 def send(
     work: object, users_code: object, setup: object, file: IO[bytes], same_machine: bool
-) -> None:
+) -> Originals:
     """Write the work for `receive`, after the state of the user's modules that it needs.
 
     Args:
@@ -36,11 +37,14 @@ def send(
             behind if it cannot be pickled.
         file: To write in.
         same_machine: Whether the worker shares this process's files.
+
+    Returns:
+        The classes and functions of which the worker gets copies.
     """
     if users_code is None:
         pickle.dump(None, file)
         cloudpickle.dump(work, file)
-        return
+        return {}
     reach = Reach(users_code, quick=True)
     codes, values = module_states(reach)
     pickle.dump(codes, file)
@@ -56,8 +60,10 @@ def send(
     for value in _values_made_by(setup):
         if not _pickles(value, receiver):
             receiver.left_behind.add(id(value))
+    receiver.originals = {}
     try:
-        dump_work((work, users_code), file, receiver)
+        # The originals come last, since they are noted as the rest is pickled.
+        dump_work((work, users_code, receiver.originals), file, receiver)
     except OSError:
         raise
     except Exception as error:
@@ -65,6 +71,7 @@ def send(
             f"{_culprit(users_code)} cannot be sent to other processes ({error}); "
             "create such objects inside the function or in setup=, or use workers=1"
         ) from error
+    return receiver.originals
 
 
 def _send_module_value(place: Place, value: Any, file: IO[bytes], receiver: Receiver) -> None:
@@ -114,11 +121,11 @@ def _pickles(value: Any, receiver: Receiver) -> bool:
     return True
 
 
-def receive(file: IO[bytes]) -> Any:
-    """Read the work that `send` wrote, first bringing the user's modules to the caller's state."""
+def receive(file: IO[bytes]) -> tuple[Any, Originals]:
+    """Read what `send` wrote, first bringing the user's modules to the caller's state."""
     codes = pickle.load(file)
     if codes is None:
-        return pickle.load(file)
+        return pickle.load(file), {}
     for code in codes:
         code.load()
     homeless: dict[Place, Any] = {}  # values of modules that another machine lacks
@@ -136,9 +143,9 @@ def receive(file: IO[bytes]) -> Any:
                 else:
                     homeless[place] = value
         file.seek(end)
-    work, users_code = WorkUnpickler(file, homeless).load()
+    work, users_code, copies = WorkUnpickler(file, homeless).load()
     recompile_outdated(Reach(users_code, quick=True))
-    return work
+    return work, copies
 
 
 def _put_in_place(place: Place, value: Any, wanted: str) -> None:

@@ -9,6 +9,7 @@ from typing import IO, Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from cardsim_parallel.parallel.caller_settings import CallerSettings
 from cardsim_parallel.parallel.output import Output
+from cardsim_parallel.parallel.pickling import Originals
 from cardsim_parallel.parallel.sending import receive, send
 from cardsim_parallel.usercode.behaviour import Behaviour
 from cardsim_parallel.usercode.callers import Caller
@@ -76,6 +77,7 @@ class Work(Generic[T]):
     libraries: Versions = field(default_factory=dict)  # that another machine must have too
     output: Output | None = None  # in the process that plays it
     costs: PartCosts | None = None  # which `function` keeps up to date, if it adds up its trials
+    originals: Originals = field(default_factory=dict)  # that results may hold
 
     @property
     def overhead(self) -> float:
@@ -111,10 +113,12 @@ class Work(Generic[T]):
             library_settings = caller_settings.of_libraries
             if not same_machine:
                 libraries = library_versions(self.users_code)
-        sent = replace(self, caller_settings=caller_settings, libraries=libraries, output=None)
+        sent = replace(
+            self, caller_settings=caller_settings, libraries=libraries, output=None, originals={}
+        )
         pickle.dump(library_settings, file)
         with taking_turn():  # or another thread's loop might be halfway through an iteration
-            send(sent, self.users_code, self.setup, file, same_machine)
+            self.originals |= send(sent, self.users_code, self.setup, file, same_machine)
 
     def samples(self, seconds: float) -> list[RecentResult]:
         """Take the last results of a task that played so long, if they are wanted."""
@@ -128,7 +132,9 @@ class Work(Generic[T]):
 def read_work(file: IO[bytes]) -> Work[Any]:
     # The settings come first, since JAX without them would round the arrays that it unpickles.
     with using_settings(pickle.load(file)):
-        work: Work[Any] = receive(file)
+        received, copies = receive(file)
+    work: Work[Any] = received
+    work.originals = copies
     return work
 
 

@@ -1,6 +1,5 @@
 """cloudpickle, with what it gets wrong for a user's code put right."""
 
-import abc
 import copyreg
 import enum
 import functools
@@ -10,13 +9,13 @@ import itertools
 import sys
 import types
 from collections.abc import Callable
-from typing import IO, Any, NamedTuple, Protocol
+from typing import IO, Any
 
 import cloudpickle
 import numpy as np
 
 from cardsim_parallel.basics.arrays import Array
-from cardsim_parallel.basics.sent_classes import CallersUnpickler
+from cardsim_parallel.basics.sent_classes import ClassUpdatingUnpickler
 from cardsim_parallel.parallel.array_pickling import (
     SharedMemory,
     can_be_a_view,
@@ -29,18 +28,22 @@ from cardsim_parallel.parallel.numba_pickling import (
     overloads_to_send,
     register_overloads,
 )
-from cardsim_parallel.parallel.pickling import cached_property_recipe, is_sent_whole
+from cardsim_parallel.parallel.pickling import (
+    Originals,
+    cached_property_recipe,
+    is_code,
+    is_sent_whole,
+    keep_slots,
+)
 from cardsim_parallel.usercode.instructions import names_in
 from cardsim_parallel.usercode.kinds import CACHED_FUNCTION, is_from, own_dict
 from cardsim_parallel.usercode.module_generators import Home, module_generators
 from cardsim_parallel.usercode.modules import Place
 from cardsim_parallel.usercode.numba_objects import is_numba_code
-from cardsim_parallel.usercode.ownership import is_users, is_users_class
+from cardsim_parallel.usercode.ownership import is_users
 from cardsim_parallel.usercode.parts import SCALARS, global_generators
 from cardsim_parallel.usercode.reach import MISSING, Reach, Variable
 from cardsim_parallel.usercode.watched_compiled import start_and_step
-
-_USUAL_METACLASSES = (type, abc.ABCMeta, type(Protocol))
 
 
 class Receiver:
@@ -51,6 +54,7 @@ class Receiver:
         arrays: The contiguous arrays among those.
         named_in_texts: Globals that travel with a function, though only its strings name them.
         left_behind: The ids of values that `setup` will make again. None takes their place.
+        originals: The classes and functions that have been pickled whole.
     """
 
     def __init__(self, same_machine: bool) -> None:
@@ -59,6 +63,7 @@ class Receiver:
         self.arrays = SharedMemory()
         self.named_in_texts: list[Variable] = []
         self.left_behind: set[int] = set()
+        self.originals: Originals = {}
         self._placed_arrays: list[Array] = []
 
     def add(self, place: Place, value: object) -> None:
@@ -126,6 +131,13 @@ class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
         return None
 
     def reducer_override(self, value: Any) -> Any:
+        recipe = self._recipe(value)
+        is_copied = recipe is not NotImplemented and id(value) not in self._receiver.left_behind
+        if is_copied and is_code(value):
+            self._receiver.originals[id(value)] = value
+        return recipe
+
+    def _recipe(self, value: Any) -> Any:
         recipe = self._own_recipe(value)
         if recipe is not None:
             return recipe
@@ -133,7 +145,7 @@ class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
         if type(value) is types.FunctionType and type(recipe) is tuple:
             return self._function_recipe(value, recipe)
         if isinstance(value, type) and type(recipe) is tuple:
-            _keep_slots(value, recipe)
+            keep_slots(value, recipe)
         return recipe
 
     def _own_recipe(self, value: Any) -> Any:
@@ -199,7 +211,7 @@ class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
         return make, arguments, whole_state, list_items, dict_items, _set_function_state
 
 
-class WorkUnpickler(CallersUnpickler):
+class WorkUnpickler(ClassUpdatingUnpickler):
     def __init__(self, file: IO[bytes], homeless: dict[Place, Any]) -> None:
         """`homeless` has the values of modules that this machine lacks."""
         super().__init__(file)
@@ -218,21 +230,6 @@ class WorkUnpickler(CallersUnpickler):
         if kind == "set":
             return self._sets.setdefault(id(members), set(members))
         return self._sets.setdefault(id(members), frozenset(members))
-
-
-def _keep_slots(kind: type, recipe: tuple[Any, ...]) -> None:
-    """Add a class's `__slots__` to the namespace in cloudpickle's recipe, which leaves them out.
-
-    Otherwise a worker's objects of it would have a `__dict__`, and could not be sent back.
-    """
-    # A library's metaclass makes its own slots, and may refuse to be given any.
-    takes_slots = type(kind) in _USUAL_METACLASSES or is_users_class(type(kind))
-    is_named_tuple = NamedTuple in vars(kind).get("__orig_bases__", ())
-    if "__slots__" in vars(kind) and takes_slots and not is_named_tuple:
-        _, arguments, *_ = recipe
-        for argument in arguments:
-            if isinstance(argument, dict):
-                argument["__slots__"] = vars(kind)["__slots__"]
 
 
 def _attributes_recipe(value: Any) -> Any:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from cardsim_parallel.usercode.parts import all_instructions
 
 _GLOBAL_STEPS = ("LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL", "DELETE_GLOBAL")
+_CLASS_BODY_STEPS = ("LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS")  # the second reads annotations
 _ASSIGNING_STEPS = ("STORE_GLOBAL", "DELETE_GLOBAL", "STORE_DEREF", "STORE_ATTR")
 _ITEM_STEPS = ("STORE_SUBSCR", "STORE_SLICE", "DELETE_SUBSCR")
 _CONSTANT_STEPS = ("LOAD_CONST", "LOAD_COMMON_CONSTANT")  # Python 3.15 loads None by the second
@@ -59,7 +60,9 @@ def _read_by_class_bodies(code: types.CodeType) -> list[str]:
     for step in dis.get_instructions(code):
         if step.opname == "STORE_NAME":
             own_names.add(step.argval)
-        elif step.opname == "LOAD_NAME" and step.argval not in own_names:
+        elif step.opname == "SETUP_ANNOTATIONS":
+            own_names.add("__annotations__")
+        elif step.opname in _CLASS_BODY_STEPS and step.argval not in own_names:
             names.append(step.argval)
         elif isinstance(step.argval, types.CodeType):
             names += _read_by_class_bodies(step.argval)

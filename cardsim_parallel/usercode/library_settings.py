@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import pickle
 import re
 import sys
 import warnings
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import cloudpickle
 
+from cardsim_parallel.basics.sent_classes import unpickled
 from cardsim_parallel.usercode.imports import watching_imports
 
 Values: TypeAlias = dict[str, Any]  # of one library, by name
@@ -136,7 +136,7 @@ def using_settings(pickled: dict[str, bytes]) -> Iterator[None]:
     replaced: AllValues = {}
 
     def apply(library: str) -> None:
-        replaced.update(write_settings({library: pickle.loads(pickled[library])}))
+        replaced.update(write_settings({library: unpickled(pickled[library])}))
 
     @contextlib.contextmanager
     def around_import(module: str) -> Iterator[None]:

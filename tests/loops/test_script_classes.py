@@ -1,5 +1,7 @@
 """Results of a script's own classes, which no worker can import."""
 
+from pathlib import Path
+
 import pytest
 from support import script
 
@@ -113,12 +115,17 @@ print(type(found[0]) is Local, Local().price())
 
 def test_a_class_statement_in_the_body_has_its_globals():
     source = """
-import threading
+import dataclasses, threading
 rate = 3
 lock = threading.Lock()
+class Journal:
+    guard = lock
+journal: Journal = Journal()
+Count = int
 def body(i, rng):
+    @dataclasses.dataclass
     class Local:
-        lock = i
+        lock: Count = i
         rate = rate * lock
     return Local.rate
 print(cp.parfor(body, 3, seed=1, workers=2))
@@ -140,3 +147,96 @@ found = cp.parfor(lambda i, rng: make_class()(i), 3000, seed=1, workers=2)
 print(sum(each.twice for each in found), len(set(map(type, found))) <= 2)
 """
     assert script(source).stdout == f"{2 * sum(range(3000))} True\n"
+
+
+@ways
+def test_classes_that_the_body_makes_come_back_with_their_slots_and_cycles(way):
+    source = f"""
+def body(i, rng):
+    class Node:
+        __slots__ = ("x",)
+        def child(self):
+            return Leaf()
+    class Leaf(Node):
+        __slots__ = ()
+    leaf = Leaf()
+    leaf.x = i
+    return leaf
+for leaf in cp.parfor(body, 2, seed=1, {way}):
+    print(leaf.x, type(leaf.child()) is type(leaf), hasattr(leaf, "__dict__"))
+"""
+    assert script(source).stdout == "0 True False\n1 True False\n"
+
+
+@ways
+def test_a_scripts_functions_come_back_as_themselves(way):
+    source = f"""
+import functools
+def plain():
+    return 1
+@functools.cache
+def cached():
+    return 2
+print(cp.parfor(lambda i, rng: (plain, cached), 2, seed=1, {way}) == [(plain, cached)] * 2)
+"""
+    assert script(source).stdout == "True\n"
+
+
+def test_warm_workers_follow_a_class_that_loses_attributes():
+    source = """
+class Base:
+    rate = 1
+class Variant(Base):
+    rate = 2
+    bonus = 5
+body = lambda i, rng: Variant.rate + getattr(Variant, "bonus", 0)
+print(set(cp.parfor(body, 9, seed=1, workers=2, check=False)))
+del Variant.bonus
+Variant.rate = Base.rate
+print(set(cp.parfor(body, 9, seed=1, workers=2, check=False)))
+"""
+    assert script(source).stdout == "{7}\n{1}\n"
+
+
+def test_a_class_that_the_script_has_dropped_can_still_come_from_a_workers_cache():
+    Path("solver.py").write_text("import functools\nsolve = functools.cache(lambda x: x)\n")
+    source = """
+import collections, gc
+from solver import solve
+for _ in range(4):
+    Place = collections.namedtuple("Place", "x")
+    print(sum(x for (x,) in cp.parfor(lambda i, rng: solve(Place(i % 2)), 8, seed=1, workers=2)))
+    gc.collect()
+"""
+    assert script(source).stdout == "4\n" * 4
+
+
+def test_a_warning_filter_does_not_cut_its_class_off_from_setup():
+    source = """
+import warnings
+LIMIT = 1
+class Doubt(UserWarning):
+    def limit(self):
+        return LIMIT
+def setup():
+    global LIMIT
+    LIMIT = 7
+warnings.simplefilter("ignore", Doubt)
+for workers in (2, 1):
+    print(cp.parfor(lambda i, rng: Doubt().limit(), 2, seed=1, workers=workers, setup=setup))
+"""
+    assert script(source).stdout == "[7, 7]\n" * 2
+
+
+def test_results_are_unpickled_on_one_thread_as_they_were_made():
+    source = """
+import threadpoolctl
+def threads():
+    return max(library["num_threads"] for library in threadpoolctl.threadpool_info())
+class Counting:
+    def __reduce__(self):
+        return threads, ()
+threadpoolctl.threadpool_limits(2)
+print(cp.parfor(lambda i, rng: Counting(), 2, seed=1, workers=2, check=False), threads())
+"""
+    assert script(source).stdout == "[1, 1] 2\n"

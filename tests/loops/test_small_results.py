@@ -92,7 +92,7 @@ def test_a_list_of_numbers_is_still_a_list_from_a_fresh_process():
 
 def test_a_way_to_pickle_that_is_registered_during_a_task_is_used(monkeypatch):
     file = io.BytesIO()
-    pickler = ResultPickler(file)
+    pickler = ResultPickler(file, originals={})
     pickler.dump(1)
     lock = threading.Lock()
     monkeypatch.setitem(copyreg.dispatch_table, type(lock), lambda _: (str, ("a lock",)))
