@@ -13,7 +13,7 @@ from cardsim_parallel.loops.iterations import Iterations
 from cardsim_parallel.loops.parts import LoopPart, joined
 from cardsim_parallel.messages.notices import advise
 from cardsim_parallel.parallel.check import ResultCheck, result_check
-from cardsim_parallel.parallel.pool import Pool
+from cardsim_parallel.parallel.pool import Pool, ThisProcess
 from cardsim_parallel.parallel.scheduler import Scheduler, TaskParts
 from cardsim_parallel.parallel.signals import StopRequest
 from cardsim_parallel.parallel.threads import one_thread
@@ -40,7 +40,7 @@ class LoopPlayer:
         scheduler: Scheduler[LoopPart] = Scheduler(self._pool, self._describe, is_replay=True)
         scheduler.add(0, users_work(iterations, [iterations], quiet=True), span)
         results: list[object] = []
-        with one_thread(), scheduler.results() as tasks:
+        with scheduler.results() as tasks:
             for task_parts in tasks:
                 results += joined(task_parts.parts)
         return results, scheduler.seconds_played
@@ -76,8 +76,7 @@ class LoopPlayer:
             gc.collect(1)  # the list of results then counts as old, and is seldom searched
         timed_out = 0
         try:
-            # The limit ends before the check's fork. Lifting it later would wake BLAS's threads.
-            with one_thread(), scheduler.results() as tasks:
+            with scheduler.results() as tasks:
                 for _, span, parts in tasks:
                     if stop() and _errors_in(parts):
                         break  # the signal itself may have made it fail
@@ -108,6 +107,8 @@ class LoopPlayer:
             self._isolated = Isolated(loop.body, loop.call_settings(), caller_writes=self._reduces)
             self._stack.callback(self._isolated.let_go)
             callers = [Iterations(self._isolated, loop.items)]
+            if self._reduces or isinstance(self._pool, ThisProcess):  # a user's function runs here
+                self._stack.enter_context(one_thread())
             checking = result_check(callers, self._pool, len(loop.items))
             self._check = self._stack.enter_context(checking)
         return self._isolated

@@ -6,6 +6,7 @@ import functools
 import pickle
 import sys
 import types
+from collections.abc import Callable
 from typing import IO, Any, BinaryIO, NamedTuple, Protocol, TypeAlias
 
 import cloudpickle
@@ -30,6 +31,7 @@ SMALL_ARRAY_BYTES = 50_000  # a larger one costs more to copy than to pickle in 
 Originals: TypeAlias = dict[int, Any]
 
 _CODE = (type, types.FunctionType)
+_PLAIN_PACKAGES = ("builtins", "numpy", "cardsim_parallel")  # whose unpickling only copies
 _USUAL_METACLASSES = (type, abc.ABCMeta, type(Protocol))
 
 
@@ -106,12 +108,18 @@ class ResultPickler(cloudpickle.Pickler):  # type: ignore[misc]
 class ResultUnpickler(ClassKeepingUnpickler):
     """Reads one `dump` of a `ResultPickler`."""
 
-    def __init__(self, file: IO[bytes], originals: Originals) -> None:
+    def __init__(
+        self, file: IO[bytes], originals: Originals, before_others_code: Callable[[], object]
+    ) -> None:
+        """It calls `before_others_code` whenever it may next run a user's or a library's code."""
         super().__init__(file)
         self._originals = originals
+        self._before_others_code = before_others_code
 
     def find_class(self, module: str, name: str) -> Any:
         found = super().find_class(module, name)
+        if found is _original or module.partition(".")[0] not in _PLAIN_PACKAGES:
+            self._before_others_code()
         if found is _original:
             return self._originals.__getitem__
         return found

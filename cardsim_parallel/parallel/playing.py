@@ -1,6 +1,7 @@
 """Playing a task, in a worker or in this process."""
 
 import contextlib
+import functools
 import gc
 import sys
 import time
@@ -358,9 +359,19 @@ def read_results(
 
     The file is left where the task's output starts.
     """
-    values = [ResultUnpickler(file, work.originals).load() for _ in range(receipt.parts)]
-    file.seek(receipt.size)
-    ending: TaskEnding = ResultUnpickler(file, work.originals).load()
+    with contextlib.ExitStack() as stack:
+        # Making a result again may compute, and must round as in a worker. Others are spared the
+        # limit, since setting it after a fork starts threads that spin.
+        @functools.cache
+        def limit_threads() -> None:
+            stack.enter_context(one_thread())
+
+        def load() -> Any:
+            return ResultUnpickler(file, work.originals, limit_threads).load()
+
+        values = [load() for _ in range(receipt.parts)]
+        file.seek(receipt.size)
+        ending: TaskEnding = load()
     if ending.error and ending.error.__cause__ is None:
         ending.error.__cause__ = RemoteTraceback("\n" + ending.trace)
     return values, ending
