@@ -1,6 +1,7 @@
 """The runner itself: parfor beside joblib, scaling, checkpoints, and the parent's share."""
 
 import itertools
+import os
 import statistics
 import tempfile
 import time
@@ -19,6 +20,8 @@ from cardsim_parallel.engine.stores import FolderStore
 from cardsim_parallel.storage import pacing
 
 FED_NUMBERS = 4_000_000
+FED_SHOES = 8_000_000
+LINE_BYTES = 105  # of a shoe in score.txt
 
 
 def cheap(i: int, rng: np.random.Generator) -> float:
@@ -145,18 +148,36 @@ def share_of_the_list() -> float:
     return ratio
 
 
-def feeding() -> None:
-    workers_fed("parfor", lambda: cp.parfor(cheap, FED_NUMBERS, seed=1, workers=2))
-    report("Of that parent's time, making the list", f"{share_of_the_list():.0%}")
+def feeding(longer: int) -> None:
+    """A call has costs of its own, besides feeding. They count for less in one that is `longer`."""
+    numbers = longer * FED_NUMBERS
+    workers_fed(f"{numbers:,} numbers", lambda: cp.parfor(cheap, numbers, seed=1, workers=2))
+    shoes = longer * FED_SHOES
     for score in (False, True):
         config = {"game": {"name": "baccarat"}, "output": {"score": score, "report": False}}
         with tempfile.TemporaryDirectory() as scratch:
             folders = (Path(scratch, str(number)) for number in itertools.count())
 
             def play(config: Any = config, folders: Iterator[Path] = folders) -> object:
-                return cp.run(config, shoes=8_000_000, seed=1, workers=2, out=next(folders))
+                return cp.run(config, shoes=shoes, seed=1, workers=2, out=next(folders))
 
-            workers_fed(f"score = {str(score).lower()}", play)
+            workers_fed(f"{shoes:,} shoes, score = {str(score).lower()}", play)
+
+
+def workers_of_the_disk() -> float:
+    """How many workers' lines the disk could take, if nothing did more than write and sync them."""
+    lines = bytes(LINE_BYTES * FED_SHOES // 2000)
+
+    def write() -> float:
+        with tempfile.TemporaryFile(buffering=0) as file:
+            started = time.perf_counter()
+            for _ in range(2000):
+                file.write(lines)
+            os.fsync(file.fileno())
+            return time.perf_counter() - started
+
+    ratio, *_ = compare(lambda: run(score=True, shoes=FED_SHOES, workers=1), write, 5)
+    return ratio
 
 
 if __name__ == "__main__":
@@ -167,4 +188,7 @@ if __name__ == "__main__":
     for keep_score in (False, True):
         scaling(keep_score)
         checkpoints(keep_score)
-    feeding()
+    feeding(longer=1)
+    feeding(longer=5)
+    report("Of a parfor's parent's time, making the list", f"{share_of_the_list():.0%}")
+    report("Workers whose score the disk could take", f"{workers_of_the_disk():.0f}")

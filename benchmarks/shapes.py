@@ -23,7 +23,7 @@ from timing import compare, report, seconds
 
 import cardsim_parallel as cp
 
-ROUNDS = 3
+ROUNDS = 5
 CHUNKS = 32
 
 
