@@ -4,6 +4,7 @@ cloudpickle gives each such class an id. If a process has a class of that id, cl
 but first overwrites it with the copy, whose methods do not see the script's globals.
 """
 
+import contextlib
 import functools
 import io
 import pickle
@@ -85,7 +86,7 @@ def _fill_again(fill: _Fill, kind: type, state: Any) -> None:
     """Fill a class, and remove the attributes that only an earlier copy had."""
     attributes, _ = state
     for name in _filled_names.get(kind, set()).difference(attributes):
-        if name in vars(kind):
+        with contextlib.suppress(AttributeError, TypeError):  # it is gone, or is like `__doc__`
             delattr(kind, name)
     _filled_names[kind] = set(attributes)
     fill(kind, state)

@@ -187,11 +187,13 @@ def test_warm_workers_follow_a_class_that_loses_attributes():
 class Base:
     rate = 1
 class Variant(Base):
+    'It pays more.'
     rate = 2
     bonus = 5
 body = lambda i, rng: Variant.rate + getattr(Variant, "bonus", 0)
 print(set(cp.parfor(body, 9, seed=1, workers=2, check=False)))
 del Variant.bonus
+Variant.__doc__ = None
 Variant.rate = Base.rate
 print(set(cp.parfor(body, 9, seed=1, workers=2, check=False)))
 """
