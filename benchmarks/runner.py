@@ -126,7 +126,7 @@ def workers_fed(what: str, call: Callable[[], object]) -> None:
         by_process.append(workers / parent)
         by_thread.append(workers / max(main, parent - main))
     found = f"{statistics.median(by_process):.0f} on one core, {statistics.median(by_thread):.0f}"
-    report(f"Workers one parent feeds, {what}", f"{found} with its threads")
+    report(f"Workers fed, {what}", f"{found} with its threads")
 
 
 def share_of_the_list() -> float:
