@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import pytest
-from support import script
+from support import script, slow
 
 ways = pytest.mark.parametrize(
-    "way", ["workers=2", "workers=1, fresh=True", "workers=2, fresh=True"]
+    "way", ["workers=2", "workers=1, fresh=True", slow("workers=2, fresh=True")]
 )
 KINDS = """
 import collections, dataclasses, enum, functools, typing
@@ -56,7 +56,7 @@ for kind in kinds:
     assert script(KINDS + source).stdout.splitlines() == [f"True {sum(range(3000))}"] * 11
 
 
-@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("workers", [1, slow(2)])
 def test_objects_from_fresh_processes_are_the_scripts_own(workers):
     source = f"""
 body = lambda i, rng: [kind(i) for kind in kinds]

@@ -265,6 +265,7 @@ def test_hidden_state_is_refused_although_the_fork_hangs(monkeypatch):
         cp.study(solver_trial(), trials=200, seed=SEED, workers=1)
 
 
+@pytest.mark.slow
 @on_linux
 def test_a_fork_that_waits_for_a_core_is_not_taken_to_hang(library, monkeypatch):
     core = {min(os.sched_getaffinity(0))}
