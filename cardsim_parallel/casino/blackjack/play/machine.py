@@ -87,6 +87,7 @@ class _Builder:
         self.drawing = tables.drawing[codes.OURS].tolist()
         self.made = tables.made
         self.value = tables.value.tolist()
+        self.cards = range(1, len(self.value))
         self.score = tables.score.tolist()
         self.dealer_hits = tables.dealer_hits.tolist()
         self.pays = tables.pays.tolist()
@@ -102,8 +103,8 @@ class _Builder:
 
     def row_of(self, method: Callable[..., int], *memory: int) -> tuple[int, ...]:
         """Give the entry `method(*memory, card)` for each card."""
-        entries = [method(*memory, card) for card in range(1, len(self.value))]
-        return (LEAVE, *entries)
+        entry_for = functools.partial(method, *memory)
+        return (LEAVE, *map(entry_for, self.cards))
 
     def wait(self, method: Callable[..., int], *memory: int) -> int:
         """Go to the state that waits for a card, and then calls `method(*memory, card)`."""
