@@ -35,7 +35,7 @@ from cardsim_parallel.parallel.pickling import (
     is_sent_whole,
     keep_slots,
 )
-from cardsim_parallel.usercode.instructions import names_in
+from cardsim_parallel.usercode.instructions import read_by_class_bodies
 from cardsim_parallel.usercode.kinds import CACHED_FUNCTION, is_from, own_dict
 from cardsim_parallel.usercode.module_generators import Home, module_generators
 from cardsim_parallel.usercode.modules import Place
@@ -201,7 +201,7 @@ class _WorkPickler(cloudpickle.Pickler):  # type: ignore[misc]
                 shared.append(self._cells.setdefault(id(cell), empty))
             arguments = (*others, tuple(shared))
         named = {}  # the globals that cloudpickle overlooks
-        for name in names_in(function.__code__).of_class_bodies:
+        for name in read_by_class_bodies(function.__code__):
             if name in function.__globals__:
                 named[name] = function.__globals__[name]
         for variable in self._receiver.named_in_texts:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from cardsim_parallel.usercode.parts import all_instructions
 
-_GLOBAL_STEPS = ("LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL", "DELETE_GLOBAL")
 _CLASS_BODY_STEPS = ("LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS")  # the second reads annotations
+_GLOBAL_STEPS = ("LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL", *_CLASS_BODY_STEPS)
 _ASSIGNING_STEPS = ("STORE_GLOBAL", "DELETE_GLOBAL", "STORE_DEREF", "STORE_ATTR")
 _ITEM_STEPS = ("STORE_SUBSCR", "STORE_SLICE", "DELETE_SUBSCR")
 _CONSTANT_STEPS = ("LOAD_CONST", "LOAD_COMMON_CONSTANT")  # Python 3.15 loads None by the second
@@ -23,7 +23,6 @@ class Names(NamedTuple):
 
     every: frozenset[str]  # its globals and attributes
     globals: list[str]  # sorted
-    of_class_bodies: list[str]  # the globals that are read directly within a `class` statement
     assigned: frozenset[str]  # as in `name = ...` or `x.name = ...`
     assigned_into: frozenset[str]  # captured variables, as in `name[...] = ...`
     imported: list[str]  # modules
@@ -43,7 +42,6 @@ def names_in(code: types.CodeType) -> Names:
     return Names(
         every=frozenset(step.argval for step in steps if step.opcode in dis.hasname),
         globals=sorted({step.argval for step in steps if step.opname in _GLOBAL_STEPS}),
-        of_class_bodies=_read_by_class_bodies(code),
         assigned=frozenset(step.argval for step in steps if step.opname in _ASSIGNING_STEPS),
         assigned_into=frozenset(_assigned_into(steps)),
         imported=[step.argval for step in steps if step.opname == "IMPORT_NAME"],
@@ -53,7 +51,8 @@ def names_in(code: types.CodeType) -> Names:
     )
 
 
-def _read_by_class_bodies(code: types.CodeType) -> list[str]:
+@functools.lru_cache(maxsize=4096)
+def read_by_class_bodies(code: types.CodeType) -> list[str]:
     """List the names that class statements in this code read, before they set any of that name."""
     names = []
     own_names = set()
@@ -65,7 +64,7 @@ def _read_by_class_bodies(code: types.CodeType) -> list[str]:
         elif step.opname in _CLASS_BODY_STEPS and step.argval not in own_names:
             names.append(step.argval)
         elif isinstance(step.argval, types.CodeType):
-            names += _read_by_class_bodies(step.argval)
+            names += read_by_class_bodies(step.argval)
     return names
 
 

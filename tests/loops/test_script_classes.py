@@ -84,16 +84,16 @@ class Doubt(Priced, UserWarning):
     pass
 def body(i, rng):
     warnings.warn("hm", Doubt)
-    return Result(), Level.LOW
+    return Result(), Level.LOW, Problem()
 def fails(i, rng):
     raise Problem()
 found = cp.parfor(body, 3, seed=1, {way})
 cp.parfor(fails, 3, seed=1, on_error="record", {way})
 RATE = 10
-print(found[0][0].price(), found[0][1] is Level.LOW)
+print(found[0][0].price(), found[0][1] is Level.LOW, type(found[0][2]) is Problem)
 print(cp.parfor(lambda i, rng: Result().price(), 2, seed=1, {way}))
 """
-    assert script(source).stdout == "10 True\n[10, 10]\n"
+    assert script(source).stdout == "10 True True\n[10, 10]\n"
 
 
 def test_reading_a_folder_leaves_a_class_as_it_is():
