@@ -38,9 +38,9 @@ def no_drawing(monkeypatch):
 def receipts(monkeypatch):
     """Those of the tasks whose results have been read."""
 
-    def recording(file, receipt, work, read=scheduler.read_results):
+    def recording(file, receipt, originals, read=scheduler.read_results):
         found.append(receipt)
-        return read(file, receipt, work)
+        return read(file, receipt, originals)
 
     found = []
     monkeypatch.setattr(scheduler, "read_results", recording)

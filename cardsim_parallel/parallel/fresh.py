@@ -84,7 +84,7 @@ class FreshProcess:
         self.exit_code: int | None = None
         self.keys = {caller.key: place for place, caller in enumerate(alone.callers)}
         self._shows_output = not alone.is_replay
-        self._work = work
+        self._originals = work.originals
         self._requests = requests
         self._replies = replies
         self._process = process
@@ -197,7 +197,7 @@ class FreshProcess:
             self.exit_code = reply.exit_code
             return None
         file = io.BytesIO(reply.results)
-        values, ending = read_results(file, reply.receipt, self._work)
+        values, ending = read_results(file, reply.receipt, self._originals)
         if self._shows_output:
             show_output(file, reply.receipt.output_size)
         return Answered(values, ending)

@@ -18,7 +18,7 @@ from cardsim_parallel.errors import Interrupted, temporary_folder_error
 from cardsim_parallel.parallel.pool import Answer, Lost, Running, Sendable
 from cardsim_parallel.parallel.spool import Spool
 from cardsim_parallel.parallel.task import Task
-from cardsim_parallel.parallel.worker import FORGET, Order
+from cardsim_parallel.parallel.worker import Forget, Order
 from cardsim_parallel.parallel.worker_process import WorkerProcess
 from cardsim_parallel.usercode.doomed import process_died, timed_out
 
@@ -106,10 +106,11 @@ class LocalPool:
     def forget_work(self) -> None:
         """Let the workers and the spool drop the data of a call that has ended."""
         if self._spool and not self._all_queued():
-            for process in self._given:
+            large_slots = self._spool.clear()
+            for number, process in enumerate(self._given):
+                own_share = large_slots[number :: len(self._given)]
                 with contextlib.suppress(OSError):
-                    process.connection.send(FORGET)
-            self._spool.clear()
+                    process.connection.send(Forget(own_share))
 
     def cancel(self) -> None:
         if self._spool is None:

@@ -68,21 +68,23 @@ class _Results(Protocol):
 class _Pickled:
     """A worker's parts, each pickled into its file as it comes."""
 
-    def __init__(self, file: BinaryIO, originals: Originals) -> None:
-        self._file = file
-        self._originals = originals
+    def __init__(self, file: BinaryIO) -> None:
+        self.originals: Originals = {}  # of the work, once that is loaded
         self.count = 0
         self.size = 0
-        self.clear()
+        self._file = file
+        self._pickler: ResultPickler | None = None
 
     def add(self, value: Any, seconds: float) -> None:
+        if self._pickler is None:
+            self._pickler = ResultPickler(self._file, self.originals)
         self._pickler.dump(value)
         self.size = self._file.tell()
         self.count += 1
 
     def clear(self) -> None:
         self._file.seek(0)
-        self._pickler = ResultPickler(self._file, self._originals)
+        self._pickler = None
         self.count = 0
         self.size = 0
 
@@ -267,7 +269,7 @@ def do_task(
     work. It is called here, so that an error in loading is sent back like any other. The task
     ends early once it `is_unwanted`.
     """
-    results = _Pickled(file, {})
+    results = _Pickled(file)
     output = None
     isolated = None
     costs = None
@@ -275,7 +277,7 @@ def do_task(
     recent_results = []
     try:
         work = load()
-        results = _Pickled(file, work.originals)
+        results.originals = work.originals
         isolated = work.isolated
         if isolated:
             isolated.recent.are_sent_at_once = True
@@ -353,7 +355,7 @@ def _set_up(work: Work[Any], output: Output) -> None:
 
 @collector_paused()
 def read_results(
-    file: IO[bytes], receipt: Receipt, work: Work[Any]
+    file: IO[bytes], receipt: Receipt, originals: Originals
 ) -> tuple[list[Any], TaskEnding]:
     """Read, in the parent, the value of each of a task's parts, and what followed them.
 
@@ -367,7 +369,7 @@ def read_results(
             stack.enter_context(one_thread())
 
         def load() -> Any:
-            return ResultUnpickler(file, work.originals, limit_threads).load()
+            return ResultUnpickler(file, originals, limit_threads).load()
 
         values = [load() for _ in range(receipt.parts)]
         file.seek(receipt.size)

@@ -465,9 +465,10 @@ class Scheduler(Generic[T]):
     def _read(self, answer: Answer) -> tuple[TaskParts[T], TaskEnding]:
         """Read a task's results, and show what it printed."""
         task = answer.task
+        originals = self._queues[task.queue].work.originals
         with answer.open_results() as file:
             try:
-                values, ending = read_results(file, answer.receipt, self._queues[task.queue].work)
+                values, ending = read_results(file, answer.receipt, originals)
             except Exception as error:
                 which = self._describe(task.queue, task.trials)
                 raise RunError(

@@ -68,15 +68,21 @@ class Spool:
         claim.touch(exist_ok=False)
         return claim
 
-    def clear(self) -> None:
-        """Remove the work, and any large results, of a call that has ended."""
+    def clear(self) -> list[Path]:
+        """Remove the work of a call that has ended, and give up the slots that have grown large.
+
+        Returns those, for workers to remove. Freeing their pages is slow, and they are idle.
+        """
+        large_slots = []
         with contextlib.suppress(OSError):
             while self._work_files:
                 _, work_file = self._work_files.popitem()
                 _remove_work(work_file)
-            for slot in self._free:
+            for slot in list(self._free):
                 if slot.stat().st_size > KEPT_SLOT_BYTES:
-                    os.truncate(slot, 0)
+                    self._free.remove(slot)
+                    large_slots.append(slot)
+        return large_slots
 
     def close(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

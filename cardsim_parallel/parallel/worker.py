@@ -1,5 +1,6 @@
 """The life of a local worker process."""
 
+import contextlib
 import gc
 import io
 import multiprocessing
@@ -27,7 +28,6 @@ from cardsim_parallel.usercode.writes import OwnFile
 
 STOPS = (signal.SIGINT, signal.SIGTERM)
 SLOT_BUFFER_BYTES = 2**18
-FORGET = "forget"  # in place of an order: the call has ended
 WORKS_KEPT = 2
 
 _works: dict[Path, Work[Any]] = {}  # by file, the latest last
@@ -57,6 +57,12 @@ class Order(NamedTuple):
         return True
 
 
+class Forget(NamedTuple):
+    """In place of an order: the call has ended, and these slots are no longer used."""
+
+    slots: list[Path]
+
+
 def serve(pipe: Any, parent: int, beacon_file: Path, start_method: str | None) -> None:
     """Do what the parent orders, until it kills this process.
 
@@ -74,8 +80,11 @@ def serve(pipe: Any, parent: int, beacon_file: Path, start_method: str | None) -
             order = pipe.recv()
         except (EOFError, OSError):
             os._exit(0)
-        if order == FORGET:
+        if isinstance(order, Forget):
             _forget_works(keep=0)
+            for slot in order.slots:
+                with contextlib.suppress(OSError):  # the parent may have removed the whole folder
+                    slot.unlink()
         elif order.take_claim():
             pipe.send(_answer(order, beacon))
 

@@ -173,13 +173,19 @@ def held():
     return sum(files), sum("temp" in x.path for each in family for x in each.open_files())
 for workers in (1, 2):
     for _ in range(3):
-        cp.parfor(lambda i, rng, data=np.ones(10**6): data[i], 9, seed=1, workers=workers)
+        cp.parfor(lambda i, rng, data=np.ones(10**6): data * i, 9, seed=1, workers=workers)
+def is_cleared():
+    try:
+        size, open_files = held()
+    except FileNotFoundError:  # a worker has just removed it
+        return False
+    return size < 10**5 and open_files <= 4  # each worker's beacon is open there, and here
 deadline = time.monotonic() + 30
-while held()[1] > 4 and time.monotonic() < deadline:
+while not is_cleared() and time.monotonic() < deadline:
     time.sleep(0.01)
-print(held()[0] < 10**5, held()[1] <= 4)  # each worker's beacon is open there, and here
+print(is_cleared())
 """
-    assert script(source, TMPDIR=str(Path("temp").absolute())).stdout == "True True\n"
+    assert script(source, TMPDIR=str(Path("temp").absolute())).stdout == "True\n"
 
 
 def test_a_full_temporary_folder_is_no_failure_of_an_iteration(monkeypatch):
