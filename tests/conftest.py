@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -13,6 +15,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 pytest.register_assert_rewrite("support")
 
+FOLDERS_THAT_TEST_THE_CHECK = ("faults", "loops", "parallel", "stored_results", "usercode")
+
+
+@pytest.fixture(autouse=True, scope="module")
+def old_objects_frozen():
+    """Spare each collection of garbage a search of all the libraries that tests have imported."""
+    gc.collect()
+    gc.freeze()
+
 
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
@@ -26,6 +37,13 @@ def as_in_a_new_process(monkeypatch):
     monkeypatch.setattr("cardsim_parallel.parallel.behaviour._told_notices", set())
     monkeypatch.setattr("cardsim_parallel.parallel.check_budget._budgets", {})
     monkeypatch.setattr("cardsim_parallel.parallel.history.process_history.spoiled_by", set())
+
+
+@pytest.fixture(autouse=True)
+def short_check_elsewhere(request, monkeypatch):
+    """One replay will do where the check is not the subject. Each forks this large process."""
+    if request.path.parent.name not in FOLDERS_THAT_TEST_THE_CHECK:
+        monkeypatch.setattr("cardsim_parallel.parallel.check.MOST_REPLAYS", 1)
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import math
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -75,19 +76,17 @@ def ramp(seed, trials):
 
 def martingale_truths(edge=PLAYER_EDGE, win=PLAYER, lose=BANKER, hands=200, table_max=1000):
     """A Martingale that leaves at +1, by following the chance of each state from hand to hand."""
-    chances, staked = {(0, 1): 1.0}, 0.0  # by net and stake
+    deepest = 60 * table_max  # a greater debt has a chance below 1e-16
+    chances = {1: np.zeros(deepest)}  # by stake, and then by debt
+    chances[1][0] = 1
+    staked = 0.0
     for _ in range(hands):
-        following = {}
-        for (net, stake), chance in chances.items():
-            staked += chance * stake
-            moves = [
-                ((net + stake, 1), win),
-                ((net - stake, min(2 * stake, table_max)), lose),
-                ((net, stake), 1 - win - lose),
-            ]
-            for state, share in moves:
-                if state[0] < 1 and chance * share > 1e-16:
-                    following[state] = following.get(state, 0) + chance * share
+        following = defaultdict(lambda: np.zeros(deepest))
+        for stake, by_debt in chances.items():
+            staked += stake * float(by_debt.sum())
+            following[1][:-stake] += win * by_debt[stake:]  # with a smaller debt, the player leaves
+            following[min(2 * stake, table_max)][stake:] += lose * by_debt[:-stake]
+            following[stake] += (1 - win - lose) * by_debt
         chances = following
     return {"systems.martingale.mean_net": edge * staked, "systems.martingale.edge": edge}
 

@@ -16,6 +16,7 @@ from support import SEED
 
 import cardsim_parallel as cp
 
+pytestmark = pytest.mark.usefixtures("no_drawing")
 QUICK = {"seed": SEED, "workers": 1, "out": "out"}
 
 
