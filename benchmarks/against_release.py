@@ -9,9 +9,11 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from timing import CHECKOUT, CONFIGS, compare, environment, released, report, seconds
+from timing import CHECKOUT, CONFIGS, environment, in_turn, medians, released, report, seconds
 
-ROUNDS = 9
+# One process can be a few percent slower than its twin for as long as it lives, so start several.
+STARTS = 6
+ROUNDS = 4  # for each start
 ONE_WORKER = {  # the config, its trials if not its own, and any change to its [game]
     "Baccarat, one worker": ("baccarat_8deck", None, {}),
     "The EZ config": ("baccarat_ez", None, {}),
@@ -44,9 +46,12 @@ def one_worker(
     script = TIMER.format(path=str(CONFIGS / f"{name}.toml"), game=game, shoes=shoes)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     start = partial(subprocess.Popen, [sys.executable, "-Pc", script], **pipes)
-    with start(env=environment(release)) as old, start(env=environment(CHECKOUT)) as new:
-        ask(old), ask(new)  # which loads the kernels
-        show(what, *compare(partial(ask, old), partial(ask, new), ROUNDS))
+    pairs = []
+    for _ in range(STARTS):
+        with start(env=environment(release)) as old, start(env=environment(CHECKOUT)) as new:
+            ask(old), ask(new)  # which loads the kernels
+            pairs += in_turn(partial(ask, old), partial(ask, new), ROUNDS)
+    show(what, *medians(pairs))
 
 
 def whole_command(what: str, release: Path, name: str) -> None:
@@ -58,7 +63,8 @@ def whole_command(what: str, release: Path, name: str) -> None:
             return seconds(lambda: subprocess.run(command, check=True, **options))
 
     timed(release), timed(CHECKOUT)  # which fills the caches
-    show(what, *compare(partial(timed, release), partial(timed, CHECKOUT), ROUNDS))
+    pairs = in_turn(partial(timed, release), partial(timed, CHECKOUT), STARTS * ROUNDS)
+    show(what, *medians(pairs))
 
 
 def show(what: str, ratio: float, old: float, new: float) -> None:

@@ -20,6 +20,8 @@ CHECKOUT = Path(__file__).parents[1]
 CONFIGS = CHECKOUT / "configs"
 ROWS = 512
 
+Pair = tuple[float, float]
+
 
 def seconds(action: Callable[[], object]) -> float:
     start = time.perf_counter()
@@ -34,11 +36,29 @@ def yardstick(cards: int = 416, repeats: int = 8) -> float:
     return statistics.mean(times) / ROWS
 
 
-def compare(slow: Callable[[], float], fast: Callable[[], float], rounds: int) -> tuple[float, ...]:
-    """The median ratio of two alternating measurements, then the median of each."""
-    pairs = [(slow(), fast()) for _ in range(rounds)]
+def in_turn(slow: Callable[[], float], fast: Callable[[], float], rounds: int) -> list[Pair]:
+    """Pairs of measurements. Each goes first in every other pair, in case that is an advantage."""
+    pairs = []
+    for number in range(rounds):
+        if number % 2 == 0:
+            slow_time = slow()
+            fast_time = fast()
+        else:
+            fast_time = fast()
+            slow_time = slow()
+        pairs.append((slow_time, fast_time))
+    return pairs
+
+
+def medians(pairs: list[Pair]) -> tuple[float, ...]:
+    """The median ratio of the pairs, then the median of each side."""
     ratio = statistics.median(a / b for a, b in pairs)
     return ratio, *(statistics.median(times) for times in zip(*pairs, strict=True))
+
+
+def compare(slow: Callable[[], float], fast: Callable[[], float], rounds: int) -> tuple[float, ...]:
+    """The median ratio of two alternating measurements, then the median of each."""
+    return medians(in_turn(slow, fast, rounds))
 
 
 def report(what: str, found: str) -> None:
