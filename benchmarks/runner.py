@@ -21,6 +21,7 @@ from cardsim_parallel.storage import pacing
 
 FED_NUMBERS = 4_000_000
 FED_SHOES = 8_000_000
+FED_CALLS = 7  # the first few may be slow, while a virtual machine is given its memory
 LINE_BYTES = 105  # of a shoe in score.txt
 
 
@@ -116,7 +117,7 @@ def workers_fed(what: str, call: Callable[[], object]) -> None:
 
     by_process = []
     by_thread = []
-    for _ in range(3):
+    for _ in range(FED_CALLS):
         before = np.array([workers_time(), time.process_time(), time.thread_time()])
         result = call()
         main = time.thread_time() - before[2]
