@@ -1,11 +1,10 @@
 """The runner itself: parfor beside joblib, scaling, checkpoints, and the parent's share."""
 
-import itertools
 import os
 import statistics
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -105,8 +104,10 @@ def checkpoints(score: bool) -> None:
     report(f"Checkpoints, score = {str(score).lower()}", found)
 
 
-def workers_fed(what: str, call: Callable[[], object]) -> None:
+def workers_fed(what: str, call: Callable[[Path], object]) -> None:
     """How many workers one parent could keep busy: their CPU time over the parent's.
+
+    `call` is given an empty folder, which goes before the next call, as a score takes gigabytes.
 
     The parent's threads can each have a core. So the second figure, which is the true limit, takes
     the time of its main thread, or that of all its others together if that is more.
@@ -118,11 +119,12 @@ def workers_fed(what: str, call: Callable[[], object]) -> None:
     by_process = []
     by_thread = []
     for _ in range(FED_CALLS):
-        before = np.array([workers_time(), time.process_time(), time.thread_time()])
-        result = call()
-        main = time.thread_time() - before[2]
-        parent = time.process_time() - before[1]
-        workers = workers_time() - before[0]
+        with tempfile.TemporaryDirectory() as out:
+            before = np.array([workers_time(), time.process_time(), time.thread_time()])
+            result = call(Path(out))
+            main = time.thread_time() - before[2]
+            parent = time.process_time() - before[1]
+            workers = workers_time() - before[0]
         del result  # only now, since freeing it is no part of the call
         by_process.append(workers / parent)
         by_thread.append(workers / max(main, parent - main))
@@ -152,17 +154,15 @@ def share_of_the_list() -> float:
 def feeding(longer: int) -> None:
     """A call has costs of its own, besides feeding. They count for less in one that is `longer`."""
     numbers = longer * FED_NUMBERS
-    workers_fed(f"{numbers:,} numbers", lambda: cp.parfor(cheap, numbers, seed=1, workers=2))
+    workers_fed(f"{numbers:,} numbers", lambda _: cp.parfor(cheap, numbers, seed=1, workers=2))
     shoes = longer * FED_SHOES
     for score in (False, True):
         config = {"game": {"name": "baccarat"}, "output": {"score": score, "report": False}}
-        with tempfile.TemporaryDirectory() as scratch:
-            folders = (Path(scratch, str(number)) for number in itertools.count())
 
-            def play(config: Any = config, folders: Iterator[Path] = folders) -> object:
-                return cp.run(config, shoes=shoes, seed=1, workers=2, out=next(folders))
+        def play(out: Path, config: Any = config) -> object:
+            return cp.run(config, shoes=shoes, seed=1, workers=2, out=out)
 
-            workers_fed(f"{shoes:,} shoes, score = {str(score).lower()}", play)
+        workers_fed(f"{shoes:,} shoes, score = {str(score).lower()}", play)
 
 
 def workers_of_the_disk() -> float:
