@@ -1,4 +1,5 @@
 import gc
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -63,3 +64,16 @@ def receipts(monkeypatch):
     found = []
     monkeypatch.setattr(scheduler, "read_results", recording)
     return found
+
+
+@pytest.fixture
+def own_module(monkeypatch, request):
+    """Writes a module of the user's, under a name that no other test has used."""
+    name = "model_" + "".join(filter(str.isalnum, request.node.name))
+
+    def write(source):
+        Path(f"{name}.py").write_text(source)
+        monkeypatch.syspath_prepend(Path.cwd())
+        return name
+
+    return write

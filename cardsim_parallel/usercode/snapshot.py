@@ -21,6 +21,7 @@ from typing import Any
 import numpy as np
 
 from cardsim_parallel.errors import Refusal
+from cardsim_parallel.usercode.absent_globals import set_absent_apart
 from cardsim_parallel.usercode.cache_fills import watching_fills
 from cardsim_parallel.usercode.kinds import (
     CACHED_FUNCTION,
@@ -104,6 +105,7 @@ class Snapshot:
         self.found_late = False
         self._all: list[Watched] = []
         self._watch_everything()
+        self._all, self._absent = set_absent_apart(self._all)
         self._store_large_arrays(shared_folder)
         self._in_full: dict[Watched, None] = {}  # at every quick check
         self._settled: set[Watched] = set()  # changed objects whose holders' caches are distrusted
@@ -140,6 +142,8 @@ class Snapshot:
     def quick_check(self) -> list[Watched]:
         """List the objects that have changed, as far as a quick comparison shows."""
         # This runs after every iteration, so the usual case calls no other function of ours.
+        if self._absent:
+            self._watch_new_globals()
         try:
             alike = self._live == self._live_at_first
         except Exception:  # as when an array has taken the place of a number
@@ -156,6 +160,7 @@ class Snapshot:
     def full_check(self) -> list[Watched]:
         """List every object that has changed."""
         started = time.perf_counter()
+        self._watch_new_globals()
         changed = self._changes(self._all, thorough=True)
         self.unchecked_calls = 0
         self.check_seconds = time.perf_counter() - started
@@ -174,6 +179,7 @@ class Snapshot:
 
     def differences(self) -> list[Watched]:
         """List every object that has changed, for a caller that makes no quick checks."""
+        self._watch_new_globals()
         return [watched for watched in self._all if watched.changed()]
 
     def restore(self, changed: list[Watched]) -> None:
@@ -225,6 +231,12 @@ class Snapshot:
             for watched in self._all:
                 if isinstance(watched, WatchedSet):
                     watched.restore()
+
+    def _watch_new_globals(self) -> None:
+        """Have every check from now on compare the globals that have appeared."""
+        for absent in self._absent:
+            for watched in absent.take_appeared():
+                self.watch_too(watched, always=True)
 
     def _store_large_arrays(self, shared_folder: Path | None) -> None:
         """Write their copies to a file, which stays open for as long as this snapshot lives."""

@@ -46,19 +46,6 @@ def note_call(letter):
         calls.write(letter)
 
 
-@pytest.fixture
-def own_module(monkeypatch, request):
-    """Writes a module of the user's, under a name that no other test has used."""
-    name = "model_" + "".join(filter(str.isalnum, request.node.name))
-
-    def write(source):
-        Path(f"{name}.py").write_text(source)
-        monkeypatch.syspath_prepend(Path.cwd())
-        return name
-
-    return write
-
-
 @one_and_many
 def test_a_permutation_test_on_a_captured_array_an_item_or_a_condition(workers, capsys):
     def statistic(rng, x):
