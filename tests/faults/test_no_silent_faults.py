@@ -208,6 +208,7 @@ def test_showing_a_short_trip_takes_little_memory_however_long_it_might_have_bee
     systems = [{"name": str(n), "progression": "labouchere", "bet": "player"} for n in range(20)]
     trips = {"hands": 10**7, "bankroll": 20, "stop_win": 20, "systems": systems}
     cp.run(tables(shoes=1, trips=trips), out="out")
+    cli_json("show", "out", "--trial", 1)  # the first may load numba, which takes memory too
     tracemalloc.start()
     shown = cli_json("show", "out", "--trial", 1)
     peak = tracemalloc.get_traced_memory()[1]
